@@ -1,0 +1,49 @@
+vim.lsp.config('emend', {
+  cmd = { 'emend', 'lsp' }, -- no `filetypes`: it attaches to all, Markdown (the chat) included
+  root_dir = vim.fs.root(0, '.git') or vim.fn.getcwd(),
+  flags = { debounce_text_changes = 0 },
+  on_attach = function(_, buf) -- the chat needs no saving
+    if vim.api.nvim_buf_get_name(buf):find('/emend/views/') then
+      vim.bo[buf].buftype = 'nofile'
+    end
+  end,
+  -- Optional: let emend save the files it has edited before it runs a command.
+  capabilities = { experimental = { emend = { save = true } } },
+  handlers = {
+    ['emend/save'] = function(_, params)
+      for _, uri in ipairs(params.uris) do
+        vim.api.nvim_buf_call(vim.uri_to_bufnr(uri), function()
+          vim.cmd('silent update')
+        end)
+      end
+      return vim.NIL
+    end,
+  },
+})
+vim.lsp.enable('emend')
+
+-- :[range]Emend {prompt} sends the lines, with other servers' diagnostics on them.
+vim.api.nvim_create_user_command('Emend', function(o)
+  local function lines(first, last)
+    return { start = { line = first, character = 0 }, ['end'] = { line = last, character = 0 } }
+  end
+  local diagnostics = {}
+  for _, d in ipairs(vim.diagnostic.get(0)) do
+    if d.lnum < o.line2 and d.end_lnum >= o.line1 - 1 then
+      table.insert(diagnostics, { range = lines(d.lnum, d.lnum), message = d.message, source = d.source })
+    end
+  end
+  local client = assert(vim.lsp.get_clients({ name = 'emend' })[1], 'emend is not running')
+  client:exec_cmd({ title = '', command = 'emend.prompt', arguments = { {
+    prompt = o.args, uri = vim.uri_from_bufnr(0), range = lines(o.line1 - 1, o.line2), diagnostics = diagnostics,
+  } } })
+end, { nargs = '+', range = true })
+
+-- Show the current step.
+vim.api.nvim_create_autocmd('LspProgress', { callback = function(event)
+  local step = event.data.params.value.message
+  if step and vim.lsp.get_client_by_id(event.data.client_id).name == 'emend' then
+    vim.cmd.redraw()
+    vim.api.nvim_echo({ { 'emend: ' .. step } }, false, {})
+  end
+end })

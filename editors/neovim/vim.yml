@@ -1,0 +1,5 @@
+# Tells the Lua linter about Neovim's one global.
+base: lua51
+globals:
+  vim:
+    any: true

@@ -1,0 +1,225 @@
+//! Owns the conversation, and starts and stops runs as commands arrive.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use futures::FutureExt;
+use futures::future::OptionFuture;
+use tokio::sync::{mpsc, watch};
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use super::conversation::Conversation;
+use super::run::Run;
+use super::{Services, inbox};
+use crate::blocking;
+use crate::config::{ModelSettings, Settings, Sources};
+use crate::protocol::text::counted;
+use crate::protocol::{Command, Event, Level, Mode, Outcome, Prompt};
+use crate::providers::{self, Provider, ProviderError};
+use crate::tools::ToolContext;
+
+const MAX_PROMPT_BYTES: usize = 1 << 20;
+
+pub struct Engine {
+    services: Arc<Services>,
+    sources: Sources,
+    settings: watch::Sender<Settings>,
+    /// The user's choice, which outlasts changes to the settings.
+    chosen_mode: Option<Mode>,
+    /// Kept between runs for its open connection.
+    provider: Option<(ModelSettings, Arc<dyn Provider>)>,
+    /// A run borrows this and hands it back.
+    conversation: Conversation,
+    active: Option<ActiveRun>,
+    /// Whether waiting prompts start a run. After a cancel they wait for the next prompt.
+    run_wanted: bool,
+}
+
+struct ActiveRun {
+    cancel: CancellationToken,
+    task: JoinHandle<(Conversation, Outcome)>,
+}
+
+impl Engine {
+    pub fn new(services: Services, sources: Sources, settings: watch::Sender<Settings>) -> Self {
+        Self {
+            services: Arc::new(services),
+            sources,
+            settings,
+            chosen_mode: None,
+            provider: None,
+            conversation: Conversation::default(),
+            active: None,
+            run_wanted: false,
+        }
+    }
+
+    pub async fn serve(mut self, mut commands: mpsc::Receiver<Command>) {
+        self.load_settings().await;
+        loop {
+            let run = OptionFuture::from(self.active.as_mut().map(|run| &mut run.task));
+            tokio::select! {
+                Some(ended) = run => {
+                    let Ok((conversation, outcome)) = ended else { return };
+                    self.end_run(conversation, outcome).await;
+                }
+                command = commands.recv() => match command {
+                    Some(command) => self.obey(command).await,
+                    None => return self.active.iter().for_each(|run| run.cancel.cancel()),
+                },
+            }
+            if self.active.is_none()
+                && std::mem::take(&mut self.run_wanted)
+                && self.services.inbox.waiting() > 0
+            {
+                self.start_run().await;
+            }
+        }
+    }
+
+    async fn obey(&mut self, command: Command) {
+        let reply = match command {
+            Command::Prompt(prompt) => return self.accept(prompt).await,
+            Command::Answer(id, verdict) => return self.services.approvals.answer(id, verdict),
+            Command::Cancel => match &self.active {
+                Some(run) => {
+                    self.run_wanted = false;
+                    return run.cancel.cancel();
+                }
+                None => "Nothing is running".to_owned(),
+            },
+            Command::NewConversation if self.active.is_some() => {
+                "A run is in progress: cancel it first".to_owned()
+            }
+            Command::NewConversation => {
+                self.conversation = Conversation::default();
+                self.services.inbox.take();
+                self.services.emit(Event::ConversationStarted).await;
+                "Started a new conversation".to_owned()
+            }
+            Command::SetMode(mode) => {
+                let mode = mode.unwrap_or(if self.services.gate.mode() == Mode::Default {
+                    Mode::AutoEdit
+                } else {
+                    Mode::Default
+                });
+                self.chosen_mode = Some(mode);
+                self.services.gate.set_mode(mode);
+                format!("Mode {mode}: {}", mode.summary())
+            }
+            Command::ReportStatus => self.status(),
+        };
+        self.services.notify(Level::Info, &reply).await;
+    }
+
+    async fn accept(&mut self, prompt: Prompt) {
+        let services = &self.services;
+        if prompt.text.len() > MAX_PROMPT_BYTES {
+            return services
+                .notify(
+                    Level::Error,
+                    "The prompt is over the limit of 1 MiB. Put the text in a file and name that.",
+                )
+                .await;
+        }
+        if self.active.is_some() && services.inbox.waiting() >= inbox::MAX_WAITING {
+            return services
+                .notify(Level::Error, &format!("Not sent: {} prompts are already queued", inbox::MAX_WAITING))
+                .await;
+        }
+        services.emit(Event::Prompted(prompt.text.clone())).await;
+        services.inbox.push(prompt);
+        self.run_wanted = true;
+        if self.active.is_some() {
+            services.notify(Level::Info, "Queued for the next turn").await;
+        }
+    }
+
+    fn status(&self) -> String {
+        let model = &self.settings.borrow().model;
+        let name =
+            if model.replay.is_some() { "a replay" } else { model.name.as_deref().unwrap_or("no model") };
+        let state = match (&self.active, self.conversation.usage) {
+            (Some(_), _) => "running".to_owned(),
+            (None, Some(usage)) => {
+                format!("idle, {} tokens in context", usage.input_tokens.saturating_add(usage.output_tokens))
+            }
+            (None, None) => "idle".to_owned(),
+        };
+        format!("{name}, mode {}, {state}", self.services.gate.mode())
+    }
+
+    async fn load_settings(&mut self) -> Settings {
+        let sources = self.sources.clone();
+        let settings = blocking::run(move || sources.load()).await;
+        let before = self.settings.send_replace(settings.clone());
+        self.services.gate.set_mode(self.chosen_mode.unwrap_or(settings.mode));
+        for problem in settings.problems.iter().filter(|problem| !before.problems.contains(problem)) {
+            self.services.notify(Level::Warning, problem).await;
+        }
+        settings
+    }
+
+    async fn provider(&mut self, model: &ModelSettings) -> Result<Arc<dyn Provider>, ProviderError> {
+        if let Some((_, provider)) = self.provider.as_ref().filter(|(known, _)| known == model) {
+            return Ok(provider.clone());
+        }
+        let wanted = model.clone();
+        let provider = blocking::run(move || providers::connect(&wanted)).await?;
+        self.provider = Some((model.clone(), provider.clone()));
+        Ok(provider)
+    }
+
+    async fn start_run(&mut self) {
+        self.services.emit(Event::RunStarted).await;
+        let settings = self.load_settings().await;
+        let provider = match self.provider(&settings.model).await {
+            Ok(provider) => provider,
+            Err(error) => {
+                // Prompts that piled up while nothing worked must not all run once something does.
+                self.services.inbox.take();
+                return self.services.emit(Event::RunEnded(Outcome::Failed(error.to_string()))).await;
+            }
+        };
+        let cancel = CancellationToken::new();
+        let context = ToolContext {
+            workspace: self.services.workspace.clone(),
+            secret_variables: settings.model.secret_variables(),
+            cancel: cancel.clone(),
+        };
+        let run = Run { services: self.services.clone(), provider, context, max_turns: settings.max_turns };
+        let mut conversation = std::mem::take(&mut self.conversation);
+        let task = tokio::spawn(async move {
+            let outcome =
+                AssertUnwindSafe(run.execute(&mut conversation)).catch_unwind().await.unwrap_or_else(|_| {
+                    conversation.answer_open_calls(
+                        "An internal error interrupted this call. It may or may not have run.",
+                    );
+                    Outcome::Failed(
+                        "The run hit a bug in emend; the log has the details. Prompt again to go on."
+                            .to_owned(),
+                    )
+                });
+            (conversation, outcome)
+        });
+        self.active = Some(ActiveRun { cancel, task });
+    }
+
+    async fn end_run(&mut self, conversation: Conversation, outcome: Outcome) {
+        (self.active, self.conversation) = (None, conversation);
+        for id in self.services.approvals.abandon() {
+            self.services.emit(Event::ApprovalSettled(id)).await;
+        }
+        self.services.emit(Event::RunEnded(outcome)).await;
+        let held = self.services.inbox.waiting();
+        if held > 0 && !self.run_wanted {
+            self.services
+                .notify(
+                    Level::Info,
+                    &format!("Cancelled; {} will go with your next one", counted(held, "queued prompt")),
+                )
+                .await;
+        }
+    }
+}

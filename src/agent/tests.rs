@@ -1,0 +1,126 @@
+//! What cannot be staged through the binary: tools that panic, or that meet one another.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+use tokio::sync::Barrier;
+
+use super::conversation::Conversation;
+use super::scheduler::Scheduler;
+use super::*;
+use crate::config::Trust;
+use crate::protocol::{Action, Effect, Message, Outcome, PartKind, Prompt, StopReason, ToolCall, ToolSpec};
+use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput};
+use crate::workspace::Roots;
+
+/// Waits at the barrier, or panics if it has none.
+#[derive(Clone)]
+struct Probe(Option<Arc<Barrier>>);
+
+#[async_trait]
+impl Tool for Probe {
+    fn spec(&self) -> ToolSpec {
+        ToolSpec { name: "probe", description: "", parameters: json!({}) }
+    }
+
+    fn is_read_only(&self) -> bool {
+        true
+    }
+
+    async fn prepare(&self, _: Value, _: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
+        Ok(Box::new(self.clone()))
+    }
+}
+
+#[async_trait]
+impl Invocation for Probe {
+    fn action(&self) -> Action {
+        Action { title: "Probe".into(), effect: Effect::Read { paths: Vec::new() } }
+    }
+
+    async fn execute(self: Box<Self>, _: &ToolContext) -> Result<ToolOutput, ToolError> {
+        self.0.expect("a tool with a bug").wait().await;
+        Ok("met".to_owned().into())
+    }
+}
+
+fn probe_calls(conversation: &mut Conversation, count: usize) -> Vec<ToolCall> {
+    let call = ToolCall { name: "probe".into(), ..ToolCall::default() };
+    conversation.add_reply(vec![PartKind::Call(call).into(); count])
+}
+
+fn results(conversation: &Conversation) -> Vec<(&str, bool)> {
+    let results = conversation
+        .messages()
+        .iter()
+        .filter_map(|message| if let Message::Tool(result) = message { Some(result) } else { None });
+    results.map(|result| (result.call_id.as_str(), result.is_error)).collect()
+}
+
+#[tokio::test]
+async fn a_panic_fails_its_run_and_the_next_one_works() {
+    let folder = tempfile::tempdir().unwrap();
+    let script = folder.path().join("replay.toml");
+    let sources = Sources {
+        project: folder.path().into(),
+        project_trust: Trust::Untrusted,
+        overrides: ("test", json!({ "model": { "replay": script } })),
+    };
+    std::fs::write(&script, "off_script = ''\n[[steps]]\ntext = ''\ntool = 'probe'\narguments = {}").unwrap();
+    let workspace = Workspace::new(Roots::new(Vec::new(), folder.path().into()), None);
+    let mut engine = start_with(sources, workspace, Toolbox::new(vec![Box::new(Probe(None))]));
+
+    for _ in 0..2 {
+        engine
+            .commands
+            .send(Command::Prompt(Prompt { text: "go".into(), ..Prompt::default() }))
+            .await
+            .unwrap();
+        let mut reached_the_tool = false;
+        let outcome = loop {
+            match engine.events.recv().await.unwrap() {
+                Event::CallStarted { .. } => reached_the_tool = true,
+                Event::RunEnded(outcome) => break outcome,
+                _ => {}
+            }
+        };
+        assert!(
+            reached_the_tool && matches!(outcome, Outcome::Failed(line) if line.contains("bug in emend"))
+        );
+    }
+}
+
+#[test]
+fn calls_left_open_by_a_panic_each_get_one_result() {
+    let mut conversation = Conversation::default();
+    let calls = probe_calls(&mut conversation, 3);
+    conversation.add_result(&calls[0], "done".into(), false);
+    conversation.answer_open_calls("interrupted");
+    conversation.answer_open_calls("interrupted");
+    assert_eq!(results(&conversation), [("call00000", false), ("call00001", true), ("call00002", true)]);
+}
+
+#[tokio::test]
+async fn read_only_calls_run_at_the_same_time() {
+    let workspace = Workspace::new(Roots::new(Vec::new(), "/".into()), None);
+    let (events, _unread) = mpsc::channel(16);
+    let toolbox = Toolbox::new(vec![Box::new(Probe(Some(Arc::new(Barrier::new(3)))))]);
+    let services = Services {
+        gate: Gate::new(workspace.clone()),
+        workspace: workspace.clone(),
+        toolbox,
+        approvals: Default::default(),
+        inbox: Default::default(),
+        events,
+    };
+    let context = ToolContext { workspace, secret_variables: Vec::new(), cancel: Default::default() };
+    let mut conversation = Conversation::default();
+    let calls = probe_calls(&mut conversation, 3);
+
+    let scheduler = Scheduler { services: &services, context: &context, stop: StopReason::Complete };
+    tokio::time::timeout(std::time::Duration::from_secs(30), scheduler.run(&calls, &mut conversation))
+        .await
+        .expect("the calls ran one by one");
+    assert_eq!(results(&conversation), [("call00000", false), ("call00001", false), ("call00002", false)]);
+}

@@ -1,0 +1,11 @@
+//! The way off the async thread, for file access and heavy computation.
+
+/// Runs `work` on a worker thread. A panic in it continues in the caller.
+pub async fn run<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await.map_err(|error| error.try_into_panic()) {
+        Ok(value) => value,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down and is about to drop this task too.
+        Err(Err(_)) => std::future::pending().await,
+    }
+}

@@ -1,0 +1,96 @@
+//! The command line.
+
+mod try_it;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use serde_json::json;
+use tokio::signal::unix::{SignalKind, signal};
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use crate::protocol::Mode;
+use crate::{headless, lsp};
+
+/// A coding agent that is a language server.
+#[derive(Parser)]
+#[command(name = "emend", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Serve an editor on standard input and output
+    Lsp {
+        /// Accepted because editors pass it; there is no other transport
+        #[arg(long)]
+        stdio: bool,
+    },
+    /// Carry out one prompt in the working directory, on disk
+    Run {
+        /// What may happen without asking: default, auto-edit or yolo
+        #[arg(long)]
+        mode: Option<Mode>,
+        /// The model's name, in place of OPENAI_MODEL
+        #[arg(long)]
+        model: Option<String>,
+        /// What to do; @path includes a file
+        #[arg(required = true)]
+        prompt: Vec<String>,
+    },
+    /// Open Neovim or Helix on a sample project, with a temporary configuration
+    Try {
+        /// Default: the first of these that is installed
+        editor: Option<try_it::Editor>,
+    },
+}
+
+/// Runs the `emend` command with the process's arguments.
+pub fn main() -> ExitCode {
+    let command = Arguments::parse().command;
+    start_logging();
+    let result = match command {
+        Command::Lsp { .. } => block_on(async { Ok(lsp::serve().await) }),
+        Command::Run { prompt, .. } if prompt.concat().trim().is_empty() => {
+            Err(io::Error::other("the prompt is empty"))
+        }
+        Command::Run { mode, model, prompt } => {
+            let flags = json!({ "mode": mode.map(|mode| mode.to_string()), "model": model });
+            std::env::current_dir()
+                .and_then(|directory| block_on(headless::run(prompt.join(" "), flags, directory)))
+        }
+        Command::Try { editor } => try_it::run(editor),
+    };
+    result.unwrap_or_else(|error| {
+        eprintln!("emend: {error}");
+        ExitCode::FAILURE
+    })
+}
+
+/// One thread is plenty for waiting; whatever blocks goes through `blocking::run`.
+fn block_on(work: impl Future<Output = io::Result<ExitCode>>) -> io::Result<ExitCode> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(async {
+        let mut terminate = signal(SignalKind::terminate())?;
+        tokio::select! {
+            result = work => result,
+            _ = terminate.recv() => Ok(ExitCode::from(143)),
+        }
+    });
+    // This drops every task, which ends their commands, and does not wait for a read of stdin.
+    runtime.shutdown_background();
+    result
+}
+
+/// To stderr, and from emend alone: libraries log the headers that hold keys.
+fn start_logging() {
+    let level =
+        std::env::var("EMEND_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::WARN);
+    let output = tracing_subscriber::fmt::layer().with_writer(io::stderr);
+    tracing_subscriber::registry().with(output).with(Targets::new().with_target("emend", level)).init();
+}

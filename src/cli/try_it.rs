@@ -1,0 +1,137 @@
+//! `emend try`: an editor on a throwaway project, set up with the README's own snippets.
+
+use std::fs;
+use std::io::{self, IsTerminal};
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use crate::config::{Sources, Trust};
+
+const FILES: &[(&str, &str)] = &[
+    ("project/basket.py", include_str!("sample/basket.py")),
+    ("project/test_basket.py", include_str!("sample/test_basket.py")),
+    ("project/.helix/languages.toml", include_str!("../../editors/helix/languages.toml")),
+    ("project/.gitignore", "__pycache__\n.helix\n"),
+    ("helix.toml", include_str!("../../editors/helix/config.toml")),
+    ("init.lua", include_str!("../../editors/neovim/minimal.lua")),
+    ("replay.toml", include_str!("sample/replay.toml")),
+];
+
+const REPLAY_NOTICE: &str = "\
+REPLAY: no model is configured, so the agent's words and steps are a fixed
+script, whatever you ask. The tools, approvals and edits are real.
+Set OPENAI_API_KEY and OPENAI_MODEL to try a real model.";
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Editor {
+    #[value(alias = "nvim")]
+    Neovim,
+    #[value(alias = "hx")]
+    Helix,
+}
+
+impl Editor {
+    fn program(self) -> &'static str {
+        match self {
+            Self::Neovim => "nvim",
+            Self::Helix => "hx",
+        }
+    }
+
+    fn arguments(self) -> &'static [&'static str] {
+        match self {
+            Self::Neovim => &["--clean", "-n", "-u", "../init.lua"],
+            Self::Helix => &["--config", "../helix.toml"],
+        }
+    }
+
+    fn steps(self) -> &'static str {
+        match self {
+            Self::Neovim => {
+                "\
+1. Type  :Emend fix the failing test
+2. Answer each question: 2 and Enter allows.
+3. K shows the answer, u undoes the edit, gra lists actions, :qa! leaves."
+            }
+            Self::Helix => {
+                "\
+1. Press space i, type  fix the failing test  and press Enter.
+2. At each \"Allow?\", press space a and choose Allow.
+3. space k shows the answer, u undoes the edit, :qa! leaves."
+            }
+        }
+    }
+}
+
+pub fn run(wanted: Option<Editor>) -> io::Result<ExitCode> {
+    let candidates = wanted.map_or(vec![Editor::Neovim, Editor::Helix], |editor| vec![editor]);
+    let editor =
+        candidates.iter().copied().find(|editor| which::which(editor.program()).is_ok()).ok_or_else(
+            || {
+                let programs: Vec<&str> = candidates.iter().map(|editor| editor.program()).collect();
+                io::Error::other(format!(
+                    "{} is not on PATH. Install Neovim 0.11 or Helix 25.07, or later.",
+                    programs.join(" or ")
+                ))
+            },
+        )?;
+    which::which("python3").map_err(|_| {
+        io::Error::other("python3 is not on PATH. Install it: the sample project's tests need it.")
+    })?;
+    if !io::stdin().is_terminal() {
+        return Err(io::Error::other(
+            "`emend try` opens an editor, so it needs a terminal. Without one, use `emend run`.",
+        ));
+    }
+
+    let folder = tempfile::Builder::new().prefix("emend-try-").tempdir()?;
+    let project = folder.path().join("project");
+    let model = Sources {
+        project: project.clone(),
+        project_trust: Trust::Untrusted,
+        overrides: ("", Default::default()),
+    }
+    .load()
+    .model;
+    let notice =
+        model.name.as_ref().map_or_else(|| REPLAY_NOTICE.to_owned(), |name| format!("The model is {name}."));
+    write_files(folder.path(), &format!("{notice}\n\n{}", editor.steps()))?;
+
+    // The snippets start `emend` from PATH, and that must be this very program.
+    let bin = folder.path().join("bin");
+    fs::create_dir(&bin)?;
+    std::os::unix::fs::symlink(std::env::current_exe()?, bin.join("emend"))?;
+    let inherited = std::env::var_os("PATH").unwrap_or_default();
+    let path = std::env::join_paths([bin].into_iter().chain(std::env::split_paths(&inherited)))
+        .map_err(io::Error::other)?;
+
+    let mut command = Command::new(editor.program());
+    command
+        .args(editor.arguments())
+        .arg("basket.py")
+        .current_dir(&project)
+        .env("PWD", &project)
+        .env("PATH", path);
+    // Python would run stale bytecode after an edit of the same size within one second.
+    command.env("PYTHONDONTWRITEBYTECODE", "1");
+    if model.name.is_none() {
+        command.env("EMEND_REPLAY", folder.path().join("replay.toml"));
+    }
+    eprintln!("{notice}");
+    Ok(if command.status()?.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// The guide goes at the top of the file that opens, where it will be read.
+fn write_files(folder: &Path, guide: &str) -> io::Result<()> {
+    let comment: String =
+        guide.lines().map(|line| format!("# {line}").trim_end().to_owned() + "\n").collect();
+    for (name, text) in FILES {
+        let path = folder.join(name);
+        fs::create_dir_all(path.parent().unwrap_or(folder))?;
+        fs::write(
+            path,
+            if *name == "project/basket.py" { format!("{comment}\n\n{text}") } else { (*text).to_owned() },
+        )?;
+    }
+    Ok(())
+}

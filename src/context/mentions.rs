@@ -1,0 +1,59 @@
+//! Files that a prompt names as `@path` or `@"path with spaces"`.
+
+use std::sync::Arc;
+
+use crate::workspace::{FileError, Workspace};
+
+const MAX_MENTIONS: usize = 10;
+
+/// Each mentioned file's name, with its text or with why that is not included.
+pub async fn read(prompt: &str, workspace: &Arc<Workspace>) -> Vec<(String, Result<Arc<str>, String>)> {
+    let mut found: Vec<(String, Result<Arc<str>, String>)> = Vec::new();
+    for mention in parse(prompt).take(10 * MAX_MENTIONS) {
+        let Ok(path) = workspace.resolve(mention).await else { continue };
+        let name = workspace.name(&path);
+        let text = if found.iter().any(|(known, _)| *known == name) {
+            continue;
+        } else if !workspace.is_in_view(&path) {
+            // A prompt can come from a comment in a file, so it does not stand in for an approval.
+            Err("is outside the project; read it with a tool if you need it".to_owned())
+        } else {
+            match workspace.read(&path).await {
+                // A decorator or someone's handle.
+                Err(FileError::Missing) => continue,
+                Ok(_) if found.len() >= MAX_MENTIONS => {
+                    Err("is not included; read it with a tool if you need it".to_owned())
+                }
+                text => text.map_err(|error| error.to_string()),
+            }
+        };
+        found.push((name, text));
+    }
+    found
+}
+
+fn parse(prompt: &str) -> impl Iterator<Item = &str> {
+    let starts_word = |at: usize| {
+        prompt[..at].chars().next_back().is_none_or(|before| before.is_whitespace() || "(`".contains(before))
+    };
+    prompt.match_indices('@').filter(move |&(at, _)| starts_word(at)).filter_map(|(at, _)| {
+        let rest = &prompt[at + 1..];
+        let path = match rest.strip_prefix('"') {
+            Some(quoted) => quoted.split_once('"')?.0,
+            None => rest
+                .split(char::is_whitespace)
+                .next()?
+                .trim_end_matches(['.', ',', ';', ':', '!', '?', ')', '`']),
+        };
+        Some(path).filter(|path| !path.is_empty())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_mention_starts_a_word_and_leaves_punctuation_behind() {
+        let found: Vec<_> = super::parse("@a.rs, (@src/é.py) me@host @\"b c.txt\" @ `@d`?").collect();
+        assert_eq!(found, ["a.rs", "src/é.py", "b c.txt", "d"]);
+    }
+}

@@ -1,0 +1,68 @@
+//! A prompt as the model sees it: the user's words, then their editor's state.
+
+use std::sync::Arc;
+
+use super::mentions;
+use crate::protocol::text::{fenced, shorten};
+use crate::protocol::{Focus, Prompt};
+use crate::workspace::Workspace;
+
+const MAX_OPEN_FILES: usize = 20;
+const MAX_DIAGNOSTICS: usize = 20;
+const MAX_DIAGNOSTIC_CHARS: usize = 2_000;
+const MAX_EXCERPT_CHARS: usize = 25_000;
+
+pub async fn render(prompt: &Prompt, workspace: &Arc<Workspace>) -> String {
+    let mut sections: Vec<String> =
+        prompt.focus.iter().map(|focus| describe_focus(focus, workspace)).collect();
+
+    if !prompt.diagnostics.is_empty() {
+        let listed = prompt.diagnostics.iter().take(MAX_DIAGNOSTICS).map(|diagnostic| {
+            let source = diagnostic.source.as_ref().map(|source| format!(" ({source})")).unwrap_or_default();
+            format!(
+                "\n- line {}{source}: {}",
+                diagnostic.line + 1,
+                shorten(&diagnostic.message, MAX_DIAGNOSTIC_CHARS)
+            )
+        });
+        sections.push(format!("Diagnostics:{}", listed.collect::<String>()));
+    }
+
+    let open: Vec<String> = workspace
+        .buffers
+        .documents()
+        .iter()
+        .take(MAX_OPEN_FILES)
+        .map(|buffer| workspace.name(&buffer.path))
+        .collect();
+    if !open.is_empty() {
+        sections.push(format!("Open files: {}", open.join(", ")));
+    }
+
+    for (name, text) in mentions::read(&prompt.text, workspace).await {
+        sections.push(match text {
+            Ok(text) => format!("Mentioned file {name}:\n{}", excerpt(&text)),
+            Err(reason) => format!("Mentioned path {name} {reason}."),
+        });
+    }
+
+    if sections.is_empty() {
+        return prompt.text.clone();
+    }
+    format!("{}\n\n<editor_context>\n{}\n</editor_context>", prompt.text, sections.join("\n"))
+}
+
+fn describe_focus(focus: &Focus, workspace: &Workspace) -> String {
+    let (name, first, last) = (workspace.name(&focus.path), focus.lines.start() + 1, focus.lines.end() + 1);
+    let lines = if first == last { format!("line {first}") } else { format!("lines {first}-{last}") };
+    match &focus.selection {
+        Some(selection) => format!("Current file: {name}\nSelected, {lines}:\n{}", excerpt(selection)),
+        None => format!("Current file: {name}, near {lines}"),
+    }
+}
+
+fn excerpt(text: &str) -> String {
+    let shown = shorten(text, MAX_EXCERPT_CHARS);
+    let note = if shown == text { "" } else { "\n(Cut short: use read_file for the rest.)" };
+    fenced("", &shown) + note
+}

@@ -1,0 +1,125 @@
+//! Moving a patch onto text that has changed since the patch was made.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::diff::{self, Difference};
+use super::lines;
+use super::patch::{Hunk, Patch};
+
+impl Patch {
+    /// The same change to `current`, or `None` if a line that it is anchored to has changed.
+    ///
+    /// Comparing texts, and not replaying keystrokes, also covers reloads, formatters and
+    /// changes on disk.
+    pub fn moved_onto(&self, current: Arc<str>) -> Option<Self> {
+        if current == self.base {
+            return Some(self.clone());
+        }
+        let drift = Drift::new(&self.base, &current);
+        let hunks: Vec<Hunk> = self.hunks.iter().map(|hunk| drift.move_hunk(hunk)).collect::<Option<_>>()?;
+        let in_order = hunks.windows(2).all(|pair| pair[0].lines.end <= pair[1].lines.start);
+        in_order.then_some(Self { base: current, hunks })
+    }
+}
+
+/// How one text became another, line by line. Line endings do not count: editors change them.
+struct Drift<'a> {
+    old: Vec<&'a str>,
+    new: Vec<&'a str>,
+    differences: Vec<Difference>,
+}
+
+impl<'a> Drift<'a> {
+    fn new(old: &'a str, new: &'a str) -> Self {
+        let (old, new) = (lines::split(old), lines::split(new));
+        let contents = |all: &[&'a str]| all.iter().map(|line| lines::content(line)).collect::<Vec<_>>();
+        let differences = diff::differences(&contents(&old), &contents(&new));
+        Self { old, new, differences }
+    }
+
+    fn move_hunk(&self, hunk: &Hunk) -> Option<Hunk> {
+        if self.old.is_empty() {
+            // Some editors show an empty file as one blank line.
+            let all = 0..self.new.len();
+            let blank = self.new.iter().all(|line| lines::content(line).is_empty());
+            return blank.then(|| Hunk { lines: all.clone(), text: hunk.text.clone(), anchor: all });
+        }
+        let start = self.find(&hunk.anchor)?;
+        let shift = |line: usize| line - hunk.anchor.start + start;
+        let mut text = hunk.text.clone();
+        if hunk.lines.end == hunk.anchor.end {
+            let last = hunk.anchor.end - 1;
+            // The anchor's last line may have become, or ceased to be, the unended last line.
+            match (lines::ending(self.old[last]), lines::ending(self.new[shift(last)])) {
+                ("", gained) if !text.is_empty() && !text.ends_with('\n') => text.push_str(gained),
+                (lost, "") if !lost.is_empty() && hunk.lines.is_empty() => {
+                    text = format!("{lost}{}", lines::content(&text))
+                }
+                _ => {}
+            }
+        }
+        Some(Hunk {
+            lines: shift(hunk.lines.start)..shift(hunk.lines.end),
+            text,
+            anchor: start..shift(hunk.anchor.end),
+        })
+    }
+
+    /// Where the lines of `anchor` start now, if they are all still there and together.
+    fn find(&self, anchor: &Range<usize>) -> Option<usize> {
+        let before = self.differences.partition_point(|difference| difference.old.end <= anchor.start);
+        let through = self.differences.partition_point(|difference| difference.old.start < anchor.end);
+        if self.differences[before..through].iter().any(|difference| !difference.old.is_empty()) {
+            return None;
+        }
+        // Lines added above can look added inside, when they begin as the anchor does.
+        [before, through].into_iter().find_map(|passed| {
+            let shift = self.differences[..passed].last().map_or((0, 0), |last| (last.old.end, last.new.end));
+            let start = (anchor.start + shift.1).checked_sub(shift.0)?;
+            let now = self.new.get(start..start + anchor.len())?;
+            let same =
+                self.old[anchor.clone()].iter().zip(now).all(|(a, b)| lines::content(a) == lines::content(b));
+            same.then_some(start)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::replace;
+
+    fn check(base: &str, old: &str, new: &str, current: &str, expected: Option<&str>) {
+        let patch = replace(base.into(), old, new, false).unwrap().patch;
+        assert_eq!(patch.moved_onto(current.into()).map(|moved| moved.result()).as_deref(), expected);
+    }
+
+    #[test]
+    fn follows_typing_elsewhere() {
+        check("a\nb\nc\n", "b", "B", "0\n1\na\nb\nc!\n", Some("0\n1\na\nB\nc!\n"));
+        check("a\nb\nc\n", "b", "B", "b\n", Some("B\n"));
+        check("a\nb\n", "a", "0\na", "mine\na\nb\n", Some("mine\n0\na\nb\n"));
+        check(
+            "#[test]\nfn a\n",
+            "#[test]\nfn a",
+            "#[test]\nfn b",
+            "#[test]\nfn c\n#[test]\nfn a\n",
+            Some("#[test]\nfn c\n#[test]\nfn b\n"),
+        );
+    }
+
+    #[test]
+    fn is_withdrawn_when_a_matched_line_changes() {
+        check("a\nb + c\n", "b", "B", "a\nb - c\n", None);
+        check("a\nb\nc\n", "a\nb", "a\nB", "A\nb\nc\n", None);
+        check("a\nb\nc\n", "a\nb", "a\nB", "a\nmine\nb\nc\n", None);
+        check("a\nb\nc\n", "b", "B", "a\nc\n", None);
+    }
+
+    #[test]
+    fn survives_a_final_newline_coming_or_going() {
+        check("a\nb", "b", "B", "a\nb\n", Some("a\nB\n"));
+        check("a\nb", "b", "B", "a\nb\nmine", Some("a\nB\nmine"));
+        check("a\nb\n", "b\n", "b\nc\n", "a\nb", Some("a\nb\nc"));
+    }
+}

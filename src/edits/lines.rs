@@ -1,0 +1,40 @@
+//! Lines as editors count them: `\n` and `\r\n` end a line, and a lone `\r` does not.
+
+/// The lines of `text`, each with its ending.
+pub fn split(text: &str) -> Vec<&str> {
+    text.split_inclusive('\n').collect()
+}
+
+pub fn content(line: &str) -> &str {
+    line.strip_suffix('\n').map_or(line, |rest| rest.strip_suffix('\r').unwrap_or(rest))
+}
+
+/// How `line` ends: `\n`, `\r\n`, or not at all.
+pub fn ending(line: &str) -> &str {
+    &line[content(line).len()..]
+}
+
+/// The ending of the line that holds `offset`, or of the line before if that has none.
+pub fn ending_near(text: &str, offset: usize) -> &'static str {
+    let newline = text[offset..].find('\n').map(|at| offset + at).or_else(|| text.rfind('\n'));
+    if newline.is_some_and(|at| text[..at].ends_with('\r')) { "\r\n" } else { "\n" }
+}
+
+pub fn with_endings(text: &str, ending: &str) -> String {
+    text.replace("\r\n", "\n").replace('\n', ending)
+}
+
+/// Whether two texts differ in nothing but what editors change on saving.
+pub fn same_but_for_endings(one: &str, other: &str) -> bool {
+    content(one).lines().eq(content(other).lines())
+}
+
+/// Where each line starts, and then where the text ends.
+pub fn starts(text: &str) -> Vec<usize> {
+    let mut starts = vec![0];
+    starts.extend(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1));
+    if starts.last() != Some(&text.len()) {
+        starts.push(text.len());
+    }
+    starts
+}

@@ -1,0 +1,162 @@
+//! What tree-sitter can tell about a text. A grammar costs nothing until it is used.
+
+use std::ops::RangeInclusive;
+use std::path::Path;
+
+use tree_sitter::{Node, Parser, Point, Tree};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Language {
+    Bash,
+    C,
+    Cpp,
+    Go,
+    Java,
+    JavaScript,
+    Json,
+    Lua,
+    Python,
+    Rust,
+    Tsx,
+    TypeScript,
+}
+
+const FUNCTION_KINDS: &[&str] = &[
+    "function_item",
+    "function_definition",
+    "function_declaration",
+    "generator_function_declaration",
+    "method_definition",
+    "method_declaration",
+    "constructor_declaration",
+];
+
+/// Functions only when something gives them a name; a callback belongs to the function around it.
+const EXPRESSION_KINDS: &[&str] = &["arrow_function", "function_expression"];
+
+#[derive(Debug, PartialEq)]
+pub struct Function {
+    pub name: Option<String>,
+    /// From 0.
+    pub lines: RangeInclusive<usize>,
+}
+
+impl Language {
+    pub fn of(path: &Path) -> Option<Self> {
+        Self::named(&path.extension()?.to_str()?.to_lowercase())
+    }
+
+    /// From a file extension, or an editor's name for the language.
+    pub fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "sh" | "bash" | "shellscript" => Self::Bash,
+            "c" => Self::C,
+            "h" | "cc" | "cpp" | "cxx" | "hh" | "hpp" | "hxx" => Self::Cpp,
+            "go" => Self::Go,
+            "java" => Self::Java,
+            "js" | "mjs" | "cjs" | "jsx" | "javascript" | "javascriptreact" => Self::JavaScript,
+            "json" => Self::Json,
+            "lua" => Self::Lua,
+            "py" | "pyi" | "python" => Self::Python,
+            "rs" | "rust" => Self::Rust,
+            "tsx" | "typescriptreact" => Self::Tsx,
+            "ts" | "mts" | "cts" | "typescript" => Self::TypeScript,
+            _ => return None,
+        })
+    }
+
+    pub fn parse(self, text: &str) -> Option<Tree> {
+        let grammar = match self {
+            Self::Bash => tree_sitter_bash::LANGUAGE,
+            Self::C => tree_sitter_c::LANGUAGE,
+            Self::Cpp => tree_sitter_cpp::LANGUAGE,
+            Self::Go => tree_sitter_go::LANGUAGE,
+            Self::Java => tree_sitter_java::LANGUAGE,
+            Self::JavaScript => tree_sitter_javascript::LANGUAGE,
+            Self::Json => tree_sitter_json::LANGUAGE,
+            Self::Lua => tree_sitter_lua::LANGUAGE,
+            Self::Python => tree_sitter_python::LANGUAGE,
+            Self::Rust => tree_sitter_rust::LANGUAGE,
+            Self::Tsx => tree_sitter_typescript::LANGUAGE_TSX,
+            Self::TypeScript => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
+        };
+        let mut parser = Parser::new();
+        parser.set_language(&grammar.into()).ok()?;
+        parser.parse(text, None)
+    }
+
+    /// The innermost function that `line` is part of.
+    pub fn enclosing_function(self, text: &str, line: usize) -> Option<Function> {
+        let tree = self.parse(text)?;
+        let content = text.lines().nth(line).unwrap_or_default().trim_end().trim_end_matches([';', ',']);
+        // `export` or `const f =` comes before the function starts, so look from both ends.
+        let columns = [content.len() - content.trim_start().len(), content.len().saturating_sub(1)];
+        let functions = columns.into_iter().filter_map(|column| {
+            let at = tree
+                .root_node()
+                .descendant_for_point_range(Point::new(line, column), Point::new(line, column + 1));
+            std::iter::successors(at, Node::parent).find_map(|node| function_at(node, text))
+        });
+        functions.min_by_key(|function| function.lines.end() - function.lines.start())
+    }
+}
+
+fn function_at(node: Node<'_>, text: &str) -> Option<Function> {
+    let name = if EXPRESSION_KINDS.contains(&node.kind()) {
+        Some(node.parent()?.child_by_field_name("name")?)
+    } else if FUNCTION_KINDS.contains(&node.kind()) {
+        // C and C++ nest the name inside declarators.
+        let declarators = std::iter::successors(node.child_by_field_name("declarator"), |outer| {
+            outer.child_by_field_name("declarator")
+        });
+        node.child_by_field_name("name").or_else(|| declarators.last())
+    } else {
+        return None;
+    };
+    let whole = node.parent().filter(|parent| parent.kind() == "decorated_definition").unwrap_or(node);
+    Some(Function {
+        name: name.and_then(|name| text.get(name.byte_range())).map(str::to_owned),
+        lines: whole.start_position().row..=whole.end_position().row,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(file: &str, text: &str, line: usize, expected: Option<(&str, RangeInclusive<usize>)>) {
+        let found = Language::of(Path::new(file)).unwrap().enclosing_function(text, line);
+        assert_eq!(
+            found,
+            expected.map(|(name, lines)| Function { name: Some(name.to_owned()), lines }),
+            "{file}"
+        );
+    }
+
+    #[test]
+    fn finds_the_function_around_a_line() {
+        check("a.rs", "use x;\nimpl A {\n    fn f() {\n\n        g();\n    }\n}\n", 3, Some(("f", 2..=5)));
+        check("a.PY", "@cache\ndef f():\n    def g():\n        pass\n    return g\n", 4, Some(("f", 0..=4)));
+        check("a.py", "def f():\n    def g():\n        pass\n    return g\n", 2, Some(("g", 1..=2)));
+        check(
+            "a.js",
+            "export const f = () => {\n  xs.map((x) => {\n    g();\n  });\n};\n",
+            0,
+            Some(("f", 0..=4)),
+        );
+        check(
+            "a.ts",
+            "export function f(): void {\n  xs.map((x) => {\n    g();\n  });\n}\n",
+            2,
+            Some(("f", 0..=4)),
+        );
+        check("a.tsx", "class A {\n  f() {\n    return <b/>;\n  }\n}\n", 2, Some(("f", 1..=3)));
+        check("a.go", "package a\nfunc (a A) f() {\n\tg()\n}\n", 2, Some(("f", 1..=3)));
+        check("a.c", "static int *f(void) {\r\n  return 0;\r\n}\r\n", 1, Some(("f", 0..=2)));
+        check("a.cpp", "int A::f() {\n  return 0;\n}\n", 2, Some(("A::f", 0..=2)));
+        check("a.java", "class A {\n  void f() {\n    g();\n  }\n}\n", 1, Some(("f", 1..=3)));
+        check("a.lua", "local function f()\n  g()\nend\n", 1, Some(("f", 0..=2)));
+        check("a.sh", "f() {\n  g\n}\n", 1, Some(("f", 0..=2)));
+        check("a.rs", "use x;\nfn f() {}\n", 0, None);
+    }
+}

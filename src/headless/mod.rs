@@ -1,0 +1,119 @@
+//! `emend run`: one prompt, on the disk. The answer goes to stdout and the steps to stderr.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use serde_json::Value;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines, Stdin};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::config::{Sources, Trust};
+use crate::protocol::text::printable;
+use crate::protocol::{Approval, ApprovalId, Command, Event, Outcome, Prompt, Verdict};
+use crate::workspace::{Roots, Workspace};
+use crate::{agent, blocking};
+
+const EXIT_TURN_LIMIT: u8 = 53;
+const EXIT_CANCELLED: u8 = 130;
+
+/// `flags` is a table of settings.
+pub async fn run(prompt: String, flags: Value, directory: PathBuf) -> std::io::Result<ExitCode> {
+    let mut interrupts = signal(SignalKind::interrupt())?;
+    let roots = blocking::run(|| Roots::new(Vec::new(), directory)).await;
+    let sources = Sources {
+        project: roots.first(),
+        project_trust: Trust::Untrusted,
+        overrides: ("the command line", flags),
+    };
+    let mut engine = agent::start(sources, Workspace::new(roots, None));
+    let mut terminal = Terminal {
+        input: std::io::stdin().is_terminal().then(|| BufReader::new(tokio::io::stdin()).lines()),
+        asking: Vec::new(),
+        last_answered: 0,
+    };
+
+    let mut command = Some(Command::Prompt(Prompt { text: prompt, ..Prompt::default() }));
+    loop {
+        if let Some(command) = command {
+            engine.commands.send(command).await.map_err(std::io::Error::other)?;
+        }
+        command = tokio::select! {
+            _ = interrupts.recv() => Some(Command::Cancel),
+            answer = terminal.next_answer() => Some(answer),
+            event = engine.events.recv() => match event.ok_or_else(|| std::io::Error::other("the engine stopped"))? {
+                Event::RunEnded(outcome) => return finish(outcome).await,
+                event => terminal.show(event).await,
+            },
+        };
+    }
+}
+
+struct Terminal {
+    /// `None` when nobody is there.
+    input: Option<Lines<BufReader<Stdin>>>,
+    /// The first is the one on the screen.
+    asking: Vec<Approval>,
+    last_answered: ApprovalId,
+}
+
+impl Terminal {
+    async fn show(&mut self, event: Event) -> Option<Command> {
+        let was_asking = self.asking.first().map(|approval| approval.id);
+        match event {
+            Event::CallEnded { title, status } => log(&format!("- {}\n", status.describe(&title))).await,
+            Event::Notice(_, text) => log(&format!("emend: {text}\n")).await,
+            Event::ApprovalRequested(approval) if self.input.is_none() => {
+                log("emend: denied, as nobody is here to approve it; see --mode\n").await;
+                return Some(Command::Answer(approval.id, Verdict::Unattended));
+            }
+            Event::ApprovalRequested(approval) => self.asking.push(approval),
+            Event::ApprovalSettled(id) => self.asking.retain(|approval| approval.id != id),
+            _ => {}
+        }
+        if let Some(Approval { question, .. }) =
+            self.asking.first().filter(|approval| Some(approval.id) != was_asking)
+        {
+            log(&format!("\n{}\nAllow? [y]es, [a]lways, [N]o: ", question.full_text())).await;
+        }
+        None
+    }
+
+    async fn next_answer(&mut self) -> Command {
+        let unanswered = self.asking.first().filter(|approval| approval.id != self.last_answered);
+        let (Some(input), Some(approval)) = (&mut self.input, unanswered) else {
+            return std::future::pending().await;
+        };
+        let verdict =
+            match input.next_line().await.ok().flatten().unwrap_or_default().trim().to_lowercase().as_str() {
+                "y" | "yes" => Verdict::Allow,
+                "a" | "always" => Verdict::AllowAlways,
+                _ => Verdict::Reject { reason: None },
+            };
+        self.last_answered = approval.id;
+        Command::Answer(approval.id, verdict)
+    }
+}
+
+async fn finish(outcome: Outcome) -> std::io::Result<ExitCode> {
+    let (code, problem) = match outcome {
+        Outcome::Answered(answer) => {
+            let answer = if std::io::stdout().is_terminal() { printable(&answer) } else { answer };
+            let mut stdout = tokio::io::stdout();
+            stdout.write_all(format!("{}\n", answer.trim_end()).as_bytes()).await?;
+            return stdout.flush().await.map(|()| ExitCode::SUCCESS);
+        }
+        Outcome::Cancelled => (EXIT_CANCELLED, "Cancelled.".to_owned()),
+        Outcome::TurnLimit(problem) => (EXIT_TURN_LIMIT, problem),
+        Outcome::Failed(problem) => (1, problem),
+    };
+    log(&format!("emend: {problem}\n")).await;
+    Ok(code.into())
+}
+
+/// A closed stderr is no reason to stop the run.
+async fn log(text: &str) {
+    let mut stderr = tokio::io::stderr();
+    let _ = stderr.write_all(text.as_bytes()).await;
+    let _ = stderr.flush().await;
+}

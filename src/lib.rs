@@ -1,0 +1,30 @@
+//! A coding agent that is a language server. `docs/architecture.md` describes the layers.
+//!
+//! The crate's interface is the `emend` command and the protocols that it speaks.
+
+#![forbid(unsafe_code)]
+
+// Front ends
+mod cli;
+mod headless;
+mod lsp;
+
+// Engine
+mod agent;
+
+// Services
+mod context;
+mod permissions;
+mod tools;
+
+// Edges
+mod providers;
+mod workspace;
+
+// Base
+mod blocking;
+mod config;
+mod edits;
+mod protocol;
+
+pub use cli::main;

@@ -1,0 +1,171 @@
+//! Code actions. Each carries a command, and listing them never involves a model.
+
+mod ai_comment;
+mod subject;
+
+use std::ops::RangeInclusive;
+
+use serde_json::{Value, json};
+use tower_lsp::lsp_types::{
+    CodeAction, CodeActionKind, CodeActionOrCommand, CodeActionParams, Command, Diagnostic, Position, Range,
+};
+
+use super::session::Session;
+use super::view::{Board, Place};
+use super::{commands, positions, uris};
+use crate::blocking;
+use crate::protocol::Verdict;
+use crate::protocol::text::one_line;
+use crate::workspace::{BufferKind, BufferView};
+
+/// The verb, and the prompt.
+const TASKS: &[(&str, &str)] = &[
+    (
+        "Explain",
+        "Explain the selected code: what it does, and whatever in it is not obvious. Change nothing.",
+    ),
+    (
+        "Refactor",
+        "Refactor the selected code so that it is simpler to read. Its behaviour and its interface must stay the same.",
+    ),
+    ("Document", "Document the selected code in the way that this project does. Change nothing else."),
+    (
+        "Test",
+        "Write tests for the selected code where this project keeps its tests, covering the edge cases, and run them.",
+    ),
+];
+
+pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeActionOrCommand> {
+    let key = uris::key_of(&params.text_document.uri);
+    let buffer = session.workspace.buffers.get(&key);
+    let is_chat = buffer.as_ref().is_some_and(|buffer| session.chat.is(&buffer.path));
+
+    let mut actions = answers(&session.board.borrow());
+    if is_chat {
+        actions.push(action("Send".to_owned(), CodeActionKind::QUICKFIX, commands::SEND, Vec::new()));
+    }
+    if let Some(buffer) = buffer.filter(|buffer| buffer.kind != BufferKind::Internal) {
+        session.track(|board| board.cursor = Some(Place { key, line: params.range.start.line as usize }));
+        let (range, diagnostics) = (params.range, params.context.diagnostics);
+        actions.extend(blocking::run(move || prompts(&buffer, range, diagnostics)).await);
+    }
+    actions.extend(controls(&session.board.borrow(), is_chat));
+
+    let is_within = |kind: &CodeActionKind, wanted: &CodeActionKind| {
+        wanted.as_str().is_empty()
+            || format!("{}.", kind.as_str()).starts_with(&format!("{}.", wanted.as_str()))
+    };
+    let is_wanted = |action: &CodeAction| {
+        params.context.only.as_ref().is_none_or(|only| {
+            only.iter().any(|wanted| action.kind.iter().any(|kind| is_within(kind, wanted)))
+        })
+    };
+    actions.into_iter().filter(is_wanted).map(CodeActionOrCommand::CodeAction).collect()
+}
+
+fn answers(board: &Board) -> Vec<CodeAction> {
+    let mut actions = Vec::new();
+    for approval in board.approvals.iter().map(|pending| &pending.approval) {
+        let id = json!(approval.id);
+        for choice in &approval.question.choices {
+            let (command, arguments) = match choice.verdict {
+                Verdict::Allow => (commands::APPROVE, vec![id.clone()]),
+                Verdict::AllowAlways => (commands::APPROVE, vec![id.clone(), json!(commands::ALWAYS)]),
+                Verdict::Reject { .. } | Verdict::Unattended => (commands::REJECT, vec![id.clone()]),
+            };
+            actions.push(action(choice.sentence.clone(), CodeActionKind::QUICKFIX, command, arguments));
+        }
+        actions.push(action(
+            "Review it in a split".to_owned(),
+            CodeActionKind::QUICKFIX,
+            commands::REVIEW,
+            vec![id],
+        ));
+    }
+    actions
+}
+
+fn prompts(buffer: &BufferView, range: Range, diagnostics: Vec<Diagnostic>) -> Vec<CodeAction> {
+    let prompt = |title: String,
+                  kind: CodeActionKind,
+                  text: &str,
+                  lines: &RangeInclusive<usize>,
+                  diagnostics: &[Diagnostic]| {
+        let range = Range::new(
+            Position::new(*lines.start() as u32, 0),
+            Position::new((*lines.end() as u32).saturating_add(1), 0),
+        );
+        action(
+            title,
+            kind,
+            commands::PROMPT,
+            vec![json!({ "prompt": text, "uri": buffer.uri, "range": range, "diagnostics": diagnostics })],
+        )
+    };
+    let problems: Vec<Diagnostic> =
+        diagnostics.into_iter().filter(|found| found.source.as_deref() != Some("emend")).collect();
+    let mut actions = Vec::new();
+    for problem in &problems {
+        let title = if problems.len() == 1 {
+            "Fix with agent".to_owned()
+        } else {
+            format!("Fix with agent: {}", one_line(&problem.message, 50))
+        };
+        let text = format!("Fix the cause of this problem: {}", one_line(&problem.message, 200));
+        actions.push(prompt(
+            title,
+            CodeActionKind::QUICKFIX,
+            &text,
+            &positions::lines_of(problem.range),
+            std::slice::from_ref(problem),
+        ));
+    }
+    for comment in ai_comment::within(&buffer.rope, &positions::lines_of(range)) {
+        let text = format!(
+            "{}\n\nThis request is the selected `ai:` comment. Remove the comment once it is done.",
+            comment.request
+        );
+        actions.push(prompt(
+            format!("Run ai: {}", one_line(&comment.request, 50)),
+            CodeActionKind::QUICKFIX,
+            &text,
+            &comment.lines,
+            &problems,
+        ));
+    }
+    if let Some(subject) = subject::of(buffer, range) {
+        let task = |(verb, text): &(&str, &str)| {
+            prompt(
+                format!("{verb} {}", subject.name),
+                CodeActionKind::REFACTOR,
+                text,
+                &subject.lines,
+                &problems,
+            )
+        };
+        actions.extend(TASKS.iter().map(task));
+    }
+    actions
+}
+
+fn controls(board: &Board, is_chat: bool) -> Vec<CodeAction> {
+    let controls = [
+        (board.run.is_some(), "Cancel the run", commands::CANCEL),
+        (board.note.is_some(), "Dismiss the answer", commands::DISMISS),
+        (!is_chat, "Open the chat", commands::CHAT),
+    ];
+    // Helix lists actions by kind, and these belong last.
+    let control = |(_, title, command): (bool, &str, &str)| {
+        action(title.to_owned(), CodeActionKind::new("agent"), command, Vec::new())
+    };
+    controls.into_iter().filter(|control| control.0).map(control).collect()
+}
+
+fn action(title: String, kind: CodeActionKind, command: &str, arguments: Vec<Value>) -> CodeAction {
+    CodeAction {
+        command: Some(Command::new(title.clone(), command.to_owned(), Some(arguments))),
+        title,
+        kind: Some(kind),
+        ..CodeAction::default()
+    }
+}

@@ -1,0 +1,101 @@
+//! `workspace/executeCommand`. Every command answers at once, and a problem is a message,
+//! because Helix hides error replies.
+
+mod prompt;
+
+use serde_json::Value;
+
+use super::session::Session;
+use super::view::{Board, Errand};
+use crate::protocol::{ApprovalId, Command, Level, Verdict};
+
+pub const PROMPT: &str = "emend.prompt";
+pub const APPROVE: &str = "emend.approve";
+pub const REJECT: &str = "emend.reject";
+pub const REVIEW: &str = "emend.review";
+pub const CANCEL: &str = "emend.cancel";
+pub const CHAT: &str = "emend.chat";
+pub const SEND: &str = "emend.send";
+pub const DISMISS: &str = "emend.dismiss";
+const NEW: &str = "emend.new";
+const MODE: &str = "emend.mode";
+const STATUS: &str = "emend.status";
+
+/// The argument after an approval's id that makes the approval a standing one.
+pub const ALWAYS: &str = "always";
+
+pub fn names() -> Vec<String> {
+    [PROMPT, APPROVE, REJECT, REVIEW, CANCEL, CHAT, SEND, DISMISS, NEW, MODE, STATUS]
+        .map(str::to_owned)
+        .into()
+}
+
+pub async fn execute(session: &Session, name: &str, arguments: Vec<Value>) {
+    if let Err(problem) = try_execute(session, name, arguments).await {
+        session.say(Level::Warning, problem);
+    }
+}
+
+async fn try_execute(session: &Session, name: &str, arguments: Vec<Value>) -> Result<(), String> {
+    match name {
+        PROMPT => prompt::from_arguments(session, arguments).await?,
+        SEND => prompt::from_chat(session)?,
+        APPROVE => approve(session, &arguments)?,
+        REJECT => {
+            let (id, rest) = split_id(session, &arguments)?;
+            let reason = rest.first().and_then(Value::as_str).filter(|reason| !reason.trim().is_empty());
+            answer(session, id, Verdict::Reject { reason: reason.map(str::to_owned) })?;
+        }
+        REVIEW => session.send(Errand::Review(split_id(session, &arguments)?.0)),
+        CHAT => session.send(Errand::OpenChat),
+        DISMISS => session.board.send_modify(Board::dismiss),
+        CANCEL => drop(session.command(Command::Cancel)),
+        NEW => drop(session.command(Command::NewConversation)),
+        STATUS => drop(session.command(Command::ReportStatus)),
+        MODE => {
+            let mode = arguments
+                .first()
+                .map(|mode| mode.as_str().map_or_else(|| mode.to_string().parse(), str::parse));
+            session.command(Command::SetMode(mode.transpose()?));
+        }
+        _ => return Err(format!("There is no command {name}")),
+    }
+    Ok(())
+}
+
+fn approve(session: &Session, arguments: &[Value]) -> Result<(), String> {
+    let (id, rest) = split_id(session, arguments)?;
+    let verdict = match rest {
+        [] => Verdict::Allow,
+        [word] if word == ALWAYS => Verdict::AllowAlways,
+        _ => return Err(format!("{APPROVE} takes an approval's id, \"{ALWAYS}\", or both")),
+    };
+    let is_bare = rest.len() == arguments.len();
+    if let Some(pending) =
+        session.board.borrow().pending(id).filter(|pending| is_bare && pending.is_too_new())
+    {
+        return Err(format!(
+            "Not allowed, as it has only just appeared: {}",
+            pending.approval.question.title
+        ));
+    }
+    answer(session, id, verdict)
+}
+
+fn answer(session: &Session, id: ApprovalId, verdict: Verdict) -> Result<(), String> {
+    if session.answer(id, verdict) { Ok(()) } else { Err("That approval is no longer pending".to_owned()) }
+}
+
+/// The id that the arguments start with, or else the oldest pending one, and the other arguments.
+fn split_id<'a>(session: &Session, arguments: &'a [Value]) -> Result<(ApprovalId, &'a [Value]), String> {
+    if let Some(id) = arguments.first().and_then(number) {
+        return Ok((id, &arguments[1..]));
+    }
+    let oldest = session.board.borrow().approvals.first().map(|pending| pending.approval.id);
+    Ok((oldest.ok_or("Nothing is waiting for approval")?, arguments))
+}
+
+/// Key bindings pass numbers as text as often as not.
+fn number(value: &Value) -> Option<u64> {
+    value.as_u64().or_else(|| value.as_str()?.trim().parse().ok())
+}

@@ -1,0 +1,165 @@
+//! The ways in which a prompt arrives.
+
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::Value;
+use tower_lsp::lsp_types::{Range, Url};
+
+use super::number;
+use crate::lsp::session::Session;
+use crate::lsp::view::Place;
+use crate::lsp::{positions, uris};
+use crate::protocol::{Command, Diagnostic, Focus, Prompt};
+use crate::workspace::{BufferKind, BufferView};
+
+const USAGE: &str = "emend.prompt takes \"text\", or \"file\" first last \"text\"";
+
+#[derive(Deserialize)]
+struct ObjectForm {
+    prompt: String,
+    uri: Option<String>,
+    range: Option<Range>,
+    diagnostics: Option<Value>,
+}
+
+/// Only the fields that matter here, so that any editor's own diagnostics fit.
+#[derive(Deserialize)]
+struct ReportedDiagnostic {
+    range: Range,
+    message: String,
+    source: Option<String>,
+}
+
+#[derive(Default)]
+struct Given {
+    text: String,
+    file: Option<String>,
+    lines: Option<RangeInclusive<usize>>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+pub async fn from_arguments(session: &Session, arguments: Vec<Value>) -> Result<(), String> {
+    let Given { text, file, lines, diagnostics } = parse(arguments)?;
+    if text.trim().is_empty() {
+        return Err("The prompt is empty".to_owned());
+    }
+    let (place, focus) = match file {
+        Some(file) => pointed_at(session, &file, lines).await,
+        None => (session.board.borrow().cursor.clone(), None),
+    };
+    submit(session, place, Prompt { text, focus, diagnostics });
+    Ok(())
+}
+
+pub fn from_chat(session: &Session) -> Result<(), String> {
+    let (place, text) = session
+        .chat
+        .draft(&session.workspace)
+        .ok_or("Write a message under the chat's last heading first")?;
+    session.chat.note_sent(&text);
+    submit(session, Some(place), Prompt { text, ..Prompt::default() });
+    Ok(())
+}
+
+/// With no focus of its own, a prompt is about wherever the user last was.
+fn submit(session: &Session, place: Option<Place>, mut prompt: Prompt) {
+    let cursor = session.board.borrow().cursor.clone();
+    let near_cursor = || {
+        cursor.and_then(|at| {
+            Some(Focus {
+                path: session.workspace.buffers.get(&at.key)?.path,
+                lines: at.line..=at.line,
+                selection: None,
+            })
+        })
+    };
+    prompt.focus = prompt.focus.or_else(near_cursor);
+    session.track(|board| board.prompt_place = place);
+    session.command(Command::Prompt(prompt));
+}
+
+fn parse(mut arguments: Vec<Value>) -> Result<Given, String> {
+    match arguments.as_mut_slice() {
+        [Value::String(text)] => Ok(Given { text: std::mem::take(text), ..Given::default() }),
+        [Value::String(file), first, last, Value::String(text)] => {
+            let line =
+                |value: &Value| number(value).map(|line| (line as usize).saturating_sub(1)).ok_or(USAGE);
+            let (first, last) = (line(first)?, line(last)?);
+            Ok(Given {
+                text: std::mem::take(text),
+                file: Some(std::mem::take(file)),
+                lines: Some(first.min(last)..=first.max(last)),
+                diagnostics: Vec::new(),
+            })
+        }
+        [object @ Value::Object(_)] => {
+            let invalid = |error: &dyn std::fmt::Display| format!("emend.prompt: {error}");
+            let form: ObjectForm =
+                serde_path_to_error::deserialize(object.take()).map_err(|error| invalid(&error))?;
+            // Lua sends an empty list as an empty object.
+            let listed = form
+                .diagnostics
+                .filter(Value::is_array)
+                .map(serde_path_to_error::deserialize::<_, Vec<ReportedDiagnostic>>);
+            let diagnostics = listed.transpose().map_err(|error| invalid(&error))?.into_iter().flatten();
+            let diagnostics = diagnostics.filter(|found| found.source.as_deref() != Some("emend"));
+            let diagnostics = diagnostics.map(|found| Diagnostic {
+                line: found.range.start.line as usize,
+                source: found.source,
+                message: found.message,
+            });
+            Ok(Given {
+                text: form.prompt,
+                file: form.uri,
+                lines: form.range.map(positions::lines_of),
+                diagnostics: diagnostics.collect(),
+            })
+        }
+        _ => Err(USAGE.to_owned()),
+    }
+}
+
+async fn pointed_at(
+    session: &Session,
+    file: &str,
+    lines: Option<RangeInclusive<usize>>,
+) -> (Option<Place>, Option<Focus>) {
+    let workspace = &session.workspace;
+    let name = Url::parse(file).map_or_else(|_| PathBuf::from(file), |uri| uris::key_of(&uri));
+    let path = workspace.resolve(&name.to_string_lossy()).await.ok();
+    let open = workspace
+        .buffers
+        .get(&name)
+        .or_else(|| workspace.buffers.at(path.as_ref()?))
+        .or_else(|| by_last_parts(session, &name));
+    let Some(buffer) = open else {
+        return (
+            session.board.borrow().cursor.clone(),
+            path.map(|path| Focus { path, lines: lines.unwrap_or(0..=0), selection: None }),
+        );
+    };
+    let clamp = |line: &usize| positions::last_line(&buffer.rope).min(*line);
+    let lines = lines.map(|lines| clamp(lines.start())..=clamp(lines.end()));
+    let selection = lines
+        .as_ref()
+        .map(|lines| positions::text_of(&buffer.rope, lines))
+        .filter(|text| !text.trim().is_empty());
+    let lines = lines.unwrap_or(0..=0);
+    let place = Place { key: buffer.key, line: *lines.start() };
+    (
+        Some(place),
+        (buffer.kind != BufferKind::Internal).then_some(Focus { path: buffer.path, lines, selection }),
+    )
+}
+
+/// Helix names a buffer relative to its own working directory, which need not be a root.
+fn by_last_parts(session: &Session, name: &Path) -> Option<BufferView> {
+    session
+        .workspace
+        .buffers
+        .all()
+        .into_iter()
+        .find(|buffer| name.is_relative() && buffer.key.ends_with(name))
+}

@@ -1,0 +1,102 @@
+//! Keeping the mirrors in step with the editor's buffers.
+
+use tower_lsp::lsp_types::{
+    DidChangeTextDocumentParams, Position, Range, TextDocumentContentChangeEvent, TextDocumentItem, Url,
+};
+
+use super::features::Features;
+use super::session::Session;
+use super::uris;
+use super::view::{Place, ViewFiles};
+use crate::blocking;
+use crate::workspace::{self, Buffer, BufferKind, BufferView};
+
+pub async fn open(session: &Session, document: TextDocumentItem) {
+    let view = blocking::run(move || {
+        let key = uris::key_of(&document.uri);
+        let path = key
+            .is_absolute()
+            .then(|| workspace::real_path(&key).ok())
+            .flatten()
+            .unwrap_or_else(|| key.clone());
+        let kind = match () {
+            () if key.as_os_str() == uris::NAMELESS => BufferKind::Nameless,
+            () if ViewFiles::holds(&path) => BufferKind::Internal,
+            () => BufferKind::Document,
+        };
+        BufferView {
+            key,
+            path,
+            kind,
+            uri: document.uri.as_str().into(),
+            language: document.language_id.into(),
+            version: document.version,
+            rope: document.text.into(),
+        }
+    })
+    .await;
+    if view.kind != BufferKind::Internal {
+        session.track(|board| board.note_opened(&view.key));
+    }
+    session.workspace.buffers.open(view);
+    session.chat.wake();
+}
+
+pub fn change(session: &Session, params: DidChangeTextDocumentParams) {
+    let key = uris::key_of(&params.text_document.uri);
+    session.track(|board| {
+        session.workspace.buffers.update(&key, |buffer| {
+            buffer.view.version = params.text_document.version;
+            let mut typed = false;
+            for change in &params.content_changes {
+                let may_be_ours = buffer.awaits_edit();
+                // Only the last piece of an edit shows that the pieces were ours.
+                typed = !splice(buffer, change, session.features);
+                let Some(range) = change.range else { continue };
+                let added = change.text.matches('\n').count();
+                board.shift(&key, range, added);
+                if !may_be_ours && buffer.view.kind != BufferKind::Internal {
+                    board.cursor = Some(Place { key: key.clone(), line: range.start.line as usize });
+                }
+            }
+            if typed {
+                board.note_typing();
+            }
+        });
+    });
+}
+
+pub fn save(session: &Session, uri: &Url) {
+    let saved = session.workspace.buffers.update(&uris::key_of(uri), |buffer| {
+        buffer.mark_saved();
+        buffer.view.path.clone()
+    });
+    if saved.is_some_and(|path| session.chat.is(&path)) {
+        session.chat.note_saved();
+        session.files.keep(session.chat.draft(&session.workspace).is_some());
+    }
+}
+
+pub fn close(session: &Session, uri: &Url) {
+    if session.workspace.buffers.close(&uris::key_of(uri)).is_some_and(|closed| session.chat.is(&closed.path))
+    {
+        session.chat.note_closed();
+    }
+}
+
+/// Returns whether the change completed an edit of the agent's.
+fn splice(buffer: &mut Buffer, change: &TextDocumentContentChangeEvent, features: Features) -> bool {
+    let Some(Range { start, end }) = change.range else {
+        return buffer.splice(0..buffer.view.rope.len_chars(), &change.text);
+    };
+    let rope = &mut buffer.view.rope;
+    // Neovim counts on a final newline that it left out of `didOpen`.
+    if features.buffer_rules.implied_final_newline && end.line as usize == rope.len_lines() {
+        let is_crlf =
+            rope.len_lines() > 1 && rope.line(0).chars().filter(|&character| character == '\r').count() == 1;
+        rope.insert(rope.len_chars(), if is_crlf { "\r\n" } else { "\n" });
+    }
+    let at = |position: Position| features.encoding.character_at(rope, position);
+    let characters = at(start.min(end))..at(start.max(end));
+    buffer.splice(characters.start.min(characters.end)..characters.end, &change.text)
+}

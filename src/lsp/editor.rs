@@ -1,0 +1,91 @@
+//! The workspace's editor, reached through `workspace/applyEdit` and `emend/save`.
+
+use std::path::Path;
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+use tower_lsp::lsp_types::request::{ApplyWorkspaceEdit, Request};
+use tower_lsp::lsp_types::{
+    ApplyWorkspaceEditParams, DocumentChanges, OneOf, OptionalVersionedTextDocumentIdentifier, Range,
+    TextDocumentEdit, TextEdit, Url, WorkspaceEdit,
+};
+
+use super::features::Features;
+use super::peer::Peer;
+use super::uris;
+use crate::edits::{BufferRules, Change};
+use crate::protocol::text::one_line;
+use crate::workspace::{BufferView, EditAnswer, Editor};
+
+pub struct LspEditor {
+    pub peer: Peer,
+    pub features: Features,
+}
+
+enum Save {}
+
+impl Request for Save {
+    type Params = Value;
+    type Result = Value;
+    const METHOD: &'static str = "emend/save";
+}
+
+impl LspEditor {
+    async fn send(&self, uri: Option<Url>, version: Option<i32>, edits: Vec<TextEdit>) -> EditAnswer {
+        let Some(uri) = uri else { return EditAnswer::Refused("the file has no URI".to_owned()) };
+        let document = TextDocumentEdit {
+            text_document: OptionalVersionedTextDocumentIdentifier { uri, version },
+            edits: edits.into_iter().map(OneOf::Left).collect(),
+        };
+        let edit = WorkspaceEdit {
+            document_changes: Some(DocumentChanges::Edits(vec![document])),
+            ..WorkspaceEdit::default()
+        };
+        // Neovim would print a label at every edit.
+        let reason = match self
+            .peer
+            .request::<ApplyWorkspaceEdit>(ApplyWorkspaceEditParams { label: None, edit })
+            .await
+        {
+            Ok(answer) if answer.applied => return EditAnswer::Accepted,
+            Ok(answer) => answer.failure_reason.unwrap_or_else(|| "it gave no reason".to_owned()),
+            Err(error) => error.message.into_owned(),
+        };
+        EditAnswer::Refused(one_line(&reason, 200))
+    }
+}
+
+#[async_trait]
+impl Editor for LspEditor {
+    fn rules(&self) -> BufferRules {
+        self.features.buffer_rules
+    }
+
+    fn checks_version(&self, version: i32) -> bool {
+        version != 0 || !self.features.skips_check_of_version_zero
+    }
+
+    async fn load(&self, path: &Path) -> EditAnswer {
+        self.send(uris::uri_of(path), None, vec![TextEdit::default()]).await
+    }
+
+    async fn edit(&self, buffer: &BufferView, changes: &[Change]) -> EditAnswer {
+        let position = |byte| self.features.encoding.position_of(&buffer.rope, byte);
+        let edit = |change: &Change| {
+            TextEdit::new(
+                Range::new(position(change.range.start), position(change.range.end)),
+                change.text.clone(),
+            )
+        };
+        self.send(buffer.uri.parse().ok(), Some(buffer.version), changes.iter().map(edit).collect()).await
+    }
+
+    async fn save(&self, buffers: &[BufferView]) {
+        let uris: Vec<&str> = buffers.iter().map(|buffer| &*buffer.uri).collect();
+        if self.features.can_save
+            && let Err(error) = self.peer.request::<Save>(json!({ "uris": uris })).await
+        {
+            tracing::warn!("emend/save failed: {error}");
+        }
+    }
+}

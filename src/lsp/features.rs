@@ -1,0 +1,57 @@
+//! What this editor can do, and its known habits, worked out once from `initialize`.
+
+use serde_json::Value;
+use tower_lsp::lsp_types::InitializeParams;
+
+use super::positions::Encoding;
+use crate::edits::BufferRules;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Features {
+    pub encoding: Encoding,
+    pub buffer_rules: BufferRules,
+    pub progress: bool,
+    pub dialogs: bool,
+    /// Dialogs take the keyboard, keep line breaks, and must never overlap.
+    pub is_terminal: bool,
+    /// `showDocument` ends insert mode, so the next keys would run as commands.
+    pub showing_ends_insert_mode: bool,
+    /// An edit for version 0 is applied whatever has been typed since.
+    pub skips_check_of_version_zero: bool,
+    /// The editor answers `emend/save`.
+    pub can_save: bool,
+}
+
+impl Features {
+    pub fn of(params: &InitializeParams) -> Self {
+        let capabilities = &params.capabilities;
+        let name = params.client_info.as_ref().map(|info| info.name.to_lowercase()).unwrap_or_default();
+        let (is_neovim, is_helix) = (name == "neovim", name == "helix");
+        let offered = capabilities.general.as_ref().and_then(|general| general.position_encodings.as_deref());
+        let window = capabilities.window.clone().unwrap_or_default();
+        let edits = capabilities.workspace.as_ref().and_then(|workspace| workspace.workspace_edit.as_ref());
+        Self {
+            encoding: Encoding::choose(offered.unwrap_or_default()),
+            buffer_rules: BufferRules {
+                one_kind_of_ending: edits.and_then(|edits| edits.normalizes_line_endings).unwrap_or(false),
+                implied_final_newline: is_neovim,
+            },
+            progress: window.work_done_progress.unwrap_or(false),
+            dialogs: window.show_message.is_some(),
+            is_terminal: is_neovim || is_helix,
+            showing_ends_insert_mode: is_helix,
+            skips_check_of_version_zero: is_neovim,
+            can_save: capabilities
+                .experimental
+                .as_ref()
+                .is_some_and(|experimental| offers(&experimental["emend"], "save")),
+        }
+    }
+}
+
+/// Extras are named as `{"save": true}` or `["save"]`, with or without `emend/`.
+fn offers(extras: &Value, extra: &str) -> bool {
+    [extra.to_owned(), format!("emend/{extra}")].into_iter().any(|name| {
+        extras[&name] == true || extras.as_array().is_some_and(|list| list.contains(&name.into()))
+    })
+}

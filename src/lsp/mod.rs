@@ -1,0 +1,29 @@
+//! The language server: LSP in, engine commands out, and engine events back as LSP.
+//! No other module knows an LSP type.
+
+mod actions;
+mod commands;
+mod documents;
+mod editor;
+mod features;
+mod peer;
+mod positions;
+mod server;
+mod session;
+mod transport;
+mod uris;
+mod view;
+
+use std::process::ExitCode;
+
+use tower_lsp::LspService;
+
+use self::server::Server;
+
+/// Serves one editor on stdio, until it says `exit` or goes away.
+pub async fn serve() -> ExitCode {
+    let (service, socket) = LspService::build(Server::new)
+        .custom_method("window/workDoneProgress/cancel", Server::cancel_progress)
+        .finish();
+    transport::serve(service, socket, tokio::io::stdin(), tokio::io::stdout()).await
+}

@@ -1,0 +1,128 @@
+//! The LSP methods. None of them waits for the editor or for the engine.
+
+use std::sync::{Arc, OnceLock};
+
+use serde_json::Value;
+use tower_lsp::jsonrpc::{Error, Result};
+use tower_lsp::lsp_types::*;
+use tower_lsp::{Client, LanguageServer};
+
+use super::peer::Peer;
+use super::session::Session;
+use super::{actions, commands, documents, uris, view};
+use crate::{blocking, protocol};
+
+pub struct Server {
+    peer: Peer,
+    session: OnceLock<Arc<Session>>,
+}
+
+impl Server {
+    pub fn new(client: Client) -> Self {
+        Self { peer: Peer::new(client), session: OnceLock::new() }
+    }
+
+    fn session(&self) -> &Session {
+        self.session.get().expect("tower-lsp passes on nothing before `initialize` has succeeded")
+    }
+
+    pub async fn cancel_progress(&self, params: WorkDoneProgressCancelParams) {
+        let running = self.session().board.borrow().run;
+        if running.map(view::progress_token) == Some(params.token) {
+            self.session().command(protocol::Command::Cancel);
+        }
+    }
+}
+
+#[tower_lsp::async_trait]
+impl LanguageServer for Server {
+    async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
+        self.session
+            .set(Session::start(self.peer.clone(), params).await)
+            .map_err(|_| Error::invalid_request())?;
+        let sync = TextDocumentSyncOptions {
+            open_close: Some(true),
+            change: Some(TextDocumentSyncKind::INCREMENTAL),
+            save: Some(true.into()),
+            ..Default::default()
+        };
+        let folders = WorkspaceFoldersServerCapabilities {
+            supported: Some(true),
+            change_notifications: Some(OneOf::Left(true)),
+        };
+        let capabilities = ServerCapabilities {
+            position_encoding: Some(self.session().features.encoding.kind()),
+            text_document_sync: Some(sync.into()),
+            code_action_provider: Some(true.into()),
+            hover_provider: Some(true.into()),
+            execute_command_provider: Some(ExecuteCommandOptions {
+                commands: commands::names(),
+                ..Default::default()
+            }),
+            workspace: Some(WorkspaceServerCapabilities {
+                workspace_folders: Some(folders),
+                file_operations: None,
+            }),
+            ..Default::default()
+        };
+        let server_info = Some(ServerInfo {
+            name: "emend".to_owned(),
+            version: Some(env!("CARGO_PKG_VERSION").to_owned()),
+        });
+        Ok(InitializeResult { capabilities, server_info })
+    }
+
+    async fn shutdown(&self) -> Result<()> {
+        if self.session().board.borrow().run.is_some() {
+            self.session().command(protocol::Command::Cancel);
+        }
+        Ok(())
+    }
+
+    async fn did_open(&self, params: DidOpenTextDocumentParams) {
+        documents::open(self.session(), params.text_document).await;
+    }
+
+    async fn did_change(&self, params: DidChangeTextDocumentParams) {
+        documents::change(self.session(), params);
+    }
+
+    async fn did_save(&self, params: DidSaveTextDocumentParams) {
+        documents::save(self.session(), &params.text_document.uri);
+    }
+
+    async fn did_close(&self, params: DidCloseTextDocumentParams) {
+        documents::close(self.session(), &params.text_document.uri);
+    }
+
+    // Editors send this unasked, and tower-lsp's default logs a warning.
+    async fn did_change_configuration(&self, _: DidChangeConfigurationParams) {}
+
+    async fn did_change_workspace_folders(&self, params: DidChangeWorkspaceFoldersParams) {
+        let paths = |folders: &[WorkspaceFolder]| {
+            folders.iter().filter_map(|folder| uris::folder_of(&folder.uri)).collect::<Vec<_>>()
+        };
+        let (workspace, added, removed) =
+            (self.session().workspace.clone(), paths(&params.event.added), paths(&params.event.removed));
+        blocking::run(move || workspace.roots.change(added, &removed)).await;
+    }
+
+    async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
+        Ok(Some(actions::list(self.session(), params).await))
+    }
+
+    async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
+        let at = params.text_document_position_params;
+        let place = view::Place { key: uris::key_of(&at.text_document.uri), line: at.position.line as usize };
+        let markdown = self.session().board.borrow().markdown_at(&place);
+        Ok(markdown.map(|value| Hover {
+            contents: HoverContents::Markup(MarkupContent { kind: MarkupKind::Markdown, value }),
+            range: None,
+        }))
+    }
+
+    async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
+        commands::execute(self.session(), &params.command, params.arguments).await;
+        Ok(None)
+    }
+}

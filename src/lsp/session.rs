@@ -1,0 +1,96 @@
+//! Everything that exists once the editor has introduced itself.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tokio::sync::{mpsc, watch};
+use tower_lsp::lsp_types::InitializeParams;
+
+use super::editor::LspEditor;
+use super::features::Features;
+use super::peer::Peer;
+use super::uris;
+use super::view::{self, Board, Chat, Errand, ViewFiles};
+use crate::config::{Sources, Trust};
+use crate::protocol::{ApprovalId, Command, Level, Verdict};
+use crate::workspace::{Roots, Workspace};
+use crate::{agent, blocking};
+
+const MAX_ERRANDS: usize = 64;
+
+pub struct Session {
+    pub peer: Peer,
+    pub features: Features,
+    pub workspace: Arc<Workspace>,
+    pub board: watch::Sender<Board>,
+    pub chat: Chat,
+    pub files: ViewFiles,
+    engine: mpsc::Sender<Command>,
+    errands: mpsc::Sender<Errand>,
+}
+
+impl Session {
+    pub async fn start(peer: Peer, params: InitializeParams) -> Arc<Self> {
+        let features = Features::of(&params);
+        let mut folders: Vec<PathBuf> = params
+            .workspace_folders
+            .iter()
+            .flatten()
+            .filter_map(|folder| uris::folder_of(&folder.uri))
+            .collect();
+        if folders.is_empty() {
+            folders.extend(params.root_uri.as_ref().and_then(uris::folder_of));
+        }
+        let roots = blocking::run(|| {
+            Roots::new(folders, std::env::current_dir().unwrap_or_else(|_| std::env::temp_dir()))
+        })
+        .await;
+        let overrides = ("initializationOptions", params.initialization_options.unwrap_or_default());
+        let sources = Sources { project: roots.first(), project_trust: Trust::Untrusted, overrides };
+        let workspace = Workspace::new(roots, Some(Box::new(LspEditor { peer: peer.clone(), features })));
+
+        let agent::Handle { commands, events, settings } = agent::start(sources, workspace.clone());
+        let (errands, errand_queue) = mpsc::channel(MAX_ERRANDS);
+        let (board, chat, files) = Default::default();
+        let session =
+            Arc::new(Self { peer, features, workspace, board, chat, files, engine: commands, errands });
+        view::start(&session, events, errand_queue, settings);
+        session
+    }
+
+    /// Never waits. Returns whether the engine took the command.
+    pub fn command(&self, command: Command) -> bool {
+        let taken = self.engine.try_send(command).is_ok();
+        if !taken {
+            self.say(Level::Error, "Too many commands at once: the last one was dropped");
+        }
+        taken
+    }
+
+    /// Returns whether the approval was still pending.
+    pub fn answer(&self, id: ApprovalId, verdict: Verdict) -> bool {
+        let is_pending = self.board.borrow().pending(id).is_some();
+        is_pending
+            && self.command(Command::Answer(id, verdict))
+            && self.board.send_if_modified(|board| board.settle(id))
+    }
+
+    /// Never waits.
+    pub fn send(&self, errand: Errand) {
+        if self.errands.try_send(errand).is_err() {
+            tracing::warn!("the editor is not reading its messages, so one was dropped");
+        }
+    }
+
+    pub fn say(&self, level: Level, text: impl Into<String>) {
+        self.send(Errand::Say(level, text.into()));
+    }
+
+    /// Records where things are without redrawing: editors move diagnostics along by themselves.
+    pub fn track(&self, update: impl FnOnce(&mut Board)) {
+        self.board.send_if_modified(|board| {
+            update(board);
+            false
+        });
+    }
+}

@@ -1,0 +1,107 @@
+//! `Content-Length` framing that finds its feet again after a bad frame.
+
+use std::io;
+
+use serde::Serialize;
+use serde_json::Value;
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+
+const MAX_FRAME_BYTES: u64 = 64 << 20;
+const MAX_HEADER_BYTES: u64 = 64 << 10;
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum BadFrame {
+    #[error("a message had no valid Content-Length")]
+    Header,
+    #[error("a message was over the limit of {} MiB", MAX_FRAME_BYTES >> 20)]
+    TooLarge,
+    #[error("a message was not valid JSON: {0}")]
+    Json(String),
+}
+
+/// The next message. The end of input is an error.
+pub async fn read(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Result<Value, BadFrame>> {
+    let (mut length, mut has_headers) = (None::<u64>, false);
+    loop {
+        let mut line = Vec::new();
+        if (&mut *input).take(MAX_HEADER_BYTES).read_until(b'\n', &mut line).await? == 0 {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        let line = String::from_utf8_lossy(&line).to_ascii_lowercase();
+        // The body of a bad frame may stand before the header, on the same line.
+        if let Some((_, value)) = line.rsplit_once("content-length:") {
+            length = value.trim().parse().ok();
+        }
+        match line.trim().is_empty() {
+            true if has_headers => break,
+            blank => has_headers = !blank,
+        }
+    }
+    let Some(length) = length else { return Ok(Err(BadFrame::Header)) };
+    let mut rest = input.take(length);
+    if length > MAX_FRAME_BYTES {
+        tokio::io::copy(&mut rest, &mut tokio::io::sink()).await?;
+        return Ok(Err(BadFrame::TooLarge));
+    }
+    let mut body = Vec::new();
+    rest.read_to_end(&mut body).await?;
+    let parsed = serde_json::from_slice(&body).or_else(|_| serde_json::from_str(&repaired(&body)));
+    Ok(parsed.map_err(|error| BadFrame::Json(error.to_string())))
+}
+
+pub async fn write(output: &mut (impl AsyncWrite + Unpin), message: &impl Serialize) -> io::Result<()> {
+    let body = serde_json::to_string(message)?;
+    output.write_all(format!("Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes()).await?;
+    output.flush().await
+}
+
+/// Editors send what their buffers hold, valid or not, and dropping a change would put the mirror
+/// out of step. Each stand-in is as wide as the editor counts the original.
+fn repaired(body: &[u8]) -> String {
+    let text: String = body
+        .utf8_chunks()
+        .map(|chunk| chunk.valid().to_owned() + &"?".repeat(chunk.invalid().len()))
+        .collect();
+    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    let mut result = String::with_capacity(text.len());
+    let mut rest = text.as_str();
+    while let Some(at) = rest.find('\\') {
+        let (before, escape) = rest.split_at(at);
+        let (length, is_lone_surrogate) = match (unit(escape), escape.get(6..).and_then(unit)) {
+            (Some(0xd800..=0xdbff), Some(0xdc00..=0xdfff)) => (12, false),
+            (Some(0xd800..=0xdfff), _) => (6, true),
+            _ => (if escape.starts_with("\\\\") { 2 } else { 1 }, false),
+        };
+        result.extend([before, if is_lone_surrogate { "\u{fffd}" } else { &escape[..length] }]);
+        rest = &escape[length..];
+    }
+    result + rest
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn frame(body: &[u8]) -> Vec<u8> {
+        [format!("Content-Length: {}\r\n\r\n", body.len()).as_bytes(), body].concat()
+    }
+
+    #[tokio::test]
+    async fn text_that_is_not_unicode_keeps_its_width() {
+        let input = frame(b"[\"\\ud83d \\ud83d\\ude00 \\\\ud83d \\ude00\", \"a\xe9\xe9b\"]");
+        assert_eq!(read(&mut &input[..]).await.unwrap(), Ok(json!(["\u{fffd} 😀 \\ud83d \u{fffd}", "a??b"])));
+    }
+
+    #[tokio::test]
+    async fn the_frame_after_a_bad_one_is_read() {
+        let huge = frame(&vec![b' '; MAX_FRAME_BYTES as usize + 1]);
+        let input = [&b"Content-Length: many\r\n\r\n{}"[..], &frame(b"1"), &huge, &frame(b"2")].concat();
+        let mut input = &input[..];
+        for expected in [Err(BadFrame::Header), Ok(json!(1)), Err(BadFrame::TooLarge), Ok(json!(2))] {
+            assert_eq!(read(&mut input).await.unwrap(), expected);
+        }
+        assert!(read(&mut input).await.is_err());
+    }
+}

@@ -1,0 +1,203 @@
+//! Drives the tower-lsp service in place of its own `Server`, which reorders changes, stops
+//! reading when handlers are busy, exits on a bad frame and outlives its editor.
+//!
+//! Here each message is handled to the end before the next is read. So a handler must never
+//! wait for the editor: that is for the tasks in `view`, and for the engine.
+
+mod frames;
+
+use std::panic::AssertUnwindSafe;
+use std::process::ExitCode;
+
+use futures::future::poll_fn;
+use futures::{FutureExt, SinkExt, StreamExt};
+use serde_json::{Value, json};
+use tokio::io::{AsyncRead, AsyncWrite, BufReader};
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use tower_lsp::jsonrpc::{Error, Id, Request, Response};
+use tower_lsp::{ClientSocket, LanguageServer, LspService};
+use tower_service::Service;
+
+use self::frames::BadFrame;
+
+/// These change nothing after their first wait, and may take a while on a worker thread.
+const BACKGROUND_METHODS: &[&str] = &["textDocument/codeAction"];
+const MAX_IN_BACKGROUND: usize = 16;
+const MAX_UNSENT: usize = 1_024;
+
+pub async fn serve<S: LanguageServer>(
+    service: LspService<S>,
+    socket: ClientSocket,
+    input: impl AsyncRead + Unpin,
+    mut output: impl AsyncWrite + Unpin,
+) -> ExitCode {
+    let (mut own_messages, mut answers) = socket.split();
+    let (replies, mut unsent) = mpsc::channel::<Value>(MAX_UNSENT);
+    let mut dispatcher = Dispatcher { service, replies, background: JoinSet::new(), shut_down: false };
+
+    let reading = async move {
+        let mut input = BufReader::new(input);
+        while let Ok(frame) = frames::read(&mut input).await {
+            match frame {
+                Ok(message) if message["method"] == "exit" => {
+                    return if dispatcher.shut_down { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+                }
+                Ok(message) if message.get("method").is_none() && !message["id"].is_null() => {
+                    drop(answers.send(answer(message)).await)
+                }
+                Ok(message) => dispatcher.dispatch(message).await,
+                Err(fault) => dispatcher.report(fault).await,
+            }
+        }
+        ExitCode::SUCCESS
+    };
+    let writing = async {
+        loop {
+            tokio::select! {
+                biased;
+                reply = unsent.recv() => match reply {
+                    Some(reply) => frames::write(&mut output, &reply).await?,
+                    None => return std::io::Result::Ok(()),
+                },
+                Some(message) = own_messages.next() => frames::write(&mut output, &message).await?,
+            }
+        }
+    };
+    tokio::pin!(writing);
+    let code = tokio::select! {
+        biased;
+        code = reading => code,
+        _ = &mut writing => return ExitCode::SUCCESS,
+    };
+    // The answer to `shutdown` may not have left yet, and the editor may no longer be reading.
+    let _ = tokio::time::timeout(std::time::Duration::from_millis(500), writing).await;
+    code
+}
+
+struct Dispatcher<S> {
+    service: LspService<S>,
+    replies: mpsc::Sender<Value>,
+    background: JoinSet<()>,
+    shut_down: bool,
+}
+
+impl<S: LanguageServer> Dispatcher<S> {
+    async fn dispatch(&mut self, mut message: Value) {
+        // tower-lsp refuses `params: null` for a method that takes none.
+        if let Some(fields) = message.as_object_mut() {
+            fields.retain(|name, value| name != "params" || !value.is_null());
+        }
+        let id = id_of(&message);
+        let Ok(request) = serde_json::from_value::<Request>(message) else {
+            return reply(&self.replies, Response::from_error(id, Error::invalid_request())).await;
+        };
+        if poll_fn(|context| self.service.poll_ready(context)).await.is_err() {
+            return;
+        }
+        self.shut_down |= request.method() == "shutdown";
+        let in_background = BACKGROUND_METHODS.contains(&request.method());
+
+        let (call, replies) =
+            (AssertUnwindSafe(self.service.call(request)).catch_unwind(), self.replies.clone());
+        let mut handling = Box::pin(async move {
+            let after_panic = || (id != Id::Null).then(|| Response::from_error(id, Error::internal_error()));
+            if let Some(response) =
+                call.await.map_or_else(|_| after_panic(), |handled| handled.ok().flatten())
+            {
+                reply(&replies, response).await;
+            }
+        });
+        while self.background.try_join_next().is_some() {}
+        if !in_background || self.background.len() >= MAX_IN_BACKGROUND {
+            handling.await;
+        } else if futures::poll!(&mut handling).is_pending() {
+            self.background.spawn(handling);
+        }
+    }
+
+    async fn report(&self, fault: BadFrame) {
+        tracing::warn!("{fault}");
+        reply(
+            &self.replies,
+            Response::from_error(
+                Id::Null,
+                Error { message: fault.to_string().into(), ..Error::parse_error() },
+            ),
+        )
+        .await;
+        if fault == BadFrame::TooLarge {
+            let params = json!({ "type": 2, "message": format!("Skipped: {fault}. Reopen that file before the agent edits it.") });
+            reply(&self.replies, Request::build("window/showMessage").params(params).finish()).await;
+        }
+    }
+}
+
+async fn reply(replies: &mpsc::Sender<Value>, message: impl serde::Serialize) {
+    // Sending fails only once the output is closed, and then the server is about to exit.
+    let _ = replies.send(json!(message)).await;
+}
+
+fn id_of(message: &Value) -> Id {
+    serde_json::from_value(message["id"].clone()).unwrap_or(Id::Null)
+}
+
+/// Whatever its shape, an answer reaches the task that waits for it.
+fn answer(mut message: Value) -> Response {
+    let outcome = match message["error"].take() {
+        Value::Null => Ok(message["result"].take()),
+        error => Err(serde_json::from_value(error).unwrap_or_else(|_| Error::parse_error())),
+    };
+    Response::from_parts(id_of(&message), outcome)
+}
+
+#[cfg(test)]
+mod tests {
+    use tower_lsp::lsp_types::{InitializeParams, InitializeResult};
+
+    use super::*;
+
+    struct Buggy;
+
+    #[tower_lsp::async_trait]
+    impl LanguageServer for Buggy {
+        async fn initialize(&self, _: InitializeParams) -> Result<InitializeResult, Error> {
+            Ok(InitializeResult::default())
+        }
+
+        async fn shutdown(&self) -> Result<(), Error> {
+            Ok(())
+        }
+    }
+
+    impl Buggy {
+        async fn panic(&self) -> Result<(), Error> {
+            panic!("a handler with a bug")
+        }
+    }
+
+    #[tokio::test]
+    async fn a_panic_in_a_handler_fails_that_request_alone() {
+        let (mut input, mut output) = (Vec::new(), Vec::new());
+        for (id, method, params) in [
+            (1, "initialize", json!({ "capabilities": {} })),
+            (2, "panic", Value::Null),
+            (3, "shutdown", Value::Null),
+        ] {
+            frames::write(
+                &mut input,
+                &json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }),
+            )
+            .await
+            .unwrap();
+        }
+        let (service, socket) = LspService::build(|_| Buggy).custom_method("panic", Buggy::panic).finish();
+        serve(service, socket, &input[..], &mut output).await;
+
+        let mut output = &output[..];
+        for (id, code) in [(1, Value::Null), (2, json!(-32603)), (3, Value::Null)] {
+            let reply = frames::read(&mut output).await.unwrap().unwrap();
+            assert_eq!((&reply["id"], &reply["error"]["code"]), (&json!(id), &code));
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! What is on show, and where: pending approvals, the last answer, and the user's whereabouts.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use tokio::time::Instant;
+use tower_lsp::lsp_types::{Position, Range};
+
+use crate::protocol::text::fenced;
+use crate::protocol::{Approval, ApprovalId};
+
+/// The least time in which anyone reads a question.
+const READING_TIME: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Place {
+    /// A buffer's key, or the path of a file that is not open.
+    pub key: PathBuf,
+    pub line: usize,
+}
+
+pub struct Pending {
+    pub approval: Approval,
+    pub places: Vec<Place>,
+    pub wants_dialog: bool,
+    shown_at: Instant,
+    replaced_another: bool,
+}
+
+/// How the last run ended.
+pub struct Note {
+    pub place: Place,
+    pub text: String,
+    pub is_failure: bool,
+}
+
+#[derive(Default)]
+pub struct Board {
+    /// The number of the run in progress.
+    pub run: Option<u64>,
+    /// Oldest first.
+    pub approvals: Vec<Pending>,
+    pub note: Option<Note>,
+    pub prompt_place: Option<Place>,
+    /// Where in their own files the user last typed or asked for actions.
+    pub cursor: Option<Place>,
+    pub last_typed: Option<Instant>,
+    last_settled: Option<Instant>,
+}
+
+impl Pending {
+    /// Whether a key that was meant for the approval before could hit this one.
+    pub fn is_too_new(&self) -> bool {
+        self.replaced_another && self.shown_at.elapsed() < READING_TIME
+    }
+}
+
+impl Board {
+    pub fn pending(&self, id: ApprovalId) -> Option<&Pending> {
+        self.approvals.iter().find(|pending| pending.approval.id == id)
+    }
+
+    pub fn post(&mut self, approval: Approval, places: Vec<Place>, wants_dialog: bool) {
+        let replaced_another = self.last_settled.is_some_and(|settled| settled.elapsed() < READING_TIME);
+        self.approvals.push(Pending {
+            approval,
+            places,
+            wants_dialog,
+            shown_at: Instant::now(),
+            replaced_another,
+        });
+    }
+
+    /// Returns whether the approval was pending.
+    pub fn settle(&mut self, id: ApprovalId) -> bool {
+        let Some(at) = self.approvals.iter().position(|pending| pending.approval.id == id) else {
+            return false;
+        };
+        self.approvals.remove(at);
+        self.last_settled = Some(Instant::now());
+        if let Some(next) = self.approvals.first_mut().filter(|_| at == 0) {
+            (next.shown_at, next.replaced_another) = (Instant::now(), true);
+        }
+        true
+    }
+
+    pub fn dismiss(&mut self) {
+        self.note = None;
+    }
+
+    pub fn note_typing(&mut self) {
+        self.last_typed = Some(Instant::now());
+    }
+
+    /// During a run, a file that opens is more likely the agent's doing than the user's.
+    pub fn note_opened(&mut self, key: &Path) {
+        if self.cursor.as_ref().is_none_or(|cursor| self.run.is_none() && cursor.key != key) {
+            self.cursor = Some(Place { key: key.to_owned(), line: 0 });
+        }
+    }
+
+    /// Keeps every place on its line as `range` is replaced by text with `added` line breaks.
+    pub fn shift(&mut self, key: &Path, range: Range, added: usize) {
+        let (start, end) = (range.start.line as usize, range.end.line as usize);
+        let in_approvals = self.approvals.iter_mut().flat_map(|pending| &mut pending.places);
+        let places = in_approvals
+            .chain(self.note.as_mut().map(|note| &mut note.place))
+            .chain(&mut self.prompt_place)
+            .chain(&mut self.cursor);
+        for place in places.filter(|place| place.key == key) {
+            let is_below = range.end <= Position::new(place.line as u32, 0);
+            place.line =
+                if is_below { place.line - end + start + added } else { place.line.min(start + added) };
+        }
+    }
+
+    /// The hover at `place`.
+    pub fn markdown_at(&self, place: &Place) -> Option<String> {
+        let questions =
+            self.approvals.iter().filter(|pending| pending.places.contains(place)).map(|pending| {
+                let question = &pending.approval.question;
+                fenced(if question.at.is_some() { "diff" } else { "" }, &question.full_text())
+            });
+        let note = self.note.iter().filter(|note| note.place == *place).map(|note| note.text.clone());
+        questions.chain(note).reduce(|all, next| format!("{all}\n\n{next}"))
+    }
+}

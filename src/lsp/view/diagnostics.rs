@@ -1,0 +1,101 @@
+//! The board as diagnostics, the one way to show text that every editor has.
+
+use std::collections::HashMap;
+
+use tower_lsp::lsp_types::notification::PublishDiagnostics;
+use tower_lsp::lsp_types::{
+    Diagnostic, DiagnosticSeverity, NumberOrString, Position, PublishDiagnosticsParams, Range, Url,
+};
+
+use super::board::{Board, Place};
+use crate::lsp::session::Session;
+use crate::lsp::uris;
+use crate::protocol::text::counted;
+
+const MAX_DETAIL_LINES: usize = 200;
+
+type ByFile = HashMap<Url, Vec<Diagnostic>>;
+
+#[derive(Default)]
+pub struct Diagnostics {
+    published: ByFile,
+}
+
+impl Diagnostics {
+    pub async fn publish(&mut self, session: &Session) {
+        let mut wanted = draw(&session.board.borrow(), session);
+        for uri in self.published.keys() {
+            wanted.entry(uri.clone()).or_default();
+        }
+        for (uri, diagnostics) in
+            wanted.iter().filter(|(uri, diagnostics)| self.published.get(uri) != Some(diagnostics))
+        {
+            session
+                .peer
+                .notify::<PublishDiagnostics>(PublishDiagnosticsParams::new(
+                    uri.clone(),
+                    diagnostics.clone(),
+                    None,
+                ))
+                .await;
+        }
+        wanted.retain(|_, diagnostics| !diagnostics.is_empty());
+        self.published = wanted;
+    }
+}
+
+/// The first `most` lines of a diff or command, and how to see the rest.
+pub fn excerpt(detail: &str, most: usize) -> String {
+    match detail.match_indices('\n').nth(most - 1) {
+        Some((end, _)) => format!(
+            "{}\n… and {}: choose Review",
+            &detail[..end],
+            counted(detail[end + 1..].lines().count(), "more line")
+        ),
+        None => detail.to_owned(),
+    }
+}
+
+fn draw(board: &Board, session: &Session) -> ByFile {
+    let mut by_file = ByFile::new();
+    let mut add = |place: &Place, code: &str, severity: DiagnosticSeverity, message: String| {
+        let Some((uri, range)) = locate(place, session) else { return };
+        let code = Some(NumberOrString::String(code.to_owned()));
+        by_file.entry(uri).or_default().push(Diagnostic::new(
+            range,
+            Some(severity),
+            code,
+            Some("emend".to_owned()),
+            message,
+            None,
+            None,
+        ));
+    };
+    for pending in &board.approvals {
+        let message = excerpt(&pending.approval.question.full_text(), MAX_DETAIL_LINES);
+        for place in &pending.places {
+            add(place, "approval", DiagnosticSeverity::WARNING, message.clone());
+        }
+    }
+    if let Some(note) = &board.note {
+        let (code, severity) = if note.is_failure {
+            ("failure", DiagnosticSeverity::ERROR)
+        } else {
+            ("answer", DiagnosticSeverity::HINT)
+        };
+        add(&note.place, code, severity, note.text.clone());
+    }
+    by_file
+}
+
+fn locate(place: &Place, session: &Session) -> Option<(Url, Range)> {
+    match session.workspace.buffers.get(&place.key) {
+        Some(buffer) => {
+            Some((buffer.uri.parse().ok()?, session.features.encoding.whole_line(&buffer.rope, place.line)))
+        }
+        None => {
+            let start = Position::new(place.line as u32, 0);
+            Some((uris::uri_of(&session.workspace.roots.as_given(&place.key))?, Range::new(start, start)))
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Approvals as `window/showMessageRequest`, one at a time and never under the user's fingers.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep_until};
+use tower_lsp::lsp_types::request::ShowMessageRequest;
+use tower_lsp::lsp_types::{MessageActionItem, MessageType, ShowMessageRequestParams};
+
+use super::diagnostics::excerpt;
+use super::files;
+use crate::lsp::session::Session;
+use crate::protocol::text::one_line;
+use crate::protocol::{Approval, Level, Question};
+
+const TYPING_PAUSE: Duration = Duration::from_secs(1);
+const PREVIEW_LINES: usize = 12;
+/// First, because a stray key picks the first action, and this one changes nothing.
+const REVIEW: &str = "Review";
+
+pub async fn serve(session: Arc<Session>) {
+    let mut board = session.board.subscribe();
+    let mut last_asked = 0;
+    loop {
+        let next = board
+            .borrow_and_update()
+            .approvals
+            .iter()
+            .find(|pending| pending.wants_dialog && pending.approval.id > last_asked)
+            .map(|pending| pending.approval.clone());
+        match next {
+            Some(approval) => {
+                last_asked = approval.id;
+                ask(&session, &approval).await;
+            }
+            None if board.changed().await.is_ok() => {}
+            None => return,
+        }
+    }
+}
+
+async fn ask(session: &Session, Approval { id, question }: &Approval) {
+    let mut message = first_message(question, session.features.is_terminal);
+    let settled =
+        async || drop(session.board.subscribe().wait_for(|board| board.pending(*id).is_none()).await);
+    loop {
+        tokio::select! {
+            biased;
+            () = settled() => return,
+            () = typing_pause(session) => {}
+        }
+        let titles = [REVIEW].into_iter().chain(question.choices.iter().map(|choice| choice.label));
+        let actions = titles
+            .map(|title| MessageActionItem { title: title.to_owned(), properties: Default::default() })
+            .collect();
+        let params = ShowMessageRequestParams { typ: MessageType::WARNING, message, actions: Some(actions) };
+        let picked = tokio::select! {
+            biased;
+            answer = session.peer.request::<ShowMessageRequest>(params) => answer.ok().flatten().map(|action| action.title),
+            // With two dialogs open, Neovim gives the answer to the newer one.
+            () = settled(), if !session.features.is_terminal => return,
+        };
+        if session.board.borrow().pending(*id).is_none() {
+            return session.say(Level::Info, "That approval is no longer pending");
+        }
+        if let Some(choice) = question.choices.iter().find(|choice| Some(choice.label) == picked.as_deref()) {
+            session.answer(*id, choice.verdict.clone());
+            return;
+        }
+        if picked.as_deref() != Some(REVIEW) {
+            return session.say(Level::Info, "Still waiting: answer with a code action");
+        }
+        let in_own_window = !session.features.showing_ends_insert_mode
+            && files::show_review(session, *id, question).await.is_ok();
+        message = if in_own_window { question.title.clone() } else { question.full_text() };
+    }
+}
+
+fn first_message(question: &Question, keeps_line_breaks: bool) -> String {
+    match (keeps_line_breaks, &question.at) {
+        _ if question.detail.is_empty() => question.title.clone(),
+        // The choices follow, so the question comes last.
+        (true, _) => format!("{}\n\n{}", excerpt(&question.detail, PREVIEW_LINES), question.title),
+        (false, Some(_)) => question.title.clone(),
+        (false, None) => format!("{}: {}", question.title, one_line(&question.detail, 500)),
+    }
+}
+
+async fn typing_pause(session: &Session) {
+    let quiet_from = || {
+        session
+            .board
+            .borrow()
+            .last_typed
+            .map(|typed| typed + TYPING_PAUSE)
+            .filter(|&from| from > Instant::now())
+    };
+    while let Some(from) = quiet_from() {
+        sleep_until(from).await;
+    }
+}

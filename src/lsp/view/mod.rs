@@ -1,0 +1,41 @@
+//! Showing the engine's events with nothing but standard LSP. These tasks may wait for the editor.
+
+mod board;
+mod chat;
+mod diagnostics;
+mod dialogs;
+mod files;
+mod presenter;
+mod progress;
+mod transcript;
+
+use std::sync::Arc;
+
+use tokio::sync::{mpsc, watch};
+
+pub use board::{Board, Place};
+pub use chat::Chat;
+pub use files::ViewFiles;
+pub use progress::token as progress_token;
+
+use super::session::Session;
+use crate::config::Settings;
+use crate::protocol::{ApprovalId, Event, Level};
+
+/// Work that a handler cannot do itself, because it involves the editor.
+pub enum Errand {
+    Say(Level, String),
+    OpenChat,
+    Review(ApprovalId),
+}
+
+pub fn start(
+    session: &Arc<Session>,
+    events: mpsc::Receiver<Event>,
+    errands: mpsc::Receiver<Errand>,
+    settings: watch::Receiver<Settings>,
+) {
+    tokio::spawn(presenter::Presenter::new(session.clone(), settings).serve(events, errands));
+    tokio::spawn(dialogs::serve(session.clone()));
+    tokio::spawn(chat::stream(session.clone()));
+}

@@ -1,0 +1,72 @@
+//! `$/progress`: one begin and one end for each run, and a report for each step.
+
+use std::time::Duration;
+
+use tower_lsp::lsp_types::notification::Progress as ProgressNotification;
+use tower_lsp::lsp_types::request::WorkDoneProgressCreate;
+use tower_lsp::lsp_types::{
+    ProgressParams, ProgressParamsValue, ProgressToken, WorkDoneProgress, WorkDoneProgressBegin,
+    WorkDoneProgressCreateParams, WorkDoneProgressEnd, WorkDoneProgressReport,
+};
+
+use crate::lsp::peer::Peer;
+
+/// An editor that is slow to answer still gets its messages in order.
+const CREATE_TIME: Duration = Duration::from_millis(500);
+
+pub struct Progress {
+    peer: Peer,
+    token: ProgressToken,
+    step: String,
+}
+
+pub fn token(run: u64) -> ProgressToken {
+    ProgressToken::String(format!("emend-run-{run}"))
+}
+
+impl Progress {
+    /// `None` if the editor refuses.
+    pub async fn begin(peer: Peer, run: u64) -> Option<Self> {
+        let create =
+            peer.request::<WorkDoneProgressCreate>(WorkDoneProgressCreateParams { token: token(run) });
+        if let Ok(Err(error)) = tokio::time::timeout(CREATE_TIME, create).await
+            && error.code != tower_lsp::jsonrpc::ErrorCode::ParseError
+        {
+            return None;
+        }
+        let progress = Self { peer, token: token(run), step: String::new() };
+        progress
+            .send(WorkDoneProgress::Begin(WorkDoneProgressBegin {
+                title: "Agent".to_owned(),
+                cancellable: Some(true),
+                ..Default::default()
+            }))
+            .await;
+        Some(progress)
+    }
+
+    pub async fn report(&mut self, step: &str) {
+        if self.step != step {
+            step.clone_into(&mut self.step);
+            self.send(WorkDoneProgress::Report(WorkDoneProgressReport {
+                message: Some(step.to_owned()),
+                cancellable: Some(true),
+                percentage: None,
+            }))
+            .await;
+        }
+    }
+
+    pub async fn end(self, message: String) {
+        self.send(WorkDoneProgress::End(WorkDoneProgressEnd { message: Some(message) })).await;
+    }
+
+    async fn send(&self, value: WorkDoneProgress) {
+        self.peer
+            .notify::<ProgressNotification>(ProgressParams {
+                token: self.token.clone(),
+                value: ProgressParamsValue::WorkDone(value),
+            })
+            .await;
+    }
+}

@@ -1,0 +1,78 @@
+//! The conversation as Markdown. It only grows, so a buffer can follow it by appending.
+
+use crate::protocol::text::{fenced, printable};
+use crate::protocol::{Event, Level, Outcome};
+
+const INTRODUCTION: &str = "# emend\n\nWrite under the last heading, then choose the Send code action.";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Block {
+    User,
+    Text,
+    Step,
+    Other,
+}
+
+pub struct Transcript {
+    text: String,
+    last: Block,
+}
+
+impl Default for Transcript {
+    fn default() -> Self {
+        Self { text: INTRODUCTION.to_owned(), last: Block::Other }
+    }
+}
+
+impl Transcript {
+    /// Without trailing blanks, which the next block may replace.
+    pub fn text(&self) -> &str {
+        self.text.trim_end()
+    }
+
+    pub fn record(&mut self, event: &Event) {
+        match event {
+            Event::Prompted(prompt) => self.add(Block::User, &format!("## You\n\n{}", prompt.trim())),
+            Event::Text(text) if self.last == Block::Text => self.text.push_str(&clean(text)),
+            Event::Text(text) if !text.trim().is_empty() => self.add(Block::Text, text.trim_start()),
+            Event::CallEnded { title, status } => {
+                self.add(Block::Step, &format!("- {}", status.describe(title)))
+            }
+            Event::ApprovalRequested(approval) => {
+                let question = &approval.question;
+                let block = match question.at {
+                    _ if question.needs_editor => format!("> {}", question.title),
+                    _ if question.detail.is_empty() => format!("> Allow? {}", question.title),
+                    Some(_) => fenced("diff", &question.detail),
+                    None => fenced("", &question.detail),
+                };
+                self.add(Block::Other, &block);
+            }
+            Event::Notice(Level::Warning | Level::Error, line)
+            | Event::RunEnded(Outcome::Failed(line) | Outcome::TurnLimit(line)) => {
+                self.add(Block::Other, &format!("> {line}"))
+            }
+            Event::RunEnded(Outcome::Cancelled) => self.add(Block::Other, "> Cancelled."),
+            Event::ConversationStarted => {
+                self.last = Block::Other;
+                self.add(Block::Other, "# New conversation");
+            }
+            _ => {}
+        }
+    }
+
+    fn add(&mut self, block: Block, text: &str) {
+        self.text.truncate(self.text().len());
+        self.text.push_str(match (self.last, block) {
+            (Block::Step, Block::Step) => "\n",
+            (Block::User, Block::Text | Block::Step | Block::Other) => "\n\n## emend\n\n",
+            _ => "\n\n",
+        });
+        self.text.push_str(&clean(text));
+        self.last = block;
+    }
+}
+
+fn clean(text: &str) -> String {
+    printable(&text.replace('\r', ""))
+}

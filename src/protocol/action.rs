@@ -1,0 +1,72 @@
+//! What an invocation says about itself, and the questions put to a person about it.
+
+use std::path::PathBuf;
+
+#[derive(Clone, Debug)]
+pub struct Action {
+    /// One short line, such as `Edit src/main.rs (+2 -1)`.
+    pub title: String,
+    pub effect: Effect,
+}
+
+#[derive(Clone, Debug)]
+pub enum Effect {
+    Read { paths: Vec<PathBuf> },
+    Edit { at: Location, diff: String },
+    Command { command: String, directory: PathBuf },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Location {
+    pub path: PathBuf,
+    /// From 0.
+    pub line: usize,
+}
+
+pub type ApprovalId = u64;
+
+#[derive(Clone, Debug)]
+pub struct Approval {
+    pub id: ApprovalId,
+    pub question: Question,
+}
+
+#[derive(Clone, Debug)]
+pub struct Question {
+    pub title: String,
+    /// The whole diff or command. Empty if the title says it all.
+    pub detail: String,
+    /// Where the edit would land.
+    pub at: Option<Location>,
+    pub choices: Vec<Choice>,
+    /// Whether the best answer is to do something in the editor, which a modal dialog would block.
+    pub needs_editor: bool,
+}
+
+impl Question {
+    /// The title, with the detail below it.
+    pub fn full_text(&self) -> String {
+        if self.detail.is_empty() { self.title.clone() } else { format!("{}\n{}", self.title, self.detail) }
+    }
+}
+
+/// An answer on offer, worded by the engine so that every front end says the same.
+#[derive(Clone, Debug)]
+pub struct Choice {
+    /// For a button: `Allow`.
+    pub label: &'static str,
+    /// For a menu, where the question is not in view: `Allow edit src/main.rs`.
+    pub sentence: String,
+    pub verdict: Verdict,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    Allow,
+    AllowAlways,
+    Reject {
+        reason: Option<String>,
+    },
+    /// There is nobody to ask.
+    Unattended,
+}

@@ -1,0 +1,43 @@
+//! What a front end can tell the engine.
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use super::{ApprovalId, Mode, Verdict};
+
+#[derive(Debug)]
+pub enum Command {
+    Prompt(Prompt),
+    Answer(ApprovalId, Verdict),
+    Cancel,
+    NewConversation,
+    /// With no mode, switch between `default` and `auto-edit`.
+    SetMode(Option<Mode>),
+    ReportStatus,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Prompt {
+    pub text: String,
+    pub focus: Option<Focus>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// Where the user was when they gave a prompt.
+#[derive(Clone, Debug)]
+pub struct Focus {
+    pub path: PathBuf,
+    /// From 0.
+    pub lines: RangeInclusive<usize>,
+    /// The text of `lines` at that moment, if the user pointed at them.
+    pub selection: Option<String>,
+}
+
+/// A problem in the focused file, as another tool reported it.
+#[derive(Clone, Debug)]
+pub struct Diagnostic {
+    /// From 0.
+    pub line: usize,
+    pub source: Option<String>,
+    pub message: String,
+}

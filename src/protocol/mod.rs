@@ -1,0 +1,17 @@
+//! The values that layers exchange. Data only: nothing here does I/O or knows a wire format.
+//!
+//! A path in these types is absolute with its symlinks resolved, or else it is the name of a
+//! buffer that has no file, such as `untitled:Untitled-1`.
+
+mod action;
+mod command;
+mod event;
+mod message;
+mod mode;
+pub mod text;
+
+pub use action::{Action, Approval, ApprovalId, Choice, Effect, Location, Question, Verdict};
+pub use command::{Command, Diagnostic, Focus, Prompt};
+pub use event::{CallStatus, Event, Level, Outcome};
+pub use message::{Content, Message, Part, PartKind, StopReason, ToolCall, ToolResult, ToolSpec, Usage};
+pub use mode::Mode;

@@ -1,0 +1,59 @@
+//! Shaping text from models and users so that it can be shown.
+
+/// At most `limit` characters, the last being `…` if any were cut.
+pub fn shorten(text: &str, limit: usize) -> String {
+    if text.chars().nth(limit).is_none() {
+        return text.to_owned();
+    }
+    text.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
+}
+
+pub fn one_line(text: &str, limit: usize) -> String {
+    shorten(&printable(&text.split_whitespace().collect::<Vec<_>>().join(" ")), limit)
+}
+
+/// Spells out the characters that could drive a terminal or disguise what is being approved.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if reorders || (character.is_control() && !matches!(character, '\n' | '\t')) {
+            shown.extend(character.escape_default());
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
+/// A Markdown code block that `body` cannot close.
+pub fn fenced(language: &str, body: &str) -> String {
+    let longest = body.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", body.trim_end_matches(['\r', '\n']))
+}
+
+/// `1 line`, `2 lines`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_characters_cannot_hide_part_of_a_command() {
+        assert_eq!(printable("rm x\r\u{1b}[2Kls\u{202e}\n"), "rm x\\r\\u{1b}[2Kls\\u{202e}\n");
+    }
+
+    #[test]
+    fn a_line_is_cut_between_characters() {
+        assert_eq!(one_line("μ😀\n  long text", 5), "μ😀 l…");
+    }
+
+    #[test]
+    fn a_fence_outgrows_the_text_inside_it() {
+        assert_eq!(fenced("", "```\n"), "````\n```\n````");
+    }
+}

@@ -1,0 +1,167 @@
+//! What the model can do. A tool validates arguments into an invocation, which describes itself
+//! to the gate and only then executes. Files are reached through `workspace` alone.
+
+mod edit;
+mod file_change;
+mod glob;
+mod grep_search;
+mod list_directory;
+mod read_file;
+mod shell;
+mod write_file;
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use crate::protocol::{Action, ToolSpec};
+use crate::workspace::Workspace;
+
+pub const MAX_RESULT_CHARS: usize = 25_000;
+/// What a tool may fill, leaving room for notes about what it left out.
+const OUTPUT_BUDGET: usize = MAX_RESULT_CHARS - 1_000;
+
+#[async_trait]
+pub trait Tool: Send + Sync {
+    fn spec(&self) -> ToolSpec;
+
+    /// Whether its calls can run beside others, and from a reply that was cut off.
+    fn is_read_only(&self) -> bool {
+        false
+    }
+
+    /// Has no side effect.
+    async fn prepare(
+        &self,
+        arguments: Value,
+        context: &ToolContext,
+    ) -> Result<Box<dyn Invocation>, ToolError>;
+}
+
+#[async_trait]
+pub trait Invocation: Send {
+    fn action(&self) -> Action;
+
+    /// Polled while a person decides. Finishes if what was described can no longer be done.
+    async fn withdrawn(&mut self, _context: &ToolContext) -> ToolError {
+        std::future::pending().await
+    }
+
+    /// An invocation with side effects is never dropped midway; it watches `context.cancel`.
+    async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError>;
+}
+
+#[derive(Clone)]
+pub struct ToolContext {
+    pub workspace: Arc<Workspace>,
+    /// Names of the variables that a child process must not inherit.
+    pub secret_variables: Vec<String>,
+    pub cancel: CancellationToken,
+}
+
+#[derive(Debug, Default)]
+pub struct ToolOutput {
+    pub text: String,
+    /// Something that the user needs to know.
+    pub notice: Option<String>,
+}
+
+/// For the model. The user sees its first line.
+#[derive(Debug)]
+pub struct ToolError(pub String);
+
+pub struct Toolbox {
+    tools: Vec<Box<dyn Tool>>,
+    specs: Vec<ToolSpec>,
+}
+
+impl Toolbox {
+    pub fn new(tools: Vec<Box<dyn Tool>>) -> Self {
+        Self { specs: tools.iter().map(|tool| tool.spec()).collect(), tools }
+    }
+
+    pub fn built_in() -> Self {
+        Self::new(vec![
+            Box::new(read_file::ReadFile),
+            Box::new(edit::Edit),
+            Box::new(write_file::WriteFile),
+            Box::new(grep_search::GrepSearch),
+            Box::new(glob::Glob),
+            Box::new(list_directory::ListDirectory),
+            Box::new(shell::RunShellCommand),
+        ])
+    }
+
+    pub fn specs(&self) -> &[ToolSpec] {
+        &self.specs
+    }
+
+    pub fn find(&self, name: &str) -> Result<&dyn Tool, ToolError> {
+        self.specs.iter().position(|spec| spec.name == name).map(|at| &*self.tools[at]).ok_or_else(|| {
+            let names: Vec<&str> = self.specs.iter().map(|spec| spec.name).collect();
+            ToolError(format!("There is no tool named `{name}`. The tools are {}.", names.join(", ")))
+        })
+    }
+}
+
+impl ToolContext {
+    async fn resolve(&self, name: &str) -> Result<PathBuf, ToolError> {
+        self.workspace.resolve(name).await.map_err(|error| ToolError(format!("{name} {error}.")))
+    }
+
+    /// Models often send an empty string for a path that they mean to leave out.
+    async fn resolve_optional(&self, name: Option<&str>) -> Result<Option<PathBuf>, ToolError> {
+        match name.filter(|name| !name.trim().is_empty()) {
+            Some(name) => self.resolve(name).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    /// `problem` follows the file's name.
+    fn error_in(&self, path: &Path, problem: impl Display) -> ToolError {
+        ToolError(format!("{} {problem}.", self.workspace.name(path)))
+    }
+}
+
+impl From<String> for ToolOutput {
+    fn from(text: String) -> Self {
+        Self { text, notice: None }
+    }
+}
+
+fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T, ToolError> {
+    serde_path_to_error::deserialize(arguments)
+        .map_err(|error| ToolError(format!("Invalid arguments: {error}. Correct them and call again.")))
+}
+
+/// A JSON Schema from `(name, type, description)`, of which the first `required` are.
+fn schema(required: usize, parameters: &[(&str, &str, &str)]) -> Value {
+    let property = |&(name, kind, description): &(&str, &str, &str)| {
+        let mut property = json!({ "type": kind, "description": description });
+        if kind == "array" {
+            property["items"] = json!({ "type": "string" });
+        }
+        (name.to_owned(), property)
+    };
+    let names: Vec<&str> = parameters.iter().take(required).map(|parameter| parameter.0).collect();
+    json!({ "type": "object", "properties": Value::Object(parameters.iter().map(property).collect()), "required": names })
+}
+
+/// As many whole lines as fit the budget, and how many that was.
+fn fit_lines<T: AsRef<str>>(lines: impl IntoIterator<Item = T>) -> (String, usize) {
+    let (mut text, mut count, mut used) = (String::new(), 0, 0);
+    for line in lines {
+        used += line.as_ref().chars().count();
+        if used > OUTPUT_BUDGET {
+            break;
+        }
+        text.push_str(line.as_ref());
+        count += 1;
+    }
+    (text, count)
+}

@@ -1,0 +1,113 @@
+//! `read_file`: one page of a file.
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, fit_lines, parse, schema};
+use crate::blocking;
+use crate::protocol::text::counted;
+use crate::protocol::{Action, Effect, ToolSpec};
+
+const PAGE_LINES: usize = 1_000;
+const MAX_LINE_CHARS: usize = 10_000;
+
+pub struct ReadFile;
+
+#[derive(Deserialize)]
+struct Arguments {
+    file_path: String,
+    offset: Option<usize>,
+    limit: Option<usize>,
+}
+
+struct Read {
+    path: PathBuf,
+    name: String,
+    offset: usize,
+    limit: usize,
+}
+
+#[async_trait]
+impl Tool for ReadFile {
+    fn spec(&self) -> ToolSpec {
+        ToolSpec {
+            name: "read_file",
+            description: "Read a text file as the user sees it, unsaved changes included. A long file comes in pages, and the result says how to get the next.",
+            parameters: schema(
+                1,
+                &[
+                    ("file_path", "string", "Absolute, or relative to the project."),
+                    ("offset", "integer", "Lines to skip."),
+                    ("limit", "integer", "Most lines to return."),
+                ],
+            ),
+        }
+    }
+
+    fn is_read_only(&self) -> bool {
+        true
+    }
+
+    async fn prepare(
+        &self,
+        arguments: Value,
+        context: &ToolContext,
+    ) -> Result<Box<dyn Invocation>, ToolError> {
+        let Arguments { file_path, offset, limit } = parse(arguments)?;
+        let path = context.resolve(&file_path).await?;
+        let limit = limit.filter(|&limit| limit > 0).unwrap_or(PAGE_LINES);
+        Ok(Box::new(Read { name: context.workspace.name(&path), path, offset: offset.unwrap_or(0), limit }))
+    }
+}
+
+#[async_trait]
+impl Invocation for Read {
+    fn action(&self) -> Action {
+        Action {
+            title: format!("Read {}", self.name),
+            effect: Effect::Read { paths: vec![self.path.clone()] },
+        }
+    }
+
+    async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let text =
+            context.workspace.read(&self.path).await.map_err(|error| context.error_in(&self.path, error))?;
+        blocking::run(move || self.page(&text)).await.map(ToolOutput::from)
+    }
+}
+
+impl Read {
+    fn page(&self, text: &str) -> Result<String, ToolError> {
+        let total = text.lines().count();
+        if total == 0 {
+            return Ok(format!("{} is empty.", self.name));
+        }
+        if self.offset >= total {
+            return Err(ToolError(format!(
+                "{} has only {}, so offset {} is past its end.",
+                self.name,
+                counted(total, "line"),
+                self.offset
+            )));
+        }
+        let (page, count) =
+            fit_lines(text.split_inclusive('\n').skip(self.offset).take(self.limit).map(cut_if_long));
+        let (first, last) = (self.offset + 1, self.offset + count);
+        Ok(match (first, last == total) {
+            (1, true) => page,
+            (_, true) => format!("[Lines {first}-{last} of {total}.]\n{page}"),
+            (_, false) => format!("[Lines {first}-{last} of {total}. Continue with offset {last}.]\n{page}"),
+        })
+    }
+}
+
+fn cut_if_long(line: &str) -> Cow<'_, str> {
+    match line.char_indices().nth(MAX_LINE_CHARS) {
+        Some((end, _)) => format!("{} [line cut: {} more bytes]\n", &line[..end], line.len() - end).into(),
+        None => line.into(),
+    }
+}

@@ -1,0 +1,109 @@
+//! `run_shell_command`.
+
+mod output;
+mod process;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::Value;
+
+use self::process::Ending;
+use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use crate::protocol::{Action, Effect, ToolSpec};
+
+const DEFAULT_TIMEOUT_MS: u64 = 120_000;
+const MAX_TIMEOUT_MS: u64 = 600_000;
+/// Linux passes no more than 128 KiB in one argument.
+const MAX_COMMAND_BYTES: usize = 100_000;
+
+pub struct RunShellCommand;
+
+#[derive(Deserialize)]
+struct Arguments {
+    command: String,
+    timeout: Option<u64>,
+    directory: Option<String>,
+    is_background: Option<bool>,
+}
+
+struct Shell {
+    command: String,
+    directory: PathBuf,
+    timeout: Duration,
+}
+
+#[async_trait]
+impl Tool for RunShellCommand {
+    fn spec(&self) -> ToolSpec {
+        ToolSpec {
+            name: "run_shell_command",
+            description: "Run a command in a fresh bash with no input or terminal, and return its exit code and output. Whatever it leaves running is ended. Long output keeps its start and end.",
+            parameters: schema(
+                1,
+                &[
+                    ("command", "string", "The command line."),
+                    ("directory", "string", "Where to run it. Default: the project."),
+                    ("timeout", "integer", "In milliseconds. Default 120000, at most 600000."),
+                ],
+            ),
+        }
+    }
+
+    async fn prepare(
+        &self,
+        arguments: Value,
+        context: &ToolContext,
+    ) -> Result<Box<dyn Invocation>, ToolError> {
+        let Arguments { command, timeout, directory, is_background } = parse(arguments)?;
+        if command.trim().is_empty() || command.len() > MAX_COMMAND_BYTES {
+            return Err(ToolError(format!("The command must hold between 1 and {MAX_COMMAND_BYTES} bytes.")));
+        }
+        if is_background == Some(true) {
+            return Err(ToolError(
+                "Background commands are not supported. Run one that ends by itself.".to_owned(),
+            ));
+        }
+        let directory = context
+            .resolve_optional(directory.as_deref())
+            .await?
+            .unwrap_or_else(|| context.workspace.roots.first());
+        if !tokio::fs::metadata(&directory).await.is_ok_and(|found| found.is_dir()) {
+            return Err(context.error_in(&directory, "is not a folder, so no command can run in it"));
+        }
+        let timeout = Duration::from_millis(
+            timeout.filter(|&ms| ms > 0).unwrap_or(DEFAULT_TIMEOUT_MS).min(MAX_TIMEOUT_MS),
+        );
+        Ok(Box::new(Shell { command, directory, timeout }))
+    }
+}
+
+#[async_trait]
+impl Invocation for Shell {
+    fn action(&self) -> Action {
+        Action {
+            title: format!("Run {}", self.command.trim()),
+            effect: Effect::Command { command: self.command.clone(), directory: self.directory.clone() },
+        }
+    }
+
+    async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let ran = process::run(&self.command, &self.directory, self.timeout, context).await;
+        let (ending, output) = ran.map_err(|error| ToolError(format!("bash could not be run: {error}.")))?;
+        let headline = match ending {
+            Ending::Exited(status) => status
+                .code()
+                .map_or_else(|| format!("Ended by {status}"), |code| format!("Exit code: {code}")),
+            Ending::TimedOut => format!("Timed out after {} ms, and was ended", self.timeout.as_millis()),
+            Ending::Cancelled => "Cancelled by the user while it ran".to_owned(),
+        };
+        let text = format!("{headline}\n{}", if output.trim().is_empty() { "(no output)" } else { &output });
+        if matches!(ending, Ending::Exited(status) if status.success()) {
+            Ok(text.into())
+        } else {
+            Err(ToolError(text))
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! A command's output in bounded memory: its start and its end.
+
+use std::collections::VecDeque;
+
+const HEAD_BYTES: usize = 8_000;
+/// More than the head, because failures are summed up at the end.
+const TAIL_BYTES: usize = 15_000;
+
+#[derive(Default)]
+pub struct Output {
+    head: Vec<u8>,
+    tail: VecDeque<u8>,
+    omitted: usize,
+}
+
+impl Output {
+    pub fn push(&mut self, bytes: &[u8]) {
+        let (head, tail) = bytes.split_at(bytes.len().min(HEAD_BYTES - self.head.len()));
+        self.head.extend(head);
+        self.tail.extend(tail);
+        let excess = self.tail.len().saturating_sub(TAIL_BYTES);
+        self.tail.drain(..excess);
+        self.omitted += excess;
+    }
+
+    pub fn into_text(self) -> String {
+        let mut bytes = self.head;
+        if self.omitted > 0 {
+            bytes.extend(format!("\n[{} bytes left out]\n", self.omitted).bytes());
+        }
+        bytes.extend(self.tail);
+        // The stripper drops tabs along with the escape sequences, so it gets the text between them.
+        let text = String::from_utf8_lossy(&bytes);
+        text.split('\t').map(strip_ansi_escapes::strip_str).collect::<Vec<_>>().join("\t")
+    }
+}

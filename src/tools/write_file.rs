@@ -1,0 +1,45 @@
+//! `write_file`: create a file, or give one new content.
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::file_change::{self, FileChange};
+use super::{Invocation, Tool, ToolContext, ToolError, parse, schema};
+use crate::protocol::ToolSpec;
+
+pub struct WriteFile;
+
+#[derive(Deserialize)]
+struct Arguments {
+    file_path: String,
+    content: String,
+}
+
+#[async_trait]
+impl Tool for WriteFile {
+    fn spec(&self) -> ToolSpec {
+        ToolSpec {
+            name: "write_file",
+            description: "Create a file and its folders, or replace all of a file that you have just read. To change part of a file, use edit.",
+            parameters: schema(
+                2,
+                &[
+                    ("file_path", "string", "Absolute, or relative to the project."),
+                    ("content", "string", "The whole file, with nothing left out."),
+                ],
+            ),
+        }
+    }
+
+    async fn prepare(
+        &self,
+        arguments: Value,
+        context: &ToolContext,
+    ) -> Result<Box<dyn Invocation>, ToolError> {
+        let Arguments { file_path, content } = parse(arguments)?;
+        let path = context.resolve(&file_path).await?;
+        let current = file_change::current_text(&path, context).await?;
+        FileChange::whole_file(path, current, content, context).await
+    }
+}

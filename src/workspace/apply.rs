@@ -1,0 +1,202 @@
+//! Getting a patch into a buffer or onto the disk, and knowing whether it got there.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::buffers::Expectation;
+use super::disk::{self, TextFile};
+use super::{BufferKind, BufferView, EditAnswer, Editor, FileError, Workspace};
+use crate::blocking;
+use crate::edits::{Change, Patch};
+
+/// How long the editor has to show an edit.
+const DEADLINE: Duration = Duration::from_secs(5);
+/// How long after loading a file the editor has to say that it is open.
+const ATTACH_TIME: Duration = Duration::from_secs(2);
+/// Longer than editors hold back their reports of changes.
+const REPORT_DELAY: Duration = Duration::from_millis(300);
+const MAX_ATTEMPTS: usize = 12;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Landing {
+    Buffer,
+    Disk,
+    /// The editor may be showing the old text in a buffer that we cannot see.
+    DiskBehindEditor,
+}
+
+pub struct Applied {
+    /// The patch as it landed, on the text as it was just then.
+    pub patch: Patch,
+    pub landing: Landing,
+}
+
+/// Each message follows the file's name.
+#[derive(Debug, thiserror::Error)]
+pub enum ApplyError {
+    #[error("was not edited: those lines have changed")]
+    Conflict,
+    #[error("was not edited: the editor refused ({0})")]
+    Refused(String),
+    #[error("was not edited: the user kept typing in it. Try again")]
+    Busy,
+    #[error(
+        "may or may not have been edited: the change is unconfirmed by the editor. Read the file before going on"
+    )]
+    Unconfirmed,
+    #[error("cannot be edited until the user saves it under a name")]
+    Nameless,
+    #[error("was closed while it was being edited. Read it before going on")]
+    Closed,
+    #[error(transparent)]
+    File(#[from] FileError),
+}
+
+impl Workspace {
+    /// Makes an empty file for a patch to fill. LSP's own way to create one truncates.
+    pub async fn create(&self, path: &Path) -> Result<(), FileError> {
+        let path = path.to_owned();
+        blocking::run(move || disk::create_empty(&path)).await
+    }
+
+    /// Applies `patch` to the file's present text, which may have changed elsewhere.
+    pub async fn apply(&self, path: &Path, patch: Patch) -> Result<Applied, ApplyError> {
+        let Some(editor) = self.editor.as_deref() else {
+            return apply_on_disk(path, patch, Landing::Disk).await;
+        };
+        if self.buffers.at(path).is_none() {
+            let opened = || self.buffers.until(|| self.buffers.at(path).is_some());
+            let answer = timeout(DEADLINE, editor.load(&self.roots.as_given(path))).await;
+            if matches!(answer.map_err(|_| ApplyError::Unconfirmed)?, EditAnswer::Accepted) {
+                let _ = timeout(ATTACH_TIME, opened()).await;
+            }
+        }
+        match self.buffers.at(path) {
+            Some(buffer) if buffer.kind == BufferKind::Nameless => Err(ApplyError::Nameless),
+            Some(buffer) => self.apply_in_buffer(&buffer.key, patch).await,
+            None => apply_on_disk(path, patch, Landing::DiskBehindEditor).await,
+        }
+    }
+
+    /// Applies `patch` to a buffer that is open.
+    ///
+    /// An attempt is repeated only after the buffer has shown some other change instead, and then
+    /// carries the new version. If the last attempt is merely late, that version is stale too.
+    pub async fn apply_in_buffer(&self, key: &Path, mut patch: Patch) -> Result<Applied, ApplyError> {
+        let editor = self.editor.as_deref().ok_or(ApplyError::Closed)?;
+        let mut sent: Vec<(Arc<Expectation>, Patch)> = Vec::new();
+        for _ in 0..MAX_ATTEMPTS {
+            let deadline = Instant::now() + DEADLINE;
+            let buffer = self.guarded_buffer(editor, key, deadline).await?;
+            let planned = plan(editor, &buffer, patch).await;
+            if let Some(applied) = landed(&sent) {
+                return Ok(applied);
+            }
+            let Plan { moved, changes, result } = planned.ok_or(if sent.is_empty() {
+                ApplyError::Conflict
+            } else {
+                ApplyError::Unconfirmed
+            })?;
+            patch = moved;
+            if changes.is_empty() {
+                return Ok(Applied { patch, landing: Landing::Buffer });
+            }
+            let is_stale = || self.buffers.get(key).is_none_or(|now| now.version != buffer.version);
+            if is_stale() {
+                continue;
+            }
+            sent.extend(self.buffers.with(key, |buffer| (buffer.expect(result), patch.clone())));
+
+            let is_shown = || sent.iter().any(|(expectation, _)| expectation.is_met());
+            let answer = tokio::select! {
+                answer = timeout_at(deadline, editor.edit(&buffer, &changes)) => answer.ok(),
+                () = self.buffers.until(is_shown) => None,
+            };
+            match answer {
+                Some(EditAnswer::Refused(reason)) => {
+                    sent.pop();
+                    timeout(REPORT_DELAY, self.buffers.until(is_stale))
+                        .await
+                        .map_err(|_| ApplyError::Refused(reason))?;
+                    continue;
+                }
+                // Neovim skips a stale edit and still reports success.
+                Some(EditAnswer::Accepted) => {
+                    let has_changed = timeout_at(deadline, self.buffers.until(is_stale)).await.is_ok();
+                    if has_changed && timeout(REPORT_DELAY, self.buffers.until(is_shown)).await.is_err() {
+                        continue;
+                    }
+                }
+                None => {}
+            }
+            return landed(&sent).ok_or(ApplyError::Unconfirmed);
+        }
+        landed(&sent).ok_or(ApplyError::Busy)
+    }
+
+    /// The buffer, at a version for which the editor will catch a stale edit.
+    async fn guarded_buffer(
+        &self,
+        editor: &dyn Editor,
+        key: &Path,
+        deadline: Instant,
+    ) -> Result<BufferView, ApplyError> {
+        let current = || self.buffers.get(key).ok_or(ApplyError::Closed);
+        let buffer = current()?;
+        if editor.checks_version(buffer.version) {
+            return Ok(buffer);
+        }
+        let _ours = self.buffers.with(key, |open| open.expect(buffer.text().to_string()));
+        let raise_version = async {
+            if let EditAnswer::Refused(reason) =
+                editor.edit(&buffer, &[Change { range: 0..0, text: String::new() }]).await
+            {
+                return Err(ApplyError::Refused(reason));
+            }
+            self.buffers
+                .until(|| self.buffers.get(key).is_none_or(|now| editor.checks_version(now.version)))
+                .await;
+            current()
+        };
+        timeout_at(deadline, raise_version).await.unwrap_or(Err(ApplyError::Unconfirmed))
+    }
+}
+
+struct Plan {
+    moved: Patch,
+    changes: Vec<Change>,
+    result: String,
+}
+
+async fn plan(editor: &dyn Editor, buffer: &BufferView, patch: Patch) -> Option<Plan> {
+    let (rules, buffer) = (editor.rules(), buffer.clone());
+    blocking::run(move || {
+        let moved = patch.moved_onto(buffer.text())?;
+        let mut changes = moved.minimal_changes(rules);
+        let result = Change::apply_all(moved.base(), &changes);
+        for Change { range, .. } in &mut changes {
+            *range = range.start + buffer.bom_length()..range.end + buffer.bom_length();
+        }
+        Some(Plan { moved, changes, result })
+    })
+    .await
+}
+
+fn landed(sent: &[(Arc<Expectation>, Patch)]) -> Option<Applied> {
+    let (_, patch) = sent.iter().find(|(expectation, _)| expectation.is_met())?;
+    Some(Applied { patch: patch.clone(), landing: Landing::Buffer })
+}
+
+async fn apply_on_disk(path: &Path, patch: Patch, landing: Landing) -> Result<Applied, ApplyError> {
+    let path = path.to_owned();
+    blocking::run(move || {
+        let file = disk::read(&path)?;
+        let patch = patch.moved_onto(file.text.clone()).ok_or(ApplyError::Conflict)?;
+        disk::replace(&path, &TextFile { text: patch.result().into(), ..file })?;
+        Ok(Applied { patch, landing })
+    })
+    .await
+}

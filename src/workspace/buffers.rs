@@ -1,0 +1,196 @@
+//! Mirrors of the editor's buffers.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use ropey::Rope;
+use tokio::sync::watch;
+
+use super::disk::BOM;
+use crate::edits::lines;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum BufferKind {
+    Document,
+    /// The editor has no name by which an edit could reach it.
+    Nameless,
+    /// One of emend's own, such as the chat. It is never saved, searched or listed.
+    Internal,
+}
+
+/// A buffer at one version. Cheap to clone.
+#[derive(Clone, Debug)]
+pub struct BufferView {
+    /// The normalised form of the name that the editor uses.
+    pub key: PathBuf,
+    /// `key` with its symlinks resolved.
+    pub path: PathBuf,
+    /// The editor's name for the buffer, to be sent back as it came.
+    pub uri: Arc<str>,
+    pub language: Arc<str>,
+    pub kind: BufferKind,
+    pub version: i32,
+    pub rope: Rope,
+}
+
+pub struct Buffer {
+    pub view: BufferView,
+    pub(super) just_saved: bool,
+    /// Whether the agent has changed it since it last agreed with the disk.
+    pub(super) holds_agent_edits: bool,
+    last_used: u64,
+    expectations: Vec<Weak<Expectation>>,
+}
+
+/// A text that the buffer will hold, if only for a moment, if an edit is applied.
+pub(super) struct Expectation {
+    text: String,
+    met: AtomicBool,
+}
+
+#[derive(Default)]
+pub struct Buffers {
+    by_key: Mutex<HashMap<PathBuf, Buffer>>,
+    clock: AtomicU64,
+    changes: watch::Sender<()>,
+}
+
+impl BufferView {
+    /// The text without a BOM.
+    pub fn text(&self) -> Arc<str> {
+        String::from(self.rope.byte_slice(self.bom_length()..)).into()
+    }
+
+    pub(super) fn bom_length(&self) -> usize {
+        if self.rope.get_char(0).is_some_and(|first| BOM.starts_with(first)) { BOM.len() } else { 0 }
+    }
+}
+
+impl Expectation {
+    pub fn is_met(&self) -> bool {
+        self.met.load(Ordering::Relaxed)
+    }
+
+    /// The final newline does not count: Neovim adds one to the mirror when it sees fit.
+    fn matches(&self, view: &BufferView) -> bool {
+        let (wanted, actual) = (lines::content(&self.text), view.rope.byte_slice(view.bom_length()..));
+        let end = actual.get_byte_slice(wanted.len().min(actual.len_bytes())..);
+        let ends_there =
+            end.is_some_and(|end| ["", "\n", "\r\n", "\n\n"].iter().any(|allowed| end == *allowed));
+        ends_there && actual.get_byte_slice(..wanted.len()).is_some_and(|start| start == wanted)
+    }
+}
+
+impl Buffer {
+    /// Replaces a range of characters. Returns whether that completed an edit of the agent's.
+    pub fn splice(&mut self, characters: Range<usize>, text: &str) -> bool {
+        self.view.rope.remove(characters.clone());
+        self.view.rope.insert(characters.start, text);
+        self.just_saved = false;
+        let mut completed = false;
+        self.expectations.retain(|expectation| {
+            let Some(expectation) = expectation.upgrade() else { return false };
+            let met = expectation.matches(&self.view);
+            expectation.met.store(met, Ordering::Relaxed);
+            completed |= met;
+            !met
+        });
+        completed
+    }
+
+    /// Whether an edit of the agent's is on its way to this buffer.
+    pub fn awaits_edit(&self) -> bool {
+        self.expectations.iter().any(|expectation| expectation.strong_count() > 0)
+    }
+
+    pub fn mark_saved(&mut self) {
+        (self.just_saved, self.holds_agent_edits) = (true, false);
+    }
+
+    pub(super) fn expect(&mut self, text: String) -> Arc<Expectation> {
+        let expectation = Arc::new(Expectation { text, met: AtomicBool::new(false) });
+        self.expectations.push(Arc::downgrade(&expectation));
+        self.holds_agent_edits = true;
+        expectation
+    }
+}
+
+impl Buffers {
+    pub fn open(&self, view: BufferView) {
+        let buffer = Buffer {
+            view,
+            just_saved: false,
+            holds_agent_edits: false,
+            last_used: self.tick(),
+            expectations: Vec::new(),
+        };
+        self.by_key.lock().insert(buffer.view.key.clone(), buffer);
+        self.changes.send_replace(());
+    }
+
+    pub fn close(&self, key: &Path) -> Option<BufferView> {
+        let closed = self.by_key.lock().remove(key);
+        self.changes.send_replace(());
+        closed.map(|buffer| buffer.view)
+    }
+
+    /// Records something that the editor did to a buffer.
+    pub fn update<T>(&self, key: &Path, change: impl FnOnce(&mut Buffer) -> T) -> Option<T> {
+        let now = self.tick();
+        let result = self.with(key, |buffer| {
+            buffer.last_used = now;
+            change(buffer)
+        });
+        self.changes.send_replace(());
+        result
+    }
+
+    pub(super) fn with<T>(&self, key: &Path, visit: impl FnOnce(&mut Buffer) -> T) -> Option<T> {
+        self.by_key.lock().get_mut(key).map(visit)
+    }
+
+    pub fn get(&self, key: &Path) -> Option<BufferView> {
+        self.with(key, |buffer| buffer.view.clone())
+    }
+
+    /// The buffer of the file at this real path. If symlinks give it two, the one used last.
+    pub fn at(&self, path: &Path) -> Option<BufferView> {
+        let buffers = self.by_key.lock();
+        let found = buffers
+            .values()
+            .filter(|buffer| buffer.view.path.as_os_str() == path.as_os_str())
+            .max_by_key(|buffer| buffer.last_used);
+        found.map(|buffer| buffer.view.clone())
+    }
+
+    /// Every buffer, the one used last first.
+    pub fn all(&self) -> Vec<BufferView> {
+        let mut all: Vec<_> =
+            self.by_key.lock().values().map(|buffer| (buffer.last_used, buffer.view.clone())).collect();
+        all.sort_by_key(|(last_used, _)| std::cmp::Reverse(*last_used));
+        all.into_iter().map(|(_, view)| view).collect()
+    }
+
+    /// The user's buffers, the one used last first.
+    pub fn documents(&self) -> Vec<BufferView> {
+        self.all().into_iter().filter(|view| view.kind != BufferKind::Internal).collect()
+    }
+
+    /// Wakes whenever any buffer is opened, changed, saved or closed.
+    pub fn watch(&self) -> watch::Receiver<()> {
+        self.changes.subscribe()
+    }
+
+    pub(super) async fn until(&self, done: impl Fn() -> bool) {
+        // The sender lives as long as `self`, so waiting cannot fail.
+        let _ = self.watch().wait_for(|()| done()).await;
+    }
+
+    fn tick(&self) -> u64 {
+        self.clock.fetch_add(1, Ordering::Relaxed)
+    }
+}

@@ -1,0 +1,32 @@
+//! What the workspace needs from an editor. Each front end that has one implements this.
+
+use std::path::Path;
+
+use async_trait::async_trait;
+
+use super::BufferView;
+use crate::edits::{BufferRules, Change};
+
+#[derive(Debug)]
+pub enum EditAnswer {
+    /// The editor's word, which only the buffer's text can confirm.
+    Accepted,
+    Refused(String),
+}
+
+#[async_trait]
+pub trait Editor: Send + Sync {
+    fn rules(&self) -> BufferRules;
+
+    /// Whether the editor refuses an edit made for `version` once the buffer has moved on.
+    fn checks_version(&self, version: i32) -> bool;
+
+    /// Asks the editor to open a file in the background.
+    async fn load(&self, path: &Path) -> EditAnswer;
+
+    /// The ranges are bytes of `buffer.rope`.
+    async fn edit(&self, buffer: &BufferView, changes: &[Change]) -> EditAnswer;
+
+    /// Saves the buffers, if this editor can be asked to.
+    async fn save(&self, buffers: &[BufferView]);
+}

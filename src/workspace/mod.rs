@@ -1,0 +1,73 @@
+//! Files as the user sees them: open buffers over the disk, and the way edits reach them.
+
+mod apply;
+mod buffers;
+mod disk;
+mod editor;
+mod roots;
+mod unsaved;
+mod walk;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use apply::{ApplyError, Landing};
+pub use buffers::{Buffer, BufferKind, BufferView, Buffers};
+pub use disk::FileError;
+pub use editor::{EditAnswer, Editor};
+pub use roots::{Roots, real_path};
+pub use walk::{Entry, Walk};
+
+use crate::blocking;
+
+pub struct Workspace {
+    pub roots: Roots,
+    pub buffers: Buffers,
+    editor: Option<Box<dyn Editor>>,
+}
+
+impl Workspace {
+    /// With no editor, edits go to the disk.
+    pub fn new(roots: Roots, editor: Option<Box<dyn Editor>>) -> Arc<Self> {
+        Arc::new(Self { roots, buffers: Buffers::default(), editor })
+    }
+
+    /// The one name of whatever a model or a user means by `name`.
+    pub async fn resolve(self: &Arc<Self>, name: &str) -> Result<PathBuf, FileError> {
+        let (workspace, name) = (self.clone(), name.to_owned());
+        blocking::run(move || {
+            let is_open = |path: &Path| workspace.buffers.at(path).is_some();
+            if is_open(Path::new(&name)) {
+                return Ok(name.into());
+            }
+            Ok(workspace.roots.resolve(&name, is_open)?)
+        })
+        .await
+    }
+
+    /// The buffer's text if the file is open, and otherwise the disk's. Never with a BOM.
+    pub async fn read(&self, path: &Path) -> Result<Arc<str>, FileError> {
+        let (buffer, path) = (self.buffers.at(path), path.to_owned());
+        blocking::run(move || match buffer {
+            Some(buffer) if buffer.rope.len_bytes() as u64 > disk::MAX_FILE_BYTES => Err(FileError::TooLarge),
+            Some(buffer) => Ok(buffer.text()),
+            None => Ok(disk::read(&path)?.text),
+        })
+        .await
+    }
+
+    /// How a path is written for people and models.
+    pub fn name(&self, path: &Path) -> String {
+        self.roots.name(path)
+    }
+
+    /// Whether `path` is part of the project: under a root, or a buffer with no file.
+    pub fn contains(&self, path: &Path) -> bool {
+        !path.is_absolute() || self.roots.inside(path).is_some()
+    }
+
+    /// Whether `path` is part of the project, or the user has it open.
+    pub fn is_in_view(&self, path: &Path) -> bool {
+        self.contains(path) || self.buffers.at(path).is_some()
+    }
+}

@@ -1,0 +1,100 @@
+//! The project's folders, and paths relative to them.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use parking_lot::RwLock;
+
+use crate::config;
+
+pub struct Roots {
+    folders: RwLock<Vec<Root>>,
+    /// The root while there is no other.
+    working_directory: Root,
+}
+
+#[derive(Clone)]
+struct Root {
+    /// As the editor spells it, perhaps through a symlink.
+    given: PathBuf,
+    real: PathBuf,
+}
+
+/// `path` with symlinks and `..` resolved. It need not exist. Blocks.
+pub fn real_path(path: &Path) -> io::Result<PathBuf> {
+    soft_canonicalize::soft_canonicalize(path)
+}
+
+impl Root {
+    fn new(given: PathBuf) -> Self {
+        Self { real: real_path(&given).unwrap_or_else(|_| given.clone()), given }
+    }
+}
+
+impl Roots {
+    /// Blocks.
+    pub fn new(folders: Vec<PathBuf>, working_directory: PathBuf) -> Self {
+        Self {
+            folders: RwLock::new(folders.into_iter().map(Root::new).collect()),
+            working_directory: Root::new(working_directory),
+        }
+    }
+
+    /// Blocks.
+    pub fn change(&self, added: Vec<PathBuf>, removed: &[PathBuf]) {
+        let added: Vec<Root> = added.into_iter().map(Root::new).collect();
+        let mut folders = self.folders.write();
+        folders.retain(|root| !removed.contains(&root.given));
+        for root in added {
+            if folders.iter().all(|known| known.real != root.real) {
+                folders.push(root);
+            }
+        }
+    }
+
+    fn current(&self) -> Vec<Root> {
+        let folders = self.folders.read();
+        if folders.is_empty() { vec![self.working_directory.clone()] } else { folders.clone() }
+    }
+
+    pub fn all(&self) -> Vec<PathBuf> {
+        self.current().into_iter().map(|root| root.real).collect()
+    }
+
+    /// Where commands run and relative paths start.
+    pub fn first(&self) -> PathBuf {
+        self.folders.read().first().unwrap_or(&self.working_directory).real.clone()
+    }
+
+    /// `path` relative to the root that holds it.
+    pub fn inside<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        self.current().iter().find_map(|root| path.strip_prefix(&root.real).ok())
+    }
+
+    /// `path` as the editor would spell it, so that it does not open one file under two names.
+    pub fn as_given(&self, path: &Path) -> PathBuf {
+        let given = self
+            .current()
+            .into_iter()
+            .find_map(|root| Some(root.given.join(path.strip_prefix(&root.real).ok()?)));
+        given.unwrap_or_else(|| path.to_owned())
+    }
+
+    pub(super) fn name(&self, path: &Path) -> String {
+        match path.strip_prefix(self.first()) {
+            Ok(relative) if relative.as_os_str().is_empty() => ".".to_owned(),
+            Ok(relative) => relative.display().to_string(),
+            Err(_) => path.display().to_string(),
+        }
+    }
+
+    /// A relative name belongs to the first root that has it, or else to the first root.
+    pub(super) fn resolve(&self, name: &str, is_open: impl Fn(&Path) -> bool) -> io::Result<PathBuf> {
+        let in_home = name.strip_prefix("~/").and_then(|rest| Some(config::home_folder()?.join(rest)));
+        let path = in_home.unwrap_or_else(|| name.into());
+        let mut candidates = self.all().into_iter().filter_map(|root| real_path(&root.join(&path)).ok());
+        candidates
+            .find(|path| is_open(path) || path.exists())
+            .map_or_else(|| real_path(&self.first().join(&path)), Ok)
+    }
+}
