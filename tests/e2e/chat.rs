@@ -1,0 +1,80 @@
+//! The chat buffer.
+
+use crate::support::*;
+
+fn open_chat(editor: &mut Editor) -> String {
+    let before = editor.sent("window/showDocument").len();
+    editor.command("emend.chat", json!([]));
+    editor.wait("the chat", |editor| {
+        let focused = editor
+            .sent("window/showDocument")
+            .into_iter()
+            .skip(before)
+            .find(|params| params["takeFocus"] == true)?;
+        Some(focused["uri"].as_str()?.to_owned())
+    })
+}
+
+#[test]
+fn a_sent_message_is_a_prompt_and_the_answer_streams_in_above_the_next_draft() {
+    for profile in Profile::ALL {
+        let gate = Gate::default();
+        let (project, mut editor) =
+            desk(profile, "default", vec![read(FILE), say("It adds").pause(&gate).and_say(" two sides.\n")]);
+        let chat = open_chat(&mut editor);
+        assert!(chat.starts_with(&uri_of(&project.home.join(".local/state/emend"))));
+        editor.append(&chat, "What is\nthis?");
+        editor.choose(&chat, "Send");
+        editor.until("the first words", |editor| editor.text(&chat).contains("It adds"));
+        editor.append(&chat, "And why?");
+        gate.open();
+        editor.finish();
+        editor.until("the rest", |editor| editor.text(&chat).contains("two sides"));
+
+        let expected = "## You\n\nWhat is\nthis?\n\n## emend\n\n- Read [id] é.py\n\nIt adds two sides.\n\n## Your message";
+        assert_eq!(
+            editor.text(&chat).split_once(expected).map(|(_, draft)| draft.trim()),
+            Some("And why?"),
+            "{}",
+            editor.text(&chat)
+        );
+        assert_has(
+            project.model.last_prompt(),
+            &format!(
+                "What is\nthis?\n\n<editor_context>\nCurrent file: {FILE}, near line 1\nOpen files: {FILE}\n"
+            ),
+        );
+        assert!(
+            editor.diagnostics(&chat, "answer").is_empty() && editor.diagnostics(FILE, "answer").is_empty()
+        );
+    }
+}
+
+#[test]
+fn streaming_stops_on_close_and_reopening_brings_everything_back() {
+    let (_project, mut editor) = desk(Profile::Helix, "default", vec![say("First."), say("Second.")]);
+    editor.ask("one");
+    let chat = open_chat(&mut editor);
+    assert_has(editor.text(&chat), "First.");
+    editor.append(&chat, "my saved draft");
+    editor.save(&chat);
+    editor.close(&chat);
+    editor.ask("two");
+    assert!(editor.sent("workspace/applyEdit").is_empty());
+    assert_eq!(editor.diagnostics(FILE, "answer").len(), 1);
+    open_chat(&mut editor);
+    assert!(editor.text(&chat).ends_with("Second.\n\n## Your message\n\nmy saved draft\n"));
+}
+
+#[test]
+fn a_command_does_not_wait_for_the_chat_to_be_saved() {
+    let gate = Gate::default();
+    let (project, mut editor) =
+        desk(Profile::Helix, "yolo", vec![calls([say("Running.").pause(&gate), shell("touch ran")])]);
+    let chat = open_chat(&mut editor);
+    editor.prompt("go");
+    editor.until("text", |editor| editor.text(&chat).contains("Running."));
+    gate.open();
+    editor.finish();
+    assert_eq!(project.model.results(), ["Exit code: 0\n(no output)"]);
+}

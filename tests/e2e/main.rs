@@ -1,0 +1,20 @@
+//! Tests of the built binary. Only the model is scripted; `neovim` and `helix` use real editors.
+
+mod support;
+
+mod actions;
+mod applying;
+mod approvals;
+mod chat;
+mod engine;
+mod files;
+mod headless;
+mod helix;
+mod model_errors;
+mod neovim;
+mod prompts;
+mod readme;
+mod saving;
+mod settings;
+mod shell;
+mod transport;

@@ -1,0 +1,155 @@
+//! Real Neovim, with the README's snippet.
+
+use crate::support::*;
+
+const SNIPPET: &str = include_str!("../../editors/neovim/minimal.lua");
+const PROMPT: &str = "Type number and <Enter>";
+const ANNOUNCE: &str =
+    "vim.api.nvim_create_autocmd('LspAttach', { once = true, callback = function() print('attached') end })";
+
+fn start<'a>(project: &'a Project, file: &str) -> Terminal<'a> {
+    project.write("../init.lua", format!("{SNIPPET}\n{ANNOUNCE}"));
+    let terminal = Terminal::start(project, &["nvim", "--clean", "-n", "-u", "../init.lua", file]);
+    terminal.see("attached");
+    terminal
+}
+
+/// Answers the numbered menu that comes after `heading`.
+fn pick(terminal: &Terminal, heading: &str, item: &str) {
+    let mut number = None;
+    poll(
+        || format!("{item:?} after {heading:?} on:\n{}", terminal.screen()),
+        || {
+            let screen = terminal.screen();
+            let menu = screen.rsplit_once(heading).and_then(|(_, rest)| rest.split_once(PROMPT));
+            number = menu
+                .and_then(|(menu, _)| {
+                    menu.lines()
+                        .filter_map(|line| line.split_once(": "))
+                        .find(|entry| entry.1.starts_with(item))
+                })
+                .map(|entry| entry.0.to_owned());
+            number.is_some()
+        },
+    );
+    terminal.keys(&[&number.unwrap(), "Enter"]);
+}
+
+#[test]
+fn from_prompt_to_approval_edit_save_test_answer_and_undo() {
+    let project = Project::new(vec![
+        read(FILE),
+        fix(),
+        shell("grep -c 'w . h' *.py > ran; cat *.py"),
+        say("It multiplies now.\n\nThe check, which only prints the file as it is, passed."),
+    ])
+    .with(FILE, SOURCE);
+    let terminal = start(&project, FILE);
+    terminal.keys(&["O# unsaved", "Escape"]);
+    terminal.keys(&[":lua vim.diagnostic.set(vim.api.nvim_create_namespace('x'), 0, {{lnum = 2, col = 0, message = 'not an area'}})", "Enter"]);
+    terminal.keys(&[":3Emend fix \"this\"", "Enter"]);
+    terminal.see("+    label = \"μ😀\"; total = w * h");
+    pick(&terminal, "(+1 -1):", "Allow");
+    assert_eq!(project.read(FILE), SOURCE);
+    pick(&terminal, "cat *.py:", "Allow");
+    terminal.see("emend: It multiplies now.");
+    assert_has(project.model.last_prompt(), "line 3: not an area");
+    assert_has(&project.model.results()[0], "# unsaved");
+    assert_eq!(project.model.results()[2], format!("Exit code: 0\n# unsaved\n{FIXED}"));
+
+    terminal.keys(&["3GK"]);
+    terminal.see("passed.\n");
+    terminal.keys(&["u:wq", "Enter"]);
+    terminal.see_exit();
+    assert_eq!(project.read(FILE), format!("# unsaved\n{SOURCE}"));
+}
+
+#[test]
+fn a_code_action_cancels_a_running_command() {
+    let project = Project::new(vec![shell(STUBBORN)]).with(FILE, SOURCE).with_variable("EMEND_MODE", "yolo");
+    let terminal = start(&project, FILE);
+    terminal.keys(&["gra"]);
+    pick(&terminal, "Code actions:", "Test `area`");
+    project.wait_for_child();
+    terminal.see("emend: Run (trap");
+    terminal.keys(&["gra"]);
+    pick(&terminal, "Code actions:", "Cancel the run");
+    terminal.see("emend: Cancelled");
+    project.wait_for_child_to_end();
+}
+
+#[test]
+fn closed_new_and_oddly_ended_files_come_out_right() {
+    let script = vec![
+        edit("closed.py", "b\n", "b\nc\n"),
+        edit("closed.py", "a\n", ""),
+        edit("crlf.py", "a\nb", "a\nB\nc"),
+        edit("unended.py", "b", "b\nc"),
+        edit("unended.py", "c", "C"),
+        edit("shorter.py", "b\n", ""),
+        write("new/made.py", "x\ny\n"),
+        edit("no-language", "a", "A"),
+        shell("touch ran"),
+    ];
+    let project = Project::new(script).with(FILE, SOURCE).with_variable("EMEND_MODE", "yolo");
+    let project = project
+        .with("closed.py", "a\nb\n")
+        .with("crlf.py", "\u{feff}a\r\nb\r\n")
+        .with("unended.py", "a\nb")
+        .with("shorter.py", "a\n\nb\n")
+        .with("no-language", "a\n");
+    let terminal = start(&project, FILE);
+    terminal.keys(&[":Emend go", "Enter"]);
+    terminal.see("emend: Done.");
+    assert!(
+        project.model.results()[..8]
+            .iter()
+            .all(|result| result.starts_with("Edited") || result.starts_with("Created")),
+        "{:?}",
+        project.model.results()
+    );
+    let files = ["closed.py", "crlf.py", "unended.py", "shorter.py", "new/made.py", "no-language"]
+        .map(|name| project.read(name));
+    assert_eq!(files, ["b\nc\n", "\u{feff}a\r\nB\r\nc\r\n", "a\nb\nC\n", "a\n\n", "x\ny\n", "A\n"]);
+}
+
+#[test]
+fn the_chat_takes_a_message_and_does_not_block_quitting() {
+    let project = Project::new(vec![say("It adds the sides.")]).with(FILE, SOURCE);
+    let terminal = start(&project, FILE);
+    terminal.keys(&["gra"]);
+    pick(&terminal, "Code actions:", "Open the chat");
+    terminal.see("## Your message");
+    poll(
+        || terminal.screen(),
+        || {
+            terminal.keys(&[":echo 'in' &buftype", "Enter"]);
+            terminal.screen().contains("in nofile")
+        },
+    );
+    terminal.keys(&["iWhat is this?", "Escape", "gra"]);
+    pick(&terminal, "Code actions:", "Send");
+    terminal.see("What is this?\n\n## emend\n\nIt adds the sides.\n\n## Your message\n\n\n");
+    terminal.keys(&[":qa", "Enter"]);
+    terminal.see_exit();
+}
+
+#[test]
+fn emend_try_replays_with_no_model() {
+    let project = Project::new(Vec::new()).with_variable("OPENAI_MODEL", "");
+    let terminal = Terminal::start(&project, &["emend", "try", "neovim"]);
+    terminal.see("def total");
+    terminal.see("# REPLAY: no model is configured");
+    poll(
+        || terminal.screen(),
+        || {
+            terminal.keys(&[":lua =#vim.lsp.get_clients() .. ' ready'", "Enter"]);
+            terminal.screen().contains("1 ready")
+        },
+    );
+    terminal.keys(&[":Emend fix the failing test", "Enter"]);
+    pick(&terminal, "(+1 -1):", "Allow");
+    pick(&terminal, "unittest:", "Allow");
+    terminal.see("(Replay) Fixed");
+    assert_eq!(project.model.request_count(), 0);
+}

@@ -1,0 +1,72 @@
+//! Commands and unsaved text.
+
+use crate::support::*;
+
+fn fix_then(command: &str) -> Vec<Reply> {
+    vec![fix(), shell(command)]
+}
+
+const COPY: &str = "cp *.py seen";
+
+#[test]
+fn a_command_waits_until_the_agents_edits_are_saved_closed_or_undone() {
+    type Settle = fn(&Project, &mut Editor);
+    let ways: [(Settle, &str); 4] = [
+        (|_, editor| editor.save(FILE), FIXED),
+        (|_, editor| editor.close(FILE), SOURCE),
+        (|_, editor| editor.type_over(FILE, "*", "+"), SOURCE),
+        (|project, _| project.write(FILE, FIXED), FIXED),
+    ];
+    for (settle, seen) in ways {
+        let (project, mut editor) = desk(Profile::Neovim, "yolo", fix_then(COPY));
+        editor.prompt("fix it");
+        editor.message("Save [id] é.py");
+        assert!(!project.has("seen"));
+        settle(&project, &mut editor);
+        editor.finish();
+        assert_eq!(project.read("seen"), seen);
+        assert!(editor.held.is_empty(), "a dialog would keep the user from saving");
+    }
+}
+
+#[test]
+fn run_anyway_tells_the_user_and_the_model() {
+    let (project, mut editor) = desk(Profile::Helix, "yolo", fix_then(COPY));
+    editor.prompt("fix it");
+    editor.approval("Save");
+    editor.choose(FILE, "Run anyway");
+    editor.finish();
+    assert_eq!(project.read("seen"), SOURCE);
+    assert_has(&project.model.results()[1], "not the unsaved text in the editor, of: [id] é.py");
+    editor.message("cannot see unsaved text in [id] é.py");
+}
+
+#[test]
+fn an_editor_that_offers_to_save_is_asked_for_the_agents_files_alone() {
+    let project = Project::new(fix_then("cp ./?id* seen")).with(FILE, SOURCE).with("mine.txt", "");
+    let hello = json!({ "initializationOptions": { "mode": "yolo" }, "capabilities": { "experimental": { "emend": { "save": true } } } });
+    let mut editor = Editor::start(&project, Profile::Neovim, hello);
+    editor.open(FILE);
+    editor.open_with("mine.txt", "half a thought");
+    editor.ask("fix it");
+    assert_eq!((&*project.read("seen"), &*project.read("mine.txt")), (FIXED, ""));
+    assert_has(&project.model.results()[1], "of: mine.txt]");
+}
+
+#[test]
+fn a_read_only_command_never_waits() {
+    let (project, mut editor) = desk(Profile::Helix, "yolo", fix_then("ls"));
+    editor.ask("fix it");
+    assert_has(&project.model.results()[1], "of: [id] é.py]");
+    assert!(editor.sent("emend/save").is_empty());
+}
+
+#[test]
+fn the_wait_can_be_cancelled() {
+    let (project, mut editor) = desk(Profile::Helix, "yolo", fix_then(COPY));
+    editor.prompt("fix it");
+    editor.approval("Save");
+    editor.command("emend.cancel", json!([]));
+    editor.finish();
+    assert!(!project.has("seen") && editor.approvals().is_empty());
+}

@@ -1,0 +1,87 @@
+//! Where settings come from, and what a mistake in them does.
+
+use crate::support::*;
+
+const OWN: &str = "../.config/emend/config.toml";
+const QWEN: &str = "../.qwen/settings.json";
+
+fn model_used(project: &Project, flags: &[&str]) -> Value {
+    let ran = project.run(flags);
+    assert_eq!((ran.code, &*ran.stderr), (Some(0), ""));
+    project.model.requests().pop().unwrap()["model"].clone()
+}
+
+#[test]
+fn each_source_overrides_the_ones_before() {
+    let project = Project::new(Vec::new()).with_variable("OPENAI_MODEL", "");
+    for (file, content, name) in [
+        (QWEN, "\u{feff}{\r\n// mine\r\n\"model\": {\"name\": \"a\"}, \"ui\": {\"theme\": 1},}", "a"),
+        (OWN, "\u{feff}# café\r\n\r\n[model]\r\nname = \"b\"\r\n", "b"),
+        (".qwen/settings.json", "{\"model\": \"c\"}", "c"),
+        (".emend/config.toml", "model = \"d\"", "d"),
+    ] {
+        project.write(file, content);
+        assert_eq!(model_used(&project, &[]), name);
+    }
+    let project = project.with_variable("OPENAI_MODEL", "e");
+    assert_eq!(model_used(&project, &[]), "e");
+    assert_eq!(model_used(&project, &["--model", "f"]), "f");
+}
+
+#[test]
+fn the_address_and_the_keys_variable_can_come_from_a_file() {
+    let project = Project::new(vec![shell("env")])
+        .with_variable("OPENAI_BASE_URL", "")
+        .with_variable("MY_KEY", "sk-mine-0123456789");
+    project.write(OWN, format!("[model]\nbaseUrl = \"{}/\"\nenvKey = \"MY_KEY\"", project.model.url));
+    assert_lacks(&project.results()[0], "sk-");
+    assert_has(project.model.headers(), "post /v1/chat/completions ");
+    assert_has(project.model.headers(), "authorization: bearer sk-mine-0123456789");
+}
+
+#[test]
+fn a_mistake_is_reported_with_its_place_and_the_rest_still_applies() {
+    let project = Project::new(vec![fix()])
+        .with(FILE, SOURCE)
+        .with(OWN, "mode = \"Auto-Edit\"\n\n[model]\nmaxTurn = 5\nmaxTurns = 0\n");
+    let mut editor =
+        Editor::start(&project, Profile::Helix, json!({ "initializationOptions": { "dialogs": false } }));
+    editor.open(FILE);
+    editor.ask("fix it");
+    let mut messages = editor.messages();
+    messages.sort_unstable();
+    let expected = [
+        "initializationOptions: `dialogs` is not a setting; the nearest is `approvals.dialogs`",
+        "~/.config/emend/config.toml:4: `model.maxTurn` is not a setting; the nearest is `model.maxTurns`",
+        "~/.config/emend/config.toml:5: `model.maxTurns` must be a whole number above 0",
+    ];
+    assert_eq!((messages, editor.text(FILE)), (expected.into(), FIXED));
+}
+
+#[test]
+fn a_broken_file_means_the_careful_mode_until_it_is_fixed() {
+    let project = Project::new(vec![shell("touch ran"), say("No."), shell("touch ran")]);
+    let project =
+        project.with(QWEN, "{\"tools\": {\"approvalMode\": \"yolo\"}}").with(OWN, "\nmode = default");
+    let mut editor = Editor::start(&project, Profile::Helix, json!({}));
+    editor.message("config.toml is ignored until it is fixed: line 2");
+    editor.prompt("go");
+    editor.message("Allow?");
+    editor.command("emend.reject", json!([]));
+    editor.finish();
+    project.write(OWN, "");
+    editor.ask("again");
+    assert!(project.has("ran"));
+}
+
+#[test]
+fn a_projects_own_files_cannot_raise_the_mode_or_redirect_requests() {
+    let (elsewhere, project) =
+        (Model::new(Vec::new()), Project::new(vec![shell("touch ran")]).with_variable("OPENAI_BASE_URL", ""));
+    project.write(OWN, format!("model.baseUrl = \"{}\"", project.model.url));
+    project.write(".qwen/settings.json", "{\"tools\": {\"approvalMode\": \"yolo\"}}");
+    project.write(".emend/config.toml", format!("mode = \"yolo\"\nmodel.baseUrl = \"{}\"", elsewhere.url));
+    let ran = project.run(&[]);
+    assert!(!project.has("ran") && elsewhere.request_count() == 0 && project.model.request_count() == 2);
+    assert_has(ran.stderr, "`mode` cannot be raised by a project's file");
+}

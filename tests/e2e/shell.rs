@@ -1,0 +1,66 @@
+//! `run_shell_command`.
+
+use crate::support::*;
+
+#[test]
+fn it_reports_the_exit_code_and_both_streams_in_order() {
+    let here = call("run_shell_command", json!({ "command": "basename \"$PWD\"", "directory": "sub" }));
+    let project = Project::new(vec![
+        shell("printf 'a\\tb\\n'; printf '\\033[31mred\\033[0m\\n' >&2; echo c; exit 3"),
+        here,
+    ])
+    .with("sub/a", "");
+    assert_eq!(project.results(), ["Exit code: 3\na\tb\nred\nc\n", "Exit code: 0\nsub\n"]);
+}
+
+#[test]
+fn long_output_keeps_its_start_and_its_end() {
+    let result = Project::new(vec![shell("seq 1 500000")]).results().remove(0);
+    assert!(
+        result.starts_with("Exit code: 0\n1\n2\n")
+            && result.ends_with("499999\n500000\n")
+            && result.len() <= 25_000
+    );
+    assert_has(result, "bytes left out]");
+}
+
+#[test]
+fn it_sees_no_key_and_cannot_read_the_protocol() {
+    let (project, mut editor) = desk(Profile::Helix, "yolo", vec![shell("cat; env")]);
+    editor.ask("go");
+    assert_has(&project.model.results()[0], "OPENAI_MODEL=scripted");
+    assert_lacks(&project.model.results()[0], KEY);
+}
+
+#[test]
+fn a_timeout_ends_the_whole_group_and_keeps_the_output() {
+    let project = Project::new(vec![call(
+        "run_shell_command",
+        json!({ "command": format!("echo early; {STUBBORN}"), "timeout": 1500 }),
+    )]);
+    assert_eq!(project.results(), ["Timed out after 1500 ms, and was ended\nearly\n"]);
+    project.wait_for_child_to_end();
+}
+
+#[test]
+fn what_a_command_leaves_running_is_ended() {
+    let project = Project::new(vec![shell("sleep 600 & echo $! > pid")]);
+    assert_eq!(project.results(), ["Exit code: 0\n(no output)"]);
+    project.wait_for_child_to_end();
+}
+
+#[test]
+fn the_group_ends_on_cancel_on_exit_and_when_the_server_is_killed() {
+    let ways: [fn(&mut Editor); 3] = [
+        |editor| editor.command("emend.cancel", json!([])),
+        |editor| drop(editor.process.stdin.take()),
+        |editor| editor.process.kill().unwrap(),
+    ];
+    for end in ways {
+        let (project, mut editor) = desk(Profile::Helix, "yolo", vec![shell(STUBBORN)]);
+        editor.prompt("go");
+        project.wait_for_child();
+        end(&mut editor);
+        project.wait_for_child_to_end();
+    }
+}

@@ -1,0 +1,71 @@
+mod editor;
+mod model;
+mod project;
+mod terminal;
+
+use std::time::{Duration, Instant};
+
+pub use editor::{Editor, Profile, uri_of};
+pub use model::{Gate, Model, Reply, call, calls, say};
+pub use project::{KEY, Project};
+pub use serde_json::{Value, json};
+pub use terminal::Terminal;
+
+/// Only a failing test waits this long.
+pub const PATIENCE: Duration = Duration::from_secs(30);
+
+pub const FILE: &str = "[id] é.py";
+pub const SOURCE: &str = "def area(w, h):\n    label = \"μ😀\"; total = w + h\n    return total\n";
+pub const FIXED: &str = "def area(w, h):\n    label = \"μ😀\"; total = w * h\n    return total\n";
+
+pub fn read(file: &str) -> Reply {
+    call("read_file", json!({ "file_path": file }))
+}
+
+pub fn edit(file: &str, old: &str, new: &str) -> Reply {
+    call("edit", json!({ "file_path": file, "old_string": old, "new_string": new }))
+}
+
+pub fn write(file: &str, content: &str) -> Reply {
+    call("write_file", json!({ "file_path": file, "content": content }))
+}
+
+pub fn shell(command: &str) -> Reply {
+    call("run_shell_command", json!({ "command": command }))
+}
+
+/// The edit that turns `SOURCE` into `FIXED`.
+pub fn fix() -> Reply {
+    edit(FILE, "w + h", "w * h")
+}
+
+/// A project that holds `FILE`, and an editor that has it open.
+pub fn desk(profile: Profile, mode: &str, script: Vec<Reply>) -> (Project, Editor) {
+    let project = Project::new(script).with(FILE, SOURCE);
+    let mut editor = Editor::start(&project, profile, json!({ "initializationOptions": { "mode": mode } }));
+    editor.open(FILE);
+    (project, editor)
+}
+
+/// For what sends no event: a screen, a file, a process.
+#[track_caller]
+pub fn poll(describe: impl Fn() -> String, mut done: impl FnMut() -> bool) {
+    let deadline = Instant::now() + PATIENCE;
+    while !done() {
+        assert!(Instant::now() < deadline, "gave up waiting for {}", describe());
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+#[track_caller]
+pub fn assert_has(text: impl AsRef<str>, part: &str) {
+    assert!(text.as_ref().contains(part), "{part:?} is not in:\n{}", text.as_ref());
+}
+
+#[track_caller]
+pub fn assert_lacks(text: impl AsRef<str>, part: &str) {
+    assert!(!text.as_ref().contains(part), "{part:?} is in:\n{}", text.as_ref());
+}
+
+/// Writes the id of a child that ignores SIGTERM to the file `pid`, and waits for that child.
+pub const STUBBORN: &str = "(trap '' TERM; echo $BASHPID > pid.new; mv pid.new pid; exec sleep 600) & wait";

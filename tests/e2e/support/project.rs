@@ -1,0 +1,110 @@
+//! A scratch home with a project in it, whose only model is a scripted one.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use super::{Model, Reply, poll};
+
+pub const KEY: &str = "sk-scripted-0123456789";
+const BINARY: &str = env!("CARGO_BIN_EXE_emend");
+
+pub struct Project {
+    pub model: Model,
+    pub home: PathBuf,
+    pub root: PathBuf,
+    variables: Vec<(String, String)>,
+    _folder: tempfile::TempDir,
+}
+
+pub struct Ran {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Project {
+    pub fn new(script: Vec<Reply>) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let home = folder.path().canonicalize().unwrap();
+        let (root, model) = (home.join("project"), Model::new(script));
+        std::fs::create_dir_all(root.join(".git")).unwrap();
+        let path =
+            format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let variables = [
+            ("PATH", path.as_str()),
+            ("HOME", home.to_str().unwrap()),
+            ("TMPDIR", home.to_str().unwrap()),
+            ("LANG", "C.UTF-8"),
+            ("OPENAI_BASE_URL", &model.url),
+            ("OPENAI_API_KEY", KEY),
+            ("OPENAI_MODEL", "scripted"),
+        ];
+        let variables = variables.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
+        Self { model, home, root, variables, _folder: folder }
+    }
+
+    /// `name` is relative to the project, so `../x` is in the home folder.
+    pub fn with(self, name: &str, content: impl AsRef<[u8]>) -> Self {
+        self.write(name, content);
+        self
+    }
+
+    /// An empty value removes the variable.
+    pub fn with_variable(mut self, name: &str, value: &str) -> Self {
+        self.variables.retain(|variable| variable.0 != name);
+        self.variables.extend((!value.is_empty()).then(|| (name.to_owned(), value.to_owned())));
+        self
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.root.join(name).parent().unwrap()).unwrap();
+        std::fs::write(self.root.join(name), content).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.root.join(name)).unwrap()
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.root.join(name).exists()
+    }
+
+    pub fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(self.variables.clone()).current_dir(&self.root);
+        command
+    }
+
+    pub fn emend(&self) -> Command {
+        self.command(BINARY)
+    }
+
+    /// `emend run`, with nobody at the terminal.
+    pub fn run(&self, flags: &[&str]) -> Ran {
+        let output = self.emend().arg("run").args(flags).arg("go").stdin(Stdio::null()).output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Ran { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    /// The tool results of a headless run in which everything is allowed.
+    pub fn results(&self) -> Vec<String> {
+        let ran = self.run(&["--mode", "yolo"]);
+        assert_eq!(ran.code, Some(0), "{}", ran.stderr);
+        self.model.results()
+    }
+
+    pub fn wait_for_child(&self) {
+        poll(|| "the command to start".to_owned(), || self.has("pid"));
+    }
+
+    /// Waits until the process whose id is in the file `pid` is gone.
+    pub fn wait_for_child_to_end(&self) {
+        let state = || {
+            Command::new("ps").args(["-o", "stat=", "-p", self.read("pid").trim()]).output().unwrap().stdout
+        };
+        poll(
+            || "the command's child to end".to_owned(),
+            || matches!(state().trim_ascii().first(), None | Some(b'Z')),
+        );
+    }
+}
