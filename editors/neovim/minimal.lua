@@ -13,14 +13,28 @@ vim.lsp.config('emend', {
     ['emend/save'] = function(_, params)
       for _, uri in ipairs(params.uris) do
         vim.api.nvim_buf_call(vim.uri_to_bufnr(uri), function()
-          vim.cmd('silent update')
+          vim.cmd('silent! update')
         end)
       end
       return vim.NIL
     end,
+    -- A dialog waits for normal mode, or it would take keys that are meant as text.
+    ['window/showMessageRequest'] = function(...)
+      local handler = coroutine.running()
+      while vim.fn.mode() ~= 'n' do
+        vim.defer_fn(function() coroutine.resume(handler) end, 500)
+        coroutine.yield()
+      end
+      return vim.lsp.handlers['window/showMessageRequest'](...)
+    end,
   },
 })
 vim.lsp.enable('emend')
+vim.api.nvim_create_autocmd('BufReadPost', { callback = vim.schedule_wrap(function(event)
+  if vim.api.nvim_buf_is_loaded(event.buf) and vim.bo[event.buf].filetype .. vim.bo[event.buf].buftype == '' then
+    vim.lsp.start(vim.lsp.config.emend, { bufnr = event.buf }) -- a file with no filetype
+  end
+end) })
 
 -- :[range]Emend {prompt} sends the lines, with other servers' diagnostics on them.
 vim.api.nvim_create_user_command('Emend', function(o)
@@ -33,7 +47,10 @@ vim.api.nvim_create_user_command('Emend', function(o)
       table.insert(diagnostics, { range = lines(d.lnum, d.lnum), message = d.message, source = d.source })
     end
   end
-  local client = assert(vim.lsp.get_clients({ name = 'emend' })[1], 'emend is not running')
+  local client = vim.lsp.get_clients({ name = 'emend' })[1]
+  if not client then
+    return vim.notify('emend starts once a file is open', vim.log.levels.WARN)
+  end
   client:exec_cmd({ title = '', command = 'emend.prompt', arguments = { {
     prompt = o.args, uri = vim.uri_from_bufnr(0), range = lines(o.line1 - 1, o.line2), diagnostics = diagnostics,
   } } })

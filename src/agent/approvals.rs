@@ -54,38 +54,55 @@ impl Services {
         result
     }
 
-    pub(super) fn question_about(&self, action: &Action, grant: &Grant) -> Question {
+    /// With no `grant`, there is no `Always allow`.
+    pub(super) fn question_about(&self, action: &Action, grant: Option<&Grant>) -> Question {
         let title = short_title(&action.title);
-        let (detail, at) = match &action.effect {
-            Effect::Edit { at, diff } => (diff.clone(), Some(at.clone())),
-            Effect::Read { paths } => (
-                paths.iter().map(|path| format!("{} is outside the project.\n", path.display())).collect(),
-                None,
-            ),
-            Effect::Command { command, directory } if *directory != self.workspace.roots.first() => {
-                (format!("In {}:\n$ {command}", self.workspace.name(directory)), None)
+        let detail = match &action.effect {
+            Effect::Edit { diff, .. } => diff.clone(),
+            Effect::Read { paths } => {
+                paths.iter().map(|path| format!("{} is outside the project.\n", path.display())).collect()
             }
-            Effect::Command { .. } if title == action.title => (String::new(), None),
-            Effect::Command { command, .. } => (format!("$ {command}"), None),
+            Effect::Command { command, directory } if *directory != self.workspace.roots.first() => {
+                format!("In {}:\n$ {command}", self.workspace.name(directory))
+            }
+            Effect::Command { .. } | Effect::Move { .. } if title == action.title => String::new(),
+            Effect::Command { command, .. } => format!("$ {command}"),
+            Effect::Move { .. } => action.title.clone(),
         };
-        let mut letters = title.chars();
-        let subject: String =
-            letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect();
-        let choices = vec![
-            Choice { label: "Allow", sentence: format!("Allow {subject}"), verdict: Verdict::Allow },
-            Choice {
-                label: "Always allow",
-                sentence: format!("Always allow {} until emend exits", grant.scope()),
-                verdict: Verdict::AllowAlways,
-            },
-            Choice {
-                label: "Reject",
-                sentence: format!("Reject {subject}"),
-                verdict: Verdict::Reject { reason: None },
-            },
-        ];
-        Question { title, detail: printable(detail.trim_end_matches('\n')), at, choices, needs_editor: false }
+        let (at, mut hunks) = match &action.effect {
+            Effect::Edit { at, hunks, .. } => (Some(at.clone()), hunks.clone()),
+            _ => (None, Vec::new()),
+        };
+        hunks.iter_mut().for_each(|hunk| hunk.diff = printable(hunk.diff.trim_end_matches('\n')));
+        // Warnings come first, because a long detail is cut short.
+        let warnings: String =
+            action.doubt.iter().chain(&action.warnings).map(|line| format!("! {line}\n")).collect();
+        Question {
+            choices: choices(&title, grant),
+            title: if warnings.is_empty() { title } else { format!("{title}, with a warning") },
+            detail: printable((warnings + &detail).trim_end_matches('\n')),
+            at,
+            hunks,
+            ..Question::default()
+        }
     }
+}
+
+fn choices(title: &str, grant: Option<&Grant>) -> Vec<Choice> {
+    let mut letters = title.chars();
+    let subject: String = letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect();
+    let allow = Choice { label: "Allow", sentence: format!("Allow {subject}"), verdict: Verdict::Allow };
+    let always = grant.map(|grant| Choice {
+        label: "Always allow",
+        sentence: format!("Always allow {} until emend exits", grant.scope()),
+        verdict: Verdict::AllowAlways,
+    });
+    let reject = Choice {
+        label: "Reject",
+        sentence: format!("Reject {subject}"),
+        verdict: Verdict::Reject { reason: None },
+    };
+    [allow].into_iter().chain(always).chain([reject]).collect()
 }
 
 /// Line breaks stay visible, so that two commands cannot pass for one.

@@ -1,8 +1,11 @@
 //! The history, kept in a shape that every provider accepts.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use crate::protocol::{Content, Message, Part, PartKind, ToolCall, ToolResult, Usage};
+
+use crate::workspace::Seen;
 
 #[derive(Default)]
 pub struct Conversation {
@@ -10,6 +13,7 @@ pub struct Conversation {
     call_ids: HashSet<String>,
     /// As the provider counted the latest round trip.
     pub usage: Option<Usage>,
+    pub seen: Arc<Seen>,
 }
 
 impl Conversation {

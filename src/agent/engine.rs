@@ -89,7 +89,7 @@ impl Engine {
                 }
                 None => "Nothing is running".to_owned(),
             },
-            Command::NewConversation if self.active.is_some() => {
+            Command::NewConversation | Command::Undo if self.active.is_some() => {
                 "A run is in progress: cancel it first".to_owned()
             }
             Command::NewConversation => {
@@ -109,6 +109,8 @@ impl Engine {
                 format!("Mode {mode}: {}", mode.summary())
             }
             Command::ReportStatus => self.status(),
+            Command::Undo => return self.services.undo(&mut self.conversation).await,
+            Command::ShowChanges => return self.services.show_changes().await,
         };
         self.services.notify(Level::Info, &reply).await;
     }
@@ -151,8 +153,12 @@ impl Engine {
     }
 
     async fn load_settings(&mut self) -> Settings {
-        let sources = self.sources.clone();
-        let settings = blocking::run(move || sources.load()).await;
+        let (sources, services) = (self.sources.clone(), self.services.clone());
+        let settings = blocking::run(move || {
+            services.gate.locate_protected_files();
+            sources.load()
+        })
+        .await;
         let before = self.settings.send_replace(settings.clone());
         self.services.gate.set_mode(self.chosen_mode.unwrap_or(settings.mode));
         for problem in settings.problems.iter().filter(|problem| !before.problems.contains(problem)) {
@@ -185,6 +191,7 @@ impl Engine {
         let cancel = CancellationToken::new();
         let context = ToolContext {
             workspace: self.services.workspace.clone(),
+            seen: self.conversation.seen.clone(),
             secret_variables: settings.model.secret_variables(),
             cancel: cancel.clone(),
         };
@@ -210,6 +217,11 @@ impl Engine {
         (self.active, self.conversation) = (None, conversation);
         for id in self.services.approvals.abandon() {
             self.services.emit(Event::ApprovalSettled(id)).await;
+        }
+        let journal = &self.services.workspace.journal;
+        journal.end_run();
+        if !journal.is_empty() {
+            self.services.emit(Event::CanUndo).await;
         }
         self.services.emit(Event::RunEnded(outcome)).await;
         let held = self.services.inbox.waiting();

@@ -3,10 +3,12 @@
 mod approvals;
 mod conversation;
 mod engine;
+mod gatekeeper;
 mod inbox;
 mod round_trip;
 mod run;
 mod scheduler;
+mod undo;
 mod unsaved;
 
 use std::sync::Arc;

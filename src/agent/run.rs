@@ -37,7 +37,7 @@ impl Run {
     async fn turn(&self, system: &str, conversation: &mut Conversation) -> Option<Outcome> {
         let (services, cancel) = (&*self.services, &self.context.cancel);
         for prompt in services.inbox.take() {
-            conversation.add_prompt(context::render(&prompt, &services.workspace).await);
+            conversation.add_prompt(context::render(&prompt, &services.workspace, &self.context.seen).await);
         }
 
         let request = Request { system, tools: services.toolbox.specs(), messages: conversation.messages() };

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::Services;
 use super::approvals::short_title;
 use super::conversation::Conversation;
-use crate::permissions::Decision;
+use super::gatekeeper::HunkAnswers;
 use crate::protocol::text::{one_line, shorten};
 use crate::protocol::{Action, CallStatus, Effect, Event, Level, StopReason, ToolCall, Verdict};
 use crate::tools::{Invocation, MAX_RESULT_CHARS, ToolContext, ToolError};
@@ -23,7 +23,11 @@ pub struct Scheduler<'a> {
 /// Why a call has no ordinary result.
 pub enum Halt {
     Failed(ToolError),
-    Rejected { reason: Option<String> },
+    Rejected {
+        reason: Option<String>,
+    },
+    /// Rejected by a person who was shown this doubt.
+    Doubted(String),
     Unattended,
     Cancelled,
 }
@@ -39,19 +43,33 @@ impl Halt {
     pub fn unless_allowed(verdict: Verdict) -> Result<Verdict, Self> {
         match verdict {
             Verdict::Reject { reason } => Err(Self::Rejected { reason }),
-            Verdict::Unattended => Err(Self::Unattended),
-            allowed => Ok(allowed),
+            Verdict::Unattended | Verdict::Hunk { .. } => Err(Self::Unattended),
+            Verdict::Allow | Verdict::AllowAlways => Ok(verdict),
         }
     }
 
     /// What the user is shown, and what the model is told.
     fn explain(self) -> (CallStatus, String) {
+        let rejected = |rest: String| {
+            (CallStatus::Rejected, format!("The user rejected this call, so it was not run. {rest}"))
+        };
         match self {
-            Self::Failed(ToolError(text)) => (CallStatus::Failed(one_line(text.lines().next().unwrap_or_default(), 160)), text),
-            Self::Rejected { reason: Some(reason) } => (CallStatus::Rejected, format!("The user rejected this call, so it was not run. They said: {reason}")),
-            Self::Rejected { reason: None } => (CallStatus::Rejected, "The user rejected this call, so it was not run. Do not try it again; ask what they would prefer.".to_owned()),
-            Self::Unattended => (CallStatus::Rejected, "Denied: this call needs approval and nobody is there to give it. Go on without it, and say what is left undone.".to_owned()),
-            Self::Cancelled => (CallStatus::Cancelled, "Cancelled by the user, so it was not run.".to_owned()),
+            Self::Failed(ToolError(text)) => {
+                (CallStatus::Failed(one_line(text.lines().next().unwrap_or_default(), 160)), text)
+            }
+            Self::Rejected { reason: Some(reason) } => rejected(format!("They said: {reason}")),
+            Self::Rejected { reason: None } => {
+                rejected("Do not try it again; ask what they would prefer.".to_owned())
+            }
+            Self::Doubted(doubt) => rejected(format!("They were warned: {doubt}.")),
+            Self::Unattended => {
+                let text = "Denied: this call needs approval and nobody is there to give it. \
+                            Go on without it, and say what is left undone.";
+                (CallStatus::Rejected, text.to_owned())
+            }
+            Self::Cancelled => {
+                (CallStatus::Cancelled, "Cancelled by the user, so it was not run.".to_owned())
+            }
         }
     }
 }
@@ -73,11 +91,19 @@ impl Scheduler<'_> {
     }
 
     async fn answer(&self, call: &ToolCall) -> (String, bool) {
-        let (title, result) = match self.unless_cancelled(self.prepare(call)).await {
-            Ok(invocation) => (invocation.action().title, self.carry_out(invocation).await),
+        let mut hunks = HunkAnswers::default();
+        let (mut title, result) = match self.unless_cancelled(self.prepare(call)).await {
+            Ok(invocation) => (invocation.action().title, self.carry_out(invocation, &mut hunks).await),
             Err(halt) => (call.name.clone(), Err(halt)),
         };
-        let (status, text) = result.map_or_else(Halt::explain, |text| (CallStatus::Done, text));
+        let (mut status, mut text) = result.map_or_else(Halt::explain, |text| (CallStatus::Done, text));
+        if !hunks.report.is_empty() {
+            text = format!("{}As for the other hunks: {text}", hunks.report);
+            title += ", hunk by hunk";
+        }
+        if hunks.any_applied && status == CallStatus::Rejected {
+            status = CallStatus::Done;
+        }
         let is_error = status != CallStatus::Done;
         self.services.emit(Event::CallEnded { title: short_title(&title), status }).await;
         (text, is_error)
@@ -115,43 +141,39 @@ impl Scheduler<'_> {
         }
     }
 
-    async fn carry_out(&self, mut invocation: Box<dyn Invocation>) -> Result<String, Halt> {
+    async fn carry_out(
+        &self,
+        mut invocation: Box<dyn Invocation>,
+        hunks: &mut HunkAnswers,
+    ) -> Result<String, Halt> {
+        self.pass_gate(&mut *invocation, hunks).await?;
         let action = invocation.action();
-        self.pass_gate(&action, &mut *invocation).await?;
-        let caveat = match &action.effect {
-            Effect::Command { command, .. } => self.save_before(command).await?,
-            _ => String::new(),
-        };
+        match &action.effect {
+            Effect::Command { command, .. } => {
+                self.run_beside_buffers(command, self.execute(invocation, &action)).await
+            }
+            _ => self.execute(invocation, &action).await,
+        }
+    }
+
+    /// Only for what has passed the gate.
+    pub(super) async fn execute(
+        &self,
+        invocation: Box<dyn Invocation>,
+        action: &Action,
+    ) -> Result<String, Halt> {
         if self.context.cancel.is_cancelled() {
             return Err(Halt::Cancelled);
         }
-
         self.services.emit(Event::CallStarted { title: short_title(&action.title) }).await;
         let execution = invocation.execute(self.context);
         let output = match action.effect {
             Effect::Read { .. } => self.unless_cancelled(execution).await?,
-            _ => execution.await.map_err(|error| ToolError(error.0 + &caveat))?,
+            _ => execution.await?,
         };
         if let Some(notice) = &output.notice {
             self.services.notify(Level::Warning, notice).await;
         }
-        Ok(output.text + &caveat)
-    }
-
-    async fn pass_gate(&self, action: &Action, invocation: &mut dyn Invocation) -> Result<(), Halt> {
-        let Decision::Ask(grant) = self.services.gate.decide(&action.effect) else { return Ok(()) };
-        let moot = async {
-            self.context
-                .cancel
-                .run_until_cancelled(invocation.withdrawn(self.context))
-                .await
-                .map_or(Halt::Cancelled, Halt::Failed)
-        };
-        let verdict = self.services.ask(self.services.question_about(action, &grant), moot).await?;
-        if Halt::unless_allowed(verdict)? == Verdict::AllowAlways {
-            self.services.notify(Level::Info, &format!("Allowing {} until emend exits", grant.scope())).await;
-            self.services.gate.grant(grant);
-        }
-        Ok(())
+        Ok(output.text)
     }
 }

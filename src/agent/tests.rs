@@ -36,7 +36,7 @@ impl Tool for Probe {
 #[async_trait]
 impl Invocation for Probe {
     fn action(&self) -> Action {
-        Action { title: "Probe".into(), effect: Effect::Read { paths: Vec::new() } }
+        Action::new("Probe".into(), Effect::Read { paths: Vec::new() })
     }
 
     async fn execute(self: Box<Self>, _: &ToolContext) -> Result<ToolOutput, ToolError> {
@@ -114,7 +114,12 @@ async fn read_only_calls_run_at_the_same_time() {
         inbox: Default::default(),
         events,
     };
-    let context = ToolContext { workspace, secret_variables: Vec::new(), cancel: Default::default() };
+    let context = ToolContext {
+        workspace,
+        seen: Arc::default(),
+        secret_variables: Vec::new(),
+        cancel: Default::default(),
+    };
     let mut conversation = Conversation::default();
     let calls = probe_calls(&mut conversation, 3);
 

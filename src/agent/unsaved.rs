@@ -6,6 +6,7 @@ use super::approvals::short_title;
 use super::scheduler::{Halt, Scheduler};
 use crate::protocol::text::{printable, shorten};
 use crate::protocol::{Choice, Level, Question, Verdict};
+use crate::tools::ToolError;
 use crate::workspace::BufferView;
 use crate::{blocking, permissions};
 
@@ -14,8 +15,38 @@ const DISK_CHECK_INTERVAL: Duration = Duration::from_millis(500);
 const MAX_NAMES_CHARS: usize = 600;
 
 impl Scheduler<'_> {
+    /// Awaits `execution`, and tells the user and the model wherever disk and buffers disagree.
+    pub(super) async fn run_beside_buffers(
+        &self,
+        command: &str,
+        execution: impl Future<Output = Result<String, Halt>>,
+    ) -> Result<String, Halt> {
+        let workspace = &self.services.workspace;
+        let mut caveat = self.save_before(command).await?;
+        let before = workspace.disk_times().await;
+        let result = execution.await;
+        let outdated = workspace.outdated_since(before).await;
+        if !outdated.is_empty() {
+            let names = self.names(&outdated);
+            self.services
+                .notify(
+                    Level::Warning,
+                    &format!("The command changed {names} on disk: reload it in the editor"),
+                )
+                .await;
+            caveat += &format!(
+                "\n[The command changed files that are open in the editor: {names}. Until the user reloads them, \
+                 the file tools see the old text, and an edit would discard what the command did.]"
+            );
+        }
+        match result {
+            Err(Halt::Failed(ToolError(text))) => Err(ToolError(text + &caveat).into()),
+            result => result.map(|text| text + &caveat),
+        }
+    }
+
     /// Waits until `command` may start. Returns what the model must be told of unsaved files.
-    pub(super) async fn save_before(&self, command: &str) -> Result<String, Halt> {
+    async fn save_before(&self, command: &str) -> Result<String, Halt> {
         let workspace = &self.services.workspace;
         if !workspace.unsaved_edits().await.is_empty() {
             let text = command.to_owned();
@@ -55,7 +86,6 @@ impl Scheduler<'_> {
         let question = Question {
             title: short_title(&format!("Save {names} to run the command")),
             detail: printable(&format!("$ {command}\nIt starts once these are saved: {names}")),
-            at: None,
             needs_editor: true,
             choices: vec![
                 Choice {
@@ -69,6 +99,7 @@ impl Scheduler<'_> {
                     verdict: Verdict::Reject { reason: None },
                 },
             ],
+            ..Question::default()
         };
         match self.services.ask(question, self.context.cancel.run_until_cancelled(all_saved)).await {
             Ok(verdict) => Halt::unless_allowed(verdict).map(drop),

@@ -5,7 +5,8 @@ mod try_it;
 use std::io;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser, Subcommand};
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::level_filters::LevelFilter;
@@ -57,7 +58,7 @@ pub fn main() -> ExitCode {
     let result = match command {
         Command::Lsp { .. } => block_on(async { Ok(lsp::serve().await) }),
         Command::Run { prompt, .. } if prompt.concat().trim().is_empty() => {
-            Err(io::Error::other("the prompt is empty"))
+            Arguments::command().error(ErrorKind::InvalidValue, "the prompt is empty").exit()
         }
         Command::Run { mode, model, prompt } => {
             let flags = json!({ "mode": mode.map(|mode| mode.to_string()), "model": model });

@@ -49,7 +49,11 @@ pub fn is_table(name: &str) -> bool {
 pub fn set(settings: &mut Settings, name: &str, value: &Value, trust: Trust) -> Result<(), String> {
     let name = if name == "model" { "model.name" } else { name };
     let Some(key) = KEYS.iter().find(|key| key.name == name) else {
-        return Err(format!("is not a setting; the nearest is `{}`", nearest(name)));
+        let nearest = nearest(name);
+        if nearest == "model.baseUrl" && trust == Trust::Trusted {
+            settings.model.forget_default_url();
+        }
+        return Err(format!("is not a setting; the nearest is `{nearest}`"));
     };
     let mode_before = settings.mode;
     if trust == Trust::Untrusted && key.needs_trust {

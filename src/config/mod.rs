@@ -62,6 +62,11 @@ impl Default for Settings {
 impl ModelSettings {
     pub const DEFAULT_URL: &str = "https://api.openai.com/v1";
 
+    /// Code meant for a private server must not go to a public one because of a mistake.
+    fn forget_default_url(&mut self) {
+        self.base_url.take_if(|url| url == Self::DEFAULT_URL);
+    }
+
     pub fn key(&self) -> Option<String> {
         sources::variable(&self.key_variable)
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{ModelSettings, Settings, folders, keys};
+use super::{Settings, folders, keys};
 use crate::protocol::Mode;
 use crate::protocol::text::one_line;
 
@@ -117,7 +117,7 @@ fn read(
             // The file may have asked for a more careful mode, or for a private server.
             settings.mode = Mode::Default;
             if trust == Trust::Trusted {
-                settings.model.base_url.take_if(|url| url == ModelSettings::DEFAULT_URL);
+                settings.model.forget_default_url();
             }
         })
         .ok()

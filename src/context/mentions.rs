@@ -1,18 +1,19 @@
 //! Files that a prompt names as `@path` or `@"path with spaces"`.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::workspace::{FileError, Workspace};
 
 const MAX_MENTIONS: usize = 10;
 
-/// Each mentioned file's name, with its text or with why that is not included.
-pub async fn read(prompt: &str, workspace: &Arc<Workspace>) -> Vec<(String, Result<Arc<str>, String>)> {
-    let mut found: Vec<(String, Result<Arc<str>, String>)> = Vec::new();
+/// Each mentioned file's path, with its text or with why that is not included.
+pub async fn read(prompt: &str, workspace: &Arc<Workspace>) -> Vec<(PathBuf, Result<Arc<str>, String>)> {
+    let mut found: Vec<(PathBuf, Result<Arc<str>, String>)> = Vec::new();
     for mention in parse(prompt).take(10 * MAX_MENTIONS) {
         let Ok(path) = workspace.resolve(mention).await else { continue };
-        let name = workspace.name(&path);
-        let text = if found.iter().any(|(known, _)| *known == name) {
+
+        let text = if found.iter().any(|(known, _)| *known == path) {
             continue;
         } else if !workspace.is_in_view(&path) {
             // A prompt can come from a comment in a file, so it does not stand in for an approval.
@@ -27,7 +28,7 @@ pub async fn read(prompt: &str, workspace: &Arc<Workspace>) -> Vec<(String, Resu
                 text => text.map_err(|error| error.to_string()),
             }
         };
-        found.push((name, text));
+        found.push((path, text));
     }
     found
 }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use super::mentions;
 use crate::protocol::text::{fenced, shorten};
 use crate::protocol::{Focus, Prompt};
-use crate::workspace::Workspace;
+use crate::workspace::{Seen, Workspace};
 
 const MAX_OPEN_FILES: usize = 20;
 const MAX_DIAGNOSTICS: usize = 20;
 const MAX_DIAGNOSTIC_CHARS: usize = 2_000;
 const MAX_EXCERPT_CHARS: usize = 25_000;
 
-pub async fn render(prompt: &Prompt, workspace: &Arc<Workspace>) -> String {
+pub async fn render(prompt: &Prompt, workspace: &Arc<Workspace>, seen: &Seen) -> String {
     let mut sections: Vec<String> =
         prompt.focus.iter().map(|focus| describe_focus(focus, workspace)).collect();
 
@@ -39,7 +39,11 @@ pub async fn render(prompt: &Prompt, workspace: &Arc<Workspace>) -> String {
         sections.push(format!("Open files: {}", open.join(", ")));
     }
 
-    for (name, text) in mentions::read(&prompt.text, workspace).await {
+    for (path, text) in mentions::read(&prompt.text, workspace).await {
+        let name = workspace.name(&path);
+        if let Some(whole) = text.as_ref().ok().filter(|text| text.chars().nth(MAX_EXCERPT_CHARS).is_none()) {
+            seen.note_whole(&path, whole);
+        }
         sections.push(match text {
             Ok(text) => format!("Mentioned file {name}:\n{}", excerpt(&text)),
             Err(reason) => format!("Mentioned path {name} {reason}."),

@@ -24,21 +24,41 @@ impl Patch {
 }
 
 /// How one text became another, line by line. Line endings do not count: editors change them.
-struct Drift<'a> {
+pub(super) struct Drift<'a> {
     old: Vec<&'a str>,
     new: Vec<&'a str>,
     differences: Vec<Difference>,
 }
 
 impl<'a> Drift<'a> {
-    fn new(old: &'a str, new: &'a str) -> Self {
+    pub fn new(old: &'a str, new: &'a str) -> Self {
         let (old, new) = (lines::split(old), lines::split(new));
         let contents = |all: &[&'a str]| all.iter().map(|line| lines::content(line)).collect::<Vec<_>>();
         let differences = diff::differences(&contents(&old), &contents(&new));
         Self { old, new, differences }
     }
 
-    fn move_hunk(&self, hunk: &Hunk) -> Option<Hunk> {
+    /// Whether these old lines are unchanged, or for an empty range, nothing was added or changed there.
+    pub fn spares(&self, lines: &Range<usize>) -> bool {
+        let touches = |difference: &Difference| match (lines.is_empty(), difference.old.is_empty()) {
+            (true, _) => difference.old.start <= lines.start && lines.start <= difference.old.end,
+            (false, true) => lines.start <= difference.old.start && difference.old.start <= lines.end,
+            (false, false) => difference.old.start < lines.end && lines.start < difference.old.end,
+        };
+        !self.differences.iter().any(touches)
+    }
+
+    /// Where an old line is now, or what took its place.
+    pub fn line_now(&self, line: usize) -> usize {
+        let passed = self.differences.partition_point(|difference| difference.old.start <= line);
+        match self.differences[..passed].last() {
+            Some(last) if line < last.old.end => (last.new.start + line - last.old.start).min(last.new.end),
+            Some(last) => line - last.old.end + last.new.end,
+            None => line,
+        }
+    }
+
+    pub fn move_hunk(&self, hunk: &Hunk) -> Option<Hunk> {
         if self.old.is_empty() {
             // Some editors show an empty file as one blank line.
             let all = 0..self.new.len();

@@ -1,5 +1,9 @@
 //! Lines as editors count them: `\n` and `\r\n` end a line, and a lone `\r` does not.
 
+use std::sync::Arc;
+
+pub const BOM: &str = "\u{feff}";
+
 /// The lines of `text`, each with its ending.
 pub fn split(text: &str) -> Vec<&str> {
     text.split_inclusive('\n').collect()
@@ -18,6 +22,14 @@ pub fn ending(line: &str) -> &str {
 pub fn ending_near(text: &str, offset: usize) -> &'static str {
     let newline = text[offset..].find('\n').map(|at| offset + at).or_else(|| text.rfind('\n'));
     if newline.is_some_and(|at| text[..at].ends_with('\r')) { "\r\n" } else { "\n" }
+}
+
+pub fn with_line_feeds(text: &str) -> Arc<str> {
+    if memchr::memchr(b'\r', text.as_bytes()).is_some() {
+        text.replace("\r\n", "\n").into()
+    } else {
+        text.into()
+    }
 }
 
 pub fn with_endings(text: &str, ending: &str) -> String {

@@ -2,13 +2,22 @@
 
 mod anchor;
 mod diff;
+mod endings;
 pub mod lines;
+mod matcher;
 mod minimal;
 mod patch;
+mod placeholder;
 mod preview;
-mod replace;
+mod revert;
+mod rewrite;
+mod sections;
 pub mod syntax;
 
+pub use matcher::{Refusal, Replacement, replace};
 pub use minimal::BufferRules;
 pub use patch::{Change, Patch};
-pub use replace::{replace, rewrite};
+pub use rewrite::rewrite;
+
+#[cfg(test)]
+mod properties;

@@ -87,6 +87,12 @@ impl Patch {
         self.hunks.first().map_or(0, |hunk| hunk.lines.start)
     }
 
+    /// Where a line that does not change ends up.
+    pub fn line_after(&self, line: usize) -> usize {
+        let above = self.hunks.iter().take_while(|hunk| hunk.lines.end <= line);
+        above.fold(line, |line, hunk| line + hunk.text.lines().count() - hunk.lines.len())
+    }
+
     pub(super) fn whole_line_changes(&self) -> Vec<Change> {
         let starts = lines::starts(&self.base);
         let change = |hunk: &Hunk| Change {
@@ -126,7 +132,7 @@ fn hunks_between(old: &str, new: &str) -> Vec<Hunk> {
 }
 
 /// An insertion holds on to the line before it, or at the top to the line after.
-fn smallest_anchor(lines: &Range<usize>, line_count: usize) -> Range<usize> {
+pub(super) fn smallest_anchor(lines: &Range<usize>, line_count: usize) -> Range<usize> {
     match lines.start {
         _ if !lines.is_empty() => lines.clone(),
         0 => 0..line_count.min(1),

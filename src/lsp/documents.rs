@@ -39,6 +39,8 @@ pub async fn open(session: &Session, document: TextDocumentItem) {
         session.track(|board| board.note_opened(&view.key));
     }
     session.workspace.buffers.open(view);
+    // Warnings from before any file was open have had nowhere to be shown.
+    session.board.send_if_modified(|board| !board.warnings.is_empty());
     session.chat.wake();
 }
 

@@ -6,8 +6,9 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 use tower_lsp::lsp_types::request::{ApplyWorkspaceEdit, Request};
 use tower_lsp::lsp_types::{
-    ApplyWorkspaceEditParams, DocumentChanges, OneOf, OptionalVersionedTextDocumentIdentifier, Range,
-    TextDocumentEdit, TextEdit, Url, WorkspaceEdit,
+    ApplyWorkspaceEditParams, DeleteFile, DeleteFileOptions, DocumentChangeOperation, DocumentChanges, OneOf,
+    OptionalVersionedTextDocumentIdentifier, Range, RenameFile, ResourceOp, TextDocumentEdit, TextEdit, Url,
+    WorkspaceEdit,
 };
 
 use super::features::Features;
@@ -32,13 +33,18 @@ impl Request for Save {
 
 impl LspEditor {
     async fn send(&self, uri: Option<Url>, version: Option<i32>, edits: Vec<TextEdit>) -> EditAnswer {
-        let Some(uri) = uri else { return EditAnswer::Refused("the file has no URI".to_owned()) };
-        let document = TextDocumentEdit {
+        let document = |uri| TextDocumentEdit {
             text_document: OptionalVersionedTextDocumentIdentifier { uri, version },
             edits: edits.into_iter().map(OneOf::Left).collect(),
         };
+        self.request(uri.map(document).map(DocumentChangeOperation::Edit)).await
+    }
+
+    /// `None` stands for a change to a file that has no URI.
+    async fn request(&self, change: Option<DocumentChangeOperation>) -> EditAnswer {
+        let Some(change) = change else { return EditAnswer::Refused("the file has no URI".to_owned()) };
         let edit = WorkspaceEdit {
-            document_changes: Some(DocumentChanges::Edits(vec![document])),
+            document_changes: Some(DocumentChanges::Operations(vec![change])),
             ..WorkspaceEdit::default()
         };
         // Neovim would print a label at every edit.
@@ -78,6 +84,23 @@ impl Editor for LspEditor {
             )
         };
         self.send(buffer.uri.parse().ok(), Some(buffer.version), changes.iter().map(edit).collect()).await
+    }
+
+    fn moves_files(&self) -> bool {
+        self.features.moves_files
+    }
+
+    async fn rename(&self, buffer: &BufferView, to: &Path) -> EditAnswer {
+        let rename = |(old_uri, new_uri)| RenameFile { old_uri, new_uri, options: None, annotation_id: None };
+        let uris = buffer.uri.parse().ok().zip(uris::uri_of(to));
+        self.request(uris.map(rename).map(ResourceOp::Rename).map(DocumentChangeOperation::Op)).await
+    }
+
+    async fn delete(&self, buffer: &BufferView) -> EditAnswer {
+        let options =
+            DeleteFileOptions { recursive: None, ignore_if_not_exists: Some(true), annotation_id: None };
+        let delete = buffer.uri.parse().ok().map(|uri| DeleteFile { uri, options: Some(options) });
+        self.request(delete.map(ResourceOp::Delete).map(DocumentChangeOperation::Op)).await
     }
 
     async fn save(&self, buffers: &[BufferView]) {

@@ -1,7 +1,7 @@
 //! What this editor can do, and its known habits, worked out once from `initialize`.
 
 use serde_json::Value;
-use tower_lsp::lsp_types::InitializeParams;
+use tower_lsp::lsp_types::{InitializeParams, ResourceOperationKind};
 
 use super::positions::Encoding;
 use crate::edits::BufferRules;
@@ -20,6 +20,8 @@ pub struct Features {
     pub skips_check_of_version_zero: bool,
     /// The editor answers `emend/save`.
     pub can_save: bool,
+    /// It takes `RenameFile` and `DeleteFile`.
+    pub moves_files: bool,
 }
 
 impl Features {
@@ -41,6 +43,10 @@ impl Features {
             is_terminal: is_neovim || is_helix,
             showing_ends_insert_mode: is_helix,
             skips_check_of_version_zero: is_neovim,
+            moves_files: edits.and_then(|edits| edits.resource_operations.as_ref()).is_some_and(|offered| {
+                offered.contains(&ResourceOperationKind::Rename)
+                    && offered.contains(&ResourceOperationKind::Delete)
+            }),
             can_save: capabilities
                 .experimental
                 .as_ref()

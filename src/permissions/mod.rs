@@ -9,8 +9,9 @@ use parking_lot::Mutex;
 
 pub use shell::is_read_only;
 
-use crate::protocol::{Effect, Mode};
-use crate::workspace::Workspace;
+use crate::config;
+use crate::protocol::{Action, Effect, Mode};
+use crate::workspace::{Workspace, real_path};
 
 /// Writing to these can run code or loosen the gate itself.
 const PROTECTED_NAMES: &[&str] =
@@ -21,13 +22,15 @@ pub enum Decision {
     Allow,
     /// With what `Always allow` would grant.
     Ask(Grant),
+    /// Only a person may allow it, and only this once.
+    Confirm,
 }
 
 /// A standing permission, kept until the server exits.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Grant {
     ProjectEdits,
-    EditsOf(PathBuf),
+    EditsOf(Vec<PathBuf>),
     ReadsOf(Vec<PathBuf>),
     Command { command: String, directory: PathBuf },
 }
@@ -36,6 +39,8 @@ pub struct Gate {
     workspace: Arc<Workspace>,
     mode: Mutex<Mode>,
     grants: Mutex<Vec<Grant>>,
+    /// Where protected files really are, since dotfiles are often symlinks into a project.
+    protected: Mutex<Vec<PathBuf>>,
 }
 
 impl Grant {
@@ -52,7 +57,7 @@ impl Grant {
 
 impl Gate {
     pub fn new(workspace: Arc<Workspace>) -> Self {
-        Self { workspace, mode: Mutex::default(), grants: Mutex::default() }
+        Self { workspace, mode: Mutex::default(), grants: Mutex::default(), protected: Mutex::default() }
     }
 
     pub fn mode(&self) -> Mode {
@@ -67,14 +72,29 @@ impl Gate {
         self.grants.lock().push(grant);
     }
 
-    pub fn decide(&self, effect: &Effect) -> Decision {
-        let needed = match effect {
+    /// Blocks.
+    pub fn locate_protected_files(&self) {
+        let roots = self.workspace.roots.all().into_iter().chain(config::home_folder());
+        let names = PROTECTED_NAMES.iter().chain(&[".emend/config.toml", ".qwen/settings.json"]);
+        let in_roots = roots.flat_map(|root| names.clone().map(move |name| root.join(name)));
+        let own = config::config_folder().into_iter().flat_map(|folder| [folder.join("config.toml"), folder]);
+        let links = in_roots.filter(|path| path.ancestors().take(2).any(Path::is_symlink));
+        *self.protected.lock() = links.chain(own).filter_map(|path| real_path(&path).ok()).collect();
+    }
+
+    pub fn decide(&self, action: &Action) -> Decision {
+        let edits_of = |paths: &[&PathBuf]| match paths.iter().all(|path| self.is_ordinary(path)) {
+            true => Grant::ProjectEdits,
+            false => Grant::EditsOf(paths.iter().map(|&path| path.clone()).collect()),
+        };
+        let needed = match &action.effect {
+            _ if action.doubt.is_some() => return Decision::Confirm,
             Effect::Read { paths } if paths.iter().all(|path| self.workspace.is_in_view(path)) => {
                 return Decision::Allow;
             }
             Effect::Read { paths } => Grant::ReadsOf(paths.clone()),
-            Effect::Edit { at, .. } if self.is_ordinary(&at.path) => Grant::ProjectEdits,
-            Effect::Edit { at, .. } => Grant::EditsOf(at.path.clone()),
+            Effect::Edit { at, .. } => edits_of(&[&at.path]),
+            Effect::Move { from, to } => edits_of(&[from, to]),
             Effect::Command { command, directory } => {
                 Grant::Command { command: command.clone(), directory: directory.clone() }
             }
@@ -91,7 +111,8 @@ impl Gate {
         let below_root = self.workspace.roots.inside(path).unwrap_or(path);
         let protected =
             below_root.iter().any(|part| PROTECTED_NAMES.iter().any(|name| part.eq_ignore_ascii_case(name)));
-        let own_settings = crate::config::config_folder().is_some_and(|folder| path.starts_with(folder));
-        self.workspace.contains(path) && !protected && !own_settings
+        self.workspace.contains(path)
+            && !protected
+            && !self.protected.lock().iter().any(|real| path.starts_with(real))
     }
 }

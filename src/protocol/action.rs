@@ -7,12 +7,23 @@ pub struct Action {
     /// One short line, such as `Edit src/main.rs (+2 -1)`.
     pub title: String,
     pub effect: Effect,
+    /// What looks wrong with it, one line each.
+    pub warnings: Vec<String>,
+    /// Why only a person may allow it, whatever the mode.
+    pub doubt: Option<String>,
+}
+
+impl Action {
+    pub fn new(title: String, effect: Effect) -> Self {
+        Self { title, effect, warnings: Vec::new(), doubt: None }
+    }
 }
 
 #[derive(Clone, Debug)]
 pub enum Effect {
     Read { paths: Vec<PathBuf> },
-    Edit { at: Location, diff: String },
+    Edit { at: Location, diff: String, hunks: Vec<Hunk> },
+    Move { from: PathBuf, to: PathBuf },
     Command { command: String, directory: PathBuf },
 }
 
@@ -23,6 +34,16 @@ pub struct Location {
     pub line: usize,
 }
 
+/// A part of an edit that can be allowed or rejected alone.
+#[derive(Clone, Debug)]
+pub struct Hunk {
+    /// Such as `hunk 2 of 3 (+1 -1)`.
+    pub title: String,
+    /// From 0.
+    pub line: usize,
+    pub diff: String,
+}
+
 pub type ApprovalId = u64;
 
 #[derive(Clone, Debug)]
@@ -31,7 +52,7 @@ pub struct Approval {
     pub question: Question,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Question {
     pub title: String,
     /// The whole diff or command. Empty if the title says it all.
@@ -39,6 +60,9 @@ pub struct Question {
     /// Where the edit would land.
     pub at: Option<Location>,
     pub choices: Vec<Choice>,
+    pub hunks: Vec<Hunk>,
+    /// Whether it is what is left of a question that is being answered hunk by hunk.
+    pub is_follow_up: bool,
     /// Whether the best answer is to do something in the editor, which a modal dialog would block.
     pub needs_editor: bool,
 }
@@ -66,6 +90,11 @@ pub enum Verdict {
     AllowAlways,
     Reject {
         reason: Option<String>,
+    },
+    /// Settles one of the question's hunks. The rest come back as a new question.
+    Hunk {
+        index: usize,
+        is_allowed: bool,
     },
     /// There is nobody to ask.
     Unattended,

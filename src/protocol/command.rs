@@ -14,6 +14,8 @@ pub enum Command {
     /// With no mode, switch between `default` and `auto-edit`.
     SetMode(Option<Mode>),
     ReportStatus,
+    Undo,
+    ShowChanges,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -25,7 +25,14 @@ pub enum Event {
     /// The approval was answered or withdrawn.
     ApprovalSettled(ApprovalId),
     Notice(Level, String),
+    /// Sent before a run ends if there is a run to undo.
+    CanUndo,
     RunEnded(Outcome),
+    Undone {
+        can_undo_more: bool,
+    },
+    /// The diff that was asked for.
+    Changes(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]

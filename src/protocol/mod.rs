@@ -10,7 +10,7 @@ mod message;
 mod mode;
 pub mod text;
 
-pub use action::{Action, Approval, ApprovalId, Choice, Effect, Location, Question, Verdict};
+pub use action::{Action, Approval, ApprovalId, Choice, Effect, Hunk, Location, Question, Verdict};
 pub use command::{Command, Diagnostic, Focus, Prompt};
 pub use event::{CallStatus, Event, Level, Outcome};
 pub use message::{Content, Message, Part, PartKind, StopReason, ToolCall, ToolResult, ToolSpec, Usage};

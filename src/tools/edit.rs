@@ -1,13 +1,19 @@
 //! `edit`: replace one passage of a file.
 
+use std::path::Path;
+
 use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::file_change::{self, FileChange};
+use super::file_change::{self, FileChange, Kind};
 use super::{Invocation, Tool, ToolContext, ToolError, parse, schema};
+use crate::blocking;
+use crate::edits::{self, Refusal, Replacement};
 use crate::protocol::ToolSpec;
-use crate::{blocking, edits};
+use crate::workspace::Knowledge;
+
+const SHORT_FILE_BYTES: usize = 4_000;
 
 pub struct Edit;
 
@@ -58,13 +64,38 @@ impl Tool for Edit {
         }
         let text =
             current.ok_or_else(|| context.error_in(&path, "does not exist. Use write_file to create it"))?;
-        let replaced = blocking::run(move || {
-            edits::replace(text, &old_string, &new_string, replace_all.unwrap_or(false))
-        })
-        .await;
-        let replaced = replaced.map_err(|refusal| {
-            ToolError(format!("{} was not edited: {refusal}", context.workspace.name(&path)))
-        })?;
-        FileChange::propose(path, replaced.patch, false, context).await
+        let (base, all) = (text.clone(), replace_all.unwrap_or(false));
+        match blocking::run(move || edits::replace(base, &old_string, &new_string, all)).await {
+            Ok(Replacement { patch, level, count }) => {
+                let places = if count > 1 { format!(", in {count} places") } else { String::new() };
+                FileChange::propose(
+                    path,
+                    patch,
+                    Kind::Replacement(format!("Match: {level}{places}.")),
+                    context,
+                )
+                .await
+            }
+            Err(refusal) => {
+                let context = context.clone();
+                Err(blocking::run(move || explain(&refusal, &path, &text, &context)).await)
+            }
+        }
     }
+}
+
+fn explain(refusal: &Refusal, path: &Path, text: &str, context: &ToolContext) -> ToolError {
+    let (name, knowledge) = (context.workspace.name(path), context.seen.knowledge_of(path, text));
+    // A refusal quotes the file, and nothing has passed the gate yet.
+    if knowledge == Knowledge::Unread && !context.workspace.is_in_view(path) {
+        return context.error_in(path, "was not edited: read it first");
+    }
+    let mut message = format!("{name} was not edited: {refusal}");
+    if knowledge == Knowledge::Outdated {
+        message += "\n[The file has changed since you read it.]";
+    }
+    if matches!(refusal, Refusal::NotFound { closest: None, .. }) && text.len() <= SHORT_FILE_BYTES {
+        message += &format!("\nThe whole file reads:\n{text}");
+    }
+    ToolError(message)
 }

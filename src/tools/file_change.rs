@@ -1,10 +1,11 @@
-//! A change to one file, from the moment it is proposed until it lands or is withdrawn.
+//! A change to one file's text, from the moment it is proposed until it lands or is withdrawn.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
 
+use super::review::Review;
 use super::{Invocation, ToolContext, ToolError, ToolOutput, fit_lines};
 use crate::blocking;
 use crate::edits::{self, Patch};
@@ -18,13 +19,23 @@ pub struct FileChange {
     path: PathBuf,
     name: String,
     patch: Patch,
-    diff: String,
-    creates: bool,
+    review: Review,
+    kind: Kind,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Kind {
+    Creation,
+    Rewrite,
+    /// With how the passage was matched, in words.
+    Replacement(String),
+    /// Some hunks of a change, so not the text that the model expects.
+    Part,
 }
 
 /// `None` if there is no such file yet.
 pub async fn current_text(path: &Path, context: &ToolContext) -> Result<Option<Arc<str>>, ToolError> {
-    match context.workspace.read(path).await {
+    match context.workspace.read_to_edit(path).await {
         Ok(text) => Ok(Some(text)),
         Err(FileError::Missing) => Ok(None),
         Err(error) => Err(context.error_in(path, error)),
@@ -38,29 +49,31 @@ impl FileChange {
         content: String,
         context: &ToolContext,
     ) -> Result<Box<dyn Invocation>, ToolError> {
-        let creates = current.is_none();
+        let kind = if current.is_none() { Kind::Creation } else { Kind::Rewrite };
         let patch = blocking::run(move || edits::rewrite(current.unwrap_or_default(), &content)).await;
-        Self::propose(path, patch, creates, context).await
+        Self::propose(path, patch, kind, context).await
     }
 
     pub async fn propose(
         path: PathBuf,
         patch: Patch,
-        creates: bool,
+        kind: Kind,
         context: &ToolContext,
     ) -> Result<Box<dyn Invocation>, ToolError> {
-        if patch.is_empty() && !creates {
+        if patch.is_empty() && kind != Kind::Creation {
             return Err(
                 context.error_in(&path, "already has exactly that text, so there is nothing to change")
             );
         }
-        let name = context.workspace.name(&path);
-        Ok(Box::new(blocking::run(move || Self { path, name, diff: patch.diff(), patch, creates }).await))
+        Ok(Box::new(Self::new(context.workspace.name(&path), path, patch, kind).await))
     }
 
-    fn size(&self) -> String {
-        let (added, removed) = self.patch.size();
-        if removed == 0 { format!("+{added}") } else { format!("+{added} -{removed}") }
+    async fn new(name: String, path: PathBuf, patch: Patch, kind: Kind) -> Self {
+        blocking::run(move || Self { review: Review::of(&path, &patch), path, name, patch, kind }).await
+    }
+
+    async fn part(&self, patch: Patch) -> Self {
+        Self::new(self.name.clone(), self.path.clone(), patch, Kind::Part).await
     }
 
     async fn conflict(&self, context: &ToolContext) -> ToolError {
@@ -76,23 +89,32 @@ impl FileChange {
         }
         ToolError(message)
     }
+
+    /// What the model is told once `landed` has been applied.
+    fn report(self, landed: &Patch, context: &ToolContext) -> String {
+        if self.kind != Kind::Part {
+            context.seen.note_edit(&self.path, landed.base(), &landed.result());
+        }
+        let is_as_reviewed = self.kind == Kind::Creation || *landed.base() == self.review.base;
+        let review = if is_as_reviewed { self.review } else { Review::of(&self.path, landed) };
+        let place = format!("{} at line {} ({})", self.name, landed.first_line() + 1, review.size);
+        let headline = match self.kind {
+            Kind::Creation => format!("Created {} ({}).", self.name, review.size),
+            Kind::Replacement(matched) => format!("Edited {place}. {matched}"),
+            Kind::Rewrite | Kind::Part => format!("Edited {place}."),
+        };
+        [headline].into_iter().chain(review.warnings).collect::<Vec<_>>().join("\n")
+    }
 }
 
 #[async_trait]
 impl Invocation for FileChange {
     fn action(&self) -> Action {
-        Action {
-            title: format!(
-                "{} {} ({})",
-                if self.creates { "Create" } else { "Edit" },
-                self.name,
-                self.size()
-            ),
-            effect: Effect::Edit {
-                at: Location { path: self.path.clone(), line: self.patch.first_line() },
-                diff: self.diff.clone(),
-            },
-        }
+        let Review { size, diff, hunks, warnings, doubt, .. } = self.review.clone();
+        let at = Location { path: self.path.clone(), line: self.patch.first_line() };
+        let verb = if self.kind == Kind::Creation { "Create" } else { "Edit" };
+        let action = Action::new(format!("{verb} {} ({size})", self.name), Effect::Edit { at, diff, hunks });
+        Action { warnings, doubt, ..action }
     }
 
     async fn withdrawn(&mut self, context: &ToolContext) -> ToolError {
@@ -110,29 +132,33 @@ impl Invocation for FileChange {
         }
     }
 
+    async fn split_off(&mut self, hunk: usize, is_allowed: bool) -> Option<Box<dyn Invocation>> {
+        // Typing can bring two hunks together, and then the numbers that were shown are wrong.
+        let is_as_shown =
+            hunk < self.review.hunks.len() && self.patch.sections().count() == self.review.hunk_count;
+        let mut rest = self.patch.clone();
+        let Some(section) = is_as_shown.then(|| rest.split_off(hunk)).flatten() else {
+            *self = Self::new(self.name.clone(), self.path.clone(), rest, self.kind.clone()).await;
+            return None;
+        };
+        *self = self.part(if is_allowed { rest.after(&section) } else { rest }).await;
+        Some(Box::new(self.part(section).await))
+    }
+
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        if self.creates {
-            context
-                .workspace
-                .create(&self.path)
-                .await
-                .map_err(|error| context.error_in(&self.path, error))?;
-            if self.patch.is_empty() {
-                return Ok(format!("Created {}, empty.", self.name).into());
-            }
-        }
-        let applied = match context.workspace.apply(&self.path, self.patch.clone()).await {
+        let (workspace, patch) = (&context.workspace, self.patch.clone());
+        let applied = match self.kind {
+            Kind::Creation => workspace.create_file(&self.path, patch).await,
+            _ => workspace.edit_file(&self.path, patch).await,
+        };
+        let applied = match applied {
             Ok(applied) => applied,
             Err(ApplyError::Conflict) => return Err(self.conflict(context).await),
             Err(error) => return Err(context.error_in(&self.path, error)),
         };
-        let text = if self.creates {
-            format!("Created {} ({}).", self.name, self.size())
-        } else {
-            format!("Edited {} at line {} ({}).", self.name, applied.patch.first_line() + 1, self.size())
-        };
         let notice = (applied.landing == Landing::DiskBehindEditor)
             .then(|| format!("Wrote {} on disk: reload it in the editor", self.name));
-        Ok(ToolOutput { text, notice })
+        let context = context.clone();
+        Ok(ToolOutput { text: blocking::run(move || self.report(&applied.patch, &context)).await, notice })
     }
 }

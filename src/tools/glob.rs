@@ -95,10 +95,7 @@ fn split_absolute(pattern: &str) -> Option<(String, String)> {
 #[async_trait]
 impl Invocation for Find {
     fn action(&self) -> Action {
-        Action {
-            title: format!("Find {}", self.pattern),
-            effect: Effect::Read { paths: self.walk.starts().to_vec() },
-        }
+        Action::new(format!("Find {}", self.pattern), Effect::Read { paths: self.walk.starts().to_vec() })
     }
 
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {

@@ -122,10 +122,10 @@ impl Tool for GrepSearch {
 #[async_trait]
 impl Invocation for Search {
     fn action(&self) -> Action {
-        Action {
-            title: format!("Search for {}", self.pattern),
-            effect: Effect::Read { paths: self.walk.starts().to_vec() },
-        }
+        Action::new(
+            format!("Search for {}", self.pattern),
+            Effect::Read { paths: self.walk.starts().to_vec() },
+        )
     }
 
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {

@@ -76,10 +76,7 @@ impl Tool for ListDirectory {
 #[async_trait]
 impl Invocation for List {
     fn action(&self) -> Action {
-        Action {
-            title: format!("List {}", self.name),
-            effect: Effect::Read { paths: vec![self.folder.clone()] },
-        }
+        Action::new(format!("List {}", self.name), Effect::Read { paths: vec![self.folder.clone()] })
     }
 
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {

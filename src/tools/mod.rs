@@ -6,7 +6,9 @@ mod file_change;
 mod glob;
 mod grep_search;
 mod list_directory;
+mod move_and_delete;
 mod read_file;
+mod review;
 mod shell;
 mod write_file;
 
@@ -20,7 +22,7 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use crate::protocol::{Action, ToolSpec};
-use crate::workspace::Workspace;
+use crate::workspace::{Seen, Workspace};
 
 pub const MAX_RESULT_CHARS: usize = 25_000;
 /// What a tool may fill, leaving room for notes about what it left out.
@@ -52,6 +54,12 @@ pub trait Invocation: Send {
         std::future::pending().await
     }
 
+    /// Takes out one of the hunks that the action lists, leaving the rest. `None` if that hunk is
+    /// no longer as it was described.
+    async fn split_off(&mut self, _hunk: usize, _is_allowed: bool) -> Option<Box<dyn Invocation>> {
+        None
+    }
+
     /// An invocation with side effects is never dropped midway; it watches `context.cancel`.
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError>;
 }
@@ -59,6 +67,7 @@ pub trait Invocation: Send {
 #[derive(Clone)]
 pub struct ToolContext {
     pub workspace: Arc<Workspace>,
+    pub seen: Arc<Seen>,
     /// Names of the variables that a child process must not inherit.
     pub secret_variables: Vec<String>,
     pub cancel: CancellationToken,
@@ -90,6 +99,8 @@ impl Toolbox {
             Box::new(read_file::ReadFile),
             Box::new(edit::Edit),
             Box::new(write_file::WriteFile),
+            Box::new(move_and_delete::MoveFile),
+            Box::new(move_and_delete::DeleteFile),
             Box::new(grep_search::GrepSearch),
             Box::new(glob::Glob),
             Box::new(list_directory::ListDirectory),

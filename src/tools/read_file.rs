@@ -12,6 +12,8 @@ use crate::blocking;
 use crate::protocol::text::counted;
 use crate::protocol::{Action, Effect, ToolSpec};
 
+use crate::workspace::Seen;
+
 const PAGE_LINES: usize = 1_000;
 const MAX_LINE_CHARS: usize = 10_000;
 
@@ -67,21 +69,19 @@ impl Tool for ReadFile {
 #[async_trait]
 impl Invocation for Read {
     fn action(&self) -> Action {
-        Action {
-            title: format!("Read {}", self.name),
-            effect: Effect::Read { paths: vec![self.path.clone()] },
-        }
+        Action::new(format!("Read {}", self.name), Effect::Read { paths: vec![self.path.clone()] })
     }
 
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let text =
             context.workspace.read(&self.path).await.map_err(|error| context.error_in(&self.path, error))?;
-        blocking::run(move || self.page(&text)).await.map(ToolOutput::from)
+        let seen = context.seen.clone();
+        blocking::run(move || self.page(&text, &seen)).await.map(ToolOutput::from)
     }
 }
 
 impl Read {
-    fn page(&self, text: &str) -> Result<String, ToolError> {
+    fn page(&self, text: &str, seen: &Seen) -> Result<String, ToolError> {
         let total = text.lines().count();
         if total == 0 {
             return Ok(format!("{} is empty.", self.name));
@@ -96,6 +96,9 @@ impl Read {
         }
         let (page, count) =
             fit_lines(text.split_inclusive('\n').skip(self.offset).take(self.limit).map(cut_if_long));
+        let whole_lines = text.split_inclusive('\n').skip(self.offset).take(count).map(cut_if_long);
+        let whole_lines = whole_lines.take_while(|line| matches!(line, Cow::Borrowed(_))).count();
+        seen.note_lines(&self.path, text, self.offset..self.offset + whole_lines);
         let (first, last) = (self.offset + 1, self.offset + count);
         Ok(match (first, last == total) {
             (1, true) => page,

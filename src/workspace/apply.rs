@@ -13,11 +13,11 @@ use crate::blocking;
 use crate::edits::{Change, Patch};
 
 /// How long the editor has to show an edit.
-const DEADLINE: Duration = Duration::from_secs(5);
+pub(super) const DEADLINE: Duration = Duration::from_secs(5);
 /// How long after loading a file the editor has to say that it is open.
 const ATTACH_TIME: Duration = Duration::from_secs(2);
 /// Longer than editors hold back their reports of changes.
-const REPORT_DELAY: Duration = Duration::from_millis(300);
+pub(super) const REPORT_DELAY: Duration = Duration::from_millis(300);
 const MAX_ATTEMPTS: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,31 +39,29 @@ pub struct Applied {
 pub enum ApplyError {
     #[error("was not edited: those lines have changed")]
     Conflict,
-    #[error("was not edited: the editor refused ({0})")]
+    #[error("was not changed: the editor refused ({0})")]
     Refused(String),
     #[error("was not edited: the user kept typing in it. Try again")]
     Busy,
     #[error(
-        "may or may not have been edited: the change is unconfirmed by the editor. Read the file before going on"
+        "may or may not have been changed: that is unconfirmed by the editor. Read the file before going on"
     )]
     Unconfirmed,
     #[error("cannot be edited until the user saves it under a name")]
     Nameless,
     #[error("was closed while it was being edited. Read it before going on")]
     Closed,
+    #[error("cannot take the place of {0}, which exists")]
+    Occupied(String),
+    #[error("has unsaved changes, and the editor cannot move it. The user must save it first")]
+    UnsavedAndImmovable,
     #[error(transparent)]
     File(#[from] FileError),
 }
 
 impl Workspace {
-    /// Makes an empty file for a patch to fill. LSP's own way to create one truncates.
-    pub async fn create(&self, path: &Path) -> Result<(), FileError> {
-        let path = path.to_owned();
-        blocking::run(move || disk::create_empty(&path)).await
-    }
-
     /// Applies `patch` to the file's present text, which may have changed elsewhere.
-    pub async fn apply(&self, path: &Path, patch: Patch) -> Result<Applied, ApplyError> {
+    pub(super) async fn apply(&self, path: &Path, patch: Patch) -> Result<Applied, ApplyError> {
         let Some(editor) = self.editor.as_deref() else {
             return apply_on_disk(path, patch, Landing::Disk).await;
         };

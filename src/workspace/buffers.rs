@@ -10,8 +10,7 @@ use parking_lot::Mutex;
 use ropey::Rope;
 use tokio::sync::watch;
 
-use super::disk::BOM;
-use crate::edits::lines;
+use crate::edits::lines::{self, BOM};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum BufferKind {
@@ -42,6 +41,8 @@ pub struct Buffer {
     pub(super) just_saved: bool,
     /// Whether the agent has changed it since it last agreed with the disk.
     pub(super) holds_agent_edits: bool,
+    /// Its file was moved or deleted, and it does not count until the user touches it again.
+    is_orphan: bool,
     last_used: u64,
     expectations: Vec<Weak<Expectation>>,
 }
@@ -90,7 +91,7 @@ impl Buffer {
     pub fn splice(&mut self, characters: Range<usize>, text: &str) -> bool {
         self.view.rope.remove(characters.clone());
         self.view.rope.insert(characters.start, text);
-        self.just_saved = false;
+        (self.just_saved, self.is_orphan) = (false, false);
         let mut completed = false;
         self.expectations.retain(|expectation| {
             let Some(expectation) = expectation.upgrade() else { return false };
@@ -108,7 +109,7 @@ impl Buffer {
     }
 
     pub fn mark_saved(&mut self) {
-        (self.just_saved, self.holds_agent_edits) = (true, false);
+        (self.just_saved, self.holds_agent_edits, self.is_orphan) = (true, false, false);
     }
 
     pub(super) fn expect(&mut self, text: String) -> Arc<Expectation> {
@@ -125,6 +126,7 @@ impl Buffers {
             view,
             just_saved: false,
             holds_agent_edits: false,
+            is_orphan: false,
             last_used: self.tick(),
             expectations: Vec::new(),
         };
@@ -162,22 +164,43 @@ impl Buffers {
         let buffers = self.by_key.lock();
         let found = buffers
             .values()
-            .filter(|buffer| buffer.view.path.as_os_str() == path.as_os_str())
+            .filter(|buffer| !buffer.is_orphan && buffer.view.path.as_os_str() == path.as_os_str())
             .max_by_key(|buffer| buffer.last_used);
         found.map(|buffer| buffer.view.clone())
     }
 
-    /// Every buffer, the one used last first.
-    pub fn all(&self) -> Vec<BufferView> {
-        let mut all: Vec<_> =
-            self.by_key.lock().values().map(|buffer| (buffer.last_used, buffer.view.clone())).collect();
-        all.sort_by_key(|(last_used, _)| std::cmp::Reverse(*last_used));
-        all.into_iter().map(|(_, view)| view).collect()
+    /// Orphans count here.
+    pub(super) fn has_any_at(&self, path: &Path) -> bool {
+        self.by_key.lock().values().any(|buffer| buffer.view.path == path)
     }
 
-    /// The user's buffers, the one used last first.
+    pub(super) fn orphan(&self, key: &Path) {
+        self.with(key, |buffer| buffer.is_orphan = true);
+    }
+
+    /// Gives an orphan its file back, and returns it.
+    pub(super) fn adopt(&self, path: &Path) -> Option<BufferView> {
+        let mut buffers = self.by_key.lock();
+        let orphan = buffers.values_mut().find(|buffer| buffer.is_orphan && buffer.view.path == path)?;
+        orphan.is_orphan = false;
+        Some(orphan.view.clone())
+    }
+
+    /// Every buffer that the editor has, the one used last first.
+    pub fn all(&self) -> Vec<BufferView> {
+        self.latest_first(|_| true)
+    }
+
+    /// The buffers that stand for the user's files, the one used last first.
     pub fn documents(&self) -> Vec<BufferView> {
-        self.all().into_iter().filter(|view| view.kind != BufferKind::Internal).collect()
+        self.latest_first(|buffer| buffer.view.kind != BufferKind::Internal && !buffer.is_orphan)
+    }
+
+    fn latest_first(&self, is_wanted: impl Fn(&&Buffer) -> bool) -> Vec<BufferView> {
+        let buffers = self.by_key.lock();
+        let mut wanted: Vec<&Buffer> = buffers.values().filter(is_wanted).collect();
+        wanted.sort_by_key(|buffer| std::cmp::Reverse(buffer.last_used));
+        wanted.into_iter().map(|buffer| buffer.view.clone()).collect()
     }
 
     /// Wakes whenever any buffer is opened, changed, saved or closed.

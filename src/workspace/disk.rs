@@ -1,12 +1,16 @@
-//! Text files on disk. Everything here blocks.
+//! Files on disk. Everything here blocks.
 
-use std::fs::{self, File};
+use std::fs::{self, Metadata, Permissions};
 use std::io::{self, ErrorKind, Write};
-use std::path::Path;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use tempfile::{Builder, NamedTempFile};
+
+use crate::edits::lines::BOM;
+
 pub const MAX_FILE_BYTES: u64 = 16 << 20;
-pub const BOM: &str = "\u{feff}";
 
 /// Each message follows the file's name.
 #[derive(Debug, thiserror::Error)]
@@ -15,9 +19,11 @@ pub enum FileError {
     Missing,
     #[error("is a folder, not a file")]
     Folder,
+    #[error("is a symbolic link: use a command for that")]
+    Link,
     #[error("is not a regular file")]
     Special,
-    #[error("is too large: the limit is {} MiB. Search it, or read parts of it with a command", MAX_FILE_BYTES >> 20)]
+    #[error("is too large: the limit is {} MiB. Search it, or use a command", MAX_FILE_BYTES >> 20)]
     TooLarge,
     #[error("is binary, or is not UTF-8 text, so it cannot be read or edited")]
     NotText,
@@ -42,13 +48,18 @@ pub struct TextFile {
     pub has_bom: bool,
 }
 
-pub fn read(path: &Path) -> Result<TextFile, FileError> {
-    // Opening a pipe or a device could block for ever.
+/// Opening a pipe or a device could block for ever.
+pub fn regular_file(path: &Path) -> Result<Metadata, FileError> {
     match fs::metadata(path)? {
-        found if found.is_dir() => return Err(FileError::Folder),
-        found if !found.is_file() => return Err(FileError::Special),
-        found if found.len() > MAX_FILE_BYTES => return Err(FileError::TooLarge),
-        _ => {}
+        found if found.is_dir() => Err(FileError::Folder),
+        found if !found.is_file() => Err(FileError::Special),
+        found => Ok(found),
+    }
+}
+
+pub fn read(path: &Path) -> Result<TextFile, FileError> {
+    if regular_file(path)?.len() > MAX_FILE_BYTES {
+        return Err(FileError::TooLarge);
     }
     let text = fs::read_to_string(path)?;
     if text.contains('\0') {
@@ -57,15 +68,56 @@ pub fn read(path: &Path) -> Result<TextFile, FileError> {
     Ok(TextFile { text: text.strip_prefix(BOM).unwrap_or(&text).into(), has_bom: text.starts_with(BOM) })
 }
 
-/// Makes an empty file and its folders. A file that is already there is left as it is.
-pub fn create_empty(path: &Path) -> Result<(), FileError> {
-    if let Some(folder) = path.parent() {
-        fs::create_dir_all(folder)?;
+/// Returns the folders that had to be made, innermost first.
+pub fn make_folders_for(path: &Path) -> Result<Vec<PathBuf>, FileError> {
+    let missing: Vec<PathBuf> =
+        path.ancestors().skip(1).take_while(|folder| !folder.exists()).map(Path::to_owned).collect();
+    missing.first().map(fs::create_dir_all).transpose()?;
+    Ok(missing)
+}
+
+/// Makes a file in one step. Returns false, and changes nothing, if there is one already.
+pub fn create(path: &Path, content: &[u8]) -> Result<bool, FileError> {
+    put_in_free_place(draft_for(path, content, Permissions::from_mode(0o666))?, path)
+}
+
+pub fn rename(from: &Path, to: &Path) -> Result<(), FileError> {
+    Ok(fs::rename(from, to)?)
+}
+
+/// Stores `text` under the file's own name, in a new private folder below `parent`.
+pub fn store_copy(parent: &Path, original: &Path, text: &str) -> Result<PathBuf, FileError> {
+    fs::create_dir_all(parent)?;
+    let folder =
+        Builder::new().prefix("").permissions(Permissions::from_mode(0o700)).tempdir_in(parent)?.keep();
+    let copy = folder.join(original.file_name().unwrap_or_default());
+    create(&copy, text.as_bytes()).map(|_| copy)
+}
+
+/// The umask applies to `permissions`.
+fn draft_for(path: &Path, content: &[u8], permissions: Permissions) -> io::Result<NamedTempFile> {
+    let mut draft = Builder::new()
+        .prefix(".emend-")
+        .permissions(permissions)
+        .tempfile_in(path.parent().unwrap_or(path))?;
+    draft.write_all(content)?;
+    draft.as_file().sync_data()?;
+    Ok(draft)
+}
+
+fn put_in_free_place(draft: NamedTempFile, path: &Path) -> Result<bool, FileError> {
+    match draft.persist_noclobber(path) {
+        Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => Err(failure.error.into()),
+        placed => Ok(placed.is_ok()),
     }
-    match File::create_new(path) {
-        Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error.into()),
-        _ => Ok(()),
-    }
+}
+
+fn draft_like(original: &Metadata, path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
+    let draft = draft_for(path, content, Permissions::from_mode(0o600))?;
+    // Only root can give a file away; anyone else's edit makes it theirs, as in an editor.
+    let _ = fchown(draft.as_file(), Some(original.uid()), Some(original.gid()));
+    draft.as_file().set_permissions(original.permissions())?;
+    Ok(draft)
 }
 
 /// Replaces a file's content in one step, keeping its permissions.
@@ -74,17 +126,30 @@ pub fn replace(path: &Path, file: &TextFile) -> Result<(), FileError> {
     if metadata.permissions().readonly() {
         return Err(FileError::ReadOnly);
     }
-    let mut draft = tempfile::Builder::new().prefix(".emend-").tempfile_in(path.parent().unwrap_or(path))?;
-    draft.write_all(if file.has_bom { BOM.as_bytes() } else { b"" })?;
-    draft.write_all(file.text.as_bytes())?;
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::{MetadataExt, fchown};
-        // Only root can give a file away; anyone else's edit makes it theirs, as in an editor.
-        let _ = fchown(draft.as_file(), Some(metadata.uid()), Some(metadata.gid()));
-    }
-    draft.as_file().set_permissions(metadata.permissions())?;
-    draft.as_file().sync_data()?;
-    draft.persist(path).map_err(|failure| failure.error)?;
+    let content = [if file.has_bom { BOM } else { "" }, &file.text].concat();
+    draft_like(&metadata, path, content.as_bytes())?.persist(path).map_err(|failure| failure.error)?;
     Ok(())
+}
+
+/// All that is needed to bring back a file of any content.
+pub struct Snapshot {
+    content: Vec<u8>,
+    metadata: Metadata,
+}
+
+impl Snapshot {
+    pub fn take(path: &Path) -> Result<Self, FileError> {
+        match regular_file(path)? {
+            metadata if metadata.len() > MAX_FILE_BYTES => Err(FileError::TooLarge),
+            metadata => Ok(Self { content: fs::read(path)?, metadata }),
+        }
+    }
+
+    /// Returns false, and changes nothing, if another file is there.
+    pub fn restore(&self, path: &Path) -> Result<bool, FileError> {
+        let draft = draft_like(&self.metadata, path, &self.content)?;
+        // An editor that still has the file open refuses to save over a newer one.
+        draft.as_file().set_modified(self.metadata.modified()?)?;
+        put_in_free_place(draft, path)
+    }
 }

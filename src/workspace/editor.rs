@@ -27,6 +27,13 @@ pub trait Editor: Send + Sync {
     /// The ranges are bytes of `buffer.rope`.
     async fn edit(&self, buffer: &BufferView, changes: &[Change]) -> EditAnswer;
 
+    /// Whether `rename` and `delete` can be asked of this editor.
+    fn moves_files(&self) -> bool;
+
+    async fn rename(&self, buffer: &BufferView, to: &Path) -> EditAnswer;
+
+    async fn delete(&self, buffer: &BufferView) -> EditAnswer;
+
     /// Saves the buffers, if this editor can be asked to.
     async fn save(&self, buffers: &[BufferView]);
 }

@@ -2,9 +2,14 @@
 
 mod apply;
 mod buffers;
+mod changes;
 mod disk;
 mod editor;
+mod journal;
+mod relocate;
 mod roots;
+mod seen;
+mod undo;
 mod unsaved;
 mod walk;
 
@@ -16,6 +21,7 @@ pub use buffers::{Buffer, BufferKind, BufferView, Buffers};
 pub use disk::FileError;
 pub use editor::{EditAnswer, Editor};
 pub use roots::{Roots, real_path};
+pub use seen::{Knowledge, Seen};
 pub use walk::{Entry, Walk};
 
 use crate::blocking;
@@ -23,13 +29,14 @@ use crate::blocking;
 pub struct Workspace {
     pub roots: Roots,
     pub buffers: Buffers,
+    pub journal: journal::Journal,
     editor: Option<Box<dyn Editor>>,
 }
 
 impl Workspace {
     /// With no editor, edits go to the disk.
     pub fn new(roots: Roots, editor: Option<Box<dyn Editor>>) -> Arc<Self> {
-        Arc::new(Self { roots, buffers: Buffers::default(), editor })
+        Arc::new(Self { roots, buffers: Buffers::default(), journal: Default::default(), editor })
     }
 
     /// The one name of whatever a model or a user means by `name`.
@@ -43,6 +50,35 @@ impl Workspace {
             Ok(workspace.roots.resolve(&name, is_open)?)
         })
         .await
+    }
+
+    /// Resolves the name of a regular file. Through a symlink, moving or deleting would hit its target.
+    pub async fn resolve_plain_file(self: &Arc<Self>, name: &str) -> Result<PathBuf, FileError> {
+        let path = self.resolve(name).await?;
+        let (workspace, name) = (self.clone(), name.to_owned());
+        blocking::run(move || {
+            if workspace.roots.spellings(&name).any(|spelling| spelling.is_symlink()) {
+                return Err(FileError::Link);
+            }
+            match disk::regular_file(&path) {
+                Err(FileError::Missing) if path.is_absolute() && workspace.buffers.at(&path).is_some() => {
+                    Ok(path)
+                }
+                found => found.map(|_| path),
+            }
+        })
+        .await
+    }
+
+    /// Like `read`, but refuses an open file in another encoding: saving could mangle what we add.
+    pub async fn read_to_edit(&self, path: &Path) -> Result<Arc<str>, FileError> {
+        if path.is_absolute() && self.buffers.at(path).is_some() {
+            let path = path.to_owned();
+            if let Err(FileError::NotText) = blocking::run(move || disk::read(&path)).await {
+                return Err(FileError::NotText);
+            }
+        }
+        self.read(path).await
     }
 
     /// The buffer's text if the file is open, and otherwise the disk's. Never with a BOM.

@@ -88,13 +88,18 @@ impl Roots {
         }
     }
 
-    /// A relative name belongs to the first root that has it, or else to the first root.
-    pub(super) fn resolve(&self, name: &str, is_open: impl Fn(&Path) -> bool) -> io::Result<PathBuf> {
+    /// What `name` could mean under each root, with no symlink resolved.
+    pub(super) fn spellings(&self, name: &str) -> impl Iterator<Item = PathBuf> {
         let in_home = name.strip_prefix("~/").and_then(|rest| Some(config::home_folder()?.join(rest)));
         let path = in_home.unwrap_or_else(|| name.into());
-        let mut candidates = self.all().into_iter().filter_map(|root| real_path(&root.join(&path)).ok());
-        candidates
-            .find(|path| is_open(path) || path.exists())
-            .map_or_else(|| real_path(&self.first().join(&path)), Ok)
+        self.all().into_iter().map(move |root| root.join(&path))
+    }
+
+    /// A relative name belongs to the first root that has it, or else to the first root.
+    pub(super) fn resolve(&self, name: &str, is_open: impl Fn(&Path) -> bool) -> io::Result<PathBuf> {
+        let mut candidates: Vec<_> = self.spellings(name).map(|spelling| real_path(&spelling)).collect();
+        let found =
+            candidates.iter().position(|path| path.as_ref().is_ok_and(|path| is_open(path) || path.exists()));
+        candidates.swap_remove(found.unwrap_or(0))
     }
 }

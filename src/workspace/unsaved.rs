@@ -1,6 +1,7 @@
 //! Which buffers differ from the disk, which is all that a command can see.
 
-use std::time::Duration;
+use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 use super::{BufferView, Workspace, disk};
 use crate::blocking;
@@ -8,7 +9,30 @@ use crate::edits::lines;
 
 const SAVE_TIME: Duration = Duration::from_secs(5);
 
+/// When each open file was last written.
+pub struct DiskTimes(Vec<(BufferView, Option<SystemTime>)>);
+
 impl Workspace {
+    pub async fn unsaved_at(&self, path: &Path) -> Option<BufferView> {
+        self.differing_from_disk(self.buffers.at(path).into_iter().collect()).await.pop()
+    }
+
+    pub async fn disk_times(&self) -> DiskTimes {
+        let open = self.buffers.documents();
+        DiskTimes(
+            blocking::run(|| open.into_iter().map(|view| (view.clone(), written_at(&view.path))).collect())
+                .await,
+        )
+    }
+
+    /// The open files that something other than the editor has changed since, by name.
+    pub async fn outdated_since(&self, DiskTimes(before): DiskTimes) -> Vec<BufferView> {
+        let was_written = |(view, time): &(BufferView, _)| written_at(&view.path) != *time;
+        let written: Vec<_> = blocking::run(move || before.into_iter().filter(was_written).collect()).await;
+        self.differing_from_disk(written.iter().filter_map(|(view, _)| self.buffers.get(&view.key)).collect())
+            .await
+    }
+
     /// Every file whose buffer is unsaved, by name.
     pub async fn unsaved(&self) -> Vec<BufferView> {
         self.unsaved_where(false).await
@@ -35,6 +59,10 @@ impl Workspace {
             });
             view.path.is_absolute() && suspect == Some(true)
         });
+        self.differing_from_disk(suspects).await
+    }
+
+    async fn differing_from_disk(&self, mut suspects: Vec<BufferView>) -> Vec<BufferView> {
         if suspects.is_empty() {
             return suspects;
         }
@@ -48,4 +76,8 @@ impl Workspace {
         })
         .await
     }
+}
+
+fn written_at(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|metadata| metadata.modified()).ok()
 }

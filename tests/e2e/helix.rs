@@ -132,3 +132,44 @@ fn emend_try_uses_the_users_model() {
     terminal.see("─One test fails.");
     assert_has(&project.model.results()[0], "FAILED (failures=1)");
 }
+
+#[test]
+fn one_hunk_is_allowed_and_the_run_is_undone() {
+    let script =
+        vec![read(FILE), write(FILE, &SOURCE.replace("area", "size").replace("return total", "return 0"))];
+    let project = Project::new(script).with(FILE, SOURCE);
+    let terminal = start(&project, false);
+    prompt(&terminal, "go");
+    terminal.see("+def size");
+    act(&terminal, "Allow hunk 1 of 2", &["Down", "Down", "Down"]);
+    terminal.see("(+1 -1)");
+    act(&terminal, "Reject edit", &["Down", "Down"]);
+    terminal.see("─Done.");
+    terminal.keys(&[":w", "Enter"]);
+    poll(|| terminal.screen(), || project.read(FILE) == SOURCE.replace("area", "size"));
+
+    terminal.keys(&[":lsp-workspace-command emend.undo", "Enter"]);
+    terminal.see("Undid the last run");
+    terminal.keys(&[":wq", "Enter"]);
+    terminal.see_exit();
+    assert_eq!(project.read(FILE), SOURCE);
+}
+
+#[test]
+fn an_open_file_is_moved_deleted_and_brought_back() {
+    let script = vec![move_file(FILE, "sub/b.py"), delete("sub/b.py"), read("sub/b.py")];
+    let project = Project::new(script).with(FILE, SOURCE).with_variable("EMEND_MODE", "auto-edit");
+    let terminal = start(&project, false);
+    prompt(&terminal, "go");
+    terminal.see("sub/b.py is gone: close its buffer");
+    terminal.see("Done.");
+    assert!(!project.has(FILE) && !project.has("sub/b.py"));
+    assert_has(&project.model.results()[2], "does not exist");
+
+    terminal.keys(&[":lsp-workspace-command emend.undo", "Enter"]);
+    terminal.see("Undid the last run");
+    insert(&terminal, "O", "# mine");
+    terminal.keys(&[":wq", "Enter"]);
+    terminal.see_exit();
+    assert_eq!((project.read(FILE), project.has("sub")), (format!("# mine\n{SOURCE}"), false));
+}

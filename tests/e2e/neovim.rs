@@ -111,6 +111,8 @@ fn closed_new_and_oddly_ended_files_come_out_right() {
     let files = ["closed.py", "crlf.py", "unended.py", "shorter.py", "new/made.py", "no-language"]
         .map(|name| project.read(name));
     assert_eq!(files, ["b\nc\n", "\u{feff}a\r\nB\r\nc\r\n", "a\nb\nC\n", "a\n\n", "x\ny\n", "A\n"]);
+    terminal.keys(&[":qa", "Enter"]);
+    terminal.see_exit();
 }
 
 #[test]
@@ -152,4 +154,87 @@ fn emend_try_replays_with_no_model() {
     pick(&terminal, "unittest:", "Allow");
     terminal.see("(Replay) Fixed");
     assert_eq!(project.model.request_count(), 0);
+}
+
+#[test]
+fn a_dialog_takes_no_key_in_insert_mode() {
+    let gate = Gate::default();
+    let project = Project::new(vec![shell("touch ran").pause(&gate)]).with(FILE, SOURCE);
+    let terminal = start(&project, FILE);
+    terminal.keys(&[":Emend go", "Enter", "Oy = "]);
+    terminal.see("y =");
+    gate.open();
+    terminal.see("W:1");
+    // Nothing shows that the dialog has been sent, which is a second after the last key.
+    std::thread::sleep(std::time::Duration::from_millis(1_500));
+    terminal.keys(&["2", "Enter", "Escape"]);
+    pick(&terminal, "touch ran:", "Reject");
+    terminal.see("emend: Done.");
+    terminal.see("y = 2");
+    assert!(!project.has("ran"));
+}
+
+#[test]
+fn undo_takes_back_edits_creations_moves_and_deletions() {
+    let script = vec![
+        fix(),
+        write("new/made.py", "x\n"),
+        edit("old.py", "o", "O"),
+        shell("true > ran"),
+        move_file("old.py", "moved.py"),
+    ];
+    let project = Project::new(script).with(FILE, SOURCE).with("old.py", "o\n").with("gone.py", "g\n");
+    project.model.extend([edit("gone.py", "g", "G"), shell("true > ran"), delete("gone.py")]);
+    let project = project.with_variable("EMEND_MODE", "yolo");
+    let terminal = start(&project, FILE);
+    terminal.keys(&[":Emend go", "Enter"]);
+    terminal.see("emend: Done.");
+    assert_eq!(
+        (&*project.read("moved.py"), project.has("old.py"), project.has("gone.py")),
+        ("O\n", false, false)
+    );
+
+    terminal.keys(&["O# mine", "Escape", "gra"]);
+    pick(&terminal, "Code actions:", "Undo the last run");
+    terminal.see("Undid the last run in 4 files");
+    terminal.keys(&[":wqa", "Enter"]);
+    terminal.see_exit();
+    assert_eq!(
+        [FILE, "old.py", "gone.py"].map(|name| project.read(name)),
+        [&*format!("# mine\n{SOURCE}"), "o\n", "g\n"]
+    );
+    assert!(!project.has("new") && !project.has("moved.py"));
+}
+
+#[test]
+fn typing_while_the_agent_edits_loses_no_keystroke() {
+    const EDITS: usize = 25;
+    let lines = |word: &str| (0..EDITS).map(|at| format!("{word}_{at}_é = 0\n")).collect::<String>();
+    let script = (0..EDITS).map(|at| edit("a.py", &format!("old_{at}_é"), &format!("# added\nnew_{at}_é")));
+    let project = Project::new(script.collect()).with("a.py", format!("top\n{}end\n", lines("old")));
+    let project = project.with_variable("EMEND_MODE", "auto-edit");
+    let terminal = start(&project, "a.py");
+    terminal.keys(&[":set noautoindent indentexpr=", "Enter", ":Emend go", "Enter"]);
+
+    let (mut random, mut typed) = (fastrand::Rng::with_seed(7), [String::new(), String::new()]);
+    poll(
+        || terminal.screen(),
+        || {
+            let (side, key) = (random.usize(..2), ["a", "é", "😀", "x y", "\rz"][random.usize(..5)]);
+            terminal.keys(&[["ggI", "GA"][side], key, "Escape"]);
+            typed[side] =
+                [format!("{key}{}", typed[0]), format!("{}{key}", typed[1])][side].replace('\r', "\n");
+            std::thread::sleep(std::time::Duration::from_millis(random.u64(..60)));
+            project.model.request_count() > EDITS
+        },
+    );
+    terminal.keys(&[":wq", "Enter"]);
+    terminal.see_exit();
+    let edited = lines("# added\nnew");
+    assert_eq!(
+        project.read("a.py"),
+        format!("{}top\n{edited}end{}\n", typed[0], typed[1]),
+        "{:?}",
+        project.model.results()
+    );
 }

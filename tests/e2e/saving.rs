@@ -70,3 +70,13 @@ fn the_wait_can_be_cancelled() {
     editor.finish();
     assert!(!project.has("seen") && editor.approvals().is_empty());
 }
+
+#[test]
+fn a_command_that_rewrites_an_open_file_is_reported_to_both() {
+    let (project, mut editor) =
+        desk(Profile::Helix, "yolo", vec![shell("touch *.py"), shell("echo x >> *.py")]);
+    editor.ask("format it");
+    assert_lacks(&project.model.results()[0], "open in the editor");
+    assert_has(&project.model.results()[1], &format!("open in the editor: {FILE}"));
+    assert_has(editor.diagnostics(FILE, "warning")[0]["message"].as_str().unwrap(), "reload it");
+}

@@ -85,3 +85,24 @@ fn a_projects_own_files_cannot_raise_the_mode_or_redirect_requests() {
     assert!(!project.has("ran") && elsewhere.request_count() == 0 && project.model.request_count() == 2);
     assert_has(ran.stderr, "`mode` cannot be raised by a project's file");
 }
+
+#[test]
+fn settings_that_are_symlinked_into_the_project_stay_protected() {
+    let project = Project::new(vec![edit("dotfiles/config.toml", "auto-edit", "yolo")]);
+    let project = project.with("dotfiles/config.toml", "mode = 'auto-edit'\n").with("../.config/other", "");
+    std::os::unix::fs::symlink(project.root.join("dotfiles"), project.home.join(".config/emend")).unwrap();
+    project.run(&[]);
+    assert_has(&project.model.results()[0], "needs approval");
+}
+
+#[test]
+fn a_misspelt_address_key_does_not_fall_back_to_openai() {
+    let project = Project::new(Vec::new())
+        .with("../.config/emend/config.toml", "[model]\nbase_url = 'http://127.0.0.1:1'");
+    // Should the guard fail, the request still stays on loopback.
+    let project =
+        project.with_variable("OPENAI_BASE_URL", "").with_variable("HTTPS_PROXY", "http://127.0.0.1:1");
+    let ran = project.run(&[]);
+    assert_eq!(ran.code, Some(1));
+    assert_lacks(&ran.stderr, "api.openai.com");
+}

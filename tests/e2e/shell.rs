@@ -64,3 +64,10 @@ fn the_group_ends_on_cancel_on_exit_and_when_the_server_is_killed() {
         project.wait_for_child_to_end();
     }
 }
+
+#[test]
+fn a_child_in_a_process_group_of_its_own_is_ended_too() {
+    let project = Project::new(vec![shell("set -m; sleep 600 & echo $! > pid")]);
+    project.results();
+    project.wait_for_child_to_end();
+}

@@ -40,12 +40,13 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
     let buffer = session.workspace.buffers.get(&key);
     let is_chat = buffer.as_ref().is_some_and(|buffer| session.chat.is(&buffer.path));
 
-    let mut actions = answers(&session.board.borrow());
+    let cursor = Place { key, line: params.range.start.line as usize };
+    let mut actions = answers(&session.board.borrow(), &cursor);
     if is_chat {
         actions.push(action("Send".to_owned(), CodeActionKind::QUICKFIX, commands::SEND, Vec::new()));
     }
     if let Some(buffer) = buffer.filter(|buffer| buffer.kind != BufferKind::Internal) {
-        session.track(|board| board.cursor = Some(Place { key, line: params.range.start.line as usize }));
+        session.track(|board| board.cursor = Some(cursor));
         let (range, diagnostics) = (params.range, params.context.diagnostics);
         actions.extend(blocking::run(move || prompts(&buffer, range, diagnostics)).await);
     }
@@ -63,17 +64,26 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
     actions.into_iter().filter(is_wanted).map(CodeActionOrCommand::CodeAction).collect()
 }
 
-fn answers(board: &Board) -> Vec<CodeAction> {
+fn answers(board: &Board, cursor: &Place) -> Vec<CodeAction> {
     let mut actions = Vec::new();
-    for approval in board.approvals.iter().map(|pending| &pending.approval) {
+    for pending in &board.approvals {
+        let approval = &pending.approval;
         let id = json!(approval.id);
         for choice in &approval.question.choices {
             let (command, arguments) = match choice.verdict {
                 Verdict::Allow => (commands::APPROVE, vec![id.clone()]),
                 Verdict::AllowAlways => (commands::APPROVE, vec![id.clone(), json!(commands::ALWAYS)]),
-                Verdict::Reject { .. } | Verdict::Unattended => (commands::REJECT, vec![id.clone()]),
+                _ => (commands::REJECT, vec![id.clone()]),
             };
             actions.push(action(choice.sentence.clone(), CodeActionKind::QUICKFIX, command, arguments));
+        }
+        if let Some((index, place)) = pending.hunk_nearest(cursor) {
+            for (verb, command) in [("Allow", commands::APPROVE), ("Reject", commands::REJECT)] {
+                let title =
+                    format!("{verb} {} at line {}", approval.question.hunks[index].title, place.line + 1);
+                let arguments = vec![id.clone(), json!(commands::HUNK), json!(index + 1)];
+                actions.push(action(title, CodeActionKind::QUICKFIX, command, arguments));
+            }
         }
         actions.push(action(
             "Review it in a split".to_owned(),
@@ -152,6 +162,9 @@ fn controls(board: &Board, is_chat: bool) -> Vec<CodeAction> {
     let controls = [
         (board.run.is_some(), "Cancel the run", commands::CANCEL),
         (board.note.is_some(), "Dismiss the answer", commands::DISMISS),
+        (board.note.is_none() && !board.warnings.is_empty(), "Dismiss the warnings", commands::DISMISS),
+        (board.can_undo, "Show the last run's changes", commands::DIFF),
+        (board.can_undo && board.run.is_none(), "Undo the last run", commands::UNDO),
         (!is_chat, "Open the chat", commands::CHAT),
     ];
     // Helix lists actions by kind, and these belong last.

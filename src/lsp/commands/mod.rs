@@ -17,6 +17,8 @@ pub const CANCEL: &str = "emend.cancel";
 pub const CHAT: &str = "emend.chat";
 pub const SEND: &str = "emend.send";
 pub const DISMISS: &str = "emend.dismiss";
+pub const UNDO: &str = "emend.undo";
+pub const DIFF: &str = "emend.diff";
 const NEW: &str = "emend.new";
 const MODE: &str = "emend.mode";
 const STATUS: &str = "emend.status";
@@ -24,8 +26,11 @@ const STATUS: &str = "emend.status";
 /// The argument after an approval's id that makes the approval a standing one.
 pub const ALWAYS: &str = "always";
 
+/// The argument after an approval's id that is followed by the number of one hunk, from 1.
+pub const HUNK: &str = "hunk";
+
 pub fn names() -> Vec<String> {
-    [PROMPT, APPROVE, REJECT, REVIEW, CANCEL, CHAT, SEND, DISMISS, NEW, MODE, STATUS]
+    [PROMPT, APPROVE, REJECT, REVIEW, CANCEL, UNDO, DIFF, CHAT, SEND, DISMISS, NEW, MODE, STATUS]
         .map(str::to_owned)
         .into()
 }
@@ -44,12 +49,15 @@ async fn try_execute(session: &Session, name: &str, arguments: Vec<Value>) -> Re
         REJECT => {
             let (id, rest) = split_id(session, &arguments)?;
             let reason = rest.first().and_then(Value::as_str).filter(|reason| !reason.trim().is_empty());
-            answer(session, id, Verdict::Reject { reason: reason.map(str::to_owned) })?;
+            let whole = Verdict::Reject { reason: reason.map(str::to_owned) };
+            answer(session, id, hunk_verdict(session, id, rest, false)?.unwrap_or(whole))?;
         }
         REVIEW => session.send(Errand::Review(split_id(session, &arguments)?.0)),
         CHAT => session.send(Errand::OpenChat),
         DISMISS => session.board.send_modify(Board::dismiss),
         CANCEL => drop(session.command(Command::Cancel)),
+        UNDO => drop(session.command(Command::Undo)),
+        DIFF => drop(session.command(Command::ShowChanges)),
         NEW => drop(session.command(Command::NewConversation)),
         STATUS => drop(session.command(Command::ReportStatus)),
         MODE => {
@@ -68,7 +76,9 @@ fn approve(session: &Session, arguments: &[Value]) -> Result<(), String> {
     let verdict = match rest {
         [] => Verdict::Allow,
         [word] if word == ALWAYS => Verdict::AllowAlways,
-        _ => return Err(format!("{APPROVE} takes an approval's id, \"{ALWAYS}\", or both")),
+        _ => hunk_verdict(session, id, rest, true)?.ok_or_else(|| {
+            format!("{APPROVE} takes an approval's id, then \"{ALWAYS}\" or \"{HUNK}\" and a number")
+        })?,
     };
     let is_bare = rest.len() == arguments.len();
     if let Some(pending) =
@@ -80,6 +90,24 @@ fn approve(session: &Session, arguments: &[Value]) -> Result<(), String> {
         ));
     }
     answer(session, id, verdict)
+}
+
+/// `None` if the arguments name no hunk.
+fn hunk_verdict(
+    session: &Session,
+    id: ApprovalId,
+    rest: &[Value],
+    is_allowed: bool,
+) -> Result<Option<Verdict>, String> {
+    let Some(wanted) = rest.get(1).filter(|_| rest[0] == HUNK) else { return Ok(None) };
+    let count = session.board.borrow().pending(id).map(|pending| pending.approval.question.hunks.len());
+    match (number(wanted).and_then(|number| usize::try_from(number).ok()?.checked_sub(1)), count) {
+        (Some(index), Some(count)) if index < count => Ok(Some(Verdict::Hunk { index, is_allowed })),
+        (Some(0), Some(0)) | (_, None) => {
+            Ok(Some(if is_allowed { Verdict::Allow } else { Verdict::Reject { reason: None } }))
+        }
+        _ => Err(format!("That approval has no hunk {wanted}")),
+    }
 }
 
 fn answer(session: &Session, id: ApprovalId, verdict: Verdict) -> Result<(), String> {

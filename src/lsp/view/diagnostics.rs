@@ -76,6 +76,14 @@ fn draw(board: &Board, session: &Session) -> ByFile {
         for place in &pending.places {
             add(place, "approval", DiagnosticSeverity::WARNING, message.clone());
         }
+        for (place, text) in pending.hunks_apart() {
+            add(place, "hunk", DiagnosticSeverity::WARNING, excerpt(&text, MAX_DETAIL_LINES));
+        }
+    }
+    if let Some(place) =
+        board.place_of_prompt(&session.workspace.buffers).filter(|_| !board.warnings.is_empty())
+    {
+        add(&place, "warning", DiagnosticSeverity::INFORMATION, board.warnings.join("\n"));
     }
     if let Some(note) = &board.note {
         let (code, severity) = if note.is_failure {

@@ -94,3 +94,11 @@ pub(super) async fn show_review(
     let path = session.files.write(name, question.full_text() + "\n").await?;
     show(session, &path, !session.features.is_terminal, 0).await
 }
+
+pub(super) async fn show_changes(session: &Session, serial: u64, diff: String) -> Result<(), String> {
+    let path = session.files.write(format!("changes-{serial}.diff"), diff).await?;
+    if session.features.is_terminal {
+        show(session, &path, false, 0).await?;
+    }
+    show(session, &path, true, 0).await
+}

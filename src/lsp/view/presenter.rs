@@ -24,11 +24,19 @@ pub struct Presenter {
     diagnostics: Diagnostics,
     progress: Option<Progress>,
     runs: u64,
+    diffs_shown: u64,
 }
 
 impl Presenter {
     pub fn new(session: Arc<Session>, settings: watch::Receiver<Settings>) -> Self {
-        Self { session, settings, diagnostics: Diagnostics::default(), progress: None, runs: 0 }
+        Self {
+            session,
+            settings,
+            diagnostics: Diagnostics::default(),
+            progress: None,
+            runs: 0,
+            diffs_shown: 0,
+        }
     }
 
     pub async fn serve(mut self, mut events: mpsc::Receiver<Event>, mut errands: mpsc::Receiver<Errand>) {
@@ -72,7 +80,23 @@ impl Presenter {
             Event::CallStarted { title } => self.report(&title).await,
             Event::ApprovalRequested(approval) => self.post(approval).await,
             Event::ApprovalSettled(id) => drop(self.session.board.send_if_modified(|board| board.settle(id))),
-            Event::Notice(level, text) => self.say(level, &text).await,
+            Event::Notice(level, text) => {
+                self.say(level, &text).await;
+                if level == Level::Warning {
+                    self.session.board.send_modify(|board| board.warn(text));
+                }
+            }
+            Event::CanUndo => self.session.track(|board| board.can_undo = true),
+            Event::Undone { can_undo_more } => self.session.board.send_modify(|board| {
+                board.dismiss();
+                board.can_undo = can_undo_more;
+            }),
+            Event::Changes(diff) => {
+                self.diffs_shown += 1;
+                if let Err(problem) = files::show_changes(&self.session, self.diffs_shown, diff).await {
+                    self.say(Level::Warning, &problem).await;
+                }
+            }
             Event::RunEnded(outcome) => self.end_run(outcome).await,
             Event::ConversationStarted => self.session.board.send_modify(|board| board.dismiss()),
             Event::Prompted(_) | Event::CallEnded { .. } => {}
@@ -81,7 +105,10 @@ impl Presenter {
 
     async fn begin_run(&mut self) {
         self.runs += 1;
-        self.session.board.send_modify(|board| (board.run, board.note) = (Some(self.runs), None));
+        self.session.board.send_modify(|board| {
+            board.dismiss();
+            board.run = Some(self.runs);
+        });
         if self.session.features.progress {
             self.progress = Progress::begin(self.session.peer.clone(), self.runs).await;
         }
@@ -96,7 +123,10 @@ impl Presenter {
         let mut places: Vec<Place> = self.prompt_place().into_iter().chain(at_edit).collect();
         places.dedup();
         let would_block = question.needs_editor && session.features.is_terminal;
-        let has_dialog = session.features.dialogs && self.settings.borrow().dialogs && !would_block;
+        let has_dialog = session.features.dialogs
+            && self.settings.borrow().dialogs
+            && !would_block
+            && !question.is_follow_up;
         let line =
             if question.needs_editor { question.title.clone() } else { format!("Allow? {}", question.title) };
 
@@ -140,16 +170,8 @@ impl Presenter {
         }
     }
 
-    /// Where the prompt was given, or the next best place if that buffer is gone.
     fn prompt_place(&self) -> Option<Place> {
-        let buffers = &self.session.workspace.buffers;
-        let known = {
-            let board = self.session.board.borrow();
-            [board.prompt_place.clone(), board.cursor.clone()]
-        };
-        let still_open = known.into_iter().flatten().find(|place| buffers.get(&place.key).is_some());
-        still_open
-            .or_else(|| buffers.all().into_iter().next().map(|buffer| Place { key: buffer.key, line: 0 }))
+        self.session.board.borrow().place_of_prompt(&self.session.workspace.buffers)
     }
 
     async fn report(&mut self, step: &str) {

@@ -53,6 +53,7 @@ impl Transcript {
                 self.add(Block::Other, &format!("> {line}"))
             }
             Event::RunEnded(Outcome::Cancelled) => self.add(Block::Other, "> Cancelled."),
+            Event::Undone { .. } => self.add(Block::Other, "> Undone."),
             Event::ConversationStarted => {
                 self.last = Block::Other;
                 self.add(Block::Other, "# New conversation");

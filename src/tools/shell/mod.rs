@@ -83,10 +83,10 @@ impl Tool for RunShellCommand {
 #[async_trait]
 impl Invocation for Shell {
     fn action(&self) -> Action {
-        Action {
-            title: format!("Run {}", self.command.trim()),
-            effect: Effect::Command { command: self.command.clone(), directory: self.directory.clone() },
-        }
+        Action::new(
+            format!("Run {}", self.command.trim()),
+            Effect::Command { command: self.command.clone(), directory: self.directory.clone() },
+        )
     }
 
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {

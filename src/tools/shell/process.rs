@@ -17,7 +17,7 @@ use crate::tools::ToolContext;
 const SIGTERM: i32 = 15;
 /// For a command to remove its lock files after being asked to stop.
 const GRACE: Duration = Duration::from_millis(500);
-/// A daemon that left the process group can hold the pipe open for ever.
+/// A daemon that left the session can hold the pipe open for ever.
 const DRAIN_TIME: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Copy)]
@@ -64,10 +64,11 @@ pub async fn run(
         ending = supervise => ending?,
         () = async { drain(&mut reader, &mut output).await; std::future::pending().await } => unreachable!(),
     };
-    let _ = timeout(DRAIN_TIME, drain(&mut reader, &mut output)).await;
     if let Some(mut watchdog) = watchdog {
-        watchdog.kill().await?;
+        // Waiting closes its input.
+        tokio::spawn(async move { watchdog.wait().await });
     }
+    let _ = timeout(DRAIN_TIME, drain(&mut reader, &mut output)).await;
     Ok((ending, output.into_text()))
 }
 
@@ -78,9 +79,13 @@ async fn drain(reader: &mut pipe::Receiver, output: &mut Output) {
     }
 }
 
-/// Kills the process group once its own input closes, which happens however emend ends.
+/// Kills the session once its own input closes, which happens however emend ends. Programs such as
+/// `timeout` start a process group of their own within it.
 fn watchdog(group: u32) -> io::Result<Child> {
     let mut command = Command::new("/bin/sh");
-    command.args(["-c", "read _; kill -s KILL -- -$0", &group.to_string()]).env_clear().process_group(0);
+    command
+        .args(["-c", "read _; kill -s KILL -- -$0; pkill -KILL -s $0", &group.to_string()])
+        .env_clear()
+        .process_group(0);
     command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
 }

@@ -32,7 +32,10 @@ impl Profile {
         let capabilities = json!({
             "general": { "positionEncodings": [encoding] },
             "window": { "workDoneProgress": true, "showMessage": (self != Self::Helix).then(|| json!({})) },
-            "workspace": { "workspaceEdit": { "normalizesLineEndings": self != Self::Helix } },
+            "workspace": { "workspaceEdit": {
+                "normalizesLineEndings": self != Self::Helix,
+                "resourceOperations": ["create", "rename", "delete"],
+            } },
         });
         json!({ "clientInfo": { "name": name }, "capabilities": capabilities })
     }
@@ -290,6 +293,17 @@ impl Editor {
         self.request("textDocument/hover", at)["contents"]["value"].as_str().map(str::to_owned)
     }
 
+    /// Undoes the last run, and waits until that has been reported.
+    #[track_caller]
+    pub fn undo(&mut self) {
+        let seen = self.messages().len();
+        self.command("emend.undo", json!([]));
+        self.command("emend.status", json!([]));
+        self.until("the undo", |editor| {
+            editor.messages()[seen..].iter().any(|message| message.contains(", mode "))
+        });
+    }
+
     // What a user sees
 
     pub fn messages(&self) -> Vec<&str> {
@@ -390,6 +404,10 @@ impl Editor {
         let [change] = &request["params"]["edit"]["documentChanges"].as_array().unwrap()[..] else {
             panic!("one file a request")
         };
+        if change.get("kind").is_some() {
+            self.operate_on_file(change);
+            return self.respond(request, json!({ "applied": true }));
+        }
         let uri = change["textDocument"]["uri"].as_str().unwrap();
         let version = change["textDocument"].get("version").expect("a version key").as_i64();
         // No server is attached to a file with no language.
@@ -405,6 +423,25 @@ impl Editor {
             self.change(uri, change["edits"].as_array().unwrap());
         }
         self.respond(request, json!({ "applied": !is_stale || self.profile == Profile::Neovim }));
+    }
+
+    fn operate_on_file(&mut self, operation: &Value) {
+        let uri = |name: &str| operation[name].as_str().unwrap();
+        match uri("kind") {
+            "rename" => {
+                std::fs::rename(path_of(uri("oldUri")), path_of(uri("newUri"))).unwrap();
+                let text = self.text(uri("oldUri")).to_owned();
+                self.close(uri("oldUri"));
+                self.open_with(uri("newUri"), &text);
+            }
+            "delete" => {
+                std::fs::remove_file(path_of(uri("uri"))).unwrap();
+                if self.profile != Profile::Helix {
+                    self.close(uri("uri"));
+                }
+            }
+            kind => panic!("`{kind}` can truncate a file"),
+        }
     }
 
     fn change(&mut self, uri: &str, edits: &[Value]) {

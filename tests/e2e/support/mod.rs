@@ -30,6 +30,14 @@ pub fn write(file: &str, content: &str) -> Reply {
     call("write_file", json!({ "file_path": file, "content": content }))
 }
 
+pub fn move_file(source: &str, destination: &str) -> Reply {
+    call("move_file", json!({ "source": source, "destination": destination }))
+}
+
+pub fn delete(file: &str) -> Reply {
+    call("delete_file", json!({ "file_path": file }))
+}
+
 pub fn shell(command: &str) -> Reply {
     call("run_shell_command", json!({ "command": command }))
 }

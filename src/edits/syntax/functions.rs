@@ -1,25 +1,10 @@
-//! What tree-sitter can tell about a text. A grammar costs nothing until it is used.
+//! The function around a line.
 
 use std::ops::RangeInclusive;
-use std::path::Path;
 
-use tree_sitter::{Node, Parser, Point, Tree};
+use tree_sitter::{Node, Point};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Language {
-    Bash,
-    C,
-    Cpp,
-    Go,
-    Java,
-    JavaScript,
-    Json,
-    Lua,
-    Python,
-    Rust,
-    Tsx,
-    TypeScript,
-}
+use super::Language;
 
 const FUNCTION_KINDS: &[&str] = &[
     "function_item",
@@ -42,49 +27,6 @@ pub struct Function {
 }
 
 impl Language {
-    pub fn of(path: &Path) -> Option<Self> {
-        Self::named(&path.extension()?.to_str()?.to_lowercase())
-    }
-
-    /// From a file extension, or an editor's name for the language.
-    pub fn named(name: &str) -> Option<Self> {
-        Some(match name {
-            "sh" | "bash" | "shellscript" => Self::Bash,
-            "c" => Self::C,
-            "h" | "cc" | "cpp" | "cxx" | "hh" | "hpp" | "hxx" => Self::Cpp,
-            "go" => Self::Go,
-            "java" => Self::Java,
-            "js" | "mjs" | "cjs" | "jsx" | "javascript" | "javascriptreact" => Self::JavaScript,
-            "json" => Self::Json,
-            "lua" => Self::Lua,
-            "py" | "pyi" | "python" => Self::Python,
-            "rs" | "rust" => Self::Rust,
-            "tsx" | "typescriptreact" => Self::Tsx,
-            "ts" | "mts" | "cts" | "typescript" => Self::TypeScript,
-            _ => return None,
-        })
-    }
-
-    pub fn parse(self, text: &str) -> Option<Tree> {
-        let grammar = match self {
-            Self::Bash => tree_sitter_bash::LANGUAGE,
-            Self::C => tree_sitter_c::LANGUAGE,
-            Self::Cpp => tree_sitter_cpp::LANGUAGE,
-            Self::Go => tree_sitter_go::LANGUAGE,
-            Self::Java => tree_sitter_java::LANGUAGE,
-            Self::JavaScript => tree_sitter_javascript::LANGUAGE,
-            Self::Json => tree_sitter_json::LANGUAGE,
-            Self::Lua => tree_sitter_lua::LANGUAGE,
-            Self::Python => tree_sitter_python::LANGUAGE,
-            Self::Rust => tree_sitter_rust::LANGUAGE,
-            Self::Tsx => tree_sitter_typescript::LANGUAGE_TSX,
-            Self::TypeScript => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
-        };
-        let mut parser = Parser::new();
-        parser.set_language(&grammar.into()).ok()?;
-        parser.parse(text, None)
-    }
-
     /// The innermost function that `line` is part of.
     pub fn enclosing_function(self, text: &str, line: usize) -> Option<Function> {
         let tree = self.parse(text)?;
@@ -122,6 +64,8 @@ fn function_at(node: Node<'_>, text: &str) -> Option<Function> {
 
 #[cfg(test)]
 mod tests {
+    use std::path::Path;
+
     use super::*;
 
     fn check(file: &str, text: &str, line: usize, expected: Option<(&str, RangeInclusive<usize>)>) {

@@ -1,0 +1,35 @@
+//! Undoing the last run, and telling the user and the model what came of it.
+
+use super::Services;
+use super::conversation::Conversation;
+use crate::protocol::text::{counted, shorten};
+use crate::protocol::{Event, Level};
+
+impl Services {
+    pub(super) async fn undo(&self, conversation: &mut Conversation) {
+        let Some(undone) = self.workspace.undo_last_run().await else {
+            return self.notify(Level::Info, "There is nothing to undo").await;
+        };
+        self.emit(Event::Undone { can_undo_more: !self.workspace.journal.is_empty() }).await;
+        let summary = match &undone.files[..] {
+            [] => "Nothing was undone".to_owned(),
+            [only] => format!("Undid the last run in {only}"),
+            files => format!("Undid the last run in {}", counted(files.len(), "file")),
+        };
+        self.notify(Level::Info, &summary).await;
+        for problem in &undone.problems {
+            self.notify(Level::Warning, problem).await;
+        }
+        if !undone.files.is_empty() && !conversation.messages().is_empty() {
+            let files = shorten(&undone.files.join(", "), 2_000);
+            conversation.add_prompt(format!("[The user has undone your latest changes to: {files}]"));
+        }
+    }
+
+    pub(super) async fn show_changes(&self) {
+        match self.workspace.last_run_as_diff().await {
+            Some(diff) => self.emit(Event::Changes(diff)).await,
+            None => self.notify(Level::Info, "No run has changed a file").await,
+        }
+    }
+}

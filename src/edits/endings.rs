@@ -1,0 +1,28 @@
+//! Giving changed lines the endings that the file has there, so that a model never needs to know them.
+
+use std::sync::Arc;
+
+use super::lines;
+use super::patch::Patch;
+
+impl Patch {
+    /// Takes a patch for `base` with its endings made `\n`, and makes it a patch for `base` itself.
+    /// A line ends as the line that it replaces or follows does.
+    pub(super) fn with_endings_of(mut self, base: Arc<str>) -> Self {
+        if base.len() != self.base.len() {
+            let original = lines::split(&base);
+            let last_ended = original.iter().rposition(|line| line.ends_with('\n')).unwrap_or(0);
+            for hunk in &mut self.hunks {
+                let ending = |at: usize| {
+                    let neighbour = (hunk.lines.start + at).min(hunk.lines.end.saturating_sub(1));
+                    lines::ending(original[neighbour.min(last_ended)])
+                };
+                let ended = hunk.text.split_inclusive('\n').enumerate().flat_map(|(at, line)| {
+                    line.strip_suffix('\n').map_or([line, ""], |content| [content, ending(at)])
+                });
+                hunk.text = ended.collect();
+            }
+        }
+        Self { base, ..self }
+    }
+}

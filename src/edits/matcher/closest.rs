@@ -1,0 +1,139 @@
+//! What to tell a model whose passage is not in the file, so that one more try is enough.
+
+use std::fmt;
+use std::ops::Range;
+
+use super::search::Folded;
+use crate::edits::diff::{Difference, differences};
+use crate::protocol::text::shorten;
+
+const MAX_DIFFERENCES: usize = 8;
+const MAX_QUOTED_CHARS: usize = 200;
+const MAX_PASSAGE_CHARS: usize = 16_000;
+/// Lines on each side of the best window that may still belong to the passage.
+const MARGIN: usize = 3;
+/// The percentage of the copy's trigrams that a passage must have to be called close.
+const LEAST_LIKENESS: usize = 30;
+
+#[derive(Debug, PartialEq)]
+pub struct Closest {
+    /// From 1.
+    pub first_line: usize,
+    pub text: String,
+    pub differences: Vec<String>,
+}
+
+impl Closest {
+    pub fn find(file: &Folded<'_>, copy: &Folded<'_>) -> Option<Self> {
+        let window = most_alike(file.text.as_bytes(), copy.text.as_bytes())?;
+        let best = file.line_at(window.start)..file.line_at(window.end - 2) + 1;
+        let around = best.start.saturating_sub(MARGIN)..(best.end + MARGIN).min(file.lines.len());
+
+        let found = align(file, around.clone(), copy).unwrap_or_else(|| {
+            // The window ends on a trigram that is shared, but may start anywhere.
+            let lines = best.end.saturating_sub(copy.lines.len())..best.end;
+            (lines.clone(), vec![Difference { old: lines, new: 0..copy.lines.len() }])
+        });
+        let (first, last) = (file.lines.get(found.0.start)?, file.lines.get(found.0.end - 1)?);
+        let described = found.1.iter().flat_map(|difference| describe(difference, file, copy));
+        Some(Self {
+            first_line: first.number + 1,
+            text: shorten(&file.source[first.in_source.start..last.in_source.end], MAX_PASSAGE_CHARS),
+            differences: described.take(MAX_DIFFERENCES).collect(),
+        })
+    }
+}
+
+/// The stretch of `text`, as long as `wanted`, that shares the most trigrams with it.
+fn most_alike(text: &[u8], wanted: &[u8]) -> Option<Range<usize>> {
+    const SLOT_BITS: u32 = 13;
+    let slots = |bytes: &[u8]| -> Vec<u16> {
+        let slot = |&[a, b, c]: &[u8; 3]| {
+            (u32::from_le_bytes([a, b, c, 0]).wrapping_mul(0x9e37_79b1) >> (32 - SLOT_BITS)) as u16
+        };
+        bytes.array_windows().map(slot).collect()
+    };
+    let (grams, count) = (slots(text), wanted.len().checked_sub(2).filter(|&count| count > 0)?);
+    // How many more of each trigram `wanted` has than the window.
+    let mut lacking = [0_i32; 1 << SLOT_BITS];
+    slots(wanted).into_iter().for_each(|slot| lacking[usize::from(slot)] += 1);
+
+    let (mut shared, mut best) = (0, (0, 0));
+    for (at, &slot) in grams.iter().enumerate() {
+        if let Some(leaving) = at.checked_sub(count) {
+            let lack = &mut lacking[usize::from(grams[leaving])];
+            *lack += 1;
+            shared -= usize::from(*lack > 0);
+        }
+        let lack = &mut lacking[usize::from(slot)];
+        shared += usize::from(*lack > 0);
+        *lack -= 1;
+        if shared > best.0 {
+            best = (shared, at + 3);
+        }
+    }
+    (100 * best.0 >= LEAST_LIKENESS * count).then(|| best.1.saturating_sub(wanted.len())..best.1)
+}
+
+/// The file's lines that correspond to the copy, and how they differ. `None` if no line is equal.
+fn align(
+    file: &Folded<'_>,
+    around: Range<usize>,
+    copy: &Folded<'_>,
+) -> Option<(Range<usize>, Vec<Difference>)> {
+    let (real, copied) = (folded_lines(file, around.clone()), folded_lines(copy, 0..copy.lines.len()));
+    let mut found = differences(&real, &copied);
+    if found.first().is_some_and(|only| only.new.len() == copied.len()) {
+        return None;
+    }
+    // The margin is no part of the passage, except for lines that stand in for the copy's edges.
+    let mut lines = 0..real.len();
+    if let Some(first) = found.first_mut().filter(|first| first.old.start == 0 && first.new.start == 0) {
+        first.old.start = first.old.end.saturating_sub(first.new.len());
+        lines.start = first.old.start;
+    }
+    if let Some(last) =
+        found.last_mut().filter(|last| last.old.end == real.len() && last.new.end == copied.len())
+    {
+        last.old.end = last.old.end.min(last.old.start + last.new.len());
+        lines.end = last.old.end;
+    }
+    let shift = |range: &Range<usize>| range.start + around.start..range.end + around.start;
+    found.iter_mut().for_each(|difference| difference.old = shift(&difference.old));
+    Some((shift(&lines), found))
+}
+
+fn folded_lines<'a>(text: &'a Folded<'_>, lines: Range<usize>) -> Vec<&'a str> {
+    text.lines[lines].iter().map(|line| &text.text[line.in_folded.clone()]).collect()
+}
+
+fn describe<'a>(
+    difference: &'a Difference,
+    file: &'a Folded<'_>,
+    copy: &'a Folded<'_>,
+) -> impl Iterator<Item = String> + 'a {
+    let quote = |text: &Folded<'_>, at: usize| {
+        shorten(text.source[text.lines[at].in_source.clone()].trim(), MAX_QUOTED_CHARS)
+    };
+    (0..difference.old.len().max(difference.new.len())).filter_map(move |at| {
+        let real = difference.old.clone().nth(at).map(|at| (file.lines[at].number + 1, quote(file, at)));
+        Some(match (real, difference.new.clone().nth(at).map(|at| quote(copy, at))) {
+            (Some((line, real)), Some(copied)) => format!("line {line} is `{real}`, not `{copied}`"),
+            (Some((line, real)), None) => format!("line {line}, `{real}`, is missing from old_string"),
+            (None, copied) => format!("`{}` is not in the file", copied?),
+        })
+    })
+}
+
+impl fmt::Display for Closest {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(formatter, "The closest passage starts at line {}:", self.first_line)?;
+        if self.differences.is_empty() {
+            writeln!(formatter, "- its lines are indented differently, relative to one another")?;
+        }
+        for difference in &self.differences {
+            writeln!(formatter, "- {difference}")?;
+        }
+        write!(formatter, "It now reads:\n{}", self.text)
+    }
+}

@@ -1,0 +1,129 @@
+//! What is left of a line once its form is taken away.
+
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
+
+/// A word or one mark of punctuation, with the blanks before it.
+#[derive(Clone, Copy)]
+pub struct Token<'a> {
+    pub gap: &'a str,
+    pub text: &'a str,
+}
+
+/// The ASCII character that `character` passes for, or itself.
+pub fn plain(character: char) -> char {
+    match character {
+        '\0'..='\x7f' => character,
+        '\u{2018}'..='\u{201b}' | '\u{2032}' => '\'',
+        '\u{201c}'..='\u{201f}' | '\u{2033}' => '"',
+        '\u{2010}'..='\u{2015}' | '\u{2212}' | '\u{fe58}' | '\u{fe63}' => '-',
+        _ if is_space(character) => ' ',
+        _ => character,
+    }
+}
+
+pub fn is_space(character: char) -> bool {
+    character.is_whitespace() || matches!(character, '\u{200b}' | '\u{2060}' | '\u{feff}')
+}
+
+pub fn is_blank(text: &str) -> bool {
+    text.chars().all(is_space)
+}
+
+pub fn is_word(character: char) -> bool {
+    match character {
+        '\0'..='\x7f' => character.is_ascii_alphanumeric() || character == '_',
+        _ => character.is_alphanumeric() || is_combining_mark(character),
+    }
+}
+
+/// Whether two characters side by side are parts of one word, number or operator.
+pub fn joins(left: char, right: char) -> bool {
+    match (plain(left), plain(right)) {
+        ('=' | '!' | '<' | '>' | '+' | '-' | '*' | '/' | '%' | '&' | '|' | '^' | ':', '=')
+        | ('-' | '=', '>')
+        | ('<', '-')
+        | ('/', '*')
+        | ('*', '/')
+        | ('?', '.') => true,
+        (one @ ('+' | '-' | '*' | '/' | '&' | '|' | '<' | '>' | ':' | '.' | '?'), other) => one == other,
+        (one, other) => is_word(one) && is_word(other),
+    }
+}
+
+/// Whether `left` followed directly by `right` would run two tokens into one.
+pub fn run_together(left: &str, right: &str) -> bool {
+    left.chars().next_back().zip(right.chars().next()).is_some_and(|(left, right)| joins(left, right))
+}
+
+pub fn tokens(line: &str) -> impl Iterator<Item = Token<'_>> {
+    let mut rest = line;
+    std::iter::from_fn(move || {
+        let (gap, body) = rest.split_at(rest.find(|character| !is_space(character))?);
+        let length = match body.find(|character| !is_word(character)) {
+            Some(0) => body.chars().next()?.len_utf8(),
+            end => end.unwrap_or(body.len()),
+        };
+        let text;
+        (text, rest) = body.split_at(length);
+        Some(Token { gap, text })
+    })
+}
+
+/// Whether the blanks between two characters carry meaning. `Vec<T> = x` is the one common
+/// case of an operator's halves meeting by chance.
+fn needs_gap(left: char, right: char) -> bool {
+    joins(left, right) && (left, right) != ('>', '=')
+}
+
+impl Token<'_> {
+    /// Appends the token to a folded text.
+    pub fn fold_into(self, folded: &mut String) {
+        let edges = folded.chars().next_back().zip(self.text.chars().next());
+        if !self.gap.is_empty() && edges.is_some_and(|(left, right)| needs_gap(left, right)) {
+            folded.push(' ');
+        }
+        if self.text.is_ascii() {
+            folded.push_str(self.text);
+        } else if self.text.starts_with(is_word) {
+            folded.extend(self.text.nfd());
+        } else {
+            folded.extend(self.text.chars().map(plain));
+        }
+    }
+}
+
+/// `line` with plain characters, and with no blank but those that keep tokens apart.
+pub fn fold(line: &str) -> String {
+    let mut folded = String::with_capacity(line.len());
+    tokens(line).for_each(|token| token.fold_into(&mut folded));
+    folded
+}
+
+/// Appends what `fold` gives, several times faster for ASCII: every line of a file comes here.
+pub fn fold_onto(folded: &mut Vec<u8>, line: &str) {
+    if !line.is_ascii() {
+        return folded.extend(fold(line).bytes());
+    }
+    let (line, start) = (line.trim_ascii_start().as_bytes(), folded.len());
+    folded.extend_from_slice(line);
+    let (copy, mut length, mut is_after_gap) = (&mut folded[start..], 0, false);
+    for &byte in line {
+        if matches!(byte, b' ' | b'\t'..=b'\r') {
+            is_after_gap = length > 0;
+            continue;
+        }
+        if std::mem::take(&mut is_after_gap) && needs_gap(copy[length - 1].into(), byte.into()) {
+            copy[length] = b' ';
+            length += 1;
+        }
+        copy[length] = byte;
+        length += 1;
+    }
+    folded.truncate(start + length);
+}
+
+/// Whether two texts differ in nothing but quotes, dashes, kinds of space and composition.
+pub fn are_equivalent(one: &str, other: &str) -> bool {
+    one.nfd().map(plain).eq(other.nfd().map(plain))
+}

@@ -1,0 +1,35 @@
+//! How far a model's copy of a passage is from the file's text.
+
+use std::fmt;
+
+/// From strict to loose. Each level also forgives the slips of those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    Exact,
+    LineEndings,
+    Unicode,
+    TrailingBlanks,
+    FinalBlankLine,
+    Indentation,
+    Spacing,
+    BlankLines,
+    LineNumbers,
+    Escapes,
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Exact => "exact",
+            Self::LineEndings => "line endings",
+            Self::Unicode => "Unicode equivalents",
+            Self::TrailingBlanks => "trailing blanks",
+            Self::FinalBlankLine => "final blank line",
+            Self::Indentation => "indentation",
+            Self::Spacing => "spacing",
+            Self::BlankLines => "blank lines",
+            Self::LineNumbers => "line numbers",
+            Self::Escapes => "escapes",
+        })
+    }
+}

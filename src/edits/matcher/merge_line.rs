@@ -1,0 +1,66 @@
+//! The three-way merge within one line, token by token.
+
+use super::fold::{self, Token};
+use crate::edits::diff::differences;
+
+/// Where a token of the new copy came from in the old.
+#[derive(Clone, Copy, Default)]
+struct Origin {
+    /// The token that it keeps.
+    token: Option<usize>,
+    /// The token whose gap it has.
+    gap: Option<usize>,
+}
+
+/// The file's line, with the tokens and gaps changed that differ between the copies.
+pub fn merge_line(old: &str, new: &str, file: &str) -> String {
+    if old == new || old == file {
+        return if old == new { file } else { new }.to_owned();
+    }
+    let [old, new, file] = [old, new, file].map(|line| fold::tokens(line).collect::<Vec<_>>());
+    let mut line = String::new();
+    let mut last_kept = None;
+    for (token, origin) in new.iter().zip(origins(&old, &new)) {
+        let text = origin.token.and_then(|at| file.get(at)).map_or(token.text, |real| real.text);
+        // Between new neighbours, a gap that comes or goes could fuse or split a word or operator.
+        let were_neighbours = last_kept.zip(origin.token).is_some_and(|(last, this)| last + 1 == this);
+        let is_free = !line.is_empty() && (were_neighbours || !fold::run_together(&line, text));
+        let gaps = origin.gap.filter(|_| is_free).and_then(|at| old.get(at).zip(file.get(at)));
+        let gap = gaps.filter(|(copy, _)| copy.gap == token.gap).map_or(token.gap, |(_, real)| real.gap);
+        line.extend([gap, text]);
+        last_kept = origin.token;
+    }
+    line
+}
+
+fn origins<'a>(old: &[Token<'a>], new: &[Token<'a>]) -> Vec<Origin> {
+    let [old_texts, new_texts] =
+        [old, new].map(|line| line.iter().map(|token| token.text).collect::<Vec<_>>());
+    let kept = |at: usize| Origin { token: Some(at), gap: Some(at) };
+    let changes = differences(&old_texts, &new_texts);
+
+    let (mut origins, mut next_old) = (Vec::with_capacity(new.len()), 0);
+    for change in &changes {
+        origins.extend((next_old..change.old.start).map(kept));
+        origins.resize(change.new.end, Origin::default());
+        next_old = change.old.end;
+    }
+    origins.extend((next_old..old.len()).map(kept));
+
+    for change in changes.iter().filter(|change| !change.new.is_empty()) {
+        let first = new[change.new.start];
+        let hangs_on_left = first.gap.is_empty()
+            && (first.text.starts_with(['.', ',', ';', '(', '[', '?'])
+                || new[..change.new.start]
+                    .last()
+                    .is_some_and(|left| fold::run_together(left.text, first.text)));
+        // An insertion splits one gap in two, and only one half can stay as it was.
+        if !change.old.is_empty() || !hangs_on_left {
+            origins[change.new.start].gap = Some(change.old.start);
+            if let Some(next) = origins.get_mut(change.new.end).filter(|_| change.old.is_empty()) {
+                next.gap = None;
+            }
+        }
+    }
+    origins
+}

@@ -1,0 +1,183 @@
+//! Turning a model's `old_string` and `new_string` into a patch, forgiving slips of form and nothing else.
+//!
+//! The loose levels do not each search the file. One search, with all form folded away, finds every
+//! place that any of them could match; each place then gets the strictest level that fits it.
+
+mod closest;
+mod fit;
+mod fold;
+mod indentation;
+mod level;
+mod literal;
+mod merge;
+mod merge_line;
+mod pairing;
+mod passage;
+mod readings;
+mod refusal;
+mod search;
+
+use std::cell::LazyCell;
+use std::sync::Arc;
+
+pub use level::Level;
+pub use refusal::Refusal;
+
+use self::closest::Closest;
+use self::fit::{Copies, Fit};
+use self::indentation::Style;
+use self::passage::Passage;
+use self::readings::Reading;
+use self::search::{Folded, occurrences};
+use super::lines;
+use super::patch::{Change, Patch};
+use crate::protocol::text::shorten;
+
+/// The bytes of near matches that are compared in detail. Past that, they count as ambiguous.
+const COMPARISON_BUDGET: usize = 32 << 10;
+/// However long the passage, this many near matches are compared.
+const ALWAYS_COMPARED: usize = 8;
+
+#[derive(Debug)]
+pub struct Replacement {
+    pub patch: Patch,
+    pub level: Level,
+    /// How many places matched.
+    pub count: usize,
+}
+
+/// The changes to make, which are none if nothing matched, and their level.
+type Found = Result<(Vec<Change>, Level), Refusal>;
+
+/// Replaces the one place that matches `old`, or with `all` every such place.
+pub fn replace(base: Arc<str>, old: &str, new: &str, all: bool) -> Result<Replacement, Refusal> {
+    let [old, new] = [old, new].map(|text| text.strip_prefix(lines::BOM).unwrap_or(text));
+    let text = lines::with_line_feeds(&base);
+    let search = Search { base: &base, text: &text, folded: LazyCell::new(|| Folded::new(&text)), all };
+    let readings = readings::of(&lines::with_line_feeds(old), &lines::with_line_feeds(new));
+
+    for reading in readings.iter().filter(|reading| !reading.old.is_empty()) {
+        let (changes, level) = match search.literally(reading, old)? {
+            (none, _) if none.is_empty() => search.loosely(reading)?,
+            found => found,
+        };
+        if !changes.is_empty() {
+            let patch = Patch::from_changes(text.clone(), &changes).with_endings_of(base.clone());
+            return Ok(Replacement { patch, level: level.max(reading.level), count: changes.len() });
+        }
+    }
+    let likeliest = readings.iter().rfind(|reading| reading.is_likely).unwrap_or(&readings[0]);
+    Err(Refusal::NotFound {
+        closest: Closest::find(&search.folded, &Folded::new(&likeliest.old)),
+        has_replacement: !fold::is_blank(&likeliest.new)
+            && !likeliest.old.contains(&likeliest.new)
+            && text.contains(&likeliest.new),
+    })
+}
+
+struct Search<'a, F> {
+    base: &'a str,
+    /// `base` with `\n` for every line ending. Changes are made to this.
+    text: &'a str,
+    folded: LazyCell<Folded<'a>, F>,
+    all: bool,
+}
+
+impl<'a, F: FnOnce() -> Folded<'a>> Search<'a, F> {
+    /// `verbatim` is the model's text with its own line endings.
+    fn literally(&self, reading: &Reading, verbatim: &str) -> Found {
+        let (text, old, new) = (self.text, &reading.old, &reading.new);
+        let mut starts = if reading.whole_lines_only { Vec::new() } else { occurrences(text, old) };
+        if starts.is_empty() {
+            return Ok((Vec::new(), Level::Exact));
+        }
+        let is_as_sent = self.base.len() == text.len() && verbatim == old;
+        let exact = if is_as_sent { starts.clone() } else { occurrences(self.base, verbatim) };
+        if let ([only], false) = (&exact[..], self.all) {
+            let start = only - self.base[..*only].matches("\r\n").count();
+            starts.retain(|other| other.abs_diff(start) <= usize::from(verbatim.starts_with('\n')));
+        }
+        let level = if exact.len() >= starts.len() { Level::Exact } else { Level::LineEndings };
+
+        match (&starts[..], self.all) {
+            ([_, _, ..], false) => return Err(self.ambiguity(starts)),
+            (&[start], false) if literal::changes_a_cut_token(text, start, old, new) => {
+                let line = text[..start].matches('\n').count();
+                let lines: Vec<&str> = text.split('\n').skip(line).take(old.lines().count()).collect();
+                return Err(Refusal::CutToken { line: line + 1, text: shorten(&lines.join("\n"), 4_000) });
+            }
+            (&[start], _) if literal::is_dedented(text, start, old, new) => {
+                let mut found = self.loosely(reading).unwrap_or((Vec::new(), level));
+                found.0.retain(|change| change.range.contains(&start));
+                if !found.0.is_empty() {
+                    return Ok(found);
+                }
+            }
+            _ => {}
+        }
+        starts.dedup_by(|next, last| *next < *last + old.len());
+        Ok((
+            starts
+                .iter()
+                .map(|&start| Change { range: start..start + old.len(), text: new.clone() })
+                .collect(),
+            level,
+        ))
+    }
+
+    fn loosely(&self, reading: &Reading) -> Found {
+        let needle = Folded::new(&reading.old).text;
+        let folded = &*self.folded;
+        let places = if needle.is_empty() { Vec::new() } else { folded.find(&needle) };
+        let copies = Copies {
+            old: Passage::new(&reading.old),
+            new: Passage::new(&reading.new),
+            whole_lines_only: reading.whole_lines_only,
+        };
+        let style = LazyCell::new(|| Style::of(self.text));
+
+        let mut budget = COMPARISON_BUDGET + if self.all { 4 * self.text.len() } else { 0 };
+        let (mut fits, mut taken_until): (Vec<Fit<'_>>, _) = (Vec::new(), 0);
+        for (compared, place) in places.iter().enumerate() {
+            if self.all && place.start < taken_until {
+                continue;
+            }
+            let lines = folded.lines_of(place);
+            budget = budget.saturating_sub(lines.len());
+            if budget == 0 && compared >= ALWAYS_COMPARED {
+                let numbers = places.iter().map(|place| folded.lines[folded.line_at(place.start)].number + 1);
+                return Err(if self.all {
+                    Refusal::TooManyNearMatches
+                } else {
+                    Refusal::Ambiguous(numbers.collect())
+                });
+            }
+            if let Some(fit) = Fit::new(self.text, folded.source_of(place), lines, &copies, &style) {
+                fits.push(fit);
+                taken_until = place.end;
+            }
+        }
+
+        let rank = |fit: &Fit<'_>| (fit.level, !(fit.starts_line && fit.ends_line));
+        let Some(strictest) = fits.iter().map(rank).min() else { return Ok((Vec::new(), Level::Exact)) };
+        fits.retain(|fit| if self.all { fit.level == strictest.0 } else { rank(fit) == strictest });
+        if fits.len() > 1 && !self.all {
+            return Err(self.ambiguity(fits.iter().map(|fit| fit.range.start)));
+        }
+        if fits.windows(2).any(|pair| pair[1].range.start < pair[0].range.end) {
+            return Err(Refusal::TooManyNearMatches);
+        }
+        let change = |fit: &Fit<'_>| Change { range: fit.range.clone(), text: merge::merge(&copies, fit) };
+        Ok((fits.iter().map(change).collect(), strictest.0))
+    }
+
+    /// `starts` are in order.
+    fn ambiguity(&self, starts: impl IntoIterator<Item = usize>) -> Refusal {
+        let line_starts = lines::starts(self.text);
+        let line_of = |offset| line_starts.partition_point(|&start| start <= offset);
+        Refusal::Ambiguous(starts.into_iter().map(line_of).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests;

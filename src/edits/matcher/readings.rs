@@ -1,0 +1,170 @@
+//! The ways to read a call whose text may be wrapped in line numbers or escapes.
+
+use super::fold::is_blank;
+use super::level::Level;
+
+pub struct Reading {
+    pub old: String,
+    pub new: String,
+    pub level: Level,
+    /// A numbered line is a whole line.
+    pub whole_lines_only: bool,
+    /// Whether the text itself suggests this reading, without a match to confirm it.
+    pub is_likely: bool,
+}
+
+/// From strict to loose, starting with the text as it came.
+pub fn of(old: &str, new: &str) -> Vec<Reading> {
+    let reading = |old: String, new: String, level, is_likely| Reading {
+        old,
+        new,
+        level,
+        whole_lines_only: false,
+        is_likely,
+    };
+    let mut plain = vec![reading(old.to_owned(), new.to_owned(), Level::Exact, true)];
+    if old.contains('\\') {
+        let is_one_line = !old.contains('\n');
+        let both = |text: &str| line_breaks_outside_quotes(&quotes(text)?);
+        for unescape in [as_json, line_breaks_outside_quotes, line_breaks, quotes, both] {
+            let Some(unescaped) = unescape(old).filter(|text| plain.iter().all(|known| known.old != *text))
+            else {
+                continue;
+            };
+            // A replacement with real line breaks was not escaped along with its original.
+            let is_escaped = !(is_one_line && new.contains('\n'));
+            let Some(new) = (if is_escaped { unescape(new) } else { Some(new.to_owned()) }) else { continue };
+            let is_likely = is_one_line && line_breaks_outside_quotes(old).is_some_and(|text| text != old);
+            plain.push(reading(unescaped, new, Level::Escapes, is_likely && plain.len() == 1));
+        }
+    }
+    let with_numbered = |reading: Reading| {
+        let numbered = without_numbers(&reading);
+        [Some(reading), numbered]
+    };
+    plain.into_iter().flat_map(with_numbered).flatten().collect()
+}
+
+/// Text that went through a JSON encoder twice. An escaped quote or backslash is the evidence.
+fn as_json(text: &str) -> Option<String> {
+    let unescaped: String = serde_json::from_str(&format!("\"{}\"", text.replace('\t', "\\t"))).ok()?;
+    let is_evident = text.contains("\\\"") || text.contains("\\\\") || text.contains("\\u");
+    if is_evident { Some(unescaped.replace("\r\n", "\n")) } else { line_breaks_outside_quotes(text) }
+}
+
+/// Where only the layout was escaped, a `\n` in a string literal belongs to the code.
+fn line_breaks_outside_quotes(text: &str) -> Option<String> {
+    unescape_layout(text, |line, rest| {
+        let is_open = |quote: &str| {
+            line.replace("\\\\", "")
+                .replace(&format!("\\{quote}"), "")
+                .replace(&quote.repeat(3), "")
+                .matches(quote)
+                .count()
+                % 2
+                == 1
+        };
+        // An apostrophe is too common to be taken for a quote unless the literal ends right here.
+        is_open("\"") || (rest.starts_with('\'') && is_open("'"))
+    })
+}
+
+fn line_breaks(text: &str) -> Option<String> {
+    unescape_layout(text, |_, _| false)
+}
+
+fn quotes(text: &str) -> Option<String> {
+    Some(text.replace("\\\"", "\"").replace("\\'", "'").replace("\\`", "`"))
+}
+
+/// `is_literal` sees the line up to an escape and the text after it.
+fn unescape_layout(text: &str, is_literal: impl Fn(&str, &str) -> bool) -> Option<String> {
+    const LONGEST_LINE: usize = 2_000;
+    if text.contains('\n') {
+        return None;
+    }
+    let (mut result, mut line_start, mut rest) = (String::new(), 0, text);
+    while let Some((before, escape)) = rest.split_once('\\') {
+        result.push_str(before);
+        let layout = [("r\\n", '\n'), ("n", '\n'), ("t", '\t')]
+            .into_iter()
+            .find_map(|(name, character)| Some((character, escape.strip_prefix(name)?)));
+        let line = &result[line_start..];
+        match layout.filter(|(_, after)| line.len() > LONGEST_LINE || !is_literal(line, after)) {
+            Some((character, after)) => {
+                result.push(character);
+                line_start = if character == '\n' { result.len() } else { line_start };
+                rest = after;
+            }
+            None => {
+                result.push('\\');
+                rest = escape;
+            }
+        }
+    }
+    Some(result + rest)
+}
+
+struct Numbered<'a> {
+    number: usize,
+    /// `None` on a blank line that has lost it.
+    separator: Option<char>,
+    rest: &'a str,
+}
+
+/// Such as `   12<tab>`, `12: `, `L12 | ` or `src/a.rs:12:`.
+fn numbered(line: &str) -> Option<Numbered<'_>> {
+    let parse = |line| -> Option<Numbered<'_>> {
+        let line = str::trim_start_matches(line, [' ', 'L']);
+        let (digits, after) =
+            line.split_at(line.find(|digit: char| !digit.is_ascii_digit()).unwrap_or(line.len()));
+        let after = after.strip_prefix(' ').filter(|bar| bar.starts_with(['|', '│'])).unwrap_or(after);
+        let mut rest = after.chars();
+        let separator = rest.next();
+        let is_known = separator.is_none_or(|separator| "\t:|│→ ".contains(separator));
+        Some(Numbered { number: digits.parse().ok().filter(|_| is_known)?, separator, rest: rest.as_str() })
+    };
+    parse(line).or_else(|| {
+        let (path, rest) = line.split_once(':')?;
+        parse(rest).filter(|found| found.separator == Some(':') && path.contains('.'))
+    })
+}
+
+fn without_numbers(reading: &Reading) -> Option<Reading> {
+    let lines = reading.old.split('\n').filter(|line| !is_blank(line));
+    let lines: Vec<Numbered<'_>> = lines.map(numbered).collect::<Option<_>>()?;
+    let separator = lines.iter().find_map(|line| line.separator)?;
+    let is_ours = |line: &Numbered<'_>| line.separator.is_none_or(|other| other == separator);
+    let count_up =
+        lines.windows(2).all(|pair| matches!(pair[1].number.checked_sub(pair[0].number), Some(1..=3)));
+    if !count_up || !lines.iter().all(is_ours) || (separator == ' ' && lines.len() < 2) {
+        return None;
+    }
+    // Indentation is nearly always even, so an odd space belongs to the separator.
+    let spaces = |line: &Numbered<'_>| line.rest.len() - line.rest.trim_start_matches(' ').len();
+    let least_spaces = lines.iter().filter(|line| !is_blank(line.rest)).map(spaces).min()?;
+    let is_padded = separator != '\t' && least_spaces % 2 == 1;
+    let last = lines.last()?.number.saturating_add(reading.new.lines().count());
+    let plausible = lines.first()?.number..=last;
+
+    let strip = |text: &str| {
+        let strip_line = |line| match numbered(line) {
+            Some(found) if is_ours(&found) && plausible.contains(&found.number) => {
+                found.rest.strip_prefix(' ').filter(|_| is_padded).unwrap_or(found.rest)
+            }
+            _ => line,
+        };
+        text.split('\n').map(strip_line).collect::<Vec<_>>().join("\n")
+    };
+    // A number in a replacement that has no others is code, such as a key in a table.
+    let is_new_numbered =
+        reading.new.split('\n').filter(|line| numbered(line).is_some_and(|found| is_ours(&found)));
+    let is_new_numbered = 3 * is_new_numbered.count() >= reading.new.lines().count().min(3 * lines.len());
+    Some(Reading {
+        old: strip(&reading.old),
+        new: if is_new_numbered { strip(&reading.new) } else { reading.new.clone() },
+        level: reading.level.max(Level::LineNumbers),
+        whole_lines_only: true,
+        is_likely: reading.is_likely,
+    })
+}

@@ -1,0 +1,120 @@
+//! Noticing a note such as `// ... rest unchanged` where the model was to repeat the code.
+
+use super::lines;
+use super::patch::Patch;
+
+const COMMENT_MARKS: &[&str] = &["//", "#", "/*", "*", "--", "<!--", ";", "%", "{/*", "\"\"\"", "(", "["];
+const ELLIPSES: &[&str] = &["...", "…"];
+/// Enough by themselves.
+const PHRASES: &[&str] = &[
+    "rest unchanged",
+    "remains unchanged",
+    "remain unchanged",
+    "remains the same",
+    "remain the same",
+    "stays the same",
+    "same as before",
+    "for brevity",
+    "rest of the code",
+    "rest of the file",
+    "rest of code",
+    "rest of file",
+    "code unchanged",
+    "existing code",
+    "previous code",
+    "original code",
+];
+/// Enough beside an ellipsis, or as all that a short comment says.
+const WORDS: &[&str] = &[
+    "rest",
+    "remaining",
+    "remainder",
+    "existing",
+    "unchanged",
+    "omitted",
+    "truncated",
+    "same",
+    "previous",
+    "other",
+];
+/// A placeholder stands for more than it takes up.
+const LEAST_LINES_LOST: usize = 2;
+
+impl Patch {
+    /// The first added line that seems to stand for removed ones.
+    pub fn placeholder(&self) -> Option<&str> {
+        let base = lines::split(&self.base);
+        let (added, removed) = self.size();
+        self.hunks.iter().find_map(|hunk| {
+            // Blank lines and braces that happen to be equal can cut one loss into many hunks.
+            let lost =
+                hunk.lines.len().saturating_sub(hunk.text.lines().count()).max(removed.saturating_sub(added));
+            let mut notes = hunk.text.lines().map(str::trim).filter(|_| !hunk.lines.is_empty() || lost > 0);
+            let is_new = |line: &str| base.iter().all(|known| known.trim() != line);
+            notes.find(|line| is_placeholder(line, lost >= LEAST_LINES_LOST) && is_new(line))
+        })
+    }
+}
+
+fn is_placeholder(line: &str, lines_are_lost: bool) -> bool {
+    let has_ellipsis = ELLIPSES.iter().any(|mark| line.contains(mark));
+    let is_spread = line
+        .strip_prefix("...")
+        .is_some_and(|rest| rest.starts_with(char::is_alphabetic) && !rest.contains(' '));
+    let is_remark = COMMENT_MARKS.iter().chain(ELLIPSES).any(|mark| line.starts_with(mark)) && !is_spread;
+    if !is_remark {
+        return false;
+    }
+    let lower = line.to_lowercase();
+    let words: Vec<&str> =
+        lower.split(|letter: char| !letter.is_alphabetic()).filter(|word| !word.is_empty()).collect();
+    let has_phrase = PHRASES.iter().any(|phrase| lower.contains(phrase));
+    let has_word = words.iter().any(|word| WORDS.contains(word));
+    match (has_ellipsis, lines_are_lost) {
+        (true, true) => has_phrase || has_word || words.is_empty(),
+        (true, false) => has_phrase || words.contains(&"unchanged"),
+        (false, true) => {
+            has_phrase
+                || (words.len() <= 4 && words.iter().any(|word| ["unchanged", "omitted"].contains(word)))
+        }
+        (false, false) => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn is_flagged(line: &str) -> bool {
+        let base: String = (0..20).map(|line| format!("step({line});\n")).collect();
+        Patch::between(base.into(), &format!("step(0);\n  {line}\nstep(19);\n")).placeholder().is_some()
+    }
+
+    #[test]
+    fn a_note_in_place_of_code_is_found() {
+        for line in [
+            "// ... rest unchanged",
+            "# ... existing code ...",
+            "/* The rest of the file stays the same */",
+            "<!-- other sections omitted -->",
+            "-- … remaining functions",
+            "// ...",
+            "...",
+            "[Rest of the code remains unchanged]",
+        ] {
+            assert!(is_flagged(line), "{line}");
+        }
+    }
+
+    #[test]
+    fn code_and_ordinary_comments_are_not() {
+        for line in
+            ["...rest,", "f(...rest);", "// Skip the rest if it is empty.", "log(\"existing code...\")"]
+        {
+            assert!(!is_flagged(line), "{line}");
+        }
+        let moved = Patch::between("// ...\na\nb\nc\nd\ne\n".into(), "a\n// ...\n");
+        let grown = Patch::between("a\n".into(), "a\n# The existing code needs this.\nb\n");
+        assert_eq!((moved.placeholder(), grown.placeholder()), (None, None));
+    }
+}

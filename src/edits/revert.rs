@@ -1,0 +1,86 @@
+//! Taking a patch back out of a text that the user has gone on working in.
+
+use std::sync::Arc;
+
+use super::anchor::Drift;
+use super::lines;
+use super::patch::{Hunk, Patch, smallest_anchor};
+
+pub struct Reverted {
+    /// Applies to the present text.
+    pub patch: Patch,
+    /// Where in the present text, from 0, a hunk has been changed since and so stays.
+    pub conflicts: Vec<usize>,
+}
+
+impl Patch {
+    /// Reverts each hunk whose lines are as it left them.
+    pub fn reverted_in(&self, current: Arc<str>) -> Reverted {
+        let (base, result) = (lines::split(&self.base), self.result());
+        let since_result = Drift::new(&result, &current);
+        let since_base = Drift::new(&self.base, &current);
+        let line_count = lines::split(&result).len();
+
+        let (mut hunks, mut conflicts): (Vec<Hunk>, _) = (Vec::new(), Vec::new());
+        let mut shift = 0;
+        for hunk in &self.hunks {
+            let start = hunk.lines.start.saturating_add_signed(shift);
+            let lines = start..start + lines::split(&hunk.text).len();
+            shift += lines.len().cast_signed() - hunk.lines.len().cast_signed();
+            // The editor's own undo may have been there first.
+            if current == self.base || (since_base.spares(&hunk.lines) && !since_result.spares(&lines)) {
+                continue;
+            }
+            // Removed lines can go back beside either of their neighbours.
+            let next_line = (lines.is_empty() && start < line_count).then(|| start..start + 1);
+            let moved =
+                [smallest_anchor(&lines, line_count)].into_iter().chain(next_line).find_map(|anchor| {
+                    let text = base[hunk.lines.clone()].concat();
+                    since_result.move_hunk(&Hunk { lines: lines.clone(), text, anchor })
+                });
+            match moved.filter(|moved| hunks.last().is_none_or(|last| last.lines.end <= moved.lines.start)) {
+                Some(moved) => hunks.push(moved),
+                None => conflicts.push(since_result.line_now(start)),
+            }
+        }
+        conflicts.dedup();
+        Reverted { patch: Self { base: current, hunks }, conflicts }
+    }
+
+    /// One patch for this and a later one, leaving out whatever else was typed between them.
+    /// `None` if that typing touched this patch's lines.
+    pub fn followed_by(&self, later: &Self) -> Option<Self> {
+        let before = self.reverted_in(later.base.clone());
+        before.conflicts.is_empty().then(|| Self::between(before.patch.result().into(), &later.result()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(base: &str, result: &str, current: &str, expected: &str, conflicts: &[usize]) {
+        let reverted = Patch::between(base.into(), result).reverted_in(current.into());
+        assert_eq!((&*reverted.patch.result(), &*reverted.conflicts), (expected, conflicts));
+    }
+
+    #[test]
+    fn keeps_what_was_typed_since() {
+        check("a\nb\nc\n", "a\nB\nc\n", "mine\na\nB\nc!\n", "mine\na\nb\nc!\n", &[]);
+        check("a\nb\nc\n", "a\nc\n", "a!\nc\n", "a!\nb\nc\n", &[]);
+        check("", "a\nb\n", "a\nb\nmine\n", "mine\n", &[]);
+        check("0\na\n}\nb\n", "0\na\n}\nc\n}\nb\n", "mine\na\n}\nc\n}\nb\n", "mine\na\n}\nb\n", &[]);
+    }
+
+    #[test]
+    fn a_hunk_that_was_changed_since_stays_and_the_others_go() {
+        check("a\nb\nc\n", "A\nb\nC\n", "0\nA\nb\nC!\n", "0\na\nb\nC!\n", &[3]);
+        check("a\nc\n", "a\nb\nc\n", "a\nb!\nc\n", "a\nb!\nc\n", &[1]);
+    }
+
+    #[test]
+    fn a_hunk_that_is_already_undone_is_left_alone() {
+        check("a\nb\nc\n", "a\nc\n", "a\nb\nc\nmine\n", "a\nb\nc\nmine\n", &[]);
+        check("a\nb\nc\n", "A\nb\nC\n", "a\nb\nC\n", "a\nb\nc\n", &[]);
+    }
+}

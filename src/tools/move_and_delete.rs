@@ -1,0 +1,168 @@
+//! `move_file` and `delete_file`: a file leaves its place.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use crate::blocking;
+use crate::edits::Patch;
+use crate::protocol::{Action, Effect, Location, ToolSpec};
+use crate::workspace::{ApplyError, Landing};
+
+pub struct MoveFile;
+pub struct DeleteFile;
+
+#[derive(Deserialize)]
+struct MoveArguments {
+    source: String,
+    destination: String,
+}
+
+#[derive(Deserialize)]
+struct DeleteArguments {
+    file_path: String,
+}
+
+struct Departure {
+    path: PathBuf,
+    /// `None` deletes the file.
+    destination: Option<PathBuf>,
+    action: Action,
+    /// As the file was when the action was described. `None` if it is not text.
+    text: Option<Arc<str>>,
+}
+
+#[async_trait]
+impl Tool for MoveFile {
+    fn spec(&self) -> ToolSpec {
+        ToolSpec {
+            name: "move_file",
+            description: "Move or rename one file. References to it are not updated.",
+            parameters: schema(
+                2,
+                &[
+                    ("source", "string", "The file."),
+                    ("destination", "string", "Its new path, which must be free."),
+                ],
+            ),
+        }
+    }
+
+    async fn prepare(
+        &self,
+        arguments: Value,
+        context: &ToolContext,
+    ) -> Result<Box<dyn Invocation>, ToolError> {
+        let MoveArguments { source, destination } = parse(arguments)?;
+        let (from, to) = (resolve_file(&source, context).await?, context.resolve(&destination).await?);
+        if destination.ends_with('/') || !to.is_absolute() {
+            return Err(ToolError(
+                "The destination must be a path that ends with the file's new name.".to_owned(),
+            ));
+        }
+        if context.workspace.is_taken(&to).await {
+            return Err(context.error_in(&from, ApplyError::Occupied(context.workspace.name(&to))));
+        }
+        let title = format!("Move {} to {}", context.workspace.name(&from), context.workspace.name(&to));
+        let action = Action::new(title, Effect::Move { from: from.clone(), to: to.clone() });
+        let text = context.workspace.read(&from).await.ok();
+        Ok(Departure { path: from, destination: Some(to), action, text }.with_doubt(context).await)
+    }
+}
+
+#[async_trait]
+impl Tool for DeleteFile {
+    fn spec(&self) -> ToolSpec {
+        ToolSpec {
+            name: "delete_file",
+            description: "Delete one file. Unlike rm, the user can undo it.",
+            parameters: schema(1, &[("file_path", "string", "The file.")]),
+        }
+    }
+
+    async fn prepare(
+        &self,
+        arguments: Value,
+        context: &ToolContext,
+    ) -> Result<Box<dyn Invocation>, ToolError> {
+        let DeleteArguments { file_path } = parse(arguments)?;
+        let path = resolve_file(&file_path, context).await?;
+        let text = context.workspace.read(&path).await.ok();
+        let shown = text.clone().unwrap_or_default();
+        let diff = blocking::run(move || Patch::between(shown, "").diff()).await;
+        let effect = Effect::Edit { at: Location { path: path.clone(), line: 0 }, diff, hunks: Vec::new() };
+        let action = Action::new(format!("Delete {}", context.workspace.name(&path)), effect);
+        Ok(Departure { path, destination: None, action, text }.with_doubt(context).await)
+    }
+}
+
+async fn resolve_file(name: &str, context: &ToolContext) -> Result<PathBuf, ToolError> {
+    context.workspace.resolve_plain_file(name).await.map_err(|error| ToolError(format!("{name} {error}.")))
+}
+
+impl Departure {
+    async fn with_doubt(mut self, context: &ToolContext) -> Box<dyn Invocation> {
+        if context.workspace.unsaved_at(&self.path).await.is_some() {
+            let name = context.workspace.name(&self.path);
+            self.action.doubt =
+                Some(format!("{name} has unsaved changes, of which a copy would be stored first"));
+        }
+        Box::new(self)
+    }
+
+    /// Typing goes along with a move, unless the move was allowed for a file with nothing unsaved.
+    async fn change_since_described(&self, context: &ToolContext) -> Option<ToolError> {
+        let matters = self.destination.is_none() || self.action.doubt.is_none();
+        (matters && context.workspace.read(&self.path).await.ok() != self.text)
+            .then(|| context.error_in(&self.path, "changed in the meantime, so it was left where it is"))
+    }
+}
+
+#[async_trait]
+impl Invocation for Departure {
+    fn action(&self) -> Action {
+        self.action.clone()
+    }
+
+    async fn withdrawn(&mut self, context: &ToolContext) -> ToolError {
+        let mut changes = context.workspace.buffers.watch();
+        loop {
+            if let Some(change) = self.change_since_described(context).await {
+                return change;
+            }
+            // The workspace outlives this call, so waiting cannot fail.
+            let _ = changes.changed().await;
+        }
+    }
+
+    async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let (workspace, path) = (&context.workspace, &self.path);
+        let copy = workspace.rescue(path).await.map_err(|error| {
+            context.error_in(path, format!("was left alone, because the copy of its unsaved text {error}"))
+        })?;
+        if let Some(change) = self.change_since_described(context).await {
+            return Err(change);
+        }
+        let name = workspace.name(path);
+        let (landing, text) = match &self.destination {
+            Some(to) => {
+                (workspace.move_file(path, to).await, format!("Moved {name} to {}.", workspace.name(to)))
+            }
+            None => (workspace.delete_file(path).await, format!("Deleted {name}.")),
+        };
+        let is_still_open =
+            landing.map_err(|error| context.error_in(path, error))? == Landing::DiskBehindEditor;
+        let notices = [
+            is_still_open.then(|| format!("{name} is gone: close its buffer.")),
+            copy.map(|copy| format!("The unsaved text of {name} is stored in {}", copy.display())),
+        ];
+        Ok(ToolOutput {
+            text,
+            notice: notices.into_iter().flatten().reduce(|one, next| format!("{one} {next}")),
+        })
+    }
+}

@@ -1,0 +1,66 @@
+//! What a person and the model are shown of a patch.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::edits::Patch;
+use crate::edits::syntax::Language;
+use crate::protocol::Hunk;
+use crate::protocol::text::one_line;
+
+/// The rest are offered as these are settled.
+const MAX_HUNKS_OFFERED: usize = 40;
+const MAX_SYNTAX_ERRORS: usize = 3;
+
+#[derive(Clone)]
+pub struct Review {
+    /// The text that was reviewed.
+    pub base: Arc<str>,
+    /// Such as `+2 -1`.
+    pub size: String,
+    pub diff: String,
+    /// Empty unless there are several.
+    pub hunks: Vec<Hunk>,
+    pub hunk_count: usize,
+    pub warnings: Vec<String>,
+    pub doubt: Option<String>,
+}
+
+impl Review {
+    /// Parses the file, so call it off the async thread.
+    pub fn of(path: &Path, patch: &Patch) -> Self {
+        let hunk_count = patch.sections().count();
+        let hunk = |(at, section): (usize, Patch)| Hunk {
+            title: format!("hunk {} of {hunk_count} ({})", at + 1, size_of(&section)),
+            line: section.first_line(),
+            diff: section.diff(),
+        };
+        let offered = if hunk_count > 1 { MAX_HUNKS_OFFERED } else { 0 };
+        let errors = Language::of(path).map(|language| language.errors_added_by(patch)).unwrap_or_default();
+        Self {
+            base: patch.base().clone(),
+            size: size_of(patch),
+            diff: patch.diff(),
+            hunks: patch.sections().take(offered).enumerate().map(hunk).collect(),
+            hunk_count,
+            warnings: errors
+                .iter()
+                .take(MAX_SYNTAX_ERRORS)
+                .map(|error| format!("New syntax error at {error}"))
+                .collect(),
+            doubt: patch.placeholder().map(|line| {
+                format!(
+                    "`{}` looks like a placeholder, and the code that it stands for would be lost",
+                    one_line(line, 80)
+                )
+            }),
+        }
+    }
+}
+
+fn size_of(patch: &Patch) -> String {
+    match patch.size() {
+        (added, 0) => format!("+{added}"),
+        (added, removed) => format!("+{added} -{removed}"),
+    }
+}

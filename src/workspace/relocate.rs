@@ -1,0 +1,86 @@
+//! Moving and removing files, through the editor where it has them open.
+
+use std::path::{Path, PathBuf};
+
+use tokio::time::timeout;
+
+use super::apply::{DEADLINE, REPORT_DELAY};
+use super::{ApplyError, BufferView, EditAnswer, Editor, FileError, Landing, Workspace, disk};
+use crate::{blocking, config};
+
+impl Workspace {
+    /// Whether a file is at `path`, on disk or in the editor.
+    pub async fn is_taken(&self, path: &Path) -> bool {
+        self.buffers.has_any_at(path) || tokio::fs::symlink_metadata(path).await.is_ok()
+    }
+
+    /// Stores a copy of a buffer's unsaved text where no editor will touch it, and says where.
+    pub async fn rescue(&self, path: &Path) -> Result<Option<PathBuf>, FileError> {
+        let Some(buffer) = self.unsaved_at(path).await else { return Ok(None) };
+        blocking::run(move || {
+            let folder =
+                config::state_folder().ok_or_else(|| std::io::Error::other("there is no home folder"))?;
+            disk::store_copy(&folder.join("unsaved"), &buffer.path, &buffer.text()).map(Some)
+        })
+        .await
+    }
+
+    pub(super) async fn relocate(&self, from: &Path, to: &Path) -> Result<Landing, ApplyError> {
+        if self.is_taken(to).await {
+            return Err(ApplyError::Occupied(self.name(to)));
+        }
+        let buffer = self.buffers.at(from);
+        if let Some((editor, buffer)) = self.editor_holding(buffer.as_ref()) {
+            self.confirm(editor.rename(buffer, &self.roots.as_given(to)), from).await?;
+        } else if self.unsaved_at(from).await.is_some() {
+            return Err(ApplyError::UnsavedAndImmovable);
+        } else {
+            let (from, to) = (from.to_owned(), to.to_owned());
+            blocking::run(move || disk::rename(&from, &to)).await?;
+        }
+        Ok(self.let_go(buffer).await)
+    }
+
+    pub(super) async fn remove(&self, path: &Path) -> Result<Landing, ApplyError> {
+        let buffer = self.buffers.at(path);
+        match self.editor_holding(buffer.as_ref()) {
+            Some((editor, buffer)) => self.confirm(editor.delete(buffer), path).await?,
+            None => tokio::fs::remove_file(path).await.map_err(FileError::from)?,
+        }
+        Ok(self.let_go(buffer).await)
+    }
+
+    /// A buffer that was opened through a symlink is left out: the editor would act on the link.
+    fn editor_holding<'a>(
+        &'a self,
+        buffer: Option<&'a BufferView>,
+    ) -> Option<(&'a dyn Editor, &'a BufferView)> {
+        let is_direct = |buffer: &&BufferView| buffer.key == self.roots.as_given(&buffer.path);
+        self.editor.as_deref().filter(|editor| editor.moves_files()).zip(buffer.filter(is_direct))
+    }
+
+    /// The editor's word counts only if `gone` really is.
+    async fn confirm(
+        &self,
+        request: impl Future<Output = EditAnswer>,
+        gone: &Path,
+    ) -> Result<(), ApplyError> {
+        let answer = timeout(DEADLINE, request).await;
+        match (answer, tokio::fs::try_exists(gone).await) {
+            (Ok(EditAnswer::Refused(reason)), _) => Err(ApplyError::Refused(reason)),
+            (Ok(EditAnswer::Accepted), Ok(false)) => Ok(()),
+            _ => Err(ApplyError::Unconfirmed),
+        }
+    }
+
+    /// Helix keeps the buffer of a deleted file. It must not pass for the file.
+    async fn let_go(&self, buffer: Option<BufferView>) -> Landing {
+        let Some(buffer) = buffer else { return Landing::Disk };
+        if timeout(REPORT_DELAY, self.buffers.until(|| self.buffers.get(&buffer.key).is_none())).await.is_ok()
+        {
+            return Landing::Buffer;
+        }
+        self.buffers.orphan(&buffer.key);
+        Landing::DiskBehindEditor
+    }
+}

@@ -1,0 +1,80 @@
+//! What a model has seen of each file, so that it never overwrites text that it has not.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use parking_lot::Mutex;
+
+use crate::edits::lines;
+
+/// Belongs to one conversation. Its methods read whole texts, so call them off the async thread.
+#[derive(Default)]
+pub struct Seen(Mutex<HashMap<PathBuf, Sighting>>);
+
+struct Sighting {
+    fingerprint: u64,
+    /// In order of their starts.
+    lines: Vec<Range<usize>>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Knowledge {
+    Unread,
+    Outdated,
+    /// With the first line that was not seen, from 0.
+    Partial(usize),
+    Whole,
+}
+
+impl Seen {
+    pub fn note_lines(&self, path: &Path, text: &str, lines: Range<usize>) {
+        let fingerprint = fingerprint(text);
+        let mut all = self.0.lock();
+        let sighting = all.entry(path.to_owned()).or_insert(Sighting { fingerprint, lines: Vec::new() });
+        if std::mem::replace(&mut sighting.fingerprint, fingerprint) != fingerprint {
+            sighting.lines.clear();
+        }
+        sighting.lines.push(lines);
+        sighting.lines.sort_by_key(|lines| lines.start);
+    }
+
+    pub fn note_whole(&self, path: &Path, text: &str) {
+        self.note_lines(path, text, 0..usize::MAX);
+    }
+
+    /// A model that knew all of a file knows it after its own edit too.
+    pub fn note_edit(&self, path: &Path, before: &str, after: &str) {
+        if self.knowledge_of(path, before) == Knowledge::Whole {
+            self.note_whole(path, after);
+        }
+    }
+
+    pub fn knowledge_of(&self, path: &Path, text: &str) -> Knowledge {
+        if text.trim().is_empty() {
+            return Knowledge::Whole;
+        }
+        let (fingerprint, line_count) = (fingerprint(text), text.lines().count());
+        match self.0.lock().get(path) {
+            None => Knowledge::Unread,
+            Some(sighting) if sighting.fingerprint != fingerprint => Knowledge::Outdated,
+            Some(sighting) => {
+                let extend = |end: usize, lines: &Range<usize>| {
+                    if lines.start <= end { end.max(lines.end) } else { end }
+                };
+                match sighting.lines.iter().fold(0, extend) {
+                    end if end < line_count => Knowledge::Partial(end),
+                    _ => Knowledge::Whole,
+                }
+            }
+        }
+    }
+}
+
+/// Ignores what an editor changes by loading or saving a file.
+fn fingerprint(text: &str) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    lines::content(text).lines().for_each(|line| line.hash(&mut hasher));
+    hasher.finish()
+}

@@ -1,0 +1,157 @@
+//! Taking back what the last run did, and nothing that the user has done since.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::disk::Snapshot;
+use super::journal::Step;
+use super::{ApplyError, FileError, Landing, Workspace, disk};
+use crate::blocking;
+use crate::edits::Patch;
+
+#[derive(Default)]
+pub struct Undone {
+    /// The names of the files in which something was taken back.
+    pub files: Vec<String>,
+    /// What stays, or what the user has to do, one line each.
+    pub problems: Vec<String>,
+}
+
+impl Workspace {
+    /// `None` if no run is left to undo. Steps that the editor would not take can be tried again.
+    pub async fn undo_last_run(&self) -> Option<Undone> {
+        let (mut undone, mut to_retry) = (Undone::default(), Vec::new());
+        for step in self.journal.take_last_run()?.into_iter().rev() {
+            let result = match &step {
+                Step::Edited { path, patch } => self.revert(path, patch, &mut undone).await,
+                Step::Created { path, patch, folders } => {
+                    self.uncreate(path, patch, folders, &mut undone).await
+                }
+                Step::Moved { from, to, folders } => self.move_back(to, from, folders, &mut undone).await,
+                Step::Deleted { path, on_disk, text } => self.restore(path, on_disk, text, &mut undone).await,
+            };
+            if let Err(error) = result {
+                undone.problems.push(format!("{} {error}", self.name(step.path())));
+                if !matches!(error, ApplyError::File(FileError::Missing)) {
+                    to_retry.push(step);
+                }
+            }
+        }
+        to_retry.into_iter().rev().for_each(|step| self.journal.record(step));
+        self.journal.end_run();
+        undone.files.sort();
+        undone.files.dedup();
+        undone.problems.dedup();
+        Some(undone)
+    }
+
+    async fn revert(&self, path: &Path, patch: &Patch, undone: &mut Undone) -> Result<(), ApplyError> {
+        let (current, patch, name) = (self.read(path).await?, patch.clone(), self.name(path));
+        let reverted = blocking::run(move || patch.reverted_in(current)).await;
+        let lines: Vec<String> = reverted
+            .conflicts
+            .iter()
+            .map(|&line| (reverted.patch.line_after(line) + 1).to_string())
+            .collect();
+        if !reverted.patch.is_empty() {
+            if self.apply(path, reverted.patch).await?.landing == Landing::DiskBehindEditor {
+                undone.problems.push(format!("{name} was written on disk: reload it in the editor"));
+            }
+            undone.files.push(name.clone());
+        }
+        if !lines.is_empty() {
+            undone.problems.push(format!(
+                "Conflict at {name}:{}, which has changed since and was kept",
+                lines.join(",")
+            ));
+        }
+        Ok(())
+    }
+
+    async fn uncreate(
+        &self,
+        path: &Path,
+        patch: &Patch,
+        folders: &[PathBuf],
+        undone: &mut Undone,
+    ) -> Result<(), ApplyError> {
+        let (current, ours) = match self.read(path).await {
+            Err(FileError::Missing) => return Ok(()),
+            text => (text?, patch.clone()),
+        };
+        let left = blocking::run(move || ours.reverted_in(current).patch.result()).await;
+        // A buffer that the editor keeps must not be saved back with the text in it.
+        if !left.trim().is_empty() || self.unsaved_at(path).await.is_some() {
+            self.revert(path, patch, undone).await?;
+        }
+        if !left.trim().is_empty() {
+            undone
+                .problems
+                .push(format!("{} was kept, because it has been written in since", self.name(path)));
+            return Ok(());
+        }
+        let landing = self.remove(path).await?;
+        self.note_gone(path, landing, folders, undone).await;
+        undone.files.push(self.name(path));
+        Ok(())
+    }
+
+    async fn move_back(
+        &self,
+        from: &Path,
+        to: &Path,
+        folders: &[PathBuf],
+        undone: &mut Undone,
+    ) -> Result<(), ApplyError> {
+        if !self.is_taken(from).await {
+            return Err(FileError::Missing.into());
+        }
+        let target = to.to_owned();
+        blocking::run(move || disk::make_folders_for(&target)).await?;
+        let landing = self.relocate(from, to).await?;
+        self.note_gone(from, landing, folders, undone).await;
+        undone.files.retain(|name| *name != self.name(from));
+        undone.files.push(self.name(to));
+        Ok(())
+    }
+
+    async fn note_gone(&self, path: &Path, landing: Landing, folders: &[PathBuf], undone: &mut Undone) {
+        if landing == Landing::DiskBehindEditor {
+            undone.problems.push(format!("{} is gone: close its buffer", self.name(path)));
+        }
+        for folder in folders {
+            // This fails, as it should, once anything else is in the folder.
+            let _ = tokio::fs::remove_dir(folder).await;
+        }
+    }
+
+    async fn restore(
+        &self,
+        path: &Path,
+        on_disk: &Option<Arc<Snapshot>>,
+        text: &Option<Arc<str>>,
+        undone: &mut Undone,
+    ) -> Result<(), ApplyError> {
+        let (target, snapshot) = (path.to_owned(), on_disk.clone());
+        let is_back = blocking::run(move || {
+            disk::make_folders_for(&target)?;
+            snapshot.map_or_else(|| disk::create(&target, b""), |snapshot| snapshot.restore(&target))
+        });
+        if !is_back.await? {
+            return Err(ApplyError::Occupied(self.name(path)));
+        }
+        undone.files.push(self.name(path));
+        self.buffers.adopt(path);
+        // A buffer that the editor kept holds the text still, or what the user has made of it.
+        let is_kept =
+            self.buffers.at(path).is_some_and(|buffer| !buffer.rope.chars().all(char::is_whitespace));
+        if let Some(text) = text.clone().filter(|_| !is_kept) {
+            let saved = self.read(path).await?;
+            let unsaved = blocking::run(move || Patch::between(saved, &text)).await;
+            if !unsaved.is_empty() {
+                self.apply(path, unsaved).await?;
+            }
+        }
+        Ok(())
+    }
+}
