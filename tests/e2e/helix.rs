@@ -146,7 +146,9 @@ fn one_hunk_is_allowed_and_the_run_is_undone() {
     act(&terminal, "Reject edit", &["Down", "Down"]);
     terminal.see("─Done.");
     terminal.keys(&[":w", "Enter"]);
-    poll(|| terminal.screen(), || project.read(FILE) == SOURCE.replace("area", "size"));
+    // While Helix saves, the file is gone for a moment.
+    let saved = || std::fs::read_to_string(project.root.join(FILE)).ok();
+    poll(|| terminal.screen(), || saved() == Some(SOURCE.replace("area", "size")));
 
     terminal.keys(&[":lsp-workspace-command emend.undo", "Enter"]);
     terminal.see("Undid the last run");

@@ -47,31 +47,31 @@ impl Closest {
 /// The stretch of `text`, as long as `wanted`, that shares the most trigrams with it.
 fn most_alike(text: &[u8], wanted: &[u8]) -> Option<Range<usize>> {
     const SLOT_BITS: u32 = 13;
-    let slots = |bytes: &[u8]| -> Vec<u16> {
-        let slot = |&[a, b, c]: &[u8; 3]| {
-            (u32::from_le_bytes([a, b, c, 0]).wrapping_mul(0x9e37_79b1) >> (32 - SLOT_BITS)) as u16
-        };
-        bytes.array_windows().map(slot).collect()
+    let slot = |&[a, b, c]: &[u8; 3]| {
+        (u32::from_le_bytes([a, b, c, 0]).wrapping_mul(0x9e37_79b1) >> (32 - SLOT_BITS)) as usize
     };
-    let (grams, count) = (slots(text), wanted.len().checked_sub(2).filter(|&count| count > 0)?);
+    let count = wanted.len().checked_sub(2).filter(|&count| count > 0)?;
     // How many more of each trigram `wanted` has than the window.
     let mut lacking = [0_i32; 1 << SLOT_BITS];
-    slots(wanted).into_iter().for_each(|slot| lacking[usize::from(slot)] += 1);
+    wanted.array_windows().for_each(|gram| lacking[slot(gram)] += 1);
 
     let (mut shared, mut best) = (0, (0, 0));
-    for (at, &slot) in grams.iter().enumerate() {
-        if let Some(leaving) = at.checked_sub(count) {
-            let lack = &mut lacking[usize::from(grams[leaving])];
+    let mut slide = |at: usize, entering: &[u8; 3], leaving: Option<&[u8; 3]>| {
+        if let Some(leaving) = leaving {
+            let lack = &mut lacking[slot(leaving)];
             *lack += 1;
             shared -= usize::from(*lack > 0);
         }
-        let lack = &mut lacking[usize::from(slot)];
+        let lack = &mut lacking[slot(entering)];
         shared += usize::from(*lack > 0);
         *lack -= 1;
         if shared > best.0 {
             best = (shared, at + 3);
         }
-    }
+    };
+    let mut grams = text.array_windows().enumerate();
+    grams.by_ref().take(count).for_each(|(at, gram)| slide(at, gram, None));
+    grams.zip(text.array_windows()).for_each(|((at, gram), leaving)| slide(at, gram, Some(leaving)));
     (100 * best.0 >= LEAST_LIKENESS * count).then(|| best.1.saturating_sub(wanted.len())..best.1)
 }
 

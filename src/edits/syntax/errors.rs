@@ -4,7 +4,7 @@ use std::fmt;
 
 use tree_sitter::{Node, Tree};
 
-use super::Language;
+use super::{Language, python};
 use crate::edits::anchor::Drift;
 use crate::edits::patch::Patch;
 use crate::protocol::text::one_line;
@@ -23,9 +23,7 @@ impl Language {
     pub fn errors_added_by(self, patch: &Patch) -> Vec<SyntaxError> {
         let result = patch.result();
         let errors_in = |text: &str| {
-            Some(text)
-                .filter(|text| text.len() <= MAX_CHECKED_BYTES)
-                .and_then(|text| Some(errors(&self.parse(text)?, text)))
+            Some(text).filter(|text| text.len() <= MAX_CHECKED_BYTES).and_then(|text| self.errors_in(text))
         };
         let Some(mut after) = errors_in(&result).filter(|after| !after.is_empty()) else { return Vec::new() };
         let Some(before) = errors_in(patch.base()) else { return Vec::new() };
@@ -42,6 +40,16 @@ impl Language {
         }
         after.dedup_by_key(|error| error.line);
         after
+    }
+
+    fn errors_in(self, text: &str) -> Option<Vec<SyntaxError>> {
+        let tree = self.parse(text)?;
+        let mut found = errors(&tree, text);
+        if self == Self::Python {
+            found.extend(python::indentation_errors(&tree, text));
+            found.sort_by_key(|error| error.line);
+        }
+        Some(found)
     }
 }
 
@@ -100,6 +108,19 @@ mod tests {
         ] {
             assert_eq!(added(file, text, "1", "2"), [0_usize; 0], "{file}");
             assert_ne!(added(file, text, "1", "1 ] )"), [0_usize; 0], "{file}");
+        }
+    }
+
+    #[test]
+    fn bad_indentation_is_an_error_in_python() {
+        let text = "def a(x):\n    if x:\n        f(1)\n        g(2)\n    h(3)\nk(4)\n";
+        assert_eq!(added("a.py", text, "        g", "          g"), [3]);
+        assert_eq!(added("a.py", text, "    h", "      h"), [4]);
+        assert_eq!(added("a.py", text, "k(4)", " k(4)"), [5]);
+        assert_eq!(added("a.py", text, "        f(1)\n        g(2)\n", ""), [1]);
+        for fine in ["f(1); e(0)", "f(1,\n  0)\n# note", "e = \\\n  0", "class E: pass", "\"\"\"\nf\n\"\"\""]
+        {
+            assert_eq!(added("a.py", text, "f(1)", fine), [0_usize; 0], "{fine}");
         }
     }
 

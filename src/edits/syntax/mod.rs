@@ -2,6 +2,7 @@
 
 mod errors;
 mod functions;
+mod python;
 
 use std::ops::ControlFlow;
 use std::path::Path;
