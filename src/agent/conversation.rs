@@ -3,16 +3,13 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::protocol::{Content, Message, Part, PartKind, ToolCall, ToolResult, Usage};
-
+use crate::protocol::{Content, Message, Part, PartKind, ToolCall, ToolResult};
 use crate::workspace::Seen;
 
 #[derive(Default)]
 pub struct Conversation {
     messages: Vec<Message>,
     call_ids: HashSet<String>,
-    /// As the provider counted the latest round trip.
-    pub usage: Option<Usage>,
     pub seen: Arc<Seen>,
 }
 
@@ -22,10 +19,10 @@ impl Conversation {
     }
 
     /// Prompts in a row share a message, because some servers insist that roles alternate.
-    pub fn add_prompt(&mut self, text: String) {
+    pub fn add_prompt(&mut self, content: Vec<Content>) {
         match self.messages.last_mut() {
-            Some(Message::User(pieces)) => pieces.push(Content::Text(text)),
-            _ => self.messages.push(Message::User(vec![Content::Text(text)])),
+            Some(Message::User(pieces)) => pieces.extend(content),
+            _ => self.messages.push(Message::User(content)),
         }
     }
 
@@ -48,12 +45,8 @@ impl Conversation {
         calls
     }
 
-    pub fn add_result(&mut self, call: &ToolCall, text: String, is_error: bool) {
-        self.messages.push(Message::Tool(ToolResult {
-            call_id: call.id.clone(),
-            content: vec![Content::Text(text)],
-            is_error,
-        }));
+    pub fn add_result(&mut self, call: &ToolCall, content: Vec<Content>, is_error: bool) {
+        self.messages.push(Message::Tool(ToolResult { call_id: call.id.clone(), content, is_error }));
     }
 
     /// Gives `text` as the result of each call that has none. Results are added in order.
@@ -63,7 +56,7 @@ impl Conversation {
         let Some(Message::Assistant(parts)) = self.messages.iter().rev().nth(answered) else { return };
         let open: Vec<ToolCall> = parts.iter().filter_map(Part::call).skip(answered).cloned().collect();
         for call in &open {
-            self.add_result(call, text.to_owned(), true);
+            self.add_result(call, vec![Content::Text(text.to_owned())], true);
         }
     }
 }

@@ -13,10 +13,9 @@ use super::conversation::Conversation;
 use super::run::Run;
 use super::{Services, inbox};
 use crate::blocking;
-use crate::config::{ModelSettings, Settings, Sources};
+use crate::config::{Settings, Sources};
 use crate::protocol::text::counted;
 use crate::protocol::{Command, Event, Level, Mode, Outcome, Prompt};
-use crate::providers::{self, Provider, ProviderError};
 use crate::tools::ToolContext;
 
 const MAX_PROMPT_BYTES: usize = 1 << 20;
@@ -27,8 +26,6 @@ pub struct Engine {
     settings: watch::Sender<Settings>,
     /// The user's choice, which outlasts changes to the settings.
     chosen_mode: Option<Mode>,
-    /// Kept between runs for its open connection.
-    provider: Option<(ModelSettings, Arc<dyn Provider>)>,
     /// A run borrows this and hands it back.
     conversation: Conversation,
     active: Option<ActiveRun>,
@@ -48,7 +45,6 @@ impl Engine {
             sources,
             settings,
             chosen_mode: None,
-            provider: None,
             conversation: Conversation::default(),
             active: None,
             run_wanted: false,
@@ -95,6 +91,7 @@ impl Engine {
             Command::NewConversation => {
                 self.conversation = Conversation::default();
                 self.services.inbox.take();
+                self.services.ledger.clear();
                 self.services.emit(Event::ConversationStarted).await;
                 "Started a new conversation".to_owned()
             }
@@ -108,6 +105,7 @@ impl Engine {
                 self.services.gate.set_mode(mode);
                 format!("Mode {mode}: {}", mode.summary())
             }
+            Command::SetModel(name) => return self.switch_model(name).await,
             Command::ReportStatus => self.status(),
             Command::Undo => return self.services.undo(&mut self.conversation).await,
             Command::ShowChanges => return self.services.show_changes().await,
@@ -138,18 +136,26 @@ impl Engine {
         }
     }
 
+    async fn switch_model(&mut self, name: Option<String>) {
+        // The user may just have added it. A run keeps the settings that it began with.
+        if self.active.is_none() {
+            self.load_settings().await;
+        }
+        match self.services.models.choose(name) {
+            Ok(model) => self.services.notify(Level::Info, &format!("Model {}", model.describe())).await,
+            Err(problem) => self.services.notify(Level::Warning, &problem).await,
+        }
+    }
+
     fn status(&self) -> String {
-        let model = &self.settings.borrow().model;
-        let name =
-            if model.replay.is_some() { "a replay" } else { model.name.as_deref().unwrap_or("no model") };
-        let state = match (&self.active, self.conversation.usage) {
-            (Some(_), _) => "running".to_owned(),
-            (None, Some(usage)) => {
-                format!("idle, {} tokens in context", usage.input_tokens.saturating_add(usage.output_tokens))
-            }
-            (None, None) => "idle".to_owned(),
+        let (name, usage) = match self.services.models.current() {
+            Ok(Some(model)) => (model.name, self.services.ledger.summary(model.window)),
+            Ok(None) => ("a replay".to_owned(), None),
+            Err(problem) => ("no model".to_owned(), Some(problem)),
         };
-        format!("{name}, mode {}, {state}", self.services.gate.mode())
+        let state = if self.active.is_some() { "running" } else { "idle" };
+        let usage = usage.map(|usage| format!("; {usage}")).unwrap_or_default();
+        format!("{name}, mode {}, {state}{usage}", self.services.gate.mode())
     }
 
     async fn load_settings(&mut self) -> Settings {
@@ -161,41 +167,29 @@ impl Engine {
         .await;
         let before = self.settings.send_replace(settings.clone());
         self.services.gate.set_mode(self.chosen_mode.unwrap_or(settings.mode));
+        self.services.models.set_catalog(settings.models.clone());
         for problem in settings.problems.iter().filter(|problem| !before.problems.contains(problem)) {
             self.services.notify(Level::Warning, problem).await;
         }
         settings
     }
 
-    async fn provider(&mut self, model: &ModelSettings) -> Result<Arc<dyn Provider>, ProviderError> {
-        if let Some((_, provider)) = self.provider.as_ref().filter(|(known, _)| known == model) {
-            return Ok(provider.clone());
-        }
-        let wanted = model.clone();
-        let provider = blocking::run(move || providers::connect(&wanted)).await?;
-        self.provider = Some((model.clone(), provider.clone()));
-        Ok(provider)
-    }
-
     async fn start_run(&mut self) {
         self.services.emit(Event::RunStarted).await;
         let settings = self.load_settings().await;
-        let provider = match self.provider(&settings.model).await {
-            Ok(provider) => provider,
-            Err(error) => {
-                // Prompts that piled up while nothing worked must not all run once something does.
-                self.services.inbox.take();
-                return self.services.emit(Event::RunEnded(Outcome::Failed(error.to_string()))).await;
-            }
-        };
+        if let Err(error) = self.services.models.connect().await {
+            // Prompts that piled up while nothing worked must not all run once something does.
+            self.services.inbox.take();
+            return self.services.emit(Event::RunEnded(Outcome::Failed(error.to_string()))).await;
+        }
         let cancel = CancellationToken::new();
         let context = ToolContext {
             workspace: self.services.workspace.clone(),
             seen: self.conversation.seen.clone(),
-            secret_variables: settings.model.secret_variables(),
+            secret_variables: settings.models.secret_variables(),
             cancel: cancel.clone(),
         };
-        let run = Run { services: self.services.clone(), provider, context, max_turns: settings.max_turns };
+        let run = Run { services: self.services.clone(), context, max_turns: settings.max_turns };
         let mut conversation = std::mem::take(&mut self.conversation);
         let task = tokio::spawn(async move {
             let outcome =
@@ -215,6 +209,7 @@ impl Engine {
 
     async fn end_run(&mut self, conversation: Conversation, outcome: Outcome) {
         (self.active, self.conversation) = (None, conversation);
+        self.services.models.forget_failures();
         for id in self.services.approvals.abandon() {
             self.services.emit(Event::ApprovalSettled(id)).await;
         }

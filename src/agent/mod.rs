@@ -5,6 +5,9 @@ mod conversation;
 mod engine;
 mod gatekeeper;
 mod inbox;
+mod ledger;
+mod models;
+mod retry;
 mod round_trip;
 mod run;
 mod scheduler;
@@ -46,6 +49,8 @@ fn start_with(sources: Sources, workspace: Arc<Workspace>, toolbox: Toolbox) -> 
         toolbox,
         approvals: approvals::Approvals::default(),
         inbox: inbox::Inbox::default(),
+        models: models::Models::default(),
+        ledger: ledger::Ledger::default(),
         events: event_queue,
     };
     tokio::spawn(engine::Engine::new(services, sources, settings_sender).serve(command_queue));
@@ -59,6 +64,8 @@ struct Services {
     gate: Gate,
     approvals: approvals::Approvals,
     inbox: inbox::Inbox,
+    models: models::Models,
+    ledger: ledger::Ledger,
     events: mpsc::Sender<Event>,
 }
 

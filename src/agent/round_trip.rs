@@ -3,32 +3,53 @@
 use futures::TryStreamExt;
 
 use super::Services;
-use crate::protocol::{Event, Part, PartKind, StopReason, Usage};
-use crate::providers::{Delta, Provider, ProviderError, Request};
+use super::models::Connection;
+use crate::config::Prices;
+use crate::protocol::{Event, Level, Part, PartKind, StopReason, Usage};
+use crate::providers::{Delta, ProviderError, Request};
 
 /// What has arrived so far. The caller owns it, so that a cancel keeps the text that was shown.
 #[derive(Default)]
 pub struct Gathered {
     pub parts: Vec<Part>,
-    pub usage: Option<Usage>,
+}
+
+/// Books what a request used however it ends, because failed and cancelled ones are paid for too.
+struct Meter<'a> {
+    services: &'a Services,
+    prices: Option<Prices>,
+    usage: Option<Usage>,
+}
+
+impl Drop for Meter<'_> {
+    fn drop(&mut self) {
+        self.usage.into_iter().for_each(|usage| self.services.ledger.add(usage, self.prices));
+    }
 }
 
 impl Gathered {
     pub fn text(&self) -> String {
         self.parts.iter().filter_map(Part::text).collect()
     }
+
+    /// The last part, unless it is signed and so cannot grow.
+    fn open_part(&mut self) -> Option<&mut PartKind> {
+        self.parts.last_mut().filter(|part| part.signature.is_none()).map(|part| &mut part.kind)
+    }
 }
 
 pub async fn round_trip(
-    provider: &dyn Provider,
+    connection: &Connection,
     request: Request<'_>,
     gathered: &mut Gathered,
     services: &Services,
 ) -> Result<StopReason, ProviderError> {
     services.emit(Event::TurnStarted).await;
-    let mut reply = provider.stream(request).await?;
+    let mut meter =
+        Meter { services, prices: connection.model.as_ref().and_then(|model| model.prices), usage: None };
+    let mut reply = connection.provider.stream(request).await?;
     while let Some(delta) = reply.try_next().await? {
-        match (delta, gathered.parts.last_mut().map(|part| &mut part.kind)) {
+        match (delta, gathered.open_part()) {
             (Delta::Text(more), last) => {
                 match last {
                     Some(PartKind::Text(text)) => text.push_str(&more),
@@ -41,8 +62,18 @@ pub async fn round_trip(
                 gathered.parts.push(PartKind::Reasoning(text).into());
                 services.emit(Event::Reasoning).await;
             }
-            (Delta::Call(call), _) => gathered.parts.push(PartKind::Call(call).into()),
-            (Delta::Usage(usage), _) => gathered.usage = Some(usage),
+            (Delta::TextWasReasoning, _) => {
+                gathered.parts = vec![PartKind::Reasoning(gathered.text()).into()]
+            }
+            (Delta::Part(part), _) => {
+                let text = part.text().filter(|text| !text.is_empty()).map(str::to_owned);
+                gathered.parts.push(part);
+                if let Some(text) = text {
+                    services.emit(Event::Text(text)).await;
+                }
+            }
+            (Delta::Usage(usage), _) => meter.usage = Some(usage),
+            (Delta::Notice(text), _) => services.notify(Level::Warning, &text).await,
             (Delta::Stop(reason), _) => return Ok(reason),
         }
     }

@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use super::Services;
 use super::conversation::Conversation;
-use super::round_trip::{Gathered, round_trip};
+use super::retry;
+use super::round_trip::Gathered;
 use super::scheduler::Scheduler;
 use crate::context;
 use crate::protocol::text::counted;
 use crate::protocol::{Level, Outcome, PartKind, StopReason};
-use crate::providers::{Provider, Request};
+use crate::providers::Request;
 use crate::tools::ToolContext;
 
 pub struct Run {
     pub services: Arc<Services>,
-    pub provider: Arc<dyn Provider>,
     pub context: ToolContext,
     pub max_turns: usize,
 }
@@ -42,18 +42,16 @@ impl Run {
 
         let request = Request { system, tools: services.toolbox.specs(), messages: conversation.messages() };
         let mut gathered = Gathered::default();
-        let ended =
-            cancel.run_until_cancelled(round_trip(&*self.provider, request, &mut gathered, services)).await;
+        let ended = cancel.run_until_cancelled(retry::ask(request, &mut gathered, services)).await;
         let text = gathered.text();
         let stop = match ended {
             Some(Ok(stop)) => stop,
-            Some(Err(error)) => return Some(Outcome::Failed(error.to_string())),
+            Some(Err(problem)) => return Some(Outcome::Failed(problem)),
             None => {
                 conversation.add_reply(vec![PartKind::Text(text).into()]);
                 return Some(Outcome::Cancelled);
             }
         };
-        conversation.usage = gathered.usage.or(conversation.usage);
 
         let calls = conversation.add_reply(gathered.parts);
         if calls.is_empty() {

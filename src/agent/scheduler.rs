@@ -8,8 +8,8 @@ use super::approvals::short_title;
 use super::conversation::Conversation;
 use super::gatekeeper::HunkAnswers;
 use crate::protocol::text::{one_line, shorten};
-use crate::protocol::{Action, CallStatus, Effect, Event, Level, StopReason, ToolCall, Verdict};
-use crate::tools::{Invocation, MAX_RESULT_CHARS, ToolContext, ToolError};
+use crate::protocol::{Action, CallStatus, Content, Effect, Event, Level, StopReason, ToolCall, Verdict};
+use crate::tools::{Invocation, MAX_RESULT_CHARS, ToolContext, ToolError, ToolOutput};
 
 const MAX_PARALLEL: usize = 8;
 
@@ -80,8 +80,13 @@ impl Scheduler<'_> {
         for batch in calls.chunk_by(|one, next| self.is_read_only(one) && self.is_read_only(next)) {
             let pending: Vec<_> = batch.iter().map(|call| self.answer(call)).collect();
             let mut results = stream::iter(pending).buffered(MAX_PARALLEL).zip(stream::iter(batch));
-            while let Some(((text, is_error), call)) = results.next().await {
-                conversation.add_result(call, shorten(&text, MAX_RESULT_CHARS), is_error);
+            while let Some(((output, is_error), call)) = results.next().await {
+                let text = Content::Text(shorten(&output.text, MAX_RESULT_CHARS));
+                conversation.add_result(
+                    call,
+                    [text].into_iter().chain(output.image.map(Content::Image)).collect(),
+                    is_error,
+                );
             }
         }
     }
@@ -90,15 +95,18 @@ impl Scheduler<'_> {
         self.services.toolbox.find(&call.name).is_ok_and(|tool| tool.is_read_only())
     }
 
-    async fn answer(&self, call: &ToolCall) -> (String, bool) {
+    async fn answer(&self, call: &ToolCall) -> (ToolOutput, bool) {
         let mut hunks = HunkAnswers::default();
         let (mut title, result) = match self.unless_cancelled(self.prepare(call)).await {
             Ok(invocation) => (invocation.action().title, self.carry_out(invocation, &mut hunks).await),
             Err(halt) => (call.name.clone(), Err(halt)),
         };
-        let (mut status, mut text) = result.map_or_else(Halt::explain, |text| (CallStatus::Done, text));
+        let (mut status, mut output) = match result.map_err(Halt::explain) {
+            Ok(output) => (CallStatus::Done, output),
+            Err((status, text)) => (status, text.into()),
+        };
         if !hunks.report.is_empty() {
-            text = format!("{}As for the other hunks: {text}", hunks.report);
+            output.text = format!("{}As for the other hunks: {}", hunks.report, output.text);
             title += ", hunk by hunk";
         }
         if hunks.any_applied && status == CallStatus::Rejected {
@@ -106,7 +114,7 @@ impl Scheduler<'_> {
         }
         let is_error = status != CallStatus::Done;
         self.services.emit(Event::CallEnded { title: short_title(&title), status }).await;
-        (text, is_error)
+        (output, is_error)
     }
 
     pub async fn unless_cancelled<T>(
@@ -117,13 +125,18 @@ impl Scheduler<'_> {
     }
 
     async fn prepare(&self, call: &ToolCall) -> Result<Box<dyn Invocation>, ToolError> {
+        if let Some(fault) = call.fault.as_ref().filter(|_| self.stop == StopReason::Complete) {
+            return Err(ToolError(format!("Not run: {fault}.")));
+        }
         let tool = self.services.toolbox.find(&call.name)?;
         let arguments = if call.arguments.trim().is_empty() {
             Ok(Value::Object(Default::default()))
         } else {
             serde_json::from_str(&call.arguments)
         };
-        if self.stop != StopReason::Complete && !(tool.is_read_only() && arguments.is_ok()) {
+        if self.stop != StopReason::Complete
+            && !(tool.is_read_only() && arguments.is_ok() && call.fault.is_none())
+        {
             let cause =
                 if self.stop == StopReason::Length { "the output length limit" } else { "a content filter" };
             return Err(ToolError(format!(
@@ -145,7 +158,7 @@ impl Scheduler<'_> {
         &self,
         mut invocation: Box<dyn Invocation>,
         hunks: &mut HunkAnswers,
-    ) -> Result<String, Halt> {
+    ) -> Result<ToolOutput, Halt> {
         self.pass_gate(&mut *invocation, hunks).await?;
         let action = invocation.action();
         match &action.effect {
@@ -161,7 +174,7 @@ impl Scheduler<'_> {
         &self,
         invocation: Box<dyn Invocation>,
         action: &Action,
-    ) -> Result<String, Halt> {
+    ) -> Result<ToolOutput, Halt> {
         if self.context.cancel.is_cancelled() {
             return Err(Halt::Cancelled);
         }
@@ -174,6 +187,6 @@ impl Scheduler<'_> {
         if let Some(notice) = &output.notice {
             self.services.notify(Level::Warning, notice).await;
         }
-        Ok(output.text)
+        Ok(output)
     }
 }

@@ -95,7 +95,7 @@ async fn a_panic_fails_its_run_and_the_next_one_works() {
 fn calls_left_open_by_a_panic_each_get_one_result() {
     let mut conversation = Conversation::default();
     let calls = probe_calls(&mut conversation, 3);
-    conversation.add_result(&calls[0], "done".into(), false);
+    conversation.add_result(&calls[0], Vec::new(), false);
     conversation.answer_open_calls("interrupted");
     conversation.answer_open_calls("interrupted");
     assert_eq!(results(&conversation), [("call00000", false), ("call00001", true), ("call00002", true)]);
@@ -112,6 +112,8 @@ async fn read_only_calls_run_at_the_same_time() {
         toolbox,
         approvals: Default::default(),
         inbox: Default::default(),
+        models: Default::default(),
+        ledger: Default::default(),
         events,
     };
     let context = ToolContext {

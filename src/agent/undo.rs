@@ -3,7 +3,7 @@
 use super::Services;
 use super::conversation::Conversation;
 use crate::protocol::text::{counted, shorten};
-use crate::protocol::{Event, Level};
+use crate::protocol::{Content, Event, Level};
 
 impl Services {
     pub(super) async fn undo(&self, conversation: &mut Conversation) {
@@ -22,7 +22,8 @@ impl Services {
         }
         if !undone.files.is_empty() && !conversation.messages().is_empty() {
             let files = shorten(&undone.files.join(", "), 2_000);
-            conversation.add_prompt(format!("[The user has undone your latest changes to: {files}]"));
+            let note = format!("[The user has undone your latest changes to: {files}]");
+            conversation.add_prompt(vec![Content::Text(note)]);
         }
     }
 

@@ -6,7 +6,7 @@ use super::approvals::short_title;
 use super::scheduler::{Halt, Scheduler};
 use crate::protocol::text::{printable, shorten};
 use crate::protocol::{Choice, Level, Question, Verdict};
-use crate::tools::ToolError;
+use crate::tools::{ToolError, ToolOutput};
 use crate::workspace::BufferView;
 use crate::{blocking, permissions};
 
@@ -19,8 +19,8 @@ impl Scheduler<'_> {
     pub(super) async fn run_beside_buffers(
         &self,
         command: &str,
-        execution: impl Future<Output = Result<String, Halt>>,
-    ) -> Result<String, Halt> {
+        execution: impl Future<Output = Result<ToolOutput, Halt>>,
+    ) -> Result<ToolOutput, Halt> {
         let workspace = &self.services.workspace;
         let mut caveat = self.save_before(command).await?;
         let before = workspace.disk_times().await;
@@ -41,7 +41,7 @@ impl Scheduler<'_> {
         }
         match result {
             Err(Halt::Failed(ToolError(text))) => Err(ToolError(text + &caveat).into()),
-            result => result.map(|text| text + &caveat),
+            result => result.map(|output| ToolOutput { text: output.text + &caveat, ..output }),
         }
     }
 

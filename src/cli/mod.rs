@@ -1,5 +1,7 @@
 //! The command line.
 
+mod doctor;
+mod login;
 mod try_it;
 
 use std::io;
@@ -7,12 +9,13 @@ use std::process::ExitCode;
 
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use crate::config::{Settings, Sources, Trust};
 use crate::protocol::Mode;
 use crate::{headless, lsp};
 
@@ -37,12 +40,28 @@ enum Command {
         /// What may happen without asking: default, auto-edit or yolo
         #[arg(long)]
         mode: Option<Mode>,
-        /// The model's name, in place of OPENAI_MODEL
+        /// A model that the settings name, or a model's id
         #[arg(long)]
         model: Option<String>,
         /// What to do; @path includes a file
         #[arg(required = true)]
         prompt: Vec<String>,
+    },
+    /// Check the settings, the model and the editors' set-up; sends the model one short request
+    Doctor {
+        /// The model to check, in place of the usual one
+        #[arg(long)]
+        model: Option<String>,
+    },
+    /// Log in to a model's service by device code; the model needs `oauth` in its settings
+    Login {
+        /// Default: the usual model, or the only one with `oauth`
+        model: Option<String>,
+    },
+    /// Forget the login to a model's service
+    Logout {
+        /// Default: as for login
+        model: Option<String>,
     },
     /// Open Neovim or Helix on a sample project, with a temporary configuration
     Try {
@@ -65,12 +84,25 @@ pub fn main() -> ExitCode {
             std::env::current_dir()
                 .and_then(|directory| block_on(headless::run(prompt.join(" "), flags, directory)))
         }
+        Command::Doctor { model } => {
+            settings(json!({ "model": model })).and_then(|found| block_on(doctor::run(found)))
+        }
+        Command::Login { model } => {
+            settings(json!({})).and_then(|found| block_on(login::log_in(found, model)))
+        }
+        Command::Logout { model } => settings(json!({})).and_then(|found| login::log_out(&found, model)),
         Command::Try { editor } => try_it::run(editor),
     };
     result.unwrap_or_else(|error| {
         eprintln!("emend: {error}");
         ExitCode::FAILURE
     })
+}
+
+/// As they are for the working directory.
+fn settings(flags: Value) -> io::Result<Settings> {
+    let overrides = ("the command line", flags);
+    Ok(Sources { project: std::env::current_dir()?, project_trust: Trust::Untrusted, overrides }.load())
 }
 
 /// One thread is plenty for waiting; whatever blocks goes through `blocking::run`.

@@ -92,9 +92,11 @@ pub fn run(wanted: Option<Editor>) -> io::Result<ExitCode> {
         overrides: ("", Default::default()),
     }
     .load()
-    .model;
+    .models
+    .chosen()
+    .map(str::to_owned);
     let notice =
-        model.name.as_ref().map_or_else(|| REPLAY_NOTICE.to_owned(), |name| format!("The model is {name}."));
+        model.as_ref().map_or_else(|| REPLAY_NOTICE.to_owned(), |name| format!("The model is {name}."));
     write_files(folder.path(), &format!("{notice}\n\n{}", editor.steps()))?;
 
     // The snippets start `emend` from PATH, and that must be this very program.
@@ -114,7 +116,7 @@ pub fn run(wanted: Option<Editor>) -> io::Result<ExitCode> {
         .env("PATH", path);
     // Python would run stale bytecode after an edit of the same size within one second.
     command.env("PYTHONDONTWRITEBYTECODE", "1");
-    if model.name.is_none() {
+    if model.is_none() {
         command.env("EMEND_REPLAY", folder.path().join("replay.toml"));
     }
     eprintln!("{notice}");

@@ -2,122 +2,109 @@
 
 use serde_json::Value;
 
-use super::{Settings, Trust};
+use super::values::{Key, Outcome, count, text, texts};
+use super::{Settings, Trust, models};
 use crate::protocol::Mode;
 
-struct Key {
-    name: &'static str,
-    /// Whether the key decides where the user's code or API key is sent.
-    needs_trust: bool,
-    set: fn(&mut Settings, &Value) -> Result<(), String>,
-}
+pub const NOT_FOR_PROJECTS: &str = "is ignored in a project's file; put it in your own config.toml";
 
-const KEYS: &[Key] = &[
-    Key { name: "mode", needs_trust: false, set: set_mode },
-    Key {
-        name: "model.name",
-        needs_trust: false,
-        set: |settings, value| text(value).map(|name| settings.model.name = Some(name)),
-    },
-    Key { name: "model.baseUrl", needs_trust: true, set: set_base_url },
-    Key { name: "model.envKey", needs_trust: true, set: set_key_variable },
-    Key {
-        name: "model.replay",
-        needs_trust: true,
-        set: |settings, value| text(value).map(|path| settings.model.replay = Some(path.into())),
-    },
-    Key { name: "model.maxTurns", needs_trust: false, set: set_max_turns },
-    Key {
-        name: "approvals.dialogs",
-        needs_trust: false,
-        set: |settings, value| {
-            value.as_bool().map(|on| settings.dialogs = on).ok_or_else(|| "must be true or false".to_owned())
-        },
-    },
+/// Besides these, `model` and each table under `models` take the keys that describe a model.
+const KEYS: &[Key<Settings>] = &[
+    Key::open("mode", set_mode),
+    Key::guarded("model.replay", |settings, value| {
+        text(value).map(|path| settings.models.replay = Some(path.into()))
+    }),
+    Key::open("model.maxTurns", |settings, value| {
+        count(value).map(|turns| settings.max_turns = usize::try_from(turns).unwrap_or(usize::MAX))
+    }),
+    Key::open("fastModel", |settings, value| text(value).map(|name| settings.models.fast = Some(name))),
+    Key::open("modelFallbacks", |settings, value| {
+        texts(value).map(|names| settings.models.fallbacks = names)
+    }),
+    Key::guarded("proxy", |settings, value| models::set_proxy(&mut settings.models.proxy, value)),
+    Key::open("approvals.dialogs", |settings, value| {
+        value.as_bool().map(|on| settings.dialogs = on).ok_or_else(|| "must be true or false".to_owned())
+    }),
 ];
 
-/// Qwen Code's names for the keys that we read from its files.
-pub const QWEN_KEYS: &[(&str, &str)] =
-    &[("tools.approvalMode", "mode"), ("model.name", "model.name"), ("model", "model.name")];
-
-/// Whether `name` is a table that holds keys, as `model` does.
-pub fn is_table(name: &str) -> bool {
-    KEYS.iter().any(|key| key.name.strip_prefix(name).is_some_and(|rest| rest.starts_with('.')))
+/// Whether `path` leads to a table that holds keys, as `model` does.
+pub fn is_table(path: &[&str]) -> bool {
+    let name = path.join(".");
+    matches!(path, [] | ["models"] | ["models", _])
+        || KEYS.iter().any(|key| key.name.strip_prefix(&name).is_some_and(|rest| rest.starts_with('.')))
 }
 
-/// Sets one key. An error completes a sentence that starts with the key's name.
-pub fn set(settings: &mut Settings, name: &str, value: &Value, trust: Trust) -> Result<(), String> {
-    let name = if name == "model" { "model.name" } else { name };
-    let Some(key) = KEYS.iter().find(|key| key.name == name) else {
-        let nearest = nearest(name);
-        if nearest == "model.baseUrl" && trust == Trust::Trusted {
-            settings.model.forget_default_url();
+/// Sets one key. A model's name may hold dots, so the path to the key comes in parts.
+pub fn set(settings: &mut Settings, path: &[&str], value: &Value, trust: Trust) -> Outcome {
+    let name = if path == ["model"] { "model.name".to_owned() } else { path.join(".") };
+    if let Some(key) = KEYS.iter().find(|key| key.name == name) {
+        return set_general(settings, key, value, trust);
+    }
+    let (entry, table, leaf) = match path {
+        ["models", ..] if trust == Trust::Untrusted => return Err(NOT_FOR_PROJECTS.to_owned()),
+        ["models"] => return Err("must hold a table for each model, such as [models.local]".to_owned()),
+        ["models", _] => return Err("must be a table that describes a model".to_owned()),
+        ["models", model, leaf] => (settings.models.entry(model), format!("models.{model}."), Some(*leaf)),
+        _ => (&mut settings.models.main, "model.".to_owned(), name.strip_prefix("model.")),
+    };
+    let Some(key) = models::KEYS.iter().find(|key| Some(key.name) == leaf) else {
+        if name.to_lowercase().replace(['_', '-'], "").ends_with("apikey") {
+            return Err(
+                "is not a setting; name the key's variable in `envKey`, or use `keyCommand`".to_owned()
+            );
+        }
+        let nearest = nearest(&name, &table);
+        if trust == Trust::Trusted && (nearest.ends_with(".baseUrl") || nearest.ends_with(".provider")) {
+            entry.connection.is_in_doubt = true;
         }
         return Err(format!("is not a setting; the nearest is `{nearest}`"));
     };
+    if trust == Trust::Untrusted && key.needs_trust {
+        return Err(NOT_FOR_PROJECTS.to_owned());
+    }
+    (key.set)(entry, value)
+}
+
+fn set_general(settings: &mut Settings, key: &Key<Settings>, value: &Value, trust: Trust) -> Outcome {
     let mode_before = settings.mode;
     if trust == Trust::Untrusted && key.needs_trust {
-        return Err("is ignored in a project's file; put it in your own config.toml".to_owned());
+        return Err(NOT_FOR_PROJECTS.to_owned());
     }
-    (key.set)(settings, value)?;
+    let outcome = (key.set)(settings, value);
     if trust == Trust::Untrusted && settings.mode > mode_before {
         settings.mode = mode_before;
         return Err("cannot be raised by a project's file; set it in your own config.toml".to_owned());
     }
-    Ok(())
+    outcome
 }
 
-fn nearest(name: &str) -> &'static str {
+/// `table` starts the names of the keys that describe a model.
+fn nearest(name: &str, table: &str) -> String {
     let name = name.to_lowercase();
     let leaf = |name: &str| name.rsplit('.').next().unwrap_or_default().to_owned();
-    let distance = |key: &&str| {
+    let is_in_table = name.starts_with(&table.to_lowercase());
+    let distance = |key: &String| {
         let key = key.to_lowercase();
-        let table = key.split('.').next().unwrap_or_default();
+        let first = key.split('.').next().unwrap_or_default();
         // A key may be misspelt, in the wrong table, or a misspelt table.
         let tries =
-            [(name.clone(), key.clone()), (leaf(&name), leaf(&key)), (name.clone(), table.to_owned())];
-        let best =
-            tries.iter().map(|(a, b)| strsim::normalized_damerau_levenshtein(a, b)).fold(0.0, f64::max);
+            [(leaf(&name), leaf(&key)), (name.clone(), first.to_owned()), (name.clone(), key.clone())];
+        let likeness = |(a, b): &(String, String)| {
+            let is_part = a.len() >= 3 && b.ends_with(a.as_str());
+            strsim::normalized_damerau_levenshtein(a, b).max(if is_part { 0.7 } else { 0.0 })
+        };
+        let best = tries.iter().take(if is_in_table { 1 } else { 3 }).map(likeness).fold(0.0, f64::max);
         ((1.0 - best) * 1000.0) as u32
     };
-    KEYS.iter().map(|key| key.name).min_by_key(distance).unwrap_or_default()
+    let general = KEYS.iter().map(|key| key.name).chain(["models"]).filter(|_| table == "model.");
+    let of_model = models::KEYS.iter().map(|key| format!("{table}{}", key.name));
+    of_model.chain(general.map(str::to_owned)).min_by_key(distance).unwrap_or_default()
 }
 
-fn text(value: &Value) -> Result<String, String> {
-    let text = value.as_str().map(str::trim).filter(|text| !text.is_empty());
-    text.map(str::to_owned).ok_or_else(|| "must be text, and not empty".to_owned())
-}
-
-fn set_mode(settings: &mut Settings, value: &Value) -> Result<(), String> {
+fn set_mode(settings: &mut Settings, value: &Value) -> Outcome {
     // A mode that we cannot read must not leave a bolder one in force.
     settings.mode = Mode::Default;
     settings.mode = text(value)?.parse().map_err(|error| format!("is ignored: {error}"))?;
-    Ok(())
-}
-
-fn set_base_url(settings: &mut Settings, value: &Value) -> Result<(), String> {
-    // Code meant for one server must not go to another because of a typing error.
-    settings.model.base_url = None;
-    let url = text(value)?;
-    if !reqwest::Url::parse(&url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
-        return Err("must be an address that starts with http:// or https://".to_owned());
-    }
-    settings.model.base_url = Some(url);
-    Ok(())
-}
-
-fn set_key_variable(settings: &mut Settings, value: &Value) -> Result<(), String> {
-    let name = text(value)?;
-    if !name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_') {
-        return Err("must be the name of an environment variable, not the key itself".to_owned());
-    }
-    settings.model.key_variable = name;
-    Ok(())
-}
-
-fn set_max_turns(settings: &mut Settings, value: &Value) -> Result<(), String> {
-    let turns = value.as_u64().and_then(|turns| usize::try_from(turns).ok()).filter(|&turns| turns > 0);
-    settings.max_turns = turns.ok_or("must be a whole number above 0")?;
     Ok(())
 }
 
@@ -136,7 +123,8 @@ mod tests {
             ("dialogs", "approvals.dialogs"),
             ("aprovals", "approvals.dialogs"),
         ] {
-            assert_eq!(nearest(typed), meant, "{typed}");
+            assert_eq!(nearest(typed, "model."), meant, "{typed}");
         }
+        assert_eq!(nearest("models.a.url", "models.a."), "models.a.baseUrl");
     }
 }

@@ -1,77 +1,43 @@
 //! Settings: where they come from, and what each key means.
 
+mod environment;
 mod folders;
 mod keys;
+mod models;
+mod qwen;
 mod sources;
+mod values;
 
-use std::path::PathBuf;
-
-pub use folders::{config_folder, home_folder, state_folder};
+pub use folders::{config_folder, home_folder, short_name, state_folder};
+pub use models::{
+    Catalog, Dialect, KeySource, Model, OAuth, PassBack, Prices, Protocol, QWEN_OAUTH_CLOSED, Reasoning,
+};
 pub use sources::{Sources, Trust};
+pub use values::{Secret, is_loopback, variable};
 
 use crate::protocol::Mode;
-
-/// Withheld from child processes, along with the variable that `model.envKey` names.
-const KEY_VARIABLES: &[&str] = &[
-    "OPENAI_API_KEY",
-    "ANTHROPIC_API_KEY",
-    "ANTHROPIC_AUTH_TOKEN",
-    "DASHSCOPE_API_KEY",
-    "DEEPSEEK_API_KEY",
-    "GEMINI_API_KEY",
-    "GOOGLE_API_KEY",
-    "GROQ_API_KEY",
-    "MISTRAL_API_KEY",
-    "OPENROUTER_API_KEY",
-    "XAI_API_KEY",
-];
 
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub mode: Mode,
-    pub model: ModelSettings,
+    pub models: Catalog,
     pub max_turns: usize,
     pub dialogs: bool,
+    /// The files and variables that were read, in rising precedence.
+    pub sources: Vec<String>,
     /// One line for each thing that could not be used, naming its place.
     pub problems: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct ModelSettings {
-    pub name: Option<String>,
-    /// `None` when settings that may have held the address could not be read.
-    pub base_url: Option<String>,
-    /// The name of the variable that holds the key. The key itself is never part of the settings.
-    pub key_variable: String,
-    /// A scripted conversation to play in place of a model.
-    pub replay: Option<PathBuf>,
-}
-
 impl Default for Settings {
     fn default() -> Self {
-        let model = ModelSettings {
-            name: None,
-            base_url: Some(ModelSettings::DEFAULT_URL.to_owned()),
-            key_variable: "OPENAI_API_KEY".to_owned(),
-            replay: None,
-        };
-        Self { mode: Mode::Default, model, max_turns: 100, dialogs: true, problems: Vec::new() }
-    }
-}
-
-impl ModelSettings {
-    pub const DEFAULT_URL: &str = "https://api.openai.com/v1";
-
-    /// Code meant for a private server must not go to a public one because of a mistake.
-    fn forget_default_url(&mut self) {
-        self.base_url.take_if(|url| url == Self::DEFAULT_URL);
-    }
-
-    pub fn key(&self) -> Option<String> {
-        sources::variable(&self.key_variable)
-    }
-
-    pub fn secret_variables(&self) -> Vec<String> {
-        KEY_VARIABLES.iter().map(|&name| name.to_owned()).chain([self.key_variable.clone()]).collect()
+        Self {
+            mode: Mode::Default,
+            models: Catalog::default(),
+            max_turns: 100,
+            dialogs: true,
+            sources: Vec::new(),
+            problems: Vec::new(),
+        }
     }
 }

@@ -5,16 +5,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{Settings, folders, keys};
+use super::folders::{self, short_name};
+use super::{Settings, environment, keys, qwen};
 use crate::protocol::Mode;
 use crate::protocol::text::one_line;
-
-const VARIABLES: &[(&str, &str)] = &[
-    ("OPENAI_BASE_URL", "model.baseUrl"),
-    ("OPENAI_MODEL", "model.name"),
-    ("EMEND_MODE", "mode"),
-    ("EMEND_REPLAY", "model.replay"),
-];
 
 /// Whether a file may raise the mode or say where requests and keys go.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,6 +31,7 @@ impl Sources {
         let mut settings = Settings::default();
         let home = folders::home_folder();
         if let Some(home) = &home {
+            qwen::read_variables(&mut settings, &home.join(".qwen/.env"));
             apply_qwen_file(&mut settings, &home.join(".qwen/settings.json"), Trust::Trusted);
         }
         if let Some(folder) = folders::config_folder() {
@@ -47,21 +42,26 @@ impl Sources {
         }
         apply_own_file(&mut settings, &self.project.join(".emend/config.toml"), self.project_trust);
 
-        for (name, key) in VARIABLES {
-            if let Some(Err(problem)) =
-                variable(name).map(|value| keys::set(&mut settings, key, &value.into(), Trust::Trusted))
-            {
-                settings.problems.push(format!("{name} {problem}"));
-            }
-        }
         let (origin, overrides) = &self.overrides;
-        apply_tree(&mut settings, "", overrides, Trust::Trusted, &|_| (*origin).to_owned());
+        let place = |_: &[&str]| (*origin).to_owned();
+        let mut overridden = settings.clone();
+        apply_tree(&mut overridden, &[], overrides, Trust::Trusted, &place);
+        let provider = overridden.models.main.connection.provider;
+        as_one_source(&mut settings, |settings| environment::apply(settings, provider));
+        as_one_source(&mut settings, |settings| apply_tree(settings, &[], overrides, Trust::Trusted, &place));
         settings
     }
 }
 
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+/// Notes whether the source gives both a model's name and an address, which then belong together.
+fn as_one_source(settings: &mut Settings, apply: impl FnOnce(&mut Settings)) {
+    let (name, connection) = (settings.models.main.name.take(), settings.models.main.connection.clone());
+    apply(settings);
+    let models = &mut settings.models;
+    match models.main.name {
+        Some(_) => models.is_main_complete = models.main.connection.base_url != connection.base_url,
+        None => models.main.name = name,
+    }
 }
 
 fn apply_own_file(settings: &mut Settings, path: &Path, trust: Trust) {
@@ -72,8 +72,8 @@ fn apply_own_file(settings: &mut Settings, path: &Path, trust: Trust) {
         })
     };
     if let Some((text, tree)) = read(settings, path, trust, parse) {
-        let place = |key: &str| format!("{}:{}", short_name(path), line_of_key(&text, key).unwrap_or(1));
-        apply_tree(settings, "", &tree, trust, &place);
+        let place = |key: &[&str]| format!("{}:{}", short_name(path), line_of_key(&text, key).unwrap_or(1));
+        as_one_source(settings, |settings| apply_tree(settings, &[], &tree, trust, &place));
     }
 }
 
@@ -82,15 +82,10 @@ fn apply_qwen_file(settings: &mut Settings, path: &Path, trust: Trust) {
         jsonc_parser::parse_to_serde_value(text, &Default::default()).map_err(|error| error.to_string())
     };
     let Some((_, tree)) = read(settings, path, trust, parse) else { return };
-    for (theirs, ours) in keys::QWEN_KEYS {
-        let value = theirs
-            .split('.')
-            .try_fold(&tree, |table, name| table.get(name))
-            .filter(|value| !value.is_object());
-        if let Some(Err(problem)) = value.map(|value| keys::set(settings, ours, value, trust)) {
-            settings.problems.push(format!("{}: `{theirs}` {problem}", short_name(path)));
-        }
-    }
+    as_one_source(settings, |settings| {
+        let problems = qwen::apply(settings, &tree, trust);
+        settings.problems.extend(problems.iter().map(|problem| format!("{}: {problem}", short_name(path))));
+    });
 }
 
 fn read(
@@ -103,6 +98,7 @@ fn read(
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return None,
         Err(error) => Err(error.to_string()),
         Ok(text) => {
+            settings.sources.push(short_name(path));
             let text = text.trim_start_matches('\u{feff}');
             parse(text).map(|tree| (text.to_owned(), tree))
         }
@@ -117,7 +113,7 @@ fn read(
             // The file may have asked for a more careful mode, or for a private server.
             settings.mode = Mode::Default;
             if trust == Trust::Trusted {
-                settings.model.forget_default_url();
+                settings.models.main.connection.is_in_doubt = true;
             }
         })
         .ok()
@@ -125,35 +121,37 @@ fn read(
 
 fn apply_tree(
     settings: &mut Settings,
-    name: &str,
+    path: &[&str],
     value: &Value,
     trust: Trust,
-    place: &dyn Fn(&str) -> String,
+    place: &dyn Fn(&[&str]) -> String,
 ) {
     let problem = match value {
-        Value::Object(table) if name.is_empty() || keys::is_table(name) => {
+        Value::Object(table) if keys::is_table(path) => {
+            if let (["models", name], Trust::Trusted) = (path, trust) {
+                settings.models.entry(name);
+            }
             for (key, value) in table {
-                let name = if name.is_empty() { key.clone() } else { format!("{name}.{key}") };
-                apply_tree(settings, &name, value, trust, place);
+                apply_tree(settings, &[path, &[key]].concat(), value, trust, place);
             }
             return;
         }
         Value::Null => return,
         // Lua cannot tell an empty table from an empty list.
-        Value::Array(items) if items.is_empty() => return,
-        _ if name.is_empty() => "must be a table of settings".to_owned(),
-        _ => match keys::set(settings, name, value, trust) {
+        Value::Array(items) if items.is_empty() && path != ["modelFallbacks"] => return,
+        _ if path.is_empty() => "must be a table of settings".to_owned(),
+        _ => match keys::set(settings, path, value, trust) {
             Ok(()) => return,
-            Err(problem) => format!("`{name}` {problem}"),
+            Err(problem) => format!("`{}` {problem}", path.join(".")),
         },
     };
-    settings.problems.push(format!("{}: {problem}", place(name)));
+    settings.problems.push(format!("{}: {problem}", place(path)));
 }
 
-fn line_of_key(text: &str, key: &str) -> Option<usize> {
+fn line_of_key(text: &str, key: &[&str]) -> Option<usize> {
     let document = toml::de::DeTable::parse(text).ok()?;
     let (mut table, mut offset) = (Some(document.get_ref()), 0);
-    for part in key.split('.') {
+    for &part in key {
         let (name, value) = table?.iter().find(|(name, _)| name.get_ref() == part)?;
         (table, offset) = (value.get_ref().as_table(), name.span().start);
     }
@@ -162,10 +160,4 @@ fn line_of_key(text: &str, key: &str) -> Option<usize> {
 
 fn line_at(text: &str, offset: usize) -> usize {
     text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
-}
-
-fn short_name(path: &Path) -> String {
-    let inside_home =
-        folders::home_folder().and_then(|home| Some(Path::new("~").join(path.strip_prefix(home).ok()?)));
-    inside_home.as_deref().unwrap_or(path).display().to_string()
 }

@@ -1,15 +1,21 @@
 //! Files that a prompt names as `@path` or `@"path with spaces"`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::protocol::Image;
 use crate::workspace::{FileError, Workspace};
 
 const MAX_MENTIONS: usize = 10;
 
-/// Each mentioned file's path, with its text or with why that is not included.
-pub async fn read(prompt: &str, workspace: &Arc<Workspace>) -> Vec<(PathBuf, Result<Arc<str>, String>)> {
-    let mut found: Vec<(PathBuf, Result<Arc<str>, String>)> = Vec::new();
+pub enum Mentioned {
+    Text(Arc<str>),
+    Image(Image),
+}
+
+/// Each mentioned file's path, with its content or with why that is not included.
+pub async fn read(prompt: &str, workspace: &Arc<Workspace>) -> Vec<(PathBuf, Result<Mentioned, String>)> {
+    let mut found: Vec<(PathBuf, Result<Mentioned, String>)> = Vec::new();
     for mention in parse(prompt).take(10 * MAX_MENTIONS) {
         let Ok(path) = workspace.resolve(mention).await else { continue };
 
@@ -19,7 +25,7 @@ pub async fn read(prompt: &str, workspace: &Arc<Workspace>) -> Vec<(PathBuf, Res
             // A prompt can come from a comment in a file, so it does not stand in for an approval.
             Err("is outside the project; read it with a tool if you need it".to_owned())
         } else {
-            match workspace.read(&path).await {
+            match content_of(&path, workspace).await {
                 // A decorator or someone's handle.
                 Err(FileError::Missing) => continue,
                 Ok(_) if found.len() >= MAX_MENTIONS => {
@@ -31,6 +37,13 @@ pub async fn read(prompt: &str, workspace: &Arc<Workspace>) -> Vec<(PathBuf, Res
         found.push((path, text));
     }
     found
+}
+
+async fn content_of(path: &Path, workspace: &Workspace) -> Result<Mentioned, FileError> {
+    match workspace.read_image(path).await? {
+        Some(image) => Ok(Mentioned::Image(image)),
+        None => workspace.read(path).await.map(Mentioned::Text),
+    }
 }
 
 fn parse(prompt: &str) -> impl Iterator<Item = &str> {

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::mentions;
+use super::mentions::{self, Mentioned};
 use crate::protocol::text::{fenced, shorten};
-use crate::protocol::{Focus, Prompt};
+use crate::protocol::{Content, Focus, Prompt};
 use crate::workspace::{Seen, Workspace};
 
 const MAX_OPEN_FILES: usize = 20;
@@ -12,7 +12,7 @@ const MAX_DIAGNOSTICS: usize = 20;
 const MAX_DIAGNOSTIC_CHARS: usize = 2_000;
 const MAX_EXCERPT_CHARS: usize = 25_000;
 
-pub async fn render(prompt: &Prompt, workspace: &Arc<Workspace>, seen: &Seen) -> String {
+pub async fn render(prompt: &Prompt, workspace: &Arc<Workspace>, seen: &Seen) -> Vec<Content> {
     let mut sections: Vec<String> =
         prompt.focus.iter().map(|focus| describe_focus(focus, workspace)).collect();
 
@@ -39,21 +39,29 @@ pub async fn render(prompt: &Prompt, workspace: &Arc<Workspace>, seen: &Seen) ->
         sections.push(format!("Open files: {}", open.join(", ")));
     }
 
-    for (path, text) in mentions::read(&prompt.text, workspace).await {
+    let mut images = Vec::new();
+    for (path, content) in mentions::read(&prompt.text, workspace).await {
         let name = workspace.name(&path);
-        if let Some(whole) = text.as_ref().ok().filter(|text| text.chars().nth(MAX_EXCERPT_CHARS).is_none()) {
-            seen.note_whole(&path, whole);
-        }
-        sections.push(match text {
-            Ok(text) => format!("Mentioned file {name}:\n{}", excerpt(&text)),
+        sections.push(match content {
+            Ok(Mentioned::Text(text)) => {
+                if text.chars().nth(MAX_EXCERPT_CHARS).is_none() {
+                    seen.note_whole(&path, &text);
+                }
+                format!("Mentioned file {name}:\n{}", excerpt(&text))
+            }
+            Ok(Mentioned::Image(image)) => {
+                images.push(Content::Image(image));
+                format!("Mentioned picture {name} follows.")
+            }
             Err(reason) => format!("Mentioned path {name} {reason}."),
         });
     }
 
-    if sections.is_empty() {
-        return prompt.text.clone();
+    let mut text = prompt.text.clone();
+    if !sections.is_empty() {
+        text += &format!("\n\n<editor_context>\n{}\n</editor_context>", sections.join("\n"));
     }
-    format!("{}\n\n<editor_context>\n{}\n</editor_context>", prompt.text, sections.join("\n"))
+    [Content::Text(text)].into_iter().chain(images).collect()
 }
 
 fn describe_focus(focus: &Focus, workspace: &Workspace) -> String {

@@ -4,6 +4,8 @@ use super::lines;
 use super::patch::Patch;
 
 const COMMENT_MARKS: &[&str] = &["//", "#", "/*", "*", "--", "<!--", ";", "%", "{/*", "\"\"\"", "(", "["];
+/// What starts a remark after code on the same line.
+const TRAILING_MARKS: &[&str] = &[" // ", " # ", "/* ", " -- ", "<!-- "];
 const ELLIPSES: &[&str] = &["...", "…"];
 /// Enough by themselves.
 const PHRASES: &[&str] = &[
@@ -23,6 +25,13 @@ const PHRASES: &[&str] = &[
     "existing code",
     "previous code",
     "original code",
+    "no changes below",
+    "no changes above",
+    "no changes here",
+    "no other changes",
+    "as they are",
+    "as they were",
+    "left unchanged",
 ];
 /// Enough beside an ellipsis, or as all that a short comment says.
 const WORDS: &[&str] = &[
@@ -37,6 +46,8 @@ const WORDS: &[&str] = &[
     "previous",
     "other",
 ];
+/// A longer remark explains the code.
+const MOST_WORDS: usize = 14;
 /// A placeholder stands for more than it takes up.
 const LEAST_LINES_LOST: usize = 2;
 
@@ -61,14 +72,22 @@ fn is_placeholder(line: &str, lines_are_lost: bool) -> bool {
     let is_spread = line
         .strip_prefix("...")
         .is_some_and(|rest| rest.starts_with(char::is_alphabetic) && !rest.contains(' '));
-    let is_remark = COMMENT_MARKS.iter().chain(ELLIPSES).any(|mark| line.starts_with(mark)) && !is_spread;
+    let is_remark = COMMENT_MARKS.iter().chain(ELLIPSES).any(|mark| line.starts_with(mark)) && !is_spread
+        || (line.starts_with('<') && line.ends_with('>') && line.contains(' ') && !line.contains(['/', '=']));
     if !is_remark {
-        return false;
+        let remark = TRAILING_MARKS.iter().find_map(|mark| line.find(mark)).filter(|&at| at > 0);
+        let is_code = |at: &usize| line[..*at].matches(['"', '`']).count().is_multiple_of(2);
+        return remark
+            .filter(is_code)
+            .is_some_and(|at| is_placeholder(line[at..].trim_start(), lines_are_lost));
     }
     let lower = line.to_lowercase();
     let words: Vec<&str> =
         lower.split(|letter: char| !letter.is_alphabetic()).filter(|word| !word.is_empty()).collect();
-    let has_phrase = PHRASES.iter().any(|phrase| lower.contains(phrase));
+    let names_the_rest =
+        matches!(words[..], ["rest", "of", ..] | ["the", "rest", "of", ..] | ["remaining", _]);
+    let has_phrase =
+        words.len() <= MOST_WORDS && (names_the_rest || PHRASES.iter().any(|phrase| lower.contains(phrase)));
     let has_word = words.iter().any(|word| WORDS.contains(word));
     match (has_ellipsis, lines_are_lost) {
         (true, true) => has_phrase || has_word || words.is_empty(),
@@ -100,6 +119,13 @@ mod tests {
             "-- … remaining functions",
             "// ...",
             "...",
+            "pass  # ... rest unchanged",
+            "fn a() { /* ... unchanged ... */ }",
+            "# Rest of the class is the same",
+            "# rest of the implementation",
+            "# ... (no changes below)",
+            "# (keep the other functions as they are)",
+            "<rest unchanged>",
             "[Rest of the code remains unchanged]",
         ] {
             assert!(is_flagged(line), "{line}");
@@ -108,9 +134,14 @@ mod tests {
 
     #[test]
     fn code_and_ordinary_comments_are_not() {
-        for line in
-            ["...rest,", "f(...rest);", "// Skip the rest if it is empty.", "log(\"existing code...\")"]
-        {
+        for line in [
+            "...rest,",
+            "f(...rest);",
+            "// Skip the rest if it is empty.",
+            "log(\"existing code...\")",
+            "<p>No changes yet</p>",
+            "// Return early if both are the same.",
+        ] {
             assert!(!is_flagged(line), "{line}");
         }
         let moved = Patch::between("// ...\na\nb\nc\nd\ne\n".into(), "a\n// ...\n");

@@ -1,10 +1,11 @@
 //! Taking a patch back out of a text that the user has gone on working in.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::anchor::Drift;
-use super::lines;
 use super::patch::{Hunk, Patch, smallest_anchor};
+use super::{diff, lines};
 
 pub struct Reverted {
     /// Applies to the present text.
@@ -19,7 +20,7 @@ impl Patch {
         let (base, result) = (lines::split(&self.base), self.result());
         let since_result = Drift::new(&result, &current);
         let since_base = Drift::new(&self.base, &current);
-        let line_count = lines::split(&result).len();
+        let (line_count, now) = (lines::split(&result).len(), lines::split(&current));
 
         let (mut hunks, mut conflicts): (Vec<Hunk>, _) = (Vec::new(), Vec::new());
         let mut shift = 0;
@@ -38,6 +39,13 @@ impl Patch {
                     let text = base[hunk.lines.clone()].concat();
                     since_result.move_hunk(&Hunk { lines: lines.clone(), text, anchor })
                 });
+            let is_unmade = |moved: &Hunk| {
+                let reach = lines.len() + hunk.lines.len() + 2;
+                (lines.is_empty() || hunk.lines.is_empty())
+                    && !since_result.spares(&(start.saturating_sub(reach)..lines.end + reach))
+                    && leads_away(&base, &hunk.lines, &now, moved, reach)
+            };
+            let moved = moved.filter(|moved| !is_unmade(moved));
             match moved.filter(|moved| hunks.last().is_none_or(|last| last.lines.end <= moved.lines.start)) {
                 Some(moved) => hunks.push(moved),
                 None => conflicts.push(since_result.line_now(start)),
@@ -53,6 +61,22 @@ impl Patch {
         let before = self.reverted_in(later.base.clone());
         before.conflicts.is_empty().then(|| Self::between(before.patch.result().into(), &later.result()))
     }
+}
+
+/// Whether `reversal` would leave the lines around it no more like the original than they are. The
+/// user has then taken out a duplicate line or put one back, and its twin only looks like ours.
+fn leads_away(base: &[&str], original: &Range<usize>, now: &[&str], reversal: &Hunk, reach: usize) -> bool {
+    fn around<'a>(all: &[&'a str], place: &Range<usize>, middle: &[&'a str], reach: usize) -> Vec<&'a str> {
+        let before = &all[place.start.saturating_sub(reach)..place.start];
+        let after = all[place.end..].iter().take(reach);
+        before.iter().chain(middle).chain(after).map(|line| lines::content(line)).collect()
+    }
+    let (wanted, place) = (around(base, original, &base[original.clone()], reach), &reversal.lines);
+    let distance = |middle: &[&str]| -> usize {
+        let differences = diff::differences(&wanted, &around(now, place, middle, reach));
+        differences.iter().map(|difference| difference.old.len() + difference.new.len()).sum()
+    };
+    distance(&lines::split(&reversal.text)) >= distance(&now[place.clone()])
 }
 
 #[cfg(test)]
@@ -76,6 +100,19 @@ mod tests {
     fn a_hunk_that_was_changed_since_stays_and_the_others_go() {
         check("a\nb\nc\n", "A\nb\nC\n", "0\nA\nb\nC!\n", "0\na\nb\nC!\n", &[3]);
         check("a\nc\n", "a\nb\nc\n", "a\nb!\nc\n", "a\nb!\nc\n", &[1]);
+    }
+
+    #[test]
+    fn the_twin_of_a_duplicate_that_the_user_removed_stays() {
+        for twin in ["save()\n", "}\n", "\n"] {
+            let [base, result] = [1, 2].map(|count| format!("x()\n{}y()\n", twin.repeat(count)));
+            for current in [base.replace("y()", "z()"), base.replace("x()", "w()")] {
+                let reverted =
+                    Patch::between(base.as_str().into(), &result).reverted_in(current.as_str().into());
+                assert_eq!(reverted.patch.result(), current);
+            }
+            check(&base, &result, &result.replace("y()", "z()"), &base.replace("y()", "z()"), &[]);
+        }
     }
 
     #[test]

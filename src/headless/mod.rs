@@ -62,7 +62,7 @@ impl Terminal {
         let was_asking = self.asking.first().map(|approval| approval.id);
         match event {
             Event::CallEnded { title, status } => log(&format!("- {}\n", status.describe(&title))).await,
-            Event::Notice(_, text) => log(&format!("emend: {text}\n")).await,
+            Event::Notice(_, text) | Event::Retrying(text) => log(&format!("emend: {text}\n")).await,
             Event::ApprovalRequested(approval) if self.input.is_none() => {
                 log("emend: denied, as nobody is here to approve it; see --mode\n").await;
                 return Some(Command::Answer(approval.id, Verdict::Unattended));

@@ -13,6 +13,8 @@ pub enum Command {
     NewConversation,
     /// With no mode, switch between `default` and `auto-edit`.
     SetMode(Option<Mode>),
+    /// With no name, switch to the next model that the settings name.
+    SetModel(Option<String>),
     ReportStatus,
     Undo,
     ShowChanges,

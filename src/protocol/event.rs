@@ -12,6 +12,8 @@ pub enum Event {
     TurnStarted,
     Text(String),
     Reasoning,
+    /// The request failed, and text that it gave no longer counts. With a line about the next attempt.
+    Retrying(String),
     /// A call passed the gate and is running.
     CallStarted {
         title: String,

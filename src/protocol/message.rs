@@ -12,7 +12,13 @@ pub enum Message {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Content {
     Text(String),
-    Image { media_type: String, base64: String },
+    Image(Image),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Image {
+    pub media_type: String,
+    pub base64: String,
 }
 
 /// One piece of a reply. The order of parts matters to providers that sign them.
@@ -42,6 +48,8 @@ pub struct ToolCall {
     pub name: String,
     /// As the model wrote them, so not always valid JSON.
     pub arguments: String,
+    /// Why the call must not run, if that was clear as it arrived. The model is told.
+    pub fault: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,13 +76,33 @@ pub enum StopReason {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Usage {
+    /// The whole prompt, cached or not.
     pub input_tokens: u64,
+    /// Reasoning included.
     pub output_tokens: u64,
+    pub cache_read_tokens: u64,
+    pub cache_write_tokens: u64,
 }
 
 impl From<PartKind> for Part {
     fn from(kind: PartKind) -> Self {
         Self { kind, signature: None }
+    }
+}
+
+impl Content {
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => Some(text),
+            Self::Image(_) => None,
+        }
+    }
+
+    pub fn image(&self) -> Option<&Image> {
+        match self {
+            Self::Text(_) => None,
+            Self::Image(image) => Some(image),
+        }
     }
 }
 

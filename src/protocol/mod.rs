@@ -13,5 +13,7 @@ pub mod text;
 pub use action::{Action, Approval, ApprovalId, Choice, Effect, Hunk, Location, Question, Verdict};
 pub use command::{Command, Diagnostic, Focus, Prompt};
 pub use event::{CallStatus, Event, Level, Outcome};
-pub use message::{Content, Message, Part, PartKind, StopReason, ToolCall, ToolResult, ToolSpec, Usage};
+pub use message::{
+    Content, Image, Message, Part, PartKind, Signature, StopReason, ToolCall, ToolResult, ToolSpec, Usage,
+};
 pub use mode::Mode;

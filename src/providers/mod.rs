@@ -1,20 +1,33 @@
 //! Models. Each protocol translates the neutral messages at this edge.
 
-mod chat_completions;
-mod error;
+mod client;
+mod credentials;
+mod errors;
 mod http;
+mod logged;
+mod protocols;
+#[cfg(test)]
+mod recordings;
 mod replay;
+#[cfg(test)]
+mod testing;
+mod text;
+mod window;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::stream::BoxStream;
 
-pub use error::ProviderError;
+pub use credentials::{DeviceLogin, TokenFile};
+pub use errors::ProviderError;
+pub use replay::Replay;
+pub use window::served_window;
 
-use crate::config::ModelSettings;
-use crate::protocol::{Message, StopReason, ToolCall, ToolSpec, Usage};
+use crate::config::Model;
+use crate::protocol::{Message, Part, PartKind, StopReason, ToolCall, ToolSpec, Usage};
 
+#[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub system: &'a str,
     pub tools: &'a [ToolSpec],
@@ -24,10 +37,16 @@ pub struct Request<'a> {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Delta {
     Text(String),
+    /// For people. What a provider wants back of it comes in a signed part.
     Reasoning(String),
-    /// Calls arrive whole, once the reply is complete.
-    Call(ToolCall),
+    /// The text so far has turned out to be reasoning.
+    TextWasReasoning,
+    /// Calls, and whatever is signed, arrive whole.
+    Part(Part),
+    /// Replaces any earlier count.
     Usage(Usage),
+    /// Something that the user needs to know.
+    Notice(String),
     /// Always last. A stream that ends without it has failed.
     Stop(StopReason),
 }
@@ -36,13 +55,19 @@ pub type Reply = BoxStream<'static, Result<Delta, ProviderError>>;
 
 #[async_trait]
 pub trait Provider: Send + Sync {
+    /// One attempt. Trying again is the caller's choice.
     async fn stream(&self, request: Request<'_>) -> Result<Reply, ProviderError>;
 }
 
-/// The provider that the settings describe. Blocks, because it may load TLS roots.
-pub fn connect(settings: &ModelSettings) -> Result<Arc<dyn Provider>, ProviderError> {
-    Ok(match &settings.replay {
-        Some(script) => Arc::new(replay::Replay::load(script)?),
-        None => Arc::new(chat_completions::ChatCompletions::new(settings)?),
-    })
+/// Sends nothing yet. Blocks, because it may load TLS roots.
+pub fn connect(model: &Model) -> Result<Arc<dyn Provider>, ProviderError> {
+    let endpoint = http::Endpoint::new(model)?;
+    let secrets = endpoint.secrets();
+    Ok(Arc::new(logged::Logged::new(client::Client::new(endpoint), &model.name, secrets)))
+}
+
+impl From<ToolCall> for Delta {
+    fn from(call: ToolCall) -> Self {
+        Self::Part(PartKind::Call(call).into())
+    }
 }

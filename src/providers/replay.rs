@@ -66,11 +66,12 @@ impl Provider for Replay {
                 id: String::new(),
                 name: step.tool.clone()?,
                 arguments: step.arguments.to_string(),
+                fault: None,
             })
         });
         let words = text.split_inclusive(' ').map(|word| Delta::Text(word.to_owned()));
         let deltas: Vec<Delta> =
-            words.chain(call.map(Delta::Call)).chain([Delta::Stop(StopReason::Complete)]).collect();
+            words.chain(call.map(Delta::from)).chain([Delta::Stop(StopReason::Complete)]).collect();
         let paced = stream::iter(deltas).then(async |delta| {
             tokio::time::sleep(WORD_TIME).await;
             Ok(delta)

@@ -159,6 +159,10 @@ impl Invocation for FileChange {
         let notice = (applied.landing == Landing::DiskBehindEditor)
             .then(|| format!("Wrote {} on disk: reload it in the editor", self.name));
         let context = context.clone();
-        Ok(ToolOutput { text: blocking::run(move || self.report(&applied.patch, &context)).await, notice })
+        Ok(ToolOutput {
+            text: blocking::run(move || self.report(&applied.patch, &context)).await,
+            image: None,
+            notice,
+        })
     }
 }

@@ -21,7 +21,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use crate::protocol::{Action, ToolSpec};
+use crate::protocol::{Action, Image, ToolSpec};
 use crate::workspace::{Seen, Workspace};
 
 pub const MAX_RESULT_CHARS: usize = 25_000;
@@ -76,6 +76,7 @@ pub struct ToolContext {
 #[derive(Debug, Default)]
 pub struct ToolOutput {
     pub text: String,
+    pub image: Option<Image>,
     /// Something that the user needs to know.
     pub notice: Option<String>,
 }
@@ -141,7 +142,7 @@ impl ToolContext {
 
 impl From<String> for ToolOutput {
     fn from(text: String) -> Self {
-        Self { text, notice: None }
+        Self { text, ..Self::default() }
     }
 }
 

@@ -161,6 +161,7 @@ impl Invocation for Departure {
             copy.map(|copy| format!("The unsaved text of {name} is stored in {}", copy.display())),
         ];
         Ok(ToolOutput {
+            image: None,
             text,
             notice: notices.into_iter().flatten().reduce(|one, next| format!("{one} {next}")),
         })

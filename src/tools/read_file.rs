@@ -11,7 +11,6 @@ use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, fit_lines, par
 use crate::blocking;
 use crate::protocol::text::counted;
 use crate::protocol::{Action, Effect, ToolSpec};
-
 use crate::workspace::Seen;
 
 const PAGE_LINES: usize = 1_000;
@@ -38,7 +37,7 @@ impl Tool for ReadFile {
     fn spec(&self) -> ToolSpec {
         ToolSpec {
             name: "read_file",
-            description: "Read a text file as the user sees it, unsaved changes included. A long file comes in pages, and the result says how to get the next.",
+            description: "Read a text file as the user sees it, unsaved changes included, or a picture. A long file comes in pages, and the result says how to get the next.",
             parameters: schema(
                 1,
                 &[
@@ -73,8 +72,11 @@ impl Invocation for Read {
     }
 
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let text =
-            context.workspace.read(&self.path).await.map_err(|error| context.error_in(&self.path, error))?;
+        let failed = |error| context.error_in(&self.path, error);
+        if let image @ Some(_) = context.workspace.read_image(&self.path).await.map_err(failed)? {
+            return Ok(ToolOutput { text: format!("{} is a picture.", self.name), image, notice: None });
+        }
+        let text = context.workspace.read(&self.path).await.map_err(failed)?;
         let seen = context.seen.clone();
         blocking::run(move || self.page(&text, &seen)).await.map(ToolOutput::from)
     }

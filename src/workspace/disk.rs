@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use tempfile::{Builder, NamedTempFile};
 
+use super::images::MAX_IMAGE_BYTES;
 use crate::edits::lines::BOM;
 
 pub const MAX_FILE_BYTES: u64 = 16 << 20;
@@ -25,6 +26,8 @@ pub enum FileError {
     Special,
     #[error("is too large: the limit is {} MiB. Search it, or use a command", MAX_FILE_BYTES >> 20)]
     TooLarge,
+    #[error("is too large for a picture: the limit is {} kB. Make a smaller copy", MAX_IMAGE_BYTES / 1_000)]
+    ImageTooLarge,
     #[error("is binary, or is not UTF-8 text, so it cannot be read or edited")]
     NotText,
     #[error("is read-only")]

@@ -5,6 +5,7 @@ mod buffers;
 mod changes;
 mod disk;
 mod editor;
+mod images;
 mod journal;
 mod relocate;
 mod roots;

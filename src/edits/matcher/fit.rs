@@ -7,12 +7,20 @@ use super::fold::{are_equivalent, is_blank, is_space};
 use super::indentation::{self, Style, Translation};
 use super::level::Level;
 use super::passage::{Passage, Row};
+use super::readings::Reading;
 
 /// What the model sent.
 pub struct Copies<'a> {
     pub old: Passage<'a>,
     pub new: Passage<'a>,
     pub whole_lines_only: bool,
+}
+
+impl<'a> Copies<'a> {
+    pub fn of(reading: &'a Reading) -> Self {
+        let (old, new) = (Passage::new(&reading.old), Passage::new(&reading.new));
+        Self { old, new, whole_lines_only: reading.whole_lines_only }
+    }
 }
 
 pub struct Fit<'a> {
@@ -27,6 +35,20 @@ pub struct Fit<'a> {
 }
 
 impl<'a> Fit<'a> {
+    /// For a literal match that is not blank.
+    pub fn around(
+        text: &'a str,
+        matched: Range<usize>,
+        copies: &Copies<'_>,
+        style: &LazyCell<Style, impl FnOnce() -> Style>,
+    ) -> Option<Self> {
+        let start = matched.end - text[matched.clone()].trim_start_matches(is_space).len();
+        let end = matched.start + text[matched].trim_end_matches(is_space).len();
+        let first = text[..start].rfind('\n').map_or(0, |at| at + 1);
+        let last = text[end..].find('\n').map_or(text.len(), |at| end + at);
+        Self::new(text, start..end, first..last, copies, style)
+    }
+
     /// `tokens` runs from the match's first token to its last, and `lines` covers it in whole lines.
     pub fn new(
         text: &'a str,

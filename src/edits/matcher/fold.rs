@@ -61,6 +61,7 @@ pub fn tokens(line: &str) -> impl Iterator<Item = Token<'_>> {
     std::iter::from_fn(move || {
         let (gap, body) = rest.split_at(rest.find(|character| !is_space(character))?);
         let length = match body.find(|character| !is_word(character)) {
+            _ if body.starts_with("...") => 3,
             Some(0) => body.chars().next()?.len_utf8(),
             end => end.unwrap_or(body.len()),
         };
@@ -71,9 +72,10 @@ pub fn tokens(line: &str) -> impl Iterator<Item = Token<'_>> {
 }
 
 /// Whether the blanks between two characters carry meaning. `Vec<T> = x` is the one common
-/// case of an operator's halves meeting by chance.
+/// case of an operator's halves meeting by chance, and `" "` is not `""`.
 fn needs_gap(left: char, right: char) -> bool {
-    joins(left, right) && (left, right) != ('>', '=')
+    let is_blank_string = plain(left) == plain(right) && matches!(plain(left), '"' | '\'');
+    is_blank_string || (joins(left, right) && (left, right) != ('>', '='))
 }
 
 impl Token<'_> {
@@ -85,6 +87,8 @@ impl Token<'_> {
         }
         if self.text.is_ascii() {
             folded.push_str(self.text);
+        } else if self.text == "…" {
+            folded.push_str("...");
         } else if self.text.starts_with(is_word) {
             folded.extend(self.text.nfd());
         } else {
@@ -123,7 +127,8 @@ pub fn fold_onto(folded: &mut Vec<u8>, line: &str) {
     folded.truncate(start + length);
 }
 
-/// Whether two texts differ in nothing but quotes, dashes, kinds of space and composition.
+/// Whether two texts differ in nothing but quotes, dashes, ellipses, kinds of space and composition.
 pub fn are_equivalent(one: &str, other: &str) -> bool {
+    let [one, other] = [one, other].map(|text| text.replace('…', "..."));
     one.nfd().map(plain).eq(other.nfd().map(plain))
 }

@@ -27,6 +27,10 @@ impl Style {
         Self::of_indents(text.split('\n').filter(|line| !is_blank(line)).map(indent_of))
     }
 
+    pub fn step(self) -> Option<usize> {
+        self.step
+    }
+
     fn of_passage(passage: &Passage<'_>) -> Self {
         Self::of_indents(passage.rows.iter().map(|row| row.indent))
     }

@@ -1,12 +1,17 @@
 //! Applying the model's change and not its copy: a three-way merge in which the old copy is the
 //! base. Whatever the two copies have in common keeps the file's bytes.
 
+use std::collections::HashMap;
+
 use super::fit::{Copies, Fit};
 use super::fold;
 use super::indentation::columns;
-use super::merge_line::merge_line;
+use super::merge_line::{merge_line, piece_of_line};
 use super::pairing::pair_rows;
 use super::passage::{Passage, Row};
+
+/// The most lines that are searched for the pieces of a line that was split.
+const MAX_SOURCES: usize = 16;
 
 /// What takes the place of `fit.range`.
 pub fn merge(copies: &Copies<'_>, fit: &Fit<'_>) -> String {
@@ -16,19 +21,37 @@ pub fn merge(copies: &Copies<'_>, fit: &Fit<'_>) -> String {
     }
     let merger = Merger { old, new, fit, origins: pair_rows(old, new) };
     let is_in_file_frame = merger.is_new_indented_as_file();
+    // A line that only moves keeps the file's bytes too.
+    let slipped =
+        merger.rows().filter(|(copy, real)| (copy.body, copy.trailing) != (real.body, real.trailing));
+    let slipped: HashMap<_, _> = slipped.map(|rows| (rows.0.body, rows)).collect();
+    let uncopied: Vec<_> = merger
+        .rows()
+        .filter(|(copy, real)| copy.body != real.body && !real.body.is_ascii())
+        .take(MAX_SOURCES)
+        .collect();
 
     let mut lines: Vec<String> = resized(&file.before, old.before.len(), new.before.len(), 0);
     for (at, (row, blanks)) in new.rows.iter().zip(merger.blank_lines()).enumerate() {
         lines.extend(blanks.into_iter().map(str::to_owned));
         let indent = merger.indent(at, is_in_file_frame);
-        lines.push(match merger.origins[at].map(|origin| (&old.rows[origin], &file.rows[origin])) {
+        let origin = merger.origins[at].map(|origin| (&old.rows[origin], &file.rows[origin]));
+        let piece = uncopied.iter().find_map(|(copy, real)| piece_of_line(copy.body, row.body, real.body));
+        let moved = || slipped.get(row.body).copied();
+        lines.push(match origin.filter(|(copy, _)| copy.body == row.body).or_else(moved).or(origin) {
             Some((copy, real)) => {
                 let is_meant = row.trailing != copy.trailing && copy.trailing == real.trailing;
                 indent
-                    + &merge_line(copy.body, row.body, real.body)
+                    + &piece
+                        .filter(|_| copy.body != row.body)
+                        .unwrap_or_else(|| merge_line(copy.body, row.body, real.body))
                     + if is_meant { row.trailing } else { real.trailing }
             }
-            None => indent + &merger.in_file_characters(row.body) + merger.trailing_of_added(row),
+            None => {
+                indent
+                    + &piece.unwrap_or_else(|| merger.in_file_characters(row.body))
+                    + merger.trailing_of_added(row)
+            }
         });
     }
     // A slip must not join the last line to the next.
@@ -112,7 +135,7 @@ impl<'a> Merger<'a> {
         {
             // Rows added or removed just above leave a choice of gaps on one side or the other.
             let unseen =
-                (next_old..=origin).rev().find(|&row| old[row].blanks.len() != file[row].blanks.len());
+                [origin, next_old].into_iter().find(|&row| old[row].blanks.len() != file[row].blanks.len());
             let sources = unseen.into_iter().chain([origin, next_old]).filter(|&row| row > 0);
             let choices = sources.flat_map(|source| [(source, at), (source, next_new)]);
             let agreeing = |rows: &[Row<'_>]| {

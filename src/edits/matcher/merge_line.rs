@@ -33,6 +33,21 @@ pub fn merge_line(old: &str, new: &str, file: &str) -> String {
     line
 }
 
+/// `new` in the file's characters, if it is a piece that was split off from the line.
+pub fn piece_of_line(old: &str, new: &str, file: &str) -> Option<String> {
+    const FEWEST_TOKENS: usize = 3;
+    let start = old.find(new).filter(|_| new.len() < old.len())?;
+    let [before, new, old, file] =
+        [&old[..start], new, old, file].map(|line| fold::tokens(line).collect::<Vec<_>>());
+    let is_whole =
+        old.get(before.len()..)?.iter().zip(&new).filter(|(a, b)| a.text == b.text).count() == new.len();
+    let real = file
+        .get(before.len()..)
+        .filter(|_| is_whole && new.len() >= FEWEST_TOKENS && old.len() == file.len())?;
+    let gap = |at: usize, token: &Token<'_>| if at == 0 { String::new() } else { token.gap.to_owned() };
+    Some(real.iter().take(new.len()).enumerate().map(|(at, token)| gap(at, token) + token.text).collect())
+}
+
 fn origins<'a>(old: &[Token<'a>], new: &[Token<'a>]) -> Vec<Origin> {
     let [old_texts, new_texts] =
         [old, new].map(|line| line.iter().map(|token| token.text).collect::<Vec<_>>());

@@ -26,7 +26,6 @@ pub use refusal::Refusal;
 use self::closest::Closest;
 use self::fit::{Copies, Fit};
 use self::indentation::Style;
-use self::passage::Passage;
 use self::readings::Reading;
 use self::search::{Folded, occurrences};
 use super::lines;
@@ -99,41 +98,61 @@ impl<'a, F: FnOnce() -> Folded<'a>> Search<'a, F> {
         }
         let level = if exact.len() >= starts.len() { Level::Exact } else { Level::LineEndings };
 
-        match (&starts[..], self.all) {
-            ([_, _, ..], false) => return Err(self.ambiguity(starts)),
-            (&[start], false) if literal::changes_a_cut_token(text, start, old, new) => {
-                let line = text[..start].matches('\n').count();
-                let lines: Vec<&str> = text.split('\n').skip(line).take(old.lines().count()).collect();
-                return Err(Refusal::CutToken { line: line + 1, text: shorten(&lines.join("\n"), 4_000) });
-            }
-            (&[start], _) if literal::is_dedented(text, start, old, new) => {
-                let mut found = self.loosely(reading).unwrap_or((Vec::new(), level));
-                found.0.retain(|change| change.range.contains(&start));
-                if !found.0.is_empty() {
-                    return Ok(found);
-                }
-            }
-            _ => {}
+        let first = starts.first().copied();
+        starts.retain(|&start| !literal::is_fragment(text, start, old, new));
+        if let (Some(start), []) = (first, &starts[..]) {
+            let line = text[..start].matches('\n').count();
+            let lines: Vec<&str> = text.split('\n').skip(line).take(old.lines().count()).collect();
+            let refusal = Refusal::Fragment { line: line + 1, text: shorten(&lines.join("\n"), 4_000) };
+            let is_elsewhere = |change: &Change| !change.range.contains(&start);
+            let found = self.loosely(reading)?;
+            return if !found.0.is_empty() && found.0.iter().all(is_elsewhere) {
+                Ok(found)
+            } else {
+                Err(refusal)
+            };
+        }
+        if starts.len() > 1 && !self.all {
+            return Err(self.ambiguity(starts));
         }
         starts.dedup_by(|next, last| *next < *last + old.len());
-        Ok((
-            starts
-                .iter()
-                .map(|&start| Change { range: start..start + old.len(), text: new.clone() })
-                .collect(),
-            level,
-        ))
+        Ok(self.substitute(reading, &starts, level))
+    }
+
+    /// Puts the new text in as it is, unless its indentation or the final newline shows that it slipped.
+    fn substitute(&self, reading: &Reading, starts: &[usize], mut level: Level) -> (Vec<Change>, Level) {
+        let (text, old, new) = (self.text, &reading.old, &reading.new);
+        let (copies, style) = (Copies::of(reading), LazyCell::new(|| Style::of(text)));
+        let with_tabs = literal::with_tabs_of(text, new);
+        let mut changes: Vec<Change> = Vec::new();
+        for &start in starts {
+            let end = start + old.len();
+            let has_slipped = literal::is_dedented(text, start, old, new)
+                || literal::leaves_indentation(text, start, old, new);
+            let fit = has_slipped.then(|| Fit::around(text, start..end, &copies, &style)).flatten();
+            let fit = fit.filter(|fit| changes.last().is_none_or(|last| last.range.end <= fit.range.start));
+            if fit.is_some() || with_tabs.is_some() {
+                level = Level::Indentation;
+            }
+            let mut change = match fit {
+                Some(fit) => Change { range: fit.range.clone(), text: merge::merge(&copies, &fit) },
+                None => Change { range: start..end, text: with_tabs.as_ref().unwrap_or(new).clone() },
+            };
+            let drops_final_newline =
+                end == text.len() && old.ends_with('\n') && !change.text.ends_with('\n');
+            if drops_final_newline && !new.is_empty() && new != old.trim_end_matches('\n') {
+                change.text.push('\n');
+            }
+            changes.push(change);
+        }
+        (changes, level)
     }
 
     fn loosely(&self, reading: &Reading) -> Found {
         let needle = Folded::new(&reading.old).text;
         let folded = &*self.folded;
         let places = if needle.is_empty() { Vec::new() } else { folded.find(&needle) };
-        let copies = Copies {
-            old: Passage::new(&reading.old),
-            new: Passage::new(&reading.new),
-            whole_lines_only: reading.whole_lines_only,
-        };
+        let copies = Copies::of(reading);
         let style = LazyCell::new(|| Style::of(self.text));
 
         let mut budget = COMPARISON_BUDGET + if self.all { 4 * self.text.len() } else { 0 };

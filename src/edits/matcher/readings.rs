@@ -1,6 +1,6 @@
 //! The ways to read a call whose text may be wrapped in line numbers or escapes.
 
-use super::fold::is_blank;
+use super::fold::{is_blank, is_word};
 use super::level::Level;
 
 pub struct Reading {
@@ -26,7 +26,7 @@ pub fn of(old: &str, new: &str) -> Vec<Reading> {
     if old.contains('\\') {
         let is_one_line = !old.contains('\n');
         let both = |text: &str| line_breaks_outside_quotes(&quotes(text)?);
-        for unescape in [as_json, line_breaks_outside_quotes, line_breaks, quotes, both] {
+        for unescape in [as_json, line_breaks_outside_quotes, line_breaks, quotes, both, code_points] {
             let Some(unescaped) = unescape(old).filter(|text| plain.iter().all(|known| known.old != *text))
             else {
                 continue;
@@ -54,19 +54,48 @@ fn as_json(text: &str) -> Option<String> {
 
 /// Where only the layout was escaped, a `\n` in a string literal belongs to the code.
 fn line_breaks_outside_quotes(text: &str) -> Option<String> {
+    const LONGEST_LITERAL: usize = 200;
     unescape_layout(text, |line, rest| {
-        let is_open = |quote: &str| {
-            line.replace("\\\\", "")
-                .replace(&format!("\\{quote}"), "")
-                .replace(&quote.repeat(3), "")
-                .matches(quote)
-                .count()
-                % 2
-                == 1
+        // A quote that nothing closes is an apostrophe or a mark for inches.
+        let Some((quote, (inside, after))) =
+            open_quote(line).and_then(|quote| Some((quote, rest.split_once(quote)?)))
+        else {
+            return false;
         };
-        // An apostrophe is too common to be taken for a quote unless the literal ends right here.
-        is_open("\"") || (rest.starts_with('\'') && is_open("'"))
+        quote == '"' || (inside.len() < LONGEST_LITERAL && !after.starts_with(is_word))
     })
+}
+
+/// The quote of a one-line string literal that `line` ends inside.
+fn open_quote(line: &str) -> Option<char> {
+    let line = line.replace("\\\\", "").replace("\\\"", "").replace("\\'", "");
+    let line = line.replace(&"\"".repeat(3), "").replace(&"'".repeat(3), "");
+    let mut open = None;
+    for (at, quote) in line.char_indices().filter(|(_, mark)| matches!(mark, '"' | '\'')) {
+        let word = line[..at].rsplit(|character| !is_word(character)).next().unwrap_or_default();
+        let is_prefix = word.len() <= 2 && word.chars().all(|letter| "rbfucRBFUL".contains(letter));
+        let is_lifetime = quote == '\'' && line[..at].ends_with(['&', '<']);
+        match open {
+            None if is_prefix && !is_lifetime => open = Some(quote),
+            _ => open = open.filter(|&open| open != quote),
+        }
+    }
+    open
+}
+
+/// Such as `\u00e9`, where nothing else was escaped.
+fn code_points(text: &str) -> Option<String> {
+    let (mut result, mut rest) = (String::new(), text);
+    while let Some(at) = rest.find("\\u") {
+        let decode = |length: usize| {
+            let decoded: char = serde_json::from_str(&format!("\"{}\"", rest.get(at..at + length)?)).ok()?;
+            (!decoded.is_ascii()).then_some((decoded, length))
+        };
+        let (character, length) = decode(6).or_else(|| decode(12)).unwrap_or(('\\', 1));
+        result.extend(rest[..at].chars().chain([character]));
+        rest = &rest[at + length..];
+    }
+    Some(result + rest)
 }
 
 fn line_breaks(text: &str) -> Option<String> {
@@ -120,7 +149,8 @@ fn numbered(line: &str) -> Option<Numbered<'_>> {
             line.split_at(line.find(|digit: char| !digit.is_ascii_digit()).unwrap_or(line.len()));
         let after = after.strip_prefix(' ').filter(|bar| bar.starts_with(['|', '│'])).unwrap_or(after);
         let mut rest = after.chars();
-        let separator = rest.next();
+        // grep marks the lines around a match with a dash.
+        let separator = rest.next().map(|separator| if separator == '-' { ':' } else { separator });
         let is_known = separator.is_none_or(|separator| "\t:|│→ ".contains(separator));
         Some(Numbered { number: digits.parse().ok().filter(|_| is_known)?, separator, rest: rest.as_str() })
     };
@@ -131,13 +161,19 @@ fn numbered(line: &str) -> Option<Numbered<'_>> {
 }
 
 fn without_numbers(reading: &Reading) -> Option<Reading> {
-    let lines = reading.old.split('\n').filter(|line| !is_blank(line));
-    let lines: Vec<Numbered<'_>> = lines.map(numbered).collect::<Option<_>>()?;
+    let mut lines = reading.old.split('\n').filter(|line| !is_blank(line)).map(numbered).peekable();
+    // A copy that starts at its first word has left that line's number behind.
+    let starts_bare = lines.next_if(Option::is_none).is_some();
+    let lines: Vec<Numbered<'_>> = lines.collect::<Option<_>>()?;
     let separator = lines.iter().find_map(|line| line.separator)?;
     let is_ours = |line: &Numbered<'_>| line.separator.is_none_or(|other| other == separator);
     let count_up =
         lines.windows(2).all(|pair| matches!(pair[1].number.checked_sub(pair[0].number), Some(1..=3)));
-    if !count_up || !lines.iter().all(is_ours) || (separator == ' ' && lines.len() < 2) {
+    if !count_up
+        || !lines.iter().all(is_ours)
+        || (separator == ' ' && lines.len() < 2)
+        || (starts_bare && " :".contains(separator))
+    {
         return None;
     }
     // Indentation is nearly always even, so an odd space belongs to the separator.
@@ -145,7 +181,7 @@ fn without_numbers(reading: &Reading) -> Option<Reading> {
     let least_spaces = lines.iter().filter(|line| !is_blank(line.rest)).map(spaces).min()?;
     let is_padded = separator != '\t' && least_spaces % 2 == 1;
     let last = lines.last()?.number.saturating_add(reading.new.lines().count());
-    let plausible = lines.first()?.number..=last;
+    let plausible = lines.first()?.number.saturating_sub(starts_bare.into())..=last;
 
     let strip = |text: &str| {
         let strip_line = |line| match numbered(line) {
@@ -157,9 +193,10 @@ fn without_numbers(reading: &Reading) -> Option<Reading> {
         text.split('\n').map(strip_line).collect::<Vec<_>>().join("\n")
     };
     // A number in a replacement that has no others is code, such as a key in a table.
-    let is_new_numbered =
-        reading.new.split('\n').filter(|line| numbered(line).is_some_and(|found| is_ours(&found)));
-    let is_new_numbered = 3 * is_new_numbered.count() >= reading.new.lines().count().min(3 * lines.len());
+    let numbers: Vec<usize> =
+        reading.new.split('\n').filter_map(numbered).filter(is_ours).map(|line| line.number).collect();
+    let is_new_numbered = 3 * numbers.len() >= reading.new.lines().count().min(3 * lines.len())
+        && numbers.first().is_some_and(|first| plausible.contains(first));
     Some(Reading {
         old: strip(&reading.old),
         new: if is_new_numbered { strip(&reading.new) } else { reading.new.clone() },

@@ -16,7 +16,7 @@ pub enum Refusal {
     /// With the line of each match, from 1.
     Ambiguous(Vec<usize>),
     TooManyNearMatches,
-    CutToken {
+    Fragment {
         line: usize,
         text: String,
     },
@@ -55,9 +55,9 @@ impl fmt::Display for Refusal {
                     "old_string is not exactly in the file, and too many places are close.\nCopy it exactly."
                 )
             }
-            Self::CutToken { line, text } => write!(
+            Self::Fragment { line, text } => write!(
                 formatter,
-                "old_string matches only part of a word, number or operator at line {line}.\nThat line now reads:\n{text}"
+                "old_string matches only part of a word, number, operator or statement at line {line}.\nThat line now reads:\n{text}"
             ),
         }
     }

@@ -130,6 +130,68 @@ fn one_dedented_line_is_told_from_a_piece_of_a_line() {
 }
 
 #[test]
+fn a_dedented_line_is_removed_or_given_neighbours_at_its_own_depth() {
+    let nested = "if a:\n    if b:\n        x()\n        y()\n    z()\n";
+    for old in ["y()\n", "    y()\n"] {
+        check(nested, [old, ""], "if a:\n    if b:\n        x()\n    z()\n", Indentation);
+    }
+    check(nested, ["x()\n        y()\n", ""], "if a:\n    if b:\n    z()\n", Indentation);
+    let last = "def f():\n    return x\n";
+    check(last, ["return x", "log(x)\nreturn x"], "def f():\n    log(x)\n    return x\n", Indentation);
+    check(last, ["return x", "y = x\nreturn y"], "def f():\n    y = x\n    return y\n", Indentation);
+    check("{\n  a;\n", ["a;", "a;\n}"], "{\n  a;\n}\n", Exact);
+    let all = replace("a()\nif b:\n  a()\n".into(), "a()", "a()\nz()", true).unwrap();
+    assert_eq!(all.patch.result(), "a()\nz()\nif b:\n  a()\n  z()\n");
+}
+
+#[test]
+fn an_exact_match_still_keeps_the_files_tabs_and_final_newline() {
+    check(
+        "f {\n\ta\n}\n",
+        ["f {", "f {\n    g {\n        b\n    }"],
+        "f {\n\tg {\n\t\tb\n\t}\n\ta\n}\n",
+        Indentation,
+    );
+    check("f {\n\ta\n}\n", ["f {", "s = `\n    b`\nf {"], "s = `\n    b`\nf {\n\ta\n}\n", Exact);
+    check("a\nb\n", ["a\nb\n", "a\nc"], "a\nc\n", Exact);
+    check("a\nb\n", ["b\n", "b"], "a\nb", Exact);
+}
+
+#[test]
+fn a_fragment_of_something_else_is_no_match() {
+    for (file, old, new) in [
+        ("x = 1.5\n", "x = 1", "x = 2"),
+        ("max_x = 1\n", "x = 1", "x = 2"),
+        ("limit = 10\n", "limit = 1", "limit = 1\nother = 1"),
+        ("import os.path\n", "import os", "import os\nimport sys"),
+        ("x = f(a) + 1\n", "x = f(a)", "x = f(a)\ny = 2"),
+    ] {
+        assert!(refusal(file, old, new).ends_with(file.trim_end()), "{file}");
+    }
+    check("x = 10\nx = 1\n", ["x = 1", "x = 2"], "x = 10\nx = 2\n", Exact);
+    check("max_n = 3\nn  = 3\n", ["n = 3", "n = 5"], "max_n = 3\nn  = 5\n", Spacing);
+    check("get_v1(a)\n", ["_v1(", "_v2("], "get_v2(a)\n", Exact);
+    check("p(\"\\nan eror\")\n", ["an eror", "one error"], "p(\"\\none error\")\n", Exact);
+    check("a.b();\n", ["a.b()", "a.b()\n.c()"], "a.b()\n.c();\n", Exact);
+    assert_eq!(
+        replace("x = 1\nx = 10\n".into(), "x = 1", "x = 2", true).unwrap().patch.result(),
+        "x = 2\nx = 10\n"
+    );
+}
+
+#[test]
+fn a_line_that_is_moved_or_split_keeps_the_files_characters() {
+    check(
+        "say('it’s')\nb()\nc()\n",
+        ["say('it's')\nb()\nc()", "b()\nc()\nsay('it's')"],
+        "b()\nc()\nsay('it’s')\n",
+        Unicode,
+    );
+    check("f('it’s', b)\n", ["f('it's', b)", "f(\n  'it's',\n  b)"], "f(\n  'it’s',\n  b)\n", Unicode);
+    check("wait… a\n", ["wait... a", "wait... b"], "wait… b\n", Unicode);
+}
+
+#[test]
 fn spacing_that_the_edit_does_not_touch_stays() {
     check("a   = 1\nbcd = 2\n", ["a = 1\nbcd = 2", "a = 5\nbcd = 2"], "a   = 5\nbcd = 2\n", Spacing);
     check("f(x = 1, y)\n", ["x=1", "x=2"], "f(x = 2, y)\n", Spacing);
@@ -150,6 +212,7 @@ fn blank_lines_stay_unless_the_edit_changes_them() {
     check("a\nb\n", ["a\n\nb", "a\n\nx\nb"], "a\nx\nb\n", BlankLines);
     check("a\nb\n", ["\na\nb", "\na\nB"], "a\nB\n", BlankLines);
     check("a\n\nb\nc\n", ["a\nb\nc", "a\nc"], "a\n\nc\n", BlankLines);
+    check("a\nb\n\nc\nd\n", ["a\nb\nc\nd", "a\nd"], "a\nd\n", BlankLines);
     check("a\n\nb\n\nc\n", ["a\nb\n\nc", "a\nb\nc"], "a\n\nb\nc\n", BlankLines);
 }
 
@@ -166,6 +229,9 @@ fn copied_line_numbers_are_dropped() {
         check(file, [&old, &numbered(new)], expected, LineNumbers);
         check(file, [&old, &(numbered("    a\n\n    B") + "\n    c")], expected, LineNumbers);
     }
+    check("a\n  b\nc\n", ["a\n     2\t  b\n     3\tc", "a\n  B\nc"], "a\n  B\nc\n", LineNumbers);
+    check("a\n  b\nc\n", ["1-a\n2:  b\n3-c", "a\n  B\nc"], "a\n  B\nc\n", LineNumbers);
+    check("{\n    x,\n}", ["2:    x,", "    1: a,\n    2: b,"], "{\n    1: a,\n    2: b,\n}", LineNumbers);
     check("1: a\n2: b\n", ["1: a\n2: b", "1: a\n2: B"], "1: a\n2: B\n", Exact);
     refusal("3: \"b\",\n", "2: \"b\",", "2: \"B\",");
 }
@@ -179,6 +245,9 @@ fn doubly_escaped_text_is_unescaped_once() {
     check("a\nb\n", [r"a\nb", r#"a\np("x\n")\np('\n')"#], "a\np(\"x\\n\")\np('\\n')\n", Escapes);
     check("a\nb\n", [r"a\nb", "a\np('\\n')"], "a\np('\\n')\n", Escapes);
     check("p(\"x\")\nb\n", ["p(\\\"x\\\")\nb", "p(\\\"y\\\")\nb"], "p(\"y\")\nb\n", Escapes);
+    check("a\nb\n", [r"a\nb", r"a\n'\n\n'.join(r'C:\temp')"], "a\n'\\n\\n'.join(r'C:\\temp')\n", Escapes);
+    check("a\nb\n", [r"a\nb", r#"a # 5" disk, it's\nB # Al's"#], "a # 5\" disk, it's\nB # Al's\n", Escapes);
+    check("\"é\"\nb\n", ["\"\\u00e9\"\nb", "\"\\u00e9\"\nB"], "\"é\"\nB\n", Escapes);
     check("s = \"a\\nb\"\n", [r"a\nb", r"a\nc"], "s = \"a\\nc\"\n", Exact);
 }
 
@@ -199,6 +268,7 @@ fn a_difference_of_substance_is_refused() {
         ("Total = 1\n", "total = 1"),
         ("x = 'a'\n", "x = \"a\""),
         ("let notable\n", "let not able"),
+        ("x.split(\" \")\n", "x.split(\"\")"),
         ("a - -b\n", "a --b"),
         ("limit = 10\n", "limit = 1"),
         ("limit = 10\n", "limit=1"),

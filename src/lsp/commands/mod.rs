@@ -21,6 +21,7 @@ pub const UNDO: &str = "emend.undo";
 pub const DIFF: &str = "emend.diff";
 const NEW: &str = "emend.new";
 const MODE: &str = "emend.mode";
+const MODEL: &str = "emend.model";
 const STATUS: &str = "emend.status";
 
 /// The argument after an approval's id that makes the approval a standing one.
@@ -30,7 +31,7 @@ pub const ALWAYS: &str = "always";
 pub const HUNK: &str = "hunk";
 
 pub fn names() -> Vec<String> {
-    [PROMPT, APPROVE, REJECT, REVIEW, CANCEL, UNDO, DIFF, CHAT, SEND, DISMISS, NEW, MODE, STATUS]
+    [PROMPT, APPROVE, REJECT, REVIEW, CANCEL, UNDO, DIFF, CHAT, SEND, DISMISS, NEW, MODE, MODEL, STATUS]
         .map(str::to_owned)
         .into()
 }
@@ -65,6 +66,12 @@ async fn try_execute(session: &Session, name: &str, arguments: Vec<Value>) -> Re
                 .first()
                 .map(|mode| mode.as_str().map_or_else(|| mode.to_string().parse(), str::parse));
             session.command(Command::SetMode(mode.transpose()?));
+        }
+        MODEL => {
+            let name = arguments
+                .first()
+                .map(|name| name.as_str().map_or_else(|| name.to_string(), |name| name.trim().to_owned()));
+            session.command(Command::SetModel(name.filter(|name| !name.is_empty())));
         }
         _ => return Err(format!("There is no command {name}")),
     }

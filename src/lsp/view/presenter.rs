@@ -77,7 +77,7 @@ impl Presenter {
             Event::TurnStarted => self.report("Waiting for the model").await,
             Event::Reasoning => self.report("Thinking").await,
             Event::Text(_) => self.report("Writing").await,
-            Event::CallStarted { title } => self.report(&title).await,
+            Event::CallStarted { title: step } | Event::Retrying(step) => self.report(&step).await,
             Event::ApprovalRequested(approval) => self.post(approval).await,
             Event::ApprovalSettled(id) => drop(self.session.board.send_if_modified(|board| board.settle(id))),
             Event::Notice(level, text) => {

@@ -52,6 +52,9 @@ impl Transcript {
             | Event::RunEnded(Outcome::Failed(line) | Outcome::TurnLimit(line)) => {
                 self.add(Block::Other, &format!("> {line}"))
             }
+            Event::Retrying(line) if self.last == Block::Text => {
+                self.add(Block::Other, &format!("> That reply is dropped. {line}"))
+            }
             Event::RunEnded(Outcome::Cancelled) => self.add(Block::Other, "> Cancelled."),
             Event::Undone { .. } => self.add(Block::Other, "> Undone."),
             Event::ConversationStarted => {

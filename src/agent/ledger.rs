@@ -1,0 +1,80 @@
+//! What a conversation has used, as the providers counted it.
+
+use parking_lot::Mutex;
+
+use crate::config::Prices;
+use crate::protocol::Usage;
+
+#[derive(Default)]
+pub struct Ledger(Mutex<Totals>);
+
+#[derive(Default)]
+struct Totals {
+    usage: Usage,
+    /// Of the latest request and its reply.
+    in_window: u64,
+    cost: Option<f64>,
+    has_unpriced_usage: bool,
+}
+
+impl Ledger {
+    pub fn add(&self, usage: Usage, prices: Option<Prices>) {
+        let totals = &mut *self.0.lock();
+        for (total, more) in [
+            (&mut totals.usage.input_tokens, usage.input_tokens),
+            (&mut totals.usage.output_tokens, usage.output_tokens),
+            (&mut totals.usage.cache_read_tokens, usage.cache_read_tokens),
+        ] {
+            *total = total.saturating_add(more);
+        }
+        totals.in_window = usage.input_tokens.saturating_add(usage.output_tokens);
+        match prices {
+            Some(prices) => *totals.cost.get_or_insert(0.0) += cost(usage, prices),
+            None => totals.has_unpriced_usage = true,
+        }
+    }
+
+    pub fn clear(&self) {
+        *self.0.lock() = Totals::default();
+    }
+
+    /// `None` until a server has counted something.
+    pub fn summary(&self, window: u64) -> Option<String> {
+        let Totals { usage, in_window, cost, has_unpriced_usage } = *self.0.lock();
+        let cost = cost.map(|cost| {
+            let digits = if cost < 1.0 { 4 } else { 2 };
+            format!("; cost {}${cost:.digits$}", if has_unpriced_usage { "over " } else { "" })
+        });
+        (in_window > 0).then(|| {
+            format!(
+                "window {}% of {}; tokens {} in ({} cached), {} out{}",
+                in_window.saturating_mul(100) / window.max(1),
+                short(window),
+                short(usage.input_tokens),
+                short(usage.cache_read_tokens),
+                short(usage.output_tokens),
+                cost.unwrap_or_default()
+            )
+        })
+    }
+}
+
+fn cost(usage: Usage, prices: Prices) -> f64 {
+    let uncached =
+        usage.input_tokens.saturating_sub(usage.cache_read_tokens).saturating_sub(usage.cache_write_tokens);
+    let charges = [
+        (uncached, prices.input),
+        (usage.cache_read_tokens, prices.cache_read.unwrap_or(prices.input)),
+        (usage.cache_write_tokens, prices.cache_write.unwrap_or(prices.input)),
+        (usage.output_tokens, prices.output),
+    ];
+    charges.iter().map(|&(tokens, price)| tokens as f64 * price / 1e6).sum()
+}
+
+fn short(count: u64) -> String {
+    match count {
+        ..100_000 => count.to_string(),
+        100_000..10_000_000 => format!("{}k", count / 1_000),
+        _ => format!("{}M", count / 1_000_000),
+    }
+}

@@ -1,0 +1,123 @@
+//! Which model is in use, and the connections to those that have been.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::blocking;
+use crate::config::{Catalog, Model};
+use crate::providers::{self, Provider, ProviderError, Replay};
+
+const MAX_CONNECTIONS: usize = 8;
+
+#[derive(Default)]
+pub struct Models(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    catalog: Catalog,
+    /// The user's choice, which outlasts changes to the settings.
+    chosen: Option<String>,
+    /// The models that have failed in this run, and given way to a fallback.
+    failed: Vec<String>,
+    /// Kept for their open sockets and their keys.
+    connections: Vec<Connection>,
+}
+
+#[derive(Clone)]
+pub struct Connection {
+    /// `None` for a replay.
+    pub model: Option<Arc<Model>>,
+    pub provider: Arc<dyn Provider>,
+}
+
+impl Models {
+    pub fn set_catalog(&self, catalog: Catalog) {
+        self.0.lock().catalog = catalog;
+    }
+
+    /// The next run starts with the user's own model again.
+    pub fn forget_failures(&self) {
+        self.0.lock().failed.clear();
+    }
+
+    /// The model that the next request goes to: `None` for a replay. An error is a line for the user.
+    pub fn current(&self) -> Result<Option<Model>, String> {
+        let state = self.0.lock();
+        if state.catalog.replay.is_some() {
+            return Ok(None);
+        }
+        state.catalog.resolve(state.name_in_use()).map(Some)
+    }
+
+    /// With no name, takes the next that the settings name. A model that cannot be used is not taken.
+    pub fn choose(&self, name: Option<String>) -> Result<Model, String> {
+        let mut state = self.0.lock();
+        let names = state.catalog.names();
+        let model = match name {
+            Some(name) => {
+                let known = names.iter().filter(|known| known.eq_ignore_ascii_case(&name));
+                state.catalog.resolve(Some(known.max_by_key(|known| **known == name).unwrap_or(&&*name)))?
+            }
+            None => {
+                let current = state.name_in_use();
+                let after = names.iter().position(|&name| Some(name) == current).map_or(0, |at| at + 1);
+                let others =
+                    names[after..].iter().chain(&names[..after]).filter(|&&name| Some(name) != current);
+                let tried: Vec<_> = others.map(|name| state.catalog.resolve(Some(name))).collect();
+                tried.into_iter().min_by_key(Result::is_err).ok_or(
+                    "There is no other model. Give emend.model a name, or add [models.NAME] to config.toml.",
+                )??
+            }
+        };
+        state.chosen = Some(model.name.clone());
+        state.failed.clear();
+        Ok(model)
+    }
+
+    /// Gives up on `model` for the rest of the run. Returns the name that takes its place, if one does.
+    pub fn fall_back(&self, model: &str) -> Option<String> {
+        let mut state = self.0.lock();
+        state.failed.push(model.to_owned());
+        state
+            .name_in_use()
+            .filter(|&next| state.failed.iter().all(|failed| failed != next))
+            .map(str::to_owned)
+    }
+
+    pub async fn connect(&self) -> Result<Connection, ProviderError> {
+        let Some(model) = self.current().map_err(ProviderError::Setup)?.map(Arc::new) else {
+            let script = self.0.lock().catalog.replay.clone().unwrap_or_default();
+            return Ok(Connection {
+                model: None,
+                provider: Arc::new(blocking::run(move || Replay::load(&script)).await?),
+            });
+        };
+        if let Some(open) = self.0.lock().connections.iter().find(|open| open.model.as_ref() == Some(&model))
+        {
+            return Ok(open.clone());
+        }
+        let wanted = model.clone();
+        let connection = Connection {
+            provider: blocking::run(move || providers::connect(&wanted)).await?,
+            model: Some(model),
+        };
+        let connections = &mut self.0.lock().connections;
+        connections.truncate(MAX_CONNECTIONS - 1);
+        connections.insert(0, connection.clone());
+        Ok(connection)
+    }
+}
+
+impl State {
+    fn name_in_use(&self) -> Option<&str> {
+        let first = self.chosen.as_deref().or(self.catalog.chosen())?;
+        let fallbacks = self.catalog.fallbacks.iter().map(String::as_str);
+        let usable = fallbacks.filter(|name| self.catalog.resolve(Some(name)).is_ok());
+        [first]
+            .into_iter()
+            .chain(usable)
+            .find(|name| self.failed.iter().all(|failed| failed != name))
+            .or(Some(first))
+    }
+}

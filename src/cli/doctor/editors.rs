@@ -1,0 +1,98 @@
+//! Whether the installed editors are new enough, and set up to start emend. All of it blocks.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use super::Finding;
+use crate::config::{config_folder, short_name, variable};
+
+const MAX_FILES: usize = 2_000;
+const SEE_README: &str = "Add the lines from the README's Install section.";
+
+pub fn check() -> Vec<Finding> {
+    let mut findings = vec![Finding::Heading("Editors".to_owned())];
+    let here = std::env::current_exe().and_then(|path| path.canonicalize()).unwrap_or_default();
+    findings.push(match which::which("emend").ok().and_then(|path| path.canonicalize().ok()) {
+        Some(found) if found == here => Finding::Fine(format!("emend is on PATH: {}", short_name(&found))),
+        Some(found) => Finding::Warning(format!("Editors will start another emend: {}", short_name(&found))),
+        None => {
+            Finding::Warning(format!("emend is not on PATH, where editors look. It is {}", short_name(&here)))
+        }
+    });
+    let configs = config_folder().and_then(|folder| Some(folder.parent()?.to_owned())).unwrap_or_default();
+    let neovim_folder = configs.join(variable("NVIM_APPNAME").as_deref().unwrap_or("nvim"));
+    findings.push(editor("Neovim", &["nvim"], (0, 11), || neovim(&neovim_folder)));
+    findings
+        .push(editor("Helix", &["hx", "helix"], (25, 7), || helix(&configs.join("helix/languages.toml"))));
+    findings
+}
+
+fn editor(
+    name: &str,
+    programs: &[&str],
+    least: (u32, u32),
+    set_up: impl Fn() -> Result<String, String>,
+) -> Finding {
+    let Some((text, version)) = programs.iter().find_map(|program| version_of(program)) else {
+        return Finding::Fine(format!("{name} is not installed"));
+    };
+    match set_up() {
+        _ if version < least => {
+            Finding::Warning(format!("{name} {text} is too old: emend needs {}.{:02}", least.0, least.1))
+        }
+        Ok(how) => Finding::Fine(format!("{name} {text}: {how}")),
+        Err(problem) => Finding::Warning(format!("{name} {text}: {problem}")),
+    }
+}
+
+fn version_of(program: &str) -> Option<(String, (u32, u32))> {
+    let mut command = Command::new(program);
+    command.arg("--version").stdin(Stdio::null()).env_clear();
+    command.envs(["PATH", "HOME"].iter().filter_map(|&name| Some((name, std::env::var_os(name)?))));
+    let output = command.output().ok()?.stdout;
+    let text = String::from_utf8_lossy(&output).split_whitespace().nth(1)?.trim_start_matches('v').to_owned();
+    let mut numbers = text.split('.').map(str::parse);
+    let version = (numbers.next()?.ok()?, numbers.next()?.ok()?);
+    Some((text, version))
+}
+
+/// Reads the configuration and does not run it, so this can tell only that emend is named.
+fn neovim(folder: &Path) -> Result<String, String> {
+    let files = ignore::WalkBuilder::new(folder)
+        .git_ignore(false)
+        .follow_links(true)
+        .build()
+        .flatten()
+        .take(MAX_FILES);
+    let is_code =
+        |path: &Path| path.extension().is_some_and(|extension| extension == "lua" || extension == "vim");
+    let names_emend = |path: &Path| {
+        let is_active = |line: &str| line.contains("emend") && !line.trim_start().starts_with("--");
+        std::fs::read_to_string(path).is_ok_and(|text| text.lines().any(is_active))
+    };
+    let found = files.map(|entry| entry.into_path()).find(|path| is_code(path) && names_emend(path));
+    let missing = || format!("nothing in {} names emend. {SEE_README}", short_name(folder));
+    found.map(|path| format!("emend is named in {}", short_name(&path))).ok_or_else(missing)
+}
+
+fn helix(file: &Path) -> Result<String, String> {
+    let (name, text) = (short_name(file), std::fs::read_to_string(file).unwrap_or_default());
+    let config: serde_json::Value =
+        toml::from_str(&text).map_err(|error| format!("{name}: {}", error.message()))?;
+    if !config["language-server"]["emend"].is_object() {
+        return Err(format!("{name} has no [language-server.emend]. {SEE_README}"));
+    }
+    let has_emend = |language: &&serde_json::Value| {
+        let mut servers = language["language-servers"].as_array().into_iter().flatten();
+        servers.any(|server| server == "emend" || server["name"] == "emend")
+    };
+    let languages = config["language"].as_array().into_iter().flatten().filter(has_emend);
+    let languages: Vec<&str> = languages.filter_map(|language| language["name"].as_str()).collect();
+    match &languages[..] {
+        [] => Err(format!("no language in {name} lists emend among its language-servers")),
+        _ if !languages.contains(&"markdown") => {
+            Err(format!("the chat needs emend as a server for markdown in {name}"))
+        }
+        _ => Ok(format!("set up for {}", languages.join(", "))),
+    }
+}

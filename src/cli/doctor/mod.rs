@@ -1,0 +1,78 @@
+//! `emend doctor`: what is in effect, and whether it works.
+
+mod editors;
+mod model;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use crate::blocking;
+use crate::config::{Settings, config_folder, short_name};
+use crate::protocol::text::printable;
+
+enum Finding {
+    Heading(String),
+    Fine(String),
+    /// emend works, but perhaps not as the user expects.
+    Warning(String),
+    Fault(String),
+}
+
+#[derive(Default)]
+struct Report {
+    has_fault: bool,
+}
+
+impl Report {
+    fn add(&mut self, finding: Finding) {
+        self.has_fault |= matches!(finding, Finding::Fault(_));
+        let line = match finding {
+            Finding::Heading(text) => text,
+            Finding::Fine(text) => format!("  ok    {text}"),
+            Finding::Warning(text) => format!("  warn  {text}"),
+            Finding::Fault(text) => format!("  FAIL  {text}"),
+        };
+        // With the reader gone, the exit code still tells.
+        let _ = writeln!(io::stdout(), "{}", printable(&line));
+    }
+}
+
+pub async fn run(settings: Settings) -> io::Result<ExitCode> {
+    let mut report = Report::default();
+    check_settings(&settings, &mut report);
+
+    let models = &settings.models;
+    if let Some(script) = &models.replay {
+        report
+            .add(Finding::Warning(format!("The replay {} plays in place of any model", short_name(script))));
+    }
+    model::check("Model", models.resolve(None), &mut report).await;
+    if let Some(fast) = models.fast.as_deref().filter(|&fast| Some(fast) != models.chosen()) {
+        model::check("Fast model", models.resolve(Some(fast)), &mut report).await;
+    }
+    let mut others = models.names();
+    others.retain(|&name| Some(name) != models.chosen() && Some(name) != models.fast.as_deref());
+    if !others.is_empty() {
+        report.add(Finding::Heading("Other models, not contacted (use --model)".to_owned()));
+    }
+    for name in others {
+        report.add(match models.resolve(Some(name)) {
+            Ok(model) => Finding::Fine(model.describe()),
+            Err(problem) => Finding::Warning(format!("{name}: {problem}")),
+        });
+    }
+
+    blocking::run(editors::check).await.into_iter().for_each(|finding| report.add(finding));
+    Ok(if report.has_fault { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+fn check_settings(settings: &Settings, report: &mut Report) {
+    report.add(Finding::Heading("Settings, each overriding those above it".to_owned()));
+    settings.sources.iter().for_each(|source| report.add(Finding::Fine(source.clone())));
+    let own = config_folder().map(|folder| short_name(&folder.join("config.toml")));
+    if let Some(own) = own.filter(|own| !settings.sources.contains(own)) {
+        report.add(Finding::Fine(format!("({own} does not exist)")));
+    }
+    settings.problems.iter().for_each(|problem| report.add(Finding::Fault(problem.clone())));
+    report.add(Finding::Fine(format!("Mode {}: {}", settings.mode, settings.mode.summary())));
+}

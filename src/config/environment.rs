@@ -1,0 +1,33 @@
+//! Settings from environment variables.
+
+use super::models::{DIALECTS, Dialect, OPENAI};
+use super::{Settings, Trust, keys, variable};
+
+const OWN_VARIABLES: &[(&str, &str)] = &[("EMEND_MODE", "mode"), ("EMEND_REPLAY", "model.replay")];
+
+/// `provider` is the one that the other sources name. Only its variables count, so that one
+/// provider's key never goes to an address that was set for another.
+pub fn apply(settings: &mut Settings, provider: Option<&'static Dialect>) {
+    let provider = provider.or_else(|| {
+        let found = provider_with_a_model(settings).filter(|&found| *found != OPENAI)?;
+        Some(*settings.models.main.connection.provider.insert(found))
+    });
+    let variables = provider.unwrap_or(&OPENAI).variables.iter();
+    let of_provider =
+        variables.flat_map(|names| [(names.base_url, "model.baseUrl"), (names.model, "model.name")]);
+    for (name, key) in of_provider.chain(OWN_VARIABLES.iter().copied()) {
+        let Some(value) = variable(name) else { continue };
+        settings.sources.push(name.to_owned());
+        if let Err(problem) = keys::set(settings, &[key], &value.into(), Trust::Trusted) {
+            settings.problems.push(format!("{name} {problem}"));
+        }
+    }
+}
+
+/// `ANTHROPIC_MODEL` and the like are often set for other programs, so they only fill a gap.
+fn provider_with_a_model(settings: &Settings) -> Option<&'static Dialect> {
+    let is_open = settings.models.chosen().is_none() && !settings.models.main.connection.has_address();
+    let has_model =
+        |dialect: &&Dialect| dialect.variables.iter().any(|names| variable(names.model).is_some());
+    DIALECTS.iter().find(has_model).filter(|_| is_open)
+}

@@ -1,0 +1,125 @@
+//! One table that describes a model, as the user wrote it.
+
+use reqwest::Url;
+use serde::Deserialize;
+
+use super::{Dialect, Protocol};
+use crate::config::Secret;
+
+#[derive(Clone, Debug, Default)]
+pub struct Entry {
+    pub name: Option<String>,
+    pub connection: Connection,
+    pub tuning: Tuning,
+    /// Why the model cannot be used at all.
+    pub fault: Option<String>,
+}
+
+/// Where requests go, and with what credentials.
+#[derive(Clone, Debug, Default)]
+pub struct Connection {
+    pub provider: Option<&'static Dialect>,
+    pub protocol: Option<Protocol>,
+    pub base_url: Option<Url>,
+    /// Settings that may have held the address could not be read, so no default may stand in for it.
+    pub is_in_doubt: bool,
+    pub key_variable: Option<String>,
+    pub key_command: Option<String>,
+    /// Only Qwen Code's settings hold a key itself.
+    pub key: Option<Secret>,
+    pub oauth: Option<OAuth>,
+    pub headers: Vec<(String, Secret)>,
+    pub proxy: Option<Secret>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Tuning {
+    pub window: Option<u64>,
+    pub max_output_tokens: Option<u64>,
+    pub reasoning: Option<Reasoning>,
+    pub extra_body: Option<serde_json::Value>,
+    pub prices: Option<Prices>,
+    pub timeout_seconds: Option<u64>,
+    pub max_retries: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reasoning {
+    Off,
+    Effort(String),
+    /// In tokens.
+    Budget(u64),
+}
+
+/// For a million tokens.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Prices {
+    pub input: f64,
+    pub output: f64,
+    pub cache_read: Option<f64>,
+    pub cache_write: Option<f64>,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct OAuth {
+    pub device_url: Url,
+    pub token_url: Url,
+    pub client_id: String,
+    pub scope: Option<String>,
+}
+
+impl Connection {
+    pub fn has_address(&self) -> bool {
+        self.provider.is_some() || self.base_url.is_some() || self.is_in_doubt
+    }
+
+    pub fn has_credentials(&self) -> bool {
+        self.key_variable.is_some()
+            || self.key_command.is_some()
+            || self.key.is_some()
+            || self.oauth.is_some()
+    }
+
+    /// This connection's own settings, on the server of `other`.
+    pub fn on_server_of(&self, other: &Self) -> Self {
+        let keyed = if self.has_credentials() { self } else { other };
+        Self {
+            provider: other.provider,
+            base_url: other.base_url.clone(),
+            is_in_doubt: other.is_in_doubt,
+            protocol: self.protocol.or(other.protocol),
+            headers: [&other.headers[..], &self.headers].concat(),
+            proxy: self.proxy.clone().or_else(|| other.proxy.clone()),
+            ..keyed.clone()
+        }
+    }
+
+    pub fn secret_variables(&self) -> Vec<String> {
+        let mut names = Vec::from_iter(self.key_variable.clone());
+        for (_, value) in &self.headers {
+            shellexpand::env_with_context_no_errors(value.expose(), |name| {
+                names.push(name.to_owned());
+                None::<&str>
+            });
+        }
+        // These name the user and are no secret, and commands need them.
+        names.retain(|name| !["USER", "LOGNAME", "HOME", "HOSTNAME", "PWD"].contains(&name.as_str()));
+        names
+    }
+}
+
+impl Tuning {
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            window: self.window.or(other.window),
+            max_output_tokens: self.max_output_tokens.or(other.max_output_tokens),
+            reasoning: self.reasoning.or(other.reasoning),
+            extra_body: self.extra_body.or(other.extra_body),
+            prices: self.prices.or(other.prices),
+            timeout_seconds: self.timeout_seconds.or(other.timeout_seconds),
+            max_retries: self.max_retries.or(other.max_retries),
+        }
+    }
+}

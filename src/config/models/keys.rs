@@ -1,0 +1,142 @@
+//! The keys of a table that describes a model.
+
+use reqwest::Url;
+use reqwest::header::HeaderName;
+use serde_json::Value;
+
+use super::{DIALECTS, Dialect, Entry, OAuth, Prices, Protocol, QWEN_OAUTH_CLOSED, Reasoning};
+use crate::config::Secret;
+use crate::config::values::{Key, Outcome, count, is_loopback, shaped, text};
+
+const EFFORTS: &[&str] = &["minimal", "low", "medium", "high", "xhigh", "max"];
+const MAX_TIMEOUT_SECONDS: u64 = 86_400;
+
+pub const KEYS: &[Key<Entry>] = &[
+    Key::open("name", |entry, value| text(value).map(|name| entry.name = Some(name))),
+    Key::guarded("provider", set_provider),
+    Key::guarded("protocol", set_protocol),
+    Key::guarded("baseUrl", set_base_url),
+    Key::guarded("envKey", set_key_variable),
+    Key::guarded("keyCommand", |entry, value| {
+        text(value).map(|line| entry.connection.key_command = Some(line))
+    }),
+    Key::guarded("oauth", set_oauth),
+    Key::guarded("headers", set_headers),
+    Key::guarded("proxy", |entry, value| set_proxy(&mut entry.connection.proxy, value)),
+    Key::guarded("extraBody", |entry, value| {
+        value
+            .as_object()
+            .map(|_| entry.tuning.extra_body = Some(value.clone()))
+            .ok_or("must be a table".into())
+    }),
+    Key::open("contextWindow", |entry, value| count(value).map(|size| entry.tuning.window = Some(size))),
+    Key::open("maxOutputTokens", |entry, value| {
+        count(value).map(|limit| entry.tuning.max_output_tokens = Some(limit))
+    }),
+    Key::open("reasoning", set_reasoning),
+    Key::open("prices", set_prices),
+    Key::open("timeout", |entry, value| {
+        let seconds = count(value).ok().filter(|&seconds| seconds <= MAX_TIMEOUT_SECONDS);
+        entry.tuning.timeout_seconds = Some(seconds.ok_or("must be a number of seconds, from 1 to 86400")?);
+        Ok(())
+    }),
+    Key::open("maxRetries", |entry, value| {
+        let retries = value.as_u64().filter(|&retries| retries <= 100);
+        entry.tuning.max_retries = Some(retries.ok_or("must be a whole number from 0 to 100")? as u32);
+        Ok(())
+    }),
+];
+
+fn set_provider(entry: &mut Entry, value: &Value) -> Outcome {
+    let name = value.as_str().unwrap_or_default().trim().to_lowercase();
+    let is_closed = name == "qwen-oauth";
+    entry.fault = is_closed.then(|| QWEN_OAUTH_CLOSED.to_owned());
+    entry.connection.provider = Dialect::named(if name == "qwen" { "dashscope" } else { &name });
+    if entry.connection.provider.is_some() {
+        return Ok(());
+    }
+    entry.connection.is_in_doubt = true;
+    if is_closed {
+        return Ok(());
+    }
+    let names: Vec<&str> = DIALECTS.iter().map(|dialect| dialect.name).collect();
+    Err(format!("must be one of {}; for another server, set baseUrl alone", names.join(", ")))
+}
+
+fn set_protocol(entry: &mut Entry, value: &Value) -> Outcome {
+    let name = text(value)?.to_lowercase().replace('_', "-");
+    let known = Protocol::ALL.into_iter().find(|protocol| protocol.name() == name);
+    let complaint = || format!("must be one of {}", Protocol::ALL.map(Protocol::name).join(", "));
+    known.map(|protocol| entry.connection.protocol = Some(protocol)).ok_or_else(complaint)
+}
+
+fn set_base_url(entry: &mut Entry, value: &Value) -> Outcome {
+    let url = text(value).ok().and_then(|url| Url::parse(&url).ok());
+    entry.connection.base_url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
+    entry.connection.is_in_doubt = entry.connection.base_url.is_none();
+    match entry.connection.base_url {
+        Some(_) => Ok(()),
+        None => Err("must be an address that starts with http:// or https://".to_owned()),
+    }
+}
+
+fn set_key_variable(entry: &mut Entry, value: &Value) -> Outcome {
+    let name = text(value)?;
+    let is_name = name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_');
+    // Keys such as Groq's are valid names too, but for their length and mixed case.
+    let is_key = name.len() >= 32 && name != name.to_uppercase() && name != name.to_lowercase();
+    if !is_name || is_key {
+        return Err("must be the name of an environment variable, not the key itself".to_owned());
+    }
+    entry.connection.key_variable = Some(name);
+    Ok(())
+}
+
+fn set_oauth(entry: &mut Entry, value: &Value) -> Outcome {
+    let oauth: OAuth = shaped(value)?;
+    let is_private = |url: &Url| url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url));
+    if !is_private(&oauth.device_url) || !is_private(&oauth.token_url) {
+        return Err("must have https:// addresses, unless they are on this machine".to_owned());
+    }
+    entry.connection.oauth = Some(oauth);
+    Ok(())
+}
+
+fn set_headers(entry: &mut Entry, value: &Value) -> Outcome {
+    for (name, value) in value.as_object().ok_or("must be a table of names and texts")? {
+        HeaderName::try_from(name).map_err(|_| format!("has {name:?}, which is no header's name"))?;
+        let value = value.as_str().ok_or_else(|| format!("must give {name} a text"))?;
+        entry.connection.headers.push((name.clone(), Secret::new(value.trim())));
+    }
+    Ok(())
+}
+
+pub fn set_proxy(proxy: &mut Option<Secret>, value: &Value) -> Outcome {
+    // Kept even if it is bad, so that requests fail and do not go around the proxy.
+    let address = proxy.insert(Secret::new(value.as_str().unwrap_or_default().trim()));
+    let complaint = |_| "must be an address such as http://host:3128 or socks5://host:1080".to_owned();
+    reqwest::Proxy::all(address.expose()).map(drop).map_err(complaint)
+}
+
+fn set_reasoning(entry: &mut Entry, value: &Value) -> Outcome {
+    let word = value.as_str().map(|word| word.trim().to_lowercase());
+    entry.tuning.reasoning = Some(match (value.as_u64(), word) {
+        (Some(0), _) => Reasoning::Off,
+        (Some(tokens), _) => Reasoning::Budget(tokens),
+        (_, Some(word)) if EFFORTS.contains(&word.as_str()) => Reasoning::Effort(word),
+        (_, Some(word)) if word == "off" || word == "none" => Reasoning::Off,
+        _ if value == false => Reasoning::Off,
+        _ => return Err(format!("must be off, {}, or a number of tokens", EFFORTS.join(", "))),
+    });
+    Ok(())
+}
+
+fn set_prices(entry: &mut Entry, value: &Value) -> Outcome {
+    let prices: Prices = shaped(value)?;
+    let all = [Some(prices.input), Some(prices.output), prices.cache_read, prices.cache_write];
+    if all.into_iter().flatten().any(|price| price < 0.0) {
+        return Err("cannot be negative".to_owned());
+    }
+    entry.tuning.prices = Some(prices);
+    Ok(())
+}

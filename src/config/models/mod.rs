@@ -1,0 +1,148 @@
+//! Models as the user describes them, and as they are in effect.
+
+mod dialects;
+mod entry;
+mod keys;
+mod resolve;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use reqwest::Url;
+
+pub use dialects::{DIALECTS, Dialect, OPENAI, PassBack, Protocol};
+pub use entry::{Entry, OAuth, Prices, Reasoning};
+pub(super) use keys::{KEYS, set_proxy};
+
+use super::Secret;
+
+pub const QWEN_OAUTH_CLOSED: &str = "Qwen's OAuth service has closed. Get a DashScope key, set DASHSCOPE_API_KEY, and use provider = \"dashscope\".";
+
+/// Everything that the settings say about models.
+#[derive(Clone, Debug, Default)]
+pub struct Catalog {
+    /// The `model` table. Its `name` is that of a named model, or else an id on its own connection.
+    pub(super) main: Entry,
+    /// Whether one source gave `main` both a name and an address, so that the name is an id.
+    pub(super) is_main_complete: bool,
+    pub(super) named: Vec<(String, Entry)>,
+    pub(super) proxy: Option<Secret>,
+    /// Variables that Qwen Code keeps in its files. The real environment comes first.
+    pub(super) stored_variables: Vec<(String, Secret)>,
+    pub fast: Option<String>,
+    pub fallbacks: Vec<String>,
+    /// A scripted conversation to play in place of any model.
+    pub replay: Option<PathBuf>,
+}
+
+/// One model, with every default filled in.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Model {
+    /// What the user calls it.
+    pub name: String,
+    /// What its server calls it.
+    pub id: String,
+    /// The table of settings that describes it, for messages.
+    pub table: String,
+    pub protocol: Protocol,
+    pub dialect: &'static Dialect,
+    pub base_url: Url,
+    pub key: KeySource,
+    pub headers: Vec<(String, Secret)>,
+    pub proxy: Option<Secret>,
+    /// Names of the variables that its key command must not inherit.
+    pub secret_variables: Vec<String>,
+    pub window: u64,
+    pub max_output_tokens: Option<u64>,
+    pub reasoning: Option<Reasoning>,
+    pub extra_body: Option<serde_json::Value>,
+    pub prices: Option<Prices>,
+    pub timeout: Duration,
+    pub max_retries: u32,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum KeySource {
+    /// With what to set, should the server want a key.
+    Missing(String),
+    /// With the variable or the file that holds it.
+    Given(String, Secret),
+    Command(String),
+    Login(OAuth),
+}
+
+impl Catalog {
+    /// The name of the model that the settings choose.
+    pub fn chosen(&self) -> Option<&str> {
+        self.main.name.as_deref()
+    }
+
+    /// The names that the user can switch between.
+    pub fn names(&self) -> Vec<&str> {
+        let named = self.named.iter().map(|(name, _)| name.as_str());
+        let others = self.chosen().into_iter().chain(self.fast.as_deref());
+        let mut names = Vec::new();
+        for name in named.chain(others).chain(self.fallbacks.iter().map(String::as_str)) {
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        names
+    }
+
+    /// The variables that hold keys, which no child process may inherit.
+    pub fn secret_variables(&self) -> Vec<String> {
+        let usual = DIALECTS.iter().flat_map(|dialect| dialect.key_variables).map(|&name| name.to_owned());
+        let entries = self.named.iter().map(|(_, entry)| entry).chain([&self.main]);
+        usual.chain(entries.flat_map(|entry| entry.connection.secret_variables())).collect()
+    }
+
+    pub(super) fn entry(&mut self, name: &str) -> &mut Entry {
+        let at = self.named.iter().position(|(known, _)| known == name).unwrap_or_else(|| {
+            self.named.push((name.to_owned(), Entry::default()));
+            self.named.len() - 1
+        });
+        &mut self.named[at].1
+    }
+
+    pub(super) fn variable(&self, name: &str) -> Option<String> {
+        let stored = || self.stored_variables.iter().find(|(known, _)| known == name);
+        super::variable(name).or_else(|| Some(stored()?.1.expose().to_owned()))
+    }
+}
+
+#[cfg(test)]
+impl Model {
+    /// From the keys of a `model` table. Nothing is sent to it.
+    pub fn described(table: &serde_json::Value) -> Self {
+        let mut catalog = Catalog::default();
+        let defaults = serde_json::json!({ "name": "m", "baseUrl": "http://127.0.0.1:1" });
+        for (name, value) in [&defaults, table].into_iter().flat_map(|table| table.as_object().unwrap()) {
+            (KEYS.iter().find(|key| key.name == name).unwrap().set)(&mut catalog.main, value).unwrap();
+        }
+        catalog.resolve(None).unwrap()
+    }
+}
+
+impl Model {
+    /// The address without a password or query, either of which may be a secret.
+    pub fn address(&self) -> String {
+        self.base_url.origin().ascii_serialization() + self.base_url.path().trim_end_matches('/')
+    }
+
+    /// Such as `fast (qwen3 at localhost:8080)`.
+    pub fn describe(&self) -> String {
+        let (host, port) = (self.base_url.host_str().unwrap_or_default(), self.base_url.port());
+        let server = port.map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"));
+        if self.name == self.id {
+            format!("{} at {server}", self.id)
+        } else {
+            format!("{} ({} at {server})", self.name, self.id)
+        }
+    }
+
+    /// Names whatever makes this model's signatures, which nothing else can read.
+    pub fn signer(&self) -> String {
+        format!("{} {} {}", self.protocol.name(), self.address(), self.id)
+    }
+}

@@ -1,0 +1,179 @@
+//! From a model's name to where its requests go, and with which key.
+
+use std::time::Duration;
+
+use reqwest::Url;
+
+use super::dialects::{COMPATIBLE, WINDOWS};
+use super::entry::{Connection, Tuning};
+use super::{Catalog, DIALECTS, Dialect, Entry, KeySource, Model, OPENAI, Protocol};
+use crate::config::{Secret, is_loopback};
+
+const TIMEOUT_SECONDS: u64 = 300;
+const MAX_RETRIES: u32 = 5;
+
+const NO_MODEL: &str =
+    "No model is set. Set OPENAI_MODEL, with OPENAI_API_KEY or OPENAI_BASE_URL, and start again.";
+
+impl Catalog {
+    /// With no name, the model that the settings choose. An error is a line for the user.
+    pub fn resolve(&self, name: Option<&str>) -> Result<Model, String> {
+        let name = name.or(self.chosen()).ok_or_else(|| self.main.fault.as_deref().unwrap_or(NO_MODEL))?;
+        let is_chosen = self.chosen() == Some(name);
+        let named = self.named.iter().find(|(known, _)| known == name);
+        let (table, mut entry) = match named.filter(|_| !(is_chosen && self.is_main_complete)) {
+            Some((_, entry)) => (format!("models.{name}"), entry.clone()),
+            None => {
+                ("model".to_owned(), Entry { name: None, tuning: Tuning::default(), ..self.main.clone() })
+            }
+        };
+        let is_main = table == "model";
+        if is_chosen || is_main {
+            let prices = self.main.tuning.prices.filter(|_| is_chosen);
+            entry.tuning = entry.tuning.or(Tuning { prices, ..self.main.tuning.clone() });
+        }
+        let has_own_address = !is_main && entry.connection.has_address();
+        if !is_main && !has_own_address {
+            entry.connection = entry.connection.on_server_of(&self.main.connection);
+        }
+        let Entry { name: id, connection, tuning, fault } = entry;
+        fault.map_or(Ok(()), Err)?;
+
+        let id = id.unwrap_or_else(|| name.to_owned());
+        let provider = connection.provider.or_else(|| self.guess_provider(&connection, &id));
+        let base_url = self.base_url(&connection, provider, &table)?;
+        let (dialect, protocol) = dialect_of(provider, &base_url, &id);
+        let protocol = connection.protocol.unwrap_or(protocol);
+        let key_variables = usual_key_variables(provider, &base_url, protocol, has_own_address);
+        let known_window = WINDOWS.iter().find(|(start, _)| id.to_lowercase().starts_with(start));
+        Ok(Model {
+            name: name.to_owned(),
+            key: self.key(&connection, &key_variables, &base_url, &table)?,
+            headers: self.headers(&connection, &table)?,
+            proxy: connection.proxy.or_else(|| self.proxy.clone().filter(|_| !is_loopback(&base_url))),
+            secret_variables: self.secret_variables(),
+            window: tuning.window.or(known_window.map(|known| known.1)).unwrap_or_default(),
+            max_output_tokens: tuning.max_output_tokens,
+            reasoning: tuning.reasoning,
+            extra_body: tuning.extra_body,
+            prices: tuning.prices,
+            timeout: Duration::from_secs(tuning.timeout_seconds.unwrap_or(TIMEOUT_SECONDS)),
+            max_retries: tuning.max_retries.unwrap_or(MAX_RETRIES),
+            id,
+            table,
+            protocol,
+            dialect,
+            base_url,
+        })
+    }
+
+    /// With nothing else to go by, a model goes to its maker if the user has a key for them.
+    fn guess_provider(&self, connection: &Connection, id: &str) -> Option<&'static Dialect> {
+        if connection.has_address() || connection.has_credentials() {
+            return None;
+        }
+        let has_key =
+            |dialect: &&Dialect| dialect.key_variables.iter().any(|name| self.variable(name).is_some());
+        connection.protocol.and_then(maker_of).or_else(|| Dialect::of_model(id).filter(has_key))
+    }
+
+    fn base_url(
+        &self,
+        connection: &Connection,
+        provider: Option<&Dialect>,
+        table: &str,
+    ) -> Result<Url, String> {
+        let unknown = |what: &str| {
+            format!("The model's address is unknown. Set {what}, or fix the settings that were reported.")
+        };
+        let setting =
+            if table == "model" { "OPENAI_BASE_URL".to_owned() } else { format!("{table}.baseUrl") };
+        if let Some(url) = &connection.base_url {
+            return Ok(url.clone());
+        }
+        // A token is for one service, which is hardly OpenAI.
+        if connection.is_in_doubt || (connection.oauth.is_some() && provider.is_none()) {
+            return Err(unknown(&setting));
+        }
+        let provider = provider.or(connection.protocol.and_then(maker_of)).unwrap_or(&OPENAI);
+        let variable = provider.variables.as_ref().map(|variables| variables.base_url);
+        let (text, what) = match variable.and_then(|name| Some((self.variable(name)?, name))) {
+            Some((text, name)) => (text, name),
+            None => (provider.base_url.to_owned(), &*setting),
+        };
+        Url::parse(&text)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"))
+            .ok_or_else(|| unknown(what))
+    }
+
+    fn key(
+        &self,
+        connection: &Connection,
+        usual: &[&str],
+        url: &Url,
+        table: &str,
+    ) -> Result<KeySource, String> {
+        if let Some(oauth) = &connection.oauth {
+            return Ok(KeySource::Login(oauth.clone()));
+        }
+        if let Some(command) = &connection.key_command {
+            return Ok(KeySource::Command(command.clone()));
+        }
+        let names = connection.key_variable.as_deref().map_or(usual.to_vec(), |name| vec![name]);
+        let found = names.iter().find_map(|&name| Some((name, Secret::new(&self.variable(name)?))));
+        if let Some((place, key)) = found.or_else(|| Some(("security.auth.apiKey", connection.key.clone()?)))
+        {
+            return Ok(KeySource::Given(place.to_owned(), key));
+        }
+        let wanted = names.first().map_or_else(|| format!("{table}.envKey"), |&name| name.to_owned());
+        let is_hosted = Dialect::at(url).is_some_and(|dialect| !dialect.key_variables.is_empty());
+        if is_hosted && connection.headers.is_empty() {
+            return Err(format!("No API key. Set {wanted} and start again."));
+        }
+        Ok(KeySource::Missing(wanted))
+    }
+
+    fn headers(&self, connection: &Connection, table: &str) -> Result<Vec<(String, Secret)>, String> {
+        let expand = |(name, value): &(String, Secret)| {
+            shellexpand::env_with_context(value.expose(), |name| self.variable(name).map(Some).ok_or(()))
+                .map(|value| (name.clone(), Secret::new(&value)))
+                .map_err(|unset| format!("{table}.headers needs {}. Set it and start again.", unset.var_name))
+        };
+        connection.headers.iter().map(expand).collect()
+    }
+}
+
+/// The provider whose own protocol this is, other than OpenAI.
+fn maker_of(protocol: Protocol) -> Option<&'static Dialect> {
+    DIALECTS.iter().find(|dialect| dialect.name == protocol.name())
+}
+
+/// `openai` also stands for any server that imitates it, so there the address and the model decide.
+fn dialect_of(provider: Option<&'static Dialect>, url: &Url, id: &str) -> (&'static Dialect, Protocol) {
+    let by_address = Dialect::at(url);
+    if let Some(dialect) = provider.filter(|&provider| *provider != OPENAI) {
+        return (dialect, dialect.protocol);
+    }
+    // Any program can listen on a local server's usual port, and it can serve any model.
+    let is_sure =
+        by_address.is_some_and(|dialect| !dialect.key_variables.is_empty() || dialect.truncates_silently);
+    let by_model = Dialect::of_model(id).filter(|dialect| dialect.travels_with_models && !is_sure);
+    (by_model.or(by_address).unwrap_or(&COMPATIBLE), by_address.unwrap_or(&COMPATIBLE).protocol)
+}
+
+/// A named model on a server of its own is never sent a key that was meant for another.
+fn usual_key_variables(
+    provider: Option<&'static Dialect>,
+    url: &Url,
+    protocol: Protocol,
+    has_own_address: bool,
+) -> Vec<&'static str> {
+    let of_address = Dialect::at(url).map_or(&[][..], |dialect| dialect.key_variables);
+    match provider {
+        Some(provider) if *provider != OPENAI => provider.key_variables.to_vec(),
+        None if has_own_address => of_address.to_vec(),
+        _ => [of_address, maker_of(protocol).map_or(&[], |maker| maker.key_variables), OPENAI.key_variables]
+            .concat(),
+    }
+}

@@ -1,0 +1,80 @@
+//! What a key is, and the kinds of value that keys take.
+
+use std::fmt;
+use std::net::IpAddr;
+
+use reqwest::Url;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+/// An error completes a sentence that starts with the key's name.
+pub type Outcome<T = ()> = Result<T, String>;
+
+pub struct Key<T> {
+    pub name: &'static str,
+    pub needs_trust: bool,
+    pub set: fn(&mut T, &Value) -> Outcome,
+}
+
+impl<T> Key<T> {
+    pub const fn open(name: &'static str, set: fn(&mut T, &Value) -> Outcome) -> Self {
+        Self { name, needs_trust: false, set }
+    }
+
+    /// A key that runs a program, or decides where the user's code or API key is sent.
+    pub const fn guarded(name: &'static str, set: fn(&mut T, &Value) -> Outcome) -> Self {
+        Self { name, needs_trust: true, set }
+    }
+}
+
+/// Text that `Debug` does not show.
+#[derive(Clone, PartialEq)]
+pub struct Secret(String);
+
+impl Secret {
+    pub fn new(text: &str) -> Self {
+        Self(text.to_owned())
+    }
+
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("[secret]")
+    }
+}
+
+pub fn text(value: &Value) -> Outcome<String> {
+    let text = value.as_str().map(str::trim).filter(|text| !text.is_empty());
+    text.map(str::to_owned).ok_or_else(|| "must be text, and not empty".to_owned())
+}
+
+/// A list of texts, or one text with commas.
+pub fn texts(value: &Value) -> Outcome<Vec<String>> {
+    match value {
+        Value::Array(items) => items.iter().map(text).collect::<Outcome<_>>().ok(),
+        Value::String(list) => Some(list.split(',').filter_map(|item| text(&item.into()).ok()).collect()),
+        _ => None,
+    }
+    .ok_or_else(|| "must be a list of names".to_owned())
+}
+
+pub fn count(value: &Value) -> Outcome<u64> {
+    value.as_u64().filter(|&count| count > 0).ok_or_else(|| "must be a whole number above 0".to_owned())
+}
+
+pub fn shaped<T: DeserializeOwned>(value: &Value) -> Outcome<T> {
+    serde_path_to_error::deserialize(value).map_err(|error| format!("is ignored: {error}"))
+}
+
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+}

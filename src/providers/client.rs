@@ -1,0 +1,74 @@
+//! A provider for any protocol: encode, post, decode.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use async_trait::async_trait;
+use futures::{StreamExt, stream};
+
+use super::http::Endpoint;
+use super::protocols;
+use super::{Delta, Provider, ProviderError, Reply, Request};
+use crate::protocol::{Content, Message, ToolResult};
+
+const IN_PLACE_OF_IMAGE: &str = "[An image, left out because your server does not accept it.]";
+
+pub struct Client {
+    endpoint: Endpoint,
+    refuses_images: AtomicBool,
+}
+
+#[async_trait]
+impl Provider for Client {
+    /// A model that cannot see would refuse every request from the first image on, so it gets none.
+    async fn stream(&self, request: Request<'_>) -> Result<Reply, ProviderError> {
+        if !request.messages.iter().flat_map(content_of).any(|piece| piece.image().is_some()) {
+            return self.send(request).await;
+        }
+        let mut notice = None;
+        if !self.refuses_images.load(Ordering::Relaxed) {
+            match self.send(request).await {
+                Err(ProviderError::Refused { detail, .. } | ProviderError::NotFound { detail, .. }) => {
+                    notice =
+                        Some(format!("{} gets no images from now on: {detail}", self.endpoint.model.name));
+                }
+                outcome => return outcome,
+            }
+        }
+        let messages: Vec<Message> = request.messages.iter().map(without_images).collect();
+        let reply = self.send(Request { messages: &messages, ..request }).await?;
+        self.refuses_images.store(true, Ordering::Relaxed);
+        Ok(stream::iter(notice.map(|notice| Ok(Delta::Notice(notice)))).chain(reply).boxed())
+    }
+}
+
+impl Client {
+    pub fn new(endpoint: Endpoint) -> Self {
+        Self { endpoint, refuses_images: AtomicBool::new(false) }
+    }
+
+    async fn send(&self, request: Request<'_>) -> Result<Reply, ProviderError> {
+        let model = &self.endpoint.model;
+        let body =
+            protocols::encode(model, request).map_err(|error| ProviderError::Setup(error.to_string()))?;
+        let events = self.endpoint.post(&protocols::url(model), body.into()).await?;
+        Ok(protocols::decode(events, model.clone(), request.tools, self.endpoint.secrets()))
+    }
+}
+
+fn content_of(message: &Message) -> &[Content] {
+    match message {
+        Message::User(content) => content,
+        Message::Tool(result) => &result.content,
+        Message::Assistant(_) => &[],
+    }
+}
+
+fn without_images(message: &Message) -> Message {
+    let texts = content_of(message).iter().map(|piece| piece.text().unwrap_or(IN_PLACE_OF_IMAGE));
+    let content = texts.map(|text| Content::Text(text.to_owned())).collect();
+    match message.clone() {
+        Message::User(_) => Message::User(content),
+        Message::Tool(result) => Message::Tool(ToolResult { content, ..result }),
+        reply => reply,
+    }
+}

@@ -1,0 +1,97 @@
+//! The device flow of RFC 8628, with PKCE.
+
+use std::time::Duration;
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use sha2::{Digest, Sha256};
+use tokio::time::{sleep, timeout};
+
+use super::TokenFile;
+use super::oauth::Service;
+use crate::blocking;
+use crate::config::{Model, OAuth};
+use crate::protocol::text::one_line;
+use crate::providers::ProviderError;
+
+const GRANT: &str = "urn:ietf:params:oauth:grant-type:device_code";
+/// Both the default interval and what `slow_down` adds, as the RFC has it.
+const STEP: Duration = Duration::from_secs(5);
+const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
+const MAX_SECONDS: u64 = 3_600;
+
+pub struct DeviceLogin {
+    /// Where the user goes, and what they enter or check there.
+    pub address: String,
+    pub user_code: String,
+    service: Service,
+    device_code: String,
+    verifier: String,
+    interval: Duration,
+    lifetime: Duration,
+}
+
+impl DeviceLogin {
+    pub async fn start(model: &Model, settings: &OAuth) -> Result<Self, ProviderError> {
+        let mut random = [0; 32];
+        getrandom::fill(&mut random).map_err(|error| failed(&format!("no random numbers: {error}")))?;
+        let verifier = BASE64_URL_SAFE_NO_PAD.encode(random);
+        let challenge = BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(&verifier));
+        let mut fields = vec![("code_challenge", challenge.as_str()), ("code_challenge_method", "S256")];
+        fields.extend(settings.scope.as_deref().map(|scope| ("scope", scope)));
+
+        let service = Service::connect(model, settings).await?;
+        let answer = service.post(&settings.device_url, &fields).await?;
+        let field = |names: &[&str]| {
+            names.iter().find_map(|name| answer.body[name].as_str()).ok_or_else(|| failed(&answer.problem()))
+        };
+        let time =
+            |name: &str| answer.seconds(name).map(|seconds| Duration::from_secs(seconds.min(MAX_SECONDS)));
+        Ok(Self {
+            address: one_line(
+                field(&["verification_uri_complete", "verification_uri", "verification_url"])?,
+                2_000,
+            ),
+            user_code: one_line(field(&["user_code"])?, 100),
+            device_code: field(&["device_code"])?.to_owned(),
+            interval: time("interval").unwrap_or(STEP).max(SHORTEST_INTERVAL),
+            lifetime: time("expires_in").unwrap_or(Duration::from_secs(MAX_SECONDS)),
+            service,
+            verifier,
+        })
+    }
+
+    /// Waits for the user, and stores the tokens.
+    pub async fn finish(self) -> Result<TokenFile, ProviderError> {
+        timeout(self.lifetime, self.poll()).await.unwrap_or_else(|_| Err(failed("the code has expired")))
+    }
+
+    async fn poll(&self) -> Result<TokenFile, ProviderError> {
+        let settings = &self.service.settings;
+        let (file, mut interval) = (TokenFile::of(settings)?, self.interval);
+        let fields =
+            [("grant_type", GRANT), ("device_code", &self.device_code), ("code_verifier", &self.verifier)];
+        loop {
+            sleep(interval).await;
+            let Ok(answer) = self.service.post(&settings.token_url, &fields).await else {
+                interval *= 2;
+                continue;
+            };
+            if let Some(tokens) = answer.tokens() {
+                return blocking::run(move || file.store(&tokens).map(|()| file)).await;
+            }
+            match answer.body["error"].as_str() {
+                Some("authorization_pending") => {}
+                Some("slow_down") => interval += STEP,
+                Some("access_denied") => return Err(failed("access was denied")),
+                Some("expired_token") => return Err(failed("the code has expired")),
+                _ if answer.is_passing_fault() => interval *= 2,
+                _ => return Err(failed(&answer.problem())),
+            }
+        }
+    }
+}
+
+fn failed(cause: &str) -> ProviderError {
+    ProviderError::Setup(format!("The login failed: {cause}. Check the `oauth` settings, or run it again."))
+}

@@ -1,0 +1,58 @@
+//! Getting a model's key: from a variable, from a command, or from a login.
+
+mod command;
+mod device_login;
+mod oauth;
+mod secrets;
+mod token_file;
+
+use std::sync::Arc;
+
+use tokio::sync::Mutex;
+
+pub use device_login::DeviceLogin;
+pub use secrets::Secrets;
+pub use token_file::TokenFile;
+
+use super::ProviderError;
+use crate::config::{KeySource, Model, Secret};
+
+pub struct Credentials {
+    model: Arc<Model>,
+    /// A command may ask for a fingerprint or a passphrase, so it runs as seldom as can be.
+    printed_key: Mutex<Option<Secret>>,
+    pub secrets: Secrets,
+}
+
+impl Credentials {
+    pub fn new(model: &Arc<Model>) -> Self {
+        Self { model: model.clone(), printed_key: Mutex::default(), secrets: Secrets::of(model) }
+    }
+
+    /// `refused` is a key that the server has just turned down. `None` if the model needs no key.
+    pub async fn key(&self, refused: Option<&Secret>) -> Result<Option<Secret>, ProviderError> {
+        let (origin, key) = match &self.model.key {
+            KeySource::Missing(_) => return Ok(None),
+            KeySource::Given(place, key) => (place.as_str(), key.clone()),
+            KeySource::Login(service) => {
+                ("The login's token", oauth::access_token(&self.model, service, refused).await?)
+            }
+            KeySource::Command(line) => {
+                let mut printed = self.printed_key.lock().await;
+                let key = match printed.take().filter(|known| Some(known) != refused) {
+                    Some(known) => known,
+                    None => command::run(line, &self.model).await?,
+                };
+                ("What keyCommand prints", printed.insert(key).clone())
+            }
+        };
+        self.secrets.add(key.expose());
+        if !key.expose().bytes().all(|byte| byte.is_ascii_graphic()) {
+            self.printed_key.lock().await.take();
+            return Err(ProviderError::Setup(format!(
+                "{origin} holds characters that no key has. Copy the key again."
+            )));
+        }
+        Ok(Some(key))
+    }
+}

@@ -1,0 +1,131 @@
+//! Talking to an OAuth service, and keeping a login's token fresh.
+
+use std::time::{Duration, SystemTime};
+
+use reqwest::header::ACCEPT;
+use reqwest::{Client, StatusCode, Url};
+use serde_json::Value;
+
+use super::Secrets;
+use super::token_file::{self, TokenFile, Tokens};
+use crate::blocking;
+use crate::config::{Model, OAuth, Secret, is_loopback};
+use crate::providers::{ProviderError, http};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+/// A token this close to its end might expire on the way.
+const MARGIN_SECONDS: u64 = 30;
+
+pub struct Service {
+    client: Client,
+    pub settings: OAuth,
+    table: String,
+}
+
+pub struct Answer {
+    pub status: StatusCode,
+    pub body: Value,
+    sent: Secrets,
+}
+
+impl Service {
+    pub async fn connect(model: &Model, settings: &OAuth) -> Result<Self, ProviderError> {
+        let proxy = model.proxy.clone().filter(|_| !is_loopback(&settings.token_url));
+        let url = settings.token_url.clone();
+        let client = blocking::run(move || http::client_for(&url, proxy.as_ref())).await?;
+        Ok(Self { client, settings: settings.clone(), table: model.table.clone() })
+    }
+
+    pub async fn post(&self, url: &Url, fields: &[(&str, &str)]) -> Result<Answer, ProviderError> {
+        let form = [&[("client_id", self.settings.client_id.as_str())], fields].concat();
+        let request = self.client.post(url.clone()).header(ACCEPT, "application/json").form(&form);
+        let response =
+            request.timeout(PATIENCE).send().await.map_err(|error| ProviderError::Unreachable {
+                address: url.origin().ascii_serialization(),
+                cause: http::root_cause(&error),
+                setting: format!("{}.oauth", self.table),
+            })?;
+        let (status, sent) = (response.status(), Secrets::default());
+        let secret_fields = fields.iter().filter(|(name, _)| !["grant_type", "scope"].contains(name));
+        secret_fields.for_each(|(_, value)| sent.add(value));
+        Ok(Answer {
+            status,
+            body: serde_json::from_str(&http::body_of(response).await).unwrap_or_default(),
+            sent,
+        })
+    }
+}
+
+impl Answer {
+    pub fn tokens(&self) -> Option<Tokens> {
+        let text = |field: &str| self.body[field].as_str().filter(|text| !text.is_empty()).map(str::to_owned);
+        Some(Tokens {
+            version: token_file::VERSION,
+            access_token: text("access_token").filter(|_| self.status.is_success())?,
+            refresh_token: text("refresh_token"),
+            expires_at: self.seconds("expires_in").map(|seconds| now().saturating_add(seconds)),
+        })
+    }
+
+    pub fn seconds(&self, field: &str) -> Option<u64> {
+        self.body[field].as_u64().or_else(|| self.body[field].as_str()?.parse().ok())
+    }
+
+    pub fn is_passing_fault(&self) -> bool {
+        self.status.is_server_error() || self.status == StatusCode::TOO_MANY_REQUESTS
+    }
+
+    pub fn problem(&self) -> String {
+        let stated = ["error_description", "error"].iter().find_map(|field| self.body[field].as_str());
+        stated.map_or_else(
+            || format!("status {}, and not what OAuth specifies", self.status),
+            |text| self.sent.scrub_line(text),
+        )
+    }
+}
+
+/// `refused` is a token that the model's server has just turned down.
+pub async fn access_token(
+    model: &Model,
+    settings: &OAuth,
+    refused: Option<&Secret>,
+) -> Result<Secret, ProviderError> {
+    let (file, refused) = (TokenFile::of(settings)?, refused.cloned());
+    let log_in = |cause: &str| ProviderError::Setup(format!("{cause}. Run `emend login {}`.", model.name));
+    let is_usable = |tokens: &Tokens| {
+        refused.as_ref().is_none_or(|refused| refused.expose() != tokens.access_token)
+            && tokens.expires_at.is_none_or(|end| end > now() + MARGIN_SECONDS)
+    };
+    let shared = file.clone();
+    let (lock, stored) = blocking::run(move || Ok((shared.lock()?, shared.load()?))).await?;
+    let stored = stored.ok_or_else(|| log_in("You are not logged in"))?;
+    if is_usable(&stored) {
+        return Ok(Secret::new(&stored.access_token));
+    }
+    let refresh_token = stored.refresh_token.ok_or_else(|| log_in("The login has expired"))?;
+    let (service, expired) = (Service::connect(model, settings).await?, log_in("The login has expired"));
+
+    // The old refresh token may be spent by now, so a cancel must not lose the new one.
+    let renewal = tokio::spawn(async move {
+        let fields = [("grant_type", "refresh_token"), ("refresh_token", &refresh_token)];
+        let answer = service.post(&service.settings.token_url, &fields).await?;
+        let Some(mut tokens) = answer.tokens() else {
+            let (status, detail) =
+                (Some(answer.status.as_u16()), format!("renewing the login: {}", answer.problem()));
+            return Err(if answer.is_passing_fault() {
+                ProviderError::Busy { status, detail, delay: None }
+            } else {
+                expired
+            });
+        };
+        tokens.refresh_token.get_or_insert(refresh_token);
+        let token = Secret::new(&tokens.access_token);
+        blocking::run(move || file.store(&tokens).map(|()| drop(lock))).await?;
+        Ok(token)
+    });
+    renewal.await.unwrap_or_else(|_| Err(log_in("Renewing the login hit a bug in emend")))
+}
+
+fn now() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
+}

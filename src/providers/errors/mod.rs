@@ -1,0 +1,79 @@
+//! Why a model did not answer. Each message is one line that says what to do.
+
+mod complaint;
+mod delay;
+
+use std::time::Duration;
+
+pub use complaint::Complaint;
+
+/// For failures that more tries seldom mend, or that take long to show.
+const FEW_RETRIES: u32 = 2;
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum ProviderError {
+    /// A mistake in the settings or the credentials, in a whole sentence.
+    #[error("{0}")]
+    Setup(String),
+    #[error("The API key was refused. {advice} The server said: {detail}")]
+    KeyRefused { advice: String, detail: String },
+    #[error(
+        "The account is out of quota or credit. Check its plan and billing, or switch with emend.model. The server said: {0}"
+    )]
+    Quota(String),
+    #[error(
+        "The conversation no longer fits the model's window. Start again with emend.new, or switch to a larger model. The server said: {0}"
+    )]
+    Overflow(String),
+    #[error("Cannot reach {address}: {cause}. Check {setting}, and that the server is up.")]
+    Unreachable { address: String, cause: String, setting: String },
+    #[error("Not found (404). Check the model's name and the address {address}. The server said: {detail}")]
+    NotFound { address: String, detail: String },
+    /// The same request would be refused again.
+    #[error("The model's server {}: {detail}", answered(*status))]
+    Refused { status: Option<u16>, detail: String },
+    #[error("The model's server {}: {detail}", answered(*status))]
+    Busy { status: Option<u16>, detail: String, delay: Option<Duration> },
+    #[error(
+        "The model sent nothing new for {seconds} s, so nothing in its reply was run. Prompt again, or raise {setting}."
+    )]
+    Stalled { seconds: u64, setting: String },
+    #[error("The model's reply broke off ({0}), so nothing in it was run. Prompt again to go on.")]
+    BrokenOff(String),
+    #[error("The model's reply passed the limit of {0} MiB, so nothing in it was run.")]
+    Endless(usize),
+}
+
+fn answered(status: Option<u16>) -> String {
+    status.map_or_else(|| "reported an error".to_owned(), |status| format!("answered {status}"))
+}
+
+impl ProviderError {
+    /// How many of the `allowed` retries this failure deserves.
+    pub fn retries(&self, allowed: u32) -> u32 {
+        match self {
+            Self::Busy { .. } | Self::BrokenOff(_) => allowed,
+            Self::Unreachable { .. } | Self::Stalled { .. } => allowed.min(FEW_RETRIES),
+            _ => 0,
+        }
+    }
+
+    /// How long the server asked us to wait.
+    pub fn delay(&self) -> Option<Duration> {
+        if let Self::Busy { delay, .. } = self { *delay } else { None }
+    }
+
+    /// A few words, if the fault is with this model's service, so that another model might answer.
+    pub fn outage(&self) -> Option<&'static str> {
+        Some(match self {
+            Self::Busy { status: Some(429), .. } => "rate limited",
+            Self::Busy { status: Some(503 | 529), .. } => "overloaded",
+            Self::Busy { .. } => "server error",
+            Self::Quota(_) => "out of quota",
+            Self::Unreachable { .. } => "unreachable",
+            Self::Stalled { .. } => "timed out",
+            Self::BrokenOff(_) => "reply broke off",
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,155 @@
+//! From chunks to deltas.
+
+use serde_json::{Map, Value, json};
+
+use crate::protocol::{PartKind, StopReason, ToolCall, Usage};
+use crate::providers::protocols::reading::{Output, Reader, argument_text, filled, items, number};
+use crate::providers::{Delta, ProviderError};
+
+const REASONING_FIELDS: &[&str] = &["reasoning_content", "reasoning", "reasoning_text"];
+/// The fields of OpenRouter's `reasoning_details` that arrive in pieces.
+const GROWING_FIELDS: &[&str] = &["text", "summary"];
+
+#[derive(Default)]
+pub struct Decoder {
+    calls: Vec<Pending>,
+    /// With the field that it came in.
+    reasoning: Option<(&'static str, String)>,
+    details: Vec<Map<String, Value>>,
+}
+
+#[derive(Default)]
+struct Pending {
+    index: Option<u64>,
+    call: ToolCall,
+    /// Where Gemini's compatible endpoint puts its signature.
+    extra_content: Option<Value>,
+}
+
+impl Reader for Decoder {
+    fn read(&mut self, chunk: &Value, output: &mut Output) -> Result<(), ProviderError> {
+        let choice = &chunk["choices"][0];
+        let delta = &choice["delta"];
+        if let Some((field, more)) =
+            REASONING_FIELDS.iter().find_map(|&field| Some((field, filled(&delta[field])?)))
+        {
+            self.reasoning.get_or_insert((field, String::new())).1.push_str(more);
+            output.reasoning(&delta[field]);
+        }
+        items(&delta["reasoning_details"])
+            .iter()
+            .filter_map(Value::as_object)
+            .for_each(|piece| self.detail(piece));
+        output.text(&delta["content"]);
+        for part in items(&delta["content"]) {
+            output.reasoning(&part["thinking"]);
+            items(&part["thinking"]).iter().for_each(|thought| output.reasoning(&thought["text"]));
+            output.text(&part["text"]);
+        }
+        output.text(&delta["refusal"]);
+        items(&delta["tool_calls"]).iter().for_each(|fragment| self.fragment(fragment));
+        [&chunk["usage"], &chunk["x_groq"]["usage"]]
+            .into_iter()
+            .find_map(usage)
+            .into_iter()
+            .for_each(|usage| output.push(usage));
+
+        match filled(&choice["finish_reason"]) {
+            None => {}
+            Some("length" | "model_length") => output.stop(StopReason::Length),
+            Some("content_filter") => output.stop(StopReason::Filtered),
+            Some(reason @ ("error" | "abort" | "insufficient_system_resource")) => {
+                return Err(ProviderError::BrokenOff(format!("the server ended it with `{reason}`")));
+            }
+            Some(_) => output.stop(StopReason::Complete),
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, output: &mut Output) {
+        let fields = match self.reasoning.take() {
+            _ if !self.details.is_empty() => Some(json!({ "reasoning_details": self.details })),
+            reasoning => reasoning.map(|(field, text)| json!({ field: text })),
+        };
+        if fields.is_some() {
+            output.signed(PartKind::Reasoning(String::new()), fields);
+        }
+        for Pending { call, extra_content, .. } in self.calls.drain(..) {
+            output.signed(PartKind::Call(call), extra_content.map(|extra| json!({ "extra_content": extra })));
+        }
+    }
+}
+
+impl Decoder {
+    fn fragment(&mut self, fragment: &Value) {
+        let (index, id, name) =
+            (fragment["index"].as_u64(), filled(&fragment["id"]), filled(&fragment["function"]["name"]));
+        let arguments = &fragment["function"]["arguments"];
+        let same_id =
+            self.calls.iter().rposition(|known| known.index == index && Some(&*known.call.id) == id);
+        let latest =
+            same_id.or_else(|| self.calls.iter().rposition(|known| index.is_none() || known.index == index));
+        // Some servers give every call one index, or one id or none, and some give every fragment a new id.
+        let continued = latest.filter(|&at| {
+            let call = &self.calls[at].call;
+            let starts_again = || {
+                argument_text(arguments).trim_start().starts_with('{')
+                    && serde_json::from_str::<serde::de::IgnoredAny>(&call.arguments).is_ok()
+            };
+            let is_other = |name| {
+                name != call.name || id.is_some_and(|id| id != call.id) || (id.is_none() && starts_again())
+            };
+            call.name.is_empty() || !name.is_some_and(is_other)
+        });
+        let at = continued.unwrap_or_else(|| {
+            self.calls.push(Pending { index, ..Pending::default() });
+            self.calls.len() - 1
+        });
+        let Pending { call, extra_content, .. } = &mut self.calls[at];
+        if call.id.is_empty() {
+            id.unwrap_or_default().clone_into(&mut call.id);
+        }
+        name.into_iter().for_each(|name| name.clone_into(&mut call.name));
+        match arguments {
+            Value::Null | Value::String(_) => call.arguments.push_str(arguments.as_str().unwrap_or_default()),
+            whole => call.arguments = whole.to_string(),
+        }
+        if fragment["extra_content"].is_object() {
+            *extra_content = Some(fragment["extra_content"].clone());
+        }
+    }
+
+    /// A block's text comes in pieces, and its signature after them.
+    fn detail(&mut self, piece: &Map<String, Value>) {
+        let is_same = |known: &&mut Map<String, Value>| {
+            let is_closed = known.contains_key("data") || known.get("signature").and_then(filled).is_some();
+            !is_closed && ["type", "index"].iter().all(|&field| known.get(field) == piece.get(field))
+        };
+        let Some(known) = self.details.last_mut().filter(is_same) else {
+            return self.details.push(piece.clone());
+        };
+        for (field, value) in piece.iter().filter(|(_, value)| !value.is_null()) {
+            match (known.get_mut(field), value) {
+                (Some(Value::String(text)), Value::String(more))
+                    if GROWING_FIELDS.contains(&field.as_str()) =>
+                {
+                    text.push_str(more);
+                }
+                _ => drop(known.insert(field.clone(), value.clone())),
+            }
+        }
+    }
+}
+
+fn usage(counts: &Value) -> Option<Delta> {
+    let (input_tokens, details) = (counts["prompt_tokens"].as_u64()?, &counts["prompt_tokens_details"]);
+    Some(Delta::Usage(Usage {
+        input_tokens,
+        // xAI and Gemini count reasoning in the total alone.
+        output_tokens: number(&counts["completion_tokens"])
+            .max(number(&counts["total_tokens"]).saturating_sub(input_tokens)),
+        cache_read_tokens: number(&details["cached_tokens"]).max(number(&counts["prompt_cache_hit_tokens"])),
+        cache_write_tokens: number(&details["cache_write_tokens"])
+            .max(number(&details["cache_creation_input_tokens"])),
+    }))
+}

@@ -1,0 +1,142 @@
+//! The request's body, in the server's dialect.
+
+use serde_json::{Value, json};
+
+use crate::config::{Model, PassBack, Reasoning};
+use crate::protocol::{Content, Message, Part, PartKind, ToolCall, ToolSpec};
+use crate::providers::Request;
+use crate::providers::protocols::gemini::UNSIGNED;
+use crate::providers::protocols::history::{
+    History, argument_text_of, data_url, has_image, name_of, text_of,
+};
+use crate::providers::protocols::{merge, object};
+use crate::providers::text::THOUGHT_FIELD;
+
+const AFTER_RESULTS: &str = "I have the results.";
+const BEFORE_IMAGES: &str = "The images from those results:";
+
+pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> Value {
+    let dialect = model.dialect;
+    let mut messages = messages(model, request, history);
+    let mut tools: Vec<Value> = request.tools.iter().map(tool).collect();
+    if let Some(start) = dialect.cache_marks_for.filter(|start| model.id.starts_with(start)) {
+        messages.first_mut().into_iter().for_each(mark_for_cache);
+        messages.iter_mut().skip(1).last().into_iter().for_each(mark_for_cache);
+        if let Some(last) = tools.last_mut().filter(|_| start.is_empty()) {
+            last["cache_control"] = json!({ "type": "ephemeral" });
+        }
+    }
+    let mut body = object([
+        ("model", model.id.as_str().into()),
+        ("stream", true.into()),
+        ("stream_options", dialect.asks_for_usage.then(|| json!({ "include_usage": true })).into()),
+        (dialect.output_limit_field, model.max_output_tokens.into()),
+        ("tools", (!tools.is_empty()).then_some(tools).into()),
+        ("messages", messages.into()),
+    ]);
+    let reasoning = match &model.reasoning {
+        None => return body,
+        Some(Reasoning::Off) => dialect.reasoning.off.to_owned(),
+        Some(Reasoning::Effort(word)) => dialect.reasoning.effort.replace('$', &json!(word).to_string()),
+        Some(Reasoning::Budget(tokens)) => dialect.reasoning.budget.replace('$', &tokens.to_string()),
+    };
+    serde_json::from_str(&reasoning).iter().for_each(|fields| merge(&mut body, fields));
+    body
+}
+
+fn tool(spec: &ToolSpec) -> Value {
+    json!({
+        "type": "function",
+        "function": { "name": spec.name, "description": spec.description, "parameters": spec.parameters },
+    })
+}
+
+fn messages(model: &Model, request: Request<'_>, history: &History<'_>) -> Vec<Value> {
+    let mut messages = vec![said("system", request.system.into())];
+    // Only a user's message can hold images, and none can come between results.
+    let mut for_user: Vec<Content> = Vec::new();
+    for (at, message) in request.messages.iter().enumerate() {
+        match message {
+            Message::User(pieces) => for_user.extend_from_slice(pieces),
+            Message::Assistant(parts) => messages.push(reply(model, parts, history)),
+            Message::Tool(result) => {
+                let mut message = said("tool", text_of(&result.content).into());
+                message["tool_call_id"] = history.call_id(&result.call_id).into();
+                messages.push(message);
+                if for_user.is_empty() && has_image(&result.content) {
+                    for_user.push(Content::Text(BEFORE_IMAGES.to_owned()));
+                }
+                for_user.extend(result.content.iter().filter(|piece| piece.image().is_some()).cloned());
+            }
+        }
+        if !for_user.is_empty() && matches!(request.messages.get(at + 1), None | Some(Message::Assistant(_)))
+        {
+            if model.dialect.needs_reply_after_results
+                && messages.last().is_some_and(|last| last["role"] == "tool")
+            {
+                messages.push(said("assistant", AFTER_RESULTS.into()));
+            }
+            messages.push(said("user", content(&std::mem::take(&mut for_user))));
+        }
+    }
+    messages
+}
+
+fn said(role: &str, content: Value) -> Value {
+    object([("role", role.into()), ("content", content)])
+}
+
+/// A plain string wherever possible, because not every server takes a list.
+fn content(pieces: &[Content]) -> Value {
+    let part = |piece: &Content| match piece {
+        Content::Text(text) => json!({ "type": "text", "text": text }),
+        Content::Image(image) => json!({ "type": "image_url", "image_url": { "url": data_url(image) } }),
+    };
+    if has_image(pieces) { pieces.iter().map(part).collect() } else { text_of(pieces).into() }
+}
+
+fn reply(model: &Model, parts: &[Part], history: &History<'_>) -> Value {
+    let text: String = parts.iter().filter_map(Part::text).collect();
+    let mut message = said("assistant", text.as_str().into());
+    let pass_back = model.dialect.reasoning_in_history;
+    if pass_back == PassBack::Required {
+        message["reasoning_content"] = "".into();
+    }
+    let thoughts = parts.iter().filter(|part| matches!(part.kind, PartKind::Reasoning(_)));
+    for fields in thoughts.filter_map(|part| history.signature(part)).filter(|_| pass_back != PassBack::Never)
+    {
+        match fields[THOUGHT_FIELD].as_str() {
+            Some(thought) => message["content"] = format!("<think>{thought}</think>\n\n{text}").into(),
+            None => merge(&mut message, fields),
+        }
+    }
+    let signed = parts.iter().filter_map(|part| Some((part.call()?, history.signature(part))));
+    let mut calls: Vec<Value> = signed.map(|(made, fields)| call(made, fields, history)).collect();
+    if let Some(first) = calls.first_mut() {
+        if model.dialect.needs_signed_calls && first["extra_content"].is_null() {
+            first["extra_content"] = json!({ "google": { "thought_signature": UNSIGNED } });
+        }
+        message["tool_calls"] = calls.into();
+    }
+    message
+}
+
+fn call(call: &ToolCall, signature: Option<&Value>, history: &History<'_>) -> Value {
+    let mut sent = json!({
+        "type": "function",
+        "id": history.call_id(&call.id),
+        "function": { "name": name_of(call), "arguments": argument_text_of(call) },
+    });
+    signature.into_iter().for_each(|fields| merge(&mut sent, fields));
+    sent
+}
+
+fn mark_for_cache(message: &mut Value) {
+    let content = &mut message["content"];
+    if content.is_string() {
+        *content = vec![object([("type", "text".into()), ("text", content.take())])].into();
+    }
+    if let Some(last) = content.as_array_mut().and_then(|parts| parts.last_mut()) {
+        last["cache_control"] = json!({ "type": "ephemeral" });
+    }
+}

@@ -1,0 +1,24 @@
+//! Google's Gemini protocol.
+//!
+//! A signature is the fields to put back in a part: its `thoughtSignature`, and a call's own id.
+
+mod decode;
+mod encode;
+
+use reqwest::Url;
+
+pub use decode::Decoder;
+pub use encode::body;
+
+/// What Google documents for a call that it did not make.
+pub const UNSIGNED: &str = "skip_thought_signature_validator";
+
+pub fn complete_url(url: &mut Url, base: &str, model: &str) {
+    let has_version =
+        ["/v1", "/v1beta", "/v1alpha", "/publishers/google"].iter().any(|end| base.ends_with(end));
+    url.set_path(&format!("{base}{}/models", if has_version { "" } else { "/v1beta" }));
+    if let Ok(mut segments) = url.path_segments_mut() {
+        segments.push(&format!("{}:streamGenerateContent", model.trim_start_matches("models/")));
+    }
+    url.query_pairs_mut().append_pair("alt", "sse");
+}

@@ -1,0 +1,78 @@
+//! Making a history acceptable to one model, whichever models it came from.
+
+use std::borrow::Cow;
+
+use serde_json::{Map, Value};
+use sha2::{Digest, Sha256};
+
+use crate::config::{Model, Protocol};
+use crate::protocol::{Content, Image, Part, ToolCall};
+
+const MAX_NAME_BYTES: usize = 64;
+
+pub struct History<'a> {
+    model: &'a Model,
+    signer: String,
+}
+
+impl<'a> History<'a> {
+    pub fn new(model: &'a Model) -> Self {
+        Self { model, signer: model.signer() }
+    }
+
+    /// What this model, and no other, attached to the part.
+    pub fn signature<'p>(&self, part: &'p Part) -> Option<&'p Value> {
+        part.signature.as_ref().filter(|signature| signature.provider == self.signer).map(|own| &own.data)
+    }
+
+    /// The id itself if the server takes it, and otherwise nine letters and digits that all do.
+    pub fn call_id<'i>(&self, id: &'i str) -> Cow<'i, str> {
+        const DIGITS: &[u8; 62] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+        let is_valid = match self.model.protocol {
+            Protocol::ChatCompletions if self.model.dialect.needs_short_call_ids => {
+                id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric())
+            }
+            Protocol::ChatCompletions => (1..=40).contains(&id.len()),
+            _ => (1..=MAX_NAME_BYTES).contains(&id.len()) && id.chars().all(is_plain),
+        };
+        if is_valid {
+            return id.into();
+        }
+        Sha256::digest(id).iter().take(9).map(|&byte| char::from(DIGITS[usize::from(byte) % 62])).collect()
+    }
+}
+
+fn is_plain(character: char) -> bool {
+    character.is_ascii_alphanumeric() || matches!(character, '_' | '-')
+}
+
+// Servers refuse a history with a broken call in it, which would end the conversation for good.
+
+pub fn name_of(call: &ToolCall) -> String {
+    let plain = call.name.chars().map(|character| if is_plain(character) { character } else { '_' });
+    Some(plain.take(MAX_NAME_BYTES).collect::<String>())
+        .filter(|name| !name.is_empty())
+        .unwrap_or("unnamed".into())
+}
+
+pub fn arguments_of(call: &ToolCall) -> Value {
+    serde_json::from_str::<Map<String, Value>>(&call.arguments).unwrap_or_default().into()
+}
+
+pub fn argument_text_of(call: &ToolCall) -> &str {
+    let is_object = call.arguments.trim_start().starts_with('{')
+        && serde_json::from_str::<serde::de::IgnoredAny>(&call.arguments).is_ok();
+    if is_object { &call.arguments } else { "{}" }
+}
+
+pub fn text_of(content: &[Content]) -> String {
+    content.iter().filter_map(Content::text).collect::<Vec<_>>().join("\n\n")
+}
+
+pub fn has_image(content: &[Content]) -> bool {
+    content.iter().any(|piece| piece.image().is_some())
+}
+
+pub fn data_url(image: &Image) -> String {
+    format!("data:{};base64,{}", image.media_type, image.base64)
+}

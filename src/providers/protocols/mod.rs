@@ -1,0 +1,81 @@
+//! The four wire protocols. Each encodes a request, and decodes events into deltas. None does I/O.
+
+mod anthropic;
+mod chat_completions;
+mod gemini;
+mod history;
+mod reading;
+mod responses;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use reqwest::Url;
+use serde_json::Value;
+
+use self::history::History;
+use self::reading::Reader;
+use super::credentials::Secrets;
+use super::http::Events;
+use super::{Reply, Request, text};
+use crate::config::{Model, Protocol};
+use crate::protocol::ToolSpec;
+
+pub fn url(model: &Model) -> Url {
+    let base = model.base_url.path().trim_end_matches('/');
+    // People paste the whole address from a provider's example.
+    let base = ["/chat/completions", "/responses", "/messages"]
+        .iter()
+        .fold(base, |base, end| base.trim_end_matches(end));
+    let mut url = model.base_url.clone();
+    match model.protocol {
+        Protocol::ChatCompletions => url.set_path(&format!("{base}/chat/completions")),
+        Protocol::Responses => url.set_path(&format!("{base}/responses")),
+        Protocol::Anthropic => url.set_path(&format!("{}/v1/messages", base.trim_end_matches("/v1"))),
+        Protocol::Gemini => gemini::complete_url(&mut url, base, &model.id),
+    }
+    url
+}
+
+pub fn encode(model: &Model, request: Request<'_>) -> serde_json::Result<Vec<u8>> {
+    let history = History::new(model);
+    let mut body = match model.protocol {
+        Protocol::ChatCompletions => chat_completions::body(model, request, &history),
+        Protocol::Responses => responses::body(model, request, &history),
+        Protocol::Anthropic => anthropic::body(model, request, &history),
+        Protocol::Gemini => gemini::body(model, request, &history),
+    };
+    model.extra_body.iter().for_each(|extra| merge(&mut body, extra));
+    serde_json::to_vec(&body)
+}
+
+pub fn decode(events: Events, model: Arc<Model>, tools: &[ToolSpec], secrets: Secrets) -> Reply {
+    let reader: Box<dyn Reader> = match model.protocol {
+        Protocol::ChatCompletions => Box::<chat_completions::Decoder>::default(),
+        Protocol::Responses => Box::<responses::Decoder>::default(),
+        Protocol::Anthropic => Box::<anthropic::Decoder>::default(),
+        Protocol::Gemini => Box::<gemini::Decoder>::default(),
+    };
+    let filter = text::Filter::new(tools, &model);
+    reading::reply(events, reader, filter, model, secrets)
+}
+
+/// Tables are merged, and `null` removes a field.
+fn merge(body: &mut Value, extra: &Value) {
+    let (Some(fields), Some(extras)) = (body.as_object_mut(), extra.as_object()) else {
+        return body.clone_from(extra);
+    };
+    for (name, value) in extras {
+        if value.is_null() {
+            fields.shift_remove(name);
+        } else {
+            merge(fields.entry(name).or_insert(Value::Null), value);
+        }
+    }
+}
+
+/// Like `json!`, which would copy each of these large values once more.
+fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
+    fields.into_iter().filter(|(_, value)| !value.is_null()).collect()
+}

@@ -1,0 +1,147 @@
+//! What reading a stream involves in every protocol: its end, its errors, and text that is not text.
+
+use std::sync::Arc;
+
+use futures::{StreamExt, stream};
+use serde_json::Value;
+
+use crate::config::Model;
+use crate::protocol::{Part, PartKind, Signature, StopReason, ToolCall};
+use crate::providers::credentials::Secrets;
+use crate::providers::errors::Complaint;
+use crate::providers::http::Events;
+use crate::providers::{Delta, ProviderError, Reply, text};
+
+/// One protocol's state while a reply arrives. Servers differ in the details, so fields are read leniently.
+pub trait Reader: Send {
+    /// `event` is not an error.
+    fn read(&mut self, event: &Value, output: &mut Output) -> Result<(), ProviderError>;
+
+    /// Adds what had to wait for the end.
+    fn finish(&mut self, _output: &mut Output) {}
+}
+
+pub struct Output {
+    deltas: Vec<Delta>,
+    signer: String,
+    /// `None` until the server has said why the reply ends.
+    stop: Option<StopReason>,
+    /// Whether the protocol's last event has come.
+    pub is_complete: bool,
+}
+
+impl Output {
+    pub fn push(&mut self, delta: impl Into<Delta>) {
+        self.deltas.push(delta.into());
+    }
+
+    pub fn text(&mut self, text: &Value) {
+        self.deltas.extend(filled(text).map(|text| Delta::Text(text.to_owned())));
+    }
+
+    pub fn reasoning(&mut self, text: &Value) {
+        self.deltas.extend(filled(text).map(|text| Delta::Reasoning(text.to_owned())));
+    }
+
+    /// Adds a part, with data that goes back to this model alone.
+    pub fn signed(&mut self, kind: PartKind, data: Option<Value>) {
+        let signature = data.map(|data| Signature { provider: self.signer.clone(), data });
+        self.deltas.push(Delta::Part(Part { kind, signature }));
+    }
+
+    /// Some servers repeat the reason, and a later "stop" must not hide a cut.
+    pub fn stop(&mut self, reason: StopReason) {
+        self.stop = self.stop.filter(|&earlier| earlier != StopReason::Complete).or(Some(reason));
+    }
+}
+
+pub fn filled(value: &Value) -> Option<&str> {
+    value.as_str().filter(|text| !text.is_empty())
+}
+
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn number(value: &Value) -> u64 {
+    value.as_u64().unwrap_or(0)
+}
+
+/// Arguments come as JSON text, or as the object itself.
+pub fn argument_text(arguments: &Value) -> String {
+    match arguments {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        whole => whole.to_string(),
+    }
+}
+
+pub fn call(id: &Value, name: &Value, arguments: &Value) -> ToolCall {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    ToolCall { id: text(id), name: text(name), arguments: argument_text(arguments), fault: None }
+}
+
+struct Reading {
+    events: Events,
+    reader: Box<dyn Reader>,
+    output: Output,
+    filter: text::Filter,
+    model: Arc<Model>,
+    secrets: Secrets,
+}
+
+pub fn reply(
+    events: Events,
+    reader: Box<dyn Reader>,
+    filter: text::Filter,
+    model: Arc<Model>,
+    secrets: Secrets,
+) -> Reply {
+    let output = Output { deltas: Vec::new(), signer: model.signer(), stop: None, is_complete: false };
+    let start = Some(Reading { events, reader, output, filter, model, secrets });
+    let batches = stream::unfold(start, async |reading| {
+        let mut reading = reading?;
+        let outcome = reading.advance().await;
+        let deltas = reading.output.deltas.drain(..).flat_map(|delta| reading.filter.pass(delta));
+        let batch: Vec<_> = deltas.map(Ok).chain(outcome.clone().err().map(Err)).collect();
+        Some((stream::iter(batch), (outcome.is_ok() && !reading.output.is_complete).then_some(reading)))
+    });
+    batches.flatten().boxed()
+}
+
+impl Reading {
+    async fn advance(&mut self) -> Result<(), ProviderError> {
+        match self.events.next().await.transpose()? {
+            Some(event) if event.data.trim() == "[DONE]" => self.output.is_complete = true,
+            Some(event) => match serde_json::from_str(&event.data) {
+                Ok(json) if event.is_error || Complaint::is_in(&json) => self.complain(json)?,
+                Ok(json) => self.reader.read(&json, &mut self.output)?,
+                Err(_) if event.is_error => self.complain(event.data.into())?,
+                Err(error) => {
+                    return Err(ProviderError::BrokenOff(format!("an event was not JSON: {error}")));
+                }
+            },
+            None if self.output.stop.is_some() => self.output.is_complete = true,
+            None => return Err(ProviderError::BrokenOff("the connection closed".to_owned())),
+        }
+        if self.output.is_complete {
+            self.reader.finish(&mut self.output);
+            self.output.push(Delta::Stop(self.output.stop.unwrap_or_default()));
+        }
+        Ok(())
+    }
+
+    /// Groq checks a call's arguments itself. Its verdict is for the model, and no fault of the server's.
+    fn complain(&mut self, body: Value) -> Result<(), ProviderError> {
+        let complaint = Complaint::from_event(body);
+        if complaint.details()["code"] != "tool_use_failed" {
+            return Err(complaint.explain(&self.model, &self.secrets));
+        }
+        let written = complaint.details()["failed_generation"].as_str().unwrap_or_default();
+        let attempt: Value = serde_json::from_str(written).unwrap_or_default();
+        let fault = Some(self.secrets.scrub(&complaint.message()));
+        self.output.push(ToolCall { fault, ..call(&Value::Null, &attempt["name"], &attempt["arguments"]) });
+        self.output.is_complete = true;
+        Ok(())
+    }
+}

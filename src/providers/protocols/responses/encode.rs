@@ -1,0 +1,124 @@
+//! The request's body.
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::config::{Dialect, Model, Reasoning};
+use crate::protocol::{Content, Message, Part, PartKind, ToolSpec};
+use crate::providers::Request;
+use crate::providers::protocols::history::{
+    History, argument_text_of, data_url, has_image, name_of, text_of,
+};
+use crate::providers::protocols::{merge, object};
+
+/// These refuse a request for encrypted reasoning.
+const MODELS_WITHOUT_REASONING: &[&str] = &["gpt-3", "gpt-4", "chatgpt", "gpt-5-chat"];
+
+pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> Value {
+    let mut input = Vec::new();
+    for message in request.messages {
+        match message {
+            Message::User(pieces) => {
+                input.push(object([
+                    ("type", "message".into()),
+                    ("role", "user".into()),
+                    ("content", content(pieces)),
+                ]));
+            }
+            Message::Assistant(parts) => input.extend(reply(parts, history)),
+            Message::Tool(result) => {
+                let pieces = &result.content;
+                input.push(object([
+                    ("type", "function_call_output".into()),
+                    ("call_id", history.call_id(&result.call_id).into()),
+                    ("output", if has_image(pieces) { content(pieces) } else { text_of(pieces).into() }),
+                ]));
+            }
+        }
+    }
+    let effort = match &model.reasoning {
+        Some(Reasoning::Off) => Some("none"),
+        Some(Reasoning::Effort(word)) => Some(word.as_str()),
+        Some(Reasoning::Budget(_)) | None => None,
+    };
+    let reasons = !MODELS_WITHOUT_REASONING.iter().any(|start| model.id.starts_with(start));
+    // Requests with one key go to one cache. The instructions are the same throughout a project.
+    let cache_key = Dialect::at(&model.base_url).is_some_and(|dialect| dialect.name == "openai").then(|| {
+        Sha256::digest(request.system).iter().take(12).map(|byte| format!("{byte:02x}")).collect::<String>()
+    });
+    object([
+        ("model", model.id.as_str().into()),
+        ("stream", true.into()),
+        ("store", false.into()),
+        ("include", reasons.then(|| json!(["reasoning.encrypted_content"])).into()),
+        ("reasoning", effort.filter(|_| reasons).map(|effort| json!({ "effort": effort })).into()),
+        ("max_output_tokens", model.max_output_tokens.into()),
+        ("prompt_cache_key", cache_key.into()),
+        ("instructions", request.system.into()),
+        (
+            "tools",
+            (!request.tools.is_empty()).then(|| request.tools.iter().map(tool).collect::<Value>()).into(),
+        ),
+        ("input", input.into()),
+    ])
+}
+
+/// Strict, which is the default, would make every parameter required.
+fn tool(spec: &ToolSpec) -> Value {
+    json!({
+        "type": "function",
+        "name": spec.name,
+        "description": spec.description,
+        "parameters": spec.parameters,
+        "strict": false,
+    })
+}
+
+fn content(pieces: &[Content]) -> Value {
+    let part = |piece: &Content| match piece {
+        Content::Text(text) => json!({ "type": "input_text", "text": text }),
+        Content::Image(image) => {
+            json!({ "type": "input_image", "image_url": data_url(image), "detail": "auto" })
+        }
+    };
+    pieces.iter().map(part).collect()
+}
+
+/// A reasoning item must come with the item that followed it, and an item's id with its reasoning.
+fn reply(parts: &[Part], history: &History<'_>) -> Vec<Value> {
+    let (mut sent, mut thoughts, mut text) = (Vec::new(), Vec::new(), String::new());
+    let mut has_reasoning = false;
+    for (at, part) in parts.iter().enumerate() {
+        let signature = history.signature(part);
+        let mut item = match &part.kind {
+            PartKind::Reasoning(_) => {
+                thoughts.extend(signature.cloned());
+                continue;
+            }
+            PartKind::Text(more) => {
+                text.push_str(more);
+                let goes_on = signature.is_none() && parts.get(at + 1).and_then(Part::text).is_some();
+                if goes_on || text.trim().is_empty() {
+                    continue;
+                }
+                let content =
+                    json!([{ "type": "output_text", "text": std::mem::take(&mut text), "annotations": [] }]);
+                object([("type", "message".into()), ("role", "assistant".into()), ("content", content)])
+            }
+            PartKind::Call(call) => json!({
+                "type": "function_call",
+                "call_id": history.call_id(&call.id),
+                "name": name_of(call),
+                "arguments": argument_text_of(call),
+            }),
+        };
+        signature.into_iter().for_each(|fields| merge(&mut item, fields));
+        has_reasoning |= !thoughts.is_empty();
+        if !has_reasoning {
+            merge(&mut item, &json!({ "id": null }));
+        }
+        sent.append(&mut thoughts);
+        sent.push(item);
+    }
+    sent
+}

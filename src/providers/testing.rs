@@ -1,0 +1,99 @@
+//! Decoding a body as if a server had sent it.
+
+use bytes::Bytes;
+use futures::{StreamExt, stream};
+use serde_json::{Value, json};
+
+use super::credentials::Secrets;
+use super::{Delta, ProviderError, http, protocols};
+use crate::config::Model;
+use crate::protocol::{Part, PartKind, StopReason, ToolSpec, Usage};
+
+/// A reply, with neighbouring pieces joined.
+#[derive(Debug, Default, PartialEq)]
+pub struct Heard {
+    pub text: String,
+    pub reasoning: String,
+    pub parts: Vec<Part>,
+    pub usage: Option<Usage>,
+    pub end: Option<Result<StopReason, ProviderError>>,
+}
+
+pub fn tools() -> Vec<ToolSpec> {
+    let properties = json!({
+        "text": { "type": "string" },
+        "count": { "type": "integer" },
+        "all": { "type": "boolean" },
+        "list": { "type": "array" },
+        "kind": { "type": ["string", "null"], "const": "x" },
+    });
+    vec![ToolSpec {
+        name: "f",
+        description: "",
+        parameters: json!({ "type": "object", "properties": properties }),
+    }]
+}
+
+pub fn model(protocol: &str) -> Model {
+    Model::described(&json!({ "protocol": protocol }))
+}
+
+/// Each event is a `data` line.
+pub fn framed(events: impl IntoIterator<Item = Value>) -> String {
+    events.into_iter().map(|event| format!("data: {event}\n\n")).collect()
+}
+
+/// One byte at a time, so that every boundary is a chunk's.
+pub fn hear(model: &Model, body: &str) -> Heard {
+    hear_chunks(model, body.as_bytes().chunks(1))
+}
+
+pub fn hear_chunks<'a>(model: &Model, chunks: impl IntoIterator<Item = &'a [u8]>) -> Heard {
+    let chunks: Vec<_> = chunks.into_iter().map(|chunk| Ok(Bytes::copy_from_slice(chunk))).collect();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+    let events = http::events(stream::iter(chunks), model);
+    let reply = protocols::decode(events, model.clone().into(), &tools(), Secrets::default());
+    runtime.block_on(reply.collect::<Vec<_>>()).into_iter().collect()
+}
+
+impl FromIterator<Result<Delta, ProviderError>> for Heard {
+    fn from_iter<I: IntoIterator<Item = Result<Delta, ProviderError>>>(deltas: I) -> Self {
+        let mut heard = Self::default();
+        for delta in deltas {
+            assert_eq!(heard.end, None, "{delta:?} came after the end");
+            match delta {
+                Ok(Delta::Text(more)) => heard.text += &more,
+                Ok(Delta::Reasoning(more)) => heard.reasoning += &more,
+                Ok(Delta::TextWasReasoning) => heard.reasoning = std::mem::take(&mut heard.text),
+                Ok(Delta::Part(part)) => {
+                    heard.text.extend(part.text());
+                    heard.parts.push(part);
+                }
+                Ok(Delta::Usage(usage)) => heard.usage = Some(usage),
+                Ok(Delta::Notice(notice)) => panic!("{notice}"),
+                Ok(Delta::Stop(reason)) => heard.end = Some(Ok(reason)),
+                Err(error) => heard.end = Some(Err(error)),
+            }
+        }
+        heard
+    }
+}
+
+impl Heard {
+    /// Such as `id name {}`, or `id name refused` for one that must not run.
+    pub fn calls(&self) -> Vec<String> {
+        let line = |part: &Part| {
+            let call = part.call()?;
+            let arguments = if call.fault.is_some() { "refused" } else { &call.arguments };
+            Some(format!("{} {} {arguments}", call.id, call.name).trim().to_owned())
+        };
+        self.parts.iter().filter_map(line).collect()
+    }
+
+    /// As the engine would keep it.
+    pub fn into_parts(self) -> Vec<Part> {
+        let (thoughts, rest): (Vec<Part>, Vec<Part>) =
+            self.parts.into_iter().partition(|part| matches!(part.kind, PartKind::Reasoning(_)));
+        thoughts.into_iter().chain([PartKind::Text(self.text).into()]).chain(rest).collect()
+    }
+}

@@ -1,0 +1,204 @@
+//! Reasoning and tool calls that arrive as text, because the server did not parse the model's own format.
+
+mod calls;
+mod code;
+#[cfg(test)]
+mod tests;
+
+use serde_json::json;
+
+use self::calls::{Found, Opening};
+use self::code::CodeTracker;
+use super::Delta;
+use crate::config::{Model, PassBack, Protocol};
+use crate::protocol::{Part, PartKind, Signature, ToolCall, ToolSpec};
+
+/// Where a signature keeps what was between `<think>` tags, for a model that wants it back so.
+pub const THOUGHT_FIELD: &str = "<think>";
+const OPEN_THOUGHT: &str = "<think>";
+const CLOSE_THOUGHT: &str = "</think>";
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    /// Nothing but blanks has come since the reply began, or since its reasoning ended.
+    Starting,
+    Thinking,
+    Speaking,
+    /// A call may have begun. Whether it counts depends on the rest of the reply.
+    Holding,
+}
+
+pub struct Filter {
+    tools: Vec<ToolSpec>,
+    /// Set if thoughts go back to the model.
+    signer: Option<String>,
+    state: State,
+    held: String,
+    thought: String,
+    code: CodeTracker,
+    has_reasoned: bool,
+    has_real_call: bool,
+    /// Parts that came while text was held, and must stay after it.
+    waiting: Vec<Delta>,
+    output: Vec<Delta>,
+}
+
+impl Filter {
+    pub fn new(tools: &[ToolSpec], model: &Model) -> Self {
+        let keeps_tags = model.protocol == Protocol::ChatCompletions
+            && model.dialect.reasoning_in_history == PassBack::WithTags;
+        Self {
+            tools: tools.to_vec(),
+            signer: keeps_tags.then(|| model.signer()),
+            state: State::Starting,
+            held: String::new(),
+            thought: String::new(),
+            code: CodeTracker::default(),
+            has_reasoned: false,
+            has_real_call: false,
+            waiting: Vec::new(),
+            output: Vec::new(),
+        }
+    }
+
+    /// What can be passed on, now that `delta` has come.
+    pub fn pass(&mut self, delta: Delta) -> Vec<Delta> {
+        self.has_reasoned |= matches!(delta, Delta::Reasoning(_));
+        self.has_real_call |= matches!(&delta, Delta::Part(part) if part.call().is_some());
+        match delta {
+            Delta::Text(more) => {
+                if self.state != State::Holding && !self.waiting.is_empty() {
+                    self.release_all();
+                }
+                self.held.push_str(&more);
+                while self.advance() {}
+            }
+            Delta::Part(_) if !self.held.is_empty() => self.waiting.push(delta),
+            Delta::Stop(_) => {
+                self.release_all();
+                self.output.push(delta);
+            }
+            _ => self.output.push(delta),
+        }
+        std::mem::take(&mut self.output)
+    }
+
+    /// Releases what is certain. Returns whether the state has changed.
+    fn advance(&mut self) -> bool {
+        let before = self.state;
+        match self.state {
+            State::Starting => {
+                let start = self.held.trim_start();
+                if let Some(rest) = start.strip_prefix(OPEN_THOUGHT) {
+                    (self.held, self.state, self.has_reasoned) = (rest.to_owned(), State::Thinking, true);
+                } else if !OPEN_THOUGHT.starts_with(start) || self.held.len() > calls::LONGEST_OPENING {
+                    self.held.drain(..if self.has_reasoned { blank_lines(&self.held) } else { 0 });
+                    self.state = State::Speaking;
+                }
+            }
+            State::Thinking => match self.held.find(CLOSE_THOUGHT) {
+                Some(end) => {
+                    self.think(end);
+                    self.end_thought();
+                }
+                None => {
+                    let partial =
+                        self.held.rfind('<').filter(|&at| CLOSE_THOUGHT.starts_with(&self.held[at..]));
+                    self.think(partial.unwrap_or(self.held.len()));
+                }
+            },
+            State::Speaking => self.speak(),
+            State::Holding => {}
+        }
+        self.state != before
+    }
+
+    fn speak(&mut self) {
+        let (held, mut from) = (std::mem::take(&mut self.held), 0);
+        let mut tags = held.match_indices('<').map(|(at, _)| at);
+        let (end, state) = loop {
+            let Some(at) = tags.next() else { break (held.len(), State::Speaking) };
+            self.code.read(&held[from..at]);
+            from = at;
+            if self.code.is_in_code() {
+                continue;
+            }
+            // A chat template can write the opening tag itself, as the end of the prompt.
+            let may_end_thought = !self.has_reasoned && self.code.is_at_line_start();
+            match calls::opening(&held[at..]) {
+                _ if may_end_thought && held[at..].starts_with(CLOSE_THOUGHT) => break (at, State::Thinking),
+                _ if may_end_thought && CLOSE_THOUGHT.starts_with(&held[at..]) => {
+                    break (at, State::Speaking);
+                }
+                Opening::Yes => break (at, State::Holding),
+                Opening::Perhaps => break (at, State::Speaking),
+                Opening::No => self.has_reasoned |= held[at..].starts_with(OPEN_THOUGHT),
+            }
+        };
+        self.code.read(&held[from..end]);
+        self.say(&held[..end]);
+        (self.held, self.state) = (held[end..].to_owned(), state);
+        if state == State::Thinking {
+            self.output.push(Delta::TextWasReasoning);
+            (self.has_reasoned, self.code) = (true, CodeTracker::default());
+        }
+    }
+
+    fn say(&mut self, text: &str) {
+        self.output.extend((!text.is_empty()).then(|| Delta::Text(text.to_owned())));
+    }
+
+    fn think(&mut self, length: usize) {
+        let more: String = self.held.drain(..length).collect();
+        self.thought.extend(self.signer.as_ref().map(|_| more.as_str()));
+        self.output.extend((!more.is_empty()).then_some(Delta::Reasoning(more)));
+    }
+
+    fn end_thought(&mut self) {
+        self.held.drain(..CLOSE_THOUGHT.len().min(self.held.len()));
+        self.state = State::Starting;
+        if let Some(provider) = self.signer.clone().filter(|_| !self.thought.is_empty()) {
+            let signature = Some(Signature { provider, data: json!({ THOUGHT_FIELD: self.thought }) });
+            self.output.push(Delta::Part(Part { kind: PartKind::Reasoning(String::new()), signature }));
+        }
+    }
+
+    fn release_all(&mut self) {
+        let mut calls = Vec::new();
+        while self.state == State::Holding {
+            self.take_calls(&mut calls);
+        }
+        if self.state == State::Thinking {
+            self.think(self.held.len());
+            self.end_thought();
+        }
+        let rest = std::mem::take(&mut self.held);
+        self.code.read(&rest);
+        self.say(&rest);
+        self.output.append(&mut self.waiting);
+        // A server that parses calls and leaves their text in would have each run twice.
+        self.output.extend(calls.into_iter().filter(|_| !self.has_real_call).map(Delta::from));
+    }
+
+    fn take_calls(&mut self, calls: &mut Vec<ToolCall>) {
+        self.state = State::Speaking;
+        match calls::parse(&self.held, &self.tools).filter(|_| calls.len() < calls::MOST_CALLS) {
+            Some(Found { made, length }) => {
+                calls.extend(made);
+                self.held.drain(..self.held.len() - self.held[length..].trim_start().len());
+            }
+            // Whatever follows may belong to something that is not a call, so it is all text.
+            None => return,
+        }
+        let said_before = self.output.len();
+        while self.advance() {}
+        if self.output[said_before..].contains(&Delta::TextWasReasoning) {
+            calls.clear();
+        }
+    }
+}
+
+/// The length of the blank lines that `text` starts with.
+fn blank_lines(text: &str) -> usize {
+    text[..text.len() - text.trim_start().len()].rfind('\n').map_or(0, |at| at + 1)
+}

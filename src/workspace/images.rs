@@ -1,0 +1,42 @@
+//! Pictures on disk, in the formats that every provider takes.
+
+use std::path::Path;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
+use super::{FileError, Workspace, disk};
+use crate::blocking;
+use crate::protocol::Image;
+
+/// Anthropic takes 5 MB of Base64, and the others more.
+pub const MAX_IMAGE_BYTES: u64 = 3_750_000;
+const EXTENSIONS: &[&str] = &["png", "jpg", "jpeg", "gif", "webp"];
+/// Servers check the type against the content, and names often lie about it.
+const TYPES: &[(usize, &[u8], &str)] =
+    &[(0, b"\x89PNG", "png"), (0, b"\xff\xd8\xff", "jpeg"), (0, b"GIF8", "gif"), (8, b"WEBP", "webp")];
+
+impl Workspace {
+    /// `None` if the file is not a picture.
+    pub async fn read_image(&self, path: &Path) -> Result<Option<Image>, FileError> {
+        let extension = path.extension().unwrap_or_default();
+        if !path.is_absolute() || !EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)) {
+            return Ok(None);
+        }
+        let path = path.to_owned();
+        blocking::run(move || {
+            if disk::regular_file(&path)?.len() > MAX_IMAGE_BYTES {
+                return Err(FileError::ImageTooLarge);
+            }
+            let bytes = std::fs::read(path)?;
+            let found = TYPES
+                .iter()
+                .find(|(at, mark, _)| bytes.get(*at..).is_some_and(|rest| rest.starts_with(mark)));
+            Ok(found.map(|(.., kind)| Image {
+                media_type: format!("image/{kind}"),
+                base64: BASE64_STANDARD.encode(&bytes),
+            }))
+        })
+        .await
+    }
+}
