@@ -78,3 +78,13 @@ fn a_command_does_not_wait_for_the_chat_to_be_saved() {
     editor.finish();
     assert_eq!(project.model.results(), ["Exit code: 0\n(no output)"]);
 }
+
+#[test]
+fn text_from_a_failed_attempt_is_marked() {
+    let (_project, mut editor) =
+        desk(Profile::Helix, "default", vec![say("Half").finish(None), say("Whole.")]);
+    let chat = open_chat(&mut editor);
+    editor.ask("go");
+    editor.until("the answer", |editor| editor.text(&chat).contains("Whole."));
+    assert_has(editor.text(&chat), "Half\n\n> That reply is dropped. Retry 1 of 5");
+}

@@ -2,7 +2,6 @@
 
 use crate::support::*;
 
-const OWN: &str = "../.config/emend/config.toml";
 const QWEN: &str = "../.qwen/settings.json";
 
 fn model_used(project: &Project, flags: &[&str]) -> Value {
@@ -16,7 +15,7 @@ fn each_source_overrides_the_ones_before() {
     let project = Project::new(Vec::new()).with_variable("OPENAI_MODEL", "");
     for (file, content, name) in [
         (QWEN, "\u{feff}{\r\n// mine\r\n\"model\": {\"name\": \"a\"}, \"ui\": {\"theme\": 1},}", "a"),
-        (OWN, "\u{feff}# café\r\n\r\n[model]\r\nname = \"b\"\r\n", "b"),
+        (CONFIG, "\u{feff}# café\r\n\r\n[model]\r\nname = \"b\"\r\n", "b"),
         (".qwen/settings.json", "{\"model\": \"c\"}", "c"),
         (".emend/config.toml", "model = \"d\"", "d"),
     ] {
@@ -33,7 +32,7 @@ fn the_address_and_the_keys_variable_can_come_from_a_file() {
     let project = Project::new(vec![shell("env")])
         .with_variable("OPENAI_BASE_URL", "")
         .with_variable("MY_KEY", "sk-mine-0123456789");
-    project.write(OWN, format!("[model]\nbaseUrl = \"{}/\"\nenvKey = \"MY_KEY\"", project.model.url));
+    project.write(CONFIG, format!("[model]\nbaseUrl = \"{}/\"\nenvKey = \"MY_KEY\"", project.model.url));
     assert_lacks(&project.results()[0], "sk-");
     assert_has(project.model.headers(), "post /v1/chat/completions ");
     assert_has(project.model.headers(), "authorization: bearer sk-mine-0123456789");
@@ -43,7 +42,7 @@ fn the_address_and_the_keys_variable_can_come_from_a_file() {
 fn a_mistake_is_reported_with_its_place_and_the_rest_still_applies() {
     let project = Project::new(vec![fix()])
         .with(FILE, SOURCE)
-        .with(OWN, "mode = \"Auto-Edit\"\n\n[model]\nmaxTurn = 5\nmaxTurns = 0\n");
+        .with(CONFIG, "mode = \"Auto-Edit\"\n\n[model]\nmaxTurn = 5\nmaxTurns = 0\n");
     let mut editor =
         Editor::start(&project, Profile::Helix, json!({ "initializationOptions": { "dialogs": false } }));
     editor.open(FILE);
@@ -62,14 +61,14 @@ fn a_mistake_is_reported_with_its_place_and_the_rest_still_applies() {
 fn a_broken_file_means_the_careful_mode_until_it_is_fixed() {
     let project = Project::new(vec![shell("touch ran"), say("No."), shell("touch ran")]);
     let project =
-        project.with(QWEN, "{\"tools\": {\"approvalMode\": \"yolo\"}}").with(OWN, "\nmode = default");
+        project.with(QWEN, "{\"tools\": {\"approvalMode\": \"yolo\"}}").with(CONFIG, "\nmode = default");
     let mut editor = Editor::start(&project, Profile::Helix, json!({}));
     editor.message("config.toml is ignored until it is fixed: line 2");
     editor.prompt("go");
     editor.message("Allow?");
     editor.command("emend.reject", json!([]));
     editor.finish();
-    project.write(OWN, "");
+    project.write(CONFIG, "");
     editor.ask("again");
     assert!(project.has("ran"));
 }
@@ -78,7 +77,7 @@ fn a_broken_file_means_the_careful_mode_until_it_is_fixed() {
 fn a_projects_own_files_cannot_raise_the_mode_or_redirect_requests() {
     let (elsewhere, project) =
         (Model::new(Vec::new()), Project::new(vec![shell("touch ran")]).with_variable("OPENAI_BASE_URL", ""));
-    project.write(OWN, format!("model.baseUrl = \"{}\"", project.model.url));
+    project.write(CONFIG, format!("model.baseUrl = \"{}\"", project.model.url));
     project.write(".qwen/settings.json", "{\"tools\": {\"approvalMode\": \"yolo\"}}");
     project.write(".emend/config.toml", format!("mode = \"yolo\"\nmodel.baseUrl = \"{}\"", elsewhere.url));
     let ran = project.run(&[]);
@@ -99,9 +98,7 @@ fn settings_that_are_symlinked_into_the_project_stay_protected() {
 fn a_misspelt_address_key_does_not_fall_back_to_openai() {
     let project = Project::new(Vec::new())
         .with("../.config/emend/config.toml", "[model]\nbase_url = 'http://127.0.0.1:1'");
-    // Should the guard fail, the request still stays on loopback.
-    let project =
-        project.with_variable("OPENAI_BASE_URL", "").with_variable("HTTPS_PROXY", "http://127.0.0.1:1");
+    let project = project.with_variable("OPENAI_BASE_URL", "");
     let ran = project.run(&[]);
     assert_eq!(ran.code, Some(1));
     assert_lacks(&ran.stderr, "api.openai.com");

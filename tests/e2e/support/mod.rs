@@ -2,12 +2,13 @@ mod editor;
 mod model;
 mod project;
 mod terminal;
+mod vendors;
 
 use std::time::{Duration, Instant};
 
 pub use editor::{Editor, Profile, uri_of};
-pub use model::{Gate, Model, Reply, call, calls, say};
-pub use project::{KEY, Project};
+pub use model::{Gate, Model, Reply, call, calls, say, think};
+pub use project::{CONFIG, KEY, Project};
 pub use serde_json::{Value, json};
 pub use terminal::Terminal;
 

@@ -1,4 +1,4 @@
-//! A scripted model on loopback, which checks each request as a real server would.
+//! A scripted model on loopback, which speaks every protocol and checks each request as a real server would.
 
 use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -8,6 +8,7 @@ use std::sync::{Arc, Condvar, Mutex};
 use serde_json::{Value, json};
 
 use super::PATIENCE;
+use super::vendors::{self, Issued, Piece, Turn};
 
 /// Holds a reply back until the test opens it.
 #[derive(Clone, Default)]
@@ -26,45 +27,66 @@ impl Gate {
 
 #[derive(Clone)]
 enum Step {
-    Delta(Value),
+    Piece(Piece),
+    /// Sent as it is, in any protocol.
+    Event(Value),
     Pause(Gate),
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Reply {
     steps: Vec<Step>,
     /// With none, the stream breaks off.
     finish: Option<&'static str>,
-    error: Option<(u16, String)>,
+    /// A status and a body, in place of a stream.
+    document: Option<(u16, String)>,
+    headers: String,
 }
 
 pub fn say(text: &str) -> Reply {
-    Reply { steps: Vec::new(), finish: Some("stop"), error: None }.and_say(text)
+    Reply::default().finish(Some("stop")).and_say(text)
+}
+
+pub fn think(text: &str) -> Reply {
+    Reply::default().and(Piece::Thought(text.to_owned()))
 }
 
 /// String arguments are sent as they are, valid JSON or not.
 pub fn call(tool: &str, arguments: Value) -> Reply {
     let arguments = arguments.as_str().map_or_else(|| arguments.to_string(), str::to_owned);
-    let delta = json!({ "tool_calls": [{ "function": { "name": tool, "arguments": arguments } }] });
-    Reply { steps: vec![Step::Delta(delta)], finish: Some("tool_calls"), error: None }
+    Reply::default().finish(Some("tool_calls")).and(Piece::Call { name: tool.to_owned(), arguments })
 }
 
 /// Several replies as one.
 pub fn calls(replies: impl IntoIterator<Item = Reply>) -> Reply {
-    Reply {
-        steps: replies.into_iter().flat_map(|reply| reply.steps).collect(),
-        finish: Some("tool_calls"),
-        error: None,
-    }
+    let steps = replies.into_iter().flat_map(|reply| reply.steps).collect();
+    Reply { steps, ..Reply::default() }.finish(Some("tool_calls"))
 }
 
 impl Reply {
-    pub fn error(status: u16, body: Value) -> Self {
-        Self { steps: Vec::new(), finish: None, error: Some((status, body.to_string())) }
+    pub fn json(status: u16, body: Value) -> Self {
+        Self { document: Some((status, body.to_string())), ..Self::default() }
     }
 
-    pub fn and_say(mut self, text: &str) -> Self {
-        self.steps.push(Step::Delta(json!({ "content": text })));
+    pub fn error(status: u16, message: &str) -> Self {
+        Self::json(status, json!({ "error": { "message": message } }))
+    }
+
+    pub fn header(self, name: &str, value: &str) -> Self {
+        Self { headers: format!("{}{name}: {value}\r\n", self.headers), ..self }
+    }
+
+    fn and(mut self, piece: Piece) -> Self {
+        self.steps.push(Step::Piece(piece));
+        self
+    }
+
+    pub fn and_say(self, text: &str) -> Self {
+        self.and(Piece::Text(text.to_owned()))
+    }
+
+    pub fn and_event(mut self, event: Value) -> Self {
+        self.steps.push(Step::Event(event));
         self
     }
 
@@ -81,8 +103,12 @@ impl Reply {
 #[derive(Default)]
 struct State {
     script: VecDeque<Reply>,
+    /// Replies for paths that are no model's, each used once, and the bodies that were sent there.
+    routes: Vec<(String, Reply)>,
+    forms: Vec<String>,
     requests: Vec<Value>,
     headers: String,
+    issued: Issued,
     violations: Vec<String>,
 }
 
@@ -109,6 +135,22 @@ impl Model {
 
     pub fn extend(&self, script: impl IntoIterator<Item = Reply>) {
         self.state.lock().unwrap().script.extend(script);
+    }
+
+    pub fn origin(&self) -> &str {
+        self.url.trim_end_matches("/v1")
+    }
+
+    pub fn route(&self, path: &str, reply: Reply) {
+        self.state.lock().unwrap().routes.push((path.to_owned(), reply));
+    }
+
+    pub fn forms(&self) -> Vec<String> {
+        self.state.lock().unwrap().forms.clone()
+    }
+
+    pub fn last_request(&self) -> String {
+        self.state.lock().unwrap().requests.last().expect("the model was never asked").to_string()
     }
 
     pub fn requests(&self) -> Vec<Value> {
@@ -151,66 +193,71 @@ impl Drop for Model {
     }
 }
 
-fn serve(mut connection: TcpStream, state: &Mutex<State>) -> Option<()> {
+fn serve(mut connection: TcpStream, shared: &Mutex<State>) -> Option<()> {
     connection.set_nodelay(true).ok()?;
-    let mut reader = BufReader::new(connection.try_clone().ok()?);
-    let headers: Vec<String> = reader
-        .by_ref()
-        .lines()
-        .map_while(Result::ok)
-        .take_while(|line| !line.is_empty())
-        .map(|line| line.to_lowercase())
-        .collect();
-    let mut body =
-        vec![0; headers.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok())?];
+    let (port, mut reader) =
+        (connection.local_addr().ok()?.port(), BufReader::new(connection.try_clone().ok()?));
+    let head: Vec<String> =
+        reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let (path, headers) = (head.first()?.split(' ').nth(1)?, head.join("\n").to_lowercase());
+    let length = headers.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body).ok()?;
-    let request: Value = serde_json::from_slice(&body).unwrap();
 
-    let (reply, turn) = {
-        let mut state = state.lock().unwrap();
-        state.violations.extend(violation(&request));
-        state.requests.push(request);
-        state.headers = headers.join("\n");
-        (state.script.pop_front().unwrap_or_else(|| say("Done.")), state.requests.len())
+    let vendor = vendors::at(path);
+    let (reply, name) = {
+        let mut state = shared.lock().unwrap();
+        let reply = match vendor {
+            Some(vendor) => state.take_request(vendor, &body, headers),
+            None => state.take_other(path, body),
+        };
+        (reply, format!("{port}t{}", state.requests.len()))
     };
     let mut send = |text: String| connection.write_all(text.as_bytes()).ok();
-    if let Some((status, body)) = reply.error {
-        return send(format!(
-            "HTTP/1.1 {status} No\r\ncontent-type: application/json\r\nconnection: close\r\n\r\n{body}"
-        ));
-    }
-    send("HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n".to_owned())?;
-    let event = |delta: Value, finish: Option<&str>| {
-        format!("data: {}\n\n", json!({ "choices": [{ "delta": delta, "finish_reason": finish }] }))
+    let head = |status, kind| {
+        format!("HTTP/1.1 {status} \r\ncontent-type: {kind}\r\nconnection: close\r\n{}\r\n", reply.headers)
     };
+    if let Some((status, body)) = &reply.document {
+        return send(head(*status, "application/json") + body);
+    }
+    send(head(200, "text/event-stream"))?;
+    let mut pending = None;
     for (index, step) in reply.steps.into_iter().enumerate() {
         match step {
             Step::Pause(gate) => gate.wait(),
-            Step::Delta(mut delta) => {
-                if let Some(call) = delta.pointer_mut("/tool_calls/0") {
-                    (call["index"], call["id"]) = (json!(index), json!(format!("call_{turn}_{index}")));
-                }
-                send(event(delta, None))?;
+            Step::Event(event) => send(framed(vec![event]))?,
+            Step::Piece(piece) => {
+                let issued = &mut shared.lock().unwrap().issued;
+                let events = vendor?
+                    .piece(&piece, &mut Turn { name: name.clone(), index, issued, pending: &mut pending });
+                send(framed(events))?;
             }
         }
     }
-    send(event(json!({}), Some(reply.finish?)) + "data: [DONE]\n\n")
+    send(framed(vendor?.end(reply.finish?)))
 }
 
-/// Every call must be followed by exactly one result, before anything else is said.
-fn violation(request: &Value) -> Option<String> {
-    let mut open = VecDeque::new();
-    for message in request["messages"].as_array().unwrap() {
-        let expected = open.pop_front();
-        if expected != message.get("tool_call_id") {
-            return Some(format!("expected the result of {expected:?} and got {message}"));
-        }
-        for call in message["tool_calls"].as_array().into_iter().flatten() {
-            if serde_json::from_str::<Value>(call["function"]["arguments"].as_str().unwrap()).is_err() {
-                return Some(format!("arguments are not JSON: {call}"));
-            }
-            open.push_back(&call["id"]);
-        }
+impl State {
+    fn take_request(&mut self, vendor: &dyn vendors::Vendor, body: &[u8], headers: String) -> Reply {
+        let request: Value = serde_json::from_slice(body).unwrap();
+        let verdicts = [vendor.check(&request, &headers), vendors::check_signatures(&request, &self.issued)];
+        self.violations.extend(verdicts.into_iter().filter_map(Result::err));
+        self.requests.push(request);
+        self.headers = headers;
+        self.script.pop_front().unwrap_or_else(|| say("Done."))
     }
-    open.front().map(|id| format!("{id} has no result"))
+
+    fn take_other(&mut self, path: &str, body: Vec<u8>) -> Reply {
+        self.forms.push(String::from_utf8(body).unwrap());
+        let route = self.routes.iter().position(|(known, _)| known == path);
+        route.map_or_else(|| Reply::error(404, "no such path"), |at| self.routes.remove(at).1)
+    }
+}
+
+fn framed(events: Vec<Value>) -> String {
+    let frame = |event: &Value| {
+        let name = event["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default();
+        format!("{name}data: {}\n\n", event.as_str().map_or_else(|| event.to_string(), str::to_owned))
+    };
+    events.iter().map(frame).collect()
 }

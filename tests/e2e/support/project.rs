@@ -6,6 +6,8 @@ use std::process::{Command, Stdio};
 use super::{Model, Reply, poll};
 
 pub const KEY: &str = "sk-scripted-0123456789";
+/// The user's own settings, relative to the project.
+pub const CONFIG: &str = "../.config/emend/config.toml";
 const BINARY: &str = env!("CARGO_BIN_EXE_emend");
 
 pub struct Project {
@@ -38,6 +40,8 @@ impl Project {
             ("OPENAI_BASE_URL", &model.url),
             ("OPENAI_API_KEY", KEY),
             ("OPENAI_MODEL", "scripted"),
+            // Should a request ever aim at a provider's own address, it still stays on loopback.
+            ("HTTPS_PROXY", model.origin()),
         ];
         let variables = variables.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
         Self { model, home, root, variables, _folder: folder }
@@ -54,6 +58,12 @@ impl Project {
         self.variables.retain(|variable| variable.0 != name);
         self.variables.extend((!value.is_empty()).then(|| (name.to_owned(), value.to_owned())));
         self
+    }
+
+    /// With no variable that names a model or its address. `{url}` in `config` is the scripted model's.
+    pub fn with_config(self, config: &str) -> Self {
+        self.write(CONFIG, config.replace("{url}", &self.model.url).replace("{origin}", self.model.origin()));
+        self.with_variable("OPENAI_MODEL", "").with_variable("OPENAI_BASE_URL", "")
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
@@ -81,7 +91,11 @@ impl Project {
 
     /// `emend run`, with nobody at the terminal.
     pub fn run(&self, flags: &[&str]) -> Ran {
-        let output = self.emend().arg("run").args(flags).arg("go").stdin(Stdio::null()).output().unwrap();
+        self.invoke(&[&["run"], flags, &["go"]].concat())
+    }
+
+    pub fn invoke(&self, arguments: &[&str]) -> Ran {
+        let output = self.emend().args(arguments).stdin(Stdio::null()).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Ran { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
     }
