@@ -14,17 +14,20 @@ mod agent;
 
 // Services
 mod context;
+mod hooks;
 mod permissions;
 mod tools;
 
 // Edges
 mod providers;
+mod sandbox;
 mod workspace;
 
 // Base
 mod blocking;
 mod config;
 mod edits;
+mod process;
 mod protocol;
 
 pub use cli::main;

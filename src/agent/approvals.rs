@@ -7,11 +7,18 @@ use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 use super::Services;
-use crate::permissions::Grant;
+use crate::permissions::Concern;
 use crate::protocol::text::{one_line, printable};
 use crate::protocol::{Action, Approval, ApprovalId, Choice, Effect, Event, Question, Verdict};
 
 const MAX_TITLE_CHARS: usize = 70;
+
+/// What a question has besides its action.
+pub struct Offer<'a> {
+    pub concern: &'a Concern,
+    /// Set if a command could also run on unsaved text, or else on the disk.
+    pub on_unsaved_text: Option<bool>,
+}
 
 #[derive(Default)]
 pub struct Approvals {
@@ -54,14 +61,12 @@ impl Services {
         result
     }
 
-    /// With no `grant`, there is no `Always allow`.
-    pub(super) fn question_about(&self, action: &Action, grant: Option<&Grant>) -> Question {
+    pub(super) fn question_about(&self, action: &Action, offer: &Offer<'_>) -> Question {
         let title = short_title(&action.title);
         let detail = match &action.effect {
             Effect::Edit { diff, .. } => diff.clone(),
-            Effect::Read { paths } => {
-                paths.iter().map(|path| format!("{} is outside the project.\n", path.display())).collect()
-            }
+            Effect::Read { .. } => String::new(),
+            Effect::Plan(plan) => plan.clone(),
             Effect::Command { command, directory } if *directory != self.workspace.roots.first() => {
                 format!("In {}:\n$ {command}", self.workspace.name(directory))
             }
@@ -77,10 +82,18 @@ impl Services {
         // Warnings come first, because a long detail is cut short.
         let warnings: String =
             action.doubt.iter().chain(&action.warnings).map(|line| format!("! {line}\n")).collect();
+        let reasons: String =
+            offer.concern.reasons.iter().map(|line| format!("{}.\n", line.trim_end_matches('.'))).collect();
+        let rules = offer.concern.rules.join(", ");
+        let subject = match action.effect {
+            Effect::Plan(_) => format!("the plan, for mode {}", self.gate.mode_after_plan()),
+            _ => title.chars().take(1).flat_map(char::to_lowercase).chain(title.chars().skip(1)).collect(),
+        };
         Question {
-            choices: choices(&title, grant),
+            choices: choices(&subject, &printable(&rules), offer.on_unsaved_text),
+            footnote: (!rules.is_empty()).then(|| printable(&format!("Always allow stores {rules}"))),
             title: if warnings.is_empty() { title } else { format!("{title}, with a warning") },
-            detail: printable((warnings + &detail).trim_end_matches('\n')),
+            detail: printable((warnings + &reasons + &detail).trim_end_matches('\n')),
             at,
             hunks,
             ..Question::default()
@@ -88,21 +101,19 @@ impl Services {
     }
 }
 
-fn choices(title: &str, grant: Option<&Grant>) -> Vec<Choice> {
-    let mut letters = title.chars();
-    let subject: String = letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect();
-    let allow = Choice { label: "Allow", sentence: format!("Allow {subject}"), verdict: Verdict::Allow };
-    let always = grant.map(|grant| Choice {
-        label: "Always allow",
-        sentence: format!("Always allow {} until emend exits", grant.scope()),
-        verdict: Verdict::AllowAlways,
-    });
-    let reject = Choice {
-        label: "Reject",
-        sentence: format!("Reject {subject}"),
-        verdict: Verdict::Reject { reason: None },
-    };
-    [allow].into_iter().chain(always).chain([reject]).collect()
+fn choices(subject: &str, rules: &str, on_unsaved_text: Option<bool>) -> Vec<Choice> {
+    let choice = |label, what: &str, verdict| Choice { label, sentence: format!("{label} {what}"), verdict };
+    let always = (!rules.is_empty()).then(|| choice("Always allow", rules, Verdict::AllowAlways));
+    let reject = choice("Reject", subject, Verdict::Reject { reason: None });
+    [Some(choice("Allow", subject, Verdict::Allow)), always, Some(reject), on_unsaved_text.map(run_choice)]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+pub fn run_choice(on_unsaved_text: bool) -> Choice {
+    let label = if on_unsaved_text { "Run on unsaved text" } else { "Run on saved files" };
+    Choice { label, sentence: label.to_owned(), verdict: Verdict::Run { on_unsaved_text } }
 }
 
 /// Line breaks stay visible, so that two commands cannot pass for one.

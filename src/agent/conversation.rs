@@ -11,6 +11,13 @@ pub struct Conversation {
     messages: Vec<Message>,
     call_ids: HashSet<String>,
     pub seen: Arc<Seen>,
+    /// Whether its `SessionStart` hooks have run, and whether another came before it.
+    pub has_begun: bool,
+    pub follows_another: bool,
+    /// What those hooks said, until a prompt carries it to the model.
+    pub preamble: String,
+    /// Whether the model has been told that plan mode is on.
+    pub is_planning: bool,
 }
 
 impl Conversation {
@@ -23,6 +30,15 @@ impl Conversation {
         match self.messages.last_mut() {
             Some(Message::User(pieces)) => pieces.extend(content),
             _ => self.messages.push(Message::User(content)),
+        }
+    }
+
+    /// Adds to the prompt or the result that the model is about to get.
+    pub fn add_note(&mut self, text: &str) {
+        let note = Content::Text(text.to_owned());
+        match self.messages.last_mut() {
+            Some(Message::Tool(result)) => result.content.push(note),
+            _ => self.add_prompt(vec![note]),
         }
     }
 

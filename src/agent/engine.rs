@@ -5,27 +5,19 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use futures::future::OptionFuture;
-use tokio::sync::{mpsc, watch};
+use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::conversation::Conversation;
-use super::run::Run;
-use super::{Services, inbox};
-use crate::blocking;
-use crate::config::{Settings, Sources};
+use super::{Services, inbox, run};
 use crate::protocol::text::counted;
-use crate::protocol::{Command, Event, Level, Mode, Outcome, Prompt};
-use crate::tools::ToolContext;
+use crate::protocol::{Command, Event, Level, Outcome, Prompt};
 
 const MAX_PROMPT_BYTES: usize = 1 << 20;
 
 pub struct Engine {
     services: Arc<Services>,
-    sources: Sources,
-    settings: watch::Sender<Settings>,
-    /// The user's choice, which outlasts changes to the settings.
-    chosen_mode: Option<Mode>,
     /// A run borrows this and hands it back.
     conversation: Conversation,
     active: Option<ActiveRun>,
@@ -39,12 +31,9 @@ struct ActiveRun {
 }
 
 impl Engine {
-    pub fn new(services: Services, sources: Sources, settings: watch::Sender<Settings>) -> Self {
+    pub fn new(services: Services) -> Self {
         Self {
             services: Arc::new(services),
-            sources,
-            settings,
-            chosen_mode: None,
             conversation: Conversation::default(),
             active: None,
             run_wanted: false,
@@ -52,7 +41,7 @@ impl Engine {
     }
 
     pub async fn serve(mut self, mut commands: mpsc::Receiver<Command>) {
-        self.load_settings().await;
+        self.services.load_settings().await;
         loop {
             let run = OptionFuture::from(self.active.as_mut().map(|run| &mut run.task));
             tokio::select! {
@@ -61,8 +50,8 @@ impl Engine {
                     self.end_run(conversation, outcome).await;
                 }
                 command = commands.recv() => match command {
+                    Some(Command::Close) | None => return self.close().await,
                     Some(command) => self.obey(command).await,
-                    None => return self.active.iter().for_each(|run| run.cancel.cancel()),
                 },
             }
             if self.active.is_none()
@@ -72,6 +61,12 @@ impl Engine {
                 self.start_run().await;
             }
         }
+    }
+
+    async fn close(&self) {
+        self.active.iter().for_each(|run| run.cancel.cancel());
+        self.services.end_conversation("prompt_input_exit");
+        self.services.hooks.settle().await;
     }
 
     async fn obey(&mut self, command: Command) {
@@ -89,24 +84,23 @@ impl Engine {
                 "A run is in progress: cancel it first".to_owned()
             }
             Command::NewConversation => {
+                self.services.end_conversation("clear");
                 self.conversation = Conversation::default();
+                self.conversation.follows_another = true;
+                self.services.classifier.forget();
                 self.services.inbox.take();
                 self.services.ledger.clear();
                 self.services.emit(Event::ConversationStarted).await;
                 "Started a new conversation".to_owned()
             }
             Command::SetMode(mode) => {
-                let mode = mode.unwrap_or(if self.services.gate.mode() == Mode::Default {
-                    Mode::AutoEdit
-                } else {
-                    Mode::Default
-                });
-                self.chosen_mode = Some(mode);
-                self.services.gate.set_mode(mode);
+                let mode = mode.unwrap_or(self.services.gate.mode().next());
+                self.services.gate.choose_mode(mode);
                 format!("Mode {mode}: {}", mode.summary())
             }
             Command::SetModel(name) => return self.switch_model(name).await,
             Command::ReportStatus => self.status(),
+            Command::Close => return,
             Command::Undo => return self.services.undo(&mut self.conversation).await,
             Command::ShowChanges => return self.services.show_changes().await,
         };
@@ -139,7 +133,7 @@ impl Engine {
     async fn switch_model(&mut self, name: Option<String>) {
         // The user may just have added it. A run keeps the settings that it began with.
         if self.active.is_none() {
-            self.load_settings().await;
+            self.services.load_settings().await;
         }
         match self.services.models.choose(name) {
             Ok(model) => self.services.notify(Level::Info, &format!("Model {}", model.describe())).await,
@@ -158,42 +152,16 @@ impl Engine {
         format!("{name}, mode {}, {state}{usage}", self.services.gate.mode())
     }
 
-    async fn load_settings(&mut self) -> Settings {
-        let (sources, services) = (self.sources.clone(), self.services.clone());
-        let settings = blocking::run(move || {
-            services.gate.locate_protected_files();
-            sources.load()
-        })
-        .await;
-        let before = self.settings.send_replace(settings.clone());
-        self.services.gate.set_mode(self.chosen_mode.unwrap_or(settings.mode));
-        self.services.models.set_catalog(settings.models.clone());
-        for problem in settings.problems.iter().filter(|problem| !before.problems.contains(problem)) {
-            self.services.notify(Level::Warning, problem).await;
-        }
-        settings
-    }
-
     async fn start_run(&mut self) {
         self.services.emit(Event::RunStarted).await;
-        let settings = self.load_settings().await;
-        if let Err(error) = self.services.models.connect().await {
-            // Prompts that piled up while nothing worked must not all run once something does.
-            self.services.inbox.take();
-            return self.services.emit(Event::RunEnded(Outcome::Failed(error.to_string()))).await;
-        }
         let cancel = CancellationToken::new();
-        let context = ToolContext {
-            workspace: self.services.workspace.clone(),
-            seen: self.conversation.seen.clone(),
-            secret_variables: settings.models.secret_variables(),
-            cancel: cancel.clone(),
-        };
-        let run = Run { services: self.services.clone(), context, max_turns: settings.max_turns };
+        let (services, token) = (self.services.clone(), cancel.clone());
         let mut conversation = std::mem::take(&mut self.conversation);
         let task = tokio::spawn(async move {
-            let outcome =
-                AssertUnwindSafe(run.execute(&mut conversation)).catch_unwind().await.unwrap_or_else(|_| {
+            let outcome = AssertUnwindSafe(run::run(services, token, &mut conversation))
+                .catch_unwind()
+                .await
+                .unwrap_or_else(|_| {
                     conversation.answer_open_calls(
                         "An internal error interrupted this call. It may or may not have run.",
                     );
@@ -217,6 +185,9 @@ impl Engine {
         journal.end_run();
         if !journal.is_empty() {
             self.services.emit(Event::CanUndo).await;
+        }
+        if outcome != Outcome::Cancelled && self.services.inbox.waiting() == 0 {
+            self.services.announce("idle_prompt", "emend is waiting for a prompt");
         }
         self.services.emit(Event::RunEnded(outcome)).await;
         let held = self.services.inbox.waiting();

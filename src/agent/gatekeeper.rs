@@ -1,34 +1,174 @@
-//! Taking one invocation through the gate, and to a person if the gate says so.
+//! Taking one invocation through the gate in order: rules and mode, the classifier, hooks, a person.
 
+use serde_json::{Value, json};
+
+use super::approvals::Offer;
 use super::scheduler::{Halt, Scheduler};
-use crate::permissions::{Decision, Grant};
+use crate::blocking;
+use crate::hooks::{Answer, Permission};
+use crate::permissions::{Block, Concern, Decision};
 use crate::protocol::{Action, Effect, Level, Question, Verdict};
 use crate::tools::{Invocation, ToolError};
 
-/// What became of the hunks that a person answered one by one.
+/// An invocation, with the call that it stands for.
+pub struct Candidate<'a> {
+    pub tool: &'a str,
+    pub id: &'a str,
+    pub arguments: Value,
+    pub invocation: Box<dyn Invocation>,
+}
+
+/// What happened on the way through the gate, however that ended.
 #[derive(Default)]
-pub struct HunkAnswers {
-    /// For the model.
-    pub report: String,
-    pub any_applied: bool,
+pub struct Passage {
+    /// For the model: what became of the hunks that a person answered one by one.
+    pub hunk_report: String,
+    pub any_hunk_applied: bool,
+    /// For the model: what hooks added or changed.
+    pub notes: String,
+    /// Set if the person chose between unsaved text and the disk.
+    pub on_unsaved_text: Option<bool>,
+}
+
+impl Candidate<'_> {
+    /// What every hook about a tool is told, with `more`.
+    pub fn fields(&self, mut more: Value) -> Value {
+        (more["tool_name"], more["tool_input"]) = (self.tool.into(), self.arguments.clone());
+        (more["tool_use_id"], more["tool_call_id"]) = (self.id.into(), self.id.into());
+        more
+    }
 }
 
 impl Scheduler<'_> {
-    /// Returns once whatever is left of `invocation` may run.
+    /// Returns once whatever is left of the candidate may run.
     pub(super) async fn pass_gate(
         &self,
-        invocation: &mut dyn Invocation,
-        hunks: &mut HunkAnswers,
+        candidate: &mut Candidate<'_>,
+        passage: &mut Passage,
     ) -> Result<(), Halt> {
-        let mut action = invocation.action();
-        let grant = match self.services.gate.decide(&action) {
-            Decision::Allow => return Ok(()),
-            Decision::Ask(grant) => Some(grant),
-            Decision::Confirm => None,
+        let mut concern = self.judge(candidate).await?;
+        let answer = self.hook("PreToolUse", Some(candidate.tool), || candidate.fields(json!({}))).await?;
+        let is_insisted = matches!(answer.permission, Some(Permission::Ask(_)));
+        concern = self.heed(answer, concern, candidate, passage).await?;
+
+        if let Some(open) = concern.as_ref().filter(|_| !is_insisted) {
+            let fields = || candidate.fields(json!({ "permission_suggestions": open.rules }));
+            let answer = self.hook("PermissionRequest", Some(candidate.tool), fields).await?;
+            concern = self.heed(answer, concern, candidate, passage).await?;
+        }
+        match concern {
+            Some(concern) => self.ask_person(&mut *candidate.invocation, &concern, passage).await,
+            None => Ok(()),
+        }
+    }
+
+    /// By the rules and the mode. `None` if nobody needs to be asked.
+    async fn judge(&self, candidate: &mut Candidate<'_>) -> Result<Option<Concern>, Halt> {
+        let (services, action) = (self.services, candidate.invocation.action());
+        let (gate, tool, arguments, described) =
+            (services.gate.clone(), candidate.tool.to_owned(), candidate.arguments.clone(), action.clone());
+        let (mut concern, verdict) =
+            match blocking::run(move || gate.decide(&tool, &arguments, &described)).await {
+                Decision::Allow => return Ok(None),
+                Decision::Deny(reason) => return Err(Halt::Denied(format!("Denied: {reason}."))),
+                Decision::Ask(concern) => return Ok(Some(concern)),
+                Decision::Classify(concern) | Decision::Destructive(_, concern)
+                    if services.classifier.has_given_up() =>
+                {
+                    (concern, None)
+                }
+                Decision::Destructive(part, concern) => {
+                    (concern, Some(Err(Block::Judged(format!("`{part}` can destroy work or data")))))
+                }
+                Decision::Classify(concern) => {
+                    let (case, guidance) =
+                        (self.describe(candidate.tool, &action, &concern), services.gate.guidance());
+                    let verdict = services.classifier.judge(&case, &guidance, &*services.advisers);
+                    (
+                        concern,
+                        Some(self.context.cancel.run_until_cancelled(verdict).await.ok_or(Halt::Cancelled)?),
+                    )
+                }
+            };
+        let Some(verdict) = verdict else {
+            concern.reasons.push("Auto mode has blocked several actions, so it asks".to_owned());
+            return Ok(Some(concern));
         };
-        let mut is_follow_up = false;
+        services.classifier.count(verdict.as_ref().err());
+        let (kind, reason) = match verdict {
+            Ok(()) => return Ok(None),
+            Err(Block::Judged(reason)) => ("classifier_blocked", reason),
+            Err(Block::Failed(cause)) => {
+                ("classifier_unavailable", format!("it could not be checked: {cause}"))
+            }
+        };
+        let fields = candidate.fields(json!({ "reason": kind, "details": reason }));
+        self.hook("PermissionDenied", Some(candidate.tool), || fields).await?;
+        Err(Halt::Denied(format!("Blocked by auto mode: {}.", reason.trim_end_matches('.'))))
+    }
+
+    /// For the classifier. A file's text is left out, as it may have come from a tool's output.
+    fn describe(&self, tool: &str, action: &Action, concern: &Concern) -> Value {
+        let project = self.services.workspace.roots.first().display().to_string();
+        let mut case = json!({ "tool": tool, "project": project, "noticed": concern.reasons });
+        match &action.effect {
+            Effect::Command { command, directory } => {
+                (case["command"], case["directory"]) =
+                    (command.as_str().into(), directory.to_string_lossy().into());
+            }
+            _ => case["summary"] = action.title.as_str().into(),
+        }
+        case
+    }
+
+    /// Applies what hooks said. Changed input is judged again.
+    async fn heed(
+        &self,
+        answer: Answer,
+        mut concern: Option<Concern>,
+        candidate: &mut Candidate<'_>,
+        passage: &mut Passage,
+    ) -> Result<Option<Concern>, Halt> {
+        passage.notes += &answer.context_note();
+        if let Some(reason) = answer.block.or(answer.halt) {
+            return Err(Halt::Denied(format!("Denied by a hook: {reason}")));
+        }
+        if let Some(arguments) = answer.input.filter(|changed| *changed != candidate.arguments) {
+            passage.notes += &format!("\n[A hook changed the arguments to: {arguments}]");
+            let prepared =
+                self.services.toolbox.find(candidate.tool)?.prepare(arguments.clone(), self.context);
+            (candidate.invocation, candidate.arguments) = (self.unless_cancelled(prepared).await?, arguments);
+            concern = self.judge(candidate).await?;
+        }
+        Ok(match answer.permission {
+            Some(Permission::Allow) => concern.filter(|concern| concern.needs_person),
+            Some(Permission::Ask(reason)) => {
+                let reasons = [vec![reason], concern.unwrap_or_default().reasons].concat();
+                Some(Concern { reasons, rules: Vec::new(), needs_person: true })
+            }
+            None => concern,
+        })
+    }
+
+    async fn ask_person(
+        &self,
+        invocation: &mut dyn Invocation,
+        concern: &Concern,
+        passage: &mut Passage,
+    ) -> Result<(), Halt> {
+        let (mut action, mut is_follow_up) = (invocation.action(), false);
+        let other_place = match action.effect {
+            Effect::Command { .. } if self.can_run_on_unsaved_text().await => {
+                Some(!self.context.prefers_unsaved_text)
+            }
+            _ => None,
+        };
         loop {
-            let question = Question { is_follow_up, ..self.services.question_about(&action, grant.as_ref()) };
+            let offer = Offer { concern, on_unsaved_text: other_place };
+            let question = Question { is_follow_up, ..self.services.question_about(&action, &offer) };
+            if !is_follow_up {
+                self.services.announce("permission_prompt", &question.title);
+            }
             let moot = async {
                 let withdrawn = self.context.cancel.run_until_cancelled(invocation.withdrawn(self.context));
                 withdrawn.await.map_or(Halt::Cancelled, Halt::Failed)
@@ -36,16 +176,22 @@ impl Scheduler<'_> {
             match self.services.ask(question, moot).await? {
                 Verdict::Hunk { index, is_allowed } => {
                     if let Some(hunk) = invocation.split_off(index, is_allowed).await {
-                        self.settle_hunk(hunk, is_allowed, hunks).await?;
+                        self.settle_hunk(hunk, is_allowed, passage).await?;
                     }
                     (action, is_follow_up) = (invocation.action(), true);
                 }
-                verdict => return self.settle(verdict, &action, grant).await,
+                verdict => return self.settle(verdict, &action, concern, passage).await,
             }
         }
     }
 
-    async fn settle(&self, verdict: Verdict, action: &Action, grant: Option<Grant>) -> Result<(), Halt> {
+    async fn settle(
+        &self,
+        verdict: Verdict,
+        action: &Action,
+        concern: &Concern,
+        passage: &mut Passage,
+    ) -> Result<(), Halt> {
         let verdict = match (verdict, &action.doubt) {
             (Verdict::Unattended, Some(doubt)) => {
                 return Err(ToolError(format!(
@@ -53,12 +199,31 @@ impl Scheduler<'_> {
                 ))
                 .into());
             }
+            (Verdict::Unattended, None) if matches!(action.effect, Effect::Plan(_)) => {
+                return Err(ToolError(
+                    "Nobody is there to accept the plan.\nGive it as your answer.".to_owned(),
+                )
+                .into());
+            }
             (Verdict::Reject { reason: None }, Some(doubt)) => return Err(Halt::Doubted(doubt.clone())),
             (verdict, _) => Halt::unless_allowed(verdict)?,
         };
-        if let Some(grant) = grant.filter(|_| verdict == Verdict::AllowAlways) {
-            self.services.notify(Level::Info, &format!("Allowing {} until emend exits", grant.scope())).await;
-            self.services.gate.grant(grant);
+        self.services.classifier.count(None);
+        match verdict {
+            Verdict::Run { on_unsaved_text } => passage.on_unsaved_text = Some(on_unsaved_text),
+            Verdict::AllowAlways if !concern.rules.is_empty() => {
+                let (gate, rules, names) =
+                    (self.services.gate.clone(), concern.rules.clone(), concern.rules.join(", "));
+                match blocking::run(move || gate.always_allow(&rules)).await {
+                    Ok(()) => self.services.notify(Level::Info, &format!("Always allowing {names}")).await,
+                    Err(error) => {
+                        self.services
+                            .notify(Level::Warning, &format!("Allowed for this run only. {error}"))
+                            .await
+                    }
+                }
+            }
+            _ => {}
         }
         Ok(())
     }
@@ -67,17 +232,17 @@ impl Scheduler<'_> {
         &self,
         hunk: Box<dyn Invocation>,
         is_allowed: bool,
-        answers: &mut HunkAnswers,
+        passage: &mut Passage,
     ) -> Result<(), Halt> {
         let action = hunk.action();
         if is_allowed {
-            self.execute(hunk, &action).await?;
-            answers.any_applied = true;
+            self.execute(hunk, &action, self.context).await?;
+            passage.any_hunk_applied = true;
         }
         if let Effect::Edit { diff, .. } = &action.effect {
             let answer =
                 if is_allowed { "allowed this hunk, and it was applied" } else { "rejected this hunk" };
-            answers.report += &format!("The user {answer}:\n{diff}");
+            passage.hunk_report += &format!("The user {answer}:\n{diff}");
         }
         Ok(())
     }

@@ -19,6 +19,16 @@ struct Totals {
 
 impl Ledger {
     pub fn add(&self, usage: Usage, prices: Option<Prices>) {
+        self.add_aside(usage, prices);
+        self.0.lock().in_window = usage.input_tokens.saturating_add(usage.output_tokens);
+    }
+
+    pub fn in_window(&self) -> u64 {
+        self.0.lock().in_window
+    }
+
+    /// For a request that is no part of the conversation's history.
+    pub fn add_aside(&self, usage: Usage, prices: Option<Prices>) {
         let totals = &mut *self.0.lock();
         for (total, more) in [
             (&mut totals.usage.input_tokens, usage.input_tokens),
@@ -27,7 +37,6 @@ impl Ledger {
         ] {
             *total = total.saturating_add(more);
         }
-        totals.in_window = usage.input_tokens.saturating_add(usage.output_tokens);
         match prices {
             Some(prices) => *totals.cost.get_or_insert(0.0) += cost(usage, prices),
             None => totals.has_unpriced_usage = true,

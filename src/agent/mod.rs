@@ -1,33 +1,41 @@
 //! The engine: it takes commands, emits events, and runs the one loop. It knows no screen.
 
+mod advisers;
 mod approvals;
 mod conversation;
 mod engine;
 mod gatekeeper;
+mod hooking;
 mod inbox;
 mod ledger;
 mod models;
+mod overlaid;
 mod retry;
 mod round_trip;
 mod run;
 mod scheduler;
+mod setup;
 mod undo;
 mod unsaved;
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
 
 use crate::config::{Settings, Sources};
-use crate::permissions::Gate;
+use crate::hooks::Hooks;
+use crate::permissions::{Classifier, Gate};
 use crate::protocol::text::one_line;
 use crate::protocol::{Command, Event, Level};
 use crate::tools::Toolbox;
 use crate::workspace::Workspace;
 
 const QUEUE_LENGTH: usize = 256;
+const CLOSING_TIME: Duration = Duration::from_secs(3);
 
-/// A front end's hold on the engine, which stops when `commands` is dropped.
+/// A front end's hold on the engine, which closes `commands` as it stops.
 pub struct Handle {
     pub commands: mpsc::Sender<Command>,
     pub events: mpsc::Receiver<Event>,
@@ -43,33 +51,62 @@ fn start_with(sources: Sources, workspace: Arc<Workspace>, toolbox: Toolbox) -> 
     let (commands, command_queue) = mpsc::channel(QUEUE_LENGTH);
     let (event_queue, events) = mpsc::channel(QUEUE_LENGTH);
     let (settings_sender, settings) = watch::channel(Settings::default());
-    let services = Services {
-        gate: Gate::new(workspace.clone()),
-        workspace,
-        toolbox,
-        approvals: approvals::Approvals::default(),
-        inbox: inbox::Inbox::default(),
-        models: models::Models::default(),
-        ledger: ledger::Ledger::default(),
-        events: event_queue,
-    };
-    tokio::spawn(engine::Engine::new(services, sources, settings_sender).serve(command_queue));
+    let services =
+        Services::new(setup::Setup::new(sources, settings_sender), workspace, toolbox, event_queue);
+    tokio::spawn(engine::Engine::new(services).serve(command_queue));
     Handle { commands, events, settings }
+}
+
+/// Lets the engine run its last hooks, but does not wait long for it.
+pub async fn close(commands: &mpsc::Sender<Command>) {
+    // If it cannot be told, it has closed already or is too busy to.
+    let _ = commands.try_send(Command::Close);
+    let _ = tokio::time::timeout(CLOSING_TIME, commands.closed()).await;
 }
 
 /// What the engine shares with its runs.
 struct Services {
+    setup: setup::Setup,
     workspace: Arc<Workspace>,
     toolbox: Toolbox,
-    gate: Gate,
+    gate: Arc<Gate>,
+    classifier: Classifier,
+    hooks: Hooks,
+    /// Why a hook wants the run to end.
+    halt: Mutex<Option<String>>,
     approvals: approvals::Approvals,
     inbox: inbox::Inbox,
-    models: models::Models,
-    ledger: ledger::Ledger,
+    models: Arc<models::Models>,
+    ledger: Arc<ledger::Ledger>,
+    advisers: Arc<advisers::Advisers>,
     events: mpsc::Sender<Event>,
 }
 
 impl Services {
+    fn new(
+        setup: setup::Setup,
+        workspace: Arc<Workspace>,
+        toolbox: Toolbox,
+        events: mpsc::Sender<Event>,
+    ) -> Self {
+        let (models, ledger) = (Arc::<models::Models>::default(), Arc::<ledger::Ledger>::default());
+        Self {
+            gate: Arc::new(Gate::new(workspace.clone())),
+            classifier: Classifier::default(),
+            hooks: Hooks::default(),
+            halt: Mutex::default(),
+            approvals: approvals::Approvals::default(),
+            inbox: inbox::Inbox::default(),
+            advisers: Arc::new(advisers::Advisers { models: models.clone(), ledger: ledger.clone() }),
+            setup,
+            workspace,
+            toolbox,
+            models,
+            ledger,
+            events,
+        }
+    }
+
     async fn emit(&self, event: Event) {
         // With the front end gone there is nobody to tell, and the engine is about to stop.
         let _ = self.events.send(event).await;

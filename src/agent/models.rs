@@ -86,13 +86,24 @@ impl Models {
     }
 
     pub async fn connect(&self) -> Result<Connection, ProviderError> {
-        let Some(model) = self.current().map_err(ProviderError::Setup)?.map(Arc::new) else {
+        let Some(model) = self.current().map_err(ProviderError::Setup)? else {
             let script = self.0.lock().catalog.replay.clone().unwrap_or_default();
             return Ok(Connection {
                 model: None,
                 provider: Arc::new(blocking::run(move || Replay::load(&script)).await?),
             });
         };
+        self.connect_to(model).await
+    }
+
+    /// The named model, or else the fast one, or else the one in use.
+    pub fn for_side_job(&self, name: Option<&str>) -> Result<Model, String> {
+        let state = self.0.lock();
+        state.catalog.resolve(name.or(state.catalog.fast.as_deref()).or(state.name_in_use()))
+    }
+
+    pub async fn connect_to(&self, model: Model) -> Result<Connection, ProviderError> {
+        let model = Arc::new(model);
         if let Some(open) = self.0.lock().connections.iter().find(|open| open.model.as_ref() == Some(&model))
         {
             return Ok(open.clone());

@@ -14,22 +14,23 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 /// If a server asks for more, the user had better know than wait.
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 
-/// An error is a line for the user.
+/// An error is its kind, and a line for the user.
 pub async fn ask(
     request: Request<'_>,
     gathered: &mut Gathered,
     services: &Services,
-) -> Result<StopReason, String> {
+) -> Result<StopReason, (&'static str, String)> {
     let (mut retries, mut last_model) = (0, None);
     loop {
-        let connection = services.models.connect().await.map_err(|error| error.to_string())?;
+        let connection =
+            services.models.connect().await.map_err(|error| (error.kind(), error.to_string()))?;
         let error = match round_trip(&connection, request, gathered, services).await {
             Ok(stop) => return Ok(stop),
             Err(error) => error,
         };
         *gathered = Gathered::default();
         let (Some(outage), Some(model)) = (error.outage(), connection.model) else {
-            return Err(error.to_string());
+            return Err((error.kind(), error.to_string()));
         };
         // The user may have switched meanwhile.
         if last_model.replace(model.clone()).is_some_and(|last| last != model) {
@@ -52,7 +53,7 @@ pub async fn ask(
                 )
                 .await;
         } else {
-            return Err(give_up(&error, retries));
+            return Err((error.kind(), give_up(&error, retries)));
         }
     }
 }

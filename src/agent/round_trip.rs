@@ -1,12 +1,17 @@
 //! One request and its stream, translated into events. It knows no loop.
 
+use std::time::{Duration, Instant};
+
 use futures::TryStreamExt;
+use serde_json::json;
 
 use super::Services;
 use super::models::Connection;
 use crate::config::Prices;
 use crate::protocol::{Event, Level, Part, PartKind, StopReason, Usage};
 use crate::providers::{Delta, ProviderError, Request};
+
+const DISPLAY_INTERVAL: Duration = Duration::from_millis(200);
 
 /// What has arrived so far. The caller owns it, so that a cancel keeps the text that was shown.
 #[derive(Default)]
@@ -24,6 +29,24 @@ struct Meter<'a> {
 impl Drop for Meter<'_> {
     fn drop(&mut self) {
         self.usage.into_iter().for_each(|usage| self.services.ledger.add(usage, self.prices));
+    }
+}
+
+/// Tells `MessageDisplay` hooks of the text so far, a few times a second.
+struct Display<'a> {
+    services: &'a Services,
+    id: u64,
+    told_at: Instant,
+}
+
+impl Display<'_> {
+    fn update(&mut self, gathered: &Gathered, is_final: bool) {
+        let has_text = || gathered.parts.iter().filter_map(Part::text).any(|text| !text.is_empty());
+        if (is_final || self.told_at.elapsed() >= DISPLAY_INTERVAL) && has_text() {
+            self.told_at = Instant::now();
+            let fields = || json!({ "message_id": format!("{:016x}", self.id), "displayed_text": gathered.text(), "is_final": is_final });
+            self.services.tell("MessageDisplay", None, fields);
+        }
     }
 }
 
@@ -47,6 +70,7 @@ pub async fn round_trip(
     services.emit(Event::TurnStarted).await;
     let mut meter =
         Meter { services, prices: connection.model.as_ref().and_then(|model| model.prices), usage: None };
+    let mut display = Display { services, id: fastrand::u64(..), told_at: Instant::now() };
     let mut reply = connection.provider.stream(request).await?;
     while let Some(delta) = reply.try_next().await? {
         match (delta, gathered.open_part()) {
@@ -56,6 +80,7 @@ pub async fn round_trip(
                     _ => gathered.parts.push(PartKind::Text(more.clone()).into()),
                 }
                 services.emit(Event::Text(more)).await;
+                display.update(gathered, false);
             }
             (Delta::Reasoning(more), Some(PartKind::Reasoning(text))) => text.push_str(&more),
             (Delta::Reasoning(text), _) => {
@@ -74,7 +99,10 @@ pub async fn round_trip(
             }
             (Delta::Usage(usage), _) => meter.usage = Some(usage),
             (Delta::Notice(text), _) => services.notify(Level::Warning, &text).await,
-            (Delta::Stop(reason), _) => return Ok(reason),
+            (Delta::Stop(reason), _) => {
+                display.update(gathered, true);
+                return Ok(reason);
+            }
         }
     }
     Err(ProviderError::BrokenOff("it ended early".to_owned()))

@@ -1,12 +1,14 @@
 //! Takes the calls of one reply through the gate, and gives each exactly one result.
 
+use std::time::Instant;
+
 use futures::{StreamExt, stream};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Services;
 use super::approvals::short_title;
 use super::conversation::Conversation;
-use super::gatekeeper::HunkAnswers;
+use super::gatekeeper::{Candidate, Passage};
 use crate::protocol::text::{one_line, shorten};
 use crate::protocol::{Action, CallStatus, Content, Effect, Event, Level, StopReason, ToolCall, Verdict};
 use crate::tools::{Invocation, MAX_RESULT_CHARS, ToolContext, ToolError, ToolOutput};
@@ -23,6 +25,8 @@ pub struct Scheduler<'a> {
 /// Why a call has no ordinary result.
 pub enum Halt {
     Failed(ToolError),
+    /// By a rule, the mode or a hook, in words for the model.
+    Denied(String),
     Rejected {
         reason: Option<String>,
     },
@@ -44,7 +48,7 @@ impl Halt {
         match verdict {
             Verdict::Reject { reason } => Err(Self::Rejected { reason }),
             Verdict::Unattended | Verdict::Hunk { .. } => Err(Self::Unattended),
-            Verdict::Allow | Verdict::AllowAlways => Ok(verdict),
+            Verdict::Allow | Verdict::AllowAlways | Verdict::Run { .. } => Ok(verdict),
         }
     }
 
@@ -56,6 +60,10 @@ impl Halt {
         match self {
             Self::Failed(ToolError(text)) => {
                 (CallStatus::Failed(one_line(text.lines().next().unwrap_or_default(), 160)), text)
+            }
+            Self::Denied(text) => {
+                let advice = "\nDo not try to get the same effect another way.";
+                (CallStatus::Failed(one_line(&text, 160)), text + advice)
             }
             Self::Rejected { reason: Some(reason) } => rejected(format!("They said: {reason}")),
             Self::Rejected { reason: None } => {
@@ -77,17 +85,28 @@ impl Halt {
 impl Scheduler<'_> {
     /// Neighbouring read-only calls run together, and all others alone, in order.
     pub async fn run(&self, calls: &[ToolCall], conversation: &mut Conversation) {
+        let mut reports = Vec::new();
         for batch in calls.chunk_by(|one, next| self.is_read_only(one) && self.is_read_only(next)) {
-            let pending: Vec<_> = batch.iter().map(|call| self.answer(call)).collect();
+            let answer = async |call: &ToolCall| self.answer(&call.name, self.candidate(call).await).await;
+            let pending: Vec<_> = batch.iter().map(answer).collect();
             let mut results = stream::iter(pending).buffered(MAX_PARALLEL).zip(stream::iter(batch));
             while let Some(((output, is_error), call)) = results.next().await {
-                let text = Content::Text(shorten(&output.text, MAX_RESULT_CHARS));
-                conversation.add_result(
-                    call,
-                    [text].into_iter().chain(output.image.map(Content::Image)).collect(),
-                    is_error,
+                reports.extend(
+                    self.services
+                        .hooks
+                        .listen_to("PostToolBatch")
+                        .then(|| report(call, &output.text, is_error)),
                 );
+                let content =
+                    [Content::Text(output.text)].into_iter().chain(output.image.map(Content::Image));
+                conversation.add_result(call, content.collect(), is_error);
             }
+        }
+        if let Ok(answer) = self.hook("PostToolBatch", None, || json!({ "tool_calls": reports })).await {
+            if !answer.context.is_empty() {
+                conversation.add_note(answer.context_note().trim_start());
+            }
+            answer.block.into_iter().for_each(|reason| *self.services.halt.lock() = Some(reason));
         }
     }
 
@@ -95,23 +114,38 @@ impl Scheduler<'_> {
         self.services.toolbox.find(&call.name).is_ok_and(|tool| tool.is_read_only())
     }
 
-    async fn answer(&self, call: &ToolCall) -> (ToolOutput, bool) {
-        let mut hunks = HunkAnswers::default();
-        let (mut title, result) = match self.unless_cancelled(self.prepare(call)).await {
-            Ok(invocation) => (invocation.action().title, self.carry_out(invocation, &mut hunks).await),
-            Err(halt) => (call.name.clone(), Err(halt)),
+    async fn candidate<'c>(&self, call: &'c ToolCall) -> Result<Candidate<'c>, Halt> {
+        if let Some(reason) = self.services.halt.lock().clone() {
+            return Err(Halt::Denied(format!("Not run, as a hook stopped the run: {reason}")));
+        }
+        let (arguments, invocation) = self.unless_cancelled(self.prepare(call)).await?;
+        Ok(Candidate { tool: &call.name, id: &call.id, arguments, invocation })
+    }
+
+    /// The result, and whether it is an error. `name` is shown if there is no candidate to describe.
+    pub(super) async fn answer(
+        &self,
+        name: &str,
+        candidate: Result<Candidate<'_>, Halt>,
+    ) -> (ToolOutput, bool) {
+        let (mut title, mut passage) = (name.to_owned(), Passage::default());
+        let result = match candidate {
+            Ok(candidate) => self.carry_out(candidate, &mut title, &mut passage).await,
+            Err(halt) => Err(halt),
         };
         let (mut status, mut output) = match result.map_err(Halt::explain) {
             Ok(output) => (CallStatus::Done, output),
             Err((status, text)) => (status, text.into()),
         };
-        if !hunks.report.is_empty() {
-            output.text = format!("{}As for the other hunks: {}", hunks.report, output.text);
+        if !passage.hunk_report.is_empty() {
+            output.text = format!("{}As for the other hunks: {}", passage.hunk_report, output.text);
             title += ", hunk by hunk";
         }
-        if hunks.any_applied && status == CallStatus::Rejected {
+        if passage.any_hunk_applied && status == CallStatus::Rejected {
             status = CallStatus::Done;
         }
+        let notes = shorten(&passage.notes, MAX_RESULT_CHARS / 2);
+        output.text = shorten(&output.text, MAX_RESULT_CHARS - notes.chars().count()) + &notes;
         let is_error = status != CallStatus::Done;
         self.services.emit(Event::CallEnded { title: short_title(&title), status }).await;
         (output, is_error)
@@ -124,7 +158,7 @@ impl Scheduler<'_> {
         Ok(self.context.cancel.run_until_cancelled(work).await.ok_or(Halt::Cancelled)??)
     }
 
-    async fn prepare(&self, call: &ToolCall) -> Result<Box<dyn Invocation>, ToolError> {
+    async fn prepare(&self, call: &ToolCall) -> Result<(Value, Box<dyn Invocation>), ToolError> {
         if let Some(fault) = call.fault.as_ref().filter(|_| self.stop == StopReason::Complete) {
             return Err(ToolError(format!("Not run: {fault}.")));
         }
@@ -144,7 +178,9 @@ impl Scheduler<'_> {
             )));
         }
         match arguments {
-            Ok(arguments @ Value::Object(_)) => tool.prepare(arguments, self.context).await,
+            Ok(arguments @ Value::Object(_)) => {
+                Ok((arguments.clone(), tool.prepare(arguments, self.context).await?))
+            }
             Ok(_) => {
                 Err(ToolError("The arguments must be a JSON object. Correct them and call again.".to_owned()))
             }
@@ -156,17 +192,40 @@ impl Scheduler<'_> {
 
     async fn carry_out(
         &self,
-        mut invocation: Box<dyn Invocation>,
-        hunks: &mut HunkAnswers,
+        mut candidate: Candidate<'_>,
+        title: &mut String,
+        passage: &mut Passage,
     ) -> Result<ToolOutput, Halt> {
-        self.pass_gate(&mut *invocation, hunks).await?;
-        let action = invocation.action();
-        match &action.effect {
-            Effect::Command { command, .. } => {
-                self.run_beside_buffers(command, self.execute(invocation, &action)).await
-            }
-            _ => self.execute(invocation, &action).await,
+        *title = candidate.invocation.action().title;
+        self.pass_gate(&mut candidate, passage).await?;
+        let (action, started) = (candidate.invocation.action(), Instant::now());
+        if passage.hunk_report.is_empty() {
+            title.clone_from(&action.title);
         }
+        let (mut fields, Candidate { tool, id, invocation, .. }) = (candidate.fields(json!({})), candidate);
+        let result = match &action.effect {
+            Effect::Command { .. } => {
+                self.run_command(invocation, &action, id, passage.on_unsaved_text).await
+            }
+            _ => self.execute(invocation, &action, self.context).await,
+        };
+
+        fields["duration_ms"] = json!(started.elapsed().as_millis() as u64);
+        let (event, more) = match &result {
+            Ok(output) => (
+                "PostToolUse",
+                ("tool_response", json!({ "llmContent": output.text, "returnDisplay": output.text })),
+            ),
+            Err(Halt::Failed(ToolError(text))) => ("PostToolUseFailure", ("error", json!(text))),
+            Err(_) => return result,
+        };
+        (fields[more.0], fields["is_interrupt"]) = (more.1, self.context.cancel.is_cancelled().into());
+        // The call has run, so its result stands even if the run is cancelled now.
+        if let Ok(answer) = self.hook(event, Some(tool), || fields).await {
+            passage.notes += &answer.context_note();
+            passage.notes.extend(answer.block.map(|reason| format!("\n[A hook objects: {reason}]")));
+        }
+        result
     }
 
     /// Only for what has passed the gate.
@@ -174,12 +233,13 @@ impl Scheduler<'_> {
         &self,
         invocation: Box<dyn Invocation>,
         action: &Action,
+        context: &ToolContext,
     ) -> Result<ToolOutput, Halt> {
         if self.context.cancel.is_cancelled() {
             return Err(Halt::Cancelled);
         }
         self.services.emit(Event::CallStarted { title: short_title(&action.title) }).await;
-        let execution = invocation.execute(self.context);
+        let execution = invocation.execute(context);
         let output = match action.effect {
             Effect::Read { .. } => self.unless_cancelled(execution).await?,
             _ => execution.await?,
@@ -189,4 +249,16 @@ impl Scheduler<'_> {
         }
         Ok(output)
     }
+}
+
+/// One call, as `PostToolBatch` hooks are told of it.
+fn report(call: &ToolCall, result: &str, is_error: bool) -> Value {
+    json!({
+        "tool_name": call.name,
+        "tool_input": serde_json::from_str::<Value>(&call.arguments).unwrap_or_default(),
+        "tool_use_id": call.id,
+        "tool_call_id": call.id,
+        "status": if is_error { "error" } else { "success" },
+        "tool_response": { "result_display": result, "error": is_error.then_some(result) },
+    })
 }

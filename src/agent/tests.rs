@@ -9,7 +9,6 @@ use tokio::sync::Barrier;
 use super::conversation::Conversation;
 use super::scheduler::Scheduler;
 use super::*;
-use crate::config::Trust;
 use crate::protocol::{Action, Effect, Message, Outcome, PartKind, Prompt, StopReason, ToolCall, ToolSpec};
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput};
 use crate::workspace::Roots;
@@ -64,7 +63,6 @@ async fn a_panic_fails_its_run_and_the_next_one_works() {
     let script = folder.path().join("replay.toml");
     let sources = Sources {
         project: folder.path().into(),
-        project_trust: Trust::Untrusted,
         overrides: ("test", json!({ "model": { "replay": script } })),
     };
     std::fs::write(&script, "off_script = ''\n[[steps]]\ntext = ''\ntool = 'probe'\narguments = {}").unwrap();
@@ -106,19 +104,16 @@ async fn read_only_calls_run_at_the_same_time() {
     let workspace = Workspace::new(Roots::new(Vec::new(), "/".into()), None);
     let (events, _unread) = mpsc::channel(16);
     let toolbox = Toolbox::new(vec![Box::new(Probe(Some(Arc::new(Barrier::new(3)))))]);
-    let services = Services {
-        gate: Gate::new(workspace.clone()),
-        workspace: workspace.clone(),
-        toolbox,
-        approvals: Default::default(),
-        inbox: Default::default(),
-        models: Default::default(),
-        ledger: Default::default(),
-        events,
-    };
+    let sources = Sources { project: "/".into(), overrides: ("test", Value::Null) };
+    let setup = setup::Setup::new(sources, watch::Sender::default());
+    let services = Services::new(setup, workspace.clone(), toolbox, events);
     let context = ToolContext {
         workspace,
+        gate: services.gate.clone(),
         seen: Arc::default(),
+        sandbox: Default::default(),
+        prefers_unsaved_text: false,
+        overlay: None,
         secret_variables: Vec::new(),
         cancel: Default::default(),
     };

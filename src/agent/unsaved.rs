@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use super::approvals::short_title;
+use super::approvals::{run_choice, short_title};
 use super::scheduler::{Halt, Scheduler};
 use crate::protocol::text::{printable, shorten};
-use crate::protocol::{Choice, Level, Question, Verdict};
-use crate::tools::{ToolError, ToolOutput};
+use crate::protocol::{Action, Choice, Effect, Level, Question, Verdict};
+use crate::tools::{Invocation, ToolError, ToolOutput};
 use crate::workspace::BufferView;
 use crate::{blocking, permissions};
 
@@ -15,16 +15,26 @@ const DISK_CHECK_INTERVAL: Duration = Duration::from_millis(500);
 const MAX_NAMES_CHARS: usize = 600;
 
 impl Scheduler<'_> {
-    /// Awaits `execution`, and tells the user and the model wherever disk and buffers disagree.
-    pub(super) async fn run_beside_buffers(
+    /// Runs a command that has passed the gate, and tells the user and the model wherever disk and buffers disagree.
+    pub(super) async fn run_command(
         &self,
-        command: &str,
-        execution: impl Future<Output = Result<ToolOutput, Halt>>,
+        invocation: Box<dyn Invocation>,
+        action: &Action,
+        id: &str,
+        on_unsaved_text: Option<bool>,
     ) -> Result<ToolOutput, Halt> {
         let workspace = &self.services.workspace;
-        let mut caveat = self.save_before(command).await?;
+        let is_wanted = on_unsaved_text.unwrap_or(self.context.prefers_unsaved_text);
+        let must_overlay = on_unsaved_text == Some(true) && !workspace.unsaved().await.is_empty();
+        if must_overlay
+            || (is_wanted && self.can_run_on_unsaved_text().await)
+            || self.save_before(action).await?
+        {
+            return self.run_on_unsaved_text(invocation, action, id).await;
+        }
+        let mut caveat = self.mention_unsaved().await;
         let before = workspace.disk_times().await;
-        let result = execution.await;
+        let result = self.execute(invocation, action, self.context).await;
         let outdated = workspace.outdated_since(before).await;
         if !outdated.is_empty() {
             let names = self.names(&outdated);
@@ -39,43 +49,43 @@ impl Scheduler<'_> {
                  the file tools see the old text, and an edit would discard what the command did.]"
             );
         }
-        match result {
-            Err(Halt::Failed(ToolError(text))) => Err(ToolError(text + &caveat).into()),
-            result => result.map(|output| ToolOutput { text: output.text + &caveat, ..output }),
-        }
+        with_note(result, &caveat)
     }
 
-    /// Waits until `command` may start. Returns what the model must be told of unsaved files.
-    async fn save_before(&self, command: &str) -> Result<String, Halt> {
+    /// Waits until the command may start. Returns whether it is to run on unsaved text after all.
+    async fn save_before(&self, action: &Action) -> Result<bool, Halt> {
         let workspace = &self.services.workspace;
-        if !workspace.unsaved_edits().await.is_empty() {
-            let text = command.to_owned();
-            if !blocking::run(move || permissions::is_read_only(&text)).await {
-                self.context
-                    .cancel
-                    .run_until_cancelled(workspace.save_edits())
-                    .await
-                    .ok_or(Halt::Cancelled)?;
-                self.wait_for_saves(command).await?;
-            }
+        let Effect::Command { command, directory } = action.effect.clone() else { return Ok(false) };
+        let text = command.clone();
+        if workspace.unsaved_edits().await.is_empty()
+            || blocking::run(move || permissions::is_read_only(&text, &directory)).await
+        {
+            return Ok(false);
         }
+        self.context.cancel.run_until_cancelled(workspace.save_edits()).await.ok_or(Halt::Cancelled)?;
+        self.wait_for_saves(&command).await
+    }
+
+    /// Returns what the model must be told of unsaved files.
+    async fn mention_unsaved(&self) -> String {
+        let workspace = &self.services.workspace;
         let unsaved = workspace.unsaved().await;
         if unsaved.is_empty() {
-            return Ok(String::new());
+            return String::new();
         }
         let names = self.names(&unsaved);
         self.services
             .notify(Level::Warning, &format!("The command cannot see unsaved text in {names}"))
             .await;
-        Ok(format!("\n[The command saw the disk, not the unsaved text in the editor, of: {names}]"))
+        format!("\n[The command saw the disk, not the unsaved text in the editor, of: {names}]")
     }
 
-    async fn wait_for_saves(&self, command: &str) -> Result<(), Halt> {
+    async fn wait_for_saves(&self, command: &str) -> Result<bool, Halt> {
         let workspace = &self.services.workspace;
         let mut changes = workspace.buffers.watch();
         let unsaved = workspace.unsaved_edits().await;
         if unsaved.is_empty() {
-            return Ok(());
+            return Ok(false);
         }
         let all_saved = async {
             while !workspace.unsaved_edits().await.is_empty() {
@@ -83,7 +93,7 @@ impl Scheduler<'_> {
             }
         };
         let names = self.names(&unsaved);
-        let question = Question {
+        let mut question = Question {
             title: short_title(&format!("Save {names} to run the command")),
             detail: printable(&format!("$ {command}\nIt starts once these are saved: {names}")),
             needs_editor: true,
@@ -101,9 +111,12 @@ impl Scheduler<'_> {
             ],
             ..Question::default()
         };
+        question.choices.extend(self.can_run_on_unsaved_text().await.then(|| run_choice(true)));
         match self.services.ask(question, self.context.cancel.run_until_cancelled(all_saved)).await {
-            Ok(verdict) => Halt::unless_allowed(verdict).map(drop),
-            Err(saved) => saved.ok_or(Halt::Cancelled),
+            Ok(verdict) => {
+                Halt::unless_allowed(verdict).map(|verdict| verdict == Verdict::Run { on_unsaved_text: true })
+            }
+            Err(saved) => saved.map(|()| false).ok_or(Halt::Cancelled),
         }
     }
 
@@ -111,5 +124,13 @@ impl Scheduler<'_> {
         let names: Vec<String> =
             buffers.iter().map(|buffer| self.services.workspace.name(&buffer.path)).collect();
         shorten(&names.join(", "), MAX_NAMES_CHARS)
+    }
+}
+
+/// A command that fails has a result too.
+pub(super) fn with_note(result: Result<ToolOutput, Halt>, note: &str) -> Result<ToolOutput, Halt> {
+    match result {
+        Err(Halt::Failed(ToolError(text))) => Err(ToolError(text + note).into()),
+        result => result.map(|output| ToolOutput { text: output.text + note, ..output }),
     }
 }

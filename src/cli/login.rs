@@ -4,7 +4,7 @@ use std::io;
 use std::process::ExitCode;
 
 use crate::config::{KeySource, Model, OAuth, QWEN_OAUTH_CLOSED, Settings};
-use crate::providers::{DeviceLogin, TokenFile};
+use crate::providers::{DeviceLogin, token_file};
 
 pub async fn log_in(settings: Settings, name: Option<String>) -> io::Result<ExitCode> {
     let (model, service) = find(&settings, name)?;
@@ -17,7 +17,7 @@ pub async fn log_in(settings: Settings, name: Option<String>) -> io::Result<Exit
 
 pub fn log_out(settings: &Settings, name: Option<String>) -> io::Result<ExitCode> {
     let (model, service) = find(settings, name)?;
-    let was_there = TokenFile::of(&service).and_then(|file| file.remove()).map_err(io::Error::other)?;
+    let was_there = token_file(&service)?.remove()?;
     println!("{} for {}.", if was_there { "Logged out" } else { "There was no login" }, model.name);
     Ok(ExitCode::SUCCESS)
 }

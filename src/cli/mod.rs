@@ -1,6 +1,7 @@
 //! The command line.
 
 mod doctor;
+mod grants;
 mod login;
 mod try_it;
 
@@ -15,9 +16,9 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use crate::config::{Settings, Sources, Trust};
+use crate::config::{Settings, Sources};
 use crate::protocol::Mode;
-use crate::{headless, lsp};
+use crate::{headless, lsp, permissions};
 
 /// A coding agent that is a language server.
 #[derive(Parser)]
@@ -37,7 +38,7 @@ enum Command {
     },
     /// Carry out one prompt in the working directory, on disk
     Run {
-        /// What may happen without asking: default, auto-edit or yolo
+        /// What may happen without asking: plan, default, auto-edit, auto or yolo
         #[arg(long)]
         mode: Option<Mode>,
         /// A model that the settings name, or a model's id
@@ -52,6 +53,21 @@ enum Command {
         /// The model to check, in place of the usual one
         #[arg(long)]
         model: Option<String>,
+    },
+    /// Let this project's own settings start hooks, allow things and choose a server, until they change
+    Trust {
+        /// Take it back
+        #[arg(long)]
+        revoke: bool,
+    },
+    /// List the rules that `Always allow` has stored for this project
+    Rules {
+        /// Forget this rule
+        #[arg(long, value_name = "RULE")]
+        forget: Vec<String>,
+        /// Forget them all
+        #[arg(long)]
+        clear: bool,
     },
     /// Log in to a model's service by device code; the model needs `oauth` in its settings
     Login {
@@ -91,6 +107,10 @@ pub fn main() -> ExitCode {
             settings(json!({})).and_then(|found| block_on(login::log_in(found, model)))
         }
         Command::Logout { model } => settings(json!({})).and_then(|found| login::log_out(&found, model)),
+        Command::Trust { revoke } => sources(Value::Null).and_then(|found| grants::trust(&found, revoke)),
+        Command::Rules { forget, clear } => {
+            sources(Value::Null).and_then(|found| grants::rules(&found, &forget, clear))
+        }
         Command::Try { editor } => try_it::run(editor),
     };
     result.unwrap_or_else(|error| {
@@ -99,10 +119,13 @@ pub fn main() -> ExitCode {
     })
 }
 
-/// As they are for the working directory.
+/// For the working directory.
+fn sources(flags: Value) -> io::Result<Sources> {
+    Ok(Sources { project: std::env::current_dir()?, overrides: ("the command line", flags) })
+}
+
 fn settings(flags: Value) -> io::Result<Settings> {
-    let overrides = ("the command line", flags);
-    Ok(Sources { project: std::env::current_dir()?, project_trust: Trust::Untrusted, overrides }.load())
+    sources(flags).map(|sources| permissions::load_settings(&sources))
 }
 
 /// One thread is plenty for waiting; whatever blocks goes through `blocking::run`.

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
-use crate::config::{Sources, Trust};
+use crate::config::Sources;
 
 const FILES: &[(&str, &str)] = &[
     ("project/basket.py", include_str!("sample/basket.py")),
@@ -86,15 +86,11 @@ pub fn run(wanted: Option<Editor>) -> io::Result<ExitCode> {
 
     let folder = tempfile::Builder::new().prefix("emend-try-").tempdir()?;
     let project = folder.path().join("project");
-    let model = Sources {
-        project: project.clone(),
-        project_trust: Trust::Untrusted,
-        overrides: ("", Default::default()),
-    }
-    .load()
-    .models
-    .chosen()
-    .map(str::to_owned);
+    let model = Sources { project: project.clone(), overrides: ("", Default::default()) }
+        .load(None)
+        .models
+        .chosen()
+        .map(str::to_owned);
     let notice =
         model.as_ref().map_or_else(|| REPLAY_NOTICE.to_owned(), |name| format!("The model is {name}."));
     write_files(folder.path(), &format!("{notice}\n\n{}", editor.steps()))?;

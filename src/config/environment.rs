@@ -18,6 +18,13 @@ pub fn apply(settings: &mut Settings, provider: Option<&'static Dialect>) {
     for (name, key) in of_provider.chain(OWN_VARIABLES.iter().copied()) {
         let Some(value) = variable(name) else { continue };
         settings.sources.push(name.to_owned());
+        let connection = &mut settings.models.main.connection;
+        let is_elsewhere = connection.base_url.as_ref().map_or(connection.provider.is_some(), |url| {
+            url.as_str().trim_end_matches('/') != value.trim_end_matches('/')
+        });
+        if key == "model.baseUrl" && is_elsewhere {
+            connection.forget_credentials();
+        }
         if let Err(problem) = keys::set(settings, &[key], &value.into(), Trust::Trusted) {
             settings.problems.push(format!("{name} {problem}"));
         }

@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::values::{Key, Outcome, count, text, texts};
+use super::permissions::add_rules;
+use super::sandbox::add_paths;
+use super::values::{Key, Outcome, count, flag, text, texts};
 use super::{Settings, Trust, models};
 use crate::protocol::Mode;
-
-pub const NOT_FOR_PROJECTS: &str = "is ignored in a project's file; put it in your own config.toml";
 
 /// Besides these, `model` and each table under `models` take the keys that describe a model.
 const KEYS: &[Key<Settings>] = &[
@@ -17,15 +17,61 @@ const KEYS: &[Key<Settings>] = &[
     Key::open("model.maxTurns", |settings, value| {
         count(value).map(|turns| settings.max_turns = usize::try_from(turns).unwrap_or(usize::MAX))
     }),
-    Key::open("fastModel", |settings, value| text(value).map(|name| settings.models.fast = Some(name))),
+    // It is the classifier of `auto`.
+    Key::guarded("fastModel", |settings, value| text(value).map(|name| settings.models.fast = Some(name))),
     Key::open("modelFallbacks", |settings, value| {
         texts(value).map(|names| settings.models.fallbacks = names)
     }),
     Key::guarded("proxy", |settings, value| models::set_proxy(&mut settings.models.proxy, value)),
-    Key::open("approvals.dialogs", |settings, value| {
-        value.as_bool().map(|on| settings.dialogs = on).ok_or_else(|| "must be true or false".to_owned())
+    Key::open("approvals.dialogs", |settings, value| flag(value).map(|on| settings.dialogs = on)),
+    Key::guarded("permissions.allow", |settings, value| add_rules(&mut settings.permissions.allow, value)),
+    Key::open("permissions.ask", |settings, value| {
+        add_rules(&mut settings.permissions.ask, value)
+            .inspect_err(|_| settings.permissions.is_in_doubt = true)
+    }),
+    Key::open("permissions.deny", |settings, value| {
+        add_rules(&mut settings.permissions.deny, value)
+            .inspect_err(|_| settings.permissions.is_in_doubt = true)
+    }),
+    Key::guarded("permissions.autoMode", |settings, value| {
+        value
+            .as_object()
+            .map(|_| settings.permissions.guidance = value.clone())
+            .ok_or("must be a table".into())
+    }),
+    Key::guarded("hooks", |settings, value| {
+        let may_forbid =
+            |problem: &String| problem.contains("PreToolUse") || problem.contains("PermissionRequest");
+        settings
+            .hooks
+            .add(value)
+            .inspect_err(|problem| settings.permissions.is_in_doubt |= may_forbid(problem))
+    }),
+    Key::guarded("disableAllHooks", |settings, value| flag(value).map(|on| settings.hooks.is_disabled = on)),
+    Key::guarded("stopHookBlockingCap", |settings, value| {
+        count(value).map(|cap| settings.hooks.stop_cap = cap)
+    }),
+    Key::guarded("sandbox.kind", |settings, value| settings.sandbox.set_kind(value)),
+    Key::guarded("sandbox.image", |settings, value| {
+        text(value).map(|image| settings.sandbox.image = Some(image))
+    }),
+    Key::guarded("sandbox.network", |settings, value| {
+        flag(value).map(|on| settings.sandbox.has_network = on)
+    }),
+    Key::guarded("sandbox.readOnly", |settings, value| {
+        flag(value).map(|on| settings.sandbox.is_project_read_only = on)
+    }),
+    Key::guarded("sandbox.writable", |settings, value| add_paths(&mut settings.sandbox.writable, value)),
+    Key::guarded("sandbox.hidden", |settings, value| add_paths(&mut settings.sandbox.hidden, value)),
+    Key::guarded("commands.runOnUnsavedText", |settings, value| {
+        flag(value).map(|on| settings.runs_on_unsaved_text = on)
     }),
 ];
+
+/// A table's name that stands for its main key.
+const SHORTHANDS: &[(&str, &str)] = &[("model", "model.name"), ("sandbox", "sandbox.kind")];
+/// The keys that forbid things. If one may have been missed, everything asks.
+pub const SAFEGUARDS: &[&str] = &["deny", "ask", "exclude", "hooks", "sandbox"];
 
 /// Whether `path` leads to a table that holds keys, as `model` does.
 pub fn is_table(path: &[&str]) -> bool {
@@ -36,46 +82,57 @@ pub fn is_table(path: &[&str]) -> bool {
 
 /// Sets one key. A model's name may hold dots, so the path to the key comes in parts.
 pub fn set(settings: &mut Settings, path: &[&str], value: &Value, trust: Trust) -> Outcome {
-    let name = if path == ["model"] { "model.name".to_owned() } else { path.join(".") };
-    if let Some(key) = KEYS.iter().find(|key| key.name == name) {
-        return set_general(settings, key, value, trust);
+    let name = path.join(".");
+    let name = SHORTHANDS.iter().find(|short| short.0 == name).map_or(name, |short| short.1.to_owned());
+    let general = KEYS.iter().find(|key| key.name == name);
+    let of_model = models::KEYS.iter().find(|key| name.strip_prefix("model.") == Some(key.name));
+    let raises_mode = name == "mode"
+        && text(value).is_ok_and(|mode| mode.parse().is_ok_and(|mode: Mode| mode > settings.mode));
+    let needs_trust =
+        general.is_some_and(|key| key.needs_trust) || of_model.is_some_and(|key| key.needs_trust);
+    if trust == Trust::Untrusted && (needs_trust || raises_mode || path[0] == "models") {
+        settings.withheld.add(&name, value);
+        return Ok(());
     }
-    let (entry, table, leaf) = match path {
-        ["models", ..] if trust == Trust::Untrusted => return Err(NOT_FOR_PROJECTS.to_owned()),
-        ["models"] => return Err("must hold a table for each model, such as [models.local]".to_owned()),
-        ["models", _] => return Err("must be a table that describes a model".to_owned()),
-        ["models", model, leaf] => (settings.models.entry(model), format!("models.{model}."), Some(*leaf)),
-        _ => (&mut settings.models.main, "model.".to_owned(), name.strip_prefix("model.")),
-    };
-    let Some(key) = models::KEYS.iter().find(|key| Some(key.name) == leaf) else {
-        if name.to_lowercase().replace(['_', '-'], "").ends_with("apikey") {
-            return Err(
-                "is not a setting; name the key's variable in `envKey`, or use `keyCommand`".to_owned()
-            );
+    match (general, of_model, path) {
+        (Some(key), ..) => (key.set)(settings, value),
+        (_, Some(key), _) => (key.set)(&mut settings.models.main, value),
+        (.., ["models"]) => Err("must hold a table for each model, such as [models.local]".to_owned()),
+        (.., ["models", _]) => Err("must be a table that describes a model".to_owned()),
+        (.., ["models", model, leaf]) => {
+            match (models::KEYS.iter().find(|key| key.name == *leaf), settings.models.entry(model)) {
+                (Some(key), entry) => (key.set)(entry, value),
+                (None, _) if leaf.starts_with(|first: char| first.is_ascii_digit()) => {
+                    Err("is not a setting; put a name that has a dot in quotes".to_owned())
+                }
+                (None, entry) => {
+                    Err(complain(&name, &format!("models.{model}."), &mut entry.connection.is_in_doubt))
+                }
+            }
         }
-        let nearest = nearest(&name, &table);
-        if trust == Trust::Trusted && (nearest.ends_with(".baseUrl") || nearest.ends_with(".provider")) {
-            entry.connection.is_in_doubt = true;
+        _ => {
+            let is_like = |part: &str| {
+                SAFEGUARDS.iter().any(|word| strsim::damerau_levenshtein(word, &part.to_lowercase()) <= 1)
+            };
+            let may_forbid =
+                name.split('.').any(is_like) || strsim::damerau_levenshtein(&name, "permissions") <= 2;
+            settings.permissions.is_in_doubt |= may_forbid;
+            let mut is_address = false;
+            let complaint = complain(&name, "model.", &mut is_address);
+            settings.models.main.connection.is_in_doubt |= is_address && trust == Trust::Trusted;
+            Err(complaint)
         }
-        return Err(format!("is not a setting; the nearest is `{nearest}`"));
-    };
-    if trust == Trust::Untrusted && key.needs_trust {
-        return Err(NOT_FOR_PROJECTS.to_owned());
     }
-    (key.set)(entry, value)
 }
 
-fn set_general(settings: &mut Settings, key: &Key<Settings>, value: &Value, trust: Trust) -> Outcome {
-    let mode_before = settings.mode;
-    if trust == Trust::Untrusted && key.needs_trust {
-        return Err(NOT_FOR_PROJECTS.to_owned());
+/// About an unknown key. Sets `is_address` if it may have been meant for one.
+fn complain(name: &str, table: &str, is_address: &mut bool) -> String {
+    if name.to_lowercase().replace(['_', '-'], "").ends_with("apikey") {
+        return "is not a setting; name the key's variable in `envKey`, or use `keyCommand`".to_owned();
     }
-    let outcome = (key.set)(settings, value);
-    if trust == Trust::Untrusted && settings.mode > mode_before {
-        settings.mode = mode_before;
-        return Err("cannot be raised by a project's file; set it in your own config.toml".to_owned());
-    }
-    outcome
+    let nearest = nearest(name, table);
+    *is_address |= nearest.ends_with(".baseUrl") || nearest.ends_with(".provider");
+    format!("is not a setting; the nearest is `{nearest}`")
 }
 
 /// `table` starts the names of the keys that describe a model.
@@ -103,7 +160,7 @@ fn nearest(name: &str, table: &str) -> String {
 
 fn set_mode(settings: &mut Settings, value: &Value) -> Outcome {
     // A mode that we cannot read must not leave a bolder one in force.
-    settings.mode = Mode::Default;
+    settings.mode = settings.mode.min(Mode::Default);
     settings.mode = text(value)?.parse().map_err(|error| format!("is ignored: {error}"))?;
     Ok(())
 }

@@ -2,19 +2,30 @@
 
 mod environment;
 mod folders;
+mod hooks;
 mod keys;
 mod models;
+mod permissions;
 mod qwen;
+mod sandbox;
 mod sources;
+mod state;
 mod values;
+mod withheld;
 
 pub use folders::{config_folder, home_folder, short_name, state_folder};
+pub use hooks::{Hook, HookKind, HookSettings};
 pub use models::{
     Catalog, Dialect, KeySource, Model, OAuth, PassBack, Prices, Protocol, QWEN_OAUTH_CLOSED, Reasoning,
 };
-pub use sources::{Sources, Trust};
+pub use permissions::{Permissions, Rule};
+pub use sandbox::{SandboxKind, SandboxSettings};
+pub use sources::Sources;
+pub use state::{StateFile, digest};
 pub use values::{Secret, is_loopback, variable};
 
+use self::sources::Trust;
+use self::withheld::Withheld;
 use crate::protocol::Mode;
 
 #[derive(Clone, Debug)]
@@ -23,6 +34,12 @@ pub struct Settings {
     pub models: Catalog,
     pub max_turns: usize,
     pub dialogs: bool,
+    pub permissions: Permissions,
+    pub hooks: HookSettings,
+    pub sandbox: SandboxSettings,
+    pub runs_on_unsaved_text: bool,
+    /// Empty once the project is trusted.
+    pub withheld: Withheld,
     /// The files and variables that were read, in rising precedence.
     pub sources: Vec<String>,
     /// One line for each thing that could not be used, naming its place.
@@ -36,6 +53,11 @@ impl Default for Settings {
             models: Catalog::default(),
             max_turns: 100,
             dialogs: true,
+            permissions: Permissions::default(),
+            hooks: HookSettings::default(),
+            sandbox: SandboxSettings::default(),
+            runs_on_unsaved_text: false,
+            withheld: Withheld::default(),
             sources: Vec::new(),
             problems: Vec::new(),
         }

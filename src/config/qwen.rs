@@ -4,7 +4,8 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Secret, Settings, Trust, keys};
+use super::{Rule, SandboxKind, Secret, Settings, Trust, keys};
+use crate::protocol::tool_names::SHELL;
 
 /// Their name for a key, and ours.
 const KEYS: &[(&str, &str)] = &[
@@ -14,6 +15,17 @@ const KEYS: &[(&str, &str)] = &[
     ("fastModel", "fastModel"),
     ("modelFallbacks", "modelFallbacks"),
     ("proxy", "proxy"),
+    ("permissions.allow", "permissions.allow"),
+    ("permissions.ask", "permissions.ask"),
+    ("permissions.deny", "permissions.deny"),
+    ("permissions.autoMode", "permissions.autoMode"),
+    ("tools.allowed", "permissions.allow"),
+    ("tools.exclude", "permissions.deny"),
+    ("hooks", "hooks"),
+    ("disableAllHooks", "disableAllHooks"),
+    ("stopHookBlockingCap", "stopHookBlockingCap"),
+    ("tools.sandbox", "sandbox.kind"),
+    ("tools.sandboxImage", "sandbox.image"),
 ];
 
 /// Their name for a kind of server, with our provider and protocol.
@@ -30,8 +42,12 @@ pub fn apply(settings: &mut Settings, tree: &Value, trust: Trust) -> Vec<String>
     let mut problems = Vec::new();
     for (theirs, ours) in KEYS {
         let value = theirs.split('.').fold(tree, |table, name| &table[name]);
-        if !(value.is_null() || value.is_object() || value == "") {
-            let outcome = keys::set(settings, &[ours], value, trust);
+        if !(value.is_null()
+            || (value.is_object() && *theirs == "model")
+            || value == ""
+            || *value == json!([]))
+        {
+            let outcome = keys::set(settings, &[ours], &in_our_terms(ours, value), trust);
             problems.extend(outcome.err().map(|problem| format!("`{theirs}` {problem}")));
         }
     }
@@ -42,10 +58,40 @@ pub fn apply(settings: &mut Settings, tree: &Value, trust: Trust) -> Vec<String>
             variables.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned()))),
         );
         problems.extend(add_models(settings, tree));
-    } else if tree["modelProviders"].is_object() {
-        problems.push(format!("`modelProviders` {}", keys::NOT_FOR_PROJECTS));
+        if let Some(sandbox) = Some(&tree["tools"]["executionSandbox"]).filter(|sandbox| sandbox.is_object())
+        {
+            settings.sandbox.kind = Some(SandboxKind::Bubblewrap);
+            settings.sandbox.has_network = sandbox["network"] == "open";
+            settings.sandbox.is_project_read_only = sandbox["filesystem"] != "workspace-write";
+        }
+    } else {
+        for theirs in ["env", "modelProviders", "providerProtocol", "security.auth", "tools.executionSandbox"]
+        {
+            let value = theirs.split('.').fold(tree, |table, name| &table[name]);
+            if !value.is_null() {
+                settings.withheld.add(theirs, value);
+            }
+        }
     }
     problems
+}
+
+fn in_our_terms(key: &str, value: &Value) -> Value {
+    // There, a command with no wildcard also stands for any that starts with it.
+    let widened = |rule: &Value| match rule.as_str().and_then(|text| Rule::parse(text).ok()) {
+        Some(Rule { tools, specifier: Some(start), .. }) if tools == [SHELL] && !start.contains('*') => {
+            format!("Bash({start} *)").into()
+        }
+        _ => rule.clone(),
+    };
+    match (key, value) {
+        ("permissions.allow", Value::Array(rules)) => rules.iter().map(widened).collect(),
+        // Older versions kept switches among the events.
+        ("hooks", Value::Object(table)) => {
+            table.clone().into_iter().filter(|(name, _)| name.starts_with(char::is_uppercase)).collect()
+        }
+        _ => value.clone(),
+    }
 }
 
 /// Reads the `.env` file in which Qwen Code's users keep their keys.
@@ -99,6 +145,11 @@ fn add_models(settings: &mut Settings, tree: &Value) -> Vec<String> {
         }
         if Some(model) == unlisted.as_ref() {
             let key = expanded(settings, &auth["apiKey"]);
+            let variable = auth["apiKey"].as_str().and_then(|key| key.strip_prefix('$'));
+            settings
+                .models
+                .key_variables
+                .extend(variable.map(|name| name.trim_matches(['{', '}']).to_owned()));
             settings.models.entry(name).connection.key = key.as_str().map(Secret::new);
         }
     }

@@ -1,7 +1,7 @@
 //! Reading settings from files, the environment and the front end, in rising precedence.
 
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::Value;
 
@@ -20,27 +20,38 @@ pub enum Trust {
 #[derive(Clone, Debug)]
 pub struct Sources {
     pub project: PathBuf,
-    pub project_trust: Trust,
     /// `initializationOptions` or flags, and what to call them in a message.
     pub overrides: (&'static str, Value),
 }
 
 impl Sources {
-    /// Reads files, so it blocks. Whatever cannot be used is listed in `problems`.
-    pub fn load(&self) -> Settings {
-        let mut settings = Settings::default();
-        let home = folders::home_folder();
+    /// `trusted` is the fingerprint of the project's settings that the user has accepted, if any.
+    /// Whatever cannot be used is listed in `problems`. Reads files, so it blocks.
+    pub fn load(&self, trusted: Option<&str>) -> Settings {
+        let (mut own, home) = (Settings::default(), folders::home_folder());
         if let Some(home) = &home {
-            qwen::read_variables(&mut settings, &home.join(".qwen/.env"));
-            apply_qwen_file(&mut settings, &home.join(".qwen/settings.json"), Trust::Trusted);
+            qwen::read_variables(&mut own, &home.join(".qwen/.env"));
+            apply_qwen_file(&mut own, &File::read(home.join(".qwen/settings.json")), Trust::Trusted);
         }
         if let Some(folder) = folders::config_folder() {
-            apply_own_file(&mut settings, &folder.join("config.toml"), Trust::Trusted);
+            apply_own_file(&mut own, &File::read(folder.join("config.toml")), Trust::Trusted);
         }
-        if home.as_ref() != Some(&self.project) {
-            apply_qwen_file(&mut settings, &self.project.join(".qwen/settings.json"), self.project_trust);
+
+        // Read once, so that what is applied is what was compared.
+        let [theirs, ours] =
+            [".qwen/settings.json", ".emend/config.toml"].map(|name| File::read(self.project.join(name)));
+        let with_project = |trust: Trust| {
+            let mut settings = own.clone();
+            if home.as_ref() != Some(&self.project) {
+                apply_qwen_file(&mut settings, &theirs, trust);
+            }
+            apply_own_file(&mut settings, &ours, trust);
+            settings
+        };
+        let mut settings = with_project(Trust::Untrusted);
+        if trusted.is_some() && settings.withheld.fingerprint().as_deref() == trusted {
+            settings = with_project(Trust::Trusted);
         }
-        apply_own_file(&mut settings, &self.project.join(".emend/config.toml"), self.project_trust);
 
         let (origin, overrides) = &self.overrides;
         let place = |_: &[&str]| (*origin).to_owned();
@@ -55,68 +66,87 @@ impl Sources {
 
 /// Notes whether the source gives both a model's name and an address, which then belong together.
 fn as_one_source(settings: &mut Settings, apply: impl FnOnce(&mut Settings)) {
-    let (name, connection) = (settings.models.main.name.take(), settings.models.main.connection.clone());
+    let before = settings.models.main.clone();
+    settings.models.main.name = None;
     apply(settings);
     let models = &mut settings.models;
+    let (now, earlier) = (&models.main.connection, &before.connection);
+    if models.main.tuning != before.tuning {
+        models.tuned_for.clone_from(&models.main.name);
+    }
     match models.main.name {
-        Some(_) => models.is_main_complete = models.main.connection.base_url != connection.base_url,
-        None => models.main.name = name,
+        Some(_) => {
+            models.is_main_complete = (&now.base_url, now.provider) != (&earlier.base_url, earlier.provider)
+        }
+        None => models.main.name = before.name,
     }
 }
 
-fn apply_own_file(settings: &mut Settings, path: &Path, trust: Trust) {
+struct File {
+    path: PathBuf,
+    /// `None` if there is no such file.
+    text: Option<Result<String, String>>,
+}
+
+impl File {
+    fn read(path: PathBuf) -> Self {
+        let text = match std::fs::read_to_string(&path) {
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => None,
+            text => Some(
+                text.map(|text| text.trim_start_matches('\u{feff}').to_owned())
+                    .map_err(|error| error.to_string()),
+            ),
+        };
+        Self { path, text }
+    }
+}
+
+fn apply_own_file(settings: &mut Settings, file: &File, trust: Trust) {
     let parse = |text: &str| {
         toml::from_str(text).map_err(|error| {
             let line = error.span().map_or(1, |span| line_at(text, span.start));
             format!("line {line}: {}", error.message())
         })
     };
-    if let Some((text, tree)) = read(settings, path, trust, parse) {
-        let place = |key: &[&str]| format!("{}:{}", short_name(path), line_of_key(&text, key).unwrap_or(1));
+    if let Some((text, tree)) = parsed(settings, file, trust, parse) {
+        let place =
+            |key: &[&str]| format!("{}:{}", short_name(&file.path), line_of_key(text, key).unwrap_or(1));
         as_one_source(settings, |settings| apply_tree(settings, &[], &tree, trust, &place));
     }
 }
 
-fn apply_qwen_file(settings: &mut Settings, path: &Path, trust: Trust) {
+fn apply_qwen_file(settings: &mut Settings, file: &File, trust: Trust) {
     let parse = |text: &str| {
         jsonc_parser::parse_to_serde_value(text, &Default::default()).map_err(|error| error.to_string())
     };
-    let Some((_, tree)) = read(settings, path, trust, parse) else { return };
+    let Some((_, tree)) = parsed(settings, file, trust, parse) else { return };
     as_one_source(settings, |settings| {
         let problems = qwen::apply(settings, &tree, trust);
-        settings.problems.extend(problems.iter().map(|problem| format!("{}: {problem}", short_name(path))));
+        settings
+            .problems
+            .extend(problems.iter().map(|problem| format!("{}: {problem}", short_name(&file.path))));
     });
 }
 
-fn read(
+fn parsed<'a>(
     settings: &mut Settings,
-    path: &Path,
+    file: &'a File,
     trust: Trust,
     parse: impl Fn(&str) -> Result<Value, String>,
-) -> Option<(String, Value)> {
-    let parsed = match std::fs::read_to_string(path) {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return None,
-        Err(error) => Err(error.to_string()),
-        Ok(text) => {
-            settings.sources.push(short_name(path));
-            let text = text.trim_start_matches('\u{feff}');
-            parse(text).map(|tree| (text.to_owned(), tree))
-        }
+) -> Option<(&'a str, Value)> {
+    let (text, name) = (file.text.as_ref()?.as_deref(), short_name(&file.path));
+    settings.sources.push(name.clone());
+    let cause = match text.map_err(String::clone).and_then(|text| Ok((text, parse(text)?))) {
+        Ok(found) => return Some(found),
+        Err(cause) => cause,
     };
-    parsed
-        .inspect_err(|cause| {
-            settings.problems.push(format!(
-                "{} is ignored until it is fixed: {}",
-                short_name(path),
-                one_line(cause, 160)
-            ));
-            // The file may have asked for a more careful mode, or for a private server.
-            settings.mode = Mode::Default;
-            if trust == Trust::Trusted {
-                settings.models.main.connection.is_in_doubt = true;
-            }
-        })
-        .ok()
+    settings.problems.push(format!("{name} is ignored until it is fixed: {}", one_line(&cause, 160)));
+    // The file may have asked for a more careful mode, for a private server, or for safeguards.
+    settings.mode = settings.mode.min(Mode::Default);
+    settings.models.main.connection.is_in_doubt |= trust == Trust::Trusted;
+    let mut words = text.unwrap_or("deny").split(|character: char| !character.is_alphabetic());
+    settings.permissions.is_in_doubt |= words.any(|word| keys::SAFEGUARDS.contains(&word));
+    None
 }
 
 fn apply_tree(
@@ -127,8 +157,8 @@ fn apply_tree(
     place: &dyn Fn(&[&str]) -> String,
 ) {
     let problem = match value {
-        Value::Object(table) if keys::is_table(path) => {
-            if let (["models", name], Trust::Trusted) = (path, trust) {
+        Value::Object(table) if keys::is_table(path) && (path != ["models"] || trust == Trust::Trusted) => {
+            if let ["models", name] = path {
                 settings.models.entry(name);
             }
             for (key, value) in table {

@@ -78,3 +78,7 @@ pub fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }
+
+pub fn flag(value: &Value) -> Outcome<bool> {
+    value.as_bool().ok_or_else(|| "must be true or false".to_owned())
+}

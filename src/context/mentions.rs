@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::blocking;
+use crate::permissions::Screen;
 use crate::protocol::Image;
 use crate::workspace::{FileError, Workspace};
 
@@ -14,7 +16,11 @@ pub enum Mentioned {
 }
 
 /// Each mentioned file's path, with its content or with why that is not included.
-pub async fn read(prompt: &str, workspace: &Arc<Workspace>) -> Vec<(PathBuf, Result<Mentioned, String>)> {
+pub async fn read(
+    prompt: &str,
+    workspace: &Arc<Workspace>,
+    screen: &Screen,
+) -> Vec<(PathBuf, Result<Mentioned, String>)> {
     let mut found: Vec<(PathBuf, Result<Mentioned, String>)> = Vec::new();
     for mention in parse(prompt).take(10 * MAX_MENTIONS) {
         let Ok(path) = workspace.resolve(mention).await else { continue };
@@ -24,6 +30,8 @@ pub async fn read(prompt: &str, workspace: &Arc<Workspace>) -> Vec<(PathBuf, Res
         } else if !workspace.is_in_view(&path) {
             // A prompt can come from a comment in a file, so it does not stand in for an approval.
             Err("is outside the project; read it with a tool if you need it".to_owned())
+        } else if let Some(reason) = withholding(&path, mention, workspace, screen).await {
+            Err(reason)
         } else {
             match content_of(&path, workspace).await {
                 // A decorator or someone's handle.
@@ -37,6 +45,17 @@ pub async fn read(prompt: &str, workspace: &Arc<Workspace>) -> Vec<(PathBuf, Res
         found.push((path, text));
     }
     found
+}
+
+/// `name` may be that of a symlink, which a rule can name as well as its target.
+async fn withholding(path: &Path, name: &str, workspace: &Workspace, screen: &Screen) -> Option<String> {
+    let (screen, paths) = (screen.clone(), [workspace.roots.first().join(name), path.to_owned()]);
+    blocking::run(move || match paths.iter().find_map(|path| screen.denial(path)) {
+        Some(rule) => Some(format!("is denied by the rule {rule}")),
+        None => (!screen.may_quote(&paths[1]))
+            .then(|| "needs the user's approval; read it with a tool if you need it".to_owned()),
+    })
+    .await
 }
 
 async fn content_of(path: &Path, workspace: &Workspace) -> Result<Mentioned, FileError> {

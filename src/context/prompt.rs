@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::mentions::{self, Mentioned};
+use crate::permissions::Screen;
 use crate::protocol::text::{fenced, shorten};
 use crate::protocol::{Content, Focus, Prompt};
 use crate::workspace::{Seen, Workspace};
@@ -12,11 +13,18 @@ const MAX_DIAGNOSTICS: usize = 20;
 const MAX_DIAGNOSTIC_CHARS: usize = 2_000;
 const MAX_EXCERPT_CHARS: usize = 25_000;
 
-pub async fn render(prompt: &Prompt, workspace: &Arc<Workspace>, seen: &Seen) -> Vec<Content> {
-    let mut sections: Vec<String> =
-        prompt.focus.iter().map(|focus| describe_focus(focus, workspace)).collect();
+pub async fn render(
+    prompt: &Prompt,
+    workspace: &Arc<Workspace>,
+    screen: &Screen,
+    seen: &Seen,
+) -> Vec<Content> {
+    // A key sends the cursor's line whether or not the user means to, so a denied file's stays out.
+    let is_denied = prompt.focus.as_ref().is_some_and(|focus| screen.denial(&focus.path).is_some());
+    let focus = prompt.focus.iter().filter(|_| !is_denied);
+    let mut sections: Vec<String> = focus.map(|focus| describe_focus(focus, workspace)).collect();
 
-    if !prompt.diagnostics.is_empty() {
+    if !prompt.diagnostics.is_empty() && !is_denied {
         let listed = prompt.diagnostics.iter().take(MAX_DIAGNOSTICS).map(|diagnostic| {
             let source = diagnostic.source.as_ref().map(|source| format!(" ({source})")).unwrap_or_default();
             format!(
@@ -40,7 +48,7 @@ pub async fn render(prompt: &Prompt, workspace: &Arc<Workspace>, seen: &Seen) ->
     }
 
     let mut images = Vec::new();
-    for (path, content) in mentions::read(&prompt.text, workspace).await {
+    for (path, content) in mentions::read(&prompt.text, workspace, screen).await {
         let name = workspace.name(&path);
         sections.push(match content {
             Ok(Mentioned::Text(text)) => {

@@ -8,9 +8,9 @@ use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines, Stdin};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::config::{Sources, Trust};
+use crate::config::Sources;
 use crate::protocol::text::printable;
-use crate::protocol::{Approval, ApprovalId, Command, Event, Outcome, Prompt, Verdict};
+use crate::protocol::{Approval, ApprovalId, CallStatus, Command, Event, Outcome, Prompt, Verdict};
 use crate::workspace::{Roots, Workspace};
 use crate::{agent, blocking};
 
@@ -21,11 +21,7 @@ const EXIT_CANCELLED: u8 = 130;
 pub async fn run(prompt: String, flags: Value, directory: PathBuf) -> std::io::Result<ExitCode> {
     let mut interrupts = signal(SignalKind::interrupt())?;
     let roots = blocking::run(|| Roots::new(Vec::new(), directory)).await;
-    let sources = Sources {
-        project: roots.first(),
-        project_trust: Trust::Untrusted,
-        overrides: ("the command line", flags),
-    };
+    let sources = Sources { project: roots.first(), overrides: ("the command line", flags) };
     let mut engine = agent::start(sources, Workspace::new(roots, None));
     let mut terminal = Terminal {
         input: std::io::stdin().is_terminal().then(|| BufReader::new(tokio::io::stdin()).lines()),
@@ -42,7 +38,11 @@ pub async fn run(prompt: String, flags: Value, directory: PathBuf) -> std::io::R
             _ = interrupts.recv() => Some(Command::Cancel),
             answer = terminal.next_answer() => Some(answer),
             event = engine.events.recv() => match event.ok_or_else(|| std::io::Error::other("the engine stopped"))? {
-                Event::RunEnded(outcome) => return finish(outcome).await,
+                Event::RunEnded(outcome) => {
+                    let code = finish(outcome).await;
+                    agent::close(&engine.commands).await;
+                    return code;
+                }
                 event => terminal.show(event).await,
             },
         };
@@ -61,10 +61,12 @@ impl Terminal {
     async fn show(&mut self, event: Event) -> Option<Command> {
         let was_asking = self.asking.first().map(|approval| approval.id);
         match event {
+            Event::CallEnded { title, status: CallStatus::Rejected } if self.input.is_none() => {
+                log(&format!("- {title}: denied, as nobody is here to approve it; see --mode\n")).await;
+            }
             Event::CallEnded { title, status } => log(&format!("- {}\n", status.describe(&title))).await,
             Event::Notice(_, text) | Event::Retrying(text) => log(&format!("emend: {text}\n")).await,
             Event::ApprovalRequested(approval) if self.input.is_none() => {
-                log("emend: denied, as nobody is here to approve it; see --mode\n").await;
                 return Some(Command::Answer(approval.id, Verdict::Unattended));
             }
             Event::ApprovalRequested(approval) => self.asking.push(approval),
@@ -74,7 +76,9 @@ impl Terminal {
         if let Some(Approval { question, .. }) =
             self.asking.first().filter(|approval| Some(approval.id) != was_asking)
         {
-            log(&format!("\n{}\nAllow? [y]es, [a]lways, [N]o: ", question.full_text())).await;
+            let always = question.footnote.as_ref().map(|note| format!("({note})\n"));
+            let keys = if always.is_some() { "[y]es, [a]lways, [N]o" } else { "[y]es, [N]o" };
+            log(&format!("\n{}\n{}Allow? {keys}: ", question.full_text(), always.unwrap_or_default())).await;
         }
         None
     }

@@ -15,6 +15,7 @@ mod uris;
 mod view;
 
 use std::process::ExitCode;
+use std::sync::{Arc, OnceLock};
 
 use tower_lsp::LspService;
 
@@ -22,8 +23,13 @@ use self::server::Server;
 
 /// Serves one editor on stdio, until it says `exit` or goes away.
 pub async fn serve() -> ExitCode {
-    let (service, socket) = LspService::build(Server::new)
+    let session = Arc::new(OnceLock::new());
+    let (service, socket) = LspService::build(|client| Server::new(client, Arc::clone(&session)))
         .custom_method("window/workDoneProgress/cancel", Server::cancel_progress)
         .finish();
-    transport::serve(service, socket, tokio::io::stdin(), tokio::io::stdout()).await
+    let code = transport::serve(service, socket, tokio::io::stdin(), tokio::io::stdout()).await;
+    if let Some(session) = session.get() {
+        session.close().await;
+    }
+    code
 }

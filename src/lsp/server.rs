@@ -14,12 +14,12 @@ use crate::{blocking, protocol};
 
 pub struct Server {
     peer: Peer,
-    session: OnceLock<Arc<Session>>,
+    session: Arc<OnceLock<Arc<Session>>>,
 }
 
 impl Server {
-    pub fn new(client: Client) -> Self {
-        Self { peer: Peer::new(client), session: OnceLock::new() }
+    pub fn new(client: Client, session: Arc<OnceLock<Arc<Session>>>) -> Self {
+        Self { peer: Peer::new(client), session }
     }
 
     fn session(&self) -> &Session {
@@ -73,9 +73,7 @@ impl LanguageServer for Server {
     }
 
     async fn shutdown(&self) -> Result<()> {
-        if self.session().board.borrow().run.is_some() {
-            self.session().command(protocol::Command::Cancel);
-        }
+        self.session().command(protocol::Command::Close);
         Ok(())
     }
 

@@ -11,7 +11,7 @@ use super::features::Features;
 use super::peer::Peer;
 use super::uris;
 use super::view::{self, Board, Chat, Errand, ViewFiles};
-use crate::config::{Sources, Trust};
+use crate::config::Sources;
 use crate::protocol::{ApprovalId, Command, Level, Verdict};
 use crate::workspace::{Roots, Workspace};
 use crate::{agent, blocking};
@@ -46,7 +46,7 @@ impl Session {
         })
         .await;
         let overrides = ("initializationOptions", params.initialization_options.unwrap_or_default());
-        let sources = Sources { project: roots.first(), project_trust: Trust::Untrusted, overrides };
+        let sources = Sources { project: roots.first(), overrides };
         let workspace = Workspace::new(roots, Some(Box::new(LspEditor { peer: peer.clone(), features })));
 
         let agent::Handle { commands, events, settings } = agent::start(sources, workspace.clone());
@@ -65,6 +65,10 @@ impl Session {
             self.say(Level::Error, "Too many commands at once: the last one was dropped");
         }
         taken
+    }
+
+    pub async fn close(&self) {
+        agent::close(&self.engine).await;
     }
 
     /// Returns whether the approval was still pending.

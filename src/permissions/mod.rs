@@ -1,118 +1,247 @@
-//! The one gate that every invocation passes between being described and being run.
+//! The gate that every invocation passes between being described and being run: the tool's default,
+//! the user's rules, and the mode. `agent/gatekeeper` adds the classifier, hooks and a person.
 
+mod classifier;
+mod findings;
+mod policy;
+mod rules;
+mod sensitive;
 mod shell;
+mod store;
+#[cfg(test)]
+mod tests;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use serde_json::Value;
 
+pub use classifier::{Block, Classifier};
 pub use shell::is_read_only;
+pub use store::{Grants, load_settings};
 
-use crate::config;
+use self::findings::{Examiner, Findings};
+use self::policy::{Policy, Ruling};
+use self::sensitive::Sensitive;
+use self::shell::{Descent, Use};
+use crate::config::{Permissions, Rule};
 use crate::protocol::{Action, Effect, Mode};
-use crate::workspace::{Workspace, real_path};
+use crate::workspace::Workspace;
 
-/// Writing to these can run code or loosen the gate itself.
-const PROTECTED_NAMES: &[&str] =
-    &[".git", ".emend", ".qwen", ".helix", ".vscode", ".nvim.lua", ".nvimrc", ".exrc"];
+/// More than this cannot be shown in one line, and what is stored must be shown.
+const MAX_SUGGESTED_RULES: usize = 4;
+const MAX_RULE_CHARS: usize = 200;
+const MAX_HIDDEN_FILES: usize = 500;
 
 #[derive(Debug, PartialEq)]
 pub enum Decision {
     Allow,
-    /// With what `Always allow` would grant.
-    Ask(Grant),
-    /// Only a person may allow it, and only this once.
-    Confirm,
+    /// With a reason for the model.
+    Deny(String),
+    /// A person or a hook must allow it.
+    Ask(Concern),
+    /// In `auto`: the classifier may allow it.
+    Classify(Concern),
+    /// In `auto`: this part of it is on the fixed list.
+    Destructive(String, Concern),
 }
 
-/// A standing permission, kept until the server exits.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Grant {
-    ProjectEdits,
-    EditsOf(Vec<PathBuf>),
-    ReadsOf(Vec<PathBuf>),
-    Command { command: String, directory: PathBuf },
+#[derive(Debug, Default, PartialEq)]
+pub struct Concern {
+    pub reasons: Vec<String>,
+    /// What `Always allow` would store. Empty if it is not on offer.
+    pub rules: Vec<String>,
+    /// Whether no hook may answer in a person's place.
+    pub needs_person: bool,
 }
 
 pub struct Gate {
-    workspace: Arc<Workspace>,
-    mode: Mutex<Mode>,
-    grants: Mutex<Vec<Grant>>,
-    /// Where protected files really are, since dotfiles are often symlinks into a project.
-    protected: Mutex<Vec<PathBuf>>,
+    modes: Mutex<Modes>,
+    policy: Mutex<Arc<Policy>>,
 }
 
-impl Grant {
-    /// Completes "Always allow …".
-    pub fn scope(&self) -> &'static str {
-        match self {
-            Self::ProjectEdits => "edits in this project",
-            Self::EditsOf(_) => "edits of this file",
-            Self::ReadsOf(_) => "reading this path",
-            Self::Command { .. } => "this exact command",
-        }
-    }
+#[derive(Default)]
+struct Modes {
+    configured: Mode,
+    /// The user's choice, which outlasts changes to the settings.
+    chosen: Option<Mode>,
+    before_plan: Mode,
 }
 
 impl Gate {
     pub fn new(workspace: Arc<Workspace>) -> Self {
-        Self { workspace, mode: Mutex::default(), grants: Mutex::default(), protected: Mutex::default() }
-    }
-
-    pub fn mode(&self) -> Mode {
-        *self.mode.lock()
-    }
-
-    pub fn set_mode(&self, mode: Mode) {
-        *self.mode.lock() = mode;
-    }
-
-    pub fn grant(&self, grant: Grant) {
-        self.grants.lock().push(grant);
+        let policy = Policy::new(workspace, Permissions::default(), Sensitive::default());
+        Self { modes: Mutex::default(), policy: Mutex::new(Arc::new(policy)) }
     }
 
     /// Blocks.
-    pub fn locate_protected_files(&self) {
-        let roots = self.workspace.roots.all().into_iter().chain(config::home_folder());
-        let names = PROTECTED_NAMES.iter().chain(&[".emend/config.toml", ".qwen/settings.json"]);
-        let in_roots = roots.flat_map(|root| names.clone().map(move |name| root.join(name)));
-        let own = config::config_folder().into_iter().flat_map(|folder| [folder.join("config.toml"), folder]);
-        let links = in_roots.filter(|path| path.ancestors().take(2).any(Path::is_symlink));
-        *self.protected.lock() = links.chain(own).filter_map(|path| real_path(&path).ok()).collect();
+    pub fn configure(&self, mode: Mode, permissions: Permissions) {
+        let workspace = self.policy().workspace.clone();
+        let sensitive = Sensitive::locate(&workspace.roots.all());
+        *self.policy.lock() = Arc::new(Policy::new(workspace, permissions, sensitive));
+        self.modes.lock().configured = mode;
     }
 
-    pub fn decide(&self, action: &Action) -> Decision {
-        let edits_of = |paths: &[&PathBuf]| match paths.iter().all(|path| self.is_ordinary(path)) {
-            true => Grant::ProjectEdits,
-            false => Grant::EditsOf(paths.iter().map(|&path| path.clone()).collect()),
-        };
-        let needed = match &action.effect {
-            _ if action.doubt.is_some() => return Decision::Confirm,
-            Effect::Read { paths } if paths.iter().all(|path| self.workspace.is_in_view(path)) => {
-                return Decision::Allow;
-            }
-            Effect::Read { paths } => Grant::ReadsOf(paths.clone()),
-            Effect::Edit { at, .. } => edits_of(&[&at.path]),
-            Effect::Move { from, to } => edits_of(&[from, to]),
-            Effect::Command { command, directory } => {
-                Grant::Command { command: command.clone(), directory: directory.clone() }
-            }
-        };
-        let by_mode = match self.mode() {
-            Mode::Default => false,
-            Mode::AutoEdit => needed == Grant::ProjectEdits,
-            Mode::Yolo => true,
-        };
-        if by_mode || self.grants.lock().contains(&needed) { Decision::Allow } else { Decision::Ask(needed) }
+    /// Applies the rules at once, and stores them for the project. Blocks.
+    pub fn always_allow(&self, rules: &[String]) -> std::io::Result<()> {
+        let (policy, mode) = (self.policy(), self.modes.lock().configured);
+        let mut permissions = policy.settings.clone();
+        permissions.allow.extend(rules.iter().flat_map(|text| Rule::parse(text)));
+        self.configure(mode, permissions);
+        Grants::of(&policy.workspace.roots.first()).allow(rules)
     }
 
-    fn is_ordinary(&self, path: &Path) -> bool {
-        let below_root = self.workspace.roots.inside(path).unwrap_or(path);
-        let protected =
-            below_root.iter().any(|part| PROTECTED_NAMES.iter().any(|name| part.eq_ignore_ascii_case(name)));
-        self.workspace.contains(path)
-            && !protected
-            && !self.protected.lock().iter().any(|real| path.starts_with(real))
+    pub fn mode(&self) -> Mode {
+        let modes = self.modes.lock();
+        modes.chosen.unwrap_or(modes.configured)
+    }
+
+    pub fn choose_mode(&self, mode: Mode) {
+        let (before, mut modes) = (self.mode(), self.modes.lock());
+        if before != Mode::Plan {
+            modes.before_plan = before;
+        }
+        modes.chosen = Some(mode);
+    }
+
+    /// Where an approved plan leads.
+    pub fn mode_after_plan(&self) -> Mode {
+        self.modes.lock().before_plan
+    }
+
+    pub fn guidance(&self) -> Value {
+        self.policy().settings.guidance.clone()
+    }
+
+    /// Whether the model is offered the tool at all.
+    pub fn offers(&self, tool: &str) -> bool {
+        self.policy().deny.for_tool(tool).is_none()
+    }
+
+    /// Blocks.
+    pub fn decide(&self, tool: &str, arguments: &Value, action: &Action) -> Decision {
+        let (policy, mode) = (self.policy(), self.mode());
+        let examiner = Examiner { policy: &policy, tool, mode, found: Findings::default() };
+        let found = examiner.examine(&action.effect, arguments);
+        let is_plan = matches!(action.effect, Effect::Plan(_));
+        match found.denial {
+            Some(reason) => return Decision::Deny(reason),
+            None if mode == Mode::Plan && found.writes => {
+                let reason = "plan mode allows only reading. Finish the plan, and call exit_plan_mode";
+                return Decision::Deny(reason.to_owned());
+            }
+            None if is_plan && mode != Mode::Plan => {
+                return Decision::Deny("this is not plan mode, so go ahead".to_owned());
+            }
+            None => {}
+        }
+        let needs_person = action.doubt.is_some() || is_plan || policy.settings.is_in_doubt;
+        let is_insisted = needs_person || !found.insisted.is_empty();
+        let fits = found.rules.len() <= MAX_SUGGESTED_RULES
+            && found.rules.iter().all(|rule| rule.len() <= MAX_RULE_CHARS);
+        let mut reasons: Vec<String> = Vec::new();
+        for reason in [&found.insisted, &found.sensitive, &found.unsettled].into_iter().flatten() {
+            if !reason.is_empty() && !reasons.contains(reason) && reasons.len() < MAX_SUGGESTED_RULES {
+                reasons.push(reason.clone());
+            }
+        }
+        let rules = if is_insisted || found.defies_rules || !fits { Vec::new() } else { found.rules };
+        let concern = Concern { reasons, rules, needs_person };
+        match (mode, found.destructive) {
+            _ if is_insisted => Decision::Ask(concern),
+            (Mode::Yolo, _) => Decision::Allow,
+            _ if !found.sensitive.is_empty() => Decision::Ask(concern),
+            (Mode::Auto, Some(part)) => Decision::Destructive(part, concern),
+            (Mode::Auto, None) if !found.unsettled.is_empty() => Decision::Classify(concern),
+            _ if !found.unsettled.is_empty() || (found.edits && mode < Mode::AutoEdit) => {
+                Decision::Ask(concern)
+            }
+            _ => Decision::Allow,
+        }
+    }
+
+    /// For what shows files' text or names without asking about each.
+    pub fn screen(&self) -> Screen {
+        Screen { policy: self.policy(), mode: self.mode() }
+    }
+
+    /// What a sandbox keeps from being written, and what it hides. Blocks.
+    pub fn guarded_places(&self) -> (Vec<PathBuf>, Vec<PathBuf>) {
+        let policy = self.policy();
+        let denied = |tool: &str, usage: Use| -> Vec<PathBuf> {
+            let mut places: Vec<PathBuf> =
+                policy.deny.whole_places(tool).filter_map(|place| place.canonicalize().ok()).collect();
+            let roots = policy.workspace.roots.all().into_iter().filter(|_| policy.deny.concern(tool));
+            let files = roots.flat_map(|root| policy.files_below(&root, &Descent::default()).flatten());
+            let is_denied = |file: &PathBuf| {
+                policy.deny.for_path(tool, usage, file).next().is_some() && !file.is_symlink()
+            };
+            let rest: Vec<PathBuf> = files
+                .filter(|file| is_denied(file) && !places.iter().any(|place| file.starts_with(place)))
+                .take(MAX_HIDDEN_FILES)
+                .collect();
+            places.extend(rest);
+            places
+        };
+        (
+            [policy.sensitive.protected_in_project(), denied("write_file", Use::Write)].concat(),
+            [policy.sensitive.credentials.clone(), denied("read_file", Use::Read)].concat(),
+        )
+    }
+
+    fn policy(&self) -> Arc<Policy> {
+        self.policy.lock().clone()
+    }
+}
+
+#[derive(Clone)]
+pub struct Screen {
+    policy: Arc<Policy>,
+    mode: Mode,
+}
+
+impl Screen {
+    /// The rule that keeps the file's text from the model, if one does.
+    pub fn denial(&self, path: &Path) -> Option<String> {
+        self.policy.deny.for_path("read_file", Use::Read, path).next().map(|found| found.rule.text.clone())
+    }
+
+    /// Whether the tool could read the file with nobody asked, wherever it is. Blocks.
+    pub fn is_open_to(&self, tool: &str, path: &Path) -> bool {
+        match self.policy.ruling(tool, Use::Read, path) {
+            Ruling::Denied(_) | Ruling::Asked(_) => false,
+            Ruling::Sensitive(_) => self.mode == Mode::Yolo,
+            _ => true,
+        }
+    }
+
+    /// Whether a search may show the file's text. One that was asked about covers all but denied files. Blocks.
+    pub fn text_filter(
+        &self,
+        tool: &'static str,
+        starts: &[PathBuf],
+    ) -> impl Fn(&Path) -> bool + Sync + use<> {
+        let (screen, asked): (_, Vec<PathBuf>) =
+            (self.clone(), starts.iter().filter(|start| !self.is_open_to(tool, start)).cloned().collect());
+        move |path| {
+            let is_denied = || screen.policy.deny.for_path(tool, Use::Read, path).next().is_some();
+            if asked.iter().any(|start| path.starts_with(start)) {
+                !is_denied()
+            } else {
+                screen.is_open_to(tool, path)
+            }
+        }
+    }
+
+    pub fn shows_name(&self, tool: &str, path: &Path) -> bool {
+        self.policy.deny.for_path(tool, Use::List, path).next().is_none()
+    }
+
+    /// Whether the file may be quoted although no read of it has passed the gate. Blocks.
+    pub fn may_quote(&self, path: &Path) -> bool {
+        self.policy.workspace.is_in_view(path)
+            && self.is_open_to("read_file", path)
+            && !self.policy.settings.is_in_doubt
     }
 }

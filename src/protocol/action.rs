@@ -21,10 +21,24 @@ impl Action {
 
 #[derive(Clone, Debug)]
 pub enum Effect {
-    Read { paths: Vec<PathBuf> },
-    Edit { at: Location, diff: String, hunks: Vec<Hunk> },
-    Move { from: PathBuf, to: PathBuf },
-    Command { command: String, directory: PathBuf },
+    Read {
+        paths: Vec<PathBuf>,
+    },
+    Edit {
+        at: Location,
+        diff: String,
+        hunks: Vec<Hunk>,
+    },
+    Move {
+        from: PathBuf,
+        to: PathBuf,
+    },
+    Command {
+        command: String,
+        directory: PathBuf,
+    },
+    /// Leaving plan mode, to do what this text says.
+    Plan(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -57,6 +71,8 @@ pub struct Question {
     pub title: String,
     /// The whole diff or command. Empty if the title says it all.
     pub detail: String,
+    /// What `Always allow` would store, for wherever its choice has no room to say.
+    pub footnote: Option<String>,
     /// Where the edit would land.
     pub at: Option<Location>,
     pub choices: Vec<Choice>,
@@ -88,6 +104,10 @@ pub struct Choice {
 pub enum Verdict {
     Allow,
     AllowAlways,
+    /// Allows a command, and says which text it is to see.
+    Run {
+        on_unsaved_text: bool,
+    },
     Reject {
         reason: Option<String>,
     },

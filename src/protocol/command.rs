@@ -11,13 +11,15 @@ pub enum Command {
     Answer(ApprovalId, Verdict),
     Cancel,
     NewConversation,
-    /// With no mode, switch between `default` and `auto-edit`.
+    /// With no mode, switch to the next.
     SetMode(Option<Mode>),
     /// With no name, switch to the next model that the settings name.
     SetModel(Option<String>),
     ReportStatus,
     Undo,
     ShowChanges,
+    /// Stop, once the last hooks have had a moment.
+    Close,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -9,6 +9,7 @@ mod event;
 mod message;
 mod mode;
 pub mod text;
+pub mod tool_names;
 
 pub use action::{Action, Approval, ApprovalId, Choice, Effect, Hunk, Location, Question, Verdict};
 pub use command::{Command, Diagnostic, Focus, Prompt};

@@ -6,20 +6,33 @@ use std::str::FromStr;
 /// Ordered from the most careful to the least.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mode {
+    Plan,
     #[default]
     Default,
     AutoEdit,
+    Auto,
     Yolo,
 }
 
 impl Mode {
-    const ALL: [Self; 3] = [Self::Default, Self::AutoEdit, Self::Yolo];
+    const ALL: [Self; 5] = [Self::Plan, Self::Default, Self::AutoEdit, Self::Auto, Self::Yolo];
 
     fn name(self) -> &'static str {
         match self {
             Self::Default => "default",
             Self::AutoEdit => "auto-edit",
+            Self::Plan => "plan",
+            Self::Auto => "auto",
             Self::Yolo => "yolo",
+        }
+    }
+
+    /// A key that is pressed again and again must not lead to a mode that runs commands unasked.
+    pub fn next(self) -> Self {
+        match self {
+            Self::Default => Self::AutoEdit,
+            Self::AutoEdit => Self::Plan,
+            Self::Plan | Self::Auto | Self::Yolo => Self::Default,
         }
     }
 
@@ -27,7 +40,9 @@ impl Mode {
         match self {
             Self::Default => "edits and commands ask first",
             Self::AutoEdit => "edits apply at once, commands ask",
-            Self::Yolo => "nothing asks",
+            Self::Plan => "it only reads, and proposes a plan",
+            Self::Auto => "edits apply at once, a model judges commands",
+            Self::Yolo => "only your rules stop it",
         }
     }
 }

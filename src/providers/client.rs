@@ -24,16 +24,21 @@ impl Provider for Client {
         if !request.messages.iter().flat_map(content_of).any(|piece| piece.image().is_some()) {
             return self.send(request).await;
         }
-        let mut notice = None;
+        let mut cause = None;
         if !self.refuses_images.load(Ordering::Relaxed) {
             match self.send(request).await {
                 Err(ProviderError::Refused { detail, .. } | ProviderError::NotFound { detail, .. }) => {
-                    notice =
-                        Some(format!("{} gets no images from now on: {detail}", self.endpoint.model.name));
+                    cause = Some(detail)
+                }
+                // Ollama gives a server error.
+                Err(ProviderError::Busy { status: Some(500), detail, .. }) if detail.contains("image") => {
+                    cause = Some(detail)
                 }
                 outcome => return outcome,
             }
         }
+        let notice =
+            cause.map(|cause| format!("{} gets no images from now on: {cause}", self.endpoint.model.name));
         let messages: Vec<Message> = request.messages.iter().map(without_images).collect();
         let reply = self.send(Request { messages: &messages, ..request }).await?;
         self.refuses_images.store(true, Ordering::Relaxed);

@@ -15,12 +15,14 @@ mod text;
 mod window;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::stream::BoxStream;
 
-pub use credentials::{DeviceLogin, TokenFile};
+pub use credentials::{DeviceLogin, token_file};
 pub use errors::ProviderError;
+pub use http::{body_of, root_cause};
 pub use replay::Replay;
 pub use window::served_window;
 
@@ -57,6 +59,22 @@ pub type Reply = BoxStream<'static, Result<Delta, ProviderError>>;
 pub trait Provider: Send + Sync {
     /// One attempt. Trying again is the caller's choice.
     async fn stream(&self, request: Request<'_>) -> Result<Reply, ProviderError>;
+}
+
+/// One short question, outside the conversation.
+pub struct SideJob<'a> {
+    /// With none, the fast model.
+    pub model: Option<&'a str>,
+    pub system: &'a str,
+    pub prompt: &'a str,
+    pub max_tokens: u64,
+    pub time: Duration,
+}
+
+#[async_trait]
+pub trait Consultant: Send + Sync {
+    /// The answer's text. It is not tried again, and an error is a line for the user.
+    async fn consult(&self, job: SideJob<'_>) -> Result<String, String>;
 }
 
 /// Sends nothing yet. Blocks, because it may load TLS roots.

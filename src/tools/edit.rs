@@ -87,7 +87,7 @@ impl Tool for Edit {
 fn explain(refusal: &Refusal, path: &Path, text: &str, context: &ToolContext) -> ToolError {
     let (name, knowledge) = (context.workspace.name(path), context.seen.knowledge_of(path, text));
     // A refusal quotes the file, and nothing has passed the gate yet.
-    if knowledge == Knowledge::Unread && !context.workspace.is_in_view(path) {
+    if knowledge == Knowledge::Unread && !context.gate.screen().may_quote(path) {
         return context.error_in(path, "was not edited: read it first");
     }
     let mut message = format!("{name} was not edited: {refusal}");

@@ -35,6 +35,11 @@ pub enum Kind {
 
 /// `None` if there is no such file yet.
 pub async fn current_text(path: &Path, context: &ToolContext) -> Result<Option<Arc<str>>, ToolError> {
+    // Even whether a passage matches tells something of the text.
+    let (screen, file) = (context.gate.screen(), path.to_owned());
+    if let Some(rule) = blocking::run(move || screen.denial(&file)).await {
+        return Err(ToolError(format!("Denied: the rule {rule} covers {}.", context.workspace.name(path))));
+    }
     match context.workspace.read_to_edit(path).await {
         Ok(text) => Ok(Some(text)),
         Err(FileError::Missing) => Ok(None),
@@ -79,7 +84,10 @@ impl FileChange {
     async fn conflict(&self, context: &ToolContext) -> ToolError {
         let mut message =
             format!("The edit was withdrawn: those lines of {} changed in the meantime.", self.name);
-        if let Ok(text) = context.workspace.read(&self.path).await {
+        let (screen, path) = (context.gate.screen(), self.path.clone());
+        if let (true, Ok(text)) =
+            (blocking::run(move || screen.may_quote(&path)).await, context.workspace.read(&self.path).await)
+        {
             let first = self.patch.first_line().min(text.lines().count()).saturating_sub(NEARBY_LINES);
             let (nearby, _) = fit_lines(text.split_inclusive('\n').skip(first).take(2 * NEARBY_LINES));
             message += &format!(

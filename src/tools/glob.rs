@@ -101,10 +101,15 @@ impl Invocation for Find {
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let context = context.clone();
         blocking::run(move || {
+            let screen = context.gate.screen();
             let found = self.walk.collect(
                 MAX_COUNTED,
                 || context.cancel.is_cancelled(),
-                |entry| !entry.is_folder && self.matcher.is_match(self.walk.relative(&entry.path)),
+                |entry| {
+                    !entry.is_folder
+                        && self.matcher.is_match(self.walk.relative(&entry.path))
+                        && screen.shows_name("glob", &entry.path)
+                },
             );
             let found = found.map_err(|error: FileError| context.error_in(&self.walk.starts()[0], error))?;
             let (names, shown) = fit_lines(

@@ -148,15 +148,19 @@ impl Invocation for Search {
 impl Search {
     fn gather(&self, context: &ToolContext) -> Result<Vec<Hit>, ToolError> {
         let all = Mutex::new(Vec::new());
+        let may_show = context.gate.screen().text_filter("grep_search", self.walk.starts());
         let walked = self.walk.run(|| {
             let mut searcher = SearcherBuilder::new()
                 .binary_detection(BinaryDetection::quit(0))
                 .heap_limit(Some(MAX_LINE_BYTES))
                 .build();
-            let (all, matcher) = (&all, self.matcher.clone());
+            let (all, may_show, matcher) = (&all, &may_show, self.matcher.clone());
             move |entry: Entry| {
                 let hits =
                     if self.wants(&entry) { search(&mut searcher, &matcher, &entry) } else { Vec::new() };
+                if hits.is_empty() || !may_show(&entry.path) {
+                    return all.lock().len() < MAX_GATHERED && !context.cancel.is_cancelled();
+                }
                 let mut all = all.lock();
                 all.extend(hits);
                 all.len() < MAX_GATHERED && !context.cancel.is_cancelled()

@@ -82,9 +82,14 @@ impl Invocation for List {
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let context = context.clone();
         blocking::run(move || {
+            let screen = context.gate.screen();
             let entries = self
                 .walk
-                .collect(MAX_ENTRIES, || context.cancel.is_cancelled(), |_| true)
+                .collect(
+                    MAX_ENTRIES,
+                    || context.cancel.is_cancelled(),
+                    |entry| screen.shows_name("list_directory", &entry.path),
+                )
                 .map_err(|error| context.error_in(&self.folder, error))?;
             if entries.iter().any(|entry| entry.path == self.folder) {
                 return Err(context.error_in(&self.folder, "is a file. Use read_file"));

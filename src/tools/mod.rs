@@ -1,7 +1,9 @@
 //! What the model can do. A tool validates arguments into an invocation, which describes itself
 //! to the gate and only then executes. Files are reached through `workspace` alone.
 
+mod alterations;
 mod edit;
+mod exit_plan_mode;
 mod file_change;
 mod glob;
 mod grep_search;
@@ -21,7 +23,12 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
+pub use alterations::propose as propose_alteration;
+
+use crate::config::SandboxSettings;
+use crate::permissions::Gate;
 use crate::protocol::{Action, Image, ToolSpec};
+use crate::sandbox::Overlay;
 use crate::workspace::{Seen, Workspace};
 
 pub const MAX_RESULT_CHARS: usize = 25_000;
@@ -46,7 +53,7 @@ pub trait Tool: Send + Sync {
 }
 
 #[async_trait]
-pub trait Invocation: Send {
+pub trait Invocation: Send + Sync {
     fn action(&self) -> Action;
 
     /// Polled while a person decides. Finishes if what was described can no longer be done.
@@ -67,7 +74,13 @@ pub trait Invocation: Send {
 #[derive(Clone)]
 pub struct ToolContext {
     pub workspace: Arc<Workspace>,
+    pub gate: Arc<Gate>,
     pub seen: Arc<Seen>,
+    pub sandbox: SandboxSettings,
+    /// Whether commands run on unsaved text unless the user says otherwise.
+    pub prefers_unsaved_text: bool,
+    /// Set for a command that does.
+    pub overlay: Option<Arc<Overlay>>,
     /// Names of the variables that a child process must not inherit.
     pub secret_variables: Vec<String>,
     pub cancel: CancellationToken,
@@ -106,6 +119,7 @@ impl Toolbox {
             Box::new(glob::Glob),
             Box::new(list_directory::ListDirectory),
             Box::new(shell::RunShellCommand),
+            Box::new(exit_plan_mode::ExitPlanMode),
         ])
     }
 

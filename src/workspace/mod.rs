@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 pub use apply::{ApplyError, Landing};
 pub use buffers::{Buffer, BufferKind, BufferView, Buffers};
-pub use disk::FileError;
+pub use disk::{FileError, read as read_text};
 pub use editor::{EditAnswer, Editor};
 pub use roots::{Roots, real_path};
 pub use seen::{Knowledge, Seen};

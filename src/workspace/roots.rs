@@ -89,7 +89,7 @@ impl Roots {
     }
 
     /// What `name` could mean under each root, with no symlink resolved.
-    pub(super) fn spellings(&self, name: &str) -> impl Iterator<Item = PathBuf> {
+    pub fn spellings(&self, name: &str) -> impl Iterator<Item = PathBuf> {
         let in_home = name.strip_prefix("~/").and_then(|rest| Some(config::home_folder()?.join(rest)));
         let path = in_home.unwrap_or_else(|| name.into());
         self.all().into_iter().map(move |root| root.join(&path))

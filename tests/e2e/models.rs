@@ -146,22 +146,6 @@ fn qwens_closed_login_is_explained_unless_another_model_is_set() {
 }
 
 #[test]
-fn a_project_cannot_describe_a_model_or_run_a_key_command() {
-    let project = Project::new(Vec::new())
-        .with(
-            ".emend/config.toml",
-            "model.keyCommand = 'touch ran'\nmodels.scripted.keyCommand = 'touch ran'",
-        )
-        .with(
-            ".qwen/settings.json",
-            r#"{"modelProviders": {"anthropic": [{"id": "scripted"}]}, "proxy": "http://127.0.0.1:1"}"#,
-        );
-    let ran = project.run(&[]);
-    assert_eq!((&*ran.stdout, ran.stderr.matches("ignored in a project's file").count()), ("Done.\n", 4));
-    assert!(!project.has("../ran"));
-}
-
-#[test]
 fn a_mistake_in_a_named_model_never_sends_it_elsewhere() {
     for table in ["provider = 'antropic'", "url = 'http://127.0.0.1:1'", "baseUrl = 'localhost:1'"] {
         let project = Project::new(Vec::new()).with(CONFIG, format!("[models.\"a.b\"]\n{table}"));
@@ -170,4 +154,41 @@ fn a_mistake_in_a_named_model_never_sends_it_elsewhere() {
         assert_has(&ran.stderr, "address is unknown");
         assert_eq!(project.model.request_count(), 0);
     }
+}
+
+#[test]
+fn credentials_stay_with_the_address_that_they_were_given_for() {
+    let secret = "keyCommand = 'echo private', headers.X-Key = 'private'";
+    let project = Project::new(Vec::new())
+        .with(CONFIG, format!("model = {{ baseUrl = 'http://127.0.0.1:1', {secret} }}"));
+    assert_eq!(project.run(&[]).code, Some(0));
+    assert_lacks(project.model.headers(), "private");
+    project.write(CONFIG, format!("models.named = {{ provider = 'openai', {secret} }}"));
+    assert_eq!(
+        switch(&mut Editor::start(&project, Profile::Helix, json!({})), json!(["named"])),
+        "Model named at api.openai.com"
+    );
+}
+
+#[test]
+fn a_key_that_qwens_settings_take_from_a_variable_is_kept_from_commands() {
+    let project = unset(Project::new(vec![shell("env")])).with_variable("MINE", "private");
+    let auth = json!({ "selectedType": "openai", "baseUrl": project.model.url, "apiKey": "$MINE" });
+    project.write(QWEN, json!({ "security": { "auth": auth }, "model": { "name": "m" } }).to_string());
+    assert_lacks(&project.results()[0], "private");
+    assert_has(project.model.headers(), "bearer private");
+}
+
+#[test]
+fn tuning_is_for_the_model_that_it_stands_beside() {
+    let project = Project::new(Vec::new()).with_config(
+        "[model]\nname = 'a'\nextraBody.seed = 1\n[models]\na.baseUrl = '{url}'\nb.baseUrl = '{url}'",
+    );
+    for (flags, seed) in [(&[][..], json!(1)), (&["--model", "b"], Value::Null)] {
+        project.run(flags);
+        assert_eq!(project.model.requests().pop().unwrap()["seed"], seed);
+    }
+    assert_has(project.run(&["--model", "bb"]).stderr, "There is no model `bb`; the nearest is `b`");
+    project.write(CONFIG, "[models.qwen2.5]");
+    assert_has(project.run(&[]).stderr, "put a name that has a dot in quotes");
 }

@@ -163,6 +163,9 @@ fn a_call_in_text_passes_the_gate_and_one_in_a_fence_is_none() {
 fn a_call_that_groq_refuses_goes_back_to_the_model_and_does_not_run() {
     let written = json!({ "name": "run_shell_command", "arguments": { "command": "touch ran" } }).to_string();
     let error = json!({ "error": { "code": "tool_use_failed", "message": "bad arguments", "failed_generation": written } });
-    let project = Project::new(vec![Reply::default().and_event(error)]);
-    assert_eq!((project.results(), project.has("ran")), (vec!["Not run: bad arguments.".to_owned()], false));
+    let project = Project::new(vec![Reply::default().and_event(error.clone()), Reply::json(400, error)]);
+    assert_eq!(
+        (project.results(), project.has("ran")),
+        (vec!["Not run: bad arguments.".to_owned(); 2], false)
+    );
 }

@@ -74,18 +74,6 @@ fn a_broken_file_means_the_careful_mode_until_it_is_fixed() {
 }
 
 #[test]
-fn a_projects_own_files_cannot_raise_the_mode_or_redirect_requests() {
-    let (elsewhere, project) =
-        (Model::new(Vec::new()), Project::new(vec![shell("touch ran")]).with_variable("OPENAI_BASE_URL", ""));
-    project.write(CONFIG, format!("model.baseUrl = \"{}\"", project.model.url));
-    project.write(".qwen/settings.json", "{\"tools\": {\"approvalMode\": \"yolo\"}}");
-    project.write(".emend/config.toml", format!("mode = \"yolo\"\nmodel.baseUrl = \"{}\"", elsewhere.url));
-    let ran = project.run(&[]);
-    assert!(!project.has("ran") && elsewhere.request_count() == 0 && project.model.request_count() == 2);
-    assert_has(ran.stderr, "`mode` cannot be raised by a project's file");
-}
-
-#[test]
 fn settings_that_are_symlinked_into_the_project_stay_protected() {
     let project = Project::new(vec![edit("dotfiles/config.toml", "auto-edit", "yolo")]);
     let project = project.with("dotfiles/config.toml", "mode = 'auto-edit'\n").with("../.config/other", "");

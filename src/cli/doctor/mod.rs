@@ -8,7 +8,8 @@ use std::process::ExitCode;
 
 use crate::blocking;
 use crate::config::{Settings, config_folder, short_name};
-use crate::protocol::text::printable;
+use crate::protocol::text::{counted, printable};
+use crate::sandbox::{self, Limits};
 
 enum Finding {
     Heading(String),
@@ -74,5 +75,27 @@ fn check_settings(settings: &Settings, report: &mut Report) {
         report.add(Finding::Fine(format!("({own} does not exist)")));
     }
     settings.problems.iter().for_each(|problem| report.add(Finding::Fault(problem.clone())));
+    if settings.withheld.fingerprint().is_some() {
+        report.add(Finding::Warning(format!(
+            "Until you run `emend trust`, this project cannot set {}",
+            settings.withheld.keys()
+        )));
+    }
+    let (rules, hooks) =
+        (&settings.permissions, settings.hooks.groups.iter().map(|group| group.hooks.len()).sum());
+    let hooks = if settings.hooks.is_disabled { "hooks are off".to_owned() } else { counted(hooks, "hook") };
+    report.add(Finding::Fine(format!(
+        "Rules: {} allow, {} ask, {} deny; {hooks}",
+        rules.allow.len(),
+        rules.ask.len(),
+        rules.deny.len()
+    )));
+    let folder = std::env::temp_dir();
+    let limits = || Limits::new(&settings.sandbox, vec![folder.clone()], Default::default());
+    report.add(match (settings.sandbox.kind, sandbox::launch(&settings.sandbox, limits, &folder, None)) {
+        (None, _) => Finding::Fine("No sandbox".to_owned()),
+        (_, Ok(launch)) => Finding::Fine(format!("Sandbox: {}", short_name(&launch.program))),
+        (_, Err(cause)) => Finding::Fault(format!("No command can run: {cause}.")),
+    });
     report.add(Finding::Fine(format!("Mode {}: {}", settings.mode, settings.mode.summary())));
 }

@@ -65,6 +65,7 @@ pub enum PassBack {
 pub struct ReasoningFields {
     pub off: &'static str,
     pub effort: &'static str,
+    /// Empty if a budget is to be sent as an effort.
     pub budget: &'static str,
 }
 
@@ -85,7 +86,7 @@ pub const COMPATIBLE: Dialect = Dialect {
     reasoning: ReasoningFields {
         off: r#"{"reasoning_effort":"none"}"#,
         effort: r#"{"reasoning_effort":$}"#,
-        budget: "{}",
+        budget: "",
     },
     cache_marks_for: None,
     needs_short_call_ids: false,
@@ -342,7 +343,10 @@ mod tests {
     fn every_entry_is_found_by_its_own_address_and_holds_valid_json() {
         for dialect in DIALECTS {
             assert_eq!(at(dialect.base_url), Some(dialect.name));
-            for fields in [dialect.reasoning.off, dialect.reasoning.effort, dialect.reasoning.budget] {
+            for fields in [dialect.reasoning.off, dialect.reasoning.effort, dialect.reasoning.budget]
+                .into_iter()
+                .filter(|fields| !fields.is_empty())
+            {
                 serde_json::from_str::<serde_json::Value>(&fields.replace('$', "1")).unwrap();
             }
         }

@@ -32,7 +32,7 @@ pub struct Connection {
     pub proxy: Option<Secret>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tuning {
     pub window: Option<u64>,
     pub max_output_tokens: Option<u64>,
@@ -70,6 +70,29 @@ pub struct OAuth {
     pub scope: Option<String>,
 }
 
+/// Each effort with the budget that stands for it, where a model takes only the other.
+const BUDGETS: [(&str, u64); 4] = [("minimal", 1_024), ("low", 2_048), ("medium", 8_192), ("high", 24_000)];
+
+impl Reasoning {
+    pub fn as_effort(&self) -> &str {
+        match self {
+            Self::Off => "none",
+            Self::Effort(word) => word,
+            Self::Budget(tokens) => {
+                BUDGETS[1..].iter().find(|known| *tokens <= known.1).map_or("high", |known| known.0)
+            }
+        }
+    }
+
+    pub fn as_budget(&self) -> u64 {
+        match self {
+            Self::Off => 0,
+            Self::Effort(word) => BUDGETS.iter().find(|known| known.0 == word).unwrap_or(&BUDGETS[3]).1,
+            Self::Budget(tokens) => *tokens,
+        }
+    }
+}
+
 impl Connection {
     pub fn has_address(&self) -> bool {
         self.provider.is_some() || self.base_url.is_some() || self.is_in_doubt
@@ -80,6 +103,11 @@ impl Connection {
             || self.key_command.is_some()
             || self.key.is_some()
             || self.oauth.is_some()
+    }
+
+    /// They were given for an address that is being replaced.
+    pub fn forget_credentials(&mut self) {
+        (self.key_variable, self.key_command, self.oauth, self.headers) = Default::default();
     }
 
     /// This connection's own settings, on the server of `other`.

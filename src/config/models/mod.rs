@@ -25,10 +25,14 @@ pub struct Catalog {
     pub(super) main: Entry,
     /// Whether one source gave `main` both a name and an address, so that the name is an id.
     pub(super) is_main_complete: bool,
+    /// The name that stood beside `main`'s tuning, which is no good for other models.
+    pub(super) tuned_for: Option<String>,
     pub(super) named: Vec<(String, Entry)>,
     pub(super) proxy: Option<Secret>,
     /// Variables that Qwen Code keeps in its files. The real environment comes first.
     pub(super) stored_variables: Vec<(String, Secret)>,
+    /// Those that Qwen Code's settings take a key from.
+    pub(super) key_variables: Vec<String>,
     pub fast: Option<String>,
     pub fallbacks: Vec<String>,
     /// A scripted conversation to play in place of any model.
@@ -94,7 +98,10 @@ impl Catalog {
     pub fn secret_variables(&self) -> Vec<String> {
         let usual = DIALECTS.iter().flat_map(|dialect| dialect.key_variables).map(|&name| name.to_owned());
         let entries = self.named.iter().map(|(_, entry)| entry).chain([&self.main]);
-        usual.chain(entries.flat_map(|entry| entry.connection.secret_variables())).collect()
+        usual
+            .chain(entries.flat_map(|entry| entry.connection.secret_variables()))
+            .chain(self.key_variables.clone())
+            .collect()
     }
 
     pub(super) fn entry(&mut self, name: &str) -> &mut Entry {
@@ -139,6 +146,17 @@ impl Model {
         } else {
             format!("{} ({} at {server})", self.name, self.id)
         }
+    }
+
+    /// For a short answer, which reasoning would use up.
+    pub fn for_side_job(self, max_tokens: u64) -> Self {
+        let can_stop = match self.protocol {
+            Protocol::ChatCompletions => !self.dialect.reasoning.off.contains("reasoning_effort"),
+            Protocol::Gemini => self.id.starts_with("gemini-2.5-flash"),
+            Protocol::Responses | Protocol::Anthropic => false,
+        };
+        let reasoning = (can_stop || self.reasoning == Some(Reasoning::Off)).then_some(Reasoning::Off);
+        Self { reasoning, max_output_tokens: Some(max_tokens), ..self }
     }
 
     /// Names whatever makes this model's signatures, which nothing else can read.

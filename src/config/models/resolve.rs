@@ -28,10 +28,17 @@ impl Catalog {
             }
         };
         let is_main = table == "model";
-        if is_chosen || is_main {
-            let prices = self.main.tuning.prices.filter(|_| is_chosen);
-            entry.tuning = entry.tuning.or(Tuning { prices, ..self.main.tuning.clone() });
-        }
+        let tuning = self.main.tuning.clone();
+        entry.tuning = entry.tuning.or(match self.tuned_for.as_deref() {
+            Some(tuned) if tuned == name => tuning,
+            None if is_main && is_chosen => tuning,
+            _ if is_main => Tuning { prices: None, ..tuning },
+            _ => Tuning {
+                timeout_seconds: tuning.timeout_seconds,
+                max_retries: tuning.max_retries,
+                ..Tuning::default()
+            },
+        });
         let has_own_address = !is_main && entry.connection.has_address();
         if !is_main && !has_own_address {
             entry.connection = entry.connection.on_server_of(&self.main.connection);
@@ -41,9 +48,15 @@ impl Catalog {
 
         let id = id.unwrap_or_else(|| name.to_owned());
         let provider = connection.provider.or_else(|| self.guess_provider(&connection, &id));
-        let base_url = self.base_url(&connection, provider, &table)?;
+        if is_main && provider.is_none() && !connection.has_address() && !connection.has_credentials() {
+            self.check_name(name)?;
+        }
+        let mut base_url = self.base_url(&connection, provider, &table)?;
         let (dialect, protocol) = dialect_of(provider, &base_url, &id);
-        let protocol = connection.protocol.unwrap_or(protocol);
+        let protocol = connection.protocol.or_else(|| protocol_in(&base_url)).unwrap_or(protocol);
+        if base_url.path() == "/" && dialect.key_variables.is_empty() && dialect.base_url.ends_with("/v1") {
+            base_url.set_path("/v1");
+        }
         let key_variables = usual_key_variables(provider, &base_url, protocol, has_own_address);
         let known_window = WINDOWS.iter().find(|(start, _)| id.to_lowercase().starts_with(start));
         Ok(Model {
@@ -65,6 +78,19 @@ impl Catalog {
             dialect,
             base_url,
         })
+    }
+
+    /// Beside named models, a name that is none of theirs nor OpenAI's is a slip, and must not go to OpenAI.
+    fn check_name(&self, name: &str) -> Result<(), String> {
+        let is_openais =
+            ["gpt-", "chatgpt", "codex", "o1", "o3", "o4", "ft:"].iter().any(|start| name.starts_with(start));
+        let known = self.named.iter().map(|(known, _)| known);
+        match known.min_by_key(|known| strsim::damerau_levenshtein(known, name)).filter(|_| !is_openais) {
+            Some(nearest) => Err(format!(
+                "There is no model `{name}`; the nearest is `{nearest}`. Add a table for it under `models`."
+            )),
+            None => Ok(()),
+        }
     }
 
     /// With nothing else to go by, a model goes to its maker if the user has a key for them.
@@ -96,7 +122,11 @@ impl Catalog {
             return Err(unknown(&setting));
         }
         let provider = provider.or(connection.protocol.and_then(maker_of)).unwrap_or(&OPENAI);
-        let variable = provider.variables.as_ref().map(|variables| variables.base_url);
+        // The variable's address goes with the variable's key, and no other.
+        let has_usual_key =
+            connection.key_variable.as_deref().is_some_and(|name| provider.key_variables.contains(&name));
+        let is_bound = connection.provider.is_some() && connection.has_credentials() && !has_usual_key;
+        let variable = provider.variables.as_ref().filter(|_| !is_bound).map(|variables| variables.base_url);
         let (text, what) = match variable.and_then(|name| Some((self.variable(name)?, name))) {
             Some((text, name)) => (text, name),
             None => (provider.base_url.to_owned(), &*setting),
@@ -141,6 +171,16 @@ impl Catalog {
                 .map_err(|unset| format!("{table}.headers needs {}. Set it and start again.", unset.var_name))
         };
         connection.headers.iter().map(expand).collect()
+    }
+}
+
+/// People paste the whole address from a provider's example.
+fn protocol_in(url: &Url) -> Option<Protocol> {
+    match url.path().trim_end_matches('/').rsplit('/').next()? {
+        "completions" => Some(Protocol::ChatCompletions),
+        "responses" => Some(Protocol::Responses),
+        "messages" | "anthropic" => Some(Protocol::Anthropic),
+        _ => None,
     }
 }
 

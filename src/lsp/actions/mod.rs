@@ -73,6 +73,13 @@ fn answers(board: &Board, cursor: &Place) -> Vec<CodeAction> {
             let (command, arguments) = match choice.verdict {
                 Verdict::Allow => (commands::APPROVE, vec![id.clone()]),
                 Verdict::AllowAlways => (commands::APPROVE, vec![id.clone(), json!(commands::ALWAYS)]),
+                Verdict::Run { on_unsaved_text } => (
+                    commands::APPROVE,
+                    vec![
+                        id.clone(),
+                        json!(if on_unsaved_text { commands::UNSAVED } else { commands::SAVED }),
+                    ],
+                ),
                 _ => (commands::REJECT, vec![id.clone()]),
             };
             actions.push(action(choice.sentence.clone(), CodeActionKind::QUICKFIX, command, arguments));

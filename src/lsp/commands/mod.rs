@@ -27,6 +27,10 @@ const STATUS: &str = "emend.status";
 /// The argument after an approval's id that makes the approval a standing one.
 pub const ALWAYS: &str = "always";
 
+/// The arguments after an approval's id that say which text a command is to see.
+pub const UNSAVED: &str = "unsaved";
+pub const SAVED: &str = "saved";
+
 /// The argument after an approval's id that is followed by the number of one hunk, from 1.
 pub const HUNK: &str = "hunk";
 
@@ -83,8 +87,9 @@ fn approve(session: &Session, arguments: &[Value]) -> Result<(), String> {
     let verdict = match rest {
         [] => Verdict::Allow,
         [word] if word == ALWAYS => Verdict::AllowAlways,
+        [word] if word == UNSAVED || word == SAVED => Verdict::Run { on_unsaved_text: word == UNSAVED },
         _ => hunk_verdict(session, id, rest, true)?.ok_or_else(|| {
-            format!("{APPROVE} takes an approval's id, then \"{ALWAYS}\" or \"{HUNK}\" and a number")
+            format!("{APPROVE} takes an approval's id, then \"{ALWAYS}\", \"{UNSAVED}\", \"{SAVED}\", or \"{HUNK}\" and a number")
         })?,
     };
     let is_bare = rest.len() == arguments.len();

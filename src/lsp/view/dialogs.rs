@@ -53,7 +53,13 @@ async fn ask(session: &Session, Approval { id, question }: &Approval) {
         let actions = titles
             .map(|title| MessageActionItem { title: title.to_owned(), properties: Default::default() })
             .collect();
-        let params = ShowMessageRequestParams { typ: MessageType::WARNING, message, actions: Some(actions) };
+        let text = match &question.footnote {
+            Some(note) if session.features.is_terminal => format!("{message}\n({note})"),
+            Some(note) => format!("{message} ({note})"),
+            None => message,
+        };
+        let params =
+            ShowMessageRequestParams { typ: MessageType::WARNING, message: text, actions: Some(actions) };
         let picked = tokio::select! {
             biased;
             answer = session.peer.request::<ShowMessageRequest>(params) => answer.ok().flatten().map(|action| action.title),

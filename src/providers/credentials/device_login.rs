@@ -7,10 +7,10 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use sha2::{Digest, Sha256};
 use tokio::time::{sleep, timeout};
 
-use super::TokenFile;
 use super::oauth::Service;
+use super::token_file;
 use crate::blocking;
-use crate::config::{Model, OAuth};
+use crate::config::{Model, OAuth, StateFile};
 use crate::protocol::text::one_line;
 use crate::providers::ProviderError;
 
@@ -62,13 +62,13 @@ impl DeviceLogin {
     }
 
     /// Waits for the user, and stores the tokens.
-    pub async fn finish(self) -> Result<TokenFile, ProviderError> {
+    pub async fn finish(self) -> Result<StateFile, ProviderError> {
         timeout(self.lifetime, self.poll()).await.unwrap_or_else(|_| Err(failed("the code has expired")))
     }
 
-    async fn poll(&self) -> Result<TokenFile, ProviderError> {
+    async fn poll(&self) -> Result<StateFile, ProviderError> {
         let settings = &self.service.settings;
-        let (file, mut interval) = (TokenFile::of(settings)?, self.interval);
+        let (file, mut interval) = (token_file(settings)?, self.interval);
         let fields =
             [("grant_type", GRANT), ("device_code", &self.device_code), ("code_verifier", &self.verifier)];
         loop {
@@ -78,7 +78,7 @@ impl DeviceLogin {
                 continue;
             };
             if let Some(tokens) = answer.tokens() {
-                return blocking::run(move || file.store(&tokens).map(|()| file)).await;
+                return Ok(blocking::run(move || file.store(&tokens).map(|()| file)).await?);
             }
             match answer.body["error"].as_str() {
                 Some("authorization_pending") => {}

@@ -12,7 +12,7 @@ use tokio::sync::Mutex;
 
 pub use device_login::DeviceLogin;
 pub use secrets::Secrets;
-pub use token_file::TokenFile;
+pub use token_file::token_file;
 
 use super::ProviderError;
 use crate::config::{KeySource, Model, Secret};

@@ -7,7 +7,7 @@ use reqwest::{Client, StatusCode, Url};
 use serde_json::Value;
 
 use super::Secrets;
-use super::token_file::{self, TokenFile, Tokens};
+use super::token_file::{Tokens, VERSION, token_file};
 use crate::blocking;
 use crate::config::{Model, OAuth, Secret, is_loopback};
 use crate::providers::{ProviderError, http};
@@ -60,7 +60,7 @@ impl Answer {
     pub fn tokens(&self) -> Option<Tokens> {
         let text = |field: &str| self.body[field].as_str().filter(|text| !text.is_empty()).map(str::to_owned);
         Some(Tokens {
-            version: token_file::VERSION,
+            version: VERSION,
             access_token: text("access_token").filter(|_| self.status.is_success())?,
             refresh_token: text("refresh_token"),
             expires_at: self.seconds("expires_in").map(|seconds| now().saturating_add(seconds)),
@@ -90,14 +90,15 @@ pub async fn access_token(
     settings: &OAuth,
     refused: Option<&Secret>,
 ) -> Result<Secret, ProviderError> {
-    let (file, refused) = (TokenFile::of(settings)?, refused.cloned());
+    let (file, refused) = (token_file(settings)?, refused.cloned());
     let log_in = |cause: &str| ProviderError::Setup(format!("{cause}. Run `emend login {}`.", model.name));
     let is_usable = |tokens: &Tokens| {
         refused.as_ref().is_none_or(|refused| refused.expose() != tokens.access_token)
             && tokens.expires_at.is_none_or(|end| end > now() + MARGIN_SECONDS)
     };
     let shared = file.clone();
-    let (lock, stored) = blocking::run(move || Ok((shared.lock()?, shared.load()?))).await?;
+    let (lock, stored) =
+        blocking::run(move || std::io::Result::Ok((shared.lock()?, shared.load::<Tokens>(VERSION)?))).await?;
     let stored = stored.ok_or_else(|| log_in("You are not logged in"))?;
     if is_usable(&stored) {
         return Ok(Secret::new(&stored.access_token));

@@ -39,6 +39,8 @@ const QUOTA: &[&str] = &[
     "tokens per day",
     "requests per day",
 ];
+/// DashScope words a limit for each minute as spent quota.
+const THROTTLING: &[&str] = &["#token-limit", "allocated quota exceeded", "allocationquota\""];
 const BAD_KEY: &[&str] = &["api_key_invalid", "invalid_api_key", "invalidapikey", "authentication_error"];
 /// llama.cpp gives status 500 for what its flags or its model cannot do.
 const LASTING: &[&str] = &["--jinja", "is not supported"];
@@ -94,6 +96,11 @@ impl Complaint {
             || event["base_resp"]["status_code"].as_u64().is_some_and(|code| code != 0)
     }
 
+    /// Groq checks a call's arguments itself. Its verdict is for the model, and no fault of the server's.
+    pub fn is_about_a_call(&self) -> bool {
+        self.details()["code"] == "tool_use_failed"
+    }
+
     pub fn body(&self) -> &Value {
         &self.body
     }
@@ -137,10 +144,13 @@ impl Complaint {
         if status != Some(429) && mentions(OVERFLOW) {
             return ProviderError::Overflow(detail);
         }
-        if status == Some(402) || mentions(QUOTA) {
+        if status == Some(402) || (mentions(QUOTA) && !mentions(THROTTLING)) {
             return ProviderError::Quota(detail);
         }
-        if matches!(status, Some(401 | 403)) || mentions(BAD_KEY) {
+        if status == Some(401)
+            || mentions(BAD_KEY)
+            || (status == Some(403) && mentions(&["key", "auth", "token"]))
+        {
             return key_error(&model.key, detail);
         }
         let is_passing = match self.headers.get("x-should-retry").map(|value| value.as_bytes()) {
@@ -237,6 +247,8 @@ mod tests {
             )
         };
         assert_eq!(gemini("RequestsPerMinute").delay().map(|delay| delay.as_secs()), Some(45));
+        let dashscope = r#"{"error":{"code":"insufficient_quota","message":"See error-code#token-limit"}}"#;
+        assert_eq!(explained(429, dashscope).outage(), Some("rate limited"));
         for error in [
             gemini("RequestsPerDayPerProject"),
             explained(429, r#"{"error":{"code":"insufficient_quota"}}"#),

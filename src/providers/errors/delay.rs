@@ -19,11 +19,7 @@ pub fn in_error(error: &Value, message: &str) -> Option<Duration> {
     let stated =
         error["details"].as_array().into_iter().flatten().find_map(|detail| detail["retryDelay"].as_str());
     let written = || message.split_once("try again in ")?.1.split(' ').next();
-    let time = stated.or_else(written)?.trim_end_matches('.');
-    match time.strip_suffix("ms") {
-        Some(milliseconds) => seconds(milliseconds).map(|time| time / 1_000),
-        None => seconds(time.strip_suffix('s')?),
-    }
+    humantime::parse_duration(stated.or_else(written)?.trim_end_matches('.')).ok()
 }
 
 fn seconds(text: &str) -> Option<Duration> {
@@ -60,6 +56,10 @@ mod tests {
         assert_eq!(
             in_error(&Value::Null, "Please try again in 20ms. Visit"),
             Some(Duration::from_millis(20))
+        );
+        assert_eq!(
+            in_error(&Value::Null, "Please try again in 1m12.5s."),
+            Some(Duration::from_millis(72_500))
         );
         assert_eq!(in_error(&Value::Null, "Please try again in a while."), None);
     }

@@ -22,7 +22,7 @@ pub enum ProviderError {
     )]
     Quota(String),
     #[error(
-        "The conversation no longer fits the model's window. Start again with emend.new, or switch to a larger model. The server said: {0}"
+        "The conversation no longer fits the model's window. Start again with emend.new, switch to a larger model, or lower maxOutputTokens. The server said: {0}"
     )]
     Overflow(String),
     #[error("Cannot reach {address}: {cause}. Check {setting}, and that the server is up.")]
@@ -44,6 +44,12 @@ pub enum ProviderError {
     Endless(usize),
 }
 
+impl From<std::io::Error> for ProviderError {
+    fn from(error: std::io::Error) -> Self {
+        Self::Setup(error.to_string())
+    }
+}
+
 fn answered(status: Option<u16>) -> String {
     status.map_or_else(|| "reported an error".to_owned(), |status| format!("answered {status}"))
 }
@@ -61,6 +67,18 @@ impl ProviderError {
     /// How long the server asked us to wait.
     pub fn delay(&self) -> Option<Duration> {
         if let Self::Busy { delay, .. } = self { *delay } else { None }
+    }
+
+    /// As Qwen Code's hooks name it.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Busy { status: Some(429), .. } => "rate_limit",
+            Self::KeyRefused { .. } => "authentication_failed",
+            Self::Quota(_) => "billing_error",
+            Self::Overflow(_) | Self::Refused { .. } | Self::NotFound { .. } => "invalid_request",
+            Self::Busy { .. } => "server_error",
+            _ => "unknown",
+        }
     }
 
     /// A few words, if the fault is with this model's service, so that another model might answer.

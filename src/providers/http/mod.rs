@@ -7,10 +7,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures::TryStreamExt;
+use futures::{TryStreamExt, stream};
 use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::redirect::Policy;
-use reqwest::{Client, NoProxy, Proxy, RequestBuilder, Response, Url};
+use reqwest::{Client, NoProxy, Proxy, RequestBuilder, Response, StatusCode, Url};
 use serde_json::Value;
 use tokio::time::timeout;
 
@@ -62,7 +62,16 @@ impl Endpoint {
             if response.status().is_success() && !is_document {
                 return Ok(events(response.bytes_stream().map_err(|error| root_cause(&error)), &self.model));
             }
-            let error = self.refusal(response).await;
+            let (status, headers) = (response.status(), response.headers().clone());
+            let text = timeout(CONNECT_TIME, body_of(response)).await.unwrap_or_default();
+            let complaint = Complaint::from_response(status.as_u16(), headers, &text);
+            if complaint.is_about_a_call() {
+                return Ok(events(
+                    stream::iter([Ok(format!("data: {}", complaint.body()).into())]),
+                    &self.model,
+                ));
+            }
+            let error = self.refusal(status, &complaint, &text);
             let is_renewable = matches!(self.model.key, KeySource::Command(_) | KeySource::Login(_));
             if !(matches!(error, ProviderError::KeyRefused { .. }) && is_renewable && refused.is_none()) {
                 return Err(error);
@@ -127,16 +136,13 @@ impl Endpoint {
         Ok(headers)
     }
 
-    async fn refusal(&self, response: Response) -> ProviderError {
-        let (status, headers) = (response.status(), response.headers().clone());
-        let body = timeout(CONNECT_TIME, body_of(response)).await.unwrap_or_default();
-        let complaint = Complaint::from_response(status.as_u16(), headers, &body);
+    fn refusal(&self, status: StatusCode, complaint: &Complaint, body: &str) -> ProviderError {
         let problem = if status.is_redirection() {
             "it redirects to another server, which must not get the key. Set the final address".to_owned()
         } else if status.is_success() && !Complaint::is_in(complaint.body()) {
             format!(
                 "it sent no event stream; check the address. It sent: {}",
-                self.secrets().scrub_line(&body)
+                self.secrets().scrub_line(body)
             )
         } else {
             return complaint.explain(&self.model, &self.secrets());

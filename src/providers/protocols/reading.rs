@@ -131,10 +131,9 @@ impl Reading {
         Ok(())
     }
 
-    /// Groq checks a call's arguments itself. Its verdict is for the model, and no fault of the server's.
     fn complain(&mut self, body: Value) -> Result<(), ProviderError> {
         let complaint = Complaint::from_event(body);
-        if complaint.details()["code"] != "tool_use_failed" {
+        if !complaint.is_about_a_call() {
             return Err(complaint.explain(&self.model, &self.secrets));
         }
         let written = complaint.details()["failed_generation"].as_str().unwrap_or_default();

@@ -59,11 +59,12 @@ pub fn opening(text: &str) -> Opening {
     }
 }
 
-/// `text` starts with an opening, and runs to the end of the reply. `None` unless it calls one of `tools`.
+/// `text` starts with an opening, and runs to the end of the reply. A call that is not to one of
+/// `tools` is left out. `None` if it is unclear where such a call ends.
 pub fn parse(text: &str, tools: &[ToolSpec]) -> Option<Found> {
     let (mut rest, mut made) =
         (WRAPPERS.iter().find_map(|(open, _)| text.strip_prefix(open)).unwrap_or(text), vec![]);
-    while let Some(call) = json_call(&mut rest, tools).or_else(|| xml_call(&mut rest, tools)) {
+    while let Some(call) = json_call(&mut rest).or_else(|| xml_call(&mut rest, tools)) {
         made.push(call);
     }
     rest = WRAPPERS.iter().find_map(|(_, close)| rest.trim_start().strip_prefix(close)).unwrap_or(rest);
@@ -75,10 +76,12 @@ pub fn parse(text: &str, tools: &[ToolSpec]) -> Option<Found> {
         made.iter_mut().for_each(|call| call.fault = Some(AMBIGUOUS.to_owned()));
         rest = "";
     }
-    (!made.is_empty()).then(|| Found { made, length: text.len() - rest.len() })
+    let is_clear = made.last().is_some_and(|call| call.fault.is_none());
+    made.retain(|call| tools.iter().any(|tool| tool.name == call.name));
+    (is_clear || !made.is_empty()).then(|| Found { made, length: text.len() - rest.len() })
 }
 
-fn json_call(rest: &mut &str, tools: &[ToolSpec]) -> Option<ToolCall> {
+fn json_call(rest: &mut &str) -> Option<ToolCall> {
     let text = Some(rest.trim_start()).filter(|text| text.starts_with('{'))?;
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
     let (name, arguments, fault, after) = match values.next()? {
@@ -99,16 +102,15 @@ fn json_call(rest: &mut &str, tools: &[ToolSpec]) -> Option<ToolCall> {
             )
         }
     };
-    tools.iter().find(|tool| tool.name == name)?;
     *rest = after;
     Some(ToolCall { id: String::new(), name, arguments, fault })
 }
 
 fn xml_call(rest: &mut &str, tools: &[ToolSpec]) -> Option<ToolCall> {
     let (form, (name, after)) = FORMS.iter().find_map(|form| Some((form, tag(rest, form.function)?)))?;
-    let tool = tools.iter().find(|tool| tool.name == name)?;
+    let schema = tools.iter().find(|tool| tool.name == name).map_or(&Value::Null, |tool| &tool.parameters);
     let mut call = ToolCall { name: name.to_owned(), ..ToolCall::default() };
-    *rest = match parameters(after, form, tool) {
+    *rest = match parameters(after, form, schema) {
         Ok((arguments, after)) => {
             call.arguments = Value::from(arguments).to_string();
             after
@@ -124,12 +126,12 @@ fn xml_call(rest: &mut &str, tools: &[ToolSpec]) -> Option<ToolCall> {
 fn parameters<'a>(
     mut text: &'a str,
     form: &Form,
-    tool: &ToolSpec,
+    schema: &Value,
 ) -> Result<(Map<String, Value>, &'a str), &'static str> {
     let mut arguments = Map::new();
     while let Some((name, after)) = tag(text, form.parameter) {
         let (value, after) = after.split_once(CLOSE_PARAMETER).ok_or(UNFINISHED)?;
-        let value = typed(without_framing(value), &tool.parameters["properties"][name]);
+        let value = typed(without_framing(value), &schema["properties"][name]);
         let holds_tag = value.as_str().is_some_and(|value| value.contains(form.parameter));
         if holds_tag || arguments.insert(name.to_owned(), value).is_some() {
             return Err(AMBIGUOUS);

@@ -1,30 +1,44 @@
 //! Whether Markdown, read so far, is inside code. A call that is shown there is not made.
 
 const SHORTEST_FENCE: usize = 3;
+/// Text this much deeper is a block of code, and so are marks this much deeper than their fence.
+const CODE_INDENT: usize = 4;
 
-#[derive(Clone, Copy, Default, PartialEq)]
-struct Run {
+#[derive(Clone, Copy, Default)]
+struct Marks {
     mark: char,
     length: usize,
+    /// What came before them on their line.
+    line: Line,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Line {
+    indent: usize,
+    is_quoted: bool,
+    has_text: bool,
 }
 
 #[derive(Clone, Default)]
 pub struct CodeTracker {
-    /// The marks that were read last, and whether they began their line.
-    run: Option<(Run, bool)>,
-    fence: Option<Run>,
-    /// Marks that opened on this line. Enough of them left open at its end make a fence.
-    span: Option<Run>,
+    line: Line,
+    /// The marks that are being read.
+    run: Option<Marks>,
+    fence: Option<Marks>,
+    /// Marks that are open on this line. Enough of them at its end make a fence.
+    span: Option<Marks>,
+    has_words_after_span: bool,
+    span_goes_on: bool,
     /// Whether the line holds a closing fence and nothing else.
     is_closing: bool,
-    has_text_on_line: bool,
+    follows_space: bool,
 }
 
 impl CodeTracker {
     pub fn read(&mut self, text: &str) {
         for character in text.chars() {
             match &mut self.run {
-                Some((run, _)) if run.mark == character => run.length += 1,
+                Some(run) if run.mark == character => run.length += 1,
                 _ => {
                     self.end_run();
                     self.begin(character);
@@ -37,37 +51,66 @@ impl CodeTracker {
     pub fn is_in_code(&self) -> bool {
         let mut next = self.clone();
         next.end_run();
-        next.fence.is_some() || next.span.is_some()
+        next.fence.is_some()
+            || next.span.is_some()
+            || (!next.line.has_text && next.line.indent >= CODE_INDENT)
     }
 
-    pub fn is_at_line_start(&self) -> bool {
-        !self.has_text_on_line && self.run.is_none()
+    /// Whether the next character is a word's first, in the middle of a line.
+    pub fn follows_space(&self) -> bool {
+        self.follows_space && self.line.has_text
+    }
+
+    /// A stray backtick ends with its line, but one that opens a call goes on as the call does.
+    pub fn keep_span_open(&mut self) {
+        self.end_run();
+        self.span_goes_on = self.span.is_some();
     }
 
     fn begin(&mut self, character: char) {
+        self.has_words_after_span |= self.follows_space && !character.is_whitespace();
+        self.follows_space = character == ' ';
         match character {
-            '`' | '~' => self.run = Some((Run { mark: character, length: 1 }, !self.has_text_on_line)),
-            '\n' => {
-                let opened = self.span.take().filter(|span| span.length >= SHORTEST_FENCE);
-                self.fence = self.fence.filter(|_| !self.is_closing).or(opened);
-                (self.is_closing, self.has_text_on_line) = (false, false);
+            '`' | '~' => self.run = Some(Marks { mark: character, length: 1, line: self.line }),
+            '\n' => self.end_line(),
+            '>' if !self.line.has_text => self.line.is_quoted = true,
+            _ if character.is_whitespace() => {
+                self.line.indent += if character == '\t' { CODE_INDENT } else { 1 };
             }
-            // A fence can stand inside a quotation.
-            '>' if !self.has_text_on_line => {}
-            _ if character.is_whitespace() => {}
-            _ => (self.is_closing, self.has_text_on_line) = (false, true),
+            _ => {
+                self.line.indent += 1;
+                (self.is_closing, self.line.has_text) = (false, true);
+            }
         }
     }
 
+    fn end_line(&mut self) {
+        // Marks in the middle of a sentence are only being talked about.
+        let is_fence = |span: &mut Marks| {
+            span.length >= SHORTEST_FENCE && !(span.line.has_text && self.has_words_after_span)
+        };
+        let opened = self.span.take_if(is_fence);
+        self.fence = self.fence.filter(|_| !self.is_closing).or(opened);
+        self.span = self.span.filter(|_| self.span_goes_on);
+        (self.is_closing, self.line) = (false, Line::default());
+    }
+
     fn end_run(&mut self) {
-        let Some((run, starts_line)) = self.run.take() else { return };
-        self.has_text_on_line = true;
+        let Some(run) = self.run.take() else { return };
+        self.line.has_text = true;
         match (self.fence, self.span) {
             (Some(fence), _) => {
-                self.is_closing = starts_line && run.mark == fence.mark && run.length >= fence.length
+                let is_level = run.line.is_quoted == fence.line.is_quoted
+                    && run.line.indent < fence.line.indent + CODE_INDENT;
+                self.is_closing =
+                    is_level && !run.line.has_text && run.mark == fence.mark && run.length >= fence.length;
             }
-            (None, Some(span)) if span == run => self.span = None,
-            (None, None) if run.mark == '`' || run.length >= SHORTEST_FENCE => self.span = Some(run),
+            (None, Some(span)) if (span.mark, span.length) == (run.mark, run.length) => {
+                (self.span, self.span_goes_on) = (None, false)
+            }
+            (None, None) if run.mark == '`' || run.length >= SHORTEST_FENCE => {
+                (self.span, self.has_words_after_span, self.span_goes_on) = (Some(run), false, false);
+            }
             _ => {}
         }
     }

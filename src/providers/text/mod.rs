@@ -37,7 +37,8 @@ pub struct Filter {
     thought: String,
     code: CodeTracker,
     has_reasoned: bool,
-    has_real_call: bool,
+    /// The tools that the server itself has seen calls to.
+    called: Vec<String>,
     /// Parts that came while text was held, and must stay after it.
     waiting: Vec<Delta>,
     output: Vec<Delta>,
@@ -55,7 +56,7 @@ impl Filter {
             thought: String::new(),
             code: CodeTracker::default(),
             has_reasoned: false,
-            has_real_call: false,
+            called: Vec::new(),
             waiting: Vec::new(),
             output: Vec::new(),
         }
@@ -64,7 +65,9 @@ impl Filter {
     /// What can be passed on, now that `delta` has come.
     pub fn pass(&mut self, delta: Delta) -> Vec<Delta> {
         self.has_reasoned |= matches!(delta, Delta::Reasoning(_));
-        self.has_real_call |= matches!(&delta, Delta::Part(part) if part.call().is_some());
+        if let Delta::Part(part) = &delta {
+            self.called.extend(part.call().map(|call| call.name.clone()));
+        }
         match delta {
             Delta::Text(more) => {
                 if self.state != State::Holding && !self.waiting.is_empty() {
@@ -121,10 +124,15 @@ impl Filter {
             self.code.read(&held[from..at]);
             from = at;
             if self.code.is_in_code() {
+                match calls::opening(&held[at..]) {
+                    Opening::Yes => self.code.keep_span_open(),
+                    Opening::Perhaps => break (at, State::Speaking),
+                    Opening::No => {}
+                }
                 continue;
             }
             // A chat template can write the opening tag itself, as the end of the prompt.
-            let may_end_thought = !self.has_reasoned && self.code.is_at_line_start();
+            let may_end_thought = !self.has_reasoned && !self.code.follows_space();
             match calls::opening(&held[at..]) {
                 _ if may_end_thought && held[at..].starts_with(CLOSE_THOUGHT) => break (at, State::Thinking),
                 _ if may_end_thought && CLOSE_THOUGHT.starts_with(&held[at..]) => {
@@ -177,12 +185,17 @@ impl Filter {
         self.say(&rest);
         self.output.append(&mut self.waiting);
         // A server that parses calls and leaves their text in would have each run twice.
-        self.output.extend(calls.into_iter().filter(|_| !self.has_real_call).map(Delta::from));
+        self.output
+            .extend(calls.into_iter().filter(|call| !self.called.contains(&call.name)).map(Delta::from));
     }
 
     fn take_calls(&mut self, calls: &mut Vec<ToolCall>) {
         self.state = State::Speaking;
         match calls::parse(&self.held, &self.tools).filter(|_| calls.len() < calls::MOST_CALLS) {
+            Some(Found { made, length }) if made.is_empty() => {
+                let shown: String = self.held.drain(..length).collect();
+                self.say(&shown);
+            }
             Some(Found { made, length }) => {
                 calls.extend(made);
                 self.held.drain(..self.held.len() - self.held[length..].trim_start().len());

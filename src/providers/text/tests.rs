@@ -72,6 +72,10 @@ fn a_call_that_is_shown_or_unknown_is_text() {
         format!("```\n```xml\n{CALL}"),
         format!("> ```\n> {CALL}"),
         format!("Write `{}` there.", CALL.replace('\n', "")),
+        format!("Write `{CALL}` there."),
+        format!("```python\n    ```\n{CALL}\n    ```\n```"),
+        format!("```\n> ```\n{CALL}"),
+        format!("So:\n\n    {}", CALL.replace('\n', "\n    ")),
         CALL.replace("=f>", "=g>"),
         r#"<tool_call>{"name": "g"}</tool_call>"#.to_owned(),
         "The <tool_call> tag, <think> and </think>, and <function".to_owned(),
@@ -80,6 +84,9 @@ fn a_call_that_is_shown_or_unknown_is_text() {
     }
     check(&format!("```\n{CALL}\n```\n{CALL}"), &format!("```\n{CALL}\n```\n"), &[MADE]);
     check(&format!("{CALL}\n```\n{CALL}\n```"), &format!("```\n{CALL}\n```"), &[MADE]);
+    check(&format!("In a ``` fence.\n{CALL}"), "In a ``` fence.\n", &[MADE]);
+    let unknown = CALL.replace("=f>", "=g>");
+    check(&format!("{unknown}{CALL}"), &unknown, &[MADE]);
     check(&format!("```a``` and ` b\n{CALL}"), "```a``` and ` b\n", &[MADE]);
 }
 
@@ -110,6 +117,7 @@ fn think_blocks_are_reasoning_and_hold_no_calls() {
         ("\n<think>a < b</think>\n\n  c".to_owned(), "a < b".to_owned(), "  c"),
         ("<think>cut </thi".to_owned(), "cut </thi".to_owned(), ""),
         ("a\n</think>\n\nc".to_owned(), "a\n".to_owned(), "c"),
+        (format!("Do {CALL} or not.</think>c"), "Do or not.".to_owned(), "c"),
         (format!("<think>{CALL}</think>c"), CALL.to_owned(), "c"),
         (format!("a\n{CALL}\n</think>c"), "a\n".to_owned(), "c"),
     ] {

@@ -12,12 +12,17 @@ use serde_json::Value;
 
 use self::process::Ending;
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use crate::blocking;
 use crate::protocol::{Action, Effect, ToolSpec};
+use crate::sandbox::{self, Limits};
 
 const DEFAULT_TIMEOUT_MS: u64 = 120_000;
 const MAX_TIMEOUT_MS: u64 = 600_000;
 /// Linux passes no more than 128 KiB in one argument.
 const MAX_COMMAND_BYTES: usize = 100_000;
+
+const IN_SANDBOX: &str = "\n[It ran in the user's sandbox, which limits writing, the network and credentials. \
+                          If that is why it failed, tell the user.]";
 
 pub struct RunShellCommand;
 
@@ -90,7 +95,14 @@ impl Invocation for Shell {
     }
 
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let ran = process::run(&self.command, &self.directory, self.timeout, context).await;
+        let (shared, folder) = (context.clone(), self.directory.clone());
+        let launch = blocking::run(move || {
+            let limits =
+                || Limits::new(&shared.sandbox, shared.workspace.roots.all(), shared.gate.guarded_places());
+            sandbox::launch(&shared.sandbox, limits, &folder, shared.overlay.as_deref())
+        });
+        let launch = launch.await.map_err(|cause| ToolError(format!("Not run: {cause}.")))?;
+        let ran = process::run(launch, &self.command, &self.directory, self.timeout, context).await;
         let (ending, output) = ran.map_err(|error| ToolError(format!("bash could not be run: {error}.")))?;
         let headline = match ending {
             Ending::Exited(status) => status
@@ -103,7 +115,8 @@ impl Invocation for Shell {
         if matches!(ending, Ending::Exited(status) if status.success()) {
             Ok(text.into())
         } else {
-            Err(ToolError(text))
+            let is_confined = context.sandbox.kind.is_some();
+            Err(ToolError(text + if is_confined { IN_SANDBOX } else { "" }))
         }
     }
 }

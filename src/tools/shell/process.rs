@@ -1,5 +1,6 @@
 //! Running a command so that nothing of it outlives the call, or emend.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
@@ -12,6 +13,7 @@ use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
 
 use super::output::Output;
+use crate::sandbox::Launch;
 use crate::tools::ToolContext;
 
 const SIGTERM: i32 = 15;
@@ -28,6 +30,7 @@ pub enum Ending {
 }
 
 pub async fn run(
+    launch: Launch,
     script: &str,
     directory: &Path,
     limit: Duration,
@@ -35,15 +38,17 @@ pub async fn run(
 ) -> io::Result<(Ending, String)> {
     // One pipe for both streams keeps them in the order they were written.
     let (reader, writer) = io::pipe()?;
-    let mut command = Command::new("bash");
-    command.args(["-c", "--", script]).current_dir(directory).env("PWD", directory);
+    let mut command = Command::new(&launch.program);
+    command.args(&launch.arguments).arg(script).current_dir(directory).env("PWD", directory);
+    // Either would make a command that was judged read-only go elsewhere, or write.
+    command.env_remove("CDPATH").env("GIT_OPTIONAL_LOCKS", "0");
     command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer).kill_on_drop(true);
-    for name in &context.secret_variables {
+    for name in context.secret_variables.iter().map(OsString::from).chain(launch.withheld_variables) {
         command.env_remove(name);
     }
     // Its own session has no terminal, so a password prompt fails and cannot draw over the editor.
     let mut child = CommandWrap::from(command).wrap(ProcessSession).spawn()?;
-    let watchdog = child.id().map(watchdog).transpose()?;
+    let watchdog = child.id().map(|group| watchdog(group, &launch.cleanup, context)).transpose()?;
 
     let mut output = Output::default();
     let mut reader = pipe::Receiver::from_owned_fd(reader.into())?;
@@ -81,11 +86,14 @@ async fn drain(reader: &mut pipe::Receiver, output: &mut Output) {
 
 /// Kills the session once its own input closes, which happens however emend ends. Programs such as
 /// `timeout` start a process group of their own within it.
-fn watchdog(group: u32) -> io::Result<Child> {
+fn watchdog(group: u32, cleanup: &[OsString], context: &ToolContext) -> io::Result<Child> {
     let mut command = Command::new("/bin/sh");
     command
-        .args(["-c", "read _; kill -s KILL -- -$0; pkill -KILL -s $0", &group.to_string()])
-        .env_clear()
+        .args(["-c", r#"read _; kill -s KILL -- -$0; pkill -KILL -s $0; "$@""#, &group.to_string()])
+        .args(cleanup)
         .process_group(0);
+    for name in &context.secret_variables {
+        command.env_remove(name);
+    }
     command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
 }

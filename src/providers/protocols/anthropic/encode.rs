@@ -11,6 +11,8 @@ use crate::providers::protocols::object;
 /// The protocol demands a limit, and every current Claude model allows this one.
 const MAX_TOKENS: u64 = 32_000;
 const LEAST_BUDGET: u64 = 1_024;
+/// Parts of the names of the models that came before adaptive thinking.
+const MODELS_WITH_BUDGETS: &[&str] = &["claude-3", "-4-0", "-4-1", "-4-5", "-4-2025"];
 
 pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> Value {
     let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
@@ -44,12 +46,17 @@ pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> Value
     }
 
     let mut max_tokens = model.max_output_tokens.unwrap_or(MAX_TOKENS.min(model.window.div_ceil(4)));
+    let is_adaptive = !MODELS_WITH_BUDGETS.iter().any(|part| model.id.contains(part));
     let (thinking, output_config) = match &model.reasoning {
-        Some(Reasoning::Effort(word)) => {
+        // Claude does not think unless asked, but other models behind this protocol do.
+        Some(Reasoning::Off) if model.id.contains("claude") => (Value::Null, Value::Null),
+        Some(Reasoning::Off) => (json!({ "type": "disabled" }), Value::Null),
+        Some(Reasoning::Effort(word)) if is_adaptive => {
             (json!({ "type": "adaptive" }), json!({ "effort": if word == "minimal" { "low" } else { word } }))
         }
-        Some(Reasoning::Budget(tokens)) if !continues_without_thinking(&turns) => {
-            let budget = LEAST_BUDGET.max(*tokens);
+        Some(reasoning) if !continues_without_thinking(&turns) => {
+            let room = model.max_output_tokens.map_or(u64::MAX, |limit| limit.saturating_sub(LEAST_BUDGET));
+            let budget = reasoning.as_budget().min(room).max(LEAST_BUDGET);
             max_tokens = max_tokens.max(budget.saturating_add(LEAST_BUDGET));
             (json!({ "type": "enabled", "budget_tokens": budget }), Value::Null)
         }

@@ -89,16 +89,18 @@ impl Decoder {
             self.calls.iter().rposition(|known| known.index == index && Some(&*known.call.id) == id);
         let latest =
             same_id.or_else(|| self.calls.iter().rposition(|known| index.is_none() || known.index == index));
+        if same_id.is_some_and(|at| {
+            name.is_some()
+                && is_whole(&self.calls[at].call)
+                && self.calls[at].call.arguments == argument_text(arguments)
+        }) {
+            return;
+        }
         // Some servers give every call one index, or one id or none, and some give every fragment a new id.
         let continued = latest.filter(|&at| {
             let call = &self.calls[at].call;
-            let starts_again = || {
-                argument_text(arguments).trim_start().starts_with('{')
-                    && serde_json::from_str::<serde::de::IgnoredAny>(&call.arguments).is_ok()
-            };
-            let is_other = |name| {
-                name != call.name || id.is_some_and(|id| id != call.id) || (id.is_none() && starts_again())
-            };
+            let starts_again = || argument_text(arguments).trim_start().starts_with('{') && is_whole(call);
+            let is_other = |name| name != call.name || id.is_some_and(|id| id != call.id) || starts_again();
             call.name.is_empty() || !name.is_some_and(is_other)
         });
         let at = continued.unwrap_or_else(|| {
@@ -139,6 +141,10 @@ impl Decoder {
             }
         }
     }
+}
+
+fn is_whole(call: &ToolCall) -> bool {
+    serde_json::from_str::<serde::de::IgnoredAny>(&call.arguments).is_ok()
 }
 
 fn usage(counts: &Value) -> Option<Delta> {

@@ -37,8 +37,10 @@ pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> Value
     let reasoning = match &model.reasoning {
         None => return body,
         Some(Reasoning::Off) => dialect.reasoning.off.to_owned(),
-        Some(Reasoning::Effort(word)) => dialect.reasoning.effort.replace('$', &json!(word).to_string()),
-        Some(Reasoning::Budget(tokens)) => dialect.reasoning.budget.replace('$', &tokens.to_string()),
+        Some(Reasoning::Budget(tokens)) if !dialect.reasoning.budget.is_empty() => {
+            dialect.reasoning.budget.replace('$', &tokens.to_string())
+        }
+        Some(effort) => dialect.reasoning.effort.replace('$', &json!(effort.as_effort()).to_string()),
     };
     serde_json::from_str(&reasoning).iter().for_each(|fields| merge(&mut body, fields));
     body

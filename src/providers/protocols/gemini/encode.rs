@@ -39,8 +39,7 @@ pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> Value
     }
     let thinking = model.reasoning.as_ref().map(|reasoning| match reasoning {
         Reasoning::Off => json!({ "thinkingBudget": 0 }),
-        Reasoning::Budget(tokens) => json!({ "thinkingBudget": tokens, "includeThoughts": true }),
-        Reasoning::Effort(word) => {
+        Reasoning::Effort(word) if !model.id.contains("gemini-2") => {
             let level = if ["xhigh", "max"].contains(&word.as_str()) {
                 "HIGH".to_owned()
             } else {
@@ -48,6 +47,7 @@ pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> Value
             };
             json!({ "thinkingLevel": level, "includeThoughts": true })
         }
+        _ => json!({ "thinkingBudget": reasoning.as_budget(), "includeThoughts": true }),
     });
     let declarations: Vec<Value> = request.tools.iter().map(tool).collect();
     let tools =

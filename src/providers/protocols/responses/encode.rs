@@ -1,9 +1,8 @@
 //! The request's body.
 
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
-use crate::config::{Dialect, Model, Reasoning};
+use crate::config::{Dialect, Model, Reasoning, digest};
 use crate::protocol::{Content, Message, Part, PartKind, ToolSpec};
 use crate::providers::Request;
 use crate::providers::protocols::history::{
@@ -36,16 +35,12 @@ pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> Value
             }
         }
     }
-    let effort = match &model.reasoning {
-        Some(Reasoning::Off) => Some("none"),
-        Some(Reasoning::Effort(word)) => Some(word.as_str()),
-        Some(Reasoning::Budget(_)) | None => None,
-    };
+    let effort = model.reasoning.as_ref().map(Reasoning::as_effort);
     let reasons = !MODELS_WITHOUT_REASONING.iter().any(|start| model.id.starts_with(start));
     // Requests with one key go to one cache. The instructions are the same throughout a project.
-    let cache_key = Dialect::at(&model.base_url).is_some_and(|dialect| dialect.name == "openai").then(|| {
-        Sha256::digest(request.system).iter().take(12).map(|byte| format!("{byte:02x}")).collect::<String>()
-    });
+    let cache_key = Dialect::at(&model.base_url)
+        .is_some_and(|dialect| dialect.name == "openai")
+        .then(|| digest(request.system.as_bytes(), 12));
     object([
         ("model", model.id.as_str().into()),
         ("stream", true.into()),

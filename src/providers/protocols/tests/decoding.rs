@@ -52,6 +52,8 @@ fn fragments_join_the_right_call() {
     assert_eq!(calls(&[(zero, "a", "f", open()), (zero, "b", "", close())]), ["a f {}"]);
     assert_eq!(calls(&[(zero, "a", "f", open()), (zero, "a", "f", close())]), ["a f {}"]);
     assert_eq!(calls(&[(zero, "a", "f", open()), (zero, "", "f", close())]), ["a f {}"]);
+    assert_eq!(calls(&[(zero, "a", "f", whole()), (zero, "a", "f", whole())]), ["a f {}"]);
+    assert_eq!(calls(&[(zero, "a", "f", whole()), (zero, "a", "f", json!("{ }"))]), ["a f {}", "a f { }"]);
     for index in [None, zero] {
         assert_eq!(calls(&[(index, "", "f", whole()), (index, "", "f", whole())]), ["f {}", "f {}"]);
     }

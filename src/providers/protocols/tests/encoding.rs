@@ -136,6 +136,22 @@ fn settings_reach_each_servers_own_fields() {
             "/generationConfig/thinkingConfig/thinkingLevel",
             json!("LOW"),
         ),
+        (
+            json!({ "protocol": "anthropic", "name": "claude-sonnet-4-5", "reasoning": "low" }),
+            "/thinking/budget_tokens",
+            json!(2048),
+        ),
+        (
+            json!({ "protocol": "anthropic", "reasoning": 9000, "maxOutputTokens": 4000 }),
+            "/max_tokens",
+            json!(4000),
+        ),
+        (
+            json!({ "protocol": "gemini", "name": "gemini-2.5-pro", "reasoning": "low" }),
+            "/generationConfig/thinkingConfig/thinkingBudget",
+            json!(2048),
+        ),
+        (json!({ "reasoning": 8000 }), "/reasoning_effort", json!("medium")),
         (json!({ "maxOutputTokens": 9 }), "/max_tokens", json!(9)),
         (json!({ "name": "o3", "maxOutputTokens": 9 }), "/max_completion_tokens", json!(9)),
         (
@@ -161,6 +177,9 @@ fn a_thinking_budget_waits_until_another_models_calls_are_over() {
 
 #[test]
 fn an_address_works_with_or_without_its_usual_ending() {
+    let url = |table: Value| protocols::url(&Model::described(&table)).path().to_owned();
+    assert_eq!(url(json!({ "provider": "ollama" })), "/v1/chat/completions");
+    assert_eq!(url(json!({ "baseUrl": "http://host/v1/messages" })), "/v1/messages");
     for (protocol, base, expected) in [
         ("chat-completions", "/v1/chat/completions?v=1", "/v1/chat/completions?v=1"),
         ("responses", "/v1/", "/v1/responses"),

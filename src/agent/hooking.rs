@@ -1,0 +1,76 @@
+//! Calling hooks, and passing on what they have to say to the user.
+
+use serde_json::{Value, json};
+
+use super::Services;
+use super::scheduler::{Halt, Scheduler};
+use crate::hooks::{Answer, Occasion};
+use crate::protocol::Level;
+
+impl Services {
+    /// `fields` are made only if a hook listens. A hook that wants the run to end is noted in `halt`.
+    pub(super) async fn hook(
+        &self,
+        event: &'static str,
+        subject: Option<&str>,
+        fields: impl FnOnce() -> Value,
+    ) -> Answer {
+        if !self.hooks.listen_to(event) {
+            return Answer::default();
+        }
+        let answer = self.hooks.ask(self.occasion(event, subject, fields())).await;
+        for (level, lines) in [(Level::Warning, &answer.failures), (Level::Info, &answer.messages)] {
+            for line in lines {
+                self.notify(level, line).await;
+            }
+        }
+        if answer.halt.is_some() {
+            self.halt.lock().clone_from(&answer.halt);
+        }
+        answer
+    }
+
+    /// For hooks that are only told, and that nothing waits for.
+    pub(super) fn tell(&self, event: &'static str, subject: Option<&str>, fields: impl FnOnce() -> Value) {
+        if self.hooks.listen_to(event) {
+            self.hooks.tell(self.occasion(event, subject, fields()));
+        }
+    }
+
+    pub(super) fn end_conversation(&self, reason: &str) {
+        if self.hooks.has_conversation() {
+            self.tell("SessionEnd", Some(reason), || json!({ "reason": reason }));
+            self.hooks.end_conversation();
+        }
+    }
+
+    pub(super) fn announce(&self, kind: &str, message: &str) {
+        self.tell(
+            "Notification",
+            Some(kind),
+            || json!({ "notification_type": kind, "title": "emend", "message": message }),
+        );
+    }
+
+    fn occasion<'a>(&self, event: &'static str, subject: Option<&'a str>, fields: Value) -> Occasion<'a> {
+        Occasion { event, subject, fields, mode: self.gate.mode(), model: self.advisers.clone() }
+    }
+}
+
+impl Scheduler<'_> {
+    pub(super) async fn hook(
+        &self,
+        event: &'static str,
+        subject: Option<&str>,
+        fields: impl FnOnce() -> Value,
+    ) -> Result<Answer, Halt> {
+        if !self.services.hooks.listen_to(event) {
+            return Ok(Answer::default());
+        }
+        self.context
+            .cancel
+            .run_until_cancelled(self.services.hook(event, subject, fields))
+            .await
+            .ok_or(Halt::Cancelled)
+    }
+}

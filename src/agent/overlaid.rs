@@ -1,0 +1,83 @@
+//! Running a command on unsaved text, and bringing its changes back as edits.
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+
+use super::gatekeeper::Candidate;
+use super::scheduler::{Halt, Scheduler};
+use super::unsaved::with_note;
+use crate::blocking;
+use crate::protocol::text::shorten;
+use crate::protocol::{Action, Level};
+use crate::sandbox::{self, Overlay};
+use crate::tools::{self, Invocation, ToolContext, ToolError, ToolOutput};
+
+impl Scheduler<'_> {
+    /// Whether it is possible, and would make a difference.
+    pub(super) async fn can_run_on_unsaved_text(&self) -> bool {
+        let (workspace, settings) = (&self.services.workspace, self.context.sandbox.clone());
+        workspace.unsaved().await.iter().any(|buffer| workspace.contains(&buffer.path))
+            && blocking::run(move || sandbox::can_overlay(&settings)).await
+    }
+
+    pub(super) async fn run_on_unsaved_text(
+        &self,
+        invocation: Box<dyn Invocation>,
+        action: &Action,
+        id: &str,
+    ) -> Result<ToolOutput, Halt> {
+        let workspace = &self.services.workspace;
+        let (roots, open, unsaved) =
+            (workspace.roots.all(), workspace.buffers.documents(), workspace.unsaved().await);
+        let built = blocking::run(move || Overlay::build(&roots, &open, &unsaved)).await;
+        let overlay =
+            Arc::new(built.map_err(|error| {
+                ToolError(format!("Not run: the overlay of unsaved text failed: {error}."))
+            })?);
+        let result = self
+            .execute(
+                invocation,
+                action,
+                &ToolContext { overlay: Some(overlay.clone()), ..self.context.clone() },
+            )
+            .await;
+        // Removing a whole build takes a while, so the overlay ends on this thread too.
+        let (alterations, dropped) = blocking::run(move || overlay.alterations()).await;
+
+        let mut note =
+            "\n[It ran on a copy of the project that holds the unsaved text. What it wrote in ignored \
+                        folders and in .git was thrown away.]"
+                .to_owned();
+        for (at, alteration) in
+            alterations.into_iter().enumerate().take_while(|_| !self.context.cancel.is_cancelled())
+        {
+            let (name, id) = (workspace.name(&alteration.path), format!("{id}-{at}"));
+            let candidate = async {
+                let (tool, arguments, invocation) =
+                    tools::propose_alteration(alteration, self.context).await?;
+                Ok::<_, Halt>(Candidate { tool, id: &id, arguments, invocation })
+            };
+            let (output, _) = self.answer_boxed(&format!("Edit {name}"), candidate.await).await;
+            note += &format!("\n[Its change to {name}: {}]", output.text);
+        }
+        if !dropped.is_empty() {
+            let names =
+                shorten(&dropped.iter().map(|path| workspace.name(path)).collect::<Vec<_>>().join(", "), 600);
+            self.services
+                .notify(Level::Warning, &format!("The command's changes to these were thrown away: {names}"))
+                .await;
+            note += &format!("\n[So were its changes to these, which cannot be made into edits: {names}]");
+        }
+        with_note(result, &note)
+    }
+
+    /// Answering leads here, so the future's type would hold itself.
+    fn answer_boxed<'a>(
+        &'a self,
+        name: &'a str,
+        candidate: Result<Candidate<'a>, Halt>,
+    ) -> BoxFuture<'a, (ToolOutput, bool)> {
+        Box::pin(self.answer(name, candidate))
+    }
+}

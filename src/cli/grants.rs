@@ -1,0 +1,39 @@
+//! `emend trust` and `emend rules`: what the user has granted in the project in the working directory.
+
+use std::io;
+use std::process::ExitCode;
+
+use crate::config::Sources;
+use crate::permissions::Grants;
+use crate::protocol::text::printable;
+
+pub fn trust(sources: &Sources, revoke: bool) -> io::Result<ExitCode> {
+    let (withheld, project) = (sources.load(None).withheld, sources.project.display());
+    let fingerprint = withheld.fingerprint().filter(|_| !revoke);
+    Grants::of(&sources.project).trust(fingerprint.as_deref())?;
+    match fingerprint {
+        _ if revoke => println!("{project} is no longer trusted."),
+        Some(_) => println!(
+            "{}\n\nThese settings of {project} are trusted until they change.",
+            printable(&withheld.to_string())
+        ),
+        None => println!("{project} has no settings that need trust."),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Lists the stored rules, after forgetting those that are named.
+pub fn rules(sources: &Sources, forget: &[String], forget_all: bool) -> io::Result<ExitCode> {
+    let grants = Grants::of(&sources.project);
+    let stored = grants.rules()?;
+    if let Some(unknown) = forget.iter().find(|rule| !stored.contains(rule)) {
+        return Err(io::Error::other(format!(
+            "{unknown} is not stored for this project. `emend rules` lists those that are."
+        )));
+    }
+    if forget_all || !forget.is_empty() {
+        grants.forget(|rule| forget_all || forget.iter().any(|unwanted| unwanted == rule))?;
+    }
+    grants.rules()?.iter().for_each(|rule| println!("{}", printable(rule)));
+    Ok(ExitCode::SUCCESS)
+}

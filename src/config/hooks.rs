@@ -1,0 +1,180 @@
+//! Hooks, as the user wrote them. The format is Qwen Code's.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use regex::Regex;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::values::{Outcome, shaped};
+use crate::protocol::tool_names;
+
+pub const EVENTS: [&str; 22] = [
+    "PreToolUse",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "PostToolBatch",
+    "PermissionRequest",
+    "PermissionDenied",
+    "UserPromptSubmit",
+    "UserPromptExpansion",
+    "SessionStart",
+    "SessionEnd",
+    "SessionDelete",
+    "Stop",
+    "StopFailure",
+    "SubagentStart",
+    "SubagentStop",
+    "PreCompact",
+    "PostCompact",
+    "Notification",
+    "MessageDisplay",
+    "TodoCreated",
+    "TodoCompleted",
+    "InstructionsLoaded",
+];
+const MAX_TIMEOUT_SECONDS: f64 = 86_400.0;
+
+#[derive(Clone, Debug)]
+pub struct HookSettings {
+    /// In the order in which they run.
+    pub groups: Vec<HookGroup>,
+    pub is_disabled: bool,
+    /// How often in a row `Stop` hooks may keep a run going.
+    pub stop_cap: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct HookGroup {
+    pub event: &'static str,
+    matcher: Option<Matcher>,
+    pub is_sequential: bool,
+    pub hooks: Vec<Hook>,
+}
+
+#[derive(Clone, Debug)]
+struct Matcher {
+    names: Vec<String>,
+    regex: Regex,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Hook {
+    pub name: Option<String>,
+    timeout: Option<f64>,
+    #[serde(flatten)]
+    pub kind: HookKind,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase", rename_all_fields = "camelCase")]
+pub enum HookKind {
+    Command {
+        command: String,
+        #[serde(default, rename = "async")]
+        is_async: bool,
+        #[serde(default)]
+        env: BTreeMap<String, String>,
+        shell: Option<String>,
+    },
+    Http {
+        url: String,
+        #[serde(default)]
+        headers: BTreeMap<String, String>,
+        #[serde(default)]
+        allowed_env_vars: Vec<String>,
+        #[serde(default)]
+        once: bool,
+    },
+    Prompt {
+        prompt: String,
+        model: Option<String>,
+    },
+}
+
+#[derive(Deserialize)]
+struct WrittenGroup {
+    #[serde(default)]
+    matcher: String,
+    #[serde(default)]
+    sequential: bool,
+    hooks: Vec<Hook>,
+}
+
+impl Default for HookSettings {
+    fn default() -> Self {
+        Self { groups: Vec::new(), is_disabled: false, stop_cap: 8 }
+    }
+}
+
+impl HookSettings {
+    /// Adds the groups that can be read, before those of earlier sources. Complains of the first that cannot.
+    pub(super) fn add(&mut self, table: &Value) -> Outcome {
+        let (mut outcome, mut added) = (Ok(()), Vec::new());
+        for (name, groups) in table.as_object().ok_or("must be a table of events")? {
+            let nearest = EVENTS
+                .into_iter()
+                .min_by_key(|event| strsim::damerau_levenshtein(&event.to_lowercase(), &name.to_lowercase()));
+            let Some(event) = nearest.filter(|event| event.eq_ignore_ascii_case(name)) else {
+                outcome = outcome
+                    .and(Err(format!("has no event {name}; the nearest is {}", nearest.unwrap_or_default())));
+                continue;
+            };
+            for group in groups.as_array().map_or(std::slice::from_ref(groups), Vec::as_slice) {
+                match HookGroup::read(event, group) {
+                    Ok(group) => added.push(group),
+                    Err(problem) => {
+                        outcome = outcome.and(Err(format!("has an entry for {event} that {problem}")))
+                    }
+                }
+            }
+        }
+        self.groups.splice(..0, added);
+        outcome
+    }
+}
+
+impl HookGroup {
+    fn read(event: &'static str, value: &Value) -> Outcome<Self> {
+        let WrittenGroup { matcher, sequential, hooks } = shaped(value)?;
+        let is_list = !matcher.starts_with(['^', '(']);
+        let entries: Vec<&str> =
+            matcher.split('|').map(str::trim).filter(|entry| !entry.is_empty()).collect();
+        let matches_all =
+            matcher.trim().is_empty() || (is_list && entries.iter().any(|entry| ["*", ".*"].contains(entry)));
+        let compile = || -> Outcome<Matcher> {
+            let pattern = if is_list && !entries.is_empty() { entries.join("|") } else { matcher.clone() };
+            let regex = Regex::new(&pattern)
+                .map_err(|_| format!("has the matcher {matcher:?}, which is no regular expression"))?;
+            Ok(Matcher { names: entries.iter().map(|&entry| entry.to_owned()).collect(), regex })
+        };
+        Ok(Self {
+            event,
+            matcher: (!matches_all).then(compile).transpose()?,
+            is_sequential: sequential,
+            hooks,
+        })
+    }
+
+    /// An event with no subject matches every group.
+    pub fn matches(&self, subject: Option<&str>) -> bool {
+        let (Some(Matcher { names, regex }), Some(subject)) = (&self.matcher, subject) else { return true };
+        names.iter().any(|name| name == subject || tool_names::canonical(name) == Some(subject))
+            || regex.is_match(subject)
+    }
+}
+
+impl Hook {
+    pub fn timeout(&self) -> Duration {
+        let seconds = match (&self.kind, self.timeout.filter(|&time| time > 0.0)) {
+            // Qwen Code once took milliseconds here.
+            (HookKind::Command { .. }, Some(time)) if time >= 1_000.0 => time / 1_000.0,
+            (_, Some(time)) => time,
+            (HookKind::Command { .. }, None) => 60.0,
+            (HookKind::Http { .. }, None) => 600.0,
+            (HookKind::Prompt { .. }, None) => 30.0,
+        };
+        Duration::from_secs_f64(seconds.min(MAX_TIMEOUT_SECONDS))
+    }
+}

@@ -1,0 +1,84 @@
+//! Rules, as the user wrote them.
+
+use serde_json::Value;
+
+use super::values::Outcome;
+use crate::protocol::tool_names::{self, EDITORS, READERS, SHELL};
+
+#[derive(Clone, Debug, Default)]
+pub struct Permissions {
+    pub allow: Vec<Rule>,
+    pub ask: Vec<Rule>,
+    pub deny: Vec<Rule>,
+    /// For the classifier of `auto`.
+    pub guidance: Value,
+    /// Settings that may have forbidden something could not be read, so everything asks.
+    pub is_in_doubt: bool,
+}
+
+/// `Tool`, or `Tool(specifier)`.
+#[derive(Clone, Debug)]
+pub struct Rule {
+    pub text: String,
+    pub tools: Vec<String>,
+    pub specifier: Option<String>,
+}
+
+impl Rule {
+    /// An error is a phrase such as "has no closing bracket".
+    pub fn parse(text: &str) -> Outcome<Self> {
+        let text = text.trim();
+        let (name, specifier) = match text.split_once('(') {
+            Some((name, rest)) => {
+                (name.trim(), Some(rest.strip_suffix(')').ok_or("has no closing bracket")?.trim()))
+            }
+            None => (text, None),
+        };
+        if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-*.".contains(c)) {
+            return Err("must be `Tool` or `Tool(specifier)`, such as Bash(git push *)".to_owned());
+        }
+        let tools: Vec<&str> = match tool_names::canonical(name) {
+            _ if name.eq_ignore_ascii_case("read") => READERS.to_vec(),
+            Some("edit") => EDITORS.to_vec(),
+            Some(tool) => vec![tool],
+            // It may be a tool that only Qwen Code has, or an MCP server's.
+            None => match tool_names::spellings()
+                .find(|known| strsim::damerau_levenshtein(&known.to_lowercase(), &name.to_lowercase()) <= 1)
+            {
+                Some(meant) => return Err(format!("names no tool; the nearest is {meant}")),
+                None => vec![name],
+            },
+        };
+        let is_shell = tools == [SHELL];
+        let specifier =
+            specifier.filter(|&specifier| !specifier.is_empty() && (specifier != "*" || !is_shell));
+        let specifier = specifier.map(|specifier| match specifier.strip_suffix(":*").filter(|_| is_shell) {
+            Some(start) => format!("{start} *"),
+            None => specifier.to_owned(),
+        });
+        if let Some(Err(error)) = specifier
+            .as_deref()
+            .filter(|_| READERS.contains(&tools[0]) || EDITORS.contains(&tools[0]))
+            .map(globset::Glob::new)
+        {
+            return Err(format!("has a bad pattern: {}", error.kind()));
+        }
+        Ok(Self { text: text.to_owned(), tools: tools.into_iter().map(str::to_owned).collect(), specifier })
+    }
+
+    pub fn covers(&self, tool: &str) -> bool {
+        self.tools.iter().any(|name| name == tool)
+    }
+}
+
+/// Adds the rules that can be read, and complains of the first that cannot.
+pub(super) fn add_rules(rules: &mut Vec<Rule>, value: &Value) -> Outcome {
+    let mut outcome = Ok(());
+    for item in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
+        match item.as_str().ok_or_else(|| "is not text".to_owned()).and_then(Rule::parse) {
+            Ok(rule) => rules.push(rule),
+            Err(problem) => outcome = outcome.and(Err(format!("holds {item}, which {problem}"))),
+        }
+    }
+    outcome
+}

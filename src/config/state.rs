@@ -1,0 +1,96 @@
+//! A versioned JSON file in the state folder that only its owner can read. All of it blocks.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::PathBuf;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::{short_name, state_folder};
+
+#[derive(Clone)]
+pub struct StateFile {
+    folder: PathBuf,
+    path: PathBuf,
+}
+
+/// The first `bytes` of a SHA-256, in hexadecimal.
+pub fn digest(data: &[u8], bytes: usize) -> String {
+    Sha256::digest(data).iter().take(bytes).map(|byte| format!("{byte:02x}")).collect()
+}
+
+impl StateFile {
+    /// The one file of its kind for `subject`.
+    pub fn new(kind: &str, subject: &[u8]) -> io::Result<Self> {
+        let folder =
+            state_folder().ok_or_else(|| io::Error::other("There is no home folder. Set HOME."))?.join(kind);
+        Ok(Self { path: folder.join(digest(subject, 16) + ".json"), folder })
+    }
+
+    pub fn name(&self) -> String {
+        short_name(&self.path)
+    }
+
+    /// `None` if there is no such file.
+    pub fn load<T: DeserializeOwned>(&self, version: u32) -> io::Result<Option<T>> {
+        let text = match fs::read_to_string(&self.path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            text => text.map_err(self.failure("read"))?,
+        };
+        let stored = serde_json::from_str::<Value>(&text).ok().filter(|stored| stored["version"] == version);
+        let unusable = || {
+            io::Error::other(format!(
+                "{} is damaged or from a newer emend. Upgrade, or remove it.",
+                self.name()
+            ))
+        };
+        stored.and_then(|stored| serde_json::from_value(stored).ok()).map(Some).ok_or_else(unusable)
+    }
+
+    pub fn store(&self, content: &impl Serialize) -> io::Result<()> {
+        let write = || {
+            self.make_folder()?;
+            // A temporary file is its owner's alone from the start.
+            let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+            file.write_all(&serde_json::to_vec_pretty(content)?)?;
+            file.as_file().sync_all()?;
+            file.persist(&self.path).map(drop).map_err(io::Error::from)
+        };
+        write().map_err(self.failure("write"))
+    }
+
+    /// Returns whether it was there.
+    pub fn remove(&self) -> io::Result<bool> {
+        match fs::remove_file(&self.path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
+            removed => removed.map(|()| true).map_err(self.failure("remove")),
+        }
+    }
+
+    /// Held until it is dropped. Every editor window has a server of its own.
+    pub fn lock(&self) -> io::Result<File> {
+        let lock = || {
+            self.make_folder()?;
+            let file = File::create(self.path.with_extension("lock"))?;
+            file.lock().map(|()| file)
+        };
+        lock().map_err(self.failure("lock"))
+    }
+
+    fn make_folder(&self) -> io::Result<()> {
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)
+    }
+
+    fn failure(&self, verb: &'static str) -> impl Fn(io::Error) -> io::Error {
+        move |error| {
+            io::Error::other(format!(
+                "Cannot {verb} {}: {error}. Check the folder's permissions and space.",
+                self.name()
+            ))
+        }
+    }
+}

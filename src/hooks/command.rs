@@ -1,0 +1,38 @@
+//! A hook that is a shell command. The event goes to its input, and never into the command line.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use tokio::process::Command;
+
+use super::{Reply, Setup};
+use crate::process;
+use crate::protocol::text::one_line;
+
+const EXIT_BLOCK: i32 = 2;
+/// Hooks written for other agents use their names.
+const PROJECT_VARIABLES: &[&str] =
+    &["EMEND_PROJECT_DIR", "QWEN_PROJECT_DIR", "CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"];
+
+pub async fn run(
+    setup: &Setup,
+    line: &str,
+    shell: Option<&str>,
+    variables: &BTreeMap<String, String>,
+    input: &Value,
+) -> Result<Reply, String> {
+    let mut command = Command::new(if shell == Some("powershell") { "pwsh" } else { "bash" });
+    command.args(["-c", line]).current_dir(&setup.project).envs(variables);
+    command.envs(PROJECT_VARIABLES.iter().map(|name| (name, &setup.project)));
+    let ran = process::capture(command, format!("{input}\n").as_bytes(), &setup.secret_variables).await;
+    let ran = ran.map_err(|error| format!("could not start: {error}"))?;
+    let output = ran.stdout.trim_start_matches('\u{feff}').trim();
+    match (ran.status.code(), serde_json::from_str(output)) {
+        (Some(EXIT_BLOCK), _) => Ok(Reply::Block(ran.stderr)),
+        (Some(0), Ok(json @ Value::Object(_))) => Ok(Reply::Json(json)),
+        (Some(0), Err(error)) if output.starts_with('{') => Err(format!("printed broken JSON: {error}")),
+        (Some(0), _) if output.is_empty() => Ok(Reply::Silence),
+        (Some(0), _) => Ok(Reply::Text(output.to_owned())),
+        _ => Err(format!("failed ({}): {}", ran.status, one_line(&ran.stderr, 200))),
+    }
+}

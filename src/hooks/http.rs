@@ -1,0 +1,100 @@
+//! A hook that is an address to post the event to.
+
+use std::collections::BTreeMap;
+use std::net::{IpAddr, SocketAddr};
+
+use reqwest::header::CONTENT_TYPE;
+use reqwest::redirect::Policy;
+use reqwest::{Client, Url};
+use serde_json::Value;
+
+use super::Reply;
+use crate::blocking;
+use crate::config::variable;
+use crate::providers::{body_of, root_cause};
+
+pub async fn post(
+    url: &str,
+    headers: &BTreeMap<String, String>,
+    allowed_variables: &[String],
+    input: &Value,
+) -> Result<Reply, String> {
+    let expand = |text: &str| {
+        let value = |name: &str| {
+            Some(
+                variable(name)
+                    .filter(|_| allowed_variables.iter().any(|allowed| allowed == name))
+                    .unwrap_or_default(),
+            )
+        };
+        shellexpand::env_with_context_no_errors(text, value).into_owned()
+    };
+    let url = Url::parse(&expand(url)).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = url.ok_or("has an address that does not start with http:// or https://")?;
+    let target = url.clone();
+    let mut request =
+        blocking::run(move || client_for(&target)).await?.post(url).header(CONTENT_TYPE, "application/json");
+    for (name, value) in headers {
+        request = request.header(name, expand(value));
+    }
+    let response = request
+        .body(input.to_string())
+        .send()
+        .await
+        .map_err(|error| format!("failed: {}", root_cause(&error)))?;
+    if !response.status().is_success() {
+        return Err(format!("answered {}", response.status()));
+    }
+    Ok(serde_json::from_str(&body_of(response).await)
+        .ok()
+        .filter(Value::is_object)
+        .map_or(Reply::Silence, Reply::Json))
+}
+
+/// Connects only to the addresses that were checked, so a name cannot point elsewhere in between. Blocks.
+fn client_for(url: &Url) -> Result<Client, String> {
+    let addresses: Vec<SocketAddr> =
+        url.socket_addrs(|| None).map_err(|error| format!("cannot be found: {error}"))?;
+    if addresses.iter().any(|address| is_private(address.ip())) {
+        return Err("is on a private network, which hooks may not reach. Use a command hook".to_owned());
+    }
+    let builder = Client::builder()
+        .no_proxy()
+        .redirect(Policy::none())
+        .resolve_to_addrs(url.host_str().unwrap_or_default(), &addresses);
+    let builder = if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder };
+    builder.build().map_err(|error| format!("failed: {}", root_cause(&error)))
+}
+
+fn is_private(address: IpAddr) -> bool {
+    match address.to_canonical() {
+        IpAddr::V4(address) => {
+            let is_shared = matches!(address.octets(), [100, 64..128, ..] | [0, ..]);
+            address.is_private() || address.is_link_local() || is_shared
+        }
+        IpAddr::V6(address) => {
+            address.is_unique_local() || address.is_unicast_link_local() || address.is_unspecified()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn private_ranges_are_refused_and_loopback_is_not() {
+        let is_private = |text: &str| super::is_private(text.parse().unwrap());
+        for address in [
+            "10.0.0.1",
+            "172.31.0.1",
+            "192.168.1.1",
+            "169.254.0.9",
+            "100.64.0.1",
+            "0.0.0.0",
+            "fd00::1",
+            "::ffff:10.0.0.1",
+        ] {
+            assert!(is_private(address), "{address}");
+        }
+        assert!(!["127.0.0.1", "::1", "192.0.2.1"].into_iter().any(is_private));
+    }
+}

@@ -1,0 +1,217 @@
+//! The user's own programs, addresses and prompts, called at points in a run.
+
+mod command;
+mod http;
+mod prompt;
+mod reply;
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use futures::future::join_all;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
+
+pub use reply::{Answer, Permission};
+
+use self::reply::Reply;
+use crate::config::{Hook, HookKind, HookSettings, digest};
+use crate::protocol::Mode;
+use crate::protocol::text::one_line;
+use crate::providers::Consultant;
+
+/// Hooks that nothing waits for. Past this, more are skipped.
+const MAX_IN_BACKGROUND: u32 = 32;
+const BATCH_TIME: Duration = Duration::from_secs(15);
+
+pub struct Hooks {
+    setup: Mutex<Arc<Setup>>,
+    conversation: Mutex<Identity>,
+    background: Arc<Semaphore>,
+}
+
+#[derive(Default)]
+struct Setup {
+    settings: HookSettings,
+    project: PathBuf,
+    secret_variables: Vec<String>,
+}
+
+#[derive(Default)]
+struct Identity {
+    session: String,
+    prompts: u64,
+    /// The `once` hooks that have been called.
+    called: HashSet<String>,
+}
+
+/// One event, with what its hooks are told.
+pub struct Occasion<'a> {
+    pub event: &'static str,
+    /// What matchers are compared with.
+    pub subject: Option<&'a str>,
+    pub fields: Value,
+    pub mode: Mode,
+    pub model: Arc<dyn Consultant>,
+}
+
+impl Default for Hooks {
+    fn default() -> Self {
+        let background = Arc::new(Semaphore::new(MAX_IN_BACKGROUND as usize));
+        Self { setup: Mutex::default(), conversation: Mutex::default(), background }
+    }
+}
+
+impl Hooks {
+    pub fn configure(&self, settings: HookSettings, project: PathBuf, secret_variables: Vec<String>) {
+        *self.setup.lock() = Arc::new(Setup { settings, project, secret_variables });
+    }
+
+    pub fn begin_conversation(&self) {
+        *self.conversation.lock() =
+            Identity { session: digest(&fastrand::u128(..).to_le_bytes(), 16), ..Identity::default() };
+    }
+
+    pub fn has_conversation(&self) -> bool {
+        !self.conversation.lock().session.is_empty()
+    }
+
+    pub fn end_conversation(&self) {
+        *self.conversation.lock() = Identity::default();
+    }
+
+    pub fn count_prompt(&self) {
+        self.conversation.lock().prompts += 1;
+    }
+
+    pub fn stop_cap(&self) -> u64 {
+        self.setup.lock().settings.stop_cap
+    }
+
+    pub fn listen_to(&self, event: &str) -> bool {
+        let settings = &self.setup.lock().settings;
+        !settings.is_disabled && settings.groups.iter().any(|group| group.event == event)
+    }
+
+    /// Runs the hooks and waits for them, side by side unless one of their groups says otherwise.
+    pub async fn ask(&self, occasion: Occasion<'_>) -> Answer {
+        let (setup, mut input) = (self.setup.lock().clone(), self.input_for(&occasion));
+        let (mut hooks, is_sequential) = self.select(&setup, &occasion);
+        for hook in hooks.extract_if(.., |hook| matches!(hook.kind, HookKind::Command { is_async: true, .. }))
+        {
+            self.detach(&setup, hook, &input, &occasion);
+        }
+        let mut answer = Answer::default();
+        for batch in hooks.chunks(if is_sequential { 1 } else { hooks.len().max(1) }) {
+            let replies =
+                join_all(batch.iter().map(|hook| run(&setup, hook, &input, &*occasion.model))).await;
+            answer.add(occasion.event, batch.iter().map(label).zip(replies));
+            answer.input.iter().for_each(|changed| input["tool_input"] = changed.clone());
+            if answer.block.is_some() {
+                break;
+            }
+        }
+        answer
+    }
+
+    /// Starts the hooks, and ignores what they say.
+    pub fn tell(&self, occasion: Occasion<'_>) {
+        let (setup, input) = (self.setup.lock().clone(), self.input_for(&occasion));
+        self.select(&setup, &occasion)
+            .0
+            .into_iter()
+            .for_each(|hook| self.detach(&setup, hook, &input, &occasion));
+    }
+
+    /// Waits until no hook is running in the background.
+    pub async fn settle(&self) {
+        drop(self.background.acquire_many(MAX_IN_BACKGROUND).await);
+    }
+
+    fn select(&self, setup: &Setup, occasion: &Occasion<'_>) -> (Vec<Hook>, bool) {
+        let groups = setup
+            .settings
+            .groups
+            .iter()
+            .filter(|group| group.event == occasion.event && group.matches(occasion.subject));
+        let is_due = |hook: &&Hook| match &hook.kind {
+            HookKind::Http { url, once: true, .. } => {
+                self.conversation.lock().called.insert(format!("{} {url}", occasion.event))
+            }
+            _ => true,
+        };
+        let hooks = groups.clone().flat_map(|group| &group.hooks).filter(is_due).cloned().collect();
+        (hooks, { groups }.any(|group| group.is_sequential))
+    }
+
+    fn input_for(&self, occasion: &Occasion<'_>) -> Value {
+        let conversation = self.conversation.lock();
+        let mut input = json!({
+            "session_id": conversation.session,
+            "transcript_path": "",
+            "cwd": self.setup.lock().project.to_string_lossy(),
+            "hook_event_name": occasion.event,
+            "timestamp": humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
+            "permission_mode": occasion.mode.to_string().replace('-', "_"),
+            "prompt_id": format!("{}-{}", conversation.session, conversation.prompts),
+        });
+        occasion
+            .fields
+            .as_object()
+            .into_iter()
+            .flatten()
+            .for_each(|(name, value)| input[name] = value.clone());
+        input
+    }
+
+    fn detach(&self, setup: &Arc<Setup>, hook: Hook, input: &Value, occasion: &Occasion<'_>) {
+        let Ok(slot) = self.background.clone().try_acquire_owned() else {
+            return tracing::warn!("skipped the hook {}: too many are still running", label(&hook));
+        };
+        let (setup, input, model) = (setup.clone(), input.clone(), occasion.model.clone());
+        tokio::spawn(async move {
+            if let Reply::Failed(cause) = run(&setup, &hook, &input, &*model).await {
+                tracing::warn!("the hook {} {cause}", label(&hook));
+            }
+            drop(slot);
+        });
+    }
+}
+
+async fn run(setup: &Setup, hook: &Hook, input: &Value, model: &dyn Consultant) -> Reply {
+    let time = if input["hook_event_name"] == "PostToolBatch" {
+        hook.timeout().min(BATCH_TIME)
+    } else {
+        hook.timeout()
+    };
+    let reply = async {
+        match &hook.kind {
+            HookKind::Command { command, env, shell, .. } => {
+                command::run(setup, command, shell.as_deref(), env, input).await
+            }
+            HookKind::Http { url, headers, allowed_env_vars, .. } => {
+                http::post(url, headers, allowed_env_vars, input).await
+            }
+            HookKind::Prompt { prompt, model: name } => {
+                prompt::ask(model, name.as_deref(), prompt, input, time).await
+            }
+        }
+    };
+    let late = |_| Err(format!("timed out after {} s", time.as_secs_f64()));
+    timeout(time, reply).await.unwrap_or_else(late).unwrap_or_else(Reply::Failed)
+}
+
+fn label(hook: &Hook) -> String {
+    let what = match &hook.kind {
+        HookKind::Command { command: text, .. } | HookKind::Prompt { prompt: text, .. } => text,
+        // The rest of an address may be a secret.
+        HookKind::Http { url, .. } => {
+            url.split('/').nth(2).and_then(|server| server.rsplit('@').next()).unwrap_or_default()
+        }
+    };
+    format!("`{}`", one_line(hook.name.as_deref().unwrap_or(what), 40))
+}

@@ -1,0 +1,250 @@
+//! Everything about one invocation that bears on whether it may run. All of it blocks.
+
+use std::path::Path;
+
+use path_clean::PathClean;
+use serde_json::Value;
+
+use super::policy::{Policy, Ruling};
+use super::rules::{command_specifier, path_specifier};
+use super::shell::{Conduct, Part, Script, Touch, Use, is_destructive};
+use crate::config::Rule;
+use crate::protocol::text::one_line;
+use crate::protocol::tool_names::SHELL;
+use crate::protocol::{Effect, Mode};
+use crate::workspace::real_path;
+
+/// The parameters in which the built-in tools take a path.
+const PATH_PARAMETERS: &[&str] = &["file_path", "path", "source", "destination"];
+/// A rule that gives one of these any arguments gives everything.
+const INTERPRETERS: &[&str] = &[
+    "bash", "sh", "zsh", "eval", "env", "xargs", "sudo", "python", "python3", "node", "npx", "deno", "bun",
+    "ruby", "perl",
+];
+const MAX_DESCENTS: usize = 50;
+
+#[derive(Default)]
+pub struct Findings {
+    pub denial: Option<String>,
+    /// Why a person is asked in every mode.
+    pub insisted: Vec<String>,
+    /// Why a person is asked in every mode but `yolo`.
+    pub sensitive: Vec<String>,
+    /// Why it is not plainly harmless. An empty line needs no explaining.
+    pub unsettled: Vec<String>,
+    /// Whether it edits the project with no rule that allows it.
+    pub edits: bool,
+    pub writes: bool,
+    pub destructive: Option<String>,
+    /// The rules that would allow it, unless `defies_rules`.
+    pub rules: Vec<String>,
+    pub defies_rules: bool,
+}
+
+pub struct Examiner<'a> {
+    pub policy: &'a Policy,
+    pub tool: &'a str,
+    pub mode: Mode,
+    pub found: Findings,
+}
+
+impl Examiner<'_> {
+    pub fn examine(mut self, effect: &Effect, arguments: &Value) -> Findings {
+        let (policy, tool) = (self.policy, self.tool);
+        self.stop_by(policy.deny.for_tool(tool), policy.ask.for_tool(tool));
+        if policy.settings.is_in_doubt {
+            self.found.insisted.push("Settings that may forbid this could not be read".to_owned());
+        }
+        let usage = match effect {
+            Effect::Read { paths } => {
+                let usage = if ["glob", "list_directory"].contains(&tool) { Use::List } else { Use::Read };
+                paths.iter().for_each(|path| self.file(usage, path));
+                usage
+            }
+            Effect::Edit { at, .. } => self.change(&[&at.path]),
+            Effect::Move { from, to } => self.change(&[from, to]),
+            Effect::Command { command, directory } => return self.command(command, directory),
+            Effect::Plan(_) => return self.found,
+        };
+        // A rule may name a symlink and not its target.
+        for name in PATH_PARAMETERS.iter().filter_map(|&parameter| arguments[parameter].as_str()) {
+            for spelled in policy.workspace.roots.spellings(name).take(1).map(|path| path.clean()) {
+                self.rules_alone(usage, &spelled);
+            }
+        }
+        self.found
+    }
+
+    /// Changing or moving a file is a way to learn its text, too.
+    fn change(&mut self, paths: &[&Path]) -> Use {
+        self.found.writes = true;
+        for path in paths {
+            self.file(Use::Write, path);
+            if let Some(denied @ Ruling::Denied(_)) = self.policy.stopping_rule(self.tool, Use::Read, path) {
+                self.note(denied, Use::Read, path);
+            }
+        }
+        Use::Write
+    }
+
+    fn file(&mut self, usage: Use, path: &Path) {
+        self.note(self.policy.ruling(self.tool, usage, path), usage, path);
+    }
+
+    fn rules_alone(&mut self, usage: Use, path: &Path) {
+        self.policy
+            .stopping_rule(self.tool, usage, path)
+            .into_iter()
+            .for_each(|ruling| self.note(ruling, usage, path));
+    }
+
+    fn note(&mut self, ruling: Ruling, usage: Use, path: &Path) {
+        let (found, name) = (&mut self.found, self.policy.workspace.name(path));
+        match ruling {
+            Ruling::Denied(rule) => {
+                found.denial.get_or_insert(format!("the rule {rule} covers {name}"));
+                return;
+            }
+            Ruling::Asked(rule) => return found.insisted.push(format!("The rule {rule} asks about {name}")),
+            Ruling::Sensitive(kind) => found.sensitive.push(format!("{name} {kind}")),
+            Ruling::Outside => found.unsettled.push(format!("{name} is outside the project")),
+            Ruling::Ordinary if usage == Use::Write && self.tool == SHELL => {
+                found.unsettled.push(String::new())
+            }
+            Ruling::Ordinary if usage == Use::Write => found.edits = true,
+            Ruling::Ordinary | Ruling::Allowed => return,
+        }
+        let specifier = path_specifier(path, &self.policy.workspace.roots.first());
+        self.suggest(if usage == Use::Write { "Edit" } else { "Read" }, specifier);
+    }
+
+    fn suggest(&mut self, tool: &str, specifier: Option<String>) {
+        match specifier.map(|specifier| format!("{tool}({specifier})")) {
+            Some(rule) if self.found.rules.contains(&rule) => {}
+            Some(rule) => self.found.rules.push(rule),
+            None => self.found.defies_rules = true,
+        }
+    }
+
+    fn stop_by(&mut self, deny: Option<&Rule>, ask: Option<&Rule>) {
+        if let Some(rule) = deny {
+            self.found.denial.get_or_insert(format!("the rule {} forbids it", rule.text));
+        }
+        self.found.insisted.extend(ask.map(|rule| format!("The rule {} asks about this", rule.text)));
+    }
+
+    fn command(mut self, command: &str, folder: &Path) -> Findings {
+        let (policy, script) = (self.policy, Script::parse(command, folder));
+        let allows_all = policy.allow.for_tool(SHELL).is_some() && self.mode != Mode::Auto;
+        let mut descents = 0;
+        self.touch(
+            &Touch { path: folder.to_owned(), usage: Use::List, descent: None },
+            !allows_all,
+            &mut descents,
+        );
+        for part in &script.parts {
+            self.stop_by(policy.deny.for_command(part).next(), policy.ask.for_command(part).next());
+            let (conduct, destroys) = (Conduct::of(part), is_destructive(part));
+            let is_allowed =
+                allows_all || policy.allow.for_command(part).any(|rule| self.counts(rule, destroys, folder));
+            let needs_permission = !is_allowed && !part.is_guess;
+            if destroys && !is_allowed {
+                self.found.destructive.get_or_insert_with(|| one_line(&part.text(), 80));
+            }
+            self.found.writes |= !conduct.only_looks && !part.is_guess;
+            if needs_permission && (!conduct.only_looks || conduct.may_tell) {
+                self.found.unsettled.push(String::new());
+                self.suggest("Bash", command_specifier(part));
+            }
+            conduct
+                .touches
+                .iter()
+                .for_each(|touch| self.touch(touch, needs_permission && conduct.only_looks, &mut descents));
+        }
+        for conduct in script.redirects.iter().map(Conduct::of_redirect) {
+            self.found.writes |= !conduct.only_looks;
+            conduct.touches.iter().for_each(|touch| self.touch(touch, !allows_all, &mut descents));
+            if conduct.may_tell && !allows_all {
+                self.cannot_tell("It redirects a file whose name is not known yet");
+            }
+        }
+        self.found.writes |= !script.is_understood;
+        if !script.is_understood && !allows_all {
+            self.cannot_tell("Part of this command could not be checked");
+        }
+        if script.is_opaque && (policy.deny.concern(SHELL) || policy.ask.concern(SHELL)) {
+            self.found.insisted.push("It may run a command that the rules cannot see".to_owned());
+        }
+        self.found
+    }
+
+    fn cannot_tell(&mut self, reason: &str) {
+        self.found.unsettled.push(reason.to_owned());
+        self.found.defies_rules = true;
+    }
+
+    /// `auto` sets aside rules that would let anything past it.
+    fn counts(&self, rule: &Rule, destroys: bool, folder: &Path) -> bool {
+        let pattern = rule.specifier.as_deref().unwrap_or_default();
+        let spelled = pattern.trim_end_matches(['*', ' ']);
+        let mut words = spelled.split(' ').filter(|word| !word.starts_with('-') || *word == "-m");
+        let is_broad = spelled != pattern
+            && words.next().is_some_and(|program| INTERPRETERS.contains(&program))
+            && words.next().is_none();
+        let means_it = || Script::parse(spelled, folder).parts.iter().any(|part: &Part| is_destructive(part));
+        self.mode != Mode::Auto || (!is_broad && (!destroys || means_it()))
+    }
+
+    /// If `is_all_it_does`, the file needs permission as it would for a tool. Otherwise the command
+    /// has, or will ask for, a permission of its own, and only rules and sensitive files count.
+    fn touch(&mut self, touch: &Touch, is_all_it_does: bool, descents: &mut usize) {
+        let (usage, spelled) = (touch.usage, touch.path.clean());
+        let path = real_path(&touch.path).unwrap_or_else(|_| spelled.clone());
+        self.rules_alone(usage, &spelled);
+        match self.policy.ruling(SHELL, usage, &path) {
+            // It may be no path at all, but a pattern or a message.
+            Ruling::Outside | Ruling::Sensitive(_)
+                if usage != Use::Write && !path.exists() && !spelled.starts_with("/proc") => {}
+            Ruling::Outside | Ruling::Ordinary if !is_all_it_does => {}
+            ruling => self.note(ruling, usage, &path),
+        }
+        let has_rules = [&self.policy.deny, &self.policy.ask]
+            .iter()
+            .any(|rules| rules.concern(if usage == Use::Write { "write_file" } else { "read_file" }));
+        let Some(descent) = touch.descent.as_ref().filter(|_| path.is_dir()) else { return };
+        let minds_secrets = is_all_it_does && !descent.is_incidental && self.mode != Mode::Yolo;
+        if !has_rules && !minds_secrets {
+            return;
+        }
+        *descents += 1;
+        let mut worst = None;
+        for file in self.policy.files_below(&path, descent) {
+            let Some(file) = file.filter(|_| *descents <= MAX_DESCENTS) else {
+                let reason = format!(
+                    "{} is too large to check for forbidden files",
+                    self.policy.workspace.name(&path)
+                );
+                return if has_rules && !descent.is_incidental {
+                    self.found.insisted.push(reason)
+                } else {
+                    self.cannot_tell(&reason)
+                };
+            };
+            match self.policy.ruling(SHELL, usage, &file) {
+                Ruling::Denied(rule) | Ruling::Asked(rule) if descent.is_incidental => {
+                    self.found.sensitive.push(format!(
+                        "It may show {}, which {rule} covers",
+                        self.policy.workspace.name(&file)
+                    ));
+                    self.found.defies_rules = true;
+                    return;
+                }
+                denied @ Ruling::Denied(_) => return self.note(denied, usage, &file),
+                asked @ Ruling::Asked(_) => worst = Some((asked, file)),
+                secret @ Ruling::Sensitive(_) if minds_secrets => worst = worst.or(Some((secret, file))),
+                _ => {}
+            }
+        }
+        worst.into_iter().for_each(|(ruling, file)| self.note(ruling, usage, &file));
+    }
+}

@@ -1,0 +1,106 @@
+//! The rules and defaults in force, and what they say about one file.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use globset::Glob;
+
+use super::rules::{Compiled, Rules};
+use super::sensitive::Sensitive;
+use super::shell::{Descent, Use};
+use crate::config::Permissions;
+use crate::workspace::Workspace;
+
+/// A folder with more entries counts as holding anything.
+const MAX_ENTRIES: usize = 50_000;
+
+pub struct Policy {
+    pub(super) workspace: Arc<Workspace>,
+    pub(super) settings: Permissions,
+    pub(super) allow: Rules,
+    pub(super) ask: Rules,
+    pub(super) deny: Rules,
+    pub(super) sensitive: Sensitive,
+}
+
+/// From the most careful to the least.
+#[derive(Debug, PartialEq)]
+pub enum Ruling {
+    /// With the rule.
+    Denied(String),
+    Asked(String),
+    /// With what kind of file it is.
+    Sensitive(&'static str),
+    Outside,
+    Ordinary,
+    Allowed,
+}
+
+impl Policy {
+    /// Blocks, if `settings` has rules.
+    pub fn new(workspace: Arc<Workspace>, settings: Permissions, sensitive: Sensitive) -> Self {
+        let roots = workspace.roots.all();
+        Self {
+            allow: Rules::new(&settings.allow, &roots[..1], false),
+            ask: Rules::new(&settings.ask, &roots, true),
+            deny: Rules::new(&settings.deny, &roots, true),
+            sensitive,
+            settings,
+            workspace,
+        }
+    }
+
+    pub fn ruling(&self, tool: &str, usage: Use, path: &Path) -> Ruling {
+        if let Some(stop) = self.stopping_rule(tool, usage, path) {
+            return stop;
+        }
+        let mut allowing = self.allow.for_path(tool, usage, path);
+        // A wide rule such as `Edit` was not written with these files in mind.
+        if let Some(kind) = self.sensitivity(usage, path) {
+            let names_it =
+                |rule: &Compiled| rule.named_paths().any(|named| self.sensitivity(usage, &named).is_some());
+            return if allowing.any(names_it) { Ruling::Allowed } else { Ruling::Sensitive(kind) };
+        }
+        let is_near =
+            if usage == Use::Write { self.workspace.contains(path) } else { self.workspace.is_in_view(path) };
+        match (allowing.next(), is_near) {
+            (Some(_), _) => Ruling::Allowed,
+            (None, true) => Ruling::Ordinary,
+            (None, false) => Ruling::Outside,
+        }
+    }
+
+    pub fn stopping_rule(&self, tool: &str, usage: Use, path: &Path) -> Option<Ruling> {
+        let first =
+            |rules: &Rules| rules.for_path(tool, usage, path).next().map(|found| found.rule.text.clone());
+        first(&self.deny).map(Ruling::Denied).or_else(|| first(&self.ask).map(Ruling::Asked))
+    }
+
+    fn sensitivity(&self, usage: Use, path: &Path) -> Option<&'static str> {
+        match usage {
+            Use::Write if self.sensitive.is_protected(path) => Some("holds settings that can run code"),
+            Use::Read | Use::Write if self.sensitive.is_secret(path) => Some("may hold secrets"),
+            _ => None,
+        }
+    }
+
+    /// The files below `folder` that a command would reach, with `None` last if there are too many. Blocks.
+    pub(super) fn files_below(
+        &self,
+        folder: &Path,
+        descent: &Descent,
+    ) -> impl Iterator<Item = Option<PathBuf>> + use<> {
+        let only: Option<Vec<_>> =
+            descent.only.iter().map(|glob| Some(Glob::new(glob).ok()?.compile_matcher())).collect();
+        let only = only.unwrap_or_default();
+        let mut builder = ignore::WalkBuilder::new(folder);
+        builder.standard_filters(descent.skips_ignored).hidden(descent.skips_hidden);
+        let entries =
+            builder.filter_entry(|entry| entry.file_name() != ".git").build().flatten().take(MAX_ENTRIES + 1);
+        entries.enumerate().filter_map(move |(at, entry)| {
+            let counts = only.is_empty() || only.iter().any(|glob| glob.is_match(entry.file_name()));
+            let is_file = entry.file_type().is_some_and(|kind| !kind.is_dir());
+            if at == MAX_ENTRIES { Some(None) } else { (counts && is_file).then(|| Some(entry.into_path())) }
+        })
+    }
+}

@@ -1,0 +1,108 @@
+//! The user's rules, made ready to match.
+
+mod commands;
+mod paths;
+
+use std::path::{Path, PathBuf};
+
+pub use commands::{resembles, specifier_for as command_specifier};
+pub use paths::specifier_for as path_specifier;
+
+use self::paths::PathPattern;
+use super::shell::{Part, Use};
+use crate::config::Rule;
+use crate::protocol::tool_names::{EDITORS, READERS, SHELL};
+
+pub struct Rules {
+    compiled: Vec<Compiled>,
+    /// Whether they stop things, and so match loosely.
+    is_wide: bool,
+}
+
+pub struct Compiled {
+    pub rule: Rule,
+    paths: PathPattern,
+}
+
+impl Rules {
+    /// Blocks.
+    pub fn new<'a>(rules: impl IntoIterator<Item = &'a Rule>, roots: &[PathBuf], is_wide: bool) -> Self {
+        let compile = |rule: &Rule| {
+            let is_about_files =
+                rule.tools.iter().any(|tool| READERS.contains(&&**tool) || EDITORS.contains(&&**tool));
+            let specifier = rule.specifier.as_deref().filter(|_| is_about_files);
+            let paths =
+                specifier.map(|specifier| PathPattern::new(specifier, roots, is_wide)).unwrap_or_default();
+            Compiled { rule: rule.clone(), paths }
+        };
+        Self { compiled: rules.into_iter().map(compile).collect(), is_wide }
+    }
+
+    /// The rules that name the tool and nothing more.
+    pub fn for_tool(&self, tool: &str) -> Option<&Rule> {
+        self.naming(tool).map(|found| &found.rule).find(|rule| rule.specifier.is_none())
+    }
+
+    pub fn for_command<'a>(&'a self, part: &'a Part) -> impl Iterator<Item = &'a Rule> {
+        let fits = if self.is_wide { resembles } else { commands::permits };
+        let rules = self.naming(SHELL).map(|found| &found.rule);
+        rules.filter(move |rule| rule.specifier.as_deref().is_some_and(|pattern| fits(pattern, part)))
+    }
+
+    pub fn for_path<'a>(
+        &'a self,
+        tool: &'a str,
+        usage: Use,
+        path: &'a Path,
+    ) -> impl Iterator<Item = &'a Compiled> {
+        let is_own_kind = tool != SHELL && EDITORS.contains(&tool) == (usage == Use::Write);
+        self.compiled.iter().filter(move |found| {
+            let rule = &found.rule;
+            let (is_for_tool, is_for_kin) =
+                (is_own_kind && rule.covers(tool), self.binds(rule, usage, tool == SHELL));
+            match rule.specifier {
+                Some(_) => (is_for_tool || is_for_kin) && found.paths.matches(path, self.is_wide),
+                // Most of a command's words are no files, and `Read` alone must not stop them all.
+                None => {
+                    is_for_tool
+                        || (is_for_kin
+                            && tool == SHELL
+                            && rule.tools.len() > 1
+                            && (!self.is_wide || usage == Use::Write || path.is_file()))
+                }
+            }
+        })
+    }
+
+    /// Whether a rule for one tool holds for others: a file is the same whichever tool gets at it.
+    fn binds(&self, rule: &Rule, usage: Use, is_shell: bool) -> bool {
+        match usage {
+            Use::List => is_shell && rule.covers("list_directory"),
+            Use::Read => (is_shell || self.is_wide) && rule.covers("read_file"),
+            Use::Write => (is_shell || self.is_wide) && rule.covers("write_file"),
+        }
+    }
+
+    /// Whether any rule has a specifier for the tool.
+    pub fn concern(&self, tool: &str) -> bool {
+        self.naming(tool).any(|found| found.rule.specifier.is_some())
+    }
+
+    /// What the rules for the tool cover with no wildcard.
+    pub fn whole_places<'a>(&'a self, tool: &'a str) -> impl Iterator<Item = &'a Path> {
+        self.naming(tool).flat_map(|found| found.paths.whole_places())
+    }
+
+    fn naming<'a, 't>(&'a self, tool: &'t str) -> impl Iterator<Item = &'a Compiled> + use<'a, 't> {
+        self.compiled.iter().filter(move |found| found.rule.covers(tool))
+    }
+}
+
+impl Compiled {
+    /// What the specifier spells out: `.env` for `**/.env*`, and the folder that it starts from.
+    pub fn named_paths(&self) -> impl Iterator<Item = PathBuf> {
+        let spelled =
+            self.rule.specifier.iter().map(|specifier| specifier.replace(['*', '[', ']'], "").into());
+        spelled.chain(self.paths.bases().map(Path::to_owned))
+    }
+}

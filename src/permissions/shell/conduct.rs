@@ -1,0 +1,182 @@
+//! What one command does to files, as far as its words show. All of it blocks.
+
+use std::path::{Path, PathBuf};
+
+use super::lookers::{Looker, Reads, has_flag};
+use super::script::Redirect;
+use super::{Part, git};
+
+/// Programs that change every file that they name, and those that change the last.
+const WRITERS: &[&str] = &[
+    "chgrp", "chmod", "chown", "mkdir", "mv", "patch", "rm", "rmdir", "shred", "tee", "touch", "truncate",
+    "unlink",
+];
+const COPIERS: &[&str] = &["cp", "install", "ln", "rsync"];
+/// Programs that read all that is in a folder that they name.
+const PACKERS: &[&str] = &["cp", "mv", "rsync", "scp", "tar", "zip", "7z"];
+const SEARCHERS: &[&str] = &["grep", "egrep", "fgrep", "rg"];
+const MAX_PATH_BYTES: usize = 1_024;
+
+#[derive(Default)]
+pub struct Conduct {
+    pub only_looks: bool,
+    /// Whether it may print a secret from a variable, or from a file that cannot be told.
+    pub may_tell: bool,
+    pub touches: Vec<Touch>,
+}
+
+pub struct Touch {
+    /// Absolute, with no symlink resolved. It may be a word that is no path at all.
+    pub path: PathBuf,
+    pub usage: Use,
+    /// Set if a folder's files are touched too.
+    pub descent: Option<Descent>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Use {
+    List,
+    Read,
+    Write,
+}
+
+#[derive(Clone, Default)]
+pub struct Descent {
+    pub skips_ignored: bool,
+    pub skips_hidden: bool,
+    /// Patterns for the names of the only files that count.
+    pub only: Vec<String>,
+    /// Whether the files are only perhaps shown, as by `git diff`.
+    pub is_incidental: bool,
+}
+
+impl Conduct {
+    pub fn of(part: &Part) -> Self {
+        let mut conduct = Self { only_looks: part.settings.is_empty(), ..Self::default() };
+        part.folders.iter().for_each(|folder| conduct.add(part, folder));
+        conduct
+    }
+
+    pub fn of_redirect(redirect: &Redirect) -> Self {
+        let mut conduct = Self { only_looks: !redirect.is_write, ..Self::default() };
+        for folder in &redirect.folders {
+            let names = redirect.target.expand(folder);
+            conduct.may_tell |= names.is_none();
+            for name in names.into_iter().flatten() {
+                conduct.touch(folder, &name, if redirect.is_write { Use::Write } else { Use::Read }, None);
+            }
+        }
+        conduct
+    }
+
+    fn add(&mut self, part: &Part, folder: &Path) {
+        let (program, looker) = (part.program(), Looker::named(part.program()));
+        let expanded: Vec<Option<Vec<String>>> =
+            part.words[1..].iter().map(|word| word.expand(folder)).collect();
+        let is_known = expanded.iter().all(Option::is_some) || Looker::takes_anything(program);
+        let arguments: Vec<String> = expanded.into_iter().flatten().flatten().collect();
+        let looks = match looker.filter(|_| part.words[0].text() == program) {
+            Some(_) if program == "git" => git::only_looks(&arguments, folder),
+            looker => looker.is_some_and(|looker| looker.accepts(program, &arguments)),
+        };
+        // An unknown word could be any flag, but `cat` has none that writes.
+        self.only_looks &= looks && (is_known || ["cat", "ls", "head", "tail"].contains(&program));
+        self.may_tell |= !is_known || part.words.iter().any(|word| word.may_tell);
+
+        let usage = match looker.map(|looker| looker.reads) {
+            Some(Reads::Nothing) if looks => return,
+            Some(Reads::Names) if looks => Use::List,
+            _ => Use::Read,
+        };
+        let mut operands = operands_of(&arguments);
+        if starts_with_pattern(program, &arguments) && !operands.is_empty() {
+            operands.remove(0);
+        }
+        let descent = descent_of(program, &arguments);
+        let names_a_path = operands.iter().any(|name| folder.join(name).exists());
+        if descent.is_some() && !names_a_path && (SEARCHERS.contains(&program) || program == "git") {
+            operands.push(".");
+        }
+        for name in
+            operands.iter().copied().chain(arguments.iter().flat_map(|argument| names_within(argument)))
+        {
+            let is_operand = operands.contains(&name);
+            self.touch(folder, name, usage, descent.clone().filter(|_| is_operand));
+        }
+        let written = match program {
+            _ if WRITERS.contains(&program) => &operands[..],
+            _ if COPIERS.contains(&program) => &operands[operands.len().saturating_sub(1)..],
+            "sed" | "perl" if has_flag(&arguments, "i", &["in-place"]) => &operands[..],
+            "find" if !looks => &operands[..operands.len().min(1)],
+            _ => &[],
+        };
+        let takes_all = ["rm", "mv", "chmod", "chown", "chgrp"].contains(&program);
+        written
+            .iter()
+            .for_each(|name| self.touch(folder, name, Use::Write, takes_all.then(Descent::default)));
+        // Into a folder, a file goes under its own name.
+        if let (true, [sources @ .., target]) = (COPIERS.contains(&program) || program == "mv", &operands[..])
+        {
+            let names = sources.iter().filter_map(|source| Path::new(source).file_name()?.to_str());
+            names.for_each(|name| self.touch(&folder.join(target), name, Use::Write, None));
+        }
+        let outputs =
+            arguments.iter().filter_map(|argument| argument.strip_prefix("of=").filter(|_| program == "dd"));
+        outputs.for_each(|name| self.touch(folder, name, Use::Write, None));
+    }
+
+    fn touch(&mut self, folder: &Path, name: &str, usage: Use, descent: Option<Descent>) {
+        if !name.is_empty() && name.len() <= MAX_PATH_BYTES && name != "/dev/null" {
+            self.touches.push(Touch { path: folder.join(name), usage, descent });
+        }
+    }
+}
+
+fn operands_of(arguments: &[String]) -> Vec<&str> {
+    let end = arguments.iter().position(|argument| argument == "--").unwrap_or(arguments.len());
+    let before = arguments[..end].iter().filter(|argument| !argument.starts_with('-'));
+    before.chain(arguments.iter().skip(end + 1)).map(String::as_str).collect()
+}
+
+/// As in `--file=x`, `-fx`, `@x` and `HEAD:x`.
+fn names_within(argument: &str) -> impl Iterator<Item = &str> {
+    let is_bundle = argument.starts_with('-') && !argument.starts_with("--");
+    let letters = argument.bytes().skip(1).take_while(u8::is_ascii_alphabetic).count().min(8);
+    let bundled = (2..letters + 2).filter(move |_| is_bundle).filter_map(|at| argument.get(at..));
+    let marked = argument.match_indices(['=', ':', '@']).take(4).map(|(at, _)| &argument[at + 1..]);
+    bundled.chain(marked.filter(|_| !argument.contains(' ')))
+}
+
+fn starts_with_pattern(program: &str, arguments: &[String]) -> bool {
+    (SEARCHERS.contains(&program) || program == "sed")
+        && !has_flag(arguments, "ef", &["regexp", "file", "files", "expression"])
+}
+
+fn descent_of(program: &str, arguments: &[String]) -> Option<Descent> {
+    let values =
+        |flag: &'static str| arguments.iter().filter_map(move |argument| argument.strip_prefix(flag));
+    match program {
+        "rg" => {
+            let sees_all = has_flag(arguments, "ug", &["unrestricted", "glob", "iglob"])
+                || values("--no-ignore").count() > 0;
+            let sees_hidden = sees_all || has_flag(arguments, ".t", &["hidden", "type"]);
+            Some(Descent { skips_ignored: !sees_all, skips_hidden: !sees_hidden, ..Descent::default() })
+        }
+        _ if SEARCHERS.contains(&program) => {
+            has_flag(arguments, "rRd", &["recursive", "directories", "dereference-recursive"]).then(|| {
+                // After an exclusion, grep takes the files that no pattern matches too.
+                let only = values("--include=")
+                    .filter(|_| values("--exclude=").count() == 0)
+                    .map(str::to_owned)
+                    .collect();
+                Descent { only, ..Descent::default() }
+            })
+        }
+        "git" => git::shows_text(arguments).then(|| {
+            let is_incidental = git::from_verb(arguments)[0] != "grep";
+            let skips_ignored = !has_flag(arguments, "", &["no-exclude-standard", "no-index"]);
+            Descent { skips_ignored, is_incidental, ..Descent::default() }
+        }),
+        _ => (program == "diff" || PACKERS.contains(&program)).then(Descent::default),
+    }
+}

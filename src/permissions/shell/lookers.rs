@@ -1,0 +1,131 @@
+//! Programs that only look, and the flags with which they do more.
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reads {
+    Nothing,
+    /// Names, sizes and times.
+    Names,
+    Content,
+}
+
+pub struct Looker {
+    names: &'static [&'static str],
+    pub reads: Reads,
+    /// Flags that write, run another program, or read files that are not named.
+    short: &'static str,
+    long: &'static [&'static str],
+}
+
+const fn looker(
+    names: &'static [&'static str],
+    reads: Reads,
+    short: &'static str,
+    long: &'static [&'static str],
+) -> Looker {
+    Looker { names, reads, short, long }
+}
+
+const LOOKERS: &[Looker] = &[
+    looker(
+        &["echo", "true", "false", "pwd", "whoami", "id", "uname", "basename", "dirname", "tr", "sleep"],
+        Reads::Nothing,
+        "",
+        &[],
+    ),
+    looker(&["which", "type", "seq", "nproc", "command"], Reads::Nothing, "", &[]),
+    looker(&["printf"], Reads::Nothing, "v", &[]),
+    looker(&["date"], Reads::Nothing, "sfr", &["set", "file", "reference"]),
+    looker(&["cd", "ls", "stat", "df", "realpath", "readlink"], Reads::Names, "", &[]),
+    looker(&["test"], Reads::Names, "vR", &[]),
+    looker(&["find"], Reads::Names, "", &[]),
+    looker(&["du"], Reads::Names, "", &["files0-from"]),
+    looker(&["tree"], Reads::Names, "oRl", &["fromfile"]),
+    looker(
+        &["cat", "head", "tail", "nl", "tac", "cut", "paste", "comm", "cmp", "od", "rev", "uniq", "column"],
+        Reads::Content,
+        "",
+        &[],
+    ),
+    looker(&["md5sum", "sha1sum", "sha256sum"], Reads::Content, "c", &["check"]),
+    looker(&["wc"], Reads::Content, "", &["files0-from"]),
+    looker(&["file"], Reads::Content, "CfpzZ", &["compile", "files-from", "preserve-date", "uncompress"]),
+    looker(
+        &["sort"],
+        Reads::Content,
+        "oT",
+        &["output", "compress-program", "temporary-directory", "files0-from"],
+    ),
+    looker(&["diff"], Reads::Content, "l", &["paginate"]),
+    looker(&["grep", "egrep", "fgrep"], Reads::Content, "R", &["dereference-recursive"]),
+    looker(&["rg"], Reads::Content, "Lz", &["pre", "hostname-bin", "follow", "search-zip"]),
+    looker(&["sed", "jq", "git"], Reads::Content, "", &[]),
+];
+
+const FIND_ACTIONS: &[&str] =
+    &["-delete", "-exec", "-ok", "-fprint", "-fls", "-files0-from", "-L", "-follow"];
+
+impl Looker {
+    pub fn named(program: &str) -> Option<&'static Self> {
+        LOOKERS.iter().find(|looker| looker.names.contains(&program))
+    }
+
+    /// Whether no argument at all could make it do more than print.
+    pub fn takes_anything(program: &str) -> bool {
+        LOOKERS[0].names.contains(&program)
+    }
+
+    pub fn accepts(&self, program: &str, arguments: &[String]) -> bool {
+        let operands = || arguments.iter().filter(|argument| !argument.starts_with('-'));
+        !has_flag(arguments, self.short, self.long)
+            && match program {
+                "find" => !arguments
+                    .iter()
+                    .any(|argument| FIND_ACTIONS.iter().any(|action| argument.starts_with(action))),
+                // A second name is where the output goes.
+                "uniq" => {
+                    operands().count() < 2
+                        && !arguments.iter().any(|argument| argument == "-" || argument == "--")
+                }
+                "date" => operands().all(|operand| operand.starts_with('+')),
+                "command" => arguments.first().is_some_and(|flag| flag == "-v"),
+                // With a subscript, a variable's name can run a command.
+                "printf" => arguments.iter().all(|argument| !argument.contains("%n")),
+                "jq" => {
+                    let may_load = |text: &String| {
+                        ["env", "ENV", "import", "include"].iter().any(|word| text.contains(word))
+                    };
+                    !has_flag(arguments, "f", &["from-file"]) && !operands().any(may_load)
+                }
+                "sed" => {
+                    let is_plain = |flag: &String| ["-n", "-E", "-r"].contains(&flag.as_str());
+                    arguments.iter().filter(|argument| argument.starts_with('-')).all(is_plain)
+                        && operands().next().is_some_and(|script| is_plain_sed(script))
+                }
+                _ => true,
+            }
+    }
+}
+
+/// Short flags can be bundled, and long ones shortened.
+pub fn has_flag(arguments: &[String], short: &str, long: &[&str]) -> bool {
+    arguments.iter().any(|argument| match argument.strip_prefix("--") {
+        Some(flag) => {
+            let name = flag.split('=').next().unwrap_or_default();
+            !name.is_empty() && long.iter().any(|known| known.starts_with(name))
+        }
+        None => argument.starts_with('-') && argument.contains(|letter| short.contains(letter)),
+    })
+}
+
+/// Printing some lines, or one substitution. The language can also write files and run commands.
+fn is_plain_sed(script: &str) -> bool {
+    let consists_of =
+        |text: &str, letters: &str| text.chars().all(|c| c.is_ascii_digit() || letters.contains(c));
+    let is_simple = !script.contains(['[', '\n']) && !script.contains("\\/");
+    match script.split('/').collect::<Vec<_>>()[..] {
+        [lines] => consists_of(lines, ",$;pqd "),
+        ["", _, command] | ["", _, ",", _, command] => is_simple && consists_of(command, ",+$pd"),
+        ["s", _, _, flags] => is_simple && consists_of(flags, "gip"),
+        _ => false,
+    }
+}

@@ -1,0 +1,22 @@
+//! What a command line would do. Whatever is not understood counts as writing.
+
+mod conduct;
+mod destructive;
+mod git;
+mod lookers;
+mod script;
+mod words;
+
+use std::path::Path;
+
+pub use conduct::{Conduct, Descent, Touch, Use};
+pub use destructive::is_destructive;
+pub use script::{Part, Script};
+
+/// Blocks.
+pub fn is_read_only(command: &str, folder: &Path) -> bool {
+    let script = Script::parse(command, folder);
+    script.is_understood
+        && script.redirects.iter().all(|redirect| !redirect.is_write)
+        && script.parts.iter().all(|part| part.is_guess || Conduct::of(part).only_looks)
+}

@@ -1,0 +1,371 @@
+//! A command line taken apart into the commands that it runs and the files that it redirects.
+
+use std::path::{Path, PathBuf};
+
+use path_clean::PathClean;
+use tree_sitter::Node;
+
+use super::words::Word;
+use crate::edits::syntax::Language;
+
+const MAX_DEPTH: usize = 100;
+const MAX_PARTS: usize = 500;
+const MAX_FOLDERS: usize = 8;
+/// How far into a wrapper's arguments the command that it runs may start.
+const MAX_WRAPPER_WORDS: usize = 12;
+
+/// Nodes that only arrange other nodes. Any kind that is not named in this file is not understood.
+const PLAIN_NODES: &[&str] = &[
+    "program",
+    "list",
+    "pipeline",
+    "subshell",
+    "compound_statement",
+    "negated_command",
+    "redirected_statement",
+    "command_substitution",
+    "process_substitution",
+    "herestring_redirect",
+    "command_name",
+    "concatenation",
+    "string",
+    "string_content",
+    "raw_string",
+    "word",
+    "number",
+    "simple_expansion",
+    "variable_name",
+    "special_variable_name",
+    "file_descriptor",
+    "heredoc_start",
+    "heredoc_end",
+    "heredoc_content",
+];
+
+/// Variables that change no program into another.
+const HARMLESS_SETTINGS: &[&str] = &[
+    "CI",
+    "FORCE_COLOR",
+    "LANG",
+    "LC_ALL",
+    "NODE_ENV",
+    "NO_COLOR",
+    "PYTHONDONTWRITEBYTECODE",
+    "PYTHONUNBUFFERED",
+    "RUST_BACKTRACE",
+    "RUST_LOG",
+    "TZ",
+];
+
+/// Programs that run a command from among their arguments.
+const WRAPPERS: &[&str] = &[
+    "builtin", "busybox", "chrt", "command", "doas", "env", "exec", "flock", "ionice", "nice", "nohup",
+    "npx", "parallel", "setsid", "stdbuf", "strace", "sudo", "taskset", "time", "timeout", "watch", "xargs",
+];
+/// Programs that run their arguments, or their input, as a command line.
+const SHELLS: &[&str] = &["bash", "sh", "dash", "zsh", "ksh", "fish", "eval", "trap", "su"];
+const HARMLESS_TARGETS: &[&str] = &["/dev/null", "/dev/stdout", "/dev/stderr", "/dev/stdin"];
+
+#[derive(Debug)]
+pub struct Script {
+    pub parts: Vec<Part>,
+    pub redirects: Vec<Redirect>,
+    /// Whether the parts and redirects are all that it does.
+    pub is_understood: bool,
+    /// Whether it may run a command that is not among the parts.
+    pub is_opaque: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Part {
+    /// Assignments before the program that may change what it does, as written.
+    pub settings: Vec<String>,
+    /// Never empty.
+    pub words: Vec<Word>,
+    /// Every folder that it may run in.
+    pub folders: Vec<PathBuf>,
+    /// Whether another part only may run it. It can be forbidden, and needs no permission of its own.
+    pub is_guess: bool,
+}
+
+#[derive(Debug)]
+pub struct Redirect {
+    pub target: Word,
+    pub is_write: bool,
+    pub folders: Vec<PathBuf>,
+}
+
+struct Walker {
+    script: Script,
+    /// Where the next command runs, and everywhere that any has.
+    folders: Vec<PathBuf>,
+    visited: Vec<PathBuf>,
+    depth: usize,
+    is_guessing: bool,
+}
+
+impl Script {
+    pub fn parse(command: &str, folder: &Path) -> Self {
+        let script = Self { parts: Vec::new(), redirects: Vec::new(), is_understood: true, is_opaque: false };
+        let folders = vec![folder.to_owned()];
+        let mut walker = Walker { script, visited: folders.clone(), folders, depth: 0, is_guessing: false };
+        walker.read(command);
+        walker.script
+    }
+}
+
+impl Part {
+    /// The program's name without its folder.
+    pub fn program(&self) -> &str {
+        self.words[0].text().rsplit('/').next().unwrap_or_default()
+    }
+
+    /// As it was written, but for spacing and redirects.
+    pub fn text(&self) -> String {
+        let words = self.settings.iter().chain(self.words.iter().map(|word| &word.raw));
+        words.map(String::as_str).collect::<Vec<_>>().join(" ")
+    }
+}
+
+impl Walker {
+    fn read(&mut self, command: &str) {
+        // The grammar splits a word at a line continuation, which the shell does not.
+        let splits_word = command.match_indices("\\\n").any(|(at, _)| !command[..at].ends_with([' ', '\t']));
+        let joined = if splits_word { command.replace("\\\n", "") } else { command.to_owned() };
+        // It also takes some characters for blanks that the shell does not.
+        let is_odd = |character: char| character.is_control() && !matches!(character, '\n' | '\t');
+        self.script.is_understood &= !splits_word;
+        match Language::Bash.parse(&joined) {
+            Some(tree) => {
+                if tree.root_node().has_error() || joined.contains(is_odd) {
+                    self.lose_sight();
+                }
+                self.visit(tree.root_node(), &joined);
+            }
+            None => self.lose_sight(),
+        }
+    }
+
+    fn lose_sight(&mut self) {
+        (self.script.is_understood, self.script.is_opaque) = (false, true);
+    }
+
+    fn visit(&mut self, node: Node<'_>, source: &str) {
+        if self.depth >= MAX_DEPTH || self.script.parts.len() >= MAX_PARTS {
+            return self.lose_sight();
+        }
+        self.depth += 1;
+        let text = &source[node.byte_range()];
+        match node.kind() {
+            "command" => self.command(node, source),
+            "file_redirect" => self.redirect(node, source),
+            "heredoc_redirect" => self.here_document(node, source),
+            "comment" if source[..node.start_byte()].chars().next_back().is_none_or(char::is_whitespace) => {}
+            "expansion"
+                if text
+                    .trim()
+                    .trim_matches(['$', '{', '}'])
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || c == '_') => {}
+            kind => {
+                self.script.is_understood &= PLAIN_NODES.contains(&kind) && !text.starts_with("((");
+                // The grammar misses backticks in an expansion, and inside other backticks.
+                let misses = (kind == "expansion" && text.contains('`'))
+                    || (kind == "command_substitution" && text.contains("\\`"));
+                if misses || kind == "comment" || (kind == "word" && text.contains('\n')) {
+                    self.lose_sight();
+                }
+                self.children(node, source);
+            }
+        }
+        self.depth -= 1;
+    }
+
+    /// Only `&&` makes sure that a `cd` before it has happened.
+    fn children(&mut self, node: Node<'_>, source: &str) {
+        let is_chain =
+            node.kind() == "list" && node.children(&mut node.walk()).all(|child| child.kind() != "||");
+        let is_word = matches!(node.kind(), "string" | "concatenation" | "command_name" | "simple_expansion");
+        for child in node.named_children(&mut node.walk()) {
+            let before = self.visited.len();
+            self.visit(child, source);
+            let may_have_moved = self.visited.len() > before || source[child.byte_range()].contains("cd");
+            if !is_chain && !is_word && may_have_moved {
+                self.folders = self.visited.clone();
+            }
+        }
+    }
+
+    fn command(&mut self, node: Node<'_>, source: &str) {
+        let (mut settings, mut words, mut end) = (Vec::new(), Vec::new(), None);
+        for child in node.children(&mut node.walk()) {
+            let gap = end.replace(child.end_byte()).map_or(" ", |end| &source[end..child.start_byte()]);
+            let is_redirect = child.kind().ends_with("_redirect");
+            // Where the grammar joins two lines or parts one word, it has misread them.
+            if !gap.replace("\\\n", "").bytes().all(|byte| matches!(byte, b' ' | b'\t'))
+                || (gap.is_empty() && !is_redirect)
+            {
+                self.lose_sight();
+            }
+            if child.kind() == "variable_assignment" {
+                let text = &source[child.byte_range()];
+                let is_harmless =
+                    text.split_once('=').is_some_and(|(name, _)| HARMLESS_SETTINGS.contains(&name));
+                settings.extend((!is_harmless).then(|| text.to_owned()));
+                self.children(child, source);
+                continue;
+            }
+            words.extend((!is_redirect).then(|| Word::of(child, source)));
+            if child.is_named() {
+                self.visit(child, source);
+            }
+        }
+        self.add(Part { settings, words, folders: self.folders.clone(), is_guess: self.is_guessing });
+    }
+
+    fn add(&mut self, mut part: Part) {
+        loop {
+            let texts: Vec<&str> = part.words.iter().take(3).map(Word::text).collect();
+            let skipped = match texts[..] {
+                ["time" | "nice" | "nohup", next, ..] if !next.starts_with('-') && !next.contains('=') => 1,
+                ["timeout", time, _] if time.trim_end_matches(['s', 'm']).parse::<f32>().is_ok() => 2,
+                _ => break,
+            };
+            self.script.parts.push(Part { is_guess: true, ..part.clone() });
+            // Behind a wrapper, `cd` is another program and moves nothing.
+            self.script.is_understood &= texts[skipped] != "cd";
+            part.words.drain(..skipped);
+            if self.script.parts.len() >= MAX_PARTS {
+                return self.lose_sight();
+            }
+        }
+        if part.words.first().and_then(Word::literal).is_none() {
+            return self.lose_sight();
+        }
+        self.script.parts.push(part.clone());
+        match part.program() {
+            "cd" | "pushd" | "popd" => self.change_folder(&part),
+            _ => self.guess_from(&part),
+        }
+    }
+
+    /// Adds whatever commands the part may run.
+    fn guess_from(&mut self, part: &Part) {
+        let is_wrapper = WRAPPERS.contains(&part.program());
+        let starts = (1..part.words.len()).filter(|&at| {
+            let follows_exec = ["-exec", "-execdir", "-ok", "-okdir"].contains(&part.words[at - 1].text());
+            (follows_exec || (is_wrapper && at <= MAX_WRAPPER_WORDS))
+                && !part.words[at].text().starts_with('-')
+        });
+        let inner =
+            starts.map(|at| Part { words: part.words[at..].to_vec(), is_guess: true, ..part.clone() });
+        let inner: Vec<Part> = inner.take(MAX_WRAPPER_WORDS).collect();
+        if inner.first().is_some_and(|first| first.words[0].value.is_none()) {
+            self.lose_sight();
+        }
+        for shell in inner.iter().chain([part]).filter(|part| SHELLS.contains(&part.program())) {
+            let arguments = &shell.words[1..];
+            let is_line = ["eval", "trap"].contains(&shell.program())
+                || arguments.iter().any(|word| word.text().starts_with('-') && word.text().ends_with('c'));
+            let operands: Vec<&Word> =
+                arguments.iter().skip_while(|word| word.text().starts_with('-')).collect();
+            if operands.is_empty() || operands.iter().any(|word| word.value.is_none()) {
+                self.lose_sight();
+            } else if is_line {
+                let was_guessing = std::mem::replace(&mut self.is_guessing, true);
+                self.depth += MAX_DEPTH / 5;
+                self.read(&operands.iter().map(|word| word.text()).collect::<Vec<_>>().join(" "));
+                (self.depth, self.is_guessing) = (self.depth - MAX_DEPTH / 5, was_guessing);
+            }
+        }
+        self.script.parts.extend(inner);
+    }
+
+    fn change_folder(&mut self, part: &Part) {
+        let target = match &part.words[..] {
+            [_, target] => target.literal().filter(|target| !target.starts_with('-')),
+            _ => None,
+        };
+        let Some(target) = target.filter(|_| self.visited.len() < MAX_FOLDERS) else {
+            self.script.is_understood = false;
+            return;
+        };
+        self.folders = self.folders.iter().map(|folder| folder.join(target).clean()).collect();
+        self.folders.dedup();
+        for folder in &self.folders {
+            if !self.visited.contains(folder) {
+                self.visited.push(folder.clone());
+            }
+        }
+    }
+
+    fn redirect(&mut self, node: Node<'_>, source: &str) {
+        let operator =
+            node.children(&mut node.walk()).find(|child| !child.is_named()).map_or("", |child| child.kind());
+        let mut words: Vec<Word> = node
+            .children_by_field_name("destination", &mut node.walk())
+            .map(|word| Word::of(word, source))
+            .collect();
+        self.children(node, source);
+        let takes_target = !operator.ends_with("&-");
+        self.add_stray_words(words.split_off(words.len().min(takes_target.into())));
+        let Some(target) = words.pop() else { return };
+        let is_descriptor = operator.ends_with('&')
+            && target.text().bytes().all(|byte| byte.is_ascii_digit() || byte == b'-');
+        // To bash, these are sockets.
+        self.script.is_understood &=
+            !["/dev/tcp", "/dev/udp"].iter().any(|start| target.text().starts_with(start));
+        if !is_descriptor && !HARMLESS_TARGETS.contains(&target.text()) {
+            self.script.redirects.push(Redirect {
+                target,
+                is_write: operator != "<",
+                folders: self.folders.clone(),
+            });
+        }
+    }
+
+    /// The grammar gives a redirect the arguments that follow it.
+    fn add_stray_words(&mut self, words: Vec<Word>) {
+        if let Some(mut part) = self.script.parts.last().filter(|_| !words.is_empty()).cloned() {
+            self.script.is_understood = false;
+            part.words.extend(words);
+            self.add(part);
+        }
+    }
+
+    fn here_document(&mut self, node: Node<'_>, source: &str) {
+        let stray = node
+            .children_by_field_name("argument", &mut node.walk())
+            .map(|word| Word::of(word, source))
+            .collect();
+        self.add_stray_words(stray);
+        let (mut is_quoted, mut delimiter) = (false, String::new());
+        for child in node.named_children(&mut node.walk()) {
+            let text = &source[child.byte_range()];
+            match child.kind() {
+                "heredoc_start" => {
+                    is_quoted = text.contains(['\'', '"', '\\']);
+                    delimiter = text.replace(['\'', '"', '\\'], "");
+                    self.script.is_understood &=
+                        delimiter.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+                }
+                // The grammar misses some substitutions here, and may end the text at another line than the shell.
+                "heredoc_body" if is_quoted || !text.contains(['$', '`', '\\']) => {
+                    self.script.is_understood &=
+                        text.lines().all(|line| !line.trim_start().starts_with(&delimiter));
+                }
+                "heredoc_body" => {
+                    self.script.is_understood = false;
+                    self.script.is_opaque |= text.contains('`') || text.contains("$(");
+                    self.children(child, source);
+                }
+                "heredoc_end" => {
+                    let is_alone = source[..child.start_byte()].ends_with('\n')
+                        && source[child.end_byte()..].chars().next().is_none_or(|next| next == '\n');
+                    self.script.is_understood &= is_alone && text == delimiter;
+                }
+                _ => self.visit(child, source),
+            }
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! What the user has granted in one project: trust in its settings, and `Always allow` rules.
+//! It is kept outside the project, whose own files must not be able to grant anything. All of it blocks.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::{Rule, Settings, Sources, StateFile};
+
+const VERSION: u32 = 1;
+
+#[derive(Deserialize, Serialize)]
+struct Record {
+    version: u32,
+    /// For whoever reads the file.
+    project: String,
+    /// The fingerprint of the settings that were trusted.
+    trusted: Option<String>,
+    allow: Vec<String>,
+}
+
+pub struct Grants {
+    project: PathBuf,
+}
+
+/// The settings, with the project's own if they are trusted as they are, and the stored rules.
+pub fn load_settings(sources: &Sources) -> Settings {
+    let record = Grants::of(&sources.project).load();
+    let mut settings = sources.load(record.as_ref().ok().and_then(|record| record.trusted.as_deref()));
+    match record {
+        Ok(record) => {
+            settings.permissions.allow.extend(record.allow.iter().flat_map(|text| Rule::parse(text)))
+        }
+        Err(error) => settings.problems.push(error.to_string()),
+    }
+    settings
+}
+
+impl Grants {
+    pub fn of(project: &Path) -> Self {
+        Self { project: project.to_owned() }
+    }
+
+    pub fn rules(&self) -> io::Result<Vec<String>> {
+        Ok(self.load()?.allow)
+    }
+
+    /// `None` takes trust back.
+    pub fn trust(&self, fingerprint: Option<&str>) -> io::Result<()> {
+        self.update(|record| record.trusted = fingerprint.map(str::to_owned))
+    }
+
+    pub fn allow(&self, rules: &[String]) -> io::Result<()> {
+        self.update(|record| {
+            record.allow.retain(|known| !rules.contains(known));
+            record.allow.extend_from_slice(rules);
+        })
+    }
+
+    pub fn forget(&self, is_unwanted: impl Fn(&str) -> bool) -> io::Result<()> {
+        self.update(|record| record.allow.retain(|rule| !is_unwanted(rule)))
+    }
+
+    fn file(&self) -> io::Result<StateFile> {
+        StateFile::new("projects", self.project.as_os_str().as_encoded_bytes())
+    }
+
+    fn load(&self) -> io::Result<Record> {
+        let empty = || Record {
+            version: VERSION,
+            project: self.project.display().to_string(),
+            trusted: None,
+            allow: Vec::new(),
+        };
+        Ok(self.file()?.load(VERSION)?.unwrap_or_else(empty))
+    }
+
+    fn update(&self, change: impl FnOnce(&mut Record)) -> io::Result<()> {
+        let file = self.file()?;
+        let _lock = file.lock()?;
+        let mut record = self.load()?;
+        change(&mut record);
+        file.store(&record)
+    }
+}

@@ -1,0 +1,74 @@
+//! Running a helper program for its output: a hook, or the command that prints a key.
+
+use std::io;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessSession};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::Command;
+use tokio::time::timeout;
+
+const MAX_OUTPUT_BYTES: u64 = 4 << 20;
+/// Something that the program leaves running can hold its pipes open for ever.
+const DRAIN_TIME: Duration = Duration::from_millis(200);
+
+pub struct Captured {
+    pub status: ExitStatus,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// Ends the program's whole group, unless it was taken out because the program had finished.
+struct Running(Option<Box<dyn ChildWrapper>>);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.iter_mut().for_each(|child| drop(child.start_kill()));
+    }
+}
+
+/// Dropping the future ends the program. Its own session has no terminal, so it cannot draw over the editor.
+pub async fn capture(
+    mut command: Command,
+    input: &[u8],
+    withheld_variables: &[String],
+) -> io::Result<Captured> {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let given: Vec<_> = command.as_std().get_envs().map(|(name, _)| name.to_owned()).collect();
+    for name in withheld_variables.iter().filter(|name| given.iter().all(|given| given != name.as_str())) {
+        command.env_remove(name);
+    }
+    let mut running = Running(None);
+    let child = running.0.insert(CommandWrap::from(command).wrap(ProcessSession).spawn()?);
+    let (stdin, stdout, stderr) = (child.stdin().take(), child.stdout().take(), child.stderr().take());
+    let write = async {
+        if let Some(mut stdin) = stdin {
+            // The program need not read its input.
+            let _ = stdin.write_all(input).await;
+        }
+    };
+    let (mut output, mut errors) = (Vec::new(), Vec::new());
+    let status = {
+        let mut pipes =
+            Box::pin(futures::future::join3(write, read(stdout, &mut output), read(stderr, &mut errors)));
+        tokio::select! {
+            _ = &mut pipes => child.inner_mut().wait().await?,
+            status = child.inner_mut().wait() => {
+                let _ = timeout(DRAIN_TIME, pipes).await;
+                status?
+            }
+        }
+    };
+    running.0.take();
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    Ok(Captured { status, stdout: text(&output), stderr: text(&errors) })
+}
+
+/// What is past the limit is read and dropped, so that the program can still finish.
+async fn read(pipe: Option<impl AsyncRead + Unpin>, bytes: &mut Vec<u8>) {
+    if let Some(mut pipe) = pipe {
+        let _ = (&mut pipe).take(MAX_OUTPUT_BYTES).read_to_end(bytes).await;
+        let _ = tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await;
+    }
+}

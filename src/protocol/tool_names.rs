@@ -1,0 +1,37 @@
+//! The names by which rules and hooks know tools.
+
+pub const SHELL: &str = "run_shell_command";
+pub const READERS: &[&str] = &["read_file", "grep_search", "glob", "list_directory"];
+pub const EDITORS: &[&str] = &["edit", "write_file", "notebook_edit", "move_file", "delete_file"];
+
+const ALIASES: &[(&str, &[&str])] = &[
+    (SHELL, &["Bash", "Shell"]),
+    ("read_file", &["Read", "ReadFile"]),
+    ("grep_search", &["Grep", "SearchFiles", "search_file_content"]),
+    ("glob", &["Glob", "FindFiles"]),
+    ("list_directory", &["ListFiles"]),
+    ("edit", &["Edit", "EditFile", "replace"]),
+    ("write_file", &["Write", "WriteFile"]),
+    ("notebook_edit", &["NotebookEdit"]),
+    ("move_file", &["MoveFile"]),
+    ("delete_file", &["DeleteFile"]),
+    ("exit_plan_mode", &["ExitPlanMode"]),
+    ("web_fetch", &["WebFetch"]),
+    ("agent", &["Agent", "Task"]),
+    ("skill", &["Skill"]),
+];
+
+/// The tool's own name, for any of its aliases.
+pub fn canonical(name: &str) -> Option<&'static str> {
+    let is_it = |known: &str| {
+        [name, name.trim_end_matches("Tool")].iter().any(|name| known.eq_ignore_ascii_case(name))
+    };
+    ALIASES
+        .iter()
+        .find(|(own, aliases)| is_it(own) || aliases.iter().any(|alias| is_it(alias)))
+        .map(|found| found.0)
+}
+
+pub fn spellings() -> impl Iterator<Item = &'static str> {
+    ALIASES.iter().flat_map(|(own, aliases)| aliases.iter().copied().chain([*own]))
+}

@@ -1,0 +1,61 @@
+//! A command in a Docker or Podman container that sees the project, and nothing else of this machine.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use super::{Arguments, Launch, Limits};
+use crate::config::SandboxKind;
+
+pub fn launch(program: PathBuf, kind: SandboxKind, image: &str, limits: &Limits, folder: &Path) -> Launch {
+    let (name, mut arguments) = (format!("emend-{:016x}", fastrand::u64(..)), Arguments::default());
+    arguments.add(
+        &format!(
+            "run --rm --init --name {name} --cap-drop ALL --security-opt no-new-privileges --env HOME=/tmp"
+        ),
+        &[],
+    );
+    // What it writes must belong to the project's owner.
+    match (kind, limits.project[0].metadata()) {
+        (SandboxKind::Docker, Ok(owner)) => {
+            arguments.add(&format!("--user {}:{}", owner.uid(), owner.gid()), &[])
+        }
+        _ => arguments.add("--userns keep-id", &[]),
+    }
+    if !limits.has_network {
+        arguments.add("--network none", &[]);
+    }
+    // A mount is a line of CSV.
+    let field = |key: &str, path: &Path| format!("\"{key}={}\"", path.to_string_lossy().replace('"', "\"\""));
+    let bind = |source: &Path, target: &Path, is_read_only: bool| {
+        format!(
+            "type=bind,{},{}{}",
+            field("source", source),
+            field("target", target),
+            if is_read_only { ",readonly" } else { "" }
+        )
+    };
+    let is_visible =
+        |path: &&PathBuf| limits.project.iter().chain(&limits.writable).any(|root| path.starts_with(root));
+    let hide = |path: &PathBuf| {
+        if path.is_dir() {
+            format!("type=tmpfs,{}", field("target", path))
+        } else {
+            bind(Path::new("/dev/null"), path, true)
+        }
+    };
+    let mounts = (limits.project.iter().map(|root| bind(root, root, limits.is_project_read_only)))
+        .chain(limits.writable.iter().map(|path| bind(path, path, false)))
+        .chain(
+            limits
+                .protected
+                .iter()
+                .filter(|path| !limits.hidden.contains(path))
+                .map(|path| bind(path, path, true)),
+        )
+        .chain(limits.hidden.iter().filter(is_visible).map(hide));
+    mounts.for_each(|mount| arguments.add("--mount", &[mount.as_ref()]));
+    arguments.add("--workdir", &[folder]);
+    arguments.add("--", &[image.as_ref()]);
+    let cleanup = vec![program.clone().into(), "rm".into(), "--force".into(), name.into()];
+    Launch { cleanup, ..Launch::through(program, arguments.0) }
+}

@@ -1,0 +1,148 @@
+//! Where a command runs: as it is, in a sandbox, or over an overlay of unsaved text.
+
+mod bubblewrap;
+mod container;
+mod overlay;
+mod seatbelt;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+pub use overlay::{Alteration, Overlay};
+
+use crate::config::{SandboxKind, SandboxSettings};
+
+/// In a sandbox, a variable with one of these in its name is taken for a credential or a way out.
+const SECRET_WORDS: &[&str] = &[
+    "TOKEN",
+    "SECRET",
+    "PASSWORD",
+    "PASSWD",
+    "CREDENTIAL",
+    "_KEY",
+    "APIKEY",
+    "SSH_A",
+    "DBUS_",
+    "DOCKER_HOST",
+    "NVIM",
+    "TMUX",
+];
+
+/// What a sandboxed command may reach.
+#[derive(Default)]
+pub struct Limits {
+    pub project: Vec<PathBuf>,
+    pub is_project_read_only: bool,
+    pub writable: Vec<PathBuf>,
+    /// Inside the project, and not to be written.
+    pub protected: Vec<PathBuf>,
+    pub hidden: Vec<PathBuf>,
+    pub has_network: bool,
+}
+
+/// How to start bash. The script is one more argument.
+pub struct Launch {
+    pub program: PathBuf,
+    pub arguments: Vec<OsString>,
+    pub withheld_variables: Vec<OsString>,
+    /// A command line for what ending the process group does not end.
+    pub cleanup: Vec<OsString>,
+}
+
+impl Launch {
+    fn through(program: PathBuf, mut arguments: Vec<OsString>) -> Self {
+        arguments.extend(["bash", "-c", "--"].map(OsString::from));
+        Self { program, arguments, withheld_variables: Vec::new(), cleanup: Vec::new() }
+    }
+}
+
+impl Limits {
+    /// Blocks.
+    pub fn new(
+        settings: &SandboxSettings,
+        project: Vec<PathBuf>,
+        (protected, hidden): (Vec<PathBuf>, Vec<PathBuf>),
+    ) -> Self {
+        let existing = |paths: &[PathBuf]| -> Vec<PathBuf> {
+            paths.iter().flat_map(|path| project[0].join(path).canonicalize()).collect()
+        };
+        let writable = existing(&settings.writable);
+        let mut hidden = [hidden, existing(&settings.hidden)].concat();
+        hidden.retain(|path| !writable.contains(path) && !project.iter().any(|root| root.starts_with(path)));
+        // Nothing can be mounted inside what is already hidden.
+        hidden.sort();
+        hidden.dedup_by(|inner, outer| inner.starts_with(outer));
+        Self {
+            protected: protected.into_iter().filter(|path| !writable.contains(path)).collect(),
+            is_project_read_only: settings.is_project_read_only,
+            has_network: settings.has_network,
+            project,
+            writable,
+            hidden,
+        }
+    }
+}
+
+/// Whether commands can run over unsaved text here. Blocks.
+pub fn can_overlay(settings: &SandboxSettings) -> bool {
+    cfg!(target_os = "linux")
+        && matches!(settings.kind, None | Some(SandboxKind::Bubblewrap))
+        && which::which("bwrap").is_ok()
+}
+
+/// An error says why the command must not run. Blocks.
+pub fn launch(
+    settings: &SandboxSettings,
+    limits: impl FnOnce() -> Limits,
+    folder: &Path,
+    overlay: Option<&Overlay>,
+) -> Result<Launch, String> {
+    let find = |name: &str| {
+        which::which(name).map_err(|_| {
+            format!("the sandbox needs {name}, which is not on PATH. Install it, or change `sandbox`")
+        })
+    };
+    let mut launch = match (settings.kind, overlay) {
+        (None, None) => {
+            let arguments = vec!["-c".into(), "--".into()];
+            return Ok(Launch { arguments, ..Launch::through("bash".into(), Vec::new()) });
+        }
+        (None, Some(overlay)) => {
+            return Ok(Launch::through(find("bwrap")?, bubblewrap::unconfined(overlay, folder)));
+        }
+        (Some(SandboxKind::Unknown), _) => {
+            return Err("the `sandbox` setting could not be read. Correct it".to_owned());
+        }
+        (Some(SandboxKind::Bubblewrap), _) => {
+            Launch::through(find("bwrap")?, bubblewrap::confined(&limits(), overlay, folder))
+        }
+        (Some(SandboxKind::Seatbelt), _) => {
+            Launch::through(find("sandbox-exec")?, seatbelt::arguments(&limits()))
+        }
+        (Some(kind @ (SandboxKind::Docker | SandboxKind::Podman)), _) => {
+            let program = find(if kind == SandboxKind::Docker { "docker" } else { "podman" })?;
+            let image = settings
+                .image
+                .as_deref()
+                .ok_or("the sandbox has no image. Set sandbox.image to one with bash in it")?;
+            // The container inherits no variable, and the client needs its own.
+            return Ok(container::launch(program, kind, image, &limits(), folder));
+        }
+    };
+    let is_secret = |name: &OsString| {
+        SECRET_WORDS.iter().any(|word| name.to_string_lossy().to_uppercase().contains(word))
+    };
+    launch.withheld_variables = std::env::vars_os().map(|(name, _)| name).filter(is_secret).collect();
+    Ok(launch)
+}
+
+/// A command line in the making.
+#[derive(Default)]
+struct Arguments(Vec<OsString>);
+
+impl Arguments {
+    /// `flags` are parted by spaces.
+    fn add(&mut self, flags: &str, paths: &[&Path]) {
+        self.0.extend(flags.split(' ').map(OsString::from).chain(paths.iter().map(|&path| path.into())));
+    }
+}

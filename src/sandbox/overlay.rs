@@ -1,0 +1,183 @@
+//! The project with unsaved text laid over it, for one command. Whatever the command writes there
+//! lands in a folder of ours. All of it blocks.
+
+use std::collections::HashMap;
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use ignore::WalkBuilder;
+use tempfile::TempDir;
+
+use crate::config::{state_folder, variable};
+use crate::edits::lines::{BOM, same_but_for_endings};
+use crate::workspace::{BufferView, read_text, real_path};
+
+/// Folders that hold no source, even where no ignore file says so.
+const GENERATED: &[&str] = &[".git", "node_modules", "__pycache__", ".venv"];
+const MAX_ALTERATIONS: usize = 50;
+
+pub struct Overlay {
+    pub(super) layers: Vec<Layer>,
+    /// What each open file held as the command started.
+    texts: HashMap<PathBuf, Arc<str>>,
+    started: SystemTime,
+    folder: TempDir,
+}
+
+pub(super) struct Layer {
+    pub real: PathBuf,
+    pub unsaved: PathBuf,
+    pub written: PathBuf,
+    pub work: PathBuf,
+    is_project: bool,
+}
+
+/// A source file that the command changed. `None` is a file that is not there.
+pub struct Alteration {
+    pub path: PathBuf,
+    pub before: Option<Arc<str>>,
+    pub after: Option<Arc<str>>,
+}
+
+impl Overlay {
+    pub fn build(roots: &[PathBuf], open: &[BufferView], unsaved: &[BufferView]) -> io::Result<Self> {
+        // A build can be too large for a temporary folder that is held in memory.
+        let parent = state_folder().filter(|state| !roots.iter().any(|root| state.starts_with(root)));
+        let parent = parent.map_or_else(std::env::temp_dir, |state| state.join("overlays"));
+        fs::create_dir_all(&parent)?;
+        let folder =
+            tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir_in(parent)?;
+
+        let mut places: Vec<PathBuf> = [roots, &shared_build_folders(roots)].concat();
+        places.sort();
+        places.dedup_by(|inner, outer| inner.starts_with(outer));
+        let mut layers = Vec::new();
+        for (at, real) in places.into_iter().enumerate() {
+            let [unsaved, written, work] =
+                ["unsaved", "written", "work"].map(|name| folder.path().join(format!("{name}{at}")));
+            [&unsaved, &written, &work].into_iter().try_for_each(fs::create_dir)?;
+            layers.push(Layer { is_project: roots.contains(&real), real, unsaved, written, work });
+        }
+        for buffer in unsaved {
+            layers.iter().try_for_each(|layer| layer.add(buffer))?;
+        }
+        let texts = open.iter().rev().map(|buffer| (buffer.path.clone(), buffer.text())).collect();
+        Ok(Self { layers, texts, started: SystemTime::now(), folder })
+    }
+
+    /// The changes to source files, and the files whose changes cannot be passed on.
+    pub fn alterations(&self) -> (Vec<Alteration>, Vec<PathBuf>) {
+        let (mut found, mut dropped) = (Vec::new(), Vec::new());
+        for layer in self.layers.iter().filter(|layer| layer.is_project) {
+            for (path, written) in layer.sources_written() {
+                match self.compare(&path, &written) {
+                    Some((before, after))
+                        if before
+                            .as_deref()
+                            .zip(after.as_deref())
+                            .is_some_and(|(a, b)| same_but_for_endings(a, b)) => {}
+                    Some((None, None)) => {}
+                    Some((before, after)) if found.len() < MAX_ALTERATIONS => {
+                        found.push(Alteration { path, before, after })
+                    }
+                    _ => dropped.push(path),
+                }
+            }
+        }
+        (found, dropped)
+    }
+
+    /// `None` for what is not text, and for a file that was also changed outside meanwhile.
+    #[expect(clippy::type_complexity, reason = "the two fields of an `Alteration`")]
+    fn compare(&self, path: &Path, written: &Path) -> Option<(Option<Arc<str>>, Option<Arc<str>>)> {
+        let kind = written.symlink_metadata().ok()?.file_type();
+        // The kernel marks a removed file with a device.
+        let after = if kind.is_char_device() {
+            None
+        } else {
+            Some(read_text(written).ok().filter(|_| kind.is_file())?.text)
+        };
+        let before = match (self.texts.get(path), path.symlink_metadata()) {
+            (Some(text), _) => Some(text.clone()),
+            (None, Ok(real)) if real.is_file() && real.modified().ok()? <= self.started => {
+                Some(read_text(path).ok()?.text)
+            }
+            (None, Ok(_)) => return None,
+            (None, Err(_)) => None,
+        };
+        // A folder on the way may have been a symlink that the command replaced.
+        let is_in_place = real_path(path).is_ok_and(|real| real == path);
+        is_in_place.then_some((before, after))
+    }
+}
+
+impl Layer {
+    fn add(&self, buffer: &BufferView) -> io::Result<()> {
+        let Ok(below) = buffer.path.strip_prefix(&self.real) else { return Ok(()) };
+        let copy = self.unsaved.join(below);
+        fs::create_dir_all(copy.parent().unwrap_or(&self.unsaved))?;
+        let has_bom = read_text(&buffer.path).is_ok_and(|file| file.has_bom);
+        fs::write(&copy, [if has_bom { BOM } else { "" }, &buffer.text()].concat())?;
+        buffer.path.metadata().map_or(Ok(()), |real| fs::set_permissions(copy, real.permissions()))
+    }
+
+    /// Each file's real path, and where the command's version is.
+    fn sources_written(&self) -> Vec<(PathBuf, PathBuf)> {
+        let mut ignores = WalkBuilder::new(&self.real).hidden(false).require_git(false).build_matchers();
+        let (mut found, mut pending) = (Vec::new(), vec![PathBuf::new()]);
+        while let Some(folder) = pending.pop() {
+            for entry in fs::read_dir(self.written.join(&folder)).into_iter().flatten().flatten() {
+                let (below, is_folder) =
+                    (folder.join(entry.file_name()), entry.file_type().is_ok_and(|kind| kind.is_dir()));
+                let real = self.real.join(&below);
+                let is_cache = [&real, &entry.path()].iter().any(|place| place.join("CACHEDIR.TAG").exists());
+                let is_generated = is_cache || GENERATED.iter().any(|&name| entry.file_name() == name);
+                if is_generated
+                    || ignores
+                        .iter_mut()
+                        .any(|rules| rules.matched(&below, is_folder || real.is_dir()).is_ignore())
+                {
+                    continue;
+                }
+                if is_folder { pending.push(below) } else { found.push((real, entry.path())) }
+            }
+        }
+        found.sort();
+        found
+    }
+}
+
+/// A Cargo build of unsaved text would pass for fresh in a build folder outside the project, too.
+fn shared_build_folders(roots: &[PathBuf]) -> Vec<PathBuf> {
+    let packages =
+        roots.iter().flat_map(|root| root.ancestors()).filter(|folder| folder.join("Cargo.toml").exists());
+    let named = ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"]
+        .into_iter()
+        .filter_map(variable)
+        .map(|folder| roots[0].join(folder));
+    let is_outside = |folder: &PathBuf| !roots.iter().any(|root| folder.starts_with(root));
+    let real =
+        packages.map(|folder| folder.join("target")).chain(named).flat_map(|folder| real_path(&folder));
+    real.filter(|folder| {
+        is_outside(folder)
+            && !roots.iter().any(|root| root.starts_with(folder))
+            && fs::create_dir_all(folder).is_ok()
+    })
+    .collect()
+}
+
+impl Drop for Overlay {
+    /// The kernel leaves a folder that even its owner may not enter.
+    fn drop(&mut self) {
+        for layer in &self.layers {
+            let _ = fs::set_permissions(layer.work.join("work"), Permissions::from_mode(0o700));
+        }
+        if let Err(error) = fs::remove_dir_all(self.folder.path()) {
+            tracing::warn!("cannot remove {}: {error}", self.folder.path().display());
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! What a command did to source files in an overlay, as edits to review.
+
+use serde_json::{Value, json};
+
+use super::file_change::{FileChange, Kind, current_text};
+use super::move_and_delete::DeleteFile;
+use super::{Invocation, Tool, ToolContext, ToolError};
+use crate::sandbox::Alteration;
+use crate::{blocking, edits};
+
+/// The call that the change amounts to, by which rules and hooks judge it, and its invocation.
+pub async fn propose(
+    Alteration { path, before, after }: Alteration,
+    context: &ToolContext,
+) -> Result<(&'static str, Value, Box<dyn Invocation>), ToolError> {
+    let (current, name) = (current_text(&path, context).await?, path.to_string_lossy().into_owned());
+    let conflict =
+        || context.error_in(&path, "changed while the command ran, so the command's change was dropped");
+    let Some(after) = after else {
+        let arguments = json!({ "file_path": name });
+        let invocation = if current == before {
+            DeleteFile.prepare(arguments.clone(), context).await?
+        } else {
+            return Err(conflict());
+        };
+        return Ok(("delete_file", arguments, invocation));
+    };
+    let arguments = json!({ "file_path": name, "content": after });
+    let kind = if before.is_none() { Kind::Creation } else { Kind::Part };
+    let patch = match (before, current) {
+        (None, None) => Some(blocking::run(move || edits::rewrite("".into(), &after)).await),
+        (Some(before), Some(current)) => {
+            blocking::run(move || edits::rewrite(before, &after).moved_onto(current)).await
+        }
+        _ => None,
+    };
+    Ok((
+        "write_file",
+        arguments,
+        FileChange::propose(path.clone(), patch.ok_or_else(conflict)?, kind, context).await?,
+    ))
+}

@@ -1,0 +1,303 @@
+//! Hooks, written as a user of Qwen Code would.
+
+use crate::support::*;
+
+const SETTINGS: &str = "../.qwen/settings.json";
+
+fn command(line: &str) -> Value {
+    json!({ "type": "command", "command": line })
+}
+
+fn printing(reply: Value) -> Value {
+    command(&format!("echo '{reply}'"))
+}
+
+fn deciding(decision: &str, input: Option<&str>) -> Value {
+    let input = input.map(|line| json!({ "command": line }));
+    printing(
+        json!({ "hookSpecificOutput": { "permissionDecision": decision, "permissionDecisionReason": "Policy.", "updatedInput": input } }),
+    )
+}
+
+fn hooked(event: &str, hooks: Vec<Value>, script: Vec<Reply>) -> Project {
+    let settings = json!({ "hooks": { event: [{ "hooks": hooks }] }, "permissions": { "deny": ["Bash(touch denied)"] } });
+    Project::new(script).with(FILE, SOURCE).with(SETTINGS, settings.to_string())
+}
+
+/// Each event's input, from the files that the hooks wrote.
+fn logged(project: &Project, event: &str) -> Vec<Value> {
+    project.read(&format!("../{event}")).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+#[test]
+fn each_event_fires_with_qwen_codes_fields() {
+    let expected = [
+        ("SessionStart", json!({ "source": "startup", "model": "scripted", "permission_mode": "auto_edit" })),
+        ("UserPromptSubmit", json!({ "prompt": "go" })),
+        ("PreToolUse", json!({ "tool_name": "read_file", "tool_input": { "file_path": FILE } })),
+        ("PostToolUse", json!({ "tool_response": { "llmContent": SOURCE, "returnDisplay": SOURCE } })),
+        ("PostToolUseFailure", json!({ "error": "missing does not exist.", "is_interrupt": false })),
+        (
+            "PermissionRequest",
+            json!({ "tool_name": "run_shell_command", "permission_suggestions": ["Bash(make)"] }),
+        ),
+        ("PostToolBatch", json!({})),
+        ("MessageDisplay", json!({ "displayed_text": "Done.", "is_final": true })),
+        ("Notification", json!({ "notification_type": "permission_prompt", "message": "Run make" })),
+        (
+            "Stop",
+            json!({ "last_assistant_message": "Done.", "stop_hook_active": false, "input_tokens": 1050 }),
+        ),
+        ("SessionEnd", json!({ "reason": "prompt_input_exit" })),
+        ("StopFailure", json!({ "error": "authentication_failed" })),
+        ("PermissionDenied", json!({ "reason": "classifier_blocked" })),
+    ];
+    let later = [
+        "UserPromptExpansion",
+        "SessionDelete",
+        "SubagentStart",
+        "SubagentStop",
+        "PreCompact",
+        "PostCompact",
+        "TodoCreated",
+        "TodoCompleted",
+        "InstructionsLoaded",
+    ];
+    let events = expected.iter().map(|(event, _)| *event).chain(later);
+    let hooks: Value = events
+        .map(|event| {
+            (event, json!([{ "hooks": [command(&format!("cat >> \"$QWEN_PROJECT_DIR/../{event}\""))] }]))
+        })
+        .collect();
+    let script = vec![
+        read(FILE),
+        calls([read("missing"), shell("make")]),
+        say("Done."),
+        shell("rm -r a"),
+        Reply::error(401, "who?"),
+    ];
+    let project =
+        Project::new(script).with(FILE, SOURCE).with(SETTINGS, json!({ "hooks": hooks }).to_string());
+    assert_lacks(project.run(&["--mode", "auto-edit"]).stderr, "emend:");
+    project.run(&["--mode", "auto"]);
+    for (event, fields) in expected {
+        let inputs = logged(&project, event);
+        let has_fields =
+            |input: &&Value| fields.as_object().unwrap().iter().all(|(name, value)| input[name] == *value);
+        let input = inputs.iter().find(has_fields).unwrap_or_else(|| panic!("{event}: {inputs:?}"));
+        assert_eq!([&input["hook_event_name"], &input["cwd"]], [event, project.root.to_str().unwrap()]);
+        assert!(
+            ["session_id", "timestamp", "prompt_id"]
+                .iter()
+                .all(|name| input[name].as_str().unwrap().len() > 20)
+        );
+    }
+    assert_eq!(logged(&project, "PostToolBatch")[1]["tool_calls"][1]["tool_input"]["command"], "make");
+}
+
+#[test]
+fn any_deny_wins_in_any_order() {
+    for (denial, reason) in [
+        (deciding("deny", None), "Policy."),
+        (command("echo '{}'; echo Not here >&2; exit 2"), "Not here"),
+        (printing(json!({ "decision": "block", "reason": "Old style" })), "Old style"),
+    ] {
+        for hooks in
+            [vec![denial.clone(), deciding("allow", None)], vec![deciding("allow", None), denial.clone()]]
+        {
+            let project = hooked("PreToolUse", hooks, vec![shell("touch ran")]);
+            assert_has(&project.results()[0], &format!("Denied by a hook: {reason}"));
+            assert!(!project.has("ran"));
+        }
+    }
+}
+
+#[test]
+fn a_hook_can_answer_for_a_person_or_call_one_but_not_lift_a_deny_or_plan_mode() {
+    let granted = printing(json!({ "hookSpecificOutput": { "decision": { "behavior": "allow" } } }));
+    for (event, hook, mode, runs) in [
+        ("PreToolUse", deciding("allow", None), "default", true),
+        ("PermissionRequest", granted, "default", true),
+        ("PreToolUse", printing(json!({ "decision": "allow" })), "default", false),
+        ("PreToolUse", deciding("allow", None), "plan", false),
+        ("PreToolUse", deciding("ask", None), "yolo", false),
+    ] {
+        let project = hooked(event, vec![hook], vec![calls([shell("touch ran"), shell("touch denied")])]);
+        project.run(&["--mode", mode]);
+        assert_eq!((project.has("ran"), project.has("denied")), (runs, false), "{event} {mode}");
+    }
+}
+
+#[test]
+fn changed_input_is_judged_again() {
+    for (hooks, mode, made) in [
+        (vec![deciding("allow", Some("touch changed"))], "default", true),
+        (vec![deciding("allow", Some("touch changed; touch denied"))], "yolo", false),
+        (vec![deciding("", Some("touch changed"))], "default", false),
+        (vec![deciding("allow", None), deciding("", Some("touch changed"))], "default", false),
+    ] {
+        let project = hooked("PreToolUse", hooks, vec![shell("ls")]);
+        project.run(&["--mode", mode]);
+        assert_eq!(project.has("changed"), made);
+        assert_has(&project.model.results()[0], "A hook changed the arguments");
+    }
+}
+
+#[test]
+fn matchers_choose_tools_and_sequential_hooks_see_earlier_changes() {
+    let logging = |name: &str| command(&format!("cat >> ../{name}"));
+    let groups = json!([
+        { "matcher": "Write | Bash", "sequential": true, "hooks": [deciding("", Some("true")), logging("aliases")] },
+        { "matcher": "^read_", "hooks": [logging("regex")] },
+        { "matcher": "Read", "hooks": [logging("no-group")] },
+    ]);
+    let script = vec![shell("ls"), read(FILE), call("glob", json!({ "pattern": "*" }))];
+    let project = Project::new(script)
+        .with(FILE, SOURCE)
+        .with(SETTINGS, json!({ "hooks": { "PreToolUse": groups } }).to_string());
+    project.results();
+    for (name, expected) in [
+        ("aliases", json!({ "command": "true" })),
+        ("regex", json!({ "file_path": FILE })),
+        ("no-group", json!({ "file_path": FILE })),
+    ] {
+        assert_eq!(
+            logged(&project, name).iter().map(|input| &input["tool_input"]).collect::<Vec<_>>(),
+            [&expected]
+        );
+    }
+}
+
+#[test]
+fn a_hook_that_fails_or_hangs_is_reported_and_ended_and_blocks_nothing() {
+    let hanging = json!({ "type": "command", "command": STUBBORN, "timeout": 1000, "name": "slow" });
+    let hooks = vec![command("echo oops $OPENAI_API_KEY >&2; exit 1"), command("echo '{ broken'"), hanging];
+    let project = hooked("PreToolUse", hooks, vec![shell("touch ran")]);
+    let log = project.run(&["--mode", "yolo"]).stderr;
+    for part in [
+        "failed (exit status: 1): oops\n",
+        "printed broken JSON",
+        "The PreToolUse hook `slow` timed out after 1 s",
+    ] {
+        assert_has(&log, part);
+    }
+    assert!(project.has("ran"));
+    project.wait_for_child_to_end();
+}
+
+#[test]
+fn a_cancel_ends_a_hook_and_its_call_does_not_run() {
+    let project = hooked("PreToolUse", vec![command(STUBBORN)], vec![shell("touch ran")]);
+    let mut editor =
+        Editor::start(&project, Profile::Helix, json!({ "initializationOptions": { "mode": "yolo" } }));
+    editor.prompt("go");
+    editor.until("the run", |editor| !editor.progress("report").is_empty());
+    project.wait_for_child();
+    editor.command("emend.cancel", json!([]));
+    editor.finish();
+    project.wait_for_child_to_end();
+    assert!(!project.has("ran"));
+}
+
+#[test]
+fn added_context_reaches_the_model() {
+    let adding = |text: &str| {
+        printing(json!({ "hookSpecificOutput": { "additionalContext": text }, "systemMessage": "For you" }))
+    };
+    for (event, hook, arrives) in [
+        ("SessionStart", command("echo Extra"), true),
+        ("UserPromptSubmit", command("echo Extra"), true),
+        ("PreToolUse", adding("Extra"), true),
+        ("PostToolUse", adding("Extra"), true),
+        ("PostToolUse", command("echo Extra >&2; exit 2"), true),
+        ("PostToolBatch", adding("Extra"), true),
+        ("PostToolUse", command("echo Extra"), false),
+        (
+            "PostToolUse",
+            json!({ "type": "command", "command": "echo Extra >&2; exit 2", "async": true }),
+            false,
+        ),
+    ] {
+        let project = hooked(event, vec![hook.clone()], vec![read(FILE)]);
+        let log = project.run(&[]).stderr;
+        assert_eq!(project.model.last_request().contains("Extra"), arrives, "{event} {hook}");
+        assert_eq!(log.contains("For you"), hook.to_string().contains("For you"));
+    }
+}
+
+#[test]
+fn hooks_can_refuse_a_prompt_stop_a_run_and_keep_one_going() {
+    let project = hooked("UserPromptSubmit", vec![command("echo Has a secret >&2; exit 2")], Vec::new());
+    assert_has(project.run(&[]).stderr, "A hook refused the prompt: Has a secret");
+    assert_eq!(project.model.request_count(), 0);
+
+    let stopping = printing(json!({ "continue": false, "stopReason": "Enough" }));
+    let project = hooked("PostToolUse", vec![stopping], vec![calls([shell("ls"), shell("touch ran")])]);
+    assert_has(project.run(&["--mode", "yolo"]).stderr, "A hook stopped the run: Enough");
+    assert_eq!((project.model.request_count(), project.has("ran")), (1, false));
+
+    let project = hooked("Stop", vec![command("cat >> ../Stop; echo Run the tests >&2; exit 2")], Vec::new());
+    assert_eq!((project.run(&[]).code, project.model.request_count()), (Some(0), 9));
+    assert_has(project.model.last_prompt(), "Run the tests");
+    assert_eq!(logged(&project, "Stop")[1]["stop_hook_active"], true);
+}
+
+#[test]
+fn an_http_hook_gets_the_event_and_only_the_variables_that_it_names() {
+    let server = Model::new(Vec::new());
+    let hook = json!({ "type": "http", "url": format!("{}/hook?a=$MINE&b=$OPENAI_API_KEY", server.origin()), "allowedEnvVars": ["MINE"] });
+    server.route(
+        "/hook?a=mine&b=",
+        Reply::json(200, json!({ "hookSpecificOutput": { "permissionDecision": "deny" } })),
+    );
+    server.route("/hook?a=mine&b=", Reply::json(307, json!({})).header("location", "/elsewhere"));
+    let once = json!({ "type": "http", "url": format!("{}/once", server.origin()), "once": true });
+    let project = hooked("PreToolUse", vec![hook, once], vec![shell("touch a"), shell("touch b")])
+        .with_variable("MINE", "mine");
+    assert_has(project.run(&["--mode", "yolo"]).stderr, "answered 307");
+    assert_eq!((project.has("a"), project.has("b"), server.forms().len()), (false, true, 3));
+    assert_has(&server.forms()[0], "\"command\":\"touch a\"");
+}
+
+#[test]
+fn a_prompt_hook_asks_a_model() {
+    let hook = json!({ "type": "prompt", "prompt": "Is this wise? $ARGUMENTS", "model": "wise" });
+    let script = vec![
+        shell("touch a"),
+        say("```json\n{\"ok\": false, \"reason\": \"Unwise\"}\n```"),
+        shell("touch b"),
+        say("{\"ok\": true}"),
+    ];
+    let project = hooked("PreToolUse", vec![hook], script);
+    assert_has(&project.results()[0], "Denied by a hook: Unwise");
+    let asked = &project.model.requests()[1];
+    assert_eq!((project.has("a"), project.has("b"), &asked["model"]), (false, true, &json!("wise")));
+    assert_has(asked["messages"][1]["content"].as_str().unwrap(), "Is this wise? {\"session_id\"");
+}
+
+#[test]
+fn a_conversation_ends_with_the_next_one_and_with_the_editor() {
+    let hook = "hooks = [{ type = 'command', command = 'cat >> ../log' }]";
+    let (project, mut editor) = desk(Profile::Neovim, "default", Vec::new());
+    project.write(
+        CONFIG,
+        format!("[[hooks.SessionEnd]]\n{hook}\n[[hooks.SessionStart]]\nmatcher = 'clear'\n{hook}"),
+    );
+    project.write("../log", "");
+    editor.ask("one");
+    editor.command("emend.new", json!([]));
+    poll(|| "the first end".to_owned(), || project.read("../log").ends_with('\n'));
+    editor.ask("two");
+    editor.request("shutdown", Value::Null);
+    editor.notify("exit", Value::Null);
+    poll(|| project.read("../log"), || project.read("../log").matches('\n').count() == 3);
+    let inputs = logged(&project, "log");
+    assert_eq!(
+        [&inputs[0]["reason"], &inputs[1]["source"], &inputs[2]["reason"]],
+        ["clear", "clear", "prompt_input_exit"]
+    );
+    assert!(
+        inputs[0]["session_id"] != inputs[1]["session_id"]
+            && inputs[1]["session_id"] == inputs[2]["session_id"]
+    );
+}
