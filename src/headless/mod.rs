@@ -78,7 +78,7 @@ impl Terminal {
         {
             let always = question.footnote.as_ref().map(|note| format!("({note})\n"));
             let keys = if always.is_some() { "[y]es, [a]lways, [N]o" } else { "[y]es, [N]o" };
-            log(&format!("\n{}\n{}Allow? {keys}: ", question.full_text(), always.unwrap_or_default())).await;
+            log(&format!("\n{}{}\nAllow? {keys}: ", always.unwrap_or_default(), question.full_text())).await;
         }
         None
     }

@@ -89,17 +89,17 @@ impl Hooks {
     }
 
     pub fn stop_cap(&self) -> u64 {
-        self.setup.lock().settings.stop_cap
+        self.setup().settings.stop_cap
     }
 
     pub fn listen_to(&self, event: &str) -> bool {
-        let settings = &self.setup.lock().settings;
+        let settings = &self.setup().settings;
         !settings.is_disabled && settings.groups.iter().any(|group| group.event == event)
     }
 
     /// Runs the hooks and waits for them, side by side unless one of their groups says otherwise.
     pub async fn ask(&self, occasion: Occasion<'_>) -> Answer {
-        let (setup, mut input) = (self.setup.lock().clone(), self.input_for(&occasion));
+        let (setup, mut input) = (self.setup(), self.input_for(&occasion));
         let (mut hooks, is_sequential) = self.select(&setup, &occasion);
         for hook in hooks.extract_if(.., |hook| matches!(hook.kind, HookKind::Command { is_async: true, .. }))
         {
@@ -120,7 +120,7 @@ impl Hooks {
 
     /// Starts the hooks, and ignores what they say.
     pub fn tell(&self, occasion: Occasion<'_>) {
-        let (setup, input) = (self.setup.lock().clone(), self.input_for(&occasion));
+        let (setup, input) = (self.setup(), self.input_for(&occasion));
         self.select(&setup, &occasion)
             .0
             .into_iter()
@@ -130,6 +130,10 @@ impl Hooks {
     /// Waits until no hook is running in the background.
     pub async fn settle(&self) {
         drop(self.background.acquire_many(MAX_IN_BACKGROUND).await);
+    }
+
+    fn setup(&self) -> Arc<Setup> {
+        self.setup.lock().clone()
     }
 
     fn select(&self, setup: &Setup, occasion: &Occasion<'_>) -> (Vec<Hook>, bool) {
@@ -153,7 +157,7 @@ impl Hooks {
         let mut input = json!({
             "session_id": conversation.session,
             "transcript_path": "",
-            "cwd": self.setup.lock().project.to_string_lossy(),
+            "cwd": self.setup().project.to_string_lossy(),
             "hook_event_name": occasion.event,
             "timestamp": humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
             "permission_mode": occasion.mode.to_string().replace('-', "_"),

@@ -26,7 +26,8 @@ fn each_mode_asks_for_what_it_should() {
         (write("dangling", "x"), [true, true, false]),
         (write(".git/hooks/pre-commit", "x"), [true, true, false]),
         (write(".emend/config.toml", "#"), [true, true, false]),
-        (shell("true"), [true, true, false]),
+        (shell("true"), [false, false, false]),
+        (shell("touch a"), [true, true, false]),
     ];
     for (column, mode) in ["default", "auto-edit", "yolo"].into_iter().enumerate() {
         let project = Project::new(cases.iter().map(|case| case.0.clone()).collect())
@@ -157,14 +158,14 @@ fn a_dialog_settled_elsewhere_holds_up_the_next_only_in_a_terminal() {
 
 #[test]
 fn a_setting_turns_dialogs_off() {
-    let project = Project::new(vec![shell("true")]);
+    let project = Project::new(vec![shell("touch a")]);
     let mut editor = Editor::start(
         &project,
         Profile::Neovim,
         json!({ "initializationOptions": { "approvals": { "dialogs": false } } }),
     );
     editor.prompt("go");
-    editor.message("Allow? Run true");
+    editor.message("Allow? Run touch a");
     editor.command("emend.approve", json!([]));
     editor.finish();
     assert!(editor.held.is_empty());
@@ -173,9 +174,9 @@ fn a_setting_turns_dialogs_off() {
 #[test]
 fn a_second_bare_approve_does_not_hit_the_approval_that_took_the_firsts_place() {
     let (project, mut editor) =
-        desk(Profile::Helix, "default", vec![calls([shell("true"), shell("touch two")])]);
+        desk(Profile::Helix, "default", vec![calls([shell("touch one"), shell("touch two")])]);
     editor.prompt("go");
-    editor.approval("true");
+    editor.approval("touch one");
     editor.command("emend.approve", json!([]));
     editor.approval("touch two");
     editor.command("emend.approve", json!([]));
@@ -218,8 +219,10 @@ fn the_mode_command_switches_but_never_reaches_yolo_unasked() {
     editor.command("emend.mode", json!([]));
     editor.ask("fix it");
     assert_eq!(editor.text(FILE), FIXED);
-    editor.command("emend.mode", json!([]));
-    editor.message("Mode default");
+    for mode in ["Mode plan", "Mode default"] {
+        editor.command("emend.mode", json!([]));
+        editor.message(mode);
+    }
     editor.command("emend.mode", json!(["fast"]));
-    editor.message("use one of default, auto-edit, yolo");
+    editor.message("use one of plan, default, auto-edit, auto, yolo");
 }

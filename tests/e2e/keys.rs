@@ -74,11 +74,11 @@ fn the_log_shows_every_protocols_traffic_and_no_key() {
     for protocol in ["chat-completions", "responses", "anthropic", "gemini"] {
         let (head, tail) = KEY.split_at(9);
         let script =
-            vec![calls([say(head), say(tail), read(".env")]), Reply::error(400, &format!("bad {KEY}"))];
+            vec![calls([say(head), say(tail), read("notes")]), Reply::error(400, &format!("bad {KEY}"))];
         let config = format!(
             "model = {{ name = 'm', baseUrl = '{{url}}', protocol = '{protocol}', keyCommand = 'cat key' }}"
         );
-        let project = Project::new(script).with_config(&config).with(".env", KEY).with("../key", KEY);
+        let project = Project::new(script).with_config(&config).with("notes", KEY).with("../key", KEY);
         let log =
             project.with_variable("OPENAI_API_KEY", "").with_variable("EMEND_LOG", "trace").run(&[]).stderr;
         for expected in [

@@ -77,7 +77,7 @@ fn an_edit_lands_and_a_cut_reply_runs_nothing_in_every_protocol() {
 #[test]
 fn after_a_cancel_during_two_calls_every_protocol_takes_the_history() {
     for protocol in PROTOCOLS {
-        let project = speaking(protocol, vec![calls([think("Hm."), shell("true"), shell("false")])]);
+        let project = speaking(protocol, vec![calls([think("Hm."), shell("touch a"), shell("touch b")])]);
         let mut editor = Editor::start(&project, Profile::Helix, json!({}));
         editor.open(FILE);
         editor.prompt("go");

@@ -54,7 +54,10 @@ async fn ask(session: &Session, Approval { id, question }: &Approval) {
             .map(|title| MessageActionItem { title: title.to_owned(), properties: Default::default() })
             .collect();
         let text = match &question.footnote {
-            Some(note) if session.features.is_terminal => format!("{message}\n({note})"),
+            Some(note) if session.features.is_terminal => {
+                let (detail, title) = message.rsplit_once('\n').unwrap_or(("", &message));
+                format!("{detail}\n({note})\n{title}").trim_start_matches('\n').to_owned()
+            }
             Some(note) => format!("{message} ({note})"),
             None => message,
         };

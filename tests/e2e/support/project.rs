@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::mpsc;
 
-use super::{Model, Reply, poll};
+use super::{Model, PATIENCE, Reply, poll};
 
 pub const KEY: &str = "sk-scripted-0123456789";
 /// The user's own settings, relative to the project.
@@ -95,7 +96,22 @@ impl Project {
     }
 
     pub fn invoke(&self, arguments: &[&str]) -> Ran {
-        let output = self.emend().args(arguments).stdin(Stdio::null()).output().unwrap();
+        let mut command = self.emend();
+        let child = command
+            .args(arguments)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        // A hang must fail its test, and not hold up the others for ever.
+        let (id, (_running, ended)) = (child.id().to_string(), mpsc::channel::<()>());
+        std::thread::spawn(move || {
+            if ended.recv_timeout(2 * PATIENCE) == Err(mpsc::RecvTimeoutError::Timeout) {
+                Command::new("kill").args(["-KILL", &id]).status().unwrap();
+            }
+        });
+        let output = child.wait_with_output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Ran { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
     }
