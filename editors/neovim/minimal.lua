@@ -22,7 +22,9 @@ vim.lsp.config('emend', {
     ['window/showMessageRequest'] = function(...)
       local handler = coroutine.running()
       while vim.fn.mode() ~= 'n' do
-        vim.defer_fn(function() coroutine.resume(handler) end, 500)
+        vim.defer_fn(function()
+          coroutine.resume(handler)
+        end, 500)
         coroutine.yield()
       end
       return vim.lsp.handlers['window/showMessageRequest'](...)

@@ -16,6 +16,8 @@ pub struct Candidate<'a> {
     pub id: &'a str,
     pub arguments: Value,
     pub invocation: Box<dyn Invocation>,
+    /// Why only a person may allow it, besides any reason of its own.
+    pub doubt: Option<String>,
 }
 
 /// What happened on the way through the gate, however that ended.
@@ -31,6 +33,11 @@ pub struct Passage {
 }
 
 impl Candidate<'_> {
+    fn action(&self) -> Action {
+        let action = self.invocation.action();
+        Action { doubt: action.doubt.clone().or_else(|| self.doubt.clone()), ..action }
+    }
+
     /// What every hook about a tool is told, with `more`.
     pub fn fields(&self, mut more: Value) -> Value {
         (more["tool_name"], more["tool_input"]) = (self.tool.into(), self.arguments.clone());
@@ -57,14 +64,14 @@ impl Scheduler<'_> {
             concern = self.heed(answer, concern, candidate, passage).await?;
         }
         match concern {
-            Some(concern) => self.ask_person(&mut *candidate.invocation, &concern, passage).await,
+            Some(concern) => self.ask_person(candidate, &concern, passage).await,
             None => Ok(()),
         }
     }
 
     /// By the rules and the mode. `None` if nobody needs to be asked.
     async fn judge(&self, candidate: &mut Candidate<'_>) -> Result<Option<Concern>, Halt> {
-        let (services, action) = (self.services, candidate.invocation.action());
+        let (services, action) = (self.services, candidate.action());
         let (gate, tool, arguments, described) =
             (services.gate.clone(), candidate.tool.to_owned(), candidate.arguments.clone(), action.clone());
         let (mut concern, verdict) =
@@ -152,11 +159,11 @@ impl Scheduler<'_> {
 
     async fn ask_person(
         &self,
-        invocation: &mut dyn Invocation,
+        candidate: &mut Candidate<'_>,
         concern: &Concern,
         passage: &mut Passage,
     ) -> Result<(), Halt> {
-        let (mut action, mut is_follow_up) = (invocation.action(), false);
+        let (mut action, mut is_follow_up) = (candidate.action(), false);
         let other_place = match action.effect {
             Effect::Command { .. } if self.can_run_on_unsaved_text().await => {
                 Some(!self.context.prefers_unsaved_text)
@@ -170,15 +177,16 @@ impl Scheduler<'_> {
                 self.services.announce("permission_prompt", &question.title);
             }
             let moot = async {
-                let withdrawn = self.context.cancel.run_until_cancelled(invocation.withdrawn(self.context));
+                let withdrawn =
+                    self.context.cancel.run_until_cancelled(candidate.invocation.withdrawn(self.context));
                 withdrawn.await.map_or(Halt::Cancelled, Halt::Failed)
             };
             match self.services.ask(question, moot).await? {
                 Verdict::Hunk { index, is_allowed } => {
-                    if let Some(hunk) = invocation.split_off(index, is_allowed).await {
+                    if let Some(hunk) = candidate.invocation.split_off(index, is_allowed).await {
                         self.settle_hunk(hunk, is_allowed, passage).await?;
                     }
-                    (action, is_follow_up) = (invocation.action(), true);
+                    (action, is_follow_up) = (candidate.action(), true);
                 }
                 verdict => return self.settle(verdict, &action, concern, passage).await,
             }

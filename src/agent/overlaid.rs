@@ -46,24 +46,35 @@ impl Scheduler<'_> {
         let (alterations, dropped) = blocking::run(move || overlay.alterations()).await;
 
         let mut note =
-            "\n[It ran on a copy of the project that holds the unsaved text. What it wrote in ignored \
-                        folders and in .git was thrown away.]"
+            "\n[It ran on a copy of the project that holds the unsaved text. What it wrote to ignored \
+                        files and folders was thrown away.]"
                 .to_owned();
+        let names =
+            shorten(&dropped.iter().map(|path| workspace.name(path)).collect::<Vec<_>>().join(", "), 600);
         for (at, alteration) in
             alterations.into_iter().enumerate().take_while(|_| !self.context.cancel.is_cancelled())
         {
             let (name, id) = (workspace.name(&alteration.path), format!("{id}-{at}"));
+            // Half of a move, a stash or an archive would only lose text.
+            let doubt = match (&alteration.after, dropped.is_empty()) {
+                (_, false) => Some(format!(
+                    "this is only part of what the command did: its changes to {names} were thrown away"
+                )),
+                (None, true) => Some(
+                    "wherever the command may have put this text, that was thrown away if it is ignored"
+                        .to_owned(),
+                ),
+                (Some(_), true) => None,
+            };
             let candidate = async {
                 let (tool, arguments, invocation) =
                     tools::propose_alteration(alteration, self.context).await?;
-                Ok::<_, Halt>(Candidate { tool, id: &id, arguments, invocation })
+                Ok::<_, Halt>(Candidate { tool, id: &id, arguments, invocation, doubt })
             };
             let (output, _) = self.answer_boxed(&format!("Edit {name}"), candidate.await).await;
             note += &format!("\n[Its change to {name}: {}]", output.text);
         }
         if !dropped.is_empty() {
-            let names =
-                shorten(&dropped.iter().map(|path| workspace.name(path)).collect::<Vec<_>>().join(", "), 600);
             self.services
                 .notify(Level::Warning, &format!("The command's changes to these were thrown away: {names}"))
                 .await;

@@ -119,7 +119,7 @@ impl Scheduler<'_> {
             return Err(Halt::Denied(format!("Not run, as a hook stopped the run: {reason}")));
         }
         let (arguments, invocation) = self.unless_cancelled(self.prepare(call)).await?;
-        Ok(Candidate { tool: &call.name, id: &call.id, arguments, invocation })
+        Ok(Candidate { tool: &call.name, id: &call.id, arguments, invocation, doubt: None })
     }
 
     /// The result, and whether it is an error. `name` is shown if there is no candidate to describe.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use regex::Regex;
+use regress::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -161,7 +161,7 @@ impl HookGroup {
     pub fn matches(&self, subject: Option<&str>) -> bool {
         let (Some(Matcher { names, regex }), Some(subject)) = (&self.matcher, subject) else { return true };
         names.iter().any(|name| name == subject || tool_names::canonical(name) == Some(subject))
-            || regex.is_match(subject)
+            || regex.find(subject).is_some()
     }
 }
 

@@ -27,12 +27,13 @@ pub struct Rule {
 impl Rule {
     /// An error is a phrase such as "has no closing bracket".
     pub fn parse(text: &str) -> Outcome<Self> {
-        let text = text.trim();
+        // Pasted from a web page, a rule may hold spaces that only look like the command's.
+        let text = &text.trim().replace(['\u{a0}', '\u{202f}', '\u{3000}', '\t'], " ");
         let (name, specifier) = match text.split_once('(') {
             Some((name, rest)) => {
                 (name.trim(), Some(rest.strip_suffix(')').ok_or("has no closing bracket")?.trim()))
             }
-            None => (text, None),
+            None => (text.as_str(), None),
         };
         if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-*.".contains(c)) {
             return Err("must be `Tool` or `Tool(specifier)`, such as Bash(git push *)".to_owned());

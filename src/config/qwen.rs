@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{Rule, SandboxKind, Secret, Settings, Trust, keys};
-use crate::protocol::tool_names::SHELL;
+use crate::protocol::tool_names::{EDITORS, READERS, SHELL};
 
 /// Their name for a key, and ours.
 const KEYS: &[(&str, &str)] = &[
@@ -21,6 +21,7 @@ const KEYS: &[(&str, &str)] = &[
     ("permissions.autoMode", "permissions.autoMode"),
     ("tools.allowed", "permissions.allow"),
     ("tools.exclude", "permissions.deny"),
+    ("tools.disabled", "permissions.deny"),
     ("hooks", "hooks"),
     ("disableAllHooks", "disableAllHooks"),
     ("stopHookBlockingCap", "stopHookBlockingCap"),
@@ -50,6 +51,20 @@ pub fn apply(settings: &mut Settings, tree: &Value, trust: Trust) -> Vec<String>
             let outcome = keys::set(settings, &[ours], &in_our_terms(ours, value), trust);
             problems.extend(outcome.err().map(|problem| format!("`{theirs}` {problem}")));
         }
+    }
+    if let Some(listed) = tree["tools"]["core"].as_array().filter(|listed| !listed.is_empty()) {
+        let kept: Vec<Rule> = listed.iter().filter_map(|rule| Rule::parse(rule.as_str()?).ok()).collect();
+        // Each by itself, so that leaving out `edit` does not take the whole group.
+        let others = [READERS, EDITORS, &[SHELL]]
+            .concat()
+            .into_iter()
+            .filter(|tool| !kept.iter().any(|rule| rule.covers(tool)));
+        let deny = |tool: &str| Rule {
+            text: "tools.core".to_owned(),
+            tools: vec![tool.to_owned()],
+            specifier: None,
+        };
+        settings.permissions.deny.extend(others.map(deny));
     }
     if trust == Trust::Trusted {
         let variables = tree["env"].as_object().into_iter().flatten();

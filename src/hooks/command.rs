@@ -27,7 +27,13 @@ pub async fn run(
     let ran = process::capture(command, format!("{input}\n").as_bytes(), &setup.secret_variables).await;
     let ran = ran.map_err(|error| format!("could not start: {error}"))?;
     let output = ran.stdout.trim_start_matches('\u{feff}').trim();
-    match (ran.status.code(), serde_json::from_str(output)) {
+    // A stray line of logging before the answer must not lose a denial.
+    let last_line = || {
+        serde_json::from_str(output.lines().last()?)
+            .ok()
+            .filter(|json: &Value| json.get("decision").or(json.get("hookSpecificOutput")).is_some())
+    };
+    match (ran.status.code(), serde_json::from_str(output).or_else(|error| last_line().ok_or(error))) {
         (Some(EXIT_BLOCK), _) => Ok(Reply::Block(ran.stderr)),
         (Some(0), Ok(json @ Value::Object(_))) => Ok(Reply::Json(json)),
         (Some(0), Err(error)) if output.starts_with('{') => Err(format!("printed broken JSON: {error}")),

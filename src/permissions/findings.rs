@@ -145,8 +145,16 @@ impl Examiner<'_> {
         for part in &script.parts {
             self.stop_by(policy.deny.for_command(part).next(), policy.ask.for_command(part).next());
             let (conduct, destroys) = (Conduct::of(part), is_destructive(part));
-            let is_allowed =
-                allows_all || policy.allow.for_command(part).any(|rule| self.counts(rule, destroys, folder));
+            // The same words mean other files in another folder.
+            let is_at_root = part.folders == [policy.workspace.roots.first()];
+            let holds_here = |rule: &Rule| {
+                is_at_root || rule.specifier.iter().any(|pattern| pattern.replace("\\*", "").contains('*'))
+            };
+            let is_allowed = allows_all
+                || policy
+                    .allow
+                    .for_command(part)
+                    .any(|rule| holds_here(rule) && self.counts(rule, destroys, folder));
             let needs_permission = !is_allowed && !part.is_guess;
             if destroys && !is_allowed {
                 self.found.destructive.get_or_insert_with(|| one_line(&part.text(), 80));
@@ -154,7 +162,13 @@ impl Examiner<'_> {
             self.found.writes |= !conduct.only_looks && !part.is_guess;
             if needs_permission && (!conduct.only_looks || conduct.may_tell) {
                 self.found.unsettled.push(String::new());
-                self.suggest("Bash", command_specifier(part));
+                self.suggest(
+                    "Bash",
+                    command_specifier(part, is_at_root && !(destroys && part.text().contains('*'))),
+                );
+            }
+            if conduct.reads_unknown_file && !allows_all {
+                self.cannot_tell("It reads a file whose name is not known yet");
             }
             conduct
                 .touches
@@ -205,6 +219,7 @@ impl Examiner<'_> {
             // It may be no path at all, but a pattern or a message.
             Ruling::Outside | Ruling::Sensitive(_)
                 if usage != Use::Write && !path.exists() && !spelled.starts_with("/proc") => {}
+            Ruling::Outside if usage == Use::Read && touch.descent.is_none() && path.is_dir() => {}
             Ruling::Outside | Ruling::Ordinary if !is_all_it_does => {}
             ruling => self.note(ruling, usage, &path),
         }
@@ -230,6 +245,11 @@ impl Examiner<'_> {
                     self.cannot_tell(&reason)
                 };
             };
+            let is_followed = descent.follows_links && file.is_symlink();
+            let file = if is_followed { real_path(&file).unwrap_or(file) } else { file };
+            if is_followed && is_all_it_does {
+                self.cannot_tell("It follows a symbolic link");
+            }
             match self.policy.ruling(SHELL, usage, &file) {
                 Ruling::Denied(rule) | Ruling::Asked(rule) if descent.is_incidental => {
                     self.found.sensitive.push(format!(

@@ -3,8 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use globset::Glob;
-
 use super::rules::{Compiled, Rules};
 use super::sensitive::Sensitive;
 use super::shell::{Descent, Use};
@@ -90,17 +88,10 @@ impl Policy {
         folder: &Path,
         descent: &Descent,
     ) -> impl Iterator<Item = Option<PathBuf>> + use<> {
-        let only: Option<Vec<_>> =
-            descent.only.iter().map(|glob| Some(Glob::new(glob).ok()?.compile_matcher())).collect();
-        let only = only.unwrap_or_default();
-        let mut builder = ignore::WalkBuilder::new(folder);
-        builder.standard_filters(descent.skips_ignored).hidden(descent.skips_hidden);
-        let entries =
-            builder.filter_entry(|entry| entry.file_name() != ".git").build().flatten().take(MAX_ENTRIES + 1);
-        entries.enumerate().filter_map(move |(at, entry)| {
-            let counts = only.is_empty() || only.iter().any(|glob| glob.is_match(entry.file_name()));
+        let entries = descent.walker(folder).build().flatten().take(MAX_ENTRIES + 1);
+        entries.enumerate().filter_map(|(at, entry)| {
             let is_file = entry.file_type().is_some_and(|kind| !kind.is_dir());
-            if at == MAX_ENTRIES { Some(None) } else { (counts && is_file).then(|| Some(entry.into_path())) }
+            if at == MAX_ENTRIES { Some(None) } else { is_file.then(|| Some(entry.into_path())) }
         })
     }
 }

@@ -69,11 +69,19 @@ impl Overlay {
         Ok(Self { layers, texts, started: SystemTime::now(), folder })
     }
 
-    /// The changes to source files, and the files whose changes cannot be passed on.
+    /// The changes to source files, and the files whose changes cannot be passed on, or not in full.
     pub fn alterations(&self) -> (Vec<Alteration>, Vec<PathBuf>) {
         let (mut found, mut dropped) = (Vec::new(), Vec::new());
         for layer in self.layers.iter().filter(|layer| layer.is_project) {
+            // A stash or a checkout is half in the files and half in here.
+            dropped.extend(layer.written.join(".git").exists().then(|| layer.real.join(".git")));
             for (path, written) in layer.sources_written() {
+                let is_runnable = |path: &Path| {
+                    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o100 != 0)
+                };
+                if written.is_file() && is_runnable(&written) != is_runnable(&path) {
+                    dropped.push(path.clone());
+                }
                 match self.compare(&path, &written) {
                     Some((before, after))
                         if before
@@ -88,6 +96,7 @@ impl Overlay {
                 }
             }
         }
+        dropped.dedup();
         (found, dropped)
     }
 
@@ -143,7 +152,15 @@ impl Layer {
                 {
                     continue;
                 }
-                if is_folder { pending.push(below) } else { found.push((real, entry.path())) }
+                // The kernel marks a folder that was removed and made again, and lists nothing of what it held.
+                let is_marked = |name: &&str| {
+                    xattr::get(entry.path(), name).is_ok_and(|mark| mark.is_some_and(|mark| mark == b"y"))
+                };
+                let was_replaced = is_folder
+                    && real.is_dir()
+                    && ["user.overlay.opaque", "trusted.overlay.opaque"].iter().any(is_marked);
+                found.extend((!is_folder || was_replaced).then(|| (real, entry.path())));
+                pending.extend(is_folder.then_some(below));
             }
         }
         found.sort();

@@ -101,6 +101,7 @@ fn any_deny_wins_in_any_order() {
         (deciding("deny", None), "Policy."),
         (command("echo '{}'; echo Not here >&2; exit 2"), "Not here"),
         (printing(json!({ "decision": "block", "reason": "Old style" })), "Old style"),
+        (command(r#"echo checking; echo '{"decision": "deny", "reason": "Late"}'"#), "Late"),
     ] {
         for hooks in
             [vec![denial.clone(), deciding("allow", None)], vec![deciding("allow", None), denial.clone()]]
@@ -148,7 +149,7 @@ fn matchers_choose_tools_and_sequential_hooks_see_earlier_changes() {
     let logging = |name: &str| command(&format!("cat >> ../{name}"));
     let groups = json!([
         { "matcher": "Write | Bash", "sequential": true, "hooks": [deciding("", Some("true")), logging("aliases")] },
-        { "matcher": "^read_", "hooks": [logging("regex")] },
+        { "matcher": "^(?!glob|run).*", "hooks": [logging("regex")] },
         { "matcher": "Read", "hooks": [logging("no-group")] },
     ]);
     let script = vec![shell("ls"), read(FILE), call("glob", json!({ "pattern": "*" }))];

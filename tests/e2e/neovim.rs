@@ -238,3 +238,18 @@ fn typing_while_the_agent_edits_loses_no_keystroke() {
         project.model.results()
     );
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_rule_is_stored_and_a_command_runs_on_unsaved_text() {
+    let project = Project::new(vec![fix(), shell("cat *.py > seen; cat seen; rm seen"), say("Checked.")])
+        .with(FILE, SOURCE);
+    let terminal = start(&project, FILE);
+    terminal.keys(&[":Emend go", "Enter"]);
+    terminal.see("Always allow stores Edit(");
+    pick(&terminal, "(+1 -1):", "Always allow");
+    pick(&terminal, "rm seen:", "Run on unsaved text");
+    terminal.see("emend: Checked.");
+    assert_has(&project.model.results()[1], FIXED);
+    assert_eq!((&*project.read(FILE), project.invoke(&["rules"]).stdout.lines().count()), (SOURCE, 1));
+}

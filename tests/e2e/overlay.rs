@@ -77,7 +77,7 @@ fn its_changes_to_source_come_back_as_edits_to_review_and_undo() {
             ["gone", "blob", "out", ".git/a"].map(|name| project.has(name)),
             [true, false, false, false]
         );
-        editor.message("changes to these were thrown away: blob");
+        editor.message("changes to these were thrown away: .git, blob");
         editor.undo();
         assert_eq!(editor.text(FILE), format!("# unsaved\n{SOURCE}"));
     }
@@ -100,6 +100,26 @@ fn typing_while_it_runs_is_kept_and_a_denied_change_is_dropped() {
     editor.finish();
     assert_eq!(editor.text(FILE), SOURCE.replace("area", "size") + "# before\n# during\n");
     assert_has(&project.model.results()[0], "[Its change to fixed: Denied: the rule Edit(fixed)");
+}
+
+#[test]
+fn half_of_what_a_command_did_is_never_applied_unasked() {
+    for (command, doubt) in [
+        ("git init -q; echo > notes", "its changes to .git were thrown away"),
+        ("gzip notes", "its changes to notes.gz were thrown away"),
+        ("mkdir node_modules; mv notes node_modules", "wherever the command may have put this text"),
+        ("chmod +x sub/a; echo > notes", "its changes to sub/a were"),
+        ("rm -r sub; mkdir sub; echo > notes", "its changes to sub were"),
+    ] {
+        let (project, mut editor) = desk(Profile::Helix, "yolo", vec![shell(command)]);
+        [(CONFIG, ALWAYS), ("notes", "mine\n"), ("sub/a", "")]
+            .iter()
+            .for_each(|(name, text)| project.write(name, text));
+        editor.append(FILE, "# unsaved\n");
+        editor.prompt("go");
+        editor.approval(doubt);
+        assert_eq!(project.read("notes"), "mine\n");
+    }
 }
 
 #[test]

@@ -133,6 +133,15 @@ fn qwen_codes_rules_work_unchanged_and_a_bare_deny_takes_the_tool_away() {
 }
 
 #[test]
+fn qwen_codes_older_ways_to_take_a_tool_away_work_too() {
+    for tools in [json!({ "disabled": ["run_shell_command"] }), json!({ "core": ["ReadFile"] })] {
+        let project = Project::new(vec![calls([shell("touch ran"), read(FILE)])]).with(FILE, SOURCE);
+        let project = project.with("../.qwen/settings.json", json!({ "tools": tools }).to_string());
+        assert_eq!((&*project.results()[1], project.has("ran")), (SOURCE, false));
+    }
+}
+
+#[test]
 fn a_safeguard_that_cannot_be_read_makes_everything_ask() {
     for config in [
         "permissions.deny = ['Read(private/**']",

@@ -1,5 +1,7 @@
 //! What is left of a line once its form is taken away.
 
+use std::sync::LazyLock;
+
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
@@ -109,22 +111,26 @@ pub fn fold_onto(folded: &mut Vec<u8>, line: &str) {
     if !line.is_ascii() {
         return folded.extend(fold(line).bytes());
     }
-    let (line, start) = (line.trim_ascii_start().as_bytes(), folded.len());
-    folded.extend_from_slice(line);
-    let (copy, mut length, mut is_after_gap) = (&mut folded[start..], 0, false);
+    /// For each character, a bit for each that needs a gap after it.
+    static GAPS: LazyLock<[u128; 128]> = LazyLock::new(|| {
+        let bit = |left: u8, right: u8| u128::from(needs_gap(left.into(), right.into())) << right;
+        std::array::from_fn(|left| (0..128).map(|right| bit(left as u8, right)).sum())
+    });
+    let (gaps, line) = (&*GAPS, line.trim_ascii_start().as_bytes());
+    let (mut length, mut last, mut is_after_gap) = (folded.len(), b' ', false);
+    folded.resize(length + line.len(), b' ');
     for &byte in line {
         if matches!(byte, b' ' | b'\t'..=b'\r') {
-            is_after_gap = length > 0;
+            is_after_gap = true;
             continue;
         }
-        if std::mem::take(&mut is_after_gap) && needs_gap(copy[length - 1].into(), byte.into()) {
-            copy[length] = b' ';
-            length += 1;
+        if std::mem::take(&mut is_after_gap) {
+            length += (gaps[usize::from(last & 127)] >> (byte & 127)) as usize & 1;
         }
-        copy[length] = byte;
+        (folded[length], last) = (byte, byte);
         length += 1;
     }
-    folded.truncate(start + length);
+    folded.truncate(length);
 }
 
 /// Whether two texts differ in nothing but quotes, dashes, ellipses, kinds of space and composition.

@@ -20,6 +20,8 @@ mod search;
 use std::cell::LazyCell;
 use std::sync::Arc;
 
+use memchr::memmem;
+
 pub use level::Level;
 pub use refusal::Refusal;
 
@@ -70,7 +72,7 @@ pub fn replace(base: Arc<str>, old: &str, new: &str, all: bool) -> Result<Replac
         closest: Closest::find(&search.folded, &Folded::new(&likeliest.old)),
         has_replacement: !fold::is_blank(&likeliest.new)
             && !likeliest.old.contains(&likeliest.new)
-            && text.contains(&likeliest.new),
+            && memmem::find(text.as_bytes(), likeliest.new.as_bytes()).is_some(),
     })
 }
 

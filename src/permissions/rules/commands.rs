@@ -117,7 +117,7 @@ fn fits_whole(pattern: &str, text: &str) -> bool {
 }
 
 /// The narrowest specifier that is of use again: a routine verb with any arguments, or else this very command.
-pub fn specifier_for(part: &Part) -> Option<String> {
+pub fn specifier_for(part: &Part, may_be_exact: bool) -> Option<String> {
     let words: Vec<&str> = part.words.iter().take(3).map(|word| word.raw.as_str()).collect();
     let is_routine = |verb: &str| ROUTINE.contains(&verb) && (verb != "add" || words[0] == "git");
     let length = match words[..] {
@@ -133,6 +133,9 @@ pub fn specifier_for(part: &Part) -> Option<String> {
     };
     let is_fixed = part.words.iter().all(|word| word.value.is_some())
         && part.settings.iter().all(|text| !text.contains(['$', '`']));
-    let exact = || (is_fixed && !part.text().contains(['\n', '\\'])).then(|| part.text().replace('*', "\\*"));
+    let exact = || {
+        (may_be_exact && is_fixed && !part.text().contains(['\n', '\\']))
+            .then(|| part.text().replace('*', "\\*"))
+    };
     length.map(|length| format!("{} *", words[..length].join(" "))).or_else(exact)
 }

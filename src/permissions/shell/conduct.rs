@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use super::descent::{Descent, SEARCHERS};
 use super::lookers::{Looker, Reads, has_flag};
 use super::script::Redirect;
 use super::{Part, git};
+use crate::workspace::real_path;
 
 /// Programs that change every file that they name, and those that change the last.
 const WRITERS: &[&str] = &[
@@ -12,9 +14,23 @@ const WRITERS: &[&str] = &[
     "unlink",
 ];
 const COPIERS: &[&str] = &["cp", "install", "ln", "rsync"];
-/// Programs that read all that is in a folder that they name.
-const PACKERS: &[&str] = &["cp", "mv", "rsync", "scp", "tar", "zip", "7z"];
-const SEARCHERS: &[&str] = &["grep", "egrep", "fgrep", "rg"];
+/// Flags of grep, ripgrep and git that take no value. After any other, a word may not be an operand.
+const SWITCHES: &str = "abchHiIlLnoPpqRrsSuvwxF";
+const LONG_SWITCHES: &[&str] = &[
+    "--",
+    "--cached",
+    "--count",
+    "--files-with-matches",
+    "--fixed-strings",
+    "--hidden",
+    "--ignore-case",
+    "--line-number",
+    "--no-heading",
+    "--recursive",
+    "--smart-case",
+    "--staged",
+    "--word-regexp",
+];
 const MAX_PATH_BYTES: usize = 1_024;
 
 #[derive(Default)]
@@ -22,6 +38,8 @@ pub struct Conduct {
     pub only_looks: bool,
     /// Whether it may print a secret from a variable, or from a file that cannot be told.
     pub may_tell: bool,
+    /// No rule for such a program says that it may read just any file.
+    pub reads_unknown_file: bool,
     pub touches: Vec<Touch>,
 }
 
@@ -38,16 +56,6 @@ pub enum Use {
     List,
     Read,
     Write,
-}
-
-#[derive(Clone, Default)]
-pub struct Descent {
-    pub skips_ignored: bool,
-    pub skips_hidden: bool,
-    /// Patterns for the names of the only files that count.
-    pub only: Vec<String>,
-    /// Whether the files are only perhaps shown, as by `git diff`.
-    pub is_incidental: bool,
 }
 
 impl Conduct {
@@ -74,13 +82,26 @@ impl Conduct {
         let expanded: Vec<Option<Vec<String>>> =
             part.words[1..].iter().map(|word| word.expand(folder)).collect();
         let is_known = expanded.iter().all(Option::is_some) || Looker::takes_anything(program);
-        let arguments: Vec<String> = expanded.into_iter().flatten().flatten().collect();
+        let (mut arguments, mut folder): (Vec<String>, _) =
+            (expanded.into_iter().flatten().flatten().collect(), folder.to_owned());
+        if let ("git", [option, place, ..]) = (program, &arguments[..])
+            && option == "-C"
+        {
+            self.touch(&folder, place, Use::List, None);
+            folder = real_path(&folder.join(place)).unwrap_or_else(|_| folder.join(place));
+            arguments.drain(..2);
+        }
+        let folder = &folder;
         let looks = match looker.filter(|_| part.words[0].text() == program) {
-            Some(_) if program == "git" => git::only_looks(&arguments, folder),
+            Some(_) if program == "git" => {
+                git::only_looks(&arguments, &real_path(folder).unwrap_or_else(|_| folder.clone()))
+            }
             looker => looker.is_some_and(|looker| looker.accepts(program, &arguments)),
         };
         // An unknown word could be any flag, but `cat` has none that writes.
         self.only_looks &= looks && (is_known || ["cat", "ls", "head", "tail"].contains(&program));
+        self.reads_unknown_file |=
+            !is_known && program != "git" && looker.is_some_and(|looker| looker.reads == Reads::Content);
         self.may_tell |= !is_known || part.words.iter().any(|word| word.may_tell);
 
         let usage = match looker.map(|looker| looker.reads) {
@@ -92,9 +113,11 @@ impl Conduct {
         if starts_with_pattern(program, &arguments) && !operands.is_empty() {
             operands.remove(0);
         }
-        let descent = descent_of(program, &arguments);
-        let names_a_path = operands.iter().any(|name| folder.join(name).exists());
-        if descent.is_some() && !names_a_path && (SEARCHERS.contains(&program) || program == "git") {
+        let descent = Descent::of(program, &arguments);
+        if descent.is_some()
+            && (SEARCHERS.contains(&program) || program == "git")
+            && !names_a_place(program, &arguments, folder)
+        {
             operands.push(".");
         }
         for name in
@@ -144,7 +167,11 @@ fn names_within(argument: &str) -> impl Iterator<Item = &str> {
     let letters = argument.bytes().skip(1).take_while(u8::is_ascii_alphabetic).count().min(8);
     let bundled = (2..letters + 2).filter(move |_| is_bundle).filter_map(|at| argument.get(at..));
     let marked = argument.match_indices(['=', ':', '@']).take(4).map(|(at, _)| &argument[at + 1..]);
-    bundled.chain(marked.filter(|_| !argument.contains(' ')))
+    bundled.chain(marked.filter(|_| {
+        !argument.contains(' ')
+            && !argument.starts_with("--exclude=")
+            && !argument.starts_with("--exclude-dir=")
+    }))
 }
 
 fn starts_with_pattern(program: &str, arguments: &[String]) -> bool {
@@ -152,31 +179,26 @@ fn starts_with_pattern(program: &str, arguments: &[String]) -> bool {
         && !has_flag(arguments, "ef", &["regexp", "file", "files", "expression"])
 }
 
-fn descent_of(program: &str, arguments: &[String]) -> Option<Descent> {
-    let values =
-        |flag: &'static str| arguments.iter().filter_map(move |argument| argument.strip_prefix(flag));
-    match program {
-        "rg" => {
-            let sees_all = has_flag(arguments, "ug", &["unrestricted", "glob", "iglob"])
-                || values("--no-ignore").count() > 0;
-            let sees_hidden = sees_all || has_flag(arguments, ".t", &["hidden", "type"]);
-            Some(Descent { skips_ignored: !sees_all, skips_hidden: !sees_hidden, ..Descent::default() })
-        }
-        _ if SEARCHERS.contains(&program) => {
-            has_flag(arguments, "rRd", &["recursive", "directories", "dereference-recursive"]).then(|| {
-                // After an exclusion, grep takes the files that no pattern matches too.
-                let only = values("--include=")
-                    .filter(|_| values("--exclude=").count() == 0)
-                    .map(str::to_owned)
-                    .collect();
-                Descent { only, ..Descent::default() }
-            })
-        }
-        "git" => git::shows_text(arguments).then(|| {
-            let is_incidental = git::from_verb(arguments)[0] != "grep";
-            let skips_ignored = !has_flag(arguments, "", &["no-exclude-standard", "no-index"]);
-            Descent { skips_ignored, is_incidental, ..Descent::default() }
-        }),
-        _ => (program == "diff" || PACKERS.contains(&program)).then(Descent::default),
-    }
+/// Whether a search surely names where to look, and so does not go through its own folder.
+fn names_a_place(program: &str, arguments: &[String], folder: &Path) -> bool {
+    let takes_no_value = |word: &String| {
+        // To ripgrep, `-r` takes a replacement, and git has its own uses for some letters.
+        let is_switch = |last: char| {
+            SWITCHES.contains(last)
+                && !(program == "rg" && last == 'r')
+                && !(program == "git" && "SLIlnx".contains(last))
+        };
+        !word.starts_with('-')
+            || word.contains('=')
+            || LONG_SWITCHES.contains(&word.as_str())
+            || (!word.starts_with("--")
+                && word.ends_with(|last: char| is_switch(last) || last.is_ascii_digit()))
+    };
+    let sure = (0..arguments.len())
+        .filter(|&at| !arguments[at].starts_with('-') && (at == 0 || takes_no_value(&arguments[at - 1])));
+    let leading = match program {
+        "git" => 1 + usize::from(git::from_verb(arguments).first().is_some_and(|verb| verb == "grep")),
+        _ => starts_with_pattern(program, arguments).into(),
+    };
+    sure.skip(leading).any(|at| folder.join(&arguments[at]).exists())
 }

@@ -45,8 +45,16 @@ pub fn only_looks(arguments: &[String], folder: &Path) -> bool {
     };
     let Some((verb, rest)) = arguments.split_first() else { return false };
     let looks = match verb.as_str() {
+        "branch" | "tag"
+            if rest.len() == 2 && ["--contains", "--merged", "--no-merged"].contains(&&*rest[0]) =>
+        {
+            !rest[1].starts_with('-')
+        }
+        "remote" if rest.len() == 2 => rest[0] == "get-url" && !rest[1].starts_with('-'),
+        "config" => rest.len() == 2 && rest[0] == "--get" && rest[1].starts_with("user."),
+        "reflog" => rest.iter().all(|flag| flag.trim_start_matches('-').parse::<u32>().is_ok()),
         "branch" | "tag" | "remote" => rest.iter().all(|flag| LISTING_FLAGS.contains(&flag.as_str())),
-        "stash" | "worktree" => rest == ["list"],
+        "stash" | "worktree" => rest == ["list"] || (verb == "stash" && rest == ["show"]),
         "--version" => rest.is_empty(),
         verb => LOOKING_VERBS.contains(&verb) && !has_flag(rest, "O", ACTING_FLAGS),
     };
@@ -58,10 +66,31 @@ pub fn only_looks(arguments: &[String], folder: &Path) -> bool {
 /// Whether it prints the text of files that it does not name.
 pub fn shows_text(arguments: &[String]) -> bool {
     let Some((verb, rest)) = from_verb(arguments).split_first() else { return false };
-    let has_patch = has_flag(rest, "puLUv", &["patch", "verbose"]);
-    let is_summary = has_flag(rest, "", &["stat", "name-only", "name-status", "numstat"]);
+    let has_patch = has_flag(
+        rest,
+        "puLUvcW",
+        &[
+            "patch-with-stat",
+            "patch-with-raw",
+            "verbose",
+            "binary",
+            "unified",
+            "cc",
+            "dd",
+            "word-diff",
+            "color-words",
+            "diff-merges",
+            "remerge-diff",
+        ],
+    );
+    let summaries = ["--stat", "--name-only", "--name-status", "--numstat", "--shortstat"];
+    let mut flags = rest
+        .iter()
+        .map(String::as_str)
+        .filter(|flag| flag.starts_with('-') && !["--", "--cached", "--staged"].contains(flag));
+    let is_summary = flags.clone().count() > 0 && flags.all(|flag| summaries.contains(&flag));
     match verb.as_str() {
-        "diff" | "show" => has_patch || !is_summary,
+        "diff" | "show" => !is_summary,
         "log" | "status" => has_patch,
         verb => verb == "grep",
     }

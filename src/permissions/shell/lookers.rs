@@ -94,7 +94,7 @@ impl Looker {
                     let may_load = |text: &String| {
                         ["env", "ENV", "import", "include"].iter().any(|word| text.contains(word))
                     };
-                    !has_flag(arguments, "f", &["from-file"]) && !operands().any(may_load)
+                    !has_flag(arguments, "f", &["from-file"]) && !arguments.iter().any(may_load)
                 }
                 "sed" => {
                     let is_plain = |flag: &String| ["-n", "-E", "-r"].contains(&flag.as_str());

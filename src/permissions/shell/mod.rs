@@ -1,6 +1,7 @@
 //! What a command line would do. Whatever is not understood counts as writing.
 
 mod conduct;
+mod descent;
 mod destructive;
 mod git;
 mod lookers;
@@ -9,7 +10,8 @@ mod words;
 
 use std::path::Path;
 
-pub use conduct::{Conduct, Descent, Touch, Use};
+pub use conduct::{Conduct, Touch, Use};
+pub use descent::Descent;
 pub use destructive::is_destructive;
 pub use script::{Part, Script};
 

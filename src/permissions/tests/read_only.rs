@@ -43,6 +43,7 @@ const ARGUMENTS: &[&str] = &[
     "new",
     "sub",
     "sub/a",
+    "{a['$(touch new)']}",
     "*",
     "-*",
     "?",
@@ -111,6 +112,12 @@ const MARKS: &[&str] = &[
     "}",
     ";touch new",
     "\ntouch new\n",
+    ">&1-1",
+    ">&1",
+    ">&-",
+    "{a['$(touch new)']}>/dev/null",
+    "[",
+    "]",
 ];
 
 fn generated(random: &mut Rng) -> String {

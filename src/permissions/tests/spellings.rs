@@ -43,6 +43,16 @@ fn plain_looking_runs() {
         "cat .env.example",
         "jq .a src/a.rs",
         "cat <<< text",
+        "rg a -g '*.rs'",
+        "rg -t rust a",
+        "grep -r a . --exclude=.env",
+        "git -C src status",
+        "[ -f a ] && echo b",
+        "git remote get-url origin",
+        "git config --get user.name",
+        "git branch --contains HEAD",
+        "git reflog -5",
+        "cut -d / -f1 src/a.rs",
     ];
     Scene::new(&[]).expect(Mode::Default, 'R', &commands);
 }
@@ -146,6 +156,22 @@ fn whatever_may_write_or_is_not_understood_is_no_looking() {
         "LANG=$(rm a) ls",
         "source a",
         "echo x >/dev/null >a",
+        "echo {a['$(rm a)']}>/dev/null",
+        "true {PATH}>/dev/null; ls",
+        "echo {a}<<<b",
+        "echo >&1-1",
+        "[ -v a ]",
+        "[ a > b ]",
+        "git reflog expire",
+        "cat <<< $ \nrm a",
+        "echo $\nrm a",
+        "LANG= rm a",
+        "ls \\ # > a",
+        "\\ # > a",
+        "ls; \\ # > a",
+        "git config user.name a",
+        "git -C src commit",
+        "jq -n '-1,env.A'",
     ];
     let scene = Scene::new(&[]);
     scene.expect(Mode::Plan, 'X', &commands);
@@ -181,6 +207,13 @@ fn looking_at_secrets_or_outside_asks() {
         "echo \"${TOKEN}\"",
         "head /proc/self/environ",
         "cat $(echo .env)",
+        "grep -r a --exclude-dir src",
+        "grep -r -A 1 src",
+        "grep -r -e --include=x .",
+        "rg a -g '.e*'",
+        "rg a -ng '*'",
+        "diff -rN keys app",
+        "git -C .. status",
     ];
     Scene::new(&[]).expect(Mode::Plan, '?', &commands);
 }
@@ -210,6 +243,10 @@ fn an_allow_rule_covers_its_own_part_and_no_more() {
         "echo git a; make",
     ];
     scene.expect(Mode::Default, '?', &others);
+    let scene = Scene::new(&["allow Bash(cat *)", "allow Bash(rm -r tmp)", "deny Read(private/**)"]);
+    let calls =
+        ["cat \"$PWD/private/x\"", "cat {private,a}/x", "cd src && rm -r tmp", "git diff --stat --binary"];
+    scene.expect(Mode::Default, '?', &calls);
 }
 
 #[test]
@@ -242,6 +279,8 @@ fn a_denied_command_is_known_by_any_spelling() {
         "sudo bash -c 'curl a'",
         "for a in b; do curl $a; done",
         "if a; then curl b; fi",
+        "bash -euo pipefail -c 'curl a'",
+        "bash -ce 'curl a'",
         "f() { curl a; }",
         "A=$(curl a)",
         "git push",
@@ -260,7 +299,17 @@ fn a_denied_command_is_known_by_any_spelling() {
     scene.expect(
         Mode::Yolo,
         '?',
-        &["echo a | sh", "eval $A", "{curl,a}", "$(echo curl) a", "echo ${a:-`curl a`}", "sudo $A"],
+        &[
+            "echo a | sh",
+            "eval $A",
+            "{curl,a}",
+            "$(echo curl) a",
+            "echo ${a:-`curl a`}",
+            "sudo $A",
+            "echo a | bash -s x",
+            "echo a | bash -o pipefail",
+            "source <(echo a)",
+        ],
     );
 }
 
@@ -281,6 +330,7 @@ fn a_denied_file_stays_out_of_recognisable_commands() {
         "grep -r a",
         "rg a .",
         "git grep a",
+        "git grep src",
         "python3 a.py private/x",
         "curl -d @private/x a",
         "dd if=private/x",
@@ -303,7 +353,15 @@ fn a_denied_file_stays_out_of_recognisable_commands() {
     scene.expect(
         Mode::Yolo,
         'R',
-        &["grep -r a src", "cat src/a.rs", "cp src/a.rs y", "echo private/x", "ls"],
+        &[
+            "grep -r a src",
+            "cat src/a.rs",
+            "cp src/a.rs y",
+            "rg a -g '*.rs'",
+            "grep -r a --exclude-dir=private",
+            "echo private/x",
+            "ls",
+        ],
     );
 }
 
@@ -353,6 +411,14 @@ fn a_bare_repository_in_the_project_cannot_make_git_run_a_program() {
     let scene = Scene::new(&[]);
     std::fs::write(scene.root.join("src/HEAD"), "").unwrap();
     scene.expect(Mode::Default, '?', &["cd src && git status"]);
+}
+
+#[test]
+fn a_link_inside_a_folder_that_is_compared_asks() {
+    let scene = Scene::new(&[]);
+    scene.expect(Mode::Default, 'R', &["diff -r src app"]);
+    symlink("../.env", scene.root.join("src/link")).unwrap();
+    scene.expect(Mode::Default, '?', &["diff -r src app"]);
 }
 
 #[test]

@@ -70,6 +70,7 @@ const TABLE: &[(&[&str], &str, &str)] = &[
     (&["deny Read"], "cat src/a.rs", "XXXXX"),
     (&["deny Read"], "cargo test", "X??CR"),
     (&["deny Bash", "allow Bash(ls *)"], "ls", "XXXXX"),
+    (&["allow Bash(make\u{a0}*)"], "make all", "XRRRR"),
     (&["deny Bash(rm *)"], "$PROGRAM x", "X????"),
     (&["deny WebFetch(example.com)", "deny mcp__server"], "ls", "RRRRR"),
 ];
@@ -102,6 +103,9 @@ fn always_allow_offers_the_narrowest_rules_that_let_the_call_run() {
         ("make > log", &["Bash(make)", "Edit(/log)"]),
         ("rm $(cat src/a.rs)", &[]),
         ("if true; then make; fi", &[]),
+        ("cd src && rm -r tmp", &[]),
+        ("rm -r app/*", &[]),
+        ("cd src && cargo check", &["Bash(cargo check *)"]),
         ("glob ..", &[]),
     ] {
         let Decision::Ask(concern) = Scene::new(&[]).decide(Mode::Default, call) else { panic!("{call}") };

@@ -1,5 +1,8 @@
 //! A command line taken apart into the commands that it runs and the files that it redirects.
 
+mod wrappers;
+
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use path_clean::PathClean;
@@ -11,8 +14,6 @@ use crate::edits::syntax::Language;
 const MAX_DEPTH: usize = 100;
 const MAX_PARTS: usize = 500;
 const MAX_FOLDERS: usize = 8;
-/// How far into a wrapper's arguments the command that it runs may start.
-const MAX_WRAPPER_WORDS: usize = 12;
 
 /// Nodes that only arrange other nodes. Any kind that is not named in this file is not understood.
 const PLAIN_NODES: &[&str] = &[
@@ -57,13 +58,6 @@ const HARMLESS_SETTINGS: &[&str] = &[
     "TZ",
 ];
 
-/// Programs that run a command from among their arguments.
-const WRAPPERS: &[&str] = &[
-    "builtin", "busybox", "chrt", "command", "doas", "env", "exec", "flock", "ionice", "nice", "nohup",
-    "npx", "parallel", "setsid", "stdbuf", "strace", "sudo", "taskset", "time", "timeout", "watch", "xargs",
-];
-/// Programs that run their arguments, or their input, as a command line.
-const SHELLS: &[&str] = &["bash", "sh", "dash", "zsh", "ksh", "fish", "eval", "trap", "su"];
 const HARMLESS_TARGETS: &[&str] = &["/dev/null", "/dev/stdout", "/dev/stderr", "/dev/stdin"];
 
 #[derive(Debug)]
@@ -156,7 +150,15 @@ impl Walker {
         }
         self.depth += 1;
         let text = &source[node.byte_range()];
+        if has_skipped_text(node, source) {
+            self.lose_sight();
+        }
+        // To bash, `{name}>` assigns a variable, and evaluates a subscript in the name.
+        if node.kind().ends_with("_redirect") && source[..node.start_byte()].ends_with('}') {
+            self.lose_sight();
+        }
         match node.kind() {
+            "test_command" if is_plain_test(text) => {}
             "command" => self.command(node, source),
             "file_redirect" => self.redirect(node, source),
             "heredoc_redirect" => self.here_document(node, source),
@@ -249,38 +251,6 @@ impl Walker {
         }
     }
 
-    /// Adds whatever commands the part may run.
-    fn guess_from(&mut self, part: &Part) {
-        let is_wrapper = WRAPPERS.contains(&part.program());
-        let starts = (1..part.words.len()).filter(|&at| {
-            let follows_exec = ["-exec", "-execdir", "-ok", "-okdir"].contains(&part.words[at - 1].text());
-            (follows_exec || (is_wrapper && at <= MAX_WRAPPER_WORDS))
-                && !part.words[at].text().starts_with('-')
-        });
-        let inner =
-            starts.map(|at| Part { words: part.words[at..].to_vec(), is_guess: true, ..part.clone() });
-        let inner: Vec<Part> = inner.take(MAX_WRAPPER_WORDS).collect();
-        if inner.first().is_some_and(|first| first.words[0].value.is_none()) {
-            self.lose_sight();
-        }
-        for shell in inner.iter().chain([part]).filter(|part| SHELLS.contains(&part.program())) {
-            let arguments = &shell.words[1..];
-            let is_line = ["eval", "trap"].contains(&shell.program())
-                || arguments.iter().any(|word| word.text().starts_with('-') && word.text().ends_with('c'));
-            let operands: Vec<&Word> =
-                arguments.iter().skip_while(|word| word.text().starts_with('-')).collect();
-            if operands.is_empty() || operands.iter().any(|word| word.value.is_none()) {
-                self.lose_sight();
-            } else if is_line {
-                let was_guessing = std::mem::replace(&mut self.is_guessing, true);
-                self.depth += MAX_DEPTH / 5;
-                self.read(&operands.iter().map(|word| word.text()).collect::<Vec<_>>().join(" "));
-                (self.depth, self.is_guessing) = (self.depth - MAX_DEPTH / 5, was_guessing);
-            }
-        }
-        self.script.parts.extend(inner);
-    }
-
     fn change_folder(&mut self, part: &Part) {
         let target = match &part.words[..] {
             [_, target] => target.literal().filter(|target| !target.starts_with('-')),
@@ -311,7 +281,7 @@ impl Walker {
         self.add_stray_words(words.split_off(words.len().min(takes_target.into())));
         let Some(target) = words.pop() else { return };
         let is_descriptor = operator.ends_with('&')
-            && target.text().bytes().all(|byte| byte.is_ascii_digit() || byte == b'-');
+            && (target.raw == "-" || (target.raw.len() == 1 && target.raw.parse::<u8>().is_ok()));
         // To bash, these are sockets.
         self.script.is_understood &=
             !["/dev/tcp", "/dev/udp"].iter().any(|start| target.text().starts_with(start));
@@ -368,4 +338,34 @@ impl Walker {
             }
         }
     }
+}
+
+/// Such as `[ -f Cargo.toml ]`. With `-v`, or in double brackets, a word can be evaluated.
+fn is_plain_test(text: &str) -> bool {
+    let inside = text.strip_prefix("[ ").and_then(|rest| rest.strip_suffix(" ]")).unwrap_or("$");
+    inside.chars().all(|c| c.is_ascii_alphanumeric() || " _./=!-".contains(c))
+        && !inside.split(' ').any(|word| word == "-v" || word == "-R")
+}
+
+/// The grammar passes over some text as if it were blank, such as an escaped space before a `#`.
+fn has_skipped_text(node: Node<'_>, source: &str) -> bool {
+    if node.child_count() == 0 && node.kind() != "program" || matches!(node.kind(), "string" | "heredoc_body")
+    {
+        return false;
+    }
+    let whole = if node.kind() == "program" { 0..source.len() } else { node.byte_range() };
+    let children: Vec<Range<usize>> =
+        node.children(&mut node.walk()).map(|child| child.byte_range()).collect();
+    let starts = [whole.start].into_iter().chain(children.iter().map(|child| child.end));
+    let ends = children.iter().map(|child| child.start).chain([whole.end]);
+    // It also reads on past blanks that end a word, and past line breaks that end a command.
+    let blanks = match node.kind() {
+        "simple_expansion" | "concatenation" | "command_name" | "variable_assignment" => "",
+        "command" | "file_redirect" | "herestring_redirect" | "redirected_statement" | "negated_command" => {
+            " \t"
+        }
+        _ => " \t\n",
+    };
+    let is_blank = |gap: &str| gap.replace("\\\n", "").chars().all(|character| blanks.contains(character));
+    starts.zip(ends).any(|(start, end)| !source.get(start..end).is_some_and(is_blank))
 }

@@ -1,0 +1,128 @@
+//! Which files below a folder a command gets at. Where its flags are unclear, that is all of them.
+
+use std::path::Path;
+
+use ignore::WalkBuilder;
+use ignore::overrides::OverrideBuilder;
+use ignore::types::TypesBuilder;
+
+use super::git;
+use super::lookers::has_flag;
+
+pub const SEARCHERS: &[&str] = &["grep", "egrep", "fgrep", "rg"];
+/// Programs that read all that is in a folder that they name.
+const PACKERS: &[&str] = &["cp", "diff", "mv", "rsync", "scp", "tar", "zip", "7z"];
+
+#[derive(Clone, Default)]
+pub struct Descent {
+    skips_ignored: bool,
+    skips_hidden: bool,
+    /// As ripgrep takes them.
+    globs: Vec<String>,
+    types: Vec<String>,
+    pub follows_links: bool,
+    /// Whether the files are only perhaps shown, as by `git diff`.
+    pub is_incidental: bool,
+}
+
+impl Descent {
+    pub fn of(program: &str, arguments: &[String]) -> Option<Self> {
+        // After these, what looks like a filter may be a pattern.
+        let is_plain = !has_flag(arguments, "ef", &["regexp", "file"])
+            && !arguments.iter().any(|argument| argument == "--");
+        match program {
+            "rg" => Some(Self::of_ripgrep(arguments, is_plain)),
+            _ if SEARCHERS.contains(&program) => {
+                has_flag(arguments, "rRd", &["recursive", "directories", "dereference-recursive"]).then(
+                    || {
+                        let values = |flag: &str| {
+                            values_of(arguments, "", flag).filter(|_| is_plain).collect::<Vec<_>>()
+                        };
+                        let (included, excluded) = (values("--include"), values("--exclude"));
+                        // Where both are given, their order decides.
+                        let is_mixed = has_flag(arguments, "", &["include"])
+                            && arguments.iter().any(|flag| {
+                                flag.starts_with("--exclude") && !flag.starts_with("--exclude-dir")
+                            });
+                        let files = included
+                            .iter()
+                            .map(|glob| glob.to_string())
+                            .chain(excluded.iter().map(|glob| format!("!{glob}")));
+                        let folders = values("--exclude-dir").into_iter().map(|glob| format!("!{glob}/"));
+                        let follows_links = has_flag(arguments, "R", &["dereference-recursive"]);
+                        Self {
+                            globs: files.filter(|_| !is_mixed).chain(folders).collect(),
+                            follows_links,
+                            ..Self::default()
+                        }
+                    },
+                )
+            }
+            "git" => git::shows_text(arguments).then(|| {
+                let skips_ignored = !has_flag(arguments, "", &["no-exclude-standard", "no-index"]);
+                Self {
+                    skips_ignored,
+                    is_incidental: git::from_verb(arguments)[0] != "grep",
+                    ..Self::default()
+                }
+            }),
+            _ => PACKERS.contains(&program).then(|| Self { follows_links: true, ..Self::default() }),
+        }
+    }
+
+    fn of_ripgrep(arguments: &[String], is_plain: bool) -> Self {
+        let [globs, types] = [("-g", "--glob"), ("-t", "--type")]
+            .map(|(short, long)| values_of(arguments, short, long).map(str::to_owned).collect::<Vec<_>>());
+        let is_filter = |flag: &&String| {
+            has_flag(std::slice::from_ref(flag), "gt", &[])
+                || ["--glob", "--iglob", "--type"].iter().any(|start| flag.starts_with(start))
+        };
+        let filters = arguments.iter().filter(is_filter).count();
+        let lifts_ignores = has_flag(arguments, "u", &["unrestricted", "ignore-file"])
+            || arguments.iter().any(|flag| flag.starts_with("--no-ignore"));
+        let follows_links = has_flag(arguments, "L", &["follow"]);
+        if lifts_ignores || filters != globs.len() + types.len() || (filters > 0 && !is_plain) {
+            return Self { follows_links, ..Self::default() };
+        }
+        Self {
+            skips_ignored: true,
+            skips_hidden: !has_flag(arguments, ".", &["hidden"]),
+            globs,
+            types,
+            follows_links,
+            is_incidental: false,
+        }
+    }
+
+    pub fn walker(&self, folder: &Path) -> WalkBuilder {
+        let mut walker = WalkBuilder::new(folder);
+        walker.filter_entry(|entry| entry.file_name() != ".git");
+        // A glob with a folder in it starts from where the command runs, which may not be here.
+        let is_portable = self.globs.iter().all(|glob| {
+            !glob.trim_end_matches('/').trim_start_matches(['!']).trim_start_matches("**/").contains('/')
+        });
+        let (mut globs, mut types) = (OverrideBuilder::new(folder), TypesBuilder::new());
+        let is_valid = self.globs.iter().all(|glob| globs.add(glob).is_ok());
+        self.types.iter().fold(types.add_defaults(), |types, name| types.select(name));
+        match (globs.build(), types.build()) {
+            (Ok(globs), Ok(types)) if is_portable && is_valid => walker
+                .standard_filters(self.skips_ignored)
+                .hidden(self.skips_hidden)
+                .overrides(globs)
+                .types(types),
+            _ => walker.standard_filters(false),
+        };
+        walker
+    }
+}
+
+/// As in `-g x`, `-gx`, `--glob x` and `--glob=x`.
+fn values_of<'a>(arguments: &'a [String], short: &str, long: &str) -> impl Iterator<Item = &'a str> {
+    arguments.iter().enumerate().filter_map(move |(at, argument)| {
+        let rest = argument.strip_prefix(long).filter(|rest| rest.is_empty() || rest.starts_with('='));
+        match rest.or_else(|| argument.strip_prefix(short).filter(|_| !short.is_empty()))? {
+            "" => arguments.get(at + 1).map(String::as_str),
+            rest => Some(rest.trim_start_matches('=')),
+        }
+    })
+}
