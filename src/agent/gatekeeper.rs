@@ -70,36 +70,29 @@ impl Scheduler<'_> {
     }
 
     /// By the rules and the mode. `None` if nobody needs to be asked.
-    async fn judge(&self, candidate: &mut Candidate<'_>) -> Result<Option<Concern>, Halt> {
+    async fn judge(&self, candidate: &Candidate<'_>) -> Result<Option<Concern>, Halt> {
         let (services, action) = (self.services, candidate.action());
         let (gate, tool, arguments, described) =
             (services.gate.clone(), candidate.tool.to_owned(), candidate.arguments.clone(), action.clone());
-        let (mut concern, verdict) =
-            match blocking::run(move || gate.decide(&tool, &arguments, &described)).await {
-                Decision::Allow => return Ok(None),
-                Decision::Deny(reason) => return Err(Halt::Denied(format!("Denied: {reason}."))),
-                Decision::Ask(concern) => return Ok(Some(concern)),
-                Decision::Classify(concern) | Decision::Destructive(_, concern)
-                    if services.classifier.has_given_up() =>
-                {
-                    (concern, None)
-                }
-                Decision::Destructive(part, concern) => {
-                    (concern, Some(Err(Block::Judged(format!("`{part}` can destroy work or data")))))
-                }
-                Decision::Classify(concern) => {
-                    let (case, guidance) =
-                        (self.describe(candidate.tool, &action, &concern), services.gate.guidance());
-                    let verdict = services.classifier.judge(&case, &guidance, &*services.advisers);
-                    (
-                        concern,
-                        Some(self.context.cancel.run_until_cancelled(verdict).await.ok_or(Halt::Cancelled)?),
-                    )
-                }
-            };
-        let Some(verdict) = verdict else {
-            concern.reasons.push("Auto mode has blocked several actions, so it asks".to_owned());
-            return Ok(Some(concern));
+        let verdict = match blocking::run(move || gate.decide(&tool, &arguments, &described)).await {
+            Decision::Allow => return Ok(None),
+            Decision::Deny(reason) => return Err(Halt::Denied(format!("Denied: {reason}."))),
+            Decision::Ask(concern) => return Ok(Some(concern)),
+            Decision::Classify(mut concern) | Decision::Destructive(_, mut concern)
+                if services.classifier.has_given_up() =>
+            {
+                concern.reasons.push("Auto mode has blocked several actions, so it asks".to_owned());
+                return Ok(Some(concern));
+            }
+            Decision::Destructive(part, _) => {
+                Err(Block::Judged(format!("`{part}` can destroy work or data")))
+            }
+            Decision::Classify(concern) => {
+                let (case, guidance) =
+                    (self.describe(candidate.tool, &action, &concern), services.gate.guidance());
+                let verdict = services.classifier.judge(&case, &guidance, &*services.advisers);
+                self.context.cancel.run_until_cancelled(verdict).await.ok_or(Halt::Cancelled)?
+            }
         };
         services.classifier.count(verdict.as_ref().err());
         let (kind, reason) = match verdict {

@@ -1,6 +1,7 @@
 //! Calling hooks, and passing on what they have to say to the user.
 
 use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
 
 use super::Services;
 use super::scheduler::{Halt, Scheduler};
@@ -28,6 +29,20 @@ impl Services {
             self.halt.lock().clone_from(&answer.halt);
         }
         answer
+    }
+
+    /// `None` if a cancel kept the hooks from answering. With no hook there is nothing to cancel.
+    pub(super) async fn hook_unless_cancelled(
+        &self,
+        cancel: &CancellationToken,
+        event: &'static str,
+        subject: Option<&str>,
+        fields: impl FnOnce() -> Value,
+    ) -> Option<Answer> {
+        if !self.hooks.listen_to(event) {
+            return Some(Answer::default());
+        }
+        cancel.run_until_cancelled(self.hook(event, subject, fields)).await
     }
 
     /// For hooks that are only told, and that nothing waits for.
@@ -64,12 +79,8 @@ impl Scheduler<'_> {
         subject: Option<&str>,
         fields: impl FnOnce() -> Value,
     ) -> Result<Answer, Halt> {
-        if !self.services.hooks.listen_to(event) {
-            return Ok(Answer::default());
-        }
-        self.context
-            .cancel
-            .run_until_cancelled(self.services.hook(event, subject, fields))
+        self.services
+            .hook_unless_cancelled(&self.context.cancel, event, subject, fields)
             .await
             .ok_or(Halt::Cancelled)
     }

@@ -129,10 +129,7 @@ impl Run {
         for prompt in services.inbox.take() {
             services.hooks.count_prompt();
             let fields = || json!({ "prompt": prompt.text, "submitted_prompt": prompt.text });
-            let answer = match services.hooks.listen_to("UserPromptSubmit") {
-                true => cancel.run_until_cancelled(services.hook("UserPromptSubmit", None, fields)).await,
-                false => Some(Default::default()),
-            };
+            let answer = services.hook_unless_cancelled(cancel, "UserPromptSubmit", None, fields).await;
             // A prompt that no hook has passed must not reach the model later.
             let Some(answer) = answer else { return Some(Outcome::Cancelled) };
             if let Some(reason) = answer.block.as_ref().or(answer.halt.as_ref()) {

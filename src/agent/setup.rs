@@ -72,9 +72,7 @@ impl Services {
             Verdict::Allow | Verdict::AllowAlways
         ) {
             *self.setup.declined.lock() = Some(fingerprint);
-            let notice =
-                format!("Until you run `emend trust`, this project cannot set {}", settings.withheld.keys());
-            self.notify(Level::Warning, &notice).await;
+            self.notify(Level::Warning, &settings.withheld.notice()).await;
             return Some(settings);
         }
         let grants = Grants::of(&self.setup.sources.project);

@@ -9,12 +9,22 @@ pub fn home_folder() -> Option<PathBuf> {
     etcetera::home_dir().ok()
 }
 
+/// Where every program keeps its settings.
+pub fn config_home() -> Option<PathBuf> {
+    Some(Xdg::new().ok()?.config_dir())
+}
+
 pub fn config_folder() -> Option<PathBuf> {
-    Some(Xdg::new().ok()?.config_dir().join("emend"))
+    Some(config_home()?.join("emend"))
 }
 
 pub fn state_folder() -> Option<PathBuf> {
     Some(Xdg::new().ok()?.state_dir()?.join("emend"))
+}
+
+/// With the home folder for a leading `~/`.
+pub fn expand_home(name: &str) -> PathBuf {
+    name.strip_prefix("~/").and_then(|rest| Some(home_folder()?.join(rest))).unwrap_or_else(|| name.into())
 }
 
 /// With `~` for the home folder.

@@ -7,7 +7,7 @@ use regress::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::values::{Outcome, shaped};
+use super::values::{Outcome, one_or_many, shaped};
 use crate::protocol::tool_names;
 
 pub const EVENTS: [&str; 22] = [
@@ -121,7 +121,7 @@ impl HookSettings {
                     .and(Err(format!("has no event {name}; the nearest is {}", nearest.unwrap_or_default())));
                 continue;
             };
-            for group in groups.as_array().map_or(std::slice::from_ref(groups), Vec::as_slice) {
+            for group in one_or_many(groups) {
                 match HookGroup::read(event, group) {
                     Ok(group) => added.push(group),
                     Err(problem) => {

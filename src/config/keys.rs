@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::permissions::add_rules;
 use super::sandbox::add_paths;
-use super::values::{Key, Outcome, count, flag, text, texts};
+use super::values::{Key, Outcome, count, flag, table, text, texts};
 use super::{Settings, Trust, models};
 use crate::protocol::Mode;
 
@@ -34,10 +34,7 @@ const KEYS: &[Key<Settings>] = &[
             .inspect_err(|_| settings.permissions.is_in_doubt = true)
     }),
     Key::guarded("permissions.autoMode", |settings, value| {
-        value
-            .as_object()
-            .map(|_| settings.permissions.guidance = value.clone())
-            .ok_or("must be a table".into())
+        table(value).map(|guidance| settings.permissions.guidance = guidance)
     }),
     Key::guarded("hooks", |settings, value| {
         let may_forbid =

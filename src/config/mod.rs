@@ -13,7 +13,7 @@ mod state;
 mod values;
 mod withheld;
 
-pub use folders::{config_folder, home_folder, short_name, state_folder};
+pub use folders::{config_folder, config_home, expand_home, home_folder, short_name, state_folder};
 pub use hooks::{Hook, HookKind, HookSettings};
 pub use models::{
     Catalog, Dialect, KeySource, Model, OAuth, PassBack, Prices, Protocol, QWEN_OAUTH_CLOSED, Reasoning,
@@ -22,7 +22,7 @@ pub use permissions::{Permissions, Rule};
 pub use sandbox::{SandboxKind, SandboxSettings};
 pub use sources::Sources;
 pub use state::{StateFile, digest};
-pub use values::{Secret, is_loopback, variable};
+pub use values::{Secret, is_loopback, variable, web_address};
 
 use self::sources::Trust;
 use self::withheld::Withheld;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::values::Outcome;
+use super::values::{Outcome, one_or_many};
 use crate::protocol::tool_names::{self, EDITORS, READERS, SHELL};
 
 #[derive(Clone, Debug, Default)]
@@ -57,14 +57,17 @@ impl Rule {
             Some(start) => format!("{start} *"),
             None => specifier.to_owned(),
         });
-        if let Some(Err(error)) = specifier
-            .as_deref()
-            .filter(|_| READERS.contains(&tools[0]) || EDITORS.contains(&tools[0]))
-            .map(globset::Glob::new)
-        {
+        let rule =
+            Self { text: text.to_owned(), tools: tools.into_iter().map(str::to_owned).collect(), specifier };
+        if let Some(Err(error)) = rule.path_pattern().map(globset::Glob::new) {
             return Err(format!("has a bad pattern: {}", error.kind()));
         }
-        Ok(Self { text: text.to_owned(), tools: tools.into_iter().map(str::to_owned).collect(), specifier })
+        Ok(rule)
+    }
+
+    /// The specifier, if the rule is about files.
+    pub fn path_pattern(&self) -> Option<&str> {
+        self.specifier.as_deref().filter(|_| READERS.iter().chain(EDITORS).any(|tool| self.covers(tool)))
     }
 
     pub fn covers(&self, tool: &str) -> bool {
@@ -75,7 +78,7 @@ impl Rule {
 /// Adds the rules that can be read, and complains of the first that cannot.
 pub(super) fn add_rules(rules: &mut Vec<Rule>, value: &Value) -> Outcome {
     let mut outcome = Ok(());
-    for item in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
+    for item in one_or_many(value) {
         match item.as_str().ok_or_else(|| "is not text".to_owned()).and_then(Rule::parse) {
             Ok(rule) => rules.push(rule),
             Err(problem) => outcome = outcome.and(Err(format!("holds {item}, which {problem}"))),

@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{Rule, SandboxKind, Secret, Settings, Trust, keys};
+use crate::edits::lines::BOM;
 use crate::protocol::tool_names::{EDITORS, READERS, SHELL};
 
 /// Their name for a key, and ours.
@@ -42,7 +43,7 @@ const AUTH_TYPES: &[(&str, &str, Option<&str>)] = &[
 pub fn apply(settings: &mut Settings, tree: &Value, trust: Trust) -> Vec<String> {
     let mut problems = Vec::new();
     for (theirs, ours) in KEYS {
-        let value = theirs.split('.').fold(tree, |table, name| &table[name]);
+        let value = value_at(tree, theirs);
         if !(value.is_null()
             || (value.is_object() && *theirs == "model")
             || value == ""
@@ -82,13 +83,18 @@ pub fn apply(settings: &mut Settings, tree: &Value, trust: Trust) -> Vec<String>
     } else {
         for theirs in ["env", "modelProviders", "providerProtocol", "security.auth", "tools.executionSandbox"]
         {
-            let value = theirs.split('.').fold(tree, |table, name| &table[name]);
+            let value = value_at(tree, theirs);
             if !value.is_null() {
                 settings.withheld.add(theirs, value);
             }
         }
     }
     problems
+}
+
+/// `key` has a dot after each table's name.
+fn value_at<'a>(tree: &'a Value, key: &str) -> &'a Value {
+    key.split('.').fold(tree, |table, name| &table[name])
 }
 
 fn in_our_terms(key: &str, value: &Value) -> Value {
@@ -113,7 +119,7 @@ fn in_our_terms(key: &str, value: &Value) -> Value {
 pub fn read_variables(settings: &mut Settings, path: &Path) {
     if let Ok(text) = std::fs::read_to_string(path) {
         settings.sources.push(super::short_name(path));
-        store(settings, dotenvy::from_read_iter(text.trim_start_matches('\u{feff}').as_bytes()).flatten());
+        store(settings, dotenvy::from_read_iter(text.trim_start_matches(BOM).as_bytes()).flatten());
     }
 }
 

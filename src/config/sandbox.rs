@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::home_folder;
+use super::expand_home;
 use super::values::{Outcome, texts};
 
 #[derive(Clone, Debug, Default)]
@@ -50,7 +50,5 @@ impl SandboxSettings {
 }
 
 pub(super) fn add_paths(paths: &mut Vec<PathBuf>, value: &Value) -> Outcome {
-    let in_home = |text: &str| Some(home_folder()?.join(text.strip_prefix("~/")?));
-    texts(value)
-        .map(|texts| paths.extend(texts.iter().map(|text| in_home(text).unwrap_or_else(|| text.into()))))
+    texts(value).map(|texts| paths.extend(texts.iter().map(|text| expand_home(text))))
 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::folders::{self, short_name};
 use super::{Settings, environment, keys, qwen};
+use crate::edits::lines::BOM;
 use crate::protocol::Mode;
 use crate::protocol::text::one_line;
 
@@ -93,8 +94,7 @@ impl File {
         let text = match std::fs::read_to_string(&path) {
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => None,
             text => Some(
-                text.map(|text| text.trim_start_matches('\u{feff}').to_owned())
-                    .map_err(|error| error.to_string()),
+                text.map(|text| text.trim_start_matches(BOM).to_owned()).map_err(|error| error.to_string()),
             ),
         };
         Self { path, text }

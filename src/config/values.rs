@@ -62,6 +62,15 @@ pub fn texts(value: &Value) -> Outcome<Vec<String>> {
     .ok_or_else(|| "must be a list of names".to_owned())
 }
 
+/// The items of a list, or a lone value as if it were in one.
+pub fn one_or_many(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
+pub fn table(value: &Value) -> Outcome<Value> {
+    value.is_object().then(|| value.clone()).ok_or_else(|| "must be a table".to_owned())
+}
+
 pub fn count(value: &Value) -> Outcome<u64> {
     value.as_u64().filter(|&count| count > 0).ok_or_else(|| "must be a whole number above 0".to_owned())
 }
@@ -72,6 +81,11 @@ pub fn shaped<T: DeserializeOwned>(value: &Value) -> Outcome<T> {
 
 pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+/// `None` unless it starts with `http://` or `https://`.
+pub fn web_address(text: &str) -> Option<Url> {
+    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
 pub fn is_loopback(url: &Url) -> bool {

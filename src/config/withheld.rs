@@ -24,11 +24,12 @@ impl Withheld {
         (!self.0.is_empty()).then(|| digest(self.0.iter().map(canonical).collect::<String>().as_bytes(), 32))
     }
 
-    pub fn keys(&self) -> String {
+    /// One line for the user.
+    pub fn notice(&self) -> String {
         let mut keys: Vec<String> = self.0.iter().map(|(key, _)| format!("`{key}`")).collect();
         keys.sort();
         keys.dedup();
-        keys.join(", ")
+        format!("Until you run `emend trust`, this project cannot set {}", keys.join(", "))
     }
 }
 

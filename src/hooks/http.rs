@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::Reply;
 use crate::blocking;
-use crate::config::variable;
+use crate::config::{variable, web_address};
 use crate::providers::{body_of, root_cause};
 
 pub async fn post(
@@ -29,8 +29,8 @@ pub async fn post(
         };
         shellexpand::env_with_context_no_errors(text, value).into_owned()
     };
-    let url = Url::parse(&expand(url)).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url.ok_or("has an address that does not start with http:// or https://")?;
+    let url =
+        web_address(&expand(url)).ok_or("has an address that does not start with http:// or https://")?;
     let target = url.clone();
     let mut request =
         blocking::run(move || client_for(&target)).await?.post(url).header(CONTENT_TYPE, "application/json");

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::config::{config_folder, home_folder, state_folder, variable};
+use crate::config::{config_folder, config_home, home_folder, state_folder, variable};
 use crate::workspace::real_path;
 
 /// Writing to these can run code or loosen the gate itself.
@@ -81,8 +81,7 @@ impl Sensitive {
             .filter(|path| path.ancestors().take(2).any(Path::is_symlink) || path.ends_with(".gitconfig"));
         let own: Vec<PathBuf> =
             config_folder().into_iter().flat_map(|folder| [folder.join("config.toml"), folder]).collect();
-        let configs =
-            config_folder().and_then(|folder| Some(folder.parent()?.to_owned())).unwrap_or_default();
+        let configs = config_home().unwrap_or_default();
         let app_name = variable("NVIM_APPNAME");
         let editors =
             EDITOR_FOLDERS.iter().copied().chain(app_name.as_deref()).map(|name| configs.join(name));

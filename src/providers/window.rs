@@ -44,7 +44,7 @@ const PROBES: &[Probe] = &[
 
 /// Ollama knows only the models that it has loaded, so ask after a request.
 pub async fn served_window(model: &Model) -> Option<ServedWindow> {
-    if Dialect::at(&model.base_url).is_some_and(|dialect| !dialect.key_variables.is_empty()) {
+    if Dialect::at(&model.base_url).is_some_and(Dialect::is_hosted) {
         return None;
     }
     let wanted = model.clone();

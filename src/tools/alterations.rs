@@ -17,12 +17,11 @@ pub async fn propose(
     let conflict =
         || context.error_in(&path, "changed while the command ran, so the command's change was dropped");
     let Some(after) = after else {
-        let arguments = json!({ "file_path": name });
-        let invocation = if current == before {
-            DeleteFile.prepare(arguments.clone(), context).await?
-        } else {
+        if current != before {
             return Err(conflict());
-        };
+        }
+        let arguments = json!({ "file_path": name });
+        let invocation = DeleteFile.prepare(arguments.clone(), context).await?;
         return Ok(("delete_file", arguments, invocation));
     };
     let arguments = json!({ "file_path": name, "content": after });

@@ -36,8 +36,7 @@ pub enum Kind {
 /// `None` if there is no such file yet.
 pub async fn current_text(path: &Path, context: &ToolContext) -> Result<Option<Arc<str>>, ToolError> {
     // Even whether a passage matches tells something of the text.
-    let (screen, file) = (context.gate.screen(), path.to_owned());
-    if let Some(rule) = blocking::run(move || screen.denial(&file)).await {
+    if let Some(rule) = context.gate.screen().denial(path) {
         return Err(ToolError(format!("Denied: the rule {rule} covers {}.", context.workspace.name(path))));
     }
     match context.workspace.read_to_edit(path).await {

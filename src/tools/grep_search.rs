@@ -158,11 +158,11 @@ impl Search {
             move |entry: Entry| {
                 let hits =
                     if self.wants(&entry) { search(&mut searcher, &matcher, &entry) } else { Vec::new() };
-                if hits.is_empty() || !may_show(&entry.path) {
-                    return all.lock().len() < MAX_GATHERED && !context.cancel.is_cancelled();
-                }
+                let is_shown = !hits.is_empty() && may_show(&entry.path);
                 let mut all = all.lock();
-                all.extend(hits);
+                if is_shown {
+                    all.extend(hits);
+                }
                 all.len() < MAX_GATHERED && !context.cancel.is_cancelled()
             }
         });

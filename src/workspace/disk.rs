@@ -60,10 +60,12 @@ pub fn regular_file(path: &Path) -> Result<Metadata, FileError> {
     }
 }
 
+fn file_within_limit(path: &Path) -> Result<Metadata, FileError> {
+    Some(regular_file(path)?).filter(|found| found.len() <= MAX_FILE_BYTES).ok_or(FileError::TooLarge)
+}
+
 pub fn read(path: &Path) -> Result<TextFile, FileError> {
-    if regular_file(path)?.len() > MAX_FILE_BYTES {
-        return Err(FileError::TooLarge);
-    }
+    file_within_limit(path)?;
     let text = fs::read_to_string(path)?;
     if text.contains('\0') {
         return Err(FileError::NotText);
@@ -142,10 +144,8 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub fn take(path: &Path) -> Result<Self, FileError> {
-        match regular_file(path)? {
-            metadata if metadata.len() > MAX_FILE_BYTES => Err(FileError::TooLarge),
-            metadata => Ok(Self { content: fs::read(path)?, metadata }),
-        }
+        let metadata = file_within_limit(path)?;
+        Ok(Self { content: fs::read(path)?, metadata })
     }
 
     /// Returns false, and changes nothing, if another file is there.

@@ -61,6 +61,17 @@ impl Step {
     }
 }
 
+impl State {
+    /// The patch of the open run's latest step on the file, if that step has one.
+    fn latest_patch(&mut self, path: &Path) -> Option<&mut Patch> {
+        let run = self.runs.back_mut().filter(|_| self.last_is_open)?;
+        match run.iter_mut().rfind(|step| step.touches(path))? {
+            Step::Edited { patch, .. } | Step::Created { patch, .. } => Some(patch),
+            Step::Moved { .. } | Step::Deleted { .. } => None,
+        }
+    }
+}
+
 impl Journal {
     /// Whatever is recorded next belongs to another run.
     pub fn end_run(&self) {
@@ -79,25 +90,19 @@ impl Journal {
                 state.runs.pop_front();
             }
         }
-        state.runs.back_mut().into_iter().for_each(|run| run.push(step.clone()));
+        if let Some(run) = state.runs.back_mut() {
+            run.push(step);
+        }
     }
 
     /// Edits of one file become one step where they can, which keeps one copy of its text.
     pub(super) async fn record_edit(&self, path: &Path, patch: Patch) {
-        let with_latest = |visit: &mut dyn FnMut(&mut Patch)| {
-            let mut state = self.0.lock();
-            let run = if state.last_is_open { state.runs.back_mut() } else { None };
-            if let Some(Step::Edited { patch, .. } | Step::Created { patch, .. }) =
-                run.and_then(|run| run.iter_mut().rfind(|step| step.touches(path)))
-            {
-                visit(patch);
-            }
+        let (earlier, later) = (self.0.lock().latest_patch(path).cloned(), patch.clone());
+        let Some(both) = blocking::run(move || earlier?.followed_by(&later)).await else {
+            return self.record(Step::Edited { path: path.to_owned(), patch });
         };
-        let (mut earlier, later) = (None, patch.clone());
-        with_latest(&mut |patch| earlier = Some(patch.clone()));
-        match blocking::run(move || earlier?.followed_by(&later)).await {
-            Some(both) => with_latest(&mut |patch| *patch = both.clone()),
-            None => self.record(Step::Edited { path: path.to_owned(), patch }),
+        if let Some(latest) = self.0.lock().latest_patch(path) {
+            *latest = both;
         }
     }
 

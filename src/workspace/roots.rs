@@ -90,8 +90,7 @@ impl Roots {
 
     /// What `name` could mean under each root, with no symlink resolved.
     pub fn spellings(&self, name: &str) -> impl Iterator<Item = PathBuf> {
-        let in_home = name.strip_prefix("~/").and_then(|rest| Some(config::home_folder()?.join(rest)));
-        let path = in_home.unwrap_or_else(|| name.into());
+        let path = config::expand_home(name);
         self.all().into_iter().map(move |root| root.join(&path))
     }
 

@@ -2,8 +2,6 @@
 
 use crate::support::*;
 
-const SETTINGS: &str = "../.qwen/settings.json";
-
 fn command(line: &str) -> Value {
     json!({ "type": "command", "command": line })
 }
@@ -21,7 +19,7 @@ fn deciding(decision: &str, input: Option<&str>) -> Value {
 
 fn hooked(event: &str, hooks: Vec<Value>, script: Vec<Reply>) -> Project {
     let settings = json!({ "hooks": { event: [{ "hooks": hooks }] }, "permissions": { "deny": ["Bash(touch denied)"] } });
-    Project::new(script).with(FILE, SOURCE).with(SETTINGS, settings.to_string())
+    Project::new(script).with(FILE, SOURCE).with(QWEN, settings.to_string())
 }
 
 /// Each event's input, from the files that the hooks wrote.
@@ -76,8 +74,7 @@ fn each_event_fires_with_qwen_codes_fields() {
         shell("rm -r a"),
         Reply::error(401, "who?"),
     ];
-    let project =
-        Project::new(script).with(FILE, SOURCE).with(SETTINGS, json!({ "hooks": hooks }).to_string());
+    let project = Project::new(script).with(FILE, SOURCE).with(QWEN, json!({ "hooks": hooks }).to_string());
     assert_lacks(project.run(&["--mode", "auto-edit"]).stderr, "emend:");
     project.run(&["--mode", "auto"]);
     for (event, fields) in expected {
@@ -155,7 +152,7 @@ fn matchers_choose_tools_and_sequential_hooks_see_earlier_changes() {
     let script = vec![shell("ls"), read(FILE), call("glob", json!({ "pattern": "*" }))];
     let project = Project::new(script)
         .with(FILE, SOURCE)
-        .with(SETTINGS, json!({ "hooks": { "PreToolUse": groups } }).to_string());
+        .with(QWEN, json!({ "hooks": { "PreToolUse": groups } }).to_string());
     project.results();
     for (name, expected) in [
         ("aliases", json!({ "command": "true" })),

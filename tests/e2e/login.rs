@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
 
 use base64::Engine;
 use sha2::{Digest, Sha256};
@@ -38,11 +37,6 @@ fn forms(project: &Project) -> Vec<HashMap<String, String>> {
         .collect()
 }
 
-fn token_file(project: &Project) -> PathBuf {
-    let files = std::fs::read_dir(project.home.join(".local/state/emend/logins")).unwrap();
-    files.map(|file| file.unwrap().path()).find(|path| path.extension().unwrap() == "json").unwrap()
-}
-
 #[test]
 fn a_login_waits_for_the_user_proves_itself_and_keeps_its_token_private() {
     let project = service(Vec::new(), vec![refusal("authorization_pending"), grant("token-one", None, 3600)]);
@@ -62,7 +56,7 @@ fn a_login_waits_for_the_user_proves_itself_and_keeps_its_token_private() {
         [&poll["grant_type"], &poll["device_code"]],
         ["urn:ietf:params:oauth:grant-type:device_code", "dev"]
     );
-    assert_eq!(token_file(&project).metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(project.state_file("logins").metadata().unwrap().permissions().mode() & 0o777, 0o600);
 
     project.run(WORK);
     assert_has(project.model.headers(), "authorization: bearer token-one");
@@ -120,7 +114,7 @@ fn a_login_that_fails_says_why() {
 fn a_file_of_version_1_opens_and_a_newer_one_is_left_alone() {
     let project = service(Vec::new(), vec![grant("one", None, 3600)]);
     project.invoke(&["login"]);
-    let (file, stored) = (token_file(&project), include_str!("../fixtures/login-v1.json"));
+    let (file, stored) = (project.state_file("logins"), include_str!("../fixtures/login-v1.json"));
     std::fs::write(&file, stored).unwrap();
     project.run(WORK);
     assert_has(project.model.headers(), "bearer stored-access");

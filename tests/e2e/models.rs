@@ -2,8 +2,6 @@
 
 use crate::support::*;
 
-const QWEN: &str = "../.qwen/settings.json";
-
 fn unset(project: Project) -> Project {
     project.with_config("").with_variable("OPENAI_API_KEY", "")
 }

@@ -125,7 +125,7 @@ fn qwen_codes_rules_work_unchanged_and_a_bare_deny_takes_the_tool_away() {
         call("list_directory", json!({ "path": "." })),
         write("d", ""),
     ]);
-    let project = Project::new(vec![script]).with("../.qwen/settings.json", settings.to_string());
+    let project = Project::new(vec![script]).with(QWEN, settings.to_string());
     project.run(&["--mode", "auto-edit"]);
     assert_eq!(["b", "c", "d"].map(|name| project.has(name)), [true, false, false]);
     assert_has(&project.model.results()[2], "needs approval");
@@ -136,7 +136,7 @@ fn qwen_codes_rules_work_unchanged_and_a_bare_deny_takes_the_tool_away() {
 fn qwen_codes_older_ways_to_take_a_tool_away_work_too() {
     for tools in [json!({ "disabled": ["run_shell_command"] }), json!({ "core": ["ReadFile"] })] {
         let project = Project::new(vec![calls([shell("touch ran"), read(FILE)])]).with(FILE, SOURCE);
-        let project = project.with("../.qwen/settings.json", json!({ "tools": tools }).to_string());
+        let project = project.with(QWEN, json!({ "tools": tools }).to_string());
         assert_eq!((&*project.results()[1], project.has("ran")), (SOURCE, false));
     }
 }

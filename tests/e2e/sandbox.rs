@@ -99,8 +99,7 @@ fn a_missing_or_unknown_sandbox_refuses_and_nothing_runs_bare() {
 #[test]
 fn a_container_is_asked_for_with_its_limits_and_removed_afterwards() {
     let settings = json!({ "tools": { "sandbox": "docker", "sandboxImage": "an:image" } });
-    let project =
-        Project::new(vec![shell("echo 'a b' > ran")]).with("../.qwen/settings.json", settings.to_string());
+    let project = Project::new(vec![shell("echo 'a b' > ran")]).with(QWEN, settings.to_string());
     project.write("../bin/docker", "#!/bin/sh\nprintf '[%s]' \"$@\" > ~/$1.new; mv ~/$1.new ~/$1");
     std::fs::set_permissions(project.home.join("bin/docker"), PermissionsExt::from_mode(0o755)).unwrap();
     let path = format!("{}/bin:/usr/bin:/bin", project.home.display());

@@ -2,8 +2,6 @@
 
 use crate::support::*;
 
-const QWEN: &str = "../.qwen/settings.json";
-
 fn model_used(project: &Project, flags: &[&str]) -> Value {
     let ran = project.run(flags);
     assert_eq!((ran.code, &*ran.stderr), (Some(0), ""));
@@ -84,8 +82,7 @@ fn settings_that_are_symlinked_into_the_project_stay_protected() {
 
 #[test]
 fn a_misspelt_address_key_does_not_fall_back_to_openai() {
-    let project = Project::new(Vec::new())
-        .with("../.config/emend/config.toml", "[model]\nbase_url = 'http://127.0.0.1:1'");
+    let project = Project::new(Vec::new()).with(CONFIG, "[model]\nbase_url = 'http://127.0.0.1:1'");
     let project = project.with_variable("OPENAI_BASE_URL", "");
     let ran = project.run(&[]);
     assert_eq!(ran.code, Some(1));

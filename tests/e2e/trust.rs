@@ -85,9 +85,7 @@ fn in_an_editor_it_is_one_approval_that_shows_the_settings() {
 fn a_record_of_version_1_opens_and_a_newer_one_is_left_alone() {
     let project = Project::new(vec![shell("touch ran")]).with(OWN, HOOK);
     project.invoke(&["trust"]);
-    let files = std::fs::read_dir(project.home.join(".local/state/emend/projects")).unwrap();
-    let file =
-        files.map(|file| file.unwrap().path()).find(|path| path.extension().unwrap() == "json").unwrap();
+    let file = project.state_file("projects");
     let stored = include_str!("../fixtures/project-v1.json");
     std::fs::write(&file, stored).unwrap();
     project.run(&[]);

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use super::Finding;
-use crate::config::{config_folder, short_name, variable};
+use crate::config::{config_home, short_name, variable};
 
 const MAX_FILES: usize = 2_000;
 const SEE_README: &str = "Add the lines from the README's Install section.";
@@ -19,7 +19,7 @@ pub fn check() -> Vec<Finding> {
             Finding::Warning(format!("emend is not on PATH, where editors look. It is {}", short_name(&here)))
         }
     });
-    let configs = config_folder().and_then(|folder| Some(folder.parent()?.to_owned())).unwrap_or_default();
+    let configs = config_home().unwrap_or_default();
     let neovim_folder = configs.join(variable("NVIM_APPNAME").as_deref().unwrap_or("nvim"));
     findings.push(editor("Neovim", &["nvim"], (0, 11), || neovim(&neovim_folder)));
     findings

@@ -76,10 +76,7 @@ fn check_settings(settings: &Settings, report: &mut Report) {
     }
     settings.problems.iter().for_each(|problem| report.add(Finding::Fault(problem.clone())));
     if settings.withheld.fingerprint().is_some() {
-        report.add(Finding::Warning(format!(
-            "Until you run `emend trust`, this project cannot set {}",
-            settings.withheld.keys()
-        )));
+        report.add(Finding::Warning(settings.withheld.notice()));
     }
     let (rules, hooks) =
         (&settings.permissions, settings.hooks.groups.iter().map(|group| group.hooks.len()).sum());

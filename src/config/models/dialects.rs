@@ -306,6 +306,11 @@ impl Dialect {
         DIALECTS.iter().find(|dialect| dialect.models.iter().any(|start| id.starts_with(start)))
     }
 
+    /// Whether it is a company's service, which always wants a key, and not a server that users run.
+    pub fn is_hosted(&self) -> bool {
+        !self.key_variables.is_empty()
+    }
+
     pub fn serves(&self, url: &Url) -> bool {
         self.addresses.iter().any(|address| {
             let (place, path) = address.split_at(address.find('/').unwrap_or(address.len()));

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{DIALECTS, Dialect, Entry, OAuth, Prices, Protocol, QWEN_OAUTH_CLOSED, Reasoning};
 use crate::config::Secret;
-use crate::config::values::{Key, Outcome, count, is_loopback, shaped, text};
+use crate::config::values::{Key, Outcome, count, is_loopback, shaped, table, text, web_address};
 
 const EFFORTS: &[&str] = &["minimal", "low", "medium", "high", "xhigh", "max"];
 const MAX_TIMEOUT_SECONDS: u64 = 86_400;
@@ -23,12 +23,7 @@ pub const KEYS: &[Key<Entry>] = &[
     Key::guarded("oauth", set_oauth),
     Key::guarded("headers", set_headers),
     Key::guarded("proxy", |entry, value| set_proxy(&mut entry.connection.proxy, value)),
-    Key::guarded("extraBody", |entry, value| {
-        value
-            .as_object()
-            .map(|_| entry.tuning.extra_body = Some(value.clone()))
-            .ok_or("must be a table".into())
-    }),
+    Key::guarded("extraBody", |entry, value| table(value).map(|body| entry.tuning.extra_body = Some(body))),
     Key::open("contextWindow", |entry, value| count(value).map(|size| entry.tuning.window = Some(size))),
     Key::open("maxOutputTokens", |entry, value| {
         count(value).map(|limit| entry.tuning.max_output_tokens = Some(limit))
@@ -71,8 +66,7 @@ fn set_protocol(entry: &mut Entry, value: &Value) -> Outcome {
 }
 
 fn set_base_url(entry: &mut Entry, value: &Value) -> Outcome {
-    let url = text(value).ok().and_then(|url| Url::parse(&url).ok());
-    entry.connection.base_url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
+    entry.connection.base_url = text(value).ok().and_then(|url| web_address(&url));
     entry.connection.is_in_doubt = entry.connection.base_url.is_none();
     match entry.connection.base_url {
         Some(_) => Ok(()),

@@ -7,7 +7,7 @@ use reqwest::Url;
 use super::dialects::{COMPATIBLE, WINDOWS};
 use super::entry::{Connection, Tuning};
 use super::{Catalog, DIALECTS, Dialect, Entry, KeySource, Model, OPENAI, Protocol};
-use crate::config::{Secret, is_loopback};
+use crate::config::{Secret, is_loopback, web_address};
 
 const TIMEOUT_SECONDS: u64 = 300;
 const MAX_RETRIES: u32 = 5;
@@ -54,7 +54,7 @@ impl Catalog {
         let mut base_url = self.base_url(&connection, provider, &table)?;
         let (dialect, protocol) = dialect_of(provider, &base_url, &id);
         let protocol = connection.protocol.or_else(|| protocol_in(&base_url)).unwrap_or(protocol);
-        if base_url.path() == "/" && dialect.key_variables.is_empty() && dialect.base_url.ends_with("/v1") {
+        if base_url.path() == "/" && !dialect.is_hosted() && dialect.base_url.ends_with("/v1") {
             base_url.set_path("/v1");
         }
         let key_variables = usual_key_variables(provider, &base_url, protocol, has_own_address);
@@ -131,10 +131,7 @@ impl Catalog {
             Some((text, name)) => (text, name),
             None => (provider.base_url.to_owned(), &*setting),
         };
-        Url::parse(&text)
-            .ok()
-            .filter(|url| matches!(url.scheme(), "http" | "https"))
-            .ok_or_else(|| unknown(what))
+        web_address(&text).ok_or_else(|| unknown(what))
     }
 
     fn key(
@@ -157,8 +154,7 @@ impl Catalog {
             return Ok(KeySource::Given(place.to_owned(), key));
         }
         let wanted = names.first().map_or_else(|| format!("{table}.envKey"), |&name| name.to_owned());
-        let is_hosted = Dialect::at(url).is_some_and(|dialect| !dialect.key_variables.is_empty());
-        if is_hosted && connection.headers.is_empty() {
+        if Dialect::at(url).is_some_and(Dialect::is_hosted) && connection.headers.is_empty() {
             return Err(format!("No API key. Set {wanted} and start again."));
         }
         Ok(KeySource::Missing(wanted))
@@ -196,8 +192,7 @@ fn dialect_of(provider: Option<&'static Dialect>, url: &Url, id: &str) -> (&'sta
         return (dialect, dialect.protocol);
     }
     // Any program can listen on a local server's usual port, and it can serve any model.
-    let is_sure =
-        by_address.is_some_and(|dialect| !dialect.key_variables.is_empty() || dialect.truncates_silently);
+    let is_sure = by_address.is_some_and(|dialect| dialect.is_hosted() || dialect.truncates_silently);
     let by_model = Dialect::of_model(id).filter(|dialect| dialect.travels_with_models && !is_sure);
     (by_model.or(by_address).unwrap_or(&COMPATIBLE), by_address.unwrap_or(&COMPATIBLE).protocol)
 }

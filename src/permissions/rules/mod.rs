@@ -11,7 +11,7 @@ pub use paths::specifier_for as path_specifier;
 use self::paths::PathPattern;
 use super::shell::{Part, Use};
 use crate::config::Rule;
-use crate::protocol::tool_names::{EDITORS, READERS, SHELL};
+use crate::protocol::tool_names::{EDITORS, SHELL};
 
 pub struct Rules {
     compiled: Vec<Compiled>,
@@ -28,11 +28,10 @@ impl Rules {
     /// Blocks.
     pub fn new<'a>(rules: impl IntoIterator<Item = &'a Rule>, roots: &[PathBuf], is_wide: bool) -> Self {
         let compile = |rule: &Rule| {
-            let is_about_files =
-                rule.tools.iter().any(|tool| READERS.contains(&&**tool) || EDITORS.contains(&&**tool));
-            let specifier = rule.specifier.as_deref().filter(|_| is_about_files);
-            let paths =
-                specifier.map(|specifier| PathPattern::new(specifier, roots, is_wide)).unwrap_or_default();
+            let paths = rule
+                .path_pattern()
+                .map(|pattern| PathPattern::new(pattern, roots, is_wide))
+                .unwrap_or_default();
             Compiled { rule: rule.clone(), paths }
         };
         Self { compiled: rules.into_iter().map(compile).collect(), is_wide }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 pub use editor::{Editor, Profile, uri_of};
 pub use model::{Gate, Model, Reply, call, calls, say, think};
-pub use project::{CONFIG, KEY, Project};
+pub use project::{CONFIG, KEY, Project, QWEN};
 pub use serde_json::{Value, json};
 pub use terminal::Terminal;
 

@@ -9,6 +9,7 @@ use super::{Model, PATIENCE, Reply, poll};
 pub const KEY: &str = "sk-scripted-0123456789";
 /// The user's own settings, relative to the project.
 pub const CONFIG: &str = "../.config/emend/config.toml";
+pub const QWEN: &str = "../.qwen/settings.json";
 const BINARY: &str = env!("CARGO_BIN_EXE_emend");
 
 pub struct Project {
@@ -65,6 +66,12 @@ impl Project {
     pub fn with_config(self, config: &str) -> Self {
         self.write(CONFIG, config.replace("{url}", &self.model.url).replace("{origin}", self.model.origin()));
         self.with_variable("OPENAI_MODEL", "").with_variable("OPENAI_BASE_URL", "")
+    }
+
+    /// The one JSON file that emend has stored of this kind.
+    pub fn state_file(&self, kind: &str) -> PathBuf {
+        let files = std::fs::read_dir(self.home.join(".local/state/emend").join(kind)).unwrap();
+        files.map(|file| file.unwrap().path()).find(|path| path.extension().unwrap() == "json").unwrap()
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
