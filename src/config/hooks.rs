@@ -34,6 +34,7 @@ pub const EVENTS: [&str; 22] = [
     "TodoCompleted",
     "InstructionsLoaded",
 ];
+const GUARDING_EVENTS: [&str; 2] = ["PreToolUse", "PermissionRequest"];
 const MAX_TIMEOUT_SECONDS: f64 = 86_400.0;
 
 #[derive(Clone, Debug)]
@@ -110,23 +111,26 @@ impl Default for HookSettings {
 
 impl HookSettings {
     /// Adds the groups that can be read, before those of earlier sources. Complains of the first that cannot.
-    pub(super) fn add(&mut self, table: &Value) -> Outcome {
+    /// Sets `has_lost_guard` if any of those may have been meant to forbid calls.
+    pub(super) fn add(&mut self, table: &Value, has_lost_guard: &mut bool) -> Outcome {
         let (mut outcome, mut added) = (Ok(()), Vec::new());
+        *has_lost_guard |= !table.is_object();
         for (name, groups) in table.as_object().ok_or("must be a table of events")? {
             let nearest = EVENTS
                 .into_iter()
                 .min_by_key(|event| strsim::damerau_levenshtein(&event.to_lowercase(), &name.to_lowercase()));
+            let mut complain = |problem: String| {
+                *has_lost_guard |= nearest.is_some_and(|event| GUARDING_EVENTS.contains(&event));
+                outcome = outcome.clone().and(Err(problem));
+            };
             let Some(event) = nearest.filter(|event| event.eq_ignore_ascii_case(name)) else {
-                outcome = outcome
-                    .and(Err(format!("has no event {name}; the nearest is {}", nearest.unwrap_or_default())));
+                complain(format!("has no event {name}; the nearest is {}", nearest.unwrap_or_default()));
                 continue;
             };
             for group in one_or_many(groups) {
                 match HookGroup::read(event, group) {
                     Ok(group) => added.push(group),
-                    Err(problem) => {
-                        outcome = outcome.and(Err(format!("has an entry for {event} that {problem}")))
-                    }
+                    Err(problem) => complain(format!("has an entry for {event} that {problem}")),
                 }
             }
         }

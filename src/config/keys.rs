@@ -36,14 +36,7 @@ const KEYS: &[Key<Settings>] = &[
     Key::guarded("permissions.autoMode", |settings, value| {
         table(value).map(|guidance| settings.permissions.guidance = guidance)
     }),
-    Key::guarded("hooks", |settings, value| {
-        let may_forbid =
-            |problem: &String| problem.contains("PreToolUse") || problem.contains("PermissionRequest");
-        settings
-            .hooks
-            .add(value)
-            .inspect_err(|problem| settings.permissions.is_in_doubt |= may_forbid(problem))
-    }),
+    Key::guarded("hooks", |settings, value| settings.hooks.add(value, &mut settings.permissions.is_in_doubt)),
     Key::guarded("disableAllHooks", |settings, value| flag(value).map(|on| settings.hooks.is_disabled = on)),
     Key::guarded("stopHookBlockingCap", |settings, value| {
         count(value).map(|cap| settings.hooks.stop_cap = cap)

@@ -12,6 +12,14 @@ fn a_command_gives_the_key_once_and_again_when_it_is_refused() {
 }
 
 #[test]
+fn side_jobs_share_the_key_that_a_command_gave() {
+    let project = Project::new(vec![shell("touch ran"), say("block"), say("allow")]);
+    project.write(CONFIG, "model.keyCommand = 'echo x >> runs; echo key'");
+    project.run(&["--mode", "auto"]);
+    assert_eq!((project.model.request_count(), &*project.read("../runs")), (4, "x\n"));
+}
+
+#[test]
 fn a_command_that_fails_says_why_and_nothing_is_sent() {
     for (command, expected) in [
         (

@@ -150,6 +150,9 @@ fn a_safeguard_that_cannot_be_read_makes_everything_ask() {
         "permission.deny = ['Read']",
         "[permissions]\ndeny = ['Read'",
         "hooks.PreToolUse = [{ matcher = '(', hooks = [] }]",
+        "hooks.Stop = [{ matcher = '(', hooks = [] }]\nhooks.PreToolUse = [{ matcher = '(', hooks = [] }]",
+        "hooks.Stpo = []\nhooks.PreTolUse = []",
+        "hooks = [{ event = 'PreToolUse' }]",
     ] {
         let project =
             Project::new(vec![read("private/key")]).with("private/key", SECRET).with(CONFIG, config);

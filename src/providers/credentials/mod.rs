@@ -6,6 +6,7 @@ mod oauth;
 mod secrets;
 mod token_file;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use tokio::sync::Mutex;
@@ -17,16 +18,25 @@ pub use token_file::token_file;
 use super::ProviderError;
 use crate::config::{KeySource, Model, Secret};
 
+type PrintedKey = Arc<Mutex<Option<Secret>>>;
+
+/// By command line. One may ask for a fingerprint or a passphrase, so it runs as seldom as can be.
+static PRINTED_KEYS: parking_lot::Mutex<BTreeMap<String, PrintedKey>> =
+    parking_lot::Mutex::new(BTreeMap::new());
+
 pub struct Credentials {
     model: Arc<Model>,
-    /// A command may ask for a fingerprint or a passphrase, so it runs as seldom as can be.
-    printed_key: Mutex<Option<Secret>>,
+    printed_key: PrintedKey,
     pub secrets: Secrets,
 }
 
 impl Credentials {
     pub fn new(model: &Arc<Model>) -> Self {
-        Self { model: model.clone(), printed_key: Mutex::default(), secrets: Secrets::of(model) }
+        let printed_key = match &model.key {
+            KeySource::Command(line) => PRINTED_KEYS.lock().entry(line.clone()).or_default().clone(),
+            _ => PrintedKey::default(),
+        };
+        Self { model: model.clone(), printed_key, secrets: Secrets::of(model) }
     }
 
     /// `refused` is a key that the server has just turned down. `None` if the model needs no key.
