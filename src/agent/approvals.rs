@@ -65,7 +65,7 @@ impl Services {
         let title = short_title(&action.title);
         let detail = match &action.effect {
             Effect::Edit { diff, .. } => diff.clone(),
-            Effect::Read { .. } => String::new(),
+            Effect::Read { .. } | Effect::Todos(_) => String::new(),
             Effect::Plan(plan) => plan.clone(),
             Effect::Command { command, directory } if *directory != self.workspace.roots.first() => {
                 format!("In {}:\n$ {command}", self.workspace.name(directory))
@@ -74,9 +74,9 @@ impl Services {
             Effect::Command { command, .. } => format!("$ {command}"),
             Effect::Move { .. } => action.title.clone(),
         };
-        let (at, mut hunks) = match &action.effect {
-            Effect::Edit { at, hunks, .. } => (Some(at.clone()), hunks.clone()),
-            _ => (None, Vec::new()),
+        let (at, mut hunks, texts) = match &action.effect {
+            Effect::Edit { at, hunks, texts, .. } => (Some(at.clone()), hunks.clone(), Some(texts.clone())),
+            _ => (None, Vec::new(), None),
         };
         hunks.iter_mut().for_each(|hunk| hunk.diff = printable(hunk.diff.trim_end_matches('\n')));
         // Warnings come first, because a long detail is cut short.
@@ -95,6 +95,7 @@ impl Services {
             title: if warnings.is_empty() { title } else { format!("{title}, with a warning") },
             detail: printable((warnings + &reasons + &detail).trim_end_matches('\n')),
             at,
+            texts,
             hunks,
             ..Question::default()
         }

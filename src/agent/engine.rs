@@ -43,6 +43,7 @@ impl Engine {
     pub async fn serve(mut self, mut commands: mpsc::Receiver<Command>) {
         self.services.load_settings().await;
         loop {
+            self.services.report_status().await;
             let run = OptionFuture::from(self.active.as_mut().map(|run| &mut run.task));
             tokio::select! {
                 Some(ended) = run => {
@@ -90,6 +91,7 @@ impl Engine {
                 self.services.classifier.forget();
                 self.services.inbox.take();
                 self.services.ledger.clear();
+                self.services.todos.lock().clear();
                 self.services.emit(Event::ConversationStarted).await;
                 "Started a new conversation".to_owned()
             }
@@ -143,12 +145,12 @@ impl Engine {
 
     fn status(&self) -> String {
         let (name, usage) = match self.services.models.current() {
-            Ok(Some(model)) => (model.name, self.services.ledger.summary(model.window)),
-            Ok(None) => ("a replay".to_owned(), None),
-            Err(problem) => ("no model".to_owned(), Some(problem)),
+            Ok(Some(model)) => (model.name, self.services.ledger.spending(model.window).summary),
+            Ok(None) => ("a replay".to_owned(), String::new()),
+            Err(problem) => ("no model".to_owned(), problem),
         };
         let state = if self.active.is_some() { "running" } else { "idle" };
-        let usage = usage.map(|usage| format!("; {usage}")).unwrap_or_default();
+        let usage = if usage.is_empty() { usage } else { format!("; {usage}") };
         format!("{name}, mode {}, {state}{usage}", self.services.gate.mode())
     }
 
@@ -178,6 +180,7 @@ impl Engine {
     async fn end_run(&mut self, conversation: Conversation, outcome: Outcome) {
         (self.active, self.conversation) = (None, conversation);
         self.services.models.forget_failures();
+        self.services.report_status().await;
         for id in self.services.approvals.abandon() {
             self.services.emit(Event::ApprovalSettled(id)).await;
         }

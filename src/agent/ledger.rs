@@ -3,7 +3,7 @@
 use parking_lot::Mutex;
 
 use crate::config::Prices;
-use crate::protocol::Usage;
+use crate::protocol::{Spending, Usage};
 
 #[derive(Default)]
 pub struct Ledger(Mutex<Totals>);
@@ -47,14 +47,13 @@ impl Ledger {
         *self.0.lock() = Totals::default();
     }
 
-    /// `None` until a server has counted something.
-    pub fn summary(&self, window: u64) -> Option<String> {
+    pub fn spending(&self, window: u64) -> Spending {
         let Totals { usage, in_window, cost, has_unpriced_usage } = *self.0.lock();
-        let cost = cost.map(|cost| {
+        let price = cost.map(|cost| {
             let digits = if cost < 1.0 { 4 } else { 2 };
             format!("; cost {}${cost:.digits$}", if has_unpriced_usage { "over " } else { "" })
         });
-        (in_window > 0).then(|| {
+        let summary = (in_window > 0).then(|| {
             format!(
                 "window {}% of {}; tokens {} in ({} cached), {} out{}",
                 in_window.saturating_mul(100) / window.max(1),
@@ -62,9 +61,10 @@ impl Ledger {
                 short(usage.input_tokens),
                 short(usage.cache_read_tokens),
                 short(usage.output_tokens),
-                cost.unwrap_or_default()
+                price.unwrap_or_default()
             )
-        })
+        });
+        Spending { usage, in_window, window, cost, summary: summary.unwrap_or_default() }
     }
 }
 

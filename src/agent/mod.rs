@@ -15,10 +15,13 @@ mod round_trip;
 mod run;
 mod scheduler;
 mod setup;
+mod status;
+mod todos;
 mod undo;
 mod unsaved;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -28,7 +31,7 @@ use crate::config::{Settings, Sources};
 use crate::hooks::Hooks;
 use crate::permissions::{Classifier, Gate};
 use crate::protocol::text::one_line;
-use crate::protocol::{Command, Event, Level};
+use crate::protocol::{Command, Event, Level, Todo};
 use crate::tools::Toolbox;
 use crate::workspace::Workspace;
 
@@ -79,6 +82,9 @@ struct Services {
     models: Arc<models::Models>,
     ledger: Arc<ledger::Ledger>,
     advisers: Arc<advisers::Advisers>,
+    last_call: AtomicU64,
+    todos: Mutex<Vec<Todo>>,
+    reported: Mutex<status::Reported>,
     events: mpsc::Sender<Event>,
 }
 
@@ -98,6 +104,9 @@ impl Services {
             approvals: approvals::Approvals::default(),
             inbox: inbox::Inbox::default(),
             advisers: Arc::new(advisers::Advisers { models: models.clone(), ledger: ledger.clone() }),
+            last_call: AtomicU64::default(),
+            todos: Mutex::default(),
+            reported: Mutex::default(),
             setup,
             workspace,
             toolbox,

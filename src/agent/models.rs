@@ -36,6 +36,10 @@ impl Models {
         self.0.lock().catalog = catalog;
     }
 
+    pub fn names(&self) -> Vec<String> {
+        self.0.lock().catalog.names().into_iter().map(str::to_owned).collect()
+    }
+
     /// The next run starts with the user's own model again.
     pub fn forget_failures(&self) {
         self.0.lock().failed.clear();

@@ -67,6 +67,7 @@ pub async fn round_trip(
     gathered: &mut Gathered,
     services: &Services,
 ) -> Result<StopReason, ProviderError> {
+    services.report_status().await;
     services.emit(Event::TurnStarted).await;
     let mut meter =
         Meter { services, prices: connection.model.as_ref().and_then(|model| model.prices), usage: None };
@@ -82,13 +83,16 @@ pub async fn round_trip(
                 services.emit(Event::Text(more)).await;
                 display.update(gathered, false);
             }
-            (Delta::Reasoning(more), Some(PartKind::Reasoning(text))) => text.push_str(&more),
-            (Delta::Reasoning(text), _) => {
-                gathered.parts.push(PartKind::Reasoning(text).into());
-                services.emit(Event::Reasoning).await;
+            (Delta::Reasoning(more), last) => {
+                match last {
+                    Some(PartKind::Reasoning(text)) => text.push_str(&more),
+                    _ => gathered.parts.push(PartKind::Reasoning(more.clone()).into()),
+                }
+                services.emit(Event::Reasoning(more)).await;
             }
             (Delta::TextWasReasoning, _) => {
-                gathered.parts = vec![PartKind::Reasoning(gathered.text()).into()]
+                gathered.parts = vec![PartKind::Reasoning(gathered.text()).into()];
+                services.emit(Event::TextWasReasoning).await;
             }
             (Delta::Part(part), _) => {
                 let text = part.text().filter(|text| !text.is_empty()).map(str::to_owned);

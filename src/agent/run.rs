@@ -24,6 +24,7 @@ pub struct Run {
     context: ToolContext,
     system: String,
     tools: Vec<ToolSpec>,
+    diagnostics: context::NewDiagnostics,
     turns: usize,
     /// How often `Stop` hooks have kept the run going.
     extensions: u64,
@@ -50,6 +51,7 @@ pub async fn run(
         secret_variables: settings.models.secret_variables(),
         sandbox: settings.sandbox,
         prefers_unsaved_text: settings.runs_on_unsaved_text,
+        diagnostics_wait: settings.diagnostics_wait,
         overlay: None,
         cancel,
     };
@@ -57,6 +59,7 @@ pub async fn run(
         services.toolbox.specs().iter().filter(|spec| services.gate.offers(spec.name)).cloned().collect();
     let mut run = Run {
         system: context::system_prompt(&services.workspace.roots),
+        diagnostics: context::NewDiagnostics::new(services.workspace.clone(), settings.diagnostics_wait),
         services,
         context,
         tools,
@@ -118,7 +121,10 @@ impl Run {
         if calls.is_empty() {
             return self.conclude(text, stop, conversation).await;
         }
-        Scheduler { services, context: &self.context, stop }.run(&calls, conversation).await;
+        services.report_status().await;
+        Scheduler { services, context: &self.context, stop, diagnostics: &self.diagnostics, call: 0 }
+            .run(&calls, conversation)
+            .await;
         self.interruption()
     }
 

@@ -1,5 +1,6 @@
 //! Takes the calls of one reply through the gate, and gives each exactly one result.
 
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use futures::{StreamExt, stream};
@@ -9,8 +10,11 @@ use super::Services;
 use super::approvals::short_title;
 use super::conversation::Conversation;
 use super::gatekeeper::{Candidate, Passage};
+use crate::context::NewDiagnostics;
 use crate::protocol::text::{one_line, shorten};
-use crate::protocol::{Action, CallStatus, Content, Effect, Event, Level, StopReason, ToolCall, Verdict};
+use crate::protocol::{
+    Action, CallId, CallStatus, Content, Effect, Event, Level, StopReason, ToolCall, Verdict,
+};
 use crate::tools::{Invocation, MAX_RESULT_CHARS, ToolContext, ToolError, ToolOutput};
 
 const MAX_PARALLEL: usize = 8;
@@ -20,6 +24,9 @@ pub struct Scheduler<'a> {
     pub context: &'a ToolContext,
     /// How the reply that made the calls ended.
     pub stop: StopReason,
+    pub diagnostics: &'a NewDiagnostics,
+    /// The call that is being answered, once there is one.
+    pub call: CallId,
 }
 
 /// Why a call has no ordinary result.
@@ -102,6 +109,12 @@ impl Scheduler<'_> {
                 conversation.add_result(call, content.collect(), is_error);
             }
         }
+        let screen = self.services.gate.screen();
+        let news = self.context.cancel.run_until_cancelled(self.diagnostics.take(screen)).await;
+        if let Some(news) = news.flatten() {
+            conversation.add_note(&news.note);
+            self.services.notify(Level::Info, &news.summary).await;
+        }
         if let Ok(answer) = self.hook("PostToolBatch", None, || json!({ "tool_calls": reports })).await {
             if !answer.context.is_empty() {
                 conversation.add_note(answer.context_note().trim_start());
@@ -129,8 +142,9 @@ impl Scheduler<'_> {
         candidate: Result<Candidate<'_>, Halt>,
     ) -> (ToolOutput, bool) {
         let (mut title, mut passage) = (name.to_owned(), Passage::default());
+        let id = self.services.last_call.fetch_add(1, Ordering::Relaxed) + 1;
         let result = match candidate {
-            Ok(candidate) => self.carry_out(candidate, &mut title, &mut passage).await,
+            Ok(candidate) => Self { call: id, ..*self }.carry_out(candidate, &mut title, &mut passage).await,
             Err(halt) => Err(halt),
         };
         let (mut status, mut output) = match result.map_err(Halt::explain) {
@@ -147,7 +161,8 @@ impl Scheduler<'_> {
         let notes = shorten(&passage.notes, MAX_RESULT_CHARS / 2);
         output.text = shorten(&output.text, MAX_RESULT_CHARS - notes.chars().count()) + &notes;
         let is_error = status != CallStatus::Done;
-        self.services.emit(Event::CallEnded { title: short_title(&title), status }).await;
+        self.services.emit(Event::CallEnded { id, title: short_title(&title), status }).await;
+        self.services.report_status().await;
         (output, is_error)
     }
 
@@ -207,6 +222,7 @@ impl Scheduler<'_> {
             Effect::Command { .. } => {
                 self.run_command(invocation, &action, id, passage.on_unsaved_text).await
             }
+            Effect::Todos(todos) => self.replace_todos(todos, invocation, &action).await,
             _ => self.execute(invocation, &action, self.context).await,
         };
 
@@ -235,10 +251,15 @@ impl Scheduler<'_> {
         action: &Action,
         context: &ToolContext,
     ) -> Result<ToolOutput, Halt> {
-        if self.context.cancel.is_cancelled() {
-            return Err(Halt::Cancelled);
-        }
-        self.services.emit(Event::CallStarted { title: short_title(&action.title) }).await;
+        let noted = self.context.cancel.run_until_cancelled(self.diagnostics.before(&action.effect)).await;
+        noted.filter(|()| !self.context.cancel.is_cancelled()).ok_or(Halt::Cancelled)?;
+        let edit = match &action.effect {
+            Effect::Edit { at, diff, .. } => Some((at.clone(), diff.clone())),
+            _ => None,
+        };
+        self.services
+            .emit(Event::CallStarted { id: self.call, title: short_title(&action.title), edit })
+            .await;
         let execution = invocation.execute(context);
         let output = match action.effect {
             Effect::Read { .. } => self.unless_cancelled(execution).await?,

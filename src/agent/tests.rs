@@ -9,6 +9,7 @@ use tokio::sync::Barrier;
 use super::conversation::Conversation;
 use super::scheduler::Scheduler;
 use super::*;
+use crate::context::NewDiagnostics;
 use crate::protocol::{Action, Effect, Message, Outcome, PartKind, Prompt, StopReason, ToolCall, ToolSpec};
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput};
 use crate::workspace::Roots;
@@ -115,12 +116,20 @@ async fn read_only_calls_run_at_the_same_time() {
         prefers_unsaved_text: false,
         overlay: None,
         secret_variables: Vec::new(),
+        diagnostics_wait: Default::default(),
         cancel: Default::default(),
     };
     let mut conversation = Conversation::default();
     let calls = probe_calls(&mut conversation, 3);
 
-    let scheduler = Scheduler { services: &services, context: &context, stop: StopReason::Complete };
+    let diagnostics = &NewDiagnostics::new(context.workspace.clone(), context.diagnostics_wait);
+    let scheduler = Scheduler {
+        services: &services,
+        context: &context,
+        stop: StopReason::Complete,
+        diagnostics,
+        call: 0,
+    };
     tokio::time::timeout(std::time::Duration::from_secs(30), scheduler.run(&calls, &mut conversation))
         .await
         .expect("the calls ran one by one");

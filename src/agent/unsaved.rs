@@ -12,6 +12,8 @@ use crate::{blocking, permissions};
 
 /// Nothing tells us when another program writes a file.
 const DISK_CHECK_INTERVAL: Duration = Duration::from_millis(500);
+/// How long a save that the user has begun may take to show.
+const SAVE_TIME: Duration = Duration::from_secs(3);
 const MAX_NAMES_CHARS: usize = 600;
 
 impl Scheduler<'_> {
@@ -81,18 +83,35 @@ impl Scheduler<'_> {
     }
 
     async fn wait_for_saves(&self, command: &str) -> Result<bool, Halt> {
+        let all_saved = || self.context.cancel.run_until_cancelled(self.all_saved());
+        loop {
+            let unsaved = self.services.workspace.unsaved_edits().await;
+            if unsaved.is_empty() {
+                return Ok(false);
+            }
+            match self.services.ask(self.save_question(command, &unsaved).await, all_saved()).await {
+                // One key can save and answer, and the answer may arrive first.
+                Ok(Verdict::Run { on_unsaved_text: false }) => {
+                    drop(tokio::time::timeout(SAVE_TIME, all_saved()).await)
+                }
+                Ok(verdict) => {
+                    return Ok(Halt::unless_allowed(verdict)? == Verdict::Run { on_unsaved_text: true });
+                }
+                Err(saved) => return saved.map(|()| false).ok_or(Halt::Cancelled),
+            }
+        }
+    }
+
+    async fn all_saved(&self) {
         let workspace = &self.services.workspace;
         let mut changes = workspace.buffers.watch();
-        let unsaved = workspace.unsaved_edits().await;
-        if unsaved.is_empty() {
-            return Ok(false);
+        while !workspace.unsaved_edits().await.is_empty() {
+            let _ = tokio::time::timeout(DISK_CHECK_INTERVAL, changes.changed()).await;
         }
-        let all_saved = async {
-            while !workspace.unsaved_edits().await.is_empty() {
-                let _ = tokio::time::timeout(DISK_CHECK_INTERVAL, changes.changed()).await;
-            }
-        };
-        let names = self.names(&unsaved);
+    }
+
+    async fn save_question(&self, command: &str, unsaved: &[BufferView]) -> Question {
+        let names = self.names(unsaved);
         let mut question = Question {
             title: short_title(&format!("Save {names} to run the command")),
             detail: printable(&format!("$ {command}\nIt starts once these are saved: {names}")),
@@ -112,12 +131,7 @@ impl Scheduler<'_> {
             ..Question::default()
         };
         question.choices.extend(self.can_run_on_unsaved_text().await.then(|| run_choice(true)));
-        match self.services.ask(question, self.context.cancel.run_until_cancelled(all_saved)).await {
-            Ok(verdict) => {
-                Halt::unless_allowed(verdict).map(|verdict| verdict == Verdict::Run { on_unsaved_text: true })
-            }
-            Err(saved) => saved.map(|()| false).ok_or(Halt::Cancelled),
-        }
+        question
     }
 
     fn names(&self, buffers: &[BufferView]) -> String {

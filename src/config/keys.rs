@@ -1,5 +1,7 @@
 //! The one schema that every source of settings shares.
 
+use std::time::Duration;
+
 use serde_json::Value;
 
 use super::permissions::add_rules;
@@ -24,6 +26,15 @@ const KEYS: &[Key<Settings>] = &[
     }),
     Key::guarded("proxy", |settings, value| models::set_proxy(&mut settings.models.proxy, value)),
     Key::open("approvals.dialogs", |settings, value| flag(value).map(|on| settings.dialogs = on)),
+    Key::open("diagnostics.waitMs", |settings, value| {
+        let wait =
+            value.as_u64().filter(|&wait| wait <= 60_000).ok_or("must be a whole number from 0 to 60000")?;
+        settings.diagnostics_wait = Duration::from_millis(wait);
+        Ok(())
+    }),
+    Key::guarded("secretVariables", |settings, value| {
+        texts(value).map(|names| settings.models.key_variables.extend(names))
+    }),
     Key::guarded("permissions.allow", |settings, value| add_rules(&mut settings.permissions.allow, value)),
     Key::open("permissions.ask", |settings, value| {
         add_rules(&mut settings.permissions.ask, value)

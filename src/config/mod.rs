@@ -24,6 +24,8 @@ pub use sources::Sources;
 pub use state::{StateFile, digest};
 pub use values::{Secret, is_loopback, variable, web_address};
 
+use std::time::Duration;
+
 use self::sources::Trust;
 use self::withheld::Withheld;
 use crate::protocol::Mode;
@@ -34,6 +36,7 @@ pub struct Settings {
     pub models: Catalog,
     pub max_turns: usize,
     pub dialogs: bool,
+    pub diagnostics_wait: Duration,
     pub permissions: Permissions,
     pub hooks: HookSettings,
     pub sandbox: SandboxSettings,
@@ -53,6 +56,7 @@ impl Default for Settings {
             models: Catalog::default(),
             max_turns: 100,
             dialogs: true,
+            diagnostics_wait: Duration::from_millis(1_500),
             permissions: Permissions::default(),
             hooks: HookSettings::default(),
             sandbox: SandboxSettings::default(),

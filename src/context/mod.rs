@@ -1,8 +1,10 @@
 //! What the model is told besides the conversation: its instructions, and where the user is.
 
+mod diagnostics;
 mod mentions;
 mod prompt;
 
+pub use diagnostics::{NewDiagnostics, describe as describe_diagnostic};
 pub use prompt::render;
 
 use crate::workspace::Roots;

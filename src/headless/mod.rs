@@ -61,10 +61,10 @@ impl Terminal {
     async fn show(&mut self, event: Event) -> Option<Command> {
         let was_asking = self.asking.first().map(|approval| approval.id);
         match event {
-            Event::CallEnded { title, status: CallStatus::Rejected } if self.input.is_none() => {
+            Event::CallEnded { title, status: CallStatus::Rejected, .. } if self.input.is_none() => {
                 log(&format!("- {title}: denied, as nobody is here to approve it; see --mode\n")).await;
             }
-            Event::CallEnded { title, status } => log(&format!("- {}\n", status.describe(&title))).await,
+            Event::CallEnded { title, status, .. } => log(&format!("- {}\n", status.describe(&title))).await,
             Event::Notice(_, text) | Event::Retrying(text) => log(&format!("emend: {text}\n")).await,
             Event::ApprovalRequested(approval) if self.input.is_none() => {
                 return Some(Command::Answer(approval.id, Verdict::Unattended));

@@ -1,4 +1,4 @@
-//! The workspace's editor, reached through `workspace/applyEdit` and `emend/save`.
+//! The workspace's editor, reached through `workspace/applyEdit`, `emend/save` and `emend/query`.
 
 use std::path::Path;
 
@@ -13,10 +13,10 @@ use tower_lsp::lsp_types::{
 
 use super::features::Features;
 use super::peer::Peer;
-use super::uris;
+use super::{query, uris};
 use crate::edits::{BufferRules, Change};
 use crate::protocol::text::one_line;
-use crate::workspace::{BufferView, EditAnswer, Editor};
+use crate::workspace::{BufferView, EditAnswer, Editor, Findings, Query};
 
 pub struct LspEditor {
     pub peer: Peer,
@@ -110,5 +110,13 @@ impl Editor for LspEditor {
         {
             tracing::warn!("emend/save failed: {error}");
         }
+    }
+
+    fn takes_queries(&self) -> bool {
+        self.features.takes_queries
+    }
+
+    async fn query(&self, query: &Query, file: Option<&Path>) -> Option<Findings> {
+        query::ask(&self.peer, self.features.encoding, query, file).await
     }
 }

@@ -20,6 +20,14 @@ pub struct Features {
     pub skips_check_of_version_zero: bool,
     /// The editor answers `emend/save`.
     pub can_save: bool,
+    /// It answers `emend/query`.
+    pub takes_queries: bool,
+    /// It takes `emend/event`.
+    pub takes_events: bool,
+    /// It draws approvals, answers and messages from those events, so the standard ways would double them.
+    pub has_own_ui: bool,
+    /// It can be told to fetch code lenses again.
+    pub lenses: bool,
     /// It takes `RenameFile` and `DeleteFile`.
     pub moves_files: bool,
 }
@@ -32,6 +40,8 @@ impl Features {
         let offered = capabilities.general.as_ref().and_then(|general| general.position_encodings.as_deref());
         let window = capabilities.window.clone().unwrap_or_default();
         let edits = capabilities.workspace.as_ref().and_then(|workspace| workspace.workspace_edit.as_ref());
+        let has = |extra| capabilities.experimental.as_ref().is_some_and(|all| offers(&all["emend"], extra));
+        let lenses = capabilities.workspace.as_ref().and_then(|workspace| workspace.code_lens.as_ref());
         Self {
             encoding: Encoding::choose(offered.unwrap_or_default()),
             buffer_rules: BufferRules {
@@ -47,10 +57,11 @@ impl Features {
                 offered.contains(&ResourceOperationKind::Rename)
                     && offered.contains(&ResourceOperationKind::Delete)
             }),
-            can_save: capabilities
-                .experimental
-                .as_ref()
-                .is_some_and(|experimental| offers(&experimental["emend"], "save")),
+            can_save: has("save"),
+            takes_queries: has("query"),
+            takes_events: has("events"),
+            has_own_ui: has("events") && has("ui"),
+            lenses: lenses.and_then(|lenses| lenses.refresh_support).unwrap_or(false),
         }
     }
 }

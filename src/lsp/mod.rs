@@ -6,8 +6,10 @@ mod commands;
 mod documents;
 mod editor;
 mod features;
+mod lenses;
 mod peer;
 mod positions;
+mod query;
 mod server;
 mod session;
 mod transport;
@@ -26,6 +28,7 @@ pub async fn serve() -> ExitCode {
     let session = Arc::new(OnceLock::new());
     let (service, socket) = LspService::build(|client| Server::new(client, Arc::clone(&session)))
         .custom_method("window/workDoneProgress/cancel", Server::cancel_progress)
+        .custom_method("emend/preview", Server::preview)
         .finish();
     let code = transport::serve(service, socket, tokio::io::stdin(), tokio::io::stdout()).await;
     if let Some(session) = session.get() {

@@ -2,14 +2,14 @@
 
 use std::sync::{Arc, OnceLock};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::*;
 use tower_lsp::{Client, LanguageServer};
 
 use super::peer::Peer;
 use super::session::Session;
-use super::{actions, commands, documents, uris, view};
+use super::{actions, commands, documents, lenses, uris, view};
 use crate::{blocking, protocol};
 
 pub struct Server {
@@ -31,6 +31,14 @@ impl Server {
         if running.map(view::progress_token) == Some(params.token) {
             self.session().command(protocol::Command::Cancel);
         }
+    }
+
+    /// `emend/preview`: the whole file on each side of a pending edit.
+    pub async fn preview(&self, params: Value) -> Result<Value> {
+        let board = self.session().board.borrow();
+        let pending = params["id"].as_u64().and_then(|id| board.pending(id));
+        let texts = pending.and_then(|pending| pending.approval.question.texts.as_ref());
+        Ok(texts.map(|texts| json!({ "before": texts.before, "after": texts.after })).unwrap_or_default())
     }
 }
 
@@ -55,10 +63,16 @@ impl LanguageServer for Server {
             text_document_sync: Some(sync.into()),
             code_action_provider: Some(true.into()),
             hover_provider: Some(true.into()),
+            code_lens_provider: self
+                .session()
+                .features
+                .lenses
+                .then_some(CodeLensOptions { resolve_provider: None }),
             execute_command_provider: Some(ExecuteCommandOptions {
                 commands: commands::names(),
                 ..Default::default()
             }),
+            experimental: Some(json!({ "emend": ["save", "query", "events", "ui", "preview"] })),
             workspace: Some(WorkspaceServerCapabilities {
                 workspace_folders: Some(folders),
                 file_operations: None,
@@ -107,6 +121,10 @@ impl LanguageServer for Server {
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
         Ok(Some(actions::list(self.session(), params).await))
+    }
+
+    async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {
+        Ok(Some(lenses::list(&self.session().board.borrow(), &uris::key_of(&params.text_document.uri))))
     }
 
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {

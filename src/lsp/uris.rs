@@ -24,6 +24,11 @@ pub fn uri_of(path: &Path) -> Option<Url> {
     Url::from_file_path(path).ok()
 }
 
+/// The inverse of `key_of`.
+pub fn uri_of_key(key: &Path) -> Option<Url> {
+    uri_of(key).or_else(|| key.to_str().filter(|&name| name != NAMELESS)?.parse().ok())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -15,7 +15,7 @@ use crate::protocol::{Effect, Mode};
 use crate::workspace::real_path;
 
 /// The parameters in which the built-in tools take a path.
-const PATH_PARAMETERS: &[&str] = &["file_path", "path", "source", "destination"];
+const PATH_PARAMETERS: &[&str] = &["file_path", "filePath", "path", "source", "destination"];
 /// A rule that gives one of these any arguments gives everything.
 const INTERPRETERS: &[&str] = &[
     "bash", "sh", "zsh", "eval", "env", "xargs", "sudo", "python", "python3", "node", "npx", "deno", "bun",
@@ -64,7 +64,7 @@ impl Examiner<'_> {
             Effect::Edit { at, .. } => self.change(&[&at.path]),
             Effect::Move { from, to } => self.change(&[from, to]),
             Effect::Command { command, directory } => return self.command(command, directory),
-            Effect::Plan(_) => return self.found,
+            Effect::Plan(_) | Effect::Todos(_) => return self.found,
         };
         // A rule may name a symlink and not its target.
         for name in PATH_PARAMETERS.iter().filter_map(|&parameter| arguments[parameter].as_str()) {

@@ -1,6 +1,9 @@
 //! What an invocation says about itself, and the questions put to a person about it.
 
 use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::Todo;
 
 #[derive(Clone, Debug)]
 pub struct Action {
@@ -28,6 +31,7 @@ pub enum Effect {
         at: Location,
         diff: String,
         hunks: Vec<Hunk>,
+        texts: Comparison,
     },
     Move {
         from: PathBuf,
@@ -39,6 +43,15 @@ pub enum Effect {
     },
     /// Leaving plan mode, to do what this text says.
     Plan(String),
+    /// Replacing the model's list of things to do.
+    Todos(Vec<Todo>),
+}
+
+/// A whole file on each side of an edit.
+#[derive(Clone, Debug, Default)]
+pub struct Comparison {
+    pub before: Arc<str>,
+    pub after: Arc<str>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -75,6 +88,7 @@ pub struct Question {
     pub footnote: Option<String>,
     /// Where the edit would land.
     pub at: Option<Location>,
+    pub texts: Option<Comparison>,
     pub choices: Vec<Choice>,
     pub hunks: Vec<Hunk>,
     /// Whether it is what is left of a question that is being answered hunk by hunk.

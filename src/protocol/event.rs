@@ -1,6 +1,9 @@
 //! What the engine tells a front end.
 
-use super::{Approval, ApprovalId};
+use super::{Approval, ApprovalId, Location, Mode, Todo, Usage};
+
+/// The engine's own number for a call. Models' ids need not be unique.
+pub type CallId = u64;
 
 #[derive(Clone, Debug)]
 pub enum Event {
@@ -11,15 +14,21 @@ pub enum Event {
     /// A request went to the model.
     TurnStarted,
     Text(String),
-    Reasoning,
+    Reasoning(String),
+    /// The text of this turn so far has turned out to be reasoning.
+    TextWasReasoning,
     /// The request failed, and text that it gave no longer counts. With a line about the next attempt.
     Retrying(String),
-    /// A call passed the gate and is running.
+    /// A call passed the gate and is running. One that is allowed hunk by hunk starts once for each.
     CallStarted {
+        id: CallId,
         title: String,
+        /// Where it edits, and the diff.
+        edit: Option<(Location, String)>,
     },
     /// Sent once for every call, whether or not it started.
     CallEnded {
+        id: CallId,
         title: String,
         status: CallStatus,
     },
@@ -35,6 +44,33 @@ pub enum Event {
     },
     /// The diff that was asked for.
     Changes(String),
+    /// The model's whole list.
+    Todos(Vec<Todo>),
+    /// Sent at the start, and whenever it has changed.
+    Status(Status),
+    /// Sent whenever it has changed.
+    Spent(Spending),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Status {
+    pub mode: Mode,
+    /// `None` while no model can be used.
+    pub model: Option<String>,
+    /// Those that the user can switch to.
+    pub models: Vec<String>,
+}
+
+/// What a conversation has used, as the providers counted it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Spending {
+    pub usage: Usage,
+    /// Tokens of the latest request and its reply.
+    pub in_window: u64,
+    pub window: u64,
+    pub cost: Option<f64>,
+    /// All of it in one line. Empty until a server has counted something.
+    pub summary: String,
 }
 
 #[derive(Clone, Debug, PartialEq)]

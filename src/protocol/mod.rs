@@ -9,12 +9,16 @@ mod event;
 mod message;
 mod mode;
 pub mod text;
+mod todo;
 pub mod tool_names;
 
-pub use action::{Action, Approval, ApprovalId, Choice, Effect, Hunk, Location, Question, Verdict};
+pub use action::{
+    Action, Approval, ApprovalId, Choice, Comparison, Effect, Hunk, Location, Question, Verdict,
+};
 pub use command::{Command, Diagnostic, Focus, Prompt};
-pub use event::{CallStatus, Event, Level, Outcome};
+pub use event::{CallId, CallStatus, Event, Level, Outcome, Spending, Status};
 pub use message::{
     Content, Image, Message, Part, PartKind, Signature, StopReason, ToolCall, ToolResult, ToolSpec, Usage,
 };
 pub use mode::Mode;
+pub use todo::{Todo, TodoStatus};

@@ -15,7 +15,7 @@ pub enum Mode {
 }
 
 impl Mode {
-    const ALL: [Self; 5] = [Self::Plan, Self::Default, Self::AutoEdit, Self::Auto, Self::Yolo];
+    pub const ALL: [Self; 5] = [Self::Plan, Self::Default, Self::AutoEdit, Self::Auto, Self::Yolo];
 
     fn name(self) -> &'static str {
         match self {

@@ -1,7 +1,7 @@
 //! The names by which rules and hooks know tools.
 
 pub const SHELL: &str = "run_shell_command";
-pub const READERS: &[&str] = &["read_file", "grep_search", "glob", "list_directory"];
+pub const READERS: &[&str] = &["read_file", "grep_search", "glob", "list_directory", "lsp"];
 pub const EDITORS: &[&str] = &["edit", "write_file", "notebook_edit", "move_file", "delete_file"];
 
 const ALIASES: &[(&str, &[&str])] = &[
@@ -10,12 +10,14 @@ const ALIASES: &[(&str, &[&str])] = &[
     ("grep_search", &["Grep", "SearchFiles", "search_file_content"]),
     ("glob", &["Glob", "FindFiles"]),
     ("list_directory", &["ListFiles"]),
+    ("lsp", &["Lsp"]),
     ("edit", &["Edit", "EditFile", "replace"]),
     ("write_file", &["Write", "WriteFile"]),
     ("notebook_edit", &["NotebookEdit"]),
     ("move_file", &["MoveFile"]),
     ("delete_file", &["DeleteFile"]),
     ("exit_plan_mode", &["ExitPlanMode"]),
+    ("todo_write", &["TodoWrite", "TodoList"]),
     ("web_fetch", &["WebFetch"]),
     ("agent", &["Agent", "Task"]),
     ("skill", &["Skill"]),

@@ -102,7 +102,7 @@ impl FileChange {
         if self.kind != Kind::Part {
             context.seen.note_edit(&self.path, landed.base(), &landed.result());
         }
-        let is_as_reviewed = self.kind == Kind::Creation || *landed.base() == self.review.base;
+        let is_as_reviewed = self.kind == Kind::Creation || *landed.base() == self.review.texts.before;
         let review = if is_as_reviewed { self.review } else { Review::of(&self.path, landed) };
         let place = format!("{} at line {} ({})", self.name, landed.first_line() + 1, review.size);
         let headline = match self.kind {
@@ -117,10 +117,11 @@ impl FileChange {
 #[async_trait]
 impl Invocation for FileChange {
     fn action(&self) -> Action {
-        let Review { size, diff, hunks, warnings, doubt, .. } = self.review.clone();
+        let Review { texts, size, diff, hunks, warnings, doubt, .. } = self.review.clone();
         let at = Location { path: self.path.clone(), line: self.patch.first_line() };
         let verb = if self.kind == Kind::Creation { "Create" } else { "Edit" };
-        let action = Action::new(format!("{verb} {} ({size})", self.name), Effect::Edit { at, diff, hunks });
+        let action =
+            Action::new(format!("{verb} {} ({size})", self.name), Effect::Edit { at, diff, hunks, texts });
         Action { warnings, doubt, ..action }
     }
 

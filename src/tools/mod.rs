@@ -8,15 +8,18 @@ mod file_change;
 mod glob;
 mod grep_search;
 mod list_directory;
+mod lsp;
 mod move_and_delete;
 mod read_file;
 mod review;
 mod shell;
+mod todo_write;
 mod write_file;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use serde::de::DeserializeOwned;
@@ -81,6 +84,8 @@ pub struct ToolContext {
     pub prefers_unsaved_text: bool,
     /// Set for a command that does.
     pub overlay: Option<Arc<Overlay>>,
+    /// How long the editor's other servers get to check a file.
+    pub diagnostics_wait: Duration,
     /// Names of the variables that a child process must not inherit.
     pub secret_variables: Vec<String>,
     pub cancel: CancellationToken,
@@ -118,7 +123,9 @@ impl Toolbox {
             Box::new(grep_search::GrepSearch),
             Box::new(glob::Glob),
             Box::new(list_directory::ListDirectory),
+            Box::new(lsp::Lsp),
             Box::new(shell::RunShellCommand),
+            Box::new(todo_write::TodoWrite),
             Box::new(exit_plan_mode::ExitPlanMode),
         ])
     }
@@ -168,7 +175,10 @@ fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T, ToolError> {
 /// A JSON Schema from `(name, type, description)`, of which the first `required` are.
 fn schema(required: usize, parameters: &[(&str, &str, &str)]) -> Value {
     let property = |&(name, kind, description): &(&str, &str, &str)| {
-        let mut property = json!({ "type": kind, "description": description });
+        let mut property = json!({ "type": kind });
+        if !description.is_empty() {
+            property["description"] = description.into();
+        }
         if kind == "array" {
             property["items"] = json!({ "type": "string" });
         }

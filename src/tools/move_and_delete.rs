@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
 use crate::blocking;
 use crate::edits::Patch;
-use crate::protocol::{Action, Effect, Location, ToolSpec};
+use crate::protocol::{Action, Comparison, Effect, Location, ToolSpec};
 use crate::workspace::{ApplyError, Landing};
 
 pub struct MoveFile;
@@ -93,8 +93,10 @@ impl Tool for DeleteFile {
         let path = resolve_file(&file_path, context).await?;
         let text = context.workspace.read(&path).await.ok();
         let shown = text.clone().unwrap_or_default();
+        let texts = Comparison { before: shown.clone(), after: Default::default() };
         let diff = blocking::run(move || Patch::between(shown, "").diff()).await;
-        let effect = Effect::Edit { at: Location { path: path.clone(), line: 0 }, diff, hunks: Vec::new() };
+        let effect =
+            Effect::Edit { at: Location { path: path.clone(), line: 0 }, diff, hunks: Vec::new(), texts };
         let action = Action::new(format!("Delete {}", context.workspace.name(&path)), effect);
         Ok(Departure { path, destination: None, action, text }.with_doubt(context).await)
     }

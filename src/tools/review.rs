@@ -1,12 +1,11 @@
 //! What a person and the model are shown of a patch.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use crate::edits::Patch;
 use crate::edits::syntax::Language;
-use crate::protocol::Hunk;
 use crate::protocol::text::one_line;
+use crate::protocol::{Comparison, Hunk};
 
 /// The rest are offered as these are settled.
 const MAX_HUNKS_OFFERED: usize = 40;
@@ -14,8 +13,7 @@ const MAX_SYNTAX_ERRORS: usize = 3;
 
 #[derive(Clone)]
 pub struct Review {
-    /// The text that was reviewed.
-    pub base: Arc<str>,
+    pub texts: Comparison,
     /// Such as `+2 -1`.
     pub size: String,
     pub diff: String,
@@ -38,7 +36,7 @@ impl Review {
         let offered = if hunk_count > 1 { MAX_HUNKS_OFFERED } else { 0 };
         let errors = Language::of(path).map(|language| language.errors_added_by(patch)).unwrap_or_default();
         Self {
-            base: patch.base().clone(),
+            texts: Comparison { before: patch.base().clone(), after: patch.result().into() },
             size: size_of(patch),
             diff: patch.diff(),
             hunks: patch.sections().take(offered).enumerate().map(hunk).collect(),

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use async_trait::async_trait;
 
-use super::BufferView;
+use super::{BufferView, Findings, Query};
 use crate::edits::{BufferRules, Change};
 
 #[derive(Debug)]
@@ -36,4 +36,11 @@ pub trait Editor: Send + Sync {
 
     /// Saves the buffers, if this editor can be asked to.
     async fn save(&self, buffers: &[BufferView]);
+
+    /// Whether `query` can be asked of this editor.
+    fn takes_queries(&self) -> bool;
+
+    /// Asks the editor's other language servers. `file` is the query's path as the editor spells it.
+    /// `None` if none of them can answer.
+    async fn query(&self, query: &Query, file: Option<&Path>) -> Option<Findings>;
 }

@@ -22,6 +22,10 @@ fn hooked(event: &str, hooks: Vec<Value>, script: Vec<Reply>) -> Project {
     Project::new(script).with(FILE, SOURCE).with(QWEN, settings.to_string())
 }
 
+fn todo(status: &str) -> Reply {
+    call("todo_write", json!({ "todos": [{ "id": "1", "content": "Look", "status": status }] }))
+}
+
 /// Each event's input, from the files that the hooks wrote.
 fn logged(project: &Project, event: &str) -> Vec<Value> {
     project.read(&format!("../{event}")).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
@@ -40,6 +44,8 @@ fn each_event_fires_with_qwen_codes_fields() {
             json!({ "tool_name": "run_shell_command", "permission_suggestions": ["Bash(make)"] }),
         ),
         ("PostToolBatch", json!({})),
+        ("TodoCreated", json!({ "todo_content": "Look", "todo_status": "pending", "phase": "validation" })),
+        ("TodoCompleted", json!({ "todo_id": "1", "previous_status": "pending", "phase": "validation" })),
         ("MessageDisplay", json!({ "displayed_text": "Done.", "is_final": true })),
         ("Notification", json!({ "notification_type": "permission_prompt", "message": "Run make" })),
         (
@@ -57,8 +63,6 @@ fn each_event_fires_with_qwen_codes_fields() {
         "SubagentStop",
         "PreCompact",
         "PostCompact",
-        "TodoCreated",
-        "TodoCompleted",
         "InstructionsLoaded",
     ];
     let events = expected.iter().map(|(event, _)| *event).chain(later);
@@ -69,7 +73,7 @@ fn each_event_fires_with_qwen_codes_fields() {
         .collect();
     let script = vec![
         read(FILE),
-        calls([read("missing"), shell("make")]),
+        calls([read("missing"), shell("make"), todo("pending"), todo("completed")]),
         say("Done."),
         shell("rm -r a"),
         Reply::error(401, "who?"),
@@ -298,4 +302,13 @@ fn a_conversation_ends_with_the_next_one_and_with_the_editor() {
         inputs[0]["session_id"] != inputs[1]["session_id"]
             && inputs[1]["session_id"] == inputs[2]["session_id"]
     );
+}
+
+#[test]
+fn a_hook_keeps_a_todo_from_being_completed() {
+    let objection = command("echo Test it first >&2; exit 2");
+    let results =
+        hooked("TodoCompleted", vec![objection], vec![todo("pending"), todo("completed")]).results();
+    assert_lacks(&results[0], "Test it first");
+    assert_has(&results[1], "The list is unchanged, as a hook objects: Test it first");
 }

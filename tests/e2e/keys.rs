@@ -99,3 +99,11 @@ fn the_log_shows_every_protocols_traffic_and_no_key() {
         assert_lacks(&log, tail);
     }
 }
+
+#[test]
+fn a_variable_that_the_user_calls_secret_is_kept_from_commands() {
+    let project = Project::new(vec![shell("env")]).with(CONFIG, "secretVariables = ['HOUSE_TOKEN']");
+    let results = project.with_variable("HOUSE_TOKEN", "t").with_variable("HOUSE_NAME", "n").results();
+    assert_has(&results[0], "HOUSE_NAME");
+    assert_lacks(&results[0], "HOUSE_TOKEN");
+}

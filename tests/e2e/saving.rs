@@ -80,3 +80,15 @@ fn a_command_that_rewrites_an_open_file_is_reported_to_both() {
     assert_has(&project.model.results()[1], &format!("open in the editor: {FILE}"));
     assert_has(editor.diagnostics(FILE, "warning")[0]["message"].as_str().unwrap(), "reload it");
 }
+
+#[test]
+fn an_answer_that_overtakes_the_save_does_not_run_on_stale_text() {
+    let (project, mut editor) = desk(Profile::Helix, "yolo", fix_then(COPY));
+    editor.prompt("fix it");
+    editor.approval("Save");
+    editor.command("emend.approve", json!([1, "saved"]));
+    editor.until("the answer to count", |editor| editor.approvals().is_empty());
+    editor.save(FILE);
+    editor.finish();
+    assert_eq!(project.read("seen"), FIXED);
+}

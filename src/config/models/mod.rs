@@ -31,7 +31,7 @@ pub struct Catalog {
     pub(super) proxy: Option<Secret>,
     /// Variables that Qwen Code keeps in its files. The real environment comes first.
     pub(super) stored_variables: Vec<(String, Secret)>,
-    /// Those that Qwen Code's settings take a key from.
+    /// Those that Qwen Code's settings take a key from, and those that the user calls secret.
     pub(super) key_variables: Vec<String>,
     pub fast: Option<String>,
     pub fallbacks: Vec<String>,

@@ -43,7 +43,7 @@ impl Language {
     }
 }
 
-fn function_at(node: Node<'_>, text: &str) -> Option<Function> {
+pub(super) fn function_at(node: Node<'_>, text: &str) -> Option<Function> {
     let name = if EXPRESSION_KINDS.contains(&node.kind()) {
         Some(node.parent()?.child_by_field_name("name")?)
     } else if FUNCTION_KINDS.contains(&node.kind()) {

@@ -2,6 +2,7 @@
 
 mod errors;
 mod functions;
+mod outline;
 mod python;
 
 use std::ops::ControlFlow;
@@ -9,6 +10,8 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use tree_sitter::{ParseOptions, Parser, Tree};
+
+pub use outline::Symbol;
 
 /// Recovering from errors can take a parser very long.
 const PATIENCE: Duration = Duration::from_secs(2);

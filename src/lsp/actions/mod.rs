@@ -68,27 +68,16 @@ fn answers(board: &Board, cursor: &Place) -> Vec<CodeAction> {
     let mut actions = Vec::new();
     for pending in &board.approvals {
         let approval = &pending.approval;
-        let id = json!(approval.id);
         for choice in &approval.question.choices {
-            let (command, arguments) = match choice.verdict {
-                Verdict::Allow => (commands::APPROVE, vec![id.clone()]),
-                Verdict::AllowAlways => (commands::APPROVE, vec![id.clone(), json!(commands::ALWAYS)]),
-                Verdict::Run { on_unsaved_text } => (
-                    commands::APPROVE,
-                    vec![
-                        id.clone(),
-                        json!(if on_unsaved_text { commands::UNSAVED } else { commands::SAVED }),
-                    ],
-                ),
-                _ => (commands::REJECT, vec![id.clone()]),
-            };
+            let (command, arguments) = commands::for_verdict(approval.id, &choice.verdict);
             actions.push(action(choice.sentence.clone(), CodeActionKind::QUICKFIX, command, arguments));
         }
         if let Some((index, place)) = pending.hunk_nearest(cursor) {
-            for (verb, command) in [("Allow", commands::APPROVE), ("Reject", commands::REJECT)] {
+            for (verb, is_allowed) in [("Allow", true), ("Reject", false)] {
                 let title =
                     format!("{verb} {} at line {}", approval.question.hunks[index].title, place.line + 1);
-                let arguments = vec![id.clone(), json!(commands::HUNK), json!(index + 1)];
+                let (command, arguments) =
+                    commands::for_verdict(approval.id, &Verdict::Hunk { index, is_allowed });
                 actions.push(action(title, CodeActionKind::QUICKFIX, command, arguments));
             }
         }
@@ -96,7 +85,7 @@ fn answers(board: &Board, cursor: &Place) -> Vec<CodeAction> {
             "Review it in a split".to_owned(),
             CodeActionKind::QUICKFIX,
             commands::REVIEW,
-            vec![id],
+            vec![json!(approval.id)],
         ));
     }
     actions

@@ -3,15 +3,15 @@
 
 mod prompt;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::session::Session;
 use super::view::{Board, Errand};
 use crate::protocol::{ApprovalId, Command, Level, Verdict};
 
 pub const PROMPT: &str = "emend.prompt";
-pub const APPROVE: &str = "emend.approve";
-pub const REJECT: &str = "emend.reject";
+const APPROVE: &str = "emend.approve";
+const REJECT: &str = "emend.reject";
 pub const REVIEW: &str = "emend.review";
 pub const CANCEL: &str = "emend.cancel";
 pub const CHAT: &str = "emend.chat";
@@ -25,19 +25,35 @@ const MODEL: &str = "emend.model";
 const STATUS: &str = "emend.status";
 
 /// The argument after an approval's id that makes the approval a standing one.
-pub const ALWAYS: &str = "always";
+const ALWAYS: &str = "always";
 
 /// The arguments after an approval's id that say which text a command is to see.
-pub const UNSAVED: &str = "unsaved";
-pub const SAVED: &str = "saved";
+const UNSAVED: &str = "unsaved";
+const SAVED: &str = "saved";
 
 /// The argument after an approval's id that is followed by the number of one hunk, from 1.
-pub const HUNK: &str = "hunk";
+const HUNK: &str = "hunk";
 
 pub fn names() -> Vec<String> {
     [PROMPT, APPROVE, REJECT, REVIEW, CANCEL, UNDO, DIFF, CHAT, SEND, DISMISS, NEW, MODE, MODEL, STATUS]
         .map(str::to_owned)
         .into()
+}
+
+/// The command that gives this answer, and its arguments.
+pub fn for_verdict(id: ApprovalId, verdict: &Verdict) -> (&'static str, Vec<Value>) {
+    let (command, rest) = match *verdict {
+        Verdict::Allow => (APPROVE, Vec::new()),
+        Verdict::AllowAlways => (APPROVE, vec![json!(ALWAYS)]),
+        Verdict::Run { on_unsaved_text } => {
+            (APPROVE, vec![json!(if on_unsaved_text { UNSAVED } else { SAVED })])
+        }
+        Verdict::Hunk { index, is_allowed } => {
+            (if is_allowed { APPROVE } else { REJECT }, vec![json!(HUNK), json!(index + 1)])
+        }
+        Verdict::Reject { .. } | Verdict::Unattended => (REJECT, Vec::new()),
+    };
+    (command, [vec![json!(id)], rest].concat())
 }
 
 pub async fn execute(session: &Session, name: &str, arguments: Vec<Value>) {

@@ -7,7 +7,7 @@ use tokio::time::Instant;
 use tower_lsp::lsp_types::{Position, Range};
 
 use crate::protocol::text::fenced;
-use crate::protocol::{Approval, ApprovalId};
+use crate::protocol::{Approval, ApprovalId, Location};
 use crate::workspace::Buffers;
 
 /// The least time in which anyone reads a question.
@@ -53,6 +53,12 @@ pub struct Board {
     pub cursor: Option<Place>,
     pub last_typed: Option<Instant>,
     last_settled: Option<Instant>,
+}
+
+impl Place {
+    pub fn of(at: &Location, buffers: &Buffers) -> Self {
+        Self { key: buffers.at(&at.path).map_or_else(|| at.path.clone(), |buffer| buffer.key), line: at.line }
+    }
 }
 
 impl Pending {

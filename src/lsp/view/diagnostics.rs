@@ -11,6 +11,7 @@ use super::board::{Board, Place};
 use crate::lsp::session::Session;
 use crate::lsp::uris;
 use crate::protocol::text::counted;
+use crate::workspace::BufferView;
 
 const MAX_DETAIL_LINES: usize = 200;
 
@@ -96,14 +97,18 @@ fn draw(board: &Board, session: &Session) -> ByFile {
     by_file
 }
 
-fn locate(place: &Place, session: &Session) -> Option<(Url, Range)> {
+pub fn uri_at(place: &Place, session: &Session) -> Option<Url> {
     match session.workspace.buffers.get(&place.key) {
-        Some(buffer) => {
-            Some((buffer.uri.parse().ok()?, session.features.encoding.whole_line(&buffer.rope, place.line)))
-        }
-        None => {
-            let start = Position::new(place.line as u32, 0);
-            Some((uris::uri_of(&session.workspace.roots.as_given(&place.key))?, Range::new(start, start)))
-        }
+        Some(buffer) => buffer.uri.parse().ok(),
+        None => uris::uri_of(&session.workspace.roots.as_given(&place.key)),
     }
+}
+
+fn locate(place: &Place, session: &Session) -> Option<(Url, Range)> {
+    let start = Position::new(place.line as u32, 0);
+    let whole_line = |buffer: BufferView| session.features.encoding.whole_line(&buffer.rope, place.line);
+    Some((
+        uri_at(place, session)?,
+        session.workspace.buffers.get(&place.key).map_or(Range::new(start, start), whole_line),
+    ))
 }

@@ -1,9 +1,11 @@
-//! Showing the engine's events with nothing but standard LSP. These tasks may wait for the editor.
+//! Showing the engine's events, with standard LSP or through a client that draws them.
+//! These tasks may wait for the editor.
 
 mod board;
 mod chat;
 mod diagnostics;
 mod dialogs;
+mod feed;
 mod files;
 mod presenter;
 mod progress;

@@ -2,18 +2,21 @@
 
 use std::sync::Arc;
 
+use serde_json::{Value, json};
 use tokio::sync::{mpsc, watch};
 use tower_lsp::lsp_types::notification::ShowMessage;
+use tower_lsp::lsp_types::request::CodeLensRefresh;
 use tower_lsp::lsp_types::{MessageType, ShowMessageParams};
 
 use super::board::{Note, Place};
 use super::diagnostics::Diagnostics;
+use super::feed::{Fed, Feed};
 use super::progress::Progress;
 use super::{Errand, chat, files};
 use crate::config::Settings;
 use crate::lsp::session::Session;
 use crate::protocol::text::{one_line, printable};
-use crate::protocol::{Approval, Event, Level, Outcome};
+use crate::protocol::{Approval, ApprovalId, Event, Level, Outcome};
 
 /// Neovim stops for a key press after a message that is wider than its window.
 const SUMMARY_CHARS: usize = 55;
@@ -22,7 +25,11 @@ pub struct Presenter {
     session: Arc<Session>,
     settings: watch::Receiver<Settings>,
     diagnostics: Diagnostics,
+    feed: Feed,
     progress: Option<Progress>,
+    step: String,
+    /// The approvals whose lenses the editor has been told to fetch.
+    with_lenses: Vec<ApprovalId>,
     runs: u64,
     diffs_shown: u64,
 }
@@ -33,6 +40,9 @@ impl Presenter {
             session,
             settings,
             diagnostics: Diagnostics::default(),
+            feed: Feed::default(),
+            step: String::new(),
+            with_lenses: Vec::new(),
             progress: None,
             runs: 0,
             diffs_shown: 0,
@@ -45,16 +55,16 @@ impl Presenter {
             tokio::select! {
                 Some(event) = events.recv() => self.present(event).await,
                 Some(errand) = errands.recv() => self.run_errand(errand).await,
-                Ok(()) = board.changed() => self.diagnostics.publish(&self.session).await,
+                Ok(()) = board.changed() => self.draw_board().await,
                 else => return,
             }
         }
     }
 
-    async fn run_errand(&self, errand: Errand) {
-        let session = &self.session;
+    async fn run_errand(&mut self, errand: Errand) {
+        let session = &self.session.clone();
         let done = match errand {
-            Errand::Say(level, text) => return self.say(level, &text).await,
+            Errand::Say(level, text) => return self.tell(level, &text).await,
             Errand::OpenChat => chat::open(session).await,
             Errand::Review(id) => {
                 let question =
@@ -66,23 +76,53 @@ impl Presenter {
             }
         };
         if let Err(problem) = done {
-            self.say(Level::Warning, &problem).await;
+            self.tell(Level::Warning, &problem).await;
         }
     }
 
     async fn present(&mut self, event: Event) {
         self.session.chat.record(&event);
+        let takes_events = self.session.features.takes_events;
+        let fed = if takes_events { self.feed.translate(&event, &self.session) } else { Vec::new() };
+        // A client may answer an approval as soon as it hears of it, so the board comes first.
+        let (before, after) =
+            if matches!(event, Event::ApprovalRequested(_)) { (Vec::new(), fed) } else { (fed, Vec::new()) };
+        self.feed_all(before).await;
+        self.show(event).await;
+        self.feed_all(after).await;
+    }
+
+    async fn feed_all(&self, events: Vec<Value>) {
+        for event in events {
+            self.session.peer.notify::<Fed>(event).await;
+        }
+    }
+
+    async fn draw_board(&mut self) {
+        let features = self.session.features;
+        if !features.has_own_ui {
+            self.diagnostics.publish(&self.session).await;
+        }
+        let pending: Vec<_> =
+            self.session.board.borrow().approvals.iter().map(|pending| pending.approval.id).collect();
+        if features.lenses && std::mem::replace(&mut self.with_lenses, pending) != self.with_lenses {
+            let peer = self.session.peer.clone();
+            tokio::spawn(async move { peer.request::<CodeLensRefresh>(()).await });
+        }
+    }
+
+    async fn show(&mut self, event: Event) {
         match event {
             Event::RunStarted => self.begin_run().await,
             Event::TurnStarted => self.report("Waiting for the model").await,
-            Event::Reasoning => self.report("Thinking").await,
+            Event::Reasoning(_) => self.report("Thinking").await,
             Event::Text(_) => self.report("Writing").await,
-            Event::CallStarted { title: step } | Event::Retrying(step) => self.report(&step).await,
+            Event::CallStarted { title: step, .. } | Event::Retrying(step) => self.report(&step).await,
             Event::ApprovalRequested(approval) => self.post(approval).await,
             Event::ApprovalSettled(id) => drop(self.session.board.send_if_modified(|board| board.settle(id))),
             Event::Notice(level, text) => {
                 self.say(level, &text).await;
-                if level == Level::Warning {
+                if level == Level::Warning && !self.session.features.has_own_ui {
                     self.session.board.send_modify(|board| board.warn(text));
                 }
             }
@@ -94,12 +134,17 @@ impl Presenter {
             Event::Changes(diff) => {
                 self.diffs_shown += 1;
                 if let Err(problem) = files::show_changes(&self.session, self.diffs_shown, diff).await {
-                    self.say(Level::Warning, &problem).await;
+                    self.tell(Level::Warning, &problem).await;
                 }
             }
             Event::RunEnded(outcome) => self.end_run(outcome).await,
             Event::ConversationStarted => self.session.board.send_modify(|board| board.dismiss()),
-            Event::Prompted(_) | Event::CallEnded { .. } => {}
+            Event::Prompted(_)
+            | Event::TextWasReasoning
+            | Event::CallEnded { .. }
+            | Event::Todos(_)
+            | Event::Status(_)
+            | Event::Spent(_) => {}
         }
     }
 
@@ -116,14 +161,12 @@ impl Presenter {
 
     async fn post(&mut self, approval: Approval) {
         let (session, question) = (self.session.clone(), &approval.question);
-        let at_edit = question.at.as_ref().map(|at| Place {
-            key: session.workspace.buffers.at(&at.path).map_or_else(|| at.path.clone(), |buffer| buffer.key),
-            line: at.line,
-        });
+        let at_edit = question.at.as_ref().map(|at| Place::of(at, &session.workspace.buffers));
         let mut places: Vec<Place> = self.prompt_place().into_iter().chain(at_edit).collect();
         places.dedup();
         let would_block = question.needs_editor && session.features.is_terminal;
         let has_dialog = session.features.dialogs
+            && !session.features.has_own_ui
             && self.settings.borrow().dialogs
             && !would_block
             && !question.is_follow_up;
@@ -132,14 +175,16 @@ impl Presenter {
 
         self.report(&line).await;
         session.board.send_modify(|board| board.post(approval, places, has_dialog));
-        self.diagnostics.publish(&session).await;
+        self.draw_board().await;
         if !has_dialog {
             self.say(Level::Warning, &line).await;
         }
     }
 
     async fn end_run(&mut self, outcome: Outcome) {
-        let in_chat = self.session.chat.buffer(&self.session.workspace).is_some();
+        self.step.clear();
+        let has_own_ui = self.session.features.has_own_ui;
+        let in_chat = has_own_ui || self.session.chat.buffer(&self.session.workspace).is_some();
         let (summary, text, is_failure) = match outcome {
             Outcome::Answered(_) if in_chat => ("Answered in the chat".to_owned(), String::new(), false),
             Outcome::Answered(answer) if answer.trim().is_empty() => {
@@ -153,7 +198,7 @@ impl Presenter {
                 (one_line(&problem, SUMMARY_CHARS), problem, true)
             }
         };
-        let note = self.prompt_place().filter(|_| !text.is_empty()).map(|place| Note {
+        let note = self.prompt_place().filter(|_| !text.is_empty() && !has_own_ui).map(|place| Note {
             place,
             text: text.clone(),
             is_failure,
@@ -161,7 +206,7 @@ impl Presenter {
         // A failure always needs a message, and an answer does if nothing else will show it.
         let is_unseen = !text.is_empty() && (note.is_none() || self.progress.is_none());
         self.session.board.send_modify(|board| (board.run, board.note) = (None, note));
-        self.diagnostics.publish(&self.session).await;
+        self.draw_board().await;
         if is_failure || is_unseen {
             self.say(if is_failure { Level::Error } else { Level::Info }, &text).await;
         }
@@ -175,12 +220,31 @@ impl Presenter {
     }
 
     async fn report(&mut self, step: &str) {
-        if let Some(progress) = &mut self.progress {
-            progress.report(&one_line(step, SUMMARY_CHARS + 5)).await;
+        let step = one_line(step, SUMMARY_CHARS + 5);
+        if std::mem::replace(&mut self.step, step) == self.step {
+            return;
+        }
+        if let Some(progress) = &self.progress {
+            progress.report(&self.step).await;
+        }
+        if self.session.features.takes_events {
+            self.feed_all(vec![json!({ "type": "step", "text": self.step })]).await;
         }
     }
 
+    /// For what the engine has no event about.
+    async fn tell(&mut self, level: Level, text: &str) {
+        if self.session.features.takes_events {
+            let notice = self.feed.notice(level, text);
+            self.feed_all(vec![notice]).await;
+        }
+        self.say(level, text).await;
+    }
+
     async fn say(&self, level: Level, text: &str) {
+        if self.session.features.has_own_ui {
+            return;
+        }
         let typ = match level {
             Level::Info => MessageType::INFO,
             Level::Warning => MessageType::WARNING,

@@ -17,7 +17,6 @@ const CREATE_TIME: Duration = Duration::from_millis(500);
 pub struct Progress {
     peer: Peer,
     token: ProgressToken,
-    step: String,
 }
 
 pub fn token(run: u64) -> ProgressToken {
@@ -34,7 +33,7 @@ impl Progress {
         {
             return None;
         }
-        let progress = Self { peer, token: token(run), step: String::new() };
+        let progress = Self { peer, token: token(run) };
         progress
             .send(WorkDoneProgress::Begin(WorkDoneProgressBegin {
                 title: "Agent".to_owned(),
@@ -45,16 +44,13 @@ impl Progress {
         Some(progress)
     }
 
-    pub async fn report(&mut self, step: &str) {
-        if self.step != step {
-            step.clone_into(&mut self.step);
-            self.send(WorkDoneProgress::Report(WorkDoneProgressReport {
-                message: Some(step.to_owned()),
-                cancellable: Some(true),
-                percentage: None,
-            }))
-            .await;
-        }
+    pub async fn report(&self, step: &str) {
+        self.send(WorkDoneProgress::Report(WorkDoneProgressReport {
+            message: Some(step.to_owned()),
+            cancellable: Some(true),
+            percentage: None,
+        }))
+        .await;
     }
 
     pub async fn end(self, message: String) {

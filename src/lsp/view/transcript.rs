@@ -1,7 +1,7 @@
 //! The conversation as Markdown. It only grows, so a buffer can follow it by appending.
 
 use crate::protocol::text::{fenced, printable};
-use crate::protocol::{Event, Level, Outcome};
+use crate::protocol::{Event, Level, Outcome, Todo};
 
 const INTRODUCTION: &str = "# emend\n\nWrite under the last heading, then choose the Send code action.";
 
@@ -35,7 +35,7 @@ impl Transcript {
             Event::Prompted(prompt) => self.add(Block::User, &format!("## You\n\n{}", prompt.trim())),
             Event::Text(text) if self.last == Block::Text => self.text.push_str(&clean(text)),
             Event::Text(text) if !text.trim().is_empty() => self.add(Block::Text, text.trim_start()),
-            Event::CallEnded { title, status } => {
+            Event::CallEnded { title, status, .. } => {
                 self.add(Block::Step, &format!("- {}", status.describe(title)))
             }
             Event::ApprovalRequested(approval) => {
@@ -56,6 +56,9 @@ impl Transcript {
                 self.add(Block::Other, &format!("> That reply is dropped. {line}"))
             }
             Event::RunEnded(Outcome::Cancelled) => self.add(Block::Other, "> Cancelled."),
+            Event::Todos(todos) if !todos.is_empty() => {
+                self.add(Block::Other, &todos.iter().map(Todo::line).collect::<Vec<_>>().join("\n"))
+            }
             Event::Undone { .. } => self.add(Block::Other, "> Undone."),
             Event::ConversationStarted => {
                 self.last = Block::Other;

@@ -73,6 +73,7 @@ impl Scene {
                     at: Location { path: path(), line: 0 },
                     diff: String::new(),
                     hunks: Vec::new(),
+                    texts: Default::default(),
                 },
             ),
             "move_file" => (tool, Effect::Move { from: path(), to: self.root.join("moved") }),

@@ -1,0 +1,206 @@
+//! Telling the model which errors and warnings have appeared since it edited.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::Mutex;
+use tokio::time::Instant;
+
+use crate::blocking;
+use crate::permissions::Screen;
+use crate::protocol::Effect;
+use crate::protocol::text::{counted, one_line};
+use crate::workspace::{Finding, Query, Workspace};
+
+const MAX_TOLD: usize = 20;
+/// One server's word is often followed by another's, or by its own on other files.
+const STRAGGLER_TIME: Duration = Duration::from_millis(150);
+
+/// For one run. It does nothing until the run edits, or if the editor takes no queries.
+pub struct NewDiagnostics {
+    workspace: Arc<Workspace>,
+    wait: Duration,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// What the model need not be told. `None` until the first edit.
+    known: Option<Snapshot>,
+    /// The files edited since the model was last told.
+    edited: Vec<PathBuf>,
+    /// Those that no server had checked by the time that they were edited.
+    unchecked: HashSet<PathBuf>,
+}
+
+struct Snapshot {
+    problems: Vec<Problem>,
+    /// Of every open file.
+    versions: HashMap<PathBuf, i32>,
+    is_current: bool,
+}
+
+#[derive(Clone)]
+struct Problem {
+    found: Finding,
+    /// Lines move, so their text tells one problem from another with the same message.
+    line_text: String,
+}
+
+pub struct News {
+    /// For the model.
+    pub note: String,
+    /// For the user.
+    pub summary: String,
+}
+
+/// `path:line: error: message (source)`
+pub fn describe(found: &Finding, workspace: &Workspace) -> String {
+    let source =
+        if found.source.is_empty() { String::new() } else { format!(" ({})", one_line(&found.source, 40)) };
+    let (name, message) = (workspace.name(&found.path), one_line(&found.text, 400));
+    format!("{name}:{}: {}: {message}{source}", found.line + 1, one_line(&found.kind, 20))
+}
+
+impl NewDiagnostics {
+    pub fn new(workspace: Arc<Workspace>, wait: Duration) -> Self {
+        Self { workspace, wait, state: Mutex::default() }
+    }
+
+    /// Notes what is wrong already, if `effect` is about to change a file.
+    pub async fn before(&self, effect: &Effect) {
+        let (path, has_past) = match effect {
+            _ if !self.workspace.takes_queries() => return,
+            Effect::Edit { at, texts, .. } => (&at.path, !texts.before.is_empty() && !texts.after.is_empty()),
+            Effect::Move { to, .. } => (to, false),
+            _ => return,
+        };
+        let state = &mut *self.state.lock().await;
+        if state.edited.contains(path) {
+            return;
+        }
+        // Servers say nothing of a file until it is loaded, and then its old problems would look new.
+        let must_load = has_past && self.workspace.buffers.at(path).is_none();
+        let Some(now) = self.snapshot(must_load.then_some(path), self.wait).await else { return };
+        if must_load && !now.is_current {
+            state.unchecked.insert(path.clone());
+        }
+        match &mut state.known {
+            // What the turn's earlier edits caused in this file is still news.
+            Some(_) if !state.edited.is_empty() && !must_load => {}
+            Some(known) if !state.edited.is_empty() => {
+                known.problems.retain(|problem| problem.found.path != *path);
+                known.problems.extend(now.problems.into_iter().filter(|problem| problem.found.path == *path));
+            }
+            known => *known = Some(now),
+        }
+        state.edited.push(path.clone());
+    }
+
+    /// What is new since the last call. It waits only if there has been an edit since then.
+    pub async fn take(&self, screen: Screen) -> Option<News> {
+        let state = &mut *self.state.lock().await;
+        let known = state.known.take()?;
+        let edited = std::mem::take(&mut state.edited);
+        let now = self.settled(&edited).await?;
+        // Where the user has typed, or a file has been opened, the news is not of the agent's making.
+        let is_ours = |path: &Path| {
+            edited.iter().any(|own| own == path) || known.versions.get(path) == now.versions.get(path)
+        };
+        let mut new = added(&known.problems, &now.problems);
+        new.retain(|found| is_ours(&found.path));
+        state.known = Some(now);
+        let new: Vec<Finding> =
+            blocking::run(move || new.into_iter().filter(|found| screen.may_quote(&found.path)).collect())
+                .await;
+
+        let line = |found: &Finding| {
+            let doubt = if state.unchecked.contains(&found.path) { ", which may be older" } else { "" };
+            format!("\n{}{doubt}", describe(found, &self.workspace))
+        };
+        let mut lines: String = new.iter().take(MAX_TOLD).map(line).collect();
+        lines.extend((new.len() > MAX_TOLD).then(|| format!("\nand {} more", new.len() - MAX_TOLD)));
+        state.unchecked.retain(|path| new.iter().all(|found| found.path != *path));
+        (!new.is_empty()).then(|| News {
+            note: format!("[New in the editor's diagnostics since your edits:{lines}]"),
+            summary: format!("The model was told of {}", counted(new.len(), "new diagnostic")),
+        })
+    }
+
+    async fn settled(&self, edited: &[PathBuf]) -> Option<Snapshot> {
+        let (deadline, mut has_news) = (Instant::now() + self.wait, false);
+        for path in edited.iter().filter(|path| self.workspace.buffers.at(path).is_some()) {
+            has_news |= self
+                .snapshot(Some(path), deadline.saturating_duration_since(Instant::now()))
+                .await?
+                .is_current;
+        }
+        if has_news {
+            tokio::time::sleep(STRAGGLER_TIME.min(self.wait)).await;
+        }
+        self.snapshot(None, Duration::ZERO).await
+    }
+
+    async fn snapshot(&self, path: Option<&PathBuf>, wait: Duration) -> Option<Snapshot> {
+        let wait = if path.is_some() { wait } else { Duration::ZERO };
+        let findings = self.workspace.query(&Query::Diagnostics { path: path.cloned(), wait }).await?;
+        let open: HashMap<_, _> =
+            self.workspace.buffers.documents().into_iter().map(|view| (view.path.clone(), view)).collect();
+        let problem = |found: Finding| {
+            let line = open.get(&found.path).and_then(|view| view.rope.get_line(found.line));
+            Problem {
+                line_text: line.map(|line| line.chars().take(200).collect()).unwrap_or_default(),
+                found,
+            }
+        };
+        let serious = findings.items.into_iter().filter(|found| ["error", "warning"].contains(&&*found.kind));
+        Some(Snapshot {
+            problems: serious.map(problem).collect(),
+            versions: open.values().map(|view| (view.path.clone(), view.version)).collect(),
+            is_current: findings.is_current,
+        })
+    }
+}
+
+/// Those of `now` that are left once each of `before` has taken its like away. Errors come first.
+fn added(before: &[Problem], now: &[Problem]) -> Vec<Finding> {
+    let (mut before, mut now): (Vec<_>, Vec<_>) = (before.iter().collect(), now.iter().collect());
+    for line_counts in [true, false] {
+        let key = |problem: &Problem| {
+            let Finding { path, text, source, .. } = &problem.found;
+            (path.clone(), source.clone(), text.clone(), line_counts.then(|| problem.line_text.clone()))
+        };
+        let mut unpaired: HashMap<_, Vec<&Problem>> = HashMap::new();
+        before.iter().for_each(|problem| unpaired.entry(key(problem)).or_default().push(problem));
+        now.retain(|problem| unpaired.get_mut(&key(problem)).and_then(Vec::pop).is_none());
+        before = unpaired.into_values().flatten().collect();
+    }
+    now.sort_by_key(|Problem { found, .. }| (found.kind != "error", &found.path, found.line));
+    now.into_iter().map(|problem| problem.found.clone()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_problem_that_moves_or_whose_line_changes_is_not_new_and_its_twin_is() {
+        let problems = |listed: &[(usize, &str, &str)]| -> Vec<Problem> {
+            let problem = |&(line, text, line_text): &(usize, &str, &str)| Problem {
+                found: Finding { line, text: text.to_owned(), ..Finding::default() },
+                line_text: line_text.to_owned(),
+            };
+            listed.iter().map(problem).collect()
+        };
+        let before = problems(&[(1, "unused", "a = 1"), (5, "undefined", "f(x)")]);
+        let now = problems(&[
+            (1, "unused", "b = 2"),
+            (2, "unused", "a = 1"),
+            (6, "undefined", "g(x)"),
+            (9, "bad", ""),
+        ]);
+        assert_eq!(added(&before, &now).iter().map(|found| found.line).collect::<Vec<_>>(), [1, 9]);
+    }
+}

@@ -1,0 +1,39 @@
+//! Code lenses: a pending approval's answers, above its edit and above each of its hunks.
+
+use std::path::Path;
+
+use tower_lsp::lsp_types::{CodeLens, Command, Position, Range};
+
+use super::commands;
+use super::view::{Board, Place};
+use crate::protocol::Verdict;
+
+pub fn list(board: &Board, key: &Path) -> Vec<CodeLens> {
+    let mut lenses = Vec::new();
+    let mut add = |place: &Place, title: String, (command, arguments): (&str, _)| {
+        let at = Position::new(place.line as u32, 0);
+        let command = Some(Command::new(title, command.to_owned(), Some(arguments)));
+        lenses.extend((place.key == key).then(|| CodeLens {
+            range: Range::new(at, at),
+            command,
+            data: None,
+        }));
+    };
+    for pending in &board.approvals {
+        let (id, question) = (pending.approval.id, &pending.approval.question);
+        let Some(place) = pending.places.last() else { continue };
+        // The title comes first, so that no lens is answered without knowing what it is about.
+        add(place, format!("emend: {}", question.title), (commands::REVIEW, vec![id.into()]));
+        for choice in &question.choices {
+            let title = if choice.verdict == Verdict::AllowAlways { &choice.sentence } else { choice.label };
+            add(place, title.to_owned(), commands::for_verdict(id, &choice.verdict));
+        }
+        for (index, place) in pending.hunk_places.iter().enumerate() {
+            for (verb, is_allowed) in [("Allow", true), ("Reject", false)] {
+                let verdict = Verdict::Hunk { index, is_allowed };
+                add(place, format!("{verb} hunk {}", index + 1), commands::for_verdict(id, &verdict));
+            }
+        }
+    }
+    lenses
+}

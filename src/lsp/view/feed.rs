@@ -1,0 +1,202 @@
+//! `emend/event`: the engine's events for a client that draws them. `docs/clients.md` is the format.
+//!
+//! Which entry of the chat an event belongs to is decided here, so that a client only has to draw.
+
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+use tower_lsp::lsp_types::notification::Notification;
+
+use super::board::Place;
+use super::diagnostics::uri_at;
+use crate::lsp::commands;
+use crate::lsp::session::Session;
+use crate::protocol::text::{printable, shorten};
+use crate::protocol::{
+    Approval, CallId, CallStatus, Event, Level, Location, Mode, Outcome, Spending, Status,
+};
+
+const MAX_CALL_DIFF_CHARS: usize = 20_000;
+
+pub enum Fed {}
+
+impl Notification for Fed {
+    type Params = Value;
+    const METHOD: &'static str = "emend/event";
+}
+
+#[derive(Default)]
+pub struct Feed {
+    last_entry: u64,
+    /// The entries of the reply that is streaming.
+    reply: Vec<Streamed>,
+    /// The last event of each call that is running.
+    calls: HashMap<CallId, Value>,
+}
+
+struct Streamed {
+    entry: u64,
+    kind: &'static str,
+    text: String,
+}
+
+impl Feed {
+    pub fn translate(&mut self, event: &Event, session: &Session) -> Vec<Value> {
+        let one = match event {
+            Event::Text(text) => return self.stream("text", text),
+            Event::Reasoning(text) => return self.stream("reasoning", text),
+            Event::TextWasReasoning => {
+                let text: String = self.reply.iter().map(|streamed| &*streamed.text).collect();
+                return [self.retract(), self.stream("reasoning", &text)].concat();
+            }
+            Event::Retrying(line) => return [self.retract(), vec![self.notice(Level::Info, line)]].concat(),
+            Event::TurnStarted => {
+                self.reply.clear();
+                return Vec::new();
+            }
+            Event::Prompted(text) => json!({ "type": "prompt", "entry": self.next_entry(), "text": text }),
+            Event::ConversationStarted => json!({ "type": "conversationStarted" }),
+            Event::RunStarted => json!({ "type": "runStarted" }),
+            Event::CallStarted { id, title, edit } => self.call_started(*id, title, edit.as_ref(), session),
+            Event::CallEnded { id, title, status } => self.call_ended(*id, title, status),
+            Event::ApprovalRequested(approval) => question(approval, session),
+            Event::ApprovalSettled(id) => json!({ "type": "approvalSettled", "id": id }),
+            Event::Notice(level, text) => self.notice(*level, text),
+            Event::Todos(todos) => json!({ "type": "todos", "todos": todos }),
+            Event::Status(status) => describe_status(status),
+            Event::Spent(spending) => describe_spending(spending),
+            Event::RunEnded(outcome) => return self.run_ended(outcome),
+            Event::CanUndo | Event::Undone { .. } | Event::Changes(_) => return Vec::new(),
+        };
+        vec![one]
+    }
+
+    pub fn notice(&mut self, level: Level, text: &str) -> Value {
+        let level = match level {
+            Level::Info => "info",
+            Level::Warning => "warning",
+            Level::Error => "error",
+        };
+        json!({ "type": "notice", "entry": self.next_entry(), "level": level, "text": printable(text) })
+    }
+
+    fn next_entry(&mut self) -> u64 {
+        self.last_entry += 1;
+        self.last_entry
+    }
+
+    fn stream(&mut self, kind: &'static str, text: &str) -> Vec<Value> {
+        let mut text = printable(&text.replace('\r', ""));
+        if self.reply.last().is_none_or(|streamed| streamed.kind != kind) {
+            text = text.trim_start().to_owned();
+            if text.is_empty() {
+                return Vec::new();
+            }
+            let entry = self.next_entry();
+            self.reply.push(Streamed { entry, kind, text: String::new() });
+        }
+        let event = |streamed: &mut Streamed| {
+            streamed.text += &text;
+            json!({ "type": kind, "entry": streamed.entry, "text": text })
+        };
+        self.reply.last_mut().map(event).into_iter().collect()
+    }
+
+    fn retract(&mut self) -> Vec<Value> {
+        self.reply.drain(..).map(|streamed| json!({ "type": "retract", "entry": streamed.entry })).collect()
+    }
+
+    fn call(&mut self, id: CallId) -> Value {
+        self.calls.remove(&id).unwrap_or_else(|| json!({ "type": "call", "entry": self.next_entry() }))
+    }
+
+    fn call_started(
+        &mut self,
+        id: CallId,
+        title: &str,
+        edit: Option<&(Location, String)>,
+        session: &Session,
+    ) -> Value {
+        let mut call = self.call(id);
+        (call["title"], call["state"]) = (title.into(), "running".into());
+        if let Some((at, diff)) = edit {
+            let earlier_hunks = call["diff"].as_str().unwrap_or_default();
+            call["diff"] = shorten(
+                &(earlier_hunks.to_owned() + &printable(&shorten(diff, MAX_CALL_DIFF_CHARS))),
+                MAX_CALL_DIFF_CHARS,
+            )
+            .into();
+            locate(&mut call, at, session);
+        }
+        self.calls.insert(id, call.clone());
+        call
+    }
+
+    fn call_ended(&mut self, id: CallId, title: &str, status: &CallStatus) -> Value {
+        let mut call = self.call(id);
+        let state = match status {
+            CallStatus::Done => "done",
+            CallStatus::Failed(_) => "failed",
+            CallStatus::Rejected => "rejected",
+            CallStatus::Cancelled => "cancelled",
+        };
+        (call["title"], call["state"]) = (status.describe(title).into(), state.into());
+        call
+    }
+
+    fn run_ended(&mut self, outcome: &Outcome) -> Vec<Value> {
+        // Only a bug leaves a call running.
+        let mut events: Vec<Value> = self.calls.drain().map(|(_, call)| call).collect();
+        events.iter_mut().for_each(|call| call["state"] = "failed".into());
+        let (name, notice) = match outcome {
+            Outcome::Answered(_) => ("answered", None),
+            Outcome::Cancelled => ("cancelled", Some((Level::Info, "Cancelled"))),
+            Outcome::TurnLimit(line) => ("turnLimit", Some((Level::Error, &**line))),
+            Outcome::Failed(line) => ("failed", Some((Level::Error, &**line))),
+        };
+        events.extend(notice.map(|(level, text)| self.notice(level, text)));
+        events.push(json!({ "type": "runEnded", "outcome": name }));
+        events
+    }
+}
+
+fn locate(event: &mut Value, at: &Location, session: &Session) {
+    if let Some(uri) = uri_at(&Place::of(at, &session.workspace.buffers), session) {
+        (event["uri"], event["line"]) = (json!(uri), at.line.into());
+    }
+}
+
+fn question(Approval { id, question }: &Approval, session: &Session) -> Value {
+    let choices = question.choices.iter().map(|choice| {
+        let (command, arguments) = commands::for_verdict(*id, &choice.verdict);
+        json!({ "label": choice.label, "sentence": choice.sentence, "command": command, "arguments": arguments })
+    });
+    let hunks = question
+        .hunks
+        .iter()
+        .map(|hunk| json!({ "title": hunk.title, "line": hunk.line, "diff": hunk.diff }));
+    // Above the diff come the warnings and the reasons for asking.
+    let diff_start = question.at.as_ref().and_then(|_| format!("\n{}", question.detail).find("\n@@ -"));
+    let (detail, diff) = question.detail.split_at(diff_start.unwrap_or(question.detail.len()));
+    let mut event = json!({
+        "type": "approval", "id": id, "title": question.title, "detail": detail.trim_end_matches('\n'), "diff": diff,
+        "footnote": question.footnote.as_deref().unwrap_or_default(), "isFollowUp": question.is_follow_up,
+        "choices": choices.collect::<Vec<_>>(), "hunks": hunks.collect::<Vec<_>>(),
+    });
+    question.at.iter().for_each(|at| locate(&mut event, at, session));
+    event
+}
+
+fn describe_status(Status { mode, model, models }: &Status) -> Value {
+    let modes = Mode::ALL.map(|mode| json!({ "name": mode.to_string(), "summary": mode.summary() }));
+    json!({ "type": "status", "mode": mode.to_string(), "model": model.as_deref().unwrap_or_default(), "models": models, "modes": modes })
+}
+
+fn describe_spending(Spending { usage, in_window, window, cost, summary }: &Spending) -> Value {
+    let mut event = json!({
+        "type": "usage", "inputTokens": usage.input_tokens, "cachedTokens": usage.cache_read_tokens,
+        "outputTokens": usage.output_tokens, "inWindow": in_window, "window": window, "summary": summary,
+    });
+    cost.iter().for_each(|&cost| event["cost"] = cost.into());
+    event
+}

@@ -1,0 +1,61 @@
+//! Findings as text for the model. Servers know no rules, so what they name is screened here.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+use crate::blocking;
+use crate::context::describe_diagnostic;
+use crate::protocol::text::{one_line, shorten};
+use crate::tools::{ToolContext, fit_lines};
+use crate::workspace::{Finding, Lookup, Query};
+
+const MAX_DEPTH: usize = 12;
+
+pub async fn of(mut items: Vec<Finding>, query: &Query, limit: usize, context: &ToolContext) -> String {
+    let is_quotable = screen(&items, query, context).await;
+    let is_location = matches!(query, Query::At { lookup, .. } if *lookup != Lookup::Hover);
+    let mut seen = HashSet::new();
+    items.retain(|item| {
+        let is_shown = is_quotable.get(&item.path).is_some_and(|&quotable| quotable || is_location);
+        // Two servers often give the same answer.
+        is_shown && seen.insert((item.path.clone(), item.line, item.text.clone()))
+    });
+
+    let mut lines = Vec::new();
+    for item in items.iter().take(limit) {
+        let place = format!("{}:{}", context.workspace.name(&item.path), item.line + 1);
+        let symbol = || one_line(&format!("{} {}", item.kind, item.text), 200);
+        lines.push(match query {
+            Query::At { lookup: Lookup::Hover, .. } => shorten(item.text.trim(), 8_000),
+            Query::At { .. } if is_quotable[&item.path] => {
+                let text = context.workspace.read(&item.path).await.unwrap_or_default();
+                format!("{place}: {}", one_line(text.lines().nth(item.line).unwrap_or_default(), 300))
+            }
+            Query::At { .. } => place,
+            Query::Outline(_) => {
+                format!("{}: {}{}", item.line + 1, "  ".repeat(item.depth.min(MAX_DEPTH)), symbol())
+            }
+            Query::Symbols(_) => format!("{place}: {}", symbol()),
+            Query::Diagnostics { .. } => describe_diagnostic(item, &context.workspace),
+        });
+    }
+    let (text, shown) = fit_lines(lines.into_iter().map(|line| line + "\n"));
+    match items.len() - shown {
+        0 if shown == 0 => "Nothing found.\n".to_owned(),
+        0 => text,
+        more => format!("{text}[{more} more.]\n"),
+    }
+}
+
+/// For each file that may be named, whether it may be quoted too.
+async fn screen(items: &[Finding], query: &Query, context: &ToolContext) -> HashMap<PathBuf, bool> {
+    let paths: HashSet<PathBuf> = items.iter().map(|item| item.path.clone()).collect();
+    let (screen, passed_gate) = (context.gate.screen(), query.path().map(ToOwned::to_owned));
+    blocking::run(move || {
+        let named =
+            paths.into_iter().filter(|path| screen.shows_name("lsp", path) && screen.denial(path).is_none());
+        let is_open = |path: &PathBuf| screen.may_quote(path) && screen.is_open_to("lsp", path);
+        named.map(|path| (path.clone(), passed_gate.as_ref() == Some(&path) || is_open(&path))).collect()
+    })
+    .await
+}

@@ -1,0 +1,229 @@
+//! `lsp`: what the editor's language servers know of the code, or else what its syntax shows.
+
+mod listing;
+mod syntax;
+
+use std::path::PathBuf;
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use crate::protocol::text::one_line;
+use crate::protocol::{Action, Effect, ToolSpec};
+use crate::workspace::{Lookup, Query};
+
+const DEFAULT_LIMIT: usize = 200;
+
+pub struct Lsp;
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Operation {
+    GoToDefinition,
+    GoToImplementation,
+    FindReferences,
+    Hover,
+    DocumentSymbol,
+    WorkspaceSymbol,
+    Diagnostics,
+    WorkspaceDiagnostics,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Arguments {
+    operation: Operation,
+    file_path: Option<String>,
+    line: Option<usize>,
+    character: Option<usize>,
+    query: Option<String>,
+    limit: Option<usize>,
+}
+
+/// The place in a line is found only once the gate has allowed reading it.
+struct Inquiry {
+    title: String,
+    query: Query,
+    name: Option<String>,
+    character: Option<usize>,
+    limit: usize,
+    paths: Vec<PathBuf>,
+}
+
+#[async_trait]
+impl Tool for Lsp {
+    fn spec(&self) -> ToolSpec {
+        let mut parameters = schema(
+            1,
+            &[
+                ("operation", "string", ""),
+                ("filePath", "string", ""),
+                ("line", "integer", "From 1."),
+                ("query", "string", "The name on that line, or for workspaceSymbol part of a name."),
+            ],
+        );
+        parameters["properties"]["operation"]["enum"] = json!([
+            "goToDefinition",
+            "goToImplementation",
+            "findReferences",
+            "hover",
+            "documentSymbol",
+            "workspaceSymbol",
+            "diagnostics",
+            "workspaceDiagnostics",
+        ]);
+        ToolSpec {
+            name: "lsp",
+            description: "Ask the editor's language servers. Symbols work without one.",
+            parameters,
+        }
+    }
+
+    fn is_read_only(&self) -> bool {
+        true
+    }
+
+    async fn prepare(
+        &self,
+        arguments: Value,
+        context: &ToolContext,
+    ) -> Result<Box<dyn Invocation>, ToolError> {
+        let Arguments { operation, file_path, line, character, query: name, limit } = parse(arguments)?;
+        let needs = |what: &str| ToolError(format!("This operation needs {what}. Add it and call again."));
+        let name = name.map(|name| name.trim().to_owned()).filter(|name| !name.is_empty());
+        let file = context.resolve_optional(file_path.as_deref()).await?;
+        let shown = file.as_ref().map(|path| context.workspace.name(path)).unwrap_or_default();
+        let path = || file.clone().ok_or_else(|| needs("filePath"));
+        let at = |lookup, verb: &str| {
+            let line = line.filter(|&line| line > 0).ok_or_else(|| needs("line, from 1"))?;
+            let subject = name.as_ref().map_or("the name".to_owned(), |name| format!("`{name}`"));
+            let query = Query::At { lookup, path: path()?, line: line - 1, before: String::new() };
+            Ok::<_, ToolError>((query, format!("{verb} {subject} at {shown}:{line}")))
+        };
+        let wait = context.diagnostics_wait;
+        let (query, title) = match operation {
+            Operation::GoToDefinition => at(Lookup::Definition, "Find the definition of")?,
+            Operation::GoToImplementation => at(Lookup::Implementation, "Find what implements")?,
+            Operation::FindReferences => at(Lookup::References, "Find the uses of")?,
+            Operation::Hover => at(Lookup::Hover, "Look up")?,
+            Operation::DocumentSymbol => (Query::Outline(path()?), format!("Outline {shown}")),
+            Operation::WorkspaceSymbol => {
+                let name = name.clone().ok_or_else(|| needs("query"))?;
+                (Query::Symbols(name.clone()), format!("Find symbols like {name}"))
+            }
+            Operation::Diagnostics if file.is_some() => {
+                (Query::Diagnostics { path: file.clone(), wait }, format!("List the problems in {shown}"))
+            }
+            Operation::Diagnostics | Operation::WorkspaceDiagnostics => {
+                (Query::Diagnostics { path: None, wait }, "List the project's problems".to_owned())
+            }
+        };
+        let paths = query.path().map_or_else(|| context.workspace.roots.all(), |path| vec![path.to_owned()]);
+        let limit = limit.filter(|&limit| limit > 0).unwrap_or(DEFAULT_LIMIT);
+        Ok(Box::new(Inquiry { title, query, name, character, limit, paths }))
+    }
+}
+
+#[async_trait]
+impl Invocation for Inquiry {
+    fn action(&self) -> Action {
+        Action::new(self.title.clone(), Effect::Read { paths: self.paths.clone() })
+    }
+
+    async fn execute(mut self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        // An editor would make an empty buffer of a file that does not exist.
+        let text = match self.query.path() {
+            Some(path) => {
+                context.workspace.read(path).await.map_err(|error| context.error_in(path, error))?
+            }
+            None => Default::default(),
+        };
+        if let Query::At { path, line, before, .. } = &mut self.query {
+            let content = text
+                .lines()
+                .nth(*line)
+                .ok_or_else(|| context.error_in(path, format!("has no line {}", *line + 1)))?;
+            let start = start_of_name(content, self.name.as_deref(), self.character).ok_or_else(|| {
+                ToolError(format!(
+                    "Give a name from line {} as query. The line is: {}",
+                    *line + 1,
+                    one_line(content, 300)
+                ))
+            })?;
+            content[..start].clone_into(before);
+        }
+
+        let answered = context.workspace.query(&self.query).await;
+        let (items, caveat) = match (answered, &self.query) {
+            (Some(found), Query::Diagnostics { path, .. }) => {
+                let is_late = path.is_some() && !found.is_current;
+                let items = found
+                    .items
+                    .into_iter()
+                    .filter(|item| path.as_ref().is_none_or(|path| *path == item.path));
+                let caveat =
+                    if is_late { "[No server has said that it has checked the present text.]" } else { "" };
+                (
+                    items.collect(),
+                    if path.is_none() {
+                        "[Many servers check only the files that are open.]"
+                    } else {
+                        caveat
+                    },
+                )
+            }
+            (Some(found), query) if !found.items.is_empty() || matches!(query, Query::At { .. }) => {
+                (found.items, "")
+            }
+            (_, Query::Outline(path)) => (syntax::outline(path, text, context).await?, syntax::CAVEAT),
+            (_, Query::Symbols(name)) => (syntax::search(name.clone(), context).await?, syntax::CAVEAT),
+            (_, query) => return Err(unanswerable(query, context)),
+        };
+        Ok((listing::of(items, &self.query, self.limit, context).await + caveat).into())
+    }
+}
+
+/// The byte at which the name starts: where it stands as a whole word, nearest to `character`, from 1.
+fn start_of_name(line: &str, name: Option<&str>, character: Option<usize>) -> Option<usize> {
+    let column =
+        character.and_then(|column| line.char_indices().nth(column.saturating_sub(1))).map(|(at, _)| at);
+    let Some(name) = name else { return column };
+    let is_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+    let is_whole =
+        |&at: &usize| !line[..at].ends_with(is_word) && !line[at + name.len()..].starts_with(is_word);
+    let starts = line.match_indices(name).map(|(at, _)| at).filter(is_whole);
+    let start = starts.min_by_key(|at| at.abs_diff(column.unwrap_or(0)))?;
+    // Of `module.name`, the last part is meant.
+    Some(start + name.trim_end_matches(|letter| !is_word(letter)).trim_end_matches(is_word).len())
+}
+
+fn unanswerable(query: &Query, context: &ToolContext) -> ToolError {
+    let cause = if context.workspace.takes_queries() {
+        "No language server in the editor answered that."
+    } else {
+        "No language server can be reached from here, so only documentSymbol and workspaceSymbol work."
+    };
+    let advice = match query {
+        Query::Diagnostics { .. } => "Run the project's compiler or linter instead.",
+        _ => "Use workspaceSymbol or grep_search instead.",
+    };
+    ToolError(format!("{cause}\n{advice}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::start_of_name;
+
+    #[test]
+    fn a_name_is_found_as_a_whole_word_or_by_its_column() {
+        let line = "é = subtotal + total(a.total)";
+        assert_eq!(start_of_name(line, Some("total"), None), Some(16));
+        assert_eq!(start_of_name(line, Some("total"), Some(26)), Some(24));
+        assert_eq!(start_of_name(line, Some("a.total"), None), Some(24));
+        assert_eq!(start_of_name(line, None, Some(5)), Some(5));
+        assert_eq!(start_of_name(line, Some("tot"), None), None);
+        assert_eq!(start_of_name(line, None, None), None);
+    }
+}
