@@ -15,12 +15,16 @@ has() {
 
 # need PROGRAM MINIMUM PACKAGE
 need() {
-  has "$1" "$2" && return 0
-  local prefix="$root/.tools/${3%%[=<>]*}" installer
+  has "$1" "$2" || use_own "$@" "${3%%[=<>]*}"
+}
+
+# use_own PROGRAM MINIMUM PACKAGE FOLDER: puts the copy in .tools/FOLDER first on PATH.
+use_own() {
+  local prefix="$root/.tools/$4" installer
   # Only the one program goes on PATH, and none of what its package depends on.
   mkdir -p "$prefix.bin"
   export PATH="$prefix.bin:$PATH"
-  has "$1" "$2" && return 0
+  [ -x "$prefix.bin/$1" ] && has "$1" "$2" && return 0
 
   if ! installer=$(command -v micromamba || command -v mamba || command -v conda); then
     echo "This needs $1 (version: $2). Install it, or install micromamba and run this again:" >&2

@@ -110,7 +110,9 @@ impl NewDiagnostics {
             edited.iter().any(|own| own == path) || known.versions.get(path) == now.versions.get(path)
         };
         let mut new = added(&known.problems, &now.problems);
-        new.retain(|found| is_ours(&found.path));
+        // A server that both publishes and is asked reports each problem twice.
+        let mut seen = HashSet::new();
+        new.retain(|found| is_ours(&found.path) && seen.insert(describe(found, &self.workspace)));
         state.known = Some(now);
         let new: Vec<Finding> =
             blocking::run(move || new.into_iter().filter(|found| screen.may_quote(&found.path)).collect())

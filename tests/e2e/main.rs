@@ -22,6 +22,7 @@ mod model_errors;
 mod models;
 mod moving;
 mod neovim;
+mod neovim_plugin;
 mod overlay;
 mod overwriting;
 mod plan_mode;

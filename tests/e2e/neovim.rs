@@ -15,7 +15,7 @@ fn start<'a>(project: &'a Project, file: &str) -> Terminal<'a> {
 }
 
 /// Answers the numbered menu that comes after `heading`.
-fn pick(terminal: &Terminal, heading: &str, item: &str) {
+pub fn pick(terminal: &Terminal, heading: &str, item: &str) {
     let mut number = None;
     poll(
         || format!("{item:?} after {heading:?} on:\n{}", terminal.screen()),

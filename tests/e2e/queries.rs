@@ -101,7 +101,7 @@ fn the_model_is_told_once_of_the_problems_that_its_edit_caused() {
     let project = Project::new(vec![edit(FILE, "def", "import bad\ndef"), read(FILE)]).with(FILE, SOURCE);
     let mut editor = start(&project, Profile::Neovim);
     run(&mut editor, |editor, _| {
-        let words = [("return", "error"), ("bad", "error"), ("import", "hint")];
+        let words = [("return", "error"), ("bad", "error"), ("bad", "error"), ("import", "hint")];
         let found = words.into_iter().filter_map(|(word, kind)| {
             let line = editor.text(FILE).lines().position(|line| line.contains(word))?;
             Some(json!({ "uri": editor.uri(FILE), "line": line, "kind": kind, "text": word, "source": "lint" }))

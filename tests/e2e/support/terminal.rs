@@ -59,7 +59,7 @@ impl<'a> Terminal<'a> {
     }
 
     pub fn screen(&self) -> String {
-        self.tmux(&["capture-pane", "-p", "-S", "-20"])
+        self.tmux(&["capture-pane", "-p", "-S", "-20"]).replace('\u{a0}', " ")
     }
 
     #[track_caller]

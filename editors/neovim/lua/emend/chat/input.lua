@@ -1,0 +1,86 @@
+-- The window in which a message is written.
+local panel = require('emend.panel')
+local prompt = require('emend.prompt')
+local text = require('emend.text')
+
+local M = {}
+
+local namespace = vim.api.nvim_create_namespace('emend.subject')
+---@type { buffer: integer, mark: integer }? The selected lines, which follow edits.
+local pinned
+---@type string?
+local sent
+
+---@return emend.Subject?
+local function pinned_subject()
+  if not (pinned and vim.api.nvim_buf_is_loaded(pinned.buffer)) then
+    return nil
+  end
+  local found = vim.api.nvim_buf_get_extmark_by_id(pinned.buffer, namespace, pinned.mark, { details = true })
+  return found[1]
+    and { buffer = pinned.buffer, first = found[1], last = math.max(found[1], found[3].end_row) }
+end
+
+---@return string
+local function draft()
+  return vim.trim(table.concat(vim.api.nvim_buf_get_lines(M.panel:buffer(), 0, -1, false), '\n'))
+end
+
+local function send()
+  if draft() ~= '' then
+    sent = draft()
+    prompt.send(sent, pinned_subject() or prompt.subject_at_cursor())
+  end
+end
+
+M.panel = panel.new('input', '@path adds a file', function(buffer)
+  vim.keymap.set('n', '<CR>', send, { buffer = buffer, desc = 'emend: send' })
+  vim.keymap.set({ 'n', 'i' }, '<C-s>', send, { buffer = buffer, desc = 'emend: send' })
+  vim.keymap.set('n', '<C-c>', '<Cmd>Emend cancel<CR>', { buffer = buffer, desc = 'emend: cancel' })
+end)
+
+function M.draw()
+  local subject, about = pinned_subject(), 'Message'
+  if subject then
+    local name = vim.fs.basename(vim.fn.bufname(subject.buffer))
+    about = ('About %s:%d-%d'):format(name, subject.first + 1, subject.last + 1)
+  end
+  for _, window in ipairs(M.panel:windows()) do
+    vim.wo[window][0].winbar = (' %s%%<%%=%%#EmendMuted#Ctrl-S sends '):format(text.literal(about))
+  end
+end
+
+---@param subject? emend.Subject What the next message is about. With none, it is the cursor's line.
+function M.pin(subject)
+  if pinned and vim.api.nvim_buf_is_valid(pinned.buffer) then
+    vim.api.nvim_buf_clear_namespace(pinned.buffer, namespace, 0, -1)
+  end
+  pinned = subject
+    and {
+      buffer = subject.buffer,
+      mark = vim.api.nvim_buf_set_extmark(
+        subject.buffer,
+        namespace,
+        subject.first,
+        0,
+        { end_row = subject.last }
+      ),
+    }
+  M.draw()
+end
+
+---A draft stays until the server has taken it, and what has been typed since stays for good.
+---@param taken string
+function M.forget(taken)
+  if not (sent and vim.startswith(taken, sent)) then
+    return
+  end
+  local written = draft()
+  if vim.startswith(written, sent) then
+    vim.api.nvim_buf_set_lines(M.panel:buffer(), 0, -1, false, text.lines(written:sub(#sent + 1)))
+  end
+  sent = nil
+  M.pin(nil)
+end
+
+return M

@@ -1,0 +1,156 @@
+-- `:Emend`.
+local chat = require('emend.chat')
+local client = require('emend.client')
+local diagnostics = require('emend.diagnostics')
+local prompt = require('emend.prompt')
+local review = require('emend.review')
+local state = require('emend.state').current
+local text = require('emend.text')
+
+local M = {}
+
+---@class emend.Subcommand
+---@field run fun(rest: string, selected: emend.Subject?)
+---@field takes? fun(rest: string): boolean Other words after the name make the whole line a prompt.
+---@field suggest? fun(): string[]
+
+---@param rest string
+---@return boolean
+local function is_one_word(rest)
+  return not rest:find('%s')
+end
+
+---@param command string
+---@return emend.Subcommand
+local function forwarding(command)
+  return {
+    run = function(rest)
+      client.execute(command, { rest ~= '' and rest or nil })
+    end,
+  }
+end
+
+---@param what 'mode'|'model'
+---@param list fun(status: emend.Status): string[]
+---@return emend.Subcommand
+local function choosing(what, list)
+  local function suggest()
+    return state.status and list(state.status) or {}
+  end
+  local function choose(name)
+    if name then
+      client.execute('emend.' .. what, { name })
+    end
+  end
+  local function run(rest)
+    if rest ~= '' then
+      choose(rest)
+    elseif #suggest() > 1 then
+      vim.ui.select(
+        suggest(),
+        { prompt = ('The %s is %s. Switch to:'):format(what, state.status[what]) },
+        choose
+      )
+    else
+      client.execute('emend.status')
+    end
+  end
+  return { run = run, suggest = suggest, takes = is_one_word }
+end
+
+---@type table<string, emend.Subcommand>
+M.subcommands = {
+  cancel = forwarding('emend.cancel'),
+  diff = forwarding('emend.diff'),
+  new = forwarding('emend.new'),
+  status = forwarding('emend.status'),
+  undo = forwarding('emend.undo'),
+  restart = { run = client.restart },
+  toggle = { run = chat.toggle },
+  allow = vim.tbl_extend('error', forwarding('emend.approve'), {
+    takes = function(rest)
+      return vim.list_contains({ 'always', 'saved', 'unsaved' }, rest)
+    end,
+    suggest = function()
+      return { 'always', 'saved', 'unsaved' }
+    end,
+  }),
+  reject = {
+    run = function(rest)
+      client.execute('emend.reject', state.approvals[1] and { state.approvals[1].id, rest })
+    end,
+    takes = function()
+      return state.approvals[1] ~= nil
+    end,
+  },
+  mode = choosing('mode', function(status)
+    return vim.tbl_map(function(mode)
+      return mode.name
+    end, status.modes)
+  end),
+  model = choosing('model', function(status)
+    return status.models
+  end),
+  chat = {
+    run = function(_, selected)
+      chat.enter(selected)
+    end,
+  },
+  review = {
+    run = function()
+      review.enter()
+    end,
+  },
+  fix = {
+    run = function(_, selected)
+      local subject = selected or prompt.subject_at_cursor()
+      if subject and diagnostics.on_lines(subject.buffer, subject.first, subject.last)[1] then
+        prompt.send('Fix the cause of the problems on these lines.', subject)
+      else
+        text.tell('There is no diagnostic here', 'warning')
+      end
+    end,
+  },
+  prompt = {
+    run = function(rest, selected)
+      if rest == '' then
+        chat.enter(selected)
+      else
+        prompt.send(rest, selected or prompt.subject_at_cursor())
+      end
+    end,
+    takes = function()
+      return true
+    end,
+  },
+}
+
+---@param invocation vim.api.keyset.create_user_command.command_args
+function M.run(invocation)
+  local words = vim.trim(invocation.args)
+  local lines =
+    { buffer = vim.api.nvim_get_current_buf(), first = invocation.line1 - 1, last = invocation.line2 - 1 }
+  local selected = invocation.range > 0 and lines or nil
+  local name, rest = words:match('^(%S*)%s*(.*)$')
+  if name == '' and state.approvals[1] and not selected then
+    name = 'review'
+  end
+  local subcommand = M.subcommands[name]
+  local is_about_lines = selected and name ~= 'prompt'
+  if subcommand and (rest == '' or subcommand.takes and subcommand.takes(rest) and not is_about_lines) then
+    subcommand.run(rest, selected)
+  else
+    M.subcommands.prompt.run(words, selected)
+  end
+end
+
+function M.open_chat()
+  chat.enter()
+end
+
+---@param command lsp.Command
+function M.open_review(command)
+  review.enter((command.arguments or {})[1] --[[@as integer?]])
+end
+
+return M

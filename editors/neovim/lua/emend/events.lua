@@ -1,0 +1,112 @@
+-- Passing what the server says on to the state and the windows.
+local chat = require('emend.chat')
+local client = require('emend.client')
+local files = require('emend.files')
+local options = require('emend.options')
+local review = require('emend.review')
+local state = require('emend.state')
+local text = require('emend.text')
+
+local M = {}
+
+local REDRAW_MS = 30
+
+local is_redraw_due = false
+---@type integer?
+local client_id
+
+local function redraw_soon()
+  if is_redraw_due then
+    return
+  end
+  is_redraw_due = true
+  vim.defer_fn(function()
+    is_redraw_due = false
+    chat.draw()
+    vim.api.nvim_exec_autocmds('User', { pattern = 'EmendChanged', modeline = false })
+    vim.cmd.redrawstatus({ bang = true })
+  end, REDRAW_MS)
+end
+
+---@type table<string, fun(event: table)>
+local reactions = { status = client.send_waiting, approvalSettled = review.update }
+
+function reactions.prompt(event)
+  chat.on_prompt(event.text)
+end
+
+function reactions.approval(event)
+  review.update()
+  if not review.is_visible() then
+    text.tell('Allow? ' .. event.title, 'warning')
+  end
+end
+
+function reactions.call(event)
+  if event.state ~= 'running' then
+    files.reload_changed()
+    review.on_call_ended()
+  end
+end
+
+function reactions.notice(event)
+  if chat.is_visible() then
+    return
+  elseif event.level ~= 'info' and options.get().auto_chat and #event.text > vim.v.echospace - 10 then
+    -- What to do about it is often at the end, which the message line would cut off.
+    chat.show()
+  else
+    text.tell(event.text, event.level)
+  end
+end
+
+function reactions.runEnded(event)
+  if event.outcome == 'answered' and not chat.is_visible() then
+    text.tell('Answered. :Emend shows the chat')
+  end
+end
+
+---@param event table
+---@param context lsp.HandlerContext
+function M.on_event(_, event, context)
+  if context.client_id ~= client_id then
+    return
+  end
+  state.apply(event)
+  redraw_soon()
+  if reactions[event.type] then
+    reactions[event.type](event)
+  end
+end
+
+---@param started vim.lsp.Client
+function M.on_init(started)
+  client_id = started.id
+  state.disconnect()
+  state.apply({ type = 'conversationStarted' })
+  require('emend.diagnostics').add_to_code_actions(started)
+  require('emend.query.diagnostics').watch_servers()
+  files.watch()
+  local _, mistakes = options.get()
+  if mistakes[1] then
+    text.tell(mistakes[1], 'warning')
+  end
+end
+
+---@param code integer
+---@param signal integer
+---@param id integer
+function M.on_exit(code, signal, id)
+  if vim.v.exiting ~= vim.NIL or (client_id ~= nil and id < client_id) then
+    return
+  end
+  state.disconnect()
+  review.update()
+  redraw_soon()
+  if code ~= 0 or signal ~= 0 then
+    text.tell('The server stopped. See :checkhealth emend, then :Emend restart', 'error')
+  end
+  client.on_exit()
+end
+
+return M

@@ -1,0 +1,208 @@
+-- The window for a pending approval. Its keys work only inside it, and only the user puts the cursor
+-- there, so nothing that is typed elsewhere can answer.
+local client = require('emend.client')
+local options = require('emend.options')
+local page = require('emend.review.page')
+local panel = require('emend.panel')
+local state = require('emend.state').current
+local text = require('emend.text')
+
+local M = {}
+
+local MAX_SHARE_OF_HEIGHT = 0.45
+local EDIT_HINT = 'Enter opens the place'
+local HUNK_HINT = EDIT_HINT .. ', ]c and [c go to hunks'
+
+local group = vim.api.nvim_create_augroup('emend.review', {})
+local namespace = vim.api.nvim_create_namespace('emend.review')
+
+---@type emend.Approval?
+local shown
+---@type integer[]
+local starts = {}
+---@type integer? The hunk that has just been answered. The window waits for the rest of its edit.
+local answered_hunk
+---@type integer? The buffer whose lines are marked.
+local marked
+
+---@return integer
+local function hunk_at_cursor()
+  local line = vim.fn.line('.')
+  return math.max(1, #vim.tbl_filter(function(start)
+    return start <= line
+  end, starts))
+end
+
+---@param key string
+local function answer(key)
+  local approval = shown
+  if not approval or not vim.list_contains(state.approvals, approval) then
+    return
+  end
+  local keys = vim.iter(page.keys(approval)):fold({}, function(by_key, entry)
+    by_key[entry.key] = entry
+    return by_key
+  end)
+  local entry = keys[key] or keys[({ Y = 'y', N = 'n' })[key]]
+  if not entry then
+    return
+  elseif entry.needs_reason then
+    vim.ui.input({ prompt = 'Tell the model why: ' }, function(reason)
+      if reason then
+        client.execute('emend.reject', { approval.id, reason })
+      end
+    end)
+  elseif entry.is_for_hunk then
+    answered_hunk = hunk_at_cursor()
+    client.execute(entry.command, { approval.id, 'hunk', answered_hunk })
+  else
+    client.execute(entry.command, entry.arguments)
+  end
+end
+
+local review
+
+local function close()
+  if review:window() == vim.api.nvim_get_current_win() then
+    vim.cmd('silent! wincmd p')
+  end
+  for _, window in ipairs(review:windows()) do
+    panel.close(window)
+  end
+end
+
+review = panel.new('review', '', function(buffer)
+  local function map(key, action)
+    vim.keymap.set('n', key, action, { buffer = buffer, nowait = true })
+  end
+  for _, key in ipairs(page.KEYS) do
+    map(key, function()
+      answer(key)
+    end)
+  end
+  for key, step in pairs({ [']c'] = 1, ['[c'] = -1 }) do
+    map(key, function()
+      vim.fn.cursor(starts[hunk_at_cursor() + step] or vim.fn.line('.'), 1)
+    end)
+  end
+  map('<CR>', function()
+    if shown and shown.uri then
+      panel.jump(shown.uri, (shown.hunks[hunk_at_cursor()] or shown).line or 0)
+    end
+  end)
+  map('q', close)
+end)
+
+---@param approval? emend.Approval
+local function mark_lines(approval)
+  if marked and vim.api.nvim_buf_is_valid(marked) then
+    vim.api.nvim_buf_clear_namespace(marked, namespace, 0, -1)
+  end
+  marked = approval and approval.uri and vim.uri_to_bufnr(approval.uri)
+  if approval and marked and vim.api.nvim_buf_is_loaded(marked) then
+    for _, place in ipairs(approval.hunks[1] and approval.hunks or { approval }) do
+      local look = { number_hl_group = 'EmendWarning', line_hl_group = 'EmendPending', strict = false }
+      vim.api.nvim_buf_set_extmark(marked, namespace, place.line or 0, 0, look)
+    end
+  end
+end
+
+---@param has_cursor boolean
+local function draw_page(has_cursor)
+  if not shown then
+    return
+  end
+  local rows
+  rows, starts = page.render(shown, has_cursor)
+  review:draw(rows)
+  local more = #state.approvals > 1 and (' (and %d more)'):format(#state.approvals - 1) or ''
+  for _, window in ipairs(review:windows()) do
+    vim.wo[window][0].statusline = panel.status_line(starts[1] and HUNK_HINT or shown.uri and EDIT_HINT or '')
+    vim.wo[window][0].winbar = ('%%#EmendWarning# Allow? %s%%<%s'):format(text.literal(shown.title), more)
+  end
+end
+
+local function draw()
+  draw_page(review:window() == vim.api.nvim_get_current_win())
+end
+
+---@param approval emend.Approval
+---@param may_open boolean
+local function show(approval, may_open)
+  shown = approval
+  mark_lines(approval)
+  local window = review:window()
+  if not window and may_open then
+    window = review:open({ split = 'below', win = panel.file_window() or -1, height = 2 })
+  end
+  if window then
+    -- The keys take the most room, so the window is measured with them.
+    draw_page(true)
+    local wanted = vim.api.nvim_win_text_height(window, {}).all + 1
+    vim.api.nvim_win_set_height(window, math.min(wanted, math.floor(vim.o.lines * MAX_SHARE_OF_HEIGHT)))
+    draw()
+    local start = answered_hunk and starts[math.min(answered_hunk, #starts)]
+    vim.api.nvim_win_set_cursor(window, { start or 1, 0 })
+  end
+  answered_hunk = nil
+end
+
+---Follows the state. Any other question than the rest of the same edit gets a new window, so that it
+---never appears under the cursor.
+function M.update()
+  if vim.fn.getcmdwintype() ~= '' then
+    vim.api.nvim_create_autocmd(
+      'CmdwinLeave',
+      { group = group, once = true, callback = vim.schedule_wrap(M.update) }
+    )
+    return
+  end
+  local oldest = state.approvals[1]
+  if shown and vim.list_contains(state.approvals, shown) then
+    return draw()
+  elseif answered_hunk and oldest and oldest.isFollowUp then
+    return show(oldest, false)
+  elseif answered_hunk and not oldest and state.step then
+    return
+  end
+  shown, answered_hunk = nil, nil
+  close()
+  mark_lines(oldest)
+  if review:windows()[1] then
+    -- It is the last window, so it stays, and must stop being an answer to anything.
+    review:draw({ panel.row('') })
+  elseif oldest then
+    show(oldest, options.get().auto_review)
+  end
+end
+
+---@return boolean
+function M.is_visible()
+  return review:window() ~= nil
+end
+
+---A call's end shows that no more of its edit is coming.
+function M.on_call_ended()
+  answered_hunk = nil
+  M.update()
+end
+
+---@param id? integer By default the oldest.
+function M.enter(id)
+  local approval = vim.iter(state.approvals):find(function(pending)
+    return id == nil or pending.id == id
+  end)
+  if not approval then
+    return text.tell('Nothing is waiting for approval')
+  end
+  show(approval, true)
+  local window = review:window()
+  if window then
+    vim.api.nvim_set_current_win(window)
+    vim.fn.cursor(approval.detail == '' and starts[1] or 1, 1)
+  end
+end
+
+vim.api.nvim_create_autocmd('WinEnter', { group = group, callback = vim.schedule_wrap(draw) })
+
+return M

@@ -1,0 +1,52 @@
+-- Wording and fitting, for every place that shows text.
+local M = {}
+
+---@param text string
+---@return string[]
+function M.lines(text)
+  return text == '' and {} or vim.split((text:gsub('\n+$', '')), '\n', { plain = true })
+end
+
+---@param text string
+---@param width integer
+---@return string # One line, of at most `width` cells.
+function M.fit(text, width)
+  local line = vim.fn.strcharpart((text:gsub('%s+', ' ')), 0, width + 1, 1)
+  if vim.fn.strdisplaywidth(line) <= width then
+    return line
+  end
+  while line ~= '' and vim.fn.strdisplaywidth(line) >= width do
+    line = vim.fn.strcharpart(line, 0, vim.fn.strchars(line, 1) - 1, 1)
+  end
+  return line .. '…'
+end
+
+---@param text string
+---@return string # For 'winbar', which would evaluate `%{…}`.
+function M.literal(text)
+  return (text:gsub('%%', '%%%%'))
+end
+
+---@param status emend.Status
+---@return string
+function M.describe_status(status)
+  return ('%s · %s'):format(status.model == '' and 'no model' or status.model, status.mode)
+end
+
+---Never raises "Press ENTER", which would take a key.
+---@param message string
+---@param level? string `info`, `warning` or `error`
+function M.tell(message, level)
+  if vim.api.nvim_get_mode().mode:sub(1, 1) == 'c' then
+    local again = vim.schedule_wrap(function()
+      M.tell(message, level)
+    end)
+    vim.api.nvim_create_autocmd('CmdlineLeave', { once = true, callback = again })
+    return
+  end
+  local group = ({ warning = 'WarningMsg', error = 'ErrorMsg' })[level]
+  vim.cmd.redraw()
+  vim.api.nvim_echo({ { M.fit('emend: ' .. message, math.max(vim.v.echospace, 1)), group } }, true, {})
+end
+
+return M

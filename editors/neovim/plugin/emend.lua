@@ -1,0 +1,49 @@
+if vim.g.loaded_emend then
+  return
+end
+vim.g.loaded_emend = true
+
+if vim.fn.has('nvim-0.11') == 0 then
+  vim.notify('emend needs Neovim 0.11 or later', vim.log.levels.WARN)
+  return
+end
+
+vim.api.nvim_create_user_command('Emend', function(invocation)
+  require('emend.commands').run(invocation)
+end, {
+  desc = 'Prompt the coding agent, or give it a command',
+  nargs = '*',
+  range = true,
+  complete = function(word, line, column)
+    return require('emend.completion').complete(word, line:sub(1, column))
+  end,
+})
+
+vim.keymap.set({ 'n', 'x' }, '<Plug>(emend-prompt)', ':Emend prompt ', { desc = 'emend: prompt' })
+vim.keymap.set('x', '<Plug>(emend-chat)', ':Emend chat<CR>', { silent = true, desc = 'emend: chat' })
+for _, name in ipairs({ 'chat', 'toggle', 'fix', 'review', 'allow', 'reject', 'cancel', 'diff', 'undo' }) do
+  vim.keymap.set('n', ('<Plug>(emend-%s)'):format(name), ('<Cmd>Emend %s<CR>'):format(name), {
+    desc = 'emend: ' .. name,
+  })
+end
+
+for group, target in pairs({
+  EmendUser = 'Title',
+  EmendPrompt = 'CursorLine',
+  EmendCall = '@variable',
+  EmendMuted = 'Comment',
+  EmendDone = 'DiagnosticOk',
+  EmendBusy = 'DiagnosticInfo',
+  EmendWarning = 'DiagnosticWarn',
+  EmendError = 'DiagnosticError',
+  EmendAdded = 'Added',
+  EmendRemoved = 'Removed',
+  EmendPending = 'DiffChange',
+  EmendKey = 'Special',
+}) do
+  vim.api.nvim_set_hl(0, group, { link = target, default = true })
+end
+
+if require('emend.options').get().autostart then
+  require('emend.client').enable()
+end
