@@ -18,6 +18,10 @@ vim.lsp.config('emend', {
       end
       return vim.NIL
     end,
+    ['window/showMessage'] = function(_, params)
+      vim.cmd.redraw() -- or two messages in a row would stop at "Press ENTER"
+      vim.notify(params.message, 5 - params.type)
+    end,
     -- A dialog waits for normal mode, or it would take keys that are meant as text.
     ['window/showMessageRequest'] = function(...)
       local handler = coroutine.running()

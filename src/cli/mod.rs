@@ -1,8 +1,10 @@
 //! The command line.
 
 mod doctor;
+mod editor;
 mod grants;
 mod login;
+mod setup;
 mod try_it;
 
 use std::io;
@@ -48,6 +50,16 @@ enum Command {
         #[arg(required = true)]
         prompt: Vec<String>,
     },
+    /// Add emend to Helix's configuration, or to Neovim's with no plugin; shows the change and asks
+    Setup {
+        editor: editor::Editor,
+        /// Do not ask
+        #[arg(long, short)]
+        yes: bool,
+        /// Take it out again
+        #[arg(long)]
+        remove: bool,
+    },
     /// Check the settings, the model and the editors' set-up; sends the model one short request
     Doctor {
         /// The model to check, in place of the usual one
@@ -82,7 +94,7 @@ enum Command {
     /// Open Neovim or Helix on a sample project, with a temporary configuration
     Try {
         /// Default: the first of these that is installed
-        editor: Option<try_it::Editor>,
+        editor: Option<editor::Editor>,
     },
 }
 
@@ -111,6 +123,7 @@ pub fn main() -> ExitCode {
         Command::Rules { forget, clear } => {
             sources(Value::Null).and_then(|found| grants::rules(&found, &forget, clear))
         }
+        Command::Setup { editor, yes, remove } => setup::run(editor, yes, remove),
         Command::Try { editor } => try_it::run(editor),
     };
     result.unwrap_or_else(|error| {

@@ -1,10 +1,11 @@
-//! `emend try`: an editor on a throwaway project, set up with the README's own snippets.
+//! `emend try`: an editor on a throwaway project, set up with the files in `editors`.
 
 use std::fs;
 use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
+use super::editor::Editor;
 use crate::config::Sources;
 
 const FILES: &[(&str, &str)] = &[
@@ -22,22 +23,7 @@ REPLAY: no model is configured, so the agent's words and steps are a fixed
 script, whatever you ask. The tools, approvals and edits are real.
 Set OPENAI_API_KEY and OPENAI_MODEL to try a real model.";
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Editor {
-    #[value(alias = "nvim")]
-    Neovim,
-    #[value(alias = "hx")]
-    Helix,
-}
-
 impl Editor {
-    fn program(self) -> &'static str {
-        match self {
-            Self::Neovim => "nvim",
-            Self::Helix => "hx",
-        }
-    }
-
     fn arguments(self) -> &'static [&'static str] {
         match self {
             Self::Neovim => &["--clean", "-n", "-u", "../init.lua"],
@@ -55,8 +41,8 @@ impl Editor {
             }
             Self::Helix => {
                 "\
-1. Press space i, type  fix the failing test  and press Enter.
-2. At each \"Allow?\", press space a and choose Allow.
+1. Press space i i, type  fix the failing test  and press Enter.
+2. At each \"Allow?\", press space i w, which saves and allows.
 3. space k shows the answer, u undoes the edit, :qa! leaves."
             }
         }
@@ -65,16 +51,14 @@ impl Editor {
 
 pub fn run(wanted: Option<Editor>) -> io::Result<ExitCode> {
     let candidates = wanted.map_or(vec![Editor::Neovim, Editor::Helix], |editor| vec![editor]);
-    let editor =
-        candidates.iter().copied().find(|editor| which::which(editor.program()).is_ok()).ok_or_else(
-            || {
-                let programs: Vec<&str> = candidates.iter().map(|editor| editor.program()).collect();
-                io::Error::other(format!(
-                    "{} is not on PATH. Install Neovim 0.11 or Helix 25.07, or later.",
-                    programs.join(" or ")
-                ))
-            },
-        )?;
+    let installed = candidates.iter().find_map(|&editor| Some((editor, editor.program()?)));
+    let (editor, program) = installed.ok_or_else(|| {
+        let names: Vec<&str> = candidates.iter().map(|editor| editor.program_names()[0]).collect();
+        io::Error::other(format!(
+            "{} is not on PATH. Install Neovim 0.11 or Helix 25.07, or later.",
+            names.join(" or ")
+        ))
+    })?;
     which::which("python3").map_err(|_| {
         io::Error::other("python3 is not on PATH. Install it: the sample project's tests need it.")
     })?;
@@ -103,7 +87,7 @@ pub fn run(wanted: Option<Editor>) -> io::Result<ExitCode> {
     let path = std::env::join_paths([bin].into_iter().chain(std::env::split_paths(&inherited)))
         .map_err(io::Error::other)?;
 
-    let mut command = Command::new(editor.program());
+    let mut command = Command::new(program);
     command
         .args(editor.arguments())
         .arg("basket.py")

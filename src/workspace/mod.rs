@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 pub use apply::{ApplyError, Landing};
 pub use buffers::{Buffer, BufferKind, BufferView, Buffers};
-pub use disk::{FileError, read as read_text};
+pub use disk::{FileError, TextFile, read as read_text, replace as replace_text};
 pub use editor::{EditAnswer, Editor};
 pub use query::{Finding, Findings, Lookup, Query};
 pub use roots::{Roots, real_path};

@@ -1,15 +1,15 @@
-//! Real Neovim, with the README's snippet.
+//! Real Neovim, with no plugin: the file that `emend setup neovim` writes.
 
 use crate::support::*;
 
-const SNIPPET: &str = include_str!("../../editors/neovim/minimal.lua");
 const PROMPT: &str = "Type number and <Enter>";
 const ANNOUNCE: &str =
     "vim.api.nvim_create_autocmd('LspAttach', { once = true, callback = function() print('attached') end })";
 
 fn start<'a>(project: &'a Project, file: &str) -> Terminal<'a> {
-    project.write("../init.lua", format!("{SNIPPET}\n{ANNOUNCE}"));
-    let terminal = Terminal::start(project, &["nvim", "--clean", "-n", "-u", "../init.lua", file]);
+    project.write("../.config/nvim/init.lua", ANNOUNCE);
+    assert_eq!(project.invoke(&["setup", "neovim", "--yes"]).code, Some(0));
+    let terminal = Terminal::start(project, &["nvim", "-n", file]);
     terminal.see("attached");
     terminal
 }
@@ -161,10 +161,11 @@ fn a_dialog_takes_no_key_in_insert_mode() {
     let gate = Gate::default();
     let project = Project::new(vec![shell("touch ran").pause(&gate)]).with(FILE, SOURCE);
     let terminal = start(&project, FILE);
+    terminal.keys(&[":au DiagnosticChanged * call writefile([], 'flagged')", "Enter"]);
     terminal.keys(&[":Emend go", "Enter", "Oy = "]);
     terminal.see("y =");
     gate.open();
-    terminal.see("W:1");
+    poll(|| terminal.screen(), || project.has("flagged"));
     // Nothing shows that the dialog has been sent, which is a second after the last key.
     std::thread::sleep(std::time::Duration::from_millis(1_500));
     terminal.keys(&["2", "Enter", "Escape"]);

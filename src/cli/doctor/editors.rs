@@ -1,13 +1,13 @@
 //! Whether the installed editors are new enough, and set up to start emend. All of it blocks.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use super::Finding;
-use crate::config::{config_home, short_name, variable};
+use crate::cli::editor::{self, Editor};
+use crate::config::short_name;
 
 const MAX_FILES: usize = 2_000;
-const SEE_README: &str = "Add the lines from the README's Install section.";
+const MAX_NAMED_LANGUAGES: usize = 10;
 
 pub fn check() -> Vec<Finding> {
     let mut findings = vec![Finding::Heading("Editors".to_owned())];
@@ -19,24 +19,21 @@ pub fn check() -> Vec<Finding> {
             Finding::Warning(format!("emend is not on PATH, where editors look. It is {}", short_name(&here)))
         }
     });
-    let configs = config_home().unwrap_or_default();
-    let neovim_folder = configs.join(variable("NVIM_APPNAME").as_deref().unwrap_or("nvim"));
-    findings.push(editor("Neovim", &["nvim"], (0, 11), || neovim(&neovim_folder)));
-    findings
-        .push(editor("Helix", &["hx", "helix"], (25, 7), || helix(&configs.join("helix/languages.toml"))));
+    findings.push(inspect("Neovim", Editor::Neovim, (0, 11), neovim));
+    findings.push(inspect("Helix", Editor::Helix, (25, 7), helix));
     findings
 }
 
-fn editor(
+fn inspect(
     name: &str,
-    programs: &[&str],
+    editor: Editor,
     least: (u32, u32),
-    set_up: impl Fn() -> Result<String, String>,
+    set_up: fn(&Path) -> Result<String, String>,
 ) -> Finding {
-    let Some((text, version)) = programs.iter().find_map(|program| version_of(program)) else {
+    let Some((text, version)) = editor.program().and_then(|program| version_of(&program)) else {
         return Finding::Fine(format!("{name} is not installed"));
     };
-    match set_up() {
+    match set_up(&editor.config_folder().unwrap_or_default()) {
         _ if version < least => {
             Finding::Warning(format!("{name} {text} is too old: emend needs {}.{:02}", least.0, least.1))
         }
@@ -45,11 +42,8 @@ fn editor(
     }
 }
 
-fn version_of(program: &str) -> Option<(String, (u32, u32))> {
-    let mut command = Command::new(program);
-    command.arg("--version").stdin(Stdio::null()).env_clear();
-    command.envs(["PATH", "HOME"].iter().filter_map(|&name| Some((name, std::env::var_os(name)?))));
-    let output = command.output().ok()?.stdout;
+fn version_of(program: &Path) -> Option<(String, (u32, u32))> {
+    let output = editor::command(program).arg("--version").output().ok()?.stdout;
     let text = String::from_utf8_lossy(&output).split_whitespace().nth(1)?.trim_start_matches('v').to_owned();
     let mut numbers = text.split('.').map(str::parse);
     let version = (numbers.next()?.ok()?, numbers.next()?.ok()?);
@@ -71,16 +65,22 @@ fn neovim(folder: &Path) -> Result<String, String> {
         std::fs::read_to_string(path).is_ok_and(|text| text.lines().any(is_active))
     };
     let found = files.map(|entry| entry.into_path()).find(|path| is_code(path) && names_emend(path));
-    let missing = || format!("nothing in {} names emend. {SEE_README}", short_name(folder));
+    let missing = || {
+        format!(
+            "nothing in {} names emend. Install the plugin, or run `emend setup neovim`.",
+            short_name(folder)
+        )
+    };
     found.map(|path| format!("emend is named in {}", short_name(&path))).ok_or_else(missing)
 }
 
-fn helix(file: &Path) -> Result<String, String> {
+fn helix(folder: &Path) -> Result<String, String> {
+    let file = &folder.join("languages.toml");
     let (name, text) = (short_name(file), std::fs::read_to_string(file).unwrap_or_default());
     let config: serde_json::Value =
         toml::from_str(&text).map_err(|error| format!("{name}: {}", error.message()))?;
     if !config["language-server"]["emend"].is_object() {
-        return Err(format!("{name} has no [language-server.emend]. {SEE_README}"));
+        return Err(format!("{name} has no [language-server.emend]. Run `emend setup helix`."));
     }
     let has_emend = |language: &&serde_json::Value| {
         let mut servers = language["language-servers"].as_array().into_iter().flatten();
@@ -93,6 +93,7 @@ fn helix(file: &Path) -> Result<String, String> {
         _ if !languages.contains(&"markdown") => {
             Err(format!("the chat needs emend as a server for markdown in {name}"))
         }
+        _ if languages.len() > MAX_NAMED_LANGUAGES => Ok(format!("set up for {} languages", languages.len())),
         _ => Ok(format!("set up for {}", languages.join(", "))),
     }
 }

@@ -62,6 +62,11 @@ impl<'a> Terminal<'a> {
         self.tmux(&["capture-pane", "-p", "-S", "-20"]).replace('\u{a0}', " ")
     }
 
+    /// With the escape sequences of its colours.
+    pub fn styled_screen(&self) -> String {
+        self.tmux(&["capture-pane", "-p", "-e"])
+    }
+
     #[track_caller]
     pub fn see(&self, text: &str) {
         poll(|| format!("{text:?} on:\n{}", self.screen()), || self.screen().contains(text));

@@ -1,0 +1,43 @@
+//! The terminal editors, as programs on this machine.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use crate::config::{config_home, variable};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Editor {
+    #[value(alias = "nvim")]
+    Neovim,
+    #[value(alias = "hx")]
+    Helix,
+}
+
+impl Editor {
+    pub fn program_names(self) -> &'static [&'static str] {
+        match self {
+            Self::Neovim => &["nvim"],
+            Self::Helix => &["hx", "helix"],
+        }
+    }
+
+    pub fn program(self) -> Option<PathBuf> {
+        self.program_names().iter().find_map(|name| which::which(name).ok())
+    }
+
+    pub fn config_folder(self) -> Option<PathBuf> {
+        let name = match self {
+            Self::Neovim => variable("NVIM_APPNAME").unwrap_or("nvim".to_owned()),
+            Self::Helix => "helix".to_owned(),
+        };
+        Some(config_home()?.join(name))
+    }
+}
+
+/// For asking an editor about itself, with none of the user's keys.
+pub fn command(program: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.stdin(Stdio::null()).env_clear();
+    command.envs(["PATH", "HOME"].iter().filter_map(|&name| Some((name, std::env::var_os(name)?))));
+    command
+}

@@ -1,0 +1,105 @@
+//! One configuration file's new text: shown, backed up and written.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use crate::config::short_name;
+use crate::edits::{self, Patch};
+use crate::protocol::text::printable;
+use crate::workspace::{self, FileError, TextFile};
+
+/// Of a run of added or removed lines, on a terminal.
+const SHOWN_LINES: usize = 40;
+
+pub struct Change {
+    path: PathBuf,
+    before: Option<TextFile>,
+    patch: Patch,
+}
+
+fn failure(path: &Path, problem: impl std::fmt::Display) -> io::Error {
+    io::Error::other(format!("{} {problem}", short_name(path)))
+}
+
+fn read(path: &Path) -> io::Result<Option<TextFile>> {
+    match workspace::read_text(path) {
+        Err(FileError::Missing) => Ok(None),
+        found => found.map(Some).map_err(|error| failure(path, error)),
+    }
+}
+
+impl Change {
+    /// `edit` works on text with line feeds. A missing file is empty, and an empty one is removed.
+    pub fn of(path: PathBuf, edit: impl FnOnce(&str) -> Result<String, String>) -> io::Result<Self> {
+        let before = read(&path)?;
+        let text = before.as_ref().map(|file| file.text.clone()).unwrap_or_default();
+        let plain = text.replace("\r\n", "\n");
+        let after = edit(&plain).map_err(|problem| failure(&path, problem))?;
+        let is_same = after.trim_end_matches('\n') == plain.trim_end_matches('\n');
+        let patch = edits::rewrite(text, if is_same { &plain } else { &after });
+        Ok(Self { path, before, patch })
+    }
+
+    pub fn is_needed(&self) -> bool {
+        self.patch.size() != (0, 0)
+    }
+
+    pub fn diff(&self, is_brief: bool) -> String {
+        let (diff, mut shown) = (printable(&self.patch.diff()), format!("--- {}\n", short_name(&self.path)));
+        let lines: Vec<&str> = diff.lines().collect();
+        for run in lines.chunk_by(|line, next| line.bytes().next() == next.bytes().next()) {
+            let kept = if is_brief && run.len() > 3 * SHOWN_LINES { SHOWN_LINES } else { run.len() };
+            shown += &(run[..kept].join("\n") + "\n");
+            if kept < run.len() {
+                shown += &format!("… and {} more lines like these; piped, all are shown\n", run.len() - kept);
+            }
+        }
+        shown
+    }
+
+    /// Returns what was done, in a line.
+    pub fn apply(&self) -> io::Result<String> {
+        let text_of = |file: &Option<TextFile>| file.as_ref().map(|file| file.text.clone());
+        if text_of(&read(&self.path)?) != text_of(&self.before) {
+            return Err(failure(&self.path, "has changed meanwhile, and was left alone. Run this again."));
+        }
+        let backup = self.write().map_err(|error| {
+            failure(&self.path, format!("{error}. Make the change above wherever that file comes from."))
+        })?;
+        let verb = if self.path.exists() { "Wrote" } else { "Removed" };
+        let kept = backup.map(|backup| format!("; the old one is {}", short_name(&backup)));
+        Ok(format!("{verb} {}{}", short_name(&self.path), kept.unwrap_or_default()))
+    }
+
+    /// Returns the backup, if there was a file.
+    fn write(&self) -> Result<Option<PathBuf>, FileError> {
+        // Dotfile managers make links, which must stay links.
+        let (target, text) = (workspace::real_path(&self.path)?, self.patch.result());
+        let Some(before) = &self.before else {
+            target.parent().map(fs::create_dir_all).transpose()?;
+            return Ok(fs::write(target, text).map(|()| None)?);
+        };
+        if fs::metadata(&target)?.permissions().readonly() {
+            return Err(FileError::ReadOnly);
+        }
+        let backup = self.back_up()?;
+        if text.is_empty() && !self.path.is_symlink() {
+            fs::remove_file(target)?;
+        } else {
+            workspace::replace_text(&target, &TextFile { text: text.into(), has_bom: before.has_bom })?;
+        }
+        Ok(Some(backup))
+    }
+
+    /// An earlier backup is never replaced.
+    fn back_up(&self) -> io::Result<PathBuf> {
+        let mut backup = self.path.with_added_extension("bak");
+        for number in 2.. {
+            if backup.symlink_metadata().is_err() {
+                break;
+            }
+            backup = self.path.with_added_extension(format!("bak{number}"));
+        }
+        fs::copy(&self.path, &backup).map(|_| backup)
+    }
+}

@@ -1,0 +1,109 @@
+//! Each language's default servers, from the installed Helix. Only `--health` tells them.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use toml_edit::{Array, InlineTable, Value};
+
+use crate::cli::editor::{self, Editor};
+
+/// What `--health` leaves out: a language, its server, and the features that Helix does not take from it.
+const EXCEPTED_FEATURES: &[(&str, &str, &[&str])] = &[
+    ("gjs", "typescript-language-server", &["format", "diagnostics"]),
+    ("gts", "typescript-language-server", &["format", "diagnostics"]),
+    ("pkgbuild", "bash-language-server", &["diagnostics"]),
+];
+
+pub type Defaults = BTreeMap<String, Array>;
+
+/// Helix with none of the user's or a project's configuration.
+struct Helix<'a> {
+    program: PathBuf,
+    empty_folder: &'a Path,
+}
+
+pub fn ask_helix() -> io::Result<Defaults> {
+    let program = Editor::Helix.program().ok_or_else(|| {
+        io::Error::other("hx is not on PATH. Only Helix can say which servers each language has by default.")
+    })?;
+    let folder = tempfile::tempdir()?;
+    std::fs::create_dir(folder.path().join(".helix"))?;
+    let helix = &Helix { program, empty_folder: folder.path() };
+    let languages = helix.languages()?;
+    let share = languages.len().div_ceil(std::thread::available_parallelism()?.get());
+    let look_up = |(name, has_servers): (String, bool)| {
+        let servers = if has_servers { helix.servers(&name)? } else { Array::new() };
+        Ok((name, servers))
+    };
+    let languages = Vec::from_iter(languages);
+    std::thread::scope(|scope| {
+        let start =
+            |part| scope.spawn(move || <[_]>::to_vec(part).into_iter().map(look_up).collect::<Vec<_>>());
+        let workers: Vec<_> = languages.chunks(share).map(start).collect();
+        workers.into_iter().flat_map(|worker| worker.join().expect("a lookup does not panic")).collect()
+    })
+}
+
+fn unreadable(topic: &str) -> io::Error {
+    io::Error::other(format!(
+        "cannot read what `hx --health {topic}` prints, so nothing was written. This needs Helix 25.07 or later."
+    ))
+}
+
+impl Helix<'_> {
+    fn health(&self, topic: &str) -> io::Result<String> {
+        let mut command = editor::command(&self.program);
+        command.args(["--health", topic]).current_dir(self.empty_folder).stderr(Stdio::null());
+        command.envs(["XDG_CONFIG_HOME", "XDG_CACHE_HOME"].map(|name| (name, self.empty_folder)));
+        Ok(strip_ansi_escapes::strip_str(String::from_utf8_lossy(&command.output()?.stdout)))
+    }
+
+    /// Each name, and whether it may have servers.
+    fn languages(&self) -> io::Result<BTreeMap<String, bool>> {
+        let (table, mut languages) = (self.health("languages")?, BTreeMap::new());
+        let rows = table.lines().skip_while(|row| !row.starts_with("Lang")).skip(1);
+        for mut cells in rows.filter(|row| !row.starts_with(' ')).map(str::split_whitespace) {
+            let Some(name) = cells.next() else { break };
+            match name.strip_suffix('…') {
+                Some(start) => languages.extend(self.names_like(start)?.into_iter().map(|name| (name, true))),
+                None => drop(languages.insert(name.to_owned(), cells.next() != Some("None"))),
+            }
+        }
+        if languages.contains_key("markdown") { Ok(languages) } else { Err(unreadable("languages")) }
+    }
+
+    /// The table cuts long names short. Asked about a language that it lacks, Helix suggests whole ones.
+    fn names_like(&self, start: &str) -> io::Result<Vec<String>> {
+        let (topic, is_part) = (format!("{start}?"), |letter: char| !letter.is_whitespace() && letter != ',');
+        let answer = self.health(&topic)?;
+        let (_, listed) = answer.split_once("one of these:").ok_or_else(|| unreadable(&topic))?;
+        Ok(listed
+            .split(|letter| !is_part(letter))
+            .filter(|name| name.starts_with(start))
+            .map(str::to_owned)
+            .collect())
+    }
+
+    fn servers(&self, language: &str) -> io::Result<Array> {
+        let report = self.health(language)?;
+        let (_, listed) =
+            report.split_once("Configured language servers:").ok_or_else(|| unreadable(language))?;
+        let server = |row: &str| {
+            let name = row.split_whitespace().nth(1).and_then(|name| name.strip_suffix(':'));
+            name.map(|name| with_its_features(language, name)).ok_or_else(|| unreadable(language))
+        };
+        listed.lines().skip(1).take_while(|row| row.starts_with(' ')).map(server).collect()
+    }
+}
+
+fn with_its_features(language: &str, server: &str) -> Value {
+    match EXCEPTED_FEATURES.iter().find(|known| (known.0, known.1) == (language, server)) {
+        Some((_, _, excepted)) => {
+            let excepted = Value::from_iter(excepted.iter().copied());
+            InlineTable::from_iter([("name", server.into()), ("except-features", excepted)]).into()
+        }
+        None => server.into(),
+    }
+}

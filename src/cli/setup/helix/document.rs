@@ -1,0 +1,142 @@
+//! A user's TOML file, changed so that its comments stay where they are and our part can be found again.
+
+use toml_edit::{DocumentMut, InlineTable, Item, Table, TableLike, Value};
+
+use crate::config::digest;
+
+/// Starts each comment line of ours.
+pub const NOTE: &str = "# emend setup: ";
+/// Follows a value of ours, with a checksum that shows whether the user has changed it since.
+const MARK: &str = " # emend ";
+/// Follows the header of a table that is to go.
+const UNWANTED: &str = " # emend: unwanted";
+
+pub struct Document {
+    pub tree: DocumentMut,
+    /// New tables go in as text, or they would come between the last table and its closing comments.
+    pub appendix: String,
+}
+
+impl Document {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let tree = text.parse().map_err(|error| format!("was left alone. Mend it first:\n{error}"))?;
+        Ok(Self { tree, appendix: String::new() })
+    }
+
+    pub fn get(&self, path: &[&str]) -> Option<&Item> {
+        path.iter().try_fold(self.tree.as_item(), |item, name| item.get(name))
+    }
+
+    /// Puts values in the table at `path`, which need not exist. `None` if something else is in its way.
+    pub fn put(&mut self, path: &[&str], values: Vec<(&str, Value)>) -> Option<()> {
+        let depth = (0..=path.len()).rfind(|&depth| self.get(&path[..depth]).is_some())?;
+        let mut item = path[..depth].iter().fold(self.tree.as_item_mut(), |item, name| &mut item[name]);
+        if depth < path.len() && item.is_table() {
+            self.appendix += &format!("\n[{}]\n{}", path.join("."), Table::from_iter(values));
+            return Some(());
+        }
+        for name in &path[depth..] {
+            item = insert(item, name, InlineTable::new().into())?;
+        }
+        values.into_iter().try_for_each(|(name, value)| insert(item, name, value).map(drop))
+    }
+
+    /// Removes the value at `path` if `is_ours`, and with it the tables that it leaves empty.
+    pub fn take(&mut self, path: &[&str], is_ours: impl Fn(&Item) -> bool) {
+        if self.get(path).is_some_and(is_ours) {
+            prune(self.tree.as_item_mut(), path);
+        }
+    }
+
+    pub fn finish(self) -> Result<String, String> {
+        let mut text = self.tree.to_string();
+        if !self.appendix.is_empty() {
+            text = if text.is_empty() { self.appendix[1..].to_owned() } else { text + &self.appendix };
+        }
+        let cannot =
+            |error| format!("is laid out in a way that emend cannot add to, and was left alone:\n{error}");
+        text.parse::<DocumentMut>().map(|_| text).map_err(cannot)
+    }
+
+    /// Without our notes, and the tables that were discarded. Comments above those tables stay.
+    pub fn finish_removal(self) -> String {
+        let (text, mut kept) = (self.tree.to_string(), Vec::new());
+        for line in text.lines().filter(|line| !line.starts_with(NOTE)) {
+            if line.ends_with(UNWANTED) {
+                kept.pop_if(|above: &mut &str| above.is_empty());
+            } else {
+                kept.push(line);
+            }
+        }
+        kept.into_iter().flat_map(|line| [line, "\n"]).collect()
+    }
+}
+
+fn insert<'a>(table: &'a mut Item, name: &str, mut value: Value) -> Option<&'a mut Item> {
+    if let Some(inline) = table.as_inline_table_mut() {
+        // No comment can go in here, and the space before the closing brace moves along.
+        value.decor_mut().clear();
+        if let Some((_, last)) = inline.iter_mut().last().filter(|(_, last)| suffix(last) == " ") {
+            last.decor_mut().set_suffix("");
+        }
+    }
+    Some(table.as_table_like_mut()?.entry(name).or_insert(value.into()))
+}
+
+fn prune(item: &mut Item, path: &[&str]) {
+    let ([name, rest @ ..], Some(table)) = (path, item.as_table_like_mut()) else { return };
+    let Some(child) = table.get_mut(name) else { return };
+    prune(child, rest);
+    let is_spent = rest.is_empty() || child.as_table_like().is_some_and(TableLike::is_empty);
+    match child {
+        Item::Table(child) if is_spent && !child.is_dotted() => discard(child),
+        _ if is_spent => {
+            table.remove(name);
+            item.as_inline_table_mut().into_iter().flat_map(|inline| inline.iter_mut().last()).for_each(
+                |(_, last)| {
+                    if suffix(last).is_empty() {
+                        last.decor_mut().set_suffix(" ");
+                    }
+                },
+            );
+        }
+        _ => {}
+    }
+}
+
+/// Empties a table, and has `finish_removal` leave its header out.
+pub fn discard(table: &mut Table) {
+    table.clear();
+    table.decor_mut().set_suffix(UNWANTED);
+}
+
+fn suffix(value: &Value) -> &str {
+    value.decor().suffix().and_then(|suffix| suffix.as_str()).unwrap_or_default()
+}
+
+/// The value as data, whatever its layout.
+pub fn data(value: &Value) -> Option<toml::Value> {
+    value.clone().decorated("", "").to_string().parse().ok()
+}
+
+fn mark_for(value: &Value) -> String {
+    let content = data(value).map(|data| data.to_string()).unwrap_or_default();
+    format!("{MARK}{}", digest(content.as_bytes(), 2))
+}
+
+pub fn marked(value: impl Into<Value>) -> Value {
+    let value = value.into();
+    let mark = mark_for(&value);
+    value.decorated(" ", mark)
+}
+
+/// Whether we wrote it, and it has not been changed since.
+pub fn is_marked(item: &Item) -> bool {
+    item.as_value().is_some_and(|value| suffix(value) == mark_for(value))
+}
+
+pub fn unmark(value: &mut Value) {
+    if suffix(value).starts_with(MARK) && suffix(value).len() == mark_for(value).len() {
+        value.decor_mut().set_suffix("");
+    }
+}

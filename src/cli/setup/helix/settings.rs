@@ -1,0 +1,97 @@
+//! emend's part of `config.toml`. What the user has set or bound is never replaced.
+
+use toml_edit::{Item, Value};
+
+use super::document::{Document, data, is_marked, marked};
+
+const EXAMPLE: &str = include_str!("../../../../editors/helix/config.toml");
+const SETTINGS: [[&str; 3]; 2] =
+    [["editor", "lsp", "display-progress-messages"], ["editor", "inline-diagnostics", "cursor-line"]];
+const MODES: [&str; 2] = ["normal", "select"];
+/// Keys after `space` that Helix leaves free.
+const MENU_KEYS: [&str; 4] = ["i", "I", "m", "M"];
+
+const KEY_GUIDE: &str = "\
+  i  prompt about the selection   y  allow               r  review the whole diff
+  c  open the chat                w  save all and allow  x  cancel the run
+  s  send the chat's message      n  reject              u  undo the last run";
+
+fn bindings(example: &Document) -> Vec<(&str, Value)> {
+    let menu = example.get(&["keys", MODES[0], "space", MENU_KEYS[0]]).and_then(Item::as_table);
+    menu.into_iter().flatten().filter_map(|(key, action)| Some((key, action.as_value()?.clone()))).collect()
+}
+
+/// The new text, and a guide to the keys.
+pub fn add(text: &str) -> Result<(String, String), String> {
+    let (mut document, example) = (Document::parse(text)?, Document::parse(EXAMPLE)?);
+    for path in SETTINGS {
+        if let Some(value) =
+            example.get(&path).and_then(Item::as_value).filter(|_| document.get(&path).is_none())
+        {
+            document.put(&path[..2], vec![(path[2], marked(value.clone()))]);
+        }
+    }
+    let menu = |document: &Document, mode, key| document.get(&["keys", mode, "space", key]).cloned();
+    let is_ours = |item: &Item| item.is_table_like() && item.to_string().contains("emend.");
+    let in_use =
+        MENU_KEYS.into_iter().find(|key| menu(&document, MODES[0], key).is_some_and(|found| is_ours(&found)));
+    let is_free = |key: &&'static str| MODES.iter().all(|mode| menu(&document, mode, key).is_none());
+    let mut key = in_use.or_else(|| MENU_KEYS.into_iter().find(is_free));
+    if in_use.is_none() {
+        let mut bind = |mode, key| document.put(&["keys", mode, "space", key], bindings(&example));
+        key = key.filter(|key| bind(MODES[0], key).is_some());
+        key.and_then(|key| bind(MODES[1], key));
+    }
+    let guide = match key {
+        Some(key) => format!("In Helix, press space {key}, and then:\n  {KEY_GUIDE}"),
+        None => "No keys were bound, as you use them all. `space a` offers the same.".to_owned(),
+    };
+    Ok((document.finish()?, guide))
+}
+
+pub fn remove(text: &str) -> Result<String, String> {
+    let (mut document, example) = (Document::parse(text)?, Document::parse(EXAMPLE)?);
+    SETTINGS.iter().for_each(|path| document.take(path, is_marked));
+    for (mode, menu) in MODES.into_iter().flat_map(|mode| MENU_KEYS.map(|menu| (mode, menu))) {
+        for (key, action) in bindings(&example) {
+            let is_ours = |found: &Item| found.as_value().and_then(data) == data(&action);
+            document.take(&["keys", mode, "space", menu, key], is_ours);
+        }
+    }
+    Ok(document.finish_removal())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_layout_gains_a_free_menu_once_and_comes_back_as_it_was() {
+        for (text, key) in [
+            ("", "i"),
+            ("theme = 'x'\n\n[editor]\nlsp.snippets = false # why\n# mouse = false\n", "i"),
+            ("[editor.lsp]\ndisplay-progress-messages = false\n\n[keys.select.space]\ni = 'yank'\n", "I"),
+            ("[keys.normal]\nspace = { i = 'yank', I = { a = 'yank' } }\n", "m"),
+            ("[keys.normal]\nspace.q = ':quit'\n", "i"),
+        ] {
+            let (added, guide) = add(text).unwrap();
+            let data: serde_json::Value = toml::from_str(&added).unwrap();
+            for mode in MODES {
+                assert_eq!(data["keys"][mode]["space"][key]["w"][0], ":write-all", "{added}");
+            }
+            assert_eq!(
+                data["editor"]["lsp"]["display-progress-messages"],
+                !text.contains("messages = false")
+            );
+            assert!(guide.contains(&format!("space {key},")));
+            assert_eq!(add(&added).unwrap(), (added.clone(), guide));
+            assert_eq!(remove(&added).unwrap(), text, "{added}");
+        }
+    }
+
+    #[test]
+    fn a_space_bar_that_is_a_command_stays_one() {
+        let (added, guide) = add("[keys.normal]\nspace = 'page_down'\n").unwrap();
+        assert!(guide.starts_with("No keys") && !added.contains("emend.prompt"), "{added}");
+    }
+}

@@ -1,0 +1,72 @@
+//! `emend setup`: adding emend to an editor's configuration, or taking it out.
+
+mod change;
+mod helix;
+mod neovim;
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use self::change::Change;
+use super::editor::Editor;
+
+/// Changes that are asked about together.
+struct Offer {
+    question: &'static str,
+    changes: Vec<Change>,
+    /// Said once they are in place.
+    advice: String,
+}
+
+pub fn run(editor: Editor, is_agreed: bool, is_removal: bool) -> io::Result<ExitCode> {
+    let folder = editor.config_folder().ok_or_else(|| io::Error::other("there is no home folder"))?;
+    let offers = match (editor, is_removal) {
+        (Editor::Helix, false) => helix::additions(&folder, &program()?)?,
+        (Editor::Helix, true) => vec![helix::removal(&folder)?],
+        (Editor::Neovim, false) => vec![neovim::addition(&folder, &program()?)?],
+        (Editor::Neovim, true) => vec![neovim::removal(&folder)?],
+    };
+    let mut has_changed = false;
+    for mut offer in offers {
+        offer.changes.retain(Change::is_needed);
+        offer.changes.iter().for_each(|change| println!("{}", change.diff(io::stdout().is_terminal())));
+        // An offer depends on those before it.
+        if !(offer.changes.is_empty() || is_agreed || ask(offer.question)?) {
+            println!("Left as it is.");
+            return Ok(if has_changed { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+        }
+        for change in &offer.changes {
+            println!("{}", change.apply()?);
+            has_changed = true;
+        }
+        if !offer.advice.is_empty() {
+            println!("{}\n", offer.advice);
+        }
+    }
+    println!(
+        "{}",
+        if has_changed { "Restart the editor for this to take effect." } else { "Nothing to change." }
+    );
+    Ok(ExitCode::SUCCESS)
+}
+
+fn ask(question: &str) -> io::Result<bool> {
+    if !io::stdin().is_terminal() {
+        return Err(io::Error::other("nothing was written, as there is nobody to ask. Add --yes to agree."));
+    }
+    eprint!("{question} [y/N] ");
+    io::stderr().flush()?;
+    let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
+    Ok(["y", "yes"].contains(&&*answer.trim().to_lowercase()))
+}
+
+/// How an editor is to start this very program.
+fn program() -> io::Result<String> {
+    let here = std::env::current_exe()?.canonicalize()?;
+    if which::which("emend").is_ok_and(|found| found.canonicalize().is_ok_and(|found| found == here)) {
+        return Ok("emend".to_owned());
+    }
+    here.into_os_string()
+        .into_string()
+        .map_err(|_| io::Error::other("emend's path is not UTF-8. Put it on PATH."))
+}
