@@ -98,6 +98,11 @@ pub struct Question {
 }
 
 impl Question {
+    /// What makes the title a question, where no buttons are in view.
+    pub fn opening(&self) -> &'static str {
+        if self.needs_editor { "" } else { "Allow? " }
+    }
+
     /// The title, with the detail below it.
     pub fn full_text(&self) -> String {
         if self.detail.is_empty() { self.title.clone() } else { format!("{}\n{}", self.title, self.detail) }

@@ -73,7 +73,8 @@ fn draw(board: &Board, session: &Session) -> ByFile {
         ));
     };
     for pending in &board.approvals {
-        let message = excerpt(&pending.approval.question.full_text(), MAX_DETAIL_LINES);
+        let question = &pending.approval.question;
+        let message = excerpt(&format!("{}{}", question.opening(), question.full_text()), MAX_DETAIL_LINES);
         for place in &pending.places {
             add(place, "approval", DiagnosticSeverity::WARNING, message.clone());
         }

@@ -170,14 +170,15 @@ impl Presenter {
             && self.settings.borrow().dialogs
             && !would_block
             && !question.is_follow_up;
-        let line =
-            if question.needs_editor { question.title.clone() } else { format!("Allow? {}", question.title) };
+        let line = format!("{}{}", question.opening(), question.title);
+        let way =
+            if session.features.dialogs || question.needs_editor { "" } else { " · a code action answers" };
 
         self.report(&line).await;
         session.board.send_modify(|board| board.post(approval, places, has_dialog));
         self.draw_board().await;
         if !has_dialog {
-            self.say(Level::Warning, &line).await;
+            self.say(Level::Warning, &(line + way)).await;
         }
     }
 

@@ -12,6 +12,7 @@ use std::path::Path;
 use super::{Change, Offer};
 
 pub fn additions(folder: &Path, program: &str) -> io::Result<Vec<Offer>> {
+    eprintln!("Asking Helix for each language's default servers…");
     let defaults = defaults::ask_helix()?;
     let languages =
         Change::of(folder.join("languages.toml"), |text| languages::add(text, &defaults, program))?;

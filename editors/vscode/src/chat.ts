@@ -1,0 +1,121 @@
+// The chat view's host. `webview/` draws it.
+
+import * as vscode from 'vscode';
+
+import type { ToChat } from './conversation';
+import type { Event, FromChat } from './protocol';
+import type { Server } from './server';
+import { subject, subjectName } from './subject';
+
+const VIEW = 'emend.chatView';
+
+/** It can load nothing but its own two files. */
+function page(webview: vscode.Webview, folder: vscode.Uri): string {
+  const address = (file: string): string =>
+    webview.asWebviewUri(vscode.Uri.joinPath(folder, file)).toString();
+  const policy = `default-src 'none'; style-src ${webview.cspSource}; script-src ${webview.cspSource}`;
+  return `<!doctype html>
+    <html lang="en">
+      <head>
+        <meta charset="utf-8">
+        <meta http-equiv="Content-Security-Policy" content="${policy}">
+        <link rel="stylesheet" href="${address('media/chat.css')}">
+      </head>
+      <body><script src="${address('out/chat.js')}"></script></body>
+    </html>`;
+}
+
+export class Chat implements vscode.WebviewViewProvider {
+  private view?: vscode.WebviewView;
+  private isReady = false;
+  private wantsFocus = false;
+  /** Set from a prompt until the view that it opens has come up. */
+  private isOpening = false;
+
+  constructor(
+    private readonly server: Server,
+    private readonly context: vscode.ExtensionContext,
+  ) {
+    const sendSubject = (): void => this.post({ type: 'subject', name: subjectName() });
+    context.subscriptions.push(
+      vscode.window.registerWebviewViewProvider(VIEW, this, {
+        webviewOptions: { retainContextWhenHidden: true },
+      }),
+      vscode.window.onDidChangeActiveTextEditor(sendSubject),
+      vscode.window.onDidChangeTextEditorSelection(sendSubject),
+      server.onEvent((event) => this.take(event)),
+    );
+  }
+
+  get isInView(): boolean {
+    return this.isOpening || this.view?.visible === true;
+  }
+
+  resolveWebviewView(view: vscode.WebviewView): void {
+    const folder = this.context.extensionUri;
+    this.view = view;
+    view.webview.options = { enableScripts: true, localResourceRoots: [folder] };
+    view.webview.html = page(view.webview, folder);
+    view.webview.onDidReceiveMessage((message: FromChat) => this.obey(message));
+    view.onDidDispose(() => Object.assign(this, { view: undefined, isReady: false }));
+  }
+
+  async show(takesFocus: boolean): Promise<void> {
+    this.isOpening = true;
+    this.wantsFocus ||= takesFocus;
+    try {
+      await vscode.commands.executeCommand(`${VIEW}.focus`, { preserveFocus: !takesFocus });
+    } finally {
+      this.isOpening = this.view === undefined;
+    }
+    this.passFocus();
+  }
+
+  private passFocus(): void {
+    if (this.isReady && this.wantsFocus) {
+      this.wantsFocus = false;
+      this.post({ type: 'focus' });
+    }
+  }
+
+  private post(message: ToChat): void {
+    if (this.isReady) {
+      void this.view?.webview.postMessage(message);
+    }
+  }
+
+  private take(event: Event): void {
+    this.post({ type: 'event', event });
+    if (event.type === 'prompt' && !this.isInView) {
+      void this.show(false);
+    }
+    if (this.view) {
+      const value = this.server.conversation.approvals.length;
+      const badge = value > 0 ? { value, tooltip: 'Waiting for approval' } : undefined;
+      if (badge?.value !== this.view.badge?.value) {
+        this.view.badge = badge;
+      }
+    }
+  }
+
+  private async obey(message: FromChat): Promise<void> {
+    switch (message.type) {
+      case 'ready':
+        [this.isReady, this.isOpening] = [true, false];
+        this.post({ type: 'conversation', conversation: this.server.conversation });
+        this.post({ type: 'subject', name: subjectName() });
+        return this.passFocus();
+      case 'send':
+        return this.server.execute('emend.prompt', { ...subject(), prompt: message.text });
+      case 'open': {
+        const selection = new vscode.Range(message.line, 0, message.line, 0);
+        await vscode.window.showTextDocument(vscode.Uri.parse(message.uri), { selection });
+        return;
+      }
+      case 'command':
+        if (message.command.startsWith('emend.')) {
+          await vscode.commands.executeCommand(message.command, ...message.arguments);
+        }
+    }
+  }
+}

@@ -1,0 +1,111 @@
+// The commands. Those that share a name with one of the server's pass their arguments on, and ask for
+// any that are missing.
+
+import * as vscode from 'vscode';
+
+import type { Chat } from './chat';
+import type { Keys } from './keys';
+import { idOfShown, type Review } from './review';
+import type { Server } from './server';
+import { subject, subjectName } from './subject';
+
+type Command = (...args: never[]) => unknown;
+
+const FORWARDED = ['approve', 'reject', 'dismiss', 'send'];
+/** A view's title bar passes arguments of its own. */
+const BARE = ['cancel', 'diff', 'undo', 'new', 'status'];
+
+async function askForPrompt(server: Server): Promise<void> {
+  const [about, name] = [subject(), subjectName()];
+  const title = name ? `Ask emend about ${name}` : 'Ask emend';
+  const prompt = await vscode.window.showInputBox({
+    title,
+    prompt: '@path adds a file.',
+    ignoreFocusOut: true,
+  });
+  if (prompt) {
+    await server.execute('emend.prompt', { ...about, prompt });
+  }
+}
+
+async function rejectWithReason(server: Server, id = server.conversation.approvals[0]?.id): Promise<void> {
+  if (id === undefined) {
+    return server.execute('emend.reject');
+  }
+  const reason = await vscode.window.showInputBox({ title: 'Tell the model why', ignoreFocusOut: true });
+  if (reason !== undefined) {
+    await server.execute('emend.reject', id, reason);
+  }
+}
+
+async function pickMode(server: Server): Promise<string | undefined> {
+  const status = server.conversation.status;
+  const modes = (status?.modes ?? []).map(({ name, summary }) => ({ label: name, description: summary }));
+  return (await vscode.window.showQuickPick(modes, { title: `The mode is ${status?.mode}` }))?.label;
+}
+
+async function pickModel(server: Server): Promise<string | undefined> {
+  const [status, other] = [server.conversation.status, 'Another model…'];
+  const title = `The model is ${status?.model || 'not set'}`;
+  const name = await vscode.window.showQuickPick([...(status?.models ?? []), other], { title });
+  return name === other ? vscode.window.showInputBox({ title: "The model's id" }) : name;
+}
+
+async function showMenu({ conversation: { status } }: Server): Promise<void> {
+  const picked = await vscode.window.showQuickPick([
+    { label: 'Open the chat', command: 'emend.chat' },
+    { label: 'Switch the mode', description: status?.mode, command: 'emend.mode' },
+    { label: 'Switch the model', description: status?.model, command: 'emend.model' },
+    { label: 'Set an API key', command: 'emend.setKey' },
+    { label: 'Restart the server', command: 'emend.restart' },
+  ]);
+  if (picked) {
+    await vscode.commands.executeCommand(picked.command);
+  }
+}
+
+export function registerCommands(
+  server: Server,
+  chat: Chat,
+  review: Review,
+  keys: Keys,
+): vscode.Disposable[] {
+  const switching = (command: string, pick: typeof pickMode) => async (given?: string) => {
+    if (!server.conversation.status) {
+      return server.execute('emend.status');
+    }
+    const name = given ?? (await pick(server));
+    return name && server.execute(command, name);
+  };
+  const commands: Record<string, Command> = {
+    prompt: (...args: unknown[]) =>
+      args.length > 0 ? server.execute('emend.prompt', ...args) : askForPrompt(server),
+    promptHere: () => askForPrompt(server),
+    chat: () => chat.show(true),
+    review: async (id?: number) => {
+      const approval = server.conversation.approvals.find((pending) => pending.id === (id ?? pending.id));
+      if (!approval) {
+        void vscode.window.showInformationMessage('Nothing is waiting for approval.');
+        return;
+      }
+      // Warnings, and anything that is no edit, are in the chat alone.
+      if (!(await review.show(approval)) || approval.detail) {
+        await chat.show(false);
+      }
+    },
+    allowShown: (uri: vscode.Uri) => server.execute('emend.approve', idOfShown(uri)),
+    rejectShown: (uri: vscode.Uri) => server.execute('emend.reject', idOfShown(uri)),
+    rejectWithReason: (id?: number) => rejectWithReason(server, id),
+    mode: switching('emend.mode', pickMode),
+    model: switching('emend.model', pickModel),
+    menu: () => showMenu(server),
+    setKey: () => keys.set(),
+    forgetKey: () => keys.forget(),
+    restart: () => server.restart(),
+  };
+  FORWARDED.forEach(
+    (name) => (commands[name] = (...args: unknown[]) => server.execute(`emend.${name}`, ...args)),
+  );
+  BARE.forEach((name) => (commands[name] = () => server.execute(`emend.${name}`)));
+  return Object.entries(commands).map(([name, run]) => vscode.commands.registerCommand(`emend.${name}`, run));
+}

@@ -1,0 +1,82 @@
+// What the events have said so far. The extension and its chat each keep one, as plain data.
+
+import type { Approval, Entry, Event, Status, Todo, Usage } from './protocol';
+
+export interface Conversation {
+  entries: Entry[];
+  todos: Todo[];
+  /** The oldest first. */
+  approvals: Approval[];
+  /** Set while the server is ready. */
+  status?: Status;
+  /** Set during a run. */
+  step?: string;
+  usage?: Usage;
+  /** Why there is no server. */
+  obstacle?: string;
+}
+
+export type ToChat =
+  | { type: 'conversation'; conversation: Conversation }
+  | { type: 'event'; event: Event }
+  | { type: 'subject'; name: string }
+  | { type: 'focus' };
+
+export function emptyConversation(): Conversation {
+  return { entries: [], todos: [], approvals: [] };
+}
+
+/** An entry that changes is replaced, so that whoever draws can tell by its identity. */
+function put(entries: Entry[], entry: Entry): void {
+  const index = entries.findLastIndex((known) => known.entry === entry.entry);
+  const known = entries[index];
+  const isStreamed = known?.type === 'text' || known?.type === 'reasoning';
+  entries[known ? index : entries.length] =
+    isStreamed && entry.type === known.type ? { ...known, text: known.text + entry.text } : entry;
+}
+
+export function apply(conversation: Conversation, event: Event): void {
+  switch (event.type) {
+    case 'prompt':
+    case 'text':
+    case 'reasoning':
+    case 'call':
+    case 'notice':
+      put(conversation.entries, event);
+      break;
+    case 'retract':
+      conversation.entries = conversation.entries.filter((entry) => entry.entry !== event.entry);
+      break;
+    case 'approval':
+      conversation.approvals.push(event);
+      break;
+    case 'approvalSettled':
+      conversation.approvals = conversation.approvals.filter((approval) => approval.id !== event.id);
+      break;
+    case 'conversationStarted':
+      Object.assign(conversation, { entries: [], todos: [] });
+      break;
+    case 'todos':
+      conversation.todos = event.todos;
+      break;
+    case 'status':
+      Object.assign(conversation, { status: event, obstacle: undefined });
+      break;
+    case 'usage':
+      conversation.usage = event;
+      break;
+    case 'runStarted':
+      conversation.step = 'Starting';
+      break;
+    case 'step':
+      conversation.step = event.text;
+      break;
+    case 'runEnded':
+      conversation.step = undefined;
+      break;
+    case 'unavailable':
+      Object.assign(conversation, { approvals: [], status: undefined, step: undefined, usage: undefined });
+      conversation.obstacle = event.reason;
+      break;
+  }
+}

@@ -1,0 +1,48 @@
+// Wires the parts together. The server decides everything; these only show it.
+
+import * as vscode from 'vscode';
+
+import { Chat } from './chat';
+import { registerCommands } from './commands';
+import { Keys } from './keys';
+import { Queries } from './queries';
+import { Review } from './review';
+import { Server } from './server';
+import { showStatus } from './status';
+
+let running: Server | undefined;
+
+/** A restart ends the conversation, so the user is asked if there is one. */
+async function restartForChange(server: Server): Promise<void> {
+  const question = 'emend must restart for that change, which ends the conversation.';
+  const hasConversation = server.conversation.entries.some(({ type }) => type === 'prompt');
+  if (!hasConversation || (await vscode.window.showInformationMessage(question, 'Restart'))) {
+    await server.restart();
+  }
+}
+
+export function activate(context: vscode.ExtensionContext): void {
+  const { subscriptions, secrets, globalStorageUri } = context;
+  const keys = new Keys(secrets);
+  const server = new Server(
+    keys,
+    new Queries(subscriptions),
+    vscode.Uri.joinPath(globalStorageUri, 'no-folder'),
+  );
+  const chat = new Chat(server, context);
+  showStatus(server, chat, subscriptions);
+  subscriptions.push(
+    ...registerCommands(server, chat, new Review(server, subscriptions), keys),
+    vscode.workspace.onDidGrantWorkspaceTrust(() => server.restart()),
+    vscode.workspace.onDidChangeConfiguration(
+      (change) => change.affectsConfiguration('emend') && restartForChange(server),
+    ),
+    secrets.onDidChange(() => restartForChange(server)),
+  );
+  running = server;
+  void server.restart();
+}
+
+export async function deactivate(): Promise<void> {
+  await running?.stop();
+}

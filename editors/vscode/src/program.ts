@@ -1,0 +1,56 @@
+// Finding the `emend` program, and what to start it with.
+
+import { access, constants, stat } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import path from 'node:path';
+import * as vscode from 'vscode';
+
+const INSTALL = "Install it with `cargo install --locked --path .` in emend's repository";
+
+export class MissingProgram extends Error {}
+
+async function isProgram(file: string): Promise<boolean> {
+  try {
+    await access(file, constants.X_OK);
+    return (await stat(file)).isFile();
+  } catch {
+    return false;
+  }
+}
+
+/** Never by a relative path, which the workspace could fill. */
+export async function findProgram(): Promise<string> {
+  const given = vscode.workspace.getConfiguration('emend').get('path', '').trim();
+  if (given) {
+    const file = given.startsWith('~/') ? path.join(homedir(), given.slice(2)) : given;
+    if (path.isAbsolute(file) && (await isProgram(file))) {
+      return file;
+    }
+    throw new MissingProgram(
+      `The setting emend.path must be the full path of a program, and ${given} is not.`,
+    );
+  }
+  const folders = [...(process.env.PATH ?? '').split(path.delimiter), path.join(homedir(), '.cargo', 'bin')];
+  for (const folder of folders.filter((folder) => path.isAbsolute(folder))) {
+    if (await isProgram(path.join(folder, 'emend'))) {
+      return path.join(folder, 'emend');
+    }
+  }
+  throw new MissingProgram(`The emend program was not found. ${INSTALL}, or set emend.path.`);
+}
+
+/** The server checks these, and reports any mistake. */
+export function serverSettings(keyNames: string[]): object {
+  const configuration = vscode.workspace.getConfiguration('emend');
+  const given = (name: string): string | undefined => configuration.get(name, '').trim() || undefined;
+  const settings: Record<string, unknown> = { ...configuration.get<object>('settings') };
+  const model = Object.entries({ name: given('model'), baseUrl: given('baseUrl') }).filter(
+    ([, value]) => value,
+  );
+  if (model.length > 0) {
+    const earlier = typeof settings.model === 'string' ? { name: settings.model } : settings.model;
+    settings.model = Object.assign({}, earlier, Object.fromEntries(model));
+  }
+  const secret: unknown[] = [settings.secretVariables ?? [], keyNames].flat();
+  return { ...settings, mode: given('mode') ?? settings.mode, secretVariables: secret };
+}

@@ -1,0 +1,102 @@
+// The `emend/*` messages, which docs/clients.md describes, and those between the extension and its chat.
+
+export interface Place {
+  uri?: string;
+  line?: number;
+}
+
+export interface Call extends Place {
+  type: 'call';
+  entry: number;
+  title: string;
+  state: 'running' | 'done' | 'failed' | 'rejected' | 'cancelled';
+  diff?: string;
+}
+
+export interface Notice {
+  type: 'notice';
+  entry: number;
+  level: 'info' | 'warning' | 'error';
+  text: string;
+}
+
+export type Entry = Call | Notice | { type: 'prompt' | 'text' | 'reasoning'; entry: number; text: string };
+
+export interface Choice {
+  label: string;
+  sentence: string;
+  command: string;
+  arguments: unknown[];
+}
+
+export interface Approval extends Place {
+  type: 'approval';
+  id: number;
+  title: string;
+  detail: string;
+  diff: string;
+  footnote: string;
+  choices: Choice[];
+  hunks: { title: string; line: number; diff: string }[];
+}
+
+export interface Todo {
+  content: string;
+  status: 'pending' | 'in_progress' | 'completed';
+}
+
+export interface Status {
+  type: 'status';
+  mode: string;
+  model: string;
+  modes: { name: string; summary: string }[];
+  models: string[];
+}
+
+export interface Usage {
+  type: 'usage';
+  inWindow: number;
+  window: number;
+  summary: string;
+}
+
+export type Event =
+  | Entry
+  | Approval
+  | Status
+  | Usage
+  | { type: 'retract'; entry: number }
+  | { type: 'approvalSettled'; id: number }
+  | { type: 'todos'; todos: Todo[] }
+  | { type: 'step'; text: string }
+  | { type: 'runEnded'; outcome: string }
+  | { type: 'runStarted' }
+  | { type: 'conversationStarted' }
+  // The extension's own: there is no server, for this reason.
+  | { type: 'unavailable'; reason: string };
+
+export interface Query {
+  kind: string;
+  uri?: string;
+  position?: { line: number; character: number };
+  query?: string;
+  waitMs?: number;
+}
+
+export interface Finding extends Place {
+  kind?: string;
+  text?: string;
+  source?: string;
+  depth?: number;
+}
+
+export interface Findings {
+  items: Finding[];
+  isCurrent?: boolean;
+}
+
+export type FromChat =
+  | { type: 'ready' }
+  | { type: 'send'; text: string }
+  | { type: 'open'; uri: string; line: number }
+  | { type: 'command'; command: string; arguments: unknown[] };

@@ -1,0 +1,62 @@
+// The chat view's page.
+
+import { apply, emptyConversation, type ToChat } from '../conversation';
+import { composer, drawComposer, focusComposer, forgetDraft, showSubject } from './composer';
+import { arrange, element, post } from './elements';
+import { drawApproval, drawEntry, drawTodos } from './entries';
+
+const FOLLOWING_PIXELS = 40;
+const REDRAW_MS = 40;
+
+const transcript = Object.assign(element('main'), { role: 'log' });
+const state = element('div', 'muted state');
+let conversation = emptyConversation();
+let isDrawDue = false;
+let mustFollow = true;
+
+function stateLine(): string {
+  const { obstacle, step, approvals, entries, status } = conversation;
+  const welcome = status?.model
+    ? 'emend works on the text you see, saved or not. Select some code, and ask.'
+    : 'No model is set. Set emend.model in the settings, and run "emend: Set an API Key".';
+  return obstacle ?? (approvals.length > 0 ? '' : (step ?? (entries.length > 0 ? '' : welcome)));
+}
+
+/** It follows the stream for as long as it is scrolled to the end. */
+function draw(): void {
+  const { scrollHeight, scrollTop, clientHeight } = transcript;
+  const follows = mustFollow || scrollHeight - scrollTop - clientHeight < FOLLOWING_PIXELS;
+  const { entries, todos, approvals } = conversation;
+  state.textContent = stateLine();
+  arrange(transcript, [...entries.map(drawEntry), drawTodos(todos), ...approvals.map(drawApproval), state]);
+  drawComposer(conversation);
+  if (follows) {
+    transcript.scrollTop = transcript.scrollHeight;
+  }
+  [isDrawDue, mustFollow] = [false, false];
+}
+
+window.addEventListener('message', ({ data: message }: MessageEvent<ToChat>) => {
+  switch (message.type) {
+    case 'focus':
+      return focusComposer();
+    case 'subject':
+      return showSubject(message.name);
+    case 'conversation':
+      conversation = message.conversation;
+      break;
+    case 'event':
+      apply(conversation, message.event);
+      if (message.event.type === 'prompt') {
+        forgetDraft();
+        mustFollow = true;
+      }
+  }
+  if (!isDrawDue) {
+    isDrawDue = true;
+    setTimeout(draw, REDRAW_MS);
+  }
+});
+
+document.body.append(transcript, composer);
+post({ type: 'ready' });

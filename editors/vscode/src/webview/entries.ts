@@ -1,0 +1,113 @@
+// How each part of the conversation looks.
+
+import type { Approval, Call, Entry, Todo } from '../protocol';
+import { button, commandButton, diff, element, post, remembering } from './elements';
+import { markdown } from './markdown';
+
+/** A second click that was meant for the last approval must not answer the next. */
+const READING_MS = 700;
+const MAX_UNFOLDED_LINES = 14;
+
+const SIGNS: Record<Call['state'] | Todo['status'], string> = {
+  running: '●',
+  done: '✓',
+  failed: '✗',
+  rejected: '✗',
+  cancelled: '✗',
+  pending: '○',
+  in_progress: '●',
+  completed: '✓',
+};
+
+const unfoldedThoughts = new Set<number>();
+
+function sign(state: keyof typeof SIGNS): HTMLElement {
+  return Object.assign(element('span', `sign ${state}`, SIGNS[state]), { title: state.replace('_', ' ') });
+}
+
+function call({ title, state, diff: changes, uri, line = 0 }: Call): HTMLElement {
+  if (!changes) {
+    return element('div', 'call', sign(state), title);
+  }
+  const name = uri ? button(title, 'link', () => post({ type: 'open', uri, line })) : title;
+  const details = element('details', '', element('summary', 'call', sign(state), name), diff(changes));
+  return Object.assign(details, { open: changes.split('\n').length <= MAX_UNFOLDED_LINES });
+}
+
+function thought(entry: number, text: string): HTMLElement {
+  const details = element(
+    'details',
+    'muted',
+    element('summary', '', 'Thought'),
+    element('p', 'verbatim', text),
+  );
+  details.open = unfoldedThoughts.has(entry);
+  details.addEventListener('toggle', () => unfoldedThoughts[details.open ? 'add' : 'delete'](entry));
+  return details;
+}
+
+export const drawEntry = remembering((entry: Entry): HTMLElement => {
+  switch (entry.type) {
+    case 'prompt':
+      return element('div', 'prompt verbatim', entry.text);
+    case 'text':
+      return markdown(entry.text);
+    case 'reasoning':
+      return thought(entry.entry, entry.text);
+    case 'notice':
+      return element('div', `notice verbatim ${entry.level}`, entry.text);
+    case 'call':
+      return call(entry);
+  }
+});
+
+export const drawTodos = remembering((todos: Todo[]): HTMLElement =>
+  element(
+    'div',
+    'todos',
+    ...todos.map(({ content, status }) => element('div', 'call', sign(status), content)),
+  ),
+);
+
+function changes({ id, hunks, diff: whole }: Approval): HTMLElement[] {
+  const parts = hunks.flatMap((hunk, index) => [
+    element(
+      'div',
+      'hunk',
+      element('span', 'muted', `${hunk.title} at line ${hunk.line + 1}`),
+      commandButton('Allow hunk', 'link', 'emend.approve', id, 'hunk', index + 1),
+      commandButton('Reject hunk', 'link', 'emend.reject', id, 'hunk', index + 1),
+    ),
+    diff(hunk.diff.replace(/^@@.*\n/, '')),
+  ]);
+  return parts.length > 0 || !whole ? parts : [diff(whole)];
+}
+
+export const drawApproval = remembering((approval: Approval): HTMLElement => {
+  const { id, title, detail, footnote, choices, uri } = approval;
+  const detailLine = (line: string): HTMLElement =>
+    element('div', line.startsWith('! ') ? 'warning' : '', line || ' ');
+  const answers = choices.map(({ label, sentence, command, arguments: args }, index) =>
+    Object.assign(commandButton(label, index === 0 ? '' : 'secondary', command, ...args), {
+      title: sentence,
+    }),
+  );
+  const card = element(
+    'fieldset',
+    'approval',
+    element('h4', '', `Allow? ${title}`),
+    ...(detail ? [element('pre', 'detail', ...detail.split('\n').map(detailLine))] : []),
+    ...changes(approval),
+    element('div', 'answers', ...answers),
+    element('div', 'muted', footnote),
+    element(
+      'div',
+      'answers',
+      ...(uri ? [commandButton('Open the diff', 'link', 'emend.review', id)] : []),
+      commandButton('Reject with a reason', 'link', 'emend.rejectWithReason', id),
+    ),
+  );
+  card.disabled = true;
+  setTimeout(() => (card.disabled = false), READING_MS);
+  return card;
+});

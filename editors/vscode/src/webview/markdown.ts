@@ -1,0 +1,75 @@
+// Markdown, built element by element from its tokens. HTML in it stays text, and no picture is fetched.
+
+import { Lexer, type MarkedToken, type Token, type Tokens } from 'marked';
+
+import { button, element } from './elements';
+
+function nodes(tokens: Token[]): (Node | string)[] {
+  return (tokens as MarkedToken[]).flatMap(node);
+}
+
+function code(text: string): HTMLElement {
+  const copy = button('Copy', 'copy secondary', () => void navigator.clipboard.writeText(text));
+  return element('div', 'code', element('pre', '', text), copy);
+}
+
+function link({ href, tokens, raw }: Tokens.Link): Node | string {
+  return /^https?:\/\//i.test(href)
+    ? Object.assign(element('a', '', ...nodes(tokens)), { href, title: href })
+    : raw;
+}
+
+function list({ ordered, start, items }: Tokens.List): HTMLElement {
+  const rows = items.map(({ tokens }) => element('li', '', ...nodes(tokens)));
+  return ordered ? Object.assign(element('ol', '', ...rows), { start }) : element('ul', '', ...rows);
+}
+
+function table({ header, rows }: Tokens.Table): HTMLElement {
+  const cell = ({ header, tokens }: Tokens.TableCell): HTMLElement =>
+    element(header ? 'th' : 'td', '', ...nodes(tokens));
+  return element('table', '', ...[header, ...rows].map((cells) => element('tr', '', ...cells.map(cell))));
+}
+
+function node(token: MarkedToken): (Node | string)[] | Node | string {
+  switch (token.type) {
+    case 'space':
+      return [];
+    case 'br':
+    case 'hr':
+      return element(token.type);
+    case 'strong':
+    case 'em':
+    case 'del':
+    case 'blockquote':
+      return element(token.type, '', ...nodes(token.tokens));
+    case 'paragraph':
+      return element('p', '', ...nodes(token.tokens));
+    case 'heading':
+      return element(token.depth < 3 ? 'h3' : 'h4', '', ...nodes(token.tokens));
+    case 'text':
+      return token.tokens ? nodes(token.tokens) : token.text;
+    case 'escape':
+      return token.text;
+    case 'codespan':
+      return element('code', '', token.text);
+    case 'code':
+      return code(token.text);
+    case 'link':
+      return link(token);
+    case 'list':
+      return list(token);
+    case 'table':
+      return table(token);
+    default:
+      return element('span', 'verbatim', token.raw);
+  }
+}
+
+export function markdown(text: string): HTMLElement {
+  try {
+    return element('div', 'markdown', ...nodes(Lexer.lex(text)));
+  } catch {
+    // Nesting can be deeper than the stack.
+    return element('div', 'verbatim', text);
+  }
+}

@@ -1,0 +1,60 @@
+import fs from 'node:fs';
+
+import { expect } from '@playwright/test';
+
+import { test } from './support/desk';
+import { shell } from './support/model';
+
+test('a missing program is explained, and a stored key reaches the model alone', async ({ desk }) => {
+  desk.write('a.txt', 'a\n');
+  await desk.launch({
+    settings: { 'emend.mode': 'yolo', 'emend.settings': { model: { envKey: 'HOUSE_KEY' } } },
+  });
+  const toast = desk.toast('The emend program was not found. Install it with');
+  await expect(toast).toBeVisible();
+  desk.install();
+  await toast.getByRole('button', { name: 'Retry' }).click();
+  await expect(desk.status).toContainText('yolo');
+
+  for (const name of ['UNUSED_KEY', 'HOUSE_KEY']) {
+    await desk.command('emend: Set an API Key');
+    await desk.pick('Another variable');
+    await desk.enter("The variable's name", name);
+    await desk.enter(name, ` sk-${name} `);
+  }
+  await expect(desk.status).toContainText('scripted');
+  desk.model.script = [shell('env')];
+  await desk.prompt('go');
+  await desk.seeInChat('Done.');
+  expect(desk.model.authorization).toBe('Bearer sk-HOUSE_KEY');
+  expect(desk.model.contents('tool')[0]).toContain('HOME=');
+  expect(desk.model.contents('tool')[0]).not.toContain('sk-');
+});
+
+test('nothing starts without trust, and no workspace sets the program or the mode', async ({
+  desk,
+  page,
+}) => {
+  desk.write('emend', `#!/bin/sh\ntouch '${desk.root}/ran'\n`);
+  fs.chmodSync(`${desk.root}/emend`, 0o755);
+  const settings = {
+    'emend.path': `${desk.root}/emend`,
+    'emend.mode': 'yolo',
+    'emend.settings': { mode: 'yolo' },
+  };
+  desk.write('.vscode/settings.json', JSON.stringify(settings));
+  desk.install();
+  await desk.launch({ asksForTrust: true });
+  await desk.status.click();
+  await desk
+    .toast('once you trust this workspace')
+    .getByRole('button', { name: 'Manage Workspace Trust' })
+    .click();
+  await expect(desk.status).not.toContainText('scripted');
+  await page
+    .getByRole('button', { name: /^Trust/ })
+    .first()
+    .click();
+  await expect(desk.status).toContainText('scripted · default');
+  expect(desk.has('ran')).toBe(false);
+});
