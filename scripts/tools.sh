@@ -53,6 +53,10 @@ need_node() {
   fi
 }
 
+find_chromium() {
+  command -v "${CHROMIUM:-chromium}" || command -v chromium-browser || command -v google-chrome
+}
+
 need_rust() {
   if ! has cargo 1.95 || ! has cc any; then
     echo "Building emend needs a C compiler, and Rust 1.95 or later: https://rustup.rs" >&2

@@ -90,6 +90,10 @@ impl Editor for LspEditor {
         self.features.moves_files
     }
 
+    fn keeps_deleted_files(&self) -> bool {
+        self.features.keeps_deleted_files
+    }
+
     async fn rename(&self, buffer: &BufferView, to: &Path) -> EditAnswer {
         let rename = |(old_uri, new_uri)| RenameFile { old_uri, new_uri, options: None, annotation_id: None };
         let uris = buffer.uri.parse().ok().zip(uris::uri_of(to));

@@ -30,6 +30,7 @@ pub struct Features {
     pub lenses: bool,
     /// It takes `RenameFile` and `DeleteFile`.
     pub moves_files: bool,
+    pub keeps_deleted_files: bool,
 }
 
 impl Features {
@@ -57,6 +58,7 @@ impl Features {
                 offered.contains(&ResourceOperationKind::Rename)
                     && offered.contains(&ResourceOperationKind::Delete)
             }),
+            keeps_deleted_files: is_helix,
             can_save: has("save"),
             takes_queries: has("query"),
             takes_events: has("events"),

@@ -30,6 +30,9 @@ pub trait Editor: Send + Sync {
     /// Whether `rename` and `delete` can be asked of this editor.
     fn moves_files(&self) -> bool;
 
+    /// Whether the user still sees a file that the editor has moved or deleted.
+    fn keeps_deleted_files(&self) -> bool;
+
     async fn rename(&self, buffer: &BufferView, to: &Path) -> EditAnswer;
 
     async fn delete(&self, buffer: &BufferView) -> EditAnswer;

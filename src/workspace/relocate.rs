@@ -73,7 +73,7 @@ impl Workspace {
         }
     }
 
-    /// Helix keeps the buffer of a deleted file. It must not pass for the file.
+    /// Helix keeps the buffer of a deleted file, and VS Code may, out of sight. It must not pass for the file.
     async fn let_go(&self, buffer: Option<BufferView>) -> Landing {
         let Some(buffer) = buffer else { return Landing::Disk };
         if timeout(REPORT_DELAY, self.buffers.until(|| self.buffers.get(&buffer.key).is_none())).await.is_ok()
@@ -81,6 +81,9 @@ impl Workspace {
             return Landing::Buffer;
         }
         self.buffers.orphan(&buffer.key);
-        Landing::DiskBehindEditor
+        match self.editor_holding(Some(&buffer)) {
+            Some((editor, _)) if !editor.keeps_deleted_files() => Landing::Buffer,
+            _ => Landing::DiskBehindEditor,
+        }
     }
 }

@@ -61,3 +61,16 @@ fn an_editor_that_asks_for_other_kinds_gets_none() {
     let params = json!({ "textDocument": { "uri": editor.uri(FILE) }, "range": { "start": at, "end": at }, "context": { "diagnostics": [], "only": ["source.fixAll"] } });
     assert_eq!(editor.request("textDocument/codeAction", params), json!([]));
 }
+
+#[test]
+fn a_moving_cursor_lights_no_bulb_and_a_selection_does() {
+    let (_project, mut editor) = desk(Profile::VsCode, "default", Vec::new());
+    let counts = [0, 9].map(|end| {
+        let range = json!({ "start": { "line": 1, "character": 0 }, "end": { "line": 1, "character": end } });
+        let context = json!({ "diagnostics": [], "triggerKind": 2 });
+        let params =
+            json!({ "textDocument": { "uri": editor.uri(FILE) }, "range": range, "context": context });
+        editor.request("textDocument/codeAction", params).as_array().unwrap().len()
+    });
+    assert_eq!(counts, [0, 4]);
+}

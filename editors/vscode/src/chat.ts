@@ -89,12 +89,10 @@ export class Chat implements vscode.WebviewViewProvider {
     if (event.type === 'prompt' && !this.isInView) {
       void this.show(false);
     }
-    if (this.view) {
-      const value = this.server.conversation.approvals.length;
-      const badge = value > 0 ? { value, tooltip: 'Waiting for approval' } : undefined;
-      if (badge?.value !== this.view.badge?.value) {
-        this.view.badge = badge;
-      }
+    // Only a count of 0 takes a badge away.
+    const value = this.server.conversation.approvals.length;
+    if (this.view && value !== (this.view.badge?.value ?? 0)) {
+      this.view.badge = { value, tooltip: value > 0 ? 'Waiting for approval' : '' };
     }
   }
 

@@ -49,7 +49,7 @@ export class Review implements vscode.TextDocumentContentProvider {
     };
     const side = (authority: keyof Sides): vscode.Uri =>
       vscode.Uri.from({ ...shown, authority, fragment: String(this.opened) });
-    await vscode.commands.executeCommand('vscode.diff', side('before'), side('after'), `Allow? ${title}`, {
+    await vscode.commands.executeCommand('vscode.diff', side('before'), side('after'), title, {
       preview: false,
     });
     await this.closeSettled();

@@ -13,6 +13,7 @@ import {
 } from 'vscode-languageclient/node';
 
 import { apply, emptyConversation } from './conversation';
+import { loadFilesOf, save } from './files';
 import type { Keys } from './keys';
 import { findProgram, MissingProgram, serverSettings } from './program';
 import type { Event } from './protocol';
@@ -37,14 +38,6 @@ class Client extends LanguageClient {
     super.fillInitializeParams(params);
     params.capabilities.experimental = { emend: { save: true, query: true, events: true, ui: true } };
   }
-}
-
-async function save({ uris }: { uris: string[] }): Promise<null> {
-  for (const uri of uris.map((uri) => vscode.Uri.parse(uri)).filter((uri) => uri.scheme === 'file')) {
-    const isIt = (document: vscode.TextDocument): boolean => document.uri.toString() === uri.toString();
-    await vscode.workspace.textDocuments.find(isIt)?.save();
-  }
-  return null;
 }
 
 export class Server {
@@ -129,8 +122,16 @@ export class Server {
       initializationOptions: serverSettings(keyNames),
       outputChannel: this.log,
       revealOutputChannelOn: RevealOutputChannelOn.Never,
-      // The status item shows the step. VS Code's own progress would make links of the model's words.
-      middleware: { handleWorkDoneProgress: () => undefined },
+      middleware: {
+        // The status item shows the step. VS Code's own progress would make links of the model's words.
+        handleWorkDoneProgress: () => undefined,
+        workspace: {
+          handleApplyEdit: async (params, next) => {
+            await loadFilesOf(params.edit);
+            return next(params, new vscode.CancellationTokenSource().token);
+          },
+        },
+      },
       errorHandler: {
         error: () => ({ action: ErrorAction.Continue, handled: true }),
         // A silent restart would look like the same conversation.

@@ -31,7 +31,7 @@ function tell(event: Event): void {
   const { showInformationMessage, showWarningMessage, showErrorMessage } = vscode.window;
   if (event.type === 'approval') {
     // It is not answered here, as a message has no room for all that is being asked.
-    void offer(showWarningMessage(withoutLinks(`Allow? ${event.title}`), 'Review'), 'emend.review', event.id);
+    void offer(showWarningMessage(withoutLinks(event.title), 'Review'), 'emend.review', event.id);
   } else if (event.type === 'notice') {
     const show = { info: showInformationMessage, warning: showWarningMessage, error: showErrorMessage };
     void show[event.level](withoutLinks(event.text));

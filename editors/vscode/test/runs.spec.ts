@@ -31,6 +31,7 @@ test('from a prompt to reject, allow in the diff editor, save, answer and undo',
 
   await desk.answer('Run cat', 'Allow');
   await desk.seeInChat('It multiplies now.');
+  await expect(page.locator('.part.auxiliarybar .badge')).toBeHidden();
   expect(desk.read('ran')).toBe(`# unsaved\n${SOURCE.replace('+', '*')}`);
   expect(desk.model.contents('user')[0]).toContain(`Current file: ${FILE}\nSelected, line 2`);
   expect(desk.model.contents('tool')[1]).toContain('not minus');
@@ -140,4 +141,39 @@ test('an approval takes no typing, and is announced while the chat is closed', a
   await desk.seeInChat('Done.');
   await expect(page.locator('.tab.dirty', { hasText: 'b.txt' })).toBeVisible();
   expect(desk.model.contents('tool')[0]).toContain('rejected');
+});
+
+test('closed, new and oddly ended files are edited, moved, deleted and brought back', async ({
+  desk,
+  page,
+}) => {
+  desk.write('crlf.txt', '\ufeffa\r\nb\r\n');
+  desk.write('old.txt', 'o\n');
+  desk.write('gone.txt', 'g\n');
+  desk.model.script = [
+    edit('crlf.txt', 'a\nb', 'a\nB\nc'),
+    edit('old.txt', 'o', 'O'),
+    edit('gone.txt', 'g', 'G'),
+    call('write_file', { file_path: 'new/made.txt', content: 'x\n' }),
+    shell('true > ran'),
+    call('move_file', { source: 'old.txt', destination: 'moved.txt' }),
+    call('delete_file', { file_path: 'gone.txt' }),
+  ];
+  await desk.start(FILE, SOURCE, { 'emend.mode': 'yolo', 'emend.settings': { diagnostics: { waitMs: 0 } } });
+  await desk.prompt('go');
+  await desk.seeInChat('Done.');
+  await expect(desk.chat.locator('.notice, .sign.failed')).toHaveCount(0);
+  const read = (name: string) => desk.has(name) && desk.read(name);
+  const files = () => ['crlf.txt', 'old.txt', 'moved.txt', 'gone.txt', 'new/made.txt'].map(read);
+  expect(files()).toEqual(['\ufeffa\r\nB\r\nc\r\n', false, 'O\n', false, 'x\n']);
+
+  await desk.command("emend: Show the Last Run's Changes");
+  await expect(desk.editor).toContainText('crlf.txt');
+  await desk.command('emend: Undo the Last Run');
+  await desk.seeInChat('Undid the last run in 4 files');
+  await expect(page.locator('.tab.dirty')).toHaveCount(3);
+  await expect(desk.chat.locator('.notice.warning')).toHaveCount(0);
+  await desk.command('File: Save All');
+  await expect(page.locator('.tab.dirty')).toHaveCount(0);
+  expect(files()).toEqual(['\ufeffa\r\nb\r\n', 'o\n', false, 'g\n', false]);
 });

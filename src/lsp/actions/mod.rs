@@ -7,7 +7,8 @@ use std::ops::RangeInclusive;
 
 use serde_json::{Value, json};
 use tower_lsp::lsp_types::{
-    CodeAction, CodeActionKind, CodeActionOrCommand, CodeActionParams, Command, Diagnostic, Position, Range,
+    CodeAction, CodeActionKind, CodeActionOrCommand, CodeActionParams, CodeActionTriggerKind, Command,
+    Diagnostic, Position, Range,
 };
 
 use super::session::Session;
@@ -40,6 +41,9 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
     let buffer = session.workspace.buffers.get(&key);
     let is_chat = buffer.as_ref().is_some_and(|buffer| session.chat.is(&buffer.path));
 
+    // VS Code asks at every move of the cursor, and lights a bulb for any answer.
+    let is_unasked = params.context.trigger_kind == Some(CodeActionTriggerKind::AUTOMATIC);
+
     let cursor = Place { key, line: params.range.start.line as usize };
     let mut actions = answers(&session.board.borrow(), &cursor);
     if is_chat {
@@ -48,9 +52,11 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
     if let Some(buffer) = buffer.filter(|buffer| buffer.kind != BufferKind::Internal) {
         session.track(|board| board.cursor = Some(cursor));
         let (range, diagnostics) = (params.range, params.context.diagnostics);
-        actions.extend(blocking::run(move || prompts(&buffer, range, diagnostics)).await);
+        actions.extend(blocking::run(move || prompts(&buffer, range, diagnostics, is_unasked)).await);
     }
-    actions.extend(controls(&session.board.borrow(), is_chat));
+    if !is_unasked {
+        actions.extend(controls(&session.board.borrow(), is_chat));
+    }
 
     let is_within = |kind: &CodeActionKind, wanted: &CodeActionKind| {
         wanted.as_str().is_empty()
@@ -91,7 +97,12 @@ fn answers(board: &Board, cursor: &Place) -> Vec<CodeAction> {
     actions
 }
 
-fn prompts(buffer: &BufferView, range: Range, diagnostics: Vec<Diagnostic>) -> Vec<CodeAction> {
+fn prompts(
+    buffer: &BufferView,
+    range: Range,
+    diagnostics: Vec<Diagnostic>,
+    is_unasked: bool,
+) -> Vec<CodeAction> {
     let prompt = |title: String,
                   kind: CodeActionKind,
                   text: &str,
@@ -139,7 +150,9 @@ fn prompts(buffer: &BufferView, range: Range, diagnostics: Vec<Diagnostic>) -> V
             &problems,
         ));
     }
-    if let Some(subject) = subject::of(buffer, range) {
+    if !(is_unasked && range.start == range.end)
+        && let Some(subject) = subject::of(buffer, range)
+    {
         let task = |(verb, text): &(&str, &str)| {
             prompt(
                 format!("{verb} {}", subject.name),

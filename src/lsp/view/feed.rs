@@ -178,8 +178,9 @@ fn question(Approval { id, question }: &Approval, session: &Session) -> Value {
     // Above the diff come the warnings and the reasons for asking.
     let diff_start = question.at.as_ref().and_then(|_| format!("\n{}", question.detail).find("\n@@ -"));
     let (detail, diff) = question.detail.split_at(diff_start.unwrap_or(question.detail.len()));
+    let title = format!("{}{}", question.opening(), question.title);
     let mut event = json!({
-        "type": "approval", "id": id, "title": question.title, "detail": detail.trim_end_matches('\n'), "diff": diff,
+        "type": "approval", "id": id, "title": title, "detail": detail.trim_end_matches('\n'), "diff": diff,
         "footnote": question.footnote.as_deref().unwrap_or_default(), "isFollowUp": question.is_follow_up,
         "choices": choices.collect::<Vec<_>>(), "hunks": hunks.collect::<Vec<_>>(),
     });

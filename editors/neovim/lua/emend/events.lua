@@ -38,7 +38,7 @@ end
 function reactions.approval(event)
   review.update()
   if not review.is_visible() then
-    text.tell('Allow? ' .. event.title, 'warning')
+    text.tell(event.title, 'warning')
   end
 end
 

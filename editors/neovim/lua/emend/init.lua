@@ -10,7 +10,7 @@ function M.statusline()
   if not state.status then
     return ''
   end
-  local asked = state.approvals[1] and 'Allow? ' .. state.approvals[1].title
+  local asked = state.approvals[1] and state.approvals[1].title
   local line = asked or state.step or text.describe_status(state.status)
   -- Some statuslines evaluate what they are given, and these may be the model's words.
   return 'emend: ' .. text.fit(line, MAX_STEP_WIDTH):gsub('%%', '％')

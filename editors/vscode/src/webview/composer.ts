@@ -9,8 +9,8 @@ const input = Object.assign(element('textarea'), {
   value: host.getState()?.draft ?? '',
 });
 const subject = element('div', 'muted subject');
-const mode = Object.assign(commandButton('', 'link', 'emend.mode'), { title: 'Switch the mode' });
-const model = Object.assign(commandButton('', 'link', 'emend.model'), { title: 'Switch the model' });
+const mode = Object.assign(commandButton('', 'link menu', 'emend.mode'), { title: 'Switch the mode' });
+const model = Object.assign(commandButton('', 'link menu', 'emend.model'), { title: 'Switch the model' });
 const use = element('span', 'muted use');
 const cancel = commandButton('Cancel', 'secondary', 'emend.cancel');
 

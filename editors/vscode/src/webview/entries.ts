@@ -95,7 +95,7 @@ export const drawApproval = remembering((approval: Approval): HTMLElement => {
   const card = element(
     'fieldset',
     'approval',
-    element('h4', '', `Allow? ${title}`),
+    element('h4', '', title),
     ...(detail ? [element('pre', 'detail', ...detail.split('\n').map(detailLine))] : []),
     ...changes(approval),
     element('div', 'answers', ...answers),

@@ -118,7 +118,7 @@ local function draw_page(has_cursor)
   local more = #state.approvals > 1 and (' (and %d more)'):format(#state.approvals - 1) or ''
   for _, window in ipairs(review:windows()) do
     vim.wo[window][0].statusline = panel.status_line(starts[1] and HUNK_HINT or shown.uri and EDIT_HINT or '')
-    vim.wo[window][0].winbar = ('%%#EmendWarning# Allow? %s%%<%s'):format(text.literal(shown.title), more)
+    vim.wo[window][0].winbar = ('%%#EmendWarning# %s%%<%s'):format(text.literal(shown.title), more)
   end
 end
 
