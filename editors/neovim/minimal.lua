@@ -11,11 +11,16 @@ vim.lsp.config('emend', {
   capabilities = { experimental = { emend = { save = true } } },
   handlers = {
     ['emend/save'] = function(_, params)
+      local ignored = vim.o.eventignore
+      if vim.fn.mode() ~= 'n' then -- formatting on save would change what is being typed
+        vim.opt.eventignore:append('BufWritePre')
+      end
       for _, uri in ipairs(params.uris) do
         vim.api.nvim_buf_call(vim.uri_to_bufnr(uri), function()
           vim.cmd('silent! update')
         end)
       end
+      vim.o.eventignore = ignored
       return vim.NIL
     end,
     ['window/showMessage'] = function(_, params)

@@ -13,7 +13,7 @@ use super::gatekeeper::{Candidate, Passage};
 use crate::context::NewDiagnostics;
 use crate::protocol::text::{one_line, shorten};
 use crate::protocol::{
-    Action, CallId, CallStatus, Content, Effect, Event, Level, StopReason, ToolCall, Verdict,
+    Action, CallId, CallStatus, Content, Effect, Event, Level, StopReason, ToolCall, Verdict, tool_names,
 };
 use crate::tools::{Invocation, MAX_RESULT_CHARS, ToolContext, ToolError, ToolOutput};
 
@@ -161,7 +161,11 @@ impl Scheduler<'_> {
         let notes = shorten(&passage.notes, MAX_RESULT_CHARS / 2);
         output.text = shorten(&output.text, MAX_RESULT_CHARS - notes.chars().count()) + &notes;
         let is_error = status != CallStatus::Done;
-        self.services.emit(Event::CallEnded { id, title: short_title(&title), status }).await;
+        let has_run = matches!(status, CallStatus::Done | CallStatus::Failed(_));
+        let printed = (name == tool_names::SHELL && has_run).then(|| output.text.clone());
+        self.services
+            .emit(Event::CallEnded { id, title: short_title(&title), status, output: printed })
+            .await;
         self.services.report_status().await;
         (output, is_error)
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::mentions::{self, Mentioned};
+use crate::blocking;
 use crate::permissions::Screen;
 use crate::protocol::text::{fenced, shorten};
 use crate::protocol::{Content, Focus, Prompt};
@@ -22,9 +23,12 @@ pub async fn render(
     // A key sends the cursor's line whether or not the user means to, so a denied file's stays out.
     let is_denied = prompt.focus.as_ref().is_some_and(|focus| screen.denial(&focus.path).is_some());
     let focus = prompt.focus.iter().filter(|_| !is_denied);
-    let mut sections: Vec<String> = focus.map(|focus| describe_focus(focus, workspace)).collect();
+    // One that would ask, such as `.env`, is named, and reading it asks.
+    let (judge, path) = (screen.clone(), prompt.focus.as_ref().map(|focus| focus.path.clone()));
+    let is_open = blocking::run(move || path.is_none_or(|path| judge.is_open_to("read_file", &path))).await;
+    let mut sections: Vec<String> = focus.map(|focus| describe_focus(focus, is_open, workspace)).collect();
 
-    if !prompt.diagnostics.is_empty() && !is_denied {
+    if !prompt.diagnostics.is_empty() && is_open {
         let listed = prompt.diagnostics.iter().take(MAX_DIAGNOSTICS).map(|diagnostic| {
             let source = diagnostic.source.as_ref().map(|source| format!(" ({source})")).unwrap_or_default();
             format!(
@@ -72,10 +76,10 @@ pub async fn render(
     [Content::Text(text)].into_iter().chain(images).collect()
 }
 
-fn describe_focus(focus: &Focus, workspace: &Workspace) -> String {
+fn describe_focus(focus: &Focus, may_quote: bool, workspace: &Workspace) -> String {
     let (name, first, last) = (workspace.name(&focus.path), focus.lines.start() + 1, focus.lines.end() + 1);
     let lines = if first == last { format!("line {first}") } else { format!("lines {first}-{last}") };
-    match &focus.selection {
+    match focus.selection.as_ref().filter(|_| may_quote) {
         Some(selection) => format!("Current file: {name}\nSelected, {lines}:\n{}", excerpt(selection)),
         None => format!("Current file: {name}, near {lines}"),
     }

@@ -21,7 +21,8 @@ pub fn list(board: &Board, key: &Path) -> Vec<CodeLens> {
     };
     for pending in &board.approvals {
         let (id, question) = (pending.approval.id, &pending.approval.question);
-        let Some(place) = pending.places.last() else { continue };
+        // A lens has no room for all of a command.
+        let Some(place) = pending.places.last().filter(|_| question.at.is_some()) else { continue };
         // The title comes first, so that no lens is answered without knowing what it is about.
         add(place, format!("emend: {}", question.title), (commands::REVIEW, vec![id.into()]));
         for choice in &question.choices {

@@ -31,6 +31,8 @@ pub enum Event {
         id: CallId,
         title: String,
         status: CallStatus,
+        /// What a command printed.
+        output: Option<String>,
     },
     ApprovalRequested(Approval),
     /// The approval was answered or withdrawn.

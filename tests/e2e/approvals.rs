@@ -63,7 +63,10 @@ fn the_diff_is_shown_at_the_prompt_and_at_the_edit_and_any_file_can_answer() {
         editor.finish();
         assert_eq!(editor.text(FILE), FIXED);
         assert!(editor.approvals().is_empty());
-        assert_eq!(editor.messages().contains(&"Allow? Edit [id] é.py (+1 -1)"), profile == Profile::Helix);
+        assert_eq!(
+            editor.messages().contains(&"Allow? Edit [id] é.py (+1 -1) · a code action answers"),
+            profile == Profile::Helix
+        );
     }
 }
 

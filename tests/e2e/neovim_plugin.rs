@@ -5,7 +5,7 @@ use crate::support::*;
 
 const INIT: &str = "../.config/nvim/init.lua";
 const STATUS_LINE: &str = "vim.o.statusline = \"%t%m %{v:lua.require'emend'.statusline()}\"";
-const ASKING: &str = "moves here to answer";
+const ASKING: &str = "answers it here";
 const TY: &str =
     "vim.lsp.config('ty', { cmd = { 'ty', 'server' }, filetypes = { 'python' }, root_markers = { '.git' } })
 vim.lsp.enable('ty')";
@@ -72,7 +72,9 @@ fn from_prompt_to_reject_allow_save_answer_and_undo() {
     assert_has(&project.model.results()[1], "not minus");
     assert_eq!(project.read("ran"), format!("# unsaved\n{FIXED}"));
 
-    terminal.keys(&[":Emend undo", "Enter"]);
+    terminal.keys(&["C-w", "l", "?Run cat", "Enter", "za"]);
+    terminal.see("Exit code: 0");
+    terminal.keys(&["C-w", "h", ":Emend undo", "Enter"]);
     terminal.see("Undid the last run");
     terminal.keys(&[":wq", "Enter"]);
     terminal.see_exit();
@@ -102,6 +104,7 @@ fn an_approval_takes_no_key_in_any_mode() {
     // The keys before it comes, those after, and the file's first line in the end.
     let ways = [
         (&["Oany "][..], &["yY1", "Escape"][..], "any yY1"),
+        (&["C-w", "l", "C-w", "j"], &["C-w", "h", "Ayy", "C-w", "k"], "def area(w, h):"),
         (&["vll"], &["cyn", "Escape"], "yn area(w, h):"),
         (&[":s/def/"], &["yes/", "Enter"], "yes area(w, h):"),
         (&["q:is/def/"], &["yes/", "Enter"], "yes area(w, h):"),
@@ -184,7 +187,12 @@ fn a_running_command_is_cancelled_and_the_models_words_are_never_evaluated() {
 fn a_real_servers_diagnostic_is_fixed_and_its_new_one_reaches_the_model() {
     for delivery in ["", PUSHING] {
         let lookup = json!({ "operation": "goToDefinition", "filePath": FILE, "line": 2, "query": "half" });
-        let script = vec![call("lsp", lookup), edit("closed.py", "return n", "return nn"), say("Noted.")];
+        let script = vec![
+            call("lsp", lookup),
+            edit("closed.py", "return n", "return nn"),
+            edit("closed.py", "half", "third"),
+            say("Noted."),
+        ];
         let project = Project::new(script)
             .with(FILE, "from closed import half\nx = 'é😀'; half('two')\n")
             .with("closed.py", "older = missing\ndef half(n: int):\n    return n\n")
@@ -194,6 +202,10 @@ fn a_real_servers_diagnostic_is_fixed_and_its_new_one_reaches_the_model() {
         terminal.keys(&["jgra"]);
         pick(&terminal, "Code actions:", "Fix with agent");
         terminal.see("Noted.");
+        // When it publishes, this server checks only the file that has changed.
+        if delivery != PUSHING {
+            assert_has(&project.model.results()[2], "é.py:1: error: Module `closed` has no member `half`");
+        }
         let request = project.model.messages("user").join("\n") + &project.model.results().concat();
         assert_has(&request, "line 2 (ty): Argument to function `half` is incorrect");
         assert_eq!(project.model.results()[0], "closed.py:2: def half(n: int):\n");
@@ -256,7 +268,10 @@ fn subcommands_complete_and_lookalikes_are_prompts() {
     terminal.keys(&[":Emend mode pl", "Tab", "Enter"]);
     terminal.see("emend: scripted · plan");
     terminal.keys(&[":Emend res", "Tab", "Enter"]);
-    terminal.see("emend: scripted · default");
+    terminal.keys(&[":Emend toggle", "Enter"]);
+    terminal.see(" Mode plan: ");
+    terminal.see_gone("undo the change");
+    terminal.see("emend: scripted · plan");
     assert_eq!(project.model.request_count(), 1);
 }
 
@@ -292,4 +307,48 @@ fn the_help_tags_are_current_and_no_key_is_mapped() {
     assert_eq!(String::from_utf8(neovim.output().unwrap().stderr).unwrap(), "");
     assert_eq!(project.read("doc/tags"), read("doc/tags"));
     assert_eq!(project.read("after"), project.read("before"));
+}
+
+#[test]
+fn a_save_does_not_format_what_is_being_typed() {
+    let gate = Gate::default();
+    let project = Project::new(vec![fix(), shell("touch ran").pause(&gate)]).with(FILE, SOURCE);
+    let project = project.with_variable("EMEND_MODE", "yolo");
+    let terminal = start(&project, r"vim.cmd([[autocmd BufWritePre * silent! %s/\s\+$//]])");
+    terminal.keys(&[":Emend go", "Enter"]);
+    terminal.see("✓ Edit");
+    terminal.keys(&["O# hello "]);
+    terminal.see("# hello");
+    gate.open();
+    terminal.see("Done.");
+    terminal.keys(&["world"]);
+    terminal.see("# hello world");
+}
+
+#[test]
+fn what_comes_while_typing_or_out_of_sight_is_told_and_a_session_leaves_no_window() {
+    let gate = Gate::default();
+    let project =
+        Project::new(vec![shell("touch ran").pause(&gate), say(&"row\n".repeat(60))]).with(FILE, SOURCE);
+    let terminal = start(&project, "vim.g.emend = { auto_review = false }");
+    terminal.keys(&[":Emend go", "Enter", "i"]);
+    terminal.see("Waiting for the model");
+    gate.open();
+    terminal.see("é.py emend: Allow?");
+    terminal.keys(&["Escape"]);
+    terminal.see("\nemend: Allow? Run touch ran");
+    terminal.keys(&[":Emend reject", "Enter"]);
+    terminal.see("row");
+    terminal.keys(&["C-w", "l", "gg", ":Emend mode bogus", "Enter"]);
+    terminal.see("\nemend: ");
+    terminal.see_gone(":Emend mode");
+    terminal.see("bogus");
+
+    terminal.keys(&["C-w", "h", ":mksession ../session.vim | qa", "Enter"]);
+    terminal.see_exit();
+    drop(terminal);
+    let terminal = Terminal::start(&project, &["nvim", "-n", "-S", "../session.vim"]);
+    terminal.see("emend: scripted");
+    terminal.keys(&[":q", "Enter"]);
+    terminal.see_exit();
 }

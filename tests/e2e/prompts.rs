@@ -88,3 +88,13 @@ fn a_command_that_cannot_work_says_so_in_a_message() {
         editor.message(expected);
     }
 }
+
+#[test]
+fn the_cursors_line_in_a_secrets_file_is_named_and_not_sent() {
+    let (project, mut editor) = desk(Profile::Helix, "default", Vec::new());
+    editor.open_with(".env", "PASSWORD=hunter2\n");
+    editor.command("emend.prompt", json!([".env", 1, 1, "what is a monad?"]));
+    editor.finish();
+    assert_has(project.model.last_prompt(), "Current file: .env, near line 1");
+    assert_lacks(project.model.last_request(), "hunter2");
+}

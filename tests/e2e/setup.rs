@@ -82,7 +82,8 @@ fn what_cannot_be_changed_safely_is_left_alone_with_the_reason() {
     assert_has(refusal(&project, &["helix", "--yes"]), "line 2");
     assert!(!project.has(FILES[0]));
 
-    let project = Project::new(Vec::new()).with(FILES[0], "[language-server.emend]\ncommand = 'emend'\n");
+    let project =
+        Project::new(Vec::new()).with(FILES[0], "[[language]]\nname = 'c'\nlanguage-servers = ['emend']\n");
     std::fs::set_permissions(project.root.join(FILES[0]), PermissionsExt::from_mode(0o444)).unwrap();
     assert_has(refusal(&project, &["helix", "--remove", "--yes"]), "languages.toml is read-only");
     assert_has(refusal(&project.with_variable("PATH", "/nowhere"), &["helix"]), "hx is not on PATH");

@@ -27,6 +27,18 @@ for _, name in ipairs({ 'chat', 'toggle', 'fix', 'review', 'allow', 'reject', 'c
   })
 end
 
+vim.api.nvim_create_autocmd('SessionLoadPost', {
+  group = vim.api.nvim_create_augroup('emend.sessions', {}),
+  desc = "A session brings the plugin's windows back empty",
+  callback = vim.schedule_wrap(function()
+    for _, buffer in ipairs(vim.api.nvim_list_bufs()) do
+      if vim.startswith(vim.api.nvim_buf_get_name(buffer), 'emend://') and not vim.b[buffer].emend_panel then
+        vim.api.nvim_buf_delete(buffer, { force = true })
+      end
+    end
+  end),
+})
+
 for group, target in pairs({
   EmendUser = 'Title',
   EmendPrompt = 'CursorLine',

@@ -68,6 +68,7 @@ export class Chat implements vscode.WebviewViewProvider {
     } finally {
       this.isOpening = this.view === undefined;
     }
+    this.post({ type: 'scrollToEnd' });
     this.passFocus();
   }
 
@@ -104,7 +105,8 @@ export class Chat implements vscode.WebviewViewProvider {
         this.post({ type: 'subject', name: subjectName() });
         return this.passFocus();
       case 'send':
-        return this.server.execute('emend.prompt', { ...subject(), prompt: message.text });
+        await this.server.execute('emend.prompt', { ...subject(), prompt: message.text });
+        return;
       case 'open': {
         const selection = new vscode.Range(message.line, 0, message.line, 0);
         await vscode.window.showTextDocument(vscode.Uri.parse(message.uri), { selection });

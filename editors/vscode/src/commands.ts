@@ -15,22 +15,27 @@ const FORWARDED = ['approve', 'reject', 'dismiss', 'send'];
 /** A view's title bar passes arguments of its own. */
 const BARE = ['cancel', 'diff', 'undo', 'new', 'status'];
 
+/** A prompt that found no server, to offer again. */
+let unsent = '';
+
 async function askForPrompt(server: Server): Promise<void> {
   const [about, name] = [subject(), subjectName()];
   const title = name ? `Ask emend about ${name}` : 'Ask emend';
   const prompt = await vscode.window.showInputBox({
     title,
+    value: unsent,
     prompt: '@path adds a file.',
     ignoreFocusOut: true,
   });
   if (prompt) {
-    await server.execute('emend.prompt', { ...about, prompt });
+    unsent = (await server.execute('emend.prompt', { ...about, prompt })) ? '' : prompt;
   }
 }
 
 async function rejectWithReason(server: Server, id = server.conversation.approvals[0]?.id): Promise<void> {
   if (id === undefined) {
-    return server.execute('emend.reject');
+    await server.execute('emend.reject');
+    return;
   }
   const reason = await vscode.window.showInputBox({ title: 'Tell the model why', ignoreFocusOut: true });
   if (reason !== undefined) {
@@ -93,12 +98,13 @@ export function registerCommands(
         await chat.show(false);
       }
     },
-    allowShown: (uri: vscode.Uri) => server.execute('emend.approve', idOfShown(uri)),
-    rejectShown: (uri: vscode.Uri) => server.execute('emend.reject', idOfShown(uri)),
+    allowShown: (uri?: vscode.Uri) => server.execute('emend.approve', idOfShown(uri)),
+    rejectShown: (uri?: vscode.Uri) => server.execute('emend.reject', idOfShown(uri)),
     rejectWithReason: (id?: number) => rejectWithReason(server, id),
     mode: switching('emend.mode', pickMode),
     model: switching('emend.model', pickModel),
     menu: () => showMenu(server),
+    openSettings: () => vscode.commands.executeCommand('workbench.action.openSettings', '@ext:emend.emend'),
     setKey: () => keys.set(),
     forgetKey: () => keys.forget(),
     restart: () => server.restart(),

@@ -20,7 +20,16 @@ export type ToChat =
   | { type: 'conversation'; conversation: Conversation }
   | { type: 'event'; event: Event }
   | { type: 'subject'; name: string }
-  | { type: 'focus' };
+  | { type: 'focus' }
+  | { type: 'scrollToEnd' };
+
+/** How long a new approval takes no click, which may have been meant for the one before. */
+export const READING_MS = 700;
+
+/** Whether a restart would lose anything. */
+export function hasAnswers({ entries }: Conversation): boolean {
+  return entries.some(({ type }) => type === 'text' || type === 'call');
+}
 
 export function emptyConversation(): Conversation {
   return { entries: [], todos: [], approvals: [] };

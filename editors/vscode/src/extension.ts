@@ -4,6 +4,7 @@ import * as vscode from 'vscode';
 
 import { Chat } from './chat';
 import { registerCommands } from './commands';
+import { hasAnswers } from './conversation';
 import { Keys } from './keys';
 import { Queries } from './queries';
 import { Review } from './review';
@@ -15,8 +16,7 @@ let running: Server | undefined;
 /** A restart ends the conversation, so the user is asked if there is one. */
 async function restartForChange(server: Server): Promise<void> {
   const question = 'emend must restart for that change, which ends the conversation.';
-  const hasConversation = server.conversation.entries.some(({ type }) => type === 'prompt');
-  if (!hasConversation || (await vscode.window.showInformationMessage(question, 'Restart'))) {
+  if (!hasAnswers(server.conversation) || (await vscode.window.showInformationMessage(question, 'Restart'))) {
     await server.restart();
   }
 }

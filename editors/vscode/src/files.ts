@@ -20,7 +20,13 @@ export async function save({ uris }: { uris: string[] }): Promise<null> {
   const wanted = uris.map((uri) => vscode.Uri.parse(uri).toString());
   for (const document of vscode.workspace.textDocuments) {
     if (!document.isUntitled && wanted.includes(document.uri.toString())) {
-      await document.save();
+      // Formatting or trimming would change the line that is being typed.
+      const { input } = vscode.window.tabGroups.activeTabGroup.activeTab ?? {};
+      const isInFront =
+        input instanceof vscode.TabInputText && input.uri.toString() === document.uri.toString();
+      await (isInFront
+        ? vscode.commands.executeCommand('workbench.action.files.saveWithoutFormatting')
+        : document.save());
     }
   }
   return null;

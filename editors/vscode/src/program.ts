@@ -1,8 +1,10 @@
 // Finding the `emend` program, and what to start it with.
 
+import { execFile } from 'node:child_process';
 import { access, constants, stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import path from 'node:path';
+import { promisify } from 'node:util';
 import * as vscode from 'vscode';
 
 const INSTALL = "Install it with `cargo install --locked --path .` in emend's repository";
@@ -19,7 +21,7 @@ async function isProgram(file: string): Promise<boolean> {
 }
 
 /** Never by a relative path, which the workspace could fill. */
-export async function findProgram(): Promise<string> {
+async function locate(): Promise<string> {
   const given = vscode.workspace.getConfiguration('emend').get('path', '').trim();
   if (given) {
     const file = given.startsWith('~/') ? path.join(homedir(), given.slice(2)) : given;
@@ -37,6 +39,20 @@ export async function findProgram(): Promise<string> {
     }
   }
   throw new MissingProgram(`The emend program was not found. ${INSTALL}, or set emend.path.`);
+}
+
+/** A program that is something else would otherwise show as a heap of protocol errors. */
+export async function findProgram(): Promise<string> {
+  const program = await locate();
+  const { stdout } = await promisify(execFile)(program, ['--version'], { timeout: 10_000 }).catch(() => ({
+    stdout: '',
+  }));
+  if (!stdout.startsWith('emend ')) {
+    throw new MissingProgram(
+      `${program} does not answer --version as emend does. ${INSTALL}, or set emend.path.`,
+    );
+  }
+  return program;
 }
 
 /** The server checks these, and reports any mistake. */

@@ -11,6 +11,7 @@ export interface Call extends Place {
   title: string;
   state: 'running' | 'done' | 'failed' | 'rejected' | 'cancelled';
   diff?: string;
+  output?: string;
 }
 
 export interface Notice {

@@ -11,8 +11,9 @@ const SCHEME = 'emend-review';
 type Sides = Record<'before' | 'after', string>;
 
 /** The approval that a diff editor shows. */
-export function idOfShown(uri: vscode.Uri): number {
-  return Number(uri.query);
+export function idOfShown(uri = vscode.window.activeTextEditor?.document.uri): number {
+  // No approval has the id 0.
+  return uri?.scheme === SCHEME ? Number(uri.query) : 0;
 }
 
 export class Review implements vscode.TextDocumentContentProvider {
@@ -63,8 +64,8 @@ export class Review implements vscode.TextDocumentContentProvider {
       input instanceof vscode.TabInputTextDiff &&
       input.modified.scheme === SCHEME &&
       !ids.includes(idOfShown(input.modified));
-    await vscode.window.tabGroups.close(
-      vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs.filter(isSettled)),
-    );
+    const settled = vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs.filter(isSettled));
+    // The focus stays, or a message that is being typed would go on in a file.
+    await vscode.window.tabGroups.close(settled, true);
   }
 }

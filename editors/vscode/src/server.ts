@@ -1,5 +1,6 @@
 // Starting and stopping the server, and sending it commands.
 
+import { setTimeout as pause } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import {
   CloseAction,
@@ -12,15 +13,16 @@ import {
   type StaticFeature,
 } from 'vscode-languageclient/node';
 
-import { apply, emptyConversation } from './conversation';
+import { apply, emptyConversation, hasAnswers, READING_MS } from './conversation';
 import { loadFilesOf, save } from './files';
 import type { Keys } from './keys';
+import { withoutIcons } from './plain';
 import { findProgram, MissingProgram, serverSettings } from './program';
 import type { Event } from './protocol';
 import type { Queries } from './queries';
 
 const UNTRUSTED = 'emend starts once you trust this workspace.';
-const STOPPED = 'The emend server stopped. Its log is in the Output view.';
+const STOPPED = 'The emend server stopped, and its conversation with it. Its log is in the Output view.';
 
 class Client extends LanguageClient {
   /** The extension registers the commands itself, so that they exist while there is no server. */
@@ -47,6 +49,9 @@ export class Server {
   readonly onEvent = this.events.event;
   private readonly log = vscode.window.createOutputChannel('emend', { log: true });
   private client: Promise<Client | undefined> = Promise.resolve(undefined);
+  /** The mode that the running server began in, and another if the user has switched to one. */
+  private firstMode?: string;
+  private chosenMode?: string;
 
   constructor(
     private readonly keys: Keys,
@@ -64,13 +69,18 @@ export class Server {
     await client?.dispose().catch((problem: unknown) => this.log.warn(String(problem)));
   }
 
-  async execute(command: string, ...args: unknown[]): Promise<void> {
-    await this.request(ExecuteCommandRequest.method, { command, arguments: args });
+  /** Returns whether there was a server to take it. */
+  async execute(command: string, ...args: unknown[]): Promise<boolean> {
+    return (await this.request(ExecuteCommandRequest.method, { command, arguments: args })) !== undefined;
   }
 
-  /** With no server, this tries to start one, so that the user hears what is in the way. */
+  /** With no server, the user hears what is in the way. A restart that would clear the chat is left to them. */
   async request<Answer>(method: string, params: object): Promise<Answer | undefined> {
     if (!(await this.client)?.isRunning()) {
+      if (hasAnswers(this.conversation)) {
+        void this.offer(STOPPED, { Restart: ['emend.restart'] });
+        return undefined;
+      }
       await this.restart();
     }
     const client = await this.client;
@@ -81,6 +91,10 @@ export class Server {
   }
 
   private take(event: Event): void {
+    if (event.type === 'status') {
+      this.firstMode ??= event.mode;
+      this.chosenMode = event.mode === this.firstMode ? undefined : event.mode;
+    }
     apply(this.conversation, event);
     this.events.fire(event);
   }
@@ -112,7 +126,13 @@ export class Server {
     client.onRequest('emend/save', save);
     client.onRequest('emend/query', this.queries.answer.bind(this.queries));
     this.take({ type: 'conversationStarted' });
+    const mode = this.chosenMode;
+    this.firstMode = undefined;
     await client.start();
+    // The settings' mode may allow more than the one that the user chose.
+    if (mode) {
+      await client.sendRequest(ExecuteCommandRequest.type, { command: 'emend.mode', arguments: [mode] });
+    }
     return client;
   }
 
@@ -125,6 +145,12 @@ export class Server {
       middleware: {
         // The status item shows the step. VS Code's own progress would make links of the model's words.
         handleWorkDoneProgress: () => undefined,
+        provideCodeLenses: async (document, token, next) => {
+          const lenses = (await next(document, token)) ?? [];
+          await pause(lenses.length > 0 ? READING_MS : 0);
+          lenses.forEach(({ command }) => command && (command.title = withoutIcons(command.title)));
+          return lenses;
+        },
         workspace: {
           handleApplyEdit: async (params, next) => {
             await loadFilesOf(params.edit);

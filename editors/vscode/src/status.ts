@@ -4,18 +4,9 @@ import * as vscode from 'vscode';
 
 import type { Chat } from './chat';
 import type { Conversation } from './conversation';
+import { withoutIcons, withoutLinks } from './plain';
 import type { Event } from './protocol';
 import type { Server } from './server';
-
-/** VS Code makes an icon of `$(name)` in the status bar. */
-function withoutIcons(text: string): string {
-  return text.replaceAll('$(', '\\$(');
-}
-
-/** In a message, it makes a link of `[text](command:…)`, which would run that command. */
-function withoutLinks(text: string): string {
-  return text.replaceAll('](', '] (');
-}
 
 async function offer(
   picked: Thenable<string | undefined>,

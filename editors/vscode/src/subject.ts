@@ -5,7 +5,9 @@ import * as vscode from 'vscode';
 
 function fileEditor(): vscode.TextEditor | undefined {
   const editors = [vscode.window.activeTextEditor, ...vscode.window.visibleTextEditors];
-  return editors.find((editor) => ['file', 'untitled'].includes(editor?.document.uri.scheme ?? ''));
+  const isUsers = ({ scheme, path }: vscode.Uri): boolean =>
+    ['file', 'untitled'].includes(scheme) && !path.includes('/emend/views/');
+  return editors.find((editor) => editor && isUsers(editor.document.uri));
 }
 
 /** A selection that ends at the start of a line does not include that line. */

@@ -50,6 +50,8 @@ test("a quick fix is answered by lenses, and the edit's new diagnostic reaches t
   desk.model.script = [
     call('lsp', { operation: 'goToDefinition', filePath: 'a.ts', line: 4, query: 'half' }),
     call('lsp', { operation: 'documentSymbol', filePath: 'a.ts' }),
+    call('lsp', { operation: 'findReferences', filePath: 'a.ts', line: 5, query: 'half' }),
+    call('lsp', { operation: 'hover', filePath: 'a.ts', line: 5, query: 'half' }),
     edit('a.ts', "'two';\n//\n//\nhalf(size)", 'missing;\n//\n//\nhalf(2)'),
   ];
   await desk.start('a.ts', source, { 'emend.settings': { diagnostics: { waitMs: 30_000 } } });
@@ -72,7 +74,9 @@ test("a quick fix is answered by lenses, and the edit's new diagnostic reaches t
   await expect(desk.editor).toContainText('half(size)');
 
   expect(desk.model.contents('user')[0]).toContain("line 1 (ts): Type 'string' is not assignable");
-  const [definition, outline, edited] = desk.model.contents('tool');
+  const [definition, outline, references, hover, edited] = desk.model.contents('tool');
+  expect(references).toContain('a.ts:4: half(size);');
+  expect(hover).toContain('half(n: number): void');
   expect(definition).toBe('a.ts:5: function half(n: number) {}\n');
   expect(outline).toContain('1: variable size\n');
   expect(edited).toContain("since your edits:\na.ts:1: error: Cannot find name 'missing'. (ts)]");

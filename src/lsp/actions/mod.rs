@@ -88,7 +88,7 @@ fn answers(board: &Board, cursor: &Place) -> Vec<CodeAction> {
             }
         }
         actions.push(action(
-            "Review it in a split".to_owned(),
+            "Review it in full".to_owned(),
             CodeActionKind::QUICKFIX,
             commands::REVIEW,
             vec![json!(approval.id)],

@@ -58,7 +58,11 @@ impl Feed {
             Event::ConversationStarted => json!({ "type": "conversationStarted" }),
             Event::RunStarted => json!({ "type": "runStarted" }),
             Event::CallStarted { id, title, edit } => self.call_started(*id, title, edit.as_ref(), session),
-            Event::CallEnded { id, title, status } => self.call_ended(*id, title, status),
+            Event::CallEnded { id, title, status, output } => {
+                let mut call = self.call_ended(*id, title, status);
+                output.iter().for_each(|output| call["output"] = printable(output).into());
+                call
+            }
             Event::ApprovalRequested(approval) => question(approval, session),
             Event::ApprovalSettled(id) => json!({ "type": "approvalSettled", "id": id }),
             Event::Notice(level, text) => self.notice(*level, text),

@@ -14,6 +14,8 @@ local REDRAW_MS = 30
 local is_redraw_due = false
 ---@type integer?
 local client_id
+---@type string?, string?
+local first_mode, chosen_mode
 
 local function redraw_soon()
   if is_redraw_due then
@@ -29,7 +31,20 @@ local function redraw_soon()
 end
 
 ---@type table<string, fun(event: table)>
-local reactions = { status = client.send_waiting, approvalSettled = review.update }
+local reactions = { approvalSettled = review.update }
+
+---A new server starts in the settings' mode, which may allow more than the one that the user chose.
+function reactions.status(event)
+  if first_mode then
+    chosen_mode = event.mode ~= first_mode and event.mode or nil
+    return
+  end
+  first_mode = event.mode
+  if chosen_mode then
+    client.execute('emend.mode', { chosen_mode })
+  end
+  client.send_waiting()
+end
 
 function reactions.prompt(event)
   chat.on_prompt(event.text)
@@ -50,7 +65,7 @@ function reactions.call(event)
 end
 
 function reactions.notice(event)
-  if chat.is_visible() then
+  if chat.is_following() then
     return
   elseif event.level ~= 'info' and options.get().auto_chat and #event.text > vim.v.echospace - 10 then
     -- What to do about it is often at the end, which the message line would cut off.
@@ -81,7 +96,7 @@ end
 
 ---@param started vim.lsp.Client
 function M.on_init(started)
-  client_id = started.id
+  client_id, first_mode = started.id, nil
   state.disconnect()
   state.apply({ type = 'conversationStarted' })
   require('emend.diagnostics').add_to_code_actions(started)

@@ -27,6 +27,19 @@ function M.watch()
   end
 end
 
+---@param buffer integer
+local function save(buffer)
+  local ignored = vim.o.eventignore
+  -- Formatting on save would change the line that is being typed.
+  if buffer == vim.api.nvim_get_current_buf() and vim.fn.mode() ~= 'n' then
+    vim.opt.eventignore:append('BufWritePre')
+  end
+  vim.api.nvim_buf_call(buffer, function()
+    vim.cmd('silent! update')
+  end)
+  vim.o.eventignore = ignored
+end
+
 ---The server asks the user about whatever is still unsaved afterwards.
 ---@param params { uris: string[] }
 ---@return any
@@ -37,9 +50,7 @@ function M.on_save(_, params)
       and not vim.bo[buffer].readonly
       and not has_changed_on_disk(buffer)
     then
-      vim.api.nvim_buf_call(buffer, function()
-        vim.cmd('silent! update')
-      end)
+      save(buffer)
     end
   end
   return vim.NIL

@@ -25,6 +25,7 @@ local PLAIN_WINDOW = {
   linebreak = true,
   breakindent = true,
   smoothscroll = true,
+  winfixbuf = true,
   fillchars = 'eob: ',
 }
 
@@ -98,7 +99,7 @@ function Panel:buffer()
       vim.api.nvim_buf_delete(self.made, { force = true })
     end
     self.made = vim.api.nvim_create_buf(false, true)
-    -- A restored session may have left an empty buffer of this name.
+    -- The user may have a buffer of this name.
     pcall(vim.api.nvim_buf_set_name, self.made, 'emend://' .. self.name)
     vim.b[self.made].emend_panel = true
     self.prepare(self.made)
@@ -135,7 +136,10 @@ end
 
 ---@param window? integer
 function M.close(window)
-  -- The last window cannot be closed, nor any from the command-line window.
+  if window and vim.deep_equal(splits(), { window }) and #vim.api.nvim_list_tabpages() == 1 then
+    vim.cmd('silent! topleft new')
+  end
+  -- No window can be closed from the command-line window.
   pcall(vim.api.nvim_win_close, window or -1, true)
 end
 

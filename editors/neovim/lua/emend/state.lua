@@ -9,6 +9,7 @@ local M = {}
 ---@field state string
 ---@field level string
 ---@field diff? string
+---@field output? string
 ---@field uri? string
 ---@field line? integer
 ---@field is_expanded? boolean

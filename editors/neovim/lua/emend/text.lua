@@ -37,16 +37,21 @@ end
 ---@param message string
 ---@param level? string `info`, `warning` or `error`
 function M.tell(message, level)
-  if vim.api.nvim_get_mode().mode:sub(1, 1) == 'c' then
+  -- In any other mode, the message line is in use.
+  if vim.fn.mode() ~= 'n' then
     local again = vim.schedule_wrap(function()
       M.tell(message, level)
     end)
-    vim.api.nvim_create_autocmd('CmdlineLeave', { once = true, callback = again })
+    vim.api.nvim_create_autocmd('ModeChanged', { pattern = '*:n*', once = true, callback = again })
     return
   end
   local group = ({ warning = 'WarningMsg', error = 'ErrorMsg' })[level]
   vim.cmd.redraw()
-  vim.api.nvim_echo({ { M.fit('emend: ' .. message, math.max(vim.v.echospace, 1)), group } }, true, {})
+  vim.api.nvim_echo(
+    { { M.fit('emend: ' .. message, math.max(vim.v.echospace, math.floor(vim.o.columns / 2))), group } },
+    true,
+    {}
+  )
 end
 
 return M

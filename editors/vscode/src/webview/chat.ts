@@ -2,7 +2,7 @@
 
 import { apply, emptyConversation, type ToChat } from '../conversation';
 import { composer, drawComposer, focusComposer, forgetDraft, showSubject } from './composer';
-import { arrange, element, post } from './elements';
+import { arrange, commandButton, element, post } from './elements';
 import { drawApproval, drawEntry, drawTodos } from './entries';
 
 const FOLLOWING_PIXELS = 40;
@@ -14,11 +14,17 @@ let conversation = emptyConversation();
 let isDrawDue = false;
 let mustFollow = true;
 
+const setUp = element(
+  'div',
+  'answers',
+  element('div', '', 'emend needs a model, and for most a key.'),
+  commandButton('Choose a model', '', 'emend.openSettings'),
+  commandButton('Set an API key', 'secondary', 'emend.setKey'),
+);
+
 function stateLine(): string {
-  const { obstacle, step, approvals, entries, status } = conversation;
-  const welcome = status?.model
-    ? 'emend works on the text you see, saved or not. Select some code, and ask.'
-    : 'No model is set. Set emend.model in the settings, and run "emend: Set an API Key".';
+  const { obstacle, step, approvals, entries } = conversation;
+  const welcome = 'emend works on the text you see, saved or not. Select some code, and ask.';
   return obstacle ?? (approvals.length > 0 ? '' : (step ?? (entries.length > 0 ? '' : welcome)));
 }
 
@@ -26,9 +32,15 @@ function stateLine(): string {
 function draw(): void {
   const { scrollHeight, scrollTop, clientHeight } = transcript;
   const follows = mustFollow || scrollHeight - scrollTop - clientHeight < FOLLOWING_PIXELS;
-  const { entries, todos, approvals } = conversation;
+  const { entries, todos, approvals, status } = conversation;
   state.textContent = stateLine();
-  arrange(transcript, [...entries.map(drawEntry), drawTodos(todos), ...approvals.map(drawApproval), state]);
+  arrange(transcript, [
+    ...entries.map(drawEntry),
+    drawTodos(todos),
+    ...approvals.map(drawApproval),
+    state,
+    ...(status?.model === '' ? [setUp] : []),
+  ]);
   drawComposer(conversation);
   if (follows) {
     transcript.scrollTop = transcript.scrollHeight;
@@ -42,6 +54,9 @@ window.addEventListener('message', ({ data: message }: MessageEvent<ToChat>) => 
       return focusComposer();
     case 'subject':
       return showSubject(message.name);
+    case 'scrollToEnd':
+      mustFollow = true;
+      break;
     case 'conversation':
       conversation = message.conversation;
       break;

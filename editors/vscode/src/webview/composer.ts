@@ -3,6 +3,8 @@
 import type { Conversation } from '../conversation';
 import { button, commandButton, element, host, post } from './elements';
 
+const REPEAT_MS = 2000;
+
 const input = Object.assign(element('textarea'), {
   placeholder: 'Ask for a change. @path adds a file.',
   ariaLabel: 'Message',
@@ -19,14 +21,16 @@ export const composer = element(
   '',
   subject,
   input,
-  element('div', 'bar', model, mode, use, cancel, button('Send', '', send)),
+  element('div', 'bar', model, mode, use, element('span', 'actions', cancel, button('Send', '', send))),
 );
 
 let sent: string | undefined;
+let sentAt = 0;
 
 function send(): void {
-  if (input.value.trim()) {
-    sent = input.value;
+  const isRepeat = input.value === sent && Date.now() - sentAt < REPEAT_MS;
+  if (input.value.trim() && !isRepeat) {
+    [sent, sentAt] = [input.value, Date.now()];
     post({ type: 'send', text: sent });
   }
 }

@@ -1,11 +1,10 @@
 // How each part of the conversation looks.
 
+import { READING_MS } from '../conversation';
 import type { Approval, Call, Entry, Todo } from '../protocol';
-import { button, commandButton, diff, element, post, remembering } from './elements';
+import { arrange, button, commandButton, diff, element, post, remembering } from './elements';
 import { markdown } from './markdown';
 
-/** A second click that was meant for the last approval must not answer the next. */
-const READING_MS = 700;
 const MAX_UNFOLDED_LINES = 14;
 
 const SIGNS: Record<Call['state'] | Todo['status'], string> = {
@@ -20,13 +19,21 @@ const SIGNS: Record<Call['state'] | Todo['status'], string> = {
 };
 
 const unfoldedThoughts = new Set<number>();
+let streaming: { entry: number; shown: HTMLElement } | undefined;
 
 function sign(state: keyof typeof SIGNS): HTMLElement {
   return Object.assign(element('span', `sign ${state}`, SIGNS[state]), { title: state.replace('_', ' ') });
 }
 
-function call({ title, state, diff: changes, uri, line = 0 }: Call): HTMLElement {
-  if (!changes) {
+function call({ title, state, diff: changes, output, uri, line = 0 }: Call): HTMLElement {
+  if (output) {
+    return element(
+      'details',
+      '',
+      element('summary', 'call', sign(state), title),
+      element('pre', 'output', output),
+    );
+  } else if (!changes) {
     return element('div', 'call', sign(state), title);
   }
   const name = uri ? button(title, 'link', () => post({ type: 'open', uri, line })) : title;
@@ -46,12 +53,27 @@ function thought(entry: number, text: string): HTMLElement {
   return details;
 }
 
+/** Blocks that have not changed stay as they are, so that they can be selected while the rest streams. */
+function answer(entry: number, text: string): HTMLElement {
+  const drawn = markdown(text);
+  if (streaming?.entry === entry && streaming.shown.isConnected && drawn.childElementCount > 0) {
+    const old = streaming.shown.children;
+    const blocks = Array.from(drawn.children, (block, at) =>
+      block.isEqualNode(old.item(at)) ? old[at] : block,
+    );
+    arrange(streaming.shown, blocks as HTMLElement[]);
+  } else {
+    streaming = { entry, shown: drawn };
+  }
+  return streaming.shown;
+}
+
 export const drawEntry = remembering((entry: Entry): HTMLElement => {
   switch (entry.type) {
     case 'prompt':
       return element('div', 'prompt verbatim', entry.text);
     case 'text':
-      return markdown(entry.text);
+      return answer(entry.entry, entry.text);
     case 'reasoning':
       return thought(entry.entry, entry.text);
     case 'notice':
@@ -96,8 +118,12 @@ export const drawApproval = remembering((approval: Approval): HTMLElement => {
     'fieldset',
     'approval',
     element('h4', '', title),
-    ...(detail ? [element('pre', 'detail', ...detail.split('\n').map(detailLine))] : []),
-    ...changes(approval),
+    element(
+      'div',
+      'matter',
+      ...(detail ? [element('pre', 'detail', ...detail.split('\n').map(detailLine))] : []),
+      ...changes(approval),
+    ),
     element('div', 'answers', ...answers),
     element('div', 'muted', footnote),
     element(

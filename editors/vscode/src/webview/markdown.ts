@@ -4,6 +4,14 @@ import { Lexer, type MarkedToken, type Token, type Tokens } from 'marked';
 
 import { button, element } from './elements';
 
+const ENTITIES: Record<string, string> = {
+  '&amp;': '&',
+  '&lt;': '<',
+  '&gt;': '>',
+  '&quot;': '"',
+  '&nbsp;': '\u00a0',
+};
+
 function nodes(tokens: Token[]): (Node | string)[] {
   return (tokens as MarkedToken[]).flatMap(node);
 }
@@ -47,7 +55,9 @@ function node(token: MarkedToken): (Node | string)[] | Node | string {
     case 'heading':
       return element(token.depth < 3 ? 'h3' : 'h4', '', ...nodes(token.tokens));
     case 'text':
-      return token.tokens ? nodes(token.tokens) : token.text;
+      return token.tokens
+        ? nodes(token.tokens)
+        : token.text.replace(/&\w+;/g, (name) => ENTITIES[name] ?? name);
     case 'escape':
       return token.text;
     case 'codespan':

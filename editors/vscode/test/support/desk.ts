@@ -117,6 +117,11 @@ export class Desk {
     fs.rmSync(this.home, { recursive: true, force: true, maxRetries: 5 });
   }
 
+  /** The process id of this desk's own emend. */
+  serverId() {
+    return execFileSync('pgrep', ['-f', `^${this.home}/.cargo/bin/emend lsp`], { encoding: 'utf8' }).trim();
+  }
+
   get status() {
     return this.page.locator('[id="emend.emend.status"]');
   }
@@ -177,7 +182,6 @@ export const test = base.extend<{ desk: Desk }>({
   desk: async ({ page }, use, { outputDir }) => {
     const desk = new Desk(page);
     await use(desk);
-    await page.screenshot({ path: path.join(outputDir, 'end.png') });
-    await desk.stop();
+    await page.screenshot({ path: path.join(outputDir, 'end.png') }).finally(() => desk.stop());
   },
 });

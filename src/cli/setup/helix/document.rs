@@ -1,12 +1,12 @@
 //! A user's TOML file, changed so that its comments stay where they are and our part can be found again.
 
-use toml_edit::{DocumentMut, InlineTable, Item, Table, TableLike, Value};
+use toml_edit::{DocumentMut, InlineTable, Item, Key, Table, TableLike, Value};
 
 use crate::config::digest;
 
 /// Starts each comment line of ours.
 pub const NOTE: &str = "# emend setup: ";
-/// Follows a value of ours, with a checksum that shows whether the user has changed it since.
+/// Follows a header of ours, or a value, with a checksum that shows whether the user has changed it since.
 const MARK: &str = " # emend ";
 /// Follows the header of a table that is to go.
 const UNWANTED: &str = " # emend: unwanted";
@@ -32,7 +32,9 @@ impl Document {
         let depth = (0..=path.len()).rfind(|&depth| self.get(&path[..depth]).is_some())?;
         let mut item = path[..depth].iter().fold(self.tree.as_item_mut(), |item, name| &mut item[name]);
         if depth < path.len() && item.is_table() {
-            self.appendix += &format!("\n[{}]\n{}", path.join("."), Table::from_iter(values));
+            let name: Vec<String> = path.iter().map(|&part| Key::new(part).to_string()).collect();
+            self.appendix +=
+                &format!("\n[{}]{}\n{}", name.join("."), MARK.trim_end(), Table::from_iter(values));
             return Some(());
         }
         for name in &path[depth..] {
@@ -41,7 +43,7 @@ impl Document {
         values.into_iter().try_for_each(|(name, value)| insert(item, name, value).map(drop))
     }
 
-    /// Removes the value at `path` if `is_ours`, and with it the tables that it leaves empty.
+    /// Removes the value at `path` if `is_ours`, and with it the tables of ours that it leaves empty.
     pub fn take(&mut self, path: &[&str], is_ours: impl Fn(&Item) -> bool) {
         if self.get(path).is_some_and(is_ours) {
             prune(self.tree.as_item_mut(), path);
@@ -89,7 +91,12 @@ fn prune(item: &mut Item, path: &[&str]) {
     prune(child, rest);
     let is_spent = rest.is_empty() || child.as_table_like().is_some_and(TableLike::is_empty);
     match child {
-        Item::Table(child) if is_spent && !child.is_dotted() => discard(child),
+        Item::Table(child) if !child.is_dotted() && !child.is_implicit() => {
+            let header_comment = child.decor().suffix().and_then(|suffix| suffix.as_str());
+            if is_spent && header_comment == Some(MARK.trim_end()) {
+                discard(child);
+            }
+        }
         _ if is_spent => {
             table.remove(name);
             item.as_inline_table_mut().into_iter().flat_map(|inline| inline.iter_mut().last()).for_each(

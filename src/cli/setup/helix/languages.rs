@@ -1,5 +1,7 @@
 //! emend's part of `languages.toml`.
 
+use std::collections::HashSet;
+
 use toml_edit::{Array, InlineTable, Item, Table, Value};
 
 use super::defaults::Defaults;
@@ -30,10 +32,16 @@ pub fn add(text: &str, defaults: &Defaults, program: &str) -> Result<String, Str
     }
 
     let mut unlisted = defaults.clone();
-    for entry in entries(&mut document)? {
+    // Helix merges entries of one name, so a list of defaults in one would replace the user's in another.
+    let (listing, others): (Vec<_>, Vec<_>) =
+        entries(&mut document)?.into_iter().partition(|entry| entry.contains_key(SERVERS));
+    let mut done = HashSet::new();
+    for entry in listing.into_iter().chain(others) {
         let name = name_of(entry);
         unlisted.remove(&name);
-        add_to(entry, defaults.get(&name).cloned().unwrap_or_default())?;
+        if done.insert(name.clone()) || entry.contains_key(SERVERS) {
+            add_to(entry, defaults.get(&name).cloned().unwrap_or_default())?;
+        }
     }
     for (name, servers) in unlisted {
         let mut entry = Table::from_iter([("name", name)]);
@@ -45,7 +53,13 @@ pub fn add(text: &str, defaults: &Defaults, program: &str) -> Result<String, Str
 
 pub fn remove(text: &str) -> Result<String, String> {
     let mut document = Document::parse(text)?;
-    document.take(&SERVER, |_| true);
+    // What the user has written or added to stays. With no language to use it, it does nothing.
+    document.take(&SERVER, |server| {
+        let is_plain =
+            server.as_table_like().is_some_and(|table| table.len() == 2) && server.get("args").is_some();
+        is_plain
+            && server.get("command").is_some_and(|command| is_marked(command) || server.is_inline_table())
+    });
     for entry in entries(&mut document)? {
         let size = entry.len();
         entry.retain(|_, item| !is_marked(item));
@@ -154,7 +168,8 @@ mod tests {
     fn servers_of(text: &str, name: &str) -> String {
         let data: serde_json::Value = toml::from_str(text).unwrap();
         let mut entries = data["language"].as_array().unwrap().iter();
-        entries.find(|entry| entry["name"] == name).unwrap()[SERVERS].to_string()
+        entries.rfind(|entry| entry["name"] == name && entry[SERVERS].is_array()).unwrap()[SERVERS]
+            .to_string()
     }
 
     #[test]
@@ -167,6 +182,11 @@ mod tests {
             ("language-server = { mine = { command = 'm' } }\n".to_owned(), r#"["ty","emend"]"#),
             (python("auto-format = true\n# rulers = [80]\n"), r#"["ty","emend"]"#),
             (python("[language.indent]\nunit = ' '\n\n[[grammar]]\nname = 'x'\n"), r#"["ty","emend"]"#),
+            (
+                python("language-servers = ['a']\n[[language]]\nname = 'python'\nrulers = []\n"),
+                r#"["a","emend"]"#,
+            ),
+            (python("[language-server.emend] # own\ncommand = 'e'\nargs = ['lsp']\n"), r#"["ty","emend"]"#),
             (python("language-servers = []\n"), r#"["emend"]"#),
             (python("language-servers = [ 'a', 'b' ] # why\n"), r#"["a","b","emend"]"#),
             (python("language-servers = [\n    'a', # one\n    # 'b',\n]\n"), r#"["a","emend"]"#),

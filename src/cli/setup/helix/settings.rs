@@ -21,6 +21,11 @@ fn bindings(example: &Document) -> Vec<(&str, Value)> {
     menu.into_iter().flatten().filter_map(|(key, action)| Some((key, action.as_value()?.clone()))).collect()
 }
 
+/// Helix has two names for the space bar, and a table under one would replace the user's under the other.
+fn menu_path<'a>(document: &Document, mode: &'a str, key: &'a str) -> [&'a str; 4] {
+    ["keys", mode, if document.get(&["keys", mode, " "]).is_some() { " " } else { "space" }, key]
+}
+
 /// The new text, and a guide to the keys.
 pub fn add(text: &str) -> Result<(String, String), String> {
     let (mut document, example) = (Document::parse(text)?, Document::parse(EXAMPLE)?);
@@ -31,14 +36,14 @@ pub fn add(text: &str) -> Result<(String, String), String> {
             document.put(&path[..2], vec![(path[2], marked(value.clone()))]);
         }
     }
-    let menu = |document: &Document, mode, key| document.get(&["keys", mode, "space", key]).cloned();
+    let menu = |document: &Document, mode, key| document.get(&menu_path(document, mode, key)).cloned();
     let is_ours = |item: &Item| item.is_table_like() && item.to_string().contains("emend.");
     let in_use =
         MENU_KEYS.into_iter().find(|key| menu(&document, MODES[0], key).is_some_and(|found| is_ours(&found)));
     let is_free = |key: &&'static str| MODES.iter().all(|mode| menu(&document, mode, key).is_none());
     let mut key = in_use.or_else(|| MENU_KEYS.into_iter().find(is_free));
     if in_use.is_none() {
-        let mut bind = |mode, key| document.put(&["keys", mode, "space", key], bindings(&example));
+        let mut bind = |mode, key| document.put(&menu_path(&document, mode, key), bindings(&example));
         key = key.filter(|key| bind(MODES[0], key).is_some());
         key.and_then(|key| bind(MODES[1], key));
     }
@@ -55,7 +60,7 @@ pub fn remove(text: &str) -> Result<String, String> {
     for (mode, menu) in MODES.into_iter().flat_map(|mode| MENU_KEYS.map(|menu| (mode, menu))) {
         for (key, action) in bindings(&example) {
             let is_ours = |found: &Item| found.as_value().and_then(data) == data(&action);
-            document.take(&["keys", mode, "space", menu, key], is_ours);
+            document.take(&[&menu_path(&document, mode, menu)[..], &[key]].concat(), is_ours);
         }
     }
     Ok(document.finish_removal())
@@ -73,6 +78,7 @@ mod tests {
             ("[editor.lsp]\ndisplay-progress-messages = false\n\n[keys.select.space]\ni = 'yank'\n", "I"),
             ("[keys.normal]\nspace = { i = 'yank', I = { a = 'yank' } }\n", "m"),
             ("[keys.normal]\nspace.q = ':quit'\n", "i"),
+            ("[editor.inline-diagnostics]\n# cursor-line = 'error'\n\n[editor.lsp]\n", "i"),
         ] {
             let (added, guide) = add(text).unwrap();
             let data: serde_json::Value = toml::from_str(&added).unwrap();
@@ -87,6 +93,14 @@ mod tests {
             assert_eq!(add(&added).unwrap(), (added.clone(), guide));
             assert_eq!(remove(&added).unwrap(), text, "{added}");
         }
+    }
+
+    #[test]
+    fn the_space_bars_other_name_is_kept_to() {
+        let text = "[keys.normal.' ']\ni = 'yank'\n";
+        let (added, _) = add(text).unwrap();
+        assert!(added.contains("[keys.normal.\" \".I]") && !added.contains("normal.space"), "{added}");
+        assert_eq!(remove(&added).unwrap(), text);
     }
 
     #[test]

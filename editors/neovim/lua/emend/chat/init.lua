@@ -56,6 +56,14 @@ function M.is_visible()
   return chat:window() ~= nil
 end
 
+---A window follows the stream for as long as its cursor is on the last line.
+---@param window? integer
+---@return boolean
+function M.is_following(window)
+  window = window or chat:window()
+  return window ~= nil and vim.fn.line('.', window) == vim.fn.line('$', window)
+end
+
 ---@return string
 local function heading()
   local usage, status = state.usage, state.status and text.describe_status(state.status) or 'not running'
@@ -71,15 +79,12 @@ local function scroll_to_end(window)
   vim.api.nvim_win_set_cursor(window, { last, #vim.api.nvim_buf_get_lines(buffer, -2, -1, true)[1] })
 end
 
----A window follows the stream for as long as its cursor is on the last line.
 function M.draw()
   local windows = chat:windows()
   if not windows[1] then
     return
   end
-  local following = vim.tbl_filter(function(window)
-    return vim.fn.line('.', window) == vim.fn.line('$', window)
-  end, windows)
+  local following = vim.tbl_filter(M.is_following, windows)
   local rows
   rows, owners = transcript.render(state)
   chat:draw(rows)

@@ -5,11 +5,14 @@ local text = require('emend.text')
 
 local M = {}
 
+local REPEAT_MS = 2000
+
 local namespace = vim.api.nvim_create_namespace('emend.subject')
 ---@type { buffer: integer, mark: integer }? The selected lines, which follow edits.
 local pinned
 ---@type string?
 local sent
+local sent_at = 0
 
 ---@return emend.Subject?
 local function pinned_subject()
@@ -27,8 +30,9 @@ local function draft()
 end
 
 local function send()
-  if draft() ~= '' then
-    sent = draft()
+  local is_repeat = draft() == sent and vim.uv.now() - sent_at < REPEAT_MS
+  if draft() ~= '' and not is_repeat then
+    sent, sent_at = draft(), vim.uv.now()
     prompt.send(sent, pinned_subject() or prompt.subject_at_cursor())
   end
 end

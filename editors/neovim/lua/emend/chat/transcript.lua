@@ -94,7 +94,9 @@ function drawers.call(entry)
   for index = 1, shown do
     table.insert(rows, panel.diff_row(lines[index], '\t  '))
   end
-  if shown < #lines then
+  if entry.output and entry.is_expanded then
+    vim.list_extend(rows, aside((('\n' .. entry.output):gsub('\n', '\n  '):sub(2)), 'EmendMuted'))
+  elseif shown < #lines then
     table.insert(rows, panel.row(('\t  %d more: za shows them'):format(#lines - shown), 'EmendMuted'))
   end
   return rows

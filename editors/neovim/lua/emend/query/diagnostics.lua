@@ -5,6 +5,7 @@ local waiting = require('emend.query.waiting')
 local M = {}
 
 local PUBLISH, PULL = 'textDocument/publishDiagnostics', 'textDocument/diagnostic'
+local MAX_PULLED = 50
 local SEVERITIES = { 'error', 'warning', 'information', 'hint' }
 
 ---@type table<integer, table<integer, integer>> By server and buffer, the version that it last reported on.
@@ -40,14 +41,19 @@ function M.watch_servers()
   )
 end
 
----Neovim itself asks only about the buffers that are in a window.
+---Neovim itself asks only about a buffer that has changed and is in a window, but an edit can break any.
 ---@param server vim.lsp.Client
----@param buffer integer
-local function pull(server, buffer)
-  if vim.lsp.diagnostic._refresh then
-    vim.lsp.diagnostic._refresh(buffer, server.id)
-  else
-    server:request(PULL, { textDocument = { uri = vim.uri_from_bufnr(buffer) } }, nil, buffer)
+---@param edited integer
+local function pull(server, edited)
+  local others = vim.tbl_filter(function(buffer)
+    return buffer ~= edited
+  end, vim.tbl_keys(server.attached_buffers))
+  for _, buffer in ipairs(vim.list_extend({ edited }, others, 1, math.min(#others, MAX_PULLED))) do
+    if vim.lsp.diagnostic._refresh then
+      vim.lsp.diagnostic._refresh(buffer, server.id)
+    else
+      server:request(PULL, { textDocument = { uri = vim.uri_from_bufnr(buffer) } }, nil, buffer)
+    end
   end
 end
 
@@ -68,7 +74,7 @@ local function wait_for_servers(buffer, milliseconds)
       pull(server, buffer)
     end
     return vim.iter(pairs(server.requests)):any(function(_, request)
-      return request.method == PULL and request.bufnr == buffer and request.type == 'pending'
+      return request.method == PULL and request.type == 'pending'
     end)
   end
   local behind = {}

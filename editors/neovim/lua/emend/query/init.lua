@@ -32,16 +32,13 @@ local function symbols(result, items, depth)
   for _, symbol in ipairs(result) do
     local location = symbol.location or {}
     local range, kind = symbol.selectionRange or location.range, vim.lsp.protocol.SymbolKind[symbol.kind]
-    table.insert(
-      items,
-      {
-        uri = location.uri,
-        line = range and range.start.line,
-        text = symbol.name,
-        kind = kind,
-        depth = depth,
-      }
-    )
+    table.insert(items, {
+      uri = location.uri,
+      line = range and range.start.line,
+      text = symbol.name,
+      kind = kind,
+      depth = depth,
+    })
     if type(symbol.children) == 'table' then
       symbols(symbol.children, items, (depth or 0) + 1)
     end

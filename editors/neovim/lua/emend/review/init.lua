@@ -1,5 +1,5 @@
--- The window for a pending approval. Its keys work only inside it, and only the user puts the cursor
--- there, so nothing that is typed elsewhere can answer.
+-- The window for a pending approval. Its keys answer only once the user has asked to go there, and
+-- not if they pass through on the way to another window.
 local client = require('emend.client')
 local options = require('emend.options')
 local page = require('emend.review.page')
@@ -22,6 +22,7 @@ local shown
 local starts = {}
 ---@type integer? The hunk that has just been answered. The window waits for the rest of its edit.
 local answered_hunk
+local is_armed = false
 ---@type integer? The buffer whose lines are marked.
 local marked
 
@@ -36,7 +37,7 @@ end
 ---@param key string
 local function answer(key)
   local approval = shown
-  if not approval or not vim.list_contains(state.approvals, approval) then
+  if not (is_armed and approval and vim.list_contains(state.approvals, approval)) or answered_hunk then
     return
   end
   local keys = vim.iter(page.keys(approval)):fold({}, function(by_key, entry)
@@ -66,9 +67,8 @@ local function close()
   if review:window() == vim.api.nvim_get_current_win() then
     vim.cmd('silent! wincmd p')
   end
-  for _, window in ipairs(review:windows()) do
-    panel.close(window)
-  end
+  is_armed = false
+  vim.iter(review:windows()):each(panel.close)
 end
 
 review = panel.new('review', '', function(buffer)
@@ -107,13 +107,13 @@ local function mark_lines(approval)
   end
 end
 
----@param has_cursor boolean
-local function draw_page(has_cursor)
+---@param has_keys boolean
+local function draw_page(has_keys)
   if not shown then
     return
   end
   local rows
-  rows, starts = page.render(shown, has_cursor)
+  rows, starts = page.render(shown, has_keys)
   review:draw(rows)
   local more = #state.approvals > 1 and (' (and %d more)'):format(#state.approvals - 1) or ''
   for _, window in ipairs(review:windows()) do
@@ -123,7 +123,7 @@ local function draw_page(has_cursor)
 end
 
 local function draw()
-  draw_page(review:window() == vim.api.nvim_get_current_win())
+  draw_page(is_armed)
 end
 
 ---@param approval emend.Approval
@@ -168,10 +168,7 @@ function M.update()
   shown, answered_hunk = nil, nil
   close()
   mark_lines(oldest)
-  if review:windows()[1] then
-    -- It is the last window, so it stays, and must stop being an answer to anything.
-    review:draw({ panel.row('') })
-  elseif oldest then
+  if oldest then
     show(oldest, options.get().auto_review)
   end
 end
@@ -199,10 +196,20 @@ function M.enter(id)
   local window = review:window()
   if window then
     vim.api.nvim_set_current_win(window)
+    is_armed = true
+    draw()
     vim.fn.cursor(approval.detail == '' and starts[1] or 1, 1)
   end
 end
 
-vim.api.nvim_create_autocmd('WinEnter', { group = group, callback = vim.schedule_wrap(draw) })
+vim.api.nvim_create_autocmd('WinLeave', {
+  group = group,
+  callback = function()
+    if is_armed then
+      is_armed = false
+      vim.schedule(draw)
+    end
+  end,
+})
 
 return M

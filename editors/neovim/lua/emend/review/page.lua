@@ -22,7 +22,7 @@ local CHOICE_KEYS = {
 }
 
 local FROM_ELSEWHERE = {
-  { key = ':Emend', label = 'moves here to answer' },
+  { key = ':Emend', label = 'answers it here' },
   { key = ':Emend allow', label = '' },
   { key = ':Emend reject', label = '' },
 }
@@ -65,12 +65,12 @@ local function legend(entries)
 end
 
 ---@param approval emend.Approval
----@param has_cursor boolean Keys are not offered where they would not work.
+---@param has_keys boolean Keys are not offered where they would not work.
 ---@return emend.Row[] rows
 ---@return integer[] starts The row on which each hunk starts.
-function M.render(approval, has_cursor)
+function M.render(approval, has_keys)
   local keys = vim.list_extend(M.keys(approval), { { key = 'q', label = 'Later' } })
-  local rows, starts = { legend(has_cursor and keys or FROM_ELSEWHERE) }, {}
+  local rows, starts = { legend(has_keys and keys or FROM_ELSEWHERE) }, {}
   local function add_diff(diff)
     for _, line in ipairs(text.lines(diff)) do
       table.insert(rows, panel.diff_row(line))
