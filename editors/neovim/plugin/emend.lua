@@ -27,8 +27,15 @@ for _, name in ipairs({ 'chat', 'toggle', 'fix', 'review', 'allow', 'reject', 'c
   })
 end
 
+local sessions = vim.api.nvim_create_augroup('emend.sessions', {})
+vim.api.nvim_create_autocmd('BufFilePost', {
+  group = sessions,
+  pattern = 'emend://*',
+  desc = "A message for each would wait for a key. The session restores 'shortmess' as it ends",
+  command = 'if exists("g:SessionLoad") | set shortmess+=F | endif',
+})
 vim.api.nvim_create_autocmd('SessionLoadPost', {
-  group = vim.api.nvim_create_augroup('emend.sessions', {}),
+  group = sessions,
   desc = "A session brings the plugin's windows back empty",
   callback = vim.schedule_wrap(function()
     for _, buffer in ipairs(vim.api.nvim_list_bufs()) do
