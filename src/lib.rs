@@ -16,6 +16,7 @@ mod agent;
 mod context;
 mod hooks;
 mod permissions;
+mod store;
 mod tools;
 
 // Edges

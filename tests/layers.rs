@@ -11,6 +11,7 @@ const ORDER: &[&str] = &[
     "tools",
     "hooks",
     "context",
+    "store",
     "permissions",
     "providers",
     "sandbox",

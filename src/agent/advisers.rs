@@ -7,6 +7,7 @@ use futures::TryStreamExt;
 
 use super::ledger::Ledger;
 use super::models::Models;
+use crate::config::Model;
 use crate::protocol::{Content, Message, StopReason};
 use crate::providers::{Consultant, Delta, ProviderError, Request, SideJob};
 
@@ -15,23 +16,30 @@ pub struct Advisers {
     pub ledger: Arc<Ledger>,
 }
 
+pub struct Advice {
+    pub text: String,
+    pub stop: StopReason,
+}
+
 #[async_trait]
 impl Consultant for Advisers {
     async fn consult(&self, job: SideJob<'_>) -> Result<String, String> {
         let late = |_| format!("no answer within {} s", job.time.as_secs());
-        tokio::time::timeout(job.time, self.ask(&job)).await.map_err(late)?.map_err(|error| error.to_string())
+        let asked = self.ask(self.models.for_side_job(job.model)?, &job);
+        let advice = tokio::time::timeout(job.time, asked).await.map_err(late)?;
+        advice.map(|advice| advice.text).map_err(|error| error.to_string())
     }
 }
 
 impl Advisers {
-    async fn ask(&self, job: &SideJob<'_>) -> Result<String, ProviderError> {
-        let model =
-            self.models.for_side_job(job.model).map_err(ProviderError::Setup)?.for_side_job(job.max_tokens);
+    /// With no limit on the time but the model's own.
+    pub async fn ask(&self, model: Model, job: &SideJob<'_>) -> Result<Advice, ProviderError> {
+        let model = model.for_side_job(job.max_tokens);
         let (prices, messages) = (model.prices, [Message::User(vec![Content::Text(job.prompt.to_owned())])]);
         let provider = self.models.connect_to(model).await?.provider;
         let mut reply =
             provider.stream(Request { system: job.system, tools: &[], messages: &messages }).await?;
-        let (mut answer, mut usage) = (String::new(), None);
+        let (mut answer, mut usage, mut stop) = (String::new(), None, None);
         while let Some(delta) = reply.try_next().await? {
             match delta {
                 Delta::Text(more) => answer.push_str(&more),
@@ -43,10 +51,14 @@ impl Advisers {
                         "The model spent its tokens on reasoning. Set fastModel to one that does not reason.";
                     return Err(ProviderError::Setup(advice.to_owned()));
                 }
+                Delta::Stop(reason) => stop = Some(reason),
                 _ => {}
             }
         }
         usage.into_iter().for_each(|usage| self.ledger.add_aside(usage, prices));
-        Ok(answer)
+        Ok(Advice {
+            text: answer,
+            stop: stop.ok_or_else(|| ProviderError::BrokenOff("it ended early".to_owned()))?,
+        })
     }
 }

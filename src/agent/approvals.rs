@@ -9,7 +9,9 @@ use tokio::sync::oneshot;
 use super::Services;
 use crate::permissions::Concern;
 use crate::protocol::text::{one_line, printable};
-use crate::protocol::{Action, Approval, ApprovalId, Choice, Effect, Event, Question, Verdict};
+use crate::protocol::{
+    Action, Approval, ApprovalId, Choice, ConversationKey, Effect, Event, Question, Verdict,
+};
 
 const MAX_TITLE_CHARS: usize = 70;
 
@@ -23,20 +25,20 @@ pub struct Offer<'a> {
 #[derive(Default)]
 pub struct Approvals {
     last_id: AtomicU64,
-    pending: Mutex<HashMap<ApprovalId, oneshot::Sender<Verdict>>>,
+    pending: Mutex<HashMap<ApprovalId, (ConversationKey, oneshot::Sender<Verdict>)>>,
 }
 
 impl Approvals {
     /// A late answer changes nothing.
     pub fn answer(&self, id: ApprovalId, verdict: Verdict) {
-        if let Some(waiter) = self.pending.lock().remove(&id) {
+        if let Some((_, waiter)) = self.pending.lock().remove(&id) {
             let _ = waiter.send(verdict);
         }
     }
 
     /// Forgets the questions of a run that died while asking.
-    pub fn abandon(&self) -> Vec<ApprovalId> {
-        self.pending.lock().drain().map(|(id, _)| id).collect()
+    pub fn abandon(&self, conversation: ConversationKey) -> Vec<ApprovalId> {
+        self.pending.lock().extract_if(|_, (asker, _)| *asker == conversation).map(|(id, _)| id).collect()
     }
 }
 
@@ -44,12 +46,17 @@ impl Services {
     /// Asks until there is an answer, or until `moot` finishes.
     pub(super) async fn ask<T>(
         &self,
-        question: Question,
+        mut question: Question,
         moot: impl Future<Output = T>,
     ) -> Result<Verdict, T> {
         let id = self.approvals.last_id.fetch_add(1, Ordering::Relaxed) + 1;
         let (waiter, answer) = oneshot::channel();
-        self.approvals.pending.lock().insert(id, waiter);
+        self.approvals.pending.lock().insert(id, (self.key, waiter));
+        if !self.is_current() {
+            question.detail = format!("For the conversation {}.\n{}", self.label(), question.detail)
+                .trim_end_matches('\n')
+                .to_owned();
+        }
         self.emit(Event::ApprovalRequested(Approval { id, question })).await;
         let result = tokio::select! {
             biased;

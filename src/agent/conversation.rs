@@ -1,49 +1,84 @@
-//! The history, kept in a shape that every provider accepts.
+//! The history, kept in a shape that every provider accepts. It changes only by applying records, so a
+//! stored conversation comes back as it was.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::protocol::{Content, Message, Part, PartKind, ToolCall, ToolResult};
+use super::compression;
+use crate::protocol::{CallStatus, Content, Message, Part, PartKind, ToolCall, ToolResult};
+use crate::store::{Entry, History, Record, Spent};
 use crate::workspace::Seen;
+
+pub const IN_PLAN_MODE: &str =
+    "[Plan mode is on: you may read, but change nothing. When you have a plan, call exit_plan_mode.]";
+pub const AFTER_PLAN_MODE: &str = "[Plan mode is off.]";
 
 #[derive(Default)]
 pub struct Conversation {
     messages: Vec<Message>,
     call_ids: HashSet<String>,
+    /// The latest record of the branch, and the highest id of any.
+    head: Option<u64>,
+    last_id: u64,
+    unstored: Vec<Record>,
+    turns: u64,
+    /// Whether the model has been told that plan mode is on.
+    is_planning: bool,
+    latest_prompt: String,
     pub seen: Arc<Seen>,
-    /// Whether its `SessionStart` hooks have run, and whether another came before it.
-    pub has_begun: bool,
-    pub follows_another: bool,
+    /// What its `SessionStart` hooks are to be told, until they have run.
+    pub start: Option<&'static str>,
     /// What those hooks said, until a prompt carries it to the model.
     pub preamble: String,
-    /// Whether the model has been told that plan mode is on.
-    pub is_planning: bool,
 }
 
 impl Conversation {
+    pub fn from_history(history: History) -> Self {
+        let head = history.records.last().map(|record| record.id);
+        let mut conversation = Self { head, last_id: history.last_id, ..Self::default() };
+        history.records.into_iter().for_each(|record| conversation.apply(record.entry));
+        conversation
+    }
+
     pub fn messages(&self) -> &[Message] {
         &self.messages
     }
 
-    /// Prompts in a row share a message, because some servers insist that roles alternate.
-    pub fn add_prompt(&mut self, content: Vec<Content>) {
-        match self.messages.last_mut() {
-            Some(Message::User(pieces)) => pieces.extend(content),
-            _ => self.messages.push(Message::User(content)),
-        }
+    /// Whether it has no record yet.
+    pub fn is_blank(&self) -> bool {
+        self.head.is_none()
+    }
+
+    pub fn turns(&self) -> u64 {
+        self.turns
+    }
+
+    pub fn is_planning(&self) -> bool {
+        self.is_planning
+    }
+
+    /// As the model got it, without the editor's state.
+    pub fn latest_prompt(&self) -> &str {
+        &self.latest_prompt
+    }
+
+    pub fn take_unstored(&mut self) -> Vec<Record> {
+        std::mem::take(&mut self.unstored)
+    }
+
+    pub fn add(&mut self, entry: Entry) {
+        self.last_id = self.last_id.saturating_add(1);
+        self.unstored.push(Record::new(self.last_id, self.head.replace(self.last_id), entry.clone()));
+        self.apply(entry);
     }
 
     /// Adds to the prompt or the result that the model is about to get.
     pub fn add_note(&mut self, text: &str) {
-        let note = Content::Text(text.to_owned());
-        match self.messages.last_mut() {
-            Some(Message::Tool(result)) => result.content.push(note),
-            _ => self.add_prompt(vec![note]),
-        }
+        self.add(Entry::Note { text: text.to_owned() });
     }
 
     /// Returns the reply's calls, each with an id that is unique in the conversation.
-    pub fn add_reply(&mut self, mut parts: Vec<Part>) -> Vec<ToolCall> {
+    pub fn add_reply(&mut self, mut parts: Vec<Part>, spent: Spent) -> Vec<ToolCall> {
         let mut calls = Vec::new();
         for part in &mut parts {
             let PartKind::Call(call) = &mut part.kind else { continue };
@@ -56,23 +91,97 @@ impl Conversation {
             calls.push(call.clone());
         }
         if !calls.is_empty() || parts.iter().filter_map(Part::text).any(|text| !text.trim().is_empty()) {
-            self.messages.push(Message::Assistant(parts));
+            self.add(Entry::Reply { parts, spent });
         }
         calls
     }
 
-    pub fn add_result(&mut self, call: &ToolCall, content: Vec<Content>, is_error: bool) {
-        self.messages.push(Message::Tool(ToolResult { call_id: call.id.clone(), content, is_error }));
+    pub fn add_result(&mut self, call: &ToolCall, content: Vec<Content>, title: String, status: CallStatus) {
+        let result = ToolResult { call_id: call.id.clone(), content, is_error: status != CallStatus::Done };
+        self.add(Entry::Result { result, title, status });
     }
 
-    /// Gives `text` as the result of each call that has none. Results are added in order.
+    /// Gives `text` as the result of each call that has none.
     pub fn answer_open_calls(&mut self, text: &str) {
-        let answered =
-            self.messages.iter().rev().take_while(|message| matches!(message, Message::Tool(_))).count();
-        let Some(Message::Assistant(parts)) = self.messages.iter().rev().nth(answered) else { return };
-        let open: Vec<ToolCall> = parts.iter().filter_map(Part::call).skip(answered).cloned().collect();
-        for call in &open {
-            self.add_result(call, vec![Content::Text(text.to_owned())], true);
+        for call in self.open_calls().1 {
+            self.add_result(
+                &call,
+                vec![Content::Text(text.to_owned())],
+                call.name.clone(),
+                CallStatus::Cancelled,
+            );
+        }
+    }
+
+    /// Where the next result belongs, and the calls of the last reply that have none.
+    fn open_calls(&self) -> (usize, Vec<ToolCall>) {
+        let mut answered = HashSet::new();
+        for (at, message) in self.messages.iter().enumerate().rev() {
+            match message {
+                Message::Tool(result) => drop(answered.insert(&result.call_id)),
+                Message::Assistant(parts) => {
+                    let open =
+                        parts.iter().filter_map(Part::call).filter(|call| !answered.contains(&call.id));
+                    return (at + 1 + answered.len(), open.cloned().collect());
+                }
+                Message::User(_) => {}
+            }
+        }
+        (0, Vec::new())
+    }
+
+    fn apply(&mut self, entry: Entry) {
+        match entry {
+            Entry::Prompt { content, .. } => {
+                let words = content.first().and_then(Content::text).unwrap_or_default();
+                words
+                    .split("\n\n<editor_context>")
+                    .next()
+                    .unwrap_or_default()
+                    .clone_into(&mut self.latest_prompt);
+                self.push_prompt(content);
+            }
+            Entry::Note { text } => {
+                self.is_planning = text == IN_PLAN_MODE || (self.is_planning && text != AFTER_PLAN_MODE);
+                match self.messages.last_mut() {
+                    Some(Message::Tool(result)) => result.content.push(Content::Text(text)),
+                    _ => self.push_prompt(vec![Content::Text(text)]),
+                }
+            }
+            Entry::Reply { parts, .. } => {
+                // Only a damaged file leaves a call open this long.
+                for call in self.open_calls().1 {
+                    let content = vec![Content::Text("The result was lost.".to_owned())];
+                    self.place(ToolResult { call_id: call.id, content, is_error: true });
+                }
+                self.call_ids.extend(parts.iter().filter_map(Part::call).map(|call| call.id.clone()));
+                self.messages.push(Message::Assistant(parts));
+                self.turns += 1;
+            }
+            Entry::Result { result, .. } => self.place(result),
+            Entry::Compression(compression) => {
+                compression::apply(&compression, &mut self.messages);
+                // What the model knew from the lost text, it must learn again.
+                self.seen.forget();
+                self.is_planning &= compression.summary.is_none();
+            }
+            Entry::Begin { .. } | Entry::Todos { .. } | Entry::Rewind | Entry::Unknown => {}
+        }
+    }
+
+    /// Prompts in a row share a message, because some servers insist that roles alternate.
+    fn push_prompt(&mut self, content: Vec<Content>) {
+        match self.messages.last_mut() {
+            Some(Message::User(pieces)) => pieces.extend(content),
+            _ => self.messages.push(Message::User(content)),
+        }
+    }
+
+    /// A result follows its call, even if a prompt has come in between.
+    fn place(&mut self, result: ToolResult) {
+        let (at, open) = self.open_calls();
+        if open.iter().any(|call| call.id == result.call_id) {
+            self.messages.insert(at, Message::Tool(result));
         }
     }
 }

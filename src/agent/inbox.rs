@@ -1,4 +1,4 @@
-//! Prompts that wait for the next turn.
+//! What waits for the next turn.
 
 use parking_lot::Mutex;
 
@@ -7,18 +7,31 @@ use crate::protocol::Prompt;
 pub const MAX_WAITING: usize = 32;
 
 #[derive(Default)]
-pub struct Inbox(Mutex<Vec<Prompt>>);
+pub struct Inbox {
+    prompts: Mutex<Vec<Prompt>>,
+    /// With what the summary must keep.
+    compression: Mutex<Option<String>>,
+}
 
 impl Inbox {
     pub fn push(&self, prompt: Prompt) {
-        self.0.lock().push(prompt);
+        self.prompts.lock().push(prompt);
     }
 
+    /// How many prompts.
     pub fn waiting(&self) -> usize {
-        self.0.lock().len()
+        self.prompts.lock().len()
     }
 
     pub fn take(&self) -> Vec<Prompt> {
-        std::mem::take(&mut self.0.lock())
+        std::mem::take(&mut self.prompts.lock())
+    }
+
+    pub fn ask_for_compression(&self, focus: String) {
+        *self.compression.lock() = Some(focus);
+    }
+
+    pub fn take_compression(&self) -> Option<String> {
+        self.compression.lock().take()
     }
 }

@@ -4,17 +4,16 @@ use parking_lot::Mutex;
 
 use crate::config::Prices;
 use crate::protocol::{Spending, Usage};
+use crate::store::Spent;
 
 #[derive(Default)]
 pub struct Ledger(Mutex<Totals>);
 
 #[derive(Default)]
 struct Totals {
-    usage: Usage,
+    spent: Spent,
     /// Of the latest request and its reply.
     in_window: u64,
-    cost: Option<f64>,
-    has_unpriced_usage: bool,
 }
 
 impl Ledger {
@@ -29,7 +28,7 @@ impl Ledger {
 
     /// For a request that is no part of the conversation's history.
     pub fn add_aside(&self, usage: Usage, prices: Option<Prices>) {
-        let totals = &mut *self.0.lock();
+        let totals = &mut self.0.lock().spent;
         for (total, more) in [
             (&mut totals.usage.input_tokens, usage.input_tokens),
             (&mut totals.usage.output_tokens, usage.output_tokens),
@@ -43,28 +42,40 @@ impl Ledger {
         }
     }
 
-    pub fn clear(&self) {
-        *self.0.lock() = Totals::default();
+    pub fn spent(&self) -> Spent {
+        self.0.lock().spent
     }
 
-    pub fn spending(&self, window: u64) -> Spending {
-        let Totals { usage, in_window, cost, has_unpriced_usage } = *self.0.lock();
+    pub fn restore(&self, spent: Spent) {
+        *self.0.lock() = Totals { spent, in_window: 0 };
+    }
+
+    /// The history has changed, so the last count no longer holds.
+    pub fn forget_window(&self) {
+        self.0.lock().in_window = 0;
+    }
+
+    /// `None` until a server has counted something.
+    pub fn totals(&self) -> Option<String> {
+        let Spent { usage, cost, has_unpriced_usage } = self.spent();
         let price = cost.map(|cost| {
             let digits = if cost < 1.0 { 4 } else { 2 };
             format!("; cost {}${cost:.digits$}", if has_unpriced_usage { "over " } else { "" })
         });
-        let summary = (in_window > 0).then(|| {
-            format!(
-                "window {}% of {}; tokens {} in ({} cached), {} out{}",
-                in_window.saturating_mul(100) / window.max(1),
-                short(window),
-                short(usage.input_tokens),
-                short(usage.cache_read_tokens),
-                short(usage.output_tokens),
-                price.unwrap_or_default()
-            )
+        let [input, cached, output] =
+            [usage.input_tokens, usage.cache_read_tokens, usage.output_tokens].map(short);
+        (usage != Usage::default()).then(|| {
+            format!("tokens {input} in ({cached} cached), {output} out{}", price.unwrap_or_default())
+        })
+    }
+
+    pub fn spending(&self, window: u64) -> Spending {
+        let (Spent { usage, cost, .. }, in_window) = (self.spent(), self.in_window());
+        let fill = (in_window > 0).then(|| {
+            format!("window {}% of {}; ", in_window.saturating_mul(100) / window.max(1), short(window))
         });
-        Spending { usage, in_window, window, cost, summary: summary.unwrap_or_default() }
+        let summary = fill.unwrap_or_default() + &self.totals().unwrap_or_default();
+        Spending { usage, in_window, window, cost, summary }
     }
 }
 

@@ -1,17 +1,21 @@
 //! Which model is in use, and the connections to those that have been.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 use crate::blocking;
 use crate::config::{Catalog, Model};
-use crate::providers::{self, Provider, ProviderError, Replay};
+use crate::providers::{self, Provider, ProviderError, Replay, Secrets};
 
 const MAX_CONNECTIONS: usize = 8;
 
 #[derive(Default)]
-pub struct Models(Mutex<State>);
+pub struct Models {
+    state: Mutex<State>,
+    secrets: Secrets,
+}
 
 #[derive(Default)]
 struct State {
@@ -22,6 +26,8 @@ struct State {
     failed: Vec<String>,
     /// Kept for their open sockets and their keys.
     connections: Vec<Connection>,
+    /// By a model's name, a window smaller than its settings say, as learnt from its server's refusals.
+    ceilings: HashMap<String, u64>,
 }
 
 #[derive(Clone)]
@@ -33,21 +39,44 @@ pub struct Connection {
 
 impl Models {
     pub fn set_catalog(&self, catalog: Catalog) {
-        self.0.lock().catalog = catalog;
+        catalog.keys().for_each(|key| self.secrets.add(&key));
+        self.state.lock().catalog = catalog;
+    }
+
+    /// Every key that is known so far.
+    pub fn secrets(&self) -> Secrets {
+        self.state.lock().connections.iter().for_each(|open| self.secrets.add_all(&open.provider.secrets()));
+        self.secrets.clone()
+    }
+
+    pub fn has_fast_model(&self) -> bool {
+        self.state.lock().catalog.fast.is_some()
+    }
+
+    pub fn usable_window(&self, model: &Model) -> u64 {
+        self.state.lock().ceilings.get(&model.name).map_or(model.window, |&ceiling| ceiling.min(model.window))
+    }
+
+    /// For the model in use.
+    pub fn note_ceiling(&self, tokens: u64) {
+        let mut state = self.state.lock();
+        if let Some(name) = state.name_in_use().filter(|_| tokens < u64::MAX).map(str::to_owned) {
+            state.ceilings.insert(name, tokens);
+        }
     }
 
     pub fn names(&self) -> Vec<String> {
-        self.0.lock().catalog.names().into_iter().map(str::to_owned).collect()
+        self.state.lock().catalog.names().into_iter().map(str::to_owned).collect()
     }
 
     /// The next run starts with the user's own model again.
     pub fn forget_failures(&self) {
-        self.0.lock().failed.clear();
+        self.state.lock().failed.clear();
     }
 
     /// The model that the next request goes to: `None` for a replay. An error is a line for the user.
     pub fn current(&self) -> Result<Option<Model>, String> {
-        let state = self.0.lock();
+        let state = self.state.lock();
         if state.catalog.replay.is_some() {
             return Ok(None);
         }
@@ -56,7 +85,7 @@ impl Models {
 
     /// With no name, takes the next that the settings name. A model that cannot be used is not taken.
     pub fn choose(&self, name: Option<String>) -> Result<Model, String> {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         let names = state.catalog.names();
         let model = match name {
             Some(name) => {
@@ -81,7 +110,7 @@ impl Models {
 
     /// Gives up on `model` for the rest of the run. Returns the name that takes its place, if one does.
     pub fn fall_back(&self, model: &str) -> Option<String> {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         state.failed.push(model.to_owned());
         state
             .name_in_use()
@@ -91,7 +120,7 @@ impl Models {
 
     pub async fn connect(&self) -> Result<Connection, ProviderError> {
         let Some(model) = self.current().map_err(ProviderError::Setup)? else {
-            let script = self.0.lock().catalog.replay.clone().unwrap_or_default();
+            let script = self.state.lock().catalog.replay.clone().unwrap_or_default();
             return Ok(Connection {
                 model: None,
                 provider: Arc::new(blocking::run(move || Replay::load(&script)).await?),
@@ -102,13 +131,14 @@ impl Models {
 
     /// The named model, or else the fast one, or else the one in use.
     pub fn for_side_job(&self, name: Option<&str>) -> Result<Model, String> {
-        let state = self.0.lock();
+        let state = self.state.lock();
         state.catalog.resolve(name.or(state.catalog.fast.as_deref()).or(state.name_in_use()))
     }
 
     pub async fn connect_to(&self, model: Model) -> Result<Connection, ProviderError> {
         let model = Arc::new(model);
-        if let Some(open) = self.0.lock().connections.iter().find(|open| open.model.as_ref() == Some(&model))
+        if let Some(open) =
+            self.state.lock().connections.iter().find(|open| open.model.as_ref() == Some(&model))
         {
             return Ok(open.clone());
         }
@@ -117,7 +147,7 @@ impl Models {
             provider: blocking::run(move || providers::connect(&wanted)).await?,
             model: Some(model),
         };
-        let connections = &mut self.0.lock().connections;
+        let connections = &mut self.state.lock().connections;
         connections.truncate(MAX_CONNECTIONS - 1);
         connections.insert(0, connection.clone());
         Ok(connection)

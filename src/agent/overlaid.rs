@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 
 use super::gatekeeper::Candidate;
-use super::scheduler::{Halt, Scheduler};
+use super::scheduler::{Answered, Halt, Scheduler};
 use super::unsaved::with_note;
 use crate::blocking;
 use crate::protocol::text::shorten;
@@ -71,7 +71,7 @@ impl Scheduler<'_> {
                     tools::propose_alteration(alteration, self.context).await?;
                 Ok::<_, Halt>(Candidate { tool, id: &id, arguments, invocation, doubt })
             };
-            let (output, _) = self.answer_boxed(&format!("Edit {name}"), candidate.await).await;
+            let Answered { output, .. } = self.answer_boxed(&format!("Edit {name}"), candidate.await).await;
             note += &format!("\n[Its change to {name}: {}]", output.text);
         }
         if !dropped.is_empty() {
@@ -88,7 +88,7 @@ impl Scheduler<'_> {
         &'a self,
         name: &'a str,
         candidate: Result<Candidate<'a>, Halt>,
-    ) -> BoxFuture<'a, (ToolOutput, bool)> {
+    ) -> BoxFuture<'a, Answered> {
         Box::pin(self.answer(name, candidate))
     }
 }

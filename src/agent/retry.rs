@@ -10,27 +10,42 @@ use crate::protocol::{Event, Level, StopReason};
 use crate::providers::{ProviderError, Request};
 
 const FIRST_WAIT: Duration = Duration::from_millis(500);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
+pub const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 /// If a server asks for more, the user had better know than wait.
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 
-/// An error is its kind, and a line for the user.
+pub struct Failure {
+    /// As hooks know it.
+    pub kind: &'static str,
+    pub line: String,
+    pub is_overflow: bool,
+}
+
+impl From<ProviderError> for Failure {
+    fn from(error: ProviderError) -> Self {
+        Self {
+            kind: error.kind(),
+            line: error.to_string(),
+            is_overflow: matches!(error, ProviderError::Overflow(_)),
+        }
+    }
+}
+
 pub async fn ask(
     request: Request<'_>,
     gathered: &mut Gathered,
     services: &Services,
-) -> Result<StopReason, (&'static str, String)> {
+) -> Result<StopReason, Failure> {
     let (mut retries, mut last_model) = (0, None);
     loop {
-        let connection =
-            services.models.connect().await.map_err(|error| (error.kind(), error.to_string()))?;
+        let connection = services.models.connect().await?;
         let error = match round_trip(&connection, request, gathered, services).await {
             Ok(stop) => return Ok(stop),
             Err(error) => error,
         };
-        *gathered = Gathered::default();
+        gathered.parts.clear();
         let (Some(outage), Some(model)) = (error.outage(), connection.model) else {
-            return Err((error.kind(), error.to_string()));
+            return Err(error.into());
         };
         // The user may have switched meanwhile.
         if last_model.replace(model.clone()).is_some_and(|last| last != model) {
@@ -53,13 +68,13 @@ pub async fn ask(
                 )
                 .await;
         } else {
-            return Err((error.kind(), give_up(&error, retries)));
+            return Err(Failure { line: give_up(&error, retries), ..error.into() });
         }
     }
 }
 
 /// Jitter keeps clients that failed together from returning together. It never shortens a server's delay.
-fn wait_after(error: &ProviderError, retries: u32) -> Duration {
+pub fn wait_after(error: &ProviderError, retries: u32) -> Duration {
     let backoff = FIRST_WAIT.saturating_mul(2_u32.saturating_pow(retries)).min(LONGEST_BACKOFF);
     let jitter = fastrand::f64() / 4.0;
     match error.delay() {

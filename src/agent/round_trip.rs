@@ -6,6 +6,7 @@ use futures::TryStreamExt;
 use serde_json::json;
 
 use super::Services;
+use super::guard::Chant;
 use super::models::Connection;
 use crate::config::Prices;
 use crate::protocol::{Event, Level, Part, PartKind, StopReason, Usage};
@@ -14,9 +15,11 @@ use crate::providers::{Delta, ProviderError, Request};
 const DISPLAY_INTERVAL: Duration = Duration::from_millis(200);
 
 /// What has arrived so far. The caller owns it, so that a cancel keeps the text that was shown.
-#[derive(Default)]
 pub struct Gathered {
     pub parts: Vec<Part>,
+    /// Set if the stream was dropped because it kept repeating itself.
+    pub is_chanting: bool,
+    is_guarded: bool,
 }
 
 /// Books what a request used however it ends, because failed and cancelled ones are paid for too.
@@ -51,6 +54,10 @@ impl Display<'_> {
 }
 
 impl Gathered {
+    pub fn new(is_guarded: bool) -> Self {
+        Self { parts: Vec::new(), is_chanting: false, is_guarded }
+    }
+
     pub fn text(&self) -> String {
         self.parts.iter().filter_map(Part::text).collect()
     }
@@ -73,7 +80,17 @@ pub async fn round_trip(
         Meter { services, prices: connection.model.as_ref().and_then(|model| model.prices), usage: None };
     let mut display = Display { services, id: fastrand::u64(..), told_at: Instant::now() };
     let mut reply = connection.provider.stream(request).await?;
+    let (mut in_text, mut in_reasoning) = (Chant::default(), Chant::default());
     while let Some(delta) = reply.try_next().await? {
+        gathered.is_chanting = gathered.is_guarded
+            && match &delta {
+                Delta::Text(more) => in_text.read(more),
+                Delta::Reasoning(more) => in_reasoning.read(more),
+                _ => false,
+            };
+        if gathered.is_chanting {
+            return Ok(StopReason::Complete);
+        }
         match (delta, gathered.open_part()) {
             (Delta::Text(more), last) => {
                 match last {

@@ -15,6 +15,7 @@ use crate::protocol::text::{one_line, shorten};
 use crate::protocol::{
     Action, CallId, CallStatus, Content, Effect, Event, Level, StopReason, ToolCall, Verdict, tool_names,
 };
+use crate::store::Entry;
 use crate::tools::{Invocation, MAX_RESULT_CHARS, ToolContext, ToolError, ToolOutput};
 
 const MAX_PARALLEL: usize = 8;
@@ -27,6 +28,12 @@ pub struct Scheduler<'a> {
     pub diagnostics: &'a NewDiagnostics,
     /// The call that is being answered, once there is one.
     pub call: CallId,
+}
+
+pub struct Answered {
+    pub output: ToolOutput,
+    pub title: String,
+    pub status: CallStatus,
 }
 
 /// Why a call has no ordinary result.
@@ -92,22 +99,27 @@ impl Halt {
 impl Scheduler<'_> {
     /// Neighbouring read-only calls run together, and all others alone, in order.
     pub async fn run(&self, calls: &[ToolCall], conversation: &mut Conversation) {
-        let mut reports = Vec::new();
+        let (mut reports, earlier_todos) = (Vec::new(), self.services.todos.lock().clone());
         for batch in calls.chunk_by(|one, next| self.is_read_only(one) && self.is_read_only(next)) {
             let answer = async |call: &ToolCall| self.answer(&call.name, self.candidate(call).await).await;
             let pending: Vec<_> = batch.iter().map(answer).collect();
             let mut results = stream::iter(pending).buffered(MAX_PARALLEL).zip(stream::iter(batch));
-            while let Some(((output, is_error), call)) = results.next().await {
+            while let Some((Answered { output, title, status }, call)) = results.next().await {
                 reports.extend(
                     self.services
                         .hooks
                         .listen_to("PostToolBatch")
-                        .then(|| report(call, &output.text, is_error)),
+                        .then(|| report(call, &output.text, status != CallStatus::Done)),
                 );
                 let content =
                     [Content::Text(output.text)].into_iter().chain(output.image.map(Content::Image));
-                conversation.add_result(call, content.collect(), is_error);
+                conversation.add_result(call, content.collect(), title, status);
+                self.services.store(conversation).await;
             }
+        }
+        let todos = self.services.todos.lock().clone();
+        if todos != earlier_todos {
+            conversation.add(Entry::Todos { todos });
         }
         let screen = self.services.gate.screen();
         let news = self.context.cancel.run_until_cancelled(self.diagnostics.take(screen)).await;
@@ -135,12 +147,8 @@ impl Scheduler<'_> {
         Ok(Candidate { tool: &call.name, id: &call.id, arguments, invocation, doubt: None })
     }
 
-    /// The result, and whether it is an error. `name` is shown if there is no candidate to describe.
-    pub(super) async fn answer(
-        &self,
-        name: &str,
-        candidate: Result<Candidate<'_>, Halt>,
-    ) -> (ToolOutput, bool) {
+    /// `name` is shown if there is no candidate to describe.
+    pub(super) async fn answer(&self, name: &str, candidate: Result<Candidate<'_>, Halt>) -> Answered {
         let (mut title, mut passage) = (name.to_owned(), Passage::default());
         let id = self.services.last_call.fetch_add(1, Ordering::Relaxed) + 1;
         let result = match candidate {
@@ -160,14 +168,14 @@ impl Scheduler<'_> {
         }
         let notes = shorten(&passage.notes, MAX_RESULT_CHARS / 2);
         output.text = shorten(&output.text, MAX_RESULT_CHARS - notes.chars().count()) + &notes;
-        let is_error = status != CallStatus::Done;
         let has_run = matches!(status, CallStatus::Done | CallStatus::Failed(_));
         let printed = (name == tool_names::SHELL && has_run).then(|| output.text.clone());
+        let title = short_title(&title);
         self.services
-            .emit(Event::CallEnded { id, title: short_title(&title), status, output: printed })
+            .emit(Event::CallEnded { id, title: title.clone(), status: status.clone(), output: printed })
             .await;
         self.services.report_status().await;
-        (output, is_error)
+        Answered { output, title, status }
     }
 
     pub async fn unless_cancelled<T>(

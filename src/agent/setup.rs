@@ -12,6 +12,8 @@ use crate::config::{Settings, Sources};
 use crate::permissions::{self, Grants};
 use crate::protocol::text::printable;
 use crate::protocol::{Choice, Level, Question, Verdict};
+use crate::tools::ToolContext;
+use crate::workspace::Seen;
 
 pub struct Setup {
     sources: Sources,
@@ -23,6 +25,11 @@ pub struct Setup {
 impl Setup {
     pub fn new(sources: Sources, settings: watch::Sender<Settings>) -> Self {
         Self { sources, settings, declined: Mutex::default() }
+    }
+
+    /// As they were last read.
+    pub fn settings(&self) -> watch::Ref<'_, Settings> {
+        self.settings.borrow()
     }
 }
 
@@ -46,6 +53,26 @@ impl Services {
             self.notify(Level::Warning, problem).await;
         }
         settings
+    }
+
+    pub(super) fn tool_context(
+        &self,
+        settings: &Settings,
+        seen: Arc<Seen>,
+        cancel: CancellationToken,
+    ) -> ToolContext {
+        ToolContext {
+            workspace: self.workspace.clone(),
+            gate: self.gate.clone(),
+            journal: self.journal.clone(),
+            secret_variables: settings.models.secret_variables(),
+            sandbox: settings.sandbox.clone(),
+            prefers_unsaved_text: settings.runs_on_unsaved_text,
+            diagnostics_wait: settings.diagnostics_wait,
+            overlay: None,
+            seen,
+            cancel,
+        }
     }
 
     /// The settings for a run, once the user has had their say. `None` if it is cancelled first.

@@ -11,6 +11,9 @@ pub struct Reported {
 
 impl Services {
     pub(super) async fn report_status(&self) {
+        if !self.is_current() {
+            return;
+        }
         let (model, window) = match self.models.current() {
             Ok(Some(model)) => (Some(model.name), model.window),
             Ok(None) => (Some("replay".to_owned()), 0),

@@ -10,7 +10,9 @@ use super::conversation::Conversation;
 use super::scheduler::Scheduler;
 use super::*;
 use crate::context::NewDiagnostics;
-use crate::protocol::{Action, Effect, Message, Outcome, PartKind, Prompt, StopReason, ToolCall, ToolSpec};
+use crate::protocol::{
+    Action, CallStatus, Effect, Event, Message, Outcome, PartKind, Prompt, StopReason, ToolCall, ToolSpec,
+};
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput};
 use crate::workspace::Roots;
 
@@ -47,7 +49,7 @@ impl Invocation for Probe {
 
 fn probe_calls(conversation: &mut Conversation, count: usize) -> Vec<ToolCall> {
     let call = ToolCall { name: "probe".into(), ..ToolCall::default() };
-    conversation.add_reply(vec![PartKind::Call(call).into(); count])
+    conversation.add_reply(vec![PartKind::Call(call).into(); count], Default::default())
 }
 
 fn results(conversation: &Conversation) -> Vec<(&str, bool)> {
@@ -64,7 +66,7 @@ async fn a_panic_fails_its_run_and_the_next_one_works() {
     let script = folder.path().join("replay.toml");
     let sources = Sources {
         project: folder.path().into(),
-        overrides: ("test", json!({ "model": { "replay": script } })),
+        overrides: ("test", json!({ "model": { "replay": script }, "conversation": { "store": false } })),
     };
     std::fs::write(&script, "off_script = ''\n[[steps]]\ntext = ''\ntool = 'probe'\narguments = {}").unwrap();
     let workspace = Workspace::new(Roots::new(Vec::new(), folder.path().into()), None);
@@ -78,7 +80,7 @@ async fn a_panic_fails_its_run_and_the_next_one_works() {
             .unwrap();
         let mut reached_the_tool = false;
         let outcome = loop {
-            match engine.events.recv().await.unwrap() {
+            match engine.events.recv().await.unwrap().event {
                 Event::CallStarted { .. } => reached_the_tool = true,
                 Event::RunEnded(outcome) => break outcome,
                 _ => {}
@@ -94,7 +96,7 @@ async fn a_panic_fails_its_run_and_the_next_one_works() {
 fn calls_left_open_by_a_panic_each_get_one_result() {
     let mut conversation = Conversation::default();
     let calls = probe_calls(&mut conversation, 3);
-    conversation.add_result(&calls[0], Vec::new(), false);
+    conversation.add_result(&calls[0], Vec::new(), String::new(), CallStatus::Done);
     conversation.answer_open_calls("interrupted");
     conversation.answer_open_calls("interrupted");
     assert_eq!(results(&conversation), [("call00000", false), ("call00001", true), ("call00002", true)]);
@@ -106,19 +108,11 @@ async fn read_only_calls_run_at_the_same_time() {
     let (events, _unread) = mpsc::channel(16);
     let toolbox = Toolbox::new(vec![Box::new(Probe(Some(Arc::new(Barrier::new(3)))))]);
     let sources = Sources { project: "/".into(), overrides: ("test", Value::Null) };
-    let setup = setup::Setup::new(sources, watch::Sender::default());
-    let services = Services::new(setup, workspace.clone(), toolbox, events);
-    let context = ToolContext {
-        workspace,
-        gate: services.gate.clone(),
-        seen: Arc::default(),
-        sandbox: Default::default(),
-        prefers_unsaved_text: false,
-        overlay: None,
-        secret_variables: Vec::new(),
-        diagnostics_wait: Default::default(),
-        cancel: Default::default(),
-    };
+    let mut settings = Settings::default();
+    settings.conversation.is_stored = false;
+    let setup = setup::Setup::new(sources, watch::Sender::new(settings.clone()));
+    let services = Services::new(&Shared::new(setup, workspace, toolbox, events), String::new());
+    let context = services.tool_context(&settings, Arc::default(), Default::default());
     let mut conversation = Conversation::default();
     let calls = probe_calls(&mut conversation, 3);
 

@@ -3,14 +3,14 @@
 use super::Services;
 use super::conversation::Conversation;
 use crate::protocol::text::{counted, shorten};
-use crate::protocol::{Content, Event, Level};
+use crate::protocol::{Event, Level};
 
 impl Services {
     pub(super) async fn undo(&self, conversation: &mut Conversation) {
-        let Some(undone) = self.workspace.undo_last_run().await else {
+        let Some(undone) = self.workspace.undo_last_run(&self.journal).await else {
             return self.notify(Level::Info, "There is nothing to undo").await;
         };
-        self.emit(Event::Undone { can_undo_more: !self.workspace.journal.is_empty() }).await;
+        self.emit(Event::Undone { can_undo_more: !self.journal.is_empty() }).await;
         let summary = match &undone.files[..] {
             [] => "Nothing was undone".to_owned(),
             [only] => format!("Undid the last run in {only}"),
@@ -23,13 +23,14 @@ impl Services {
         if !undone.files.is_empty() && !conversation.messages().is_empty() {
             let files = shorten(&undone.files.join(", "), 2_000);
             let note = format!("[The user has undone your latest changes to: {files}]");
-            conversation.add_prompt(vec![Content::Text(note)]);
+            conversation.add_note(&note);
         }
+        self.store(conversation).await;
     }
 
     pub(super) async fn show_changes(&self) {
-        match self.workspace.last_run_as_diff().await {
-            Some(diff) => self.emit(Event::Changes(diff)).await,
+        match self.workspace.last_run_as_diff(&self.journal).await {
+            Some(text) => self.emit(Event::Document { name: "changes.diff", text }).await,
             None => self.notify(Level::Info, "No run has changed a file").await,
         }
     }

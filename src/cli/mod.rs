@@ -1,5 +1,6 @@
 //! The command line.
 
+mod conversations;
 mod doctor;
 mod editor;
 mod grants;
@@ -19,7 +20,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::config::{Settings, Sources};
-use crate::protocol::Mode;
+use crate::protocol::{Mode, Prompt};
 use crate::{headless, lsp, permissions};
 
 /// A coding agent that is a language server.
@@ -46,9 +47,20 @@ enum Command {
         /// A model that the settings name, or a model's id
         #[arg(long)]
         model: Option<String>,
+        /// Go on with this project's latest conversation
+        #[arg(long = "continue", short = 'c')]
+        is_latest: bool,
+        /// Go on with the conversation whose id starts like this
+        #[arg(long, short, value_name = "ID", conflicts_with = "is_latest")]
+        resume: Option<String>,
         /// What to do; @path includes a file
         #[arg(required = true)]
         prompt: Vec<String>,
+    },
+    /// List, export or delete this project's stored conversations
+    Conversations {
+        #[command(subcommand)]
+        request: Option<conversations::Request>,
     },
     /// Add emend to Helix's configuration, or to Neovim's with no plugin; shows the change and asks
     Setup {
@@ -107,10 +119,18 @@ pub fn main() -> ExitCode {
         Command::Run { prompt, .. } if prompt.concat().trim().is_empty() => {
             Arguments::command().error(ErrorKind::InvalidValue, "the prompt is empty").exit()
         }
-        Command::Run { mode, model, prompt } => {
+        Command::Run { mode, model, is_latest, resume, prompt } => {
             let flags = json!({ "mode": mode.map(|mode| mode.to_string()), "model": model });
-            std::env::current_dir()
-                .and_then(|directory| block_on(headless::run(prompt.join(" "), flags, directory)))
+            sources(flags).and_then(|found| {
+                let conversation = conversations::chosen(&found, is_latest, resume.as_deref())?;
+                block_on(headless::run(
+                    Prompt { text: prompt.join(" "), conversation, ..Prompt::default() },
+                    found,
+                ))
+            })
+        }
+        Command::Conversations { request } => {
+            sources(Value::Null).and_then(|found| conversations::run(found, request))
         }
         Command::Doctor { model } => {
             settings(json!({ "model": model })).and_then(|found| block_on(doctor::run(found)))

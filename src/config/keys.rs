@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::conversation::{limit, share};
 use super::permissions::add_rules;
 use super::sandbox::add_paths;
 use super::values::{Key, Outcome, count, flag, table, text, texts};
@@ -18,6 +19,27 @@ const KEYS: &[Key<Settings>] = &[
     }),
     Key::open("model.maxTurns", |settings, value| {
         count(value).map(|turns| settings.max_turns = usize::try_from(turns).unwrap_or(usize::MAX))
+    }),
+    Key::guarded("conversation.store", |settings, value| {
+        flag(value).map(|on| settings.conversation.is_stored = on)
+    }),
+    Key::open("conversation.maxTurns", |settings, value| {
+        limit(value).map(|most| settings.conversation.max_turns = most)
+    }),
+    Key::open("conversation.maxTokens", |settings, value| {
+        limit(value).map(|most| settings.conversation.max_tokens = most)
+    }),
+    Key::open("conversation.compressAt", |settings, value| {
+        share(value).map(|at| settings.conversation.compress_at = at)
+    }),
+    Key::open("conversation.loopGuard", |settings, value| {
+        flag(value).map(|on| settings.conversation.has_loop_guard = on)
+    }),
+    Key::open("conversation.checkContinuation", |settings, value| {
+        flag(value).map(|on| settings.conversation.checks_continuation = on)
+    }),
+    Key::guarded("compactionModel", |settings, value| {
+        text(value).map(|name| settings.conversation.summary_model = Some(name))
     }),
     // It is the classifier of `auto`.
     Key::guarded("fastModel", |settings, value| text(value).map(|name| settings.models.fast = Some(name))),

@@ -1,5 +1,6 @@
 //! Settings: where they come from, and what each key means.
 
+mod conversation;
 mod environment;
 mod folders;
 mod hooks;
@@ -13,6 +14,7 @@ mod state;
 mod values;
 mod withheld;
 
+pub use conversation::ConversationSettings;
 pub use folders::{config_folder, config_home, expand_home, home_folder, short_name, state_folder};
 pub use hooks::{Hook, HookKind, HookSettings};
 pub use models::{
@@ -21,7 +23,7 @@ pub use models::{
 pub use permissions::{Permissions, Rule};
 pub use sandbox::{SandboxKind, SandboxSettings};
 pub use sources::Sources;
-pub use state::{StateFile, digest};
+pub use state::{StateFile, digest, make_private_folder};
 pub use values::{Secret, is_loopback, variable, web_address};
 
 use std::time::Duration;
@@ -35,6 +37,7 @@ pub struct Settings {
     pub mode: Mode,
     pub models: Catalog,
     pub max_turns: usize,
+    pub conversation: ConversationSettings,
     pub dialogs: bool,
     pub diagnostics_wait: Duration,
     pub permissions: Permissions,
@@ -55,6 +58,7 @@ impl Default for Settings {
             mode: Mode::Default,
             models: Catalog::default(),
             max_turns: 100,
+            conversation: ConversationSettings::default(),
             dialogs: true,
             diagnostics_wait: Duration::from_millis(1_500),
             permissions: Permissions::default(),

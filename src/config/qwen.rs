@@ -15,6 +15,11 @@ const KEYS: &[(&str, &str)] = &[
     ("model", "model.name"),
     ("fastModel", "fastModel"),
     ("modelFallbacks", "modelFallbacks"),
+    ("compactionModel", "compactionModel"),
+    ("general.chatRecording", "conversation.store"),
+    ("model.maxSessionTurns", "conversation.maxTurns"),
+    ("model.skipNextSpeakerCheck", "conversation.checkContinuation"),
+    ("context.autoCompactThreshold", "conversation.compressAt"),
     ("proxy", "proxy"),
     ("permissions.allow", "permissions.allow"),
     ("permissions.ask", "permissions.ask"),
@@ -107,6 +112,7 @@ fn in_our_terms(key: &str, value: &Value) -> Value {
     };
     match (key, value) {
         ("permissions.allow", Value::Array(rules)) => rules.iter().map(widened).collect(),
+        ("conversation.checkContinuation", Value::Bool(skips)) => (!skips).into(),
         // Older versions kept switches among the events.
         ("hooks", Value::Object(table)) => {
             table.clone().into_iter().filter(|(name, _)| name.starts_with(char::is_uppercase)).collect()

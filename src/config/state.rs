@@ -3,7 +3,7 @@
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -21,6 +21,10 @@ pub struct StateFile {
 /// The first `bytes` of a SHA-256, in hexadecimal.
 pub fn digest(data: &[u8], bytes: usize) -> String {
     Sha256::digest(data).iter().take(bytes).map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub fn make_private_folder(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
 impl StateFile {
@@ -53,7 +57,7 @@ impl StateFile {
 
     pub fn store(&self, content: &impl Serialize) -> io::Result<()> {
         let write = || {
-            self.make_folder()?;
+            make_private_folder(&self.folder)?;
             // A temporary file is its owner's alone from the start.
             let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
             file.write_all(&serde_json::to_vec_pretty(content)?)?;
@@ -74,15 +78,11 @@ impl StateFile {
     /// Held until it is dropped. Every editor window has a server of its own.
     pub fn lock(&self) -> io::Result<File> {
         let lock = || {
-            self.make_folder()?;
+            make_private_folder(&self.folder)?;
             let file = File::create(self.path.with_extension("lock"))?;
             file.lock().map(|()| file)
         };
         lock().map_err(self.failure("lock"))
-    }
-
-    fn make_folder(&self) -> io::Result<()> {
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)
     }
 
     fn failure(&self, verb: &'static str) -> impl Fn(io::Error) -> io::Error {

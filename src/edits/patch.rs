@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::{diff, lines};
 
 /// Replace these bytes with this text.
@@ -22,10 +24,30 @@ pub(super) struct Hunk {
 }
 
 /// Hunks in order, none overlapping.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(from = "Sides", into = "Sides")]
 pub struct Patch {
     pub(super) base: Arc<str>,
     pub(super) hunks: Vec<Hunk>,
+}
+
+/// A patch as it is stored. Any two texts make a sound one, which is not so for any hunks.
+#[derive(Deserialize, Serialize)]
+struct Sides {
+    before: Arc<str>,
+    after: String,
+}
+
+impl From<Sides> for Patch {
+    fn from(sides: Sides) -> Self {
+        Self::between(sides.before, &sides.after)
+    }
+}
+
+impl From<Patch> for Sides {
+    fn from(patch: Patch) -> Self {
+        Self { after: patch.result(), before: patch.base }
+    }
 }
 
 impl Patch {

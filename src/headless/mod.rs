@@ -1,43 +1,61 @@
 //! `emend run`: one prompt, on the disk. The answer goes to stdout and the steps to stderr.
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines, Stdin};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::config::Sources;
 use crate::protocol::text::printable;
-use crate::protocol::{Approval, ApprovalId, CallStatus, Command, Event, Outcome, Prompt, Verdict};
+use crate::protocol::{
+    Approval, ApprovalId, CallStatus, Command, Event, Level, Outcome, Prompt, Report, Verdict,
+};
 use crate::workspace::{Roots, Workspace};
 use crate::{agent, blocking};
 
 const EXIT_TURN_LIMIT: u8 = 53;
 const EXIT_CANCELLED: u8 = 130;
 
-/// `flags` is a table of settings.
-pub async fn run(prompt: String, flags: Value, directory: PathBuf) -> std::io::Result<ExitCode> {
-    let mut interrupts = signal(SignalKind::interrupt())?;
+async fn start(sources: Sources) -> agent::Handle {
+    let directory = sources.project.clone();
     let roots = blocking::run(|| Roots::new(Vec::new(), directory)).await;
-    let sources = Sources { project: roots.first(), overrides: ("the command line", flags) };
-    let mut engine = agent::start(sources, Workspace::new(roots, None));
+    agent::start(sources, Workspace::new(roots, None))
+}
+
+/// For a command that starts no run.
+pub async fn command(command: Command, sources: Sources) -> std::io::Result<ExitCode> {
+    let mut engine = start(sources).await;
+    engine.commands.send(command).await.map_err(std::io::Error::other)?;
+    engine.commands.send(Command::Close).await.map_err(std::io::Error::other)?;
+    while let Some(Report { event, .. }) = engine.events.recv().await {
+        if let Event::Notice(_, text) = event {
+            log(&format!("emend: {text}\n")).await;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub async fn run(prompt: Prompt, sources: Sources) -> std::io::Result<ExitCode> {
+    let mut interrupts = signal(SignalKind::interrupt())?;
+    let mut engine = start(sources).await;
     let mut terminal = Terminal {
         input: std::io::stdin().is_terminal().then(|| BufReader::new(tokio::io::stdin()).lines()),
         asking: Vec::new(),
         last_answered: 0,
     };
 
-    let mut command = Some(Command::Prompt(Prompt { text: prompt, ..Prompt::default() }));
+    let mut command = Some(Command::Prompt(prompt));
     loop {
         if let Some(command) = command {
             engine.commands.send(command).await.map_err(std::io::Error::other)?;
         }
         command = tokio::select! {
-            _ = interrupts.recv() => Some(Command::Cancel),
+            _ = interrupts.recv() => Some(Command::Cancel(None)),
             answer = terminal.next_answer() => Some(answer),
-            event = engine.events.recv() => match event.ok_or_else(|| std::io::Error::other("the engine stopped"))? {
+            event = engine.events.recv() => match event.ok_or_else(|| std::io::Error::other("the engine stopped"))?.event {
+                // The prompt was refused, so no run will end.
+                Event::Notice(Level::Error, problem) => return finish(Outcome::Failed(problem)).await,
                 Event::RunEnded(outcome) => {
                     let code = finish(outcome).await;
                     agent::close(&engine.commands).await;
@@ -107,6 +125,7 @@ async fn finish(outcome: Outcome) -> std::io::Result<ExitCode> {
             stdout.write_all(format!("{}\n", answer.trim_end()).as_bytes()).await?;
             return stdout.flush().await.map(|()| ExitCode::SUCCESS);
         }
+        Outcome::Done => return Ok(ExitCode::SUCCESS),
         Outcome::Cancelled => (EXIT_CANCELLED, "Cancelled.".to_owned()),
         Outcome::TurnLimit(problem) => (EXIT_TURN_LIMIT, problem),
         Outcome::Failed(problem) => (1, problem),

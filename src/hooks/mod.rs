@@ -19,7 +19,7 @@ use tokio::time::timeout;
 pub use reply::{Answer, Permission};
 
 use self::reply::Reply;
-use crate::config::{Hook, HookKind, HookSettings, digest};
+use crate::config::{Hook, HookKind, HookSettings};
 use crate::protocol::Mode;
 use crate::protocol::text::one_line;
 use crate::providers::Consultant;
@@ -28,8 +28,9 @@ use crate::providers::Consultant;
 const MAX_IN_BACKGROUND: u32 = 32;
 const BATCH_TIME: Duration = Duration::from_secs(15);
 
+/// One conversation's.
 pub struct Hooks {
-    setup: Mutex<Arc<Setup>>,
+    setup: Arc<Mutex<Arc<Setup>>>,
     conversation: Mutex<Identity>,
     background: Arc<Semaphore>,
 }
@@ -44,6 +45,7 @@ struct Setup {
 #[derive(Default)]
 struct Identity {
     session: String,
+    transcript: PathBuf,
     prompts: u64,
     /// The `once` hooks that have been called.
     called: HashSet<String>,
@@ -62,7 +64,7 @@ pub struct Occasion<'a> {
 impl Default for Hooks {
     fn default() -> Self {
         let background = Arc::new(Semaphore::new(MAX_IN_BACKGROUND as usize));
-        Self { setup: Mutex::default(), conversation: Mutex::default(), background }
+        Self { setup: Arc::default(), conversation: Mutex::default(), background }
     }
 }
 
@@ -71,9 +73,17 @@ impl Hooks {
         *self.setup.lock() = Arc::new(Setup { settings, project, secret_variables });
     }
 
-    pub fn begin_conversation(&self) {
-        *self.conversation.lock() =
-            Identity { session: digest(&fastrand::u128(..).to_le_bytes(), 16), ..Identity::default() };
+    /// The same hooks, for another conversation.
+    pub fn sibling(&self) -> Self {
+        Self {
+            setup: self.setup.clone(),
+            conversation: Mutex::default(),
+            background: self.background.clone(),
+        }
+    }
+
+    pub fn begin_conversation(&self, session: String, transcript: PathBuf) {
+        *self.conversation.lock() = Identity { session, transcript, ..Identity::default() };
     }
 
     pub fn has_conversation(&self) -> bool {
@@ -156,7 +166,7 @@ impl Hooks {
         let conversation = self.conversation.lock();
         let mut input = json!({
             "session_id": conversation.session,
-            "transcript_path": "",
+            "transcript_path": conversation.transcript.to_string_lossy(),
             "cwd": self.setup().project.to_string_lossy(),
             "hook_event_name": occasion.event,
             "timestamp": humantime::format_rfc3339_millis(SystemTime::now()).to_string(),

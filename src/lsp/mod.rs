@@ -29,6 +29,7 @@ pub async fn serve() -> ExitCode {
     let (service, socket) = LspService::build(|client| Server::new(client, Arc::clone(&session)))
         .custom_method("window/workDoneProgress/cancel", Server::cancel_progress)
         .custom_method("emend/preview", Server::preview)
+        .custom_method("emend/conversations", Server::conversations)
         .finish();
     let code = transport::serve(service, socket, tokio::io::stdin(), tokio::io::stdout()).await;
     if let Some(session) = session.get() {

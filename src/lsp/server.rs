@@ -10,6 +10,7 @@ use tower_lsp::{Client, LanguageServer};
 use super::peer::Peer;
 use super::session::Session;
 use super::{actions, commands, documents, lenses, uris, view};
+use crate::store::Listed;
 use crate::{blocking, protocol};
 
 pub struct Server {
@@ -27,10 +28,17 @@ impl Server {
     }
 
     pub async fn cancel_progress(&self, params: WorkDoneProgressCancelParams) {
-        let running = self.session().board.borrow().run;
-        if running.map(view::progress_token) == Some(params.token) {
-            self.session().command(protocol::Command::Cancel);
+        let runs = self.session().board.borrow().runs.clone();
+        if let Some((key, _)) = runs.into_iter().find(|&(_, run)| view::progress_token(run) == params.token) {
+            self.session().command(protocol::Command::Cancel(Some(key)));
         }
+    }
+
+    /// `emend/conversations`: the project's, the latest first.
+    pub async fn conversations(&self, _: Value) -> Result<Value> {
+        let describe =
+            |listed: Listed| json!({ "age": listed.age(), "id": listed.id, "title": listed.title });
+        Ok(view::conversations(self.session()).await.into_iter().map(describe).collect())
     }
 
     /// `emend/preview`: the whole file on each side of a pending edit.
@@ -72,7 +80,9 @@ impl LanguageServer for Server {
                 commands: commands::names(),
                 ..Default::default()
             }),
-            experimental: Some(json!({ "emend": ["save", "query", "events", "ui", "preview"] })),
+            experimental: Some(
+                json!({ "emend": ["save", "query", "events", "ui", "preview", "conversations", "complete"] }),
+            ),
             workspace: Some(WorkspaceServerCapabilities {
                 workspace_folders: Some(folders),
                 file_operations: None,

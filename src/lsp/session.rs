@@ -13,6 +13,7 @@ use super::uris;
 use super::view::{self, Board, Chat, Errand, ViewFiles};
 use crate::config::Sources;
 use crate::protocol::{ApprovalId, Command, Level, Verdict};
+use crate::store::Shelf;
 use crate::workspace::{Roots, Workspace};
 use crate::{agent, blocking};
 
@@ -22,6 +23,7 @@ pub struct Session {
     pub peer: Peer,
     pub features: Features,
     pub workspace: Arc<Workspace>,
+    pub shelf: Shelf,
     pub board: watch::Sender<Board>,
     pub chat: Chat,
     pub files: ViewFiles,
@@ -47,13 +49,23 @@ impl Session {
         .await;
         let overrides = ("initializationOptions", params.initialization_options.unwrap_or_default());
         let sources = Sources { project: roots.first(), overrides };
+        let shelf = Shelf::of(&sources.project);
         let workspace = Workspace::new(roots, Some(Box::new(LspEditor { peer: peer.clone(), features })));
 
         let agent::Handle { commands, events, settings } = agent::start(sources, workspace.clone());
         let (errands, errand_queue) = mpsc::channel(MAX_ERRANDS);
         let (board, chat, files) = Default::default();
-        let session =
-            Arc::new(Self { peer, features, workspace, board, chat, files, engine: commands, errands });
+        let session = Arc::new(Self {
+            peer,
+            features,
+            workspace,
+            shelf,
+            board,
+            chat,
+            files,
+            engine: commands,
+            errands,
+        });
         view::start(&session, events, errand_queue, settings);
         session
     }

@@ -3,14 +3,25 @@
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use super::{ApprovalId, Mode, Verdict};
+use super::{ApprovalId, ConversationKey, Mode, Verdict};
 
 #[derive(Debug)]
 pub enum Command {
     Prompt(Prompt),
     Answer(ApprovalId, Verdict),
-    Cancel,
+    /// With no conversation: the current one's run, or else all the others.
+    Cancel(Option<ConversationKey>),
     NewConversation,
+    /// By the start of its id. With none, the latest other one.
+    Resume(Option<String>),
+    /// Takes back this many prompts, and all that followed them.
+    Rewind(usize),
+    Fork,
+    /// With no id, the current one.
+    Export(Option<String>),
+    Delete(String),
+    /// With what the summary must keep.
+    Compress(String),
     /// With no mode, switch to the next.
     SetMode(Option<Mode>),
     /// With no name, switch to the next model that the settings name.
@@ -27,6 +38,8 @@ pub struct Prompt {
     pub text: String,
     pub focus: Option<Focus>,
     pub diagnostics: Vec<Diagnostic>,
+    /// The id of the conversation to make current first. A new id starts one.
+    pub conversation: Option<String>,
 }
 
 /// Where the user was when they gave a prompt.

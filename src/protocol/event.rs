@@ -1,16 +1,38 @@
 //! What the engine tells a front end.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Approval, ApprovalId, Location, Mode, Todo, Usage};
 
 /// The engine's own number for a call. Models' ids need not be unique.
 pub type CallId = u64;
 
+/// The engine's own number for a conversation that it has open.
+pub type ConversationKey = u64;
+
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub conversation: ConversationKey,
+    /// Whether it is of the current conversation. Of the others, show only progress, approvals and notices.
+    pub is_current: bool,
+    pub event: Event,
+}
+
 #[derive(Clone, Debug)]
 pub enum Event {
     /// A prompt was accepted. It reaches the model at the next turn.
     Prompted(String),
-    ConversationStarted,
+    /// This conversation is now the current one, or has been rewound.
+    Entered {
+        id: String,
+        /// Its latest prompts, answers and calls, as they were shown.
+        past: Vec<Event>,
+        is_running: bool,
+        can_undo: bool,
+    },
     RunStarted,
+    /// The run is busy with something other than a request or a call.
+    Step(String),
     /// A request went to the model.
     TurnStarted,
     Text(String),
@@ -44,8 +66,11 @@ pub enum Event {
     Undone {
         can_undo_more: bool,
     },
-    /// The diff that was asked for.
-    Changes(String),
+    /// A text that was asked for, with a file name that tells its kind.
+    Document {
+        name: &'static str,
+        text: String,
+    },
     /// The model's whole list.
     Todos(Vec<Todo>),
     /// Sent at the start, and whenever it has changed.
@@ -75,7 +100,8 @@ pub struct Spending {
     pub summary: String,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub enum CallStatus {
     Done,
     /// With a short reason.
@@ -94,6 +120,8 @@ pub enum Level {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Outcome {
     Answered(String),
+    /// It was a compression, and a notice has said what came of it.
+    Done,
     Cancelled,
     /// With a line for the user.
     TurnLimit(String),

@@ -1,8 +1,8 @@
-//! A conversation in no vendor's format.
+//! A conversation in no vendor's format. The serialised names are part of the stored format.
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Message {
     User(Vec<Content>),
     Assistant(Vec<Part>),
@@ -10,12 +10,14 @@ pub enum Message {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub enum Content {
     Text(String),
     Image(Image),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Image {
     pub media_type: String,
     pub base64: String,
@@ -23,12 +25,16 @@ pub struct Image {
 
 /// One piece of a reply. The order of parts matters to providers that sign them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Part {
+    #[serde(flatten)]
     pub kind: PartKind,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub signature: Option<Signature>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub enum PartKind {
     Text(String),
     Reasoning(String),
@@ -37,22 +43,26 @@ pub enum PartKind {
 
 /// Opaque data that may go back only to the provider that made it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Signature {
     pub provider: String,
     pub data: serde_json::Value,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct ToolCall {
     pub id: String,
     pub name: String,
     /// As the model wrote them, so not always valid JSON.
     pub arguments: String,
     /// Why the call must not run, if that was clear as it arrived. The model is told.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct ToolResult {
     pub call_id: String,
     pub content: Vec<Content>,
@@ -74,7 +84,8 @@ pub enum StopReason {
     Filtered,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Usage {
     /// The whole prompt, cached or not.
     pub input_tokens: u64,

@@ -16,7 +16,7 @@ pub use action::{
     Action, Approval, ApprovalId, Choice, Comparison, Effect, Hunk, Location, Question, Verdict,
 };
 pub use command::{Command, Diagnostic, Focus, Prompt};
-pub use event::{CallId, CallStatus, Event, Level, Outcome, Spending, Status};
+pub use event::{CallId, CallStatus, ConversationKey, Event, Level, Outcome, Report, Spending, Status};
 pub use message::{
     Content, Image, Message, Part, PartKind, Signature, StopReason, ToolCall, ToolResult, ToolSpec, Usage,
 };

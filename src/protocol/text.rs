@@ -8,6 +8,19 @@ pub fn shorten(text: &str, limit: usize) -> String {
     text.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
 }
 
+/// The start and the end of `text` in about `limit` characters, with `gap` between them if any were cut.
+pub fn head_and_tail(text: &str, limit: usize, gap: &str) -> String {
+    if text.chars().nth(limit).is_none() {
+        return text.to_owned();
+    }
+    // The end gets more, because failures are summed up there.
+    let (room, starts) =
+        (limit.saturating_sub(gap.chars().count() + 2), || text.char_indices().map(|(at, _)| at));
+    let head_end = starts().nth(room / 3).unwrap_or(0);
+    let tail_start = starts().rev().take(room - room / 3).last().unwrap_or(text.len());
+    format!("{}\n{gap}\n{}", &text[..head_end], &text[tail_start..])
+}
+
 pub fn one_line(text: &str, limit: usize) -> String {
     shorten(&printable(&text.split_whitespace().collect::<Vec<_>>().join(" ")), limit)
 }

@@ -51,4 +51,8 @@ impl<P: Provider> Provider for Logged<P> {
         });
         Ok(logged.boxed())
     }
+
+    fn secrets(&self) -> Secrets {
+        self.secrets.clone()
+    }
 }

@@ -20,10 +20,11 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures::stream::BoxStream;
 
-pub use credentials::{DeviceLogin, token_file};
+pub use credentials::{DeviceLogin, Secrets, token_file};
 pub use errors::ProviderError;
 pub use http::{body_of, root_cause};
 pub use replay::Replay;
+pub use text::CodeTracker;
 pub use window::served_window;
 
 use crate::config::Model;
@@ -59,6 +60,11 @@ pub type Reply = BoxStream<'static, Result<Delta, ProviderError>>;
 pub trait Provider: Send + Sync {
     /// One attempt. Trying again is the caller's choice.
     async fn stream(&self, request: Request<'_>) -> Result<Reply, ProviderError>;
+
+    /// Those that it has used so far.
+    fn secrets(&self) -> Secrets {
+        Secrets::default()
+    }
 }
 
 /// One short question, outside the conversation.

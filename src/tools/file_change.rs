@@ -156,8 +156,8 @@ impl Invocation for FileChange {
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let (workspace, patch) = (&context.workspace, self.patch.clone());
         let applied = match self.kind {
-            Kind::Creation => workspace.create_file(&self.path, patch).await,
-            _ => workspace.edit_file(&self.path, patch).await,
+            Kind::Creation => workspace.create_file(&self.path, patch, &context.journal).await,
+            _ => workspace.edit_file(&self.path, patch, &context.journal).await,
         };
         let applied = match applied {
             Ok(applied) => applied,

@@ -32,7 +32,7 @@ use crate::config::SandboxSettings;
 use crate::permissions::Gate;
 use crate::protocol::{Action, Image, ToolSpec};
 use crate::sandbox::Overlay;
-use crate::workspace::{Seen, Workspace};
+use crate::workspace::{Journal, Seen, Workspace};
 
 pub const MAX_RESULT_CHARS: usize = 25_000;
 /// What a tool may fill, leaving room for notes about what it left out.
@@ -79,6 +79,7 @@ pub struct ToolContext {
     pub workspace: Arc<Workspace>,
     pub gate: Arc<Gate>,
     pub seen: Arc<Seen>,
+    pub journal: Arc<Journal>,
     pub sandbox: SandboxSettings,
     /// Whether commands run on unsaved text unless the user says otherwise.
     pub prefers_unsaved_text: bool,

@@ -151,10 +151,11 @@ impl Invocation for Departure {
         }
         let name = workspace.name(path);
         let (landing, text) = match &self.destination {
-            Some(to) => {
-                (workspace.move_file(path, to).await, format!("Moved {name} to {}.", workspace.name(to)))
-            }
-            None => (workspace.delete_file(path).await, format!("Deleted {name}.")),
+            Some(to) => (
+                workspace.move_file(path, to, &context.journal).await,
+                format!("Moved {name} to {}.", workspace.name(to)),
+            ),
+            None => (workspace.delete_file(path, &context.journal).await, format!("Deleted {name}.")),
         };
         let is_still_open =
             landing.map_err(|error| context.error_in(path, error))? == Landing::DiskBehindEditor;

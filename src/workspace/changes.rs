@@ -4,20 +4,23 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::apply::Applied;
-use super::journal::Step;
+use super::journal::{Journal, Step};
 use super::{ApplyError, FileError, Landing, Workspace, disk};
 use crate::blocking;
 use crate::edits::Patch;
 
 impl Workspace {
-    pub async fn edit_file(&self, path: &Path, patch: Patch) -> Result<Applied, ApplyError> {
+    pub async fn edit_file(
+        &self,
+        path: &Path,
+        patch: Patch,
+        journal: &Journal,
+    ) -> Result<Applied, ApplyError> {
         let applied = self.apply(path, patch.clone()).await;
         match &applied {
-            Ok(applied) => self.journal.record_edit(path, applied.patch.clone()).await,
+            Ok(applied) => journal.record_edit(path, applied.patch.clone()).await,
             // It may still show, and undoing an edit that never did changes nothing.
-            Err(ApplyError::Unconfirmed) => {
-                self.journal.record(Step::Edited { path: path.to_owned(), patch })
-            }
+            Err(ApplyError::Unconfirmed) => journal.record(Step::Edited { path: path.to_owned(), patch }),
             Err(_) => {}
         }
         applied
@@ -25,43 +28,48 @@ impl Workspace {
 
     /// `patch` leads from no text to the file's. LSP's own way to create a file truncates one that
     /// has appeared meanwhile, so with an editor the file is made empty here and filled there.
-    pub async fn create_file(&self, path: &Path, patch: Patch) -> Result<Applied, ApplyError> {
+    pub async fn create_file(
+        &self,
+        path: &Path,
+        patch: Patch,
+        journal: &Journal,
+    ) -> Result<Applied, ApplyError> {
         let is_direct = self.editor.is_none() || patch.is_empty();
         let (target, content) = (path.to_owned(), if is_direct { patch.result() } else { String::new() });
         let made = blocking::run(move || -> Result<_, FileError> {
             let folders = disk::make_folders_for(&target)?;
             Ok(disk::create(&target, content.as_bytes())?.then_some(folders))
         });
-        let Some(folders) = made.await? else { return self.edit_file(path, patch).await };
+        let Some(folders) = made.await? else { return self.edit_file(path, patch, journal).await };
 
         let recorded = if is_direct { patch.clone() } else { Patch::between("".into(), "") };
-        self.journal.record(Step::Created { path: path.to_owned(), patch: recorded, folders });
+        journal.record(Step::Created { path: path.to_owned(), patch: recorded, folders });
         if let Some(left_behind) = self.buffers.adopt(path) {
             self.apply_in_buffer(&left_behind.key, Patch::between(left_behind.text(), "")).await?;
         }
         if is_direct {
             Ok(Applied { patch, landing: Landing::Disk })
         } else {
-            self.edit_file(path, patch).await
+            self.edit_file(path, patch, journal).await
         }
     }
 
-    pub async fn move_file(&self, from: &Path, to: &Path) -> Result<Landing, ApplyError> {
+    pub async fn move_file(&self, from: &Path, to: &Path, journal: &Journal) -> Result<Landing, ApplyError> {
         let target = to.to_owned();
         let folders = blocking::run(move || disk::make_folders_for(&target)).await?;
         let landing = self.relocate(from, to).await?;
-        self.journal.record(Step::Moved { from: from.to_owned(), to: to.to_owned(), folders });
+        journal.record(Step::Moved { from: from.to_owned(), to: to.to_owned(), folders });
         Ok(landing)
     }
 
-    pub async fn delete_file(&self, path: &Path) -> Result<Landing, ApplyError> {
+    pub async fn delete_file(&self, path: &Path, journal: &Journal) -> Result<Landing, ApplyError> {
         let (text, target) = (self.read(path).await.ok(), path.to_owned());
         let on_disk = match blocking::run(move || disk::Snapshot::take(&target)).await {
             Err(FileError::Missing) => None,
             taken => Some(Arc::new(taken?)),
         };
         let landing = self.remove(path).await?;
-        self.journal.record(Step::Deleted { path: path.to_owned(), on_disk, text });
+        journal.record(Step::Deleted { path: path.to_owned(), on_disk, text });
         Ok(landing)
     }
 }

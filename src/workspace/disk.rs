@@ -5,7 +5,9 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
+use serde::{Deserialize, Serialize};
 use tempfile::{Builder, NamedTempFile};
 
 use super::images::MAX_IMAGE_BYTES;
@@ -117,11 +119,11 @@ fn put_in_free_place(draft: NamedTempFile, path: &Path) -> Result<bool, FileErro
     }
 }
 
-fn draft_like(original: &Metadata, path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
+fn draft_like(original: &Ownership, path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
     let draft = draft_for(path, content, Permissions::from_mode(0o600))?;
     // Only root can give a file away; anyone else's edit makes it theirs, as in an editor.
-    let _ = fchown(draft.as_file(), Some(original.uid()), Some(original.gid()));
-    draft.as_file().set_permissions(original.permissions())?;
+    let _ = fchown(draft.as_file(), Some(original.user), Some(original.group));
+    draft.as_file().set_permissions(Permissions::from_mode(original.mode))?;
     Ok(draft)
 }
 
@@ -132,27 +134,67 @@ pub fn replace(path: &Path, file: &TextFile) -> Result<(), FileError> {
         return Err(FileError::ReadOnly);
     }
     let content = [if file.has_bom { BOM } else { "" }, &file.text].concat();
-    draft_like(&metadata, path, content.as_bytes())?.persist(path).map_err(|failure| failure.error)?;
+    draft_like(&Ownership::of(&metadata), path, content.as_bytes())?
+        .persist(path)
+        .map_err(|failure| failure.error)?;
     Ok(())
 }
 
+#[derive(Deserialize, Serialize)]
+struct Ownership {
+    user: u32,
+    group: u32,
+    mode: u32,
+}
+
+impl Ownership {
+    fn of(metadata: &Metadata) -> Self {
+        Self { user: metadata.uid(), group: metadata.gid(), mode: metadata.mode() }
+    }
+}
+
 /// All that is needed to bring back a file of any content.
+#[derive(Deserialize, Serialize)]
 pub struct Snapshot {
+    #[serde(with = "as_base64")]
     content: Vec<u8>,
-    metadata: Metadata,
+    #[serde(flatten)]
+    ownership: Ownership,
+    modified: SystemTime,
+}
+
+mod as_base64 {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+    use serde::{Deserialize, Deserializer, Serializer, de};
+
+    pub fn serialize<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&BASE64_STANDARD.encode(bytes))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
+        BASE64_STANDARD.decode(String::deserialize(deserializer)?).map_err(de::Error::custom)
+    }
 }
 
 impl Snapshot {
     pub fn take(path: &Path) -> Result<Self, FileError> {
         let metadata = file_within_limit(path)?;
-        Ok(Self { content: fs::read(path)?, metadata })
+        Ok(Self {
+            content: fs::read(path)?,
+            ownership: Ownership::of(&metadata),
+            modified: metadata.modified()?,
+        })
+    }
+
+    pub fn content(&self) -> &[u8] {
+        &self.content
     }
 
     /// Returns false, and changes nothing, if another file is there.
     pub fn restore(&self, path: &Path) -> Result<bool, FileError> {
-        let draft = draft_like(&self.metadata, path, &self.content)?;
+        let draft = draft_like(&self.ownership, path, &self.content)?;
         // An editor that still has the file open refuses to save over a newer one.
-        draft.as_file().set_modified(self.metadata.modified()?)?;
+        draft.as_file().set_modified(self.modified)?;
         put_in_free_place(draft, path)
     }
 }

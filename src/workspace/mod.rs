@@ -22,6 +22,7 @@ pub use apply::{ApplyError, Landing};
 pub use buffers::{Buffer, BufferKind, BufferView, Buffers};
 pub use disk::{FileError, TextFile, read as read_text, replace as replace_text};
 pub use editor::{EditAnswer, Editor};
+pub use journal::Journal;
 pub use query::{Finding, Findings, Lookup, Query};
 pub use roots::{Roots, real_path};
 pub use seen::{Knowledge, Seen};
@@ -32,14 +33,13 @@ use crate::blocking;
 pub struct Workspace {
     pub roots: Roots,
     pub buffers: Buffers,
-    pub journal: journal::Journal,
     editor: Option<Box<dyn Editor>>,
 }
 
 impl Workspace {
     /// With no editor, edits go to the disk.
     pub fn new(roots: Roots, editor: Option<Box<dyn Editor>>) -> Arc<Self> {
-        Arc::new(Self { roots, buffers: Buffers::default(), journal: Default::default(), editor })
+        Arc::new(Self { roots, buffers: Buffers::default(), editor })
     }
 
     /// The one name of whatever a model or a user means by `name`.

@@ -40,6 +40,10 @@ impl Seen {
         sighting.lines.sort_by_key(|lines| lines.start);
     }
 
+    pub fn forget(&self) {
+        self.0.lock().clear();
+    }
+
     pub fn note_whole(&self, path: &Path, text: &str) {
         self.note_lines(path, text, 0..usize::MAX);
     }

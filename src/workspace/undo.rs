@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::disk::Snapshot;
-use super::journal::Step;
+use super::journal::{Journal, Step};
 use super::{ApplyError, FileError, Landing, Workspace, disk};
 use crate::blocking;
 use crate::edits::Patch;
@@ -19,9 +19,9 @@ pub struct Undone {
 
 impl Workspace {
     /// `None` if no run is left to undo. Steps that the editor would not take can be tried again.
-    pub async fn undo_last_run(&self) -> Option<Undone> {
+    pub async fn undo_last_run(&self, journal: &Journal) -> Option<Undone> {
         let (mut undone, mut to_retry) = (Undone::default(), Vec::new());
-        for step in self.journal.take_last_run()?.into_iter().rev() {
+        for step in journal.take_last_run()?.into_iter().rev() {
             let result = match &step {
                 Step::Edited { path, patch } => self.revert(path, patch, &mut undone).await,
                 Step::Created { path, patch, folders } => {
@@ -29,6 +29,13 @@ impl Workspace {
                 }
                 Step::Moved { from, to, folders } => self.move_back(to, from, folders, &mut undone).await,
                 Step::Deleted { path, on_disk, text } => self.restore(path, on_disk, text, &mut undone).await,
+                Step::Withheld { path } => {
+                    let name = self.name(path);
+                    undone
+                        .problems
+                        .push(format!("{name} was kept: it holds a key, so its earlier text was not stored"));
+                    Ok(())
+                }
             };
             if let Err(error) = result {
                 undone.problems.push(format!("{} {error}", self.name(step.path())));
@@ -37,8 +44,8 @@ impl Workspace {
                 }
             }
         }
-        to_retry.into_iter().rev().for_each(|step| self.journal.record(step));
-        self.journal.end_run();
+        to_retry.into_iter().rev().for_each(|step| journal.record(step));
+        journal.end_run();
         undone.files.sort();
         undone.files.dedup();
         undone.problems.dedup();

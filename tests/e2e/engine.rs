@@ -28,7 +28,7 @@ fn calls_with_effects_run_in_order_between_the_reads() {
 
 #[test]
 fn a_run_stops_after_a_hundred_turns() {
-    let project = Project::new(vec![read("a"); 101]);
+    let project = Project::new((0..101).map(|turn| read(&turn.to_string())).collect());
     let ran = project.run(&[]);
     assert_eq!((ran.code, project.model.request_count()), (Some(53), 100));
     assert_has(ran.stderr, "Stopped after 100 turns");

@@ -87,11 +87,14 @@ fn each_event_fires_with_qwen_codes_fields() {
             |input: &&Value| fields.as_object().unwrap().iter().all(|(name, value)| input[name] == *value);
         let input = inputs.iter().find(has_fields).unwrap_or_else(|| panic!("{event}: {inputs:?}"));
         assert_eq!([&input["hook_event_name"], &input["cwd"]], [event, project.root.to_str().unwrap()]);
+        let [id, path, time, prompt] = ["session_id", "transcript_path", "timestamp", "prompt_id"]
+            .map(|name| input[name].as_str().unwrap());
         assert!(
-            ["session_id", "timestamp", "prompt_id"]
-                .iter()
-                .all(|name| input[name].as_str().unwrap().len() > 20)
+            project.conversations() == [std::path::Path::new(path)]
+                && path.ends_with(&format!("/{id}.jsonl")),
+            "{input}"
         );
+        assert!(time.len() > 20 && prompt.starts_with(id));
     }
     assert_eq!(logged(&project, "PostToolBatch")[1]["tool_calls"][1]["tool_input"]["command"], "make");
 }

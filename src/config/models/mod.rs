@@ -104,6 +104,11 @@ impl Catalog {
             .collect()
     }
 
+    /// The values of those variables.
+    pub fn keys(&self) -> impl Iterator<Item = String> {
+        self.secret_variables().into_iter().filter_map(|name| self.variable(&name))
+    }
+
     pub(super) fn entry(&mut self, name: &str) -> &mut Entry {
         let at = self.named.iter().position(|(known, _)| known == name).unwrap_or_else(|| {
             self.named.push((name.to_owned(), Entry::default()));

@@ -12,7 +12,7 @@ use tower_lsp::lsp_types::{
 };
 
 use super::session::Session;
-use super::view::{Board, Place};
+use super::view::{self, Board, Place};
 use super::{commands, positions, uris};
 use crate::blocking;
 use crate::protocol::Verdict;
@@ -48,6 +48,13 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
     let mut actions = answers(&session.board.borrow(), &cursor);
     if is_chat {
         actions.push(action("Send".to_owned(), CodeActionKind::QUICKFIX, commands::SEND, Vec::new()));
+    }
+    if let Some(id) = buffer.as_ref().and_then(|buffer| view::conversation_at(buffer, cursor.line)) {
+        for (verb, command) in
+            [("Resume", commands::RESUME), ("Export", commands::EXPORT), ("Delete", commands::DELETE)]
+        {
+            actions.push(action(format!("{verb} {id}"), CodeActionKind::QUICKFIX, command, vec![json!(id)]));
+        }
     }
     if let Some(buffer) = buffer.filter(|buffer| buffer.kind != BufferKind::Internal) {
         session.track(|board| board.cursor = Some(cursor));
@@ -169,12 +176,14 @@ fn prompts(
 
 fn controls(board: &Board, is_chat: bool) -> Vec<CodeAction> {
     let controls = [
-        (board.run.is_some(), "Cancel the run", commands::CANCEL),
+        (!board.runs.is_empty(), "Cancel the run", commands::CANCEL),
         (board.note.is_some(), "Dismiss the answer", commands::DISMISS),
         (board.note.is_none() && !board.warnings.is_empty(), "Dismiss the warnings", commands::DISMISS),
         (board.can_undo, "Show the last run's changes", commands::DIFF),
-        (board.can_undo && board.run.is_none(), "Undo the last run", commands::UNDO),
+        (board.can_undo && board.runs.is_empty(), "Undo the last run", commands::UNDO),
         (!is_chat, "Open the chat", commands::CHAT),
+        (is_chat, "Start a new conversation", commands::NEW),
+        (is_chat, "List the conversations", commands::CONVERSATIONS),
     ];
     // Helix lists actions by kind, and these belong last.
     let control = |(_, title, command): (bool, &str, &str)| {

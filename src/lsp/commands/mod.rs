@@ -19,7 +19,14 @@ pub const SEND: &str = "emend.send";
 pub const DISMISS: &str = "emend.dismiss";
 pub const UNDO: &str = "emend.undo";
 pub const DIFF: &str = "emend.diff";
-const NEW: &str = "emend.new";
+pub const NEW: &str = "emend.new";
+pub const CONVERSATIONS: &str = "emend.conversations";
+pub const RESUME: &str = "emend.resume";
+pub const EXPORT: &str = "emend.export";
+pub const DELETE: &str = "emend.delete";
+const REWIND: &str = "emend.rewind";
+const FORK: &str = "emend.fork";
+const COMPRESS: &str = "emend.compress";
 const MODE: &str = "emend.mode";
 const MODEL: &str = "emend.model";
 const STATUS: &str = "emend.status";
@@ -35,9 +42,10 @@ const SAVED: &str = "saved";
 const HUNK: &str = "hunk";
 
 pub fn names() -> Vec<String> {
-    [PROMPT, APPROVE, REJECT, REVIEW, CANCEL, UNDO, DIFF, CHAT, SEND, DISMISS, NEW, MODE, MODEL, STATUS]
-        .map(str::to_owned)
-        .into()
+    let of_runs =
+        [PROMPT, APPROVE, REJECT, REVIEW, CANCEL, UNDO, DIFF, CHAT, SEND, DISMISS, MODE, MODEL, STATUS];
+    let of_conversations = [NEW, CONVERSATIONS, RESUME, REWIND, FORK, COMPRESS, EXPORT, DELETE];
+    of_runs.into_iter().chain(of_conversations).map(str::to_owned).collect()
 }
 
 /// The command that gives this answer, and its arguments.
@@ -76,7 +84,7 @@ async fn try_execute(session: &Session, name: &str, arguments: Vec<Value>) -> Re
         REVIEW => session.send(Errand::Review(split_id(session, &arguments)?.0)),
         CHAT => session.send(Errand::OpenChat),
         DISMISS => session.board.send_modify(Board::dismiss),
-        CANCEL => drop(session.command(Command::Cancel)),
+        CANCEL => drop(session.command(Command::Cancel(None))),
         UNDO => drop(session.command(Command::Undo)),
         DIFF => drop(session.command(Command::ShowChanges)),
         NEW => drop(session.command(Command::NewConversation)),
@@ -87,11 +95,20 @@ async fn try_execute(session: &Session, name: &str, arguments: Vec<Value>) -> Re
                 .map(|mode| mode.as_str().map_or_else(|| mode.to_string().parse(), str::parse));
             session.command(Command::SetMode(mode.transpose()?));
         }
-        MODEL => {
-            let name = arguments
-                .first()
-                .map(|name| name.as_str().map_or_else(|| name.to_string(), |name| name.trim().to_owned()));
-            session.command(Command::SetModel(name.filter(|name| !name.is_empty())));
+        MODEL => drop(session.command(Command::SetModel(word(&arguments)))),
+        CONVERSATIONS => session.send(Errand::ListConversations),
+        RESUME => drop(session.command(Command::Resume(word(&arguments)))),
+        FORK => drop(session.command(Command::Fork)),
+        EXPORT => drop(session.command(Command::Export(word(&arguments)))),
+        COMPRESS => drop(session.command(Command::Compress(word(&arguments).unwrap_or_default()))),
+        DELETE => {
+            let id = word(&arguments)
+                .ok_or("emend.delete takes a conversation's id; emend.conversations lists them")?;
+            session.command(Command::Delete(id));
+        }
+        REWIND => {
+            let prompts = word(&arguments).map_or(Ok(1), |count| count.parse());
+            session.command(Command::Rewind(prompts.map_err(|_| "emend.rewind takes a number of prompts")?));
         }
         _ => return Err(format!("There is no command {name}")),
     }
@@ -149,6 +166,13 @@ fn split_id<'a>(session: &Session, arguments: &'a [Value]) -> Result<(ApprovalId
     }
     let oldest = session.board.borrow().approvals.first().map(|pending| pending.approval.id);
     Ok((oldest.ok_or("Nothing is waiting for approval")?, arguments))
+}
+
+/// The first argument as text. Helix turns one that is all digits into a number.
+fn word(arguments: &[Value]) -> Option<String> {
+    let first = arguments.first().filter(|first| !first.is_null())?;
+    Some(first.as_str().map_or_else(|| first.to_string(), |text| text.trim().to_owned()))
+        .filter(|text| !text.is_empty())
 }
 
 /// Key bindings pass numbers as text as often as not.

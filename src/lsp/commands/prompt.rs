@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use tower_lsp::lsp_types::{Range, Url};
 
-use super::number;
+use super::{number, word};
 use crate::lsp::session::Session;
 use crate::lsp::view::Place;
 use crate::lsp::{positions, uris};
@@ -22,6 +22,7 @@ struct ObjectForm {
     uri: Option<String>,
     range: Option<Range>,
     diagnostics: Option<Value>,
+    conversation: Option<Value>,
 }
 
 /// Only the fields that matter here, so that any editor's own diagnostics fit.
@@ -38,10 +39,11 @@ struct Given {
     file: Option<String>,
     lines: Option<RangeInclusive<usize>>,
     diagnostics: Vec<Diagnostic>,
+    conversation: Option<String>,
 }
 
 pub async fn from_arguments(session: &Session, arguments: Vec<Value>) -> Result<(), String> {
-    let Given { text, file, lines, diagnostics } = parse(arguments)?;
+    let Given { text, file, lines, diagnostics, conversation } = parse(arguments)?;
     if text.trim().is_empty() {
         return Err("The prompt is empty".to_owned());
     }
@@ -49,7 +51,7 @@ pub async fn from_arguments(session: &Session, arguments: Vec<Value>) -> Result<
         Some(file) => pointed_at(session, &file, lines).await,
         None => (session.board.borrow().cursor.clone(), None),
     };
-    submit(session, place, Prompt { text, focus, diagnostics });
+    submit(session, place, Prompt { text, focus, diagnostics, conversation });
     Ok(())
 }
 
@@ -91,7 +93,7 @@ fn parse(mut arguments: Vec<Value>) -> Result<Given, String> {
                 text: std::mem::take(text),
                 file: Some(std::mem::take(file)),
                 lines: Some(first.min(last)..=first.max(last)),
-                diagnostics: Vec::new(),
+                ..Given::default()
             })
         }
         [object @ Value::Object(_)] => {
@@ -115,6 +117,7 @@ fn parse(mut arguments: Vec<Value>) -> Result<Given, String> {
                 file: form.uri,
                 lines: form.range.map(positions::lines_of),
                 diagnostics: diagnostics.collect(),
+                conversation: word(form.conversation.as_slice()),
             })
         }
         _ => Err(USAGE.to_owned()),

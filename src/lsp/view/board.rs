@@ -1,5 +1,6 @@
 //! What is on show, and where: pending approvals, the last answer, and the user's whereabouts.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -7,7 +8,7 @@ use tokio::time::Instant;
 use tower_lsp::lsp_types::{Position, Range};
 
 use crate::protocol::text::fenced;
-use crate::protocol::{Approval, ApprovalId, Location};
+use crate::protocol::{Approval, ApprovalId, ConversationKey, Location};
 use crate::workspace::Buffers;
 
 /// The least time in which anyone reads a question.
@@ -40,8 +41,8 @@ pub struct Note {
 
 #[derive(Default)]
 pub struct Board {
-    /// The number of the run in progress.
-    pub run: Option<u64>,
+    /// The number of each run in progress.
+    pub runs: HashMap<ConversationKey, u64>,
     /// Oldest first.
     pub approvals: Vec<Pending>,
     pub note: Option<Note>,
@@ -145,7 +146,7 @@ impl Board {
 
     /// During a run, a file that opens is more likely the agent's doing than the user's.
     pub fn note_opened(&mut self, key: &Path) {
-        if self.cursor.as_ref().is_none_or(|cursor| self.run.is_none() && cursor.key != key) {
+        if self.cursor.as_ref().is_none_or(|cursor| self.runs.is_empty() && cursor.key != key) {
             self.cursor = Some(Place { key: key.to_owned(), line: 0 });
         }
     }

@@ -119,10 +119,7 @@ pub(super) async fn open(session: &Session) -> Result<(), String> {
         (state.path, state.in_buffer, state.on_disk) =
             (Some(path.clone()), transcript.len(), transcript.len());
     }
-    if session.features.is_terminal {
-        files::show(session, &path, false, last_line).await?;
-    }
-    files::show(session, &path, true, last_line).await
+    files::show_beside(session, &path, last_line).await
 }
 
 pub(super) async fn stream(session: Arc<Session>) {

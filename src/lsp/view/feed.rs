@@ -55,7 +55,20 @@ impl Feed {
                 return Vec::new();
             }
             Event::Prompted(text) => json!({ "type": "prompt", "entry": self.next_entry(), "text": text }),
-            Event::ConversationStarted => json!({ "type": "conversationStarted" }),
+            Event::Entered { id, past, is_running, .. } => {
+                self.calls.clear();
+                self.reply.clear();
+                let mut events = vec![json!({ "type": "conversationStarted", "id": id })];
+                for event in past {
+                    if !matches!(event, Event::Text(_)) {
+                        self.reply.clear();
+                    }
+                    events.extend(self.translate(event, session));
+                }
+                events[1..].iter_mut().for_each(|event| event["isPast"] = true.into());
+                events.extend(is_running.then(|| json!({ "type": "runStarted" })));
+                return events;
+            }
             Event::RunStarted => json!({ "type": "runStarted" }),
             Event::CallStarted { id, title, edit } => self.call_started(*id, title, edit.as_ref(), session),
             Event::CallEnded { id, title, status, output } => {
@@ -70,7 +83,9 @@ impl Feed {
             Event::Status(status) => describe_status(status),
             Event::Spent(spending) => describe_spending(spending),
             Event::RunEnded(outcome) => return self.run_ended(outcome),
-            Event::CanUndo | Event::Undone { .. } | Event::Changes(_) => return Vec::new(),
+            Event::CanUndo | Event::Undone { .. } | Event::Document { .. } | Event::Step(_) => {
+                return Vec::new();
+            }
         };
         vec![one]
     }
@@ -154,6 +169,7 @@ impl Feed {
         events.iter_mut().for_each(|call| call["state"] = "failed".into());
         let (name, notice) = match outcome {
             Outcome::Answered(_) => ("answered", None),
+            Outcome::Done => ("done", None),
             Outcome::Cancelled => ("cancelled", Some((Level::Info, "Cancelled"))),
             Outcome::TurnLimit(line) => ("turnLimit", Some((Level::Error, &**line))),
             Outcome::Failed(line) => ("failed", Some((Level::Error, &**line))),

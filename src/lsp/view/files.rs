@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -18,7 +19,10 @@ use crate::{blocking, config, workspace};
 const SHOW_TIME: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
-pub struct ViewFiles(Arc<Mutex<Option<TempDir>>>);
+pub struct ViewFiles {
+    folder: Arc<Mutex<Option<TempDir>>>,
+    shown: AtomicU64,
+}
 
 /// Blocks.
 fn parent_folder() -> io::Result<PathBuf> {
@@ -35,11 +39,11 @@ impl ViewFiles {
 
     /// Whether to leave the folder in place on exit, because it holds the user's words.
     pub fn keep(&self, keep: bool) {
-        self.0.lock().iter_mut().for_each(|folder| folder.disable_cleanup(keep));
+        self.folder.lock().iter_mut().for_each(|folder| folder.disable_cleanup(keep));
     }
 
     pub(super) async fn write(&self, name: String, text: String) -> Result<PathBuf, String> {
-        let shared = self.0.clone();
+        let shared = self.folder.clone();
         let written = blocking::run(move || {
             let known = shared.lock().as_ref().map(|folder| folder.path().to_owned());
             let folder = match known {
@@ -95,10 +99,21 @@ pub(super) async fn show_review(
     show(session, &path, !session.features.is_terminal, 0).await
 }
 
-pub(super) async fn show_changes(session: &Session, serial: u64, diff: String) -> Result<(), String> {
-    let path = session.files.write(format!("changes-{serial}.diff"), diff).await?;
+/// In a file of its own each time, as for a review.
+pub(super) async fn show_document(
+    session: &Session,
+    name: &str,
+    text: String,
+    line: usize,
+) -> Result<(), String> {
+    let serial = session.files.shown.fetch_add(1, Ordering::Relaxed) + 1;
+    let path = session.files.write(name.replacen('.', &format!("-{serial}."), 1), text).await?;
+    show_beside(session, &path, line).await
+}
+
+pub(super) async fn show_beside(session: &Session, path: &Path, line: usize) -> Result<(), String> {
     if session.features.is_terminal {
-        show(session, &path, false, 0).await?;
+        show(session, path, false, line).await?;
     }
-    show(session, &path, true, 0).await
+    show(session, path, true, line).await
 }

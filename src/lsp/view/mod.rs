@@ -7,6 +7,7 @@ mod diagnostics;
 mod dialogs;
 mod feed;
 mod files;
+mod listing;
 mod presenter;
 mod progress;
 mod transcript;
@@ -18,22 +19,24 @@ use tokio::sync::{mpsc, watch};
 pub use board::{Board, Place};
 pub use chat::Chat;
 pub use files::ViewFiles;
+pub use listing::{conversations, id_at as conversation_at};
 pub use progress::token as progress_token;
 
 use super::session::Session;
 use crate::config::Settings;
-use crate::protocol::{ApprovalId, Event, Level};
+use crate::protocol::{ApprovalId, Level, Report};
 
 /// Work that a handler cannot do itself, because it involves the editor.
 pub enum Errand {
     Say(Level, String),
     OpenChat,
+    ListConversations,
     Review(ApprovalId),
 }
 
 pub fn start(
     session: &Arc<Session>,
-    events: mpsc::Receiver<Event>,
+    events: mpsc::Receiver<Report>,
     errands: mpsc::Receiver<Errand>,
     settings: watch::Receiver<Settings>,
 ) {

@@ -1,5 +1,6 @@
 //! The task that turns each engine event into messages, in order.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -12,11 +13,11 @@ use super::board::{Note, Place};
 use super::diagnostics::Diagnostics;
 use super::feed::{Fed, Feed};
 use super::progress::Progress;
-use super::{Errand, chat, files};
+use super::{Errand, chat, files, listing};
 use crate::config::Settings;
 use crate::lsp::session::Session;
 use crate::protocol::text::{one_line, printable};
-use crate::protocol::{Approval, ApprovalId, Event, Level, Outcome};
+use crate::protocol::{Approval, ApprovalId, ConversationKey, Event, Level, Outcome, Report};
 
 /// Neovim stops for a key press after a message that is wider than its window.
 const SUMMARY_CHARS: usize = 55;
@@ -26,12 +27,15 @@ pub struct Presenter {
     settings: watch::Receiver<Settings>,
     diagnostics: Diagnostics,
     feed: Feed,
-    progress: Option<Progress>,
-    step: String,
+    /// What each run shows.
+    progress: HashMap<ConversationKey, Progress>,
+    steps: HashMap<ConversationKey, String>,
+    /// The conversation whose event is being shown, and whether that is the current one.
+    speaker: ConversationKey,
+    is_current: bool,
     /// The approvals whose lenses the editor has been told to fetch.
     with_lenses: Vec<ApprovalId>,
     runs: u64,
-    diffs_shown: u64,
 }
 
 impl Presenter {
@@ -41,19 +45,20 @@ impl Presenter {
             settings,
             diagnostics: Diagnostics::default(),
             feed: Feed::default(),
-            step: String::new(),
+            steps: HashMap::new(),
+            speaker: 0,
+            is_current: true,
             with_lenses: Vec::new(),
-            progress: None,
+            progress: HashMap::new(),
             runs: 0,
-            diffs_shown: 0,
         }
     }
 
-    pub async fn serve(mut self, mut events: mpsc::Receiver<Event>, mut errands: mpsc::Receiver<Errand>) {
+    pub async fn serve(mut self, mut events: mpsc::Receiver<Report>, mut errands: mpsc::Receiver<Errand>) {
         let mut board = self.session.board.subscribe();
         loop {
             tokio::select! {
-                Some(event) = events.recv() => self.present(event).await,
+                Some(report) = events.recv() => self.present(report).await,
                 Some(errand) = errands.recv() => self.run_errand(errand).await,
                 Ok(()) = board.changed() => self.draw_board().await,
                 else => return,
@@ -66,6 +71,7 @@ impl Presenter {
         let done = match errand {
             Errand::Say(level, text) => return self.tell(level, &text).await,
             Errand::OpenChat => chat::open(session).await,
+            Errand::ListConversations => listing::show(session).await,
             Errand::Review(id) => {
                 let question =
                     session.board.borrow().pending(id).map(|pending| pending.approval.question.clone());
@@ -80,9 +86,14 @@ impl Presenter {
         }
     }
 
-    async fn present(&mut self, event: Event) {
-        self.session.chat.record(&event);
-        let takes_events = self.session.features.takes_events;
+    async fn present(&mut self, Report { conversation, is_current, event }: Report) {
+        (self.speaker, self.is_current) = (conversation, is_current);
+        let is_in_view = is_current
+            || matches!(event, Event::ApprovalRequested(_) | Event::ApprovalSettled(_) | Event::Notice(..));
+        if is_in_view {
+            self.session.chat.record(&event);
+        }
+        let takes_events = is_in_view && self.session.features.takes_events;
         let fed = if takes_events { self.feed.translate(&event, &self.session) } else { Vec::new() };
         // A client may answer an approval as soon as it hears of it, so the board comes first.
         let (before, after) =
@@ -117,7 +128,9 @@ impl Presenter {
             Event::TurnStarted => self.report("Waiting for the model").await,
             Event::Reasoning(_) => self.report("Thinking").await,
             Event::Text(_) => self.report("Writing").await,
-            Event::CallStarted { title: step, .. } | Event::Retrying(step) => self.report(&step).await,
+            Event::CallStarted { title: step, .. } | Event::Retrying(step) | Event::Step(step) => {
+                self.report(&step).await
+            }
             Event::ApprovalRequested(approval) => self.post(approval).await,
             Event::ApprovalSettled(id) => drop(self.session.board.send_if_modified(|board| board.settle(id))),
             Event::Notice(level, text) => {
@@ -126,19 +139,21 @@ impl Presenter {
                     self.session.board.send_modify(|board| board.warn(text));
                 }
             }
-            Event::CanUndo => self.session.track(|board| board.can_undo = true),
+            Event::CanUndo => self.session.track(|board| board.can_undo |= self.is_current),
             Event::Undone { can_undo_more } => self.session.board.send_modify(|board| {
                 board.dismiss();
                 board.can_undo = can_undo_more;
             }),
-            Event::Changes(diff) => {
-                self.diffs_shown += 1;
-                if let Err(problem) = files::show_changes(&self.session, self.diffs_shown, diff).await {
+            Event::Document { name, text } => {
+                if let Err(problem) = files::show_document(&self.session, name, text, 0).await {
                     self.tell(Level::Warning, &problem).await;
                 }
             }
             Event::RunEnded(outcome) => self.end_run(outcome).await,
-            Event::ConversationStarted => self.session.board.send_modify(|board| board.dismiss()),
+            Event::Entered { can_undo, .. } => self.session.board.send_modify(|board| {
+                board.dismiss();
+                board.can_undo = can_undo;
+            }),
             Event::Prompted(_)
             | Event::TextWasReasoning
             | Event::CallEnded { .. }
@@ -151,11 +166,14 @@ impl Presenter {
     async fn begin_run(&mut self) {
         self.runs += 1;
         self.session.board.send_modify(|board| {
-            board.dismiss();
-            board.run = Some(self.runs);
+            if self.is_current {
+                board.dismiss();
+            }
+            board.runs.insert(self.speaker, self.runs);
         });
         if self.session.features.progress {
-            self.progress = Progress::begin(self.session.peer.clone(), self.runs).await;
+            let begun = Progress::begin(self.session.peer.clone(), self.runs).await;
+            self.progress.extend(begun.map(|progress| (self.speaker, progress)));
         }
     }
 
@@ -183,10 +201,14 @@ impl Presenter {
     }
 
     async fn end_run(&mut self, outcome: Outcome) {
-        self.step.clear();
+        self.steps.remove(&self.speaker);
+        let progress = self.progress.remove(&self.speaker);
         let has_own_ui = self.session.features.has_own_ui;
         let in_chat = has_own_ui || self.session.chat.buffer(&self.session.workspace).is_some();
         let (summary, text, is_failure) = match outcome {
+            // The engine has said how it ended.
+            _ if !self.is_current => ("Ended".to_owned(), String::new(), false),
+            Outcome::Done => ("Done".to_owned(), String::new(), false),
             Outcome::Answered(_) if in_chat => ("Answered in the chat".to_owned(), String::new(), false),
             Outcome::Answered(answer) if answer.trim().is_empty() => {
                 ("Ended without an answer".to_owned(), String::new(), false)
@@ -205,13 +227,18 @@ impl Presenter {
             is_failure,
         });
         // A failure always needs a message, and an answer does if nothing else will show it.
-        let is_unseen = !text.is_empty() && (note.is_none() || self.progress.is_none());
-        self.session.board.send_modify(|board| (board.run, board.note) = (None, note));
+        let is_unseen = !text.is_empty() && (note.is_none() || progress.is_none());
+        self.session.board.send_modify(|board| {
+            board.runs.remove(&self.speaker);
+            if self.is_current {
+                board.note = note;
+            }
+        });
         self.draw_board().await;
         if is_failure || is_unseen {
             self.say(if is_failure { Level::Error } else { Level::Info }, &text).await;
         }
-        if let Some(progress) = self.progress.take() {
+        if let Some(progress) = progress {
             progress.end(summary).await;
         }
     }
@@ -222,14 +249,14 @@ impl Presenter {
 
     async fn report(&mut self, step: &str) {
         let step = one_line(step, SUMMARY_CHARS + 5);
-        if std::mem::replace(&mut self.step, step) == self.step {
+        if self.steps.insert(self.speaker, step.clone()).as_ref() == Some(&step) {
             return;
         }
-        if let Some(progress) = &self.progress {
-            progress.report(&self.step).await;
+        if let Some(progress) = self.progress.get(&self.speaker) {
+            progress.report(&step).await;
         }
-        if self.session.features.takes_events {
-            self.feed_all(vec![json!({ "type": "step", "text": self.step })]).await;
+        if self.is_current && self.session.features.takes_events {
+            self.feed_all(vec![json!({ "type": "step", "text": step })]).await;
         }
     }
 

@@ -60,9 +60,15 @@ impl Transcript {
                 self.add(Block::Other, &todos.iter().map(Todo::line).collect::<Vec<_>>().join("\n"))
             }
             Event::Undone { .. } => self.add(Block::Other, "> Undone."),
-            Event::ConversationStarted => {
+            Event::Entered { id, past, .. } => {
                 self.last = Block::Other;
-                self.add(Block::Other, "# New conversation");
+                let heading = if past.is_empty() {
+                    "# New conversation".to_owned()
+                } else {
+                    format!("# Conversation {id}")
+                };
+                self.add(Block::Other, &heading);
+                past.iter().for_each(|event| self.record(event));
             }
             _ => {}
         }

@@ -42,6 +42,22 @@ impl Secrets {
         }
     }
 
+    pub fn add_all(&self, others: &Self) {
+        let others = others.0.lock().clone();
+        others.iter().for_each(|secret| self.add(secret));
+    }
+
+    pub fn are_in(&self, text: &str) -> bool {
+        self.0.lock().iter().any(|secret| text.contains(secret))
+    }
+
+    /// In JSON a key may have escapes.
+    pub fn are_in_json(&self, json: &str) -> bool {
+        let is_in =
+            |secret: &String| json.contains(serde_json::Value::from(&**secret).to_string().trim_matches('"'));
+        self.0.lock().iter().any(is_in)
+    }
+
     pub fn scrub(&self, text: &str) -> String {
         self.0.lock().iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[key]"))
     }

@@ -22,7 +22,7 @@ pub enum ProviderError {
     )]
     Quota(String),
     #[error(
-        "The conversation no longer fits the model's window. Start again with emend.new, switch to a larger model, or lower maxOutputTokens. The server said: {0}"
+        "The conversation no longer fits the model's window. Start again with emend.new, take back a long prompt with emend.rewind, switch to a larger model, or lower maxOutputTokens. The server said: {0}"
     )]
     Overflow(String),
     #[error("Cannot reach {address}: {cause}. Check {setting}, and that the server is up.")]

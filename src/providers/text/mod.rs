@@ -8,7 +8,7 @@ mod tests;
 use serde_json::json;
 
 use self::calls::{Found, Opening};
-use self::code::CodeTracker;
+pub use self::code::CodeTracker;
 use super::Delta;
 use crate::config::{Model, PassBack, Protocol};
 use crate::protocol::{Part, PartKind, Signature, ToolCall, ToolSpec};

@@ -100,8 +100,11 @@ impl Reply {
     }
 }
 
+type Responder = Box<dyn Fn(&Value) -> Option<Reply> + Send>;
+
 #[derive(Default)]
 struct State {
+    responder: Option<Responder>,
     script: VecDeque<Reply>,
     /// Replies for paths that are no model's, each used once, and the bodies that were sent there.
     routes: Vec<(String, Reply)>,
@@ -135,6 +138,11 @@ impl Model {
 
     pub fn extend(&self, script: impl IntoIterator<Item = Reply>) {
         self.state.lock().unwrap().script.extend(script);
+    }
+
+    /// Asked about each request before the script is.
+    pub fn answer_with(&self, responder: impl Fn(&Value) -> Option<Reply> + Send + 'static) {
+        self.state.lock().unwrap().responder = Some(Box::new(responder));
     }
 
     pub fn origin(&self) -> &str {
@@ -242,9 +250,10 @@ impl State {
         let request: Value = serde_json::from_slice(body).unwrap();
         let verdicts = [vendor.check(&request, &headers), vendors::check_signatures(&request, &self.issued)];
         self.violations.extend(verdicts.into_iter().filter_map(Result::err));
+        let reply = self.responder.as_ref().and_then(|responder| responder(&request));
         self.requests.push(request);
         self.headers = headers;
-        self.script.pop_front().unwrap_or_else(|| say("Done."))
+        reply.or_else(|| self.script.pop_front()).unwrap_or_else(|| say("Done."))
     }
 
     fn take_other(&mut self, path: &str, body: Vec<u8>) -> Reply {

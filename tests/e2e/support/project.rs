@@ -74,6 +74,12 @@ impl Project {
         files.map(|file| file.unwrap().path()).find(|path| path.extension().unwrap() == "json").unwrap()
     }
 
+    /// The files of the stored conversations.
+    pub fn conversations(&self) -> Vec<PathBuf> {
+        let pattern = self.home.join(".local/state/emend/conversations/*/*.jsonl");
+        glob::glob(pattern.to_str().unwrap()).unwrap().map(Result::unwrap).collect()
+    }
+
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
         std::fs::create_dir_all(self.root.join(name).parent().unwrap()).unwrap();
         std::fs::write(self.root.join(name), content).unwrap();

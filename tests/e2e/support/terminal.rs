@@ -9,6 +9,8 @@ const WRAPPER: &str = r#"trap : INT; "$@"; echo "exit status $?"; exec cat"#;
 
 pub struct Terminal<'a> {
     project: &'a Project,
+    /// Its own, because a server that is still ending would take the next one's first command.
+    socket: String,
 }
 
 impl<'a> Terminal<'a> {
@@ -17,7 +19,7 @@ impl<'a> Terminal<'a> {
             assert!(which::which(needed).is_ok(), "{needed} is not on PATH; scripts/test installs it");
         }
         project.write("../tmux.conf", "set -s escape-time 0\nset -g status off\n");
-        let terminal = Self { project };
+        let terminal = Self { project, socket: format!("tmux{}", fastrand::u32(..)) };
         terminal.tmux(
             &[
                 &[
@@ -43,7 +45,7 @@ impl<'a> Terminal<'a> {
 
     fn command(&self, arguments: &[&str]) -> Command {
         let mut command = self.project.command("tmux");
-        command.arg("-u").arg("-S").arg(self.project.home.join("tmux")).args(arguments);
+        command.arg("-u").arg("-S").arg(self.project.home.join(&self.socket)).args(arguments);
         command
     }
 

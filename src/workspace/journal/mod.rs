@@ -1,10 +1,13 @@
 //! What each run did to files, for showing it and for undoing it.
 
-use std::collections::VecDeque;
+mod stored;
+
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use super::Workspace;
 use super::disk::Snapshot;
@@ -13,7 +16,8 @@ use crate::edits::Patch;
 
 const MAX_RUNS: usize = 20;
 
-#[derive(Clone)]
+#[derive(Clone, Deserialize, Serialize)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub(super) enum Step {
     Edited {
         path: PathBuf,
@@ -35,23 +39,43 @@ pub(super) enum Step {
         on_disk: Option<Arc<Snapshot>>,
         text: Option<Arc<str>>,
     },
+    /// A step from before a restart whose text held a key, and so was not stored.
+    Withheld {
+        path: PathBuf,
+    },
 }
 
-/// Holds only the runs that changed something, oldest first.
+/// One conversation's.
 #[derive(Default)]
 pub struct Journal(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    runs: VecDeque<Vec<Step>>,
-    last_is_open: bool,
+    /// Oldest first.
+    steps: Vec<Numbered>,
+    open_run: Option<u64>,
+    last_number: u64,
+    /// The numbers of steps whose files are still to be removed.
+    dropped: Vec<u64>,
+}
+
+#[derive(Clone)]
+struct Numbered {
+    /// The number of the run's first step.
+    run: u64,
+    number: u64,
+    step: Step,
+    is_stored: bool,
 }
 
 impl Step {
     /// Where the file is after the step, or was before it was deleted.
     pub fn path(&self) -> &Path {
         match self {
-            Self::Edited { path, .. } | Self::Created { path, .. } | Self::Deleted { path, .. } => path,
+            Self::Edited { path, .. }
+            | Self::Created { path, .. }
+            | Self::Deleted { path, .. }
+            | Self::Withheld { path } => path,
             Self::Moved { to, .. } => to,
         }
     }
@@ -62,37 +86,45 @@ impl Step {
 }
 
 impl State {
-    /// The patch of the open run's latest step on the file, if that step has one.
+    /// The patch of the open run's latest step on the file, if that step has one. It counts as changed.
     fn latest_patch(&mut self, path: &Path) -> Option<&mut Patch> {
-        let run = self.runs.back_mut().filter(|_| self.last_is_open)?;
-        match run.iter_mut().rfind(|step| step.touches(path))? {
-            Step::Edited { patch, .. } | Step::Created { patch, .. } => Some(patch),
-            Step::Moved { .. } | Step::Deleted { .. } => None,
+        let latest = self.steps.iter_mut().rfind(|numbered| numbered.step.touches(path))?;
+        match &mut latest.step {
+            Step::Edited { patch, .. } | Step::Created { patch, .. } if Some(latest.run) == self.open_run => {
+                latest.is_stored = false;
+                Some(patch)
+            }
+            _ => None,
         }
+    }
+
+    fn runs(&self) -> impl DoubleEndedIterator<Item = &[Numbered]> {
+        self.steps.chunk_by(|one, next| one.run == next.run)
+    }
+
+    fn remove(&mut self, range: Range<usize>) -> Vec<Step> {
+        self.dropped.extend(self.steps[range.clone()].iter().map(|numbered| numbered.number));
+        self.steps.drain(range).map(|numbered| numbered.step).collect()
     }
 }
 
 impl Journal {
     /// Whatever is recorded next belongs to another run.
     pub fn end_run(&self) {
-        self.0.lock().last_is_open = false;
+        self.0.lock().open_run = None;
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.lock().runs.is_empty()
+        self.0.lock().steps.is_empty()
     }
 
     pub(super) fn record(&self, step: Step) {
-        let mut state = self.0.lock();
-        if !std::mem::replace(&mut state.last_is_open, true) {
-            state.runs.push_back(Vec::new());
-            if state.runs.len() > MAX_RUNS {
-                state.runs.pop_front();
-            }
-        }
-        if let Some(run) = state.runs.back_mut() {
-            run.push(step);
-        }
+        let state = &mut *self.0.lock();
+        state.last_number += 1;
+        let run = *state.open_run.get_or_insert(state.last_number);
+        state.steps.push(Numbered { run, number: state.last_number, step, is_stored: false });
+        let too_old = state.runs().rev().skip(MAX_RUNS).map(<[_]>::len).sum();
+        state.remove(0..too_old);
     }
 
     /// Edits of one file become one step where they can, which keeps one copy of its text.
@@ -107,15 +139,20 @@ impl Journal {
     }
 
     pub(super) fn take_last_run(&self) -> Option<Vec<Step>> {
-        self.0.lock().runs.pop_back()
+        let mut state = self.0.lock();
+        let (count, length) = (state.runs().next_back()?.len(), state.steps.len());
+        Some(state.remove(length - count..length))
     }
 }
 
 impl Workspace {
     /// The agent's own changes in the latest run that made any, as a unified diff.
-    pub async fn last_run_as_diff(self: &Arc<Self>) -> Option<String> {
-        let (steps, workspace) = (self.journal.0.lock().runs.back()?.clone(), self.clone());
-        Some(blocking::run(move || steps.iter().map(|step| workspace.diff_of(step)).collect()).await)
+    pub async fn last_run_as_diff(self: &Arc<Self>, journal: &Journal) -> Option<String> {
+        let (run, workspace) = (journal.0.lock().runs().next_back()?.to_vec(), self.clone());
+        Some(
+            blocking::run(move || run.iter().map(|numbered| workspace.diff_of(&numbered.step)).collect())
+                .await,
+        )
     }
 
     fn diff_of(&self, step: &Step) -> String {
@@ -126,6 +163,7 @@ impl Workspace {
             Step::Created { patch, .. } => {
                 format!("--- /dev/null\n+++ b/{name}\n{}", Patch::between("".into(), &patch.result()).diff())
             }
+            Step::Withheld { .. } => format!("Files a/{name} and b/{name} differ\n"),
             Step::Moved { from, .. } => format!("rename from {}\nrename to {name}\n", self.name(from)),
             Step::Deleted { text, .. } => {
                 let lines = text.clone().map(|text| Patch::between(text, "").diff());

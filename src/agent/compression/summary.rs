@@ -1,0 +1,99 @@
+//! Having a model summarise messages, in as many pieces as its window needs.
+
+use std::time::Duration;
+
+use super::size;
+use crate::agent::advisers::Advice;
+use crate::agent::{Services, retry};
+use crate::protocol::text::head_and_tail;
+use crate::protocol::{Content, Message, PartKind, StopReason};
+use crate::providers::{ProviderError, SideJob};
+
+const INSTRUCTIONS: &str = include_str!("summary_prompt.md");
+const EXCERPT_CHARS: usize = 400;
+const LEAST_PIECE_BYTES: usize = 1_000;
+const MAX_WORDS: u64 = 1_500;
+const MAX_RETRIES: u32 = 2;
+
+pub struct Summariser<'a> {
+    pub services: &'a Services,
+    /// With none, the model in use.
+    pub model: Option<&'a str>,
+    pub window: u64,
+    /// The tokens that the whole history may take.
+    pub room: u64,
+    pub focus: &'a str,
+}
+
+/// The messages as plain text, with only an excerpt of each call and result.
+pub fn retell(messages: &[Message]) -> String {
+    let excerpt = |text: &str| head_and_tail(text, EXCERPT_CHARS, "[…]");
+    let joined =
+        |content: &[Content]| content.iter().filter_map(Content::text).collect::<Vec<_>>().join("\n");
+    let mut text = String::new();
+    for message in messages {
+        match message {
+            Message::User(content) => text += &format!("USER: {}\n", joined(content)),
+            Message::Tool(result) => text += &format!("OUTPUT: {}\n", excerpt(&joined(&result.content))),
+            Message::Assistant(parts) => text.extend(parts.iter().map(|part| match &part.kind {
+                PartKind::Text(said) => format!("AGENT: {said}\n"),
+                PartKind::Call(call) => format!("CALL: {} {}\n", call.name, excerpt(&call.arguments)),
+                PartKind::Reasoning(_) => String::new(),
+            })),
+        }
+    }
+    text
+}
+
+impl Summariser<'_> {
+    /// An error is a sentence for the user.
+    pub async fn summarise(&self, messages: &[Message]) -> Result<String, String> {
+        let transcript = retell(messages);
+        let (mut rest, mut notes, mut retries) = (&*transcript, String::new(), 0);
+        let mut piece_bytes = size::characters_in(self.window / 2).max(LEAST_PIECE_BYTES);
+        while !rest.is_empty() {
+            let (piece, after) = rest.split_at(rest.floor_char_boundary(piece_bytes));
+            match self.ask(&notes, piece).await {
+                Ok(Advice { text, stop: StopReason::Complete }) if !text.trim().is_empty() => {
+                    (notes, rest) = (text.trim().to_owned(), after)
+                }
+                Ok(_) => return Err("The model's summary was empty or cut off.".to_owned()),
+                Err(ProviderError::Overflow(_)) if piece.len() / 2 >= LEAST_PIECE_BYTES => {
+                    piece_bytes = piece.len() / 2
+                }
+                Err(error) => {
+                    let wait = retry::wait_after(&error, retries);
+                    if retries >= error.retries(MAX_RETRIES) || wait > retry::LONGEST_BACKOFF {
+                        return Err(error.to_string());
+                    }
+                    retries += 1;
+                    tokio::time::sleep(wait).await;
+                }
+            }
+        }
+        Ok(notes)
+    }
+
+    async fn ask(&self, notes: &str, piece: &str) -> Result<Advice, ProviderError> {
+        let section = |name: &str, text: &str| {
+            if text.is_empty() { String::new() } else { format!("<{name}>\n{text}\n</{name}>\n\n") }
+        };
+        let words = (self.room / 8).clamp(60, MAX_WORDS);
+        let prompt =
+            [section("earlier_notes", notes), section("transcript", piece), section("must_keep", self.focus)]
+                .concat()
+                + &format!("Write the notes, in at most {words} words.");
+        let models = &self.services.models;
+        let model = match self.model {
+            Some(name) => models.for_side_job(Some(name)),
+            None => models
+                .current()
+                .and_then(|model| model.ok_or_else(|| "A replay cannot summarise.".to_owned())),
+        };
+        let model = model.map_err(ProviderError::Setup)?;
+        let max_tokens = (self.window / 5).clamp(256, model.max_output_tokens.unwrap_or(8_000).max(256));
+        let job =
+            SideJob { model: None, system: INSTRUCTIONS, prompt: &prompt, max_tokens, time: Duration::MAX };
+        self.services.advisers.ask(model, &job).await
+    }
+}

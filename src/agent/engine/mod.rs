@@ -1,0 +1,189 @@
+//! Owns the open conversations, and starts and stops their runs as commands arrive.
+
+mod conversations;
+mod open;
+
+use std::sync::Arc;
+
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+
+use self::open::{Ended, Open};
+use super::run::Job;
+use super::{Services, Shared, inbox};
+use crate::protocol::{Command, ConversationKey, Event, Level, Prompt};
+use crate::store;
+
+const MAX_PROMPT_BYTES: usize = 1 << 20;
+
+/// A line for the user either way.
+type Reply = Result<String, String>;
+
+pub struct Engine {
+    shared: Arc<Shared>,
+    current: Open,
+    /// Those that the user has left and that are still at work.
+    others: Vec<Open>,
+    runs: JoinSet<Ended>,
+}
+
+impl Engine {
+    pub fn new(shared: Arc<Shared>) -> Self {
+        let current = Open::blank(&shared, store::new_id(), "startup");
+        Self { shared, current, others: Vec::new(), runs: JoinSet::new() }
+    }
+
+    pub async fn serve(mut self, mut commands: mpsc::Receiver<Command>) {
+        self.services().load_settings().await;
+        loop {
+            self.services().report_status().await;
+            tokio::select! {
+                Some(ended) = self.runs.join_next() => {
+                    let Ok(ended) = ended else { return };
+                    if let Some(open) = self.all().find(|open| open.services.key == ended.key) {
+                        open.end_run(ended).await;
+                    }
+                }
+                command = commands.recv() => match command {
+                    Some(Command::Close) | None => return self.close().await,
+                    Some(command) => self.obey(command).await,
+                },
+            }
+            for open in self.others.iter_mut().chain([&mut self.current]) {
+                open.start_if_wanted(&mut self.runs).await;
+            }
+            self.close_idle();
+        }
+    }
+
+    fn services(&self) -> &Services {
+        &self.current.services
+    }
+
+    fn all(&mut self) -> impl Iterator<Item = &mut Open> {
+        [&mut self.current].into_iter().chain(&mut self.others)
+    }
+
+    fn close_idle(&mut self) {
+        self.others
+            .extract_if(.., |open| !open.is_busy())
+            .for_each(|open| open.services.end_conversation("clear"));
+    }
+
+    async fn close(&mut self) {
+        for open in self.all() {
+            open.cancel();
+            open.services.end_conversation("prompt_input_exit");
+        }
+        // A cancelled run still stores what it had.
+        while self.runs.join_next().await.is_some() {}
+        self.services().hooks.settle().await;
+    }
+
+    async fn obey(&mut self, command: Command) {
+        let reply = match command {
+            Command::Prompt(prompt) => match self.accept(prompt).await {
+                Ok(()) => return,
+                Err(problem) => return self.services().notify(Level::Error, &problem).await,
+            },
+            Command::Answer(id, verdict) => return self.shared.approvals.answer(id, verdict),
+            Command::Cancel(key) => self.cancel(key),
+            Command::NewConversation => self.start_conversation().await,
+            Command::Resume(id) => self.resume(id).await,
+            Command::Rewind(prompts) => self.rewind(prompts).await,
+            Command::Fork => self.fork().await,
+            Command::Export(id) => self.export(id).await,
+            Command::Delete(id) => self.delete(id).await,
+            Command::Compress(focus) => self.compress(focus).await,
+            Command::SetMode(mode) => {
+                let mode = mode.unwrap_or(self.shared.gate.mode().next());
+                self.shared.gate.choose_mode(mode);
+                Ok(format!("Mode {mode}: {}", mode.summary()))
+            }
+            Command::SetModel(name) => self.switch_model(name).await,
+            Command::ReportStatus => Ok(self.status()),
+            Command::Close => return,
+            Command::Undo => self.undo().await,
+            Command::ShowChanges => return self.services().show_changes().await,
+        };
+        match reply {
+            Ok(line) if line.is_empty() => {}
+            Ok(line) => self.services().notify(Level::Info, &line).await,
+            Err(problem) => self.services().notify(Level::Warning, &problem).await,
+        }
+    }
+
+    async fn accept(&mut self, prompt: Prompt) -> Result<(), String> {
+        if prompt.text.len() > MAX_PROMPT_BYTES {
+            return Err(
+                "The prompt is over the limit of 1 MiB. Put the text in a file and name that.".to_owned()
+            );
+        }
+        if let Some(id) = &prompt.conversation {
+            self.enter_or_start(id).await?;
+        }
+        let (services, is_running) = (self.services(), self.current.is_running());
+        if is_running && services.inbox.waiting() >= inbox::MAX_WAITING {
+            return Err(format!("Not sent: {} prompts are already queued", inbox::MAX_WAITING));
+        }
+        services.name_after(&prompt.text);
+        services.emit(Event::Prompted(prompt.text.clone())).await;
+        services.inbox.push(prompt);
+        if is_running {
+            services.notify(Level::Info, "Queued for the next turn").await;
+        }
+        self.current.run_wanted = true;
+        Ok(())
+    }
+
+    fn cancel(&mut self, key: Option<ConversationKey>) -> Reply {
+        let key = key.or(self.current.is_running().then_some(self.services().key));
+        let meant =
+            self.all().filter(|open| open.is_running() && key.is_none_or(|key| key == open.services.key));
+        Ok(if meant.map(Open::cancel).count() == 0 { "Nothing is running" } else { "" }.to_owned())
+    }
+
+    async fn compress(&mut self, focus: String) -> Reply {
+        if self.current.is_running() {
+            self.services().inbox.ask_for_compression(focus);
+            return Ok("Compressing before the next turn".to_owned());
+        }
+        if self.current.conversation.messages().is_empty() {
+            return Ok("There is nothing to compress".to_owned());
+        }
+        self.current.start(Job::Compress(focus), &mut self.runs).await;
+        Ok(String::new())
+    }
+
+    async fn undo(&mut self) -> Reply {
+        self.current.must_be_idle()?;
+        if self.current.conversation.is_blank() {
+            self.return_to_last_run().await?;
+        }
+        self.current.services.undo(&mut self.current.conversation).await;
+        Ok(String::new())
+    }
+
+    async fn switch_model(&mut self, name: Option<String>) -> Reply {
+        // The user may just have added it. A run keeps the settings that it began with.
+        if self.runs.is_empty() {
+            self.services().load_settings().await;
+        }
+        self.shared.models.choose(name).map(|model| format!("Model {}", model.describe()))
+    }
+
+    fn status(&self) -> String {
+        let (name, usage) = match self.shared.models.current() {
+            Ok(Some(model)) => (model.name, self.services().ledger.spending(model.window).summary),
+            Ok(None) => ("a replay".to_owned(), String::new()),
+            Err(problem) => ("no model".to_owned(), problem),
+        };
+        let state = if self.current.is_running() { "running" } else { "idle" };
+        let usage = if usage.is_empty() { usage } else { format!("; {usage}") };
+        let others = match self.others.iter().filter(|open| open.is_running()).count() {
+            0 => String::new(),
+            count => format!("; {count} more running"),
+        };
+        format!("{name}, mode {}, {state}{usage}{others}", self.shared.gate.mode())
+    }
+}

@@ -1,0 +1,166 @@
+//! A conversation that the engine has open, and the start and the end of its runs.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use futures::FutureExt;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use crate::agent::conversation::Conversation;
+use crate::agent::recap::Recap;
+use crate::agent::run::{self, Job};
+use crate::agent::{Services, Shared};
+use crate::protocol::text::{counted, one_line};
+use crate::protocol::{ConversationKey, Event, Level, Outcome};
+use crate::store::{Entry, History};
+
+const MAX_TITLE_CHARS: usize = 80;
+
+pub struct Open {
+    pub services: Arc<Services>,
+    /// A run borrows this and hands it back.
+    pub conversation: Conversation,
+    /// Whether waiting prompts start a run. After a cancel they wait for the next prompt.
+    pub run_wanted: bool,
+    /// Set during a run.
+    cancel: Option<CancellationToken>,
+}
+
+pub struct Ended {
+    pub key: ConversationKey,
+    conversation: Conversation,
+    outcome: Outcome,
+}
+
+impl Services {
+    /// The first prompt gives a conversation its title.
+    pub(super) fn name_after(&self, prompt: &str) {
+        let mut title = self.title.lock();
+        if title.is_empty() {
+            // A key that is cut short would no longer be recognised.
+            *title = one_line(&self.models.secrets().scrub(prompt), MAX_TITLE_CHARS);
+        }
+    }
+
+    /// Takes over what the records say, and returns the history itself.
+    pub(super) fn recall(&self, history: History) -> Conversation {
+        self.classifier.forget();
+        self.todos.lock().clear();
+        *self.recap.lock() = Recap::of(&history.records);
+        for record in &history.records {
+            match &record.entry {
+                Entry::Begin { title, .. } => self.title.lock().clone_from(title),
+                Entry::Prompt { typed, .. } => self.classifier.hear(typed),
+                Entry::Reply { spent, .. } => self.ledger.restore(*spent),
+                Entry::Todos { todos } => self.todos.lock().clone_from(todos),
+                _ => {}
+            }
+        }
+        Conversation::from_history(history)
+    }
+}
+
+impl Open {
+    /// `start` is for `SessionStart` hooks.
+    pub fn new(services: Services, history: History, start: &'static str) -> Self {
+        let mut conversation = services.recall(history);
+        conversation.start = Some(start);
+        Self { services: Arc::new(services), conversation, run_wanted: false, cancel: None }
+    }
+
+    pub fn blank(shared: &Arc<Shared>, id: String, start: &'static str) -> Self {
+        Self::new(Services::new(shared, id), History::default(), start)
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.cancel.is_some()
+    }
+
+    /// Whether closing it would stop or lose something.
+    pub fn is_busy(&self) -> bool {
+        self.is_running()
+    }
+
+    pub fn must_be_idle(&self) -> Result<(), String> {
+        if self.is_running() { Err("A run is in progress: cancel it first".to_owned()) } else { Ok(()) }
+    }
+
+    pub fn cancel(&mut self) {
+        self.run_wanted = false;
+        self.cancel.iter().for_each(CancellationToken::cancel);
+    }
+
+    pub async fn start_if_wanted(&mut self, runs: &mut JoinSet<Ended>) {
+        if self.is_running() {
+            return;
+        }
+        if std::mem::take(&mut self.run_wanted) && self.services.inbox.waiting() > 0 {
+            self.start(Job::Answer, runs).await;
+        } else if let Some(focus) = self.services.inbox.take_compression() {
+            self.start(Job::Compress(focus), runs).await;
+        }
+    }
+
+    pub async fn start(&mut self, job: Job, runs: &mut JoinSet<Ended>) {
+        self.services.emit(Event::RunStarted).await;
+        let (services, cancel) =
+            (self.services.clone(), self.cancel.insert(CancellationToken::new()).clone());
+        let mut conversation = std::mem::take(&mut self.conversation);
+        runs.spawn(async move {
+            let run = AssertUnwindSafe(run::run(services.clone(), job, cancel, &mut conversation));
+            let outcome = run.catch_unwind().await.unwrap_or_else(|_| {
+                conversation.answer_open_calls(
+                    "An internal error interrupted this call. It may or may not have run.",
+                );
+                Outcome::Failed(
+                    "The run hit a bug in emend; the log has the details. Prompt again to go on.".to_owned(),
+                )
+            });
+            services.store(&mut conversation).await;
+            Ended { key: services.key, conversation, outcome }
+        });
+    }
+
+    pub async fn end_run(&mut self, Ended { conversation, outcome, .. }: Ended) {
+        (self.cancel, self.conversation) = (None, conversation);
+        let services = &self.services;
+        services.models.forget_failures();
+        services.report_status().await;
+        for id in services.approvals.abandon(services.key) {
+            services.emit(Event::ApprovalSettled(id)).await;
+        }
+        services.journal.end_run();
+        if !services.journal.is_empty() {
+            services.emit(Event::CanUndo).await;
+        }
+        if outcome == Outcome::Cancelled {
+            services.inbox.take_compression();
+        } else if services.inbox.waiting() == 0 {
+            services.announce("idle_prompt", "emend is waiting for a prompt");
+        }
+        if !services.is_current() {
+            self.report_from_afar(&outcome).await;
+        }
+        services.emit(Event::RunEnded(outcome)).await;
+        let held = services.inbox.waiting();
+        if held > 0 && !self.run_wanted {
+            let fate = if services.is_current() { "will go with your next one" } else { "went unsent" };
+            services
+                .notify(Level::Info, &format!("Cancelled; {} {fate}", counted(held, "queued prompt")))
+                .await;
+        }
+    }
+
+    async fn report_from_afar(&self, outcome: &Outcome) {
+        let (level, line) = match outcome {
+            Outcome::Answered(answer) => {
+                (Level::Info, format!("{} (resume it for more)", one_line(answer, 120)))
+            }
+            Outcome::TurnLimit(problem) | Outcome::Failed(problem) => (Level::Error, problem.clone()),
+            Outcome::Cancelled => (Level::Info, "Cancelled".to_owned()),
+            Outcome::Done => return,
+        };
+        self.services.notify(level, &line).await;
+    }
+}

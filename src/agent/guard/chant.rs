@@ -1,0 +1,131 @@
+//! The same words again and again within one reply. Code, tables and lists repeat by nature.
+
+use std::collections::{HashMap, VecDeque};
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use crate::providers::CodeTracker;
+
+const CHUNK_CHARS: usize = 50;
+const LIMIT: u32 = 10;
+/// Repeats that are further apart count only if they are evenly spaced.
+const NEAR_CHARS: usize = 2 * CHUNK_CHARS;
+const LONGEST_PERIOD_CHARS: usize = 4_000;
+/// Enough of a line to tell a numbered item by.
+const OPENING_CHARS: usize = 7;
+
+#[derive(Default)]
+pub struct Chant {
+    code: CodeTracker,
+    /// The start of the line, until it is clear whether the line is prose.
+    opening: String,
+    is_prose: Option<bool>,
+    chunk: VecDeque<char>,
+    position: usize,
+    sightings: HashMap<u64, Sighting>,
+}
+
+struct Sighting {
+    position: usize,
+    gap: usize,
+    count: u32,
+}
+
+impl Chant {
+    /// Returns whether the text so far is a loop.
+    pub fn read(&mut self, text: &str) -> bool {
+        text.chars().any(|character| self.take(character))
+    }
+
+    fn take(&mut self, character: char) -> bool {
+        let is_code = self.code.is_in_code();
+        self.code.read(character.encode_utf8(&mut [0; 4]));
+        let mut prose = String::new();
+        match self.is_prose {
+            _ if is_code => {}
+            Some(is_prose) => prose.extend(is_prose.then_some(character)),
+            None => {
+                self.opening.push(character);
+                if character == '\n' || self.opening.trim_start().chars().count() >= OPENING_CHARS {
+                    let opening = std::mem::take(&mut self.opening);
+                    self.is_prose = Some(!opens_item_or_row(&opening));
+                    prose.extend(opening.chars().filter(|_| self.is_prose == Some(true)));
+                }
+            }
+        }
+        if character == '\n' {
+            (self.is_prose, self.opening) = (None, String::new());
+        }
+        // Prose on both sides of code or a list is not side by side.
+        if self.is_prose == Some(false) || (is_code && character == '\n') {
+            self.sightings.clear();
+        }
+        prose.chars().any(|character| self.count(character))
+    }
+
+    fn count(&mut self, character: char) -> bool {
+        self.position += 1;
+        self.chunk.push_back(character);
+        if self.chunk.len() > CHUNK_CHARS {
+            self.chunk.pop_front();
+        }
+        // A rule or a run of spaces is no chant.
+        if self.chunk.len() < CHUNK_CHARS || !self.chunk.iter().any(|character| character.is_alphanumeric()) {
+            return false;
+        }
+        let (position, mut hasher) = (self.position, DefaultHasher::new());
+        self.chunk.hash(&mut hasher);
+        if position.is_multiple_of(LONGEST_PERIOD_CHARS) {
+            self.sightings.retain(|_, last| position - last.position <= LONGEST_PERIOD_CHARS);
+        }
+        let last = self.sightings.entry(hasher.finish()).or_insert(Sighting { position, gap: 0, count: 1 });
+        let gap = position - last.position;
+        if gap >= CHUNK_CHARS {
+            let count = if gap <= NEAR_CHARS || gap == last.gap { last.count + 1 } else { 2 };
+            *last = Sighting { position, gap, count };
+        }
+        last.count >= LIMIT
+    }
+}
+
+fn opens_item_or_row(opening: &str) -> bool {
+    let line = opening.trim_start();
+    let after_number = line.trim_start_matches(|character: char| character.is_ascii_digit());
+    let marks: &[&str] =
+        if after_number == line { &["- ", "* ", "+ ", "• ", "|", "+-", "│"] } else { &[". ", ") "] };
+    marks.iter().any(|mark| after_number.starts_with(mark))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const WORDS: &str = "I will now look at the file once more to be sure.é";
+
+    fn is_loop(text: &str) -> bool {
+        let whole = Chant::default().read(text);
+        let mut chant = Chant::default();
+        assert_eq!(whole, text.chars().any(|character| chant.read(&character.to_string())));
+        whole
+    }
+
+    #[test]
+    fn fifty_characters_ten_times_are_a_loop() {
+        assert_eq!(WORDS.chars().count(), CHUNK_CHARS);
+        assert!(is_loop(&WORDS.repeat(10)) && !is_loop(&WORDS.repeat(9)));
+        assert!(is_loop(&format!("{WORDS}\n\n").repeat(10)));
+        assert!(is_loop(&format!("```\ncode\n```\n{}", "Wait. ".repeat(100))));
+        let paragraph: String = (0..200).map(|number| format!("w{number} ")).collect();
+        assert!(is_loop(&paragraph.repeat(10)));
+    }
+
+    #[test]
+    fn code_tables_lists_and_rules_are_not() {
+        for line in
+            ["- {}", "  * {}", "12. {}", "| {} |", "    {}", "`{}`", "{}\n- a list item", "{}\n```\nx\n```"]
+        {
+            assert!(!is_loop(&(line.replace("{}", WORDS) + "\n").repeat(30)), "{line}");
+        }
+        assert!(!is_loop(&format!("```py\n{}```", format!("{WORDS}\n").repeat(30))));
+        assert!(!is_loop(&"=".repeat(2_000)));
+    }
+}

@@ -1,0 +1,257 @@
+//! The one loop: turns, until the model asks for no tool.
+
+mod ending;
+mod prompts;
+
+use std::sync::Arc;
+
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use super::compression::Trigger;
+use super::conversation::Conversation;
+use super::guard::{self, Judge, Repeats};
+use super::round_trip::Gathered;
+use super::scheduler::Scheduler;
+use super::{Services, retry};
+use crate::config::Settings;
+use crate::context;
+use crate::protocol::text::{counted, one_line};
+use crate::protocol::{Outcome, PartKind, StopReason, ToolCall, ToolSpec};
+use crate::providers::Request;
+use crate::tools::ToolContext;
+
+/// In one turn. Each makes the history much shorter, so past this something else is too large.
+const MAX_OVERFLOWS: u32 = 4;
+
+pub enum Job {
+    Answer,
+    /// With what the summary must keep.
+    Compress(String),
+}
+
+pub struct Run {
+    pub services: Arc<Services>,
+    pub settings: Settings,
+    pub context: ToolContext,
+    pub system: String,
+    pub tools: Vec<ToolSpec>,
+    /// The most that the window can be, going by what the server has refused in this turn.
+    pub ceiling: u64,
+    pub failed_summaries: u32,
+    diagnostics: context::NewDiagnostics,
+    turns: usize,
+    /// How often `Stop` hooks, and the check for a missed step, have kept the run going.
+    extensions: u64,
+    nudges: u32,
+    repeats: Repeats,
+    judge: Judge,
+}
+
+pub async fn run(
+    services: Arc<Services>,
+    job: Job,
+    cancel: CancellationToken,
+    conversation: &mut Conversation,
+) -> Outcome {
+    let Some(settings) = services.settings_for_run(&cancel).await else { return Outcome::Cancelled };
+    let connection = match services.models.connect().await {
+        Ok(connection) => connection,
+        Err(error) => {
+            // Prompts that piled up while nothing worked must not all run once something does.
+            services.inbox.take();
+            return Outcome::Failed(error.to_string());
+        }
+    };
+    let mut run = Run::new(services, settings, cancel, conversation).await;
+    run.begin(conversation, connection.model.map(|model| model.id.clone())).await;
+    if let Job::Compress(focus) = job {
+        run.compress(conversation, Trigger::Asked(&focus)).await;
+        return run.interruption().unwrap_or(Outcome::Done);
+    }
+    loop {
+        if let Some(limit) = run.limit_reached(conversation) {
+            return run.with_spending(&limit, Outcome::TurnLimit);
+        }
+        if let Some(outcome) = run.turn(conversation).await {
+            return outcome;
+        }
+    }
+}
+
+impl Run {
+    async fn new(
+        services: Arc<Services>,
+        settings: Settings,
+        cancel: CancellationToken,
+        conversation: &Conversation,
+    ) -> Self {
+        services.halt.lock().take();
+        let context = services.tool_context(&settings, conversation.seen.clone(), cancel);
+        Self {
+            system: context::system_prompt(&services.workspace.roots),
+            tools: services
+                .toolbox
+                .specs()
+                .iter()
+                .filter(|spec| services.gate.offers(spec.name))
+                .cloned()
+                .collect(),
+            diagnostics: context::NewDiagnostics::new(services.workspace.clone(), settings.diagnostics_wait),
+            ceiling: u64::MAX,
+            failed_summaries: 0,
+            turns: 0,
+            extensions: 0,
+            nudges: 0,
+            repeats: Repeats::default(),
+            judge: Judge::default(),
+            services,
+            settings,
+            context,
+        }
+    }
+
+    async fn begin(&self, conversation: &mut Conversation, model: Option<String>) {
+        let (services, Some(source)) = (&self.services, conversation.start) else { return };
+        services
+            .hooks
+            .begin_conversation(services.id.clone(), services.shelf.path(&services.id).unwrap_or_default());
+        let started =
+            services.hook("SessionStart", Some(source), || json!({ "source": source, "model": model }));
+        if let Some(answer) = self.context.cancel.run_until_cancelled(started).await {
+            (conversation.start, conversation.preamble) = (None, answer.context_note());
+        }
+    }
+
+    fn limit_reached(&self, conversation: &Conversation) -> Option<String> {
+        let (limits, usage) = (&self.settings.conversation, self.services.ledger.spent().usage);
+        let used = [
+            ("turn", "maxTurns", conversation.turns(), limits.max_turns),
+            ("token", "maxTokens", usage.input_tokens.saturating_add(usage.output_tokens), limits.max_tokens),
+        ];
+        for (unit, key, used, limit) in used {
+            if let Some(limit) = limit.filter(|&limit| used >= limit) {
+                self.services.inbox.take();
+                let limit = counted(limit as usize, unit);
+                return Some(format!(
+                    "This conversation has reached its limit of {limit}. Start another with emend.new, or raise conversation.{key}."
+                ));
+            }
+        }
+        let turns = counted(self.turns, "turn");
+        (self.turns >= self.settings.max_turns)
+            .then(|| format!("Stopped after {turns}. Prompt again to go on, or raise model.maxTurns."))
+    }
+
+    /// Whoever is told that a run was stopped wants to know what it cost.
+    fn with_spending(&self, line: &str, outcome: fn(String) -> Outcome) -> Outcome {
+        let spent = self.services.ledger.totals().map(|totals| format!(" So far: {totals}."));
+        outcome(line.to_owned() + &spent.unwrap_or_default())
+    }
+
+    /// Returns an outcome if the run is over.
+    async fn turn(&mut self, conversation: &mut Conversation) -> Option<Outcome> {
+        self.turns += 1;
+        if let Some(outcome) = self.take_prompts(conversation).await {
+            return Some(outcome);
+        }
+        let (gathered, stop) = match self.ask(conversation).await {
+            Ok(reply) => reply,
+            Err(outcome) => return Some(outcome),
+        };
+        let text = gathered.text();
+        let calls = conversation.add_reply(gathered.parts, self.services.ledger.spent());
+        // Before any call runs, so that after a kill the model learns what may have happened.
+        self.services.store(conversation).await;
+        if calls.is_empty() {
+            return self.conclude(text, stop, conversation).await;
+        }
+        self.services.report_status().await;
+        let sign = self.carry_out(&calls, stop, conversation).await;
+        self.interruption().or_else(|| Some(self.with_spending(&guard::verdict(&sign?), Outcome::Failed)))
+    }
+
+    /// One reply, with the history compressed first if need be.
+    async fn ask(&mut self, conversation: &mut Conversation) -> Result<(Gathered, StopReason), Outcome> {
+        if let Some(focus) = self.services.inbox.take_compression() {
+            self.compress(conversation, Trigger::Asked(&focus)).await;
+        } else if self.is_nearly_full(conversation) {
+            self.compress(conversation, Trigger::NearlyFull).await;
+        }
+        let (services, cancel, mut overflows) = (self.services.clone(), self.context.cancel.clone(), 0);
+        loop {
+            self.add_notes(conversation).await;
+            services.store(conversation).await;
+            let request =
+                Request { system: &self.system, tools: &self.tools, messages: conversation.messages() };
+            let mut gathered = Gathered::new(self.settings.conversation.has_loop_guard);
+            let failure =
+                match cancel.run_until_cancelled(retry::ask(request, &mut gathered, &services)).await {
+                    Some(Ok(_)) if gathered.is_chanting => {
+                        return Err(self.with_spending(
+                            &guard::verdict("it wrote the same words ten times"),
+                            Outcome::Failed,
+                        ));
+                    }
+                    Some(Ok(stop)) => {
+                        services.models.note_ceiling(std::mem::replace(&mut self.ceiling, u64::MAX));
+                        return Ok((gathered, stop));
+                    }
+                    Some(Err(failure)) => failure,
+                    None => {
+                        conversation
+                            .add_reply(vec![PartKind::Text(gathered.text()).into()], services.ledger.spent());
+                        return Err(Outcome::Cancelled);
+                    }
+                };
+            if failure.is_overflow && overflows < MAX_OVERFLOWS {
+                (overflows, self.ceiling) = (overflows + 1, self.request_size(conversation) * 9 / 10);
+                if self.compress(conversation, Trigger::Overflow).await || cancel.is_cancelled() {
+                    continue;
+                }
+            }
+            let retry::Failure { kind, line, .. } = failure;
+            services.tell("StopFailure", Some(kind), || json!({ "error": kind, "error_details": line }));
+            return Err(Outcome::Failed(line));
+        }
+    }
+
+    /// Describes the loop, if the calls show one.
+    async fn carry_out(
+        &mut self,
+        calls: &[ToolCall],
+        stop: StopReason,
+        conversation: &mut Conversation,
+    ) -> Option<String> {
+        let is_guarded = self.settings.conversation.has_loop_guard;
+        let repeated = calls.iter().enumerate().find_map(|(at, call)| Some((at, self.repeats.note(call)?)));
+        let (allowed, sign) = repeated.filter(|_| is_guarded).unzip();
+        self.scheduler(stop).run(&calls[..allowed.unwrap_or(calls.len())], conversation).await;
+        if let Some(sign) = &sign {
+            conversation.answer_open_calls(&format!(
+                "Not run. The run was stopped as a loop: {sign}. Try another way."
+            ));
+        }
+        sign.or_else(|| {
+            is_guarded.then(|| {
+                self.judge.after_turn(self.turns, conversation.messages(), &self.services.advisers)
+            })?
+        })
+    }
+
+    fn scheduler(&self, stop: StopReason) -> Scheduler<'_> {
+        Scheduler {
+            services: &self.services,
+            context: &self.context,
+            stop,
+            diagnostics: &self.diagnostics,
+            call: 0,
+        }
+    }
+
+    fn interruption(&self) -> Option<Outcome> {
+        let halt = self.services.halt.lock().take();
+        let halt = halt.map(|reason| format!("A hook stopped the run: {}", one_line(&reason, 300)));
+        if self.context.cancel.is_cancelled() { Some(Outcome::Cancelled) } else { halt.map(Outcome::Failed) }
+    }
+}

@@ -1,0 +1,89 @@
+//! What reaches the model between turns: the user's prompts, and emend's own notes.
+
+use serde_json::json;
+
+use super::Run;
+use crate::agent::conversation::{AFTER_PLAN_MODE, Conversation, IN_PLAN_MODE};
+use crate::agent::guard::Repeats;
+use crate::context;
+use crate::protocol::text::one_line;
+use crate::protocol::{Content, Level, Mode, Outcome, Prompt};
+use crate::store::Entry;
+
+const INTERRUPTED: &str =
+    "emend was stopped before this call had a result. It may or may not have run: check first.";
+
+impl Run {
+    /// Returns an outcome if there is nothing to send.
+    pub(super) async fn take_prompts(&mut self, conversation: &mut Conversation) -> Option<Outcome> {
+        let (mut refusal, mut is_any_taken) = (None, false);
+        for prompt in self.services.inbox.take() {
+            match self.take_prompt(prompt, conversation).await {
+                Ok(()) => {
+                    (is_any_taken, self.extensions, self.nudges, self.repeats) =
+                        (true, 0, 0, Repeats::default())
+                }
+                Err(Outcome::Failed(problem)) => refusal = Some(problem),
+                // A prompt that no hook has passed must not reach the model later.
+                Err(outcome) => return Some(outcome),
+            }
+        }
+        // After the prompt, so that a kill now cannot lose the user's words.
+        conversation.answer_open_calls(INTERRUPTED);
+        match refusal {
+            Some(refusal) if !is_any_taken && self.turns == 1 => return Some(Outcome::Failed(refusal)),
+            Some(refusal) => self.services.notify(Level::Warning, &refusal).await,
+            None => {}
+        }
+        self.services.store(conversation).await;
+        self.interruption()
+    }
+
+    async fn take_prompt(&self, prompt: Prompt, conversation: &mut Conversation) -> Result<(), Outcome> {
+        let (services, typed) = (&*self.services, prompt.text.clone());
+        services.hooks.count_prompt();
+        let fields = json!({ "prompt": prompt.text, "submitted_prompt": typed });
+        let notes = self.pass_hooks("UserPromptSubmit", None, fields).await?;
+        services.classifier.hear(&typed);
+        let mut content =
+            context::render(&prompt, &services.workspace, &services.gate.screen(), &self.context.seen).await;
+        let notes = std::mem::take(&mut conversation.preamble) + &notes;
+        content.extend((!notes.is_empty()).then(|| Content::Text(notes.trim_start().to_owned())));
+        if conversation.is_blank() {
+            let project = services.workspace.roots.first().display().to_string();
+            conversation.add(Entry::Begin { project, title: services.title.lock().clone() });
+        }
+        conversation.add(Entry::Prompt { typed, content });
+        Ok(())
+    }
+
+    /// Returns what the hooks add for the model.
+    async fn pass_hooks(
+        &self,
+        event: &'static str,
+        subject: Option<&str>,
+        fields: serde_json::Value,
+    ) -> Result<String, Outcome> {
+        let answer =
+            self.services.hook_unless_cancelled(&self.context.cancel, event, subject, || fields).await;
+        let answer = answer.ok_or(Outcome::Cancelled)?;
+        match answer.block.as_ref().or(answer.halt.as_ref()) {
+            Some(reason) => {
+                Err(Outcome::Failed(format!("A hook refused the prompt: {}", one_line(reason, 300))))
+            }
+            None => Ok(answer.context_note()),
+        }
+    }
+
+    /// Tells the model what it does not know, or no longer knows after a compression.
+    pub(super) async fn add_notes(&mut self, conversation: &mut Conversation) {
+        let preamble = std::mem::take(&mut conversation.preamble);
+        if !preamble.is_empty() {
+            conversation.add_note(preamble.trim_start());
+        }
+        let is_planning = self.services.gate.mode() == Mode::Plan;
+        if is_planning != conversation.is_planning() {
+            conversation.add_note(if is_planning { IN_PLAN_MODE } else { AFTER_PLAN_MODE });
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! What the engine and a conversation's runs share, and the one way in which they reach the front end.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::Mutex;
+use tokio::sync::mpsc;
+
+use super::advisers::Advisers;
+use super::approvals::Approvals;
+use super::inbox::Inbox;
+use super::ledger::Ledger;
+use super::models::Models;
+use super::recap::Recap;
+use super::setup::Setup;
+use super::status::Reported;
+use super::storing::Storage;
+use crate::hooks::Hooks;
+use crate::permissions::{Classifier, Gate};
+use crate::protocol::text::one_line;
+use crate::protocol::{ConversationKey, Event, Level, Report, Todo};
+use crate::store::Shelf;
+use crate::tools::Toolbox;
+use crate::workspace::{Journal, Workspace};
+
+/// The same for all conversations.
+pub struct Shared {
+    pub setup: Setup,
+    pub workspace: Arc<Workspace>,
+    pub toolbox: Toolbox,
+    pub gate: Arc<Gate>,
+    pub approvals: Approvals,
+    pub models: Arc<Models>,
+    pub shelf: Shelf,
+    pub last_call: AtomicU64,
+    pub reported: Mutex<Reported>,
+    hooks: Hooks,
+    last_key: AtomicU64,
+    current: AtomicU64,
+    events: mpsc::Sender<Report>,
+}
+
+/// One conversation's, besides its history.
+pub struct Services {
+    shared: Arc<Shared>,
+    pub key: ConversationKey,
+    pub id: String,
+    pub title: Mutex<String>,
+    pub storage: Storage,
+    pub journal: Arc<Journal>,
+    pub classifier: Classifier,
+    pub hooks: Hooks,
+    /// Why a hook wants the run to end.
+    pub halt: Mutex<Option<String>>,
+    pub inbox: Inbox,
+    pub ledger: Arc<Ledger>,
+    pub advisers: Arc<Advisers>,
+    pub todos: Mutex<Vec<Todo>>,
+    pub recap: Mutex<Recap>,
+}
+
+impl Shared {
+    pub fn new(
+        setup: Setup,
+        workspace: Arc<Workspace>,
+        toolbox: Toolbox,
+        events: mpsc::Sender<Report>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            gate: Arc::new(Gate::new(workspace.clone())),
+            shelf: Shelf::of(&workspace.roots.first()),
+            approvals: Approvals::default(),
+            models: Arc::default(),
+            last_call: AtomicU64::default(),
+            reported: Mutex::default(),
+            hooks: Hooks::default(),
+            last_key: AtomicU64::default(),
+            current: AtomicU64::new(1),
+            setup,
+            workspace,
+            toolbox,
+            events,
+        })
+    }
+}
+
+impl std::ops::Deref for Services {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.shared
+    }
+}
+
+impl Services {
+    /// The first that is made is current from the start.
+    pub fn new(shared: &Arc<Shared>, id: String) -> Self {
+        let ledger = Arc::<Ledger>::default();
+        Self {
+            shared: shared.clone(),
+            key: shared.last_key.fetch_add(1, Ordering::Relaxed) + 1,
+            title: Mutex::default(),
+            storage: Storage::new(shared.shelf.path(&id)),
+            journal: Arc::default(),
+            classifier: Classifier::default(),
+            hooks: shared.hooks.sibling(),
+            halt: Mutex::default(),
+            inbox: Inbox::default(),
+            advisers: Arc::new(Advisers { models: shared.models.clone(), ledger: ledger.clone() }),
+            todos: Mutex::default(),
+            recap: Mutex::default(),
+            ledger,
+            id,
+        }
+    }
+
+    pub fn is_current(&self) -> bool {
+        self.current.load(Ordering::Relaxed) == self.key
+    }
+
+    /// Its title in quotes, for where it is not the current conversation.
+    pub fn label(&self) -> String {
+        format!("\"{}\"", one_line(&self.title.lock(), 30))
+    }
+
+    pub async fn emit(&self, event: Event) {
+        // With the front end gone there is nobody to tell, and the engine is about to stop.
+        let Ok(slot) = self.events.reserve().await else { return };
+        self.recap.lock().note(&event);
+        slot.send(Report { conversation: self.key, is_current: self.is_current(), event });
+    }
+
+    pub async fn notify(&self, level: Level, text: &str) {
+        let origin = if self.is_current() { String::new() } else { format!("In {}: ", self.label()) };
+        self.emit(Event::Notice(level, origin + &one_line(text, 400))).await;
+    }
+
+    /// Makes this the current conversation. Nothing is awaited between the recap and the switch, so
+    /// each of a run's events is either in the recap or after it.
+    pub async fn enter(&self, is_running: bool) {
+        let Ok(slot) = self.events.reserve().await else { return };
+        self.current.store(self.key, Ordering::Relaxed);
+        let (mut past, todos) = (self.recap.lock().events(), self.todos.lock().clone());
+        past.extend((!todos.is_empty()).then_some(Event::Todos(todos)));
+        let event =
+            Event::Entered { id: self.id.clone(), past, is_running, can_undo: !self.journal.is_empty() };
+        slot.send(Report { conversation: self.key, is_current: true, event });
+    }
+}

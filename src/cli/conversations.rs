@@ -1,0 +1,53 @@
+//! `emend conversations`: those of the project in the working directory.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Subcommand;
+
+use crate::config::Sources;
+use crate::headless;
+use crate::protocol::Command;
+use crate::store::{self, Shelf};
+
+#[derive(Subcommand)]
+pub enum Request {
+    /// Print one as Markdown
+    Export {
+        /// Its id, or the start of that
+        id: String,
+    },
+    /// Delete one, with what undo needs for it
+    Delete {
+        /// Its id, or the start of that
+        id: String,
+    },
+}
+
+pub fn run(sources: Sources, request: Option<Request>) -> io::Result<ExitCode> {
+    let shelf = Shelf::of(&sources.project);
+    let text = match request {
+        None => shelf.list().iter().map(|listed| listed.line() + "\n").collect(),
+        Some(Request::Export { id }) => store::to_markdown(&shelf.read(&shelf.find(&id)?)?.records),
+        // Through the engine, which tells the hooks.
+        Some(Request::Delete { id }) => {
+            let id = shelf.find(&id)?;
+            super::block_on(headless::command(Command::Delete(id.clone()), sources))?;
+            return Ok(if shelf.has(&id) { ExitCode::FAILURE } else { ExitCode::SUCCESS });
+        }
+    };
+    if text.is_empty() {
+        eprintln!("This project has no stored conversation.");
+    }
+    io::stdout().write_all(text.as_bytes()).map(|()| ExitCode::SUCCESS)
+}
+
+/// The id for `--continue` or `--resume`.
+pub fn chosen(sources: &Sources, is_latest: bool, start: Option<&str>) -> io::Result<Option<String>> {
+    let shelf = Shelf::of(&sources.project);
+    let none = || io::Error::other("This project has no conversation to continue. Leave out --continue.");
+    match start {
+        Some(start) => shelf.find(start).map(Some),
+        None => is_latest.then(|| shelf.latest("").map(|listed| listed.id).ok_or_else(none)).transpose(),
+    }
+}

@@ -1,0 +1,32 @@
+//! The project's conversations as a file, in which each line has code actions.
+
+use super::files;
+use crate::blocking;
+use crate::lsp::session::Session;
+use crate::store::{self, Listed};
+use crate::workspace::{BufferKind, BufferView};
+
+const HEADING: &str =
+    "Conversations, the latest first. A code action on a line resumes, exports or deletes it.";
+
+pub async fn conversations(session: &Session) -> Vec<Listed> {
+    let shelf = session.shelf.clone();
+    blocking::run(move || shelf.list()).await
+}
+
+pub(super) async fn show(session: &Session) -> Result<(), String> {
+    let lines: Vec<String> = conversations(session).await.iter().map(Listed::line).collect();
+    if lines.is_empty() {
+        return Err("This project has no stored conversation".to_owned());
+    }
+    files::show_document(session, "conversations.txt", format!("{HEADING}\n\n{}\n", lines.join("\n")), 2)
+        .await
+}
+
+/// The conversation on that line, if the buffer is such a list.
+pub fn id_at(buffer: &BufferView, line: usize) -> Option<String> {
+    let is_list =
+        buffer.kind == BufferKind::Internal && buffer.rope.line(0).to_string().trim_end() == HEADING;
+    let text = buffer.rope.get_line(line).filter(|_| is_list && line > 0)?.to_string();
+    text.split_whitespace().next().filter(|id| store::is_valid_id(id)).map(str::to_owned)
+}

@@ -1,0 +1,45 @@
+//! A conversation as Markdown, with what compression has since taken from the model.
+
+use std::collections::HashMap;
+
+use super::record::{Entry, Record};
+use crate::protocol::text::{fenced, printable};
+use crate::protocol::{Content, PartKind, Todo};
+
+pub fn to_markdown(records: &[Record]) -> String {
+    let (mut blocks, mut arguments, mut follows_prompt) = (Vec::new(), HashMap::new(), false);
+    for Record { entry, time, .. } in records {
+        match entry {
+            Entry::Begin { project, title } => {
+                blocks.push(format!("# {title}\n\nIn `{project}`, from {time}."))
+            }
+            Entry::Prompt { typed, .. } => {
+                blocks.push(format!("## You\n\n{}", typed.trim()));
+                follows_prompt = true;
+            }
+            Entry::Reply { parts, .. } => {
+                blocks.extend(std::mem::take(&mut follows_prompt).then(|| "## emend".to_owned()));
+                for part in parts {
+                    match &part.kind {
+                        PartKind::Text(text) if !text.trim().is_empty() => {
+                            blocks.push(text.trim().to_owned())
+                        }
+                        PartKind::Call(call) => drop(arguments.insert(&call.id, &call.arguments)),
+                        _ => {}
+                    }
+                }
+            }
+            Entry::Result { result, title, status } => {
+                blocks.push(format!("### {}", status.describe(title)));
+                blocks.extend(arguments.remove(&result.call_id).map(|given| fenced("json", given)));
+                blocks.extend(result.content.iter().filter_map(Content::text).map(|text| fenced("", text)));
+            }
+            Entry::Todos { todos } => {
+                blocks.push(todos.iter().map(Todo::line).collect::<Vec<_>>().join("\n"))
+            }
+            Entry::Compression(_) => blocks.push("> Compressed here.".to_owned()),
+            Entry::Note { .. } | Entry::Rewind | Entry::Unknown => {}
+        }
+    }
+    printable(&blocks.join("\n\n").replace("\r\n", "\n")) + "\n"
+}

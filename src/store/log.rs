@@ -1,0 +1,188 @@
+//! A conversation's file: appending to it, and reading back the branch that counts.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::record::{Record, VERSION};
+use crate::config::{make_private_folder, short_name};
+use crate::providers::Secrets;
+
+/// What a full disk holds back waits in memory, up to this.
+const MAX_BACKLOG_BYTES: usize = 64 << 20;
+
+pub struct Log {
+    path: PathBuf,
+    /// Locked, so that no other process appends. Opened at the first write.
+    file: Option<File>,
+    backlog: Vec<u8>,
+}
+
+#[derive(Default)]
+pub struct History {
+    /// From the first record to the latest, along their parents.
+    pub records: Vec<Record>,
+    pub last_id: u64,
+    /// Whether a record in the middle of the branch was unreadable.
+    pub has_gap: bool,
+}
+
+impl Log {
+    /// Touches no file.
+    pub fn new(path: PathBuf) -> Self {
+        Self { path, file: None, backlog: Vec::new() }
+    }
+
+    /// `None` if another process has it open.
+    pub fn reopen(path: PathBuf) -> io::Result<Option<(Self, History)>> {
+        let file = match lock(&path) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(None),
+            file => file.map_err(|error| failure("open", &path, &error))?,
+        };
+        let bytes = fs::read(&path).map_err(|error| failure("read", &path, &error))?;
+        // A line that was cut short must not swallow the next record.
+        let backlog = if bytes.last().is_none_or(|&last| last == b'\n') { Vec::new() } else { vec![b'\n'] };
+        let history = History::parse(&bytes, &path)?;
+        Ok(Some((Self { path, file: Some(file), backlog }, history)))
+    }
+
+    /// What cannot be written now is written by a later call.
+    pub fn append(&mut self, records: &[Record], secrets: &Secrets) -> io::Result<()> {
+        for record in records {
+            if self.backlog.len() < MAX_BACKLOG_BYTES {
+                self.backlog.extend(line_of(record, secrets)?.bytes().chain([b'\n']));
+            }
+        }
+        self.write_backlog().map_err(|error| failure("write", &self.path, &error))
+    }
+
+    fn write_backlog(&mut self) -> io::Result<()> {
+        let file = match &mut self.file {
+            Some(file) => file,
+            None => self.file.insert(create(&self.path)?),
+        };
+        while !self.backlog.is_empty() {
+            match file.write(&self.backlog)? {
+                0 => return Err(ErrorKind::WriteZero.into()),
+                written => drop(self.backlog.drain(..written)),
+            }
+        }
+        Ok(())
+    }
+}
+
+fn create(path: &Path) -> io::Result<File> {
+    make_private_folder(path.parent().unwrap_or(path))?;
+    File::options().write(true).create_new(true).mode(0o600).open(path)?;
+    lock(path)
+}
+
+/// Fails with `WouldBlock` if another process holds the lock.
+pub(super) fn lock(path: &Path) -> io::Result<File> {
+    let file = File::options().append(true).open(path)?;
+    file.try_lock().map_err(<io::Error as From<TryLockError>>::from)?;
+    Ok(file)
+}
+
+pub(super) fn failure(verb: &str, path: &Path, error: &io::Error) -> io::Error {
+    io::Error::other(format!(
+        "Cannot {verb} {}: {error}. Check the folder's permissions and space.",
+        short_name(path)
+    ))
+}
+
+fn line_of(record: &Record, secrets: &Secrets) -> io::Result<String> {
+    let line = serde_json::to_string(record)?;
+    if !secrets.are_in_json(&line) {
+        return Ok(line);
+    }
+    let mut tree = serde_json::to_value(record)?;
+    scrub(&mut tree, secrets);
+    Ok(tree.to_string())
+}
+
+fn scrub(tree: &mut Value, secrets: &Secrets) {
+    match tree {
+        Value::String(text) => *text = secrets.scrub(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| scrub(item, secrets)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| scrub(field, secrets)),
+        _ => {}
+    }
+}
+
+impl History {
+    pub fn read(path: &Path) -> io::Result<Self> {
+        Self::parse(&fs::read(path).map_err(|error| failure("read", path, &error))?, path)
+    }
+
+    fn parse(bytes: &[u8], path: &Path) -> io::Result<Self> {
+        let mut by_id = BTreeMap::new();
+        for line in bytes.split(|&byte| byte == b'\n') {
+            let record = serde_json::from_slice::<Record>(line).ok();
+            let version = record.as_ref().map(|record| u64::from(record.version));
+            let version = version.or_else(|| serde_json::from_slice::<Value>(line).ok()?["version"].as_u64());
+            if version.is_some_and(|version| version > VERSION.into()) {
+                let name = short_name(path);
+                return Err(io::Error::other(format!("{name} is from a newer emend. Upgrade to open it.")));
+            }
+            by_id.extend(record.map(|record| (record.id, record)));
+        }
+
+        let last_id = by_id.last_key_value().map_or(0, |(&id, _)| id);
+        let (mut history, mut wanted) = (Self { last_id, ..Self::default() }, Some(last_id));
+        for (id, record) in by_id.into_iter().rev() {
+            // Where a parent is missing, the record before it stands in.
+            if let Some(parent) = wanted.filter(|&parent| id <= parent) {
+                history.has_gap |= id < parent;
+                wanted = record.parent;
+                history.records.push(record);
+            }
+        }
+        history.records.reverse();
+        Ok(history)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::Entry;
+
+    fn note(id: u64, parent: Option<u64>) -> Record {
+        Record::new(id, parent, Entry::Note { text: "é".into() })
+    }
+
+    fn branch(path: &Path) -> Vec<u64> {
+        History::read(path).unwrap().records.iter().map(|record| record.id).collect()
+    }
+
+    #[test]
+    fn what_a_full_disk_held_back_is_written_later() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, secrets) = (folder.path().join("a.jsonl"), Secrets::default());
+        let mut log = Log::new(path.clone());
+        log.append(&[note(1, None)], &secrets).unwrap();
+        let Ok(full) = File::options().append(true).open("/dev/full") else {
+            return eprintln!("SKIPPED: there is no /dev/full");
+        };
+        let real = log.file.replace(full);
+        assert!(log.append(&[note(2, Some(1))], &secrets).unwrap_err().to_string().contains("No space"));
+        log.file = real;
+        log.append(&[note(3, Some(2))], &secrets).unwrap();
+        assert_eq!(branch(&path), [1, 2, 3]);
+    }
+
+    #[test]
+    fn only_the_last_branch_counts_and_a_lost_parent_is_bridged() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.jsonl");
+        let records = [note(1, None), note(2, Some(1)), note(3, Some(1)), note(5, Some(4)), note(6, Some(6))];
+        Log::new(path.clone()).append(&records, &Secrets::default()).unwrap();
+        assert_eq!(branch(&path), [1, 3, 5, 6]);
+        assert!(History::read(&path).unwrap().has_gap);
+    }
+}

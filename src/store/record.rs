@@ -1,0 +1,84 @@
+//! One line of a stored conversation.
+
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use crate::protocol::{CallStatus, Content, Part, Todo, ToolResult, Usage};
+
+pub const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Record {
+    pub version: u32,
+    pub id: u64,
+    pub parent: Option<u64>,
+    pub time: String,
+    #[serde(flatten)]
+    pub entry: Entry,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(tag = "type", rename_all = "camelCase")]
+pub enum Entry {
+    Begin {
+        project: String,
+        title: String,
+    },
+    Prompt {
+        /// The user's own words, which `content` may expand and adds to.
+        typed: String,
+        content: Vec<Content>,
+    },
+    /// What emend told the model.
+    Note {
+        text: String,
+    },
+    Reply {
+        parts: Vec<Part>,
+        spent: Spent,
+    },
+    Result {
+        #[serde(flatten)]
+        result: ToolResult,
+        title: String,
+        status: CallStatus,
+    },
+    Todos {
+        todos: Vec<Todo>,
+    },
+    Compression(Compression),
+    /// Its parent is an earlier record, so those in between no longer count.
+    Rewind,
+    /// From a later release. It stays in the chain of parents.
+    #[serde(other)]
+    Unknown,
+}
+
+/// By the whole conversation so far.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Spent {
+    #[serde(flatten)]
+    pub usage: Usage,
+    pub cost: Option<f64>,
+    pub has_unpriced_usage: bool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Compression {
+    /// How many messages count as old.
+    pub old_messages: usize,
+    /// Takes their place. With none, they only lose their tools' output.
+    pub summary: Option<String>,
+    /// The most characters that any other tool output keeps.
+    pub output_limit: Option<usize>,
+}
+
+impl Record {
+    pub fn new(id: u64, parent: Option<u64>, entry: Entry) -> Self {
+        let time = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
+        Self { version: VERSION, id, parent, time, entry }
+    }
+}

@@ -1,0 +1,99 @@
+//! The journal on disk, a file for each step, so that undo outlasts a restart. All of it blocks.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Journal, Numbered, State, Step};
+use crate::config::make_private_folder;
+
+const VERSION: u32 = 1;
+
+#[derive(Deserialize, Serialize)]
+struct StoredStep {
+    version: u32,
+    run: u64,
+    #[serde(flatten)]
+    step: Step,
+}
+
+fn file_of(folder: &Path, number: u64) -> PathBuf {
+    folder.join(format!("{number}.json"))
+}
+
+impl Journal {
+    /// With how many steps could not be read.
+    pub fn load(folder: &Path) -> (Self, usize) {
+        let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        let numbered: BTreeMap<u64, PathBuf> =
+            files.filter_map(|path| Some((path.file_stem()?.to_str()?.parse().ok()?, path))).collect();
+        let (mut state, mut unreadable) = (State::default(), 0);
+        for (number, path) in numbered {
+            state.last_number = number;
+            let stored =
+                fs::read(path).ok().and_then(|bytes| serde_json::from_slice::<StoredStep>(&bytes).ok());
+            match stored.filter(|stored| stored.version == VERSION) {
+                Some(StoredStep { run, step, .. }) => {
+                    state.steps.push(Numbered { run, number, step, is_stored: true })
+                }
+                None => unreadable += 1,
+            }
+        }
+        (Self(state.into()), unreadable)
+    }
+
+    pub fn has_news(&self) -> bool {
+        let state = self.0.lock();
+        !state.dropped.is_empty() || state.steps.iter().any(|numbered| !numbered.is_stored)
+    }
+
+    /// Writes what has changed. A step that holds a key is stored as one that cannot be undone.
+    pub fn store(&self, folder: &Path, holds_key: impl Fn(&str) -> bool) -> io::Result<()> {
+        make_private_folder(folder)?;
+        let (dropped, fresh): (_, Vec<Numbered>) = {
+            let mut state = self.0.lock();
+            let fresh = state.steps.iter().filter(|numbered| !numbered.is_stored).cloned().collect();
+            (std::mem::take(&mut state.dropped), fresh)
+        };
+        for number in dropped {
+            // It may never have been written.
+            let _ = fs::remove_file(file_of(folder, number));
+        }
+        for Numbered { run, number, step, .. } in fresh {
+            let step = if step.texts().iter().any(|text| holds_key(text)) {
+                Step::Withheld { path: step.path().to_owned() }
+            } else {
+                step
+            };
+            let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+            draft.write_all(&serde_json::to_vec(&StoredStep { version: VERSION, run, step })?)?;
+            draft.persist(file_of(folder, number))?;
+            let mut state = self.0.lock();
+            state
+                .steps
+                .iter_mut()
+                .filter(|known| known.number == number)
+                .for_each(|known| known.is_stored = true);
+        }
+        Ok(())
+    }
+}
+
+impl Step {
+    fn texts(&self) -> Vec<Arc<str>> {
+        match self {
+            Self::Edited { patch, .. } | Self::Created { patch, .. } => {
+                vec![patch.base().clone(), patch.result().into()]
+            }
+            Self::Deleted { on_disk, text, .. } => {
+                let saved = on_disk.iter().map(|snapshot| String::from_utf8_lossy(snapshot.content()).into());
+                saved.chain(text.clone()).collect()
+            }
+            Self::Moved { .. } | Self::Withheld { .. } => Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! The loop guard, and limits on a conversation.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::support::*;
+
+fn search(number: usize) -> Reply {
+    call("grep_search", json!({ "pattern": format!("p{number}") }))
+}
+
+#[test]
+fn the_fifth_identical_call_is_not_run_and_the_conversation_can_go_on() {
+    let project = Project::new(vec![shell("echo x >> log"); 5]);
+    let ran = project.run(&["--mode", "yolo"]);
+    assert_eq!((ran.code, &*project.read("log")), (Some(1), "x\nx\nx\nx\n"));
+    assert_has(&ran.stderr, "same run_shell_command call 5 times");
+    assert_has(&ran.stderr, "tokens 5000 in");
+    assert_eq!(project.run(&["--continue"]).stdout, "Done.\n");
+    assert_has(&project.model.results()[4], "stopped as a loop");
+}
+
+#[test]
+fn two_calls_in_turn_stop_the_run_unless_the_guard_is_off() {
+    let script = || (0..12).map(|turn| search(turn % 2)).collect();
+    let project = Project::new(script());
+    assert_has(project.run(&[]).stderr, "two calls in turn");
+    assert_eq!(project.model.request_count(), 10);
+    assert_eq!(Project::new(script()).with(CONFIG, "conversation.loopGuard = false").results().len(), 12);
+}
+
+#[test]
+fn a_chant_ends_the_stream_and_stays_out_of_the_history() {
+    let (line, never) = ("Let me think about that file just one more time now.\n", Gate::default());
+    let chant = (0..12).fold(fix(), |reply, _| reply.and_say(line)).pause(&never);
+    let project = Project::new(vec![chant, say(&format!("```\n{}```", line.repeat(30)))]).with(FILE, SOURCE);
+    assert_has(project.run(&["--mode", "yolo"]).stderr, "same words ten times");
+    assert_eq!((project.run(&["--continue"]).code, &*project.read(FILE)), (Some(0), SOURCE));
+    assert_lacks(project.model.last_request(), "one more time");
+}
+
+/// A model that searches for ever, and a fast one that gives these opinions.
+fn judged(config: &str, opinions: Vec<Reply>) -> Project {
+    let (project, turns, looks) =
+        (Project::new(Vec::new()).with(CONFIG, config), AtomicUsize::new(0), AtomicUsize::new(0));
+    project.model.answer_with(move |request| match request["model"].as_str() {
+        Some("fast") => opinions.get(looks.fetch_add(1, Ordering::Relaxed)).cloned(),
+        _ => Some(search(turns.fetch_add(1, Ordering::Relaxed) + 1)),
+    });
+    project
+}
+
+fn looks(project: &Project) -> Vec<String> {
+    project
+        .model
+        .requests()
+        .iter()
+        .filter(|request| request["model"] == "fast")
+        .map(Value::to_string)
+        .collect()
+}
+
+#[test]
+fn the_fast_model_judges_the_last_twenty_turns_and_stops_the_run_only_when_sure() {
+    let opinion = |confidence| {
+        say(&format!("```json\n{}\n```", json!({ "confidence": confidence, "reason": "It only searches." })))
+    };
+    let project = judged("fastModel = 'fast'", vec![opinion(0.9), opinion(0.95)]);
+    assert_has(project.run(&[]).stderr, "stuck in a loop: It only searches.");
+    let [first, _] = &looks(&project)[..] else { panic!("not two looks") };
+    assert!(first.contains("p11\\") && first.contains("p30\\") && !first.contains("p10\\"), "{first}");
+}
+
+#[test]
+fn an_endless_search_ends_at_the_limit_and_never_waits_for_the_judge() {
+    let never = Gate::default();
+    for (config, asked) in [("fastModel = 'fast'\nmodel.maxTurns = 60", 1), ("model.maxTurns = 60", 0)] {
+        let project = judged(config, vec![say("").pause(&never)]);
+        let ran = project.run(&[]);
+        assert_eq!((ran.code, looks(&project).len()), (Some(53), asked));
+        assert_has(ran.stderr, "So far: tokens 60000 in");
+    }
+}
+
+#[test]
+fn a_conversations_limits_hold_across_restarts() {
+    for (file, config, key) in [
+        (CONFIG, "conversation.maxTokens = 3000", "maxTokens"),
+        (QWEN, r#"{ "model": { "maxSessionTurns": 3 } }"#, "maxTurns"),
+    ] {
+        let project = Project::new(vec![search(1), say("1"), search(2)]).with(file, config);
+        assert_eq!(project.run(&[]).code, Some(0));
+        let ran = project.run(&["--continue"]);
+        assert_eq!((ran.code, project.model.request_count()), (Some(53), 3));
+        assert_has(ran.stderr, &format!("raise conversation.{key}"));
+        assert_eq!(project.run(&[]).code, Some(0));
+    }
+}
+
+#[test]
+fn a_model_that_stops_short_is_nudged_only_if_that_is_turned_on() {
+    let script = || vec![say("Next I will fix it."), say("Continue."), say("Fixed."), say("stop")];
+    assert_eq!(Project::new(script()).run(&[]).stdout, "Next I will fix it.\n");
+    let project = Project::new(script()).with(CONFIG, "conversation.checkContinuation = true");
+    assert_eq!(project.run(&[]).stdout, "Fixed.\n");
+    project.model.answer_with(|_| Some(say("continue")));
+    assert_eq!((project.run(&[]).code, project.model.request_count()), (Some(0), 4 + 7));
+}
