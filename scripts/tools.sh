@@ -43,11 +43,12 @@ need_neovim() { need nvim 0.11 nvim; }
 need_helix() { need hx 25.07.1 helix=25.07.1; }
 need_python() { need python3 3.9 python; }
 
-# Installs the VS Code extension's packages too, unless they are as the lock file says.
+# need_node [FOLDER]: installs the folder's packages too, unless they are as its lock file says.
+# By default those of the VS Code extension.
 need_node() {
   need node 22.13 nodejs=22
   has npm any || use_own npm any nodejs=22 npm
-  local folder="$root/editors/vscode"
+  local folder="$root/${1:-editors/vscode}"
   if ! [ "$folder/node_modules/.package-lock.json" -nt "$folder/package-lock.json" ]; then
     (cd "$folder" && npm ci --ignore-scripts --no-audit --no-fund >&2)
   fi

@@ -15,6 +15,7 @@ mod agent;
 // Services
 mod context;
 mod hooks;
+mod mcp;
 mod permissions;
 mod store;
 mod tools;

@@ -1,12 +1,13 @@
-//! Running a helper program for its output: a hook, or the command that prints a key.
+//! Running other programs, so that none of them gets a key or outlives emend.
 
+use std::ffi::OsString;
 use std::io;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessSession};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
 const MAX_OUTPUT_BYTES: u64 = 4 << 20;
@@ -35,10 +36,7 @@ pub async fn capture(
     withheld_variables: &[String],
 ) -> io::Result<Captured> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let given: Vec<_> = command.as_std().get_envs().map(|(name, _)| name.to_owned()).collect();
-    for name in withheld_variables.iter().filter(|name| given.iter().all(|given| given != name.as_str())) {
-        command.env_remove(name);
-    }
+    withhold(&mut command, withheld_variables);
     let mut running = Running(None);
     let child = running.0.insert(CommandWrap::from(command).wrap(ProcessSession).spawn()?);
     let (stdin, stdout, stderr) = (child.stdin().take(), child.stdout().take(), child.stderr().take());
@@ -63,6 +61,43 @@ pub async fn capture(
     running.0.take();
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     Ok(Captured { status, stdout: text(&output), stderr: text(&errors) })
+}
+
+/// A program in a session of its own, which has no terminal, so it cannot draw over the editor.
+pub struct Session {
+    pub child: Box<dyn ChildWrapper>,
+    /// Kills the session once its own input closes, which happens on a drop, and however emend ends.
+    _watchdog: Child,
+}
+
+/// The program gets `grace_seconds` before it is killed, and `cleanup` runs after that.
+pub fn start_session(
+    mut command: Command,
+    withheld_variables: &[String],
+    grace_seconds: u32,
+    cleanup: &[OsString],
+) -> io::Result<Session> {
+    withhold(&mut command, withheld_variables);
+    let child = CommandWrap::from(command).wrap(ProcessSession).spawn()?;
+    let session = child.id().ok_or(io::ErrorKind::NotFound)?;
+    let wait = if grace_seconds == 0 { String::new() } else { format!("sleep {grace_seconds};") };
+    // Programs such as `timeout` start a process group of their own within the session.
+    let script = format!(r#"read _; {wait} kill -s KILL -- -$0; pkill -KILL -s $0; "$@""#);
+    let mut watchdog = Command::new("/bin/sh");
+    watchdog.args(["-c", &script, &session.to_string()]).args(cleanup).process_group(0);
+    withhold(&mut watchdog, withheld_variables);
+    Ok(Session {
+        child,
+        _watchdog: watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?,
+    })
+}
+
+/// A variable that the user has set for this very program stays.
+fn withhold(command: &mut Command, withheld_variables: &[String]) {
+    let given: Vec<_> = command.as_std().get_envs().map(|(name, _)| name.to_owned()).collect();
+    for name in withheld_variables.iter().filter(|name| given.iter().all(|given| given != name.as_str())) {
+        command.env_remove(name);
+    }
 }
 
 /// What is past the limit is read and dropped, so that the program can still finish.

@@ -11,6 +11,7 @@ const ORDER: &[&str] = &[
     "tools",
     "hooks",
     "context",
+    "mcp",
     "store",
     "permissions",
     "providers",

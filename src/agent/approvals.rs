@@ -25,20 +25,39 @@ pub struct Offer<'a> {
 #[derive(Default)]
 pub struct Approvals {
     last_id: AtomicU64,
-    pending: Mutex<HashMap<ApprovalId, (ConversationKey, oneshot::Sender<Verdict>)>>,
+    pending: Mutex<HashMap<ApprovalId, Pending>>,
+}
+
+struct Pending {
+    conversation: ConversationKey,
+    is_inquiry: bool,
+    waiter: oneshot::Sender<Verdict>,
 }
 
 impl Approvals {
     /// A late answer changes nothing.
     pub fn answer(&self, id: ApprovalId, verdict: Verdict) {
-        if let Some((_, waiter)) = self.pending.lock().remove(&id) {
+        if let Some(Pending { waiter, .. }) = self.pending.lock().remove(&id) {
             let _ = waiter.send(verdict);
         }
     }
 
+    /// The model's question that is waiting for an answer.
+    pub fn inquiry(&self, conversation: ConversationKey) -> Option<ApprovalId> {
+        self.pending
+            .lock()
+            .iter()
+            .find(|(_, pending)| pending.is_inquiry && pending.conversation == conversation)
+            .map(|(&id, _)| id)
+    }
+
     /// Forgets the questions of a run that died while asking.
     pub fn abandon(&self, conversation: ConversationKey) -> Vec<ApprovalId> {
-        self.pending.lock().extract_if(|_, (asker, _)| *asker == conversation).map(|(id, _)| id).collect()
+        self.pending
+            .lock()
+            .extract_if(|_, pending| pending.conversation == conversation)
+            .map(|(id, _)| id)
+            .collect()
     }
 }
 
@@ -51,7 +70,10 @@ impl Services {
     ) -> Result<Verdict, T> {
         let id = self.approvals.last_id.fetch_add(1, Ordering::Relaxed) + 1;
         let (waiter, answer) = oneshot::channel();
-        self.approvals.pending.lock().insert(id, (self.key, waiter));
+        self.approvals
+            .pending
+            .lock()
+            .insert(id, Pending { conversation: self.key, is_inquiry: question.is_inquiry, waiter });
         if !self.is_current() {
             question.detail = format!("For the conversation {}.\n{}", self.label(), question.detail)
                 .trim_end_matches('\n')
@@ -72,14 +94,18 @@ impl Services {
         let title = short_title(&action.title);
         let detail = match &action.effect {
             Effect::Edit { diff, .. } => diff.clone(),
-            Effect::Read { .. } | Effect::Todos(_) => String::new(),
+            Effect::Read { .. } | Effect::Todos(_) | Effect::Questions(_) => String::new(),
+            Effect::Service(service) if title.ends_with(&service.detail) => String::new(),
+            Effect::Service(service) => service.detail.clone(),
             Effect::Plan(plan) => plan.clone(),
             Effect::Command { command, directory } if *directory != self.workspace.roots.first() => {
                 format!("In {}:\n$ {command}", self.workspace.name(directory))
             }
-            Effect::Command { .. } | Effect::Move { .. } if title == action.title => String::new(),
+            Effect::Command { .. } | Effect::Move { .. } | Effect::Fetch { .. } if title == action.title => {
+                String::new()
+            }
             Effect::Command { command, .. } => format!("$ {command}"),
-            Effect::Move { .. } => action.title.clone(),
+            Effect::Move { .. } | Effect::Fetch { .. } => action.title.clone(),
         };
         let (at, mut hunks, texts) = match &action.effect {
             Effect::Edit { at, hunks, texts, .. } => (Some(at.clone()), hunks.clone(), Some(texts.clone())),
@@ -110,7 +136,11 @@ impl Services {
 }
 
 fn choices(subject: &str, rules: &str, on_unsaved_text: Option<bool>) -> Vec<Choice> {
-    let choice = |label, what: &str, verdict| Choice { label, sentence: format!("{label} {what}"), verdict };
+    let choice = |label: &str, what: &str, verdict| Choice {
+        label: label.to_owned(),
+        sentence: format!("{label} {what}"),
+        verdict,
+    };
     let always = (!rules.is_empty()).then(|| choice("Always allow", rules, Verdict::AllowAlways));
     let reject = choice("Reject", subject, Verdict::Reject { reason: None });
     [Some(choice("Allow", subject, Verdict::Allow)), always, Some(reject), on_unsaved_text.map(run_choice)]
@@ -121,7 +151,7 @@ fn choices(subject: &str, rules: &str, on_unsaved_text: Option<bool>) -> Vec<Cho
 
 pub fn run_choice(on_unsaved_text: bool) -> Choice {
     let label = if on_unsaved_text { "Run on unsaved text" } else { "Run on saved files" };
-    Choice { label, sentence: label.to_owned(), verdict: Verdict::Run { on_unsaved_text } }
+    Choice { label: label.to_owned(), sentence: label.to_owned(), verdict: Verdict::Run { on_unsaved_text } }
 }
 
 /// Line breaks stay visible, so that two commands cannot pass for one.

@@ -44,6 +44,11 @@ impl Conversation {
         &self.messages
     }
 
+    /// Each piece of text that the model has been given.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.messages.iter().flat_map(Message::content).filter_map(Content::text)
+    }
+
     /// Whether it has no record yet.
     pub fn is_blank(&self) -> bool {
         self.head.is_none()

@@ -116,6 +116,10 @@ impl Scheduler<'_> {
                 (case["command"], case["directory"]) =
                     (command.as_str().into(), directory.to_string_lossy().into());
             }
+            Effect::Service(service) => {
+                (case["summary"], case["input"]) =
+                    (action.title.as_str().into(), service.detail.as_str().into())
+            }
             _ => case["summary"] = action.title.as_str().into(),
         }
         case
@@ -135,8 +139,7 @@ impl Scheduler<'_> {
         }
         if let Some(arguments) = answer.input.filter(|changed| *changed != candidate.arguments) {
             passage.notes += &format!("\n[A hook changed the arguments to: {arguments}]");
-            let prepared =
-                self.services.toolbox.find(candidate.tool)?.prepare(arguments.clone(), self.context);
+            let prepared = self.services.toolbox.prepare(candidate.tool, arguments.clone(), self.context);
             (candidate.invocation, candidate.arguments) = (self.unless_cancelled(prepared).await?, arguments);
             concern = self.judge(candidate).await?;
         }
@@ -158,7 +161,7 @@ impl Scheduler<'_> {
     ) -> Result<(), Halt> {
         let (mut action, mut is_follow_up) = (candidate.action(), false);
         let other_place = match action.effect {
-            Effect::Command { .. } if self.can_run_on_unsaved_text().await => {
+            Effect::Command { .. } if self.can_overlay(&*candidate.invocation).await => {
                 Some(!self.context.prefers_unsaved_text)
             }
             _ => None,

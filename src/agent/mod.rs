@@ -2,6 +2,7 @@
 
 mod advisers;
 mod approvals;
+mod catalogue;
 mod compression;
 mod conversation;
 mod engine;
@@ -12,6 +13,7 @@ mod inbox;
 mod ledger;
 mod models;
 mod overlaid;
+mod questions;
 mod recap;
 mod retry;
 mod round_trip;
@@ -30,6 +32,7 @@ use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
 
+pub use self::catalogue::Catalogue;
 use self::services::{Services, Shared};
 use crate::config::{Settings, Sources};
 use crate::protocol::{Command, Report};
@@ -45,6 +48,7 @@ pub struct Handle {
     pub events: mpsc::Receiver<Report>,
     /// Read again before each run, so that a corrected file needs no restart.
     pub settings: watch::Receiver<Settings>,
+    pub catalogue: Catalogue,
 }
 
 pub fn start(sources: Sources, workspace: Arc<Workspace>) -> Handle {
@@ -56,8 +60,9 @@ fn start_with(sources: Sources, workspace: Arc<Workspace>, toolbox: Toolbox) -> 
     let (event_queue, events) = mpsc::channel(QUEUE_LENGTH);
     let (settings_sender, settings) = watch::channel(Settings::default());
     let shared = Shared::new(setup::Setup::new(sources, settings_sender), workspace, toolbox, event_queue);
+    let catalogue = Catalogue(Arc::downgrade(&shared));
     tokio::spawn(engine::Engine::new(shared).serve(command_queue));
-    Handle { commands, events, settings }
+    Handle { commands, events, settings, catalogue }
 }
 
 /// Lets the engine run its last hooks, but does not wait long for it.

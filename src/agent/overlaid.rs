@@ -15,9 +15,11 @@ use crate::tools::{self, Invocation, ToolContext, ToolError, ToolOutput};
 
 impl Scheduler<'_> {
     /// Whether it is possible, and would make a difference.
-    pub(super) async fn can_run_on_unsaved_text(&self) -> bool {
+    pub(super) async fn can_overlay(&self, invocation: &dyn Invocation) -> bool {
         let (workspace, settings) = (&self.services.workspace, self.context.sandbox.clone());
-        workspace.unsaved().await.iter().any(|buffer| workspace.contains(&buffer.path))
+        // An overlay ends with the call.
+        !invocation.outlives_call()
+            && workspace.unsaved().await.iter().any(|buffer| workspace.contains(&buffer.path))
             && blocking::run(move || sandbox::can_overlay(&settings)).await
     }
 

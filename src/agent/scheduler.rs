@@ -13,7 +13,8 @@ use super::gatekeeper::{Candidate, Passage};
 use crate::context::NewDiagnostics;
 use crate::protocol::text::{one_line, shorten};
 use crate::protocol::{
-    Action, CallId, CallStatus, Content, Effect, Event, Level, StopReason, ToolCall, Verdict, tool_names,
+    Action, CallId, CallStatus, Content, Effect, Event, Level, Service, StopReason, ToolCall, Verdict,
+    tool_names,
 };
 use crate::store::Entry;
 use crate::tools::{Invocation, MAX_RESULT_CHARS, ToolContext, ToolError, ToolOutput};
@@ -61,7 +62,7 @@ impl Halt {
     pub fn unless_allowed(verdict: Verdict) -> Result<Verdict, Self> {
         match verdict {
             Verdict::Reject { reason } => Err(Self::Rejected { reason }),
-            Verdict::Unattended | Verdict::Hunk { .. } => Err(Self::Unattended),
+            Verdict::Unattended | Verdict::Hunk { .. } | Verdict::Pick(_) => Err(Self::Unattended),
             Verdict::Allow | Verdict::AllowAlways | Verdict::Run { .. } => Ok(verdict),
         }
     }
@@ -101,8 +102,7 @@ impl Scheduler<'_> {
     pub async fn run(&self, calls: &[ToolCall], conversation: &mut Conversation) {
         let (mut reports, earlier_todos) = (Vec::new(), self.services.todos.lock().clone());
         for batch in calls.chunk_by(|one, next| self.is_read_only(one) && self.is_read_only(next)) {
-            let answer = async |call: &ToolCall| self.answer(&call.name, self.candidate(call).await).await;
-            let pending: Vec<_> = batch.iter().map(answer).collect();
+            let pending: Vec<_> = batch.iter().map(|call| self.answer_call(call)).collect();
             let mut results = stream::iter(pending).buffered(MAX_PARALLEL).zip(stream::iter(batch));
             while let Some((Answered { output, title, status }, call)) = results.next().await {
                 reports.extend(
@@ -111,8 +111,9 @@ impl Scheduler<'_> {
                         .listen_to("PostToolBatch")
                         .then(|| report(call, &output.text, status != CallStatus::Done)),
                 );
-                let content =
-                    [Content::Text(output.text)].into_iter().chain(output.image.map(Content::Image));
+                let content = [Content::Text(output.text)]
+                    .into_iter()
+                    .chain(output.images.into_iter().map(Content::Image));
                 conversation.add_result(call, content.collect(), title, status);
                 self.services.store(conversation).await;
             }
@@ -135,8 +136,12 @@ impl Scheduler<'_> {
         }
     }
 
+    pub(super) async fn answer_call(&self, call: &ToolCall) -> Answered {
+        self.answer(&call.name, self.candidate(call).await).await
+    }
+
     fn is_read_only(&self, call: &ToolCall) -> bool {
-        self.services.toolbox.find(&call.name).is_ok_and(|tool| tool.is_read_only())
+        self.services.toolbox.is_read_only(&call.name)
     }
 
     async fn candidate<'c>(&self, call: &'c ToolCall) -> Result<Candidate<'c>, Halt> {
@@ -189,14 +194,13 @@ impl Scheduler<'_> {
         if let Some(fault) = call.fault.as_ref().filter(|_| self.stop == StopReason::Complete) {
             return Err(ToolError(format!("Not run: {fault}.")));
         }
-        let tool = self.services.toolbox.find(&call.name)?;
         let arguments = if call.arguments.trim().is_empty() {
             Ok(Value::Object(Default::default()))
         } else {
             serde_json::from_str(&call.arguments)
         };
         if self.stop != StopReason::Complete
-            && !(tool.is_read_only() && arguments.is_ok() && call.fault.is_none())
+            && !(self.is_read_only(call) && arguments.is_ok() && call.fault.is_none())
         {
             let cause =
                 if self.stop == StopReason::Length { "the output length limit" } else { "a content filter" };
@@ -205,9 +209,10 @@ impl Scheduler<'_> {
             )));
         }
         match arguments {
-            Ok(arguments @ Value::Object(_)) => {
-                Ok((arguments.clone(), tool.prepare(arguments, self.context).await?))
-            }
+            Ok(arguments @ Value::Object(_)) => Ok((
+                arguments.clone(),
+                self.services.toolbox.prepare(&call.name, arguments, self.context).await?,
+            )),
             Ok(_) => {
                 Err(ToolError("The arguments must be a JSON object. Correct them and call again.".to_owned()))
             }
@@ -234,6 +239,7 @@ impl Scheduler<'_> {
             Effect::Command { .. } => {
                 self.run_command(invocation, &action, id, passage.on_unsaved_text).await
             }
+            Effect::Questions(inquiries) => self.interview(inquiries, invocation, &action).await,
             Effect::Todos(todos) => self.replace_todos(todos, invocation, &action).await,
             _ => self.execute(invocation, &action, self.context).await,
         };
@@ -273,9 +279,15 @@ impl Scheduler<'_> {
             .emit(Event::CallStarted { id: self.call, title: short_title(&action.title), edit })
             .await;
         let execution = invocation.execute(context);
-        let output = match action.effect {
-            Effect::Read { .. } => self.unless_cancelled(execution).await?,
-            _ => execution.await?,
+        let result = match action.effect {
+            Effect::Read { .. } | Effect::Fetch { .. } | Effect::Service(Service { writes: false, .. }) => {
+                self.context.cancel.run_until_cancelled(execution).await.ok_or(Halt::Cancelled)?
+            }
+            _ => execution.await,
+        };
+        let output = match result {
+            Ok(output) => ToolOutput { text: context.fit(output.text).await, ..output },
+            Err(ToolError(text)) => return Err(ToolError(context.fit(text).await).into()),
         };
         if let Some(notice) = &output.notice {
             self.services.notify(Level::Warning, notice).await;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 
 use super::advisers::Advisers;
 use super::approvals::Approvals;
@@ -16,18 +16,22 @@ use super::setup::Setup;
 use super::status::Reported;
 use super::storing::Storage;
 use crate::hooks::Hooks;
+use crate::mcp::Hub;
 use crate::permissions::{Classifier, Gate};
 use crate::protocol::text::one_line;
 use crate::protocol::{ConversationKey, Event, Level, Report, Todo};
 use crate::store::Shelf;
-use crate::tools::Toolbox;
+use crate::tools::{Tasks, Toolbox};
 use crate::workspace::{Journal, Workspace};
 
 /// The same for all conversations.
 pub struct Shared {
     pub setup: Setup,
     pub workspace: Arc<Workspace>,
-    pub toolbox: Toolbox,
+    pub toolbox: Arc<Toolbox>,
+    pub hub: Arc<Hub>,
+    /// Wakes the engine when a server or a background command has something to tell.
+    pub has_news: Arc<Notify>,
     pub gate: Arc<Gate>,
     pub approvals: Approvals,
     pub models: Arc<Models>,
@@ -48,6 +52,7 @@ pub struct Services {
     pub title: Mutex<String>,
     pub storage: Storage,
     pub journal: Arc<Journal>,
+    pub tasks: Arc<Tasks>,
     pub classifier: Classifier,
     pub hooks: Hooks,
     /// Why a hook wants the run to end.
@@ -66,7 +71,9 @@ impl Shared {
         toolbox: Toolbox,
         events: mpsc::Sender<Report>,
     ) -> Arc<Self> {
+        let has_news = Arc::<Notify>::default();
         Arc::new(Self {
+            hub: Arc::new(Hub::new(has_news.clone())),
             gate: Arc::new(Gate::new(workspace.clone())),
             shelf: Shelf::of(&workspace.roots.first()),
             approvals: Approvals::default(),
@@ -78,7 +85,8 @@ impl Shared {
             current: AtomicU64::new(1),
             setup,
             workspace,
-            toolbox,
+            toolbox: Arc::new(toolbox),
+            has_news,
             events,
         })
     }
@@ -102,6 +110,7 @@ impl Services {
             title: Mutex::default(),
             storage: Storage::new(shared.shelf.path(&id)),
             journal: Arc::default(),
+            tasks: Arc::new(Tasks::new(shared.has_news.clone())),
             classifier: Classifier::default(),
             hooks: shared.hooks.sibling(),
             halt: Mutex::default(),

@@ -9,11 +9,12 @@ use tokio_util::sync::CancellationToken;
 use super::Services;
 use crate::blocking;
 use crate::config::{Settings, Sources};
+use crate::mcp::Surroundings;
 use crate::permissions::{self, Grants};
 use crate::protocol::text::printable;
 use crate::protocol::{Choice, Level, Question, Verdict};
 use crate::tools::ToolContext;
-use crate::workspace::Seen;
+use crate::workspace::{Seen, real_path};
 
 pub struct Setup {
     sources: Sources,
@@ -55,21 +56,45 @@ impl Services {
         settings
     }
 
-    pub(super) fn tool_context(
+    /// Reads the user's files afresh, and starts the servers that are not running.
+    pub(super) async fn tool_context(
         &self,
         settings: &Settings,
         seen: Arc<Seen>,
         cancel: CancellationToken,
     ) -> ToolContext {
+        let (secrets, secret_variables) = (self.models.secrets(), settings.models.secret_variables());
+        settings.external.secrets.iter().for_each(|secret| secrets.add(secret.expose()));
+        let project = self.workspace.roots.first();
+        let surroundings =
+            Surroundings { project, secret_variables: secret_variables.clone(), secrets: secrets.clone() };
+        self.hub.configure(settings.external.servers(), &surroundings);
+
+        let knowledge = self.load_knowledge().await;
+        self.report_problems(&knowledge.problems).await;
+        let stored = self.shelf.output_folder(&self.id).filter(|_| settings.conversation.is_stored);
+        let output_folder = stored.unwrap_or_else(|| self.storage.scratch_folder.clone());
+        let skills = knowledge.skills.iter().filter(|skill| skill.is_users).map(|skill| skill.folder.clone());
+        let (folders, gate): (Vec<_>, _) =
+            (skills.chain([output_folder.clone()]).collect(), self.gate.clone());
+        blocking::run(move || gate.open_for_reading(folders.iter().flat_map(|folder| real_path(folder))))
+            .await;
         ToolContext {
             workspace: self.workspace.clone(),
             gate: self.gate.clone(),
             journal: self.journal.clone(),
-            secret_variables: settings.models.secret_variables(),
+            toolbox: self.toolbox.clone(),
+            hub: self.hub.clone(),
+            external: Arc::new(settings.external.clone()),
+            tasks: self.tasks.clone(),
             sandbox: settings.sandbox.clone(),
             prefers_unsaved_text: settings.runs_on_unsaved_text,
             diagnostics_wait: settings.diagnostics_wait,
             overlay: None,
+            knowledge,
+            output_folder,
+            secrets,
+            secret_variables,
             seen,
             cancel,
         }
@@ -83,8 +108,11 @@ impl Services {
         else {
             return Some(settings);
         };
-        let choice =
-            |label, sentence: &str, verdict| Choice { label, sentence: sentence.to_owned(), verdict };
+        let choice = |label: &str, sentence: &str, verdict| Choice {
+            label: label.to_owned(),
+            sentence: sentence.to_owned(),
+            verdict,
+        };
         let question = Question {
             title: "Trust this project's own settings".to_owned(),
             detail: printable(&settings.withheld.to_string()),

@@ -1,5 +1,7 @@
 //! Telling the front end when the mode, the model or the conversation's spending has changed.
 
+use std::collections::HashSet;
+
 use super::Services;
 use crate::protocol::{Event, Spending, Status};
 
@@ -7,6 +9,7 @@ use crate::protocol::{Event, Spending, Status};
 pub struct Reported {
     status: Option<Status>,
     spending: Option<Spending>,
+    pub problems: HashSet<String>,
 }
 
 impl Services {

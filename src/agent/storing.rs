@@ -10,12 +10,14 @@ use super::Services;
 use super::conversation::Conversation;
 use crate::blocking;
 use crate::protocol::Level;
-use crate::store::Log;
+use crate::store::{self, Log};
 
 pub struct Storage {
     /// `None` if there is no home folder.
     log: Option<Arc<Mutex<Log>>>,
     is_failing: AtomicBool,
+    /// For long output, if the conversation is not stored.
+    pub scratch_folder: PathBuf,
 }
 
 impl Storage {
@@ -24,7 +26,8 @@ impl Storage {
     }
 
     pub fn with(log: Option<Log>) -> Self {
-        Self { log: log.map(|log| Arc::new(log.into())), is_failing: AtomicBool::default() }
+        let scratch_folder = std::env::temp_dir().join(format!("emend-{}", store::new_id()));
+        Self { log: log.map(|log| Arc::new(log.into())), is_failing: AtomicBool::default(), scratch_folder }
     }
 
     /// Whether some of the conversation exists in memory alone, for now.

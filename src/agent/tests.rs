@@ -112,7 +112,7 @@ async fn read_only_calls_run_at_the_same_time() {
     settings.conversation.is_stored = false;
     let setup = setup::Setup::new(sources, watch::Sender::new(settings.clone()));
     let services = Services::new(&Shared::new(setup, workspace, toolbox, events), String::new());
-    let context = services.tool_context(&settings, Arc::default(), Default::default());
+    let context = services.tool_context(&settings, Arc::default(), Default::default()).await;
     let mut conversation = Conversation::default();
     let calls = probe_calls(&mut conversation, 3);
 

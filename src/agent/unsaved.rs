@@ -27,10 +27,12 @@ impl Scheduler<'_> {
     ) -> Result<ToolOutput, Halt> {
         let workspace = &self.services.workspace;
         let is_wanted = on_unsaved_text.unwrap_or(self.context.prefers_unsaved_text);
-        let must_overlay = on_unsaved_text == Some(true) && !workspace.unsaved().await.is_empty();
+        let must_overlay = on_unsaved_text == Some(true)
+            && !invocation.outlives_call()
+            && !workspace.unsaved().await.is_empty();
         if must_overlay
-            || (is_wanted && self.can_run_on_unsaved_text().await)
-            || self.save_before(action).await?
+            || (is_wanted && self.can_overlay(&*invocation).await)
+            || self.save_before(action, &*invocation).await?
         {
             return self.run_on_unsaved_text(invocation, action, id).await;
         }
@@ -55,7 +57,7 @@ impl Scheduler<'_> {
     }
 
     /// Waits until the command may start. Returns whether it is to run on unsaved text after all.
-    async fn save_before(&self, action: &Action) -> Result<bool, Halt> {
+    async fn save_before(&self, action: &Action, invocation: &dyn Invocation) -> Result<bool, Halt> {
         let workspace = &self.services.workspace;
         let Effect::Command { command, directory } = action.effect.clone() else { return Ok(false) };
         let text = command.clone();
@@ -65,7 +67,8 @@ impl Scheduler<'_> {
             return Ok(false);
         }
         self.context.cancel.run_until_cancelled(workspace.save_edits()).await.ok_or(Halt::Cancelled)?;
-        self.wait_for_saves(&command).await
+        let wants_overlay = self.wait_for_saves(&command, self.can_overlay(invocation).await).await?;
+        Ok(wants_overlay && !invocation.outlives_call())
     }
 
     /// Returns what the model must be told of unsaved files.
@@ -82,14 +85,14 @@ impl Scheduler<'_> {
         format!("\n[The command saw the disk, not the unsaved text in the editor, of: {names}]")
     }
 
-    async fn wait_for_saves(&self, command: &str) -> Result<bool, Halt> {
+    async fn wait_for_saves(&self, command: &str, can_overlay: bool) -> Result<bool, Halt> {
         let all_saved = || self.context.cancel.run_until_cancelled(self.all_saved());
         loop {
             let unsaved = self.services.workspace.unsaved_edits().await;
             if unsaved.is_empty() {
                 return Ok(false);
             }
-            match self.services.ask(self.save_question(command, &unsaved).await, all_saved()).await {
+            match self.services.ask(self.save_question(command, &unsaved, can_overlay), all_saved()).await {
                 // One key can save and answer, and the answer may arrive first.
                 Ok(Verdict::Run { on_unsaved_text: false }) => {
                     drop(tokio::time::timeout(SAVE_TIME, all_saved()).await)
@@ -110,7 +113,7 @@ impl Scheduler<'_> {
         }
     }
 
-    async fn save_question(&self, command: &str, unsaved: &[BufferView]) -> Question {
+    fn save_question(&self, command: &str, unsaved: &[BufferView], can_overlay: bool) -> Question {
         let names = self.names(unsaved);
         let mut question = Question {
             title: short_title(&format!("Save {names} to run the command")),
@@ -118,19 +121,19 @@ impl Scheduler<'_> {
             needs_editor: true,
             choices: vec![
                 Choice {
-                    label: "Run anyway",
+                    label: "Run anyway".to_owned(),
                     sentence: "Run anyway, without the unsaved edits".to_owned(),
                     verdict: Verdict::Allow,
                 },
                 Choice {
-                    label: "Reject",
+                    label: "Reject".to_owned(),
                     sentence: "Reject the command".to_owned(),
                     verdict: Verdict::Reject { reason: None },
                 },
             ],
             ..Question::default()
         };
-        question.choices.extend(self.can_run_on_unsaved_text().await.then(|| run_choice(true)));
+        question.choices.extend(can_overlay.then(|| run_choice(true)));
         question
     }
 

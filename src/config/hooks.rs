@@ -166,6 +166,8 @@ impl HookGroup {
         let (Some(Matcher { names, regex }), Some(subject)) = (&self.matcher, subject) else { return true };
         names.iter().any(|name| name == subject || tool_names::canonical(name) == Some(subject))
             || regex.find(subject).is_some()
+            // A hook that guards the shell must not be got round.
+            || (subject == tool_names::MONITOR && self.matches(Some(tool_names::SHELL)))
     }
 }
 

@@ -1,10 +1,12 @@
 //! The one schema that every source of settings shares.
 
+use std::path::{Component, Path};
 use std::time::Duration;
 
 use serde_json::Value;
 
 use super::conversation::{limit, share};
+use super::external::{add_servers, set_search};
 use super::permissions::add_rules;
 use super::sandbox::add_paths;
 use super::values::{Key, Outcome, count, flag, table, text, texts};
@@ -41,6 +43,30 @@ const KEYS: &[Key<Settings>] = &[
     Key::guarded("compactionModel", |settings, value| {
         text(value).map(|name| settings.conversation.summary_model = Some(name))
     }),
+    Key::open("context.fileName", |settings, value| {
+        let is_name =
+            |name: &String| Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
+        let names = Some(texts(value)?)
+            .filter(|names| names.iter().all(is_name))
+            .ok_or("must not lead out of a folder")?;
+        settings.instruction_files.extend(names);
+        Ok(())
+    }),
+    Key::guarded("memory.extract", |settings, value| flag(value).map(|on| settings.extracts_memories = on)),
+    Key::guarded("mcpServers", add_servers),
+    Key::guarded("mcp.allowed", |settings, value| {
+        texts(value).map(|names| settings.external.allowed = Some(names))
+    }),
+    Key::open("mcp.excluded", |settings, value| {
+        texts(value).map(|names| settings.external.excluded.extend(names))
+    }),
+    Key::guarded("tools.discoveryCommand", |settings, value| {
+        text(value).map(|line| settings.external.discovery_command = Some(line))
+    }),
+    Key::guarded("tools.callCommand", |settings, value| {
+        text(value).map(|line| settings.external.call_command = Some(line))
+    }),
+    Key::guarded("webSearch", set_search),
     // It is the classifier of `auto`.
     Key::guarded("fastModel", |settings, value| text(value).map(|name| settings.models.fast = Some(name))),
     Key::open("modelFallbacks", |settings, value| {

@@ -2,6 +2,7 @@
 
 mod conversation;
 mod environment;
+mod external;
 mod folders;
 mod hooks;
 mod keys;
@@ -15,6 +16,7 @@ mod values;
 mod withheld;
 
 pub use conversation::ConversationSettings;
+pub use external::{ExternalSettings, SearchService, ToolServer, Transport};
 pub use folders::{config_folder, config_home, expand_home, home_folder, short_name, state_folder};
 pub use hooks::{Hook, HookKind, HookSettings};
 pub use models::{
@@ -24,7 +26,7 @@ pub use permissions::{Permissions, Rule};
 pub use sandbox::{SandboxKind, SandboxSettings};
 pub use sources::Sources;
 pub use state::{StateFile, digest, make_private_folder};
-pub use values::{Secret, is_loopback, variable, web_address};
+pub use values::{Secret, is_loopback, is_private, looks_secret, variable, web_address};
 
 use std::time::Duration;
 
@@ -38,6 +40,10 @@ pub struct Settings {
     pub models: Catalog,
     pub max_turns: usize,
     pub conversation: ConversationSettings,
+    /// Besides the usual ones.
+    pub instruction_files: Vec<String>,
+    pub extracts_memories: bool,
+    pub external: ExternalSettings,
     pub dialogs: bool,
     pub diagnostics_wait: Duration,
     pub permissions: Permissions,
@@ -59,6 +65,9 @@ impl Default for Settings {
             models: Catalog::default(),
             max_turns: 100,
             conversation: ConversationSettings::default(),
+            instruction_files: Vec::new(),
+            extracts_memories: false,
+            external: ExternalSettings::default(),
             dialogs: true,
             diagnostics_wait: Duration::from_millis(1_500),
             permissions: Permissions::default(),

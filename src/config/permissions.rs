@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::values::{Outcome, one_or_many};
-use crate::protocol::tool_names::{self, EDITORS, READERS, SHELL};
+use crate::protocol::tool_names::{self, EDITORS, MONITOR, READERS, SHELL};
 
 #[derive(Clone, Debug, Default)]
 pub struct Permissions {
@@ -41,6 +41,8 @@ impl Rule {
         let tools: Vec<&str> = match tool_names::canonical(name) {
             _ if name.eq_ignore_ascii_case("read") => READERS.to_vec(),
             Some("edit") => EDITORS.to_vec(),
+            // It runs a command line too.
+            Some(MONITOR) if specifier.is_some() => vec![SHELL],
             Some(tool) => vec![tool],
             // It may be a tool that only Qwen Code has, or an MCP server's.
             None => match tool_names::spellings()
@@ -71,7 +73,10 @@ impl Rule {
     }
 
     pub fn covers(&self, tool: &str) -> bool {
-        self.tools.iter().any(|name| name == tool)
+        let is_wildcard = |name: &str| {
+            name.strip_suffix('*').is_some_and(|start| start.starts_with("mcp_") && tool.starts_with(start))
+        };
+        self.tools.iter().any(|name| name == tool || is_wildcard(name))
     }
 }
 

@@ -20,6 +20,13 @@ const KEYS: &[(&str, &str)] = &[
     ("model.maxSessionTurns", "conversation.maxTurns"),
     ("model.skipNextSpeakerCheck", "conversation.checkContinuation"),
     ("context.autoCompactThreshold", "conversation.compressAt"),
+    ("context.fileName", "context.fileName"),
+    ("memory.enableManagedAutoMemory", "memory.extract"),
+    ("mcpServers", "mcpServers"),
+    ("mcp.allowed", "mcp.allowed"),
+    ("mcp.excluded", "mcp.excluded"),
+    ("tools.discoveryCommand", "tools.discoveryCommand"),
+    ("tools.callCommand", "tools.callCommand"),
     ("proxy", "proxy"),
     ("permissions.allow", "permissions.allow"),
     ("permissions.ask", "permissions.ask"),
@@ -52,7 +59,8 @@ pub fn apply(settings: &mut Settings, tree: &Value, trust: Trust) -> Vec<String>
         if !(value.is_null()
             || (value.is_object() && *theirs == "model")
             || value == ""
-            || *value == json!([]))
+            || *value == json!([])
+            || (*value == json!({}) && *theirs == "mcpServers"))
         {
             let outcome = keys::set(settings, &[ours], &in_our_terms(ours, value), trust);
             problems.extend(outcome.err().map(|problem| format!("`{theirs}` {problem}")));

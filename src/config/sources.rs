@@ -39,10 +39,11 @@ impl Sources {
         }
 
         // Read once, so that what is applied is what was compared.
-        let [theirs, ours] =
-            [".qwen/settings.json", ".emend/config.toml"].map(|name| File::read(self.project.join(name)));
+        let [servers, theirs, ours] = [".mcp.json", ".qwen/settings.json", ".emend/config.toml"]
+            .map(|name| File::read(self.project.join(name)));
         let with_project = |trust: Trust| {
             let mut settings = own.clone();
+            apply_servers_file(&mut settings, &servers, trust);
             if home.as_ref() != Some(&self.project) {
                 apply_qwen_file(&mut settings, &theirs, trust);
             }
@@ -61,6 +62,11 @@ impl Sources {
         let provider = overridden.models.main.connection.provider;
         as_one_source(&mut settings, |settings| environment::apply(settings, provider));
         as_one_source(&mut settings, |settings| apply_tree(settings, &[], overrides, Trust::Trusted, &place));
+        if settings.external.discovery_command.is_some() && settings.external.call_command.is_none() {
+            settings
+                .problems
+                .push("`tools.discoveryCommand` is ignored without `tools.callCommand`".to_owned());
+        }
         settings
     }
 }
@@ -116,16 +122,29 @@ fn apply_own_file(settings: &mut Settings, file: &File, trust: Trust) {
 }
 
 fn apply_qwen_file(settings: &mut Settings, file: &File, trust: Trust) {
-    let parse = |text: &str| {
-        jsonc_parser::parse_to_serde_value(text, &Default::default()).map_err(|error| error.to_string())
-    };
-    let Some((_, tree)) = parsed(settings, file, trust, parse) else { return };
+    let Some((_, tree)) = parsed(settings, file, trust, parse_json) else { return };
     as_one_source(settings, |settings| {
         let problems = qwen::apply(settings, &tree, trust);
         settings
             .problems
             .extend(problems.iter().map(|problem| format!("{}: {problem}", short_name(&file.path))));
     });
+}
+
+/// `.mcp.json` holds servers alone, so a fault in it casts no doubt on other settings.
+fn apply_servers_file(settings: &mut Settings, file: &File, trust: Trust) {
+    let (Some(text), name) = (&file.text, short_name(&file.path)) else { return };
+    settings.sources.push(name.clone());
+    match text.clone().and_then(|text| parse_json(&text)) {
+        Ok(tree) => apply_tree(settings, &["mcpServers"], &tree["mcpServers"], trust, &|_| name.clone()),
+        Err(cause) => {
+            settings.problems.push(format!("{name} is ignored until it is fixed: {}", one_line(&cause, 160)))
+        }
+    }
+}
+
+fn parse_json(text: &str) -> Result<Value, String> {
+    jsonc_parser::parse_to_serde_value(text, &Default::default()).map_err(|error| error.to_string())
 }
 
 fn parsed<'a>(

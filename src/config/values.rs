@@ -1,11 +1,14 @@
 //! What a key is, and the kinds of value that keys take.
 
 use std::fmt;
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 
 use reqwest::Url;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+
+const SECRET_WORDS: &[&str] =
+    &["TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIAL", "_KEY", "APIKEY", "AUTHORIZATION", "COOKIE"];
 
 /// An error completes a sentence that starts with the key's name.
 pub type Outcome<T = ()> = Result<T, String>;
@@ -95,4 +98,50 @@ pub fn is_loopback(url: &Url) -> bool {
 
 pub fn flag(value: &Value) -> Outcome<bool> {
     value.as_bool().ok_or_else(|| "must be true or false".to_owned())
+}
+
+/// By the name of a variable or a header.
+pub fn looks_secret(name: &str) -> bool {
+    let name = name.to_uppercase().replace('-', "_");
+    SECRET_WORDS.iter().any(|word| name.contains(word))
+}
+
+/// On some network other than the internet. Loopback is not counted.
+pub fn is_private(address: IpAddr) -> bool {
+    match address.to_canonical() {
+        IpAddr::V4(address) => {
+            let is_shared =
+                matches!(address.octets(), [100, 64..128, ..] | [0, ..] | [192, 0, 0, _] | [224..=255, ..]);
+            address.is_private() || address.is_link_local() || is_shared
+        }
+        // NAT64 leads to the IPv4 address at its end.
+        IpAddr::V6(address) if address.segments()[..2] == [0x64, 0xff9b] => {
+            let inner = Ipv4Addr::from_bits(address.to_bits() as u32);
+            inner.is_loopback() || is_private(inner.into())
+        }
+        IpAddr::V6(address) => {
+            address.is_unique_local() || address.is_unicast_link_local() || address.is_unspecified()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn private_ranges_are_refused_and_loopback_is_not() {
+        let is_private = |text: &str| super::is_private(text.parse().unwrap());
+        for address in [
+            "10.0.0.1",
+            "172.31.0.1",
+            "192.168.1.1",
+            "169.254.0.9",
+            "100.64.0.1",
+            "0.0.0.0",
+            "fd00::1",
+            "::ffff:10.0.0.1",
+        ] {
+            assert!(is_private(address), "{address}");
+        }
+        assert!(!["127.0.0.1", "::1", "192.0.2.1"].into_iter().any(is_private));
+    }
 }

@@ -1,21 +1,41 @@
 //! What the model is told besides the conversation: its instructions, and where the user is.
 
 mod diagnostics;
+mod knowledge;
+pub mod memory;
 mod mentions;
 mod prompt;
 
 pub use diagnostics::{NewDiagnostics, describe as describe_diagnostic};
+pub use knowledge::{CustomCommand, Instructions, Knowledge, Piece, fill};
 pub use prompt::render;
 
+use crate::config::ToolServer;
+use crate::protocol::text::one_line;
 use crate::workspace::Roots;
 
-/// The same bytes at every turn, so that providers' caches hit.
-pub fn system_prompt(roots: &Roots) -> String {
+/// The same bytes at every turn, so that providers' caches hit. `deferred` and `servers` are what
+/// `tool_search` can find.
+pub fn system_prompt(
+    roots: &Roots,
+    knowledge: &Knowledge,
+    deferred: &[&str],
+    servers: &[ToolServer],
+) -> String {
     let folders: Vec<String> = roots.all().iter().map(|folder| folder.display().to_string()).collect();
+    let of_server = |server: &ToolServer| match &*one_line(&server.description, 100) {
+        _ if !server.is_mcp() => "the project's own".to_owned(),
+        "" => format!("those of the MCP server {}", server.name),
+        about => format!("those of the MCP server {} ({about})", server.name),
+    };
+    let more: Vec<String> =
+        deferred.iter().map(|&name| name.to_owned()).chain(servers.iter().map(of_server)).collect();
     format!(
-        "{}\n# Environment\nSystem: {}\nProject folders (relative paths and commands start in the first): {}\n",
+        "{}\n# Environment\nSystem: {}\nProject folders (relative paths and commands start in the first): {}\nMore tools: {}\n{}",
         include_str!("system_prompt.md"),
         std::env::consts::OS,
-        folders.join(", ")
+        folders.join(", "),
+        more.join(", "),
+        knowledge.for_system_prompt()
     )
 }

@@ -23,6 +23,7 @@ pub async fn render(
     // A key sends the cursor's line whether or not the user means to, so a denied file's stays out.
     let is_denied = prompt.focus.as_ref().is_some_and(|focus| screen.denial(&focus.path).is_some());
     let focus = prompt.focus.iter().filter(|_| !is_denied);
+    focus.clone().for_each(|focus| seen.touch(&focus.path));
     // One that would ask, such as `.env`, is named, and reading it asks.
     let (judge, path) = (screen.clone(), prompt.focus.as_ref().map(|focus| focus.path.clone()));
     let is_open = blocking::run(move || path.is_none_or(|path| judge.is_open_to("read_file", &path))).await;

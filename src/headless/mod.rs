@@ -95,8 +95,12 @@ impl Terminal {
             self.asking.first().filter(|approval| Some(approval.id) != was_asking)
         {
             let always = question.footnote.as_ref().map(|note| format!("({note})\n"));
-            let keys = if always.is_some() { "[y]es, [a]lways, [N]o" } else { "[y]es, [N]o" };
-            log(&format!("\n{}{}\nAllow? {keys}: ", always.unwrap_or_default(), question.full_text())).await;
+            let keys = match always {
+                _ if question.is_inquiry => "Your answer, or its number",
+                Some(_) => "Allow? [y]es, [a]lways, [N]o",
+                None => "Allow? [y]es, [N]o",
+            };
+            log(&format!("\n{}{}\n{keys}: ", always.unwrap_or_default(), question.full_text())).await;
         }
         None
     }
@@ -106,12 +110,23 @@ impl Terminal {
         let (Some(input), Some(approval)) = (&mut self.input, unanswered) else {
             return std::future::pending().await;
         };
-        let verdict =
-            match input.next_line().await.ok().flatten().unwrap_or_default().trim().to_lowercase().as_str() {
-                "y" | "yes" => Verdict::Allow,
-                "a" | "always" => Verdict::AllowAlways,
-                _ => Verdict::Reject { reason: None },
-            };
+        let line = input.next_line().await.ok().flatten().unwrap_or_default();
+        let verdict = match line.trim().to_lowercase().as_str() {
+            "" => Verdict::Reject { reason: None },
+            typed if approval.question.is_inquiry => {
+                let choice = typed
+                    .parse::<usize>()
+                    .ok()
+                    .and_then(|number| approval.question.choices.get(number.checked_sub(1)?));
+                let picked = choice
+                    .map(|choice| choice.verdict.clone())
+                    .filter(|verdict| matches!(verdict, Verdict::Pick(_)));
+                picked.unwrap_or_else(|| Verdict::Reject { reason: Some(line.trim().to_owned()) })
+            }
+            "y" | "yes" => Verdict::Allow,
+            "a" | "always" => Verdict::AllowAlways,
+            _ => Verdict::Reject { reason: None },
+        };
         self.last_answered = approval.id;
         Command::Answer(approval.id, verdict)
     }

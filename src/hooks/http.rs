@@ -1,7 +1,7 @@
 //! A hook that is an address to post the event to.
 
 use std::collections::BTreeMap;
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 
 use reqwest::header::CONTENT_TYPE;
 use reqwest::redirect::Policy;
@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::Reply;
 use crate::blocking;
-use crate::config::{variable, web_address};
+use crate::config::{is_private, variable, web_address};
 use crate::providers::{body_of, root_cause};
 
 pub async fn post(
@@ -64,37 +64,4 @@ fn client_for(url: &Url) -> Result<Client, String> {
         .resolve_to_addrs(url.host_str().unwrap_or_default(), &addresses);
     let builder = if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder };
     builder.build().map_err(|error| format!("failed: {}", root_cause(&error)))
-}
-
-fn is_private(address: IpAddr) -> bool {
-    match address.to_canonical() {
-        IpAddr::V4(address) => {
-            let is_shared = matches!(address.octets(), [100, 64..128, ..] | [0, ..]);
-            address.is_private() || address.is_link_local() || is_shared
-        }
-        IpAddr::V6(address) => {
-            address.is_unique_local() || address.is_unicast_link_local() || address.is_unspecified()
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn private_ranges_are_refused_and_loopback_is_not() {
-        let is_private = |text: &str| super::is_private(text.parse().unwrap());
-        for address in [
-            "10.0.0.1",
-            "172.31.0.1",
-            "192.168.1.1",
-            "169.254.0.9",
-            "100.64.0.1",
-            "0.0.0.0",
-            "fd00::1",
-            "::ffff:10.0.0.1",
-        ] {
-            assert!(is_private(address), "{address}");
-        }
-        assert!(!["127.0.0.1", "::1", "192.0.2.1"].into_iter().any(is_private));
-    }
 }

@@ -26,7 +26,7 @@ pub fn list(board: &Board, key: &Path) -> Vec<CodeLens> {
         // The title comes first, so that no lens is answered without knowing what it is about.
         add(place, format!("emend: {}", question.title), (commands::REVIEW, vec![id.into()]));
         for choice in &question.choices {
-            let title = if choice.verdict == Verdict::AllowAlways { &choice.sentence } else { choice.label };
+            let title = if choice.verdict == Verdict::AllowAlways { &choice.sentence } else { &choice.label };
             add(place, title.to_owned(), commands::for_verdict(id, &choice.verdict));
         }
         for (index, place) in pending.hunk_places.iter().enumerate() {

@@ -3,6 +3,7 @@
 
 mod actions;
 mod commands;
+mod completion;
 mod documents;
 mod editor;
 mod features;
@@ -30,6 +31,7 @@ pub async fn serve() -> ExitCode {
         .custom_method("window/workDoneProgress/cancel", Server::cancel_progress)
         .custom_method("emend/preview", Server::preview)
         .custom_method("emend/conversations", Server::conversations)
+        .custom_method("emend/complete", Server::complete)
         .finish();
     let code = transport::serve(service, socket, tokio::io::stdin(), tokio::io::stdout()).await;
     if let Some(session) = session.get() {

@@ -9,7 +9,7 @@ use tower_lsp::{Client, LanguageServer};
 
 use super::peer::Peer;
 use super::session::Session;
-use super::{actions, commands, documents, lenses, uris, view};
+use super::{actions, commands, completion, documents, lenses, uris, view};
 use crate::store::Listed;
 use crate::{blocking, protocol};
 
@@ -41,6 +41,11 @@ impl Server {
         Ok(view::conversations(self.session()).await.into_iter().map(describe).collect())
     }
 
+    /// `emend/complete`: for a client with a prompt box of its own.
+    pub async fn complete(&self, params: Value) -> Result<Value> {
+        Ok(json!(completion::complete(self.session(), params["text"].as_str().unwrap_or_default()).await))
+    }
+
     /// `emend/preview`: the whole file on each side of a pending edit.
     pub async fn preview(&self, params: Value) -> Result<Value> {
         let board = self.session().board.borrow();
@@ -70,6 +75,8 @@ impl LanguageServer for Server {
             position_encoding: Some(self.session().features.encoding.kind()),
             text_document_sync: Some(sync.into()),
             code_action_provider: Some(true.into()),
+            // With no trigger characters, which would set off other servers' completion in every file.
+            completion_provider: (!self.session().features.has_own_ui).then(CompletionOptions::default),
             hover_provider: Some(true.into()),
             code_lens_provider: self
                 .session()
@@ -131,6 +138,10 @@ impl LanguageServer for Server {
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
         Ok(Some(actions::list(self.session(), params).await))
+    }
+
+    async fn completion(&self, params: CompletionParams) -> Result<Option<CompletionResponse>> {
+        Ok(completion::in_chat(self.session(), params.text_document_position).await.map(Into::into))
     }
 
     async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {

@@ -24,6 +24,7 @@ pub struct Session {
     pub features: Features,
     pub workspace: Arc<Workspace>,
     pub shelf: Shelf,
+    pub catalogue: agent::Catalogue,
     pub board: watch::Sender<Board>,
     pub chat: Chat,
     pub files: ViewFiles,
@@ -52,7 +53,8 @@ impl Session {
         let shelf = Shelf::of(&sources.project);
         let workspace = Workspace::new(roots, Some(Box::new(LspEditor { peer: peer.clone(), features })));
 
-        let agent::Handle { commands, events, settings } = agent::start(sources, workspace.clone());
+        let agent::Handle { commands, events, settings, catalogue } =
+            agent::start(sources, workspace.clone());
         let (errands, errand_queue) = mpsc::channel(MAX_ERRANDS);
         let (board, chat, files) = Default::default();
         let session = Arc::new(Self {
@@ -60,6 +62,7 @@ impl Session {
             features,
             workspace,
             shelf,
+            catalogue,
             board,
             chat,
             files,

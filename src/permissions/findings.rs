@@ -1,5 +1,6 @@
 //! Everything about one invocation that bears on whether it may run. All of it blocks.
 
+use std::net::IpAddr;
 use std::path::Path;
 
 use path_clean::PathClean;
@@ -8,14 +9,15 @@ use serde_json::Value;
 use super::policy::{Policy, Ruling};
 use super::rules::{command_specifier, path_specifier};
 use super::shell::{Conduct, Part, Script, Touch, Use, is_destructive};
-use crate::config::Rule;
+use super::web;
+use crate::config::{Rule, web_address};
 use crate::protocol::text::one_line;
 use crate::protocol::tool_names::SHELL;
-use crate::protocol::{Effect, Mode};
+use crate::protocol::{Effect, Mode, Service};
 use crate::workspace::real_path;
 
 /// The parameters in which the built-in tools take a path.
-const PATH_PARAMETERS: &[&str] = &["file_path", "filePath", "path", "source", "destination"];
+const PATH_PARAMETERS: &[&str] = &["file_path", "filePath", "path", "source", "destination", "notebook_path"];
 /// A rule that gives one of these any arguments gives everything.
 const INTERPRETERS: &[&str] = &[
     "bash", "sh", "zsh", "eval", "env", "xargs", "sudo", "python", "python3", "node", "npx", "deno", "bun",
@@ -64,7 +66,9 @@ impl Examiner<'_> {
             Effect::Edit { at, .. } => self.change(&[&at.path]),
             Effect::Move { from, to } => self.change(&[from, to]),
             Effect::Command { command, directory } => return self.command(command, directory),
-            Effect::Plan(_) | Effect::Todos(_) => return self.found,
+            Effect::Fetch { url, addresses } => return self.fetch(url, addresses),
+            Effect::Service(service) => return self.service(service),
+            Effect::Plan(_) | Effect::Todos(_) | Effect::Questions(_) => return self.found,
         };
         // A rule may name a symlink and not its target.
         for name in PATH_PARAMETERS.iter().filter_map(|&parameter| arguments[parameter].as_str()) {
@@ -133,8 +137,51 @@ impl Examiner<'_> {
         self.found.insisted.extend(ask.map(|rule| format!("The rule {} asks about this", rule.text)));
     }
 
+    fn service(mut self, service: &Service) -> Findings {
+        let (policy, tool) = (self.policy, self.tool);
+        self.stop_by(policy.deny.for_service(tool, service), policy.ask.for_service(tool, service));
+        self.found.writes = service.writes;
+        if service.asks && policy.allow.for_service(tool, service).is_none() {
+            self.found.unsettled.push(String::new());
+            self.found.rules.push(
+                service
+                    .subject
+                    .as_ref()
+                    .map_or_else(|| tool.to_owned(), |subject| format!("{tool}({subject})")),
+            );
+        }
+        self.found
+    }
+
+    fn fetch(mut self, url: &str, addresses: &[IpAddr]) -> Findings {
+        let (policy, Ok(url)) = (self.policy, url.parse()) else {
+            return Findings { denial: Some("that is no address".to_owned()), ..self.found };
+        };
+        self.stop_by(web::rule_for(&policy.deny, &url), web::rule_for(&policy.ask, &url));
+        self.found.denial = self.found.denial.or_else(|| web::privacy_denial(&url, addresses, &policy.allow));
+        if web::rule_for(&policy.allow, &url).is_none() {
+            self.found.unsettled.push(String::new());
+            self.found.rules.push(format!("WebFetch({})", web::host_of(&url)));
+        }
+        self.found
+    }
+
+    /// A host that `web_fetch` may not reach is closed to the usual downloaders too.
+    fn download(&mut self, part: &Part) {
+        let words = part.words[1..].iter().map(|word| word.text().trim_start_matches("--url="));
+        for word in words.filter(|word| ["curl", "wget"].contains(&part.program()) && !word.starts_with('-'))
+        {
+            if let Some(url) = web_address(word).or_else(|| web_address(&format!("http://{word}"))) {
+                self.stop_by(web::rule_for(&self.policy.deny, &url), web::rule_for(&self.policy.ask, &url));
+            }
+        }
+    }
+
     fn command(mut self, command: &str, folder: &Path) -> Findings {
         let (policy, script) = (self.policy, Script::parse(command, folder));
+        // Whichever tool runs it, it is a shell command.
+        self.tool = SHELL;
+        self.stop_by(policy.deny.for_tool(SHELL), policy.ask.for_tool(SHELL));
         let allows_all = policy.allow.for_tool(SHELL).is_some() && self.mode != Mode::Auto;
         let mut descents = 0;
         self.touch(
@@ -144,6 +191,7 @@ impl Examiner<'_> {
         );
         for part in &script.parts {
             self.stop_by(policy.deny.for_command(part).next(), policy.ask.for_command(part).next());
+            self.download(part);
             let (conduct, destroys) = (Conduct::of(part), is_destructive(part));
             // The same words mean other files in another folder.
             let is_at_root = part.folders == [policy.workspace.roots.first()];

@@ -10,6 +10,7 @@ mod shell;
 mod store;
 #[cfg(test)]
 mod tests;
+mod web;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -77,9 +78,9 @@ impl Gate {
 
     /// Blocks.
     pub fn configure(&self, mode: Mode, permissions: Permissions) {
-        let workspace = self.policy().workspace.clone();
+        let (workspace, readable) = (self.policy().workspace.clone(), self.policy().readable.clone());
         let sensitive = Sensitive::locate(&workspace.roots.all());
-        *self.policy.lock() = Arc::new(Policy::new(workspace, permissions, sensitive));
+        *self.policy.lock() = Arc::new(Policy { readable, ..Policy::new(workspace, permissions, sensitive) });
         self.modes.lock().configured = mode;
     }
 
@@ -114,9 +115,18 @@ impl Gate {
         self.policy().settings.guidance.clone()
     }
 
-    /// Whether the model is offered the tool at all.
-    pub fn offers(&self, tool: &str) -> bool {
-        self.policy().deny.for_tool(tool).is_none()
+    /// Whether the model is offered the tool at all. Rules may also know it by `other_names`.
+    pub fn offers(&self, tool: &str, other_names: &[String]) -> bool {
+        let policy = self.policy();
+        [tool]
+            .into_iter()
+            .chain(other_names.iter().map(String::as_str))
+            .all(|name| policy.deny.for_tool(name).is_none())
+    }
+
+    /// For folders that emend itself points the model to. They take real paths.
+    pub fn open_for_reading(&self, folders: impl IntoIterator<Item = PathBuf>) {
+        self.policy().readable.lock().extend(folders);
     }
 
     /// Blocks.

@@ -1,10 +1,13 @@
 //! The rules and defaults in force, and what they say about one file.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
 use super::rules::{Compiled, Rules};
-use super::sensitive::Sensitive;
+use super::sensitive::{Sensitive, has_secret_name};
 use super::shell::{Descent, Use};
 use crate::config::Permissions;
 use crate::workspace::Workspace;
@@ -19,6 +22,7 @@ pub struct Policy {
     pub(super) ask: Rules,
     pub(super) deny: Rules,
     pub(super) sensitive: Sensitive,
+    pub(super) readable: Arc<Mutex<HashSet<PathBuf>>>,
 }
 
 /// From the most careful to the least.
@@ -42,6 +46,7 @@ impl Policy {
             allow: Rules::new(&settings.allow, &roots[..1], false),
             ask: Rules::new(&settings.ask, &roots, true),
             deny: Rules::new(&settings.deny, &roots, true),
+            readable: Arc::default(),
             sensitive,
             settings,
             workspace,
@@ -51,6 +56,12 @@ impl Policy {
     pub fn ruling(&self, tool: &str, usage: Use, path: &Path) -> Ruling {
         if let Some(stop) = self.stopping_rule(tool, usage, path) {
             return stop;
+        }
+        if usage != Use::Write
+            && self.readable.lock().iter().any(|folder| path.starts_with(folder))
+            && !has_secret_name(path)
+        {
+            return Ruling::Allowed;
         }
         let mut allowing = self.allow.for_path(tool, usage, path);
         // A wide rule such as `Edit` was not written with these files in mind.

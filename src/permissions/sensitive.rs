@@ -113,19 +113,15 @@ impl Sensitive {
     }
 
     pub fn is_secret(&self, path: &Path) -> bool {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        let is_named_so = SECRET_NAMES.contains(&&*name)
-            || name.starts_with(".env.")
-            || SECRET_ENDINGS.iter().any(|end| name.ends_with(end));
         // A project that lies inside such a folder, as a worktree may, is not secret for that.
         let is_credential = |place: &PathBuf| {
             path.starts_with(place)
                 && !self.roots.iter().any(|root| root.starts_with(place) && path.starts_with(root))
         };
-        (is_named_so && !TEMPLATE_ENDINGS.iter().any(|end| name.ends_with(end)) && !path.is_dir())
+        has_secret_name(path)
             || self.below_root(path).iter().any(|part| SECRET_FOLDERS.iter().any(|folder| part == *folder))
             || self.credentials.iter().any(is_credential)
-            || (path.starts_with("/proc") && name == "environ")
+            || (path.starts_with("/proc") && path.ends_with("environ"))
     }
 
     /// The protected places that exist inside the project. Blocks.
@@ -138,4 +134,12 @@ impl Sensitive {
     fn below_root<'a>(&self, path: &'a Path) -> &'a Path {
         self.roots.iter().find_map(|root| path.strip_prefix(root).ok()).unwrap_or(path)
     }
+}
+
+pub fn has_secret_name(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let is_named_so = SECRET_NAMES.contains(&&*name)
+        || name.starts_with(".env.")
+        || SECRET_ENDINGS.iter().any(|end| name.ends_with(end));
+    is_named_so && !TEMPLATE_ENDINGS.iter().any(|end| name.ends_with(end)) && !path.is_dir()
 }

@@ -1,7 +1,10 @@
 //! What an invocation says about itself, and the questions put to a person about it.
 
+use std::net::IpAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
+
+use serde::Deserialize;
 
 use super::Todo;
 
@@ -45,6 +48,43 @@ pub enum Effect {
     Plan(String),
     /// Replacing the model's list of things to do.
     Todos(Vec<Todo>),
+    Questions(Vec<Inquiry>),
+    Fetch {
+        url: String,
+        /// Where its host leads, once that has been looked up.
+        addresses: Vec<IpAddr>,
+    },
+    Service(Service),
+}
+
+/// A call that is judged by its name, as emend cannot see which files or hosts it reaches.
+#[derive(Clone, Debug, Default)]
+pub struct Service {
+    /// Besides the tool's name, those by which a rule can mean it.
+    pub rule_names: Vec<String>,
+    /// What a rule's specifier is compared with.
+    pub subject: Option<String>,
+    pub detail: String,
+    /// Whether it needs a rule, a mode or a person to allow it.
+    pub asks: bool,
+    pub writes: bool,
+}
+
+/// A question of the model's.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Inquiry {
+    pub question: String,
+    #[serde(default)]
+    pub options: Vec<InquiryOption>,
+    #[serde(default, rename = "multiSelect")]
+    pub multi_select: bool,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct InquiryOption {
+    pub label: String,
+    #[serde(default)]
+    pub description: String,
 }
 
 /// A whole file on each side of an edit.
@@ -95,12 +135,14 @@ pub struct Question {
     pub is_follow_up: bool,
     /// Whether the best answer is to do something in the editor, which a modal dialog would block.
     pub needs_editor: bool,
+    /// Whether it is the model's question, which a prompt can answer too.
+    pub is_inquiry: bool,
 }
 
 impl Question {
     /// What makes the title a question, where no buttons are in view.
     pub fn opening(&self) -> &'static str {
-        if self.needs_editor { "" } else { "Allow? " }
+        if self.needs_editor || self.is_inquiry { "" } else { "Allow? " }
     }
 
     /// The title, with the detail below it.
@@ -113,7 +155,7 @@ impl Question {
 #[derive(Clone, Debug)]
 pub struct Choice {
     /// For a button: `Allow`.
-    pub label: &'static str,
+    pub label: String,
     /// For a menu, where the question is not in view: `Allow edit src/main.rs`.
     pub sentence: String,
     pub verdict: Verdict,
@@ -135,6 +177,8 @@ pub enum Verdict {
         index: usize,
         is_allowed: bool,
     },
+    /// One of the answers to the model's question, from 0.
+    Pick(usize),
     /// There is nobody to ask.
     Unattended,
 }

@@ -27,6 +27,9 @@ pub enum Command {
     /// With no name, switch to the next model that the settings name.
     SetModel(Option<String>),
     ReportStatus,
+    ReportServers,
+    /// Saves a note for later conversations in this project.
+    Remember(String),
     Undo,
     ShowChanges,
     /// Stop, once the last hooks have had a moment.

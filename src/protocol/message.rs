@@ -101,6 +101,17 @@ impl From<PartKind> for Part {
     }
 }
 
+impl Message {
+    /// Empty for a reply.
+    pub fn content(&self) -> &[Content] {
+        match self {
+            Self::User(content) => content,
+            Self::Tool(result) => &result.content,
+            Self::Assistant(_) => &[],
+        }
+    }
+}
+
 impl Content {
     pub fn text(&self) -> Option<&str> {
         match self {

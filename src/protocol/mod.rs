@@ -13,7 +13,8 @@ mod todo;
 pub mod tool_names;
 
 pub use action::{
-    Action, Approval, ApprovalId, Choice, Comparison, Effect, Hunk, Location, Question, Verdict,
+    Action, Approval, ApprovalId, Choice, Comparison, Effect, Hunk, Inquiry, Location, Question, Service,
+    Verdict,
 };
 pub use command::{Command, Diagnostic, Focus, Prompt};
 pub use event::{CallId, CallStatus, ConversationKey, Event, Level, Outcome, Report, Spending, Status};

@@ -1,4 +1,9 @@
-//! Shaping text from models and users so that it can be shown.
+//! Shaping text from models and users so that it can be shown or compared.
+
+use std::collections::HashSet;
+
+const FILLER: [&str; 14] =
+    ["the", "and", "for", "with", "that", "this", "from", "are", "not", "you", "what", "how", "use", "mcp"];
 
 /// At most `limit` characters, the last being `…` if any were cut.
 pub fn shorten(text: &str, limit: usize) -> String {
@@ -49,6 +54,33 @@ pub fn fenced(language: &str, body: &str) -> String {
 /// `1 line`, `2 lines`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The name and the arguments in `/name arguments`. A path is no command.
+pub fn slash_command(text: &str) -> Option<(&str, &str)> {
+    let rest = text.trim().strip_prefix('/')?;
+    let (name, arguments) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+    (name.starts_with(char::is_alphanumeric) && !name.contains('/')).then(|| (name, arguments.trim()))
+}
+
+/// The words by which two texts count as related, cut to their stems. In scripts with no spaces, pairs of characters.
+pub fn keywords(text: &str) -> HashSet<String> {
+    let (mut found, mut spaced) = (HashSet::new(), String::new());
+    for character in text.chars() {
+        // `getUser` is two words.
+        spaced.extend((character.is_uppercase() && spaced.ends_with(char::is_lowercase)).then_some(' '));
+        spaced.push(character);
+    }
+    for word in spaced.to_lowercase().split(|character: char| !character.is_alphanumeric()) {
+        let characters: Vec<char> = word.chars().collect();
+        if characters.iter().any(|&character| character >= '\u{2e80}') {
+            found.extend(characters.windows(2).map(String::from_iter));
+        } else if (characters.len() > 2 || word.contains(char::is_numeric)) && !FILLER.contains(&word) {
+            let stems = ["ing", "ed", "es", "s", "e"].iter().filter_map(|ending| word.strip_suffix(ending));
+            found.insert({ stems }.find(|stem| stem.len() > 2).unwrap_or(word).to_owned());
+        }
+    }
+    found
 }
 
 #[cfg(test)]

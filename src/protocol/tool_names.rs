@@ -1,6 +1,9 @@
 //! The names by which rules and hooks know tools.
 
 pub const SHELL: &str = "run_shell_command";
+pub const MONITOR: &str = "monitor";
+pub const TOOL_SEARCH: &str = "tool_search";
+pub const TOOL_CALL: &str = "tool_call";
 pub const READERS: &[&str] = &["read_file", "grep_search", "glob", "list_directory", "lsp"];
 pub const EDITORS: &[&str] = &["edit", "write_file", "notebook_edit", "move_file", "delete_file"];
 
@@ -19,6 +22,13 @@ const ALIASES: &[(&str, &[&str])] = &[
     ("exit_plan_mode", &["ExitPlanMode"]),
     ("todo_write", &["TodoWrite", "TodoList"]),
     ("web_fetch", &["WebFetch"]),
+    ("web_search", &["WebSearch"]),
+    (MONITOR, &["Monitor"]),
+    ("task_stop", &["TaskStop"]),
+    (TOOL_SEARCH, &["ToolSearch"]),
+    ("ask_user_question", &["AskUserQuestion"]),
+    ("save_memory", &["SaveMemory"]),
+    ("read_mcp_resource", &["ReadMcpResource"]),
     ("agent", &["Agent", "Task"]),
     ("skill", &["Skill"]),
 ];

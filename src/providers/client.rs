@@ -21,7 +21,7 @@ pub struct Client {
 impl Provider for Client {
     /// A model that cannot see would refuse every request from the first image on, so it gets none.
     async fn stream(&self, request: Request<'_>) -> Result<Reply, ProviderError> {
-        if !request.messages.iter().flat_map(content_of).any(|piece| piece.image().is_some()) {
+        if !request.messages.iter().flat_map(Message::content).any(|piece| piece.image().is_some()) {
             return self.send(request).await;
         }
         let mut cause = None;
@@ -60,16 +60,8 @@ impl Client {
     }
 }
 
-fn content_of(message: &Message) -> &[Content] {
-    match message {
-        Message::User(content) => content,
-        Message::Tool(result) => &result.content,
-        Message::Assistant(_) => &[],
-    }
-}
-
 fn without_images(message: &Message) -> Message {
-    let texts = content_of(message).iter().map(|piece| piece.text().unwrap_or(IN_PLACE_OF_IMAGE));
+    let texts = message.content().iter().map(|piece| piece.text().unwrap_or(IN_PLACE_OF_IMAGE));
     let content = texts.map(|text| Content::Text(text.to_owned())).collect();
     match message.clone() {
         Message::User(_) => Message::User(content),

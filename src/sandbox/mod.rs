@@ -10,23 +10,10 @@ use std::path::{Path, PathBuf};
 
 pub use overlay::{Alteration, Overlay};
 
-use crate::config::{SandboxKind, SandboxSettings};
+use crate::config::{SandboxKind, SandboxSettings, looks_secret};
 
-/// In a sandbox, a variable with one of these in its name is taken for a credential or a way out.
-const SECRET_WORDS: &[&str] = &[
-    "TOKEN",
-    "SECRET",
-    "PASSWORD",
-    "PASSWD",
-    "CREDENTIAL",
-    "_KEY",
-    "APIKEY",
-    "SSH_A",
-    "DBUS_",
-    "DOCKER_HOST",
-    "NVIM",
-    "TMUX",
-];
+/// In a sandbox, a variable with one of these in its name is taken for a way out.
+const WAYS_OUT: [&str; 5] = ["SSH_A", "DBUS_", "DOCKER_HOST", "NVIM", "TMUX"];
 
 /// What a sandboxed command may reach.
 #[derive(Default)]
@@ -130,7 +117,8 @@ pub fn launch(
         }
     };
     let is_secret = |name: &OsString| {
-        SECRET_WORDS.iter().any(|word| name.to_string_lossy().to_uppercase().contains(word))
+        let name = name.to_string_lossy();
+        looks_secret(&name) || WAYS_OUT.iter().any(|word| name.contains(word))
     };
     launch.withheld_variables = std::env::vars_os().map(|(name, _)| name).filter(is_secret).collect();
     Ok(launch)

@@ -169,7 +169,7 @@ impl Invocation for FileChange {
         let context = context.clone();
         Ok(ToolOutput {
             text: blocking::run(move || self.report(&applied.patch, &context)).await,
-            image: None,
+            images: Vec::new(),
             notice,
         })
     }

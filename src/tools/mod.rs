@@ -2,6 +2,7 @@
 //! to the gate and only then executes. Files are reached through `workspace` alone.
 
 mod alterations;
+mod ask_user_question;
 mod edit;
 mod exit_plan_mode;
 mod file_change;
@@ -10,10 +11,18 @@ mod grep_search;
 mod list_directory;
 mod lsp;
 mod move_and_delete;
+mod notebook_edit;
+mod overflow;
 mod read_file;
+mod remote;
 mod review;
+mod save_memory;
 mod shell;
+mod skill;
 mod todo_write;
+mod tool_search;
+mod toolbox;
+mod web;
 mod write_file;
 
 use std::fmt::Display;
@@ -27,10 +36,15 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 pub use alterations::propose as propose_alteration;
+pub use shell::Tasks;
+pub use toolbox::{Toolbox, unwrapped};
 
-use crate::config::SandboxSettings;
+use crate::config::{ExternalSettings, SandboxSettings};
+use crate::context::Knowledge;
+use crate::mcp::Hub;
 use crate::permissions::Gate;
 use crate::protocol::{Action, Image, ToolSpec};
+use crate::providers::Secrets;
 use crate::sandbox::Overlay;
 use crate::workspace::{Journal, Seen, Workspace};
 
@@ -45,6 +59,16 @@ pub trait Tool: Send + Sync {
     /// Whether its calls can run beside others, and from a reply that was cut off.
     fn is_read_only(&self) -> bool {
         false
+    }
+
+    /// Whether the model finds it through `tool_search`, and is not given it at the start.
+    fn is_deferred(&self) -> bool {
+        false
+    }
+
+    /// Whether the model is told of it.
+    fn is_available(&self, _context: &ToolContext) -> bool {
+        true
     }
 
     /// Has no side effect.
@@ -70,6 +94,10 @@ pub trait Invocation: Send + Sync {
         None
     }
 
+    fn outlives_call(&self) -> bool {
+        false
+    }
+
     /// An invocation with side effects is never dropped midway; it watches `context.cancel`.
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError>;
 }
@@ -80,6 +108,15 @@ pub struct ToolContext {
     pub gate: Arc<Gate>,
     pub seen: Arc<Seen>,
     pub journal: Arc<Journal>,
+    pub toolbox: Arc<Toolbox>,
+    pub knowledge: Arc<Knowledge>,
+    pub hub: Arc<Hub>,
+    pub external: Arc<ExternalSettings>,
+    pub tasks: Arc<Tasks>,
+    /// For output that a result cannot hold.
+    pub output_folder: PathBuf,
+    /// What nothing that is stored may hold.
+    pub secrets: Secrets,
     pub sandbox: SandboxSettings,
     /// Whether commands run on unsaved text unless the user says otherwise.
     pub prefers_unsaved_text: bool,
@@ -95,7 +132,7 @@ pub struct ToolContext {
 #[derive(Debug, Default)]
 pub struct ToolOutput {
     pub text: String,
-    pub image: Option<Image>,
+    pub images: Vec<Image>,
     /// Something that the user needs to know.
     pub notice: Option<String>,
 }
@@ -103,45 +140,6 @@ pub struct ToolOutput {
 /// For the model. The user sees its first line.
 #[derive(Debug)]
 pub struct ToolError(pub String);
-
-pub struct Toolbox {
-    tools: Vec<Box<dyn Tool>>,
-    specs: Vec<ToolSpec>,
-}
-
-impl Toolbox {
-    pub fn new(tools: Vec<Box<dyn Tool>>) -> Self {
-        Self { specs: tools.iter().map(|tool| tool.spec()).collect(), tools }
-    }
-
-    pub fn built_in() -> Self {
-        Self::new(vec![
-            Box::new(read_file::ReadFile),
-            Box::new(edit::Edit),
-            Box::new(write_file::WriteFile),
-            Box::new(move_and_delete::MoveFile),
-            Box::new(move_and_delete::DeleteFile),
-            Box::new(grep_search::GrepSearch),
-            Box::new(glob::Glob),
-            Box::new(list_directory::ListDirectory),
-            Box::new(lsp::Lsp),
-            Box::new(shell::RunShellCommand),
-            Box::new(todo_write::TodoWrite),
-            Box::new(exit_plan_mode::ExitPlanMode),
-        ])
-    }
-
-    pub fn specs(&self) -> &[ToolSpec] {
-        &self.specs
-    }
-
-    pub fn find(&self, name: &str) -> Result<&dyn Tool, ToolError> {
-        self.specs.iter().position(|spec| spec.name == name).map(|at| &*self.tools[at]).ok_or_else(|| {
-            let names: Vec<&str> = self.specs.iter().map(|spec| spec.name).collect();
-            ToolError(format!("There is no tool named `{name}`. The tools are {}.", names.join(", ")))
-        })
-    }
-}
 
 impl ToolContext {
     async fn resolve(&self, name: &str) -> Result<PathBuf, ToolError> {

@@ -164,7 +164,7 @@ impl Invocation for Departure {
             copy.map(|copy| format!("The unsaved text of {name} is stored in {}", copy.display())),
         ];
         Ok(ToolOutput {
-            image: None,
+            images: Vec::new(),
             text,
             notice: notices.into_iter().flatten().reduce(|one, next| format!("{one} {next}")),
         })

@@ -73,8 +73,12 @@ impl Invocation for Read {
 
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let failed = |error| context.error_in(&self.path, error);
-        if let image @ Some(_) = context.workspace.read_image(&self.path).await.map_err(failed)? {
-            return Ok(ToolOutput { text: format!("{} is a picture.", self.name), image, notice: None });
+        if let Some(image) = context.workspace.read_image(&self.path).await.map_err(failed)? {
+            return Ok(ToolOutput {
+                text: format!("{} is a picture.", self.name),
+                images: vec![image],
+                notice: None,
+            });
         }
         let text = context.workspace.read(&self.path).await.map_err(failed)?;
         let seen = context.seen.clone();

@@ -87,12 +87,12 @@ impl Workspace {
     /// The buffer's text if the file is open, and otherwise the disk's. Never with a BOM.
     pub async fn read(&self, path: &Path) -> Result<Arc<str>, FileError> {
         let (buffer, path) = (self.buffers.at(path), path.to_owned());
-        blocking::run(move || match buffer {
-            Some(buffer) if buffer.rope.len_bytes() as u64 > disk::MAX_FILE_BYTES => Err(FileError::TooLarge),
-            Some(buffer) => Ok(buffer.text()),
-            None => Ok(disk::read(&path)?.text),
-        })
-        .await
+        blocking::run(move || text_of(buffer, &path)).await
+    }
+
+    /// Like `read`, but it blocks.
+    pub fn read_now(&self, path: &Path) -> Result<Arc<str>, FileError> {
+        text_of(self.buffers.at(path), path)
     }
 
     /// How a path is written for people and models.
@@ -108,5 +108,13 @@ impl Workspace {
     /// Whether `path` is part of the project, or the user has it open.
     pub fn is_in_view(&self, path: &Path) -> bool {
         self.contains(path) || self.buffers.at(path).is_some()
+    }
+}
+
+fn text_of(buffer: Option<BufferView>, path: &Path) -> Result<Arc<str>, FileError> {
+    match buffer {
+        Some(buffer) if buffer.rope.len_bytes() as u64 > disk::MAX_FILE_BYTES => Err(FileError::TooLarge),
+        Some(buffer) => Ok(buffer.text()),
+        None => Ok(disk::read(path)?.text),
     }
 }

@@ -1,6 +1,6 @@
 //! What a model has seen of each file, so that it never overwrites text that it has not.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,10 @@ use crate::edits::lines;
 
 /// Belongs to one conversation. Its methods read whole texts, so call them off the async thread.
 #[derive(Default)]
-pub struct Seen(Mutex<HashMap<PathBuf, Sighting>>);
+pub struct Seen {
+    files: Mutex<HashMap<PathBuf, Sighting>>,
+    touched: Mutex<BTreeSet<PathBuf>>,
+}
 
 struct Sighting {
     fingerprint: u64,
@@ -30,8 +33,9 @@ pub enum Knowledge {
 
 impl Seen {
     pub fn note_lines(&self, path: &Path, text: &str, lines: Range<usize>) {
+        self.touch(path);
         let fingerprint = fingerprint(text);
-        let mut all = self.0.lock();
+        let mut all = self.files.lock();
         let sighting = all.entry(path.to_owned()).or_insert(Sighting { fingerprint, lines: Vec::new() });
         if std::mem::replace(&mut sighting.fingerprint, fingerprint) != fingerprint {
             sighting.lines.clear();
@@ -40,8 +44,17 @@ impl Seen {
         sighting.lines.sort_by_key(|lines| lines.start);
     }
 
+    /// Notes that the file has come up, whether or not its text was shown.
+    pub fn touch(&self, path: &Path) {
+        self.touched.lock().insert(path.to_owned());
+    }
+
+    pub fn take_touched(&self) -> Vec<PathBuf> {
+        std::mem::take(&mut *self.touched.lock()).into_iter().collect()
+    }
+
     pub fn forget(&self) {
-        self.0.lock().clear();
+        self.files.lock().clear();
     }
 
     pub fn note_whole(&self, path: &Path, text: &str) {
@@ -50,6 +63,7 @@ impl Seen {
 
     /// A model that knew all of a file knows it after its own edit too.
     pub fn note_edit(&self, path: &Path, before: &str, after: &str) {
+        self.touch(path);
         if self.knowledge_of(path, before) == Knowledge::Whole {
             self.note_whole(path, after);
         }
@@ -60,7 +74,7 @@ impl Seen {
             return Knowledge::Whole;
         }
         let (fingerprint, line_count) = (fingerprint(text), text.lines().count());
-        match self.0.lock().get(path) {
+        match self.files.lock().get(path) {
             None => Knowledge::Unread,
             Some(sighting) if sighting.fingerprint != fingerprint => Knowledge::Outdated,
             Some(sighting) => {

@@ -90,8 +90,7 @@ fn each_event_fires_with_qwen_codes_fields() {
         let [id, path, time, prompt] = ["session_id", "transcript_path", "timestamp", "prompt_id"]
             .map(|name| input[name].as_str().unwrap());
         assert!(
-            project.conversations() == [std::path::Path::new(path)]
-                && path.ends_with(&format!("/{id}.jsonl")),
+            project.conversations().contains(&path.into()) && path.ends_with(&format!("/{id}.jsonl")),
             "{input}"
         );
         assert!(time.len() > 20 && prompt.starts_with(id));

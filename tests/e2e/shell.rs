@@ -14,14 +14,18 @@ fn it_reports_the_exit_code_and_both_streams_in_order() {
 }
 
 #[test]
-fn long_output_keeps_its_start_and_its_end() {
-    let result = Project::new(vec![shell("seq 1 500000")]).results().remove(0);
+fn long_output_keeps_its_start_and_its_end_and_the_rest_can_be_read() {
+    let project = Project::new(vec![shell("seq 1 500000")]);
+    let result = project.results().remove(0);
     assert!(
         result.starts_with("Exit code: 0\n1\n2\n")
             && result.ends_with("499999\n500000\n")
             && result.len() <= 25_000
     );
-    assert_has(result, "bytes left out]");
+    let page = json!({ "file_path": output_file(&result), "offset": 250_000, "limit": 1 });
+    project.model.extend([call("read_file", page)]);
+    project.run(&["--continue"]);
+    assert!(project.model.results()[1].ends_with("]\n250000\n"));
 }
 
 #[test]

@@ -30,7 +30,7 @@ fn until_then_its_files_can_only_forbid() {
     let log = project.run(&[]).stderr;
     assert_has(
         log,
-        "Until you run `emend trust`, this project cannot set `disableAllHooks`, `fastModel`, `hooks`, `mode`,",
+        "Until you run `emend trust`, this project cannot set `disableAllHooks`, `fastModel`, `hooks`, `mcpServers`, `mode`,",
     );
     assert!(
         !["ran", "hooked", "../hooked"].iter().any(|name| project.has(name))

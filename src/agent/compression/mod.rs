@@ -93,6 +93,8 @@ impl Run {
             let answer =
                 services.hook_unless_cancelled(&cancel, "SessionStart", Some("compact"), fields).await;
             conversation.preamble += &answer.map(|answer| answer.context_note()).unwrap_or_default();
+            let prompt = conversation.latest_prompt().to_owned();
+            self.recall(&prompt, conversation).await;
         }
         true
     }

@@ -125,9 +125,10 @@ impl Engine {
         if self.services().id == id {
             self.start_conversation().await?;
         }
-        self.others
-            .extract_if(.., |open| open.services.id == id)
-            .for_each(|open| open.services.end_conversation("clear"));
+        for open in self.others.extract_if(.., |open| open.services.id == id) {
+            open.services.tasks.stop_all();
+            open.services.end_conversation("clear");
+        }
         let doomed = id.clone();
         self.on_shelf(move |shelf| shelf.delete(&doomed)).await?;
         self.services().tell("SessionDelete", None, || json!({ "deleted_session_id": id }));

@@ -11,7 +11,9 @@ use tokio::task::JoinSet;
 use self::open::{Ended, Open};
 use super::run::Job;
 use super::{Services, Shared, inbox};
-use crate::protocol::{Command, ConversationKey, Event, Level, Prompt};
+use crate::context::memory::{self, Scope};
+use crate::protocol::text::counted;
+use crate::protocol::{Command, ConversationKey, Event, Level, Prompt, Verdict};
 use crate::store;
 
 const MAX_PROMPT_BYTES: usize = 1 << 20;
@@ -44,6 +46,7 @@ impl Engine {
                         open.end_run(ended).await;
                     }
                 }
+                () = self.shared.has_news.notified() => self.pass_on_news().await,
                 command = commands.recv() => match command {
                     Some(Command::Close) | None => return self.close().await,
                     Some(command) => self.obey(command).await,
@@ -62,6 +65,17 @@ impl Engine {
 
     fn all(&mut self) -> impl Iterator<Item = &mut Open> {
         [&mut self.current].into_iter().chain(&mut self.others)
+    }
+
+    async fn pass_on_news(&self) {
+        for line in self.shared.hub.take_news() {
+            self.services().notify(Level::Warning, &line).await;
+        }
+        for Open { services, .. } in self.others.iter().chain([&self.current]) {
+            for line in services.tasks.take_for_user() {
+                services.notify(Level::Info, &line).await;
+            }
+        }
     }
 
     fn close_idle(&mut self) {
@@ -102,6 +116,8 @@ impl Engine {
             }
             Command::SetModel(name) => self.switch_model(name).await,
             Command::ReportStatus => Ok(self.status()),
+            Command::ReportServers => self.report_servers().await,
+            Command::Remember(fact) => self.remember(&fact).await,
             Command::Close => return,
             Command::Undo => self.undo().await,
             Command::ShowChanges => return self.services().show_changes().await,
@@ -128,6 +144,11 @@ impl Engine {
         }
         services.name_after(&prompt.text);
         services.emit(Event::Prompted(prompt.text.clone())).await;
+        if let Some(id) = services.approvals.inquiry(services.key) {
+            services.classifier.hear(&prompt.text);
+            services.approvals.answer(id, Verdict::Reject { reason: Some(prompt.text) });
+            return Ok(());
+        }
         services.inbox.push(prompt);
         if is_running {
             services.notify(Level::Info, "Queued for the next turn").await;
@@ -140,7 +161,30 @@ impl Engine {
         let key = key.or(self.current.is_running().then_some(self.services().key));
         let meant =
             self.all().filter(|open| open.is_running() && key.is_none_or(|key| key == open.services.key));
-        Ok(if meant.map(Open::cancel).count() == 0 { "Nothing is running" } else { "" }.to_owned())
+        if meant.map(Open::cancel).count() > 0 || key.is_some() {
+            return Ok(String::new());
+        }
+        Ok(match self.all().map(|open| open.services.tasks.stop_all()).sum() {
+            0 => "Nothing is running".to_owned(),
+            count => format!("Stopped {}", counted(count, "background command")),
+        })
+    }
+
+    async fn remember(&self, fact: &str) -> Reply {
+        let note = memory::as_note(&self.shared.models.secrets().scrub(fact))?;
+        memory::save(note, Scope::Project, &self.shared.workspace).await
+    }
+
+    async fn report_servers(&self) -> Reply {
+        let lines = self.shared.hub.status();
+        for line in &lines {
+            self.services().notify(Level::Info, line).await;
+        }
+        Ok(match self.shared.setup.settings().external.servers().len() {
+            _ if !lines.is_empty() => String::new(),
+            0 => "No MCP server is set up. Add one under `mcpServers`".to_owned(),
+            count => format!("{} will start with the first prompt", counted(count, "server")),
+        })
     }
 
     async fn compress(&mut self, focus: String) -> Reply {
@@ -184,6 +228,10 @@ impl Engine {
             0 => String::new(),
             count => format!("; {count} more running"),
         };
-        format!("{name}, mode {}, {state}{usage}{others}", self.shared.gate.mode())
+        let tasks = match self.services().tasks.running().len() {
+            0 => String::new(),
+            count => format!("; {}", counted(count, "background command")),
+        };
+        format!("{name}, mode {}, {state}{usage}{others}{tasks}", self.shared.gate.mode())
     }
 }

@@ -23,6 +23,8 @@ pub struct Open {
     pub conversation: Conversation,
     /// Whether waiting prompts start a run. After a cancel they wait for the next prompt.
     pub run_wanted: bool,
+    /// Whether a monitor may start a run. Not after one that was cancelled or failed.
+    may_wake: bool,
     /// Set during a run.
     cancel: Option<CancellationToken>,
 }
@@ -66,7 +68,7 @@ impl Open {
     pub fn new(services: Services, history: History, start: &'static str) -> Self {
         let mut conversation = services.recall(history);
         conversation.start = Some(start);
-        Self { services: Arc::new(services), conversation, run_wanted: false, cancel: None }
+        Self { services: Arc::new(services), conversation, run_wanted: false, may_wake: false, cancel: None }
     }
 
     pub fn blank(shared: &Arc<Shared>, id: String, start: &'static str) -> Self {
@@ -79,7 +81,7 @@ impl Open {
 
     /// Whether closing it would stop or lose something.
     pub fn is_busy(&self) -> bool {
-        self.is_running()
+        self.is_running() || !self.services.tasks.running().is_empty()
     }
 
     pub fn must_be_idle(&self) -> Result<(), String> {
@@ -95,7 +97,8 @@ impl Open {
         if self.is_running() {
             return;
         }
-        if std::mem::take(&mut self.run_wanted) && self.services.inbox.waiting() > 0 {
+        let is_woken = self.may_wake && self.services.tasks.wants_run();
+        if (std::mem::take(&mut self.run_wanted) && self.services.inbox.waiting() > 0) || is_woken {
             self.start(Job::Answer, runs).await;
         } else if let Some(focus) = self.services.inbox.take_compression() {
             self.start(Job::Compress(focus), runs).await;
@@ -124,6 +127,7 @@ impl Open {
 
     pub async fn end_run(&mut self, Ended { conversation, outcome, .. }: Ended) {
         (self.cancel, self.conversation) = (None, conversation);
+        self.may_wake = matches!(outcome, Outcome::Answered(_) | Outcome::Done);
         let services = &self.services;
         services.models.forget_failures();
         services.report_status().await;

@@ -41,6 +41,10 @@ impl Chant {
         self.code.read(character.encode_utf8(&mut [0; 4]));
         let mut prose = String::new();
         match self.is_prose {
+            // An indented block.
+            None if is_code && !self.opening.is_empty() && self.opening.trim().is_empty() => {
+                self.is_prose = Some(false)
+            }
             _ if is_code => {}
             Some(is_prose) => prose.extend(is_prose.then_some(character)),
             None => {

@@ -46,7 +46,7 @@ impl Run {
             json!({
                 "stop_hook_active": self.extensions > 0, "last_assistant_message": answer,
                 "input_tokens": used, "context_limit": limit, "context_usage": used as f64 / limit as f64,
-                "background_tasks": [], "crons": [],
+                "background_tasks": services.tasks.running(), "crons": [],
             })
         };
         let said = services.hook("Stop", None, fields).await;
@@ -68,6 +68,7 @@ impl Run {
         if let Some(warning) = warning {
             services.notify(Level::Warning, warning).await;
         }
+        self.take_notes().await;
         Some(Outcome::Answered(answer))
     }
 }

@@ -1,7 +1,9 @@
 //! The one loop: turns, until the model asks for no tool.
 
 mod ending;
+mod knowing;
 mod prompts;
+mod slash;
 
 use std::sync::Arc;
 
@@ -19,7 +21,7 @@ use crate::context;
 use crate::protocol::text::{counted, one_line};
 use crate::protocol::{Outcome, PartKind, StopReason, ToolCall, ToolSpec};
 use crate::providers::Request;
-use crate::tools::ToolContext;
+use crate::tools::{self, ToolContext};
 
 /// In one turn. Each makes the history much shorter, so past this something else is too large.
 const MAX_OVERFLOWS: u32 = 4;
@@ -40,6 +42,8 @@ pub struct Run {
     pub ceiling: u64,
     pub failed_summaries: u32,
     diagnostics: context::NewDiagnostics,
+    /// The user's own words in this run.
+    said: String,
     turns: usize,
     /// How often `Stop` hooks, and the check for a missed step, have kept the run going.
     extensions: u64,
@@ -87,19 +91,20 @@ impl Run {
         conversation: &Conversation,
     ) -> Self {
         services.halt.lock().take();
-        let context = services.tool_context(&settings, conversation.seen.clone(), cancel);
+        let context = services.tool_context(&settings, conversation.seen.clone(), cancel).await;
+        let deferred: Vec<&str> = services.toolbox.deferred(&context).iter().map(|spec| spec.name).collect();
         Self {
-            system: context::system_prompt(&services.workspace.roots),
-            tools: services
-                .toolbox
-                .specs()
-                .iter()
-                .filter(|spec| services.gate.offers(spec.name))
-                .cloned()
-                .collect(),
+            system: context::system_prompt(
+                &services.workspace.roots,
+                &context.knowledge,
+                &deferred,
+                &settings.external.servers(),
+            ),
+            tools: services.toolbox.declared(&context),
             diagnostics: context::NewDiagnostics::new(services.workspace.clone(), settings.diagnostics_wait),
             ceiling: u64::MAX,
             failed_summaries: 0,
+            said: String::new(),
             turns: 0,
             extensions: 0,
             nudges: 0,
@@ -116,6 +121,11 @@ impl Run {
         services
             .hooks
             .begin_conversation(services.id.clone(), services.shelf.path(&services.id).unwrap_or_default());
+        self.context
+            .knowledge
+            .standing
+            .iter()
+            .for_each(|instructions| self.announce_instructions(instructions, "session_start"));
         let started =
             services.hook("SessionStart", Some(source), || json!({ "source": source, "model": model }));
         if let Some(answer) = self.context.cancel.run_until_cancelled(started).await {
@@ -167,6 +177,7 @@ impl Run {
             return self.conclude(text, stop, conversation).await;
         }
         self.services.report_status().await;
+        let calls: Vec<ToolCall> = calls.into_iter().map(tools::unwrapped).collect();
         let sign = self.carry_out(&calls, stop, conversation).await;
         self.interruption().or_else(|| Some(self.with_spending(&guard::verdict(&sign?), Outcome::Failed)))
     }

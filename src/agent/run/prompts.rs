@@ -39,26 +39,37 @@ impl Run {
         self.interruption()
     }
 
-    async fn take_prompt(&self, prompt: Prompt, conversation: &mut Conversation) -> Result<(), Outcome> {
+    async fn take_prompt(
+        &mut self,
+        mut prompt: Prompt,
+        conversation: &mut Conversation,
+    ) -> Result<(), Outcome> {
         let (services, typed) = (&*self.services, prompt.text.clone());
         services.hooks.count_prompt();
+        let mut images = Vec::new();
+        if let Some(expansion) = self.expand(&typed).await? {
+            (prompt.text, images) = (expansion.text, expansion.images);
+        }
         let fields = json!({ "prompt": prompt.text, "submitted_prompt": typed });
         let notes = self.pass_hooks("UserPromptSubmit", None, fields).await?;
         services.classifier.hear(&typed);
         let mut content =
             context::render(&prompt, &services.workspace, &services.gate.screen(), &self.context.seen).await;
+        content.extend(images.into_iter().map(Content::Image));
         let notes = std::mem::take(&mut conversation.preamble) + &notes;
         content.extend((!notes.is_empty()).then(|| Content::Text(notes.trim_start().to_owned())));
         if conversation.is_blank() {
             let project = services.workspace.roots.first().display().to_string();
             conversation.add(Entry::Begin { project, title: services.title.lock().clone() });
         }
+        self.said += &format!("{typed}\n");
         conversation.add(Entry::Prompt { typed, content });
+        self.recall(&prompt.text, conversation).await;
         Ok(())
     }
 
     /// Returns what the hooks add for the model.
-    async fn pass_hooks(
+    pub(super) async fn pass_hooks(
         &self,
         event: &'static str,
         subject: Option<&str>,
@@ -77,10 +88,12 @@ impl Run {
 
     /// Tells the model what it does not know, or no longer knows after a compression.
     pub(super) async fn add_notes(&mut self, conversation: &mut Conversation) {
-        let preamble = std::mem::take(&mut conversation.preamble);
-        if !preamble.is_empty() {
-            conversation.add_note(preamble.trim_start());
+        for note in [std::mem::take(&mut conversation.preamble), self.services.tasks.take_for_model()] {
+            if !note.is_empty() {
+                conversation.add_note(note.trim());
+            }
         }
+        self.add_instructions(conversation).await;
         let is_planning = self.services.gate.mode() == Mode::Plan;
         if is_planning != conversation.is_planning() {
             conversation.add_note(if is_planning { IN_PLAN_MODE } else { AFTER_PLAN_MODE });

@@ -87,6 +87,10 @@ fn check_settings(settings: &Settings, report: &mut Report) {
         rules.ask.len(),
         rules.deny.len()
     )));
+    let servers: Vec<String> = settings.external.servers().into_iter().map(|server| server.name).collect();
+    if !servers.is_empty() {
+        report.add(Finding::Fine(format!("Tool servers, not started: {}", servers.join(", "))));
+    }
     let folder = std::env::temp_dir();
     let limits = || Limits::new(&settings.sandbox, vec![folder.clone()], Default::default());
     report.add(match (settings.sandbox.kind, sandbox::launch(&settings.sandbox, limits, &folder, None)) {

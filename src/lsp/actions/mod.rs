@@ -45,6 +45,7 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
     let is_unasked = params.context.trigger_kind == Some(CodeActionTriggerKind::AUTOMATIC);
 
     let cursor = Place { key, line: params.range.start.line as usize };
+    let mut custom = Vec::new();
     let mut actions = answers(&session.board.borrow(), &cursor);
     if is_chat {
         actions.push(action("Send".to_owned(), CodeActionKind::QUICKFIX, commands::SEND, Vec::new()));
@@ -59,11 +60,27 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
     if let Some(buffer) = buffer.filter(|buffer| buffer.kind != BufferKind::Internal) {
         session.track(|board| board.cursor = Some(cursor));
         let (range, diagnostics) = (params.range, params.context.diagnostics);
+        if !is_unasked {
+            custom = session
+                .catalogue
+                .commands()
+                .await
+                .into_iter()
+                .filter(|command| command.is_custom)
+                .map(|command| {
+                    let prompt =
+                        json!({ "prompt": format!("/{}", command.name), "uri": buffer.uri, "range": range });
+                    let title = format!("/{}: {}", command.name, one_line(&command.description, 50));
+                    action(title, CodeActionKind::new("agent"), commands::PROMPT, vec![prompt])
+                })
+                .collect();
+        }
         actions.extend(blocking::run(move || prompts(&buffer, range, diagnostics, is_unasked)).await);
     }
     if !is_unasked {
         actions.extend(controls(&session.board.borrow(), is_chat));
     }
+    actions.extend(custom);
 
     let is_within = |kind: &CodeActionKind, wanted: &CodeActionKind| {
         wanted.as_str().is_empty()

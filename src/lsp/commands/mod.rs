@@ -27,6 +27,9 @@ pub const DELETE: &str = "emend.delete";
 const REWIND: &str = "emend.rewind";
 const FORK: &str = "emend.fork";
 const COMPRESS: &str = "emend.compress";
+const REMEMBER: &str = "emend.remember";
+const MEMORY: &str = "emend.memory";
+const MCP: &str = "emend.mcp";
 const MODE: &str = "emend.mode";
 const MODEL: &str = "emend.model";
 const STATUS: &str = "emend.status";
@@ -41,10 +44,33 @@ const SAVED: &str = "saved";
 /// The argument after an approval's id that is followed by the number of one hunk, from 1.
 const HUNK: &str = "hunk";
 
+/// The argument after a question's id that is followed by the number of an answer, from 1.
+const PICK: &str = "pick";
+
+/// The commands that can also be written in a prompt, as `/name`.
+pub const SLASH_COMMANDS: &[(&str, &str)] = &[
+    ("new", "Start a new conversation"),
+    ("conversations", "List the stored conversations"),
+    ("resume", "[id] Go back to a conversation"),
+    ("rewind", "[count] Take back the last prompt"),
+    ("fork", "Go on in a copy of this conversation"),
+    ("compress", "[what to keep] Summarise the earlier turns"),
+    ("export", "[id] Show the conversation as Markdown"),
+    ("remember", "note: Save it for later conversations"),
+    ("memory", "[user] Edit the saved notes"),
+    ("undo", "Undo the last run's changes"),
+    ("diff", "Show the last run's changes"),
+    ("mode", "[name] Switch the mode"),
+    ("model", "[name] Switch the model"),
+    ("status", "Show the model, the mode and the tokens used"),
+    ("mcp", "Show the MCP servers"),
+];
+
 pub fn names() -> Vec<String> {
     let of_runs =
         [PROMPT, APPROVE, REJECT, REVIEW, CANCEL, UNDO, DIFF, CHAT, SEND, DISMISS, MODE, MODEL, STATUS];
-    let of_conversations = [NEW, CONVERSATIONS, RESUME, REWIND, FORK, COMPRESS, EXPORT, DELETE];
+    let of_conversations =
+        [NEW, CONVERSATIONS, RESUME, REWIND, FORK, COMPRESS, EXPORT, DELETE, REMEMBER, MEMORY, MCP];
     of_runs.into_iter().chain(of_conversations).map(str::to_owned).collect()
 }
 
@@ -59,6 +85,7 @@ pub fn for_verdict(id: ApprovalId, verdict: &Verdict) -> (&'static str, Vec<Valu
         Verdict::Hunk { index, is_allowed } => {
             (if is_allowed { APPROVE } else { REJECT }, vec![json!(HUNK), json!(index + 1)])
         }
+        Verdict::Pick(index) => (APPROVE, vec![json!(PICK), json!(index + 1)]),
         Verdict::Reject { .. } | Verdict::Unattended => (REJECT, Vec::new()),
     };
     (command, [vec![json!(id)], rest].concat())
@@ -72,8 +99,15 @@ pub async fn execute(session: &Session, name: &str, arguments: Vec<Value>) {
 
 async fn try_execute(session: &Session, name: &str, arguments: Vec<Value>) -> Result<(), String> {
     match name {
-        PROMPT => prompt::from_arguments(session, arguments).await?,
-        SEND => prompt::from_chat(session)?,
+        PROMPT => prompt::from_arguments(session, arguments).await,
+        SEND => prompt::from_chat(session).await,
+        _ => obey(session, name, arguments),
+    }
+}
+
+/// Any command but a prompt.
+fn obey(session: &Session, name: &str, arguments: Vec<Value>) -> Result<(), String> {
+    match name {
         APPROVE => approve(session, &arguments)?,
         REJECT => {
             let (id, rest) = split_id(session, &arguments)?;
@@ -98,6 +132,16 @@ async fn try_execute(session: &Session, name: &str, arguments: Vec<Value>) -> Re
         MODEL => drop(session.command(Command::SetModel(word(&arguments)))),
         CONVERSATIONS => session.send(Errand::ListConversations),
         RESUME => drop(session.command(Command::Resume(word(&arguments)))),
+        MCP => drop(session.command(Command::ReportServers)),
+        REMEMBER => {
+            session.command(Command::Remember(word(&arguments).ok_or("emend.remember takes the note")?));
+        }
+        MEMORY => {
+            let scope = word(&arguments).map(|scope| serde_json::from_value(scope.into())).transpose();
+            session.send(Errand::OpenMemory(
+                scope.map_err(|_| "emend.memory takes \"project\" or \"user\"")?.unwrap_or_default(),
+            ));
+        }
         FORK => drop(session.command(Command::Fork)),
         EXPORT => drop(session.command(Command::Export(word(&arguments)))),
         COMPRESS => drop(session.command(Command::Compress(word(&arguments).unwrap_or_default()))),
@@ -119,12 +163,20 @@ fn approve(session: &Session, arguments: &[Value]) -> Result<(), String> {
     let (id, rest) = split_id(session, arguments)?;
     let verdict = match rest {
         [] => Verdict::Allow,
+        [word, which] if word == PICK => {
+            Verdict::Pick(number(which).and_then(|number| usize::try_from(number).ok()?.checked_sub(1)).ok_or("Answers count from 1")?)
+        }
         [word] if word == ALWAYS => Verdict::AllowAlways,
         [word] if word == UNSAVED || word == SAVED => Verdict::Run { on_unsaved_text: word == UNSAVED },
         _ => hunk_verdict(session, id, rest, true)?.ok_or_else(|| {
             format!("{APPROVE} takes an approval's id, then \"{ALWAYS}\", \"{UNSAVED}\", \"{SAVED}\", or \"{HUNK}\" and a number")
         })?,
     };
+    if matches!(verdict, Verdict::Pick(_))
+        && session.board.borrow().pending(id).is_some_and(|pending| !pending.approval.question.is_inquiry)
+    {
+        return Err("That approval has no answers to pick from".to_owned());
+    }
     let is_bare = rest.len() == arguments.len();
     if let Some(pending) =
         session.board.borrow().pending(id).filter(|pending| is_bare && pending.is_too_new())

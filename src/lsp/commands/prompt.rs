@@ -7,10 +7,11 @@ use serde::Deserialize;
 use serde_json::Value;
 use tower_lsp::lsp_types::{Range, Url};
 
-use super::{number, word};
+use super::{SLASH_COMMANDS, number, obey, word};
 use crate::lsp::session::Session;
-use crate::lsp::view::Place;
+use crate::lsp::view::{Errand, Place};
 use crate::lsp::{positions, uris};
+use crate::protocol::text::slash_command;
 use crate::protocol::{Command, Diagnostic, Focus, Prompt};
 use crate::workspace::{BufferKind, BufferView};
 
@@ -51,22 +52,32 @@ pub async fn from_arguments(session: &Session, arguments: Vec<Value>) -> Result<
         Some(file) => pointed_at(session, &file, lines).await,
         None => (session.board.borrow().cursor.clone(), None),
     };
-    submit(session, place, Prompt { text, focus, diagnostics, conversation });
-    Ok(())
+    submit(session, place, Prompt { text, focus, diagnostics, conversation }).await
 }
 
-pub fn from_chat(session: &Session) -> Result<(), String> {
+pub async fn from_chat(session: &Session) -> Result<(), String> {
     let (place, text) = session
         .chat
         .draft(&session.workspace)
         .ok_or("Write a message under the chat's last heading first")?;
     session.chat.note_sent(&text);
-    submit(session, Some(place), Prompt { text, ..Prompt::default() });
-    Ok(())
+    submit(session, Some(place), Prompt { text, ..Prompt::default() }).await
 }
 
 /// With no focus of its own, a prompt is about wherever the user last was.
-fn submit(session: &Session, place: Option<Place>, mut prompt: Prompt) {
+async fn submit(session: &Session, place: Option<Place>, mut prompt: Prompt) -> Result<(), String> {
+    let built_in =
+        slash_command(&prompt.text).filter(|(name, _)| SLASH_COMMANDS.iter().any(|known| known.0 == *name));
+    if let Some((name, rest)) = built_in
+        && session.catalogue.commands().await.iter().all(|own| own.name != name)
+    {
+        session.send(Errand::Echo(prompt.text.clone()));
+        return obey(
+            session,
+            &format!("emend.{name}"),
+            (!rest.is_empty()).then(|| rest.into()).into_iter().collect(),
+        );
+    }
     let cursor = session.board.borrow().cursor.clone();
     let near_cursor = || {
         cursor.and_then(|at| {
@@ -80,6 +91,7 @@ fn submit(session: &Session, place: Option<Place>, mut prompt: Prompt) {
     prompt.focus = prompt.focus.or_else(near_cursor);
     session.track(|board| board.prompt_place = place);
     session.command(Command::Prompt(prompt));
+    Ok(())
 }
 
 fn parse(mut arguments: Vec<Value>) -> Result<Given, String> {

@@ -183,9 +183,14 @@ fn heading_range(text: &str) -> Option<Range<usize>> {
     text.rmatch_indices(DRAFT_HEADING).map(|(start, found)| start..start + found.len()).find(is_own_line)
 }
 
+/// All that follows the last heading.
+pub fn draft_in(text: &str) -> Option<&str> {
+    Some(&text[heading_range(text)?.end..])
+}
+
 /// The text under the last heading, without the blanks around it.
 fn draft_range(text: &str) -> Option<Range<usize>> {
-    let below = text[heading_range(text)?.end..].trim_start();
+    let below = draft_in(text)?.trim_start();
     let start = text.len() - below.len();
     Some(start..start + below.trim_end().len())
 }

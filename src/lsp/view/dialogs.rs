@@ -49,7 +49,7 @@ async fn ask(session: &Session, Approval { id, question }: &Approval) {
             () = settled() => return,
             () = typing_pause(session) => {}
         }
-        let titles = [REVIEW].into_iter().chain(question.choices.iter().map(|choice| choice.label));
+        let titles = [REVIEW].into_iter().chain(question.choices.iter().map(|choice| &*choice.label));
         let actions = titles
             .map(|title| MessageActionItem { title: title.to_owned(), properties: Default::default() })
             .collect();
@@ -72,7 +72,8 @@ async fn ask(session: &Session, Approval { id, question }: &Approval) {
         if session.board.borrow().pending(*id).is_none() {
             return session.say(Level::Info, "That approval is no longer pending");
         }
-        if let Some(choice) = question.choices.iter().find(|choice| Some(choice.label) == picked.as_deref()) {
+        if let Some(choice) = question.choices.iter().find(|choice| Some(&*choice.label) == picked.as_deref())
+        {
             session.answer(*id, choice.verdict.clone());
             return;
         }

@@ -58,7 +58,8 @@ impl Feed {
             Event::Entered { id, past, is_running, .. } => {
                 self.calls.clear();
                 self.reply.clear();
-                let mut events = vec![json!({ "type": "conversationStarted", "id": id })];
+                let mut events =
+                    vec![json!({ "type": "conversationStarted", "id": id, "isResumed": !past.is_empty() })];
                 for event in past {
                     if !matches!(event, Event::Text(_)) {
                         self.reply.clear();
@@ -201,7 +202,7 @@ fn question(Approval { id, question }: &Approval, session: &Session) -> Value {
     let title = format!("{}{}", question.opening(), question.title);
     let mut event = json!({
         "type": "approval", "id": id, "title": title, "detail": detail.trim_end_matches('\n'), "diff": diff,
-        "footnote": question.footnote.as_deref().unwrap_or_default(), "isFollowUp": question.is_follow_up,
+        "footnote": question.footnote.as_deref().unwrap_or_default(), "isFollowUp": question.is_follow_up, "isQuestion": question.is_inquiry,
         "choices": choices.collect::<Vec<_>>(), "hunks": hunks.collect::<Vec<_>>(),
     });
     question.at.iter().for_each(|at| locate(&mut event, at, session));

@@ -11,6 +11,7 @@ use tempfile::TempDir;
 use tower_lsp::lsp_types::request::ShowDocument;
 use tower_lsp::lsp_types::{Position, Range, ShowDocumentParams};
 
+use crate::context::memory::{Memory, Scope};
 use crate::lsp::session::Session;
 use crate::lsp::uris;
 use crate::protocol::{ApprovalId, Question};
@@ -116,4 +117,13 @@ pub(super) async fn show_beside(session: &Session, path: &Path, line: usize) -> 
         show(session, path, false, line).await?;
     }
     show(session, path, true, line).await
+}
+
+pub(super) async fn show_memory(session: &Session, scope: Scope) -> Result<(), String> {
+    let project = session.workspace.roots.first();
+    let made = blocking::run(move || {
+        Memory::of(scope, &project).and_then(|memory| memory.open().map(|_| memory.path))
+    })
+    .await;
+    show_beside(session, &made.map_err(|error| format!("Cannot make the file of notes: {error}"))?, 0).await
 }

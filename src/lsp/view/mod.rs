@@ -17,13 +17,14 @@ use std::sync::Arc;
 use tokio::sync::{mpsc, watch};
 
 pub use board::{Board, Place};
-pub use chat::Chat;
+pub use chat::{Chat, draft_in};
 pub use files::ViewFiles;
 pub use listing::{conversations, id_at as conversation_at};
 pub use progress::token as progress_token;
 
 use super::session::Session;
 use crate::config::Settings;
+use crate::context::memory::Scope;
 use crate::protocol::{ApprovalId, Level, Report};
 
 /// Work that a handler cannot do itself, because it involves the editor.
@@ -31,6 +32,9 @@ pub enum Errand {
     Say(Level, String),
     OpenChat,
     ListConversations,
+    OpenMemory(Scope),
+    /// Shows a prompt that was a command, so that it leaves the draft.
+    Echo(String),
     Review(ApprovalId),
 }
 

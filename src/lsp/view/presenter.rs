@@ -58,9 +58,11 @@ impl Presenter {
         let mut board = self.session.board.subscribe();
         loop {
             tokio::select! {
-                Some(report) = events.recv() => self.present(report).await,
+                // A command's echo comes before what the command causes.
+                biased;
                 Some(errand) = errands.recv() => self.run_errand(errand).await,
                 Ok(()) = board.changed() => self.draw_board().await,
+                Some(report) = events.recv() => self.present(report).await,
                 else => return,
             }
         }
@@ -72,6 +74,12 @@ impl Presenter {
             Errand::Say(level, text) => return self.tell(level, &text).await,
             Errand::OpenChat => chat::open(session).await,
             Errand::ListConversations => listing::show(session).await,
+            Errand::OpenMemory(scope) => files::show_memory(session, scope).await,
+            Errand::Echo(text) => {
+                return self
+                    .present(Report { conversation: 0, is_current: true, event: Event::Prompted(text) })
+                    .await;
+            }
             Errand::Review(id) => {
                 let question =
                     session.board.borrow().pending(id).map(|pending| pending.approval.question.clone());

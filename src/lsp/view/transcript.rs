@@ -42,6 +42,7 @@ impl Transcript {
                 let question = &approval.question;
                 let block = match question.at {
                     _ if question.needs_editor => format!("> {}", question.title),
+                    _ if question.is_inquiry => question.full_text(),
                     _ if question.detail.is_empty() => format!("> Allow? {}", question.title),
                     Some(_) => fenced("diff", &question.detail),
                     None => fenced("", &question.detail),

@@ -11,6 +11,7 @@ pub use paths::specifier_for as path_specifier;
 use self::paths::PathPattern;
 use super::shell::{Part, Use};
 use crate::config::Rule;
+use crate::protocol::Service;
 use crate::protocol::tool_names::{EDITORS, SHELL};
 
 pub struct Rules {
@@ -40,6 +41,26 @@ impl Rules {
     /// The rules that name the tool and nothing more.
     pub fn for_tool(&self, tool: &str) -> Option<&Rule> {
         self.naming(tool).map(|found| &found.rule).find(|rule| rule.specifier.is_none())
+    }
+
+    pub fn about<'a, 't>(&'a self, tool: &'t str) -> impl Iterator<Item = &'a Rule> + use<'a, 't> {
+        self.naming(tool).map(|found| &found.rule)
+    }
+
+    /// A specifier that there is nothing to compare with stops a call, and does not allow one.
+    pub fn for_service(&self, tool: &str, service: &Service) -> Option<&Rule> {
+        let fits = |rule: &&Rule| match (rule.specifier.as_deref(), &service.subject) {
+            (None, _) => true,
+            (Some(pattern), Some(subject)) => {
+                pattern.strip_suffix('*').map_or(pattern == subject, |start| subject.starts_with(start))
+            }
+            (Some(_), None) => self.is_wide,
+        };
+        [tool]
+            .into_iter()
+            .chain(service.rule_names.iter().map(String::as_str))
+            .flat_map(|name| self.about(name))
+            .find(fits)
     }
 
     pub fn for_command<'a>(&'a self, part: &'a Part) -> impl Iterator<Item = &'a Rule> {

@@ -1,7 +1,9 @@
-//! `run_shell_command`.
+//! `run_shell_command`, `monitor` and `task_stop`.
 
+mod background;
 mod output;
 mod process;
+mod tasks;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -10,7 +12,11 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::Value;
 
+pub use self::background::Monitor;
+use self::background::Watch;
+use self::output::Output;
 use self::process::Ending;
+pub use self::tasks::{TaskStop, Tasks};
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
 use crate::blocking;
 use crate::protocol::{Action, Effect, ToolSpec};
@@ -37,7 +43,13 @@ struct Arguments {
 struct Shell {
     command: String,
     directory: PathBuf,
-    timeout: Duration,
+    timing: Timing,
+}
+
+#[derive(Clone, Copy)]
+enum Timing {
+    Within(Duration),
+    Background(Option<Watch>),
 }
 
 #[async_trait]
@@ -45,13 +57,14 @@ impl Tool for RunShellCommand {
     fn spec(&self) -> ToolSpec {
         ToolSpec {
             name: "run_shell_command",
-            description: "Run a command in a fresh bash with no input or terminal, and return its exit code and output. Whatever it leaves running is ended. Long output keeps its start and end.",
+            description: "Run a command in a fresh bash with no input or terminal, and return its exit code and output. Whatever it leaves running is ended.",
             parameters: schema(
                 1,
                 &[
                     ("command", "string", "The command line."),
                     ("directory", "string", "Where to run it. Default: the project."),
                     ("timeout", "integer", "In milliseconds. Default 120000, at most 600000."),
+                    ("is_background", "boolean", "Keep it running, as for a server."),
                 ],
             ),
         }
@@ -63,13 +76,24 @@ impl Tool for RunShellCommand {
         context: &ToolContext,
     ) -> Result<Box<dyn Invocation>, ToolError> {
         let Arguments { command, timeout, directory, is_background } = parse(arguments)?;
+        let timeout = Duration::from_millis(
+            timeout.filter(|&ms| ms > 0).unwrap_or(DEFAULT_TIMEOUT_MS).min(MAX_TIMEOUT_MS),
+        );
+        let timing =
+            if is_background == Some(true) { Timing::Background(None) } else { Timing::Within(timeout) };
+        Shell::prepare(command, directory, timing, context).await
+    }
+}
+
+impl Shell {
+    async fn prepare(
+        command: String,
+        directory: Option<String>,
+        timing: Timing,
+        context: &ToolContext,
+    ) -> Result<Box<dyn Invocation>, ToolError> {
         if command.trim().is_empty() || command.len() > MAX_COMMAND_BYTES {
             return Err(ToolError(format!("The command must hold between 1 and {MAX_COMMAND_BYTES} bytes.")));
-        }
-        if is_background == Some(true) {
-            return Err(ToolError(
-                "Background commands are not supported. Run one that ends by itself.".to_owned(),
-            ));
         }
         let directory = context
             .resolve_optional(directory.as_deref())
@@ -78,20 +102,26 @@ impl Tool for RunShellCommand {
         if !tokio::fs::metadata(&directory).await.is_ok_and(|found| found.is_dir()) {
             return Err(context.error_in(&directory, "is not a folder, so no command can run in it"));
         }
-        let timeout = Duration::from_millis(
-            timeout.filter(|&ms| ms > 0).unwrap_or(DEFAULT_TIMEOUT_MS).min(MAX_TIMEOUT_MS),
-        );
-        Ok(Box::new(Shell { command, directory, timeout }))
+        Ok(Box::new(Self { command, directory, timing }))
     }
 }
 
 #[async_trait]
 impl Invocation for Shell {
     fn action(&self) -> Action {
+        let verb = match self.timing {
+            Timing::Within(_) => "Run",
+            Timing::Background(None) => "Run in the background:",
+            Timing::Background(Some(_)) => "Monitor",
+        };
         Action::new(
-            format!("Run {}", self.command.trim()),
+            format!("{verb} {}", self.command.trim()),
             Effect::Command { command: self.command.clone(), directory: self.directory.clone() },
         )
+    }
+
+    fn outlives_call(&self) -> bool {
+        matches!(self.timing, Timing::Background(_))
     }
 
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
@@ -102,13 +132,20 @@ impl Invocation for Shell {
             sandbox::launch(&shared.sandbox, limits, &folder, shared.overlay.as_deref())
         });
         let launch = launch.await.map_err(|cause| ToolError(format!("Not run: {cause}.")))?;
-        let ran = process::run(launch, &self.command, &self.directory, self.timeout, context).await;
-        let (ending, output) = ran.map_err(|error| ToolError(format!("bash could not be run: {error}.")))?;
+        let (mut output, limit) = match self.timing {
+            Timing::Within(limit) => (Output::default(), limit),
+            Timing::Background(watch) => return background::start(*self, launch, watch, context).await,
+        };
+        let ran =
+            process::run(launch, &self.command, &self.directory, limit, context, |bytes| output.push(bytes))
+                .await;
+        let ending = ran.map_err(|error| ToolError(format!("bash could not be run: {error}.")))?;
+        let output = blocking::run(move || output.into_text()).await;
         let headline = match ending {
             Ending::Exited(status) => status
                 .code()
                 .map_or_else(|| format!("Ended by {status}"), |code| format!("Exit code: {code}")),
-            Ending::TimedOut => format!("Timed out after {} ms, and was ended", self.timeout.as_millis()),
+            Ending::TimedOut => format!("Timed out after {} ms, and was ended", limit.as_millis()),
             Ending::Cancelled => "Cancelled by the user while it ran".to_owned(),
         };
         let text = format!("{headline}\n{}", if output.trim().is_empty() { "(no output)" } else { &output });

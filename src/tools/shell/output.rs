@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 
-const HEAD_BYTES: usize = 8_000;
+const HEAD_BYTES: usize = 3 << 20;
 /// More than the head, because failures are summed up at the end.
-const TAIL_BYTES: usize = 15_000;
+const TAIL_BYTES: usize = 8 << 20;
 
 #[derive(Default)]
 pub struct Output {
@@ -29,8 +29,12 @@ impl Output {
             bytes.extend(format!("\n[{} bytes left out]\n", self.omitted).bytes());
         }
         bytes.extend(self.tail);
-        // The stripper drops tabs along with the escape sequences, so it gets the text between them.
-        let text = String::from_utf8_lossy(&bytes);
-        text.split('\t').map(strip_ansi_escapes::strip_str).collect::<Vec<_>>().join("\t")
+        as_text(&bytes)
     }
+}
+
+pub fn as_text(bytes: &[u8]) -> String {
+    // The stripper drops tabs along with the escape sequences, so it gets the text between them.
+    let text = String::from_utf8_lossy(bytes);
+    text.split('\t').map(strip_ansi_escapes::strip_str).collect::<Vec<_>>().join("\t")
 }

@@ -56,6 +56,15 @@ pub fn desk(profile: Profile, mode: &str, script: Vec<Reply>) -> (Project, Edito
     (project, editor)
 }
 
+/// The file that a result names for a command's whole output.
+pub fn output_file(result: &str) -> String {
+    result
+        .split([' ', ']'])
+        .find(|word| word.starts_with('/') && word.ends_with(".txt"))
+        .expect(result)
+        .to_owned()
+}
+
 /// For what sends no event: a screen, a file, a process.
 #[track_caller]
 pub fn poll(describe: impl Fn() -> String, mut done: impl FnMut() -> bool) {

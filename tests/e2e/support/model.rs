@@ -38,8 +38,8 @@ pub struct Reply {
     steps: Vec<Step>,
     /// With none, the stream breaks off.
     finish: Option<&'static str>,
-    /// A status and a body, in place of a stream.
-    document: Option<(u16, String)>,
+    /// A status, a type and a body, in place of a stream.
+    document: Option<(u16, &'static str, Vec<u8>)>,
     headers: String,
 }
 
@@ -65,7 +65,11 @@ pub fn calls(replies: impl IntoIterator<Item = Reply>) -> Reply {
 
 impl Reply {
     pub fn json(status: u16, body: Value) -> Self {
-        Self { document: Some((status, body.to_string())), ..Self::default() }
+        Self::page(status, "application/json", body.to_string().as_bytes())
+    }
+
+    pub fn page(status: u16, kind: &'static str, body: &[u8]) -> Self {
+        Self { document: Some((status, kind, body.to_owned())), ..Self::default() }
     }
 
     pub fn error(status: u16, message: &str) -> Self {
@@ -109,6 +113,7 @@ struct State {
     /// Replies for paths that are no model's, each used once, and the bodies that were sent there.
     routes: Vec<(String, Reply)>,
     forms: Vec<String>,
+    visits: Vec<String>,
     requests: Vec<Value>,
     headers: String,
     issued: Issued,
@@ -155,6 +160,11 @@ impl Model {
 
     pub fn forms(&self) -> Vec<String> {
         self.state.lock().unwrap().forms.clone()
+    }
+
+    /// The head of each request to such a path, in lower case.
+    pub fn visits(&self) -> Vec<String> {
+        self.state.lock().unwrap().visits.clone()
     }
 
     pub fn last_request(&self) -> String {
@@ -217,7 +227,7 @@ fn serve(mut connection: TcpStream, shared: &Mutex<State>) -> Option<()> {
         let mut state = shared.lock().unwrap();
         let reply = match vendor {
             Some(vendor) => state.take_request(vendor, &body, headers),
-            None => state.take_other(path, body),
+            None => state.take_other(path, body, headers),
         };
         (reply, format!("{port}t{}", state.requests.len()))
     };
@@ -225,8 +235,8 @@ fn serve(mut connection: TcpStream, shared: &Mutex<State>) -> Option<()> {
     let head = |status, kind| {
         format!("HTTP/1.1 {status} \r\ncontent-type: {kind}\r\nconnection: close\r\n{}\r\n", reply.headers)
     };
-    if let Some((status, body)) = &reply.document {
-        return send(head(*status, "application/json") + body);
+    if let Some((status, kind, body)) = &reply.document {
+        return connection.write_all(&[head(*status, *kind).as_bytes(), body].concat()).ok();
     }
     send(head(200, "text/event-stream"))?;
     let mut pending = None;
@@ -256,7 +266,8 @@ impl State {
         reply.or_else(|| self.script.pop_front()).unwrap_or_else(|| say("Done."))
     }
 
-    fn take_other(&mut self, path: &str, body: Vec<u8>) -> Reply {
+    fn take_other(&mut self, path: &str, body: Vec<u8>, headers: String) -> Reply {
+        self.visits.push(headers);
         self.forms.push(String::from_utf8(body).unwrap());
         let route = self.routes.iter().position(|(known, _)| known == path);
         route.map_or_else(|| Reply::error(404, "no such path"), |at| self.routes.remove(at).1)

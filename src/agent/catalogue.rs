@@ -1,0 +1,55 @@
+//! What the user can type as `/name`, for a front end to offer.
+
+use std::sync::{Arc, Weak};
+
+use super::Shared;
+use crate::blocking;
+use crate::context::Knowledge;
+
+/// It does not keep the engine alive.
+#[derive(Clone)]
+pub struct Catalogue(pub(super) Weak<Shared>);
+
+pub struct SlashCommand {
+    pub name: String,
+    pub description: String,
+    /// What to type after the name.
+    pub hint: String,
+    /// Whether it is a custom command, and not a skill or a server's prompt.
+    pub is_custom: bool,
+}
+
+impl Catalogue {
+    /// Read afresh, so that a new file counts at once.
+    pub async fn commands(&self) -> Vec<SlashCommand> {
+        let Some(shared) = self.0.upgrade() else { return Vec::new() };
+        shared.slash_commands(&*shared.load_knowledge().await)
+    }
+}
+
+impl Shared {
+    pub(super) async fn load_knowledge(&self) -> Arc<Knowledge> {
+        let (workspace, screen, names) =
+            (self.workspace.clone(), self.gate.screen(), self.setup.settings().instruction_files.clone());
+        blocking::run(move || Arc::new(Knowledge::load(&workspace, &screen, &names))).await
+    }
+
+    pub(super) fn slash_commands(&self, knowledge: &Knowledge) -> Vec<SlashCommand> {
+        let own = knowledge.invocable().map(|command| SlashCommand {
+            name: command.name,
+            description: command.description,
+            hint: command.hint,
+            is_custom: !command.is_skill,
+        });
+        let offers = self.hub.offers();
+        let remote = offers.iter().flat_map(|offer| {
+            offer.prompts.iter().map(|prompt| SlashCommand {
+                name: format!("{}:{}", offer.server.name, prompt.name),
+                description: prompt.description.clone(),
+                hint: prompt.hint(),
+                is_custom: false,
+            })
+        });
+        own.chain(remote).collect()
+    }
+}

@@ -1,0 +1,95 @@
+//! Putting the model's questions to the user, one at a time.
+
+use super::scheduler::{Halt, Scheduler};
+use crate::protocol::text::{one_line, printable};
+use crate::protocol::{Action, Choice, Inquiry, Level, Question, Verdict};
+use crate::tools::{Invocation, ToolError, ToolOutput};
+
+const MAX_TITLE_CHARS: usize = 70;
+
+impl Scheduler<'_> {
+    pub(super) async fn interview(
+        &self,
+        inquiries: &[Inquiry],
+        invocation: Box<dyn Invocation>,
+        action: &Action,
+    ) -> Result<ToolOutput, Halt> {
+        let mut output = self.execute(invocation, action, self.context).await?;
+        for inquiry in inquiries {
+            self.services.announce("permission_prompt", &inquiry.question);
+            output.text += &format!("\n{}\n> {}", inquiry.question, self.answer_to(inquiry).await?);
+        }
+        Ok(output)
+    }
+
+    async fn answer_to(&self, inquiry: &Inquiry) -> Result<String, Halt> {
+        let mut is_chosen = vec![false; inquiry.options.len()];
+        let own_words = loop {
+            let asked = self.services.ask(question_for(inquiry, &is_chosen), self.context.cancel.cancelled());
+            match asked.await.map_err(|()| Halt::Cancelled)? {
+                Verdict::Pick(at) if at < is_chosen.len() => {
+                    is_chosen[at] ^= true;
+                    if !inquiry.multi_select {
+                        break None;
+                    }
+                }
+                Verdict::Pick(at) if at == is_chosen.len() && inquiry.multi_select => break None,
+                Verdict::Reject { reason: None } => return Ok("(skipped: decide yourself)".to_owned()),
+                Verdict::Reject { reason } => break reason,
+                Verdict::Unattended => {
+                    return Err(ToolError(
+                        "Nobody is there to answer.\nDecide yourself, and say what you assumed.".to_owned(),
+                    )
+                    .into());
+                }
+                // A bare "allow" must not put an answer in the user's mouth.
+                _ => self.services.notify(Level::Info, "Choose an answer, or write one as a prompt").await,
+            }
+        };
+        let chosen = inquiry.options.iter().zip(is_chosen).filter(|(_, is_chosen)| *is_chosen);
+        let answers: Vec<String> = chosen.map(|(option, _)| option.label.clone()).chain(own_words).collect();
+        Ok(if answers.is_empty() { "(none of them)".to_owned() } else { answers.join("; ") })
+    }
+}
+
+fn question_for(inquiry: &Inquiry, is_chosen: &[bool]) -> Question {
+    let title = one_line(&inquiry.question, MAX_TITLE_CHARS);
+    let mut detail: Vec<String> =
+        (title != inquiry.question).then(|| inquiry.question.clone()).into_iter().collect();
+    let mut labels = Vec::new();
+    for ((number, option), &is_chosen) in (1..).zip(&inquiry.options).zip(is_chosen) {
+        let mark = if !inquiry.multi_select {
+            ""
+        } else if is_chosen {
+            "[x] "
+        } else {
+            "[ ] "
+        };
+        labels.push(format!("{mark}{}", one_line(&option.label, 50)));
+        let about =
+            if option.description.is_empty() { String::new() } else { format!(": {}", option.description) };
+        detail.push(format!("{number}. {mark}{}{about}", option.label));
+    }
+    if inquiry.multi_select {
+        labels.push("That is all".to_owned());
+        detail.push(format!("{}. That is all", labels.len()));
+    }
+    detail.push("Or answer in your own words, as a prompt.".to_owned());
+    let pick = |(at, label): (usize, String)| Choice {
+        sentence: format!("Answer: {label}"),
+        label,
+        verdict: Verdict::Pick(at),
+    };
+    let skip = Choice {
+        label: "Skip".to_owned(),
+        sentence: "Skip the question".to_owned(),
+        verdict: Verdict::Reject { reason: None },
+    };
+    Question {
+        title,
+        detail: printable(&detail.join("\n")),
+        choices: labels.into_iter().enumerate().map(pick).chain([skip]).collect(),
+        is_inquiry: true,
+        ..Question::default()
+    }
+}

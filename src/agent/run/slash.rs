@@ -1,0 +1,125 @@
+//! Turning `/name arguments` into the prompt that it stands for.
+
+use serde_json::json;
+
+use super::Run;
+use crate::agent::scheduler::Answered;
+use crate::context::{self, CustomCommand, Piece};
+use crate::protocol::text::{fenced, slash_command};
+use crate::protocol::{CallStatus, Image, Level, Outcome, StopReason, ToolCall, tool_names};
+
+pub struct Expansion {
+    pub text: String,
+    pub images: Vec<Image>,
+}
+
+impl Run {
+    /// `None` if the text is no command.
+    pub(super) async fn expand(&self, typed: &str) -> Result<Option<Expansion>, Outcome> {
+        let Some((name, arguments)) = slash_command(typed) else { return Ok(None) };
+        let own =
+            self.context.knowledge.invocable().filter(|command| command.name.eq_ignore_ascii_case(name));
+        let expansion = match own.max_by_key(|command| command.name == name) {
+            Some(command) => Some(self.fill(command, arguments).await),
+            None => self
+                .context
+                .cancel
+                .run_until_cancelled(self.fetch(name, arguments))
+                .await
+                .ok_or(Outcome::Cancelled)?,
+        };
+        let mut expansion = match expansion {
+            _ if self.context.cancel.is_cancelled() => return Err(Outcome::Cancelled),
+            Some(expansion) => expansion.map_err(|problem| Outcome::Failed(format!("/{name} {problem}.")))?,
+            None => return self.doubt(name, arguments).await.map(|()| None),
+        };
+        let fields = json!({ "command_name": name, "command_args": arguments, "prompt": expansion.text });
+        expansion.text += &self.pass_hooks("UserPromptExpansion", Some(name), fields).await?;
+        Ok(Some(expansion))
+    }
+
+    async fn fill(&self, command: CustomCommand, arguments: &str) -> Result<Expansion, String> {
+        let mut expansion = Expansion { text: String::new(), images: Vec::new() };
+        if command.is_skill {
+            expansion.text = format!("{}\n\n{arguments}", command.text).trim_end().to_owned();
+            return Ok(expansion);
+        }
+        for piece in context::fill(&command.text, arguments)? {
+            let answered = match piece {
+                Piece::Text(text) => {
+                    expansion.text += &text;
+                    continue;
+                }
+                Piece::Command(line) => self.call(tool_names::SHELL, json!({ "command": line })).await,
+                Piece::File(path) => {
+                    let real = self.services.workspace.resolve(&path).await.unwrap_or_default();
+                    match tokio::fs::metadata(real).await.is_ok_and(|found| found.is_dir()) {
+                        true => self.call("list_directory", json!({ "path": path })).await,
+                        false => self.call("read_file", json!({ "file_path": path })).await,
+                    }
+                }
+            };
+            let Answered { output, title, status } = answered;
+            // A command that fails, such as a test run, has often printed just what is wanted.
+            let text = match (&status, output.text.strip_prefix("Exit code: 0\n")) {
+                (CallStatus::Done, Some(printed)) => printed.trim_end().to_owned(),
+                (CallStatus::Done, None) => format!("\n{title}:\n{}\n", fenced("", &output.text)),
+                (CallStatus::Failed(_), _) if output.text.starts_with("Exit code: ") => output.text,
+                _ => return Err(format!("was not sent. {}", status.describe(&title).trim_end_matches('.'))),
+            };
+            expansion.text += &text;
+            expansion.images.extend(output.images);
+        }
+        Ok(expansion)
+    }
+
+    /// Through the gate, as a project's commands may be anyone's.
+    async fn call(&self, tool: &str, arguments: serde_json::Value) -> Answered {
+        let call = ToolCall {
+            id: "command".to_owned(),
+            name: tool.to_owned(),
+            arguments: arguments.to_string(),
+            fault: None,
+        };
+        self.scheduler(StopReason::Complete).answer_call(&call).await
+    }
+
+    /// An MCP server's prompt, as `server:name`, or by its name alone.
+    async fn fetch(&self, name: &str, arguments: &str) -> Option<Result<Expansion, String>> {
+        let hub = &self.services.hub;
+        hub.settle(|server| {
+            server.is_mcp() && name.split_once(':').is_none_or(|(owner, _)| owner == server.name)
+        })
+        .await;
+        for offer in hub.offers() {
+            let own_name = name.strip_prefix(&format!("{}:", offer.server.name)).unwrap_or(name);
+            if let Some(prompt) = offer.prompts.iter().find(|prompt| prompt.name == own_name) {
+                let answer = offer
+                    .get_prompt(prompt, arguments)
+                    .await
+                    .map_err(|cause| format!("was not sent: {cause}"));
+                return Some(answer.map(|answer| Expansion { text: answer.text, images: answer.images }));
+            }
+        }
+        None
+    }
+
+    /// `/health returns 500` is a prompt, but `/reveiw this` is a slip.
+    async fn doubt(&self, name: &str, arguments: &str) -> Result<(), Outcome> {
+        let distance = |known: &String| strsim::damerau_levenshtein(known, name);
+        let names =
+            self.services.slash_commands(&self.context.knowledge).into_iter().map(|command| command.name);
+        match names.min_by_key(distance).filter(|nearest| distance(nearest) <= name.len() / 4) {
+            Some(nearest) => {
+                Err(Outcome::Failed(format!("There is no command /{name}; the nearest is /{nearest}.")))
+            }
+            None if arguments.is_empty() => Err(Outcome::Failed(format!("There is no command /{name}."))),
+            None => {
+                self.services
+                    .notify(Level::Info, &format!("There is no command /{name}, so it is sent as it is"))
+                    .await;
+                Ok(())
+            }
+        }
+    }
+}

@@ -1,0 +1,252 @@
+//! Tools that other programs provide: MCP servers, a discovery command, and a search service.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use reqwest::Url;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::values::{Outcome, Secret, looks_secret, shaped, web_address};
+use super::{Catalog, Settings, expand_home};
+
+const SERVER_KEYS: [&str; 12] = [
+    "command",
+    "args",
+    "env",
+    "cwd",
+    "url",
+    "httpUrl",
+    "headers",
+    "timeout",
+    "trust",
+    "description",
+    "includeTools",
+    "excludeTools",
+];
+const CALL_TIME: Duration = Duration::from_secs(600);
+
+#[derive(Clone, Debug, Default)]
+pub struct ExternalSettings {
+    servers: Vec<ToolServer>,
+    /// With none, all.
+    pub allowed: Option<Vec<String>>,
+    pub excluded: Vec<String>,
+    pub discovery_command: Option<String>,
+    pub call_command: Option<String>,
+    pub search: Option<SearchService>,
+    /// What the headers and the secret-looking variables hold.
+    pub secrets: Vec<Secret>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ToolServer {
+    pub name: String,
+    pub description: String,
+    pub transport: Transport,
+    pub timeout: Duration,
+    /// Whether its tools run without asking.
+    pub is_trusted: bool,
+    included: Option<Vec<String>>,
+    excluded: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Transport {
+    Stdio {
+        program: String,
+        arguments: Vec<Secret>,
+        variables: Vec<(String, Secret)>,
+        folder: Option<String>,
+    },
+    Http {
+        url: Secret,
+        headers: Vec<(String, Secret)>,
+    },
+    /// Not MCP: one command lists the tools, and another calls one.
+    Commands {
+        discover: String,
+        call: String,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct SearchService {
+    pub url: Url,
+    pub headers: Vec<(String, Secret)>,
+    pub is_post: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WrittenServer {
+    r#type: String,
+    command: Option<String>,
+    args: Vec<Value>,
+    env: BTreeMap<String, Value>,
+    cwd: Option<String>,
+    url: Option<String>,
+    http_url: Option<String>,
+    headers: BTreeMap<String, Value>,
+    timeout: Option<u64>,
+    trust: bool,
+    disabled: bool,
+    description: String,
+    include_tools: Option<Vec<String>>,
+    exclude_tools: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenSearch {
+    url: String,
+    #[serde(default)]
+    headers: BTreeMap<String, Value>,
+    method: Option<String>,
+}
+
+impl ExternalSettings {
+    pub fn servers(&self) -> Vec<ToolServer> {
+        let is_wanted =
+            |server: &&ToolServer| is_listed(&server.name, self.allowed.as_deref(), &self.excluded);
+        let discovered =
+            self.discovery_command.clone().zip(self.call_command.clone()).map(|(discover, call)| {
+                ToolServer {
+                    name: "tools.discoveryCommand".to_owned(),
+                    description: String::new(),
+                    transport: Transport::Commands { discover, call },
+                    timeout: CALL_TIME,
+                    is_trusted: false,
+                    included: None,
+                    excluded: Vec::new(),
+                }
+            });
+        self.servers.iter().filter(is_wanted).cloned().chain(discovered).collect()
+    }
+}
+
+impl ToolServer {
+    pub fn offers(&self, tool: &str) -> bool {
+        is_listed(tool, self.included.as_deref(), &self.excluded)
+    }
+
+    pub fn is_mcp(&self) -> bool {
+        !matches!(self.transport, Transport::Commands { .. })
+    }
+}
+
+/// An exclusion wins. An entry may end in `*`.
+fn is_listed(name: &str, included: Option<&[String]>, excluded: &[String]) -> bool {
+    let fits =
+        |entry: &String| entry.strip_suffix('*').map_or(entry == name, |start| name.starts_with(start));
+    included.is_none_or(|included| included.iter().any(fits)) && !excluded.iter().any(fits)
+}
+
+/// Each replaces any earlier one of its name. Complains of all that cannot be used.
+pub(super) fn add_servers(settings: &mut Settings, table: &Value) -> Outcome {
+    let mut problems = Vec::new();
+    for (name, value) in table.as_object().ok_or("must hold a table for each server")? {
+        settings.external.servers.retain(|server| server.name != *name);
+        match read_server(settings, name, value) {
+            Ok(server) => settings.external.servers.extend(server),
+            Err(problem) => problems.push(format!("has the server {name}, which {problem}")),
+        }
+    }
+    if problems.is_empty() { Ok(()) } else { Err(problems.join("; and ")) }
+}
+
+fn read_server(settings: &mut Settings, name: &str, value: &Value) -> Outcome<Option<ToolServer>> {
+    let mut fields = value.as_object().ok_or("is no table")?.clone();
+    // Lua cannot tell an empty table from an empty list.
+    fields.retain(|key, field| key == "includeTools" || field.as_array().is_none_or(|list| !list.is_empty()));
+    // Other programs add keys of their own, but a slip such as `excludeTool` must not pass.
+    for key in fields.keys().filter(|key| !SERVER_KEYS.contains(&key.as_str()) && *key != "type") {
+        let distance =
+            |known: &&&str| strsim::damerau_levenshtein(&known.to_lowercase(), &key.to_lowercase());
+        if let Some(meant) =
+            SERVER_KEYS.iter().min_by_key(distance).filter(|known| distance(known) <= known.len() / 4)
+        {
+            return Err(format!("is ignored: `{key}` is no key of a server; the nearest is `{meant}`"));
+        }
+    }
+    let written: WrittenServer = shaped(&fields.into())?;
+    if written.disabled {
+        return Ok(None);
+    }
+    let kind = written.r#type.to_lowercase();
+    let transport = match (
+        written.command,
+        written.http_url.or(written.url.clone().filter(|_| kind.contains("http"))),
+    ) {
+        (_, Some(url)) => {
+            let url = expand(&settings.models, &url.into());
+            web_address(&url).ok_or("has an address that does not start with http:// or https://")?;
+            Transport::Http { url: Secret::new(&url), headers: expand_all(settings, &written.headers) }
+        }
+        (Some(program), None) => {
+            let path =
+                |text: String| expand_home(&expand(&settings.models, &text.into())).display().to_string();
+            let argument = |given| Secret::new(&expand(&settings.models, given));
+            Transport::Stdio {
+                program: path(program),
+                arguments: written.args.iter().map(argument).collect(),
+                folder: written.cwd.map(path),
+                variables: expand_all(settings, &written.env),
+            }
+        }
+        (None, None) if written.url.is_some() => {
+            return Err("uses the old SSE transport, and emend has none. For streamable HTTP, give `httpUrl` in place of `url`".to_owned());
+        }
+        (None, None) => return Err("needs `command` or `httpUrl`".to_owned()),
+    };
+    Ok(Some(ToolServer {
+        name: name.to_owned(),
+        description: written.description,
+        transport,
+        timeout: written.timeout.filter(|&time| time > 0).map_or(CALL_TIME, Duration::from_millis),
+        is_trusted: written.trust,
+        included: written.include_tools,
+        excluded: written.exclude_tools,
+    }))
+}
+
+pub(super) fn set_search(settings: &mut Settings, value: &Value) -> Outcome {
+    let written: WrittenSearch = shaped(value)?;
+    let url = web_address(&expand(&settings.models, &written.url.into()));
+    let is_post = match written.method.map(|method| method.to_uppercase()).as_deref() {
+        None | Some("GET") => false,
+        Some("POST") => true,
+        Some(_) => return Err("takes GET or POST as its `method`".to_owned()),
+    };
+    settings.external.search = Some(SearchService {
+        url: url.ok_or("has a `url` that does not start with http:// or https://")?,
+        headers: expand_all(settings, &written.headers),
+        is_post,
+    });
+    Ok(())
+}
+
+/// A key among them is kept out of stored conversations, and its variable from other programs.
+fn expand_all(settings: &mut Settings, table: &BTreeMap<String, Value>) -> Vec<(String, Secret)> {
+    let mut expanded = Vec::new();
+    for (name, value) in table {
+        let text = expand(&settings.models, value);
+        if looks_secret(name) {
+            settings.external.secrets.extend(text.split_whitespace().map(Secret::new));
+            shellexpand::env_with_context_no_errors(value.as_str().unwrap_or_default(), |variable| {
+                // In `$HOME/token.json` the variable is no key.
+                let is_key = settings.models.variable(variable).is_some_and(|value| !value.starts_with('/'));
+                settings.models.key_variables.extend(is_key.then(|| variable.to_owned()));
+                None::<String>
+            });
+        }
+        expanded.push((name.clone(), Secret::new(&text)));
+    }
+    expanded
+}
+
+/// With `$NAME` replaced by the variable. An unset one stays as it is written, as it may be a script's own.
+fn expand(catalog: &Catalog, value: &Value) -> String {
+    let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    shellexpand::env_with_context_no_errors(&text, |name| catalog.variable(name)).into_owned()
+}

@@ -1,0 +1,74 @@
+//! Custom commands: prompts in files, typed as `/name`.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::front_matter;
+use super::reader::{MAX_DEPTH, Reader, has_ending};
+use crate::protocol::text::one_line;
+
+#[derive(Clone)]
+pub struct CustomCommand {
+    pub name: String,
+    pub description: String,
+    /// What to type after the name.
+    pub hint: String,
+    pub text: String,
+    /// A skill's text is used as it is, and a command's is a template.
+    pub is_skill: bool,
+}
+
+#[derive(Deserialize)]
+struct TomlForm {
+    prompt: String,
+    description: Option<String>,
+}
+
+/// By name. A project's hides the user's, and Markdown hides TOML.
+pub fn load(reader: &mut Reader<'_>) -> Vec<CustomCommand> {
+    let mut commands = BTreeMap::new();
+    for (folder, level) in reader.folders("commands", &[".qwen"]) {
+        let mut files =
+            reader.files_in(&folder, MAX_DEPTH, |path| has_ending(path, "md") || has_ending(path, "toml"));
+        files.sort_by_key(|path| has_ending(path, "md"));
+        for path in files {
+            match reader
+                .read(&path, level)
+                .map(|text| parse(&text, path.strip_prefix(&folder).unwrap_or(&path)))
+            {
+                Some(Ok(command)) => drop(commands.insert(command.name.clone(), command)),
+                Some(Err(problem)) => reader.skip(&path, problem),
+                None => {}
+            }
+        }
+    }
+    commands.into_values().collect()
+}
+
+/// `git/commit.md` is `/git:commit`.
+fn parse(text: &str, relative: &Path) -> Result<CustomCommand, String> {
+    let (description, hint, text) = if has_ending(relative, "toml") {
+        let form: TomlForm =
+            toml::from_str(text).map_err(|error| format!("is not a valid command: {}", error.message()))?;
+        (form.description, None, form.prompt)
+    } else {
+        let (front, body) = front_matter::split(text)?;
+        (front.description, front.argument_hint, body.to_owned())
+    };
+    if text.trim().is_empty() {
+        return Err("has no prompt".to_owned());
+    }
+    Ok(CustomCommand {
+        name: relative
+            .with_extension("")
+            .to_string_lossy()
+            .replace('/', ":")
+            .replace(char::is_whitespace, "-"),
+        description: one_line(description.as_deref().unwrap_or(&text), 100),
+        hint: one_line(&hint.unwrap_or_default(), 60),
+        text,
+        is_skill: false,
+    })
+}

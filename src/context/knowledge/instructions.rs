@@ -1,0 +1,164 @@
+//! AGENTS.md and its kin, with the files that they import.
+
+use std::path::{Path, PathBuf};
+
+use path_clean::PathClean;
+
+use super::reader::{Level, Reader, has_ending, top_of};
+use crate::config::{config_folder, expand_home, home_folder};
+use crate::providers::CodeTracker;
+use crate::workspace::real_path;
+
+const USUAL_NAMES: [&str; 3] = ["AGENTS.md", "QWEN.md", "EMEND.md"];
+const PRIVATE_FILES: [&str; 2] = [".qwen/QWEN.local.md", ".emend/EMEND.md"];
+const MAX_IMPORT_DEPTH: usize = 5;
+/// Of one file with all that it imports.
+const MAX_TOTAL_BYTES: usize = 300_000;
+
+#[derive(Clone)]
+pub struct Instructions {
+    pub path: PathBuf,
+    pub is_users: bool,
+    pub is_import: bool,
+    name: String,
+    text: String,
+}
+
+impl Instructions {
+    pub(super) fn new(reader: &Reader<'_>, path: &Path, level: Level, text: &str) -> Self {
+        let (name, text) = (reader.name(path), text.trim().to_owned());
+        Self { path: path.to_owned(), is_users: level == Level::User, is_import: false, name, text }
+    }
+
+    pub fn render(&self) -> String {
+        format!("<instructions file={:?}>\n{}\n</instructions>", self.name, self.text)
+    }
+}
+
+pub fn file_names(more: &[String]) -> Vec<String> {
+    let usual = USUAL_NAMES.iter().flat_map(|name| [(*name).to_owned(), name.to_lowercase()]);
+    usual.chain(more.iter().cloned()).collect()
+}
+
+/// From the home folder down to each of the project's.
+pub fn standing(reader: &mut Reader<'_>, names: &[String]) -> Vec<Instructions> {
+    let home = home_folder().and_then(|home| real_path(&home).ok());
+    let own = [home.as_ref().map(|home| home.join(".qwen")), config_folder(), home.clone()];
+    let mut found: Vec<_> =
+        own.iter().flatten().flat_map(|folder| in_folder(reader, folder, names, Level::User)).collect();
+    for root in reader.workspace.roots.all() {
+        let top = home.as_deref().filter(|home| root.starts_with(home)).unwrap_or_else(|| top_of(&root));
+        for folder in way_down(top, &root) {
+            found.extend(in_folder(reader, folder, names, Level::Project));
+        }
+        found.extend(in_folder(reader, &root, &PRIVATE_FILES, Level::Project));
+    }
+    found
+}
+
+/// In the folders between the project's and `file`.
+pub fn above(reader: &mut Reader<'_>, file: &Path, names: &[String]) -> Vec<Instructions> {
+    let Some(root) = reader.workspace.roots.all().into_iter().find(|root| file.starts_with(root)) else {
+        return Vec::new();
+    };
+    let folders = way_down(&root, file.parent().unwrap_or(file)).skip(1);
+    folders.flat_map(|folder| in_folder(reader, folder, names, Level::Project)).collect()
+}
+
+fn way_down<'a>(top: &Path, bottom: &'a Path) -> impl Iterator<Item = &'a Path> + use<'a> {
+    bottom.ancestors().take_while(|folder| folder.starts_with(top)).collect::<Vec<_>>().into_iter().rev()
+}
+
+fn in_folder(
+    reader: &mut Reader<'_>,
+    folder: &Path,
+    names: &[impl AsRef<Path>],
+    level: Level,
+) -> Vec<Instructions> {
+    let mut found = Vec::new();
+    for path in names.iter().map(|name| folder.join(name)) {
+        let Some(text) = reader.read(&path, level) else { continue };
+        // The user's own files are often links into a folder of dotfiles.
+        let homes =
+            [real_path(folder).ok(), real_path(&path).ok().and_then(|real| Some(real.parent()?.to_owned()))];
+        let mut tree =
+            Tree { level, homes: homes.into_iter().flatten().collect(), bytes: 0, found: &mut found };
+        tree.add(reader, &path, &text, 0);
+    }
+    found.retain(|instructions| !instructions.text.is_empty());
+    found
+}
+
+/// One file and its imports.
+struct Tree<'a> {
+    level: Level,
+    /// Besides the project, where imports may come from.
+    homes: Vec<PathBuf>,
+    bytes: usize,
+    found: &'a mut Vec<Instructions>,
+}
+
+impl Tree<'_> {
+    fn add(&mut self, reader: &mut Reader<'_>, path: &Path, text: &str, depth: usize) {
+        self.bytes += text.len();
+        self.found
+            .push(Instructions { is_import: depth > 0, ..Instructions::new(reader, path, self.level, text) });
+        for name in imports(text) {
+            let Some((target, real)) = locate(name, path) else {
+                // Otherwise it is more likely a package or someone's handle.
+                if has_ending(Path::new(name), "md") {
+                    reader.complain(path, format!("imports {name}, which does not exist"));
+                }
+                continue;
+            };
+            let is_near = reader.is_in_project(&real) || self.homes.iter().any(|home| real.starts_with(home));
+            let refusal = match () {
+                () if reader.taken.contains(&real) => continue,
+                () if !is_near => "is outside the project".to_owned(),
+                () if depth == MAX_IMPORT_DEPTH => format!("is more than {MAX_IMPORT_DEPTH} imports deep"),
+                () if self.bytes > MAX_TOTAL_BYTES => {
+                    format!("is past the limit of {} kB", MAX_TOTAL_BYTES / 1_000)
+                }
+                () => {
+                    if let Some(imported) = reader.read(&target, self.level) {
+                        self.add(reader, &target, &imported, depth + 1);
+                    }
+                    continue;
+                }
+            };
+            reader.complain(path, format!("imports {name}, which {refusal} and is left out"));
+        }
+    }
+}
+
+/// Beside the importing file, or beside what that links to. With its real path.
+fn locate(name: &str, importer: &Path) -> Option<(PathBuf, PathBuf)> {
+    let beside =
+        |file: PathBuf| Some(file.parent()?.join(expand_home(name)).clean()).filter(|path| path.is_file());
+    let target = beside(importer.to_owned()).or_else(|| beside(real_path(importer).ok()?))?;
+    real_path(&target).ok().map(|real| (target, real))
+}
+
+fn imports(text: &str) -> Vec<&str> {
+    let (mut code, mut read, mut names) = (CodeTracker::default(), 0, Vec::new());
+    for (at, _) in text.match_indices('@') {
+        code.read(&text[std::mem::replace(&mut read, at)..at]);
+        let name = text[at + 1..].split(char::is_whitespace).next().unwrap_or_default();
+        if !code.is_in_code()
+            && text[..at].chars().next_back().is_none_or(char::is_whitespace)
+            && name.starts_with(|first: char| first.is_alphabetic() || "./~".contains(first))
+        {
+            names.push(name.trim_end_matches(['.', ',', ';', ':', '!', '?', ')']));
+        }
+    }
+    names
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_import_starts_a_word_outside_code() {
+        let text = "@a.md, me@b.md `x @c.md` @1.md\n```\n@d.md\n```\nSee @../é.md.";
+        assert_eq!(super::imports(text), ["a.md", "../é.md"]);
+    }
+}

@@ -1,0 +1,89 @@
+//! Skills: instructions of which the model sees only a name and a description until it asks.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::commands::CustomCommand;
+use super::front_matter;
+use super::reader::{Level, Reader};
+use crate::protocol::text::one_line;
+
+const MAX_DESCRIPTION_CHARS: usize = 1_024;
+
+pub struct Skill {
+    pub name: String,
+    pub folder: PathBuf,
+    pub is_users: bool,
+    pub is_for_model: bool,
+    pub is_for_user: bool,
+    description: String,
+    hint: String,
+    body: String,
+}
+
+/// By name. A project's hides the user's.
+pub fn load(reader: &mut Reader<'_>) -> Vec<Skill> {
+    let mut skills = BTreeMap::new();
+    for (folder, level) in reader.folders("skills", &[".agents", ".qwen"]) {
+        let is_skill = |path: &Path| {
+            path.ancestors().nth(2) == Some(&folder)
+                && path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("SKILL.md"))
+        };
+        for path in reader.files_in(&folder, 2, is_skill) {
+            match reader
+                .read(&path, level)
+                .map(|text| Skill::parse(&text, path.parent().unwrap_or(&path), level))
+            {
+                Some(Ok(skill)) => drop(skills.insert(skill.name.clone(), skill)),
+                Some(Err(problem)) => reader.skip(&path, problem),
+                None => {}
+            }
+        }
+    }
+    skills.into_values().collect()
+}
+
+impl Skill {
+    fn parse(text: &str, folder: &Path, level: Level) -> Result<Self, String> {
+        let (front, body) = front_matter::split(text)?;
+        let name = front.name.filter(|name| !name.is_empty());
+        let name =
+            name.unwrap_or_else(|| folder.file_name().unwrap_or_default().to_string_lossy().into_owned());
+        if !name.chars().all(|character| character.is_alphanumeric() || "_:.-".contains(character)) {
+            return Err(format!("has the name {name:?}, but a name takes only letters, digits and `_:.-`"));
+        }
+        let description = front.description.filter(|text| !text.trim().is_empty());
+        let description = description.ok_or("has no `description` in its front matter")?;
+        Ok(Self {
+            name,
+            folder: folder.to_owned(),
+            is_users: level == Level::User,
+            is_for_model: !front.disable_model_invocation,
+            is_for_user: front.user_invocable.unwrap_or(true),
+            description: one_line(
+                &format!("{description} {}", front.when_to_use.unwrap_or_default()),
+                MAX_DESCRIPTION_CHARS,
+            ),
+            hint: one_line(&front.argument_hint.unwrap_or_default(), 60),
+            body: body.to_owned(),
+        })
+    }
+
+    pub(super) fn listing(&self) -> String {
+        format!("- {}: {}\n", self.name, self.description)
+    }
+
+    pub fn instructions(&self) -> String {
+        format!(
+            "Follow the skill {}. Its own files are in {}.\n\n{}",
+            self.name,
+            self.folder.display(),
+            self.body
+        )
+    }
+
+    pub(super) fn as_command(&self) -> CustomCommand {
+        let (name, description, hint) = (self.name.clone(), self.description.clone(), self.hint.clone());
+        CustomCommand { name, description, hint, text: self.instructions(), is_skill: true }
+    }
+}

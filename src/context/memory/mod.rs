@@ -1,0 +1,131 @@
+//! Notes that outlast a conversation, in Markdown files that are the user's to edit.
+
+mod extract;
+mod recall;
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+pub use self::extract::extract;
+pub use self::recall::recall;
+use crate::blocking;
+use crate::config::{config_folder, digest, make_private_folder, short_name};
+use crate::edits::{Patch, lines};
+use crate::protocol::text::one_line;
+use crate::workspace::{FileError, Workspace, real_path};
+
+const MAX_NOTE_CHARS: usize = 1_000;
+const MARK: &str = "<!-- emend memory, format 1: each list item or paragraph is one note. -->";
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Scope {
+    #[default]
+    Project,
+    #[serde(alias = "global")]
+    User,
+}
+
+/// One scope's file. It is outside the project, so a repository cannot plant a note.
+pub struct Memory {
+    pub path: PathBuf,
+    heading: String,
+}
+
+impl Memory {
+    /// Blocks.
+    pub fn of(scope: Scope, project: &Path) -> io::Result<Self> {
+        let folder = config_folder().ok_or_else(|| io::Error::other("There is no home folder. Set HOME."))?;
+        let (name, subject) = match scope {
+            Scope::User => ("user.md".to_owned(), "all projects".to_owned()),
+            Scope::Project => {
+                let name = project.file_name().unwrap_or_default().to_string_lossy();
+                (
+                    format!("{name}-{}.md", digest(project.as_os_str().as_encoded_bytes(), 4)),
+                    short_name(project),
+                )
+            }
+        };
+        Ok(Self {
+            path: real_path(&folder.join("memory").join(name))?,
+            heading: format!("# Notes for {subject}\n\n{MARK}\n\n"),
+        })
+    }
+
+    /// Oldest first. An error is a line for the user. Blocks.
+    pub fn notes(&self, workspace: &Workspace) -> Result<Vec<String>, String> {
+        match workspace.read_now(&self.path) {
+            Ok(text) => Ok(parse(&text)),
+            Err(FileError::Missing) => Ok(Vec::new()),
+            Err(error) => Err(format!("{} {error}", short_name(&self.path))),
+        }
+    }
+
+    /// Makes the file if there is none. Blocks.
+    pub fn open(&self) -> io::Result<File> {
+        make_private_folder(self.path.parent().unwrap_or(&self.path))?;
+        let mut file = File::options().append(true).create(true).mode(0o600).open(&self.path)?;
+        if file.metadata()?.len() == 0 {
+            file.write_all(self.heading.as_bytes())?;
+        }
+        Ok(file)
+    }
+}
+
+/// As it would be saved. An error is a sentence.
+pub fn as_note(fact: &str) -> Result<String, String> {
+    let note = one_line(fact.trim_start().trim_start_matches("- "), usize::MAX);
+    let is_fit = (1..=MAX_NOTE_CHARS).contains(&note.chars().count());
+    is_fit.then_some(note).ok_or_else(|| format!("A note holds between 1 and {MAX_NOTE_CHARS} characters."))
+}
+
+/// Returns a line for the user either way.
+pub async fn save(note: String, scope: Scope, workspace: &Arc<Workspace>) -> Result<String, String> {
+    let (shared, wanted) = (workspace.clone(), note.clone());
+    let (memory, is_known) = blocking::run(move || {
+        let memory = Memory::of(scope, &shared.roots.first()).map_err(|error| error.to_string())?;
+        let is_known = memory.notes(&shared)?.iter().any(|known| known.eq_ignore_ascii_case(&wanted));
+        Ok::<_, String>((memory, is_known))
+    })
+    .await?;
+    let name = short_name(&memory.path);
+    let addition = move |text: &str| {
+        let gap = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+        lines::with_endings(&format!("{gap}- {note}\n"), lines::ending_near(text, text.len()))
+    };
+    let (text, failed) = (workspace.read(&memory.path).await.unwrap_or_default(), |cause| {
+        format!("Cannot write {name}: {cause}.")
+    });
+    match workspace.buffers.at(&memory.path) {
+        _ if is_known => Ok(format!("That is in {name} already")),
+        Some(buffer) => {
+            let patch = Patch::between(text.clone(), &format!("{text}{}", addition(&text)));
+            workspace.apply_in_buffer(&buffer.key, patch).await.map_err(|error| failed(error.to_string()))?;
+            Ok(format!("Noted in the open {name}: save it"))
+        }
+        None => {
+            let written = blocking::run(move || memory.open()?.write_all(addition(&text).as_bytes())).await;
+            written.map(|()| format!("Noted in {name}")).map_err(|error| failed(error.to_string()))
+        }
+    }
+}
+
+fn parse(text: &str) -> Vec<String> {
+    let (mut notes, mut is_open) = (Vec::<String>::new(), false);
+    for line in text.lines().map(str::trim_end) {
+        let item = ["- ", "* ", "+ "].iter().find_map(|mark| line.strip_prefix(mark));
+        let is_text = !(line.is_empty() || line.starts_with('#') || line.starts_with("<!--"));
+        match notes.last_mut().filter(|_| is_open && item.is_none()) {
+            _ if !is_text => {}
+            Some(note) => *note += &format!(" {}", line.trim()),
+            None => notes.push(item.unwrap_or(line).trim().to_owned()),
+        }
+        is_open = is_text;
+    }
+    notes
+}

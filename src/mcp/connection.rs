@@ -1,0 +1,223 @@
+//! Speaking MCP to one server, through rmcp.
+
+use std::collections::HashMap;
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use parking_lot::Mutex;
+use rmcp::model::{ClientCapabilities, ClientConfig, ClientRequest, Implementation};
+use rmcp::service::{NotificationContext, PeerRequestOptions, RequestHandle, RunningService};
+use rmcp::transport::StreamableHttpClientTransport;
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rmcp::{ClientHandler, Peer, RoleClient, ServiceError, ServiceExt};
+use serde_json::{Value, json};
+use tokio::io::AsyncReadExt;
+use tokio::process::{ChildStderr, Command};
+use tokio::sync::Notify;
+use tokio::task::JoinSet;
+
+use super::Surroundings;
+use super::offer::{Link, Offer};
+use crate::blocking;
+use crate::config::{ToolServer, Transport, web_address};
+use crate::process::{self, Session};
+use crate::protocol::text::one_line;
+use crate::providers::{client_for, root_cause};
+
+const STDERR_BYTES: usize = 2_000;
+/// For a server to end by itself once its input has closed.
+const GRACE_SECONDS: u32 = 1;
+
+pub struct Connection {
+    peer: Peer<RoleClient>,
+    ended: BoxFuture<'static, ()>,
+    has_changed: Arc<Notify>,
+    program: Option<Program>,
+}
+
+struct Program {
+    _session: Session,
+    /// The end of what it has written to stderr, which is where a server says why it stopped.
+    last_words: Arc<Mutex<Vec<u8>>>,
+    listener: JoinSet<()>,
+}
+
+struct Handler(Arc<Notify>);
+
+impl ClientHandler for Handler {
+    fn get_info(&self) -> ClientConfig {
+        ClientConfig::new(
+            ClientCapabilities::default(),
+            Implementation::new("emend", env!("CARGO_PKG_VERSION")),
+        )
+    }
+
+    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.0.notify_one();
+    }
+
+    async fn on_prompt_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.0.notify_one();
+    }
+}
+
+impl Connection {
+    /// An error follows the server's name.
+    pub async fn open(settings: &ToolServer, surroundings: &Surroundings) -> Result<Self, String> {
+        let has_changed = Arc::<Notify>::default();
+        let (service, program) = match &settings.transport {
+            Transport::Stdio { program, arguments, variables, folder } => {
+                let mut command = Command::new(program);
+                command.args(arguments.iter().map(|argument| argument.expose()));
+                command.current_dir(surroundings.project.join(folder.as_deref().unwrap_or_default()));
+                command.envs(variables.iter().map(|(name, value)| (name, value.expose())));
+                start(command, Handler(has_changed.clone()), surroundings).await?
+            }
+            Transport::Http { url, headers } => {
+                let address = web_address(url.expose()).ok_or("has no valid address")?;
+                let client = blocking::run(move || client_for(&address, None))
+                    .await
+                    .map_err(|error| error.to_string())?;
+                let parsed = headers
+                    .iter()
+                    .map(|(name, value)| Some((name.parse().ok()?, value.expose().parse().ok()?)));
+                let headers: HashMap<_, _> =
+                    parsed.collect::<Option<_>>().ok_or("has a header that is not valid")?;
+                let config =
+                    StreamableHttpClientTransportConfig::with_uri(url.expose()).custom_headers(headers);
+                let served = Handler(has_changed.clone())
+                    .serve(StreamableHttpClientTransport::with_client(client, config));
+                let refusal =
+                    |error: rmcp::service::ClientInitializeError| match error.is_authorization_required() {
+                        true => "wants a login. Give it a token in `headers`".to_owned(),
+                        false => format!(
+                            "could not be reached: {}",
+                            root_cause(&error).replace(url.expose(), "its address")
+                        ),
+                    };
+                (served.await.map_err(refusal)?, None)
+            }
+            Transport::Commands { .. } => return Err("is no MCP server".to_owned()),
+        };
+        Ok(Self {
+            peer: service.peer().clone(),
+            ended: service.waiting().map(drop).boxed(),
+            has_changed,
+            program,
+        })
+    }
+
+    pub async fn list(&mut self, settings: &Arc<ToolServer>) -> Result<Offer, String> {
+        let (peer, info) = (&self.peer, self.peer.peer_info());
+        let has = |part: &str| info.as_ref().is_some_and(|info| !json!(info.capabilities)[part].is_null());
+        let tools = match has("tools") {
+            true => peer.list_all_tools().await,
+            false => Ok(Vec::new()),
+        };
+        let tools = tools.map_err(|error| format!("did not list its tools: {}", explain(&error)))?;
+        // Tools are of use even if the prompts are not.
+        let prompts = match has("prompts") {
+            true => peer.list_all_prompts().await.unwrap_or_default(),
+            false => Vec::new(),
+        };
+        let mut offer = Offer::new(settings, Link::Peer(peer.clone()), &json!(tools), &json!(prompts));
+        offer.instructions = info.as_ref().and_then(|info| info.instructions.clone());
+        offer.has_resources = has("resources");
+        Ok(offer)
+    }
+
+    /// Waits until its lists change. An error says that it has stopped.
+    pub async fn changed(&mut self) -> Result<(), String> {
+        tokio::select! {
+            () = self.has_changed.notified() => Ok(()),
+            () = &mut self.ended => Err(match &mut self.program {
+                Some(program) => program.explain("has stopped").await,
+                None => "has closed the connection".to_owned(),
+            }),
+        }
+    }
+}
+
+async fn start(
+    mut command: Command,
+    handler: Handler,
+    surroundings: &Surroundings,
+) -> Result<(RunningService<RoleClient, Handler>, Option<Program>), String> {
+    let name = command.as_std().get_program().display().to_string();
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut session = process::start_session(command, &surroundings.secret_variables, GRACE_SECONDS, &[])
+        .map_err(|error| format!("could not start `{name}`: {error}. Check its `command` and `cwd`"))?;
+    let child = &mut session.child;
+    let (Some(input), Some(output), Some(errors)) =
+        (child.stdin().take(), child.stdout().take(), child.stderr().take())
+    else {
+        return Err("has no pipes".to_owned());
+    };
+    let mut program = Program { _session: session, last_words: Arc::default(), listener: JoinSet::new() };
+    program.listener.spawn(keep_end(errors, program.last_words.clone()));
+    match handler.serve((output, input)).await {
+        Ok(service) => Ok((service, Some(program))),
+        Err(_) => Err(program.explain("did not start").await),
+    }
+}
+
+async fn keep_end(mut errors: ChildStderr, end: Arc<Mutex<Vec<u8>>>) {
+    let mut chunk = [0; 1_024];
+    while let Ok(length @ 1..) = errors.read(&mut chunk).await {
+        let mut end = end.lock();
+        end.extend(&chunk[..length]);
+        let excess = end.len().saturating_sub(STDERR_BYTES);
+        end.drain(..excess);
+    }
+}
+
+impl Program {
+    async fn explain(&mut self, what: &str) -> String {
+        let _ = tokio::time::timeout(Duration::from_millis(200), self.listener.join_next()).await;
+        let words = String::from_utf8_lossy(&self.last_words.lock()).into_owned();
+        // After an error comes its stack trace.
+        let telling = words.lines().rfind(|line| line.contains("rror")).or(words.trim().lines().last());
+        telling.map_or_else(|| what.to_owned(), |line| format!("{what}: {}", one_line(line, STDERR_BYTES)))
+    }
+}
+
+/// Tells the server to stop, unless it was taken out because the answer had come.
+struct Pending(Option<RequestHandle<RoleClient>>);
+
+impl Drop for Pending {
+    fn drop(&mut self) {
+        if let (Some(handle), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current()) {
+            runtime.spawn(handle.cancel(None));
+        }
+    }
+}
+
+/// Dropping the future cancels the request.
+pub async fn request(peer: &Peer<RoleClient>, method: &str, params: Value) -> Result<Value, String> {
+    let request: ClientRequest = serde_json::from_value(json!({ "method": method, "params": params }))
+        .map_err(|error| error.to_string())?;
+    let sent = peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await;
+    let mut pending = Pending(None);
+    let answer = (&mut pending.0.insert(sent.map_err(|error| explain(&error))?).rx).await;
+    pending.0.take();
+    answer
+        .unwrap_or(Err(ServiceError::TransportClosed))
+        .map(|result| json!(result))
+        .map_err(|error| explain(&error))
+}
+
+fn explain(error: &ServiceError) -> String {
+    match error {
+        ServiceError::McpError(error) => error.message.to_string(),
+        ServiceError::TransportClosed => "it has stopped".to_owned(),
+        // These quote the address, which may hold a key.
+        ServiceError::TransportSend(_) => "the connection failed".to_owned(),
+        ServiceError::ResponseTooLarge { max_line_length } => {
+            format!("its answer is over {} MiB", max_line_length >> 20)
+        }
+        error => error.to_string(),
+    }
+}

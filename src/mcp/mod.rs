@@ -1,0 +1,111 @@
+//! Tools, resources and prompts from other programs: MCP servers, and a discovery command.
+//! Each starts in the background, and its failure costs a message.
+
+mod connection;
+mod content;
+mod discovery;
+mod offer;
+mod server;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use futures::future::join_all;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+pub use self::content::Answer;
+pub use self::offer::{Offer, RemoteTool};
+use self::server::{Server, State};
+use crate::config::ToolServer;
+use crate::providers::Secrets;
+
+const MAX_NEWS: usize = 64;
+
+pub struct Hub {
+    servers: Mutex<Vec<Arc<Server>>>,
+    news: Arc<News>,
+}
+
+/// Lines for the user.
+struct News {
+    lines: Mutex<Vec<String>>,
+    arrived: Arc<Notify>,
+}
+
+/// What a server is started with.
+#[derive(Clone)]
+pub struct Surroundings {
+    pub project: PathBuf,
+    pub secret_variables: Vec<String>,
+    pub secrets: Secrets,
+}
+
+impl News {
+    fn add(&self, line: String) {
+        let mut lines = self.lines.lock();
+        if lines.len() < MAX_NEWS {
+            lines.push(line);
+        }
+        self.arrived.notify_one();
+    }
+}
+
+impl Hub {
+    pub fn new(has_news: Arc<Notify>) -> Self {
+        Self {
+            servers: Mutex::default(),
+            news: Arc::new(News { lines: Mutex::default(), arrived: has_news }),
+        }
+    }
+
+    /// Starts those that are new, changed or dead, and ends those that are gone. Never waits.
+    pub fn configure(&self, wanted: Vec<ToolServer>, surroundings: &Surroundings) {
+        let mut servers = self.servers.lock();
+        let keep_or_start = |settings: ToolServer| {
+            let known = servers.iter().find(|server| *server.settings == settings);
+            match known.map(|server| (server, server.state())) {
+                Some((server, State::Starting | State::Ready(_))) => server.clone(),
+                Some((_, State::Failed(cause))) => {
+                    Server::start(settings, surroundings, &self.news, Some(cause))
+                }
+                None => Server::start(settings, surroundings, &self.news, None),
+            }
+        };
+        *servers = wanted.into_iter().map(keep_or_start).collect();
+    }
+
+    pub fn take_news(&self) -> Vec<String> {
+        std::mem::take(&mut self.news.lines.lock())
+    }
+
+    /// Of the servers that are ready now.
+    pub fn offers(&self) -> Vec<Arc<Offer>> {
+        self.servers.lock().iter().filter_map(|server| server.offer()).collect()
+    }
+
+    /// Waits for the servers that `matters` picks, but not past their first seconds. Returns a line for
+    /// each of them that is not ready.
+    pub async fn settle(&self, matters: impl Fn(&ToolServer) -> bool) -> Vec<String> {
+        let servers: Vec<_> =
+            self.servers.lock().iter().filter(|server| matters(&server.settings)).cloned().collect();
+        join_all(servers.iter().map(|server| server.settle())).await;
+        servers.iter().filter(|server| server.offer().is_none()).map(|server| server.describe()).collect()
+    }
+
+    pub fn find_tool(&self, name: &str) -> Option<Arc<RemoteTool>> {
+        self.offers().iter().flat_map(|offer| &offer.tools).find(|tool| tool.name == name).cloned()
+    }
+
+    /// A line for each server.
+    pub fn status(&self) -> Vec<String> {
+        self.servers.lock().iter().map(|server| server.describe()).collect()
+    }
+}
+
+/// Whether a tool of that name could be this server's.
+pub fn may_provide(server: &ToolServer, tool: &str) -> bool {
+    let start = offer::plain(&offer::server_rule(server));
+    server.is_mcp() == tool.starts_with("mcp__")
+        && (!server.is_mcp() || tool.starts_with(&start[..start.len().min(50)]))
+}

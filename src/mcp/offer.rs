@@ -1,0 +1,237 @@
+//! What a server offers, under names that every model accepts, and the way to use it.
+
+use std::sync::Arc;
+
+use rmcp::{Peer, RoleClient};
+use serde_json::{Map, Value, json};
+
+use super::content::Answer;
+use super::{Surroundings, connection, discovery};
+use crate::config::{ToolServer, digest};
+use crate::protocol::text::one_line;
+
+const MAX_NAME_BYTES: usize = 63;
+const MAX_PAGES: usize = 20;
+
+#[derive(Clone)]
+pub enum Link {
+    Peer(Peer<RoleClient>),
+    Command(Surroundings),
+}
+
+pub struct Offer {
+    pub server: Arc<ToolServer>,
+    pub tools: Vec<Arc<RemoteTool>>,
+    pub prompts: Vec<RemotePrompt>,
+    pub instructions: Option<String>,
+    pub has_resources: bool,
+    link: Link,
+}
+
+pub struct RemoteTool {
+    /// As the model knows it.
+    pub name: String,
+    /// As its server does.
+    pub own_name: String,
+    pub description: String,
+    pub parameters: Value,
+    /// The server's claim, so it never stands in for an approval.
+    pub claims_read_only: bool,
+    pub server: Arc<ToolServer>,
+    link: Link,
+}
+
+pub struct RemotePrompt {
+    pub name: String,
+    pub description: String,
+    /// Each one's name, and whether it is required.
+    arguments: Vec<(String, bool)>,
+}
+
+pub fn plain(name: &str) -> String {
+    name.replace(|character: char| !character.is_ascii_alphanumeric() && !"_-".contains(character), "_")
+}
+
+/// What a rule about all of the server's tools says.
+pub fn server_rule(server: &ToolServer) -> String {
+    format!("mcp__{}", server.name)
+}
+
+/// One that has to be changed gets a digest, so that two cannot become the same.
+fn safe_name(name: &str) -> String {
+    let mut safe = plain(name);
+    if safe != name || safe.len() > MAX_NAME_BYTES {
+        safe.truncate(MAX_NAME_BYTES - 9);
+        safe += &format!("_{}", digest(name.as_bytes(), 4));
+    }
+    safe
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}
+
+impl Offer {
+    /// The lists are in MCP's shape.
+    pub fn new(server: &Arc<ToolServer>, link: Link, tools: &Value, prompts: &Value) -> Self {
+        let tool = |listed: &Value| {
+            let own_name =
+                listed["name"].as_str().filter(|name| !name.is_empty() && server.offers(name))?.to_owned();
+            let name = if server.is_mcp() {
+                format!("{}__{own_name}", server_rule(server))
+            } else {
+                own_name.clone()
+            };
+            Some(Arc::new(RemoteTool {
+                name: safe_name(&name),
+                description: text(&listed["description"]),
+                parameters: listed["inputSchema"].clone(),
+                claims_read_only: listed["annotations"]["readOnlyHint"] == true,
+                server: server.clone(),
+                link: link.clone(),
+                own_name,
+            }))
+        };
+        let prompt = |listed: &Value| RemotePrompt {
+            name: text(&listed["name"]),
+            description: one_line(&text(&listed["description"]), 100),
+            arguments: items(&listed["arguments"])
+                .map(|one| (text(&one["name"]), one["required"] == true))
+                .collect(),
+        };
+        let (tools, prompts) =
+            (items(tools).filter_map(tool).collect(), items(prompts).map(prompt).collect());
+        Self { server: server.clone(), tools, prompts, instructions: None, has_resources: false, link }
+    }
+
+    /// The names by which a rule can mean this server.
+    pub fn rule_names(server: &ToolServer) -> Vec<String> {
+        let rule = server_rule(server);
+        [plain(&rule), rule]
+            .into_iter()
+            .filter(|_| server.is_mcp())
+            .flat_map(|rule| [format!("{rule}__*"), rule])
+            .collect()
+    }
+
+    /// A line for each resource and each template.
+    pub async fn list_resources(&self) -> Result<String, String> {
+        let mut lines = String::new();
+        for (method, list, address) in [
+            ("resources/list", "resources", "uri"),
+            ("resources/templates/list", "resourceTemplates", "uriTemplate"),
+        ] {
+            let mut params = json!({});
+            for _ in 0..MAX_PAGES {
+                let page = match self.link.request(&self.server, method, params).await {
+                    Err(_) if address == "uriTemplate" => break,
+                    page => page?,
+                };
+                let about =
+                    |one: &Value| one_line(&text(one.get("description").unwrap_or(&one["name"])), 200);
+                lines.extend(
+                    items(&page[list]).map(|one| format!("{}: {}\n", text(&one[address]), about(one))),
+                );
+                let Some(cursor) = page["nextCursor"].as_str() else { break };
+                params = json!({ "cursor": cursor });
+            }
+        }
+        Ok(lines)
+    }
+
+    pub async fn read_resource(&self, uri: &str) -> Result<Answer, String> {
+        let result = self.link.request(&self.server, "resources/read", json!({ "uri": uri })).await?;
+        Ok(Answer::of(items(&result["contents"])))
+    }
+
+    /// `typed` is what followed the prompt's name.
+    pub async fn get_prompt(&self, prompt: &RemotePrompt, typed: &str) -> Result<Answer, String> {
+        let params = json!({ "name": prompt.name, "arguments": prompt.arguments_in(typed)? });
+        let result = self.link.request(&self.server, "prompts/get", params).await?;
+        let mut answer = Answer::of(items(&result["messages"]).map(|message| &message["content"]));
+        if prompt.arguments.is_empty() && !typed.is_empty() {
+            answer.text += &format!("\n\n{typed}");
+        }
+        Ok(answer)
+    }
+}
+
+impl RemoteTool {
+    /// Besides `name`, those by which a rule can mean it.
+    pub fn rule_names(&self) -> Vec<String> {
+        let whole = self.server.is_mcp().then(|| format!("{}__{}", server_rule(&self.server), self.own_name));
+        let whole = whole.unwrap_or_else(|| self.own_name.clone());
+        [Offer::rule_names(&self.server), vec![plain(&whole), whole]].concat()
+    }
+
+    pub async fn call(&self, arguments: Value) -> Result<Answer, String> {
+        let params = json!({ "name": self.own_name, "arguments": arguments });
+        Ok(Answer::of_call(&self.link.request(&self.server, "tools/call", params).await?))
+    }
+}
+
+impl RemotePrompt {
+    pub fn hint(&self) -> String {
+        let word = |(name, is_required): &(String, bool)| {
+            if *is_required { name.clone() } else { format!("[{name}]") }
+        };
+        self.arguments.iter().map(word).collect::<Vec<_>>().join(" ")
+    }
+
+    /// By name, as `--name=value` or `name=value`, or else in order. The last takes all that is left.
+    fn arguments_in(&self, typed: &str) -> Result<Map<String, Value>, String> {
+        let words =
+            shlex::split(typed).unwrap_or_else(|| typed.split_whitespace().map(str::to_owned).collect());
+        let (mut given, mut unnamed) = (Map::new(), Vec::new());
+        for word in &words {
+            let pair = word.trim_start_matches("--").split_once('=');
+            match pair.filter(|(name, _)| self.arguments.iter().any(|known| known.0 == *name)) {
+                Some((name, value)) => drop(given.insert(name.to_owned(), value.into())),
+                None => unnamed.push(word.as_str()),
+            }
+        }
+        let open: Vec<_> = self.arguments.iter().filter(|known| !given.contains_key(&known.0)).collect();
+        for (at, (name, is_required)) in open.iter().enumerate() {
+            match unnamed.get(at) {
+                Some(_) if at + 1 == open.len() => {
+                    drop(given.insert(name.clone(), unnamed[at..].join(" ").into()))
+                }
+                Some(&word) => drop(given.insert(name.clone(), word.into())),
+                None if *is_required => return Err(format!("it takes {}", self.hint())),
+                None => {}
+            }
+        }
+        Ok(given)
+    }
+}
+
+impl Link {
+    async fn request(&self, server: &ToolServer, method: &str, params: Value) -> Result<Value, String> {
+        let answer = async {
+            match self {
+                Self::Peer(peer) => connection::request(peer, method, params).await,
+                Self::Command(surroundings) => discovery::call(server, &params, surroundings).await,
+            }
+        };
+        let late = |_| Err(format!("it did not answer within {} s", server.timeout.as_secs_f64()));
+        tokio::time::timeout(server.timeout, answer).await.unwrap_or_else(late)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::safe_name;
+
+    #[test]
+    fn names_that_had_to_change_stay_apart() {
+        let long = "n".repeat(70);
+        let names = ["a_b", "a.b", "a é", &(long.clone() + "1"), &(long + "2")].map(safe_name);
+        assert_eq!(names[0], "a_b");
+        assert_eq!(names.iter().collect::<std::collections::HashSet<_>>().len(), 5);
+        assert!(names.iter().all(|name| name.len() <= 63 && *name == super::plain(name)));
+    }
+}

@@ -1,0 +1,113 @@
+//! One server's life, in a task of its own: starting, ready, failed.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::connection::Connection;
+use super::offer::Offer;
+use super::{News, Surroundings, discovery};
+use crate::config::{ToolServer, Transport};
+use crate::protocol::text::counted;
+
+/// A first `npx` or `uvx` has to download the server.
+const START_TIME: Duration = Duration::from_secs(120);
+/// How long after its start a run still waits for it.
+const PATIENCE: Duration = Duration::from_secs(15);
+
+pub struct Server {
+    pub settings: Arc<ToolServer>,
+    state: watch::Receiver<State>,
+    started: Instant,
+    /// Dropping it ends the server.
+    _task: JoinSet<()>,
+}
+
+#[derive(Clone)]
+pub enum State {
+    Starting,
+    Ready(Arc<Offer>),
+    /// With what follows the server's name.
+    Failed(String),
+}
+
+impl Server {
+    /// A failure is news unless it is `last_failure` again.
+    pub fn start(
+        settings: ToolServer,
+        surroundings: &Surroundings,
+        news: &Arc<News>,
+        last_failure: Option<String>,
+    ) -> Arc<Self> {
+        let (settings, (sender, state), mut task) =
+            (Arc::new(settings), watch::channel(State::Starting), JoinSet::new());
+        let (own, surroundings, news) = (settings.clone(), surroundings.clone(), news.clone());
+        task.spawn(async move {
+            let Err(cause) = serve(&own, &surroundings, &sender).await else { return };
+            let cause = surroundings.secrets.scrub_line(&cause);
+            let was_ready = matches!(sender.send_replace(State::Failed(cause.clone())), State::Ready(_));
+            if was_ready || last_failure.as_ref() != Some(&cause) {
+                news.add(format!("{} {cause}. The next prompt tries it again.", subject(&own)));
+            }
+        });
+        Arc::new(Self { settings, state, started: Instant::now(), _task: task })
+    }
+
+    pub fn state(&self) -> State {
+        self.state.borrow().clone()
+    }
+
+    pub fn offer(&self) -> Option<Arc<Offer>> {
+        if let State::Ready(offer) = self.state() { Some(offer) } else { None }
+    }
+
+    pub async fn settle(&self) {
+        let mut state = self.state.clone();
+        let _ =
+            timeout_at(self.started + PATIENCE, state.wait_for(|state| !matches!(state, State::Starting)))
+                .await;
+    }
+
+    pub fn describe(&self) -> String {
+        let state = match self.state() {
+            State::Starting => "is still starting".to_owned(),
+            State::Ready(offer) => {
+                format!(
+                    "has {} and {}",
+                    counted(offer.tools.len(), "tool"),
+                    counted(offer.prompts.len(), "prompt")
+                )
+            }
+            State::Failed(cause) => cause,
+        };
+        format!("{} {state}", subject(&self.settings))
+    }
+}
+
+fn subject(settings: &ToolServer) -> String {
+    format!("{}{}", if settings.is_mcp() { "The MCP server " } else { "" }, settings.name)
+}
+
+async fn serve(
+    settings: &Arc<ToolServer>,
+    surroundings: &Surroundings,
+    state: &watch::Sender<State>,
+) -> Result<(), String> {
+    let time = START_TIME.min(settings.timeout);
+    let late = |_| format!("did not answer within {} s", time.as_secs_f64());
+    if let Transport::Commands { discover, .. } = &settings.transport {
+        let offer =
+            timeout(time, discovery::discover(discover, settings, surroundings)).await.map_err(late)??;
+        state.send_replace(State::Ready(Arc::new(offer)));
+        return Ok(());
+    }
+    let mut connection = timeout(time, Connection::open(settings, surroundings)).await.map_err(late)??;
+    loop {
+        let offer = timeout(time, connection.list(settings)).await.map_err(late)??;
+        state.send_replace(State::Ready(Arc::new(offer)));
+        connection.changed().await?;
+    }
+}

@@ -1,0 +1,68 @@
+//! `ask_user_question`: questions with answers to choose from. The engine puts them to the user.
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use crate::protocol::{Action, Effect, Inquiry, ToolSpec};
+
+const MAX_QUESTIONS: usize = 4;
+/// Each has a digit as its key, as has the choice that ends a selection of several.
+const MAX_OPTIONS: usize = 8;
+
+pub struct AskUserQuestion;
+
+#[derive(Deserialize)]
+struct Interview {
+    questions: Vec<Inquiry>,
+}
+
+#[async_trait]
+impl Tool for AskUserQuestion {
+    fn spec(&self) -> ToolSpec {
+        let mut question = schema(
+            2,
+            &[("question", "string", ""), ("options", "array", ""), ("multiSelect", "boolean", "")],
+        );
+        question["properties"]["options"]["items"] =
+            schema(1, &[("label", "string", "A few words."), ("description", "string", "")]);
+        let mut parameters = schema(1, &[("questions", "array", "Up to 4.")]);
+        parameters["properties"]["questions"]["items"] = question;
+        ToolSpec {
+            name: "ask_user_question",
+            description: "Ask the user to choose, where the choice is theirs. They can also answer in their own words.",
+            parameters,
+        }
+    }
+
+    fn is_deferred(&self) -> bool {
+        true
+    }
+
+    async fn prepare(&self, arguments: Value, _: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
+        let interview: Interview = parse(arguments)?;
+        let is_fit =
+            |inquiry: &Inquiry| !inquiry.question.trim().is_empty() && inquiry.options.len() <= MAX_OPTIONS;
+        if !(1..=MAX_QUESTIONS).contains(&interview.questions.len())
+            || !interview.questions.iter().all(is_fit)
+        {
+            return Err(ToolError(format!(
+                "Ask 1 to {MAX_QUESTIONS} questions, with up to {MAX_OPTIONS} options each."
+            )));
+        }
+        Ok(Box::new(interview))
+    }
+}
+
+#[async_trait]
+impl Invocation for Interview {
+    fn action(&self) -> Action {
+        let asked: Vec<&str> = self.questions.iter().map(|inquiry| &*inquiry.question).collect();
+        Action::new(format!("Ask: {}", asked.join(" ")), Effect::Questions(self.questions.clone()))
+    }
+
+    async fn execute(self: Box<Self>, _: &ToolContext) -> Result<ToolOutput, ToolError> {
+        Ok("The user's answers:".to_owned().into())
+    }
+}

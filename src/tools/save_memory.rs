@@ -1,0 +1,66 @@
+//! `save_memory`: a note for later conversations.
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use crate::context::memory::{self, Scope};
+use crate::protocol::{Action, Effect, Service, ToolSpec};
+
+pub struct SaveMemory;
+
+#[derive(Deserialize)]
+struct Note {
+    fact: String,
+    scope: Option<Scope>,
+}
+
+#[async_trait]
+impl Tool for SaveMemory {
+    fn spec(&self) -> ToolSpec {
+        let mut parameters = schema(
+            1,
+            &[
+                ("fact", "string", "One sentence that stands alone."),
+                ("scope", "string", "user for all projects. Default: project."),
+            ],
+        );
+        parameters["properties"]["scope"]["enum"] = json!(["project", "user"]);
+        ToolSpec {
+            name: "save_memory",
+            description: "Remember a fact or preference in later conversations, when the user asks you to.",
+            parameters,
+        }
+    }
+
+    fn is_deferred(&self) -> bool {
+        true
+    }
+
+    async fn prepare(
+        &self,
+        arguments: Value,
+        context: &ToolContext,
+    ) -> Result<Box<dyn Invocation>, ToolError> {
+        let note: Note = parse(arguments)?;
+        Ok(Box::new(Note {
+            fact: memory::as_note(&context.secrets.scrub(&note.fact)).map_err(ToolError)?,
+            ..note
+        }))
+    }
+}
+
+#[async_trait]
+impl Invocation for Note {
+    fn action(&self) -> Action {
+        let place = if matches!(self.scope, Some(Scope::User)) { " everywhere" } else { "" };
+        let service = Service { detail: self.fact.clone(), asks: true, writes: true, ..Service::default() };
+        Action::new(format!("Remember{place}: {}", self.fact), Effect::Service(service))
+    }
+
+    async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let saved = memory::save(self.fact, self.scope.unwrap_or_default(), &context.workspace).await;
+        saved.map(ToolOutput::from).map_err(ToolError)
+    }
+}

@@ -1,0 +1,206 @@
+//! A command that outlives its call. Its output goes to a file, and for `monitor` also to the model.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::output::as_text;
+use super::process::{self, Ending};
+use super::{Shell, Timing};
+use crate::protocol::text::{head_and_tail, one_line, shorten};
+use crate::protocol::{ToolSpec, tool_names};
+use crate::sandbox::Launch;
+use crate::tools::overflow::MAX_FILE_BYTES;
+use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use crate::{blocking, store};
+
+/// Lines that come together reach the model together.
+const GATHERING_TIME: Duration = Duration::from_millis(200);
+const MAX_UNWRITTEN_BYTES: usize = 4 << 20;
+const MAX_LINE_BYTES: usize = 64 << 10;
+const LAST_WORDS_CHARS: usize = 1_500;
+
+pub struct Monitor;
+
+#[derive(Deserialize)]
+struct Arguments {
+    command: String,
+    directory: Option<String>,
+    max_events: Option<usize>,
+    idle_timeout_ms: Option<u64>,
+}
+
+/// When a monitor stops.
+#[derive(Clone, Copy)]
+pub struct Watch {
+    lines: usize,
+    silence: Duration,
+}
+
+#[async_trait]
+impl Tool for Monitor {
+    fn spec(&self) -> ToolSpec {
+        let parameters = [
+            ("command", "string", "Filter it, so that it prints only what matters."),
+            ("directory", "string", "Default: the project."),
+            ("max_events", "integer", "Lines after which it is stopped. Default 50, at most 1000."),
+            ("idle_timeout_ms", "integer", "Silence after which it is stopped. Default 300000."),
+        ];
+        ToolSpec {
+            name: tool_names::MONITOR,
+            description: "Run a command in the background and be told each line that it prints, even after you have answered: to watch a log or wait for a build.",
+            parameters: schema(1, &parameters),
+        }
+    }
+
+    fn is_deferred(&self) -> bool {
+        true
+    }
+
+    async fn prepare(
+        &self,
+        arguments: Value,
+        context: &ToolContext,
+    ) -> Result<Box<dyn Invocation>, ToolError> {
+        let Arguments { command, directory, max_events, idle_timeout_ms } = parse(arguments)?;
+        let silence = Duration::from_millis(idle_timeout_ms.filter(|&time| time > 0).unwrap_or(300_000));
+        let watch = Watch { lines: max_events.unwrap_or(50).clamp(1, 1_000), silence };
+        Shell::prepare(command, directory, Timing::Background(Some(watch)), context).await
+    }
+}
+
+struct Task {
+    id: String,
+    context: ToolContext,
+    stop: CancellationToken,
+    watch: Option<Watch>,
+    file: Arc<File>,
+    path: PathBuf,
+    written: usize,
+    last_words: String,
+    /// Why it was stopped, unless someone asked for that.
+    cause: Option<&'static str>,
+}
+
+pub async fn start(
+    shell: Shell,
+    launch: Launch,
+    watch: Option<Watch>,
+    context: &ToolContext,
+) -> Result<ToolOutput, ToolError> {
+    let folder = context.output_folder.clone();
+    let made = blocking::run(move || store::new_output_file(&folder)).await;
+    let (file, path) =
+        made.map_err(|error| ToolError(format!("Not run: there is no file for its output: {error}.")))?;
+    let (id, stop) = context.tasks.add(&shell.command)?;
+    let told = if watch.is_some() { "each line that it prints" } else { "when it ends" };
+    let result = format!(
+        "Started {id}. You will be told {told}, and task_stop stops it. Its output goes to {}",
+        path.display()
+    );
+    let (context, file) = (context.clone(), Arc::new(file));
+    let task =
+        Task { id, context, stop, watch, file, path, written: 0, last_words: String::new(), cause: None };
+    tokio::spawn(task.follow(shell, launch));
+    Ok(result.into())
+}
+
+impl Task {
+    async fn follow(mut self, shell: Shell, launch: Launch) {
+        let (unwritten, arrived, done) = (Mutex::new(Vec::new()), Notify::new(), CancellationToken::new());
+        let context = ToolContext { cancel: self.stop.clone(), ..self.context.clone() };
+        let take = |bytes: &[u8]| {
+            let mut unwritten = unwritten.lock();
+            let room = MAX_UNWRITTEN_BYTES - unwritten.len();
+            unwritten.extend(&bytes[..bytes.len().min(room)]);
+            arrived.notify_one();
+        };
+        let run = async {
+            let _done = done.drop_guard_ref();
+            process::run(launch, &shell.command, &shell.directory, Duration::MAX, &context, take).await
+        };
+        let pass_on = async {
+            loop {
+                let silence = self.watch.map_or(Duration::MAX, |watch| watch.silence);
+                if let Some(Err(_)) = done.run_until_cancelled(timeout(silence, arrived.notified())).await {
+                    self.halt("it printed nothing for too long");
+                }
+                let is_done = done.run_until_cancelled(sleep(GATHERING_TIME)).await.is_none();
+                let bytes = whole_lines(&mut unwritten.lock(), is_done);
+                self.record(bytes).await;
+                if is_done {
+                    return;
+                }
+            }
+        };
+        let (ending, ()) = tokio::join!(run, pass_on);
+        self.report(ending, &shell.command);
+    }
+
+    fn halt(&mut self, cause: &'static str) {
+        self.cause = self.cause.or(Some(cause));
+        self.stop.cancel();
+    }
+
+    async fn record(&mut self, bytes: Vec<u8>) {
+        let (file, secrets, room) =
+            (self.file.clone(), self.context.secrets.clone(), MAX_FILE_BYTES.saturating_sub(self.written));
+        let text = blocking::run(move || {
+            let text = secrets.scrub(&as_text(&bytes));
+            // With a full disk the command still runs, and its end is still reported.
+            let _ = (&*file).write_all(&text.as_bytes()[..text.floor_char_boundary(room)]);
+            text
+        })
+        .await;
+        self.written += text.len();
+        self.last_words =
+            head_and_tail(&(std::mem::take(&mut self.last_words) + &text), LAST_WORDS_CHARS, "[…]");
+        let Some(watch) = self.watch.as_mut().filter(|_| !self.stop.is_cancelled()) else { return };
+        let lines = text.lines().filter(|line| !line.trim().is_empty()).take(watch.lines);
+        let lines: Vec<String> = lines.map(|line| shorten(line, 500)).collect();
+        watch.lines -= lines.len();
+        if watch.lines == 0 {
+            self.halt("it reached max_events");
+        }
+        if !lines.is_empty() {
+            let note =
+                format!("<output task={:?}>\n{}\n</output>", self.id, shorten(&lines.join("\n"), 10_000));
+            self.context.tasks.tell_model(&note, true);
+        }
+    }
+
+    fn report(self, ending: std::io::Result<Ending>, command: &str) {
+        let is_asked = matches!(ending, Ok(Ending::Cancelled)) && self.cause.is_none();
+        let fate = match (ending, self.cause) {
+            (Ok(Ending::Exited(status)), _) => format!("has ended ({status})"),
+            (Ok(_), Some(cause)) => format!("was stopped, as {cause}"),
+            (Ok(_), None) => "was stopped".to_owned(),
+            (Err(error), _) => format!("could not be run: {error}"),
+        };
+        let mut note = format!("[{} {fate}. Its output is in {}]", self.id, self.path.display());
+        if self.watch.is_none() && !is_asked && !self.last_words.trim().is_empty() {
+            note += &format!("\n<output task={:?}>\n{}\n</output>", self.id, self.last_words.trim());
+        }
+        self.context.tasks.tell_model(&note, self.watch.is_some() && !is_asked);
+        self.context
+            .tasks
+            .remove(&self.id, (!is_asked).then(|| format!("`{}` {fate}", one_line(command, 40))));
+    }
+}
+
+/// A key or a character must not be split between two writes.
+fn whole_lines(unwritten: &mut Vec<u8>, is_last: bool) -> Vec<u8> {
+    let end = memchr::memrchr2(b'\n', b'\r', unwritten).map_or(0, |at| at + 1);
+    let end = if is_last || unwritten.len() - end > MAX_LINE_BYTES { unwritten.len() } else { end };
+    unwritten.drain(..end).collect()
+}

@@ -1,0 +1,126 @@
+//! Which tools there are. A few are declared to the model. The rest, and all that other programs
+//! provide, are found with `tool_search`, so that the declared list is small and never changes.
+
+use serde_json::Value;
+
+use super::{
+    Invocation, Tool, ToolContext, ToolError, ask_user_question, edit, exit_plan_mode, glob, grep_search,
+    list_directory, lsp, move_and_delete, notebook_edit, read_file, remote, save_memory, shell, skill,
+    todo_write, tool_search, web, write_file,
+};
+use crate::mcp;
+use crate::protocol::tool_names::{TOOL_CALL, TOOL_SEARCH};
+use crate::protocol::{ToolCall, ToolSpec};
+
+pub struct Toolbox {
+    tools: Vec<(ToolSpec, Box<dyn Tool>)>,
+}
+
+impl Toolbox {
+    pub fn new(tools: Vec<Box<dyn Tool>>) -> Self {
+        Self { tools: tools.into_iter().map(|tool| (tool.spec(), tool)).collect() }
+    }
+
+    pub fn built_in() -> Self {
+        Self::new(vec![
+            Box::new(read_file::ReadFile),
+            Box::new(edit::Edit),
+            Box::new(write_file::WriteFile),
+            Box::new(move_and_delete::MoveFile),
+            Box::new(move_and_delete::DeleteFile),
+            Box::new(grep_search::GrepSearch),
+            Box::new(glob::Glob),
+            Box::new(list_directory::ListDirectory),
+            Box::new(lsp::Lsp),
+            Box::new(shell::RunShellCommand),
+            Box::new(todo_write::TodoWrite),
+            Box::new(exit_plan_mode::ExitPlanMode),
+            Box::new(skill::UseSkill),
+            Box::new(tool_search::ToolSearch),
+            Box::new(ask_user_question::AskUserQuestion),
+            Box::new(save_memory::SaveMemory),
+            Box::new(web::WebFetch),
+            Box::new(web::WebSearch),
+            Box::new(notebook_edit::NotebookEdit),
+            Box::new(shell::Monitor),
+            Box::new(shell::TaskStop),
+            Box::new(remote::ReadResource),
+        ])
+    }
+
+    pub fn declared(&self, context: &ToolContext) -> Vec<ToolSpec> {
+        let mut specs: Vec<ToolSpec> = self.offered(context, false).cloned().collect();
+        specs.extend(context.gate.offers(TOOL_SEARCH, &[]).then(tool_search::call_spec));
+        specs
+    }
+
+    pub fn deferred(&self, context: &ToolContext) -> Vec<&ToolSpec> {
+        self.offered(context, true).collect()
+    }
+
+    fn offered(&self, context: &ToolContext, is_deferred: bool) -> impl Iterator<Item = &ToolSpec> {
+        let offered = self.tools.iter().filter(move |(spec, tool)| {
+            tool.is_deferred() == is_deferred
+                && tool.is_available(context)
+                && context.gate.offers(spec.name, &[])
+        });
+        offered.map(|(spec, _)| spec)
+    }
+
+    pub(super) fn built_in_named(&self, name: &str) -> Option<&dyn Tool> {
+        self.tools.iter().find(|(spec, _)| spec.name == name).map(|(_, tool)| &**tool)
+    }
+
+    pub fn is_read_only(&self, name: &str) -> bool {
+        self.built_in_named(name).is_some_and(|tool| tool.is_read_only())
+    }
+
+    /// Has no side effect.
+    pub async fn prepare(
+        &self,
+        name: &str,
+        arguments: Value,
+        context: &ToolContext,
+    ) -> Result<Box<dyn Invocation>, ToolError> {
+        if let Some(tool) = self.built_in_named(name) {
+            return tool.prepare(arguments, context).await;
+        }
+        if name == TOOL_CALL {
+            return Err(ToolError(
+                "tool_call takes a tool's `name`, and its `arguments` as an object.".to_owned(),
+            ));
+        }
+        let unready = match context.hub.find_tool(name) {
+            Some(_) => Vec::new(),
+            None => context.hub.settle(|server| mcp::may_provide(server, name)).await,
+        };
+        match context.hub.find_tool(name) {
+            Some(tool) => Ok(remote::invocation(tool, arguments)),
+            None if !unready.is_empty() => Err(ToolError(format!("Not run. {}.", unready.join(". ")))),
+            None => {
+                let names: Vec<&str> = self.declared(context).iter().map(|spec| spec.name).collect();
+                Err(ToolError(format!(
+                    "There is no tool named `{name}`. The tools are {}.",
+                    names.join(", ")
+                )))
+            }
+        }
+    }
+}
+
+/// The call that a `tool_call` stands for, so that rules, hooks and guards see the real tool.
+pub fn unwrapped(call: ToolCall) -> ToolCall {
+    let wrapper =
+        (call.name == TOOL_CALL).then(|| serde_json::from_str::<Value>(&call.arguments).ok()).flatten();
+    let Some((name, arguments)) =
+        wrapper.as_ref().and_then(|wrapper| Some((wrapper["name"].as_str()?, &wrapper["arguments"])))
+    else {
+        return call;
+    };
+    let arguments = match arguments {
+        Value::Null => String::new(),
+        Value::String(json) => json.clone(),
+        other => other.to_string(),
+    };
+    ToolCall { name: name.to_owned(), arguments, ..call }
+}

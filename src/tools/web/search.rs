@@ -1,0 +1,118 @@
+//! `web_search`, through the service that the settings name.
+
+use async_trait::async_trait;
+use reqwest::header::{ACCEPT, CONTENT_TYPE};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{failure, in_time, text_of};
+use crate::blocking;
+use crate::config::SearchService;
+use crate::protocol::text::one_line;
+use crate::protocol::{Action, Effect, Service, ToolSpec};
+use crate::providers::client_for;
+use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+
+const MAX_RESULTS: usize = 10;
+/// Where the usual services put their list.
+const LISTS: [&str; 4] = ["/results", "/web/results", "/items", "/organic"];
+
+pub struct WebSearch;
+
+#[derive(Deserialize)]
+struct Arguments {
+    query: String,
+}
+
+struct Search {
+    query: String,
+    service: SearchService,
+}
+
+#[async_trait]
+impl Tool for WebSearch {
+    fn spec(&self) -> ToolSpec {
+        ToolSpec {
+            name: "web_search",
+            description: "Search the web. Returns titles, URLs and excerpts.",
+            parameters: schema(1, &[("query", "string", "")]),
+        }
+    }
+
+    fn is_deferred(&self) -> bool {
+        true
+    }
+
+    fn is_available(&self, context: &ToolContext) -> bool {
+        context.external.search.is_some()
+    }
+
+    async fn prepare(
+        &self,
+        arguments: Value,
+        context: &ToolContext,
+    ) -> Result<Box<dyn Invocation>, ToolError> {
+        let Arguments { query } = parse(arguments)?;
+        let unset = || {
+            ToolError(
+                "No search service is set up. The user can name one in the setting `webSearch`.".to_owned(),
+            )
+        };
+        Ok(Box::new(Search { query, service: context.external.search.clone().ok_or_else(unset)? }))
+    }
+}
+
+#[async_trait]
+impl Invocation for Search {
+    fn action(&self) -> Action {
+        let service = Service { detail: self.query.clone(), asks: true, ..Service::default() };
+        Action::new(format!("Search the web for {}", self.query), Effect::Service(service))
+    }
+
+    async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let (SearchService { mut url, headers, is_post }, query) = (self.service, self.query);
+        let address = url.clone();
+        let client = blocking::run(move || client_for(&address, None))
+            .await
+            .map_err(|error| ToolError(error.to_string()))?;
+        let request = if is_post {
+            client
+                .post(url)
+                .header(CONTENT_TYPE, "application/json")
+                .body(json!({ "query": query }).to_string())
+        } else {
+            url.query_pairs_mut().append_pair("q", &query);
+            client.get(url)
+        };
+        let request =
+            headers.iter().fold(request, |request, (name, value)| request.header(name, value.expose()));
+        let (status, body) = in_time(async {
+            let response = request.header(ACCEPT, "application/json").send().await.map_err(failure)?;
+            Ok((response.status(), text_of(response).await?))
+        })
+        .await?;
+        let answer: Value = serde_json::from_str(&body).unwrap_or_default();
+        let list =
+            LISTS.iter().find_map(|place| answer.pointer(place)?.as_array()).filter(|_| status.is_success());
+        let list = list.ok_or_else(|| {
+            let body = context.secrets.scrub_line(&body);
+            ToolError(format!(
+                "The search service answered {status} with no list of results. Check `webSearch`.\n{body}"
+            ))
+        })?;
+        let results: Vec<String> = list.iter().take(MAX_RESULTS).map(describe).collect();
+        Ok(if results.is_empty() { "No results.".to_owned() } else { results.join("\n\n") }.into())
+    }
+}
+
+fn describe(result: &Value) -> String {
+    let field = |names: &[&str]| {
+        one_line(names.iter().find_map(|&name| result[name].as_str()).unwrap_or_default(), 600)
+    };
+    format!(
+        "{}\n{}\n{}",
+        field(&["title"]),
+        field(&["url", "link"]),
+        field(&["content", "description", "snippet"])
+    )
+}

@@ -1,0 +1,92 @@
+//! Commands in the background, `monitor` and `task_stop`.
+
+use crate::support::*;
+
+const UNTIL_GO: &str = "until [ -e go ]; do sleep 0.02; done";
+
+fn background(command: &str) -> Reply {
+    call("run_shell_command", json!({ "command": command, "is_background": true }))
+}
+
+#[test]
+fn a_command_outlives_its_run_and_its_end_is_told_with_the_next_prompt() {
+    let (project, mut editor) = desk(
+        Profile::Helix,
+        "yolo",
+        vec![background(&format!("echo early; {UNTIL_GO}; printf late; exit 3"))],
+    );
+    editor.ask("go");
+    let file = output_file(&project.model.results()[0]);
+    poll(|| "the first line".to_owned(), || std::fs::read_to_string(&file).unwrap() == "early\n");
+    project.write("go", "");
+    editor.message("has ended (exit status: 3)");
+    assert_eq!(project.model.request_count(), 2);
+    editor.ask("and?");
+    assert_has(project.model.last_prompt(), "early\nlate\n</output>");
+}
+
+#[test]
+fn task_stop_an_idle_cancel_and_a_kill_each_end_it() {
+    let ways: [fn(&Project, &mut Editor); 3] = [
+        |project, editor| {
+            let id = project.model.results()[0].split([' ', '.']).nth(1).unwrap().to_owned();
+            project.model.extend([
+                call("task_stop", json!({ "task_id": id })),
+                call("task_stop", json!({ "task_id": id })),
+            ]);
+            editor.ask("stop it");
+            assert_has(&project.model.results()[2], "is not running");
+        },
+        |_, editor| {
+            editor.command("emend.new", json!([]));
+            editor.command("emend.cancel", json!([]));
+            editor.message("Stopped 1 background command");
+        },
+        |_, editor| editor.process.kill().unwrap(),
+    ];
+    for end in ways {
+        let (project, mut editor) = desk(Profile::Helix, "yolo", vec![background(STUBBORN)]);
+        editor.ask("go");
+        project.wait_for_child();
+        end(&project, &mut editor);
+        project.wait_for_child_to_end();
+    }
+}
+
+#[test]
+fn a_monitor_wakes_the_model_until_it_reaches_its_limit() {
+    let command = format!("{UNTIL_GO}; printf 'one\\n\\ntwo\\nthree\\n'; {STUBBORN}");
+    let (project, mut editor) =
+        desk(Profile::Helix, "yolo", vec![call("monitor", json!({ "command": command, "max_events": 2 }))]);
+    editor.ask("watch");
+    project.write("go", "");
+    editor.finish();
+    assert_has(project.model.last_request(), "one\\ntwo\\n</output>");
+    editor.message("reached max_events");
+    project.wait_for_child_to_end();
+
+    let (_project, mut editor) = desk(
+        Profile::Helix,
+        "yolo",
+        vec![call("monitor", json!({ "command": "sleep 600", "idle_timeout_ms": 50 }))],
+    );
+    editor.prompt("watch");
+    editor.message("printed nothing for too long");
+}
+
+#[test]
+fn what_guards_the_shell_guards_a_monitor() {
+    let hook = "[[hooks.PreToolUse]]\nmatcher = 'Bash'\nhooks = [{ type = 'command', command = 'exit 2' }]";
+    for (config, mode) in [
+        ("permissions.deny = ['Bash']", "yolo"),
+        ("permissions.deny = ['Bash(touch *)']", "yolo"),
+        (hook, "yolo"),
+        ("", "plan"),
+        ("", "default"),
+    ] {
+        let project =
+            Project::new(vec![call("monitor", json!({ "command": "touch ran" }))]).with(CONFIG, config);
+        project.run(&["--mode", mode]);
+        assert!(project.model.results()[0].starts_with("Denied"), "{config} {mode}");
+    }
+}
