@@ -352,3 +352,40 @@ fn what_comes_while_typing_or_out_of_sight_is_told_and_a_session_leaves_no_windo
     terminal.keys(&[":q", "Enter"]);
     terminal.see_exit();
 }
+
+#[test]
+fn a_command_is_completed_a_question_answered_and_the_conversation_resumed() {
+    let options = json!([{ "label": "Red" }, { "label": "Blue" }]);
+    let ask = call(
+        "ask_user_question",
+        json!({ "questions": [{ "question": "Which colour?", "options": options }] }),
+    );
+    let project = Project::new(vec![ask, say("Painted.")])
+        .with(FILE, SOURCE)
+        .with("src/wall.txt", "")
+        .with(".emend/commands/paint.md", "---\ndescription: With a brush\n---\nPaint {{args}}");
+    let terminal = start(&project, "");
+    terminal.keys(&[":Emend chat", "Enter", "/pa"]);
+    terminal.see("/paint With a brush");
+    terminal.keys(&["C-n", " @wa"]);
+    terminal.see("@src/wall.txt");
+    terminal.keys(&["C-n", "C-s"]);
+    terminal.see("2. Blue");
+    terminal.keys(&["Escape", ":Emend", "Enter"]);
+    terminal.see("2 Blue");
+    terminal.keys(&["2"]);
+    terminal.see("Painted.");
+    assert_has(project.model.last_prompt(), "Paint @src/wall.txt");
+    assert_has(&project.model.results()[0], "> Blue");
+    terminal.keys(&[":qa!", "Enter"]);
+    terminal.see_exit();
+
+    let terminal = Terminal::start(&project, &["nvim", "-n", FILE]);
+    terminal.see("emend: scripted");
+    terminal.keys(&[":Emend resume", "Enter"]);
+    terminal.see("1: /paint @src/wall.txt (");
+    terminal.keys(&["1", "Enter"]);
+    terminal.see("Painted.");
+    terminal.keys(&[":Emend /pai", "Tab"]);
+    terminal.see(":Emend /paint");
+}

@@ -11,7 +11,7 @@ end
 return {
   cmd = { 'emend', 'lsp' },
   root_dir = later('emend.client', 'choose_root'),
-  -- One agent, with one conversation, serves the whole editor.
+  -- One agent serves the whole editor.
   reuse_client = function(client)
     return client.name == 'emend' and not client:is_stopped()
   end,

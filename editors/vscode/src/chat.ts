@@ -3,7 +3,7 @@
 import * as vscode from 'vscode';
 
 import type { ToChat } from './conversation';
-import type { Event, FromChat } from './protocol';
+import type { Completions, Event, FromChat } from './protocol';
 import type { Server } from './server';
 import { subject, subjectName } from './subject';
 
@@ -87,7 +87,8 @@ export class Chat implements vscode.WebviewViewProvider {
 
   private take(event: Event): void {
     this.post({ type: 'event', event });
-    if (event.type === 'prompt' && !this.isInView) {
+    const isOfInterest = event.type === 'prompt' || (event.type === 'conversationStarted' && event.isResumed);
+    if (isOfInterest && !this.isInView) {
       void this.show(false);
     }
     // Only a count of 0 takes a badge away.
@@ -107,6 +108,13 @@ export class Chat implements vscode.WebviewViewProvider {
       case 'send':
         await this.server.execute('emend.prompt', { ...subject(), prompt: message.text });
         return;
+      case 'complete': {
+        const { text } = message;
+        const found =
+          this.server.conversation.status &&
+          (await this.server.request<Completions>('emend/complete', { text }));
+        return found && this.post({ type: 'completions', text, found });
+      }
       case 'open': {
         const selection = new vscode.Range(message.line, 0, message.line, 0);
         await vscode.window.showTextDocument(vscode.Uri.parse(message.uri), { selection });

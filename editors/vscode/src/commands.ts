@@ -5,15 +5,17 @@ import * as vscode from 'vscode';
 
 import type { Chat } from './chat';
 import type { Keys } from './keys';
+import { withoutIcons } from './plain';
+import type { Listed } from './protocol';
 import { idOfShown, type Review } from './review';
 import type { Server } from './server';
 import { subject, subjectName } from './subject';
 
 type Command = (...args: never[]) => unknown;
 
-const FORWARDED = ['approve', 'reject', 'dismiss', 'send'];
+const FORWARDED = ['approve', 'reject', 'dismiss', 'send', 'conversations', 'remember'];
 /** A view's title bar passes arguments of its own. */
-const BARE = ['cancel', 'diff', 'undo', 'new', 'status'];
+const BARE = ['cancel', 'diff', 'undo', 'new', 'status', 'rewind', 'fork', 'compress', 'memory', 'mcp'];
 
 /** A prompt that found no server, to offer again. */
 let unsent = '';
@@ -56,9 +58,24 @@ async function pickModel(server: Server): Promise<string | undefined> {
   return name === other ? vscode.window.showInputBox({ title: "The model's id" }) : name;
 }
 
+async function pickConversation(server: Server, title: string): Promise<string | undefined> {
+  const all = await server.request<Listed[]>('emend/conversations', {});
+  if (!all?.length) {
+    void (all && vscode.window.showInformationMessage('This project has no stored conversation.'));
+    return undefined;
+  }
+  const items = all.map(({ id, title: label, age }) => ({
+    id,
+    label: withoutIcons(label),
+    description: age,
+  }));
+  return (await vscode.window.showQuickPick(items, { title }))?.id;
+}
+
 async function showMenu({ conversation: { status } }: Server): Promise<void> {
   const picked = await vscode.window.showQuickPick([
     { label: 'Open the chat', command: 'emend.chat' },
+    { label: 'Resume a conversation', command: 'emend.resume' },
     { label: 'Switch the mode', description: status?.mode, command: 'emend.mode' },
     { label: 'Switch the model', description: status?.model, command: 'emend.model' },
     { label: 'Set an API key', command: 'emend.setKey' },
@@ -82,6 +99,10 @@ export function registerCommands(
     const name = given ?? (await pick(server));
     return name && server.execute(command, name);
   };
+  const onConversation = (command: string, title: string) => async (given?: unknown) => {
+    const id = typeof given === 'string' ? given : await pickConversation(server, title);
+    return id && server.execute(command, id);
+  };
   const commands: Record<string, Command> = {
     prompt: (...args: unknown[]) =>
       args.length > 0 ? server.execute('emend.prompt', ...args) : askForPrompt(server),
@@ -103,6 +124,9 @@ export function registerCommands(
     rejectWithReason: (id?: number) => rejectWithReason(server, id),
     mode: switching('emend.mode', pickMode),
     model: switching('emend.model', pickModel),
+    resume: onConversation('emend.resume', 'Resume a conversation'),
+    export: onConversation('emend.export', 'Export a conversation'),
+    delete: onConversation('emend.delete', 'Delete a conversation for good'),
     menu: () => showMenu(server),
     openSettings: () => vscode.commands.executeCommand('workbench.action.openSettings', '@ext:emend.emend'),
     setKey: () => keys.set(),

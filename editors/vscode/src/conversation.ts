@@ -1,6 +1,6 @@
 // What the events have said so far. The extension and its chat each keep one, as plain data.
 
-import type { Approval, Entry, Event, Status, Todo, Usage } from './protocol';
+import type { Approval, Completions, Entry, Event, Status, Todo, Usage } from './protocol';
 
 export interface Conversation {
   entries: Entry[];
@@ -20,13 +20,14 @@ export type ToChat =
   | { type: 'conversation'; conversation: Conversation }
   | { type: 'event'; event: Event }
   | { type: 'subject'; name: string }
+  | { type: 'completions'; text: string; found: Completions }
   | { type: 'focus' }
   | { type: 'scrollToEnd' };
 
 /** How long a new approval takes no click, which may have been meant for the one before. */
 export const READING_MS = 700;
 
-/** Whether a restart would lose anything. */
+/** Whether a restart would clear anything from the chat. */
 export function hasAnswers({ entries }: Conversation): boolean {
   return entries.some(({ type }) => type === 'text' || type === 'call');
 }
@@ -63,7 +64,7 @@ export function apply(conversation: Conversation, event: Event): void {
       conversation.approvals = conversation.approvals.filter((approval) => approval.id !== event.id);
       break;
     case 'conversationStarted':
-      Object.assign(conversation, { entries: [], todos: [] });
+      Object.assign(conversation, { entries: [], todos: [], step: undefined });
       break;
     case 'todos':
       conversation.todos = event.todos;

@@ -13,9 +13,9 @@ import { showStatus } from './status';
 
 let running: Server | undefined;
 
-/** A restart ends the conversation, so the user is asked if there is one. */
+/** A restart leaves the conversation, so the user is asked if there is one. */
 async function restartForChange(server: Server): Promise<void> {
-  const question = 'emend must restart for that change, which ends the conversation.';
+  const question = 'emend must restart for that change. You can resume the conversation after it.';
   if (!hasAnswers(server.conversation) || (await vscode.window.showInformationMessage(question, 'Restart'))) {
     await server.restart();
   }

@@ -21,7 +21,8 @@ export interface Notice {
   text: string;
 }
 
-export type Entry = Call | Notice | { type: 'prompt' | 'text' | 'reasoning'; entry: number; text: string };
+export type Entry =
+  Call | Notice | { type: 'prompt' | 'text' | 'reasoning'; entry: number; text: string; isPast?: boolean };
 
 export interface Choice {
   label: string;
@@ -37,6 +38,7 @@ export interface Approval extends Place {
   detail: string;
   diff: string;
   footnote: string;
+  isQuestion: boolean;
   choices: Choice[];
   hunks: { title: string; line: number; diff: string }[];
 }
@@ -72,7 +74,7 @@ export type Event =
   | { type: 'step'; text: string }
   | { type: 'runEnded'; outcome: string }
   | { type: 'runStarted' }
-  | { type: 'conversationStarted' }
+  | { type: 'conversationStarted'; isResumed?: boolean }
   // The extension's own: there is no server, for this reason.
   | { type: 'unavailable'; reason: string };
 
@@ -96,7 +98,19 @@ export interface Findings {
   isCurrent?: boolean;
 }
 
+export interface Completions {
+  word: string;
+  items: { text: string; detail: string }[];
+}
+
+export interface Listed {
+  id: string;
+  title: string;
+  age: string;
+}
+
 export type FromChat =
+  | { type: 'complete'; text: string }
   | { type: 'ready' }
   | { type: 'send'; text: string }
   | { type: 'open'; uri: string; line: number }

@@ -22,7 +22,8 @@ import type { Event } from './protocol';
 import type { Queries } from './queries';
 
 const UNTRUSTED = 'emend starts once you trust this workspace.';
-const STOPPED = 'The emend server stopped, and its conversation with it. Its log is in the Output view.';
+const STOPPED =
+  'The emend server stopped. Its log is in the Output view. Restart it, and resume the conversation.';
 
 class Client extends LanguageClient {
   /** The extension registers the commands itself, so that they exist while there is no server. */

@@ -3,7 +3,7 @@ local M = {}
 
 local is_enabled = false
 local restarts_on_exit = false
----@type lsp.ExecuteCommandParams[] Given while the server was starting.
+---@type function[] Requests made while the server was starting.
 local waiting = {}
 
 ---@return vim.lsp.Client?
@@ -114,22 +114,33 @@ function M.attach_nameless(buffer)
   vim.lsp.buf_attach_client(buffer, client.id)
 end
 
----@param command string
----@param arguments? any[]
-function M.execute(command, arguments)
+---@param method string
+---@param params table
+---@param use? fun(result: any)
+function M.request(method, params, use)
   local client = M.start()
   if client and require('emend.state').current.status then
-    client:request('workspace/executeCommand', { command = command, arguments = arguments or {} })
+    client:request(method --[[@as any]], params, use and function(_, result)
+      return result and use(result)
+    end)
   elseif client then
-    table.insert(waiting, { command = command, arguments = arguments })
+    table.insert(waiting, function()
+      M.request(method, params, use)
+    end)
   end
 end
 
+---@param command string
+---@param arguments? any[]
+function M.execute(command, arguments)
+  M.request('workspace/executeCommand', { command = command, arguments = arguments or {} })
+end
+
 function M.send_waiting()
-  local commands = waiting
+  local requests = waiting
   waiting = {}
-  for _, command in ipairs(commands) do
-    M.execute(command.command, command.arguments)
+  for _, request in ipairs(requests) do
+    request()
   end
 end
 

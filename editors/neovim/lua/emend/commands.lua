@@ -1,6 +1,7 @@
 -- `:Emend`.
 local chat = require('emend.chat')
 local client = require('emend.client')
+local conversations = require('emend.conversations')
 local diagnostics = require('emend.diagnostics')
 local prompt = require('emend.prompt')
 local review = require('emend.review')
@@ -21,9 +22,13 @@ local function is_one_word(rest)
 end
 
 ---@param command string
+---@param pattern? string What its argument looks like, if it takes one.
 ---@return emend.Subcommand
-local function forwarding(command)
+local function forwarding(command, pattern)
   return {
+    takes = function(rest)
+      return pattern ~= nil and rest:find(pattern) ~= nil
+    end,
     run = function(rest)
       client.execute(command, { rest ~= '' and rest or nil })
     end,
@@ -65,9 +70,17 @@ M.subcommands = {
   new = forwarding('emend.new'),
   status = forwarding('emend.status'),
   undo = forwarding('emend.undo'),
+  compress = forwarding('emend.compress'),
+  export = forwarding('emend.export'),
+  fork = forwarding('emend.fork'),
+  mcp = forwarding('emend.mcp'),
+  memory = forwarding('emend.memory', '^user$'),
+  rewind = forwarding('emend.rewind', '^%d+$'),
+  conversations = { run = conversations.manage },
+  resume = { run = conversations.resume, takes = is_one_word },
   restart = { run = client.restart },
   toggle = { run = chat.toggle },
-  allow = vim.tbl_extend('error', forwarding('emend.approve'), {
+  allow = vim.tbl_extend('force', forwarding('emend.approve'), {
     takes = function(rest)
       return vim.list_contains({ 'always', 'saved', 'unsaved' }, rest)
     end,

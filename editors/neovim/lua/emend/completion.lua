@@ -1,7 +1,10 @@
--- Completing `:Emend`'s subcommands, their arguments, and `@paths` in a prompt.
+-- Completing `:Emend`'s subcommands, their arguments, and `/commands` and `@paths` in a prompt.
+local client = require('emend.client')
 local subcommands = require('emend.commands').subcommands
 
 local M = {}
+
+local WAIT_MS = 1000
 
 ---@param word string
 ---@return string[]
@@ -9,6 +12,21 @@ local function mentions(word)
   return vim.tbl_map(function(path)
     return path:find('%s') and ('@"%s"'):format(path) or '@' .. path
   end, vim.fn.getcompletion(word:sub(2), 'file'))
+end
+
+---@param word string
+---@return string[]
+local function slash_commands(word)
+  local found
+  client.request('emend/complete', { text = word }, function(answer)
+    found = answer.items
+  end)
+  vim.wait(WAIT_MS, function()
+    return found ~= nil
+  end, 5)
+  return vim.tbl_map(function(item)
+    return item.text
+  end, found or {})
 end
 
 ---@param word string The part of a word that is before the cursor.
@@ -19,6 +37,9 @@ function M.complete(word, line)
     return mentions(word)
   end
   local earlier = vim.trim(line:sub(1, #line - #word):match('Eme?n?d?%s(.*)$') or '')
+  if vim.startswith(word, '/') and (earlier == '' or earlier == 'prompt') then
+    return slash_commands(word)
+  end
   local suggest = subcommands[earlier] and subcommands[earlier].suggest
   local candidates = earlier == '' and vim.fn.sort(vim.tbl_keys(subcommands)) or suggest and suggest() or {}
   return vim.tbl_filter(function(candidate)

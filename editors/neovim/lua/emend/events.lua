@@ -46,6 +46,12 @@ function reactions.status(event)
   client.send_waiting()
 end
 
+function reactions.conversationStarted(event)
+  if event.isResumed and (options.get().auto_chat or chat.is_visible()) then
+    chat.show()
+  end
+end
+
 function reactions.prompt(event)
   chat.on_prompt(event.text)
 end
@@ -89,7 +95,7 @@ function M.on_event(_, event, context)
   end
   state.apply(event)
   redraw_soon()
-  if reactions[event.type] then
+  if reactions[event.type] and not event.isPast then
     reactions[event.type](event)
   end
 end

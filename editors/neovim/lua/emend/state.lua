@@ -27,6 +27,7 @@ local M = {}
 ---@field diff string
 ---@field footnote string
 ---@field isFollowUp boolean
+---@field isQuestion boolean
 ---@field choices emend.Choice[]
 ---@field hunks { title: string, line: integer, diff: string }[]
 ---@field uri? string
@@ -95,7 +96,7 @@ function changes.approvalSettled(event)
 end
 
 function changes.conversationStarted()
-  state.entries, state.todos = {}, {}
+  state.entries, state.todos, state.step = {}, {}, nil
 end
 
 function changes.todos(event)

@@ -1,7 +1,7 @@
 // The chat view's page.
 
 import { apply, emptyConversation, type ToChat } from '../conversation';
-import { composer, drawComposer, focusComposer, forgetDraft, showSubject } from './composer';
+import { composer, drawComposer, focusComposer, forgetDraft, showSubject, suggestions } from './composer';
 import { arrange, commandButton, element, post } from './elements';
 import { drawApproval, drawEntry, drawTodos } from './entries';
 
@@ -52,6 +52,8 @@ window.addEventListener('message', ({ data: message }: MessageEvent<ToChat>) => 
   switch (message.type) {
     case 'focus':
       return focusComposer();
+    case 'completions':
+      return suggestions.show(message.text, message.found);
     case 'subject':
       return showSubject(message.name);
     case 'scrollToEnd':
@@ -63,7 +65,9 @@ window.addEventListener('message', ({ data: message }: MessageEvent<ToChat>) => 
     case 'event':
       apply(conversation, message.event);
       if (message.event.type === 'prompt') {
-        forgetDraft();
+        if (!message.event.isPast) {
+          forgetDraft();
+        }
         mustFollow = true;
       }
   }

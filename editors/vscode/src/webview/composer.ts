@@ -2,14 +2,16 @@
 
 import type { Conversation } from '../conversation';
 import { button, commandButton, element, host, post } from './elements';
+import { Suggestions } from './suggestions';
 
 const REPEAT_MS = 2000;
 
 const input = Object.assign(element('textarea'), {
-  placeholder: 'Ask for a change. @path adds a file.',
+  placeholder: 'Ask for a change. @path adds a file, and / lists commands.',
   ariaLabel: 'Message',
   value: host.getState()?.draft ?? '',
 });
+export const suggestions = new Suggestions(input);
 const subject = element('div', 'muted subject');
 const mode = Object.assign(commandButton('', 'link menu', 'emend.mode'), { title: 'Switch the mode' });
 const model = Object.assign(commandButton('', 'link menu', 'emend.model'), { title: 'Switch the model' });
@@ -19,6 +21,7 @@ const cancel = commandButton('Cancel', 'secondary', 'emend.cancel');
 export const composer = element(
   'footer',
   '',
+  suggestions.list,
   subject,
   input,
   element('div', 'bar', model, mode, use, element('span', 'actions', cancel, button('Send', '', send))),
@@ -28,6 +31,7 @@ let sent: string | undefined;
 let sentAt = 0;
 
 function send(): void {
+  suggestions.close();
   const isRepeat = input.value === sent && Date.now() - sentAt < REPEAT_MS;
   if (input.value.trim() && !isRepeat) {
     [sent, sentAt] = [input.value, Date.now()];
@@ -41,7 +45,9 @@ function keepDraft(): void {
 
 input.addEventListener('input', keepDraft);
 input.addEventListener('keydown', (key) => {
-  if (key.key === 'Enter' && !key.shiftKey && !key.isComposing) {
+  if (!key.isComposing && !key.shiftKey && suggestions.takes(key.key)) {
+    key.preventDefault();
+  } else if (key.key === 'Enter' && !key.shiftKey && !key.isComposing) {
     key.preventDefault();
     send();
   }

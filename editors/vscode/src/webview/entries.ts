@@ -106,11 +106,11 @@ function changes({ id, hunks, diff: whole }: Approval): HTMLElement[] {
 }
 
 export const drawApproval = remembering((approval: Approval): HTMLElement => {
-  const { id, title, detail, footnote, choices, uri } = approval;
+  const { id, title, detail, footnote, choices, uri, isQuestion } = approval;
   const detailLine = (line: string): HTMLElement =>
     element('div', line.startsWith('! ') ? 'warning' : '', line || ' ');
   const answers = choices.map(({ label, sentence, command, arguments: args }, index) =>
-    Object.assign(commandButton(label, index === 0 ? '' : 'secondary', command, ...args), {
+    Object.assign(commandButton(label, index === 0 && !isQuestion ? '' : 'secondary', command, ...args), {
       title: sentence,
     }),
   );
@@ -130,7 +130,7 @@ export const drawApproval = remembering((approval: Approval): HTMLElement => {
       'div',
       'answers',
       ...(uri ? [commandButton('Open the diff', 'link', 'emend.review', id)] : []),
-      commandButton('Reject with a reason', 'link', 'emend.rejectWithReason', id),
+      ...(isQuestion ? [] : [commandButton('Reject with a reason', 'link', 'emend.rejectWithReason', id)]),
     ),
   );
   card.disabled = true;

@@ -1,6 +1,7 @@
 -- The window in which a message is written.
 local panel = require('emend.panel')
 local prompt = require('emend.prompt')
+local suggestions = require('emend.chat.suggestions')
 local text = require('emend.text')
 
 local M = {}
@@ -37,7 +38,8 @@ local function send()
   end
 end
 
-M.panel = panel.new('input', '@path adds a file', function(buffer)
+M.panel = panel.new('input', '@path adds a file, / lists commands', function(buffer)
+  suggestions.attach(buffer)
   vim.keymap.set('n', '<CR>', send, { buffer = buffer, desc = 'emend: send' })
   vim.keymap.set({ 'n', 'i' }, '<C-s>', send, { buffer = buffer, desc = 'emend: send' })
   vim.keymap.set('n', '<C-c>', '<Cmd>Emend cancel<CR>', { buffer = buffer, desc = 'emend: cancel' })

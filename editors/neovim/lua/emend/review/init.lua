@@ -48,11 +48,14 @@ local function answer(key)
   if not entry then
     return
   elseif entry.needs_reason then
-    vim.ui.input({ prompt = 'Tell the model why: ' }, function(reason)
-      if reason then
-        client.execute('emend.reject', { approval.id, reason })
+    vim.ui.input(
+      { prompt = approval.isQuestion and 'Your answer: ' or 'Tell the model why: ' },
+      function(reason)
+        if reason then
+          client.execute('emend.reject', { approval.id, reason })
+        end
       end
-    end)
+    )
   elseif entry.is_for_hunk then
     answered_hunk = hunk_at_cursor()
     client.execute(entry.command, { approval.id, 'hunk', answered_hunk })

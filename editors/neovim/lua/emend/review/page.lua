@@ -27,7 +27,7 @@ local FROM_ELSEWHERE = {
   { key = ':Emend reject', label = '' },
 }
 
-M.KEYS = { 'y', 'n', 'Y', 'N', 'A', 'S', 'U', 'r' }
+M.KEYS = { 'y', 'n', 'Y', 'N', 'A', 'S', 'U', 'r', '1', '2', '3', '4', '5', '6', '7', '8', '9' }
 
 ---@param approval emend.Approval
 ---@return emend.Key[]
@@ -42,6 +42,7 @@ function M.keys(approval)
   for _, choice in ipairs(approval.choices) do
     local key = CHOICE_KEYS[table.concat({ choice.command, choice.arguments[2] }, ' ')]
     local label = choice.label
+    key = choice.arguments[2] == 'pick' and tostring(choice.arguments[3]) or key
     if has_hunks and (key == 'y' or key == 'n') then
       key, label = key:upper(), label .. ' all'
     end
@@ -49,7 +50,8 @@ function M.keys(approval)
     keys[#keys + 1] = key
       and { key = key, label = label, command = choice.command, arguments = choice.arguments }
   end
-  return vim.list_extend(keys, { { key = 'r', label = 'Reject with a reason', needs_reason = true } })
+  local label = approval.isQuestion and 'Your own words' or 'Reject with a reason'
+  return vim.list_extend(keys, { { key = 'r', label = label, needs_reason = true } })
 end
 
 ---@param entries emend.Key[]
@@ -70,7 +72,8 @@ end
 ---@return integer[] starts The row on which each hunk starts.
 function M.render(approval, has_keys)
   local keys = vim.list_extend(M.keys(approval), { { key = 'q', label = 'Later' } })
-  local rows, starts = { legend(has_keys and keys or FROM_ELSEWHERE) }, {}
+  local from_elsewhere = approval.isQuestion and { FROM_ELSEWHERE[1] } or FROM_ELSEWHERE
+  local rows, starts = { legend(has_keys and keys or from_elsewhere) }, {}
   local function add_diff(diff)
     for _, line in ipairs(text.lines(diff)) do
       table.insert(rows, panel.diff_row(line))
