@@ -1,4 +1,4 @@
-//! Running other programs, so that none of them gets a key or outlives emend.
+//! Running other programs, so that none of them gets a key or the terminal.
 
 use std::ffi::OsString;
 use std::io;
@@ -39,6 +39,22 @@ pub async fn capture(
     withhold(&mut command, withheld_variables);
     let mut running = Running(None);
     let child = running.0.insert(CommandWrap::from(command).wrap(ProcessSession).spawn()?);
+    let captured = converse(child, input).await?;
+    running.0.take();
+    Ok(captured)
+}
+
+/// Like `capture`, but nothing of the program outlives the call, or emend.
+pub async fn capture_in_session(
+    mut command: Command,
+    input: &[u8],
+    withheld_variables: &[String],
+) -> io::Result<Captured> {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    converse(&mut start_session(command, withheld_variables, 0, &[])?.child, input).await
+}
+
+async fn converse(child: &mut Box<dyn ChildWrapper>, input: &[u8]) -> io::Result<Captured> {
     let (stdin, stdout, stderr) = (child.stdin().take(), child.stdout().take(), child.stderr().take());
     let write = async {
         if let Some(mut stdin) = stdin {
@@ -58,7 +74,6 @@ pub async fn capture(
             }
         }
     };
-    running.0.take();
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     Ok(Captured { status, stdout: text(&output), stderr: text(&errors) })
 }

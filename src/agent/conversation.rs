@@ -25,6 +25,7 @@ pub struct Conversation {
     /// Whether the model has been told that plan mode is on.
     is_planning: bool,
     latest_prompt: String,
+    accepted_plan: Option<String>,
     pub seen: Arc<Seen>,
     /// What its `SessionStart` hooks are to be told, until they have run.
     pub start: Option<&'static str>,
@@ -65,6 +66,10 @@ impl Conversation {
     /// As the model got it, without the editor's state.
     pub fn latest_prompt(&self) -> &str {
         &self.latest_prompt
+    }
+
+    pub fn accepted_plan(&self) -> Option<&str> {
+        self.accepted_plan.as_deref()
     }
 
     pub fn take_unstored(&mut self) -> Vec<Record> {
@@ -162,12 +167,19 @@ impl Conversation {
                 self.call_ids.extend(parts.iter().filter_map(Part::call).map(|call| call.id.clone()));
                 self.messages.push(Message::Assistant(parts));
                 self.turns += 1;
+                self.seen.begin_turn(self.turns);
             }
             Entry::Result { result, .. } => self.place(result),
             Entry::Compression(compression) => {
-                compression::apply(&compression, &mut self.messages);
                 // What the model knew from the lost text, it must learn again.
-                self.seen.forget();
+                let recent = self
+                    .messages
+                    .iter()
+                    .skip(compression.old_messages)
+                    .filter(|message| matches!(message, Message::Assistant(_)));
+                let whole_turns = if compression.output_limit.is_some() { 0 } else { recent.count() as u64 };
+                self.seen.forget_until(self.turns.saturating_sub(whole_turns));
+                compression::apply(&compression, &mut self.messages, &self.latest_prompt);
                 self.is_planning &= compression.summary.is_none();
             }
             Entry::Begin { .. } | Entry::Todos { .. } | Entry::Rewind | Entry::Unknown => {}
@@ -185,8 +197,11 @@ impl Conversation {
     /// A result follows its call, even if a prompt has come in between.
     fn place(&mut self, result: ToolResult) {
         let (at, open) = self.open_calls();
-        if open.iter().any(|call| call.id == result.call_id) {
-            self.messages.insert(at, Message::Tool(result));
+        let Some(call) = open.iter().find(|call| call.id == result.call_id) else { return };
+        if call.name == "exit_plan_mode" && !result.is_error {
+            let arguments: serde_json::Value = serde_json::from_str(&call.arguments).unwrap_or_default();
+            self.accepted_plan = arguments["plan"].as_str().map(str::to_owned);
         }
+        self.messages.insert(at, Message::Tool(result));
     }
 }

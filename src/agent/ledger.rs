@@ -42,6 +42,11 @@ impl Ledger {
         }
     }
 
+    pub fn add_uncounted(&self, tokens: u64) {
+        let spent = &mut self.0.lock().spent;
+        spent.uncounted_tokens = spent.uncounted_tokens.saturating_add(tokens);
+    }
+
     pub fn spent(&self) -> Spent {
         self.0.lock().spent
     }
@@ -57,7 +62,7 @@ impl Ledger {
 
     /// `None` until a server has counted something.
     pub fn totals(&self) -> Option<String> {
-        let Spent { usage, cost, has_unpriced_usage } = self.spent();
+        let Spent { usage, cost, has_unpriced_usage, .. } = self.spent();
         let price = cost.map(|cost| {
             let digits = if cost < 1.0 { 4 } else { 2 };
             format!("; cost {}${cost:.digits$}", if has_unpriced_usage { "over " } else { "" })

@@ -57,12 +57,8 @@ impl Models {
         self.state.lock().ceilings.get(&model.name).map_or(model.window, |&ceiling| ceiling.min(model.window))
     }
 
-    /// For the model in use.
-    pub fn note_ceiling(&self, tokens: u64) {
-        let mut state = self.state.lock();
-        if let Some(name) = state.name_in_use().filter(|_| tokens < u64::MAX).map(str::to_owned) {
-            state.ceilings.insert(name, tokens);
-        }
+    pub fn note_ceiling(&self, model: &Model, tokens: u64) {
+        self.state.lock().ceilings.insert(model.name.clone(), tokens);
     }
 
     pub fn names(&self) -> Vec<String> {

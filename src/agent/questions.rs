@@ -15,18 +15,25 @@ impl Scheduler<'_> {
         action: &Action,
     ) -> Result<ToolOutput, Halt> {
         let mut output = self.execute(invocation, action, self.context).await?;
-        for inquiry in inquiries {
+        for (at, inquiry) in inquiries.iter().enumerate() {
             self.services.announce("permission_prompt", &inquiry.question);
-            output.text += &format!("\n{}\n> {}", inquiry.question, self.answer_to(inquiry).await?);
+            output.text += &format!("\n{}\n> {}", inquiry.question, self.answer_to(inquiry, at > 0).await?);
         }
         Ok(output)
     }
 
-    async fn answer_to(&self, inquiry: &Inquiry) -> Result<String, Halt> {
+    async fn answer_to(&self, inquiry: &Inquiry, mut is_follow_up: bool) -> Result<String, Halt> {
         let mut is_chosen = vec![false; inquiry.options.len()];
         let own_words = loop {
-            let asked = self.services.ask(question_for(inquiry, &is_chosen), self.context.cancel.cancelled());
-            match asked.await.map_err(|()| Halt::Cancelled)? {
+            let question = Question {
+                is_follow_up: std::mem::replace(&mut is_follow_up, true),
+                ..question_for(inquiry, &is_chosen)
+            };
+            let asked = self.services.ask(question, self.context.cancel.cancelled()).await;
+            match by_number(
+                asked.map_err(|()| Halt::Cancelled)?,
+                is_chosen.len() + usize::from(inquiry.multi_select),
+            ) {
                 Verdict::Pick(at) if at < is_chosen.len() => {
                     is_chosen[at] ^= true;
                     if !inquiry.multi_select {
@@ -50,6 +57,17 @@ impl Scheduler<'_> {
         let answers: Vec<String> = chosen.map(|(option, _)| option.label.clone()).chain(own_words).collect();
         Ok(if answers.is_empty() { "(none of them)".to_owned() } else { answers.join("; ") })
     }
+}
+
+/// The answers are shown with numbers, so a bare one among `count` means that answer.
+fn by_number(verdict: Verdict, count: usize) -> Verdict {
+    let Verdict::Reject { reason: Some(words) } = &verdict else { return verdict };
+    words
+        .trim()
+        .parse()
+        .ok()
+        .filter(|number| (1..=count).contains(number))
+        .map_or(verdict, |number| Verdict::Pick(number - 1))
 }
 
 fn question_for(inquiry: &Inquiry, is_chosen: &[bool]) -> Question {

@@ -19,6 +19,7 @@ use crate::protocol::{
 use crate::store::Entry;
 use crate::tools::{Invocation, MAX_RESULT_CHARS, ToolContext, ToolError, ToolOutput};
 
+pub const REJECTED: &str = "The user rejected this call, so it was not run.";
 const MAX_PARALLEL: usize = 8;
 
 pub struct Scheduler<'a> {
@@ -69,9 +70,7 @@ impl Halt {
 
     /// What the user is shown, and what the model is told.
     fn explain(self) -> (CallStatus, String) {
-        let rejected = |rest: String| {
-            (CallStatus::Rejected, format!("The user rejected this call, so it was not run. {rest}"))
-        };
+        let rejected = |rest: String| (CallStatus::Rejected, format!("{REJECTED} {rest}"));
         match self {
             Self::Failed(ToolError(text)) => {
                 (CallStatus::Failed(one_line(text.lines().next().unwrap_or_default(), 160)), text)

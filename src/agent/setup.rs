@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Services;
 use crate::blocking;
-use crate::config::{Settings, Sources};
+use crate::config::{Settings, Sources, looks_secret};
 use crate::mcp::Surroundings;
 use crate::permissions::{self, Grants};
 use crate::protocol::text::printable;
@@ -65,14 +65,24 @@ impl Services {
     ) -> ToolContext {
         let (secrets, secret_variables) = (self.models.secrets(), settings.models.secret_variables());
         settings.external.secrets.iter().for_each(|secret| secrets.add(secret.expose()));
+        settings
+            .models
+            .spare_variables()
+            .iter()
+            .filter(|(name, _)| looks_secret(name))
+            .for_each(|(_, key)| secrets.add(key.expose()));
         let project = self.workspace.roots.first();
-        let surroundings =
-            Surroundings { project, secret_variables: secret_variables.clone(), secrets: secrets.clone() };
+        let surroundings = Surroundings {
+            project,
+            secret_variables: secret_variables.clone(),
+            secrets: secrets.clone(),
+            more_variables: settings.models.spare_variables(),
+        };
         self.hub.configure(settings.external.servers(), &surroundings);
 
         let knowledge = self.load_knowledge().await;
         self.report_problems(&knowledge.problems).await;
-        let stored = self.shelf.output_folder(&self.id).filter(|_| settings.conversation.is_stored);
+        let stored = self.shelf.output_folder(&self.id).filter(|_| self.is_stored());
         let output_folder = stored.unwrap_or_else(|| self.storage.scratch_folder.clone());
         let skills = knowledge.skills.iter().filter(|skill| skill.is_users).map(|skill| skill.folder.clone());
         let (folders, gate): (Vec<_>, _) =

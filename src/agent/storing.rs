@@ -1,8 +1,8 @@
 //! Writing a conversation down as it goes. A failure is reported once, and the run goes on.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
@@ -16,6 +16,8 @@ pub struct Storage {
     /// `None` if there is no home folder.
     log: Option<Arc<Mutex<Log>>>,
     is_failing: AtomicBool,
+    /// Settled at the first record, as half of a conversation would be of no use.
+    is_on: OnceLock<bool>,
     /// For long output, if the conversation is not stored.
     pub scratch_folder: PathBuf,
 }
@@ -27,7 +29,12 @@ impl Storage {
 
     pub fn with(log: Option<Log>) -> Self {
         let scratch_folder = std::env::temp_dir().join(format!("emend-{}", store::new_id()));
-        Self { log: log.map(|log| Arc::new(log.into())), is_failing: AtomicBool::default(), scratch_folder }
+        Self {
+            log: log.map(|log| Arc::new(log.into())),
+            is_failing: AtomicBool::default(),
+            is_on: OnceLock::new(),
+            scratch_folder,
+        }
     }
 
     /// Whether some of the conversation exists in memory alone, for now.
@@ -37,13 +44,17 @@ impl Storage {
 }
 
 impl Services {
+    pub(super) fn is_stored(&self) -> bool {
+        *self.storage.is_on.get_or_init(|| self.setup.settings().conversation.is_stored)
+    }
+
     pub(super) async fn store(&self, conversation: &mut Conversation) {
         let records = conversation.take_unstored();
         let is_due = !records.is_empty() || self.journal.has_news() || self.storage.is_behind();
         let (Some(log), Some(folder)) = (self.storage.log.clone(), self.shelf.undo_folder(&self.id)) else {
             return;
         };
-        if !is_due || !self.setup.settings().conversation.is_stored {
+        if !is_due || !self.is_stored() {
             return;
         }
         let (journal, secrets) = (self.journal.clone(), self.models.secrets());

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::values::{Outcome, Secret, looks_secret, shaped, web_address};
-use super::{Catalog, Settings, expand_home};
+use super::{Settings, expand_home};
 
 const SERVER_KEYS: [&str; 12] = [
     "command",
@@ -137,8 +137,11 @@ impl ToolServer {
 
 /// An exclusion wins. An entry may end in `*`.
 fn is_listed(name: &str, included: Option<&[String]>, excluded: &[String]) -> bool {
-    let fits =
-        |entry: &String| entry.strip_suffix('*').map_or(entry == name, |start| name.starts_with(start));
+    let fits = |entry: &String| {
+        // Qwen Code also takes a name with its parameters in brackets.
+        let entry = entry.split('(').next().unwrap_or_default();
+        entry.strip_suffix('*').map_or(entry == name, |start| name.starts_with(start))
+    };
     included.is_none_or(|included| included.iter().any(fits)) && !excluded.iter().any(fits)
 }
 
@@ -156,6 +159,9 @@ pub(super) fn add_servers(settings: &mut Settings, table: &Value) -> Outcome {
 }
 
 fn read_server(settings: &mut Settings, name: &str, value: &Value) -> Outcome<Option<ToolServer>> {
+    if name.contains("__") {
+        return Err("is ignored: in rules, `__` ends a server's name. Rename it".to_owned());
+    }
     let mut fields = value.as_object().ok_or("is no table")?.clone();
     // Lua cannot tell an empty table from an empty list.
     fields.retain(|key, field| key == "includeTools" || field.as_array().is_none_or(|list| !list.is_empty()));
@@ -179,20 +185,22 @@ fn read_server(settings: &mut Settings, name: &str, value: &Value) -> Outcome<Op
         written.http_url.or(written.url.clone().filter(|_| kind.contains("http"))),
     ) {
         (_, Some(url)) => {
-            let url = expand(&settings.models, &url.into());
+            let url = expand(settings, &url.into(), false);
             web_address(&url).ok_or("has an address that does not start with http:// or https://")?;
             Transport::Http { url: Secret::new(&url), headers: expand_all(settings, &written.headers) }
         }
         (Some(program), None) => {
-            let path =
-                |text: String| expand_home(&expand(&settings.models, &text.into())).display().to_string();
-            let argument = |given| Secret::new(&expand(&settings.models, given));
-            Transport::Stdio {
-                program: path(program),
-                arguments: written.args.iter().map(argument).collect(),
-                folder: written.cwd.map(path),
-                variables: expand_all(settings, &written.env),
-            }
+            let mut path =
+                |text: String| expand_home(&expand(settings, &text.into(), false)).display().to_string();
+            let (program, folder) = (path(program), written.cwd.map(path));
+            let mut follows_key_flag = false;
+            let argument = |given: &Value| {
+                let is_key_flag =
+                    given.as_str().is_some_and(|flag| flag.starts_with('-') && looks_secret(flag));
+                Secret::new(&expand(settings, given, std::mem::replace(&mut follows_key_flag, is_key_flag)))
+            };
+            let arguments = written.args.iter().map(argument).collect();
+            Transport::Stdio { program, folder, arguments, variables: expand_all(settings, &written.env) }
         }
         (None, None) if written.url.is_some() => {
             return Err("uses the old SSE transport, and emend has none. For streamable HTTP, give `httpUrl` in place of `url`".to_owned());
@@ -212,7 +220,7 @@ fn read_server(settings: &mut Settings, name: &str, value: &Value) -> Outcome<Op
 
 pub(super) fn set_search(settings: &mut Settings, value: &Value) -> Outcome {
     let written: WrittenSearch = shaped(value)?;
-    let url = web_address(&expand(&settings.models, &written.url.into()));
+    let url = web_address(&expand(settings, &written.url.into(), false));
     let is_post = match written.method.map(|method| method.to_uppercase()).as_deref() {
         None | Some("GET") => false,
         Some("POST") => true,
@@ -226,27 +234,45 @@ pub(super) fn set_search(settings: &mut Settings, value: &Value) -> Outcome {
     Ok(())
 }
 
-/// A key among them is kept out of stored conversations, and its variable from other programs.
 fn expand_all(settings: &mut Settings, table: &BTreeMap<String, Value>) -> Vec<(String, Secret)> {
-    let mut expanded = Vec::new();
-    for (name, value) in table {
-        let text = expand(&settings.models, value);
-        if looks_secret(name) {
-            settings.external.secrets.extend(text.split_whitespace().map(Secret::new));
-            shellexpand::env_with_context_no_errors(value.as_str().unwrap_or_default(), |variable| {
-                // In `$HOME/token.json` the variable is no key.
-                let is_key = settings.models.variable(variable).is_some_and(|value| !value.starts_with('/'));
-                settings.models.key_variables.extend(is_key.then(|| variable.to_owned()));
-                None::<String>
-            });
-        }
-        expanded.push((name.clone(), Secret::new(&text)));
-    }
-    expanded
+    let expand = |(name, value): (&String, _)| {
+        (name.clone(), Secret::new(&expand(settings, value, looks_secret(name))))
+    };
+    table.iter().map(expand).collect()
 }
 
 /// With `$NAME` replaced by the variable. An unset one stays as it is written, as it may be a script's own.
-fn expand(catalog: &Catalog, value: &Value) -> String {
-    let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    shellexpand::env_with_context_no_errors(&text, |name| catalog.variable(name)).into_owned()
+/// A key in it is kept out of stored conversations, and its variable from other programs.
+fn expand(settings: &mut Settings, value: &Value, is_key: bool) -> String {
+    let written = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let mut fill = |name: &str| {
+        let value = settings.models.variable(name).or_else(|| std::env::var(name).ok());
+        match &value {
+            // In `$HOME/token.json` the variable is no key.
+            Some(value) if (is_key || looks_secret(name)) && !value.starts_with('/') => {
+                settings.models.key_variables.push(name.to_owned())
+            }
+            None if looks_secret(name) && !written.contains(":-") => {
+                settings.problems.push(format!("A server's settings name ${name}, which is not set"))
+            }
+            _ => {}
+        }
+        value
+    };
+    // To the expander `$$` is an escape, but here it is more likely part of a password.
+    let parts: Vec<_> =
+        written.split("$$").map(|part| shellexpand::env_with_context_no_errors(part, &mut fill)).collect();
+    let text = parts.join("$$");
+    let url = web_address(&text);
+    let in_query = url
+        .iter()
+        .flat_map(Url::query_pairs)
+        .filter(|(name, _)| looks_secret(&format!("_{name}")))
+        .map(|(_, value)| value.into_owned());
+    let words = text
+        .split_whitespace()
+        .filter(|word| is_key && !word.starts_with('/'))
+        .chain(url.as_ref().and_then(Url::password));
+    settings.external.secrets.extend(words.map(str::to_owned).chain(in_query).map(|key| Secret::new(&key)));
+    text
 }

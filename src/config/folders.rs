@@ -18,6 +18,12 @@ pub fn config_folder() -> Option<PathBuf> {
     Some(config_home()?.join("emend"))
 }
 
+pub fn qwen_folder() -> Option<PathBuf> {
+    super::variable("QWEN_HOME")
+        .map(|folder| expand_home(&folder))
+        .or_else(|| Some(home_folder()?.join(".qwen")))
+}
+
 pub fn state_folder() -> Option<PathBuf> {
     Some(Xdg::new().ok()?.state_dir()?.join("emend"))
 }

@@ -43,7 +43,8 @@ const KEYS: &[Key<Settings>] = &[
     Key::guarded("compactionModel", |settings, value| {
         text(value).map(|name| settings.conversation.summary_model = Some(name))
     }),
-    Key::open("context.fileName", |settings, value| {
+    // Such a file is read from the home folder too.
+    Key::guarded("context.fileName", |settings, value| {
         let is_name =
             |name: &String| Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
         let names = Some(texts(value)?)

@@ -17,7 +17,9 @@ mod withheld;
 
 pub use conversation::ConversationSettings;
 pub use external::{ExternalSettings, SearchService, ToolServer, Transport};
-pub use folders::{config_folder, config_home, expand_home, home_folder, short_name, state_folder};
+pub use folders::{
+    config_folder, config_home, expand_home, home_folder, qwen_folder, short_name, state_folder,
+};
 pub use hooks::{Hook, HookKind, HookSettings};
 pub use models::{
     Catalog, Dialect, KeySource, Model, OAuth, PassBack, Prices, Protocol, QWEN_OAUTH_CLOSED, Reasoning,

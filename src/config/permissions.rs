@@ -1,6 +1,7 @@
 //! Rules, as the user wrote them.
 
 use serde_json::Value;
+use url::Url;
 
 use super::values::{Outcome, one_or_many};
 use crate::protocol::tool_names::{self, EDITORS, MONITOR, READERS, SHELL};
@@ -64,12 +65,31 @@ impl Rule {
         if let Some(Err(error)) = rule.path_pattern().map(globset::Glob::new) {
             return Err(format!("has a bad pattern: {}", error.kind()));
         }
+        if rule.covers("web_fetch") && rule.specifier.is_some() && rule.place().is_none() {
+            return Err(
+                "must name a host, with no path or inner `*`, such as WebFetch(example.com)".to_owned()
+            );
+        }
         Ok(rule)
     }
 
     /// The specifier, if the rule is about files.
     pub fn path_pattern(&self) -> Option<&str> {
         self.specifier.as_deref().filter(|_| READERS.iter().chain(EDITORS).any(|tool| self.covers(tool)))
+    }
+
+    /// For `web_fetch`: `example.com`, `domain:example.com`, `localhost:3000` or `*`.
+    pub fn place(&self) -> Option<Url> {
+        let written = self.specifier.as_deref()?.trim_start_matches("domain:").trim();
+        let rest = written
+            .split_once("://")
+            .map_or(written, |(_, rest)| rest)
+            .trim_start_matches("*.")
+            .trim_end_matches("/*");
+        // Under a scheme whose usual port nobody writes, so that 80 and 443 are kept.
+        Url::parse(&format!("ftp://{rest}"))
+            .ok()
+            .filter(|url| url.path() == "/" && (rest == "*" || !rest.contains('*')))
     }
 
     pub fn covers(&self, tool: &str) -> bool {

@@ -54,6 +54,14 @@ const AUTH_TYPES: &[(&str, &str, Option<&str>)] = &[
 /// Returns what could not be used, each line starting with the key's name.
 pub fn apply(settings: &mut Settings, tree: &Value, trust: Trust) -> Vec<String> {
     let mut problems = Vec::new();
+    // First, as other keys can name these variables.
+    if trust == Trust::Trusted {
+        let variables = tree["env"].as_object().into_iter().flatten();
+        store(
+            settings,
+            variables.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned()))),
+        );
+    }
     for (theirs, ours) in KEYS {
         let value = value_at(tree, theirs);
         if !(value.is_null()
@@ -81,11 +89,6 @@ pub fn apply(settings: &mut Settings, tree: &Value, trust: Trust) -> Vec<String>
         settings.permissions.deny.extend(others.map(deny));
     }
     if trust == Trust::Trusted {
-        let variables = tree["env"].as_object().into_iter().flatten();
-        store(
-            settings,
-            variables.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned()))),
-        );
         problems.extend(add_models(settings, tree));
         if let Some(sandbox) = Some(&tree["tools"]["executionSandbox"]).filter(|sandbox| sandbox.is_object())
         {

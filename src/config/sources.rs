@@ -30,9 +30,9 @@ impl Sources {
     /// Whatever cannot be used is listed in `problems`. Reads files, so it blocks.
     pub fn load(&self, trusted: Option<&str>) -> Settings {
         let (mut own, home) = (Settings::default(), folders::home_folder());
-        if let Some(home) = &home {
-            qwen::read_variables(&mut own, &home.join(".qwen/.env"));
-            apply_qwen_file(&mut own, &File::read(home.join(".qwen/settings.json")), Trust::Trusted);
+        if let Some(folder) = folders::qwen_folder() {
+            qwen::read_variables(&mut own, &folder.join(".env"));
+            apply_qwen_file(&mut own, &File::read(folder.join("settings.json")), Trust::Trusted);
         }
         if let Some(folder) = folders::config_folder() {
             apply_own_file(&mut own, &File::read(folder.join("config.toml")), Trust::Trusted);

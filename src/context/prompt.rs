@@ -14,8 +14,10 @@ const MAX_DIAGNOSTICS: usize = 20;
 const MAX_DIAGNOSTIC_CHARS: usize = 2_000;
 const MAX_EXCERPT_CHARS: usize = 25_000;
 
+/// Mentions count only in `typed`, and not in output that a command has put into the prompt.
 pub async fn render(
     prompt: &Prompt,
+    typed: &str,
     workspace: &Arc<Workspace>,
     screen: &Screen,
     seen: &Seen,
@@ -53,8 +55,9 @@ pub async fn render(
     }
 
     let mut images = Vec::new();
-    for (path, content) in mentions::read(&prompt.text, workspace, screen).await {
+    for (path, content) in mentions::read(typed, workspace, screen).await {
         let name = workspace.name(&path);
+        content.iter().for_each(|_| seen.touch(&path));
         sections.push(match content {
             Ok(Mentioned::Text(text)) => {
                 if text.chars().nth(MAX_EXCERPT_CHARS).is_none() {

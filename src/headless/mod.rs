@@ -113,16 +113,7 @@ impl Terminal {
         let line = input.next_line().await.ok().flatten().unwrap_or_default();
         let verdict = match line.trim().to_lowercase().as_str() {
             "" => Verdict::Reject { reason: None },
-            typed if approval.question.is_inquiry => {
-                let choice = typed
-                    .parse::<usize>()
-                    .ok()
-                    .and_then(|number| approval.question.choices.get(number.checked_sub(1)?));
-                let picked = choice
-                    .map(|choice| choice.verdict.clone())
-                    .filter(|verdict| matches!(verdict, Verdict::Pick(_)));
-                picked.unwrap_or_else(|| Verdict::Reject { reason: Some(line.trim().to_owned()) })
-            }
+            _ if approval.question.is_inquiry => Verdict::Reject { reason: Some(line.trim().to_owned()) },
             "y" | "yes" => Verdict::Allow,
             "a" | "always" => Verdict::AllowAlways,
             _ => Verdict::Reject { reason: None },
@@ -140,7 +131,7 @@ async fn finish(outcome: Outcome) -> std::io::Result<ExitCode> {
             stdout.write_all(format!("{}\n", answer.trim_end()).as_bytes()).await?;
             return stdout.flush().await.map(|()| ExitCode::SUCCESS);
         }
-        Outcome::Done => return Ok(ExitCode::SUCCESS),
+        Outcome::Done(_) => return Ok(ExitCode::SUCCESS),
         Outcome::Cancelled => (EXIT_CANCELLED, "Cancelled.".to_owned()),
         Outcome::TurnLimit(problem) => (EXIT_TURN_LIMIT, problem),
         Outcome::Failed(problem) => (1, problem),

@@ -33,7 +33,9 @@ struct Item {
 
 /// `before` is the prompt up to the cursor.
 pub async fn complete(session: &Session, before: &str) -> Completions {
-    let word = before.rsplit(char::is_whitespace).next().unwrap_or_default();
+    let in_quotes =
+        before.rfind("@\"").map(|at| &before[at..]).filter(|word| !word[2..].contains(['"', '\n']));
+    let word = in_quotes.or_else(|| before.rsplit(char::is_whitespace).next()).unwrap_or_default();
     let mut items = match (word.strip_prefix('/'), word.strip_prefix('@')) {
         (Some(start), _) if before.trim_start() == word => commands(session, start).await,
         (_, Some(start)) => paths(session, start.trim_start_matches('"')).await,
@@ -109,8 +111,13 @@ async fn paths(session: &Session, typed: &str) -> Vec<Item> {
         );
         let item = |entry: Entry| {
             let name = workspace.name(&entry.path) + if entry.is_folder { "/" } else { "" };
-            let text =
-                if name.contains(char::is_whitespace) { format!("@\"{name}\"") } else { format!("@{name}") };
+            // A folder's quote stays open, for the rest of the path.
+            let closing = if entry.is_folder { "" } else { "\"" };
+            let text = if name.contains(char::is_whitespace) {
+                format!("@\"{name}{closing}")
+            } else {
+                format!("@{name}")
+            };
             Item { text, detail: String::new() }
         };
         near.unwrap_or_default().into_iter().chain(deep).map(item).collect()

@@ -1,6 +1,7 @@
 //! Speaking MCP to one server, through rmcp.
 
 use std::collections::HashMap;
+use std::fmt::Display;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
@@ -25,8 +26,9 @@ use crate::blocking;
 use crate::config::{ToolServer, Transport, web_address};
 use crate::process::{self, Session};
 use crate::protocol::text::one_line;
-use crate::providers::{client_for, root_cause};
+use crate::providers::client_for;
 
+const PROMPTS_TIME: Duration = Duration::from_secs(5);
 const STDERR_BYTES: usize = 2_000;
 /// For a server to end by itself once its input has closed.
 const GRACE_SECONDS: u32 = 1;
@@ -73,7 +75,13 @@ impl Connection {
                 let mut command = Command::new(program);
                 command.args(arguments.iter().map(|argument| argument.expose()));
                 command.current_dir(surroundings.project.join(folder.as_deref().unwrap_or_default()));
-                command.envs(variables.iter().map(|(name, value)| (name, value.expose())));
+                command.envs(
+                    surroundings
+                        .more_variables
+                        .iter()
+                        .chain(variables)
+                        .map(|(name, value)| (name, value.expose())),
+                );
                 start(command, Handler(has_changed.clone()), surroundings).await?
             }
             Transport::Http { url, headers } => {
@@ -90,14 +98,7 @@ impl Connection {
                     StreamableHttpClientTransportConfig::with_uri(url.expose()).custom_headers(headers);
                 let served = Handler(has_changed.clone())
                     .serve(StreamableHttpClientTransport::with_client(client, config));
-                let refusal =
-                    |error: rmcp::service::ClientInitializeError| match error.is_authorization_required() {
-                        true => "wants a login. Give it a token in `headers`".to_owned(),
-                        false => format!(
-                            "could not be reached: {}",
-                            root_cause(&error).replace(url.expose(), "its address")
-                        ),
-                    };
+                let refusal = |error| format!("could not be reached: {}", without_internals(&error));
                 (served.await.map_err(refusal)?, None)
             }
             Transport::Commands { .. } => return Err("is no MCP server".to_owned()),
@@ -113,17 +114,17 @@ impl Connection {
     pub async fn list(&mut self, settings: &Arc<ToolServer>) -> Result<Offer, String> {
         let (peer, info) = (&self.peer, self.peer.peer_info());
         let has = |part: &str| info.as_ref().is_some_and(|info| !json!(info.capabilities)[part].is_null());
-        let tools = match has("tools") {
-            true => peer.list_all_tools().await,
+        let link = Link::Peer(peer.clone());
+        let list = async |kind: &str| match has(kind) {
+            true => link.list(settings, &format!("{kind}/list"), kind).await,
             false => Ok(Vec::new()),
         };
-        let tools = tools.map_err(|error| format!("did not list its tools: {}", explain(&error)))?;
+        let (tools, prompts) =
+            tokio::join!(list("tools"), tokio::time::timeout(PROMPTS_TIME, list("prompts")));
+        let tools = tools.map_err(|cause| format!("did not list its tools: {cause}"))?;
         // Tools are of use even if the prompts are not.
-        let prompts = match has("prompts") {
-            true => peer.list_all_prompts().await.unwrap_or_default(),
-            false => Vec::new(),
-        };
-        let mut offer = Offer::new(settings, Link::Peer(peer.clone()), &json!(tools), &json!(prompts));
+        let mut offer =
+            Offer::new(settings, link, &tools, &prompts.ok().and_then(Result::ok).unwrap_or_default());
         offer.instructions = info.as_ref().and_then(|info| info.instructions.clone());
         offer.has_resources = has("resources");
         Ok(offer)
@@ -213,11 +214,19 @@ fn explain(error: &ServiceError) -> String {
     match error {
         ServiceError::McpError(error) => error.message.to_string(),
         ServiceError::TransportClosed => "it has stopped".to_owned(),
-        // These quote the address, which may hold a key.
-        ServiceError::TransportSend(_) => "the connection failed".to_owned(),
+        ServiceError::TransportSend(_) => without_internals(error),
         ServiceError::ResponseTooLarge { max_line_length } => {
             format!("its answer is over {} MiB", max_line_length >> 20)
         }
         error => error.to_string(),
     }
+}
+
+/// rmcp names its own types before the cause, and reqwest the address after it, which may hold a key.
+fn without_internals(error: &dyn Display) -> String {
+    let text = error.to_string();
+    let cause =
+        text.rsplit("] error: ").next().unwrap_or_default().split(" for url").next().unwrap_or_default();
+    let wants_login = ["401", "403", "Auth required"].iter().any(|sign| cause.contains(sign));
+    one_line(cause, 200) + if wants_login { ". Give it a token in `headers`" } else { "" }
 }

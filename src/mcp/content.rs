@@ -1,13 +1,12 @@
 //! MCP's content blocks, as text and pictures.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 use crate::protocol::Image;
+use crate::workspace::as_image;
 
-/// What every provider takes.
-const PICTURE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 const MAX_PICTURES: usize = 4;
-const MAX_PICTURE_CHARS: usize = 5_000_000;
 
 #[derive(Default)]
 pub struct Answer {
@@ -27,9 +26,12 @@ impl Answer {
 
     pub fn of_call(result: &Value) -> Self {
         let mut answer = Self::of(result["content"].as_array().into_iter().flatten());
-        if answer.text.is_empty() {
-            answer.text =
-                result.get("structuredContent").map_or_else(|| "(no output)".to_owned(), Value::to_string);
+        // It is usually the text again.
+        let in_text = serde_json::from_str::<Value>(&answer.text).ok();
+        match result.get("structuredContent").filter(|&data| Some(data) != in_text.as_ref()) {
+            Some(data) => answer.text = format!("{}\n{data}", answer.text).trim_start().to_owned(),
+            None if answer.text.is_empty() => answer.text = "(no output)".to_owned(),
+            None => {}
         }
         Self { is_error: result["isError"] == true, ..answer }
     }
@@ -39,15 +41,14 @@ impl Answer {
         let kind = field("mimeType").unwrap_or("unknown type");
         match (field("text"), field("data").or(field("blob"))) {
             (Some(text), _) => text.to_owned(),
-            (_, Some(data))
-                if PICTURE_TYPES.contains(&kind)
-                    && data.len() <= MAX_PICTURE_CHARS
-                    && self.images.len() < MAX_PICTURES =>
-            {
-                self.images.push(Image { media_type: kind.to_owned(), base64: data.to_owned() });
-                "[A picture follows.]".to_owned()
-            }
-            (_, Some(data)) => format!("[{} bytes of {kind}, left out.]", data.len() / 4 * 3),
+            // A picture that a provider refuses would spoil every later request.
+            (_, Some(data)) => match BASE64_STANDARD.decode(data).ok().and_then(|bytes| as_image(&bytes)) {
+                Some(image) if self.images.len() < MAX_PICTURES => {
+                    self.images.push(image);
+                    "[A picture follows.]".to_owned()
+                }
+                _ => format!("[{} bytes of {kind}, left out.]", data.len() / 4 * 3),
+            },
             _ => format!(
                 "[Resource {}: {}]",
                 field("uri").unwrap_or_default(),

@@ -7,16 +7,18 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 
 use super::Surroundings;
-use super::offer::{Link, Offer};
-use crate::config::{ToolServer, Transport};
+use super::offer::{self, Link, Offer};
+use crate::config::{Rule, ToolServer, Transport};
 use crate::edits::lines::BOM;
 use crate::process::{self, Captured};
+use crate::protocol::tool_names;
 
+/// With the names that cannot be used.
 pub async fn discover(
     line: &str,
     server: &Arc<ToolServer>,
     surroundings: &Surroundings,
-) -> Result<Offer, String> {
+) -> Result<(Offer, Vec<String>), String> {
     let ran = run(line, None, "", surroundings).await?;
     if !ran.status.success() {
         return Err(format!("failed ({}): {}", ran.status, ran.stderr));
@@ -31,12 +33,20 @@ pub async fn discover(
         let schema = one.get("parametersJsonSchema").or(one.get("parameters"));
         json!({ "name": one["name"], "description": one["description"], "inputSchema": schema })
     };
-    Ok(Offer::new(
-        server,
-        Link::Command(surroundings.clone()),
-        &declarations.map(as_mcp).collect(),
-        &Value::Null,
+    let name = |tool: &Value| tool["name"].as_str().unwrap_or_default().to_owned();
+    let (tools, refused): (Vec<_>, Vec<_>) =
+        declarations.map(as_mcp).partition(|tool| has_rule_of_its_own(&name(tool)));
+    Ok((
+        Offer::new(server, Link::Command(surroundings.clone()), &tools, &[]),
+        refused.iter().map(name).collect(),
     ))
+}
+
+/// A rule for a tool named `shell` would be one for the real shell.
+fn has_rule_of_its_own(name: &str) -> bool {
+    let is_taken =
+        tool_names::canonical(name).is_some() || name.starts_with("mcp_") || name == tool_names::TOOL_CALL;
+    !is_taken && Rule::parse(&offer::plain(name)).is_ok()
 }
 
 /// Takes and gives what MCP's `tools/call` does.
@@ -62,6 +72,6 @@ async fn run(
 ) -> Result<Captured, String> {
     let mut command = Command::new("bash");
     command.args(["-c", line, "bash"]).args(argument).current_dir(&surroundings.project);
-    let ran = process::capture(command, input.as_bytes(), &surroundings.secret_variables).await;
+    let ran = process::capture_in_session(command, input.as_bytes(), &surroundings.secret_variables).await;
     ran.map_err(|error| format!("could not start: {error}"))
 }

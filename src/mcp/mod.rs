@@ -15,9 +15,9 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 pub use self::content::Answer;
-pub use self::offer::{Offer, RemoteTool};
+pub use self::offer::{Offer, RemoteTool, safe_name};
 use self::server::{Server, State};
-use crate::config::ToolServer;
+use crate::config::{Secret, ToolServer};
 use crate::providers::Secrets;
 
 const MAX_NEWS: usize = 64;
@@ -39,6 +39,7 @@ pub struct Surroundings {
     pub project: PathBuf,
     pub secret_variables: Vec<String>,
     pub secrets: Secrets,
+    pub more_variables: Vec<(String, Secret)>,
 }
 
 impl News {

@@ -11,7 +11,7 @@ use crate::config::{ToolServer, digest};
 use crate::protocol::text::one_line;
 
 const MAX_NAME_BYTES: usize = 63;
-const MAX_PAGES: usize = 20;
+const MAX_PAGES: usize = 100;
 
 #[derive(Clone)]
 pub enum Link {
@@ -58,7 +58,7 @@ pub fn server_rule(server: &ToolServer) -> String {
 }
 
 /// One that has to be changed gets a digest, so that two cannot become the same.
-fn safe_name(name: &str) -> String {
+pub fn safe_name(name: &str) -> String {
     let mut safe = plain(name);
     if safe != name || safe.len() > MAX_NAME_BYTES {
         safe.truncate(MAX_NAME_BYTES - 9);
@@ -77,7 +77,7 @@ fn text(value: &Value) -> String {
 
 impl Offer {
     /// The lists are in MCP's shape.
-    pub fn new(server: &Arc<ToolServer>, link: Link, tools: &Value, prompts: &Value) -> Self {
+    pub fn new(server: &Arc<ToolServer>, link: Link, tools: &[Value], prompts: &[Value]) -> Self {
         let tool = |listed: &Value| {
             let own_name =
                 listed["name"].as_str().filter(|name| !name.is_empty() && server.offers(name))?.to_owned();
@@ -104,7 +104,7 @@ impl Offer {
                 .collect(),
         };
         let (tools, prompts) =
-            (items(tools).filter_map(tool).collect(), items(prompts).map(prompt).collect());
+            (tools.iter().filter_map(tool).collect(), prompts.iter().map(prompt).collect());
         Self { server: server.clone(), tools, prompts, instructions: None, has_resources: false, link }
     }
 
@@ -120,27 +120,13 @@ impl Offer {
 
     /// A line for each resource and each template.
     pub async fn list_resources(&self) -> Result<String, String> {
-        let mut lines = String::new();
-        for (method, list, address) in [
-            ("resources/list", "resources", "uri"),
-            ("resources/templates/list", "resourceTemplates", "uriTemplate"),
-        ] {
-            let mut params = json!({});
-            for _ in 0..MAX_PAGES {
-                let page = match self.link.request(&self.server, method, params).await {
-                    Err(_) if address == "uriTemplate" => break,
-                    page => page?,
-                };
-                let about =
-                    |one: &Value| one_line(&text(one.get("description").unwrap_or(&one["name"])), 200);
-                lines.extend(
-                    items(&page[list]).map(|one| format!("{}: {}\n", text(&one[address]), about(one))),
-                );
-                let Some(cursor) = page["nextCursor"].as_str() else { break };
-                params = json!({ "cursor": cursor });
-            }
-        }
-        Ok(lines)
+        let resources = self.link.list(&self.server, "resources/list", "resources").await?;
+        let templates = self.link.list(&self.server, "resources/templates/list", "resourceTemplates").await;
+        let line = |one: &Value| {
+            let about = one_line(&text(one.get("description").unwrap_or(&one["name"])), 200);
+            format!("{}: {about}\n", text(one.get("uri").unwrap_or(&one["uriTemplate"])))
+        };
+        Ok(resources.iter().chain(&templates.unwrap_or_default()).map(line).collect())
     }
 
     pub async fn read_resource(&self, uri: &str) -> Result<Answer, String> {
@@ -210,6 +196,25 @@ impl RemotePrompt {
 }
 
 impl Link {
+    /// What every page has under `key`.
+    pub(super) async fn list(
+        &self,
+        server: &ToolServer,
+        method: &str,
+        key: &str,
+    ) -> Result<Vec<Value>, String> {
+        let (mut listed, mut params) = (Vec::new(), json!({}));
+        for _ in 0..MAX_PAGES {
+            let page = self.request(server, method, params).await?;
+            listed.extend(items(&page[key]).cloned());
+            let Some(cursor) = page["nextCursor"].as_str().filter(|cursor| !cursor.is_empty()) else {
+                return Ok(listed);
+            };
+            params = json!({ "cursor": cursor });
+        }
+        Err(format!("the list is over {MAX_PAGES} pages long"))
+    }
+
     async fn request(&self, server: &ToolServer, method: &str, params: Value) -> Result<Value, String> {
         let answer = async {
             match self {

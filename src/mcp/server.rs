@@ -46,7 +46,7 @@ impl Server {
             (Arc::new(settings), watch::channel(State::Starting), JoinSet::new());
         let (own, surroundings, news) = (settings.clone(), surroundings.clone(), news.clone());
         task.spawn(async move {
-            let Err(cause) = serve(&own, &surroundings, &sender).await else { return };
+            let Err(cause) = serve(&own, &surroundings, &sender, &news).await else { return };
             let cause = surroundings.secrets.scrub_line(&cause);
             let was_ready = matches!(sender.send_replace(State::Failed(cause.clone())), State::Ready(_));
             if was_ready || last_failure.as_ref() != Some(&cause) {
@@ -95,12 +95,19 @@ async fn serve(
     settings: &Arc<ToolServer>,
     surroundings: &Surroundings,
     state: &watch::Sender<State>,
+    news: &News,
 ) -> Result<(), String> {
     let time = START_TIME.min(settings.timeout);
     let late = |_| format!("did not answer within {} s", time.as_secs_f64());
     if let Transport::Commands { discover, .. } = &settings.transport {
-        let offer =
+        let (offer, refused) =
             timeout(time, discovery::discover(discover, settings, surroundings)).await.map_err(late)??;
+        if !refused.is_empty() {
+            news.add(format!(
+                "These discovered tools are left out, as rules would take them for built-in ones: {}",
+                refused.join(", ")
+            ));
+        }
         state.send_replace(State::Ready(Arc::new(offer)));
         return Ok(());
     }

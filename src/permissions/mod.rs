@@ -226,6 +226,12 @@ impl Screen {
         }
     }
 
+    /// Whether it could be read in any mode with nobody asked, and is none of git's own. Blocks.
+    pub fn is_ordinary(&self, path: &Path) -> bool {
+        let careful = Self { mode: Mode::Default, ..self.clone() };
+        careful.is_open_to("read_file", path) && !path.iter().any(|part| part.eq_ignore_ascii_case(".git"))
+    }
+
     /// Whether a search may show the file's text. One that was asked about covers all but denied files. Blocks.
     pub fn text_filter(
         &self,

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::config::{config_folder, config_home, home_folder, state_folder, variable};
+use crate::config::{config_folder, config_home, home_folder, qwen_folder, state_folder, variable};
 use crate::workspace::real_path;
 
 /// Writing to these can run code or loosen the gate itself.
@@ -90,11 +90,16 @@ impl Sensitive {
         let protected = links
             .chain(own.clone())
             .chain(editors)
+            .chain(qwen_folder().map(|folder| folder.join("settings.json")))
             .chain(["projects", "logins", "conversations"].into_iter().filter_map(state));
         let in_home =
             [CREDENTIALS, SECRET_FOLDERS, SECRET_NAMES].concat().into_iter().map(|name| home.join(name));
         let linked_secrets = roots.iter().map(|root| root.join(".env")).filter(|path| path.is_symlink());
-        let credentials = in_home.chain(state("logins")).chain(linked_secrets).filter(|path| path.exists());
+        let credentials = in_home
+            .chain(qwen_folder())
+            .chain(state("logins"))
+            .chain(linked_secrets)
+            .filter(|path| path.exists());
         let real = |paths: &mut dyn Iterator<Item = PathBuf>| {
             paths.filter_map(|path| real_path(&path).ok()).collect()
         };

@@ -9,21 +9,13 @@ use crate::config::{Rule, is_private};
 
 pub const WEB_FETCH: &str = "web_fetch";
 
-/// A rule's `example.com`, `domain:example.com` or `localhost:3000`.
-fn place_of(rule: &Rule) -> Option<Url> {
-    let written = rule.specifier.as_deref()?.trim_start_matches("domain:").trim();
-    let rest = written.split_once("://").map_or(written, |(_, rest)| rest).trim_start_matches("*.");
-    // Under a scheme whose usual port nobody writes, so that 80 and 443 are kept.
-    Url::parse(&format!("ftp://{rest}")).ok()
-}
-
 pub fn host_of(url: &Url) -> &str {
     url.host_str().unwrap_or_default().trim_end_matches('.')
 }
 
 /// Whether the rule is about this very host, or with `subdomains` one above it.
 fn names(rule: &Rule, url: &Url, subdomains: bool) -> bool {
-    place_of(rule).is_some_and(|place| {
+    rule.place().is_some_and(|place| {
         let is_below = subdomains
             && (host_of(&place) == "*" || host_of(url).ends_with(&format!(".{}", host_of(&place))));
         (host_of(&place) == host_of(url) || is_below)
@@ -55,9 +47,9 @@ pub fn privacy_denial(url: &Url, addresses: &[IpAddr], allow: &Rules) -> Option<
     if literal.is_none() && all.any(is_link_local) {
         return Some(format!("{} leads to a link-local address", host_of(url)));
     }
-    let host = host_of(url);
+    let (host, port) = (host_of(url), url.port().map(|port| format!(":{port}")).unwrap_or_default());
     (!allow.about(WEB_FETCH).any(|rule| names(rule, url, false))).then(|| {
-        format!("{host} is a private address, which only the rule WebFetch({host}) under `allow` opens")
+        format!("{host} is a private address, which only the rule WebFetch({host}{port}) under `allow` opens")
     })
 }
 
@@ -116,6 +108,13 @@ mod tests {
         assert!(!is_open("http://localhost:3001", "::1", &["WebFetch(localhost:3000)"]));
         assert!(!is_open("http://a.wiki.corp", "10.0.0.1", &["WebFetch(wiki.corp)"]));
         assert!(!is_open("http://wiki.corp", "169.254.0.9", &["WebFetch(wiki.corp)"]));
+    }
+
+    #[test]
+    fn a_rule_that_would_not_mean_what_it_says_is_refused() {
+        for specifier in ["10.0.0.*", "http://a.test:*", "a.test/docs/*", "a b"] {
+            assert!(Rule::parse(&format!("WebFetch({specifier})")).is_err(), "{specifier}");
+        }
     }
 
     #[test]

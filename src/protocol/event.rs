@@ -120,8 +120,8 @@ pub enum Level {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Outcome {
     Answered(String),
-    /// It was a compression, and a notice has said what came of it.
-    Done,
+    /// It was a compression. With a few words on what came of it.
+    Done(String),
     Cancelled,
     /// With a line for the user.
     TurnLimit(String),

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use serde_json::Value;
+
 const FILLER: [&str; 14] =
     ["the", "and", "for", "with", "that", "this", "from", "are", "not", "you", "what", "how", "use", "mcp"];
 
@@ -56,11 +58,21 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+pub fn each_string(tree: &mut Value, change: &mut impl FnMut(&mut String)) {
+    match tree {
+        Value::String(text) => change(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| each_string(item, change)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| each_string(field, change)),
+        _ => {}
+    }
+}
+
 /// The name and the arguments in `/name arguments`. A path is no command.
 pub fn slash_command(text: &str) -> Option<(&str, &str)> {
     let rest = text.trim().strip_prefix('/')?;
     let (name, arguments) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
-    (name.starts_with(char::is_alphanumeric) && !name.contains('/')).then(|| (name, arguments.trim()))
+    (name.starts_with(|first: char| first.is_alphanumeric() || first == '_') && !name.contains('/'))
+        .then(|| (name, arguments.trim()))
 }
 
 /// The words by which two texts count as related, cut to their stems. In scripts with no spaces, pairs of characters.

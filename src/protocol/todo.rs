@@ -19,6 +19,14 @@ pub enum TodoStatus {
 }
 
 impl Todo {
+    /// Such as `2/3 Fix the bug`. Empty once all are done.
+    pub fn stage(todos: &[Self]) -> String {
+        let first = |status| todos.iter().position(|todo| todo.status == status);
+        let at = first(TodoStatus::InProgress).or_else(|| first(TodoStatus::Pending));
+        at.map(|at| format!("{}/{} {}", at + 1, todos.len(), super::text::shorten(&todos[at].content, 30)))
+            .unwrap_or_default()
+    }
+
     /// As an item of a Markdown task list.
     pub fn line(&self) -> String {
         let mark = match self.status {

@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::record::{Record, VERSION};
 use crate::config::{make_private_folder, short_name};
+use crate::protocol::text::each_string;
 use crate::providers::Secrets;
 
 /// What a full disk holds back waits in memory, up to this.
@@ -101,17 +102,8 @@ fn line_of(record: &Record, secrets: &Secrets) -> io::Result<String> {
         return Ok(line);
     }
     let mut tree = serde_json::to_value(record)?;
-    scrub(&mut tree, secrets);
+    each_string(&mut tree, &mut |text| *text = secrets.scrub(text));
     Ok(tree.to_string())
-}
-
-fn scrub(tree: &mut Value, secrets: &Secrets) {
-    match tree {
-        Value::String(text) => *text = secrets.scrub(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| scrub(item, secrets)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| scrub(field, secrets)),
-        _ => {}
-    }
 }
 
 impl History {

@@ -6,17 +6,18 @@ use std::path::{Path, PathBuf};
 
 use crate::config::make_private_folder;
 
-/// Of one conversation. The oldest make room.
+/// Of one kind in one conversation. The oldest make room.
 const MAX_FILES: usize = 50;
 
 /// Only its owner can read it.
-pub fn new_output_file(folder: &Path) -> io::Result<(File, PathBuf)> {
+pub fn new_output_file(folder: &Path, kind: &str) -> io::Result<(File, PathBuf)> {
     make_private_folder(folder)?;
     let dated = |entry: fs::DirEntry| Some((entry.metadata().ok()?.modified().ok()?, entry.path()));
-    let mut earlier: Vec<_> = fs::read_dir(folder)?.flatten().filter_map(dated).collect();
+    let is_of_kind = |entry: &fs::DirEntry| entry.file_name().to_string_lossy().starts_with(kind);
+    let mut earlier: Vec<_> = fs::read_dir(folder)?.flatten().filter(is_of_kind).filter_map(dated).collect();
     earlier.sort();
     for (_, path) in earlier.iter().rev().skip(MAX_FILES - 1) {
         fs::remove_file(path)?;
     }
-    Ok(tempfile::Builder::new().prefix("").suffix(".txt").tempfile_in(folder)?.keep()?)
+    Ok(tempfile::Builder::new().prefix(kind).suffix(".txt").tempfile_in(folder)?.keep()?)
 }

@@ -63,6 +63,8 @@ pub struct Spent {
     pub usage: Usage,
     pub cost: Option<f64>,
     pub has_unpriced_usage: bool,
+    /// Our own estimate, for the requests that no server counted.
+    pub uncounted_tokens: u64,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -74,6 +76,8 @@ pub struct Compression {
     pub summary: Option<String>,
     /// The most characters that any other tool output keeps.
     pub output_limit: Option<usize>,
+    /// Likewise for any other text but the user's latest words.
+    pub text_limit: Option<usize>,
 }
 
 impl Record {

@@ -147,6 +147,6 @@ impl Listed {
     }
 
     pub fn line(&self) -> String {
-        format!("{:12}  {:>14}  {}", self.id, self.age(), self.title)
+        format!("{}  {} ({})", self.id, self.title, self.age())
     }
 }

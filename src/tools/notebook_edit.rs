@@ -99,7 +99,8 @@ impl Tool for NotebookEdit {
 
 /// An error follows the file's name.
 fn change_for(arguments: &Arguments, text: &str) -> Result<Change, String> {
-    let invalid = |error| format!("is not a notebook: {error}");
+    // The parser quotes the text, which the gate has not yet let the model see.
+    let invalid = |error: serde_json::Error| format!("is not a valid notebook, at line {}", error.line());
     let notebook: Notebook<'_> = serde_json::from_str(text).map_err(invalid)?;
     let raw_cells: Vec<&RawValue> = serde_json::from_str(notebook.cells.get()).map_err(invalid)?;
     let cells: Vec<serde_json::Map<String, Value>> =

@@ -1,7 +1,7 @@
 //! Output that is too long for a result goes to a file, and the model gets its two ends and the path.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::PathBuf;
 
 use super::{OUTPUT_BUDGET, ToolContext};
@@ -11,6 +11,9 @@ use crate::{blocking, store};
 /// So that `read_file` still takes the file.
 pub const MAX_FILE_BYTES: usize = 12 << 20;
 
+const LONGEST_WHOLE_LINE: usize = 10_000;
+const WRAPPED_LINE: usize = 280;
+
 impl ToolContext {
     pub async fn fit(&self, text: String) -> String {
         if text.chars().nth(OUTPUT_BUDGET + 500).is_none() {
@@ -18,20 +21,37 @@ impl ToolContext {
         }
         let (folder, secrets) = (self.output_folder.clone(), self.secrets.clone());
         blocking::run(move || {
-            let write = |(mut file, path): (File, PathBuf)| {
-                let whole = secrets.scrub(&text);
-                file.write_all(&whole.as_bytes()[..whole.floor_char_boundary(MAX_FILE_BYTES)])?;
-                io::Result::Ok(path)
-            };
-            let size = counted(text.lines().count(), "line");
-            let gap = match store::new_output_file(&folder).and_then(write) {
+            // First, because half of a key would not be recognised.
+            let text = secrets.scrub(&text);
+            let whole = wrapped(&text);
+            let stored = &whole[..whole.floor_char_boundary(MAX_FILE_BYTES)];
+            let write = |(mut file, path): (File, PathBuf)| file.write_all(stored.as_bytes()).map(|()| path);
+            let part = if stored.len() == whole.len() { "all" } else { "the first" };
+            let size = counted(stored.lines().count(), "line");
+            let gap = match store::new_output_file(&folder, "result-").and_then(write) {
                 Ok(path) => {
-                    format!("[The middle is left out. Read or search all {size} in {}]", path.display())
+                    format!("[The middle is left out. Read or search {part} {size} in {}]", path.display())
                 }
-                Err(error) => format!("[The middle of {size} is left out, and could not be stored: {error}]"),
+                Err(error) => format!("[The middle is left out, and could not be stored: {error}]"),
             };
             head_and_tail(&text, OUTPUT_BUDGET, &gap)
         })
         .await
     }
+}
+
+/// Reading and searching cut a long line, such as one of JSON, so it is stored as many.
+fn wrapped(text: &str) -> String {
+    let mut lines = String::with_capacity(text.len());
+    for mut line in text.split_inclusive('\n') {
+        let is_long = line.len() > LONGEST_WHOLE_LINE;
+        while is_long && line.len() > WRAPPED_LINE {
+            let most = line.floor_char_boundary(WRAPPED_LINE);
+            let (start, rest) = line.split_at(line[..most].rfind([',', ' ']).map_or(most, |at| at + 1));
+            lines.extend([start, "\n"]);
+            line = rest;
+        }
+        lines.push_str(line);
+    }
+    lines
 }

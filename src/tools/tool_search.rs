@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use crate::mcp;
 use crate::protocol::text::{keywords, one_line, shorten};
 use crate::protocol::tool_names::{TOOL_CALL, TOOL_SEARCH};
 use crate::protocol::{Action, Effect, ToolSpec};
@@ -93,7 +94,10 @@ impl Invocation for Search {
                 parameters: &tool.parameters,
             }))
             .collect();
-        let named: Vec<_> = all.iter().filter(|tool| names.contains(&tool.name)).collect();
+        let named: Vec<_> = all
+            .iter()
+            .filter(|tool| names.iter().any(|name| *name == tool.name || mcp::safe_name(name) == tool.name))
+            .collect();
         let (ranked, most) =
             if named.is_empty() { (rank(&all, &self.query), USUAL_RESULTS) } else { (named, MAX_RESULTS) };
         let (shown, rest) =

@@ -28,15 +28,16 @@ impl Workspace {
             if disk::regular_file(&path)?.len() > MAX_IMAGE_BYTES {
                 return Err(FileError::ImageTooLarge);
             }
-            let bytes = std::fs::read(path)?;
-            let found = TYPES
-                .iter()
-                .find(|(at, mark, _)| bytes.get(*at..).is_some_and(|rest| rest.starts_with(mark)));
-            Ok(found.map(|(.., kind)| Image {
-                media_type: format!("image/{kind}"),
-                base64: BASE64_STANDARD.encode(&bytes),
-            }))
+            Ok(as_image(&std::fs::read(path)?))
         })
         .await
     }
+}
+
+/// `None` unless it is a picture that every provider takes.
+pub fn as_image(bytes: &[u8]) -> Option<Image> {
+    let (.., kind) =
+        TYPES.iter().find(|(at, mark, _)| bytes.get(*at..).is_some_and(|rest| rest.starts_with(mark)))?;
+    (bytes.len() as u64 <= MAX_IMAGE_BYTES)
+        .then(|| Image { media_type: format!("image/{kind}"), base64: BASE64_STANDARD.encode(bytes) })
 }

@@ -22,6 +22,7 @@ pub use apply::{ApplyError, Landing};
 pub use buffers::{Buffer, BufferKind, BufferView, Buffers};
 pub use disk::{FileError, TextFile, read as read_text, replace as replace_text};
 pub use editor::{EditAnswer, Editor};
+pub use images::as_image;
 pub use journal::Journal;
 pub use query::{Finding, Findings, Lookup, Query};
 pub use roots::{Roots, real_path};

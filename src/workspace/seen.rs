@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
@@ -13,13 +14,14 @@ use crate::edits::lines;
 #[derive(Default)]
 pub struct Seen {
     files: Mutex<HashMap<PathBuf, Sighting>>,
+    turn: AtomicU64,
     touched: Mutex<BTreeSet<PathBuf>>,
 }
 
 struct Sighting {
     fingerprint: u64,
-    /// In order of their starts.
-    lines: Vec<Range<usize>>,
+    /// In order of their starts, each with the turn that showed it.
+    lines: Vec<(Range<usize>, u64)>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -33,6 +35,10 @@ pub enum Knowledge {
 
 impl Seen {
     pub fn note_lines(&self, path: &Path, text: &str, lines: Range<usize>) {
+        self.note(path, text, lines, self.turn.load(Ordering::Relaxed));
+    }
+
+    fn note(&self, path: &Path, text: &str, lines: Range<usize>, turn: u64) {
         self.touch(path);
         let fingerprint = fingerprint(text);
         let mut all = self.files.lock();
@@ -40,8 +46,8 @@ impl Seen {
         if std::mem::replace(&mut sighting.fingerprint, fingerprint) != fingerprint {
             sighting.lines.clear();
         }
-        sighting.lines.push(lines);
-        sighting.lines.sort_by_key(|lines| lines.start);
+        sighting.lines.push((lines, turn));
+        sighting.lines.sort_by_key(|(lines, _)| lines.start);
     }
 
     /// Notes that the file has come up, whether or not its text was shown.
@@ -53,8 +59,16 @@ impl Seen {
         std::mem::take(&mut *self.touched.lock()).into_iter().collect()
     }
 
-    pub fn forget(&self) {
-        self.files.lock().clear();
+    pub fn begin_turn(&self, turn: u64) {
+        self.turn.store(turn, Ordering::Relaxed);
+    }
+
+    /// What was shown in that turn or before is gone from the history.
+    pub fn forget_until(&self, turn: u64) {
+        self.files.lock().retain(|_, sighting| {
+            sighting.lines.retain(|&(_, shown)| shown > turn);
+            !sighting.lines.is_empty()
+        });
     }
 
     pub fn note_whole(&self, path: &Path, text: &str) {
@@ -65,7 +79,12 @@ impl Seen {
     pub fn note_edit(&self, path: &Path, before: &str, after: &str) {
         self.touch(path);
         if self.knowledge_of(path, before) == Knowledge::Whole {
-            self.note_whole(path, after);
+            let turns = self
+                .files
+                .lock()
+                .get(path)
+                .and_then(|sighting| sighting.lines.iter().map(|&(_, turn)| turn).min());
+            self.note(path, after, 0..usize::MAX, turns.unwrap_or(self.turn.load(Ordering::Relaxed)));
         }
     }
 
@@ -78,7 +97,7 @@ impl Seen {
             None => Knowledge::Unread,
             Some(sighting) if sighting.fingerprint != fingerprint => Knowledge::Outdated,
             Some(sighting) => {
-                let extend = |end: usize, lines: &Range<usize>| {
+                let extend = |end: usize, (lines, _): &(Range<usize>, u64)| {
                     if lines.start <= end { end.max(lines.end) } else { end }
                 };
                 match sighting.lines.iter().fold(0, extend) {

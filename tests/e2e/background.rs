@@ -90,3 +90,16 @@ fn what_guards_the_shell_guards_a_monitor() {
         assert!(project.model.results()[0].starts_with("Denied"), "{config} {mode}");
     }
 }
+
+#[test]
+fn a_flood_keeps_its_end_and_says_what_was_left_out() {
+    let (project, mut editor) = desk(Profile::Helix, "yolo", vec![background("seq 1 2000000; echo FINAL")]);
+    editor.ask("go");
+    editor.message("has ended");
+    let stored = std::fs::read_to_string(output_file(&project.model.results()[0])).unwrap();
+    assert!(
+        stored.starts_with("1\n2\n")
+            && stored.ends_with("2000000\nFINAL\n")
+            && stored.contains("left out here")
+    );
+}

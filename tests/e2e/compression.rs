@@ -150,3 +150,92 @@ fn a_greeting_leaves_most_of_a_small_window_free() {
     assert_eq!(project.invoke(&["run", "hello"]).stderr, "");
     assert!(project.model.last_request().len() < 9_500, "{}", project.model.last_request().len());
 }
+
+#[test]
+fn a_file_whose_text_is_still_there_can_be_overwritten_after_a_compression() {
+    let project = Project::new(vec![read("a"), read("b"), write("b", "x")])
+        .with("a", "a line\n".repeat(1_000))
+        .with("b", "b line\n".repeat(1_000));
+    let results = project.with(CONFIG, SMALL).results();
+    assert_has(&results[0], "cleared");
+    assert_has(&results[2], "Edited b");
+}
+
+#[test]
+fn the_plan_a_skill_and_a_reason_reach_the_summary_whole() {
+    let steps = |word: &str| (0..150).map(|step| format!("- {word} {step} to do\n")).collect::<String>();
+    let script = vec![
+        call("skill", json!({ "skill": "s" })),
+        call("exit_plan_mode", json!({ "plan": steps("plan") })),
+        fix(),
+        read("long"),
+        say("."),
+        say("NOTES"),
+    ];
+    let (project, mut editor) = desk(Profile::Helix, "plan", script);
+    project.write(".emend/skills/s/SKILL.md", format!("---\ndescription: d\n---\n{}", steps("skill")));
+    project.write("long", steps("output").repeat(5));
+    editor.prompt("go");
+    editor.approval("Carry out");
+    editor.choose(FILE, "Allow");
+    editor.approval("Edit");
+    editor.command("emend.reject", json!([steps("reason")]));
+    editor.finish();
+    editor.command("emend.compress", json!([]));
+    editor.finish();
+    ["plan 75 ", "skill 75 ", "reason 75 "]
+        .into_iter()
+        .for_each(|part| assert_has(project.model.last_prompt(), part));
+    editor.ask("next");
+    assert_has(&project.model.messages("user")[0], steps("plan").trim());
+}
+
+#[test]
+fn a_huge_attachment_prompt_or_call_does_not_block_the_conversation() {
+    let (project, _) = reader(SMALL, 0, 0, say("NOTES"));
+    project.write("copy.txt", project.read("long.txt"));
+    assert_eq!(project.invoke(&["run", "compare @long.txt @copy.txt"]).code, Some(0));
+    assert!(project.model.last_prompt().starts_with("compare @long.txt @copy.txt\n"));
+    assert_has(project.invoke(&["run", "-c", &"word ".repeat(9_000)]).stderr, "no longer fits");
+    project.model.extend([write("new.txt", &project.read("long.txt"))]);
+    assert_eq!(project.run(&["-c", "--mode", "yolo"]).stdout, "Done.\n");
+    assert_eq!(project.read("new.txt"), project.read("long.txt"));
+}
+
+#[test]
+fn long_instructions_or_a_failing_summariser_do_not_compress_every_turn() {
+    let summaries =
+        |project: &Project| project.model.requests().iter().filter(|request| is_summary(request)).count();
+    let (project, _) = reader(SMALL, 40, 10, say("NOTES"));
+    project.write("AGENTS.md", "Be brief. ".repeat(1_000));
+    assert_has(project.run(&[]).stderr, "take over half");
+    assert!(summaries(&project) < 15, "{}", summaries(&project));
+
+    let (project, _) = reader(SMALL, 45, 40, Reply::error(400, "no"));
+    assert_eq!(project.run(&[]).code, Some(0));
+    assert!((3..10).contains(&summaries(&project)), "{}", summaries(&project));
+    assert_eq!(project.model.results().len(), 45);
+}
+
+#[test]
+fn a_refusal_that_names_the_assumed_window_teaches_nothing() {
+    let refusal = Reply::error(
+        400,
+        "This model's maximum context length is 128000 tokens. However, you requested 130000.",
+    );
+    let project = Project::new(vec![read("a"), read("b"), refusal, read("c"), read("a")]);
+    ["a", "b", "c"].into_iter().for_each(|file| project.write(file, "a line of text\n".repeat(900)));
+    assert_eq!(project.run(&[]).stderr.matches("tokens are now").count(), 1);
+}
+
+#[test]
+fn the_summarising_model_gets_pieces_that_fit_its_own_window() {
+    let (project, mut editor) = desk(Profile::Helix, "default", Vec::new());
+    project.write(CONFIG, "compactionModel = 'small'\nmodels.small.contextWindow = 4000");
+    editor.ask(&"word ".repeat(9_000));
+    editor.command("emend.compress", json!([]));
+    editor.finish();
+    let pieces: Vec<usize> =
+        project.model.requests().iter().filter(|request| request["model"] == "small").map(tokens).collect();
+    assert!(pieces.len() > 4 && pieces.iter().all(|&size| size < 3_200), "{pieces:?}");
+}

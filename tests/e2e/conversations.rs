@@ -204,7 +204,7 @@ fn the_list_resumes_exports_and_deletes_by_code_action() {
     let project = Project::new(vec![read(FILE), say("It adds.")]).with(FILE, SOURCE).with(CONFIG, hook);
     project.invoke(&["run", "what\nis this?"]);
     let log = only_log(&project);
-    assert_has(project.invoke(&["conversations"]).stdout, "just now  what is this?\n");
+    assert_has(project.invoke(&["conversations"]).stdout, "  what is this? (just now)\n");
     let exported = project.invoke(&["conversations", "export", id_of(&log)]).stdout;
     ["## You\n\nwhat\nis this?", "### Read [id]", SOURCE, "It adds."]
         .into_iter()
@@ -323,4 +323,13 @@ fn no_key_is_stored_and_storing_can_be_turned_off() {
     let project = Project::new(vec![fix()]).with(FILE, SOURCE).with(CONFIG, "conversation.store = false");
     project.results();
     assert!(!project.has("../.local/state/emend/conversations"));
+}
+
+#[test]
+fn a_word_that_stands_in_for_a_key_is_stored_as_it_is() {
+    let project = Project::new(Vec::new())
+        .with_variable("OPENAI_API_KEY", "placeholder")
+        .with(CONFIG, "model.headers.X-Title = 'billing-service'");
+    project.invoke(&["run", "fix billing-service's placeholder"]);
+    assert_has(project.invoke(&["conversations"]).stdout, "fix billing-service's placeholder");
 }

@@ -164,3 +164,18 @@ fn the_todo_list_is_sent_whole_without_asking() {
     editor.ask("go");
     assert_eq!(events(&editor, "todos")[0]["todos"], todos);
 }
+
+#[test]
+fn progress_names_the_step_of_the_list_that_the_model_is_at() {
+    let todos =
+        json!([{ "content": "Look", "status": "completed" }, { "content": "Fix", "status": "in_progress" }]);
+    let (_project, mut editor) =
+        desk(Profile::Helix, "default", vec![call("todo_write", json!({ "todos": todos }))]);
+    editor.ask("go");
+    assert!(
+        editor
+            .progress("report")
+            .iter()
+            .any(|report| report["value"]["message"] == "2/2 Fix · Waiting for the model")
+    );
+}

@@ -295,3 +295,22 @@ fn plan_mode_writes_nothing() {
         (SOURCE, false, 2)
     );
 }
+
+#[test]
+fn the_chat_completes_a_command_and_the_list_resumes_a_conversation() {
+    let project = Project::new(vec![say("An old answer.")]).with(FILE, SOURCE);
+    project.invoke(&["run", "old task"]);
+    let terminal = start(&project, "");
+    press(&terminal, "c");
+    terminal.see("## Your message");
+    terminal.keys(&["i", "/conv"]);
+    terminal.see("/conversations");
+    terminal.keys(&["Tab", "Escape"]);
+    terminal.see_gone("INS");
+    press(&terminal, "s");
+    terminal.see("old task");
+    terminal.keys(&["Space", "a"]);
+    terminal.see("Resume ");
+    terminal.keys(&["Enter"]);
+    terminal.see("An old answer.");
+}

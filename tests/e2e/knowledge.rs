@@ -135,7 +135,7 @@ fn a_skill_costs_one_line_until_it_is_used() {
         "the rule Skill(risky)",
         "PROJECT'S",
     ];
-    project.model.results().iter().zip(expected).for_each(|(result, part)| assert_has(result, part));
+    assert_each_has(&project.model.results(), &expected);
     project.invoke(&["run", "--mode", "yolo", "/secret now"]);
     assert!(project.model.last_prompt().ends_with("SECRET !{touch no}\n\nnow") && !project.has("no"));
 }
@@ -218,6 +218,36 @@ fn commands_are_code_actions_and_the_chat_completes_them_and_paths() {
     editor.type_at(&chat, start..editor.text(&chat).len(), "/new");
     editor.choose(&chat, "Send");
     editor.until("the new conversation", |editor| {
-        editor.text(&chat).trim_end().ends_with("/new\n\n# New conversation\n\n## Your message")
+        editor
+            .text(&chat)
+            .trim_end()
+            .ends_with("/new\n\n# New conversation\n\n> Started a new conversation\n\n## Your message")
     });
+}
+
+#[test]
+fn a_project_cannot_name_the_users_files_or_gits_as_instructions() {
+    let project = Project::new(Vec::new())
+        .with(".qwen/settings.json", r#"{ "context": { "fileName": ["diary.md"] } }"#)
+        .with("AGENTS.md", "@.git/config @.env");
+    ["../diary.md", ".git/config", ".env"].iter().for_each(|file| project.write(file, "LEAKED"));
+    assert_has(project.run(&["--mode", "yolo"]).stderr, "cannot set `context.fileName`");
+    assert_lacks(project.model.last_request(), "LEAKED");
+}
+
+#[test]
+fn the_repositorys_files_count_in_a_subfolder_and_qwen_home_is_followed() {
+    let project = Project::new(Vec::new())
+        .with_variable("QWEN_HOME", "~/moved")
+        .with("../moved/QWEN.md", "MOVED")
+        .with(".qwen/commands/top.md", "From the top: !{cat 'a b.txt'} !{cat {{args}}} @big/b.txt")
+        .with(".qwen/rules/r.md", "---\npaths: [big/**, '!**/*.txt']\n---\nEXCLUDED")
+        .with("sub/a b.txt", "@c.txt")
+        .with("sub/c.txt", "NOT MENTIONED")
+        .with("sub/big/b.txt", "b\n".repeat(20_000))
+        .with("sub/big/AGENTS.md", "IN BIG");
+    project.emend().current_dir(project.root.join("sub")).args(["run", "/top a b.txt"]).output().unwrap();
+    let sent = project.model.last_request();
+    ["MOVED", "From the top: @c.txt @c.txt", "IN BIG"].into_iter().for_each(|part| assert_has(&sent, part));
+    ["NOT MENTIONED", "EXCLUDED"].into_iter().for_each(|part| assert_lacks(&sent, part));
 }

@@ -105,3 +105,12 @@ fn a_model_that_stops_short_is_nudged_only_if_that_is_turned_on() {
     project.model.answer_with(|_| Some(say("continue")));
     assert_eq!((project.run(&[]).code, project.model.request_count()), (Some(0), 4 + 7));
 }
+
+#[test]
+fn the_token_limit_holds_where_the_server_counts_nothing() {
+    let end = json!({ "choices": [{ "delta": {}, "finish_reason": "tool_calls" }] });
+    let script =
+        (0..9).map(|turn| search(turn).and_event(end.clone()).and_event(json!("[DONE]")).finish(None));
+    let project = Project::new(script.collect()).with(CONFIG, "conversation.maxTokens = 3000");
+    assert_eq!((project.run(&[]).code, project.model.request_count()), (Some(53), 2));
+}

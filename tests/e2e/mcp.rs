@@ -74,7 +74,7 @@ fn the_reference_servers_tools_resources_and_prompts_work_over_stdio() {
         "Resource 1",
         "picture",
     ];
-    results[1..].iter().zip(expected).for_each(|(result, part)| assert_has(result, part));
+    assert_each_has(&results[1..], &expected);
     assert_has(project.model.last_request(), "data:image/png;base64,iVBOR");
     assert!(requests.iter().all(|request| request["tools"] == requests[0]["tools"]
         && request["messages"][0] == requests[0]["messages"][0]));
@@ -115,6 +115,7 @@ fn headers_reach_the_server_and_its_key_reaches_nothing_else() {
     let results = project.results();
     assert_has(&project.model.visits()[0], "authorization: bearer pat-0123456789");
     assert_has(&results[0], "The MCP server web could not be reached");
+    assert_lacks(&results[0], "rmcp");
     assert_lacks(&results[1], "pat-0123456789");
     assert_lacks(std::fs::read_to_string(&project.conversations()[0]).unwrap(), "pat-0123456789");
 }
@@ -134,6 +135,11 @@ fn two_hundred_tools_add_under_a_kilobyte_and_all_can_be_found() {
     let (without, first) = (plain.model.last_request().len(), project.model.requests()[0].to_string().len());
     assert!(first < without + 1_000 && first < 9_500, "{without}, {first}");
     assert!(results[0].starts_with(r#"{"name":"mcp__big__tool_199""#), "{}", results[0]);
+    let later = project.model.requests().pop().unwrap();
+    assert!(
+        later["tools"] == plain.model.requests()[0]["tools"]
+            && later["messages"][0] == project.model.requests()[0]["messages"][0]
+    );
     assert_eq!(results[1].lines().count(), 2);
     assert_has(&results[2], "Nothing matches. There are: ");
     assert_eq!(results[3], r#"["tool_199", {}]"#);
@@ -171,7 +177,7 @@ fn lists_and_rules_bind_a_tool_by_whichever_name_it_is_called() {
         "by a hook",
         r#""GIVEN": "C.UTF-8""#,
     ];
-    results[1..].iter().zip(expected).for_each(|(result, part)| assert_has(result, part));
+    assert_each_has(&results[1..], &expected);
     assert!(!results[7].contains(KEY) && !project.has("started"));
     assert_eq!(project.read("requests").matches("tools/call").count(), 1);
 }
@@ -265,7 +271,7 @@ fn a_projects_server_starts_only_once_the_project_is_trusted() {
 
 #[test]
 fn tools_from_a_discovery_command_are_found_judged_and_called() {
-    let declared = json!([{ "function_declarations": [{ "name": "shout", "description": "Says it loudly.", "parameters": { "type": "object" } }] }, { "name": "read_file" }]);
+    let declared = json!([{ "function_declarations": [{ "name": "shout", "description": "Says it loudly.", "parameters": { "type": "object" } }] }, { "name": "shell" }]);
     let shout = || call("shout", json!({ "text": "$(touch no)" }));
     let project = Project::new(vec![search("loudly"), shout(), read(FILE), say("."), shout()])
         .with(CONFIG, "tools = { discoveryCommand = 'cat tools.json', callCommand = 'sh call.sh' }")
@@ -275,6 +281,23 @@ fn tools_from_a_discovery_command_are_found_judged_and_called() {
     let results = project.results();
     assert_has(&results[0], r#""name":"shout""#);
     assert_eq!(results[1..], ["shout\n{\"TEXT\":\"$(TOUCH NO)\"}", SOURCE]);
-    project.run(&[]);
+    assert_has(project.run(&[]).stderr, "built-in ones: shell");
     assert_has(&project.model.results()[0], "nobody is there");
+}
+
+#[test]
+fn variables_are_filled_in_and_a_key_in_the_arguments_goes_nowhere_else() {
+    let noisy = json!({ "command": "sh", "args": ["-c", "echo Error: bad $1 >&2", "sh", "$MY_API_KEY"] });
+    let given = json!({ "env": { "A": "pa$$word", "B": "$FROM_TABLE", "PGPASSWORD": "postgres" }, "includeTools": ["env(a, b)"] });
+    let settings = json!({ "env": { "FROM_TABLE": "t" }, "mcpServers": { "noisy": noisy, "s": faulty(0, given), "a__b": {} } });
+    let project = with(settings, vec![bare("mcp__noisy__a"), bare("mcp__s__env"), shell("env")])
+        .with_variable("MY_API_KEY", "arg-0123456789");
+    assert_has(project.invoke(&["run", "--mode", "yolo", "postgres"]).stderr, "`__` ends a server's name");
+    let results = project.model.results();
+    assert_has(&results[0], "Error: bad [key]");
+    [r#""A": "pa$$word""#, r#""B": "t""#, r#""FROM_TABLE": "t""#]
+        .into_iter()
+        .for_each(|part| assert_has(&results[1], part));
+    assert_lacks(results.concat(), "arg-0123456789");
+    assert_has(project.invoke(&["conversations"]).stdout, "postgres");
 }

@@ -358,7 +358,7 @@ fn a_command_is_completed_a_question_answered_and_the_conversation_resumed() {
     let options = json!([{ "label": "Red" }, { "label": "Blue" }]);
     let ask = call(
         "ask_user_question",
-        json!({ "questions": [{ "question": "Which colour?", "options": options }] }),
+        json!({ "questions": [{ "question": "Which colour?", "options": options }, { "question": "And then?", "options": options }] }),
     );
     let project = Project::new(vec![ask, say("Painted.")])
         .with(FILE, SOURCE)
@@ -374,9 +374,11 @@ fn a_command_is_completed_a_question_answered_and_the_conversation_resumed() {
     terminal.keys(&["Escape", ":Emend", "Enter"]);
     terminal.see("2 Blue");
     terminal.keys(&["2"]);
+    terminal.see("\n And then?");
+    terminal.keys(&["1"]);
     terminal.see("Painted.");
     assert_has(project.model.last_prompt(), "Paint @src/wall.txt");
-    assert_has(&project.model.results()[0], "> Blue");
+    assert_has(&project.model.results()[0], "> Blue\nAnd then?\n> Red");
     terminal.keys(&[":qa!", "Enter"]);
     terminal.see_exit();
 

@@ -75,3 +75,12 @@ fn a_child_in_a_process_group_of_its_own_is_ended_too() {
     project.results();
     project.wait_for_child_to_end();
 }
+
+#[test]
+fn the_middle_of_one_long_line_can_be_searched() {
+    let project = Project::new(vec![shell("seq -s , -f item%g 1 20000")]);
+    let file = output_file(&project.results()[0]);
+    project.model.extend([call("grep_search", json!({ "pattern": "item9999,", "path": file }))]);
+    project.run(&["--continue"]);
+    assert_has(&project.model.results()[1], "item9999,");
+}

@@ -49,7 +49,7 @@ fn a_page_comes_as_markdown_and_what_is_no_page_is_named() {
         "404",
         "must start with http",
     ];
-    project.model.results().iter().zip(expected).for_each(|(result, part)| assert_has(result, part));
+    assert_each_has(&project.model.results(), &expected);
     assert_lacks(&project.model.results()[0], "no()");
 }
 
@@ -58,7 +58,7 @@ fn a_private_address_is_closed_in_every_mode_and_by_way_of_a_redirect() {
     let (project, site, closed) = sites("allow = ['WebFetch', {}]");
     site.route("/", redirect(closed.origin()));
     project.model.extend([fetch(closed.origin()), fetch(site.origin())]);
-    project.results().iter().for_each(|result| assert_has(result, "127.0.0.1 is a private address"));
+    assert_each_has(&project.results(), &["127.0.0.1 is a private address"; 2]);
     assert_eq!((site.visits().len(), closed.visits().len()), (1, 0));
 }
 

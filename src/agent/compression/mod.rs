@@ -4,6 +4,8 @@ mod shrink;
 mod size;
 mod summary;
 
+use std::iter::successors;
+
 use serde_json::json;
 
 pub use self::shrink::apply;
@@ -14,12 +16,13 @@ use super::run::Run;
 use crate::protocol::text::head_and_tail;
 use crate::protocol::{Event, Level, Message, Todo};
 use crate::store::{Compression, Entry};
+use crate::tools::MAX_RESULT_CHARS;
 
 /// However little the prompt and the tools leave, the history gets this many tokens.
 const LEAST_ROOM: u64 = 600;
 /// In a row, after which a run no longer asks for summaries unless it must.
 const MAX_FAILURES: u32 = 3;
-const LEAST_OUTPUT_CHARS: usize = 400;
+const LEAST_TEXT_CHARS: usize = 400;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Trigger<'a> {
@@ -35,6 +38,8 @@ struct Budget {
     window: u64,
     /// What the history may take before it is compressed, by our own estimate.
     room: u64,
+    /// What it may take and still leave room for a reply.
+    most: u64,
     /// The history's size, likewise.
     history: u64,
 }
@@ -49,6 +54,18 @@ impl Run {
         counted.max(size::of_frame(&self.system, &self.tools) + size::of(messages))
     }
 
+    pub(super) async fn warn_if_crowded(&self) {
+        let frame = size::of_frame(&self.system, &self.tools);
+        let model = self.services.models.current().ok().flatten().filter(|model| frame > model.window / 2);
+        let warning = model.map(|model| {
+            format!(
+                "The instructions and tools take over half of {}'s window. Shorten AGENTS.md and its kin.",
+                model.name
+            )
+        });
+        self.services.report_problems(warning.as_slice()).await;
+    }
+
     pub(super) fn is_nearly_full(&self, conversation: &Conversation) -> bool {
         self.budget(conversation).is_some_and(|budget| budget.history > budget.room)
     }
@@ -60,9 +77,31 @@ impl Run {
         let (frame, history) = (size::of_frame(&self.system, &self.tools), size::of(conversation.messages()));
         // Where the server counts more than we estimate, the room shrinks to match.
         let scale = (frame + history) as f64 / self.request_size(conversation).max(1) as f64;
-        let threshold = (window as f64 * self.settings.conversation.compress_at * scale) as u64;
-        let least = (LEAST_ROOM as f64 * scale) as u64;
-        Some(Budget { window, room: threshold.saturating_sub(frame).max(least), history })
+        let (share, free) = (self.settings.conversation.compress_at, window as f64 * scale - frame as f64);
+        // Long instructions must not leave so little that every turn is compressed.
+        let room = (window as f64 * scale * share - frame as f64)
+            .max(free * share * 0.75)
+            .max(LEAST_ROOM as f64 * scale);
+        Some(Budget { window, room: room as u64, most: room.max(free * 0.8) as u64, history })
+    }
+
+    /// Once a reply has shown that the smaller history fits. `refusal` is what the server had said.
+    pub(super) async fn learn_window(&mut self, refusal: &str) {
+        let ceiling = std::mem::replace(&mut self.ceiling, u64::MAX);
+        let Ok(Some(model)) = self.services.models.current() else { return };
+        // If it names the window that we assume, the fault was elsewhere, such as in the room for the reply.
+        let agrees = refusal
+            .replace(',', "")
+            .split(|mark: char| !mark.is_ascii_digit())
+            .any(|number| number.parse() == Ok(model.window));
+        if !agrees && ceiling < self.services.models.usable_window(&model) {
+            self.services.models.note_ceiling(&model, ceiling);
+            let line = format!(
+                "Taking {}'s window to be {ceiling} tokens. Set {}.contextWindow to the real one.",
+                model.name, model.table
+            );
+            self.services.notify(Level::Warning, &line).await;
+        }
     }
 
     /// Returns whether the history has become shorter. A cancel or a failed summary leaves it as it was,
@@ -76,11 +115,16 @@ impl Run {
         };
         let (services, before) = (&self.services, self.request_size(conversation));
         let (summary, kind) = (plan.summary.clone(), trigger.name());
+        let how = match &plan {
+            Compression { text_limit: Some(_), .. } => "Cut long messages short",
+            Compression { summary: Some(_), .. } => "Summarised the earlier turns",
+            Compression { output_limit: Some(_), .. } => "Cut tool output short",
+            _ => "Cleared old tool output",
+        };
         conversation.add(Entry::Compression(plan));
         services.ledger.forget_window();
         let after = self.request_size(conversation);
         services.store(conversation).await;
-        let how = if summary.is_some() { "Summarised the earlier turns" } else { "Cleared old tool output" };
         services.notify(Level::Info, &format!("{how}: about {before} tokens are now {after}")).await;
 
         services.tell(
@@ -110,13 +154,15 @@ impl Run {
         let must_shrink = trigger == Trigger::Overflow || self.request_size(conversation) > budget.window;
         let mut plan = Compression { old_messages, ..Compression::default() };
         let recent = size::of(&messages[old_messages..]);
-        let left_of_old = size::after(&plan, messages).saturating_sub(recent);
+        let left_of_old = size::after(&plan, conversation).saturating_sub(recent);
 
         // Well under the threshold, or the next turn would compress again.
         let wants_summary = old_messages > 0 && (is_asked || left_of_old > budget.room / 3);
-        let may_summarise =
-            wants_summary && (self.failed_summaries < MAX_FAILURES || must_shrink || is_asked);
-        if !may_summarise && !must_shrink && (wants_summary || size::after(&plan, messages) >= budget.history)
+        let is_needed = is_asked || (must_shrink && left_of_old > budget.room);
+        let may_summarise = wants_summary && (self.failed_summaries < MAX_FAILURES || is_needed);
+        if !may_summarise
+            && !must_shrink
+            && (wants_summary || size::after(&plan, conversation) >= budget.history)
         {
             if is_asked {
                 self.services.notify(Level::Info, "There is nothing to compress").await;
@@ -134,24 +180,27 @@ impl Run {
                 Ok(summary) => (plan.summary, self.failed_summaries) = (Some(summary), 0),
                 Err(cause) => {
                     self.failed_summaries += 1;
-                    self.services
-                        .notify(
-                            Level::Warning,
-                            &format!("No summary was made, so every message stays. {cause}"),
-                        )
-                        .await;
+                    self.services.notify(Level::Warning, &format!("No summary was made. {cause}")).await;
                     must_shrink.then_some(())?;
                 }
             }
         }
         // The model has yet to see the newest output, so that is cut only if it cannot be sent.
-        let most = if trigger == Trigger::Overflow { budget.room } else { budget.room + budget.window / 8 };
-        let mut limit = crate::tools::MAX_RESULT_CHARS;
-        while size::after(&plan, messages) > most && limit > LEAST_OUTPUT_CHARS {
-            limit = limit * 3 / 4;
-            plan.output_limit = Some(limit);
+        let most = if trigger == Trigger::Overflow { budget.room } else { budget.most };
+        let limits = || {
+            successors(Some(MAX_RESULT_CHARS), |limit| Some(limit * 3 / 4))
+                .take_while(|&limit| limit >= LEAST_TEXT_CHARS)
+        };
+        let is_over = |plan: &Compression| size::after(plan, conversation) > most;
+        let without_output = Compression { output_limit: Some(LEAST_TEXT_CHARS), ..plan.clone() };
+        // After a failed summary, that would lose what the user said.
+        let cuts_text = must_shrink && (plan.summary.is_some() || !wants_summary) && is_over(&without_output);
+        for limit in limits() {
+            if is_over(&plan) {
+                (plan.output_limit, plan.text_limit) = (Some(limit), cuts_text.then_some(limit));
+            }
         }
-        let is_shorter = size::after(&plan, messages) < budget.history;
+        let is_shorter = size::after(&plan, conversation) < budget.history;
         if is_asked && !is_shorter {
             self.services.notify(Level::Info, "A summary would be no shorter, so every message stays").await;
         }
@@ -167,14 +216,24 @@ impl Run {
         focus: &str,
     ) -> Result<String, String> {
         let (old, recent) = conversation.messages().split_at(count);
-        let model = self.settings.conversation.summary_model.as_deref();
+        let models = &self.services.models;
+        let (model, window) = match self.settings.conversation.summary_model.as_deref() {
+            Some(name) => {
+                models.for_side_job(Some(name)).map(|model| (model.clone(), models.usable_window(&model)))?
+            }
+            None => (models.current()?.ok_or("A replay cannot summarise.")?, budget.window),
+        };
         let summariser =
-            Summariser { services: &self.services, model, window: budget.window, room: budget.room, focus };
+            Summariser { services: &self.services, model, window, room: budget.room.min(window / 2), focus };
         let mut text = format!("[Summary of the conversation so far]\n{}", summariser.summarise(old).await?);
         let prompt = conversation.latest_prompt();
         if !shrink::holds_prompt(recent, prompt) {
             let words = head_and_tail(prompt, size::characters_in(budget.room / 8), "[…]");
             text += &format!("\n\n[The user's latest message]\n{words}");
+        }
+        if let Some(plan) = conversation.accepted_plan() {
+            let plan = head_and_tail(plan, size::characters_in(budget.room / 6), "[…]");
+            text += &format!("\n\n[The last plan that the user accepted]\n{plan}");
         }
         let todos: Vec<String> = self.services.todos.lock().iter().map(Todo::line).collect();
         if !todos.is_empty() {

@@ -1,18 +1,44 @@
 //! What a compression does to the messages. No call is ever parted from its result.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
+
+use serde_json::Value;
 
 use super::size;
-use crate::protocol::text::head_and_tail;
-use crate::protocol::{Content, Message, Part};
+use crate::agent::scheduler::REJECTED;
+use crate::protocol::text::{each_string, head_and_tail};
+use crate::protocol::{Content, Message, Part, PartKind, ToolResult};
 use crate::store::Compression;
+use crate::tools::unwrapped;
 
 const CLEARED: &str = "[Old output, cleared to save room.]";
 const CUT: &str = "[Cut here to fit the window. Ask for a smaller part.]";
-/// Shorter output is cheap, and often the whole point: an exit code, or a refusal.
+/// Shorter output is cheap, and often the whole point, such as an exit code.
 const LONGEST_KEPT_BYTES: usize = 200;
-/// Their results are instructions, and not output.
-const NEVER_CLEARED: [&str; 2] = ["skill", "ask_user_question"];
+
+/// Tells the results that hold the user's wishes from those that are only output.
+pub struct Wishes(HashMap<String, String>);
+
+impl Wishes {
+    pub fn among(messages: &[Message]) -> Self {
+        let parts = messages
+            .iter()
+            .flat_map(|message| if let Message::Assistant(parts) = message { &parts[..] } else { &[] });
+        Self(
+            parts
+                .filter_map(Part::call)
+                .map(|call| (call.id.clone(), unwrapped(call.clone()).name))
+                .collect(),
+        )
+    }
+
+    pub fn include(&self, result: &ToolResult) -> bool {
+        let is_rejection =
+            || result.content.first().and_then(Content::text).is_some_and(|text| text.starts_with(REJECTED));
+        let tool = self.0.get(&result.call_id).map_or("", String::as_str);
+        if result.is_error { is_rejection() } else { ["skill", "ask_user_question"].contains(&tool) }
+    }
+}
 
 /// Where the turns start that fit in `tokens`. The last one always counts as recent.
 pub fn recent_start(messages: &[Message], tokens: u64) -> usize {
@@ -34,15 +60,17 @@ pub fn holds_prompt(messages: &[Message], prompt: &str) -> bool {
     messages.iter().any(|message| matches!(message, Message::User(content) if content.iter().any(is_it)))
 }
 
-pub fn apply(compression: &Compression, messages: &mut Vec<Message>) {
+/// `prompt` is the user's latest, which is never cut.
+pub fn apply(compression: &Compression, messages: &mut Vec<Message>, prompt: &str) {
     let mut old = compression.old_messages.min(messages.len());
     // In a damaged file the count can point between a call and its result.
     while old > 0 && matches!(messages.get(old), Some(Message::Tool(_))) {
         old -= 1;
     }
     clear_output(&mut messages[..old]);
-    if let Some(limit) = compression.output_limit {
-        cut_output(messages, limit);
+    for message in messages.iter_mut() {
+        compression.output_limit.into_iter().for_each(|limit| cut_output(message, limit));
+        compression.text_limit.into_iter().for_each(|limit| cut_text(message, limit, prompt));
     }
     if let Some(summary) = &compression.summary {
         messages.drain(..old);
@@ -54,34 +82,60 @@ pub fn apply(compression: &Compression, messages: &mut Vec<Message>) {
 }
 
 fn clear_output(messages: &mut [Message]) {
-    let mut spared = HashSet::new();
+    let wishes = Wishes::among(messages);
     for message in messages {
-        match message {
-            Message::Assistant(parts) => {
-                let calls = parts.iter().filter_map(Part::call);
-                spared.extend(
-                    calls.filter(|call| NEVER_CLEARED.contains(&&*call.name)).map(|call| call.id.clone()),
-                );
+        let Message::Tool(result) = message else { continue };
+        let is_kept = wishes.include(result);
+        // What follows the output and its picture is a note from emend.
+        for (at, piece) in result.content.iter_mut().enumerate().filter(|_| !is_kept) {
+            if piece.text().is_none_or(|text| at == 0 && text.len() > LONGEST_KEPT_BYTES) {
+                *piece = Content::Text(CLEARED.to_owned());
             }
-            Message::Tool(result) if !spared.contains(&result.call_id) => {
-                // What follows the output and its picture is a note from emend.
-                for (at, piece) in result.content.iter_mut().enumerate() {
-                    if piece.text().is_none_or(|text| at == 0 && text.len() > LONGEST_KEPT_BYTES) {
-                        *piece = Content::Text(CLEARED.to_owned());
-                    }
-                }
-            }
-            _ => {}
         }
     }
 }
 
-fn cut_output(messages: &mut [Message], limit: usize) {
-    for message in messages {
-        if let Message::Tool(result) = message
-            && let Some(Content::Text(text)) = result.content.first_mut()
-        {
-            *text = head_and_tail(text, limit, CUT);
-        }
+fn cut_output(message: &mut Message, limit: usize) {
+    if let Message::Tool(result) = message
+        && let Some(Content::Text(text)) = result.content.first_mut()
+    {
+        *text = head_and_tail(text, limit, CUT);
     }
+}
+
+/// Attachments, earlier prompts, and what the model wrote.
+fn cut_text(message: &mut Message, limit: usize, prompt: &str) {
+    match message {
+        Message::User(content) => {
+            for piece in content {
+                let Content::Text(text) = piece else { continue };
+                let (kept, rest) = text.split_at(if text.starts_with(prompt) { prompt.len() } else { 0 });
+                *text = kept.to_owned() + &head_and_tail(rest, limit, CUT);
+            }
+        }
+        Message::Assistant(parts) => {
+            for part in parts {
+                match &mut part.kind {
+                    // A provider checks what it has signed.
+                    PartKind::Text(text) | PartKind::Reasoning(text) if part.signature.is_none() => {
+                        *text = head_and_tail(text, limit, CUT)
+                    }
+                    PartKind::Call(call) if call.arguments.len() > limit => {
+                        let mut arguments = serde_json::from_str(&call.arguments)
+                            .unwrap_or_else(|_| Value::Object(Default::default()));
+                        cut_strings(&mut arguments, limit);
+                        call.arguments = arguments.to_string();
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Message::Tool(_) => {}
+    }
+}
+
+fn cut_strings(arguments: &mut Value, limit: usize) {
+    each_string(arguments, &mut |text| {
+        *text = head_and_tail(text, limit, "[Cut from the history. The call had it all.]")
+    });
 }

@@ -1,6 +1,7 @@
 //! Estimates in tokens. A tokenizer for one vendor would be large, and wrong for the others.
 
 use super::shrink;
+use crate::agent::conversation::Conversation;
 use crate::protocol::{Content, Message, PartKind, ToolSpec};
 use crate::store::Compression;
 
@@ -13,9 +14,9 @@ pub fn of(messages: &[Message]) -> u64 {
     tokens(messages.iter().map(bytes_of).sum())
 }
 
-pub fn after(compression: &Compression, messages: &[Message]) -> u64 {
-    let mut copy = messages.to_vec();
-    shrink::apply(compression, &mut copy);
+pub fn after(compression: &Compression, conversation: &Conversation) -> u64 {
+    let mut copy = conversation.messages().to_vec();
+    shrink::apply(compression, &mut copy, conversation.latest_prompt());
     of(&copy)
 }
 

@@ -2,41 +2,47 @@
 
 use std::time::Duration;
 
+use super::shrink::Wishes;
 use super::size;
 use crate::agent::advisers::Advice;
 use crate::agent::{Services, retry};
+use crate::config::Model;
 use crate::protocol::text::head_and_tail;
 use crate::protocol::{Content, Message, PartKind, StopReason};
 use crate::providers::{ProviderError, SideJob};
 
 const INSTRUCTIONS: &str = include_str!("summary_prompt.md");
-const EXCERPT_CHARS: usize = 400;
 const LEAST_PIECE_BYTES: usize = 1_000;
 const MAX_WORDS: u64 = 1_500;
 const MAX_RETRIES: u32 = 2;
 
 pub struct Summariser<'a> {
     pub services: &'a Services,
-    /// With none, the model in use.
-    pub model: Option<&'a str>,
+    pub model: Model,
+    /// That model's.
     pub window: u64,
     /// The tokens that the whole history may take.
     pub room: u64,
     pub focus: &'a str,
 }
 
-/// The messages as plain text, with only an excerpt of each call and result.
-pub fn retell(messages: &[Message]) -> String {
-    let excerpt = |text: &str| head_and_tail(text, EXCERPT_CHARS, "[…]");
+/// The messages as plain text, with only `limit` characters of each call and of its output.
+pub fn retell(messages: &[Message], limit: usize) -> String {
+    let excerpt = |text: &str| head_and_tail(text, limit, "[…]");
     let joined =
         |content: &[Content]| content.iter().filter_map(Content::text).collect::<Vec<_>>().join("\n");
-    let mut text = String::new();
+    let (mut text, wishes) = (String::new(), Wishes::among(messages));
     for message in messages {
         match message {
-            Message::User(content) => text += &format!("USER: {}\n", joined(content)),
-            Message::Tool(result) => text += &format!("OUTPUT: {}\n", excerpt(&joined(&result.content))),
+            Message::Tool(result) if !wishes.include(result) => {
+                text += &format!("OUTPUT: {}\n", excerpt(&joined(&result.content)))
+            }
+            Message::User(_) | Message::Tool(_) => text += &format!("USER: {}\n", joined(message.content())),
             Message::Assistant(parts) => text.extend(parts.iter().map(|part| match &part.kind {
                 PartKind::Text(said) => format!("AGENT: {said}\n"),
+                PartKind::Call(call) if call.name == "exit_plan_mode" => {
+                    format!("PLAN: {}\n", call.arguments)
+                }
                 PartKind::Call(call) => format!("CALL: {} {}\n", call.name, excerpt(&call.arguments)),
                 PartKind::Reasoning(_) => String::new(),
             })),
@@ -48,7 +54,7 @@ pub fn retell(messages: &[Message]) -> String {
 impl Summariser<'_> {
     /// An error is a sentence for the user.
     pub async fn summarise(&self, messages: &[Message]) -> Result<String, String> {
-        let transcript = retell(messages);
+        let transcript = retell(messages, size::characters_in(self.window / 256).clamp(400, 2_000));
         let (mut rest, mut notes, mut retries) = (&*transcript, String::new(), 0);
         let mut piece_bytes = size::characters_in(self.window / 2).max(LEAST_PIECE_BYTES);
         while !rest.is_empty() {
@@ -83,14 +89,7 @@ impl Summariser<'_> {
             [section("earlier_notes", notes), section("transcript", piece), section("must_keep", self.focus)]
                 .concat()
                 + &format!("Write the notes, in at most {words} words.");
-        let models = &self.services.models;
-        let model = match self.model {
-            Some(name) => models.for_side_job(Some(name)),
-            None => models
-                .current()
-                .and_then(|model| model.ok_or_else(|| "A replay cannot summarise.".to_owned())),
-        };
-        let model = model.map_err(ProviderError::Setup)?;
+        let model = self.model.clone();
         let max_tokens = (self.window / 5).clamp(256, model.max_output_tokens.unwrap_or(8_000).max(256));
         let job =
             SideJob { model: None, system: INSTRUCTIONS, prompt: &prompt, max_tokens, time: Duration::MAX };

@@ -51,6 +51,9 @@ impl Engine {
         if !self.on_shelf(move |shelf| Ok(shelf.has(&wanted))).await? {
             return self.enter(Open::blank(&self.shared, id.to_owned(), "clear")).await;
         }
+        if !self.shared.setup.settings().conversation.is_stored {
+            return Err("No conversation is resumed while `conversation.store` is off".to_owned());
+        }
         if let Some(open) = self.load(id).await? {
             return self.enter(open).await;
         }
@@ -184,7 +187,7 @@ impl Engine {
     async fn stored_history(&mut self) -> Result<History, String> {
         self.current.must_be_idle()?;
         self.current.services.store(&mut self.current.conversation).await;
-        if self.services().storage.is_behind() || !self.shared.setup.settings().conversation.is_stored {
+        if self.services().storage.is_behind() || !self.services().is_stored() {
             return Err("That needs the conversation to be stored, and it is not".to_owned());
         }
         let id = self.services().id.clone();

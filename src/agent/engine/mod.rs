@@ -55,7 +55,7 @@ impl Engine {
             for open in self.others.iter_mut().chain([&mut self.current]) {
                 open.start_if_wanted(&mut self.runs).await;
             }
-            self.close_idle();
+            self.close_idle().await;
         }
     }
 
@@ -78,16 +78,16 @@ impl Engine {
         }
     }
 
-    fn close_idle(&mut self) {
-        self.others
-            .extract_if(.., |open| !open.is_busy())
-            .for_each(|open| open.services.end_conversation("clear"));
+    async fn close_idle(&mut self) {
+        for mut open in self.others.extract_if(.., |open| !open.is_busy()).collect::<Vec<_>>() {
+            open.close("clear").await;
+        }
     }
 
     async fn close(&mut self) {
+        self.all().for_each(Open::cancel);
         for open in self.all() {
-            open.cancel();
-            open.services.end_conversation("prompt_input_exit");
+            open.close("prompt_input_exit").await;
         }
         // A cancelled run still stores what it had.
         while self.runs.join_next().await.is_some() {}

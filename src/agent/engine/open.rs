@@ -88,6 +88,15 @@ impl Open {
         if self.is_running() { Err("A run is in progress: cancel it first".to_owned()) } else { Ok(()) }
     }
 
+    /// `reason` is for hooks.
+    pub async fn close(&mut self, reason: &str) {
+        self.services.end_conversation(reason);
+        self.services.store(&mut self.conversation).await;
+        if self.services.storage.is_behind() {
+            self.services.notify(Level::Warning, "The end of the conversation could not be stored").await;
+        }
+    }
+
     pub fn cancel(&mut self) {
         self.run_wanted = false;
         self.cancel.iter().for_each(CancellationToken::cancel);
@@ -127,7 +136,7 @@ impl Open {
 
     pub async fn end_run(&mut self, Ended { conversation, outcome, .. }: Ended) {
         (self.cancel, self.conversation) = (None, conversation);
-        self.may_wake = matches!(outcome, Outcome::Answered(_) | Outcome::Done);
+        self.may_wake = matches!(outcome, Outcome::Answered(_) | Outcome::Done(_));
         let services = &self.services;
         services.models.forget_failures();
         services.report_status().await;
@@ -163,7 +172,7 @@ impl Open {
             }
             Outcome::TurnLimit(problem) | Outcome::Failed(problem) => (Level::Error, problem.clone()),
             Outcome::Cancelled => (Level::Info, "Cancelled".to_owned()),
-            Outcome::Done => return,
+            Outcome::Done(_) => return,
         };
         self.services.notify(level, &line).await;
     }

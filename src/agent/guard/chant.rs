@@ -6,9 +6,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use crate::providers::CodeTracker;
 
 const CHUNK_CHARS: usize = 50;
+const HASH_BASE: u64 = 0x9e37_79b9_7f4a_7c15;
 const LIMIT: u32 = 10;
-/// Repeats that are further apart count only if they are evenly spaced.
-const NEAR_CHARS: usize = 2 * CHUNK_CHARS;
 const LONGEST_PERIOD_CHARS: usize = 4_000;
 /// Enough of a line to tell a numbered item by.
 const OPENING_CHARS: usize = 7;
@@ -21,12 +20,16 @@ pub struct Chant {
     is_prose: Option<bool>,
     chunk: VecDeque<char>,
     position: usize,
+    /// A polynomial hash of the prose so far without its digits, and how many characters that is.
+    trail: (u64, u32),
     sightings: HashMap<u64, Sighting>,
 }
 
 struct Sighting {
     position: usize,
-    gap: usize,
+    trail: (u64, u32),
+    /// A hash of the text since the sighting before.
+    between: u64,
     count: u32,
 }
 
@@ -60,7 +63,7 @@ impl Chant {
             (self.is_prose, self.opening) = (None, String::new());
         }
         // Prose on both sides of code or a list is not side by side.
-        if self.is_prose == Some(false) || (is_code && character == '\n') {
+        if self.is_prose == Some(false) || character == '|' || (is_code && character == '\n') {
             self.sightings.clear();
         }
         prose.chars().any(|character| self.count(character))
@@ -68,6 +71,12 @@ impl Chant {
 
     fn count(&mut self, character: char) -> bool {
         self.position += 1;
+        if !character.is_ascii_digit() {
+            self.trail = (
+                self.trail.0.wrapping_mul(HASH_BASE).wrapping_add(character.into()),
+                self.trail.1.wrapping_add(1),
+            );
+        }
         self.chunk.push_back(character);
         if self.chunk.len() > CHUNK_CHARS {
             self.chunk.pop_front();
@@ -81,11 +90,24 @@ impl Chant {
         if position.is_multiple_of(LONGEST_PERIOD_CHARS) {
             self.sightings.retain(|_, last| position - last.position <= LONGEST_PERIOD_CHARS);
         }
-        let last = self.sightings.entry(hasher.finish()).or_insert(Sighting { position, gap: 0, count: 1 });
-        let gap = position - last.position;
-        if gap >= CHUNK_CHARS {
-            let count = if gap <= NEAR_CHARS || gap == last.gap { last.count + 1 } else { 2 };
-            *last = Sighting { position, gap, count };
+        let trail = self.trail;
+        let last = self.sightings.entry(hasher.finish()).or_insert(Sighting {
+            position,
+            trail,
+            between: 0,
+            count: 1,
+        });
+        if position - last.position >= CHUNK_CHARS {
+            // Lines that only share a long path or phrase are no chant: the rest must repeat too, but for a counter.
+            let between = trail.0.wrapping_sub(
+                last.trail.0.wrapping_mul(HASH_BASE.wrapping_pow(trail.1.wrapping_sub(last.trail.1))),
+            );
+            *last = Sighting {
+                position,
+                trail,
+                between,
+                count: if between == last.between { last.count + 1 } else { 2 },
+            };
         }
         last.count >= LIMIT
     }
@@ -94,8 +116,11 @@ impl Chant {
 fn opens_item_or_row(opening: &str) -> bool {
     let line = opening.trim_start();
     let after_number = line.trim_start_matches(|character: char| character.is_ascii_digit());
-    let marks: &[&str] =
-        if after_number == line { &["- ", "* ", "+ ", "• ", "|", "+-", "│"] } else { &[". ", ") "] };
+    let marks: &[&str] = if after_number == line {
+        &["- ", "* ", "+ ", "• ", "|", "+-", "#", ">", "│"]
+    } else {
+        &[". ", ") "]
+    };
     marks.iter().any(|mark| after_number.starts_with(mark))
 }
 
@@ -118,6 +143,7 @@ mod tests {
         assert!(is_loop(&WORDS.repeat(10)) && !is_loop(&WORDS.repeat(9)));
         assert!(is_loop(&format!("{WORDS}\n\n").repeat(10)));
         assert!(is_loop(&format!("```\ncode\n```\n{}", "Wait. ".repeat(100))));
+        assert!(is_loop(&(1..=12).map(|count| format!("Try {count}: {WORDS}\n")).collect::<String>()));
         let paragraph: String = (0..200).map(|number| format!("w{number} ")).collect();
         assert!(is_loop(&paragraph.repeat(10)));
     }
@@ -130,6 +156,10 @@ mod tests {
             assert!(!is_loop(&(line.replace("{}", WORDS) + "\n").repeat(30)), "{line}");
         }
         assert!(!is_loop(&format!("```py\n{}```", format!("{WORDS}\n").repeat(30))));
+        for line in ["{} | yes", "### File\n{}", "> {}"] {
+            assert!(!is_loop(&(line.replace("{}", WORDS) + "\n").repeat(30)), "{line}");
+        }
+        assert!(!is_loop(&('a'..='z').map(|name| format!("{WORDS}/{name}.java\n")).collect::<String>()));
         assert!(!is_loop(&"=".repeat(2_000)));
     }
 }

@@ -15,6 +15,7 @@ use crate::providers::{Consultant, SideJob};
 const INSTRUCTIONS: &str = include_str!("judge_prompt.md");
 const FIRST_LOOK: usize = 30;
 const TURNS_SHOWN: usize = 20;
+const EXCERPT_CHARS: usize = 400;
 const MAX_SHOWN_CHARS: usize = 24_000;
 const STOPPING_CONFIDENCE: f64 = 0.9;
 
@@ -55,7 +56,7 @@ impl Judge {
         if turns >= self.due && self.pending.is_empty() && advisers.models.has_fast_model() {
             let replies =
                 (0..messages.len()).rev().filter(|&at| matches!(messages[at], Message::Assistant(_)));
-            let shown = retell(&messages[replies.take(TURNS_SHOWN).last().unwrap_or(0)..]);
+            let shown = retell(&messages[replies.take(TURNS_SHOWN).last().unwrap_or(0)..], EXCERPT_CHARS);
             self.pending.spawn(ask(advisers.clone(), head_and_tail(&shown, MAX_SHOWN_CHARS, "[…]")));
             self.due = turns;
         }

@@ -24,7 +24,7 @@ use crate::providers::Request;
 use crate::tools::{self, ToolContext};
 
 /// In one turn. Each makes the history much shorter, so past this something else is too large.
-const MAX_OVERFLOWS: u32 = 4;
+const MAX_OVERFLOWS: usize = 4;
 
 pub enum Job {
     Answer,
@@ -69,9 +69,14 @@ pub async fn run(
     };
     let mut run = Run::new(services, settings, cancel, conversation).await;
     run.begin(conversation, connection.model.map(|model| model.id.clone())).await;
+    run.warn_if_crowded().await;
     if let Job::Compress(focus) = job {
-        run.compress(conversation, Trigger::Asked(&focus)).await;
-        return run.interruption().unwrap_or(Outcome::Done);
+        let result = if run.compress(conversation, Trigger::Asked(&focus)).await {
+            "Compressed"
+        } else {
+            "Not compressed"
+        };
+        return run.interruption().unwrap_or_else(|| Outcome::Done(result.to_owned()));
     }
     loop {
         if let Some(limit) = run.limit_reached(conversation) {
@@ -134,10 +139,11 @@ impl Run {
     }
 
     fn limit_reached(&self, conversation: &Conversation) -> Option<String> {
-        let (limits, usage) = (&self.settings.conversation, self.services.ledger.spent().usage);
+        let (limits, spent) = (&self.settings.conversation, self.services.ledger.spent());
+        let tokens = [spent.usage.input_tokens, spent.usage.output_tokens, spent.uncounted_tokens];
         let used = [
             ("turn", "maxTurns", conversation.turns(), limits.max_turns),
-            ("token", "maxTokens", usage.input_tokens.saturating_add(usage.output_tokens), limits.max_tokens),
+            ("token", "maxTokens", tokens.into_iter().fold(0, u64::saturating_add), limits.max_tokens),
         ];
         for (unit, key, used, limit) in used {
             if let Some(limit) = limit.filter(|&limit| used >= limit) {
@@ -189,7 +195,9 @@ impl Run {
         } else if self.is_nearly_full(conversation) {
             self.compress(conversation, Trigger::NearlyFull).await;
         }
-        let (services, cancel, mut overflows) = (self.services.clone(), self.context.cancel.clone(), 0);
+        let (services, cancel, mut refusals) =
+            (self.services.clone(), self.context.cancel.clone(), Vec::<String>::new());
+        let counted = services.ledger.spent().usage;
         loop {
             self.add_notes(conversation).await;
             services.store(conversation).await;
@@ -205,7 +213,12 @@ impl Run {
                         ));
                     }
                     Some(Ok(stop)) => {
-                        services.models.note_ceiling(std::mem::replace(&mut self.ceiling, u64::MAX));
+                        if !refusals.is_empty() {
+                            self.learn_window(&refusals.join(" ")).await;
+                        }
+                        if services.ledger.spent().usage == counted {
+                            services.ledger.add_uncounted(self.request_size(conversation));
+                        }
                         return Ok((gathered, stop));
                     }
                     Some(Err(failure)) => failure,
@@ -215,8 +228,9 @@ impl Run {
                         return Err(Outcome::Cancelled);
                     }
                 };
-            if failure.is_overflow && overflows < MAX_OVERFLOWS {
-                (overflows, self.ceiling) = (overflows + 1, self.request_size(conversation) * 9 / 10);
+            if failure.is_overflow && refusals.len() < MAX_OVERFLOWS {
+                refusals.push(failure.line.clone());
+                self.ceiling = self.request_size(conversation).saturating_mul(9) / 10;
                 if self.compress(conversation, Trigger::Overflow).await || cancel.is_cancelled() {
                     continue;
                 }

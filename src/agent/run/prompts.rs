@@ -46,15 +46,22 @@ impl Run {
     ) -> Result<(), Outcome> {
         let (services, typed) = (&*self.services, prompt.text.clone());
         services.hooks.count_prompt();
-        let mut images = Vec::new();
+        let (mut images, mut written) = (Vec::new(), typed.clone());
         if let Some(expansion) = self.expand(&typed).await? {
             (prompt.text, images) = (expansion.text, expansion.images);
+            written += &expansion.own_text;
         }
         let fields = json!({ "prompt": prompt.text, "submitted_prompt": typed });
         let notes = self.pass_hooks("UserPromptSubmit", None, fields).await?;
         services.classifier.hear(&typed);
-        let mut content =
-            context::render(&prompt, &services.workspace, &services.gate.screen(), &self.context.seen).await;
+        let mut content = context::render(
+            &prompt,
+            &written,
+            &services.workspace,
+            &services.gate.screen(),
+            &self.context.seen,
+        )
+        .await;
         content.extend(images.into_iter().map(Content::Image));
         let notes = std::mem::take(&mut conversation.preamble) + &notes;
         content.extend((!notes.is_empty()).then(|| Content::Text(notes.trim_start().to_owned())));

@@ -8,8 +8,11 @@ use crate::context::{self, CustomCommand, Piece};
 use crate::protocol::text::{fenced, slash_command};
 use crate::protocol::{CallStatus, Image, Level, Outcome, StopReason, ToolCall, tool_names};
 
+#[derive(Default)]
 pub struct Expansion {
     pub text: String,
+    /// What the command itself says, without the files and output that were put in.
+    pub own_text: String,
     pub images: Vec<Image>,
 }
 
@@ -39,7 +42,7 @@ impl Run {
     }
 
     async fn fill(&self, command: CustomCommand, arguments: &str) -> Result<Expansion, String> {
-        let mut expansion = Expansion { text: String::new(), images: Vec::new() };
+        let mut expansion = Expansion::default();
         if command.is_skill {
             expansion.text = format!("{}\n\n{arguments}", command.text).trim_end().to_owned();
             return Ok(expansion);
@@ -48,6 +51,7 @@ impl Run {
             let answered = match piece {
                 Piece::Text(text) => {
                     expansion.text += &text;
+                    expansion.own_text += &format!("\n{text}");
                     continue;
                 }
                 Piece::Command(line) => self.call(tool_names::SHELL, json!({ "command": line })).await,
@@ -98,7 +102,11 @@ impl Run {
                     .get_prompt(prompt, arguments)
                     .await
                     .map_err(|cause| format!("was not sent: {cause}"));
-                return Some(answer.map(|answer| Expansion { text: answer.text, images: answer.images }));
+                return Some(answer.map(|answer| Expansion {
+                    text: answer.text,
+                    images: answer.images,
+                    ..Expansion::default()
+                }));
             }
         }
         None
@@ -113,7 +121,9 @@ impl Run {
             Some(nearest) => {
                 Err(Outcome::Failed(format!("There is no command /{name}; the nearest is /{nearest}.")))
             }
-            None if arguments.is_empty() => Err(Outcome::Failed(format!("There is no command /{name}."))),
+            None if arguments.is_empty() => Err(Outcome::Failed(format!(
+                "There is no command /{name}. In an editor's chat, completion after / lists them."
+            ))),
             None => {
                 self.services
                     .notify(Level::Info, &format!("There is no command /{name}, so it is sent as it is"))

@@ -104,7 +104,17 @@ impl Catalog {
             .collect()
     }
 
-    /// The values of those variables.
+    /// Those from Qwen Code's files that are no known key, and that the environment does not set.
+    pub fn spare_variables(&self) -> Vec<(String, Secret)> {
+        let keys = self.secret_variables();
+        self.stored_variables
+            .iter()
+            .filter(|(name, _)| !keys.contains(name) && super::variable(name).is_none())
+            .cloned()
+            .collect()
+    }
+
+    /// The values of the secret variables.
     pub fn keys(&self) -> impl Iterator<Item = String> {
         self.secret_variables().into_iter().filter_map(|name| self.variable(&name))
     }

@@ -1,20 +1,17 @@
-//! The YAML between `---` lines at the top of a skill, a rule or a command.
+//! The YAML between `---` lines at the top of a skill, a rule or a command. People write it as prose,
+//! so each key is read by itself, and one that YAML refuses is taken as it stands.
 
-use serde::Deserialize;
-use serde_json::Value;
+use std::collections::HashMap;
 
-/// People write these as prose, with colons, brackets and `#` that YAML would refuse or cut at.
-const PROSE_KEYS: [&str; 4] = ["name", "description", "when_to_use", "argument-hint"];
+use serde::de::DeserializeOwned;
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "kebab-case")]
+#[derive(Default)]
 pub struct FrontMatter {
     pub name: Option<String>,
     pub description: Option<String>,
-    #[serde(rename = "when_to_use")]
     pub when_to_use: Option<String>,
     pub argument_hint: Option<String>,
-    pub paths: Value,
+    pub paths: Vec<String>,
     pub user_invocable: Option<bool>,
     pub disable_model_invocation: bool,
 }
@@ -29,52 +26,55 @@ pub fn split(text: &str) -> Result<(FrontMatter, &str), String> {
     let head: Vec<&str> = lines.take_while(|line| !is_fence(line)).collect();
     let rest = &text.trim_start()[opening.len() + head.concat().len()..];
     let body = rest.strip_prefix("---").ok_or("has no `---` line to close its front matter")?.trim();
-    let yaml = with_prose_quoted(&head);
-    let parsed = serde_saphyr::from_str::<Option<FrontMatter>>(&yaml).map_err(|error| {
-        format!(
-            "has front matter that is not valid YAML: {}",
-            error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ")
-        )
-    })?;
-    Ok((parsed.unwrap_or_default(), body))
-}
 
-/// Starts with an empty line for the fence, so that an error's line is the file's.
-fn with_prose_quoted(lines: &[&str]) -> String {
-    let (mut yaml, mut lines) = ("\n".to_owned(), lines.iter().map(|line| line.trim_end()).peekable());
-    let quoted = |text: &str| Value::from(text).to_string();
-    while let Some(line) = lines.next() {
-        let pair = line.split_once(':').filter(|_| line.starts_with(char::is_alphabetic));
-        yaml += &match pair.map(|(key, value)| (key.trim().to_lowercase(), value.trim())) {
-            Some((key, value)) if PROSE_KEYS.contains(&&*key) && !is_marked_up(value) => {
-                let more: Vec<&str> =
-                    std::iter::from_fn(|| lines.next_if(|next| next.starts_with([' ', '\t']))).collect();
-                let whole = more.iter().fold(value.to_owned(), |whole, next| whole + " " + next.trim());
-                format!("{key}: {}{}", quoted(whole.trim()), "\n".repeat(more.len()))
-            }
-            // To YAML, a pattern that starts with `*` is an alias.
-            Some((key, value)) if value.starts_with('*') => format!("{key}: {}", quoted(value)),
-            Some((key, value)) => format!("{key}: {value}"),
-            None => match line
-                .split_once("- ")
-                .filter(|(indent, item)| indent.trim().is_empty() && item.starts_with('*'))
-            {
-                Some((indent, item)) if !yaml.contains(": |") && !yaml.contains(": >") => {
-                    format!("{indent}- {}", quoted(item))
-                }
-                _ => line.to_owned(),
-            },
-        };
-        yaml.push('\n');
+    let mut front = FrontMatter::default();
+    for entry in head.chunk_by(|_, next| !next.starts_with(char::is_alphabetic)).map(<[_]>::concat) {
+        let Some((key, value)) = entry.split_once(':') else { continue };
+        let flag = || yaml(value).ok_or_else(|| format!("has a `{key}` that is neither true nor false"));
+        match &*key.trim().to_lowercase() {
+            "name" => front.name = Some(yaml(value).unwrap_or_else(|| prose(value))),
+            "description" => front.description = Some(prose(value)),
+            "when_to_use" => front.when_to_use = Some(prose(value)),
+            "argument-hint" => front.argument_hint = Some(prose(value)),
+            "paths" => front.paths = yaml(value).unwrap_or_else(|| patterns(value)),
+            "user-invocable" => front.user_invocable = Some(flag()?),
+            "disable-model-invocation" => front.disable_model_invocation = flag()?,
+            _ => {}
+        }
     }
-    yaml
+    Ok((front, body))
 }
 
-/// Whether it is a block, or a string in quotes.
-fn is_marked_up(value: &str) -> bool {
-    let is_quoted =
-        |mark: char| value.starts_with(mark) && (value.ends_with(mark) || value.matches(mark).count() == 1);
-    (value.starts_with(['|', '>']) && value.len() <= 3) || is_quoted('"') || is_quoted('\'')
+/// `value` is all that follows a key's colon.
+fn yaml<T: DeserializeOwned>(value: &str) -> Option<T> {
+    serde_saphyr::from_str::<HashMap<String, T>>(&format!("key: {value}")).ok()?.remove("key")
+}
+
+/// YAML would cut plain text at a `#`, so only quotes and blocks are left to it.
+fn prose(value: &str) -> String {
+    let marked_up = value.trim_start().starts_with(['"', '\'', '|', '>']).then(|| yaml::<String>(value));
+    let lines = value.lines().enumerate().filter(|&(at, line)| at == 0 || !line.starts_with('#'));
+    let plain = || lines.flat_map(|(_, line)| line.split_whitespace()).collect::<Vec<_>>().join(" ");
+    marked_up.flatten().map_or_else(plain, |text| text.trim().to_owned())
+}
+
+/// A list in any of YAML's layouts, whose items may start with `*`, which to YAML is an alias.
+fn patterns(value: &str) -> Vec<String> {
+    let lines = value.lines().map(|line| line.split(" #").next().unwrap_or_default().trim());
+    let items = lines.filter(|line| !line.starts_with('#')).map(|line| line.trim_start_matches("- "));
+    let list = items.collect::<Vec<_>>().join(",");
+    let list = list.trim_matches(',');
+    let mut depth = 0;
+    let is_comma = |character| {
+        depth += i32::from(character == '{') - i32::from(character == '}');
+        character == ',' && depth == 0
+    };
+    let items =
+        list.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(list).split(is_comma);
+    items
+        .map(|item| item.trim().trim_matches(['"', '\'']).to_owned())
+        .filter(|item| !item.is_empty())
+        .collect()
 }
 
 #[cfg(test)]
@@ -86,23 +86,38 @@ mod tests {
         for (written, meant) in [
             ("description: Use when: C# or #12 [sic]", "Use when: C# or #12 [sic]"),
             ("Description:no", "no"),
-            ("description: One: a\n  two: b", "One: a two: b"),
-            ("description: \"In: quotes\"", "In: quotes"),
-            ("description: \"Quoted\" start", "\"Quoted\" start"),
-            ("description: >-\n  Folded: a\n  b", "Folded: a b"),
+            ("description: One: a\n\n  two: b\n# comment", "One: a two: b"),
+            ("description: \"In: quotes\" # comment", "In: quotes"),
+            ("description:\n  'Below'", "Below"),
+            ("description: \"a\" or \"b\"", "\"a\" or \"b\""),
+            ("description: > # folded\n  Folded: a\n  b", "Folded: a b"),
         ] {
-            let text = format!("\n--- \n{written}\nother: [1]\n---\n\nBody\n---\nmore\n");
+            let text = format!("\n--- \nname: n # comment\n{written}\nother: [\n---\n\nBody\n---\nmore\n");
             let (front, body) = split(&text).unwrap();
-            assert_eq!((front.description.as_deref(), body), (Some(meant), "Body\n---\nmore"));
+            assert_eq!(
+                [&front.name.unwrap(), &front.description.unwrap(), body],
+                ["n", meant, "Body\n---\nmore"]
+            );
         }
     }
 
     #[test]
     fn patterns_need_no_quotes_and_faults_are_named() {
-        assert_eq!(split("---\npaths:\n  - **/*.rs\n---").unwrap().0.paths[0], "**/*.rs");
-        assert_eq!(split("---\npaths: *.rs\n---").unwrap().0.paths, "*.rs");
+        for written in [
+            "\n  - **/*.{a,b} # comment\n  - 'c'",
+            "\n- '**/*.{a,b}'\n- c",
+            " **/*.{a,b}, c",
+            " [**/*.{a,b}, \"c\"]",
+            " [\"**/*.{a,b}\",\n  c]",
+        ] {
+            assert_eq!(
+                split(&format!("---\npaths:{written}\n---")).unwrap().0.paths,
+                ["**/*.{a,b}", "c"],
+                "{written}"
+            );
+        }
         assert_eq!(split("---\n---\nBody").unwrap().1, "Body");
         assert!(split("---\nname: a\n").err().unwrap().contains("no `---` line"));
-        assert!(split("---\nname: a\nuser-invocable: [\n---").err().unwrap().contains("line 3"));
+        assert!(split("---\nuser-invocable: [\n---").err().unwrap().contains("`user-invocable`"));
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use path_clean::PathClean;
 
 use super::reader::{Level, Reader, has_ending, top_of};
-use crate::config::{config_folder, expand_home, home_folder};
+use crate::config::{config_folder, expand_home, home_folder, qwen_folder};
 use crate::providers::CodeTracker;
 use crate::workspace::real_path;
 
@@ -43,7 +43,7 @@ pub fn file_names(more: &[String]) -> Vec<String> {
 /// From the home folder down to each of the project's.
 pub fn standing(reader: &mut Reader<'_>, names: &[String]) -> Vec<Instructions> {
     let home = home_folder().and_then(|home| real_path(&home).ok());
-    let own = [home.as_ref().map(|home| home.join(".qwen")), config_folder(), home.clone()];
+    let own = [qwen_folder(), config_folder(), home.clone()];
     let mut found: Vec<_> =
         own.iter().flatten().flat_map(|folder| in_folder(reader, folder, names, Level::User)).collect();
     for root in reader.workspace.roots.all() {
@@ -51,7 +51,9 @@ pub fn standing(reader: &mut Reader<'_>, names: &[String]) -> Vec<Instructions> 
         for folder in way_down(top, &root) {
             found.extend(in_folder(reader, folder, names, Level::Project));
         }
-        found.extend(in_folder(reader, &root, &PRIVATE_FILES, Level::Project));
+        for folder in [top_of(&root), &root] {
+            found.extend(in_folder(reader, folder, &PRIVATE_FILES, Level::Project));
+        }
     }
     found
 }
@@ -114,6 +116,7 @@ impl Tree<'_> {
             let is_near = reader.is_in_project(&real) || self.homes.iter().any(|home| real.starts_with(home));
             let refusal = match () {
                 () if reader.taken.contains(&real) => continue,
+                () if !is_near && self.level == Level::User => "is outside its own folder".to_owned(),
                 () if !is_near => "is outside the project".to_owned(),
                 () if depth == MAX_IMPORT_DEPTH => format!("is more than {MAX_IMPORT_DEPTH} imports deep"),
                 () if self.bytes > MAX_TOTAL_BYTES => {

@@ -60,8 +60,7 @@ impl Knowledge {
         let mut found: Vec<_> =
             files.iter().flat_map(|file| instructions::above(&mut reader, file, &self.file_names)).collect();
         let inside: Vec<_> = files.iter().filter_map(|file| workspace.roots.inside(file)).collect();
-        let applying =
-            self.path_rules.iter().filter(|rule| inside.iter().any(|file| rule.paths.is_match(file)));
+        let applying = self.path_rules.iter().filter(|rule| inside.iter().any(|file| rule.covers(file)));
         found.extend(applying.map(|rule| rule.instructions.clone()));
         (found, reader.problems)
     }

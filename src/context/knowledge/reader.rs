@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::config::{config_folder, home_folder, short_name};
+use crate::config::{config_folder, home_folder, qwen_folder, short_name};
 use crate::permissions::Screen;
 use crate::workspace::{FileError, Workspace, real_path};
 
@@ -36,13 +36,14 @@ impl<'a> Reader<'a> {
     /// The folders named `kind`, from the least precedence to the most.
     pub fn folders(&self, kind: &str, theirs: &[&str]) -> Vec<(PathBuf, Level)> {
         let (home, mut folders) = (home_folder(), Vec::new());
-        folders.extend(
-            home.iter().flat_map(|home| theirs.iter().map(move |name| (home.join(name), Level::User))),
-        );
+        let in_home =
+            |name: &&str| if *name == ".qwen" { qwen_folder() } else { Some(home.as_ref()?.join(name)) };
+        folders.extend(theirs.iter().filter_map(in_home).map(|folder| (folder, Level::User)));
         folders.extend(config_folder().map(|folder| (folder, Level::User)));
-        for root in self.workspace.roots.all().into_iter().rev() {
+        for root in self.workspace.roots.all().iter().rev().flat_map(|root| [top_of(root), root]) {
             folders.extend(theirs.iter().chain(&[".emend"]).map(|name| (root.join(name), Level::Project)));
         }
+        folders.dedup();
         folders
             .into_iter()
             .map(|(folder, level)| (folder.join(kind), level))
@@ -85,8 +86,8 @@ impl<'a> Reader<'a> {
             None if level == Level::Project && !self.is_in_project(&real) && real != path => {
                 Err("is a link that leads out of the project".to_owned())
             }
-            None if level == Level::Project && !self.screen.is_open_to("read_file", &real) => {
-                Err("cannot be read without approval".to_owned())
+            None if level == Level::Project && !self.screen.is_ordinary(&real) => {
+                Err("may hold secrets, or needs approval".to_owned())
             }
             None => self.workspace.read_now(&real).map_err(|error| match error {
                 FileError::NotText => "is not UTF-8 text. Save it as UTF-8".to_owned(),

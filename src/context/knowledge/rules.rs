@@ -1,15 +1,16 @@
 //! Instructions in `rules` folders, which may apply to some files alone.
 
+use std::path::Path;
+
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
-use serde_json::Value;
 
 use super::front_matter;
 use super::instructions::Instructions;
 use super::reader::{MAX_DEPTH, Reader, has_ending};
 
 pub struct PathRule {
-    /// Relative to the project.
-    pub paths: GlobSet,
+    included: GlobSet,
+    excluded: GlobSet,
     pub instructions: Instructions,
 }
 
@@ -19,13 +20,14 @@ pub fn load(reader: &mut Reader<'_>) -> (Vec<Instructions>, Vec<PathRule>) {
     for (folder, level) in reader.folders("rules", &[".qwen"]) {
         for path in reader.files_in(&folder, MAX_DEPTH, |path| has_ending(path, "md")) {
             let Some(text) = reader.read(&path, level) else { continue };
-            match front_matter::split(&text).and_then(|(front, body)| Ok((patterns(&front.paths)?, body))) {
-                Ok((_, "")) => {}
-                Ok((paths, body)) if paths.is_empty() => {
-                    always.push(Instructions::new(reader, &path, level, body))
+            let parsed = front_matter::split(&text).and_then(|(front, body)| {
+                PathRule::new(&front.paths, Instructions::new(reader, &path, level, body))
+            });
+            match parsed {
+                Ok(rule) if rule.included.is_empty() && rule.excluded.is_empty() => {
+                    always.push(rule.instructions)
                 }
-                Ok((paths, body)) => by_path
-                    .push(PathRule { paths, instructions: Instructions::new(reader, &path, level, body) }),
+                Ok(rule) => by_path.push(rule),
                 Err(problem) => reader.skip(&path, problem),
             }
         }
@@ -33,25 +35,30 @@ pub fn load(reader: &mut Reader<'_>) -> (Vec<Instructions>, Vec<PathRule>) {
     (always, by_path)
 }
 
-fn patterns(written: &Value) -> Result<GlobSet, String> {
-    let texts: Vec<&str> = match written {
-        Value::Null => Some(Vec::new()),
-        Value::String(one) if one.contains('{') => Some(vec![&**one]),
-        Value::String(list) => Some(list.split(',').collect()),
-        Value::Array(items) => items.iter().map(Value::as_str).collect(),
-        _ => None,
+impl PathRule {
+    /// `file` is relative to the project.
+    pub fn covers(&self, file: &Path) -> bool {
+        (self.included.is_empty() || self.included.is_match(file)) && !self.excluded.is_match(file)
     }
-    .ok_or("has `paths` that are no list of patterns")?;
-    let (mut set, bad) =
-        (GlobSetBuilder::new(), |error: globset::Error| format!("has a bad pattern: {error}"));
-    for text in texts.iter().map(|text| text.trim()).filter(|text| !text.is_empty()) {
-        // As in an ignore file: a bare name matches in any folder, and a folder covers what it holds.
+
+    fn new(paths: &[String], instructions: Instructions) -> Result<Self, String> {
+        let bad = |error| format!("has a bad pattern: {error}");
+        let included = compile(paths.iter().map(String::as_str).filter(|text| !text.starts_with('!')));
+        let excluded = compile(paths.iter().filter_map(|text| text.strip_prefix('!')));
+        Ok(Self { included: included.map_err(bad)?, excluded: excluded.map_err(bad)?, instructions })
+    }
+}
+
+/// As in an ignore file: a bare name matches in any folder, and a folder covers what it holds.
+fn compile<'a>(texts: impl Iterator<Item = &'a str>) -> Result<GlobSet, globset::Error> {
+    let mut set = GlobSetBuilder::new();
+    for text in texts {
         let start = if text.trim_end_matches('/').contains('/') { "" } else { "**/" };
         let pattern = format!("{start}{}", text.trim_start_matches("./").trim_matches('/'));
         let inside = (!pattern.ends_with('*')).then(|| format!("{pattern}/**"));
         for pattern in inside.into_iter().chain([pattern]) {
-            set.add(GlobBuilder::new(&pattern).literal_separator(true).build().map_err(bad)?);
+            set.add(GlobBuilder::new(&pattern).literal_separator(true).build()?);
         }
     }
-    set.build().map_err(bad)
+    set.build()
 }

@@ -34,6 +34,14 @@ pub fn load(reader: &mut Reader<'_>) -> Vec<Skill> {
                 .read(&path, level)
                 .map(|text| Skill::parse(&text, path.parent().unwrap_or(&path), level))
             {
+                Some(Ok(skill))
+                    if skills
+                        .get(&skill.name)
+                        .is_some_and(|other: &Skill| other.folder.parent() == Some(&folder)) =>
+                {
+                    reader
+                        .skip(&path, format!("has the name {}, as another skill beside it does", skill.name))
+                }
                 Some(Ok(skill)) => drop(skills.insert(skill.name.clone(), skill)),
                 Some(Err(problem)) => reader.skip(&path, problem),
                 None => {}

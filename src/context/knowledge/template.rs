@@ -1,6 +1,8 @@
 //! A custom command's placeholders. The text is read once, so nothing that is put in is read as one.
 
 const ARGUMENTS: &str = "{{args}}";
+const SECOND_READERS: [&str; 10] =
+    ["eval", "sh", "bash", "zsh", "dash", "fish", "ssh", "su", "watch", "trap"];
 
 #[derive(Debug, PartialEq)]
 pub enum Piece {
@@ -41,24 +43,16 @@ fn closing_brace(text: &str) -> Option<usize> {
     })
 }
 
-/// The arguments go into a variable, because no quoting of them is safe in every place: in quotes,
-/// in a substitution, in a here-document. Plain words need none, and so still match the user's rules.
+/// With the arguments quoted for their place. They stay literal, so the gate sees the real words.
 fn in_shell(command: &str, arguments: &str) -> Result<String, String> {
-    let is_plain =
-        arguments.chars().all(|character| character.is_alphanumeric() || "_-./:=,@+".contains(character));
-    if is_plain || !command.contains(ARGUMENTS) {
+    if arguments.chars().all(|character| character.is_alphanumeric() || "_-./:=,@+".contains(character)) {
         return Ok(command.replace(ARGUMENTS, arguments));
     }
-    let quoted = shlex::try_quote(arguments).map_err(|_| "cannot pass these arguments to a shell")?;
-    let (mut line, mut quote, mut is_escaped) = (format!("args={quoted}; "), None, false);
-    for (at, part) in command.split(ARGUMENTS).enumerate() {
-        line += match quote {
-            _ if at == 0 => "",
-            Some('"') => "${args}",
-            Some(_) => "'\"${args}\"'",
-            None => "\"${args}\"",
-        };
-        for character in part.chars() {
+    let quoted = format!("'{}'", arguments.replace('\'', r"'\''"));
+    let (mut line, mut quote, mut is_escaped) = (String::new(), None, false);
+    let mut read = 0;
+    for (at, _) in command.match_indices(ARGUMENTS) {
+        for character in command[read..at].chars() {
             match (character, quote) {
                 _ if std::mem::take(&mut is_escaped) => {}
                 ('\\', None | Some('"')) => is_escaped = true,
@@ -67,9 +61,30 @@ fn in_shell(command: &str, arguments: &str) -> Result<String, String> {
                 _ => {}
             }
         }
-        line += part;
+        if is_escaped || defeats_quoting(&command[..at].replace(ARGUMENTS, "")) {
+            return Err(
+                "puts its arguments where the shell could take them for code, so they must be one plain word"
+                    .to_owned(),
+            );
+        }
+        let mark = quote.map(String::from).unwrap_or_default();
+        line += &format!("{}{mark}{quoted}{mark}", &command[read..at]);
+        read = at + ARGUMENTS.len();
     }
-    Ok(line)
+    Ok(line + &command[read..])
+}
+
+/// Whether what follows `before` may be in a substitution, a here-document or a comment, or be read by a second shell.
+fn defeats_quoting(before: &str) -> bool {
+    let is_open = |opening, closing| before.matches(opening).count() > before.matches(closing).count();
+    let mut words =
+        before.split(|character: char| !character.is_alphanumeric() && !"._-".contains(character));
+    (before.contains("$(") && (is_open('(', ')') || before.contains('"')))
+        || is_open('{', '}')
+        || is_open('[', ']')
+        || ["`", "<<", "$'", " #", "\n#", "(("].iter().any(|mark| before.contains(mark))
+        || before.ends_with('$')
+        || words.any(|word| SECOND_READERS.contains(&word))
 }
 
 #[cfg(test)]
@@ -79,11 +94,25 @@ mod tests {
     #[test]
     fn arguments_stay_text_wherever_they_are_put() {
         let arguments = "a  'b' \"c\" $(echo no) `echo no`; * !{x} @{y}";
-        for place in ["{{args}}", "\"{{args}}\"", "'{{args}}'", "\"$(echo {{args}} >/dev/null)\"{{args}}"] {
+        for place in ["{{args}}", "\"{{args}}\"", "'{{args}}'", "$(true){{args}}"] {
             let pieces = fill(&format!("{{{{args}}}}!{{printf %s {place}}}"), arguments).unwrap();
             let [Piece::Text(text), Piece::Command(line), _] = &pieces[..] else { panic!("{pieces:?}") };
             let printed = std::process::Command::new("bash").args(["-c", line]).output().unwrap().stdout;
             assert_eq!([text, &String::from_utf8(printed).unwrap()], [arguments; 2], "{line}");
+        }
+    }
+
+    #[test]
+    fn where_no_quoting_is_safe_only_a_plain_word_is_taken() {
+        for command in [
+            "sh -c 'echo {{args}}'",
+            "/bin/bash -c {{args}}",
+            "echo \"$(echo {{args}})\"",
+            "cat <<E\n{{args}}\nE",
+            "echo \\{{args}}",
+        ] {
+            let template = format!("!{{{command}}}");
+            assert!(fill(&template, "a; b").is_err() && fill(&template, "a/b.rs").is_ok(), "{command}");
         }
     }
 

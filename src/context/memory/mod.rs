@@ -116,10 +116,18 @@ pub async fn save(note: String, scope: Scope, workspace: &Arc<Workspace>) -> Res
 }
 
 fn parse(text: &str) -> Vec<String> {
+    let mut pieces = text.split("<!--");
+    let first = pieces.next().unwrap_or_default();
+    let shown = pieces.fold(first.to_owned(), |shown, piece| {
+        shown + piece.split_once("-->").map_or(piece, |(_, after)| after)
+    });
     let (mut notes, mut is_open) = (Vec::<String>::new(), false);
-    for line in text.lines().map(str::trim_end) {
-        let item = ["- ", "* ", "+ "].iter().find_map(|mark| line.strip_prefix(mark));
-        let is_text = !(line.is_empty() || line.starts_with('#') || line.starts_with("<!--"));
+    for line in shown.lines().map(str::trim_end) {
+        let after_number = line.trim_start_matches(|character: char| character.is_ascii_digit());
+        let marks = if after_number == line { &["- ", "* ", "+ "][..] } else { &[". ", ") "] };
+        let item = marks.iter().find_map(|mark| after_number.strip_prefix(mark));
+        let is_heading = line.starts_with('#') && line.trim_start_matches('#').starts_with(' ');
+        let is_text = !line.is_empty() && !is_heading;
         match notes.last_mut().filter(|_| is_open && item.is_none()) {
             _ if !is_text => {}
             Some(note) => *note += &format!(" {}", line.trim()),
@@ -128,4 +136,15 @@ fn parse(text: &str) -> Vec<String> {
         is_open = is_text;
     }
     notes
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn items_and_paragraphs_are_notes_and_comments_are_not() {
+        assert_eq!(
+            super::parse("# H\n<!-- a\nb -->\n1. One\n2. Two\n\n#13 is\nslow"),
+            ["One", "Two", "#13 is slow"]
+        );
+    }
 }

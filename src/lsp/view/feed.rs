@@ -170,7 +170,7 @@ impl Feed {
         events.iter_mut().for_each(|call| call["state"] = "failed".into());
         let (name, notice) = match outcome {
             Outcome::Answered(_) => ("answered", None),
-            Outcome::Done => ("done", None),
+            Outcome::Done(_) => ("done", None),
             Outcome::Cancelled => ("cancelled", Some((Level::Info, "Cancelled"))),
             Outcome::TurnLimit(line) => ("turnLimit", Some((Level::Error, &**line))),
             Outcome::Failed(line) => ("failed", Some((Level::Error, &**line))),

@@ -19,8 +19,7 @@ pub(super) async fn show(session: &Session) -> Result<(), String> {
     if lines.is_empty() {
         return Err("This project has no stored conversation".to_owned());
     }
-    files::show_document(session, "conversations.txt", format!("{HEADING}\n\n{}\n", lines.join("\n")), 2)
-        .await
+    files::show_document(session, "conversations.md", format!("{HEADING}\n\n{}\n", lines.join("\n")), 2).await
 }
 
 /// The conversation on that line, if the buffer is such a list.

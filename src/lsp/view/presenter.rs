@@ -17,7 +17,7 @@ use super::{Errand, chat, files, listing};
 use crate::config::Settings;
 use crate::lsp::session::Session;
 use crate::protocol::text::{one_line, printable};
-use crate::protocol::{Approval, ApprovalId, ConversationKey, Event, Level, Outcome, Report};
+use crate::protocol::{Approval, ApprovalId, ConversationKey, Event, Level, Outcome, Report, Todo};
 
 /// Neovim stops for a key press after a message that is wider than its window.
 const SUMMARY_CHARS: usize = 55;
@@ -30,6 +30,8 @@ pub struct Presenter {
     /// What each run shows.
     progress: HashMap<ConversationKey, Progress>,
     steps: HashMap<ConversationKey, String>,
+    /// Such as `2/3 Fix the bug`, for a run whose model keeps a list.
+    stages: HashMap<ConversationKey, String>,
     /// The conversation whose event is being shown, and whether that is the current one.
     speaker: ConversationKey,
     is_current: bool,
@@ -46,6 +48,7 @@ impl Presenter {
             diagnostics: Diagnostics::default(),
             feed: Feed::default(),
             steps: HashMap::new(),
+            stages: HashMap::new(),
             speaker: 0,
             is_current: true,
             with_lenses: Vec::new(),
@@ -162,10 +165,10 @@ impl Presenter {
                 board.dismiss();
                 board.can_undo = can_undo;
             }),
+            Event::Todos(todos) => drop(self.stages.insert(self.speaker, Todo::stage(&todos))),
             Event::Prompted(_)
             | Event::TextWasReasoning
             | Event::CallEnded { .. }
-            | Event::Todos(_)
             | Event::Status(_)
             | Event::Spent(_) => {}
         }
@@ -195,7 +198,7 @@ impl Presenter {
             && !session.features.has_own_ui
             && self.settings.borrow().dialogs
             && !would_block
-            && !question.is_follow_up;
+            && (!question.is_follow_up || question.is_inquiry);
         let line = format!("{}{}", question.opening(), question.title);
         let way =
             if session.features.dialogs || question.needs_editor { "" } else { " · a code action answers" };
@@ -210,13 +213,14 @@ impl Presenter {
 
     async fn end_run(&mut self, outcome: Outcome) {
         self.steps.remove(&self.speaker);
+        self.stages.remove(&self.speaker);
         let progress = self.progress.remove(&self.speaker);
         let has_own_ui = self.session.features.has_own_ui;
         let in_chat = has_own_ui || self.session.chat.buffer(&self.session.workspace).is_some();
         let (summary, text, is_failure) = match outcome {
             // The engine has said how it ended.
             _ if !self.is_current => ("Ended".to_owned(), String::new(), false),
-            Outcome::Done => ("Done".to_owned(), String::new(), false),
+            Outcome::Done(line) => (line, String::new(), false),
             Outcome::Answered(_) if in_chat => ("Answered in the chat".to_owned(), String::new(), false),
             Outcome::Answered(answer) if answer.trim().is_empty() => {
                 ("Ended without an answer".to_owned(), String::new(), false)
@@ -261,7 +265,8 @@ impl Presenter {
             return;
         }
         if let Some(progress) = self.progress.get(&self.speaker) {
-            progress.report(&step).await;
+            let stage = self.stages.get(&self.speaker).filter(|stage| !stage.is_empty());
+            progress.report(&stage.map_or_else(|| step.clone(), |stage| format!("{stage} · {step}"))).await;
         }
         if self.is_current && self.session.features.takes_events {
             self.feed_all(vec![json!({ "type": "step", "text": step })]).await;

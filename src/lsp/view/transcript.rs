@@ -16,11 +16,13 @@ enum Block {
 pub struct Transcript {
     text: String,
     last: Block,
+    /// Whether the latest prompt was a `/command`, to which a notice may be the only reply.
+    follows_command: bool,
 }
 
 impl Default for Transcript {
     fn default() -> Self {
-        Self { text: INTRODUCTION.to_owned(), last: Block::Other }
+        Self { text: INTRODUCTION.to_owned(), last: Block::Other, follows_command: false }
     }
 }
 
@@ -32,7 +34,15 @@ impl Transcript {
 
     pub fn record(&mut self, event: &Event) {
         match event {
-            Event::Prompted(prompt) => self.add(Block::User, &format!("## You\n\n{}", prompt.trim())),
+            Event::Prompted(prompt) => {
+                self.follows_command = prompt.starts_with('/');
+                self.add(Block::User, &format!("## You\n\n{}", prompt.trim()))
+            }
+            Event::Notice(Level::Info, line)
+                if self.follows_command && matches!(self.last, Block::User | Block::Other) =>
+            {
+                self.add(Block::Other, &format!("> {line}"))
+            }
             Event::Text(text) if self.last == Block::Text => self.text.push_str(&clean(text)),
             Event::Text(text) if !text.trim().is_empty() => self.add(Block::Text, text.trim_start()),
             Event::CallEnded { title, status, .. } => {
@@ -69,7 +79,9 @@ impl Transcript {
                     format!("# Conversation {id}")
                 };
                 self.add(Block::Other, &heading);
+                let follows_command = self.follows_command;
                 past.iter().for_each(|event| self.record(event));
+                (self.follows_command, self.last) = (follows_command, Block::Other);
             }
             _ => {}
         }

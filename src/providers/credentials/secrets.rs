@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::config::{KeySource, Model, variable};
+use crate::config::{KeySource, Model, Secret, looks_secret, variable};
 use crate::protocol::text::one_line;
 
 /// Local servers are given keys such as "x" or "ollama", which are words and no secret.
 const SHORTEST_SECRET: usize = 8;
+const SHORTEST_SECRET_WORD: usize = 16;
+const PLACEHOLDERS: [&str; 4] = ["sk-no-key-required", "no-key-required", "not-needed", "lm-studio"];
 /// Tokens are renewed without end, and old ones are worthless.
 const MOST_SECRETS: usize = 256;
 
@@ -23,7 +25,16 @@ impl Secrets {
         if let KeySource::Given(_, key) = &model.key {
             secrets.add(key.expose());
         }
-        let headers = model.headers.iter().flat_map(|(_, value)| value.expose().split_whitespace());
+        // A header may hold the name of the project, which is all over a conversation.
+        let may_be_key = |(name, value): &&(String, Secret)| {
+            let value = value.expose();
+            looks_secret(name)
+                || (value.contains(char::is_numeric)
+                    && value.contains(char::is_alphabetic)
+                    && !value.contains("://"))
+        };
+        let headers =
+            model.headers.iter().filter(may_be_key).flat_map(|(_, value)| value.expose().split_whitespace());
         headers.chain(model.base_url.password()).for_each(|word| secrets.add(word));
         let query = model.base_url.query_pairs().filter(|(name, _)| !name.contains("version"));
         query.for_each(|(_, value)| secrets.add(&value));
@@ -34,7 +45,13 @@ impl Secrets {
 
     pub fn add(&self, secret: &str) {
         let mut known = self.0.lock();
-        if secret.len() >= SHORTEST_SECRET && known.iter().all(|known| known != secret) {
+        let is_word =
+            secret.len() < SHORTEST_SECRET_WORD && secret.bytes().all(|byte| byte.is_ascii_lowercase());
+        if secret.len() >= SHORTEST_SECRET
+            && !is_word
+            && !PLACEHOLDERS.contains(&secret)
+            && known.iter().all(|known| known != secret)
+        {
             if known.len() == MOST_SECRETS {
                 known.remove(MOST_SECRETS / 2);
             }

@@ -20,13 +20,16 @@ use super::{Shell, Timing};
 use crate::protocol::text::{head_and_tail, one_line, shorten};
 use crate::protocol::{ToolSpec, tool_names};
 use crate::sandbox::Launch;
-use crate::tools::overflow::MAX_FILE_BYTES;
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
 use crate::{blocking, store};
 
 /// Lines that come together reach the model together.
 const GATHERING_TIME: Duration = Duration::from_millis(200);
-const MAX_UNWRITTEN_BYTES: usize = 4 << 20;
+const MAX_UNWRITTEN_BYTES: usize = 12 << 20;
+/// Past this, only the end is added to the file, once it is known.
+const HEAD_BYTES: usize = 10 << 20;
+const TAIL_BYTES: usize = 1 << 20;
+const GAP: &str = "\n[Output was left out here.]\n";
 const MAX_LINE_BYTES: usize = 64 << 10;
 const LAST_WORDS_CHARS: usize = 1_500;
 
@@ -63,6 +66,10 @@ impl Tool for Monitor {
         }
     }
 
+    fn is_available(&self, context: &ToolContext) -> bool {
+        context.gate.offers(tool_names::SHELL, &[])
+    }
+
     fn is_deferred(&self) -> bool {
         true
     }
@@ -87,6 +94,7 @@ struct Task {
     file: Arc<File>,
     path: PathBuf,
     written: usize,
+    tail: String,
     last_words: String,
     /// Why it was stopped, unless someone asked for that.
     cause: Option<&'static str>,
@@ -99,7 +107,7 @@ pub async fn start(
     context: &ToolContext,
 ) -> Result<ToolOutput, ToolError> {
     let folder = context.output_folder.clone();
-    let made = blocking::run(move || store::new_output_file(&folder)).await;
+    let made = blocking::run(move || store::new_output_file(&folder, "task-")).await;
     let (file, path) =
         made.map_err(|error| ToolError(format!("Not run: there is no file for its output: {error}.")))?;
     let (id, stop) = context.tasks.add(&shell.command)?;
@@ -109,8 +117,18 @@ pub async fn start(
         path.display()
     );
     let (context, file) = (context.clone(), Arc::new(file));
-    let task =
-        Task { id, context, stop, watch, file, path, written: 0, last_words: String::new(), cause: None };
+    let task = Task {
+        id,
+        context,
+        stop,
+        watch,
+        file,
+        path,
+        written: 0,
+        tail: String::new(),
+        last_words: String::new(),
+        cause: None,
+    };
     tokio::spawn(task.follow(shell, launch));
     Ok(result.into())
 }
@@ -121,8 +139,11 @@ impl Task {
         let context = ToolContext { cancel: self.stop.clone(), ..self.context.clone() };
         let take = |bytes: &[u8]| {
             let mut unwritten = unwritten.lock();
-            let room = MAX_UNWRITTEN_BYTES - unwritten.len();
-            unwritten.extend(&bytes[..bytes.len().min(room)]);
+            unwritten.extend(bytes);
+            if unwritten.len() > MAX_UNWRITTEN_BYTES {
+                let middle = HEAD_BYTES..unwritten.len() - TAIL_BYTES;
+                unwritten.splice(middle, GAP.bytes());
+            }
             arrived.notify_one();
         };
         let run = async {
@@ -137,7 +158,7 @@ impl Task {
                 }
                 let is_done = done.run_until_cancelled(sleep(GATHERING_TIME)).await.is_none();
                 let bytes = whole_lines(&mut unwritten.lock(), is_done);
-                self.record(bytes).await;
+                self.record(bytes, is_done).await;
                 if is_done {
                     return;
                 }
@@ -152,14 +173,20 @@ impl Task {
         self.stop.cancel();
     }
 
-    async fn record(&mut self, bytes: Vec<u8>) {
+    async fn record(&mut self, bytes: Vec<u8>, is_last: bool) {
         let (file, secrets, room) =
-            (self.file.clone(), self.context.secrets.clone(), MAX_FILE_BYTES.saturating_sub(self.written));
-        let text = blocking::run(move || {
+            (self.file.clone(), self.context.secrets.clone(), HEAD_BYTES.saturating_sub(self.written));
+        let mut tail = std::mem::take(&mut self.tail);
+        let text;
+        (text, self.tail) = blocking::run(move || {
             let text = secrets.scrub(&as_text(&bytes));
+            let (head, rest) = text.split_at(text.floor_char_boundary(room));
+            let gap = if tail.is_empty() && !rest.is_empty() { GAP } else { "" };
+            tail += rest;
+            tail.drain(..tail.floor_char_boundary(tail.len().saturating_sub(TAIL_BYTES)));
             // With a full disk the command still runs, and its end is still reported.
-            let _ = (&*file).write_all(&text.as_bytes()[..text.floor_char_boundary(room)]);
-            text
+            let _ = (&*file).write_all([head, gap, if is_last { &tail } else { "" }].concat().as_bytes());
+            (text, tail)
         })
         .await;
         self.written += text.len();

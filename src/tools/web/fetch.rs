@@ -88,7 +88,7 @@ impl Invocation for Fetch {
             for _ in 0..=MAX_REDIRECTS {
                 let response = self.get(&url, context).await?;
                 let target = response.headers().get(LOCATION).filter(|_| response.status().is_redirection());
-                match target.and_then(|target| url.join(target.to_str().ok()?).ok()) {
+                match target.and_then(|target| url.join(str::from_utf8(target.as_bytes()).ok()?).ok()) {
                     Some(target) => url = checked(target.as_str())?,
                     None => return self.read(response).await,
                 }

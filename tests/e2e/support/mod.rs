@@ -81,6 +81,12 @@ pub fn assert_has(text: impl AsRef<str>, part: &str) {
 }
 
 #[track_caller]
+pub fn assert_each_has(texts: &[String], parts: &[&str]) {
+    assert_eq!(texts.len(), parts.len(), "{texts:#?}");
+    texts.iter().zip(parts).for_each(|(text, part)| assert_has(text, part));
+}
+
+#[track_caller]
 pub fn assert_lacks(text: impl AsRef<str>, part: &str) {
     assert!(!text.as_ref().contains(part), "{part:?} is in:\n{}", text.as_ref());
 }

@@ -31,6 +31,9 @@ local function draft()
 end
 
 local function send()
+  if vim.fn.pumvisible() == 1 then
+    vim.api.nvim_feedkeys(vim.keycode('<C-y>'), 'ni', false)
+  end
   local is_repeat = draft() == sent and vim.uv.now() - sent_at < REPEAT_MS
   if draft() ~= '' and not is_repeat then
     sent, sent_at = draft(), vim.uv.now()

@@ -16,7 +16,8 @@ end
 local function suggest(event)
   local before = typed()
   local is_choosing = vim.fn.complete_info({ 'selected' }).selected >= 0
-  if is_choosing or not before:match('%S*$'):find('^[/@]') or vim.b.emend_suggested == before then
+  local is_wanted = before:match('%S*$'):find('^[/@]') or before:find('@"[^"]*$')
+  if is_choosing or not is_wanted or vim.b.emend_suggested == before then
     return
   end
   vim.b.emend_suggested = before

@@ -60,6 +60,8 @@ local function answer(key)
     answered_hunk = hunk_at_cursor()
     client.execute(entry.command, { approval.id, 'hunk', answered_hunk })
   else
+    -- The model's next question comes as the rest of an edit does.
+    answered_hunk = approval.isQuestion and 1 or nil
     client.execute(entry.command, entry.arguments)
   end
 end
