@@ -55,7 +55,7 @@ fn task_stop_an_idle_cancel_and_a_kill_each_end_it() {
 
 #[test]
 fn a_monitor_wakes_the_model_until_it_reaches_its_limit() {
-    let command = format!("{UNTIL_GO}; printf 'one\\n\\ntwo\\nthree\\n'; {STUBBORN}");
+    let command = format!("echo $$ > pid; {UNTIL_GO}; printf 'one\\n\\ntwo\\nthree\\n'; sleep 600");
     let (project, mut editor) =
         desk(Profile::Helix, "yolo", vec![call("monitor", json!({ "command": command, "max_events": 2 }))]);
     editor.ask("watch");

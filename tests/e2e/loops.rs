@@ -64,7 +64,7 @@ fn the_fast_model_judges_the_last_twenty_turns_and_stops_the_run_only_when_sure(
     let opinion = |confidence| {
         say(&format!("```json\n{}\n```", json!({ "confidence": confidence, "reason": "It only searches." })))
     };
-    let project = judged("fastModel = 'fast'", vec![opinion(0.9), opinion(0.95)]);
+    let project = judged("fastModel = 'fast'\nmodel.maxTurns = 900", vec![opinion(0.9), opinion(0.95)]);
     assert_has(project.run(&[]).stderr, "stuck in a loop: It only searches.");
     let [first, _] = &looks(&project)[..] else { panic!("not two looks") };
     assert!(first.contains("p11\\") && first.contains("p30\\") && !first.contains("p10\\"), "{first}");
@@ -73,11 +73,11 @@ fn the_fast_model_judges_the_last_twenty_turns_and_stops_the_run_only_when_sure(
 #[test]
 fn an_endless_search_ends_at_the_limit_and_never_waits_for_the_judge() {
     let never = Gate::default();
-    for (config, asked) in [("fastModel = 'fast'\nmodel.maxTurns = 60", 1), ("model.maxTurns = 60", 0)] {
+    for (config, asked) in [("fastModel = 'fast'\nmodel.maxTurns = 99", 1), ("model.maxTurns = 99", 0)] {
         let project = judged(config, vec![say("").pause(&never)]);
         let ran = project.run(&[]);
         assert_eq!((ran.code, looks(&project).len()), (Some(53), asked));
-        assert_has(ran.stderr, "So far: tokens 60000 in");
+        assert_has(ran.stderr, "So far: tokens 99000 in");
     }
 }
 

@@ -31,6 +31,8 @@ export class Chat implements vscode.WebviewViewProvider {
   private wantsFocus = false;
   /** Set from a prompt until the view that it opens has come up. */
   private isOpening = false;
+  private readonly hidings = new vscode.EventEmitter<void>();
+  readonly onHidden = this.hidings.event;
 
   constructor(
     private readonly server: Server,
@@ -57,6 +59,7 @@ export class Chat implements vscode.WebviewViewProvider {
     view.webview.options = { enableScripts: true, localResourceRoots: [folder] };
     view.webview.html = page(view.webview, folder);
     view.webview.onDidReceiveMessage((message: FromChat) => this.obey(message));
+    view.onDidChangeVisibility(() => view.visible || this.hidings.fire());
     view.onDidDispose(() => Object.assign(this, { view: undefined, isReady: false }));
   }
 

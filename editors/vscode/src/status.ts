@@ -63,5 +63,7 @@ export function showStatus(server: Server, chat: Chat, subscriptions: vscode.Dis
       tell(event);
     }
   };
-  subscriptions.push(main, cancel, server.onEvent(update));
+  // One that came as the chat was closing has not been seen.
+  const remind = (): void => server.conversation.approvals.slice(0, 1).forEach(tell);
+  subscriptions.push(main, cancel, server.onEvent(update), chat.onHidden(remind));
 }
