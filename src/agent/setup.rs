@@ -65,9 +65,8 @@ impl Services {
     ) -> ToolContext {
         let (secrets, secret_variables) = (self.models.secrets(), settings.models.secret_variables());
         settings.external.secrets.iter().for_each(|secret| secrets.add(secret.expose()));
-        settings
-            .models
-            .spare_variables()
+        let more_variables = settings.models.spare_variables();
+        more_variables
             .iter()
             .filter(|(name, _)| looks_secret(name))
             .for_each(|(_, key)| secrets.add(key.expose()));
@@ -76,7 +75,7 @@ impl Services {
             project,
             secret_variables: secret_variables.clone(),
             secrets: secrets.clone(),
-            more_variables: settings.models.spare_variables(),
+            more_variables,
         };
         self.hub.configure(settings.external.servers(), &surroundings);
 

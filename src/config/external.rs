@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::values::{Outcome, Secret, looks_secret, shaped, web_address};
 use super::{Settings, expand_home};
+use crate::protocol::text::fits_pattern;
 
 const SERVER_KEYS: [&str; 12] = [
     "command",
@@ -139,8 +140,7 @@ impl ToolServer {
 fn is_listed(name: &str, included: Option<&[String]>, excluded: &[String]) -> bool {
     let fits = |entry: &String| {
         // Qwen Code also takes a name with its parameters in brackets.
-        let entry = entry.split('(').next().unwrap_or_default();
-        entry.strip_suffix('*').map_or(entry == name, |start| name.starts_with(start))
+        fits_pattern(name, entry.split('(').next().unwrap_or_default())
     };
     included.is_none_or(|included| included.iter().any(fits)) && !excluded.iter().any(fits)
 }

@@ -27,7 +27,7 @@ pub use models::{
 pub use permissions::{Permissions, Rule};
 pub use sandbox::{SandboxKind, SandboxSettings};
 pub use sources::Sources;
-pub use state::{StateFile, digest, make_private_folder};
+pub use state::{StateFile, digest, make_private_folder, state_failure};
 pub use values::{Secret, is_loopback, is_private, looks_secret, variable, web_address};
 
 use std::time::Duration;

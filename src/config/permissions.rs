@@ -4,6 +4,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::values::{Outcome, one_or_many};
+use crate::protocol::text::fits_pattern;
 use crate::protocol::tool_names::{self, EDITORS, MONITOR, READERS, SHELL};
 
 #[derive(Clone, Debug, Default)]
@@ -93,10 +94,7 @@ impl Rule {
     }
 
     pub fn covers(&self, tool: &str) -> bool {
-        let is_wildcard = |name: &str| {
-            name.strip_suffix('*').is_some_and(|start| start.starts_with("mcp_") && tool.starts_with(start))
-        };
-        self.tools.iter().any(|name| name == tool || is_wildcard(name))
+        self.tools.iter().any(|name| name == tool || (name.starts_with("mcp_") && fits_pattern(tool, name)))
     }
 }
 

@@ -27,6 +27,13 @@ pub fn make_private_folder(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
+pub fn state_failure(verb: &str, path: &Path, error: &io::Error) -> io::Error {
+    io::Error::other(format!(
+        "Cannot {verb} {}: {error}. Check the folder's permissions and space.",
+        short_name(path)
+    ))
+}
+
 impl StateFile {
     /// The one file of its kind for `subject`.
     pub fn new(kind: &str, subject: &[u8]) -> io::Result<Self> {
@@ -86,11 +93,6 @@ impl StateFile {
     }
 
     fn failure(&self, verb: &'static str) -> impl Fn(io::Error) -> io::Error {
-        move |error| {
-            io::Error::other(format!(
-                "Cannot {verb} {}: {error}. Check the folder's permissions and space.",
-                self.name()
-            ))
-        }
+        move |error| state_failure(verb, &self.path, &error)
     }
 }

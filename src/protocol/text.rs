@@ -58,6 +58,11 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// Whether `name` is `pattern`, in which a last `*` stands for any ending.
+pub fn fits_pattern(name: &str, pattern: &str) -> bool {
+    pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start))
+}
+
 pub fn each_string(tree: &mut Value, change: &mut impl FnMut(&mut String)) {
     match tree {
         Value::String(text) => change(text),

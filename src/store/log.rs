@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::record::{Record, VERSION};
-use crate::config::{make_private_folder, short_name};
+use crate::config::{make_private_folder, short_name, state_failure};
 use crate::protocol::text::each_string;
 use crate::providers::Secrets;
 
@@ -42,9 +42,9 @@ impl Log {
     pub fn reopen(path: PathBuf) -> io::Result<Option<(Self, History)>> {
         let file = match lock(&path) {
             Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(None),
-            file => file.map_err(|error| failure("open", &path, &error))?,
+            file => file.map_err(|error| state_failure("open", &path, &error))?,
         };
-        let bytes = fs::read(&path).map_err(|error| failure("read", &path, &error))?;
+        let bytes = fs::read(&path).map_err(|error| state_failure("read", &path, &error))?;
         // A line that was cut short must not swallow the next record.
         let backlog = if bytes.last().is_none_or(|&last| last == b'\n') { Vec::new() } else { vec![b'\n'] };
         let history = History::parse(&bytes, &path)?;
@@ -58,7 +58,7 @@ impl Log {
                 self.backlog.extend(line_of(record, secrets)?.bytes().chain([b'\n']));
             }
         }
-        self.write_backlog().map_err(|error| failure("write", &self.path, &error))
+        self.write_backlog().map_err(|error| state_failure("write", &self.path, &error))
     }
 
     fn write_backlog(&mut self) -> io::Result<()> {
@@ -89,13 +89,6 @@ pub(super) fn lock(path: &Path) -> io::Result<File> {
     Ok(file)
 }
 
-pub(super) fn failure(verb: &str, path: &Path, error: &io::Error) -> io::Error {
-    io::Error::other(format!(
-        "Cannot {verb} {}: {error}. Check the folder's permissions and space.",
-        short_name(path)
-    ))
-}
-
 fn line_of(record: &Record, secrets: &Secrets) -> io::Result<String> {
     let line = serde_json::to_string(record)?;
     if !secrets.are_in_json(&line) {
@@ -108,7 +101,7 @@ fn line_of(record: &Record, secrets: &Secrets) -> io::Result<String> {
 
 impl History {
     pub fn read(path: &Path) -> io::Result<Self> {
-        Self::parse(&fs::read(path).map_err(|error| failure("read", path, &error))?, path)
+        Self::parse(&fs::read(path).map_err(|error| state_failure("read", path, &error))?, path)
     }
 
     fn parse(bytes: &[u8], path: &Path) -> io::Result<Self> {

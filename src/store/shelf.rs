@@ -8,8 +8,8 @@ use std::time::SystemTime;
 
 use serde_json::Value;
 
-use super::log::{self, History, failure};
-use crate::config::{digest, state_folder};
+use super::log::{self, History};
+use crate::config::{digest, state_failure, state_folder};
 use crate::protocol::text::{counted, one_line};
 
 const MAX_ID_BYTES: usize = 64;
@@ -105,7 +105,7 @@ impl Shelf {
             ErrorKind::WouldBlock => {
                 io::Error::other(format!("{id} is open in another emend. Leave it there first."))
             }
-            _ => failure("delete", &path, &error),
+            _ => state_failure("delete", &path, &error),
         })
     }
 

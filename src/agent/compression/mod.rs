@@ -9,6 +9,7 @@ use std::iter::successors;
 use serde_json::json;
 
 pub use self::shrink::apply;
+pub use self::size::of_frame as frame_size;
 use self::summary::Summariser;
 pub use self::summary::retell;
 use super::conversation::Conversation;
@@ -51,12 +52,12 @@ impl Run {
         let since_reply = messages.rsplit(|message| matches!(message, Message::Assistant(_))).next();
         let counted =
             self.services.ledger.in_window().saturating_add(size::of(since_reply.unwrap_or_default()));
-        counted.max(size::of_frame(&self.system, &self.tools) + size::of(messages))
+        counted.max(self.frame_size + size::of(messages))
     }
 
     pub(super) async fn warn_if_crowded(&self) {
-        let frame = size::of_frame(&self.system, &self.tools);
-        let model = self.services.models.current().ok().flatten().filter(|model| frame > model.window / 2);
+        let model =
+            self.services.models.current().ok().flatten().filter(|model| self.frame_size > model.window / 2);
         let warning = model.map(|model| {
             format!(
                 "The instructions and tools take over half of {}'s window. Shorten AGENTS.md and its kin.",
@@ -74,7 +75,7 @@ impl Run {
     fn budget(&self, conversation: &Conversation) -> Option<Budget> {
         let model = self.services.models.current().ok()??;
         let window = self.services.models.usable_window(&model).min(self.ceiling);
-        let (frame, history) = (size::of_frame(&self.system, &self.tools), size::of(conversation.messages()));
+        let (frame, history) = (self.frame_size, size::of(conversation.messages()));
         // Where the server counts more than we estimate, the room shrinks to match.
         let scale = (frame + history) as f64 / self.request_size(conversation).max(1) as f64;
         let (share, free) = (self.settings.conversation.compress_at, window as f64 * scale - frame as f64);
@@ -154,16 +155,14 @@ impl Run {
         let must_shrink = trigger == Trigger::Overflow || self.request_size(conversation) > budget.window;
         let mut plan = Compression { old_messages, ..Compression::default() };
         let recent = size::of(&messages[old_messages..]);
-        let left_of_old = size::after(&plan, conversation).saturating_sub(recent);
+        let when_cleared = size::after(&plan, conversation);
+        let left_of_old = when_cleared.saturating_sub(recent);
 
         // Well under the threshold, or the next turn would compress again.
         let wants_summary = old_messages > 0 && (is_asked || left_of_old > budget.room / 3);
         let is_needed = is_asked || (must_shrink && left_of_old > budget.room);
         let may_summarise = wants_summary && (self.failed_summaries < MAX_FAILURES || is_needed);
-        if !may_summarise
-            && !must_shrink
-            && (wants_summary || size::after(&plan, conversation) >= budget.history)
-        {
+        if !may_summarise && !must_shrink && (wants_summary || when_cleared >= budget.history) {
             if is_asked {
                 self.services.notify(Level::Info, "There is nothing to compress").await;
             }
@@ -187,18 +186,17 @@ impl Run {
         }
         // The model has yet to see the newest output, so that is cut only if it cannot be sent.
         let most = if trigger == Trigger::Overflow { budget.room } else { budget.most };
-        let limits = || {
-            successors(Some(MAX_RESULT_CHARS), |limit| Some(limit * 3 / 4))
-                .take_while(|&limit| limit >= LEAST_TEXT_CHARS)
-        };
+        let limits = successors(Some(MAX_RESULT_CHARS), |limit| Some(limit * 3 / 4))
+            .take_while(|&limit| limit >= LEAST_TEXT_CHARS);
         let is_over = |plan: &Compression| size::after(plan, conversation) > most;
         let without_output = Compression { output_limit: Some(LEAST_TEXT_CHARS), ..plan.clone() };
         // After a failed summary, that would lose what the user said.
         let cuts_text = must_shrink && (plan.summary.is_some() || !wants_summary) && is_over(&without_output);
-        for limit in limits() {
-            if is_over(&plan) {
-                (plan.output_limit, plan.text_limit) = (Some(limit), cuts_text.then_some(limit));
+        for limit in limits {
+            if !is_over(&plan) {
+                break;
             }
+            (plan.output_limit, plan.text_limit) = (Some(limit), cuts_text.then_some(limit));
         }
         let is_shorter = size::after(&plan, conversation) < budget.history;
         if is_asked && !is_shorter {

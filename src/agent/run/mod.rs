@@ -10,7 +10,7 @@ use std::sync::Arc;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::compression::Trigger;
+use super::compression::{self, Trigger};
 use super::conversation::Conversation;
 use super::guard::{self, Judge, Repeats};
 use super::round_trip::Gathered;
@@ -36,8 +36,10 @@ pub struct Run {
     pub services: Arc<Services>,
     pub settings: Settings,
     pub context: ToolContext,
-    pub system: String,
-    pub tools: Vec<ToolSpec>,
+    system: String,
+    tools: Vec<ToolSpec>,
+    /// Of those two, in tokens.
+    pub frame_size: u64,
     /// The most that the window can be, going by what the server has refused in this turn.
     pub ceiling: u64,
     pub failed_summaries: u32,
@@ -98,14 +100,17 @@ impl Run {
         services.halt.lock().take();
         let context = services.tool_context(&settings, conversation.seen.clone(), cancel).await;
         let deferred: Vec<&str> = services.toolbox.deferred(&context).iter().map(|spec| spec.name).collect();
+        let system = context::system_prompt(
+            &services.workspace.roots,
+            &context.knowledge,
+            &deferred,
+            &settings.external.servers(),
+        );
+        let tools = services.toolbox.declared(&context);
         Self {
-            system: context::system_prompt(
-                &services.workspace.roots,
-                &context.knowledge,
-                &deferred,
-                &settings.external.servers(),
-            ),
-            tools: services.toolbox.declared(&context),
+            frame_size: compression::frame_size(&system, &tools),
+            system,
+            tools,
             diagnostics: context::NewDiagnostics::new(services.workspace.clone(), settings.diagnostics_wait),
             ceiling: u64::MAX,
             failed_summaries: 0,

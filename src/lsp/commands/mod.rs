@@ -164,7 +164,7 @@ fn approve(session: &Session, arguments: &[Value]) -> Result<(), String> {
     let verdict = match rest {
         [] => Verdict::Allow,
         [word, which] if word == PICK => {
-            Verdict::Pick(number(which).and_then(|number| usize::try_from(number).ok()?.checked_sub(1)).ok_or("Answers count from 1")?)
+            Verdict::Pick(index(which).ok_or("Answers count from 1")?)
         }
         [word] if word == ALWAYS => Verdict::AllowAlways,
         [word] if word == UNSAVED || word == SAVED => Verdict::Run { on_unsaved_text: word == UNSAVED },
@@ -198,7 +198,7 @@ fn hunk_verdict(
 ) -> Result<Option<Verdict>, String> {
     let Some(wanted) = rest.get(1).filter(|_| rest[0] == HUNK) else { return Ok(None) };
     let count = session.board.borrow().pending(id).map(|pending| pending.approval.question.hunks.len());
-    match (number(wanted).and_then(|number| usize::try_from(number).ok()?.checked_sub(1)), count) {
+    match (index(wanted), count) {
         (Some(index), Some(count)) if index < count => Ok(Some(Verdict::Hunk { index, is_allowed })),
         (Some(0), Some(0)) | (_, None) => {
             Ok(Some(if is_allowed { Verdict::Allow } else { Verdict::Reject { reason: None } }))
@@ -225,6 +225,11 @@ fn word(arguments: &[Value]) -> Option<String> {
     let first = arguments.first().filter(|first| !first.is_null())?;
     Some(first.as_str().map_or_else(|| first.to_string(), |text| text.trim().to_owned()))
         .filter(|text| !text.is_empty())
+}
+
+/// From 0, for an argument that counts from 1.
+fn index(value: &Value) -> Option<usize> {
+    usize::try_from(number(value)?).ok()?.checked_sub(1)
 }
 
 /// Key bindings pass numbers as text as often as not.

@@ -12,6 +12,7 @@ use self::paths::PathPattern;
 use super::shell::{Part, Use};
 use crate::config::Rule;
 use crate::protocol::Service;
+use crate::protocol::text::fits_pattern;
 use crate::protocol::tool_names::{EDITORS, SHELL};
 
 pub struct Rules {
@@ -40,7 +41,7 @@ impl Rules {
 
     /// The rules that name the tool and nothing more.
     pub fn for_tool(&self, tool: &str) -> Option<&Rule> {
-        self.naming(tool).map(|found| &found.rule).find(|rule| rule.specifier.is_none())
+        self.about(tool).find(|rule| rule.specifier.is_none())
     }
 
     pub fn about<'a, 't>(&'a self, tool: &'t str) -> impl Iterator<Item = &'a Rule> + use<'a, 't> {
@@ -51,9 +52,7 @@ impl Rules {
     pub fn for_service(&self, tool: &str, service: &Service) -> Option<&Rule> {
         let fits = |rule: &&Rule| match (rule.specifier.as_deref(), &service.subject) {
             (None, _) => true,
-            (Some(pattern), Some(subject)) => {
-                pattern.strip_suffix('*').map_or(pattern == subject, |start| subject.starts_with(start))
-            }
+            (Some(pattern), Some(subject)) => fits_pattern(subject, pattern),
             (Some(_), None) => self.is_wide,
         };
         [tool]
@@ -65,7 +64,7 @@ impl Rules {
 
     pub fn for_command<'a>(&'a self, part: &'a Part) -> impl Iterator<Item = &'a Rule> {
         let fits = if self.is_wide { resembles } else { commands::permits };
-        let rules = self.naming(SHELL).map(|found| &found.rule);
+        let rules = self.about(SHELL);
         rules.filter(move |rule| rule.specifier.as_deref().is_some_and(|pattern| fits(pattern, part)))
     }
 
