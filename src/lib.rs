@@ -9,6 +9,9 @@ mod cli;
 mod headless;
 mod lsp;
 
+// Many agents
+mod orchestration;
+
 // Engine
 mod agent;
 

@@ -10,7 +10,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
-const MAX_OUTPUT_BYTES: u64 = 4 << 20;
+pub const MAX_OUTPUT_BYTES: u64 = 4 << 20;
 /// Something that the program leaves running can hold its pipes open for ever.
 const DRAIN_TIME: Duration = Duration::from_millis(200);
 

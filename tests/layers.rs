@@ -7,6 +7,7 @@ const ORDER: &[&str] = &[
     "cli",
     "lsp",
     "headless",
+    "orchestration",
     "agent",
     "tools",
     "hooks",

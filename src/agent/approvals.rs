@@ -63,28 +63,31 @@ impl Approvals {
 
 impl Services {
     /// Asks until there is an answer, or until `moot` finishes.
-    pub(super) async fn ask<T>(
-        &self,
-        mut question: Question,
-        moot: impl Future<Output = T>,
-    ) -> Result<Verdict, T> {
+    pub async fn ask<T>(&self, mut question: Question, moot: impl Future<Output = T>) -> Result<Verdict, T> {
         let id = self.approvals.last_id.fetch_add(1, Ordering::Relaxed) + 1;
         let (waiter, answer) = oneshot::channel();
         self.approvals
             .pending
             .lock()
             .insert(id, Pending { conversation: self.key, is_inquiry: question.is_inquiry, waiter });
-        if !self.is_current() {
-            question.detail = format!("For the conversation {}.\n{}", self.label(), question.detail)
+        if let Some(label) = self.left_behind() {
+            question.detail = format!("For the conversation {label}.\n{}", question.detail)
                 .trim_end_matches('\n')
                 .to_owned();
         }
+        if let Some(role) = self.role() {
+            question.title = format!("{}: {}", role.name, question.title);
+            question.choices.iter_mut().for_each(|choice| choice.sentence += &format!(" ({})", role.name));
+        }
+        let lineages = || self.line().filter_map(|services| services.lineage.as_ref());
+        lineages().for_each(|lineage| _ = lineage.asking.fetch_add(1, Ordering::Relaxed));
         self.emit(Event::ApprovalRequested(Approval { id, question })).await;
         let result = tokio::select! {
             biased;
             reason = moot => Err(reason),
             verdict = answer => Ok(verdict.unwrap_or(Verdict::Unattended)),
         };
+        lineages().for_each(|lineage| _ = lineage.asking.fetch_sub(1, Ordering::Relaxed));
         self.approvals.pending.lock().remove(&id);
         self.emit(Event::ApprovalSettled(id)).await;
         result

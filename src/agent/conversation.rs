@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::compression;
+use super::scheduler::Answered;
 use crate::protocol::{CallStatus, Content, Message, Part, PartKind, ToolCall, ToolResult};
 use crate::store::{Entry, History, Record, Spent};
 use crate::workspace::Seen;
@@ -39,6 +40,15 @@ impl Conversation {
         let mut conversation = Self { head, last_id: history.last_id, ..Self::default() };
         history.records.into_iter().for_each(|record| conversation.apply(record.entry));
         conversation
+    }
+
+    /// For a fork. Its records hold only what follows.
+    pub fn starting_with(messages: Vec<Message>) -> Self {
+        let parts = messages
+            .iter()
+            .flat_map(|message| if let Message::Assistant(parts) = message { &parts[..] } else { &[] });
+        let call_ids = parts.filter_map(Part::call).map(|call| call.id.clone()).collect();
+        Self { messages, call_ids, ..Self::default() }
     }
 
     pub fn messages(&self) -> &[Message] {
@@ -106,19 +116,34 @@ impl Conversation {
         calls
     }
 
-    pub fn add_result(&mut self, call: &ToolCall, content: Vec<Content>, title: String, status: CallStatus) {
-        let result = ToolResult { call_id: call.id.clone(), content, is_error: status != CallStatus::Done };
-        self.add(Entry::Result { result, title, status });
+    pub fn add_result(
+        &mut self,
+        call: &ToolCall,
+        Answered { output, title, status, execution_mode, .. }: Answered,
+    ) {
+        let content =
+            [Content::Text(output.text)].into_iter().chain(output.images.into_iter().map(Content::Image));
+        let result = ToolResult {
+            call_id: call.id.clone(),
+            content: content.collect(),
+            is_error: status != CallStatus::Done,
+        };
+        self.add(Entry::Result { result, title, status, execution_mode });
     }
 
     /// Gives `text` as the result of each call that has none.
     pub fn answer_open_calls(&mut self, text: &str) {
         for call in self.open_calls().1 {
+            let (output, title) = (text.to_owned().into(), call.name.clone());
             self.add_result(
                 &call,
-                vec![Content::Text(text.to_owned())],
-                call.name.clone(),
-                CallStatus::Cancelled,
+                Answered {
+                    output,
+                    title,
+                    status: CallStatus::Cancelled,
+                    is_partial: false,
+                    execution_mode: None,
+                },
             );
         }
     }

@@ -7,7 +7,7 @@ use super::scheduler::{Halt, Scheduler};
 use crate::blocking;
 use crate::hooks::{Answer, Permission};
 use crate::permissions::{Block, Concern, Decision};
-use crate::protocol::{Action, Effect, Level, Question, Verdict};
+use crate::protocol::{Action, Effect, ExecutionMode, Level, Question, Verdict};
 use crate::tools::{Invocation, ToolError};
 
 /// An invocation, with the call that it stands for.
@@ -18,6 +18,8 @@ pub struct Candidate<'a> {
     pub invocation: Box<dyn Invocation>,
     /// Why only a person may allow it, besides any reason of its own.
     pub doubt: Option<String>,
+    /// Whether a person has chosen it already.
+    pub is_chosen: bool,
 }
 
 /// What happened on the way through the gate, however that ended.
@@ -26,10 +28,13 @@ pub struct Passage {
     /// For the model: what became of the hunks that a person answered one by one.
     pub hunk_report: String,
     pub any_hunk_applied: bool,
+    pub any_hunk_rejected: bool,
     /// For the model: what hooks added or changed.
     pub notes: String,
     /// Set if the person chose between unsaved text and the disk.
     pub on_unsaved_text: Option<bool>,
+    /// Set once it has passed, if it starts agents.
+    pub execution_mode: Option<ExecutionMode>,
 }
 
 impl Candidate<'_> {
@@ -77,6 +82,11 @@ impl Scheduler<'_> {
         let verdict = match blocking::run(move || gate.decide(&tool, &arguments, &described)).await {
             Decision::Allow => return Ok(None),
             Decision::Deny(reason) => return Err(Halt::Denied(format!("Denied: {reason}."))),
+            Decision::Ask(concern) | Decision::Classify(concern)
+                if concern.is_routine && candidate.is_chosen =>
+            {
+                return Ok(None);
+            }
             Decision::Ask(concern) => return Ok(Some(concern)),
             Decision::Classify(mut concern) | Decision::Destructive(_, mut concern)
                 if services.classifier.has_given_up() =>
@@ -141,13 +151,14 @@ impl Scheduler<'_> {
             passage.notes += &format!("\n[A hook changed the arguments to: {arguments}]");
             let prepared = self.services.toolbox.prepare(candidate.tool, arguments.clone(), self.context);
             (candidate.invocation, candidate.arguments) = (self.unless_cancelled(prepared).await?, arguments);
+            candidate.is_chosen = false;
             concern = self.judge(candidate).await?;
         }
         Ok(match answer.permission {
             Some(Permission::Allow) => concern.filter(|concern| concern.needs_person),
             Some(Permission::Ask(reason)) => {
                 let reasons = [vec![reason], concern.unwrap_or_default().reasons].concat();
-                Some(Concern { reasons, rules: Vec::new(), needs_person: true })
+                Some(Concern { reasons, needs_person: true, ..Concern::default() })
             }
             None => concern,
         })
@@ -239,6 +250,7 @@ impl Scheduler<'_> {
         passage: &mut Passage,
     ) -> Result<(), Halt> {
         let action = hunk.action();
+        passage.any_hunk_rejected |= !is_allowed;
         if is_allowed {
             self.execute(hunk, &action, self.context).await?;
             passage.any_hunk_applied = true;

@@ -67,7 +67,10 @@ impl Services {
         );
     }
 
-    fn occasion<'a>(&self, event: &'static str, subject: Option<&'a str>, fields: Value) -> Occasion<'a> {
+    fn occasion<'a>(&self, event: &'static str, subject: Option<&'a str>, mut fields: Value) -> Occasion<'a> {
+        if let Some(role) = self.role() {
+            (fields["agent_id"], fields["agent_type"]) = (role.id.as_str().into(), role.kind.as_str().into());
+        }
         Occasion { event, subject, fields, mode: self.gate.mode(), model: self.advisers.clone() }
     }
 }

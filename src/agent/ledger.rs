@@ -1,5 +1,7 @@
 //! What a conversation has used, as the providers counted it.
 
+use std::sync::Arc;
+
 use parking_lot::Mutex;
 
 use crate::config::Prices;
@@ -7,7 +9,11 @@ use crate::protocol::{Spending, Usage};
 use crate::store::Spent;
 
 #[derive(Default)]
-pub struct Ledger(Mutex<Totals>);
+pub struct Ledger {
+    totals: Mutex<Totals>,
+    /// What a subagent uses, its parent has used too.
+    whole: Option<Arc<Ledger>>,
+}
 
 #[derive(Default)]
 struct Totals {
@@ -17,18 +23,29 @@ struct Totals {
 }
 
 impl Ledger {
+    pub fn part(self: &Arc<Self>) -> Self {
+        Self { totals: Mutex::default(), whole: Some(self.clone()) }
+    }
+
+    /// In and out, with our own estimate where no server counted.
+    pub fn tokens(&self) -> u64 {
+        let Spent { usage, uncounted_tokens, .. } = self.spent();
+        usage.input_tokens.saturating_add(usage.output_tokens).saturating_add(uncounted_tokens)
+    }
+
     pub fn add(&self, usage: Usage, prices: Option<Prices>) {
         self.add_aside(usage, prices);
-        self.0.lock().in_window = usage.input_tokens.saturating_add(usage.output_tokens);
+        self.totals.lock().in_window = usage.input_tokens.saturating_add(usage.output_tokens);
     }
 
     pub fn in_window(&self) -> u64 {
-        self.0.lock().in_window
+        self.totals.lock().in_window
     }
 
     /// For a request that is no part of the conversation's history.
     pub fn add_aside(&self, usage: Usage, prices: Option<Prices>) {
-        let totals = &mut self.0.lock().spent;
+        self.whole.iter().for_each(|whole| whole.add_aside(usage, prices));
+        let totals = &mut self.totals.lock().spent;
         for (total, more) in [
             (&mut totals.usage.input_tokens, usage.input_tokens),
             (&mut totals.usage.output_tokens, usage.output_tokens),
@@ -43,21 +60,22 @@ impl Ledger {
     }
 
     pub fn add_uncounted(&self, tokens: u64) {
-        let spent = &mut self.0.lock().spent;
+        self.whole.iter().for_each(|whole| whole.add_uncounted(tokens));
+        let spent = &mut self.totals.lock().spent;
         spent.uncounted_tokens = spent.uncounted_tokens.saturating_add(tokens);
     }
 
     pub fn spent(&self) -> Spent {
-        self.0.lock().spent
+        self.totals.lock().spent
     }
 
     pub fn restore(&self, spent: Spent) {
-        *self.0.lock() = Totals { spent, in_window: 0 };
+        *self.totals.lock() = Totals { spent, in_window: 0 };
     }
 
     /// The history has changed, so the last count no longer holds.
     pub fn forget_window(&self) {
-        self.0.lock().in_window = 0;
+        self.totals.lock().in_window = 0;
     }
 
     /// `None` until a server has counted something.

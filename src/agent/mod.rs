@@ -2,6 +2,7 @@
 
 mod advisers;
 mod approvals;
+mod caller;
 mod catalogue;
 mod compression;
 mod conversation;
@@ -23,6 +24,7 @@ mod services;
 mod setup;
 mod status;
 mod storing;
+mod subagent;
 mod todos;
 mod undo;
 mod unsaved;
@@ -32,15 +34,19 @@ use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
 
+pub use self::caller::{Caller, Errand, Orchestrator};
 pub use self::catalogue::Catalogue;
-use self::services::{Services, Shared};
+pub use self::inbox::Appointment;
+pub use self::scheduler::Answered;
+pub use self::services::{Services, Shared};
+pub use self::subagent::{Role, Subagent};
 use crate::config::{Settings, Sources};
 use crate::protocol::{Command, Report};
 use crate::tools::Toolbox;
 use crate::workspace::Workspace;
 
 const QUEUE_LENGTH: usize = 256;
-const CLOSING_TIME: Duration = Duration::from_secs(3);
+pub const CLOSING_TIME: Duration = Duration::from_secs(3);
 
 /// A front end's hold on the engine, which closes `commands` as it stops.
 pub struct Handle {
@@ -51,17 +57,14 @@ pub struct Handle {
     pub catalogue: Catalogue,
 }
 
-pub fn start(sources: Sources, workspace: Arc<Workspace>) -> Handle {
-    start_with(sources, workspace, Toolbox::built_in())
-}
-
-fn start_with(sources: Sources, workspace: Arc<Workspace>, toolbox: Toolbox) -> Handle {
+pub fn start(sources: Sources, workspace: Arc<Workspace>, orchestrator: Box<dyn Orchestrator>) -> Handle {
+    let toolbox = Toolbox::built_in().with(orchestrator.tools());
     let (commands, command_queue) = mpsc::channel(QUEUE_LENGTH);
     let (event_queue, events) = mpsc::channel(QUEUE_LENGTH);
     let (settings_sender, settings) = watch::channel(Settings::default());
     let shared = Shared::new(setup::Setup::new(sources, settings_sender), workspace, toolbox, event_queue);
     let catalogue = Catalogue(Arc::downgrade(&shared));
-    tokio::spawn(engine::Engine::new(shared).serve(command_queue));
+    tokio::spawn(engine::Engine::new(shared, orchestrator).serve(command_queue));
     Handle { commands, events, settings, catalogue }
 }
 

@@ -13,17 +13,23 @@ const MAX_CONNECTIONS: usize = 8;
 
 #[derive(Default)]
 pub struct Models {
-    state: Mutex<State>,
+    state: Arc<Mutex<State>>,
+    choice: Mutex<Choice>,
     secrets: Secrets,
+}
+
+/// The user's, or one subagent's.
+#[derive(Default)]
+struct Choice {
+    /// It outlasts changes to the settings.
+    chosen: Option<String>,
+    /// The models that have failed in this run, and given way to a fallback.
+    failed: Vec<String>,
 }
 
 #[derive(Default)]
 struct State {
     catalog: Catalog,
-    /// The user's choice, which outlasts changes to the settings.
-    chosen: Option<String>,
-    /// The models that have failed in this run, and given way to a fallback.
-    failed: Vec<String>,
     /// Kept for their open sockets and their keys.
     connections: Vec<Connection>,
     /// By a model's name, a window smaller than its settings say, as learnt from its server's refusals.
@@ -38,6 +44,24 @@ pub struct Connection {
 }
 
 impl Models {
+    /// With no name, it keeps to the model that is in use now.
+    pub fn for_subagent(&self, name: Option<String>) -> Self {
+        let catalog = &self.state.lock().catalog;
+        let name = match name {
+            Some(name) if name == "fast" => catalog.fast.clone(),
+            // Qwen Code writes the kind of server before the id.
+            Some(name) if !catalog.names().contains(&&*name) => {
+                let id =
+                    name.split_once(':').filter(|(kind, _)| ["openai", "anthropic", "gemini"].contains(kind));
+                Some(id.map_or(&*name, |(_, id)| id).to_owned())
+            }
+            name => name,
+        };
+        let chosen = name.or_else(|| self.choice.lock().name_in_use(catalog).map(str::to_owned));
+        let choice = Choice { chosen, failed: Vec::new() }.into();
+        Self { state: self.state.clone(), choice, secrets: self.secrets.clone() }
+    }
+
     pub fn set_catalog(&self, catalog: Catalog) {
         catalog.keys().for_each(|key| self.secrets.add(&key));
         self.state.lock().catalog = catalog;
@@ -67,7 +91,7 @@ impl Models {
 
     /// The next run starts with the user's own model again.
     pub fn forget_failures(&self) {
-        self.state.lock().failed.clear();
+        self.choice.lock().failed.clear();
     }
 
     /// The model that the next request goes to: `None` for a replay. An error is a line for the user.
@@ -76,12 +100,12 @@ impl Models {
         if state.catalog.replay.is_some() {
             return Ok(None);
         }
-        state.catalog.resolve(state.name_in_use()).map(Some)
+        state.catalog.resolve(self.choice.lock().name_in_use(&state.catalog)).map(Some)
     }
 
     /// With no name, takes the next that the settings name. A model that cannot be used is not taken.
     pub fn choose(&self, name: Option<String>) -> Result<Model, String> {
-        let mut state = self.state.lock();
+        let (state, mut choice) = (self.state.lock(), self.choice.lock());
         let names = state.catalog.names();
         let model = match name {
             Some(name) => {
@@ -89,7 +113,7 @@ impl Models {
                 state.catalog.resolve(Some(known.max_by_key(|known| **known == name).unwrap_or(&&*name)))?
             }
             None => {
-                let current = state.name_in_use();
+                let current = choice.name_in_use(&state.catalog);
                 let after = names.iter().position(|&name| Some(name) == current).map_or(0, |at| at + 1);
                 let others =
                     names[after..].iter().chain(&names[..after]).filter(|&&name| Some(name) != current);
@@ -99,18 +123,17 @@ impl Models {
                 )??
             }
         };
-        state.chosen = Some(model.name.clone());
-        state.failed.clear();
+        *choice = Choice { chosen: Some(model.name.clone()), failed: Vec::new() };
         Ok(model)
     }
 
     /// Gives up on `model` for the rest of the run. Returns the name that takes its place, if one does.
     pub fn fall_back(&self, model: &str) -> Option<String> {
-        let mut state = self.state.lock();
-        state.failed.push(model.to_owned());
-        state
-            .name_in_use()
-            .filter(|&next| state.failed.iter().all(|failed| failed != next))
+        let (state, mut choice) = (self.state.lock(), self.choice.lock());
+        choice.failed.push(model.to_owned());
+        choice
+            .name_in_use(&state.catalog)
+            .filter(|&next| choice.failed.iter().all(|failed| failed != next))
             .map(str::to_owned)
     }
 
@@ -128,7 +151,9 @@ impl Models {
     /// The named model, or else the fast one, or else the one in use.
     pub fn for_side_job(&self, name: Option<&str>) -> Result<Model, String> {
         let state = self.state.lock();
-        state.catalog.resolve(name.or(state.catalog.fast.as_deref()).or(state.name_in_use()))
+        state.catalog.resolve(
+            name.or(state.catalog.fast.as_deref()).or(self.choice.lock().name_in_use(&state.catalog)),
+        )
     }
 
     pub async fn connect_to(&self, model: Model) -> Result<Connection, ProviderError> {
@@ -150,11 +175,11 @@ impl Models {
     }
 }
 
-impl State {
-    fn name_in_use(&self) -> Option<&str> {
-        let first = self.chosen.as_deref().or(self.catalog.chosen())?;
-        let fallbacks = self.catalog.fallbacks.iter().map(String::as_str);
-        let usable = fallbacks.filter(|name| self.catalog.resolve(Some(name)).is_ok());
+impl Choice {
+    fn name_in_use<'a>(&'a self, catalog: &'a Catalog) -> Option<&'a str> {
+        let first = self.chosen.as_deref().or(catalog.chosen())?;
+        let fallbacks = catalog.fallbacks.iter().map(String::as_str);
+        let usable = fallbacks.filter(|name| catalog.resolve(Some(name)).is_ok());
         [first]
             .into_iter()
             .chain(usable)

@@ -71,7 +71,7 @@ impl Scheduler<'_> {
             let candidate = async {
                 let (tool, arguments, invocation) =
                     tools::propose_alteration(alteration, self.context).await?;
-                Ok::<_, Halt>(Candidate { tool, id: &id, arguments, invocation, doubt })
+                Ok::<_, Halt>(Candidate { tool, id: &id, arguments, invocation, doubt, is_chosen: false })
             };
             let Answered { output, .. } = self.answer_boxed(&format!("Edit {name}"), candidate.await).await;
             note += &format!("\n[Its change to {name}: {}]", output.text);

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::protocol::{Event, Part};
+use crate::protocol::{CallStatus, Event, ExecutionMode, Part};
 use crate::store::{Entry, Record};
 
 const MAX_EVENTS: usize = 400;
@@ -17,9 +17,7 @@ impl Recap {
             recap.note(&match &record.entry {
                 Entry::Prompt { typed, .. } => Event::Prompted(typed.clone()),
                 Entry::Reply { parts, .. } => Event::Text(parts.iter().filter_map(Part::text).collect()),
-                Entry::Result { title, status, .. } => {
-                    Event::CallEnded { id: 0, title: title.clone(), status: status.clone(), output: None }
-                }
+                Entry::Result { title, status, execution_mode, .. } => call(title, status, *execution_mode),
                 _ => continue,
             });
         }
@@ -31,12 +29,9 @@ impl Recap {
             (Event::Text(more), Some(Event::Text(text))) => text.push_str(more),
             (Event::Retrying(_) | Event::TextWasReasoning, Some(Event::Text(_))) => drop(self.0.pop_back()),
             (Event::Prompted(_) | Event::Text(_), _) => self.0.push_back(event.clone()),
-            (Event::CallEnded { title, status, .. }, _) => self.0.push_back(Event::CallEnded {
-                id: 0,
-                title: title.clone(),
-                status: status.clone(),
-                output: None,
-            }),
+            (Event::CallEnded { title, status, execution_mode, .. }, _) => {
+                self.0.push_back(call(title, status, *execution_mode))
+            }
             _ => {}
         }
         if self.0.len() > MAX_EVENTS {
@@ -47,4 +42,8 @@ impl Recap {
     pub fn events(&self) -> Vec<Event> {
         self.0.iter().cloned().collect()
     }
+}
+
+fn call(title: &str, status: &CallStatus, execution_mode: Option<ExecutionMode>) -> Event {
+    Event::CallEnded { id: 0, title: title.to_owned(), status: status.clone(), output: None, execution_mode }
 }

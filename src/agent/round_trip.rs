@@ -45,7 +45,10 @@ struct Display<'a> {
 impl Display<'_> {
     fn update(&mut self, gathered: &Gathered, is_final: bool) {
         let has_text = || gathered.parts.iter().filter_map(Part::text).any(|text| !text.is_empty());
-        if (is_final || self.told_at.elapsed() >= DISPLAY_INTERVAL) && has_text() {
+        if (is_final || self.told_at.elapsed() >= DISPLAY_INTERVAL)
+            && self.services.role().is_none()
+            && has_text()
+        {
             self.told_at = Instant::now();
             let fields = || json!({ "message_id": format!("{:016x}", self.id), "displayed_text": gathered.text(), "is_final": is_final });
             self.services.tell("MessageDisplay", None, fields);

@@ -6,14 +6,14 @@ use std::time::Instant;
 use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 
-use super::Services;
 use super::approvals::short_title;
 use super::conversation::Conversation;
 use super::gatekeeper::{Candidate, Passage};
+use super::{Caller, Services};
 use crate::context::NewDiagnostics;
 use crate::protocol::text::{one_line, shorten};
 use crate::protocol::{
-    Action, CallId, CallStatus, Content, Effect, Event, Level, Service, StopReason, ToolCall, Verdict,
+    Action, CallId, CallStatus, Effect, Event, ExecutionMode, Level, Service, StopReason, ToolCall, Verdict,
     tool_names,
 };
 use crate::store::Entry;
@@ -36,6 +36,10 @@ pub struct Answered {
     pub output: ToolOutput,
     pub title: String,
     pub status: CallStatus,
+    /// Whether only some of an edit's hunks were allowed.
+    pub is_partial: bool,
+    /// Set if it started agents.
+    pub execution_mode: Option<ExecutionMode>,
 }
 
 /// Why a call has no ordinary result.
@@ -97,26 +101,32 @@ impl Halt {
 }
 
 impl Scheduler<'_> {
-    /// Neighbouring read-only calls run together, and all others alone, in order.
+    /// Neighbouring calls that only read or delegate run together, and all others alone, in order.
     pub async fn run(&self, calls: &[ToolCall], conversation: &mut Conversation) {
         let (mut reports, earlier_todos) = (Vec::new(), self.services.todos.lock().clone());
-        for batch in calls.chunk_by(|one, next| self.is_read_only(one) && self.is_read_only(next)) {
+        let delegates = |call: &ToolCall| self.services.toolbox.delegates(&call.name);
+        let caller = calls.iter().any(delegates).then(|| Caller::of(self.context).ok()).flatten();
+        if let (Some(caller), [earlier @ .., _]) = (&caller, conversation.messages()) {
+            *caller.history.lock() = earlier.to_vec();
+        }
+        let can_share = |call: &ToolCall| self.is_read_only(call) || delegates(call);
+        for batch in calls.chunk_by(|one, next| can_share(one) && can_share(next)) {
             let pending: Vec<_> = batch.iter().map(|call| self.answer_call(call)).collect();
-            let mut results = stream::iter(pending).buffered(MAX_PARALLEL).zip(stream::iter(batch));
-            while let Some((Answered { output, title, status }, call)) = results.next().await {
+            // Agents have a limit of their own.
+            let at_once = MAX_PARALLEL + batch.iter().filter(|call| delegates(call)).count();
+            let mut results = stream::iter(pending).buffered(at_once).zip(stream::iter(batch));
+            while let Some((answered, call)) = results.next().await {
                 reports.extend(
                     self.services
                         .hooks
                         .listen_to("PostToolBatch")
-                        .then(|| report(call, &output.text, status != CallStatus::Done)),
+                        .then(|| report(call, &answered.output.text, answered.status != CallStatus::Done)),
                 );
-                let content = [Content::Text(output.text)]
-                    .into_iter()
-                    .chain(output.images.into_iter().map(Content::Image));
-                conversation.add_result(call, content.collect(), title, status);
+                conversation.add_result(call, answered);
                 self.services.store(conversation).await;
             }
         }
+        caller.iter().for_each(|caller| caller.history.lock().clear());
         let todos = self.services.todos.lock().clone();
         if todos != earlier_todos {
             conversation.add(Entry::Todos { todos });
@@ -148,7 +158,7 @@ impl Scheduler<'_> {
             return Err(Halt::Denied(format!("Not run, as a hook stopped the run: {reason}")));
         }
         let (arguments, invocation) = self.unless_cancelled(self.prepare(call)).await?;
-        Ok(Candidate { tool: &call.name, id: &call.id, arguments, invocation, doubt: None })
+        Ok(Candidate { tool: &call.name, id: &call.id, arguments, invocation, doubt: None, is_chosen: false })
     }
 
     /// `name` is shown if there is no candidate to describe.
@@ -163,10 +173,18 @@ impl Scheduler<'_> {
             Ok(output) => (CallStatus::Done, output),
             Err((status, text)) => (status, text.into()),
         };
+        if passage.execution_mode.is_some()
+            && status != CallStatus::Done
+            && self.context.cancel.is_cancelled()
+        {
+            status = CallStatus::Cancelled;
+        }
         if !passage.hunk_report.is_empty() {
             output.text = format!("{}As for the other hunks: {}", passage.hunk_report, output.text);
             title += ", hunk by hunk";
         }
+        let is_partial =
+            passage.any_hunk_rejected || (passage.any_hunk_applied && status != CallStatus::Done);
         if passage.any_hunk_applied && status == CallStatus::Rejected {
             status = CallStatus::Done;
         }
@@ -174,12 +192,18 @@ impl Scheduler<'_> {
         output.text = shorten(&output.text, MAX_RESULT_CHARS - notes.chars().count()) + &notes;
         let has_run = matches!(status, CallStatus::Done | CallStatus::Failed(_));
         let printed = (name == tool_names::SHELL && has_run).then(|| output.text.clone());
-        let title = short_title(&title);
+        let (title, execution_mode) = (short_title(&title), passage.execution_mode);
         self.services
-            .emit(Event::CallEnded { id, title: title.clone(), status: status.clone(), output: printed })
+            .emit(Event::CallEnded {
+                id,
+                title: title.clone(),
+                status: status.clone(),
+                output: printed,
+                execution_mode,
+            })
             .await;
         self.services.report_status().await;
-        Answered { output, title, status }
+        Answered { output, title, status, is_partial, execution_mode }
     }
 
     pub async fn unless_cancelled<T>(
@@ -233,6 +257,11 @@ impl Scheduler<'_> {
         if passage.hunk_report.is_empty() {
             title.clone_from(&action.title);
         }
+        if self.context.cancel.is_cancelled() {
+            return Err(Halt::Cancelled);
+        }
+        candidate.invocation.begin(self.context).await?;
+        passage.execution_mode = action.execution_mode;
         let (mut fields, Candidate { tool, id, invocation, .. }) = (candidate.fields(json!({})), candidate);
         let result = match &action.effect {
             Effect::Command { .. } => {
@@ -268,17 +297,21 @@ impl Scheduler<'_> {
         action: &Action,
         context: &ToolContext,
     ) -> Result<ToolOutput, Halt> {
-        let noted = self.context.cancel.run_until_cancelled(self.diagnostics.before(&action.effect)).await;
-        noted.filter(|()| !self.context.cancel.is_cancelled()).ok_or(Halt::Cancelled)?;
+        // Agents have begun by now. They stop by themselves, and say what they leave behind.
+        let stops_itself = action.execution_mode.is_some();
+        self.context.cancel.run_until_cancelled(self.diagnostics.before(&action.effect)).await;
+        if self.context.cancel.is_cancelled() && !stops_itself {
+            return Err(Halt::Cancelled);
+        }
         let edit = match &action.effect {
             Effect::Edit { at, diff, .. } => Some((at.clone(), diff.clone())),
             _ => None,
         };
-        self.services
-            .emit(Event::CallStarted { id: self.call, title: short_title(&action.title), edit })
-            .await;
+        let (title, execution_mode) = (short_title(&action.title), action.execution_mode);
+        self.services.emit(Event::CallStarted { id: self.call, title, edit, execution_mode }).await;
         let execution = invocation.execute(context);
         let result = match action.effect {
+            _ if stops_itself => execution.await,
             Effect::Read { .. } | Effect::Fetch { .. } | Effect::Service(Service { writes: false, .. }) => {
                 self.context.cancel.run_until_cancelled(execution).await.ok_or(Halt::Cancelled)?
             }

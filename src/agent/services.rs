@@ -8,13 +8,14 @@ use tokio::sync::{Notify, mpsc};
 
 use super::advisers::Advisers;
 use super::approvals::Approvals;
-use super::inbox::Inbox;
+use super::inbox::{Appointments, Inbox};
 use super::ledger::Ledger;
 use super::models::Models;
 use super::recap::Recap;
 use super::setup::Setup;
 use super::status::Reported;
 use super::storing::Storage;
+use super::subagent::Lineage;
 use crate::hooks::Hooks;
 use crate::mcp::Hub;
 use crate::permissions::{Classifier, Gate};
@@ -36,6 +37,7 @@ pub struct Shared {
     pub approvals: Approvals,
     pub models: Arc<Models>,
     pub shelf: Shelf,
+    pub appointments: Appointments,
     pub last_call: AtomicU64,
     pub reported: Mutex<Reported>,
     hooks: Hooks,
@@ -44,19 +46,26 @@ pub struct Shared {
     events: mpsc::Sender<Report>,
 }
 
-/// One conversation's, besides its history.
+/// One conversation's or one subagent's, besides its history. Some hide their namesakes in `Shared`.
 pub struct Services {
     shared: Arc<Shared>,
     pub key: ConversationKey,
     pub id: String,
     pub title: Mutex<String>,
+    pub(super) lineage: Option<Lineage>,
+    pub workspace: Arc<Workspace>,
+    pub toolbox: Arc<Toolbox>,
+    pub gate: Arc<Gate>,
+    pub models: Arc<Models>,
     pub storage: Storage,
     pub journal: Arc<Journal>,
     pub tasks: Arc<Tasks>,
-    pub classifier: Classifier,
-    pub hooks: Hooks,
+    pub classifier: Arc<Classifier>,
+    pub hooks: Arc<Hooks>,
     /// Why a hook wants the run to end.
     pub halt: Mutex<Option<String>>,
+    /// The answer with which a tool wants the run to end.
+    pub(super) verdict: Mutex<Option<String>>,
     pub inbox: Inbox,
     pub ledger: Arc<Ledger>,
     pub advisers: Arc<Advisers>,
@@ -77,6 +86,7 @@ impl Shared {
             gate: Arc::new(Gate::new(workspace.clone())),
             shelf: Shelf::of(&workspace.roots.first()),
             approvals: Approvals::default(),
+            appointments: Appointments::new(has_news.clone()),
             models: Arc::default(),
             last_call: AtomicU64::default(),
             reported: Mutex::default(),
@@ -103,24 +113,37 @@ impl std::ops::Deref for Services {
 impl Services {
     /// The first that is made is current from the start.
     pub fn new(shared: &Arc<Shared>, id: String) -> Self {
-        let ledger = Arc::<Ledger>::default();
+        Self::with(shared, id, shared.models.clone(), Arc::default())
+    }
+
+    pub(super) fn with(shared: &Arc<Shared>, id: String, models: Arc<Models>, ledger: Arc<Ledger>) -> Self {
         Self {
+            lineage: None,
+            workspace: shared.workspace.clone(),
+            toolbox: shared.toolbox.clone(),
+            gate: shared.gate.clone(),
+            verdict: Mutex::default(),
             shared: shared.clone(),
             key: shared.last_key.fetch_add(1, Ordering::Relaxed) + 1,
             title: Mutex::default(),
             storage: Storage::new(shared.shelf.path(&id)),
             journal: Arc::default(),
             tasks: Arc::new(Tasks::new(shared.has_news.clone())),
-            classifier: Classifier::default(),
-            hooks: shared.hooks.sibling(),
+            classifier: Arc::default(),
+            hooks: Arc::new(shared.hooks.sibling()),
             halt: Mutex::default(),
             inbox: Inbox::default(),
-            advisers: Arc::new(Advisers { models: shared.models.clone(), ledger: ledger.clone() }),
+            advisers: Arc::new(Advisers { models: models.clone(), ledger: ledger.clone() }),
             todos: Mutex::default(),
             recap: Mutex::default(),
+            models,
             ledger,
             id,
         }
+    }
+
+    pub fn shared(&self) -> &Arc<Shared> {
+        &self.shared
     }
 
     pub fn is_current(&self) -> bool {
@@ -133,15 +156,39 @@ impl Services {
     }
 
     pub async fn emit(&self, event: Event) {
+        let event = match (self.role(), event) {
+            (None, event) => event,
+            // Only its answer leaves a subagent.
+            (_, Event::Text(_) | Event::Reasoning(_) | Event::TextWasReasoning | Event::Todos(_)) => return,
+            (
+                _,
+                event @ (Event::ApprovalRequested(_)
+                | Event::ApprovalSettled(_)
+                | Event::Notice(..)
+                | Event::BackgroundStarted(_)
+                | Event::BackgroundEnded(_)),
+            ) => event,
+            (Some(role), event) => Event::Inside { agent: role.name.clone(), event: Box::new(event) },
+        };
+        let has_progress = |services: &&Self| {
+            services.lineage.as_ref().is_none_or(|lineage| lineage.is_detached.load(Ordering::Relaxed))
+        };
+        let owner = self.line().find(has_progress).unwrap_or(self);
         // With the front end gone there is nobody to tell, and the engine is about to stop.
         let Ok(slot) = self.events.reserve().await else { return };
         self.recap.lock().note(&event);
-        slot.send(Report { conversation: self.key, is_current: self.is_current(), event });
+        slot.send(Report { conversation: owner.key, is_current: owner.is_current(), event });
     }
 
     pub async fn notify(&self, level: Level, text: &str) {
-        let origin = if self.is_current() { String::new() } else { format!("In {}: ", self.label()) };
-        self.emit(Event::Notice(level, origin + &one_line(text, 400))).await;
+        let origin = self.left_behind().map(|label| format!("In {label}: ")).unwrap_or_default();
+        let agent = self.role().map(|role| format!("{}: ", role.name)).unwrap_or_default();
+        self.emit(Event::Notice(level, origin + &agent + &one_line(text, 400))).await;
+    }
+
+    /// The label of the user's conversation that these belong to, unless that is the current one.
+    pub(super) fn left_behind(&self) -> Option<String> {
+        self.line().last().filter(|root| !root.is_current()).map(Self::label)
     }
 
     /// Makes this the current conversation. Nothing is awaited between the recap and the switch, so

@@ -1,14 +1,16 @@
 //! Putting the settings into force, and asking whether to trust a project's own.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::Services;
+use super::{Caller, Services};
 use crate::blocking;
 use crate::config::{Settings, Sources, looks_secret};
+use crate::context::Knowledge;
 use crate::mcp::Surroundings;
 use crate::permissions::{self, Grants};
 use crate::protocol::text::printable;
@@ -56,39 +58,54 @@ impl Services {
         settings
     }
 
-    /// Reads the user's files afresh, and starts the servers that are not running.
-    pub(super) async fn tool_context(
-        &self,
-        settings: &Settings,
-        seen: Arc<Seen>,
-        cancel: CancellationToken,
-    ) -> ToolContext {
-        let (secrets, secret_variables) = (self.models.secrets(), settings.models.secret_variables());
+    /// For a conversation's run: reads the user's files afresh, and starts the servers that are not running.
+    async fn gather(&self, settings: &Settings, output_folder: PathBuf) -> Arc<Knowledge> {
+        let secrets = self.models.secrets();
         settings.external.secrets.iter().for_each(|secret| secrets.add(secret.expose()));
         let more_variables = settings.models.spare_variables();
         more_variables
             .iter()
             .filter(|(name, _)| looks_secret(name))
             .for_each(|(_, key)| secrets.add(key.expose()));
-        let project = self.workspace.roots.first();
         let surroundings = Surroundings {
-            project,
-            secret_variables: secret_variables.clone(),
-            secrets: secrets.clone(),
+            project: self.workspace.roots.first(),
+            secret_variables: settings.models.secret_variables(),
+            secrets,
             more_variables,
         };
         self.hub.configure(settings.external.servers(), &surroundings);
 
         let knowledge = self.load_knowledge().await;
         self.report_problems(&knowledge.problems).await;
-        let stored = self.shelf.output_folder(&self.id).filter(|_| self.is_stored());
-        let output_folder = stored.unwrap_or_else(|| self.storage.scratch_folder.clone());
         let skills = knowledge.skills.iter().filter(|skill| skill.is_users).map(|skill| skill.folder.clone());
-        let (folders, gate): (Vec<_>, _) =
-            (skills.chain([output_folder.clone()]).collect(), self.gate.clone());
+        let (folders, gate): (Vec<_>, _) = (skills.chain([output_folder]).collect(), self.gate.clone());
         blocking::run(move || gate.open_for_reading(folders.iter().flat_map(|folder| real_path(folder))))
             .await;
+        knowledge
+    }
+
+    pub async fn tool_context(
+        self: &Arc<Self>,
+        settings: &Arc<Settings>,
+        seen: Arc<Seen>,
+        cancel: CancellationToken,
+    ) -> ToolContext {
+        let root = self.root();
+        let stored = self.shelf.output_folder(&root.id).filter(|_| root.is_stored());
+        let output_folder = stored.unwrap_or_else(|| root.storage.scratch_folder.clone());
+        let knowledge = match &self.lineage {
+            Some(lineage) => lineage.knowledge.clone(),
+            None => self.gather(settings, output_folder.clone()).await,
+        };
+        let (secrets, secret_variables) = (self.models.secrets(), settings.models.secret_variables());
+        let (services, history) = (self.clone(), Mutex::default());
         ToolContext {
+            caller: Arc::new(Caller {
+                services,
+                settings: settings.clone(),
+                knowledge: knowledge.clone(),
+                history,
+            }),
             workspace: self.workspace.clone(),
             gate: self.gate.clone(),
             journal: self.journal.clone(),
@@ -110,7 +127,14 @@ impl Services {
     }
 
     /// The settings for a run, once the user has had their say. `None` if it is cancelled first.
-    pub(super) async fn settings_for_run(&self, cancel: &CancellationToken) -> Option<Settings> {
+    pub(super) async fn settings_for_run(&self, cancel: &CancellationToken) -> Option<Arc<Settings>> {
+        match &self.lineage {
+            Some(lineage) => Some(lineage.settings.clone()),
+            None => self.trusted_settings(cancel).await.map(Arc::new),
+        }
+    }
+
+    async fn trusted_settings(&self, cancel: &CancellationToken) -> Option<Settings> {
         let settings = self.load_settings().await;
         let Some(fingerprint) =
             settings.withheld.fingerprint().filter(|new| self.setup.declined.lock().as_ref() != Some(new))

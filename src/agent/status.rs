@@ -14,9 +14,12 @@ pub struct Reported {
 
 impl Services {
     pub(super) async fn report_status(&self) {
-        if !self.is_current() {
-            return;
+        if let Some(root) = self.line().last().filter(|root| root.is_current()) {
+            root.report_own_status().await;
         }
+    }
+
+    async fn report_own_status(&self) {
         let (model, window) = match self.models.current() {
             Ok(Some(model)) => (Some(model.name), model.window),
             Ok(None) => (Some("replay".to_owned()), 0),

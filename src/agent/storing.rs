@@ -1,6 +1,6 @@
 //! Writing a conversation down as it goes. A failure is reported once, and the run goes on.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -10,11 +10,12 @@ use super::Services;
 use super::conversation::Conversation;
 use crate::blocking;
 use crate::protocol::Level;
-use crate::store::{self, Log};
+use crate::store::{self, Log, Record};
 
 pub struct Storage {
     /// `None` if there is no home folder.
     log: Option<Arc<Mutex<Log>>>,
+    path: PathBuf,
     is_failing: AtomicBool,
     /// Settled at the first record, as half of a conversation would be of no use.
     is_on: OnceLock<bool>,
@@ -30,6 +31,7 @@ impl Storage {
     pub fn with(log: Option<Log>) -> Self {
         let scratch_folder = std::env::temp_dir().join(format!("emend-{}", store::new_id()));
         Self {
+            path: log.as_ref().map(|log| log.path.clone()).unwrap_or_default(),
             log: log.map(|log| Arc::new(log.into())),
             is_failing: AtomicBool::default(),
             is_on: OnceLock::new(),
@@ -44,23 +46,38 @@ impl Storage {
 }
 
 impl Services {
-    pub(super) fn is_stored(&self) -> bool {
+    pub fn is_stored(&self) -> bool {
         *self.storage.is_on.get_or_init(|| self.setup.settings().conversation.is_stored)
     }
 
+    pub(super) fn transcript(&self) -> &Path {
+        &self.storage.path
+    }
+
     pub(super) async fn store(&self, conversation: &mut Conversation) {
-        let records = conversation.take_unstored();
-        let is_due = !records.is_empty() || self.journal.has_news() || self.storage.is_behind();
+        self.write(conversation.take_unstored()).await;
+        // What a subagent changes is undone in the user's conversation.
+        if let Some(root) = self.line().skip(1).last() {
+            root.write(Vec::new()).await;
+        }
+    }
+
+    async fn write(&self, records: Vec<Record>) {
+        let journal =
+            self.lineage.is_none().then(|| self.journal.clone()).filter(|journal| journal.has_news());
+        let is_due = !records.is_empty() || journal.is_some() || self.storage.is_behind();
         let (Some(log), Some(folder)) = (self.storage.log.clone(), self.shelf.undo_folder(&self.id)) else {
             return;
         };
         if !is_due || !self.is_stored() {
             return;
         }
-        let (journal, secrets) = (self.journal.clone(), self.models.secrets());
+        let secrets = self.models.secrets();
         let written = blocking::run(move || {
-            log.lock().append(&records, &secrets)?;
-            if journal.has_news() { journal.store(&folder, |text| secrets.are_in(text)) } else { Ok(()) }
+            // Held throughout, as a subagent may be storing the same journal.
+            let mut log = log.lock();
+            log.append(&records, &secrets)?;
+            journal.map_or(Ok(()), |journal| journal.store(&folder, |text| secrets.are_in(text)))
         })
         .await;
         match (self.storage.is_failing.swap(written.is_err(), Ordering::Relaxed), written) {

@@ -11,7 +11,8 @@ use super::scheduler::Scheduler;
 use super::*;
 use crate::context::NewDiagnostics;
 use crate::protocol::{
-    Action, CallStatus, Effect, Event, Message, Outcome, PartKind, Prompt, StopReason, ToolCall, ToolSpec,
+    Action, AgentCommand, CallStatus, Effect, Event, Message, Outcome, PartKind, Prompt, StopReason,
+    ToolCall, ToolSpec,
 };
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput};
 use crate::workspace::Roots;
@@ -47,6 +48,21 @@ impl Invocation for Probe {
     }
 }
 
+#[async_trait]
+impl Orchestrator for Probe {
+    fn tools(&self) -> Vec<Arc<dyn Tool>> {
+        vec![Arc::new(self.clone())]
+    }
+
+    async fn obey(&self, _: AgentCommand, _: &Arc<Services>) -> Result<String, String> {
+        unreachable!()
+    }
+
+    async fn begin(&self, _: &Arc<Services>) {}
+
+    async fn close(&self, _: &Arc<Services>) {}
+}
+
 fn probe_calls(conversation: &mut Conversation, count: usize) -> Vec<ToolCall> {
     let call = ToolCall { name: "probe".into(), ..ToolCall::default() };
     conversation.add_reply(vec![PartKind::Call(call).into(); count], Default::default())
@@ -70,7 +86,7 @@ async fn a_panic_fails_its_run_and_the_next_one_works() {
     };
     std::fs::write(&script, "off_script = ''\n[[steps]]\ntext = ''\ntool = 'probe'\narguments = {}").unwrap();
     let workspace = Workspace::new(Roots::new(Vec::new(), folder.path().into()), None);
-    let mut engine = start_with(sources, workspace, Toolbox::new(vec![Box::new(Probe(None))]));
+    let mut engine = start(sources, workspace, Box::new(Probe(None)));
 
     for _ in 0..2 {
         engine
@@ -96,7 +112,9 @@ async fn a_panic_fails_its_run_and_the_next_one_works() {
 fn calls_left_open_by_a_panic_each_get_one_result() {
     let mut conversation = Conversation::default();
     let calls = probe_calls(&mut conversation, 3);
-    conversation.add_result(&calls[0], Vec::new(), String::new(), CallStatus::Done);
+    let (output, title, status) = (ToolOutput::default(), String::new(), CallStatus::Done);
+    conversation
+        .add_result(&calls[0], Answered { output, title, status, is_partial: false, execution_mode: None });
     conversation.answer_open_calls("interrupted");
     conversation.answer_open_calls("interrupted");
     assert_eq!(results(&conversation), [("call00000", false), ("call00001", true), ("call00002", true)]);
@@ -106,13 +124,13 @@ fn calls_left_open_by_a_panic_each_get_one_result() {
 async fn read_only_calls_run_at_the_same_time() {
     let workspace = Workspace::new(Roots::new(Vec::new(), "/".into()), None);
     let (events, _unread) = mpsc::channel(16);
-    let toolbox = Toolbox::new(vec![Box::new(Probe(Some(Arc::new(Barrier::new(3)))))]);
+    let toolbox = Toolbox::new(vec![Arc::new(Probe(Some(Arc::new(Barrier::new(3)))))]);
     let sources = Sources { project: "/".into(), overrides: ("test", Value::Null) };
     let mut settings = Settings::default();
     settings.conversation.is_stored = false;
     let setup = setup::Setup::new(sources, watch::Sender::new(settings.clone()));
-    let services = Services::new(&Shared::new(setup, workspace, toolbox, events), String::new());
-    let context = services.tool_context(&settings, Arc::default(), Default::default()).await;
+    let services = Arc::new(Services::new(&Shared::new(setup, workspace, toolbox, events), String::new()));
+    let context = services.tool_context(&Arc::new(settings), Arc::default(), Default::default()).await;
     let mut conversation = Conversation::default();
     let calls = probe_calls(&mut conversation, 3);
 

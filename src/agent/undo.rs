@@ -30,7 +30,7 @@ impl Services {
 
     pub(super) async fn show_changes(&self) {
         match self.workspace.last_run_as_diff(&self.journal).await {
-            Some(text) => self.emit(Event::Document { name: "changes.diff", text }).await,
+            Some(text) => self.emit(Event::Document { name: "changes.diff", text, line: 0 }).await,
             None => self.notify(Level::Info, "No run has changed a file").await,
         }
     }

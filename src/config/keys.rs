@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::agents::minutes;
 use super::conversation::{limit, share};
 use super::external::{add_servers, set_search};
 use super::permissions::add_rules;
@@ -39,6 +40,22 @@ const KEYS: &[Key<Settings>] = &[
     }),
     Key::open("conversation.checkContinuation", |settings, value| {
         flag(value).map(|on| settings.conversation.checks_continuation = on)
+    }),
+    Key::guarded("agents.maxDepth", |settings, value| {
+        count(value).map(|most| settings.agents.max_depth = most)
+    }),
+    Key::guarded("agents.maxRunning", |settings, value| {
+        count(value).map(|most| settings.agents.max_running = most)
+    }),
+    Key::open("agents.maxMinutes", |settings, value| minutes(value).map(|time| settings.agents.time = time)),
+    Key::guarded("agents.workflowTokens", |settings, value| {
+        limit(value).map(|most| settings.agents.workflow_tokens = most)
+    }),
+    Key::guarded("arena.models", |settings, value| {
+        texts(value).map(|names| settings.agents.arena_models = names)
+    }),
+    Key::guarded("arena.check", |settings, value| {
+        text(value).map(|line| settings.agents.arena_check = Some(line))
     }),
     Key::guarded("compactionModel", |settings, value| {
         text(value).map(|name| settings.conversation.summary_model = Some(name))

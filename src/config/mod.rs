@@ -1,5 +1,6 @@
 //! Settings: where they come from, and what each key means.
 
+mod agents;
 mod conversation;
 mod environment;
 mod external;
@@ -15,6 +16,7 @@ mod state;
 mod values;
 mod withheld;
 
+pub use agents::{AgentSettings, minutes};
 pub use conversation::ConversationSettings;
 pub use external::{ExternalSettings, SearchService, ToolServer, Transport};
 pub use folders::{
@@ -42,6 +44,7 @@ pub struct Settings {
     pub models: Catalog,
     pub max_turns: usize,
     pub conversation: ConversationSettings,
+    pub agents: AgentSettings,
     /// Besides the usual ones.
     pub instruction_files: Vec<String>,
     pub extracts_memories: bool,
@@ -67,6 +70,7 @@ impl Default for Settings {
             models: Catalog::default(),
             max_turns: 100,
             conversation: ConversationSettings::default(),
+            agents: AgentSettings::default(),
             instruction_files: Vec::new(),
             extracts_memories: false,
             external: ExternalSettings::default(),

@@ -18,6 +18,7 @@ const KEYS: &[(&str, &str)] = &[
     ("compactionModel", "compactionModel"),
     ("general.chatRecording", "conversation.store"),
     ("model.maxSessionTurns", "conversation.maxTurns"),
+    ("model.maxSubagentDepth", "agents.maxDepth"),
     ("model.skipNextSpeakerCheck", "conversation.checkContinuation"),
     ("context.autoCompactThreshold", "conversation.compressAt"),
     ("context.fileName", "context.fileName"),

@@ -7,7 +7,7 @@ mod mentions;
 mod prompt;
 
 pub use diagnostics::{NewDiagnostics, describe as describe_diagnostic};
-pub use knowledge::{CustomCommand, Instructions, Knowledge, Piece, fill};
+pub use knowledge::{AgentDefinition, CustomCommand, Instructions, Knowledge, Piece, fill};
 pub use prompt::render;
 
 use crate::config::ToolServer;
@@ -15,8 +15,9 @@ use crate::protocol::text::one_line;
 use crate::workspace::Roots;
 
 /// The same bytes at every turn, so that providers' caches hit. `deferred` and `servers` are what
-/// `tool_search` can find.
+/// `tool_search` can find. A subagent has an `opening` of its own.
 pub fn system_prompt(
+    opening: Option<&str>,
     roots: &Roots,
     knowledge: &Knowledge,
     deferred: &[&str],
@@ -32,7 +33,7 @@ pub fn system_prompt(
         deferred.iter().map(|&name| name.to_owned()).chain(servers.iter().map(of_server)).collect();
     format!(
         "{}\n# Environment\nSystem: {}\nProject folders (relative paths and commands start in the first): {}\nMore tools: {}\n{}",
-        include_str!("system_prompt.md"),
+        opening.unwrap_or(include_str!("system_prompt.md")),
         std::env::consts::OS,
         folders.join(", "),
         more.join(", "),

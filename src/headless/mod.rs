@@ -7,9 +7,10 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines, Stdin};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::config::Sources;
+use crate::orchestration::{self, Lifetime};
 use crate::protocol::text::printable;
 use crate::protocol::{
-    Approval, ApprovalId, CallStatus, Command, Event, Level, Outcome, Prompt, Report, Verdict,
+    Approval, ApprovalId, CallStatus, Command, Event, ExecutionMode, Level, Outcome, Prompt, Verdict,
 };
 use crate::workspace::{Roots, Workspace};
 use crate::{agent, blocking};
@@ -20,20 +21,32 @@ const EXIT_CANCELLED: u8 = 130;
 async fn start(sources: Sources) -> agent::Handle {
     let directory = sources.project.clone();
     let roots = blocking::run(|| Roots::new(Vec::new(), directory)).await;
-    agent::start(sources, Workspace::new(roots, None))
+    orchestration::start(sources, Workspace::new(roots, None), Lifetime::Headless)
 }
 
 /// For a command that starts no run.
 pub async fn command(command: Command, sources: Sources) -> std::io::Result<ExitCode> {
     let mut engine = start(sources).await;
     engine.commands.send(command).await.map_err(std::io::Error::other)?;
-    engine.commands.send(Command::Close).await.map_err(std::io::Error::other)?;
-    while let Some(Report { event, .. }) = engine.events.recv().await {
-        if let Event::Notice(_, text) = event {
-            log(&format!("emend: {text}\n")).await;
+    close(&mut engine).await;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// What the engine says as it closes may be where it has left an agent's work.
+async fn close(engine: &mut agent::Handle) {
+    let mut closed = std::pin::pin!(agent::close(&engine.commands));
+    loop {
+        let report = tokio::select! {
+            biased;
+            report = engine.events.recv() => report,
+            () = &mut closed => None,
+        };
+        match report.map(|report| report.event) {
+            Some(Event::Notice(_, text)) => log(&format!("emend: {text}\n")).await,
+            Some(_) => {}
+            None => return,
         }
     }
-    Ok(ExitCode::SUCCESS)
 }
 
 pub async fn run(prompt: Prompt, sources: Sources) -> std::io::Result<ExitCode> {
@@ -45,26 +58,40 @@ pub async fn run(prompt: Prompt, sources: Sources) -> std::io::Result<ExitCode> 
         last_answered: 0,
     };
 
-    let mut command = Some(Command::Prompt(prompt));
-    loop {
+    let (mut command, mut answered) = (Some(Command::Prompt(prompt)), None);
+    let outcome = loop {
         if let Some(command) = command {
             engine.commands.send(command).await.map_err(std::io::Error::other)?;
         }
         command = tokio::select! {
-            _ = interrupts.recv() => Some(Command::Cancel(None)),
+            _ = interrupts.recv() => {
+                answered = answered.map(|_| Outcome::Cancelled);
+                Some(Command::Cancel(None))
+            }
             answer = terminal.next_answer() => Some(answer),
             event = engine.events.recv() => match event.ok_or_else(|| std::io::Error::other("the engine stopped"))?.event {
                 // The prompt was refused, so no run will end.
                 Event::Notice(Level::Error, problem) => return finish(Outcome::Failed(problem)).await,
-                Event::RunEnded(outcome) => {
-                    let code = finish(outcome).await;
-                    agent::close(&engine.commands).await;
-                    return code;
+                // Agents in the background may yet lead to another.
+                Event::RunEnded(outcome @ Outcome::Answered(_)) => {
+                    answered = Some(outcome);
+                    None
                 }
+                Event::RunStarted => {
+                    if let Some(Outcome::Answered(earlier)) = answered.take() {
+                        log(&format!("{}\n", printable(earlier.trim_end()))).await;
+                    }
+                    None
+                }
+                Event::RunEnded(outcome) => break outcome,
+                Event::Idle if let Some(outcome) = answered.take() => break outcome,
                 event => terminal.show(event).await,
             },
         };
-    }
+    };
+    let code = finish(outcome).await;
+    close(&mut engine).await;
+    code
 }
 
 struct Terminal {
@@ -78,11 +105,19 @@ struct Terminal {
 impl Terminal {
     async fn show(&mut self, event: Event) -> Option<Command> {
         let was_asking = self.asking.first().map(|approval| approval.id);
+        let (agent, event) = match event {
+            Event::Inside { agent, event } => (format!("{agent}: "), *event),
+            event => (String::new(), event),
+        };
         match event {
             Event::CallEnded { title, status: CallStatus::Rejected, .. } if self.input.is_none() => {
-                log(&format!("- {title}: denied, as nobody is here to approve it; see --mode\n")).await;
+                log(&format!("- {agent}{title}: denied, as nobody is here to approve it; see --mode\n"))
+                    .await;
             }
-            Event::CallEnded { title, status, .. } => log(&format!("- {}\n", status.describe(&title))).await,
+            Event::CallEnded { title, status, execution_mode, .. } => {
+                log(&format!("- {agent}{}\n", status.describe(&ExecutionMode::after(&title, execution_mode))))
+                    .await
+            }
             Event::Notice(_, text) | Event::Retrying(text) => log(&format!("emend: {text}\n")).await,
             Event::ApprovalRequested(approval) if self.input.is_none() => {
                 return Some(Command::Answer(approval.id, Verdict::Unattended));

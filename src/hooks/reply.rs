@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::protocol::text::shorten;
+use crate::protocol::text::{one_line, shorten};
 
 const MAX_TEXT_CHARS: usize = 10_000;
 /// Where a command's plain output is meant for the model.
@@ -104,6 +104,12 @@ impl Answer {
             |reason| shorten(reason, MAX_TEXT_CHARS),
         );
         self.block = Some(self.block.take().map_or(reason.clone(), |earlier| format!("{earlier}\n{reason}")));
+    }
+
+    /// A line for the user, if the hooks do not let a prompt through.
+    pub fn refusal_of_prompt(&self) -> Option<String> {
+        let reason = self.block.as_ref().or(self.halt.as_ref())?;
+        Some(format!("A hook refused the prompt: {}", one_line(reason, 300)))
     }
 
     /// The added context, to follow a prompt or a result. Empty if there is none.

@@ -11,7 +11,8 @@ use super::features::Features;
 use super::peer::Peer;
 use super::uris;
 use super::view::{self, Board, Chat, Errand, ViewFiles};
-use crate::config::Sources;
+use crate::config::{Settings, Sources};
+use crate::orchestration::{self, Lifetime};
 use crate::protocol::{ApprovalId, Command, Level, Verdict};
 use crate::store::Shelf;
 use crate::workspace::{Roots, Workspace};
@@ -25,6 +26,7 @@ pub struct Session {
     pub workspace: Arc<Workspace>,
     pub shelf: Shelf,
     pub catalogue: agent::Catalogue,
+    pub settings: watch::Receiver<Settings>,
     pub board: watch::Sender<Board>,
     pub chat: Chat,
     pub files: ViewFiles,
@@ -54,7 +56,7 @@ impl Session {
         let workspace = Workspace::new(roots, Some(Box::new(LspEditor { peer: peer.clone(), features })));
 
         let agent::Handle { commands, events, settings, catalogue } =
-            agent::start(sources, workspace.clone());
+            orchestration::start(sources, workspace.clone(), Lifetime::Interactive);
         let (errands, errand_queue) = mpsc::channel(MAX_ERRANDS);
         let (board, chat, files) = Default::default();
         let session = Arc::new(Self {
@@ -63,13 +65,14 @@ impl Session {
             workspace,
             shelf,
             catalogue,
+            settings,
             board,
             chat,
             files,
             engine: commands,
             errands,
         });
-        view::start(&session, events, errand_queue, settings);
+        view::start(&session, events, errand_queue);
         session
     }
 

@@ -10,7 +10,7 @@ use super::policy::{Policy, Ruling};
 use super::rules::{command_specifier, path_specifier};
 use super::shell::{Conduct, Part, Script, Touch, Use, is_destructive};
 use super::web;
-use crate::config::{Rule, web_address};
+use crate::config::{Rule, expand_home, web_address};
 use crate::protocol::text::one_line;
 use crate::protocol::tool_names::SHELL;
 use crate::protocol::{Effect, Mode, Service};
@@ -47,6 +47,8 @@ pub struct Examiner<'a> {
     pub policy: &'a Policy,
     pub tool: &'a str,
     pub mode: Mode,
+    /// Where relative paths start.
+    pub folder: &'a Path,
     pub found: Findings,
 }
 
@@ -72,9 +74,7 @@ impl Examiner<'_> {
         };
         // A rule may name a symlink and not its target.
         for name in PATH_PARAMETERS.iter().filter_map(|&parameter| arguments[parameter].as_str()) {
-            for spelled in policy.workspace.roots.spellings(name).take(1).map(|path| path.clean()) {
-                self.rules_alone(usage, &spelled);
-            }
+            self.rules_alone(usage, &self.folder.join(expand_home(name)).clean());
         }
         self.found
     }
@@ -83,12 +83,22 @@ impl Examiner<'_> {
     fn change(&mut self, paths: &[&Path]) -> Use {
         self.found.writes = true;
         for path in paths {
+            self.keep_to_mirror(path);
             self.file(Use::Write, path);
             if let Some(denied @ Ruling::Denied(_)) = self.policy.stopping_rule(self.tool, Use::Read, path) {
                 self.note(denied, Use::Read, path);
             }
         }
         Use::Write
+    }
+
+    fn keep_to_mirror(&mut self, path: &Path) {
+        if let Some(copy) = self.policy.mirror.as_ref().and_then(|mirror| mirror.copy_of(path)) {
+            self.found.denial.get_or_insert(format!(
+                "you work in a copy of the project, where that is {}",
+                copy.display()
+            ));
+        }
     }
 
     fn file(&mut self, usage: Use, path: &Path) {
@@ -207,7 +217,10 @@ impl Examiner<'_> {
             if destroys && !is_allowed {
                 self.found.destructive.get_or_insert_with(|| one_line(&part.text(), 80));
             }
-            self.found.writes |= !conduct.only_looks && !part.is_guess;
+            if !conduct.only_looks && !part.is_guess {
+                self.found.writes = true;
+                part.folders.iter().for_each(|folder| self.keep_to_mirror(folder));
+            }
             if needs_permission && (!conduct.only_looks || conduct.may_tell) {
                 self.found.unsettled.push(String::new());
                 self.suggest(
@@ -263,6 +276,9 @@ impl Examiner<'_> {
         let (usage, spelled) = (touch.usage, touch.path.clean());
         let path = real_path(&touch.path).unwrap_or_else(|_| spelled.clone());
         self.rules_alone(usage, &spelled);
+        if usage == Use::Write {
+            self.keep_to_mirror(&path);
+        }
         match self.policy.ruling(SHELL, usage, &path) {
             // It may be no path at all, but a pattern or a message.
             Ruling::Outside | Ruling::Sensitive(_)

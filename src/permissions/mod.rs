@@ -2,9 +2,11 @@
 //! the user's rules, and the mode. `agent/gatekeeper` adds the classifier, hooks and a person.
 
 mod classifier;
+mod confinement;
 mod findings;
 mod policy;
 mod rules;
+mod screen;
 mod sensitive;
 mod shell;
 mod store;
@@ -12,18 +14,21 @@ mod store;
 mod tests;
 mod web;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use serde_json::Value;
 
 pub use classifier::{Block, Classifier};
+pub use confinement::{Confinement, Mirror, Place};
+pub use screen::Screen;
 pub use shell::is_read_only;
 pub use store::{Grants, load_settings};
 
 use self::findings::{Examiner, Findings};
-use self::policy::{Policy, Ruling};
+use self::policy::Policy;
 use self::sensitive::Sensitive;
 use self::shell::{Descent, Use};
 use crate::config::{Permissions, Rule};
@@ -55,11 +60,18 @@ pub struct Concern {
     pub rules: Vec<String>,
     /// Whether no hook may answer in a person's place.
     pub needs_person: bool,
+    /// Whether it is asked about only for what it is, and no rule or sensitive file has a part in that.
+    pub is_routine: bool,
 }
 
+/// The user's, or a subagent's, which is made from its parent's and is never wider.
 pub struct Gate {
-    modes: Mutex<Modes>,
-    policy: Mutex<Arc<Policy>>,
+    modes: Arc<Mutex<Modes>>,
+    policy: Arc<Mutex<Arc<Policy>>>,
+    parent: Option<Arc<Gate>>,
+    confinement: Confinement,
+    /// For a subagent whose plan has yet to be approved.
+    is_planning: AtomicBool,
 }
 
 #[derive(Default)]
@@ -73,12 +85,41 @@ struct Modes {
 impl Gate {
     pub fn new(workspace: Arc<Workspace>) -> Self {
         let policy = Policy::new(workspace, Permissions::default(), Sensitive::default());
-        Self { modes: Mutex::default(), policy: Mutex::new(Arc::new(policy)) }
+        let (modes, confinement, is_planning) = Default::default();
+        Self { policy: Arc::new(Mutex::new(Arc::new(policy))), parent: None, modes, confinement, is_planning }
+    }
+
+    pub fn narrowed(self: &Arc<Self>, mut confinement: Confinement) -> Self {
+        confinement.only.extend_from_slice(&self.confinement.only);
+        confinement.except.extend_from_slice(&self.confinement.except);
+        Self {
+            modes: self.modes.clone(),
+            policy: self.policy.clone(),
+            parent: Some(self.clone()),
+            is_planning: AtomicBool::default(),
+            confinement,
+        }
+    }
+
+    pub fn set_planning(&self, is_planning: bool) {
+        self.is_planning.store(is_planning, Ordering::Relaxed);
+    }
+
+    /// This gate, and those that it was made from.
+    fn line(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |gate| gate.parent.as_deref())
+    }
+
+    pub fn mirror(&self) -> Option<&Arc<Mirror>> {
+        self.line().find_map(|gate| match &gate.confinement.place {
+            Place::Mirror(mirror) => Some(mirror),
+            _ => None,
+        })
     }
 
     /// Blocks.
     pub fn configure(&self, mode: Mode, permissions: Permissions) {
-        let (workspace, readable) = (self.policy().workspace.clone(), self.policy().readable.clone());
+        let Policy { workspace, readable, .. } = Policy::clone(&self.policy.lock());
         let sensitive = Sensitive::locate(&workspace.roots.all());
         *self.policy.lock() = Arc::new(Policy { readable, ..Policy::new(workspace, permissions, sensitive) });
         self.modes.lock().configured = mode;
@@ -86,16 +127,19 @@ impl Gate {
 
     /// Applies the rules at once, and stores them for the project. Blocks.
     pub fn always_allow(&self, rules: &[String]) -> std::io::Result<()> {
-        let (policy, mode) = (self.policy(), self.modes.lock().configured);
-        let mut permissions = policy.settings.clone();
+        let (policy, mode) = (self.policy.lock().clone(), self.modes.lock().configured);
+        let mut permissions = Permissions::clone(&policy.settings);
         permissions.allow.extend(rules.iter().flat_map(|text| Rule::parse(text)));
         self.configure(mode, permissions);
         Grants::of(&policy.workspace.roots.first()).allow(rules)
     }
 
     pub fn mode(&self) -> Mode {
+        let limit = |gate: &Self| {
+            if gate.is_planning.load(Ordering::Relaxed) { Some(Mode::Plan) } else { gate.confinement.mode }
+        };
         let modes = self.modes.lock();
-        modes.chosen.unwrap_or(modes.configured)
+        self.line().filter_map(limit).fold(modes.chosen.unwrap_or(modes.configured), Mode::min)
     }
 
     pub fn choose_mode(&self, mode: Mode) {
@@ -117,11 +161,8 @@ impl Gate {
 
     /// Whether the model is offered the tool at all. Rules may also know it by `other_names`.
     pub fn offers(&self, tool: &str, other_names: &[String]) -> bool {
-        let policy = self.policy();
-        [tool]
-            .into_iter()
-            .chain(other_names.iter().map(String::as_str))
-            .all(|name| policy.deny.for_tool(name).is_none())
+        let (policy, names) = (self.policy.lock().clone(), names_of(tool, other_names));
+        self.confinement.admits(&names) && names.iter().all(|name| policy.deny.for_tool(name).is_none())
     }
 
     /// For folders that emend itself points the model to. They take real paths.
@@ -131,14 +172,46 @@ impl Gate {
 
     /// Blocks.
     pub fn decide(&self, tool: &str, arguments: &Value, action: &Action) -> Decision {
-        let (policy, mode) = (self.policy(), self.mode());
-        let examiner = Examiner { policy: &policy, tool, mode, found: Findings::default() };
-        let found = examiner.examine(&action.effect, arguments);
+        let other_names =
+            if let Effect::Service(service) = &action.effect { &service.rule_names[..] } else { &[] };
+        let is_for_user = matches!(action.effect, Effect::Plan(_) | Effect::Questions(_));
+        if !self.confinement.admits(&names_of(tool, other_names)) || (is_for_user && self.parent.is_some()) {
+            return Decision::Deny(format!("{tool} is not among this agent's tools"));
+        }
+        self.mirror().into_iter().for_each(|mirror| mirror.note(&action.effect));
+        let own = self.mode();
+        match self.decide_in(own, tool, arguments, action) {
+            // `auto` sets aside rules that the modes below it follow.
+            Decision::Allow if own < Mode::Auto && self.line().any(|gate| gate.mode() == Mode::Auto) => {
+                self.decide_in(Mode::Auto, tool, arguments, action)
+            }
+            decision => decision,
+        }
+    }
+
+    fn decide_in(&self, mode: Mode, tool: &str, arguments: &Value, action: &Action) -> Decision {
+        let policy = self.policy();
+        let folder = match self
+            .line()
+            .map(|gate| &gate.confinement.place)
+            .find(|place| !matches!(place, Place::Parents))
+        {
+            Some(Place::Folder(folder)) => folder.clone(),
+            _ => policy.workspace.roots.first(),
+        };
+        let examiner = Examiner { policy: &policy, tool, mode, folder: &folder, found: Findings::default() };
+        let mut found = examiner.examine(&action.effect, arguments);
+        if let Some(mirror) = self.mirror().filter(|_| mode == Mode::Default) {
+            mirror.defer_review(&action.effect, &mut found);
+        }
         let is_plan = matches!(action.effect, Effect::Plan(_));
         match found.denial {
             Some(reason) => return Decision::Deny(reason),
             None if mode == Mode::Plan && found.writes => {
-                let reason = "plan mode allows only reading. Finish the plan, and call exit_plan_mode";
+                let reason = match self.parent {
+                    Some(_) => "you may only read",
+                    None => "plan mode allows only reading. Finish the plan, and call exit_plan_mode",
+                };
                 return Decision::Deny(reason.to_owned());
             }
             None if is_plan && mode != Mode::Plan => {
@@ -157,7 +230,8 @@ impl Gate {
             }
         }
         let rules = if is_insisted || found.defies_rules || !fits { Vec::new() } else { found.rules };
-        let concern = Concern { reasons, rules, needs_person };
+        let concern =
+            Concern { reasons, rules, needs_person, is_routine: !is_insisted && found.sensitive.is_empty() };
         match (mode, found.destructive) {
             _ if is_insisted => Decision::Ask(concern),
             (Mode::Yolo, _) => Decision::Allow,
@@ -179,11 +253,14 @@ impl Gate {
     /// What a sandbox keeps from being written, and what it hides. Blocks.
     pub fn guarded_places(&self) -> (Vec<PathBuf>, Vec<PathBuf>) {
         let policy = self.policy();
+        let mut roots = [policy.workspace.roots.all(), self.policy.lock().workspace.roots.all()].concat();
+        roots.sort();
+        roots.dedup();
         let denied = |tool: &str, usage: Use| -> Vec<PathBuf> {
             let mut places: Vec<PathBuf> =
                 policy.deny.whole_places(tool).filter_map(|place| place.canonicalize().ok()).collect();
-            let roots = policy.workspace.roots.all().into_iter().filter(|_| policy.deny.concern(tool));
-            let files = roots.flat_map(|root| policy.files_below(&root, &Descent::default()).flatten());
+            let roots = roots.iter().filter(|_| policy.deny.concern(tool));
+            let files = roots.flat_map(|root| policy.files_below(root, &Descent::default()).flatten());
             let is_denied = |file: &PathBuf| {
                 policy.deny.for_path(tool, usage, file).next().is_some() && !file.is_symlink()
             };
@@ -194,70 +271,27 @@ impl Gate {
             places.extend(rest);
             places
         };
+        let mut protected = policy.sensitive.protected_in_project();
+        if let Some(mirror) = self.mirror() {
+            protected = protected
+                .iter()
+                .filter_map(|path| mirror.copy_of(path))
+                .chain([mirror.top.join(".git")])
+                .collect();
+            protected.retain(|path| path.exists());
+        }
         (
-            [policy.sensitive.protected_in_project(), denied("write_file", Use::Write)].concat(),
+            [protected, denied("write_file", Use::Write)].concat(),
             [policy.sensitive.credentials.clone(), denied("read_file", Use::Read)].concat(),
         )
     }
 
     fn policy(&self) -> Arc<Policy> {
-        self.policy.lock().clone()
+        let policy = self.policy.lock().clone();
+        self.mirror().map_or_else(|| policy.clone(), |mirror| Arc::new(policy.in_mirror(mirror)))
     }
 }
 
-#[derive(Clone)]
-pub struct Screen {
-    policy: Arc<Policy>,
-    mode: Mode,
-}
-
-impl Screen {
-    /// The rule that keeps the file's text from the model, if one does.
-    pub fn denial(&self, path: &Path) -> Option<String> {
-        self.policy.deny.for_path("read_file", Use::Read, path).next().map(|found| found.rule.text.clone())
-    }
-
-    /// Whether the tool could read the file with nobody asked, wherever it is. Blocks.
-    pub fn is_open_to(&self, tool: &str, path: &Path) -> bool {
-        match self.policy.ruling(tool, Use::Read, path) {
-            Ruling::Denied(_) | Ruling::Asked(_) => false,
-            Ruling::Sensitive(_) => self.mode == Mode::Yolo,
-            _ => true,
-        }
-    }
-
-    /// Whether it could be read in any mode with nobody asked, and is none of git's own. Blocks.
-    pub fn is_ordinary(&self, path: &Path) -> bool {
-        let careful = Self { mode: Mode::Default, ..self.clone() };
-        careful.is_open_to("read_file", path) && !path.iter().any(|part| part.eq_ignore_ascii_case(".git"))
-    }
-
-    /// Whether a search may show the file's text. One that was asked about covers all but denied files. Blocks.
-    pub fn text_filter(
-        &self,
-        tool: &'static str,
-        starts: &[PathBuf],
-    ) -> impl Fn(&Path) -> bool + Sync + use<> {
-        let (screen, asked): (_, Vec<PathBuf>) =
-            (self.clone(), starts.iter().filter(|start| !self.is_open_to(tool, start)).cloned().collect());
-        move |path| {
-            let is_denied = || screen.policy.deny.for_path(tool, Use::Read, path).next().is_some();
-            if asked.iter().any(|start| path.starts_with(start)) {
-                !is_denied()
-            } else {
-                screen.is_open_to(tool, path)
-            }
-        }
-    }
-
-    pub fn shows_name(&self, tool: &str, path: &Path) -> bool {
-        self.policy.deny.for_path(tool, Use::List, path).next().is_none()
-    }
-
-    /// Whether the file may be quoted although no read of it has passed the gate. Blocks.
-    pub fn may_quote(&self, path: &Path) -> bool {
-        self.policy.workspace.is_in_view(path)
-            && self.is_open_to("read_file", path)
-            && !self.policy.settings.is_in_doubt
-    }
+fn names_of<'a>(tool: &'a str, other_names: &'a [String]) -> Vec<&'a str> {
+    [tool].into_iter().chain(other_names.iter().map(String::as_str)).collect()
 }

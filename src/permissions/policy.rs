@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::Mirror;
 use super::rules::{Compiled, Rules};
 use super::sensitive::{Sensitive, has_secret_name};
 use super::shell::{Descent, Use};
@@ -15,13 +16,15 @@ use crate::workspace::Workspace;
 /// A folder with more entries counts as holding anything.
 const MAX_ENTRIES: usize = 50_000;
 
+#[derive(Clone)]
 pub struct Policy {
     pub(super) workspace: Arc<Workspace>,
-    pub(super) settings: Permissions,
+    pub(super) mirror: Option<Arc<Mirror>>,
+    pub(super) settings: Arc<Permissions>,
     pub(super) allow: Rules,
     pub(super) ask: Rules,
     pub(super) deny: Rules,
-    pub(super) sensitive: Sensitive,
+    pub(super) sensitive: Arc<Sensitive>,
     pub(super) readable: Arc<Mutex<HashSet<PathBuf>>>,
 }
 
@@ -47,10 +50,20 @@ impl Policy {
             ask: Rules::new(&settings.ask, &roots, true),
             deny: Rules::new(&settings.deny, &roots, true),
             readable: Arc::default(),
-            sensitive,
-            settings,
+            mirror: None,
+            sensitive: Arc::new(sensitive),
+            settings: Arc::new(settings),
             workspace,
         }
+    }
+
+    pub fn in_mirror(&self, mirror: &Arc<Mirror>) -> Self {
+        let mut policy =
+            Self { workspace: mirror.workspace.clone(), mirror: Some(mirror.clone()), ..self.clone() };
+        for rules in [&mut policy.allow, &mut policy.ask, &mut policy.deny] {
+            rules.mirror = Some(mirror.clone());
+        }
+        policy
     }
 
     pub fn ruling(&self, tool: &str, usage: Use, path: &Path) -> Ruling {
@@ -86,6 +99,8 @@ impl Policy {
     }
 
     fn sensitivity(&self, usage: Use, path: &Path) -> Option<&'static str> {
+        let original = self.mirror.as_ref().and_then(|mirror| mirror.original_of(path));
+        let path = original.as_deref().unwrap_or(path);
         match usage {
             Use::Write if self.sensitive.is_protected(path) => Some("holds settings that can run code"),
             Use::Read | Use::Write if self.sensitive.is_secret(path) => Some("may hold secrets"),

@@ -91,7 +91,7 @@ impl Sensitive {
             .chain(own.clone())
             .chain(editors)
             .chain(qwen_folder().map(|folder| folder.join("settings.json")))
-            .chain(["projects", "logins", "conversations"].into_iter().filter_map(state));
+            .chain(["projects", "logins", "conversations", "schedules"].into_iter().filter_map(state));
         let in_home =
             [CREDENTIALS, SECRET_FOLDERS, SECRET_NAMES].concat().into_iter().map(|name| home.join(name));
         let linked_secrets = roots.iter().map(|root| root.join(".env")).filter(|path| path.is_symlink());

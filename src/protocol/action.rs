@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::Todo;
+use super::{ExecutionMode, Todo};
 
 #[derive(Clone, Debug)]
 pub struct Action {
@@ -17,11 +17,13 @@ pub struct Action {
     pub warnings: Vec<String>,
     /// Why only a person may allow it, whatever the mode.
     pub doubt: Option<String>,
+    /// Set if it starts agents.
+    pub execution_mode: Option<ExecutionMode>,
 }
 
 impl Action {
     pub fn new(title: String, effect: Effect) -> Self {
-        Self { title, effect, warnings: Vec::new(), doubt: None }
+        Self { title, effect, warnings: Vec::new(), doubt: None, execution_mode: None }
     }
 }
 
@@ -64,6 +66,8 @@ pub struct Service {
     pub rule_names: Vec<String>,
     /// What a rule's specifier is compared with.
     pub subject: Option<String>,
+    /// Other spellings of that.
+    pub other_subjects: Vec<String>,
     pub detail: String,
     /// Whether it needs a rule, a mode or a person to allow it.
     pub asks: bool,
@@ -143,6 +147,16 @@ impl Question {
     /// What makes the title a question, where no buttons are in view.
     pub fn opening(&self) -> &'static str {
         if self.needs_editor || self.is_inquiry { "" } else { "Allow? " }
+    }
+
+    /// Where in `detail` the diff starts, below the warnings and the reasons for asking.
+    pub fn diff_start(&self) -> Option<usize> {
+        let first_line = match self.at {
+            Some(_) => "\n@@ -",
+            None if self.is_inquiry => "\n=== ",
+            None => return None,
+        };
+        format!("\n{}", self.detail).find(first_line)
     }
 
     /// The title, with the detail below it.

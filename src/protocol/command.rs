@@ -9,7 +9,7 @@ use super::{ApprovalId, ConversationKey, Mode, Verdict};
 pub enum Command {
     Prompt(Prompt),
     Answer(ApprovalId, Verdict),
-    /// With no conversation: the current one's run, or else all the others.
+    /// With no key: the current conversation's run and agents, or else those of all the others.
     Cancel(Option<ConversationKey>),
     NewConversation,
     /// By the start of its id. With none, the latest other one.
@@ -32,8 +32,26 @@ pub enum Command {
     Remember(String),
     Undo,
     ShowChanges,
+    Agents(AgentCommand),
     /// Stop, once the last hooks have had a moment.
     Close,
+}
+
+#[derive(Debug)]
+pub enum AgentCommand {
+    /// Lists what is in the background, and the schedules.
+    List,
+    /// By its id in that list.
+    Stop(String),
+    Arena(Contest),
+}
+
+/// One task for several models. What is left out comes from the settings.
+#[derive(Debug, Default)]
+pub struct Contest {
+    pub prompt: Prompt,
+    pub models: Vec<String>,
+    pub check: Option<String>,
 }
 
 #[derive(Clone, Debug, Default)]

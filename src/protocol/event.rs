@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Approval, ApprovalId, Location, Mode, Todo, Usage};
+use super::{Approval, ApprovalId, ExecutionMode, Location, Mode, Todo, Usage};
 
 /// The engine's own number for a call. Models' ids need not be unique.
 pub type CallId = u64;
 
-/// The engine's own number for a conversation that it has open.
+/// The engine's own number for a conversation that it has open, or for work in the background.
 pub type ConversationKey = u64;
 
 #[derive(Clone, Debug)]
@@ -47,6 +47,7 @@ pub enum Event {
         title: String,
         /// Where it edits, and the diff.
         edit: Option<(Location, String)>,
+        execution_mode: Option<ExecutionMode>,
     },
     /// Sent once for every call, whether or not it started.
     CallEnded {
@@ -55,7 +56,20 @@ pub enum Event {
         status: CallStatus,
         /// What a command printed.
         output: Option<String>,
+        /// As it started with.
+        execution_mode: Option<ExecutionMode>,
     },
+    /// What a subagent does, under the key of the run or the background work that waits for it.
+    Inside {
+        agent: String,
+        event: Box<Event>,
+    },
+    /// Agents are at work under a key of their own. With a title.
+    BackgroundStarted(String),
+    /// With a few words on how it ended.
+    BackgroundEnded(String),
+    /// The run is over, and no agent is left at work that would start another.
+    Idle,
     ApprovalRequested(Approval),
     /// The approval was answered or withdrawn.
     ApprovalSettled(ApprovalId),
@@ -70,6 +84,8 @@ pub enum Event {
     Document {
         name: &'static str,
         text: String,
+        /// Where to put the cursor, from 0.
+        line: usize,
     },
     /// The model's whole list.
     Todos(Vec<Todo>),

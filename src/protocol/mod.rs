@@ -6,6 +6,7 @@
 mod action;
 mod command;
 mod event;
+mod execution_mode;
 mod message;
 mod mode;
 pub mod text;
@@ -16,8 +17,9 @@ pub use action::{
     Action, Approval, ApprovalId, Choice, Comparison, Effect, Hunk, Inquiry, Location, Question, Service,
     Verdict,
 };
-pub use command::{Command, Diagnostic, Focus, Prompt};
+pub use command::{AgentCommand, Command, Contest, Diagnostic, Focus, Prompt};
 pub use event::{CallId, CallStatus, ConversationKey, Event, Level, Outcome, Report, Spending, Status};
+pub use execution_mode::ExecutionMode;
 pub use message::{
     Content, Image, Message, Part, PartKind, Signature, StopReason, ToolCall, ToolResult, ToolSpec, Usage,
 };

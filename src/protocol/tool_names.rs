@@ -1,6 +1,7 @@
 //! The names by which rules and hooks know tools.
 
 pub const SHELL: &str = "run_shell_command";
+pub const AGENT: &str = "agent";
 pub const MONITOR: &str = "monitor";
 pub const TOOL_SEARCH: &str = "tool_search";
 pub const TOOL_CALL: &str = "tool_call";
@@ -29,7 +30,12 @@ const ALIASES: &[(&str, &[&str])] = &[
     ("ask_user_question", &["AskUserQuestion"]),
     ("save_memory", &["SaveMemory"]),
     ("read_mcp_resource", &["ReadMcpResource"]),
-    ("agent", &["Agent", "Task"]),
+    (AGENT, &["Agent", "Task"]),
+    ("workflow", &["Workflow"]),
+    ("send_message", &["SendMessage"]),
+    ("cron_create", &["CronCreate"]),
+    ("enter_worktree", &["EnterWorktree"]),
+    ("team_create", &["TeamCreate"]),
     ("skill", &["Skill"]),
 ];
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::record::{Entry, Record};
 use crate::protocol::text::{fenced, printable};
-use crate::protocol::{Content, PartKind, Todo};
+use crate::protocol::{Content, ExecutionMode, PartKind, Todo};
 
 pub fn to_markdown(records: &[Record]) -> String {
     let (mut blocks, mut arguments, mut follows_prompt) = (Vec::new(), HashMap::new(), false);
@@ -29,8 +29,9 @@ pub fn to_markdown(records: &[Record]) -> String {
                     }
                 }
             }
-            Entry::Result { result, title, status } => {
-                blocks.push(format!("### {}", status.describe(title)));
+            Entry::Result { result, title, status, execution_mode } => {
+                blocks
+                    .push(format!("### {}", status.describe(&ExecutionMode::after(title, *execution_mode))));
                 blocks.extend(arguments.remove(&result.call_id).map(|given| fenced("json", given)));
                 blocks.extend(result.content.iter().filter_map(Content::text).map(|text| fenced("", text)));
             }

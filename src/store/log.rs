@@ -17,7 +17,7 @@ use crate::providers::Secrets;
 const MAX_BACKLOG_BYTES: usize = 64 << 20;
 
 pub struct Log {
-    path: PathBuf,
+    pub path: PathBuf,
     /// Locked, so that no other process appends. Opened at the first write.
     file: Option<File>,
     backlog: Vec<u8>,

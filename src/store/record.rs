@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use crate::protocol::{CallStatus, Content, Part, Todo, ToolResult, Usage};
+use crate::protocol::{CallStatus, Content, ExecutionMode, Part, Todo, ToolResult, Usage};
 
 pub const VERSION: u32 = 1;
 
@@ -29,6 +29,9 @@ pub enum Entry {
         /// The user's own words, which `content` may expand and adds to.
         typed: String,
         content: Vec<Content>,
+        /// Set if a model wrote it, for a subagent or a schedule.
+        #[serde(default, rename = "isRelayed", skip_serializing_if = "std::ops::Not::not")]
+        is_relayed: bool,
     },
     /// What emend told the model.
     Note {
@@ -43,6 +46,8 @@ pub enum Entry {
         result: ToolResult,
         title: String,
         status: CallStatus,
+        #[serde(rename = "executionMode", skip_serializing_if = "Option::is_none")]
+        execution_mode: Option<ExecutionMode>,
     },
     Todos {
         todos: Vec<Todo>,

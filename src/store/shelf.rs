@@ -58,6 +58,11 @@ impl Shelf {
         Some(self.folder.as_ref()?.join(id).join("output"))
     }
 
+    /// Holds the transcripts of its subagents, and what its workflows have finished.
+    pub fn agents_folder(&self, id: &str) -> Option<PathBuf> {
+        Some(self.folder.as_ref()?.join(id).join("agents"))
+    }
+
     /// The latest first.
     pub fn list(&self) -> Vec<Listed> {
         self.by_recency().filter_map(describe).collect()

@@ -1,4 +1,6 @@
-//! What a command did to source files in an overlay, as edits to review.
+//! What was done to source files in an overlay or a worktree, as edits to review.
+
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
@@ -14,8 +16,7 @@ pub async fn propose(
     context: &ToolContext,
 ) -> Result<(&'static str, Value, Box<dyn Invocation>), ToolError> {
     let (current, name) = (current_text(&path, context).await?, path.to_string_lossy().into_owned());
-    let conflict =
-        || context.error_in(&path, "changed while the command ran, so the command's change was dropped");
+    let conflict = || context.error_in(&path, "changed in the meantime, so this change was not made");
     let Some(after) = after else {
         if current != before {
             return Err(conflict());
@@ -29,7 +30,10 @@ pub async fn propose(
     let patch = match (before, current) {
         (None, None) => Some(blocking::run(move || edits::rewrite("".into(), &after)).await),
         (Some(before), Some(current)) => {
-            blocking::run(move || edits::rewrite(before, &after).moved_onto(current)).await
+            // Git may have given a copy other line endings.
+            let in_own_endings = move |current: Arc<str>| edits::rewrite(current, &before).result().into();
+            blocking::run(move || edits::rewrite(in_own_endings(current.clone()), &after).moved_onto(current))
+                .await
         }
         _ => None,
     };

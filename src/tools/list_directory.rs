@@ -56,6 +56,10 @@ impl Tool for ListDirectory {
         true
     }
 
+    fn is_deferred(&self) -> bool {
+        true
+    }
+
     async fn prepare(
         &self,
         arguments: Value,

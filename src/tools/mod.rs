@@ -19,12 +19,14 @@ mod review;
 mod save_memory;
 mod shell;
 mod skill;
+mod tasks;
 mod todo_write;
 mod tool_search;
 mod toolbox;
 mod web;
 mod write_file;
 
+use std::any::Any;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -36,7 +38,7 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 pub use alterations::propose as propose_alteration;
-pub use shell::Tasks;
+pub use tasks::{Task, TaskKind, Tasks};
 pub use toolbox::{Toolbox, unwrapped};
 
 use crate::config::{ExternalSettings, SandboxSettings};
@@ -58,6 +60,11 @@ pub trait Tool: Send + Sync {
 
     /// Whether its calls can run beside others, and from a reply that was cut off.
     fn is_read_only(&self) -> bool {
+        false
+    }
+
+    /// Whether it starts agents. Its calls run beside others, and may use the history.
+    fn delegates(&self) -> bool {
         false
     }
 
@@ -98,12 +105,19 @@ pub trait Invocation: Send + Sync {
         false
     }
 
+    /// After the gate: whatever can still refuse it before it counts as running.
+    async fn begin(&mut self, _context: &ToolContext) -> Result<(), ToolError> {
+        Ok(())
+    }
+
     /// An invocation with side effects is never dropped midway; it watches `context.cancel`.
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError>;
 }
 
 #[derive(Clone)]
 pub struct ToolContext {
+    /// The run that makes the call, for the tools of the layers above.
+    pub caller: Arc<dyn Any + Send + Sync>,
     pub workspace: Arc<Workspace>,
     pub gate: Arc<Gate>,
     pub seen: Arc<Seen>,
@@ -147,7 +161,7 @@ impl ToolContext {
     }
 
     /// Models often send an empty string for a path that they mean to leave out.
-    async fn resolve_optional(&self, name: Option<&str>) -> Result<Option<PathBuf>, ToolError> {
+    pub async fn resolve_optional(&self, name: Option<&str>) -> Result<Option<PathBuf>, ToolError> {
         match name.filter(|name| !name.trim().is_empty()) {
             Some(name) => self.resolve(name).await.map(Some),
             None => Ok(None),
@@ -166,13 +180,13 @@ impl From<String> for ToolOutput {
     }
 }
 
-fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T, ToolError> {
+pub fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T, ToolError> {
     serde_path_to_error::deserialize(arguments)
         .map_err(|error| ToolError(format!("Invalid arguments: {error}. Correct them and call again.")))
 }
 
 /// A JSON Schema from `(name, type, description)`, of which the first `required` are.
-fn schema(required: usize, parameters: &[(&str, &str, &str)]) -> Value {
+pub fn schema(required: usize, parameters: &[(&str, &str, &str)]) -> Value {
     let property = |&(name, kind, description): &(&str, &str, &str)| {
         let mut property = json!({ "type": kind });
         if !description.is_empty() {

@@ -52,6 +52,10 @@ impl Tool for MoveFile {
         }
     }
 
+    fn is_deferred(&self) -> bool {
+        true
+    }
+
     async fn prepare(
         &self,
         arguments: Value,
@@ -82,6 +86,10 @@ impl Tool for DeleteFile {
             description: "Delete one file. Unlike rm, the user can undo it.",
             parameters: schema(1, &[("file_path", "string", "The file.")]),
         }
+    }
+
+    fn is_deferred(&self) -> bool {
+        true
     }
 
     async fn prepare(

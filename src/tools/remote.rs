@@ -38,10 +38,10 @@ impl Invocation for Call {
         let (tool, server) = (&self.tool, &self.tool.server);
         let service = Service {
             rule_names: tool.rule_names(),
-            subject: None,
             detail: format!("{:#}", self.arguments),
             asks: !server.is_trusted,
             writes: !tool.claims_read_only,
+            ..Service::default()
         };
         let place = if server.is_mcp() { format!(" on {}", server.name) } else { String::new() };
         Action::new(format!("Call {}{place}", tool.own_name), Effect::Service(service))
@@ -107,7 +107,7 @@ impl Invocation for Reading {
             subject: Some(server.name.clone()),
             detail: self.uri.clone().unwrap_or_default(),
             asks: !server.is_trusted && self.uri.is_some(),
-            writes: false,
+            ..Service::default()
         };
         let what = self.uri.as_deref().unwrap_or("the list of resources");
         Action::new(format!("Read {what} on {}", server.name), Effect::Service(service))

@@ -1,11 +1,13 @@
 //! Which tools there are. A few are declared to the model. The rest, and all that other programs
 //! provide, are found with `tool_search`, so that the declared list is small and never changes.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::{
     Invocation, Tool, ToolContext, ToolError, ask_user_question, edit, exit_plan_mode, glob, grep_search,
-    list_directory, lsp, move_and_delete, notebook_edit, read_file, remote, save_memory, shell, skill,
+    list_directory, lsp, move_and_delete, notebook_edit, read_file, remote, save_memory, shell, skill, tasks,
     todo_write, tool_search, web, write_file,
 };
 use crate::mcp;
@@ -13,38 +15,45 @@ use crate::protocol::tool_names::{TOOL_CALL, TOOL_SEARCH};
 use crate::protocol::{ToolCall, ToolSpec};
 
 pub struct Toolbox {
-    tools: Vec<(ToolSpec, Box<dyn Tool>)>,
+    tools: Vec<(ToolSpec, Arc<dyn Tool>)>,
 }
 
 impl Toolbox {
-    pub fn new(tools: Vec<Box<dyn Tool>>) -> Self {
+    pub fn new(tools: Vec<Arc<dyn Tool>>) -> Self {
         Self { tools: tools.into_iter().map(|tool| (tool.spec(), tool)).collect() }
+    }
+
+    /// Each of `more` takes the place of any tool of its name.
+    pub fn with(&self, more: Vec<Arc<dyn Tool>>) -> Self {
+        let more = Self::new(more);
+        let kept = self.tools.iter().filter(|(spec, _)| more.built_in_named(spec.name).is_none());
+        Self { tools: kept.chain(&more.tools).cloned().collect() }
     }
 
     pub fn built_in() -> Self {
         Self::new(vec![
-            Box::new(read_file::ReadFile),
-            Box::new(edit::Edit),
-            Box::new(write_file::WriteFile),
-            Box::new(move_and_delete::MoveFile),
-            Box::new(move_and_delete::DeleteFile),
-            Box::new(grep_search::GrepSearch),
-            Box::new(glob::Glob),
-            Box::new(list_directory::ListDirectory),
-            Box::new(lsp::Lsp),
-            Box::new(shell::RunShellCommand),
-            Box::new(todo_write::TodoWrite),
-            Box::new(exit_plan_mode::ExitPlanMode),
-            Box::new(skill::UseSkill),
-            Box::new(tool_search::ToolSearch),
-            Box::new(ask_user_question::AskUserQuestion),
-            Box::new(save_memory::SaveMemory),
-            Box::new(web::WebFetch),
-            Box::new(web::WebSearch),
-            Box::new(notebook_edit::NotebookEdit),
-            Box::new(shell::Monitor),
-            Box::new(shell::TaskStop),
-            Box::new(remote::ReadResource),
+            Arc::new(read_file::ReadFile),
+            Arc::new(edit::Edit),
+            Arc::new(write_file::WriteFile),
+            Arc::new(move_and_delete::MoveFile),
+            Arc::new(move_and_delete::DeleteFile),
+            Arc::new(grep_search::GrepSearch),
+            Arc::new(glob::Glob),
+            Arc::new(list_directory::ListDirectory),
+            Arc::new(lsp::Lsp),
+            Arc::new(shell::RunShellCommand),
+            Arc::new(todo_write::TodoWrite),
+            Arc::new(exit_plan_mode::ExitPlanMode),
+            Arc::new(skill::UseSkill),
+            Arc::new(tool_search::ToolSearch),
+            Arc::new(ask_user_question::AskUserQuestion),
+            Arc::new(save_memory::SaveMemory),
+            Arc::new(web::WebFetch),
+            Arc::new(web::WebSearch),
+            Arc::new(notebook_edit::NotebookEdit),
+            Arc::new(shell::Monitor),
+            Arc::new(tasks::TaskStop),
+            Arc::new(remote::ReadResource),
         ])
     }
 
@@ -73,6 +82,10 @@ impl Toolbox {
 
     pub fn is_read_only(&self, name: &str) -> bool {
         self.built_in_named(name).is_some_and(|tool| tool.is_read_only())
+    }
+
+    pub fn delegates(&self, name: &str) -> bool {
+        self.built_in_named(name).is_some_and(|tool| tool.delegates())
     }
 
     /// Has no side effect.

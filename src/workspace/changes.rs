@@ -16,6 +16,16 @@ impl Workspace {
         patch: Patch,
         journal: &Journal,
     ) -> Result<Applied, ApplyError> {
+        let _turn = self.turns.take(path).await;
+        self.edit_in_turn(path, patch, journal).await
+    }
+
+    async fn edit_in_turn(
+        &self,
+        path: &Path,
+        patch: Patch,
+        journal: &Journal,
+    ) -> Result<Applied, ApplyError> {
         let applied = self.apply(path, patch.clone()).await;
         match &applied {
             Ok(applied) => journal.record_edit(path, applied.patch.clone()).await,
@@ -34,13 +44,14 @@ impl Workspace {
         patch: Patch,
         journal: &Journal,
     ) -> Result<Applied, ApplyError> {
+        let _turn = self.turns.take(path).await;
         let is_direct = self.editor.is_none() || patch.is_empty();
         let (target, content) = (path.to_owned(), if is_direct { patch.result() } else { String::new() });
         let made = blocking::run(move || -> Result<_, FileError> {
             let folders = disk::make_folders_for(&target)?;
             Ok(disk::create(&target, content.as_bytes())?.then_some(folders))
         });
-        let Some(folders) = made.await? else { return self.edit_file(path, patch, journal).await };
+        let Some(folders) = made.await? else { return self.edit_in_turn(path, patch, journal).await };
 
         let recorded = if is_direct { patch.clone() } else { Patch::between("".into(), "") };
         journal.record(Step::Created { path: path.to_owned(), patch: recorded, folders });
@@ -50,11 +61,12 @@ impl Workspace {
         if is_direct {
             Ok(Applied { patch, landing: Landing::Disk })
         } else {
-            self.edit_file(path, patch, journal).await
+            self.edit_in_turn(path, patch, journal).await
         }
     }
 
     pub async fn move_file(&self, from: &Path, to: &Path, journal: &Journal) -> Result<Landing, ApplyError> {
+        let _turn = self.turns.take(from).await;
         let target = to.to_owned();
         let folders = blocking::run(move || disk::make_folders_for(&target)).await?;
         let landing = self.relocate(from, to).await?;
@@ -63,6 +75,7 @@ impl Workspace {
     }
 
     pub async fn delete_file(&self, path: &Path, journal: &Journal) -> Result<Landing, ApplyError> {
+        let _turn = self.turns.take(path).await;
         let (text, target) = (self.read(path).await.ok(), path.to_owned());
         let on_disk = match blocking::run(move || disk::Snapshot::take(&target)).await {
             Err(FileError::Missing) => None,

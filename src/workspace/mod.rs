@@ -11,6 +11,7 @@ mod query;
 mod relocate;
 mod roots;
 mod seen;
+mod turns;
 mod undo;
 mod unsaved;
 mod walk;
@@ -33,14 +34,31 @@ use crate::blocking;
 
 pub struct Workspace {
     pub roots: Roots,
-    pub buffers: Buffers,
-    editor: Option<Box<dyn Editor>>,
+    pub buffers: Arc<Buffers>,
+    editor: Option<Arc<dyn Editor>>,
+    turns: Arc<turns::Turns>,
 }
 
 impl Workspace {
     /// With no editor, edits go to the disk.
     pub fn new(roots: Roots, editor: Option<Box<dyn Editor>>) -> Arc<Self> {
-        Arc::new(Self { roots, buffers: Buffers::default(), editor })
+        Arc::new(Self {
+            roots,
+            buffers: Arc::default(),
+            editor: editor.map(Arc::from),
+            turns: Arc::default(),
+        })
+    }
+
+    /// The same files, with relative paths starting in `folder`, a real path.
+    pub fn seen_from(&self, folder: PathBuf) -> Arc<Self> {
+        let roots = self.roots.led_by(folder);
+        Arc::new(Self {
+            roots,
+            buffers: self.buffers.clone(),
+            editor: self.editor.clone(),
+            turns: self.turns.clone(),
+        })
     }
 
     /// The one name of whatever a model or a user means by `name`.

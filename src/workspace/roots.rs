@@ -52,6 +52,15 @@ impl Roots {
         }
     }
 
+    pub(super) fn led_by(&self, folder: PathBuf) -> Self {
+        let first = Root { given: self.as_given(&folder), real: folder };
+        let rest = self.current().into_iter().filter(|root| root.real != first.real);
+        Self {
+            folders: RwLock::new([first.clone()].into_iter().chain(rest).collect()),
+            working_directory: first,
+        }
+    }
+
     fn current(&self) -> Vec<Root> {
         let folders = self.folders.read();
         if folders.is_empty() { vec![self.working_directory.clone()] } else { folders.clone() }

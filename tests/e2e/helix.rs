@@ -314,3 +314,40 @@ fn the_chat_completes_a_command_and_the_list_resumes_a_conversation() {
     terminal.keys(&["Enter"]);
     terminal.see("An old answer.");
 }
+
+#[test]
+fn background_agents_ask_report_and_can_be_stopped() {
+    let project = Project::new(vec![calls([
+        background_agent("FIXES"),
+        agent("HANGS", json!({ "name": "slow", "run_in_background": true })),
+    ])])
+    .with(FILE, SOURCE);
+    let gate = Gate::default();
+    project.model.extend([say("Launched."), say("It is fixed.")]);
+    project.model.cast("FIXES", [fix().pause(&gate)]);
+    project.model.cast("HANGS", [say("x").pause(&Gate::default())]);
+    let terminal = start(&project, "");
+    prompt(&terminal, "go");
+    terminal.see("Launched.");
+    gate.open();
+    terminal.see("Allow? general-purpose: Edit");
+    press_until(&terminal, "y", "It is fixed.");
+    terminal.see("total = w * h");
+    act(&terminal, "List the agents");
+    terminal.see("slow  a job");
+    act(&terminal, "Stop slow");
+    terminal.see("was stopped");
+}
+
+#[test]
+fn the_arena_runs_from_a_code_action() {
+    let project = crate::arena::two_models();
+    project.write(FILE, format!("# ai: multiply\n{SOURCE}"));
+    let terminal = start(&project, "");
+    act(&terminal, "Arena: Run ai: multiply");
+    terminal.see("2.  right  finished");
+    act(&terminal, "Apply 2. right");
+    terminal.see("Applied right's changes");
+    terminal.keys(&[":w", "Enter"]);
+    poll(|| terminal.screen(), || project.read(FILE).ends_with(FIXED));
+}

@@ -3,8 +3,12 @@
 mod support;
 
 mod actions;
+mod agent_definitions;
+mod agents;
+mod agents_in_background;
 mod applying;
 mod approvals;
+mod arena;
 mod auto_mode;
 mod background;
 mod chat;
@@ -42,11 +46,15 @@ mod retries;
 mod rules;
 mod sandbox;
 mod saving;
+mod schedules;
 mod settings;
 mod setup;
 mod shell;
+mod teams;
 mod transport;
 mod trust;
 mod typing;
 mod undo;
 mod web;
+mod workflows;
+mod worktrees;

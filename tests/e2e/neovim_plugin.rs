@@ -391,3 +391,47 @@ fn a_command_is_completed_a_question_answered_and_the_conversation_resumed() {
     terminal.keys(&[":Emend /pai", "Tab"]);
     terminal.see(":Emend /paint");
 }
+
+#[test]
+fn a_background_agent_is_shown_asks_and_reports() {
+    let (gate, project) = (
+        Gate::default(),
+        Project::new(vec![background_agent("JOB"), say("Launched."), say("It is fixed.")]).with(FILE, SOURCE),
+    );
+    project.model.cast("JOB", [fix().pause(&gate)]);
+    let terminal = start(&project, "");
+    terminal.keys(&[":Emend go", "Enter"]);
+    for shown in ["(background)", "… general-purpose: a job", "emend: 1 in the background"] {
+        terminal.see(shown);
+    }
+    terminal.keys(&["O# typed meanwhile", "Escape"]);
+    gate.open();
+    answer(&terminal, "general-purpose: Edit", "y");
+    terminal.see("It is fixed.");
+    terminal.see("emend: scripted");
+    terminal.keys(&[":w", "Enter"]);
+    poll(|| terminal.screen(), || project.read(FILE) == format!("# typed meanwhile\n{FIXED}"));
+}
+
+#[test]
+fn the_arena_is_compared_and_one_result_applied() {
+    let project = crate::arena::two_models();
+    let terminal = launch(&project, "", &[FILE]);
+    terminal.see("emend: main");
+    terminal.keys(&[
+        "O# unsaved",
+        "Escape",
+        ":3Emend arena --models wrong,right --check 'grep -F \"w * h\" *.py' fix it",
+        "Enter",
+    ]);
+    terminal.see(ASKING);
+    terminal.keys(&[":Emend", "Enter"]);
+    for shown in ["1.  wrong  finished  failed", "2.  right  finished  passed", "2 Apply 2. right"] {
+        terminal.see(shown);
+    }
+    terminal.keys(&["2"]);
+    terminal.see("Applied right's changes");
+    terminal.see_gone("Later");
+    terminal.keys(&[":w", "Enter"]);
+    poll(|| terminal.screen(), || project.read(FILE) == format!("# unsaved\n{FIXED}"));
+}

@@ -13,9 +13,21 @@ import { subject, subjectName } from './subject';
 
 type Command = (...args: never[]) => unknown;
 
-const FORWARDED = ['approve', 'reject', 'dismiss', 'send', 'conversations', 'remember'];
+const FORWARDED = ['approve', 'reject', 'dismiss', 'send', 'conversations', 'remember', 'stop'];
 /** A view's title bar passes arguments of its own. */
-const BARE = ['cancel', 'diff', 'undo', 'new', 'status', 'rewind', 'fork', 'compress', 'memory', 'mcp'];
+const BARE = [
+  'cancel',
+  'diff',
+  'undo',
+  'new',
+  'status',
+  'rewind',
+  'fork',
+  'compress',
+  'memory',
+  'mcp',
+  'agents',
+];
 
 /** A prompt that found no server, to offer again. */
 let unsent = '';
@@ -31,6 +43,18 @@ async function askForPrompt(server: Server): Promise<void> {
   });
   if (prompt) {
     unsent = (await server.execute('emend.prompt', { ...about, prompt })) ? '' : prompt;
+  }
+}
+
+async function askForArena(server: Server): Promise<void> {
+  const about = subject();
+  const prompt = await vscode.window.showInputBox({
+    title: 'A task for several models',
+    prompt: 'It may start with --models a,b and --check "command".',
+    ignoreFocusOut: true,
+  });
+  if (prompt) {
+    await server.execute('emend.arena', { ...about, prompt });
   }
 }
 
@@ -106,6 +130,8 @@ export function registerCommands(
   const commands: Record<string, Command> = {
     prompt: (...args: unknown[]) =>
       args.length > 0 ? server.execute('emend.prompt', ...args) : askForPrompt(server),
+    arena: (...args: unknown[]) =>
+      args.length > 0 ? server.execute('emend.arena', ...args) : askForArena(server),
     promptHere: () => askForPrompt(server),
     chat: () => chat.show(true),
     review: async (id?: number) => {

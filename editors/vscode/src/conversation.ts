@@ -5,6 +5,8 @@ import type { Approval, Completions, Entry, Event, Status, Todo, Usage } from '.
 export interface Conversation {
   entries: Entry[];
   todos: Todo[];
+  /** The titles of the agents that no run waits for. */
+  background: string[];
   /** The oldest first. */
   approvals: Approval[];
   /** Set while the server is ready. */
@@ -33,7 +35,7 @@ export function hasAnswers({ entries }: Conversation): boolean {
 }
 
 export function emptyConversation(): Conversation {
-  return { entries: [], todos: [], approvals: [] };
+  return { entries: [], todos: [], background: [], approvals: [] };
 }
 
 /** An entry that changes is replaced, so that whoever draws can tell by its identity. */
@@ -69,6 +71,9 @@ export function apply(conversation: Conversation, event: Event): void {
     case 'todos':
       conversation.todos = event.todos;
       break;
+    case 'background':
+      conversation.background = event.titles;
+      break;
     case 'status':
       Object.assign(conversation, { status: event, obstacle: undefined });
       break;
@@ -85,7 +90,13 @@ export function apply(conversation: Conversation, event: Event): void {
       conversation.step = undefined;
       break;
     case 'unavailable':
-      Object.assign(conversation, { approvals: [], status: undefined, step: undefined, usage: undefined });
+      Object.assign(conversation, {
+        approvals: [],
+        background: [],
+        status: undefined,
+        step: undefined,
+        usage: undefined,
+      });
       conversation.obstacle = event.reason;
       break;
   }

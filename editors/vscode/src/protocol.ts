@@ -12,6 +12,7 @@ export interface Call extends Place {
   state: 'running' | 'done' | 'failed' | 'rejected' | 'cancelled';
   diff?: string;
   output?: string;
+  executionMode?: 'foreground' | 'background';
 }
 
 export interface Notice {
@@ -71,6 +72,7 @@ export type Event =
   | { type: 'retract'; entry: number }
   | { type: 'approvalSettled'; id: number }
   | { type: 'todos'; todos: Todo[] }
+  | { type: 'background'; titles: string[] }
   | { type: 'step'; text: string }
   | { type: 'runEnded'; outcome: string }
   | { type: 'runStarted' }

@@ -33,13 +33,20 @@ function tell(event: Event): void {
 
 type Look = Pick<vscode.StatusBarItem, 'text' | 'tooltip' | 'command'>;
 
-function mainLook({ status, step, approvals, obstacle, usage }: Conversation): Look {
+function mainLook({ status, step, background, approvals, obstacle, usage }: Conversation): Look {
   if (!status) {
     return { text: '$(circle-slash) emend', tooltip: obstacle, command: 'emend.status' };
   } else if (approvals[0]) {
-    return { text: `$(bell-dot) ${withoutIcons(step ?? '')}`, tooltip: 'Review it', command: 'emend.review' };
+    return {
+      text: `$(bell-dot) ${withoutIcons(approvals[0].title)}`,
+      tooltip: 'Review it',
+      command: 'emend.review',
+    };
   } else if (step) {
     return { text: `$(loading~spin) ${withoutIcons(step)}`, tooltip: 'Open the chat', command: 'emend.chat' };
+  } else if (background.length > 0) {
+    const text = `$(loading~spin) ${background.length} in the background`;
+    return { text, tooltip: background.join('\n'), command: 'emend.agents' };
   }
   const text = withoutIcons(`emend: ${status.model || 'no model'} · ${status.mode}`);
   return { text, tooltip: usage?.summary || 'Switch the mode or the model', command: 'emend.menu' };
@@ -54,11 +61,11 @@ export function showStatus(server: Server, chat: Chat, subscriptions: vscode.Dis
     if (event.type === 'text' || event.type === 'reasoning') {
       return;
     }
-    const { approvals, step } = server.conversation;
+    const { approvals, background, step } = server.conversation;
     Object.assign(main, mainLook(server.conversation));
     main.backgroundColor = approvals[0] && new vscode.ThemeColor('statusBarItem.warningBackground');
     main.show();
-    cancel[step ? 'show' : 'hide']();
+    cancel[step || background.length > 0 ? 'show' : 'hide']();
     if (!chat.isInView) {
       tell(event);
     }

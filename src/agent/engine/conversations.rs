@@ -67,7 +67,8 @@ impl Engine {
 
     /// After a restart or `emend.new`, the last run is in the conversation before this one.
     pub(super) async fn return_to_last_run(&mut self) -> Result<(), String> {
-        let Some(id) = self.latest_other().await? else { return Ok(()) };
+        let is_stored = self.shared.setup.settings().conversation.is_stored;
+        let Some(id) = self.latest_other().await?.filter(|_| is_stored) else { return Ok(()) };
         if let Some(open) = self.load(&id).await?.filter(|open| !open.services.journal.is_empty()) {
             self.enter(open).await?;
             self.services().notify(Level::Info, &format!("Resumed {}", self.services().label())).await;
@@ -118,7 +119,7 @@ impl Engine {
             Ok(store::to_markdown(&shelf.read(&id)?.records))
         });
         let text = text.await?;
-        self.services().emit(Event::Document { name: "conversation.md", text }).await;
+        self.services().emit(Event::Document { name: "conversation.md", text, line: 0 }).await;
         Ok(String::new())
     }
 
@@ -128,9 +129,8 @@ impl Engine {
         if self.services().id == id {
             self.start_conversation().await?;
         }
-        for open in self.others.extract_if(.., |open| open.services.id == id) {
-            open.services.tasks.stop_all();
-            open.services.end_conversation("clear");
+        for mut open in self.others.extract_if(.., |open| open.services.id == id).collect::<Vec<_>>() {
+            open.close("clear", &*self.orchestrator).await;
         }
         let doomed = id.clone();
         self.on_shelf(move |shelf| shelf.delete(&doomed)).await?;

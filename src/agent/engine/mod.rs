@@ -10,11 +10,12 @@ use tokio::task::JoinSet;
 
 use self::open::{Ended, Open};
 use super::run::Job;
-use super::{Services, Shared, inbox};
+use super::{Orchestrator, Services, Shared, inbox};
 use crate::context::memory::{self, Scope};
 use crate::protocol::text::counted;
 use crate::protocol::{Command, ConversationKey, Event, Level, Prompt, Verdict};
 use crate::store;
+use crate::tools::{Task, TaskKind};
 
 const MAX_PROMPT_BYTES: usize = 1 << 20;
 
@@ -27,12 +28,21 @@ pub struct Engine {
     /// Those that the user has left and that are still at work.
     others: Vec<Open>,
     runs: JoinSet<Ended>,
+    orchestrator: Box<dyn Orchestrator>,
+    has_had_prompt: bool,
 }
 
 impl Engine {
-    pub fn new(shared: Arc<Shared>) -> Self {
+    pub fn new(shared: Arc<Shared>, orchestrator: Box<dyn Orchestrator>) -> Self {
         let current = Open::blank(&shared, store::new_id(), "startup");
-        Self { shared, current, others: Vec::new(), runs: JoinSet::new() }
+        Self {
+            shared,
+            current,
+            others: Vec::new(),
+            runs: JoinSet::new(),
+            orchestrator,
+            has_had_prompt: false,
+        }
     }
 
     pub async fn serve(mut self, mut commands: mpsc::Receiver<Command>) {
@@ -80,14 +90,14 @@ impl Engine {
 
     async fn close_idle(&mut self) {
         for mut open in self.others.extract_if(.., |open| !open.is_busy()).collect::<Vec<_>>() {
-            open.close("clear").await;
+            open.close("clear", &*self.orchestrator).await;
         }
     }
 
     async fn close(&mut self) {
         self.all().for_each(Open::cancel);
-        for open in self.all() {
-            open.close("prompt_input_exit").await;
+        for open in [&mut self.current].into_iter().chain(&mut self.others) {
+            open.close("prompt_input_exit", &*self.orchestrator).await;
         }
         // A cancelled run still stores what it had.
         while self.runs.join_next().await.is_some() {}
@@ -118,6 +128,7 @@ impl Engine {
             Command::ReportStatus => Ok(self.status()),
             Command::ReportServers => self.report_servers().await,
             Command::Remember(fact) => self.remember(&fact).await,
+            Command::Agents(command) => self.orchestrator.obey(command, &self.current.services).await,
             Command::Close => return,
             Command::Undo => self.undo().await,
             Command::ShowChanges => return self.services().show_changes().await,
@@ -137,6 +148,9 @@ impl Engine {
         }
         if let Some(id) = &prompt.conversation {
             self.enter_or_start(id).await?;
+        }
+        if !std::mem::replace(&mut self.has_had_prompt, true) {
+            self.orchestrator.begin(&self.current.services).await;
         }
         let (services, is_running) = (self.services(), self.current.is_running());
         if is_running && services.inbox.waiting() >= inbox::MAX_WAITING {
@@ -158,13 +172,20 @@ impl Engine {
     }
 
     fn cancel(&mut self, key: Option<ConversationKey>) -> Reply {
-        let key = key.or(self.current.is_running().then_some(self.services().key));
-        let meant =
-            self.all().filter(|open| open.is_running() && key.is_none_or(|key| key == open.services.key));
-        if meant.map(Open::cancel).count() > 0 || key.is_some() {
+        let is_at_work = |open: &Open| open.is_running() || open.has_agents();
+        if let Some(key) = key.or(is_at_work(&self.current).then_some(self.services().key)) {
+            for open in self.all() {
+                open.services.tasks.stop(|task| task.kind == TaskKind::Agents(key));
+                if open.services.key == key {
+                    open.cancel();
+                }
+            }
             return Ok(String::new());
         }
-        Ok(match self.all().map(|open| open.services.tasks.stop_all()).sum() {
+        if self.all().filter(|open| is_at_work(open)).map(Open::cancel).count() > 0 {
+            return Ok(String::new());
+        }
+        Ok(match self.all().map(|open| open.services.tasks.stop(Task::is_command)).sum() {
             0 => "Nothing is running".to_owned(),
             count => format!("Stopped {}", counted(count, "background command")),
         })
@@ -228,10 +249,17 @@ impl Engine {
             0 => String::new(),
             count => format!("; {count} more running"),
         };
-        let tasks = match self.services().tasks.running().len() {
-            0 => String::new(),
-            count => format!("; {}", counted(count, "background command")),
-        };
+        let kinds = [
+            (Task::is_command as fn(&Task) -> bool, "background command"),
+            (Task::is_agents, "background agent"),
+            (|task| task.kind == TaskKind::Schedule, "schedule"),
+        ];
+        let counts = kinds.map(|(is_meant, noun)| (self.services().tasks.those(is_meant).len(), noun));
+        let tasks: String = counts
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|&(count, noun)| format!("; {}", counted(count, noun)))
+            .collect();
         format!("{name}, mode {}, {state}{usage}{others}{tasks}", self.shared.gate.mode())
     }
 }

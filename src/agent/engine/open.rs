@@ -1,21 +1,22 @@
 //! A conversation that the engine has open, and the start and the end of its runs.
 
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
-use futures::FutureExt;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::conversation::Conversation;
 use crate::agent::recap::Recap;
 use crate::agent::run::{self, Job};
-use crate::agent::{Services, Shared};
+use crate::agent::{Orchestrator, Services, Shared};
 use crate::protocol::text::{counted, one_line};
 use crate::protocol::{ConversationKey, Event, Level, Outcome};
 use crate::store::{Entry, History};
+use crate::tools::Task;
 
 const MAX_TITLE_CHARS: usize = 80;
+/// Runs in a row that agents start. Past this, the model and its agents may be keeping each other busy.
+const MAX_WAKINGS: u32 = 100;
 
 pub struct Open {
     pub services: Arc<Services>,
@@ -23,8 +24,11 @@ pub struct Open {
     pub conversation: Conversation,
     /// Whether waiting prompts start a run. After a cancel they wait for the next prompt.
     pub run_wanted: bool,
-    /// Whether a monitor may start a run. Not after one that was cancelled or failed.
+    /// Whether a monitor or an agent may start a run. Not after a cancel or a failure.
     may_wake: bool,
+    wakings: u32,
+    /// Whether a run or an agent has been at work since it was last idle.
+    has_worked: bool,
     /// Set during a run.
     cancel: Option<CancellationToken>,
 }
@@ -53,7 +57,7 @@ impl Services {
         for record in &history.records {
             match &record.entry {
                 Entry::Begin { title, .. } => self.title.lock().clone_from(title),
-                Entry::Prompt { typed, .. } => self.classifier.hear(typed),
+                Entry::Prompt { typed, is_relayed: false, .. } => self.classifier.hear(typed),
                 Entry::Reply { spent, .. } => self.ledger.restore(*spent),
                 Entry::Todos { todos } => self.todos.lock().clone_from(todos),
                 _ => {}
@@ -68,7 +72,15 @@ impl Open {
     pub fn new(services: Services, history: History, start: &'static str) -> Self {
         let mut conversation = services.recall(history);
         conversation.start = Some(start);
-        Self { services: Arc::new(services), conversation, run_wanted: false, may_wake: false, cancel: None }
+        Self {
+            services: Arc::new(services),
+            conversation,
+            run_wanted: false,
+            may_wake: false,
+            wakings: 0,
+            has_worked: false,
+            cancel: None,
+        }
     }
 
     pub fn blank(shared: &Arc<Shared>, id: String, start: &'static str) -> Self {
@@ -81,15 +93,26 @@ impl Open {
 
     /// Whether closing it would stop or lose something.
     pub fn is_busy(&self) -> bool {
-        self.is_running() || !self.services.tasks.running().is_empty()
+        self.is_running() || !self.services.tasks.those(|_| true).is_empty()
+    }
+
+    pub fn has_agents(&self) -> bool {
+        !self.services.tasks.those(Task::is_agents).is_empty()
     }
 
     pub fn must_be_idle(&self) -> Result<(), String> {
-        if self.is_running() { Err("A run is in progress: cancel it first".to_owned()) } else { Ok(()) }
+        match (self.is_running(), self.has_agents()) {
+            (true, _) => Err("A run is in progress: cancel it first".to_owned()),
+            (_, true) => Err("Agents are at work in the background: cancel them first".to_owned()),
+            _ => Ok(()),
+        }
     }
 
     /// `reason` is for hooks.
-    pub async fn close(&mut self, reason: &str) {
+    pub async fn close(&mut self, reason: &str, orchestrator: &dyn Orchestrator) {
+        self.services.tasks.stop(Task::is_command);
+        self.services.tasks.end(|task| !task.is_command()).await;
+        orchestrator.close(&self.services).await;
         self.services.end_conversation(reason);
         self.services.store(&mut self.conversation).await;
         if self.services.storage.is_behind() {
@@ -98,19 +121,55 @@ impl Open {
     }
 
     pub fn cancel(&mut self) {
-        self.run_wanted = false;
+        (self.run_wanted, self.may_wake) = (false, false);
         self.cancel.iter().for_each(CancellationToken::cancel);
+        self.services.tasks.stop(Task::is_agents);
     }
 
     pub async fn start_if_wanted(&mut self, runs: &mut JoinSet<Ended>) {
         if self.is_running() {
             return;
         }
-        let is_woken = self.may_wake && self.services.tasks.wants_run();
-        if (std::mem::take(&mut self.run_wanted) && self.services.inbox.waiting() > 0) || is_woken {
+        let services = self.services.clone();
+        if std::mem::take(&mut self.run_wanted) && services.inbox.waiting() > 0 {
+            self.wakings = 0;
             self.start(Job::Answer, runs).await;
-        } else if let Some(focus) = self.services.inbox.take_compression() {
+        } else if self.is_woken().await {
+            self.start(Job::Answer, runs).await;
+        } else if let Some(focus) = services.inbox.take_compression() {
             self.start(Job::Compress(focus), runs).await;
+        } else if let Some(due) = services.appointments.take(services.key, services.is_current()) {
+            let prompt = format!("[The schedule {} is due] {}", due.schedule, due.prompt);
+            services.name_after(&due.prompt);
+            services.emit(Event::Prompted(prompt.clone())).await;
+            self.wakings = 0;
+            self.start(Job::Instruct(prompt), runs).await;
+        } else if self.has_agents() {
+            self.has_worked = true;
+        } else if std::mem::take(&mut self.has_worked) || services.journal.has_open_run() {
+            self.close_journal().await;
+            services.store(&mut self.conversation).await;
+            services.emit(Event::Idle).await;
+        }
+    }
+
+    async fn is_woken(&mut self) -> bool {
+        let tasks = &self.services.tasks;
+        self.wakings += u32::from(self.may_wake && tasks.letters_waiting() > 0);
+        if self.wakings > MAX_WAKINGS && std::mem::take(&mut self.may_wake) {
+            let line = format!(
+                "Agents have started {MAX_WAKINGS} runs in a row. Their reports wait for your next prompt."
+            );
+            self.services.notify(Level::Warning, &line).await;
+        }
+        self.may_wake && tasks.wants_run()
+    }
+
+    /// What is changed from now on is undone apart.
+    async fn close_journal(&self) {
+        self.services.journal.end_run();
+        if !self.services.journal.is_empty() {
+            self.services.emit(Event::CanUndo).await;
         }
     }
 
@@ -120,33 +179,18 @@ impl Open {
             (self.services.clone(), self.cancel.insert(CancellationToken::new()).clone());
         let mut conversation = std::mem::take(&mut self.conversation);
         runs.spawn(async move {
-            let run = AssertUnwindSafe(run::run(services.clone(), job, cancel, &mut conversation));
-            let outcome = run.catch_unwind().await.unwrap_or_else(|_| {
-                conversation.answer_open_calls(
-                    "An internal error interrupted this call. It may or may not have run.",
-                );
-                Outcome::Failed(
-                    "The run hit a bug in emend; the log has the details. Prompt again to go on.".to_owned(),
-                )
-            });
-            services.store(&mut conversation).await;
+            let outcome = run::run(services.clone(), job, cancel, &mut conversation).await;
             Ended { key: services.key, conversation, outcome }
         });
     }
 
     pub async fn end_run(&mut self, Ended { conversation, outcome, .. }: Ended) {
-        (self.cancel, self.conversation) = (None, conversation);
+        (self.cancel, self.conversation, self.has_worked) = (None, conversation, true);
         self.may_wake = matches!(outcome, Outcome::Answered(_) | Outcome::Done(_));
         let services = &self.services;
         services.models.forget_failures();
         services.report_status().await;
-        for id in services.approvals.abandon(services.key) {
-            services.emit(Event::ApprovalSettled(id)).await;
-        }
-        services.journal.end_run();
-        if !services.journal.is_empty() {
-            services.emit(Event::CanUndo).await;
-        }
+        self.close_journal().await;
         if outcome == Outcome::Cancelled {
             services.inbox.take_compression();
         } else if services.inbox.waiting() == 0 {

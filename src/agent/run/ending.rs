@@ -46,10 +46,12 @@ impl Run {
             json!({
                 "stop_hook_active": self.extensions > 0, "last_assistant_message": answer,
                 "input_tokens": used, "context_limit": limit, "context_usage": used as f64 / limit as f64,
-                "background_tasks": services.tasks.running(), "crons": [],
+                "background_tasks": services.tasks.running(), "crons": services.tasks.schedules(),
+                "agent_transcript_path": services.role().map(|_| services.transcript().to_string_lossy()),
             })
         };
-        let said = services.hook("Stop", None, fields).await;
+        let kind = services.role().map(|role| &*role.kind);
+        let said = services.hook(if kind.is_some() { "SubagentStop" } else { "Stop" }, kind, fields).await;
         let wish = said.block.as_ref().filter(|_| said.halt.is_none());
         if let Some(reason) = wish.filter(|_| self.extensions < services.hooks.stop_cap()) {
             self.extensions += 1;

@@ -5,8 +5,10 @@ mod knowing;
 mod prompts;
 mod slash;
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
+use futures::FutureExt;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
@@ -19,7 +21,7 @@ use super::{Services, retry};
 use crate::config::Settings;
 use crate::context;
 use crate::protocol::text::{counted, one_line};
-use crate::protocol::{Outcome, PartKind, StopReason, ToolCall, ToolSpec};
+use crate::protocol::{Event, Outcome, PartKind, StopReason, ToolCall, ToolSpec};
 use crate::providers::Request;
 use crate::tools::{self, ToolContext};
 
@@ -28,13 +30,15 @@ const MAX_OVERFLOWS: usize = 4;
 
 pub enum Job {
     Answer,
+    /// With a prompt that the user did not type: a subagent's task, or a schedule's.
+    Instruct(String),
     /// With what the summary must keep.
     Compress(String),
 }
 
 pub struct Run {
     pub services: Arc<Services>,
-    pub settings: Settings,
+    pub settings: Arc<Settings>,
     pub context: ToolContext,
     system: String,
     tools: Vec<ToolSpec>,
@@ -54,7 +58,29 @@ pub struct Run {
     judge: Judge,
 }
 
+/// However it goes, it leaves no question pending, and the conversation stored.
 pub async fn run(
+    services: Arc<Services>,
+    job: Job,
+    cancel: CancellationToken,
+    conversation: &mut Conversation,
+) -> Outcome {
+    let run = AssertUnwindSafe(Box::pin(run_unguarded(services.clone(), job, cancel, conversation)));
+    let outcome = run.catch_unwind().await.unwrap_or_else(|_| {
+        conversation
+            .answer_open_calls("An internal error interrupted this call. It may or may not have run.");
+        Outcome::Failed(
+            "The run hit a bug in emend; the log has the details. Prompt again to go on.".to_owned(),
+        )
+    });
+    for id in services.approvals.abandon(services.key) {
+        services.emit(Event::ApprovalSettled(id)).await;
+    }
+    services.store(conversation).await;
+    outcome
+}
+
+async fn run_unguarded(
     services: Arc<Services>,
     job: Job,
     cancel: CancellationToken,
@@ -72,6 +98,11 @@ pub async fn run(
     let mut run = Run::new(services, settings, cancel, conversation).await;
     run.begin(conversation, connection.model.map(|model| model.id.clone())).await;
     run.warn_if_crowded().await;
+    if let Job::Instruct(task) = &job
+        && let Err(outcome) = run.take_task(task, conversation).await
+    {
+        return outcome;
+    }
     if let Job::Compress(focus) = job {
         let result = if run.compress(conversation, Trigger::Asked(&focus)).await {
             "Compressed"
@@ -93,14 +124,16 @@ pub async fn run(
 impl Run {
     async fn new(
         services: Arc<Services>,
-        settings: Settings,
+        settings: Arc<Settings>,
         cancel: CancellationToken,
         conversation: &Conversation,
     ) -> Self {
         services.halt.lock().take();
+        services.verdict.lock().take();
         let context = services.tool_context(&settings, conversation.seen.clone(), cancel).await;
         let deferred: Vec<&str> = services.toolbox.deferred(&context).iter().map(|spec| spec.name).collect();
         let system = context::system_prompt(
+            services.role().and_then(|role| role.opening.as_deref()),
             &services.workspace.roots,
             &context.knowledge,
             &deferred,
@@ -128,9 +161,7 @@ impl Run {
 
     async fn begin(&self, conversation: &mut Conversation, model: Option<String>) {
         let (services, Some(source)) = (&self.services, conversation.start) else { return };
-        services
-            .hooks
-            .begin_conversation(services.id.clone(), services.shelf.path(&services.id).unwrap_or_default());
+        services.hooks.begin_conversation(services.id.clone(), services.transcript().to_owned());
         self.context
             .knowledge
             .standing
@@ -144,11 +175,11 @@ impl Run {
     }
 
     fn limit_reached(&self, conversation: &Conversation) -> Option<String> {
-        let (limits, spent) = (&self.settings.conversation, self.services.ledger.spent());
-        let tokens = [spent.usage.input_tokens, spent.usage.output_tokens, spent.uncounted_tokens];
+        let limits = &self.settings.conversation;
+        let tokens = self.services.root().ledger.tokens();
         let used = [
             ("turn", "maxTurns", conversation.turns(), limits.max_turns),
-            ("token", "maxTokens", tokens.into_iter().fold(0, u64::saturating_add), limits.max_tokens),
+            ("token", "maxTokens", tokens, limits.max_tokens),
         ];
         for (unit, key, used, limit) in used {
             if let Some(limit) = limit.filter(|&limit| used >= limit) {
@@ -160,8 +191,11 @@ impl Run {
             }
         }
         let turns = counted(self.turns, "turn");
-        (self.turns >= self.settings.max_turns)
-            .then(|| format!("Stopped after {turns}. Prompt again to go on, or raise model.maxTurns."))
+        match self.services.role() {
+            Some(role) => (self.turns >= role.max_turns).then(|| format!("It reached its limit of {turns}.")),
+            None => (self.turns >= self.settings.max_turns)
+                .then(|| format!("Stopped after {turns}. Prompt again to go on, or raise model.maxTurns.")),
+        }
     }
 
     /// Whoever is told that a run was stopped wants to know what it cost.
@@ -190,7 +224,8 @@ impl Run {
         self.services.report_status().await;
         let calls: Vec<ToolCall> = calls.into_iter().map(tools::unwrapped).collect();
         let sign = self.carry_out(&calls, stop, conversation).await;
-        self.interruption().or_else(|| Some(self.with_spending(&guard::verdict(&sign?), Outcome::Failed)))
+        let stuck = sign.map(|sign| self.with_spending(&guard::verdict(&sign), Outcome::Failed));
+        self.interruption().or(stuck).or_else(|| self.services.verdict.lock().take().map(Outcome::Answered))
     }
 
     /// One reply, with the history compressed first if need be.

@@ -6,7 +6,6 @@ use super::Run;
 use crate::agent::conversation::{AFTER_PLAN_MODE, Conversation, IN_PLAN_MODE};
 use crate::agent::guard::Repeats;
 use crate::context;
-use crate::protocol::text::one_line;
 use crate::protocol::{Content, Level, Mode, Outcome, Prompt};
 use crate::store::Entry;
 
@@ -63,16 +62,46 @@ impl Run {
         )
         .await;
         content.extend(images.into_iter().map(Content::Image));
-        let notes = std::mem::take(&mut conversation.preamble) + &notes;
-        content.extend((!notes.is_empty()).then(|| Content::Text(notes.trim_start().to_owned())));
-        if conversation.is_blank() {
-            let project = services.workspace.roots.first().display().to_string();
-            conversation.add(Entry::Begin { project, title: services.title.lock().clone() });
-        }
         self.said += &format!("{typed}\n");
-        conversation.add(Entry::Prompt { typed, content });
+        self.add_prompt(typed, content, &notes, false, conversation);
         self.recall(&prompt.text, conversation).await;
         Ok(())
+    }
+
+    /// They are not the user's words, so they name no command or file, and do not sway the classifier.
+    pub(super) async fn take_task(&self, task: &str, conversation: &mut Conversation) -> Result<(), Outcome> {
+        let notes = match self.services.role() {
+            Some(role) => {
+                let cancel = &self.context.cancel;
+                let answer =
+                    self.services
+                        .hook_unless_cancelled(cancel, "SubagentStart", Some(&role.kind), || json!({}));
+                answer.await.ok_or(Outcome::Cancelled)?.context_note()
+            }
+            None => {
+                self.pass_hooks("UserPromptSubmit", None, json!({ "prompt": task, "submitted_prompt": task }))
+                    .await?
+            }
+        };
+        self.add_prompt(task.to_owned(), vec![Content::Text(task.to_owned())], &notes, true, conversation);
+        Ok(())
+    }
+
+    fn add_prompt(
+        &self,
+        typed: String,
+        mut content: Vec<Content>,
+        notes: &str,
+        is_relayed: bool,
+        conversation: &mut Conversation,
+    ) {
+        let notes = std::mem::take(&mut conversation.preamble) + notes;
+        content.extend((!notes.is_empty()).then(|| Content::Text(notes.trim_start().to_owned())));
+        if conversation.is_blank() {
+            let project = self.services.workspace.roots.first().display().to_string();
+            conversation.add(Entry::Begin { project, title: self.services.title.lock().clone() });
+        }
+        conversation.add(Entry::Prompt { typed, content, is_relayed });
     }
 
     /// Returns what the hooks add for the model.
@@ -85,12 +114,9 @@ impl Run {
         let answer =
             self.services.hook_unless_cancelled(&self.context.cancel, event, subject, || fields).await;
         let answer = answer.ok_or(Outcome::Cancelled)?;
-        match answer.block.as_ref().or(answer.halt.as_ref()) {
-            Some(reason) => {
-                Err(Outcome::Failed(format!("A hook refused the prompt: {}", one_line(reason, 300))))
-            }
-            None => Ok(answer.context_note()),
-        }
+        answer
+            .refusal_of_prompt()
+            .map_or_else(|| Ok(answer.context_note()), |line| Err(Outcome::Failed(line)))
     }
 
     /// Tells the model what it does not know, or no longer knows after a compression.
@@ -101,7 +127,8 @@ impl Run {
             }
         }
         self.add_instructions(conversation).await;
-        let is_planning = self.services.gate.mode() == Mode::Plan;
+        // A subagent has no plan for the user. Its own prompt says if it may only read.
+        let is_planning = self.services.gate.mode() == Mode::Plan && self.services.role().is_none();
         if is_planning != conversation.is_planning() {
             conversation.add_note(if is_planning { IN_PLAN_MODE } else { AFTER_PLAN_MODE });
         }

@@ -63,7 +63,7 @@ impl Run {
                     }
                 }
             };
-            let Answered { output, title, status } = answered;
+            let Answered { output, title, status, .. } = answered;
             // A command that fails, such as a test run, has often printed just what is wanted.
             let text = match (&status, output.text.strip_prefix("Exit code: 0\n")) {
                 (CallStatus::Done, Some(printed)) => printed.trim_end().to_owned(),

@@ -1,5 +1,5 @@
-//! The YAML between `---` lines at the top of a skill, a rule or a command. People write it as prose,
-//! so each key is read by itself, and one that YAML refuses is taken as it stands.
+//! The YAML between `---` lines at the top of a skill, a rule, a command or an agent. People write it as
+//! prose, so each key is read by itself, and one that YAML refuses is taken as it stands.
 
 use std::collections::HashMap;
 
@@ -16,33 +16,68 @@ pub struct FrontMatter {
     pub disable_model_invocation: bool,
 }
 
-/// With the text below it. An error follows "it".
-pub fn split(text: &str) -> Result<(FrontMatter, &str), String> {
+/// One key, with all that follows its colon.
+pub struct Entry {
+    pub key: String,
+    value: String,
+}
+
+/// With the text below them. An error follows "it".
+pub fn entries(text: &str) -> Result<(Vec<Entry>, &str), String> {
     let is_fence = |line: &str| line.trim_end() == "---";
     let mut lines = text.trim_start().split_inclusive('\n');
     let Some(opening) = lines.next().filter(|line| is_fence(line)) else {
-        return Ok((FrontMatter::default(), text.trim()));
+        return Ok((Vec::new(), text.trim()));
     };
     let head: Vec<&str> = lines.take_while(|line| !is_fence(line)).collect();
     let rest = &text.trim_start()[opening.len() + head.concat().len()..];
     let body = rest.strip_prefix("---").ok_or("has no `---` line to close its front matter")?.trim();
+    let entry = |lines: &[&str]| {
+        let text = lines.concat();
+        text.split_once(':').map(|(key, value)| Entry { key: key.trim().to_owned(), value: value.to_owned() })
+    };
+    let entries = head.chunk_by(|_, next| !next.starts_with(char::is_alphabetic)).filter_map(entry);
+    Ok((entries.filter(|entry| !entry.key.starts_with('#')).collect(), body))
+}
 
-    let mut front = FrontMatter::default();
-    for entry in head.chunk_by(|_, next| !next.starts_with(char::is_alphabetic)).map(<[_]>::concat) {
-        let Some((key, value)) = entry.split_once(':') else { continue };
-        let flag = || yaml(value).ok_or_else(|| format!("has a `{key}` that is neither true nor false"));
-        match &*key.trim().to_lowercase() {
-            "name" => front.name = Some(yaml(value).unwrap_or_else(|| prose(value))),
-            "description" => front.description = Some(prose(value)),
-            "when_to_use" => front.when_to_use = Some(prose(value)),
-            "argument-hint" => front.argument_hint = Some(prose(value)),
-            "paths" => front.paths = yaml(value).unwrap_or_else(|| patterns(value)),
-            "user-invocable" => front.user_invocable = Some(flag()?),
-            "disable-model-invocation" => front.disable_model_invocation = flag()?,
+/// For a skill, a rule or a command.
+pub fn split(text: &str) -> Result<(FrontMatter, &str), String> {
+    let ((entries, body), mut front) = (entries(text)?, FrontMatter::default());
+    for entry in entries {
+        match &*entry.key.to_lowercase() {
+            "name" => front.name = Some(entry.word()),
+            "description" => front.description = Some(entry.prose()),
+            "when_to_use" => front.when_to_use = Some(entry.prose()),
+            "argument-hint" => front.argument_hint = Some(entry.prose()),
+            "paths" => front.paths = entry.list(),
+            "user-invocable" => front.user_invocable = Some(entry.flag()?),
+            "disable-model-invocation" => front.disable_model_invocation = entry.flag()?,
             _ => {}
         }
     }
     Ok((front, body))
+}
+
+impl Entry {
+    pub fn parsed<T: DeserializeOwned>(&self) -> Option<T> {
+        yaml(&self.value)
+    }
+
+    pub fn word(&self) -> String {
+        self.parsed().unwrap_or_else(|| self.prose())
+    }
+
+    pub fn prose(&self) -> String {
+        prose(&self.value)
+    }
+
+    pub fn list(&self) -> Vec<String> {
+        self.parsed().unwrap_or_else(|| patterns(&self.value))
+    }
+
+    pub fn flag(&self) -> Result<bool, String> {
+        self.parsed().ok_or_else(|| format!("has a `{}` that is neither true nor false", self.key))
+    }
 }
 
 /// `value` is all that follows a key's colon.

@@ -1,6 +1,7 @@
-//! What the user has written down for the agent: instructions, rules, skills and commands.
+//! What the user has written down for the agent: instructions, rules, skills, commands and agents.
 //! Loading and reading block.
 
+mod agents;
 mod commands;
 mod front_matter;
 mod instructions;
@@ -13,6 +14,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use self::agents::AgentDefinition;
 pub use self::commands::CustomCommand;
 pub use self::instructions::Instructions;
 use self::reader::Reader;
@@ -28,6 +30,7 @@ pub struct Knowledge {
     pub standing: Vec<Instructions>,
     pub skills: Vec<Skill>,
     pub commands: Vec<CustomCommand>,
+    pub agents: Vec<AgentDefinition>,
     /// One line for each file that could not be used.
     pub problems: Vec<String>,
     path_rules: Vec<PathRule>,
@@ -46,7 +49,8 @@ impl Knowledge {
         standing.extend(always);
         let taken = std::mem::take(&mut reader.taken);
         let (skills, commands) = (skills::load(&mut reader), commands::load(&mut reader));
-        Self { standing, skills, commands, problems: reader.problems, path_rules, file_names, taken }
+        let agents = agents::load(&mut reader);
+        Self { standing, skills, commands, agents, problems: reader.problems, path_rules, file_names, taken }
     }
 
     /// What applies to these files besides the standing instructions, and the problems met.
@@ -83,6 +87,10 @@ impl Knowledge {
         if !skills.is_empty() {
             text +=
                 &format!("\n# Skills\nWhen one fits the task, load it with the skill tool first.\n{skills}");
+        }
+        if !self.agents.is_empty() {
+            text += "\n# Agents\nMore values of subagent_type:\n";
+            text.extend(self.agents.iter().map(AgentDefinition::listing));
         }
         text
     }

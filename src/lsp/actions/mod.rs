@@ -47,8 +47,18 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
     let cursor = Place { key, line: params.range.start.line as usize };
     let mut custom = Vec::new();
     let mut actions = answers(&session.board.borrow(), &cursor);
+    let has_arena = !is_unasked && {
+        let settings = session.settings.borrow();
+        !settings.agents.arena_models.is_empty() || settings.models.names().len() > 1
+    };
     if is_chat {
         actions.push(action("Send".to_owned(), CodeActionKind::QUICKFIX, commands::SEND, Vec::new()));
+        custom.extend(has_arena.then(|| {
+            action("Send to the arena".to_owned(), CodeActionKind::new("agent"), commands::ARENA, Vec::new())
+        }));
+    }
+    if let Some(id) = buffer.as_ref().and_then(|buffer| view::task_at(buffer, cursor.line)) {
+        actions.push(action(format!("Stop {id}"), CodeActionKind::QUICKFIX, commands::STOP, vec![json!(id)]));
     }
     if let Some(id) = buffer.as_ref().and_then(|buffer| view::conversation_at(buffer, cursor.line)) {
         for (verb, command) in
@@ -75,7 +85,9 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
                 })
                 .collect();
         }
-        actions.extend(blocking::run(move || prompts(&buffer, range, diagnostics, is_unasked)).await);
+        let prompts = blocking::run(move || prompts(&buffer, range, diagnostics, is_unasked)).await;
+        custom.extend(has_arena.then(|| in_arena(&prompts)).flatten());
+        actions.extend(prompts);
     }
     if !is_unasked {
         actions.extend(controls(&session.board.borrow(), is_chat));
@@ -191,9 +203,22 @@ fn prompts(
     actions
 }
 
+/// The first of `prompts` that changes code, for several models at once.
+fn in_arena(prompts: &[CodeAction]) -> Option<CodeAction> {
+    let prompt = prompts.iter().find(|prompt| !prompt.title.starts_with(TASKS[0].0))?;
+    let arguments = prompt.command.as_ref()?.arguments.clone()?;
+    Some(action(format!("Arena: {}", prompt.title), CodeActionKind::new("agent"), commands::ARENA, arguments))
+}
+
 fn controls(board: &Board, is_chat: bool) -> Vec<CodeAction> {
     let controls = [
-        (!board.runs.is_empty(), "Cancel the run", commands::CANCEL),
+        (board.runs.len() > board.in_background, "Cancel the run", commands::CANCEL),
+        (board.in_background > 0, "List the agents in the background", commands::AGENTS),
+        (
+            board.in_background > 0 && board.runs.len() == board.in_background,
+            "Cancel the agents",
+            commands::CANCEL,
+        ),
         (board.note.is_some(), "Dismiss the answer", commands::DISMISS),
         (board.note.is_none() && !board.warnings.is_empty(), "Dismiss the warnings", commands::DISMISS),
         (board.can_undo, "Show the last run's changes", commands::DIFF),

@@ -1,13 +1,14 @@
 //! `workspace/executeCommand`. Every command answers at once, and a problem is a message,
 //! because Helix hides error replies.
 
+mod arena;
 mod prompt;
 
 use serde_json::{Value, json};
 
 use super::session::Session;
 use super::view::{Board, Errand};
-use crate::protocol::{ApprovalId, Command, Level, Verdict};
+use crate::protocol::{AgentCommand, ApprovalId, Command, Level, Verdict};
 
 pub const PROMPT: &str = "emend.prompt";
 const APPROVE: &str = "emend.approve";
@@ -30,6 +31,9 @@ const COMPRESS: &str = "emend.compress";
 const REMEMBER: &str = "emend.remember";
 const MEMORY: &str = "emend.memory";
 const MCP: &str = "emend.mcp";
+pub const ARENA: &str = "emend.arena";
+pub const AGENTS: &str = "emend.agents";
+pub const STOP: &str = "emend.stop";
 const MODE: &str = "emend.mode";
 const MODEL: &str = "emend.model";
 const STATUS: &str = "emend.status";
@@ -63,6 +67,9 @@ pub const SLASH_COMMANDS: &[(&str, &str)] = &[
     ("mode", "[name] Switch the mode"),
     ("model", "[name] Switch the model"),
     ("status", "Show the model, the mode and the tokens used"),
+    ("arena", "[--models a,b] [--check command] task: Have several models try it"),
+    ("agents", "List what is in the background, and the schedules"),
+    ("stop", "id: Stop one of those"),
     ("mcp", "Show the MCP servers"),
 ];
 
@@ -71,7 +78,7 @@ pub fn names() -> Vec<String> {
         [PROMPT, APPROVE, REJECT, REVIEW, CANCEL, UNDO, DIFF, CHAT, SEND, DISMISS, MODE, MODEL, STATUS];
     let of_conversations =
         [NEW, CONVERSATIONS, RESUME, REWIND, FORK, COMPRESS, EXPORT, DELETE, REMEMBER, MEMORY, MCP];
-    of_runs.into_iter().chain(of_conversations).map(str::to_owned).collect()
+    of_runs.into_iter().chain(of_conversations).chain([ARENA, AGENTS, STOP]).map(str::to_owned).collect()
 }
 
 /// The command that gives this answer, and its arguments.
@@ -100,6 +107,7 @@ pub async fn execute(session: &Session, name: &str, arguments: Vec<Value>) {
 async fn try_execute(session: &Session, name: &str, arguments: Vec<Value>) -> Result<(), String> {
     match name {
         PROMPT => prompt::from_arguments(session, arguments).await,
+        ARENA => prompt::for_arena(session, arguments).await,
         SEND => prompt::from_chat(session).await,
         _ => obey(session, name, arguments),
     }
@@ -132,6 +140,10 @@ fn obey(session: &Session, name: &str, arguments: Vec<Value>) -> Result<(), Stri
         MODEL => drop(session.command(Command::SetModel(word(&arguments)))),
         CONVERSATIONS => session.send(Errand::ListConversations),
         RESUME => drop(session.command(Command::Resume(word(&arguments)))),
+        AGENTS => drop(session.command(Command::Agents(AgentCommand::List))),
+        STOP => drop(
+            session.command(Command::Agents(word(&arguments).map_or(AgentCommand::List, AgentCommand::Stop))),
+        ),
         MCP => drop(session.command(Command::ReportServers)),
         REMEMBER => {
             session.command(Command::Remember(word(&arguments).ok_or("emend.remember takes the note")?));

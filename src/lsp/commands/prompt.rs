@@ -7,12 +7,12 @@ use serde::Deserialize;
 use serde_json::Value;
 use tower_lsp::lsp_types::{Range, Url};
 
-use super::{SLASH_COMMANDS, number, obey, word};
+use super::{SLASH_COMMANDS, arena, number, obey, word};
 use crate::lsp::session::Session;
 use crate::lsp::view::{Errand, Place};
 use crate::lsp::{positions, uris};
 use crate::protocol::text::slash_command;
-use crate::protocol::{Command, Diagnostic, Focus, Prompt};
+use crate::protocol::{AgentCommand, Command, Diagnostic, Focus, Prompt};
 use crate::workspace::{BufferKind, BufferView};
 
 const USAGE: &str = "emend.prompt takes \"text\", or \"file\" first last \"text\"";
@@ -44,7 +44,25 @@ struct Given {
 }
 
 pub async fn from_arguments(session: &Session, arguments: Vec<Value>) -> Result<(), String> {
-    let Given { text, file, lines, diagnostics, conversation } = parse(arguments)?;
+    let (place, prompt) = locate(session, parse(arguments)?).await?;
+    submit(session, place, prompt).await
+}
+
+/// Like a prompt's. The object may also have `models` and `check`. With none, the chat's draft is the task.
+pub async fn for_arena(session: &Session, arguments: Vec<Value>) -> Result<(), String> {
+    let options = arguments.first().filter(|first| first.is_object()).cloned().unwrap_or_default();
+    let (place, prompt) = match arguments.is_empty() {
+        true => drafted(session).map_err(|_| arena::USAGE)?,
+        false => locate(session, parse(arguments).map_err(|_| arena::USAGE)?).await?,
+    };
+    let contest = arena::contest(about_cursor(session, place, prompt.clone()), &options)?;
+    session.send(Errand::Echo(prompt.text));
+    session.command(Command::Agents(AgentCommand::Arena(contest)));
+    Ok(())
+}
+
+async fn locate(session: &Session, given: Given) -> Result<(Option<Place>, Prompt), String> {
+    let Given { text, file, lines, diagnostics, conversation } = given;
     if text.trim().is_empty() {
         return Err("The prompt is empty".to_owned());
     }
@@ -52,32 +70,47 @@ pub async fn from_arguments(session: &Session, arguments: Vec<Value>) -> Result<
         Some(file) => pointed_at(session, &file, lines).await,
         None => (session.board.borrow().cursor.clone(), None),
     };
-    submit(session, place, Prompt { text, focus, diagnostics, conversation }).await
+    Ok((place, Prompt { text, focus, diagnostics, conversation }))
 }
 
 pub async fn from_chat(session: &Session) -> Result<(), String> {
+    let (place, prompt) = drafted(session)?;
+    submit(session, place, prompt).await
+}
+
+fn drafted(session: &Session) -> Result<(Option<Place>, Prompt), String> {
     let (place, text) = session
         .chat
         .draft(&session.workspace)
         .ok_or("Write a message under the chat's last heading first")?;
     session.chat.note_sent(&text);
-    submit(session, Some(place), Prompt { text, ..Prompt::default() }).await
+    Ok((Some(place), Prompt { text, ..Prompt::default() }))
 }
 
-/// With no focus of its own, a prompt is about wherever the user last was.
-async fn submit(session: &Session, place: Option<Place>, mut prompt: Prompt) -> Result<(), String> {
+async fn submit(session: &Session, place: Option<Place>, prompt: Prompt) -> Result<(), String> {
     let built_in =
         slash_command(&prompt.text).filter(|(name, _)| SLASH_COMMANDS.iter().any(|known| known.0 == *name));
     if let Some((name, rest)) = built_in
         && session.catalogue.commands().await.iter().all(|own| own.name != name)
     {
         session.send(Errand::Echo(prompt.text.clone()));
+        if name == "arena" {
+            let task = about_cursor(session, place, Prompt { text: rest.to_owned(), ..prompt.clone() });
+            session.command(Command::Agents(AgentCommand::Arena(arena::contest(task, &Value::Null)?)));
+            return Ok(());
+        }
         return obey(
             session,
             &format!("emend.{name}"),
             (!rest.is_empty()).then(|| rest.into()).into_iter().collect(),
         );
     }
+    session.command(Command::Prompt(about_cursor(session, place, prompt)));
+    Ok(())
+}
+
+/// With no focus of its own, a prompt is about wherever the user last was. Its answer will be shown at `place`.
+fn about_cursor(session: &Session, place: Option<Place>, mut prompt: Prompt) -> Prompt {
     let cursor = session.board.borrow().cursor.clone();
     let near_cursor = || {
         cursor.and_then(|at| {
@@ -90,8 +123,7 @@ async fn submit(session: &Session, place: Option<Place>, mut prompt: Prompt) -> 
     };
     prompt.focus = prompt.focus.or_else(near_cursor);
     session.track(|board| board.prompt_place = place);
-    session.command(Command::Prompt(prompt));
-    Ok(())
+    prompt
 }
 
 fn parse(mut arguments: Vec<Value>) -> Result<Given, String> {

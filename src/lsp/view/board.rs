@@ -43,6 +43,8 @@ pub struct Note {
 pub struct Board {
     /// The number of each run in progress.
     pub runs: HashMap<ConversationKey, u64>,
+    /// How many of those are agents in the background.
+    pub in_background: usize,
     /// Oldest first.
     pub approvals: Vec<Pending>,
     pub note: Option<Note>,
@@ -174,7 +176,7 @@ impl Board {
         let questions =
             self.approvals.iter().filter(|pending| pending.places.contains(place)).map(|pending| {
                 let question = &pending.approval.question;
-                fenced(if question.at.is_some() { "diff" } else { "" }, &question.full_text())
+                fenced(if question.diff_start().is_some() { "diff" } else { "" }, &question.full_text())
             });
         let note = self.note.iter().filter(|note| note.place == *place).map(|note| note.text.clone());
         let hunks = self.approvals.iter().flat_map(Pending::hunks_apart).filter(|hunk| hunk.0 == place);

@@ -13,7 +13,7 @@ use crate::lsp::commands;
 use crate::lsp::session::Session;
 use crate::protocol::text::{printable, shorten};
 use crate::protocol::{
-    Approval, CallId, CallStatus, Event, Level, Location, Mode, Outcome, Spending, Status,
+    Approval, CallId, CallStatus, Event, ExecutionMode, Level, Location, Mode, Outcome, Spending, Status,
 };
 
 const MAX_CALL_DIFF_CHARS: usize = 20_000;
@@ -71,9 +71,11 @@ impl Feed {
                 return events;
             }
             Event::RunStarted => json!({ "type": "runStarted" }),
-            Event::CallStarted { id, title, edit } => self.call_started(*id, title, edit.as_ref(), session),
-            Event::CallEnded { id, title, status, output } => {
-                let mut call = self.call_ended(*id, title, status);
+            Event::CallStarted { id, title, edit, execution_mode } => {
+                with_mode(self.call_started(*id, title, edit.as_ref(), session), *execution_mode)
+            }
+            Event::CallEnded { id, title, status, output, execution_mode } => {
+                let mut call = with_mode(self.call_ended(*id, title, status), *execution_mode);
                 output.iter().for_each(|output| call["output"] = printable(output).into());
                 call
             }
@@ -84,7 +86,14 @@ impl Feed {
             Event::Status(status) => describe_status(status),
             Event::Spent(spending) => describe_spending(spending),
             Event::RunEnded(outcome) => return self.run_ended(outcome),
-            Event::CanUndo | Event::Undone { .. } | Event::Document { .. } | Event::Step(_) => {
+            Event::Inside { .. }
+            | Event::BackgroundStarted(_)
+            | Event::BackgroundEnded(_)
+            | Event::Idle
+            | Event::CanUndo
+            | Event::Undone { .. }
+            | Event::Document { .. }
+            | Event::Step(_) => {
                 return Vec::new();
             }
         };
@@ -181,6 +190,11 @@ impl Feed {
     }
 }
 
+fn with_mode(mut call: Value, mode: Option<ExecutionMode>) -> Value {
+    mode.into_iter().for_each(|mode| call["executionMode"] = json!(mode));
+    call
+}
+
 fn locate(event: &mut Value, at: &Location, session: &Session) {
     if let Some(uri) = uri_at(&Place::of(at, &session.workspace.buffers), session) {
         (event["uri"], event["line"]) = (json!(uri), at.line.into());
@@ -196,9 +210,7 @@ fn question(Approval { id, question }: &Approval, session: &Session) -> Value {
         .hunks
         .iter()
         .map(|hunk| json!({ "title": hunk.title, "line": hunk.line, "diff": hunk.diff }));
-    // Above the diff come the warnings and the reasons for asking.
-    let diff_start = question.at.as_ref().and_then(|_| format!("\n{}", question.detail).find("\n@@ -"));
-    let (detail, diff) = question.detail.split_at(diff_start.unwrap_or(question.detail.len()));
+    let (detail, diff) = question.detail.split_at(question.diff_start().unwrap_or(question.detail.len()));
     let title = format!("{}{}", question.opening(), question.title);
     let mut event = json!({
         "type": "approval", "id": id, "title": title, "detail": detail.trim_end_matches('\n'), "diff": diff,

@@ -95,7 +95,7 @@ pub(super) async fn show_review(
     id: ApprovalId,
     question: &Question,
 ) -> Result<(), String> {
-    let name = format!("review-{id}.{}", if question.at.is_some() { "diff" } else { "txt" });
+    let name = format!("review-{id}.{}", if question.diff_start().is_some() { "diff" } else { "txt" });
     let path = session.files.write(name, question.full_text() + "\n").await?;
     show(session, &path, !session.features.is_terminal, 0).await
 }

@@ -1,10 +1,10 @@
-//! The project's conversations as a file, in which each line has code actions.
+//! Lists as files, in which each line has code actions: the conversations, and what is in the background.
 
 use super::files;
-use crate::blocking;
 use crate::lsp::session::Session;
 use crate::store::{self, Listed};
 use crate::workspace::{BufferKind, BufferView};
+use crate::{blocking, orchestration};
 
 const HEADING: &str =
     "Conversations, the latest first. A code action on a line resumes, exports or deletes it.";
@@ -24,8 +24,17 @@ pub(super) async fn show(session: &Session) -> Result<(), String> {
 
 /// The conversation on that line, if the buffer is such a list.
 pub fn id_at(buffer: &BufferView, line: usize) -> Option<String> {
+    first_word(buffer, line, HEADING)
+}
+
+/// Likewise for what is in the background.
+pub fn task_at(buffer: &BufferView, line: usize) -> Option<String> {
+    first_word(buffer, line, orchestration::LISTING_HEADING)
+}
+
+fn first_word(buffer: &BufferView, line: usize, heading: &str) -> Option<String> {
     let is_list =
-        buffer.kind == BufferKind::Internal && buffer.rope.line(0).to_string().trim_end() == HEADING;
+        buffer.kind == BufferKind::Internal && buffer.rope.line(0).to_string().trim_end() == heading;
     let text = buffer.rope.get_line(line).filter(|_| is_list && line > 0)?.to_string();
     text.split_whitespace().next().filter(|id| store::is_valid_id(id)).map(str::to_owned)
 }

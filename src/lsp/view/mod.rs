@@ -14,16 +14,15 @@ mod transcript;
 
 use std::sync::Arc;
 
-use tokio::sync::{mpsc, watch};
+use tokio::sync::mpsc;
 
 pub use board::{Board, Place};
 pub use chat::{Chat, draft_in};
 pub use files::ViewFiles;
-pub use listing::{conversations, id_at as conversation_at};
+pub use listing::{conversations, id_at as conversation_at, task_at};
 pub use progress::token as progress_token;
 
 use super::session::Session;
-use crate::config::Settings;
 use crate::context::memory::Scope;
 use crate::protocol::{ApprovalId, Level, Report};
 
@@ -38,13 +37,8 @@ pub enum Errand {
     Review(ApprovalId),
 }
 
-pub fn start(
-    session: &Arc<Session>,
-    events: mpsc::Receiver<Report>,
-    errands: mpsc::Receiver<Errand>,
-    settings: watch::Receiver<Settings>,
-) {
-    tokio::spawn(presenter::Presenter::new(session.clone(), settings).serve(events, errands));
+pub fn start(session: &Arc<Session>, events: mpsc::Receiver<Report>, errands: mpsc::Receiver<Errand>) {
+    tokio::spawn(presenter::Presenter::new(session.clone()).serve(events, errands));
     tokio::spawn(dialogs::serve(session.clone()));
     tokio::spawn(chat::stream(session.clone()));
 }

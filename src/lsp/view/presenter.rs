@@ -1,10 +1,10 @@
 //! The task that turns each engine event into messages, in order.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use tokio::sync::{mpsc, watch};
+use tokio::sync::mpsc;
 use tower_lsp::lsp_types::notification::ShowMessage;
 use tower_lsp::lsp_types::request::CodeLensRefresh;
 use tower_lsp::lsp_types::{MessageType, ShowMessageParams};
@@ -14,7 +14,6 @@ use super::diagnostics::Diagnostics;
 use super::feed::{Fed, Feed};
 use super::progress::Progress;
 use super::{Errand, chat, files, listing};
-use crate::config::Settings;
 use crate::lsp::session::Session;
 use crate::protocol::text::{one_line, printable};
 use crate::protocol::{Approval, ApprovalId, ConversationKey, Event, Level, Outcome, Report, Todo};
@@ -24,14 +23,10 @@ const SUMMARY_CHARS: usize = 55;
 
 pub struct Presenter {
     session: Arc<Session>,
-    settings: watch::Receiver<Settings>,
     diagnostics: Diagnostics,
     feed: Feed,
-    /// What each run shows.
-    progress: HashMap<ConversationKey, Progress>,
-    steps: HashMap<ConversationKey, String>,
-    /// Such as `2/3 Fix the bug`, for a run whose model keeps a list.
-    stages: HashMap<ConversationKey, String>,
+    /// The runs in progress, and the work in the background.
+    shown: BTreeMap<ConversationKey, Shown>,
     /// The conversation whose event is being shown, and whether that is the current one.
     speaker: ConversationKey,
     is_current: bool,
@@ -40,19 +35,26 @@ pub struct Presenter {
     runs: u64,
 }
 
+#[derive(Default)]
+struct Shown {
+    progress: Option<Progress>,
+    step: String,
+    /// Such as `2/3 Fix the bug`, for a run whose model keeps a list.
+    stage: String,
+    /// Set for work in the background.
+    title: Option<String>,
+}
+
 impl Presenter {
-    pub fn new(session: Arc<Session>, settings: watch::Receiver<Settings>) -> Self {
+    pub fn new(session: Arc<Session>) -> Self {
         Self {
             session,
-            settings,
             diagnostics: Diagnostics::default(),
             feed: Feed::default(),
-            steps: HashMap::new(),
-            stages: HashMap::new(),
             speaker: 0,
             is_current: true,
             with_lenses: Vec::new(),
-            progress: HashMap::new(),
+            shown: BTreeMap::new(),
             runs: 0,
         }
     }
@@ -135,7 +137,19 @@ impl Presenter {
 
     async fn show(&mut self, event: Event) {
         match event {
-            Event::RunStarted => self.begin_run().await,
+            Event::RunStarted => self.begin_run(None).await,
+            Event::BackgroundStarted(title) => self.begin_run(Some(title)).await,
+            Event::BackgroundEnded(summary) => self.end_background(summary).await,
+            Event::Inside { agent, event } => {
+                let step = match *event {
+                    Event::TurnStarted => "Waiting for the model".to_owned(),
+                    Event::CallStarted { title: step, .. } | Event::Retrying(step) | Event::Step(step) => {
+                        step
+                    }
+                    _ => return,
+                };
+                self.report(&format!("{agent}: {step}")).await
+            }
             Event::TurnStarted => self.report("Waiting for the model").await,
             Event::Reasoning(_) => self.report("Thinking").await,
             Event::Text(_) => self.report("Writing").await,
@@ -155,8 +169,8 @@ impl Presenter {
                 board.dismiss();
                 board.can_undo = can_undo_more;
             }),
-            Event::Document { name, text } => {
-                if let Err(problem) = files::show_document(&self.session, name, text, 0).await {
+            Event::Document { name, text, line } => {
+                if let Err(problem) = files::show_document(&self.session, name, text, line).await {
                     self.tell(Level::Warning, &problem).await;
                 }
             }
@@ -165,16 +179,22 @@ impl Presenter {
                 board.dismiss();
                 board.can_undo = can_undo;
             }),
-            Event::Todos(todos) => drop(self.stages.insert(self.speaker, Todo::stage(&todos))),
+            Event::Todos(todos) => self
+                .shown
+                .get_mut(&self.speaker)
+                .into_iter()
+                .for_each(|shown| shown.stage = Todo::stage(&todos)),
             Event::Prompted(_)
             | Event::TextWasReasoning
             | Event::CallEnded { .. }
+            | Event::Idle
             | Event::Status(_)
             | Event::Spent(_) => {}
         }
     }
 
-    async fn begin_run(&mut self) {
+    /// Only work in the background has a title.
+    async fn begin_run(&mut self, title: Option<String>) {
         self.runs += 1;
         self.session.board.send_modify(|board| {
             if self.is_current {
@@ -182,9 +202,32 @@ impl Presenter {
             }
             board.runs.insert(self.speaker, self.runs);
         });
+        let mut progress = None;
         if self.session.features.progress {
-            let begun = Progress::begin(self.session.peer.clone(), self.runs).await;
-            self.progress.extend(begun.map(|progress| (self.speaker, progress)));
+            progress =
+                Progress::begin(self.session.peer.clone(), self.runs, title.as_deref().unwrap_or("Agent"))
+                    .await;
+        }
+        let is_background = title.is_some();
+        self.shown.insert(self.speaker, Shown { progress, title, ..Shown::default() });
+        if is_background {
+            self.list_background().await;
+        }
+    }
+
+    async fn end_background(&mut self, summary: String) {
+        self.session.board.send_modify(|board| _ = board.runs.remove(&self.speaker));
+        if let Some(progress) = self.shown.remove(&self.speaker).and_then(|shown| shown.progress) {
+            progress.end(format!("It {summary}")).await;
+        }
+        self.list_background().await;
+    }
+
+    async fn list_background(&self) {
+        let titles: Vec<&String> = self.shown.values().filter_map(|shown| shown.title.as_ref()).collect();
+        self.session.track(|board| board.in_background = titles.len());
+        if self.session.features.takes_events {
+            self.feed_all(vec![json!({ "type": "background", "titles": titles })]).await;
         }
     }
 
@@ -196,7 +239,7 @@ impl Presenter {
         let would_block = question.needs_editor && session.features.is_terminal;
         let has_dialog = session.features.dialogs
             && !session.features.has_own_ui
-            && self.settings.borrow().dialogs
+            && session.settings.borrow().dialogs
             && !would_block
             && (!question.is_follow_up || question.is_inquiry);
         let line = format!("{}{}", question.opening(), question.title);
@@ -212,9 +255,7 @@ impl Presenter {
     }
 
     async fn end_run(&mut self, outcome: Outcome) {
-        self.steps.remove(&self.speaker);
-        self.stages.remove(&self.speaker);
-        let progress = self.progress.remove(&self.speaker);
+        let progress = self.shown.remove(&self.speaker).and_then(|shown| shown.progress);
         let has_own_ui = self.session.features.has_own_ui;
         let in_chat = has_own_ui || self.session.chat.buffer(&self.session.workspace).is_some();
         let (summary, text, is_failure) = match outcome {
@@ -261,12 +302,18 @@ impl Presenter {
 
     async fn report(&mut self, step: &str) {
         let step = one_line(step, SUMMARY_CHARS + 5);
-        if self.steps.insert(self.speaker, step.clone()).as_ref() == Some(&step) {
+        let Some(shown) = self.shown.get_mut(&self.speaker).filter(|shown| shown.step != step) else {
             return;
-        }
-        if let Some(progress) = self.progress.get(&self.speaker) {
-            let stage = self.stages.get(&self.speaker).filter(|stage| !stage.is_empty());
-            progress.report(&stage.map_or_else(|| step.clone(), |stage| format!("{stage} · {step}"))).await;
+        };
+        shown.step.clone_from(&step);
+        if let Some(progress) = &shown.progress {
+            progress
+                .report(&if shown.stage.is_empty() {
+                    step.clone()
+                } else {
+                    format!("{} · {step}", shown.stage)
+                })
+                .await;
         }
         if self.is_current && self.session.features.takes_events {
             self.feed_all(vec![json!({ "type": "step", "text": step })]).await;

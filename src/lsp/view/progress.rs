@@ -1,4 +1,4 @@
-//! `$/progress`: one begin and one end for each run, and a report for each step.
+//! `$/progress`: one begin and one end for each run or background agent, and a report for each step.
 
 use std::time::Duration;
 
@@ -25,7 +25,7 @@ pub fn token(run: u64) -> ProgressToken {
 
 impl Progress {
     /// `None` if the editor refuses.
-    pub async fn begin(peer: Peer, run: u64) -> Option<Self> {
+    pub async fn begin(peer: Peer, run: u64, title: &str) -> Option<Self> {
         let create =
             peer.request::<WorkDoneProgressCreate>(WorkDoneProgressCreateParams { token: token(run) });
         if let Ok(Err(error)) = tokio::time::timeout(CREATE_TIME, create).await
@@ -36,7 +36,7 @@ impl Progress {
         let progress = Self { peer, token: token(run) };
         progress
             .send(WorkDoneProgress::Begin(WorkDoneProgressBegin {
-                title: "Agent".to_owned(),
+                title: title.to_owned(),
                 cancellable: Some(true),
                 ..Default::default()
             }))

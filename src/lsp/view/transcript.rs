@@ -1,7 +1,7 @@
 //! The conversation as Markdown. It only grows, so a buffer can follow it by appending.
 
 use crate::protocol::text::{fenced, printable};
-use crate::protocol::{Event, Level, Outcome, Todo};
+use crate::protocol::{Event, ExecutionMode, Level, Outcome, Todo};
 
 const INTRODUCTION: &str = "# emend\n\nWrite under the last heading, then choose the Send code action.";
 
@@ -45,13 +45,15 @@ impl Transcript {
             }
             Event::Text(text) if self.last == Block::Text => self.text.push_str(&clean(text)),
             Event::Text(text) if !text.trim().is_empty() => self.add(Block::Text, text.trim_start()),
-            Event::CallEnded { title, status, .. } => {
-                self.add(Block::Step, &format!("- {}", status.describe(title)))
-            }
+            Event::CallEnded { title, status, execution_mode, .. } => self.add(
+                Block::Step,
+                &format!("- {}", status.describe(&ExecutionMode::after(title, *execution_mode))),
+            ),
             Event::ApprovalRequested(approval) => {
                 let question = &approval.question;
                 let block = match question.at {
                     _ if question.needs_editor => format!("> {}", question.title),
+                    None if question.diff_start().is_some() => fenced("diff", &question.full_text()),
                     _ if question.is_inquiry => question.full_text(),
                     _ if question.detail.is_empty() => format!("> Allow? {}", question.title),
                     Some(_) => fenced("diff", &question.detail),

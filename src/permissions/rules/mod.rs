@@ -4,19 +4,23 @@ mod commands;
 mod paths;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub use commands::{resembles, specifier_for as command_specifier};
 pub use paths::specifier_for as path_specifier;
 
 use self::paths::PathPattern;
+use super::Mirror;
 use super::shell::{Part, Use};
 use crate::config::Rule;
 use crate::protocol::Service;
 use crate::protocol::text::fits_pattern;
 use crate::protocol::tool_names::{EDITORS, SHELL};
 
+#[derive(Clone)]
 pub struct Rules {
-    compiled: Vec<Compiled>,
+    compiled: Arc<[Compiled]>,
+    pub(super) mirror: Option<Arc<Mirror>>,
     /// Whether they stop things, and so match loosely.
     is_wide: bool,
 }
@@ -36,7 +40,7 @@ impl Rules {
                 .unwrap_or_default();
             Compiled { rule: rule.clone(), paths }
         };
-        Self { compiled: rules.into_iter().map(compile).collect(), is_wide }
+        Self { compiled: rules.into_iter().map(compile).collect(), mirror: None, is_wide }
     }
 
     /// The rules that name the tool and nothing more.
@@ -52,7 +56,9 @@ impl Rules {
     pub fn for_service(&self, tool: &str, service: &Service) -> Option<&Rule> {
         let fits = |rule: &&Rule| match (rule.specifier.as_deref(), &service.subject) {
             (None, _) => true,
-            (Some(pattern), Some(subject)) => fits_pattern(subject, pattern),
+            (Some(pattern), Some(subject)) => {
+                [subject].into_iter().chain(&service.other_subjects).any(|name| fits_pattern(name, pattern))
+            }
             (Some(_), None) => self.is_wide,
         };
         [tool]
@@ -75,8 +81,9 @@ impl Rules {
         path: &'a Path,
     ) -> impl Iterator<Item = &'a Compiled> {
         let is_own_kind = tool != SHELL && EDITORS.contains(&tool) == (usage == Use::Write);
+        let original = self.mirror.as_ref().and_then(|mirror| mirror.original_of(path));
         self.compiled.iter().filter(move |found| {
-            let rule = &found.rule;
+            let (rule, path) = (&found.rule, original.as_deref().unwrap_or(path));
             let (is_for_tool, is_for_kin) =
                 (is_own_kind && rule.covers(tool), self.binds(rule, usage, tool == SHELL));
             match rule.specifier {

@@ -1,6 +1,7 @@
 //! Generated commands, run for real: none that is judged read-only may write.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use fastrand::Rng;

@@ -110,7 +110,7 @@ pub async fn start(
     let made = blocking::run(move || store::new_output_file(&folder, "task-")).await;
     let (file, path) =
         made.map_err(|error| ToolError(format!("Not run: there is no file for its output: {error}.")))?;
-    let (id, stop) = context.tasks.add(&shell.command)?;
+    let (id, stop) = context.tasks.add_command(&shell.command)?;
     let told = if watch.is_some() { "each line that it prints" } else { "when it ends" };
     let result = format!(
         "Started {id}. You will be told {told}, and task_stop stops it. Its output goes to {}",

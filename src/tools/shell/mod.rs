@@ -1,9 +1,8 @@
-//! `run_shell_command`, `monitor` and `task_stop`.
+//! `run_shell_command` and `monitor`.
 
 mod background;
 mod output;
 mod process;
-mod tasks;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -16,7 +15,6 @@ pub use self::background::Monitor;
 use self::background::Watch;
 use self::output::Output;
 use self::process::Ending;
-pub use self::tasks::{TaskStop, Tasks};
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
 use crate::blocking;
 use crate::protocol::{Action, Effect, ToolSpec};

@@ -114,6 +114,10 @@ impl Journal {
         self.0.lock().open_run = None;
     }
 
+    pub fn has_open_run(&self) -> bool {
+        self.0.lock().open_run.is_some()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.lock().steps.is_empty()
     }

@@ -54,32 +54,39 @@ impl Journal {
     /// Writes what has changed. A step that holds a key is stored as one that cannot be undone.
     pub fn store(&self, folder: &Path, holds_key: impl Fn(&str) -> bool) -> io::Result<()> {
         make_private_folder(folder)?;
-        let (dropped, fresh): (_, Vec<Numbered>) = {
-            let mut state = self.0.lock();
-            let fresh = state.steps.iter().filter(|numbered| !numbered.is_stored).cloned().collect();
-            (std::mem::take(&mut state.dropped), fresh)
-        };
+        let dropped = std::mem::take(&mut self.0.lock().dropped);
         for number in dropped {
             // It may never have been written.
             let _ = fs::remove_file(file_of(folder, number));
         }
-        for Numbered { run, number, step, .. } in fresh {
+        while let Some(Numbered { run, number, step, .. }) = self.next_unstored() {
             let step = if step.texts().iter().any(|text| holds_key(text)) {
                 Step::Withheld { path: step.path().to_owned() }
             } else {
                 step
             };
-            let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-            draft.write_all(&serde_json::to_vec(&StoredStep { version: VERSION, run, step })?)?;
-            draft.persist(file_of(folder, number))?;
-            let mut state = self.0.lock();
-            state
-                .steps
-                .iter_mut()
-                .filter(|known| known.number == number)
-                .for_each(|known| known.is_stored = true);
+            let write = || {
+                let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+                draft.write_all(&serde_json::to_vec(&StoredStep { version: VERSION, run, step })?)?;
+                draft.persist(file_of(folder, number)).map_err(io::Error::from)
+            };
+            write().inspect_err(|_| {
+                let steps = &mut self.0.lock().steps;
+                steps
+                    .iter_mut()
+                    .filter(|known| known.number == number)
+                    .for_each(|known| known.is_stored = false);
+            })?;
         }
         Ok(())
+    }
+
+    /// It counts as stored from now, so that a change made while it is written is not missed.
+    fn next_unstored(&self) -> Option<Numbered> {
+        let mut state = self.0.lock();
+        let next = state.steps.iter_mut().find(|numbered| !numbered.is_stored)?;
+        next.is_stored = true;
+        Some(next.clone())
     }
 }
 

@@ -43,6 +43,17 @@ pub fn shell(command: &str) -> Reply {
     call("run_shell_command", json!({ "command": command }))
 }
 
+/// A subagent that the call waits for. `more` is added to the arguments.
+pub fn agent(prompt: &str, more: Value) -> Reply {
+    let mut arguments = json!({ "description": "a job", "prompt": prompt, "run_in_background": false });
+    more.as_object().unwrap().iter().for_each(|(name, value)| arguments[name] = value.clone());
+    call("agent", arguments)
+}
+
+pub fn background_agent(prompt: &str) -> Reply {
+    call("agent", json!({ "description": "a job", "prompt": prompt }))
+}
+
 /// The edit that turns `SOURCE` into `FIXED`.
 pub fn fix() -> Reply {
     edit(FILE, "w + h", "w * h")

@@ -110,6 +110,8 @@ type Responder = Box<dyn Fn(&Value) -> Option<Reply> + Send>;
 struct State {
     responder: Option<Responder>,
     script: VecDeque<Reply>,
+    /// Subagents' scripts, each by a word of its prompt or by its model.
+    parts: Vec<(String, VecDeque<Reply>)>,
     /// Replies for paths that are no model's, each used once, and the bodies that were sent there.
     routes: Vec<(String, Reply)>,
     forms: Vec<String>,
@@ -143,6 +145,27 @@ impl Model {
 
     pub fn extend(&self, script: impl IntoIterator<Item = Reply>) {
         self.state.lock().unwrap().script.extend(script);
+    }
+
+    /// For the subagent whose prompt holds `cue`, or whose model that is.
+    pub fn cast(&self, cue: &str, script: impl IntoIterator<Item = Reply>) {
+        self.state.lock().unwrap().parts.push((cue.to_owned(), script.into_iter().collect()));
+    }
+
+    pub fn requests_of(&self, cue: &str) -> Vec<Value> {
+        self.requests().into_iter().filter(|request| has_cue(request, cue)).collect()
+    }
+
+    /// The tool results in that subagent's latest request.
+    pub fn results_of(&self, cue: &str) -> Vec<String> {
+        in_role(self.requests_of(cue).last().expect("it was never asked"), "tool")
+    }
+
+    /// The latest request that is no subagent's.
+    pub fn leaders_request(&self) -> Value {
+        let state = self.state.lock().unwrap();
+        let is_leaders = |request: &&Value| !state.parts.iter().any(|(cue, _)| has_cue(request, cue));
+        state.requests.iter().rfind(is_leaders).cloned().unwrap_or(json!({ "messages": [] }))
     }
 
     /// Asked about each request before the script is.
@@ -186,10 +209,7 @@ impl Model {
 
     /// The contents of the latest request's messages in one role.
     pub fn messages(&self, role: &str) -> Vec<String> {
-        let request = self.state.lock().unwrap().requests.last().cloned().expect("the model was never asked");
-        let in_role =
-            request["messages"].as_array().unwrap().iter().filter(|message| message["role"] == role);
-        in_role.map(|message| message["content"].as_str().unwrap().to_owned()).collect()
+        in_role(&self.leaders_request(), role)
     }
 
     pub fn results(&self) -> Vec<String> {
@@ -199,6 +219,17 @@ impl Model {
     pub fn last_prompt(&self) -> String {
         self.messages("user").pop().unwrap()
     }
+}
+
+fn in_role(request: &Value, role: &str) -> Vec<String> {
+    let in_role = request["messages"].as_array().unwrap().iter().filter(|message| message["role"] == role);
+    in_role.map(|message| message["content"].as_str().unwrap().to_owned()).collect()
+}
+
+fn has_cue(request: &Value, cue: &str) -> bool {
+    let mut prompts =
+        request["messages"].as_array().into_iter().flatten().filter(|message| message["role"] == "user");
+    request["model"] == cue || prompts.any(|prompt| prompt["content"].to_string().contains(cue))
 }
 
 impl Drop for Model {
@@ -261,9 +292,12 @@ impl State {
         let verdicts = [vendor.check(&request, &headers), vendors::check_signatures(&request, &self.issued)];
         self.violations.extend(verdicts.into_iter().filter_map(Result::err));
         let reply = self.responder.as_ref().and_then(|responder| responder(&request));
+        let part = self.parts.iter_mut().rfind(|(cue, _)| has_cue(&request, cue));
+        let script = part.map_or(&mut self.script, |(_, script)| script);
+        let reply = reply.or_else(|| script.pop_front()).unwrap_or_else(|| say("Done."));
         self.requests.push(request);
         self.headers = headers;
-        reply.or_else(|| self.script.pop_front()).unwrap_or_else(|| say("Done."))
+        reply
     }
 
     fn take_other(&mut self, path: &str, body: Vec<u8>, headers: String) -> Reply {

@@ -68,6 +68,28 @@ impl Project {
         self.with_variable("OPENAI_MODEL", "").with_variable("OPENAI_BASE_URL", "")
     }
 
+    /// Makes it a real repository, with all that it holds committed.
+    pub fn committed(self) -> Self {
+        self.write("../.gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n");
+        ["init -q", "add -A", "commit -q --allow-empty -m first"]
+            .iter()
+            .for_each(|words| drop(self.git(words)));
+        self
+    }
+
+    #[track_caller]
+    pub fn git(&self, words: &str) -> String {
+        let output = self.command("git").args(words.split(' ')).output().unwrap();
+        assert!(output.status.success(), "git {words}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// Besides the project itself.
+    pub fn worktrees(&self) -> Vec<PathBuf> {
+        let listing = self.git("worktree list --porcelain");
+        listing.lines().filter_map(|line| line.strip_prefix("worktree ")).skip(1).map(PathBuf::from).collect()
+    }
+
     /// The one JSON file that emend has stored of this kind.
     pub fn state_file(&self, kind: &str) -> PathBuf {
         let files = std::fs::read_dir(self.home.join(".local/state/emend").join(kind)).unwrap();

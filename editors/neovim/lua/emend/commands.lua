@@ -73,6 +73,7 @@ M.subcommands = {
   compress = forwarding('emend.compress'),
   export = forwarding('emend.export'),
   fork = forwarding('emend.fork'),
+  agents = forwarding('emend.agents'),
   mcp = forwarding('emend.mcp'),
   memory = forwarding('emend.memory', '^user$'),
   rewind = forwarding('emend.rewind', '^%d+$'),
@@ -124,6 +125,14 @@ M.subcommands = {
       end
     end,
   },
+  arena = {
+    run = function(rest, selected)
+      prompt.send('/arena ' .. rest, selected or prompt.subject_at_cursor())
+    end,
+    takes = function()
+      return true
+    end,
+  },
   prompt = {
     run = function(rest, selected)
       if rest == '' then
@@ -149,7 +158,7 @@ function M.run(invocation)
     name = 'review'
   end
   local subcommand = M.subcommands[name]
-  local is_about_lines = selected and name ~= 'prompt'
+  local is_about_lines = selected and name ~= 'prompt' and name ~= 'arena'
   if subcommand and (rest == '' or subcommand.takes and subcommand.takes(rest) and not is_about_lines) then
     subcommand.run(rest, selected)
   else

@@ -70,6 +70,9 @@ function reactions.call(event)
   end
 end
 
+---An agent's commands and edits have no `call` events.
+reactions.background = files.reload_changed
+
 function reactions.notice(event)
   if chat.is_following() then
     return

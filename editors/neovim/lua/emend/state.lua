@@ -10,6 +10,7 @@ local M = {}
 ---@field level string
 ---@field diff? string
 ---@field output? string
+---@field executionMode? string
 ---@field uri? string
 ---@field line? integer
 ---@field is_expanded? boolean
@@ -45,8 +46,9 @@ local M = {}
 ---@field todos { content: string, status: string }[]
 ---@field status? emend.Status Set while the server is ready.
 ---@field step? string Set during a run.
+---@field background string[] The titles of the agents that no run waits for.
 ---@field usage? { inWindow: integer, window: integer }
-M.current = { entries = {}, approvals = {}, todos = {} }
+M.current = { entries = {}, approvals = {}, todos = {}, background = {} }
 
 local state = M.current
 
@@ -103,6 +105,10 @@ function changes.todos(event)
   state.todos = event.todos
 end
 
+function changes.background(event)
+  state.background = event.titles
+end
+
 function changes.status(event)
   state.status = event
 end
@@ -132,7 +138,8 @@ end
 
 ---The chat stays readable until another server starts.
 function M.disconnect()
-  state.approvals, state.status, state.step, state.usage = {}, nil, nil, nil
+  state.approvals, state.background = {}, {}
+  state.status, state.step, state.usage = nil, nil, nil
 end
 
 return M

@@ -3,7 +3,7 @@
 import { apply, emptyConversation, type ToChat } from '../conversation';
 import { composer, drawComposer, focusComposer, forgetDraft, showSubject, suggestions } from './composer';
 import { arrange, commandButton, element, post } from './elements';
-import { drawApproval, drawEntry, drawTodos } from './entries';
+import { drawApproval, drawBackground, drawEntry, drawTodos } from './entries';
 
 const FOLLOWING_PIXELS = 40;
 const REDRAW_MS = 40;
@@ -32,11 +32,12 @@ function stateLine(): string {
 function draw(): void {
   const { scrollHeight, scrollTop, clientHeight } = transcript;
   const follows = mustFollow || scrollHeight - scrollTop - clientHeight < FOLLOWING_PIXELS;
-  const { entries, todos, approvals, status } = conversation;
+  const { entries, todos, background, approvals, status } = conversation;
   state.textContent = stateLine();
   arrange(transcript, [
     ...entries.map(drawEntry),
     drawTodos(todos),
+    drawBackground(background),
     ...approvals.map(drawApproval),
     state,
     ...(status?.model === '' ? [setUp] : []),

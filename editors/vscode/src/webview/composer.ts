@@ -70,11 +70,11 @@ export function showSubject(name: string): void {
   subject.textContent = name && `About ${name}`;
 }
 
-export function drawComposer({ status, usage, step }: Conversation): void {
+export function drawComposer({ status, usage, step, background }: Conversation): void {
   mode.textContent = status?.mode ?? '';
   model.textContent = status ? status.model || 'no model' : '';
   use.textContent =
     usage?.inWindow && usage.window ? `${Math.floor((100 * usage.inWindow) / usage.window)}% full` : '';
   use.title = usage?.summary ?? '';
-  cancel.hidden = !step;
+  cancel.hidden = !step && background.length === 0;
 }

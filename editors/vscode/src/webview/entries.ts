@@ -25,7 +25,7 @@ function sign(state: keyof typeof SIGNS): HTMLElement {
   return Object.assign(element('span', `sign ${state}`, SIGNS[state]), { title: state.replace('_', ' ') });
 }
 
-function call({ title, state, diff: changes, output, uri, line = 0 }: Call): HTMLElement {
+function call({ title, state, diff: changes, output, executionMode, uri, line = 0 }: Call): HTMLElement {
   if (output) {
     return element(
       'details',
@@ -34,7 +34,7 @@ function call({ title, state, diff: changes, output, uri, line = 0 }: Call): HTM
       element('pre', 'output', output),
     );
   } else if (!changes) {
-    return element('div', 'call', sign(state), title);
+    return element('div', 'call', sign(state), executionMode ? `${title} (${executionMode})` : title);
   }
   const name = uri ? button(title, 'link', () => post({ type: 'open', uri, line })) : title;
   const details = element('details', '', element('summary', 'call', sign(state), name), diff(changes));
@@ -89,6 +89,10 @@ export const drawTodos = remembering((todos: Todo[]): HTMLElement =>
     'todos',
     ...todos.map(({ content, status }) => element('div', 'call', sign(status), content)),
   ),
+);
+
+export const drawBackground = remembering((titles: string[]): HTMLElement =>
+  element('div', 'todos', ...titles.map((title) => element('div', 'call', sign('running'), title))),
 );
 
 function changes({ id, hunks, diff: whole }: Approval): HTMLElement[] {

@@ -90,7 +90,8 @@ function drawers.call(entry)
     end, lines)
   end
   local shown = entry.is_expanded and #lines or math.min(#lines, SHOWN_DIFF_LINES)
-  local rows = { signed(CALL_SIGNS[entry.state], entry.title) }
+  local mode = entry.executionMode and (' (%s)'):format(entry.executionMode) or ''
+  local rows = { signed(CALL_SIGNS[entry.state], entry.title .. mode) }
   for index = 1, shown do
     table.insert(rows, panel.diff_row(lines[index], '\t  '))
   end
@@ -131,6 +132,12 @@ function M.render(state)
   end
   for _, todo in ipairs(state.todos) do
     table.insert(rows, signed(TODO_SIGNS[todo.status], todo.content))
+  end
+  if state.background[1] then
+    separate()
+  end
+  for _, title in ipairs(state.background) do
+    table.insert(rows, signed(CALL_SIGNS.running, title))
   end
   if state.step then
     separate()

@@ -61,7 +61,7 @@ local function answer(key)
     client.execute(entry.command, { approval.id, 'hunk', answered_hunk })
   else
     -- The model's next question comes as the rest of an edit does.
-    answered_hunk = approval.isQuestion and 1 or nil
+    answered_hunk = approval.isQuestion and state.step and 1 or nil
     client.execute(entry.command, entry.arguments)
   end
 end

@@ -1,0 +1,141 @@
+//! The kinds of subagent that the user has defined.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::front_matter::{self, Entry};
+use super::reader::{Reader, has_ending};
+use crate::config::{Rule, minutes};
+use crate::protocol::Mode;
+use crate::protocol::text::one_line;
+
+const MAX_DESCRIPTION_CHARS: usize = 500;
+/// If one of these is misspelt, the agent could do more than its author meant.
+const LIMITS: [&str; 4] = ["tools", "disallowedTools", "approvalMode", "permissionMode"];
+
+#[derive(Clone, Default)]
+pub struct AgentDefinition {
+    pub name: String,
+    pub description: String,
+    pub prompt: String,
+    /// With none, its parent's.
+    pub model: Option<String>,
+    pub mode: Option<Mode>,
+    /// With none, all of its parent's.
+    pub tools: Option<Vec<String>>,
+    pub disallowed_tools: Vec<Rule>,
+    pub max_turns: Option<usize>,
+    pub time: Option<Duration>,
+    pub background: Option<bool>,
+}
+
+/// By name. A project's hides the user's.
+pub fn load(reader: &mut Reader<'_>) -> Vec<AgentDefinition> {
+    let mut agents = BTreeMap::new();
+    for (folder, level) in reader.folders("agents", &[".qwen"]) {
+        for path in reader.files_in(&folder, 2, |path| has_ending(path, "md")) {
+            match reader.read(&path, level).map(|text| AgentDefinition::parse(&text, &path)) {
+                Some(Ok((agent, unused))) => {
+                    for key in unused {
+                        reader.complain(&path, format!("has `{key}`, which emend does not use"));
+                    }
+                    agents.insert(agent.name.to_lowercase(), agent);
+                }
+                Some(Err(problem)) => reader.skip(&path, problem),
+                None => {}
+            }
+        }
+    }
+    agents.into_values().collect()
+}
+
+impl AgentDefinition {
+    /// With the keys that have no effect. A limit that cannot be read leaves the whole agent out.
+    fn parse(text: &str, path: &Path) -> Result<(Self, Vec<String>), String> {
+        let (entries, body) = front_matter::entries(text)?;
+        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let (mut agent, mut unused) = (Self { name, prompt: body.to_owned(), ..Self::default() }, Vec::new());
+        for entry in entries.iter().filter(|entry| !entry.prose().is_empty()) {
+            if !agent.set(entry)? {
+                unused.push(entry.key.clone());
+            }
+        }
+        if !agent.name.chars().all(|character| character.is_alphanumeric() || "_:.-".contains(character)) {
+            return Err(format!(
+                "has the name {:?}, but a name takes only letters, digits and `_:.-`",
+                agent.name
+            ));
+        }
+        if agent.description.is_empty() {
+            return Err("has no `description` in its front matter".to_owned());
+        }
+        Ok((agent, unused))
+    }
+
+    /// Returns whether the key is known.
+    fn set(&mut self, entry: &Entry) -> Result<bool, String> {
+        let fault = |problem: String| format!("has a `{}` that {problem}", entry.key);
+        let value = || entry.parsed::<Value>().unwrap_or_default();
+        let turns = |value: &Value| {
+            let turns =
+                value.as_u64().and_then(|turns| usize::try_from(turns).ok()).filter(|&turns| turns > 0);
+            turns.ok_or_else(|| fault("must be a whole number above 0".to_owned()))
+        };
+        match &*entry.key.to_lowercase().replace(['-', '_'], "") {
+            "name" => self.name = entry.word(),
+            "description" => self.description = one_line(&entry.prose(), MAX_DESCRIPTION_CHARS),
+            "model" => self.model = Some(entry.word()).filter(|name| !name.eq_ignore_ascii_case("inherit")),
+            "approvalmode" | "permissionmode" => {
+                self.mode = [self.mode, mode_named(&entry.word()).map_err(fault)?].into_iter().flatten().min()
+            }
+            "tools" => {
+                let names = entry.list();
+                if let Some(rule) = names.iter().find(|name| name.contains(['(', ' '])) {
+                    return Err(fault(format!("holds `{rule}`, which is no tool's name")));
+                }
+                self.tools = Some(names);
+            }
+            "disallowedtools" => {
+                let rule = |text: &String| {
+                    Rule::parse(text).map_err(|problem| fault(format!("holds `{text}`, which {problem}")))
+                };
+                self.disallowed_tools = entry.list().iter().map(rule).collect::<Result<_, _>>()?;
+            }
+            "maxturns" => self.max_turns = Some(turns(&value())?),
+            "maxminutes" => self.time = Some(minutes(&value()).map_err(fault)?),
+            "runconfig" => {
+                let limits =
+                    Some(value()).filter(Value::is_object).ok_or_else(|| fault("is no table".to_owned()))?;
+                self.max_turns = limits.get("max_turns").map(turns).transpose()?.or(self.max_turns);
+                self.time =
+                    limits.get("max_time_minutes").map(minutes).transpose().map_err(fault)?.or(self.time);
+            }
+            "background" => self.background = Some(entry.flag()?),
+            "color" => {}
+            key => {
+                let is_near = |limit: &&str| strsim::damerau_levenshtein(&limit.to_lowercase(), key) <= 2;
+                return match LIMITS.into_iter().find(is_near).filter(|_| key != "hooks") {
+                    Some(meant) => Err(fault(format!("is no key; the nearest is `{meant}`"))),
+                    None => Ok(false),
+                };
+            }
+        }
+        Ok(true)
+    }
+
+    pub(super) fn listing(&self) -> String {
+        format!("- {}: {}\n", self.name, self.description)
+    }
+}
+
+fn mode_named(name: &str) -> Result<Option<Mode>, String> {
+    match &*name.to_lowercase() {
+        "bubble" | "dontask" => Ok(Some(Mode::Default)),
+        "acceptedits" => Ok(Some(Mode::AutoEdit)),
+        "bypasspermissions" | "inherit" => Ok(None),
+        name => name.parse().map(Some).map_err(|problem| format!("is unknown: {problem}")),
+    }
+}

@@ -1,0 +1,105 @@
+//! The arena's results side by side, as a question for the user.
+
+use super::contestant::Contestant;
+use crate::orchestration::background::Fate;
+use crate::protocol::text::{counted, head_and_tail, one_line, printable, shorten};
+use crate::protocol::{CallStatus, Choice, Question, Verdict};
+use crate::workspace::Workspace;
+
+const MAX_DIFF_CHARS: usize = 60_000;
+const HEADINGS: [&str; 7] = ["", "model", "agent", "check", "time", "tokens", "changes"];
+
+pub struct Comparison {
+    pub question: Question,
+    /// For each contestant. A diff that was cut short is reviewed again as it is applied.
+    pub is_shown_whole: Vec<bool>,
+}
+
+impl Comparison {
+    /// Blocks.
+    pub fn of(contestants: &[Contestant], description: &str, workspace: &Workspace) -> Self {
+        let (mut rows, mut sections, mut is_shown_whole) =
+            (vec![HEADINGS.map(str::to_owned)], String::new(), Vec::new());
+        let mut choices = Vec::new();
+        for (at, contestant) in contestants.iter().enumerate() {
+            let (diff, added, removed) = contestant.changes.diff(|path| workspace.name(path));
+            let (model, shown) = (one_line(&contestant.model, 30), shorten(&diff, MAX_DIFF_CHARS));
+            rows.push(row(at + 1, &model, contestant, (added, removed)));
+            sections += &format!(
+                "\n=== {}. {model}\n{}{}\n",
+                at + 1,
+                remarks(contestant),
+                shown.replace('\r', "").trim_end_matches('\n')
+            );
+            is_shown_whole.push(shown == diff);
+            choices.extend(contestant.has_edits().then(|| Choice {
+                label: format!("Apply {}. {model}", at + 1),
+                sentence: format!("Apply {}. {model}, and discard the others", at + 1),
+                verdict: Verdict::Pick(at),
+            }));
+        }
+        let last = [
+            ("Discard all", "Discard all results", Verdict::Pick(contestants.len())),
+            ("Keep all", "Keep all results in their worktrees", Verdict::Reject { reason: None }),
+        ];
+        choices.extend(last.map(|(label, sentence, verdict)| Choice {
+            label: label.to_owned(),
+            sentence: sentence.to_owned(),
+            verdict,
+        }));
+        let question = Question {
+            title: format!("Choose a result for \"{description}\""),
+            detail: printable(
+                format!("{}Applying one discards the others.\n{sections}", table(&rows)).trim_end(),
+            ),
+            is_inquiry: true,
+            choices,
+            ..Question::default()
+        };
+        Self { question, is_shown_whole }
+    }
+}
+
+fn row(number: usize, model: &str, contestant: &Contestant, (added, removed): (usize, usize)) -> [String; 7] {
+    let check = contestant.check.as_ref().map_or("-", |check| match &check.status {
+        CallStatus::Done => "passed",
+        CallStatus::Failed(_) if !check.output.text.starts_with("Denied") => "failed",
+        _ => "not run",
+    });
+    let cost = contestant.cost.map(|cost| format!(" (${cost:.2})")).unwrap_or_default();
+    let changes = match contestant.changes.alterations.len() {
+        0 => "none".to_owned(),
+        count => format!("{}, +{added} -{removed}", counted(count, "file")),
+    };
+    [
+        format!("{number}."),
+        model.to_owned(),
+        if contestant.ending.fate == Fate::Finished { "finished" } else { "failed" }.to_owned(),
+        check.to_owned(),
+        format!("{:.1} s", contestant.time.as_secs_f64()),
+        format!("{}{cost}", contestant.tokens),
+        changes,
+    ]
+}
+
+fn table(rows: &[[String; 7]]) -> String {
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let line = |row: &[String; 7]| {
+        let cells = row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}", width(column)));
+        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
+    };
+    rows.iter().map(line).collect()
+}
+
+/// Quoted, so that none of it can pass for a part of the diff.
+fn remarks(contestant: &Contestant) -> String {
+    let failed_check = contestant.check.iter().filter(|check| check.status != CallStatus::Done);
+    let texts = [shorten(contestant.ending.text.trim(), 600)]
+        .into_iter()
+        .chain(
+            failed_check
+                .map(|check| format!("Check: {}", head_and_tail(check.output.text.trim(), 800, "[…]"))),
+        )
+        .chain(contestant.changes.leftovers.iter().map(|leftover| format!("Cannot be applied: {leftover}")));
+    texts.flat_map(|text| text.lines().map(|line| format!("> {line}\n")).collect::<Vec<_>>()).collect()
+}

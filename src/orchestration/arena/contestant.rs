@@ -1,0 +1,89 @@
+//! One model's try at the arena's task.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use crate::agent::{Answered, Caller, Errand};
+use crate::orchestration::Scene;
+use crate::orchestration::background::{Ending, Fate};
+use crate::orchestration::subagents::{describe_outcome, general, role_for};
+use crate::orchestration::worktrees::{Changes, Worktree};
+use crate::permissions::Place;
+use crate::protocol::Outcome;
+use crate::protocol::tool_names::SHELL;
+
+const CHECK_TIME_MS: u64 = 600_000;
+
+pub struct Contestant {
+    pub model: String,
+    pub worktree: Arc<Worktree>,
+    pub ending: Ending,
+    /// From before the check, which may leave files of its own.
+    pub changes: Changes,
+    pub check: Option<Answered>,
+    pub time: Duration,
+    pub tokens: u64,
+    pub cost: Option<f64>,
+}
+
+impl Contestant {
+    pub async fn compete(
+        scene: &Scene,
+        model: String,
+        worktree: Arc<Worktree>,
+        task: &str,
+        check: Option<&str>,
+        cancel: &CancellationToken,
+    ) -> Self {
+        let mut role = role_for(&general(), &scene.caller);
+        (role.name, role.model) = (model.clone(), Some(model.clone()));
+        role.confinement.place = Place::Mirror(worktree.mirror.clone());
+        let mut subagent = scene.caller.subagent(role, Vec::new());
+
+        let slot = cancel
+            .run_until_cancelled(scene.orchestra.slots.wait_for_one(scene.caller.settings.agents.max_running))
+            .await;
+        let started = Instant::now();
+        let outcome = if slot.is_some() {
+            subagent.work(Some(task.to_owned()), cancel).await
+        } else {
+            Outcome::Cancelled
+        };
+        let (time, ending, ledger) =
+            (started.elapsed(), describe_outcome(outcome, &subagent), &subagent.caller.services.ledger);
+        let changes = worktree
+            .changes()
+            .await
+            .unwrap_or_else(|problem| Changes { leftovers: vec![problem], ..Changes::default() });
+        let check = match check.filter(|_| ending.fate == Fate::Finished || !changes.is_empty()) {
+            Some(command) => Some(run_check(command, &subagent.caller, cancel).await),
+            None => None,
+        };
+        Self {
+            tokens: ledger.tokens(),
+            cost: ledger.spent().cost,
+            model,
+            worktree,
+            ending,
+            changes,
+            check,
+            time,
+        }
+    }
+
+    pub fn has_edits(&self) -> bool {
+        !self.changes.alterations.is_empty()
+    }
+}
+
+/// The user gave the command, so it asks only if a rule says so.
+async fn run_check(command: &str, caller: &Caller, cancel: &CancellationToken) -> Answered {
+    let (context, arguments) =
+        (caller.context(cancel.clone()).await, json!({ "command": command, "timeout": CHECK_TIME_MS }));
+    let invocation = context.toolbox.prepare(SHELL, arguments.clone(), &context).await;
+    let errand = invocation.map(|invocation| Errand { tool: SHELL, arguments, invocation, is_chosen: true });
+    caller.carry_out(SHELL, errand, &context).await
+}

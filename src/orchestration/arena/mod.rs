@@ -1,0 +1,199 @@
+//! One task for several models, each in a worktree. The user compares what they did, and takes one.
+
+mod comparison;
+mod contestant;
+
+use std::sync::Arc;
+
+use futures::future::join_all;
+use tokio_util::sync::CancellationToken;
+
+use self::comparison::Comparison;
+use self::contestant::Contestant;
+use super::background::Background;
+use super::worktrees::Worktree;
+use super::{Orchestra, Scene};
+use crate::agent::{Role, Services};
+use crate::protocol::text::{counted, one_line};
+use crate::protocol::{Content, Contest, Level, Mode, Verdict};
+use crate::tools::{TaskKind, ToolContext};
+use crate::workspace::Seen;
+use crate::{blocking, context};
+
+const MAX_MODELS: usize = 5;
+const MAX_ARENAS: usize = 4;
+const PREFIX: &str = "arena-";
+
+struct Arena {
+    /// Its caller is the arena itself.
+    scene: Scene,
+    id: String,
+    description: String,
+}
+
+pub fn start(
+    orchestra: &Arc<Orchestra>,
+    conversation: &Arc<Services>,
+    contest: Contest,
+) -> Result<String, String> {
+    if conversation.gate.mode() == Mode::Plan {
+        return Err("The arena changes files, so it does not run in plan mode".to_owned());
+    } else if conversation
+        .tasks
+        .those(|task| task.id.starts_with(PREFIX) && task.kind == TaskKind::Question)
+        .len()
+        >= MAX_ARENAS
+    {
+        return Err(format!("{MAX_ARENAS} arenas are open already. Settle one first"));
+    }
+    let (id, stop) = (format!("{PREFIX}{:04x}", fastrand::u16(..)), CancellationToken::new());
+    let description = one_line(&contest.prompt.text, 40);
+    // It keeps the conversation open while nothing is at work: before the contest, and for the choice.
+    let (holder, root, orchestra) = (format!("{id}-choice"), conversation.clone(), orchestra.clone());
+    root.tasks.add(
+        &holder,
+        TaskKind::Question,
+        &format!("Choosing a result for: {description}"),
+        stop.clone(),
+    );
+    tokio::spawn(async move {
+        let work = tokio::spawn({
+            let root = root.clone();
+            async move {
+                let Some(context) = root.prepare(&stop).await else { return Ok(()) };
+                let scene = orchestra.scene(&context).map_err(|error| error.0)?;
+                let scene = scene.under(scene.caller.child(Role::for_group(&id, "arena")));
+                Arena { scene, id, description }.hold(contest, &stop).await
+            }
+        });
+        if let Ok(Err(problem)) = work.await {
+            root.notify(Level::Warning, &problem).await;
+        }
+        root.tasks.remove(&holder, None);
+    });
+    Ok(String::new())
+}
+
+impl Arena {
+    async fn hold(&self, contest: Contest, stop: &CancellationToken) -> Result<(), String> {
+        let models = self.models(contest.models.clone())?;
+        let background =
+            Background::open_within(self.scene.caller.clone(), &self.id, &self.description, stop);
+        let context = self.scene.caller.context(background.stop.clone()).await;
+        let contested = background.show(self.contest(contest, &models, &context), |_| "has ended").await;
+        let contestants = contested.ok_or("The arena hit a bug in emend; the log has the details")??;
+        drop(background);
+        if context.cancel.is_cancelled() {
+            self.keep(contestants, "the arena was stopped", &context).await;
+            return Ok(());
+        }
+        self.let_user_choose(contestants, &context).await;
+        Ok(())
+    }
+
+    fn models(&self, named: Vec<String>) -> Result<Vec<String>, String> {
+        let (models, settings) = (&self.scene.services().models, &self.scene.caller.settings.agents);
+        let mut names = [named, settings.arena_models.clone()]
+            .into_iter()
+            .find(|names| !names.is_empty())
+            .unwrap_or_default();
+        if names.is_empty() {
+            names = models.names();
+            if !(2..=MAX_MODELS).contains(&names.len()) {
+                return Err("Name the arena's models with --models a,b or in arena.models".to_owned());
+            }
+        }
+        if names.len() > MAX_MODELS {
+            return Err(format!("The arena takes at most {MAX_MODELS} models, not {}", names.len()));
+        }
+        names.iter().try_for_each(|name| models.for_subagent(Some(name.clone())).current().map(drop))?;
+        Ok(names)
+    }
+
+    async fn contest(
+        &self,
+        contest: Contest,
+        models: &[String],
+        context: &ToolContext,
+    ) -> Result<Vec<Contestant>, String> {
+        let (scene, Contest { prompt, check, .. }) = (&self.scene, contest);
+        let notes = scene.caller.admit(&prompt.text, &context.cancel).await?;
+        let content = context::render(
+            &prompt,
+            &prompt.text,
+            &context.workspace,
+            &context.gate.screen(),
+            &Seen::default(),
+        )
+        .await;
+        let task = content.iter().filter_map(Content::text).collect::<String>() + &notes;
+        let mut worktrees = Vec::new();
+        for number in 1..=models.len() {
+            match Worktree::create(&format!("{}-{number}", self.id), context).await {
+                Ok(worktree) => worktrees.push(worktree),
+                Err(problem) => {
+                    join_all(worktrees.iter().map(|worktree| worktree.remove_if_unchanged())).await;
+                    return Err(problem);
+                }
+            }
+        }
+        let check = check.or_else(|| scene.caller.settings.agents.arena_check.clone());
+        let compete = |(model, worktree): (&String, _)| {
+            Contestant::compete(scene, model.clone(), worktree, &task, check.as_deref(), &context.cancel)
+        };
+        Ok(join_all(models.iter().zip(worktrees).map(compete)).await)
+    }
+
+    async fn let_user_choose(&self, contestants: Vec<Contestant>, context: &ToolContext) {
+        let (services, workspace, description) =
+            (self.scene.services(), context.workspace.clone(), self.description.clone());
+        let (comparison, mut contestants) =
+            blocking::run(move || (Comparison::of(&contestants, &description, &workspace), contestants))
+                .await;
+        let chosen = loop {
+            match services.ask(comparison.question.clone(), context.cancel.cancelled()).await {
+                Ok(Verdict::Pick(at)) if at == contestants.len() => break None,
+                Ok(Verdict::Pick(at)) if contestants.get(at).is_some_and(Contestant::has_edits) => {
+                    break Some(at);
+                }
+                Ok(Verdict::Reject { .. } | Verdict::Unattended) | Err(()) => {
+                    return self.keep(contestants, "no result was chosen", context).await;
+                }
+                // A bare "allow" must not choose for the user.
+                Ok(_) => services.notify(Level::Info, "Choose one of the results").await,
+            }
+        };
+        if let Some(at) = chosen {
+            let Contestant { model, worktree, changes, .. } = contestants.remove(at);
+            let (is_seen, count) = (comparison.is_shown_whole[at], changes.alterations.len());
+            let note = worktree.clone().bring_back(changes, is_seen, &self.scene.crew, context).await;
+            let note = format!(
+                "[The user had several models try \"{}\", and chose {model}'s result. {note}]",
+                self.description
+            );
+            services.root().tasks.tell_model(&note, false);
+            if self.scene.crew.holds(&worktree) {
+                // The user may want another now.
+                return self.keep(contestants, "the chosen result did not apply in full", context).await;
+            }
+            let files = counted(count, "file");
+            services.notify(Level::Info, &format!("Applied {model}'s changes to {files}")).await;
+        }
+        for Contestant { worktree, .. } in contestants {
+            if let Err(problem) = worktree.remove().await {
+                worktree.keep(&problem, &self.scene.crew, context).await;
+            }
+        }
+    }
+
+    async fn keep(&self, contestants: Vec<Contestant>, reason: &str, context: &ToolContext) {
+        for Contestant { worktree, model, .. } in contestants {
+            if worktree.remove_if_unchanged().await.is_some() {
+                let note = worktree
+                    .keep(&format!("it holds {model}'s work and {reason}"), &self.scene.crew, context)
+                    .await;
+                self.scene.services().root().tasks.tell_model(&format!("[{note}]"), false);
+            }
+        }
+    }
+}

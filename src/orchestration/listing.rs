@@ -1,0 +1,33 @@
+//! For the user: what is going on in the background, and stopping one thing.
+
+use std::sync::Arc;
+
+use super::Orchestra;
+use crate::agent::Services;
+use crate::protocol::Event;
+use crate::protocol::text::one_line;
+use crate::tools::TaskKind;
+
+pub const HEADING: &str = "In the background. A code action on a line stops it.";
+
+pub async fn show(orchestra: &Orchestra, conversation: &Arc<Services>) -> Result<String, String> {
+    let tasks = conversation.tasks.those(|task| task.kind != TaskKind::Schedule);
+    let tasks = tasks.iter().map(|task| format!("{}  {}", task.id, one_line(&task.description, 100)));
+    let lines: Vec<String> = tasks.chain(orchestra.schedules.lines(conversation).await?).collect();
+    if lines.is_empty() {
+        return Ok("Nothing is in the background, and nothing is scheduled".to_owned());
+    }
+    let text = format!("{HEADING}\n\n{}\n", lines.join("\n"));
+    conversation.emit(Event::Document { name: "agents.md", text, line: 2 }).await;
+    Ok(String::new())
+}
+
+pub async fn stop(orchestra: &Orchestra, conversation: &Arc<Services>, id: &str) -> Result<String, String> {
+    if orchestra.schedules.delete(id, conversation).await? {
+        return Ok(format!("Deleted the schedule {id}"));
+    }
+    match conversation.tasks.stop(|task| task.id == id) {
+        0 => Err(format!("{} is not in the background. emend.agents lists what is", one_line(id, 40))),
+        _ => Ok(format!("Stopping {id}")),
+    }
+}

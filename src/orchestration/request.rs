@@ -1,0 +1,97 @@
+//! The small deferred tools, each of which is a type of arguments that can be carried out.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{Orchestra, Scene};
+use crate::agent::Caller;
+use crate::protocol::{Action, Effect, Service, ToolSpec};
+use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse};
+
+/// Errors are for the model, and have no full stop.
+#[async_trait]
+pub trait Request: DeserializeOwned + Send + Sync + 'static {
+    /// Whether subagents may use it too.
+    const IS_FOR_SUBAGENTS: bool = false;
+
+    fn spec() -> ToolSpec;
+
+    /// Has no side effect.
+    fn describe(&self, scene: &Scene) -> Result<Action, String>;
+
+    async fn carry_out(self, scene: &Scene, context: &ToolContext) -> Result<String, String>;
+}
+
+struct Deferred<R>(Arc<Orchestra>, PhantomData<R>);
+
+struct Prepared<R> {
+    request: R,
+    scene: Scene,
+    action: Action,
+}
+
+pub fn tool<R: Request>(orchestra: &Arc<Orchestra>) -> Arc<dyn Tool> {
+    Arc::new(Deferred::<R>(orchestra.clone(), PhantomData))
+}
+
+/// For what changes nothing outside the conversation.
+pub fn harmless(title: impl Into<String>) -> Result<Action, String> {
+    Ok(Action::new(title.into(), Effect::Service(Service::default())))
+}
+
+pub fn refusal(problem: impl AsRef<str>) -> ToolError {
+    ToolError(format!("{}.", problem.as_ref().trim_end_matches('.')))
+}
+
+/// Models often send an empty string for what they mean to leave out.
+pub fn filled(text: &Option<String>) -> Option<&str> {
+    text.as_deref().map(str::trim).filter(|text| !text.is_empty())
+}
+
+/// A fork has it too, and is told of the same tools, so that providers' caches hit.
+pub fn has_top_level_prompt(context: &ToolContext) -> bool {
+    Caller::of(context).is_ok_and(|caller| caller.services.role().is_none_or(|role| role.opening.is_none()))
+}
+
+#[async_trait]
+impl<R: Request> Tool for Deferred<R> {
+    fn spec(&self) -> ToolSpec {
+        R::spec()
+    }
+
+    fn is_deferred(&self) -> bool {
+        true
+    }
+
+    fn is_available(&self, context: &ToolContext) -> bool {
+        R::IS_FOR_SUBAGENTS || has_top_level_prompt(context)
+    }
+
+    async fn prepare(
+        &self,
+        arguments: Value,
+        context: &ToolContext,
+    ) -> Result<Box<dyn Invocation>, ToolError> {
+        let scene = self.0.scene(context)?;
+        if !R::IS_FOR_SUBAGENTS && !scene.is_top_level() {
+            return Err(refusal(format!("A subagent cannot use {}", R::spec().name)));
+        }
+        let request: R = parse(arguments)?;
+        Ok(Box::new(Prepared { action: request.describe(&scene).map_err(refusal)?, request, scene }))
+    }
+}
+
+#[async_trait]
+impl<R: Request> Invocation for Prepared<R> {
+    fn action(&self) -> Action {
+        self.action.clone()
+    }
+
+    async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        self.request.carry_out(&self.scene, context).await.map(ToolOutput::from).map_err(refusal)
+    }
+}

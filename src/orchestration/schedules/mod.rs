@@ -1,0 +1,134 @@
+//! Prompts that come due at set times. The engine runs one when no run is in progress.
+
+mod job;
+mod stored;
+mod tools;
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use self::job::{Job, now};
+use self::stored::Stored;
+pub use self::tools::tools;
+use crate::agent::{Appointment, Services, Shared};
+use crate::blocking;
+use crate::protocol::text::{counted, one_line};
+use crate::protocol::{ConversationKey, Level};
+use crate::tools::{TaskKind, Tasks};
+
+const MAX_JOBS: usize = 50;
+/// A timer stands still while the machine sleeps, so the clock is read again this often.
+const LONGEST_WAIT_SECONDS: i64 = 60;
+
+#[derive(Default)]
+pub struct Schedules(Mutex<Vec<Timer>>);
+
+#[derive(Clone)]
+struct Timer {
+    job: Job,
+    /// The conversation that it keeps open and fires in. A durable one has none.
+    home: Option<(ConversationKey, Arc<Tasks>)>,
+    stop: CancellationToken,
+}
+
+async fn on_disk<T: Send + 'static>(
+    shared: &Shared,
+    work: impl FnOnce(Stored) -> std::io::Result<T> + Send + 'static,
+) -> Result<T, String> {
+    let stored = Stored { project: shared.workspace.roots.first() };
+    blocking::run(|| work(stored)).await.map_err(|error| error.to_string())
+}
+
+impl Schedules {
+    pub async fn take_up_stored(self: &Arc<Self>, conversation: &Services) {
+        match on_disk(conversation, |stored| stored.jobs()).await {
+            Ok(jobs) if jobs.is_empty() => {}
+            Ok(jobs) => {
+                let line =
+                    format!("This project has {}: emend.agents shows what", counted(jobs.len(), "schedule"));
+                conversation.notify(Level::Info, &line).await;
+                jobs.into_iter().for_each(|job| self.set(job, None, conversation));
+            }
+            Err(problem) => conversation.notify(Level::Warning, &problem).await,
+        }
+    }
+
+    /// The conversation's own and the project's, each starting with its id.
+    pub async fn lines(&self, conversation: &Services) -> Result<Vec<String>, String> {
+        let is_own = |timer: &&Timer| timer.home.as_ref().is_some_and(|(key, _)| *key == conversation.key);
+        let own: Vec<Job> = self.0.lock().iter().filter(is_own).map(|timer| timer.job.clone()).collect();
+        on_disk(conversation, move |stored| {
+            let own = own.iter().map(|job| format!("{}  {}", job.id, job.summary()));
+            Ok(own
+                .chain(stored.jobs()?.iter().map(|job| format!("{}  durable, {}", job.id, job.summary())))
+                .collect())
+        })
+        .await
+    }
+
+    /// Returns whether there was one.
+    pub async fn delete(&self, id: &str, conversation: &Services) -> Result<bool, String> {
+        let (wanted, timers) =
+            (id.to_owned(), self.0.lock().extract_if(.., |timer| timer.job.id == id).collect::<Vec<_>>());
+        timers.iter().for_each(|timer| timer.stop.cancel());
+        let was_stored =
+            on_disk(conversation, move |stored| match stored.jobs()?.iter().any(|job| job.id == wanted) {
+                true => stored.update(|jobs| jobs.retain(|job| job.id != wanted)).map(|()| true),
+                false => Ok(false),
+            });
+        Ok(conversation.appointments.withdraw(id) | was_stored.await? | !timers.is_empty())
+    }
+
+    fn set(self: &Arc<Self>, job: Job, home: Option<(ConversationKey, Arc<Tasks>)>, conversation: &Services) {
+        let timer = Timer { job, home, stop: CancellationToken::new() };
+        if let Some((_, tasks)) = &timer.home {
+            let description = format!("{}: {}", timer.job.cron, one_line(&timer.job.prompt, 80));
+            tasks.add(&timer.job.id, TaskKind::Schedule, &description, timer.stop.clone());
+        }
+        self.0.lock().push(timer.clone());
+        let (schedules, shared) = (self.clone(), Arc::downgrade(conversation.shared()));
+        tokio::spawn(async move {
+            timer.stop.run_until_cancelled(schedules.keep_time(&timer, shared)).await;
+            schedules.0.lock().retain(|other| other.job.id != timer.job.id);
+            timer.home.iter().for_each(|(_, tasks)| tasks.remove(&timer.job.id, None));
+        });
+    }
+
+    /// Until the job is over.
+    async fn keep_time(&self, timer: &Timer, shared: Weak<Shared>) -> Option<()> {
+        let mut job = timer.job.clone();
+        loop {
+            while let wait @ 1.. = job.due - now() {
+                tokio::time::sleep(Duration::from_secs(wait.min(LONGEST_WAIT_SECONDS).unsigned_abs())).await;
+            }
+            let (shared, schedule, prompt) = (shared.upgrade()?, job.id.clone(), job.prompt.clone());
+            let (is_ours, rest) = match timer.home {
+                Some(_) => (true, blocking::run(|| job.after_firing(now())).await),
+                None => {
+                    let claimed = on_disk(&shared, move |stored| stored.claim(&job.id, now())).await;
+                    claimed
+                        .inspect_err(|problem| {
+                            tracing::warn!("the schedule {schedule} has stopped: {problem}")
+                        })
+                        .ok()?
+                }
+            };
+            if is_ours {
+                shared.appointments.add(Appointment {
+                    schedule,
+                    prompt,
+                    conversation: timer.home.as_ref().map(|home| home.0),
+                });
+            }
+            job = rest?;
+            self.0
+                .lock()
+                .iter_mut()
+                .filter(|other| other.job.id == job.id)
+                .for_each(|other| other.job = job.clone());
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! `cron_create`, `cron_list` and `cron_delete`.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::Deserialize;
+
+use super::job::{Job, now};
+use super::{MAX_JOBS, on_disk};
+use crate::blocking;
+use crate::orchestration::request::{Request, harmless, tool};
+use crate::orchestration::{Lifetime, Orchestra, Scene};
+use crate::protocol::{Action, Effect, Level, Service, ToolSpec};
+use crate::tools::{Tool, ToolContext, schema};
+
+const MAX_PROMPT_BYTES: usize = 10_000;
+
+pub fn tools(orchestra: &Arc<Orchestra>) -> Vec<Arc<dyn Tool>> {
+    vec![tool::<Create>(orchestra), tool::<List>(orchestra), tool::<Delete>(orchestra)]
+}
+
+#[derive(Deserialize)]
+struct Create {
+    cron: String,
+    prompt: String,
+    recurring: Option<bool>,
+    durable: Option<bool>,
+}
+
+#[derive(Deserialize)]
+struct List {}
+
+#[derive(Deserialize)]
+struct Delete {
+    id: String,
+}
+
+#[async_trait]
+impl Request for Create {
+    fn spec() -> ToolSpec {
+        let parameters = [
+            ("cron", "string", "Minute, hour, day, month and weekday, in local time."),
+            ("prompt", "string", ""),
+            ("recurring", "boolean", "Default true, for seven days. False fires once."),
+            ("durable", "boolean", "Keep it after the editor closes. Default false."),
+        ];
+        ToolSpec {
+            name: "cron_create",
+            description: "Schedule a prompt for yourself: a reminder, or something to do again and again.",
+            parameters: schema(2, &parameters),
+        }
+    }
+
+    fn describe(&self, _: &Scene) -> Result<Action, String> {
+        if self.prompt.trim().is_empty() || self.prompt.len() > MAX_PROMPT_BYTES {
+            return Err(format!("The prompt must hold between 1 and {MAX_PROMPT_BYTES} bytes"));
+        }
+        // A durable one outlives the conversation in which the user could see why it was made.
+        let is_durable = self.durable == Some(true);
+        let service =
+            Service { detail: self.prompt.clone(), asks: is_durable, writes: true, ..Service::default() };
+        let title = format!("Schedule a {}prompt at {}", if is_durable { "lasting " } else { "" }, self.cron);
+        Ok(Action::new(title, Effect::Service(service)))
+    }
+
+    async fn carry_out(self, scene: &Scene, context: &ToolContext) -> Result<String, String> {
+        let (services, schedules, is_durable) =
+            (scene.services(), &scene.orchestra.schedules, self.durable == Some(true));
+        if schedules.lines(services).await?.len() >= MAX_JOBS {
+            return Err(format!("There are {MAX_JOBS} schedules already. Delete one first"));
+        }
+        let prompt = context.secrets.scrub(&self.prompt);
+        let made = blocking::run(move || {
+            Job::new(&self.cron, prompt, self.recurring != Some(false), now()).map(|job| (job.summary(), job))
+        });
+        let (summary, job) = made.await?;
+        let line = format!("Scheduled {} {summary}", job.id);
+        if is_durable {
+            let copy = job.clone();
+            on_disk(services, |stored| stored.update(|jobs| jobs.push(copy))).await?;
+        }
+        let is_headless = scene.orchestra.lifetime == Lifetime::Headless;
+        if !(is_durable && is_headless) {
+            schedules.set(job, (!is_durable).then(|| (services.key, services.tasks.clone())), services);
+        }
+        services.notify(Level::Info, &line).await;
+        let caveat = match (is_headless, is_durable) {
+            (true, false) => {
+                "\nThis process ends with its work, and the schedule with it. Only a durable one lasts."
+            }
+            (true, true) => "\nIt fires while emend is in use in an editor.",
+            (false, _) => "",
+        };
+        Ok(line + caveat)
+    }
+}
+
+#[async_trait]
+impl Request for List {
+    fn spec() -> ToolSpec {
+        ToolSpec { name: "cron_list", description: "List the scheduled prompts.", parameters: schema(0, &[]) }
+    }
+
+    fn describe(&self, _: &Scene) -> Result<Action, String> {
+        harmless("List the schedules")
+    }
+
+    async fn carry_out(self, scene: &Scene, _: &ToolContext) -> Result<String, String> {
+        let lines = scene.orchestra.schedules.lines(scene.services()).await?;
+        Ok(if lines.is_empty() { "Nothing is scheduled.".to_owned() } else { lines.join("\n") })
+    }
+}
+
+#[async_trait]
+impl Request for Delete {
+    fn spec() -> ToolSpec {
+        ToolSpec {
+            name: "cron_delete",
+            description: "Delete a scheduled prompt.",
+            parameters: schema(1, &[("id", "string", "")]),
+        }
+    }
+
+    fn describe(&self, _: &Scene) -> Result<Action, String> {
+        let service = Service { writes: true, ..Service::default() };
+        Ok(Action::new(format!("Delete the schedule {}", self.id), Effect::Service(service)))
+    }
+
+    async fn carry_out(self, scene: &Scene, _: &ToolContext) -> Result<String, String> {
+        match scene.orchestra.schedules.delete(&self.id, scene.services()).await? {
+            true => Ok(format!("Deleted {}.", self.id)),
+            false => Err(format!("There is no schedule `{}`. cron_list shows them", self.id)),
+        }
+    }
+}

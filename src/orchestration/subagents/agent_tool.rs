@@ -1,0 +1,189 @@
+//! `agent`: from its arguments to a launch, or to the reason why there is none.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::execution_mode::{self, Circumstances};
+use super::launch::Launch;
+use super::{LEADER, definitions};
+use crate::agent::Role;
+use crate::context::AgentDefinition;
+use crate::orchestration::request::{filled, refusal};
+use crate::orchestration::{Lifetime, Orchestra, Scene, teams};
+use crate::permissions::Place;
+use crate::protocol::text::one_line;
+use crate::protocol::{Message, Mode, ToolSpec, tool_names};
+use crate::tools::{Invocation, Tool, ToolContext, ToolError, parse, schema};
+
+const FORK: &str = "fork";
+const MAX_PROMPT_BYTES: usize = 200_000;
+const MAX_NAME_BYTES: usize = 30;
+const AS_FORK: &str = "[You are a fork of the conversation above, started for the one task below. The original \
+                       carries on with the rest, and sees only your last message. Do not start another fork.]";
+
+pub struct Agent(pub Arc<Orchestra>);
+
+#[derive(Default, Deserialize, Serialize)]
+pub struct Arguments {
+    pub prompt: String,
+    pub description: Option<String>,
+    pub subagent_type: Option<String>,
+    pub run_in_background: Option<bool>,
+    pub isolation: Option<String>,
+    pub model: Option<String>,
+    working_dir: Option<String>,
+    /// `all`, or a number of prompts.
+    fork_turns: Option<Value>,
+    fork_tools: Option<Vec<String>>,
+    fork_profile: Option<String>,
+    name: Option<String>,
+    plan_mode_required: Option<bool>,
+    read_only: Option<bool>,
+}
+
+#[async_trait]
+impl Tool for Agent {
+    fn spec(&self) -> ToolSpec {
+        let parameters = [
+            ("description", "string", "A few words."),
+            ("prompt", "string", "The whole task."),
+            (
+                "subagent_type",
+                "string",
+                "general-purpose (default); Explore or review-agent, which only read; fork, which knows this conversation.",
+            ),
+            ("run_in_background", "boolean", "Default true: its report comes later. False waits for it."),
+            ("isolation", "string", "\"worktree\": work on a copy of the project."),
+            ("working_dir", "string", ""),
+            ("name", "string", "For a teammate."),
+        ];
+        ToolSpec {
+            name: tool_names::AGENT,
+            description: "Give a large, separable task to a subagent, and get only its report. Calls in one reply run at once.",
+            parameters: schema(2, &parameters),
+        }
+    }
+
+    fn delegates(&self) -> bool {
+        true
+    }
+
+    async fn prepare(
+        &self,
+        arguments: Value,
+        context: &ToolContext,
+    ) -> Result<Box<dyn Invocation>, ToolError> {
+        Ok(Box::new(parse::<Arguments>(arguments)?.into_launch(self.0.scene(context)?, context).await?))
+    }
+}
+
+impl Arguments {
+    /// For a caller that waits for the answer.
+    pub fn waiting_for(prompt: String) -> Self {
+        Self { prompt, run_in_background: Some(false), ..Self::default() }
+    }
+
+    /// Has no side effect.
+    pub async fn into_launch(self, scene: Scene, context: &ToolContext) -> Result<Launch, ToolError> {
+        let folder = context.resolve_optional(filled(&self.working_dir)).await?;
+        if let Some(folder) = &folder
+            && !tokio::fs::metadata(folder).await.is_ok_and(|found| found.is_dir())
+        {
+            return Err(refusal(format!("The working_dir {} is not a folder", folder.display())));
+        }
+        let mut launch = self.checked(scene).map_err(refusal)?;
+        if let Some(folder) = folder {
+            let worktrees = launch.scene.crew.worktrees.lock().clone();
+            let own = worktrees.iter().find(|worktree| folder.starts_with(&worktree.mirror.top));
+            launch.role.confinement.place =
+                own.map_or(Place::Folder(folder), |own| Place::Mirror(own.mirror.clone()));
+        }
+        Ok(launch)
+    }
+
+    fn checked(self, scene: Scene) -> Result<Launch, String> {
+        if self.prompt.trim().is_empty() || self.prompt.len() > MAX_PROMPT_BYTES {
+            return Err(format!("The prompt must hold between 1 and {MAX_PROMPT_BYTES} bytes"));
+        }
+        let is_fork = filled(&self.subagent_type).is_some_and(|kind| kind.eq_ignore_ascii_case(FORK));
+        let definition = match is_fork {
+            true => AgentDefinition { name: FORK.to_owned(), ..AgentDefinition::default() },
+            false => definitions::find(filled(&self.subagent_type), &scene.caller.knowledge.agents)?,
+        };
+        let (name, has_working_dir) = (filled(&self.name), filled(&self.working_dir).is_some());
+        let execution_mode = execution_mode::decide(Circumstances {
+            is_headless: scene.orchestra.lifetime == Lifetime::Headless,
+            is_top_level: scene.is_top_level(),
+            has_name: name.is_some(),
+            argument: self.run_in_background,
+            definition: definition.background,
+            is_fork,
+            has_working_dir,
+        })?;
+        let is_isolated = match filled(&self.isolation) {
+            None | Some("none") => false,
+            Some("worktree") if has_working_dir || name.is_some() => {
+                return Err("isolation goes with neither working_dir nor name. For a worktree that lasts, use enter_worktree".to_owned());
+            }
+            Some("worktree") => true,
+            Some(other) => return Err(format!("isolation can only be \"worktree\", not `{other}`")),
+        };
+        let role = self.role(&definition, is_fork, &scene)?;
+        let (task, history) = match is_fork {
+            true => (format!("{AS_FORK}\n{}", self.prompt), self.inherited(&scene.caller.history.lock())?),
+            false => (self.prompt.clone(), Vec::new()),
+        };
+        let description = one_line(filled(&self.description).unwrap_or(&self.prompt), 40);
+        let mut launch = Launch::new(scene, role, task, description, execution_mode);
+        (launch.history, launch.is_isolated, launch.is_named) = (history, is_isolated, name.is_some());
+        if self.plan_mode_required == Some(true) {
+            teams::require_plan(&mut launch)?;
+        }
+        Ok(launch)
+    }
+
+    fn role(&self, definition: &AgentDefinition, is_fork: bool, scene: &Scene) -> Result<Role, String> {
+        let (mut role, parent) = (definitions::role_for(definition, &scene.caller), scene.services());
+        let most = scene.caller.settings.agents.max_depth;
+        if role.depth > most {
+            return Err(format!("Agents may be nested only {most} deep (agents.maxDepth). Do it yourself"));
+        }
+        if filled(&self.fork_profile).is_some() {
+            return Err("There are no fork profiles. Name the tools in fork_tools".to_owned());
+        }
+        if is_fork {
+            (role.opening, role.confinement.except) =
+                (parent.role().and_then(|role| role.opening.clone()), Vec::new());
+        }
+        role.confinement.only.extend(self.fork_tools.clone());
+        role.confinement.mode =
+            if self.read_only == Some(true) { Some(Mode::Plan) } else { role.confinement.mode };
+        role.model = filled(&self.model).filter(|&name| name != "inherit").map(str::to_owned).or(role.model);
+        parent.models.for_subagent(role.model.clone()).current()?;
+        if let Some(name) = filled(&self.name) {
+            let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+            if !scene.is_top_level() {
+                return Err("Only the top-level conversation can name an agent".to_owned());
+            } else if !is_plain || name.len() > MAX_NAME_BYTES || LEADER.contains(&&*name.to_lowercase()) {
+                return Err(format!(
+                    "A name is up to {MAX_NAME_BYTES} letters, digits, `-` and `_`, and is not the leader's"
+                ));
+            }
+            teams::name(&mut role, name);
+        }
+        Ok(role)
+    }
+
+    fn inherited(&self, history: &[Message]) -> Result<Vec<Message>, String> {
+        let wanted = self.fork_turns.as_ref().filter(|turns| **turns != "all" && **turns != "");
+        let Some(wanted) = wanted else { return Ok(history.to_vec()) };
+        let count = wanted.as_u64().or_else(|| wanted.as_str()?.parse().ok()).filter(|&count| count > 0);
+        let count = count.ok_or("fork_turns is \"all\", or a number of prompts")?;
+        let prompts =
+            history.iter().enumerate().rev().filter(|(_, message)| matches!(message, Message::User(_)));
+        Ok(history[prompts.take(count as usize).last().map_or(0, |(at, _)| at)..].to_vec())
+    }
+}

@@ -1,0 +1,93 @@
+//! The built-in kinds of agent, and what a definition makes of a subagent.
+
+use crate::agent::{Caller, Role};
+use crate::config::Rule;
+use crate::context::AgentDefinition;
+use crate::permissions::Confinement;
+use crate::protocol::{Mode, tool_names};
+
+const GENERAL: &str = "You are a capable engineer. Read the code involved before you change it, keep to the \
+                       project's style, and check your work with its own tests.";
+const EXPLORE: &str = "You find things in a codebase. Search widely first, under every name that the thing may \
+                       have, and then read only what matters. Report where things are and how they connect.";
+const REVIEW: &str = "You review code. Look for what would really go wrong: wrong results, lost data, races, \
+                      unhandled failures, holes in security, missing tests. Read the callers before you call \
+                      something a fault. List the findings, the worst first, each with its place and a case that \
+                      shows it. If there are none, say so.";
+const READS_ONLY: &str = "You may only read: edits, and commands that change anything, are refused.\n";
+
+/// The name, a shorter one, the prompt and the mode.
+const BUILT_IN: [(&str, &str, &str, Option<Mode>); 3] = [
+    ("general-purpose", "general", GENERAL, None),
+    ("Explore", "explore", EXPLORE, Some(Mode::Plan)),
+    ("review-agent", "review", REVIEW, Some(Mode::Plan)),
+];
+
+pub fn general() -> AgentDefinition {
+    built_in(BUILT_IN[0])
+}
+
+fn built_in((name, _, prompt, mode): (&str, &str, &str, Option<Mode>)) -> AgentDefinition {
+    AgentDefinition { name: name.to_owned(), prompt: prompt.to_owned(), mode, ..AgentDefinition::default() }
+}
+
+/// The user's own hide the built-in ones. With no name, the general one.
+pub fn find(name: Option<&str>, own: &[AgentDefinition]) -> Result<AgentDefinition, String> {
+    let name = name.unwrap_or(BUILT_IN[0].0);
+    let own_named = |name: &str| own.iter().find(|agent| agent.name.eq_ignore_ascii_case(name)).cloned();
+    let known = BUILT_IN
+        .into_iter()
+        .find(|(long, short, ..)| [long, short].iter().any(|known| known.eq_ignore_ascii_case(name)));
+    own_named(name)
+        .or_else(|| known.map(|known| own_named(known.0).unwrap_or_else(|| built_in(known))))
+        .ok_or_else(|| {
+            let names = BUILT_IN
+                .iter()
+                .map(|known| known.0)
+                .chain(["fork"])
+                .chain(own.iter().map(|agent| &*agent.name));
+            format!(
+                "There is no subagent_type `{name}`.\nThere are: {}",
+                names.collect::<Vec<_>>().join(", ")
+            )
+        })
+}
+
+/// Its other names, by which a rule can mean it too.
+pub fn short_name(name: &str) -> Option<&'static str> {
+    BUILT_IN.iter().find(|known| known.0.eq_ignore_ascii_case(name)).map(|known| known.1)
+}
+
+/// For a child of `caller`.
+pub fn role_for(definition: &AgentDefinition, caller: &Caller) -> Role {
+    let (settings, depth) = (&caller.settings, caller.services.role().map_or(0, |role| role.depth) + 1);
+    let is_deepest = depth >= settings.agents.max_depth;
+    let withheld = ["ask_user_question", "exit_plan_mode", "save_memory"].into_iter();
+    let withheld = withheld.chain(is_deepest.then_some(tool_names::AGENT)).flat_map(Rule::parse);
+    let is_reader = definition.mode == Some(Mode::Plan) || caller.services.gate.mode() == Mode::Plan;
+    let opening = [
+        &*definition.prompt,
+        "\n\n",
+        include_str!("subagent_prompt.md"),
+        if is_reader { READS_ONLY } else { "" },
+    ];
+    let id = format!("agent-{:06x}", fastrand::u32(..1 << 24));
+    Role {
+        name: definition.name.clone(),
+        kind: definition.name.clone(),
+        opening: Some(opening.concat()),
+        model: definition.model.clone(),
+        confinement: Confinement {
+            mode: definition.mode,
+            only: definition.tools.iter().filter(|tools| !tools.is_empty()).cloned().collect(),
+            except: withheld.chain(definition.disallowed_tools.clone()).collect(),
+            ..Confinement::default()
+        },
+        tools: Vec::new(),
+        // A project's definition may be anyone's, so it can only lower the user's limits.
+        max_turns: definition.max_turns.unwrap_or(usize::MAX).min(settings.max_turns),
+        time: definition.time.map_or(settings.agents.time, |time| time.min(settings.agents.time)),
+        depth,
+        id,
+    }
+}

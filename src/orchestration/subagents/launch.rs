@@ -1,0 +1,137 @@
+//! A subagent that is about to start.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+
+use super::member::{Member, Shift};
+use super::{Structure, definitions};
+use crate::agent::Role;
+use crate::orchestration::request::refusal;
+use crate::orchestration::slots::Slot;
+use crate::orchestration::worktrees::Worktree;
+use crate::orchestration::{Scene, background, teams};
+use crate::permissions::{Confinement, Place};
+use crate::protocol::{Action, Effect, ExecutionMode, Message, Service};
+use crate::tools::{Invocation, ToolContext, ToolError, ToolOutput};
+
+pub struct Launch {
+    pub scene: Scene,
+    pub role: Role,
+    pub history: Vec<Message>,
+    pub is_isolated: bool,
+    pub is_named: bool,
+    pub must_plan: bool,
+    /// The shape that its answer must have.
+    pub structure: Option<Arc<Structure>>,
+    /// Gets its answer whole, where a call's result would be cut and added to.
+    pub answer: Arc<Mutex<Option<String>>>,
+    /// Set if the caller has waited for one.
+    pub slot: Option<Slot>,
+    task: String,
+    description: String,
+    execution_mode: ExecutionMode,
+    ready: Option<Shift>,
+}
+
+impl Launch {
+    pub fn new(
+        scene: Scene,
+        role: Role,
+        task: String,
+        description: String,
+        execution_mode: ExecutionMode,
+    ) -> Self {
+        let (history, is_isolated, is_named, must_plan, structure, answer, slot, ready) = Default::default();
+        Self {
+            scene,
+            role,
+            history,
+            is_isolated,
+            is_named,
+            must_plan,
+            structure,
+            answer,
+            slot,
+            task,
+            description,
+            execution_mode,
+            ready,
+        }
+    }
+
+    async fn enlist(&mut self, context: &ToolContext) -> Result<Shift, String> {
+        let (scene, mut role) = (&self.scene, self.role.clone());
+        let slot = self
+            .slot
+            .take()
+            .map_or_else(|| scene.orchestra.slots.take(scene.caller.settings.agents.max_running), Ok)?;
+        if self.is_named {
+            teams::check_room(&scene.crew, &role.id)?;
+        }
+        let (mut parent, mut worktree) = (scene.caller.clone(), None);
+        if self.is_isolated {
+            let made = worktree.insert(Worktree::create(&role.id, context).await?);
+            role.confinement.place = Place::Mirror(made.mirror.clone());
+            // Its edits come back from outside the worktree, under the same name and mode.
+            let confinement = Confinement { mode: role.confinement.mode, ..Confinement::default() };
+            parent = Arc::new(parent.child(Role { confinement, ..role.clone() }));
+        }
+        let subagent = parent.subagent(role, std::mem::take(&mut self.history));
+        subagent.caller.services.gate.set_planning(self.must_plan);
+        let office = if self.is_isolated { parent } else { subagent.caller.clone() };
+        let member = Arc::new(Member::new(
+            office,
+            self.description.clone(),
+            self.execution_mode,
+            self.is_named,
+            &subagent,
+        ));
+        scene.crew.enlist(member.clone());
+        Ok(Shift {
+            task: Some(std::mem::take(&mut self.task)),
+            structure: self.structure.clone(),
+            answer: self.answer.clone(),
+            worktree,
+            ..Shift::new(scene.clone(), member, subagent, slot)
+        })
+    }
+}
+
+#[async_trait]
+impl Invocation for Launch {
+    fn action(&self) -> Action {
+        let kind = &self.role.kind;
+        let service = Service {
+            subject: Some(kind.clone()),
+            other_subjects: [kind.to_lowercase()]
+                .into_iter()
+                .chain(definitions::short_name(kind).map(str::to_owned))
+                .collect(),
+            detail: self.task.clone(),
+            writes: self.is_isolated,
+            ..Service::default()
+        };
+        let title = format!("Agent {}: {}", self.role.name, self.description);
+        Action { execution_mode: Some(self.execution_mode), ..Action::new(title, Effect::Service(service)) }
+    }
+
+    async fn begin(&mut self, context: &ToolContext) -> Result<(), ToolError> {
+        self.ready = Some(self.enlist(context).await.map_err(refusal)?);
+        Ok(())
+    }
+
+    async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let (shift, id) = (self.ready.ok_or_else(|| refusal("The agent was not set up"))?, self.role.id);
+        if self.execution_mode == ExecutionMode::Background && !context.cancel.is_cancelled() {
+            shift.start_in_background();
+            let text = format!(
+                "Started {id} in the background. Its report will come to you, even after you have answered, so do not \
+                 wait or poll for it. send_message and task_stop take its id."
+            );
+            return Ok(text.into());
+        }
+        background::apart(shift.in_foreground(context.cancel.clone())).await.into_result()
+    }
+}

@@ -1,0 +1,135 @@
+//! `send_message` and `list_agents`.
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::orchestration::Scene;
+use crate::orchestration::request::{Request, filled, harmless};
+use crate::protocol::text::one_line;
+use crate::protocol::{Action, ToolSpec};
+use crate::tools::{ToolContext, schema};
+
+/// The names of the user's own conversation.
+pub const LEADER: [&str; 3] = ["leader", "team-lead", "main"];
+const EVERYONE: &str = "*";
+const MAX_MESSAGE_BYTES: usize = 20_000;
+const MAX_LEADERS_LETTERS: usize = 128;
+
+#[derive(Deserialize)]
+pub struct SendMessage {
+    message: String,
+    to: Option<String>,
+    task_id: Option<String>,
+    summary: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct ListAgents {}
+
+impl Scene {
+    pub fn sender(&self) -> &str {
+        self.services().role().map_or(LEADER[0], |role| &role.id)
+    }
+
+    pub fn is_teammate(&self) -> bool {
+        self.crew.member(self.sender()).is_some_and(|member| member.is_named)
+    }
+
+    pub fn send(&self, to: &str, message: &str) -> Result<(), String> {
+        let letter =
+            format!("[A message from {}, which is an agent and not the user]\n{message}", self.sender());
+        let is_for_leader = LEADER.contains(&&*to.to_lowercase());
+        if to.eq_ignore_ascii_case(self.sender()) || (is_for_leader && self.is_top_level()) {
+            return Err("That is yourself".to_owned());
+        }
+        if is_for_leader {
+            let tasks = &self.services().root().tasks;
+            let has_room = tasks.letters_waiting() < MAX_LEADERS_LETTERS;
+            return has_room
+                .then(|| tasks.post(letter))
+                .ok_or_else(|| "The leader has too many unread messages".to_owned());
+        }
+        match self.crew.member(to) {
+            Some(member) if self.is_top_level() || (member.is_named && self.is_teammate()) => {
+                member.deliver(letter, self)
+            }
+            Some(_) => Err("Only teammates can write to each other. Write to the leader".to_owned()),
+            None => Err(format!("There is no agent `{}`. list_agents shows them", one_line(to, 40))),
+        }
+    }
+}
+
+impl SendMessage {
+    fn recipient(&self) -> Result<&str, String> {
+        filled(&self.to).or(filled(&self.task_id)).ok_or_else(|| "Say in `to` whom it is for".to_owned())
+    }
+}
+
+#[async_trait]
+impl Request for SendMessage {
+    const IS_FOR_SUBAGENTS: bool = true;
+
+    fn spec() -> ToolSpec {
+        let to = "An agent's id or name, \"leader\", or \"*\" for all teammates.";
+        ToolSpec {
+            name: "send_message",
+            description: "Send a message to a background agent or a teammate. One that has finished starts again, with all that it knew.",
+            parameters: schema(
+                1,
+                &[("message", "string", ""), ("to", "string", to), ("summary", "string", "A few words.")],
+            ),
+        }
+    }
+
+    fn describe(&self, _: &Scene) -> Result<Action, String> {
+        if self.message.trim().is_empty() || self.message.len() > MAX_MESSAGE_BYTES {
+            return Err(format!("The message must hold between 1 and {MAX_MESSAGE_BYTES} bytes"));
+        }
+        harmless(format!("Tell {}: {}", self.recipient()?, filled(&self.summary).unwrap_or(&self.message)))
+    }
+
+    async fn carry_out(self, scene: &Scene, _: &ToolContext) -> Result<String, String> {
+        let to = self.recipient()?;
+        if to != EVERYONE {
+            return scene.send(to, &self.message).map(|()| format!("Sent to {to}."));
+        }
+        let members = scene.crew.members();
+        let others = members.iter().filter(|member| member.is_named && member.id() != scene.sender());
+        let report = |id: &str| {
+            scene.send(id, &self.message).map_or_else(|problem| problem + ".", |()| format!("Sent to {id}."))
+        };
+        let lines: Vec<String> = others.map(|member| report(member.id())).collect();
+        if lines.is_empty() { Err("There is no teammate to tell".to_owned()) } else { Ok(lines.join("\n")) }
+    }
+}
+
+#[async_trait]
+impl Request for ListAgents {
+    const IS_FOR_SUBAGENTS: bool = true;
+
+    fn spec() -> ToolSpec {
+        ToolSpec {
+            name: "list_agents",
+            description: "List the agents and teammates that are at work or can be sent a message.",
+            parameters: schema(0, &[]),
+        }
+    }
+
+    fn describe(&self, _: &Scene) -> Result<Action, String> {
+        harmless("List the agents")
+    }
+
+    async fn carry_out(self, scene: &Scene, _: &ToolContext) -> Result<String, String> {
+        let lines = scene.crew.members().into_iter().map(|member| {
+            let kind = member.services.role().map(|role| &role.kind);
+            let status = if member.is_working() { "running" } else { "idle" };
+            let line = json!({
+                "id": member.id(), "subagent_type": kind, "description": member.description,
+                "status": status, "executionMode": member.execution_mode,
+            });
+            line.to_string()
+        });
+        Ok(lines.reduce(|all, next| all + "\n" + &next).unwrap_or_else(|| "There are no agents.".to_owned()))
+    }
+}

@@ -1,0 +1,26 @@
+//! Agents that work for a conversation: starting them, and talking to them.
+
+mod agent_tool;
+mod definitions;
+mod execution_mode;
+mod launch;
+mod member;
+mod messages;
+mod structured;
+
+use std::sync::Arc;
+
+pub use self::agent_tool::Arguments;
+pub use self::definitions::{general, role_for};
+pub use self::launch::Launch;
+pub use self::member::{Member, describe as describe_outcome};
+pub use self::messages::LEADER;
+pub use self::structured::Structure;
+use super::Orchestra;
+use super::request::tool;
+use crate::tools::Tool;
+
+pub fn tools(orchestra: &Arc<Orchestra>) -> Vec<Arc<dyn Tool>> {
+    let agent = Arc::new(agent_tool::Agent(orchestra.clone()));
+    vec![agent, tool::<messages::SendMessage>(orchestra), tool::<messages::ListAgents>(orchestra)]
+}

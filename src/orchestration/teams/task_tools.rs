@@ -1,0 +1,208 @@
+//! `task_create`, `task_list` and `task_update`.
+
+use std::fmt;
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::board::{Change, Status, Task};
+use crate::orchestration::Scene;
+use crate::orchestration::request::{Request, filled, harmless};
+use crate::orchestration::subagents::LEADER;
+use crate::protocol::{Action, ToolSpec};
+use crate::tools::{ToolContext, schema};
+
+/// Written as `3`, `"3"` or `"#3"`.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "Value")]
+struct Id(u64);
+
+#[derive(Deserialize)]
+pub struct Create {
+    subject: String,
+    #[serde(default)]
+    description: String,
+    metadata: Option<Map<String, Value>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct List {
+    status: Option<Status>,
+    owner: Option<String>,
+    blocked_by: Option<Id>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Update {
+    task_id: Id,
+    status: Option<Status>,
+    owner: Option<String>,
+    subject: Option<String>,
+    description: Option<String>,
+    metadata: Option<Map<String, Value>>,
+    add_blocks: Option<Vec<Id>>,
+    add_blocked_by: Option<Vec<Id>>,
+}
+
+impl TryFrom<Value> for Id {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, String> {
+        let number = value.as_u64().or_else(|| value.as_str()?.trim_start_matches('#').parse().ok());
+        number.map(Self).ok_or_else(|| format!("{value} is no task's id"))
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+fn for_members(scene: &Scene, title: String) -> Result<Action, String> {
+    if scene.is_top_level() || scene.is_teammate() {
+        harmless(title)
+    } else {
+        Err("You are in no team".to_owned())
+    }
+}
+
+#[async_trait]
+impl Request for Create {
+    const IS_FOR_SUBAGENTS: bool = true;
+
+    fn spec() -> ToolSpec {
+        ToolSpec {
+            name: "task_create",
+            description: "Add a task to the team's shared list.",
+            parameters: schema(
+                2,
+                &[
+                    ("subject", "string", ""),
+                    ("description", "string", "All that its owner must know."),
+                    ("metadata", "object", ""),
+                ],
+            ),
+        }
+    }
+
+    fn describe(&self, scene: &Scene) -> Result<Action, String> {
+        for_members(scene, format!("Add the task {}", self.subject))
+    }
+
+    async fn carry_out(self, scene: &Scene, _: &ToolContext) -> Result<String, String> {
+        let Self { subject, description, metadata } = self;
+        let task = Task { subject, description, metadata: metadata.unwrap_or_default(), ..Task::default() };
+        scene.with_team(|team| team.board.add(task)).map(|id| format!("Added task {id}."))
+    }
+}
+
+#[async_trait]
+impl Request for List {
+    const IS_FOR_SUBAGENTS: bool = true;
+
+    fn spec() -> ToolSpec {
+        ToolSpec {
+            name: "task_list",
+            description: "Show the team's tasks, or those that fit the arguments.",
+            parameters: schema(
+                0,
+                &[
+                    ("status", "string", "pending, in_progress or completed."),
+                    ("owner", "string", ""),
+                    ("blockedBy", "string", "A task's id."),
+                ],
+            ),
+        }
+    }
+
+    fn describe(&self, scene: &Scene) -> Result<Action, String> {
+        for_members(scene, "List the team's tasks".to_owned())
+    }
+
+    async fn carry_out(self, scene: &Scene, _: &ToolContext) -> Result<String, String> {
+        scene.with_team(|team| {
+            let fits = |(_, task): &(u64, &Task)| {
+                self.status.is_none_or(|status| task.status == status)
+                    && filled(&self.owner)
+                        .is_none_or(|name| task.owner.iter().any(|owner| owner.eq_ignore_ascii_case(name)))
+                    && self.blocked_by.is_none_or(|Id(id)| team.board.blockers(task).contains(&id))
+            };
+            let lines: Vec<String> =
+                team.board.all().filter(fits).map(|(id, _)| team.board.line(id)).collect();
+            Ok(if lines.is_empty() { "There is no such task.".to_owned() } else { lines.join("\n") })
+        })
+    }
+}
+
+#[async_trait]
+impl Request for Update {
+    const IS_FOR_SUBAGENTS: bool = true;
+
+    fn spec() -> ToolSpec {
+        let parameters = [
+            ("taskId", "string", ""),
+            ("status", "string", "pending, in_progress (which claims it), completed or deleted."),
+            ("owner", "string", "A teammate, who is told once it can start. Empty frees it."),
+            ("subject", "string", ""),
+            ("description", "string", ""),
+            ("metadata", "object", ""),
+            ("addBlocks", "array", "Tasks that must wait for this one."),
+            ("addBlockedBy", "array", "Tasks that this one must wait for."),
+        ];
+        ToolSpec {
+            name: "task_update",
+            description: "Change one of the team's tasks.",
+            parameters: schema(1, &parameters),
+        }
+    }
+
+    fn describe(&self, scene: &Scene) -> Result<Action, String> {
+        for_members(scene, format!("Update task {}", self.task_id))
+    }
+
+    async fn carry_out(self, scene: &Scene, _: &ToolContext) -> Result<String, String> {
+        let owner = self
+            .owner
+            .is_some()
+            .then(|| filled(&self.owner).map(|name| teammate_named(name, scene)).transpose());
+        let ids = |ids: Option<Vec<Id>>| ids.into_iter().flatten().map(|Id(id)| id).collect();
+        let change = Change {
+            owner: owner.transpose()?,
+            status: self.status,
+            subject: filled(&self.subject).map(str::to_owned),
+            description: filled(&self.description).map(str::to_owned),
+            metadata: self.metadata.unwrap_or_default(),
+            blocks: ids(self.add_blocks),
+            blocked_by: ids(self.add_blocked_by),
+        };
+        let (Id(id), sender) = (self.task_id, scene.sender());
+        let (mut text, news) = scene.with_team(|team| {
+            let was_ready = team.board.ready();
+            team.board.update(id, change, (!scene.is_top_level()).then_some(sender))?;
+            let news = &team.board.ready() - &was_ready;
+            let news: Vec<_> = news.into_iter().map(|(id, owner)| (owner, team.board.line(id))).collect();
+            Ok((team.board.line(id), news))
+        })?;
+        for (owner, line) in news.into_iter().filter(|(owner, _)| owner != sender) {
+            let sent = scene.send(&owner, &format!("This task is yours, and can start now: {line}"));
+            text += &sent.map_or_else(
+                |problem| format!("\n{owner} was not told: {problem}."),
+                |()| format!("\n{owner} has been told."),
+            );
+        }
+        Ok(text)
+    }
+}
+
+fn teammate_named(name: &str, scene: &Scene) -> Result<String, String> {
+    let teammate =
+        scene.crew.member(name).filter(|member| member.is_named).map(|member| member.id().to_owned());
+    let leader = LEADER.contains(&&*name.to_lowercase()).then(|| LEADER[0].to_owned());
+    teammate
+        .or(leader)
+        .ok_or_else(|| format!("There is no teammate `{name}`. Start it first, with the agent tool"))
+}

@@ -1,0 +1,211 @@
+//! `workflow`: a script that starts many agents, and can be resumed.
+
+mod record;
+mod running;
+mod script;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::Value;
+
+use self::record::Record;
+use self::running::Workflow;
+use super::background::{self, Background};
+use super::request::{filled, has_top_level_prompt, refusal};
+use super::{Orchestra, Scene};
+use crate::agent::Role;
+use crate::protocol::{Action, Effect, ExecutionMode, Service, ToolSpec, tool_names};
+use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use crate::{blocking, config, store};
+
+const MAX_SCRIPT_BYTES: usize = 100_000;
+const DESCRIPTION: &str = "Run JavaScript that directs many subagents, when the user asks for work on that scale. \
+    The script is the body of an async function, and what it returns is your result. It has no I/O, clock or randomness. \
+    agent(prompt, {label, schema, agentType, model, isolation}) gives an agent's report, or with a JSON Schema its \
+    object, or null if it failed. parallel([() => ..., ...]) waits for all. pipeline(items, (previous, item, index) => \
+    ..., ...) takes each item through the stages at its own pace. There are also phase(title), log(text), args, and \
+    budget.total, .spent() and .remaining().";
+
+struct WorkflowTool(Arc<Orchestra>);
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Arguments {
+    script: Option<String>,
+    script_path: Option<String>,
+    name: Option<String>,
+    args: Option<Value>,
+    budget: Option<u64>,
+    resume_from_run_id: Option<String>,
+    #[serde(rename = "run_in_background")]
+    run_in_background: Option<bool>,
+}
+
+struct Start {
+    scene: Scene,
+    workflow: Workflow,
+    name: Option<String>,
+    execution_mode: ExecutionMode,
+}
+
+pub fn tools(orchestra: &Arc<Orchestra>) -> Vec<Arc<dyn Tool>> {
+    vec![Arc::new(WorkflowTool(orchestra.clone()))]
+}
+
+#[async_trait]
+impl Tool for WorkflowTool {
+    fn spec(&self) -> ToolSpec {
+        let parameters = [
+            ("script", "string", ""),
+            ("scriptPath", "string", "A file that holds it."),
+            ("name", "string", "That of a saved one."),
+            ("args", "object", ""),
+            ("budget", "integer", "Tokens after which no more agents start."),
+            ("resumeFromRunId", "string", "Reuse that run's finished calls, and with no script its script."),
+            ("run_in_background", "boolean", "Default false."),
+        ];
+        ToolSpec { name: "workflow", description: DESCRIPTION, parameters: schema(0, &parameters) }
+    }
+
+    fn is_deferred(&self) -> bool {
+        true
+    }
+
+    fn is_available(&self, context: &ToolContext) -> bool {
+        has_top_level_prompt(context) && context.gate.offers(tool_names::AGENT, &[])
+    }
+
+    async fn prepare(
+        &self,
+        arguments: Value,
+        context: &ToolContext,
+    ) -> Result<Box<dyn Invocation>, ToolError> {
+        let (scene, arguments) = (self.0.scene(context)?, parse::<Arguments>(arguments)?);
+        if !scene.is_top_level() {
+            return Err(refusal("A subagent cannot run a workflow"));
+        }
+        let workflow = arguments.workflow(&scene, context).await.map_err(refusal)?;
+        let name = filled(&arguments.name)
+            .filter(|_| filled(&arguments.script).or(filled(&arguments.script_path)).is_none());
+        let execution_mode = if arguments.run_in_background == Some(true) {
+            ExecutionMode::Background
+        } else {
+            ExecutionMode::Foreground
+        };
+        Ok(Box::new(Start { name: name.map(str::to_owned), scene, workflow, execution_mode }))
+    }
+}
+
+impl Arguments {
+    async fn workflow(&self, scene: &Scene, context: &ToolContext) -> Result<Workflow, String> {
+        let (services, resumed) = (scene.services(), filled(&self.resume_from_run_id).map(str::to_owned));
+        let stored = services.shelf.agents_folder(&services.id).filter(|_| services.is_stored());
+        let folder = stored.unwrap_or_else(|| context.output_folder.clone());
+        let id = resumed.clone().unwrap_or_else(|| format!("wf-{}", store::new_id()));
+        let (file, mut record) = match resumed {
+            None => (folder.join(record::file_name(&id)), Record::default()),
+            Some(id) if services.tasks.those(|task| task.id == id).is_empty() => {
+                let shelf = services.shelf.clone();
+                let read = blocking::run(move || {
+                    let others =
+                        shelf.list().into_iter().filter_map(|listed| shelf.agents_folder(&listed.id));
+                    let file = store::is_valid_id(&id)
+                        .then(|| record::find(&id, [folder].into_iter().chain(others)));
+                    let file = file.flatten().ok_or(format!("This project has no workflow run `{id}`"))?;
+                    Record::read(&file).map(|record| (file, record))
+                });
+                read.await?
+            }
+            Some(id) => return Err(format!("{id} is still running")),
+        };
+        let (old_source, old_arguments) = record.script.take().unzip();
+        let source =
+            self.source(context).await?.or(old_source).ok_or("Give one of script, scriptPath and name")?;
+        if source.len() > MAX_SCRIPT_BYTES {
+            return Err(format!("A script holds at most {MAX_SCRIPT_BYTES} bytes"));
+        }
+        let tokens = [self.budget.filter(|&tokens| tokens > 0), scene.caller.settings.agents.workflow_tokens]
+            .into_iter()
+            .flatten()
+            .min();
+        Ok(Workflow {
+            arguments: self.args.clone().or(old_arguments).unwrap_or_default(),
+            id,
+            source,
+            tokens,
+            file,
+            record,
+        })
+    }
+
+    async fn source(&self, context: &ToolContext) -> Result<Option<String>, String> {
+        let workspace = &context.workspace;
+        let (path, is_users) = match (filled(&self.script), filled(&self.script_path), filled(&self.name)) {
+            (None, Some(path), _) => (path.into(), false),
+            (None, None, Some(name)) => {
+                let in_project =
+                    [".emend", ".qwen"].map(|folder| (workspace.roots.first().join(folder), false));
+                let in_home = [config::config_folder(), config::qwen_folder()]
+                    .into_iter()
+                    .flatten()
+                    .map(|folder| (folder, true));
+                let folders = in_project.into_iter().chain(in_home).filter(|_| store::is_valid_id(name));
+                let files: Vec<_> = folders
+                    .map(|(folder, is_users)| (folder.join(format!("workflows/{name}.js")), is_users))
+                    .collect();
+                let found = blocking::run(|| files.into_iter().find(|(file, _)| file.is_file())).await;
+                found.ok_or(format!("There is no saved workflow `{name}` in .emend/workflows"))?
+            }
+            (script, ..) => return Ok(script.map(str::to_owned)),
+        };
+        let name = workspace.name(&path);
+        let real =
+            workspace.resolve(&path.to_string_lossy()).await.map_err(|error| format!("{name} {error}"))?;
+        // An error in the script can quote it, and nothing has passed the gate yet.
+        let (screen, file) = (context.gate.screen(), real.clone());
+        if !is_users && !blocking::run(move || screen.may_quote(&file)).await {
+            return Err(format!(
+                "{name} is outside the project or needs approval. Read it, and give it as script"
+            ));
+        }
+        workspace
+            .read(&real)
+            .await
+            .map(|text| Some(text.to_string()))
+            .map_err(|error| format!("{name} {error}"))
+    }
+}
+
+#[async_trait]
+impl Invocation for Start {
+    fn action(&self) -> Action {
+        // It can start a thousand agents.
+        let service = Service {
+            subject: self.name.clone(),
+            detail: self.workflow.source.clone(),
+            asks: true,
+            ..Service::default()
+        };
+        let title =
+            self.name.as_ref().map_or("Run a workflow".to_owned(), |name| format!("Run the workflow {name}"));
+        Action { execution_mode: Some(self.execution_mode), ..Action::new(title, Effect::Service(service)) }
+    }
+
+    async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let Self { scene, workflow, name, execution_mode } = *self;
+        let (id, cancel) = (workflow.id.clone(), context.cancel.clone());
+        let scene = scene.under(scene.caller.child(Role::for_group(&id, "workflow")));
+        if execution_mode == ExecutionMode::Foreground || cancel.is_cancelled() {
+            return background::apart(async move { workflow.run(&scene, &cancel).await }).await.into_result();
+        }
+        let background = Background::open(scene.caller.clone(), &id, name.as_deref().unwrap_or("a script"));
+        tokio::spawn(async move {
+            let stop = background.stop.clone();
+            background.report(workflow.run(&scene, &stop)).await
+        });
+        Ok(format!("Started {id} in the background. Its result will come to you, and task_stop stops it.")
+            .into())
+    }
+}

@@ -1,0 +1,233 @@
+//! Answering a running script's calls with agents.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+use super::record::{self, Entry, Record};
+use super::script::{Message, Reply, Script};
+use crate::agent::Errand;
+use crate::blocking;
+use crate::orchestration::Scene;
+use crate::orchestration::background::{Ending, Fate};
+use crate::orchestration::subagents::{Arguments, Structure};
+use crate::protocol::text::{counted, one_line};
+use crate::protocol::{CallStatus, Level, tool_names};
+use crate::tools::ToolContext;
+
+const MAX_AT_ONCE: usize = 16;
+const MAX_LOG_LINES: usize = 50;
+
+pub struct Workflow {
+    pub id: String,
+    pub source: String,
+    pub arguments: Value,
+    pub tokens: Option<u64>,
+    pub file: PathBuf,
+    pub record: Record,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Options {
+    label: Option<String>,
+    phase: Option<String>,
+    schema: Option<Value>,
+    model: Option<String>,
+    agent_type: Option<String>,
+    isolation: Option<String>,
+}
+
+struct Running<'a> {
+    /// Its caller is the workflow itself.
+    scene: &'a Scene,
+    context: ToolContext,
+    file: PathBuf,
+    tokens: Option<u64>,
+    places: Semaphore,
+    phase: Mutex<Option<String>>,
+    log: Mutex<Vec<String>>,
+    started: AtomicUsize,
+}
+
+impl Workflow {
+    pub async fn run(self, scene: &Scene, cancel: &CancellationToken) -> Ending {
+        let Self { id, source, arguments, tokens, file, mut record } = self;
+        let context = scene.caller.context(cancel.child_token()).await;
+        let (phase, log, started) = Default::default();
+        let running = Running {
+            scene,
+            context,
+            file,
+            tokens,
+            places: Semaphore::new(MAX_AT_ONCE),
+            phase,
+            log,
+            started,
+        };
+        running.note(Entry::Script { source: source.clone(), args: arguments.clone() }).await;
+        let mut reused = 0;
+        let (fate, headline) = match Script::start(source, &arguments, tokens) {
+            Ok(script) => running.serve(script, &mut record, &mut reused).await,
+            Err(error) => (Fate::Failed, format!("The workflow could not start: {error}")),
+        };
+        let (agents, spent) =
+            (counted(running.started.into_inner(), "agent"), scene.services().ledger.tokens());
+        let mut text = format!(
+            "{headline}\n\n[Run {id}: {agents} started, {reused} reused, {spent} tokens. resumeFromRunId reuses its finished calls.]"
+        );
+        text.extend(running.log.into_inner().iter().map(|line| format!("\n{line}")));
+        Ending { fate, text }
+    }
+}
+
+impl Running<'_> {
+    async fn serve(&self, mut script: Script, record: &mut Record, reused: &mut usize) -> (Fate, String) {
+        let mut calls = FuturesUnordered::new();
+        let ending = loop {
+            let message = tokio::select! {
+                biased;
+                () = self.context.cancel.cancelled() => break (Fate::Stopped, "The workflow was stopped.".to_owned()),
+                Some(reply) = calls.next() => {
+                    // It has room, unless the script has ended.
+                    let _ = script.replies.try_send(reply);
+                    continue;
+                }
+                message = script.messages.recv() => message,
+            };
+            match message {
+                Some(Message::Call { id, prompt, options }) => {
+                    let key = record::call_key(&prompt, &options);
+                    let known = record.take(&key);
+                    *reused += usize::from(known.is_some());
+                    calls.push(self.answer(id, key, known, (prompt, options, self.phase.lock().clone())));
+                }
+                // Its agents' steps show it.
+                Some(Message::Phase(title)) => {
+                    self.log(&format!("Phase: {title}"));
+                    *self.phase.lock() = Some(title);
+                }
+                Some(Message::Log(line)) => self.log(&line),
+                Some(Message::Done(Value::String(text))) => break (Fate::Finished, text),
+                Some(Message::Done(value)) => break (Fate::Finished, value.to_string()),
+                Some(Message::Failed(problem)) => {
+                    break (Fate::Failed, format!("The workflow failed: {}", one_line(&problem, 1_000)));
+                }
+                None => break (Fate::Failed, "The workflow hit a bug in emend.".to_owned()),
+            }
+        };
+        drop(script);
+        // Agents that the script did not wait for end with it.
+        self.context.cancel.cancel();
+        while calls.next().await.is_some() {}
+        ending
+    }
+
+    async fn answer(
+        &self,
+        id: u64,
+        key: String,
+        known: Option<Value>,
+        call: (String, Value, Option<String>),
+    ) -> Reply {
+        let result = match known {
+            Some(value) => Ok(Some(value)),
+            None => {
+                let result = self.ask(call).await;
+                if let Ok(Some(value)) = &result {
+                    self.note(Entry::Result { call: key, value: value.clone() }).await;
+                }
+                result
+            }
+        };
+        let spent = self.scene.services().ledger.tokens();
+        Reply {
+            id,
+            refusal: result.as_ref().err().cloned(),
+            value: result.ok().flatten().unwrap_or_default(),
+            spent,
+        }
+    }
+
+    /// `None` if the agent failed. An error is the script's own mistake, or its budget's end.
+    async fn ask(
+        &self,
+        (prompt, options, phase): (String, Value, Option<String>),
+    ) -> Result<Option<Value>, String> {
+        let options: Options = serde_path_to_error::deserialize(options)
+            .map_err(|error| format!("agent()'s options: {error}"))?;
+        let (scene, context) = (self.scene, &self.context);
+        let room = async {
+            (
+                self.places.acquire().await,
+                scene.orchestra.slots.wait_for_one(scene.caller.settings.agents.max_running).await,
+            )
+        };
+        let Some((_place, slot)) = context.cancel.run_until_cancelled(room).await else { return Ok(None) };
+        if let Some(tokens) = self.tokens.filter(|&tokens| scene.services().ledger.tokens() >= tokens) {
+            return Err(format!("The budget of {tokens} tokens is used up"));
+        }
+
+        let mut arguments = Arguments::waiting_for(prompt);
+        (arguments.description, arguments.subagent_type) = (options.label.clone(), options.agent_type);
+        (arguments.model, arguments.isolation) = (options.model, options.isolation);
+        let mut told = json!(arguments);
+        told.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        let mut launch = arguments.into_launch(scene.clone(), context).await.map_err(|error| error.0)?;
+        if let Some(schema) = options.schema.clone() {
+            blocking::run(|| Structure::new(schema)).await?.impose_on(&mut launch);
+        }
+        let label = one_line(options.label.as_deref().unwrap_or(&launch.role.name), 30);
+        launch.role.name = options
+            .phase
+            .or(phase)
+            .map_or_else(|| label.clone(), |phase| format!("{}/{label}", one_line(&phase, 30)));
+        launch.slot = Some(slot);
+
+        let (answer, is_isolated) = (launch.answer.clone(), launch.is_isolated);
+        let errand = Errand {
+            tool: tool_names::AGENT,
+            arguments: told,
+            invocation: Box::new(launch),
+            is_chosen: false,
+        };
+        let answered = scene.caller.carry_out(&label, Ok(errand), context).await;
+        self.started.fetch_add(usize::from(answered.execution_mode.is_some()), Ordering::Relaxed);
+        let (text, whole) = (answered.output.text, answer.lock().take());
+        if answered.status != CallStatus::Done {
+            self.log(&format!("{label} gave null: {text}"));
+            return Ok(None);
+        }
+        if let Some((_, note)) = text.rsplit_once("\n\n[").filter(|_| is_isolated) {
+            self.log(&format!("{label}: [{note}"));
+        }
+        // A hook that changes the call makes it another launch.
+        let text = whole.unwrap_or(text);
+        Ok(if options.schema.is_some() { serde_json::from_str(&text).ok() } else { Some(text.into()) })
+    }
+
+    fn log(&self, line: &str) {
+        let mut log = self.log.lock();
+        if log.len() == MAX_LOG_LINES {
+            log.remove(MAX_LOG_LINES / 2);
+        }
+        log.push(one_line(line, 300));
+    }
+
+    async fn note(&self, entry: Entry) {
+        let (file, secrets, is_first) =
+            (self.file.clone(), self.context.secrets.clone(), matches!(entry, Entry::Script { .. }));
+        if let Err(error) = blocking::run(move || record::append(&file, &entry, &secrets)).await
+            && is_first
+        {
+            self.scene.services().notify(Level::Warning, &format!("It cannot be resumed: {error}")).await;
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Making a fresh worktree hold what the user sees. All of it blocks.
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::Path;
+
+use crate::edits::lines::BOM;
+use crate::workspace::{BufferView, read_text, real_path};
+
+/// `names` are relative to `from`.
+pub fn copy_uncommitted<'a>(names: impl Iterator<Item = &'a str>, from: &Path, to: &Path) -> io::Result<()> {
+    let names: Vec<&str> = names.collect();
+    // All removals first, as a file may have become a folder or a link, or the other way round.
+    for copy in names.iter().map(|name| to.join(name)).filter(|copy| is_in_place(copy)) {
+        match copy.symlink_metadata() {
+            Ok(old) if old.is_dir() => fs::remove_dir_all(copy)?,
+            Ok(_) => fs::remove_file(copy)?,
+            Err(_) => {}
+        }
+    }
+    for (original, copy) in names.iter().map(|name| (from.join(name), to.join(name))) {
+        let kind = match original.symlink_metadata() {
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => continue,
+            found => found?.file_type(),
+        };
+        // A folder is another repository.
+        if is_in_place(&original) && is_in_place(&copy) && (kind.is_symlink() || kind.is_file()) {
+            fs::create_dir_all(copy.parent().unwrap_or(to))?;
+            match kind.is_symlink() {
+                true => std::os::unix::fs::symlink(fs::read_link(original)?, copy)?,
+                false => drop(fs::copy(original, copy)?),
+            }
+        }
+    }
+    Ok(())
+}
+
+pub fn write_unsaved(buffers: &[BufferView], from: &Path, to: &Path) -> io::Result<()> {
+    for buffer in buffers {
+        let Ok(below) = buffer.path.strip_prefix(from) else { continue };
+        let copy = to.join(below);
+        if is_in_place(&copy) && !copy.is_symlink() && !below.starts_with(".git") {
+            fs::create_dir_all(copy.parent().unwrap_or(to))?;
+            let has_bom = read_text(&buffer.path).is_ok_and(|file| file.has_bom);
+            fs::write(copy, [if has_bom { BOM } else { "" }, &buffer.text()].concat())?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether no link on the way leads elsewhere.
+fn is_in_place(path: &Path) -> bool {
+    path.parent().is_some_and(|folder| real_path(folder).is_ok_and(|real| real == folder))
+}

@@ -1,0 +1,158 @@
+//! Git worktrees that start from what the user sees. One that holds work is never removed unasked.
+
+mod changes;
+mod copying;
+mod git;
+mod tools;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tokio::sync::Mutex;
+
+pub use self::changes::Changes;
+use self::git::Git;
+pub use self::tools::tools;
+use super::crew::Crew;
+use crate::agent::Caller;
+use crate::blocking;
+use crate::config::{digest, make_private_folder, short_name, state_folder};
+use crate::permissions::Mirror;
+use crate::protocol::Level;
+use crate::tools::ToolContext;
+use crate::workspace::{Roots, Workspace, real_path};
+
+/// Git fails if it lists the worktrees while another is half made.
+static ONE_AT_A_TIME: Mutex<()> = Mutex::const_new(());
+
+pub struct Worktree {
+    pub name: String,
+    pub mirror: Arc<Mirror>,
+    /// In the repository that it was copied from.
+    source: Git,
+    git: Git,
+    /// The commit that it started on, and the tree of its files with what was uncommitted.
+    start: String,
+    base: String,
+}
+
+fn branch(name: &str) -> String {
+    format!("worktree-{name}")
+}
+
+/// Blocks.
+fn place_for(name: &str, top: &Path) -> std::io::Result<PathBuf> {
+    let state = state_folder().ok_or_else(|| std::io::Error::other("there is no home folder"))?;
+    let folder = state.join("worktrees").join(digest(top.as_os_str().as_encoded_bytes(), 6));
+    make_private_folder(&folder)?;
+    real_path(&folder.join(name))
+}
+
+impl Worktree {
+    /// `name` is fit for a folder and a branch.
+    pub async fn create(name: &str, context: &ToolContext) -> Result<Arc<Self>, String> {
+        let (project, secret_variables) = (context.workspace.roots.first(), context.secret_variables.clone());
+        let mut source = Git { folder: project.clone(), repository: None, index: None, secret_variables };
+        let needs = |cause| format!("A worktree needs a git repository with a commit, but {cause}");
+        source.folder = source.name("rev-parse --show-toplevel").await.map_err(needs)?.into();
+        let start = source.name("rev-parse --verify HEAD").await.map_err(needs)?;
+        let (wanted, original) = (name.to_owned(), source.folder.clone());
+        let top = blocking::run(move || place_for(&wanted, &original)).await;
+        let top = top.map_err(|error| format!("There is no folder for the worktree: {error}"))?;
+        {
+            let _turn = ONE_AT_A_TIME.lock().await;
+            if tokio::fs::try_exists(&top).await.unwrap_or(true) {
+                return Err(format!("There is a worktree named {name} already, in {}", top.display()));
+            }
+            source
+                .run(&format!("worktree add --quiet -b {}", branch(name)), &[top.as_ref(), start.as_ref()])
+                .await?;
+        }
+
+        let root = top.join(project.strip_prefix(&source.folder).unwrap_or(Path::new("")));
+        let workspace = Workspace::new(blocking::run(|| Roots::new(Vec::new(), root)).await, None);
+        let mirror = Mirror::new(
+            workspace,
+            top.clone(),
+            source.folder.clone(),
+            context.gate.mirror().map(Arc::as_ref),
+        );
+        let git = Git { folder: top, ..source.clone() };
+        let mut made =
+            Self { name: name.to_owned(), mirror: Arc::new(mirror), source, git, start, base: String::new() };
+        if let Err(problem) = made.take_over(&context.workspace).await {
+            // Nobody has worked in it.
+            let _ = made.remove().await;
+            return Err(format!("The worktree could not be filled: {problem}"));
+        }
+        Ok(Arc::new(made))
+    }
+
+    /// Brings in what is uncommitted or unsaved, and notes the result as the base of all changes.
+    async fn take_over(&mut self, workspace: &Workspace) -> Result<(), String> {
+        let repository = PathBuf::from(self.git.name("rev-parse --absolute-git-dir").await?);
+        let status = self
+            .source
+            .run("status --porcelain -z --untracked-files=all --no-renames --ignore-submodules=all", &[])
+            .await?;
+        let (from, to, root) =
+            (self.source.folder.clone(), self.git.folder.clone(), self.mirror.workspace.roots.first());
+        let (unsaved, own_index, index) =
+            (workspace.unsaved().await, repository.join("index"), repository.join("emend-index"));
+        (self.git.repository, self.git.index) = (Some(repository), Some(index.clone()));
+        let copied = blocking::run(move || {
+            // First, or git could take a file that is changed within the second for unchanged.
+            std::fs::copy(own_index, index)?;
+            copying::copy_uncommitted(status.split('\0').filter_map(|entry| entry.get(3..)), &from, &to)?;
+            copying::write_unsaved(&unsaved, &from, &to)?;
+            std::fs::create_dir_all(root)
+        });
+        copied.await.map_err(|error| error.to_string())?;
+        self.git.run("add --all", &[]).await?;
+        self.base = self.git.name("write-tree").await?;
+        Ok(())
+    }
+
+    /// Whatever it holds. Its branch goes too.
+    pub async fn remove(&self) -> Result<(), String> {
+        let _turn = ONE_AT_A_TIME.lock().await;
+        self.source.run("worktree remove --force", &[self.mirror.top.as_ref()]).await?;
+        // The agent may have renamed it.
+        let _ = self.source.run(&format!("branch -D {}", branch(&self.name)), &[]).await;
+        Ok(())
+    }
+
+    /// Returns a line for the user if it stays.
+    pub async fn remove_if_unchanged(&self) -> Option<String> {
+        match self.changes().await {
+            Ok(changes) if changes.is_empty() => self.remove().await.err().map(|problem| self.kept(&problem)),
+            Ok(_) => Some(self.kept("it holds work that is not in the project")),
+            Err(problem) => Some(self.kept(&problem)),
+        }
+    }
+
+    fn kept(&self, reason: &str) -> String {
+        format!("The worktree {} is kept in {}, as {reason}", self.name, short_name(&self.mirror.top))
+    }
+
+    /// Once its agent has ended. Returns what the model is to know.
+    pub async fn conclude(self: Arc<Self>, is_wanted: bool, crew: &Crew, context: &ToolContext) -> String {
+        match self.changes().await {
+            Ok(changes) if is_wanted || changes.is_empty() => {
+                self.bring_back(changes, false, crew, context).await
+            }
+            Ok(_) => self.keep("its agent did not finish", crew, context).await,
+            Err(problem) => self.keep(&problem, crew, context).await,
+        }
+    }
+
+    /// Tells the user, and returns what the model is to know.
+    pub async fn keep(self: Arc<Self>, reason: &str, crew: &Crew, context: &ToolContext) -> String {
+        let line = self.kept(reason);
+        if let Ok(caller) = Caller::of(context) {
+            caller.services.root().notify(Level::Warning, &line).await;
+        }
+        crew.hold(self);
+        line + ". exit_worktree can apply or remove it."
+    }
+}

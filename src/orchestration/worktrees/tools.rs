@@ -1,0 +1,142 @@
+//! `enter_worktree` and `exit_worktree`: a worktree that outlasts one agent.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::Deserialize;
+
+use super::Worktree;
+use crate::orchestration::request::{Request, filled, tool};
+use crate::orchestration::{Orchestra, Scene};
+use crate::protocol::{Action, Effect, Service, ToolSpec};
+use crate::store;
+use crate::tools::{Tool, ToolContext, schema};
+
+const MAX_WORKTREES: usize = 32;
+
+pub fn tools(orchestra: &Arc<Orchestra>) -> Vec<Arc<dyn Tool>> {
+    vec![tool::<Enter>(orchestra), tool::<Exit>(orchestra)]
+}
+
+#[derive(Deserialize)]
+struct Enter {
+    name: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Exit {
+    name: String,
+    action: Farewell,
+    #[serde(default)]
+    discard_changes: bool,
+}
+
+#[derive(Clone, Copy, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Farewell {
+    Apply,
+    Keep,
+    Remove,
+}
+
+fn writing(title: String) -> Action {
+    Action::new(title, Effect::Service(Service { writes: true, ..Service::default() }))
+}
+
+#[async_trait]
+impl Request for Enter {
+    fn spec() -> ToolSpec {
+        ToolSpec {
+            name: "enter_worktree",
+            description: "Make a git worktree that copies the project as it is now, for agents to work in: give them its path as working_dir.",
+            parameters: schema(0, &[("name", "string", "Letters, digits, - and _.")]),
+        }
+    }
+
+    fn describe(&self, scene: &Scene) -> Result<Action, String> {
+        if filled(&self.name).is_some_and(|name| !store::is_valid_id(name)) {
+            return Err("A worktree's name is up to 64 letters, digits, `-` and `_`".to_owned());
+        } else if scene.crew.worktrees.lock().len() >= MAX_WORKTREES {
+            return Err(format!("This conversation has {MAX_WORKTREES} worktrees. Remove one first"));
+        }
+        Ok(writing(
+            format!("Make the worktree {}", filled(&self.name).unwrap_or_default()).trim_end().to_owned(),
+        ))
+    }
+
+    async fn carry_out(self, scene: &Scene, context: &ToolContext) -> Result<String, String> {
+        let name = filled(&self.name).map_or_else(store::new_id, str::to_owned);
+        let worktree = Worktree::create(&name, context).await?;
+        let folder = worktree.mirror.workspace.roots.first();
+        scene.crew.hold(worktree);
+        Ok(format!(
+            "Made the worktree {name} in {}\nYour own tools still work in the project. When its agents are done, call exit_worktree.",
+            folder.display()
+        ))
+    }
+}
+
+impl Exit {
+    fn worktree(&self, scene: &Scene) -> Result<Arc<Worktree>, String> {
+        let found = scene.crew.worktrees.lock().iter().find(|worktree| worktree.name == self.name).cloned();
+        let worktree = found.ok_or_else(|| format!("This conversation has no worktree `{}`", self.name))?;
+        match scene.crew.members_in(&worktree).iter().find(|member| member.is_working()) {
+            Some(member) => Err(format!("{} is at work in it", member.id())),
+            None => Ok(worktree),
+        }
+    }
+}
+
+#[async_trait]
+impl Request for Exit {
+    fn spec() -> ToolSpec {
+        let parameters = [
+            ("name", "string", ""),
+            (
+                "action",
+                "string",
+                "apply brings its changes into the project as edits; keep leaves it to the user; remove.",
+            ),
+            ("discard_changes", "boolean", "Remove it even with work in it. The user is asked."),
+        ];
+        ToolSpec {
+            name: "exit_worktree",
+            description: "Finish with a git worktree.",
+            parameters: schema(2, &parameters),
+        }
+    }
+
+    fn describe(&self, scene: &Scene) -> Result<Action, String> {
+        let folder = self.worktree(scene)?.mirror.top.display().to_string();
+        let verb = match self.action {
+            Farewell::Apply => "Apply",
+            Farewell::Keep => "Keep",
+            Farewell::Remove => "Remove",
+        };
+        let discards = self.action == Farewell::Remove && self.discard_changes;
+        let doubt = discards.then(|| format!("any work in {folder} would be lost for good"));
+        Ok(Action { doubt, ..writing(format!("{verb} the worktree {}", self.name)) })
+    }
+
+    async fn carry_out(self, scene: &Scene, context: &ToolContext) -> Result<String, String> {
+        let worktree = self.worktree(scene)?;
+        let text = match self.action {
+            Farewell::Apply => {
+                let changes = worktree.changes().await?;
+                return Ok(worktree.bring_back(changes, false, &scene.crew, context).await);
+            }
+            Farewell::Keep => {
+                format!("It stays in {}, and is the user's now.", worktree.mirror.top.display())
+            }
+            Farewell::Remove if !self.discard_changes && !worktree.changes().await?.is_empty() => {
+                return Err(
+                    "It holds work that is not in the project. Apply it, keep it, or set discard_changes"
+                        .to_owned(),
+                );
+            }
+            Farewell::Remove => worktree.remove().await.map(|()| format!("Removed {}.", self.name))?,
+        };
+        scene.crew.let_go(&worktree);
+        Ok(text)
+    }
+}

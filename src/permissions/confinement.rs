@@ -1,0 +1,113 @@
+//! How a subagent's gate is narrower than its parent's.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+
+use super::findings::Findings;
+use crate::config::Rule;
+use crate::protocol::text::fits_pattern;
+use crate::protocol::{Effect, Location, Mode, tool_names};
+use crate::workspace::Workspace;
+
+#[derive(Clone, Default)]
+pub struct Confinement {
+    /// Its mode is never bolder than this, nor than its parent's.
+    pub mode: Option<Mode>,
+    /// Each is a list of tools, and a tool must be in all of them.
+    pub only: Vec<Vec<String>>,
+    pub except: Vec<Rule>,
+    pub place: Place,
+}
+
+#[derive(Clone, Default)]
+pub enum Place {
+    #[default]
+    Parents,
+    /// Relative paths start there. The rules and the project stay what they are.
+    Folder(PathBuf),
+    Mirror(Arc<Mirror>),
+}
+
+/// A scratch copy of a repository, in which each file is judged as its original would be.
+pub struct Mirror {
+    pub workspace: Arc<Workspace>,
+    pub top: PathBuf,
+    pub original_top: PathBuf,
+    has_unreviewed_edits: AtomicBool,
+    written: Mutex<BTreeSet<PathBuf>>,
+}
+
+impl Confinement {
+    /// `names` are all of one tool's.
+    pub(super) fn admits(&self, names: &[&str]) -> bool {
+        let means_it = |listed: &String| {
+            let listed = tool_names::canonical(listed).unwrap_or(listed);
+            names.iter().any(|name| fits_pattern(name, listed))
+        };
+        // It only describes the tools that are admitted.
+        let is_search = names.contains(&tool_names::TOOL_SEARCH);
+        (is_search || self.only.iter().all(|list| list.iter().any(means_it)))
+            && !self.except.iter().any(|rule| names.iter().any(|name| rule.covers(name)))
+    }
+}
+
+impl Mirror {
+    /// `source` is the mirror that it was copied from, if it was.
+    pub fn new(
+        workspace: Arc<Workspace>,
+        top: PathBuf,
+        original_top: PathBuf,
+        source: Option<&Self>,
+    ) -> Self {
+        let has_edits = source.is_some_and(|source| source.has_unreviewed_edits.load(Ordering::Relaxed));
+        let original_top = source.map_or(original_top, |source| source.original_top.clone());
+        Self {
+            workspace,
+            top,
+            original_top,
+            has_unreviewed_edits: has_edits.into(),
+            written: Mutex::default(),
+        }
+    }
+
+    pub(super) fn note(&self, effect: &Effect) {
+        if let Effect::Edit { at: Location { path, .. }, .. } | Effect::Move { to: path, .. } = effect {
+            self.written.lock().insert(path.clone());
+        }
+    }
+
+    /// The files in it that file tools may have written. Blocks.
+    pub fn files_written(&self) -> Vec<PathBuf> {
+        let written = self.written.lock().clone();
+        written.into_iter().filter(|path| path.starts_with(&self.top) && path.is_file()).collect()
+    }
+
+    /// Edits here are reviewed as they come back, and not one by one. In return, no rule lets a
+    /// command run what they hold.
+    pub(super) fn defer_review(&self, effect: &Effect, found: &mut Findings) {
+        if std::mem::take(&mut found.edits) {
+            self.has_unreviewed_edits.store(true, Ordering::Relaxed);
+        }
+        let may_run_code = found.writes && matches!(effect, Effect::Command { .. });
+        if may_run_code && self.has_unreviewed_edits.load(Ordering::Relaxed) {
+            found.unsettled.push("It may run edits in a worktree that you have not seen".to_owned());
+            found.defies_rules = true;
+        }
+    }
+
+    pub fn original_of(&self, path: &Path) -> Option<PathBuf> {
+        moved(path, &self.top, &self.original_top)
+    }
+
+    pub fn copy_of(&self, path: &Path) -> Option<PathBuf> {
+        moved(path, &self.original_top, &self.top).filter(|_| !path.starts_with(&self.top))
+    }
+}
+
+fn moved(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {
+    Some(to.components().chain(path.strip_prefix(from).ok()?.components()).collect())
+}

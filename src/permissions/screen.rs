@@ -1,0 +1,65 @@
+//! What may be shown of files with no call for each of them.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::policy::{Policy, Ruling};
+use super::shell::Use;
+use crate::protocol::Mode;
+
+#[derive(Clone)]
+pub struct Screen {
+    pub(super) policy: Arc<Policy>,
+    pub(super) mode: Mode,
+}
+
+impl Screen {
+    /// The rule that keeps the file's text from the model, if one does.
+    pub fn denial(&self, path: &Path) -> Option<String> {
+        self.policy.deny.for_path("read_file", Use::Read, path).next().map(|found| found.rule.text.clone())
+    }
+
+    /// Whether the tool could read the file with nobody asked, wherever it is. Blocks.
+    pub fn is_open_to(&self, tool: &str, path: &Path) -> bool {
+        match self.policy.ruling(tool, Use::Read, path) {
+            Ruling::Denied(_) | Ruling::Asked(_) => false,
+            Ruling::Sensitive(_) => self.mode == Mode::Yolo,
+            _ => true,
+        }
+    }
+
+    /// Whether it could be read in any mode with nobody asked, and is none of git's own. Blocks.
+    pub fn is_ordinary(&self, path: &Path) -> bool {
+        let careful = Self { mode: Mode::Default, ..self.clone() };
+        careful.is_open_to("read_file", path) && !path.iter().any(|part| part.eq_ignore_ascii_case(".git"))
+    }
+
+    /// Whether a search may show the file's text. One that was asked about covers all but denied files. Blocks.
+    pub fn text_filter(
+        &self,
+        tool: &'static str,
+        starts: &[PathBuf],
+    ) -> impl Fn(&Path) -> bool + Sync + use<> {
+        let (screen, asked): (_, Vec<PathBuf>) =
+            (self.clone(), starts.iter().filter(|start| !self.is_open_to(tool, start)).cloned().collect());
+        move |path| {
+            let is_denied = || screen.policy.deny.for_path(tool, Use::Read, path).next().is_some();
+            if asked.iter().any(|start| path.starts_with(start)) {
+                !is_denied()
+            } else {
+                screen.is_open_to(tool, path)
+            }
+        }
+    }
+
+    pub fn shows_name(&self, tool: &str, path: &Path) -> bool {
+        self.policy.deny.for_path(tool, Use::List, path).next().is_none()
+    }
+
+    /// Whether the file may be quoted although no read of it has passed the gate. Blocks.
+    pub fn may_quote(&self, path: &Path) -> bool {
+        self.policy.workspace.is_in_view(path)
+            && self.is_open_to("read_file", path)
+            && !self.policy.settings.is_in_doubt
+    }
+}

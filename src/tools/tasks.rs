@@ -1,0 +1,216 @@
+//! What a conversation has going on in the background, what that has to tell, and `task_stop`.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+
+use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use crate::protocol::{Action, ConversationKey, Effect, Service, ToolSpec};
+
+const MAX_COMMANDS: usize = 16;
+const MAX_NEWS_BYTES: usize = 20_000;
+/// For one turn. The rest wait for the next.
+const MAX_LETTER_BYTES: usize = 50_000;
+
+pub struct Tasks {
+    state: Mutex<State>,
+    has_news: Arc<Notify>,
+}
+
+#[derive(Default)]
+struct State {
+    running: BTreeMap<String, Task>,
+    for_model: String,
+    /// Agents' reports and messages, none of which is dropped.
+    letters: VecDeque<String>,
+    for_user: Vec<String>,
+    wants_run: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum TaskKind {
+    Command,
+    /// Agents at work, with the key of their progress item.
+    Agents(ConversationKey),
+    /// These two only keep their conversation open.
+    Schedule,
+    Question,
+}
+
+#[derive(Clone)]
+pub struct Task {
+    pub id: String,
+    pub kind: TaskKind,
+    pub description: String,
+    pub stop: CancellationToken,
+    pub ended: CancellationToken,
+}
+
+impl Task {
+    pub fn is_command(&self) -> bool {
+        self.kind == TaskKind::Command
+    }
+
+    /// Whether it does something now, and is not waiting for a time or a person.
+    pub fn is_at_work(&self) -> bool {
+        self.is_command() || self.is_agents()
+    }
+
+    pub fn is_agents(&self) -> bool {
+        matches!(self.kind, TaskKind::Agents(_))
+    }
+}
+
+impl Tasks {
+    pub fn new(has_news: Arc<Notify>) -> Self {
+        Self { state: Mutex::default(), has_news }
+    }
+
+    pub fn add(&self, id: &str, kind: TaskKind, description: &str, stop: CancellationToken) {
+        let (id, description) = (id.to_owned(), description.to_owned());
+        let task = Task { id: id.clone(), kind, description, stop, ended: CancellationToken::new() };
+        self.state.lock().running.insert(id, task);
+    }
+
+    /// Its id, and the token that stops it.
+    pub(super) fn add_command(&self, command: &str) -> Result<(String, CancellationToken), ToolError> {
+        if self.those(Task::is_command).len() == MAX_COMMANDS {
+            return Err(ToolError(format!(
+                "{MAX_COMMANDS} commands are in the background already. Stop one first."
+            )));
+        }
+        // After a restart, the history still holds the ids of earlier tasks.
+        let id = std::iter::repeat_with(|| format!("task-{:04x}", fastrand::u16(..)))
+            .find(|id| !self.state.lock().running.contains_key(id));
+        let (id, stop) = (id.unwrap_or_default(), CancellationToken::new());
+        self.add(&id, TaskKind::Command, command, stop.clone());
+        Ok((id, stop))
+    }
+
+    pub fn tell_model(&self, text: &str, wants_run: bool) {
+        let mut state = self.state.lock();
+        if state.for_model.len() < MAX_NEWS_BYTES {
+            state.for_model += &format!("{text}\n");
+            if state.for_model.len() >= MAX_NEWS_BYTES {
+                state.for_model += "[More has happened. The output files have it.]\n";
+            }
+        }
+        state.wants_run |= wants_run;
+        self.has_news.notify_one();
+    }
+
+    /// It wakes the model. The sender keeps the number within bounds.
+    pub fn post(&self, letter: String) {
+        self.state.lock().letters.push_back(letter);
+        self.has_news.notify_one();
+    }
+
+    pub fn letters_waiting(&self) -> usize {
+        self.state.lock().letters.len()
+    }
+
+    pub fn remove(&self, id: &str, for_user: Option<String>) {
+        let mut state = self.state.lock();
+        state.running.remove(id).into_iter().for_each(|task| task.ended.cancel());
+        state.for_user.extend(for_user);
+        self.has_news.notify_one();
+    }
+
+    pub fn those(&self, is_meant: impl Fn(&Task) -> bool) -> Vec<Task> {
+        self.state.lock().running.values().filter(|task| is_meant(task)).cloned().collect()
+    }
+
+    /// As `Stop` hooks are told of them.
+    pub fn running(&self) -> Vec<Value> {
+        let describe =
+            |task: &Task| json!({ "id": task.id, "status": "running", "description": task.description });
+        self.those(Task::is_at_work).iter().map(describe).collect()
+    }
+
+    /// Likewise.
+    pub fn schedules(&self) -> Vec<Value> {
+        let describe = |task: &Task| json!({ "id": task.id, "description": task.description });
+        self.those(|task| task.kind == TaskKind::Schedule).iter().map(describe).collect()
+    }
+
+    /// Returns how many there were.
+    pub fn stop(&self, is_meant: impl Fn(&Task) -> bool) -> usize {
+        self.those(is_meant).iter().map(|task| task.stop.cancel()).count()
+    }
+
+    /// Like `stop`, and waits until they have ended.
+    pub async fn end(&self, is_meant: impl Fn(&Task) -> bool) -> usize {
+        let meant = self.those(is_meant);
+        meant.iter().for_each(|task| task.stop.cancel());
+        futures::future::join_all(meant.iter().map(|task| task.ended.cancelled())).await.len()
+    }
+
+    /// Whether there is something that the model should hear now.
+    pub fn wants_run(&self) -> bool {
+        let state = self.state.lock();
+        state.wants_run || !state.letters.is_empty()
+    }
+
+    pub fn take_for_model(&self) -> String {
+        let mut state = self.state.lock();
+        state.wants_run = false;
+        let mut news = std::mem::take(&mut state.for_model);
+        while news.len() < MAX_LETTER_BYTES
+            && let Some(letter) = state.letters.pop_front()
+        {
+            news += &format!("{letter}\n\n");
+        }
+        news
+    }
+
+    pub fn take_for_user(&self) -> Vec<String> {
+        std::mem::take(&mut self.state.lock().for_user)
+    }
+}
+
+pub struct TaskStop;
+
+#[derive(Deserialize)]
+struct Stopping {
+    task_id: String,
+}
+
+#[async_trait]
+impl Tool for TaskStop {
+    fn spec(&self) -> ToolSpec {
+        ToolSpec {
+            name: "task_stop",
+            description: "Stop an agent, a workflow, a command or a monitor that is in the background.",
+            parameters: schema(1, &[("task_id", "string", "")]),
+        }
+    }
+
+    fn is_deferred(&self) -> bool {
+        true
+    }
+
+    async fn prepare(&self, arguments: Value, _: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
+        Ok(Box::new(parse::<Stopping>(arguments)?))
+    }
+}
+
+#[async_trait]
+impl Invocation for Stopping {
+    fn action(&self) -> Action {
+        Action::new(format!("Stop {}", self.task_id), Effect::Service(Service::default()))
+    }
+
+    async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let (id, tasks) = (&self.task_id, &context.tasks);
+        match tasks.end(|task| task.id == *id && task.is_at_work()).await {
+            0 => Err(ToolError(format!("{id} is not running.\nThese are: {}", json!(tasks.running())))),
+            _ => Ok(format!("Stopped {id}.").into()),
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! Agents change a file one at a time, so that each change is made to the text that the last one left.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use tokio::sync::OwnedMutexGuard;
+
+#[derive(Default)]
+pub struct Turns(Mutex<HashMap<PathBuf, Weak<tokio::sync::Mutex<()>>>>);
+
+impl Turns {
+    /// The turn lasts until it is dropped.
+    pub async fn take(&self, path: &Path) -> OwnedMutexGuard<()> {
+        let queue = {
+            let mut queues = self.0.lock();
+            queues.retain(|_, queue| queue.strong_count() > 0);
+            let queue = queues.get(path).and_then(Weak::upgrade).unwrap_or_default();
+            queues.insert(path.to_owned(), Arc::downgrade(&queue));
+            queue
+        };
+        queue.lock_owned().await
+    }
+}
