@@ -77,6 +77,11 @@ impl Services {
         }
         if let Some(role) = self.role() {
             question.title = format!("{}: {}", role.name, question.title);
+            if !role.purpose.is_empty() {
+                question.detail = format!("Its task: {}\n{}", role.purpose, question.detail)
+                    .trim_end_matches('\n')
+                    .to_owned();
+            }
             question.choices.iter_mut().for_each(|choice| choice.sentence += &format!(" ({})", role.name));
         }
         let lineages = || self.line().filter_map(|services| services.lineage.as_ref());

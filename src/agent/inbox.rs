@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
@@ -41,8 +42,10 @@ impl Inbox {
 
 /// A prompt whose time has come.
 pub struct Appointment {
-    pub schedule: String,
+    pub id: String,
     pub prompt: String,
+    /// Awaited as its run is about to start. Another process may have kept it by then.
+    pub is_still_due: BoxFuture<'static, bool>,
     /// With none, it is for whichever is current.
     pub conversation: Option<ConversationKey>,
 }
@@ -57,22 +60,27 @@ impl Appointments {
         Self { due: Mutex::default(), has_news }
     }
 
-    /// A schedule that comes due again during a long run still fires once.
+    /// Each source has one at a time.
     pub fn add(&self, appointment: Appointment) {
-        self.withdraw(&appointment.schedule);
         self.due.lock().push(appointment);
         self.has_news.notify_one();
     }
 
-    /// Returns whether it was due.
-    pub fn withdraw(&self, schedule: &str) -> bool {
-        self.due.lock().extract_if(.., |due| due.schedule == schedule).count() > 0
+    pub fn withdraw(&self, id: &str) {
+        self.due.lock().retain(|due| due.id != id);
     }
 
-    pub fn take(&self, conversation: ConversationKey, is_current: bool) -> Option<Appointment> {
-        self.due
-            .lock()
-            .extract_if(.., |due| due.conversation.map_or(is_current, |key| key == conversation))
-            .next()
+    pub fn waiting(&self) -> usize {
+        self.due.lock().len()
+    }
+
+    pub async fn take(&self, conversation: ConversationKey, is_current: bool) -> Option<String> {
+        let is_meant = |due: &mut Appointment| due.conversation.map_or(is_current, |key| key == conversation);
+        loop {
+            let due = self.due.lock().extract_if(.., is_meant).next()?;
+            if due.is_still_due.await {
+                return Some(due.prompt);
+            }
+        }
     }
 }

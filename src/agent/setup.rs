@@ -129,7 +129,8 @@ impl Services {
     /// The settings for a run, once the user has had their say. `None` if it is cancelled first.
     pub(super) async fn settings_for_run(&self, cancel: &CancellationToken) -> Option<Arc<Settings>> {
         match &self.lineage {
-            Some(lineage) => Some(lineage.settings.clone()),
+            // As they were last read, since it may be woken long after its start.
+            Some(_) => Some(Arc::new(self.setup.settings().clone())),
             None => self.trusted_settings(cancel).await.map(Arc::new),
         }
     }

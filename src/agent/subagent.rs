@@ -10,9 +10,8 @@ use super::conversation::Conversation;
 use super::run::{self, Job};
 use super::storing::Storage;
 use super::{Caller, Services};
-use crate::config::Settings;
 use crate::context::Knowledge;
-use crate::permissions::{Confinement, Place};
+use crate::permissions::Confinement;
 use crate::protocol::{Event, Message, Outcome, Part};
 use crate::store;
 use crate::tools::{Task, Tool};
@@ -25,6 +24,8 @@ pub struct Role {
     pub id: String,
     /// What the user knows it by.
     pub name: String,
+    /// A few words on its task, which tell it from others of that name.
+    pub purpose: String,
     /// What hooks know it by.
     pub kind: String,
     /// The start of its system prompt. With none, the usual one.
@@ -44,8 +45,7 @@ pub struct Role {
 pub struct Lineage {
     pub parent: Arc<Services>,
     pub role: Role,
-    /// As its parent's run read them.
-    pub settings: Arc<Settings>,
+    /// As its parent's run read it.
     pub knowledge: Arc<Knowledge>,
     /// Set while nothing waits for it, so that its steps have a progress item of their own.
     pub is_detached: AtomicBool,
@@ -76,11 +76,10 @@ impl Caller {
     /// One with no loop of its own stands for a workflow or an arena, and sums up their agents.
     pub fn child(&self, role: Role) -> Self {
         let parent = &self.services;
-        let workspace = match &role.confinement.place {
-            Place::Parents => parent.workspace.clone(),
-            Place::Folder(folder) => parent.workspace.seen_from(folder.clone()),
-            Place::Mirror(mirror) => mirror.workspace.clone(),
-        };
+        let Confinement { mirror, folder, .. } = &role.confinement;
+        let workspace = mirror.as_ref().map_or(&parent.workspace, |mirror| &mirror.workspace);
+        let workspace =
+            folder.clone().map_or_else(|| workspace.clone(), |folder| workspace.seen_from(folder));
         let ledger = Arc::new(parent.ledger.part());
         let models = Arc::new(parent.models.for_subagent(role.model.clone()));
         let mut child = Services::with(parent.shared(), role.id.clone(), models, ledger);
@@ -88,7 +87,7 @@ impl Caller {
         let folder = root.shelf.agents_folder(&root.id).filter(|_| root.is_stored());
         child.storage = Storage::new(folder.map(|folder| folder.join(format!("{}.jsonl", store::new_id()))));
         // What is done in a worktree is undone only once it has come back.
-        if !matches!(role.confinement.place, Place::Mirror(_)) {
+        if mirror.is_none() {
             child.journal = parent.journal.clone();
         }
         (child.hooks, child.classifier) = (parent.hooks.clone(), parent.classifier.clone());
@@ -97,7 +96,6 @@ impl Caller {
         (child.workspace, child.title) = (workspace, role.name.clone().into());
         child.lineage = Some(Lineage {
             parent: parent.clone(),
-            settings: self.settings.clone(),
             knowledge: self.knowledge.clone(),
             is_detached: AtomicBool::default(),
             asking: AtomicUsize::default(),

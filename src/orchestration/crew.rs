@@ -74,7 +74,9 @@ impl Crew {
         let worktrees = std::mem::take(&mut *self.worktrees.lock());
         for worktree in worktrees {
             if let Some(line) = worktree.remove_if_unchanged().await {
-                conversation.notify(Level::Warning, &line).await;
+                conversation
+                    .notify(Level::Warning, &format!("{line}. `git worktree remove` removes it"))
+                    .await;
             }
         }
     }

@@ -6,13 +6,20 @@ use super::Orchestra;
 use crate::agent::Services;
 use crate::protocol::Event;
 use crate::protocol::text::one_line;
-use crate::tools::TaskKind;
+use crate::tools::{Task, TaskKind};
 
 pub const HEADING: &str = "In the background. A code action on a line stops it.";
 
 pub async fn show(orchestra: &Orchestra, conversation: &Arc<Services>) -> Result<String, String> {
     let tasks = conversation.tasks.those(|task| task.kind != TaskKind::Schedule);
-    let tasks = tasks.iter().map(|task| format!("{}  {}", task.id, one_line(&task.description, 100)));
+    // An arena's choice comes once its agents have ended.
+    let is_early = |task: &&Task| {
+        tasks.iter().any(|other| other.is_agents() && task.id == format!("{}-choice", other.id))
+    };
+    let tasks = tasks
+        .iter()
+        .filter(|task| !is_early(task))
+        .map(|task| format!("{}  {}", task.id, one_line(&task.description, 100)));
     let lines: Vec<String> = tasks.chain(orchestra.schedules.lines(conversation).await?).collect();
     if lines.is_empty() {
         return Ok("Nothing is in the background, and nothing is scheduled".to_owned());

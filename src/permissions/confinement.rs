@@ -20,16 +20,10 @@ pub struct Confinement {
     /// Each is a list of tools, and a tool must be in all of them.
     pub only: Vec<Vec<String>>,
     pub except: Vec<Rule>,
-    pub place: Place,
-}
-
-#[derive(Clone, Default)]
-pub enum Place {
-    #[default]
-    Parents,
-    /// Relative paths start there. The rules and the project stay what they are.
-    Folder(PathBuf),
-    Mirror(Arc<Mirror>),
+    /// With none, its parent's.
+    pub mirror: Option<Arc<Mirror>>,
+    /// Where relative paths start. The rules and the project stay what they are.
+    pub folder: Option<PathBuf>,
 }
 
 /// A scratch copy of a repository, in which each file is judged as its original would be.
@@ -75,7 +69,9 @@ impl Mirror {
     }
 
     pub(super) fn note(&self, effect: &Effect) {
-        if let Effect::Edit { at: Location { path, .. }, .. } | Effect::Move { to: path, .. } = effect {
+        if let Effect::Edit { at: Location { path, .. }, .. } | Effect::Move { to: path, .. } = effect
+            && path.starts_with(&self.top)
+        {
             self.written.lock().insert(path.clone());
         }
     }
@@ -83,17 +79,19 @@ impl Mirror {
     /// The files in it that file tools may have written. Blocks.
     pub fn files_written(&self) -> Vec<PathBuf> {
         let written = self.written.lock().clone();
-        written.into_iter().filter(|path| path.starts_with(&self.top) && path.is_file()).collect()
+        written.into_iter().filter(|path| path.is_file()).collect()
     }
 
     /// Edits here are reviewed as they come back, and not one by one. In return, no rule lets a
-    /// command run what they hold.
-    pub(super) fn defer_review(&self, effect: &Effect, found: &mut Findings) {
-        if std::mem::take(&mut found.edits) {
+    /// command run what they hold. `is_inside` is whether the caller works in this mirror.
+    pub(super) fn defer_review(&self, effect: &Effect, is_inside: bool, found: &mut Findings) {
+        if is_inside && std::mem::take(&mut found.edits) {
             self.has_unreviewed_edits.store(true, Ordering::Relaxed);
         }
-        let may_run_code = found.writes && matches!(effect, Effect::Command { .. });
-        if may_run_code && self.has_unreviewed_edits.load(Ordering::Relaxed) {
+        let Effect::Command { command, directory } = effect else { return };
+        // Both its folder's and its branch's name hold this word.
+        let reaches_it = is_inside || directory.starts_with(&self.top) || command.contains("worktree");
+        if reaches_it && found.writes && self.has_unreviewed_edits.load(Ordering::Relaxed) {
             found.unsettled.push("It may run edits in a worktree that you have not seen".to_owned());
             found.defies_rules = true;
         }

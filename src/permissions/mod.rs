@@ -15,14 +15,14 @@ mod tests;
 mod web;
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use serde_json::Value;
 
 pub use classifier::{Block, Classifier};
-pub use confinement::{Confinement, Mirror, Place};
+pub use confinement::{Confinement, Mirror};
 pub use screen::Screen;
 pub use shell::is_read_only;
 pub use store::{Grants, load_settings};
@@ -68,6 +68,8 @@ pub struct Concern {
 pub struct Gate {
     modes: Arc<Mutex<Modes>>,
     policy: Arc<Mutex<Arc<Policy>>>,
+    /// All that exist, as any caller may reach into one.
+    mirrors: Arc<Mutex<Vec<Weak<Mirror>>>>,
     parent: Option<Arc<Gate>>,
     confinement: Confinement,
     /// For a subagent whose plan has yet to be approved.
@@ -85,16 +87,28 @@ struct Modes {
 impl Gate {
     pub fn new(workspace: Arc<Workspace>) -> Self {
         let policy = Policy::new(workspace, Permissions::default(), Sensitive::default());
-        let (modes, confinement, is_planning) = Default::default();
-        Self { policy: Arc::new(Mutex::new(Arc::new(policy))), parent: None, modes, confinement, is_planning }
+        let (modes, mirrors, confinement, is_planning) = Default::default();
+        Self {
+            policy: Arc::new(Mutex::new(Arc::new(policy))),
+            parent: None,
+            modes,
+            mirrors,
+            confinement,
+            is_planning,
+        }
     }
 
     pub fn narrowed(self: &Arc<Self>, mut confinement: Confinement) -> Self {
+        if confinement.mirror.is_none() {
+            confinement.mirror.clone_from(&self.confinement.mirror);
+            confinement.folder = confinement.folder.or_else(|| self.confinement.folder.clone());
+        }
         confinement.only.extend_from_slice(&self.confinement.only);
         confinement.except.extend_from_slice(&self.confinement.except);
         Self {
             modes: self.modes.clone(),
             policy: self.policy.clone(),
+            mirrors: self.mirrors.clone(),
             parent: Some(self.clone()),
             is_planning: AtomicBool::default(),
             confinement,
@@ -111,10 +125,18 @@ impl Gate {
     }
 
     pub fn mirror(&self) -> Option<&Arc<Mirror>> {
-        self.line().find_map(|gate| match &gate.confinement.place {
-            Place::Mirror(mirror) => Some(mirror),
-            _ => None,
-        })
+        self.confinement.mirror.as_ref()
+    }
+
+    pub fn watch_over(&self, mirror: &Arc<Mirror>) {
+        let mut mirrors = self.mirrors.lock();
+        mirrors.retain(|known| known.strong_count() > 0);
+        mirrors.push(Arc::downgrade(mirror));
+    }
+
+    /// The folders that count as the project, which a `working_dir` does not add to.
+    pub fn project(&self) -> Vec<PathBuf> {
+        self.policy().workspace.roots.all()
     }
 
     /// Blocks.
@@ -178,7 +200,7 @@ impl Gate {
         if !self.confinement.admits(&names_of(tool, other_names)) || (is_for_user && self.parent.is_some()) {
             return Decision::Deny(format!("{tool} is not among this agent's tools"));
         }
-        self.mirror().into_iter().for_each(|mirror| mirror.note(&action.effect));
+
         let own = self.mode();
         match self.decide_in(own, tool, arguments, action) {
             // `auto` sets aside rules that the modes below it follow.
@@ -191,18 +213,18 @@ impl Gate {
 
     fn decide_in(&self, mode: Mode, tool: &str, arguments: &Value, action: &Action) -> Decision {
         let policy = self.policy();
-        let folder = match self
-            .line()
-            .map(|gate| &gate.confinement.place)
-            .find(|place| !matches!(place, Place::Parents))
-        {
-            Some(Place::Folder(folder)) => folder.clone(),
-            _ => policy.workspace.roots.first(),
-        };
+        let folder = self.confinement.folder.clone().unwrap_or_else(|| policy.workspace.roots.first());
         let examiner = Examiner { policy: &policy, tool, mode, folder: &folder, found: Findings::default() };
         let mut found = examiner.examine(&action.effect, arguments);
-        if let Some(mirror) = self.mirror().filter(|_| mode == Mode::Default) {
-            mirror.defer_review(&action.effect, &mut found);
+        for mirror in self.mirrors.lock().iter().filter_map(Weak::upgrade) {
+            mirror.note(&action.effect);
+            if mode == Mode::Default {
+                mirror.defer_review(
+                    &action.effect,
+                    self.mirror().is_some_and(|own| Arc::ptr_eq(own, &mirror)),
+                    &mut found,
+                );
+            }
         }
         let is_plan = matches!(action.effect, Effect::Plan(_));
         match found.denial {

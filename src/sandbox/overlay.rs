@@ -37,6 +37,7 @@ pub(super) struct Layer {
 }
 
 /// A source file that the command changed. `None` is a file that is not there.
+#[derive(PartialEq)]
 pub struct Alteration {
     pub path: PathBuf,
     pub before: Option<Arc<str>>,

@@ -202,3 +202,44 @@ fn thirty_two_at_once_all_report_in_little_memory_while_the_editor_is_served() {
         }
     }
 }
+
+#[test]
+fn a_report_outlasts_a_failed_follow_up_and_a_restart() {
+    let (gate, launch) = (Gate::default(), agent("JOB", json!({ "name": "ann", "run_in_background": true })));
+    let (project, mut editor) = desk(Profile::Helix, "yolo", vec![launch]);
+    project.model.cast(
+        "JOB",
+        [say("The whole report.").pause(&gate), read("a").and_say("Looking."), Reply::error(400, "broken")],
+    );
+    editor.ask("go");
+    poll(|| "its request".to_owned(), || !project.model.requests_of("JOB").is_empty());
+    project.model.extend([
+        call("send_message", json!({ "to": "ann", "message": "More" })),
+        Reply::error(400, "broken"),
+    ]);
+    editor.ask("tell it");
+    gate.open();
+    editor.message("has failed");
+    editor.request("shutdown", Value::Null);
+    poll(
+        || "it to be stored".to_owned(),
+        || std::fs::read_to_string(&project.conversations()[0]).unwrap().contains("has failed"),
+    );
+    drop(editor);
+    project.run(&["--continue"]);
+    assert_has(project.model.last_request(), "The whole report.");
+}
+
+#[test]
+fn an_agent_that_is_woken_has_the_settings_of_now() {
+    let project = Project::new(vec![agent("JOB", json!({ "name": "ann" }))]).with_variable("MINE", "visible");
+    project.model.cast("JOB", [say("Ready."), shell("echo \"[$MINE]\"")]);
+    let mut editor =
+        Editor::start(&project, Profile::Helix, json!({ "initializationOptions": { "mode": "yolo" } }));
+    editor.ask("go");
+    project.write(CONFIG, "secretVariables = ['MINE']");
+    project.model.extend([call("send_message", json!({ "to": "ann", "message": "More" }))]);
+    editor.prompt("wake it");
+    editor.message("has finished");
+    assert_each_has(&project.model.results_of("JOB"), &["[]"]);
+}

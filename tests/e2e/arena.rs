@@ -66,7 +66,7 @@ fn the_user_compares_the_results_and_applies_one() {
 #[test]
 fn a_code_action_starts_it_and_nothing_is_removed_unasked() {
     type Ending = fn(&mut Editor);
-    let endings: [(Ending, usize); 4] = [
+    let endings: [(Ending, usize); 5] = [
         (|editor| editor.choose(FILE, "Discard all"), 0),
         (|editor| editor.choose(FILE, "Keep all"), 2),
         (|editor| drop(editor.request("shutdown", Value::Null)), 2),
@@ -74,6 +74,16 @@ fn a_code_action_starts_it_and_nothing_is_removed_unasked() {
             |editor| {
                 editor.type_over(FILE, "w + h", "0");
                 editor.choose(FILE, "Apply 2.");
+                editor.message("its lines have changed here");
+                editor.approval("2.  wrong");
+                editor.choose(FILE, "Discard all");
+            },
+            1,
+        ),
+        (
+            |editor| {
+                editor.command("emend.reject", json!(["Take the shorter one"]));
+                editor.until("a run", |editor| editor.progress("end").len() == 2);
             },
             2,
         ),
@@ -133,4 +143,23 @@ fn the_rules_bind_the_check() {
     editor.command("emend.arena", json!(["go"]));
     assert_has(editor.approval("Choose a result"), "finished  not run");
     assert!(!project.has("../ran"));
+}
+
+#[test]
+fn a_check_that_edits_is_named_and_a_tree_that_the_user_has_changed_stays() {
+    let (project, mut editor) = contest("default");
+    editor.command(
+        "emend.arena",
+        json!([{ "prompt": "go", "models": "right,wrong", "check": "echo >> notes.txt" }]),
+    );
+    assert_eq!(editor.approval("Choose a result").matches("The check changed files").count(), 1);
+    let trees = project.worktrees();
+    trees.iter().for_each(|tree| std::fs::write(tree.join("mine.txt"), "x").unwrap());
+    editor.choose(FILE, "Apply 1.");
+    editor.approval("1.  wrong");
+    editor.choose(FILE, "Discard all");
+    editor.until("a word on each", |editor| {
+        editor.messages().iter().filter(|message| message.contains("in the meantime")).count() == 2
+    });
+    assert_eq!((editor.text(FILE), project.worktrees()), (FIXED, trees));
 }

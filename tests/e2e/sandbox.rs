@@ -111,3 +111,26 @@ fn a_container_is_asked_for_with_its_limits_and_removed_afterwards() {
     poll(|| "the container to be removed".to_owned(), || project.has("../rm"));
     assert_has(asked, project.read("../rm").strip_prefix("[rm][--force]").unwrap());
 }
+
+#[test]
+fn a_working_dir_adds_nothing_to_it_and_a_worktree_takes_the_projects_place() {
+    let project = Project::new(vec![
+        agent("AWAY", json!({ "working_dir": "../other" })),
+        agent("APART", json!({ "isolation": "worktree" })),
+    ])
+    .with(CONFIG, "sandbox.kind = 'bubblewrap'")
+    .with("../other/a", "")
+    .committed();
+    project.model.cast("AWAY", [shell("touch new")]);
+    project.model.cast(
+        "APART",
+        [
+            shell("echo x > made && git status --short"),
+            shell("echo > .git"),
+            shell("sh -c 'cd ~/proj*; : > new'"),
+        ],
+    );
+    project.results();
+    assert_each_has(&project.model.results_of("APART"), &["?? made", "Read-only", ""]);
+    assert_eq!(["../other/new", "made", "new"].map(|name| project.has(name)), [false, true, false]);
+}

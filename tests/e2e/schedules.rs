@@ -34,15 +34,11 @@ fn it_fires_between_runs_and_through_the_gate() {
     let mut editor = Editor::start(&project, Profile::Helix, json!({}));
     editor.open(FILE);
     editor.prompt("go");
-    // The one that fires once is gone from the count as it comes due. With a slow start, that takes a minute.
+    // After a slow start, it is due only in a minute.
     editor.message("Scheduled");
     for _ in 0..700 {
         editor.command("emend.status", json!([]));
-        if editor
-            .messages()
-            .windows(2)
-            .any(|pair| pair[0].ends_with("; 2 schedules") && pair[1].ends_with("; 1 schedule"))
-        {
+        if editor.messages().iter().any(|status| status.ends_with("2 schedules; a prompt is due")) {
             break;
         }
         std::thread::sleep(std::time::Duration::from_millis(100));

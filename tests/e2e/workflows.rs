@@ -76,6 +76,8 @@ fn a_script_reaches_nothing_and_is_stopped_at_its_limits() {
         ("await new Promise(() => {})", "nothing can settle"),
         ("return 'x'.repeat(1e6)", "at most 256 KiB"),
         ("return (", "SyntaxError"),
+        ("0;\nnull.x", "at line 2"),
+        ("return 'a😀'.slice(0, 2)", "a\u{fffd}"),
         ("await parallel([() => agent('x', { agentType: 'nobody' })])", "There is no subagent_type"),
         ("for (;;) await agent('x', { agentType: 'nobody' }).catch(() => {})", "over 1000 times"),
     ];
@@ -160,4 +162,21 @@ fn a_cancel_ends_a_busy_script_and_its_agents() {
     project.wait_for_child_to_end();
     editor.ask("and?");
     assert_each_has(&project.model.results(), &["The workflow was stopped"]);
+}
+
+#[test]
+fn work_that_is_left_in_a_worktree_is_null_and_is_not_reused() {
+    let script = "return [await agent('JOB', { isolation: 'worktree' })]";
+    let project = Project::new(vec![workflow(script)])
+        .with(FILE, SOURCE)
+        .with(CONFIG, "permissions.allow = ['workflow']")
+        .committed();
+    project.model.cast("JOB", [fix(), say("Fixed."), fix(), say("Fixed.")]);
+    project.run(&[]);
+    let result = project.model.results().remove(0);
+    assert!(result.starts_with("[null]") && result.contains("is kept in"), "{result}");
+    let id = result.split([' ', ':']).find(|word| word.starts_with("wf-")).unwrap();
+    project.model.extend([call("workflow", json!({ "resumeFromRunId": id }))]);
+    assert_each_has(&project.results(), &["[\"Fixed.\"]"]);
+    assert_eq!(project.read(FILE), FIXED);
 }

@@ -67,6 +67,7 @@ fn a_tree_that_holds_unmerged_work_is_kept_and_named() {
         ("default", vec![fix()], "was not taken over"),
         ("yolo", vec![shell("printf '\\0' > data.bin")], "data.bin is no text file"),
         ("yolo", vec![shell("printf 'old\\r\\n' > old.txt")], "old.txt has new line endings"),
+        ("yolo", vec![shell("printf 'old\\r\\nnew\\r\\n' > old.txt")], "old.txt has new line endings"),
         ("yolo", vec![shell("chmod +x old.txt")], "old.txt has new permissions"),
         ("yolo", vec![shell("git commit --allow-empty -m mine")], "commits of its own"),
         ("yolo", vec![fix(), Reply::error(400, "broken")], "did not finish"),
@@ -75,7 +76,7 @@ fn a_tree_that_holds_unmerged_work_is_kept_and_named() {
         let project = repository(vec![isolated("JOB")]);
         project.model.cast("JOB", script);
         let ran = project.run(&["--mode", mode]);
-        let place = project.worktrees().pop().expect(reason);
+        let place = project.worktrees().pop().expect(&project.model.results()[0]);
         for told in [&ran.stderr, &project.model.results()[0]] {
             assert_has(told, reason);
             assert_has(told, place.strip_prefix(&project.home).unwrap().to_str().unwrap());
@@ -198,4 +199,86 @@ fn a_named_worktree_lasts_until_it_is_applied_or_a_person_lets_it_go() {
         assert_has(&project.model.results()[2], "It holds work");
         assert_eq!((editor.text(FILE) == FIXED, project.worktrees().len()), (is_applied, 0));
     }
+}
+
+#[test]
+fn what_is_added_during_the_review_stays_and_nothing_comes_back_twice() {
+    let lines = "one\n\n\n\n\n\n\n\nlast\n";
+    let project = repository(vec![isolated("JOB")]).with("a.txt", lines).committed();
+    project.model.cast("JOB", [edit("a.txt", "one", "one\nNEW")]);
+    let mut editor = open(&project, "default");
+    editor.prompt("go");
+    editor.approval("Its task: a job");
+    let tree = project.worktrees().remove(0);
+    std::fs::write(tree.join("mine.txt"), "mine\n").unwrap();
+    editor.choose(FILE, "Allow edit");
+    editor.finish();
+    editor.message("changed in the meantime");
+
+    editor.type_over("a.txt", "last", "LAST");
+    editor.command("emend.mode", json!(["auto-edit"]));
+    project.model.extend([call(
+        "exit_worktree",
+        json!({ "name": tree.file_name().unwrap().to_str(), "action": "apply" }),
+    )]);
+    editor.ask("apply the rest");
+    assert_eq!(editor.text("a.txt"), lines.replace("one", "one\nNEW").replace("last", "LAST"));
+    assert_eq!((editor.text("mine.txt"), project.worktrees().len()), ("mine\n", 0));
+}
+
+#[test]
+fn files_that_git_overlooks_count_too() {
+    let project = repository(vec![isolated("JOB")])
+        .with(".gitmodules", "[submodule \"lib\"]\npath = lib\n")
+        .with("staged.log", "a\n");
+    project.git("add --force staged.log");
+    project.git("update-index --skip-worktree old.txt");
+    project.write("old.txt", "local\n");
+    project.model.cast("JOB", [shell("cat old.txt; echo b >> staged.log; mkdir lib; echo > lib/new.log")]);
+    assert_each_has(&project.results(), &["the submodule lib has files"]);
+    assert_each_has(&project.model.results_of("JOB"), &["local"]);
+    assert_eq!(project.read("staged.log"), "a\nb\n");
+}
+
+#[test]
+fn a_worktree_is_no_way_round_the_gate() {
+    let project =
+        repository(vec![agent("OUTER", json!({ "working_dir": "../other" }))]).with("../other/a", "x");
+    project.git("-C ../other init -q");
+    project.model.cast("OUTER", [isolated("x")]);
+    project.run(&[]);
+    assert_each_has(&project.model.results_of("OUTER"), &["only of the project"]);
+
+    let project = repository(vec![call("enter_worktree", json!({}))])
+        .with("sub/run", "true\n")
+        .with(CONFIG, "permissions.allow = ['Bash(sh *)']");
+    project.model.cast("JOB", [edit("run", "true", "touch ~/ran")]);
+    let mut editor = open(&project, "default");
+    editor.ask("make it");
+    let folder = project.worktrees()[0].join("sub");
+    project.model.extend([
+        agent("JOB", json!({ "working_dir": folder })),
+        shell("sh sub/run"),
+        shell(&format!("sh {}/run", folder.display())),
+    ]);
+    editor.prompt("use it");
+    editor.approval("edits in a worktree that you have not seen");
+    assert_eq!(project.model.results().len(), 3);
+}
+
+#[test]
+fn a_cancel_does_not_wait_for_a_slow_checkout() {
+    let project = repository(vec![isolated("JOB")]).with(".gitattributes", "old.txt filter=slow").committed();
+    project
+        .command("git")
+        .args(["config", "filter.slow.smudge", "echo $$ > ~/project/pid; exec sleep 600"])
+        .status()
+        .unwrap();
+    let mut editor = open(&project, "yolo");
+    editor.prompt("go");
+    project.wait_for_child();
+    editor.command("emend.cancel", json!([]));
+    editor.finish();
+    project.wait_for_child_to_end();
+    assert!(project.worktrees().is_empty());
 }

@@ -96,11 +96,15 @@ impl Engine {
 
     async fn close(&mut self) {
         self.all().for_each(Open::cancel);
+        // A cancelled run still stores what it had.
+        while let Some(Ok(ended)) = self.runs.join_next().await {
+            if let Some(open) = self.all().find(|open| open.services.key == ended.key) {
+                open.conversation = ended.conversation;
+            }
+        }
         for open in [&mut self.current].into_iter().chain(&mut self.others) {
             open.close("prompt_input_exit", &*self.orchestrator).await;
         }
-        // A cancelled run still stores what it had.
-        while self.runs.join_next().await.is_some() {}
         self.services().hooks.settle().await;
     }
 
@@ -260,6 +264,7 @@ impl Engine {
             .filter(|(count, _)| *count > 0)
             .map(|&(count, noun)| format!("; {}", counted(count, noun)))
             .collect();
-        format!("{name}, mode {}, {state}{usage}{others}{tasks}", self.shared.gate.mode())
+        let due = if self.shared.appointments.waiting() > 0 { "; a prompt is due" } else { "" };
+        format!("{name}, mode {}, {state}{usage}{others}{tasks}{due}", self.shared.gate.mode())
     }
 }

@@ -35,7 +35,7 @@ pub struct Open {
 
 pub struct Ended {
     pub key: ConversationKey,
-    conversation: Conversation,
+    pub conversation: Conversation,
     outcome: Outcome,
 }
 
@@ -113,6 +113,13 @@ impl Open {
         self.services.tasks.stop(Task::is_command);
         self.services.tasks.end(|task| !task.is_command()).await;
         orchestrator.close(&self.services).await;
+        // The model has been promised these reports, if the conversation is ever resumed.
+        while let news = self.services.tasks.take_for_model()
+            && !news.is_empty()
+            && !self.conversation.is_blank()
+        {
+            self.conversation.add_note(news.trim());
+        }
         self.services.end_conversation(reason);
         self.services.store(&mut self.conversation).await;
         if self.services.storage.is_behind() {
@@ -138,9 +145,8 @@ impl Open {
             self.start(Job::Answer, runs).await;
         } else if let Some(focus) = services.inbox.take_compression() {
             self.start(Job::Compress(focus), runs).await;
-        } else if let Some(due) = services.appointments.take(services.key, services.is_current()) {
-            let prompt = format!("[The schedule {} is due] {}", due.schedule, due.prompt);
-            services.name_after(&due.prompt);
+        } else if let Some(prompt) = services.appointments.take(services.key, services.is_current()).await {
+            services.name_after(&prompt);
             services.emit(Event::Prompted(prompt.clone())).await;
             self.wakings = 0;
             self.start(Job::Instruct(prompt), runs).await;

@@ -38,6 +38,8 @@ impl Comparison {
                 verdict: Verdict::Pick(at),
             }));
         }
+        let advice =
+            if choices.is_empty() { "No model changed a file." } else { "Applying one discards the others." };
         let last = [
             ("Discard all", "Discard all results", Verdict::Pick(contestants.len())),
             ("Keep all", "Keep all results in their worktrees", Verdict::Reject { reason: None }),
@@ -49,9 +51,7 @@ impl Comparison {
         }));
         let question = Question {
             title: format!("Choose a result for \"{description}\""),
-            detail: printable(
-                format!("{}Applying one discards the others.\n{sections}", table(&rows)).trim_end(),
-            ),
+            detail: printable(format!("{}{advice}\n{sections}", table(&rows)).trim_end()),
             is_inquiry: true,
             choices,
             ..Question::default()
@@ -99,6 +99,11 @@ fn remarks(contestant: &Contestant) -> String {
         .chain(
             failed_check
                 .map(|check| format!("Check: {}", head_and_tail(check.output.text.trim(), 800, "[…]"))),
+        )
+        .chain(
+            contestant
+                .has_check_edited
+                .then(|| "The check changed files. That is not shown, and is not applied.".to_owned()),
         )
         .chain(contestant.changes.leftovers.iter().map(|leftover| format!("Cannot be applied: {leftover}")));
     texts.flat_map(|text| text.lines().map(|line| format!("> {line}\n")).collect::<Vec<_>>()).collect()

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures::future::OptionFuture;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
@@ -11,9 +12,9 @@ use crate::orchestration::Scene;
 use crate::orchestration::background::{Ending, Fate};
 use crate::orchestration::subagents::{describe_outcome, general, role_for};
 use crate::orchestration::worktrees::{Changes, Worktree};
-use crate::permissions::Place;
 use crate::protocol::Outcome;
 use crate::protocol::tool_names::SHELL;
+use crate::sandbox::Alteration;
 
 const CHECK_TIME_MS: u64 = 600_000;
 
@@ -24,6 +25,8 @@ pub struct Contestant {
     /// From before the check, which may leave files of its own.
     pub changes: Changes,
     pub check: Option<Answered>,
+    /// Whether the check changed the code that it judged.
+    pub has_check_edited: bool,
     pub time: Duration,
     pub tokens: u64,
     pub cost: Option<f64>,
@@ -40,7 +43,7 @@ impl Contestant {
     ) -> Self {
         let mut role = role_for(&general(), &scene.caller);
         (role.name, role.model) = (model.clone(), Some(model.clone()));
-        role.confinement.place = Place::Mirror(worktree.mirror.clone());
+        role.confinement.mirror = Some(worktree.mirror.clone());
         let mut subagent = scene.caller.subagent(role, Vec::new());
 
         let slot = cancel
@@ -54,7 +57,7 @@ impl Contestant {
         };
         let (time, ending, ledger) =
             (started.elapsed(), describe_outcome(outcome, &subagent), &subagent.caller.services.ledger);
-        let changes = worktree
+        let mut changes = worktree
             .changes()
             .await
             .unwrap_or_else(|problem| Changes { leftovers: vec![problem], ..Changes::default() });
@@ -62,6 +65,17 @@ impl Contestant {
             Some(command) => Some(run_check(command, &subagent.caller, cancel).await),
             None => None,
         };
+        let mut has_check_edited = false;
+        if let Some(checked) =
+            OptionFuture::from(check.as_ref().map(|_| worktree.changes())).await.and_then(Result::ok)
+        {
+            let is_source = |alteration: &&Alteration| {
+                alteration.before.is_some()
+                    || changes.alterations.iter().any(|own| own.path == alteration.path)
+            };
+            has_check_edited = !checked.alterations.iter().filter(is_source).eq(&changes.alterations);
+            changes.state = checked.state;
+        }
         Self {
             tokens: ledger.tokens(),
             cost: ledger.spent().cost,
@@ -70,8 +84,14 @@ impl Contestant {
             ending,
             changes,
             check,
+            has_check_edited,
             time,
         }
+    }
+
+    /// Whether its worktree holds just what was compared.
+    pub async fn is_as_shown(&self) -> bool {
+        self.worktree.state().await.as_ref() == Ok(&self.changes.state)
     }
 
     pub fn has_edits(&self) -> bool {

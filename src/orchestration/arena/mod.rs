@@ -13,7 +13,7 @@ use self::contestant::Contestant;
 use super::background::Background;
 use super::worktrees::Worktree;
 use super::{Orchestra, Scene};
-use crate::agent::{Role, Services};
+use crate::agent::{Appointment, Role, Services};
 use crate::protocol::text::{counted, one_line};
 use crate::protocol::{Content, Contest, Level, Mode, Verdict};
 use crate::tools::{TaskKind, ToolContext};
@@ -144,54 +144,83 @@ impl Arena {
         Ok(join_all(models.iter().zip(worktrees).map(compete)).await)
     }
 
-    async fn let_user_choose(&self, contestants: Vec<Contestant>, context: &ToolContext) {
-        let (services, workspace, description) =
-            (self.scene.services(), context.workspace.clone(), self.description.clone());
-        let (comparison, mut contestants) =
-            blocking::run(move || (Comparison::of(&contestants, &description, &workspace), contestants))
-                .await;
-        let chosen = loop {
-            match services.ask(comparison.question.clone(), context.cancel.cancelled()).await {
-                Ok(Verdict::Pick(at)) if at == contestants.len() => break None,
+    async fn let_user_choose(&self, mut contestants: Vec<Contestant>, context: &ToolContext) {
+        loop {
+            let (workspace, description) = (context.workspace.clone(), self.description.clone());
+            let comparison;
+            (comparison, contestants) =
+                blocking::run(move || (Comparison::of(&contestants, &description, &workspace), contestants))
+                    .await;
+            match self.scene.services().ask(comparison.question, context.cancel.cancelled()).await {
+                Ok(Verdict::Pick(at)) if at == contestants.len() => break,
                 Ok(Verdict::Pick(at)) if contestants.get(at).is_some_and(Contestant::has_edits) => {
-                    break Some(at);
+                    let is_applied =
+                        self.apply(contestants.remove(at), comparison.is_shown_whole[at], context).await;
+                    // If it did not fit, the user may want another.
+                    if is_applied || contestants.iter().all(|other| other.changes.is_empty()) {
+                        break;
+                    }
                 }
-                Ok(Verdict::Reject { .. } | Verdict::Unattended) | Err(()) => {
+                Ok(Verdict::Reject { reason }) => {
+                    self.keep(contestants, "no result was chosen", context).await;
+                    return reason.into_iter().for_each(|words| self.pass_on(&words));
+                }
+                Ok(Verdict::Unattended) | Err(()) => {
                     return self.keep(contestants, "no result was chosen", context).await;
                 }
                 // A bare "allow" must not choose for the user.
-                Ok(_) => services.notify(Level::Info, "Choose one of the results").await,
+                Ok(_) => self.scene.services().notify(Level::Info, "Choose one of the results").await,
             }
-        };
-        if let Some(at) = chosen {
-            let Contestant { model, worktree, changes, .. } = contestants.remove(at);
-            let (is_seen, count) = (comparison.is_shown_whole[at], changes.alterations.len());
-            let note = worktree.clone().bring_back(changes, is_seen, &self.scene.crew, context).await;
-            let note = format!(
-                "[The user had several models try \"{}\", and chose {model}'s result. {note}]",
-                self.description
-            );
-            services.root().tasks.tell_model(&note, false);
-            if self.scene.crew.holds(&worktree) {
-                // The user may want another now.
-                return self.keep(contestants, "the chosen result did not apply in full", context).await;
-            }
-            let files = counted(count, "file");
-            services.notify(Level::Info, &format!("Applied {model}'s changes to {files}")).await;
         }
-        for Contestant { worktree, .. } in contestants {
-            if let Err(problem) = worktree.remove().await {
-                worktree.keep(&problem, &self.scene.crew, context).await;
+        for contestant in contestants {
+            let removed = match contestant.is_as_shown().await {
+                true => contestant.worktree.remove().await,
+                false => Err("it has been changed in the meantime".to_owned()),
+            };
+            if let Err(problem) = removed {
+                contestant.worktree.keep(&problem, &self.scene.crew, context).await;
             }
         }
     }
 
+    /// Returns whether all of it is in the project.
+    async fn apply(
+        &self,
+        Contestant { model, worktree, changes, .. }: Contestant,
+        is_seen: bool,
+        context: &ToolContext,
+    ) -> bool {
+        let (services, files) = (self.scene.services(), counted(changes.alterations.len(), "file"));
+        let note = worktree.clone().bring_back(changes, is_seen, &self.scene.crew, context).await;
+        let note = format!(
+            "[The user had several models try \"{}\", and chose {model}'s result. {note}]",
+            self.description
+        );
+        services.root().tasks.tell_model(&note, false);
+        let is_applied = !self.scene.crew.holds(&worktree);
+        if is_applied {
+            services.notify(Level::Info, &format!("Applied {model}'s changes to {files}")).await;
+        }
+        is_applied
+    }
+
+    /// What the user wrote in place of choosing becomes a prompt.
+    fn pass_on(&self, words: &str) {
+        let root = self.scene.services().root();
+        root.appointments.add(Appointment {
+            id: self.id.clone(),
+            prompt: format!("[On the arena's results for \"{}\"] {words}", self.description),
+            conversation: root.is_current().then_some(root.key),
+            is_still_due: Box::pin(async { true }),
+        });
+    }
+
     async fn keep(&self, contestants: Vec<Contestant>, reason: &str, context: &ToolContext) {
-        for Contestant { worktree, model, .. } in contestants {
-            if worktree.remove_if_unchanged().await.is_some() {
-                let note = worktree
-                    .keep(&format!("it holds {model}'s work and {reason}"), &self.scene.crew, context)
-                    .await;
+        for contestant in contestants {
+            let is_empty = contestant.changes.is_empty() && contestant.is_as_shown().await;
+            if !is_empty || contestant.worktree.remove().await.is_err() {
+                let reason = format!("it holds {}'s work and {reason}", contestant.model);
+                let note = contestant.worktree.keep(&reason, &self.scene.crew, context).await;
                 self.scene.services().root().tasks.tell_model(&format!("[{note}]"), false);
             }
         }

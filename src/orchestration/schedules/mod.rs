@@ -8,6 +8,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use self::job::{Job, now};
@@ -79,7 +80,8 @@ impl Schedules {
                 true => stored.update(|jobs| jobs.retain(|job| job.id != wanted)).map(|()| true),
                 false => Ok(false),
             });
-        Ok(conversation.appointments.withdraw(id) | was_stored.await? | !timers.is_empty())
+        conversation.appointments.withdraw(id);
+        Ok(was_stored.await? || !timers.is_empty())
     }
 
     fn set(self: &Arc<Self>, job: Job, home: Option<(ConversationKey, Arc<Tasks>)>, conversation: &Services) {
@@ -104,26 +106,29 @@ impl Schedules {
             while let wait @ 1.. = job.due - now() {
                 tokio::time::sleep(Duration::from_secs(wait.min(LONGEST_WAIT_SECONDS).unsigned_abs())).await;
             }
-            let (shared, schedule, prompt) = (shared.upgrade()?, job.id.clone(), job.prompt.clone());
-            let (is_ours, rest) = match timer.home {
-                Some(_) => (true, blocking::run(|| job.after_firing(now())).await),
-                None => {
-                    let claimed = on_disk(&shared, move |stored| stored.claim(&job.id, now())).await;
-                    claimed
-                        .inspect_err(|problem| {
-                            tracing::warn!("the schedule {schedule} has stopped: {problem}")
-                        })
-                        .ok()?
-                }
+            let (engine, (sender, rest)) = (shared.upgrade()?, oneshot::channel());
+            let (id, prompt) = (job.id.clone(), format!("[The schedule {} is due] {}", job.id, job.prompt));
+            let stored = timer.home.is_none().then(|| Stored { project: engine.workspace.roots.first() });
+            // Only as its run starts, so that an exit before that does not lose it.
+            let fire = move || {
+                let claimed = match stored {
+                    Some(stored) => stored.claim(&job.id, now()),
+                    None => Ok((true, job.after_firing(now()))),
+                };
+                let (is_ours, rest) = claimed
+                    .inspect_err(|error| tracing::warn!("a schedule has stopped: {error}"))
+                    .unwrap_or_default();
+                sender.send(rest).is_ok() && is_ours
             };
-            if is_ours {
-                shared.appointments.add(Appointment {
-                    schedule,
-                    prompt,
-                    conversation: timer.home.as_ref().map(|home| home.0),
-                });
-            }
-            job = rest?;
+            let conversation = timer.home.as_ref().map(|home| home.0);
+            engine.appointments.add(Appointment {
+                id,
+                prompt,
+                conversation,
+                is_still_due: Box::pin(blocking::run(fire)),
+            });
+            drop(engine);
+            job = rest.await.ok()??;
             self.0
                 .lock()
                 .iter_mut()

@@ -74,7 +74,7 @@ impl Request for Create {
             Job::new(&self.cron, prompt, self.recurring != Some(false), now()).map(|job| (job.summary(), job))
         });
         let (summary, job) = made.await?;
-        let line = format!("Scheduled {} {summary}", job.id);
+        let (id, line) = (job.id.clone(), format!("Scheduled {} {summary}", job.id));
         if is_durable {
             let copy = job.clone();
             on_disk(services, |stored| stored.update(|jobs| jobs.push(copy))).await?;
@@ -83,7 +83,7 @@ impl Request for Create {
         if !(is_durable && is_headless) {
             schedules.set(job, (!is_durable).then(|| (services.key, services.tasks.clone())), services);
         }
-        services.notify(Level::Info, &line).await;
+        services.notify(Level::Info, &format!("{line} (emend.stop {id} ends it)")).await;
         let caveat = match (is_headless, is_durable) {
             (true, false) => {
                 "\nThis process ends with its work, and the schedule with it. Only a durable one lasts."

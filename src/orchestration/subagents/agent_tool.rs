@@ -13,7 +13,6 @@ use crate::agent::Role;
 use crate::context::AgentDefinition;
 use crate::orchestration::request::{filled, refusal};
 use crate::orchestration::{Lifetime, Orchestra, Scene, teams};
-use crate::permissions::Place;
 use crate::protocol::text::one_line;
 use crate::protocol::{Message, Mode, ToolSpec, tool_names};
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, parse, schema};
@@ -98,8 +97,8 @@ impl Arguments {
         if let Some(folder) = folder {
             let worktrees = launch.scene.crew.worktrees.lock().clone();
             let own = worktrees.iter().find(|worktree| folder.starts_with(&worktree.mirror.top));
-            launch.role.confinement.place =
-                own.map_or(Place::Folder(folder), |own| Place::Mirror(own.mirror.clone()));
+            launch.role.confinement.mirror = own.map(|own| own.mirror.clone());
+            launch.role.confinement.folder = Some(folder);
         }
         Ok(launch)
     }
@@ -158,7 +157,7 @@ impl Arguments {
             (role.opening, role.confinement.except) =
                 (parent.role().and_then(|role| role.opening.clone()), Vec::new());
         }
-        role.confinement.only.extend(self.fork_tools.clone());
+        role.confinement.only.extend(self.fork_tools.clone().filter(|tools| !tools.is_empty()));
         role.confinement.mode =
             if self.read_only == Some(true) { Some(Mode::Plan) } else { role.confinement.mode };
         role.model = filled(&self.model).filter(|&name| name != "inherit").map(str::to_owned).or(role.model);

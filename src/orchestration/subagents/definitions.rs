@@ -74,12 +74,13 @@ pub fn role_for(definition: &AgentDefinition, caller: &Caller) -> Role {
     let id = format!("agent-{:06x}", fastrand::u32(..1 << 24));
     Role {
         name: definition.name.clone(),
+        purpose: String::new(),
         kind: definition.name.clone(),
         opening: Some(opening.concat()),
         model: definition.model.clone(),
         confinement: Confinement {
             mode: definition.mode,
-            only: definition.tools.iter().filter(|tools| !tools.is_empty()).cloned().collect(),
+            only: definition.tools.iter().cloned().collect(),
             except: withheld.chain(definition.disallowed_tools.clone()).collect(),
             ..Confinement::default()
         },

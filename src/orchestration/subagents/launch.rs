@@ -12,7 +12,7 @@ use crate::orchestration::request::refusal;
 use crate::orchestration::slots::Slot;
 use crate::orchestration::worktrees::Worktree;
 use crate::orchestration::{Scene, background, teams};
-use crate::permissions::{Confinement, Place};
+use crate::permissions::Confinement;
 use crate::protocol::{Action, Effect, ExecutionMode, Message, Service};
 use crate::tools::{Invocation, ToolContext, ToolError, ToolOutput};
 
@@ -25,7 +25,8 @@ pub struct Launch {
     pub must_plan: bool,
     /// The shape that its answer must have.
     pub structure: Option<Arc<Structure>>,
-    /// Gets its answer whole, where a call's result would be cut and added to.
+    /// Gets its answer whole, where a call's result would be cut and added to. It gets none if the
+    /// work is left in a worktree.
     pub answer: Arc<Mutex<Option<String>>>,
     /// Set if the caller has waited for one.
     pub slot: Option<Slot>,
@@ -67,13 +68,14 @@ impl Launch {
             .slot
             .take()
             .map_or_else(|| scene.orchestra.slots.take(scene.caller.settings.agents.max_running), Ok)?;
+        role.purpose.clone_from(&self.description);
         if self.is_named {
             teams::check_room(&scene.crew, &role.id)?;
         }
         let (mut parent, mut worktree) = (scene.caller.clone(), None);
         if self.is_isolated {
             let made = worktree.insert(Worktree::create(&role.id, context).await?);
-            role.confinement.place = Place::Mirror(made.mirror.clone());
+            role.confinement.mirror = Some(made.mirror.clone());
             // Its edits come back from outside the worktree, under the same name and mode.
             let confinement = Confinement { mode: role.confinement.mode, ..Confinement::default() };
             parent = Arc::new(parent.child(Role { confinement, ..role.clone() }));

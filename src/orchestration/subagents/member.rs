@@ -138,7 +138,10 @@ impl Shift {
             self.member.state.lock().is_leaving = true;
             let is_wanted = ending.fate == Fate::Finished;
             let context = self.member.office.context(cancel.clone()).await;
-            let note = worktree.conclude(is_wanted, &self.scene.crew, &context).await;
+            let note = worktree.clone().conclude(is_wanted, &self.scene.crew, &context).await;
+            if self.scene.crew.holds(&worktree) {
+                self.answer.lock().take();
+            }
             ending.text += &format!("\n\n[{note}]");
         }
         ending
@@ -149,7 +152,13 @@ impl Shift {
         loop {
             let answer = match self.subagent.work(self.task.take(), cancel).await {
                 Outcome::Answered(answer) => answer,
-                outcome => return describe(outcome, &self.subagent),
+                outcome => {
+                    let mut ending = describe(outcome, &self.subagent);
+                    ending.text.extend(
+                        answers.iter().map(|answer| format!("\n\nBefore that, it had reported:\n{answer}")),
+                    );
+                    return ending;
+                }
             };
             match self.structure.as_ref().map(|structure| structure.check_text(&answer)) {
                 Some(Err(fault)) if reminders == MAX_REMINDERS => {

@@ -181,13 +181,14 @@ impl Arguments {
 #[async_trait]
 impl Invocation for Start {
     fn action(&self) -> Action {
+        let Workflow { source, arguments, tokens, .. } = &self.workflow;
+        let arguments = if arguments.is_null() { String::new() } else { format!("args: {arguments}\n") };
+        let detail = format!(
+            "{arguments}{}{source}",
+            tokens.map(|tokens| format!("budget: {tokens} tokens\n")).unwrap_or_default()
+        );
         // It can start a thousand agents.
-        let service = Service {
-            subject: self.name.clone(),
-            detail: self.workflow.source.clone(),
-            asks: true,
-            ..Service::default()
-        };
+        let service = Service { subject: self.name.clone(), detail, asks: true, ..Service::default() };
         let title =
             self.name.as_ref().map_or("Run a workflow".to_owned(), |name| format!("Run the workflow {name}"));
         Action { execution_mode: Some(self.execution_mode), ..Action::new(title, Effect::Service(service)) }

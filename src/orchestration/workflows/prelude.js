@@ -13,7 +13,9 @@
   Math.random = unavailable('Math.random()');
   globalThis.Date = Object.assign(unavailable('Date'), { now: unavailable('Date.now()') });
 
-  const tell = (message) => send(stringify(message));
+  // A script may cut a text in the middle of a character.
+  const mended = (_, value) => (typeof value === 'string' ? value.toWellFormed() : value);
+  const tell = (message) => send(stringify(message, mended));
   const asText = (value) => (typeof value === 'string' ? value : (stringify(value) ?? String(value)));
   const log = (...values) => tell({ log: values.map(asText).join(' ') });
 
@@ -67,7 +69,11 @@
 
   const AsyncFunction = (async () => {}).constructor;
   const body = source.replace(/^(\s*)export\s+(?=const\s+meta\b)/m, '$1');
-  const describe = (error) => [error ?? 'Out of memory', error?.stack?.split('\n')[0].trim()].filter(Boolean).join(' ');
+  const describe = (error) => {
+    // The function's own heading takes two lines.
+    const line = /<input>:(\d+)/.exec(error?.stack ?? '')?.[1] - 2;
+    return `${error ?? 'Out of memory'}${line > 0 ? ` at line ${line}` : ''}`;
+  };
   (async () => tell({ done: (await new AsyncFunction(body)()) ?? null }))().catch((error) =>
     tell({ failed: describe(error) }),
   );

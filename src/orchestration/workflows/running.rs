@@ -12,7 +12,7 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::record::{self, Entry, Record};
-use super::script::{Message, Reply, Script};
+use super::script::{MAX_TIME, Message, Reply, Script};
 use crate::agent::Errand;
 use crate::blocking;
 use crate::orchestration::Scene;
@@ -23,7 +23,7 @@ use crate::protocol::{CallStatus, Level, tool_names};
 use crate::tools::ToolContext;
 
 const MAX_AT_ONCE: usize = 16;
-const MAX_LOG_LINES: usize = 50;
+const MAX_LOG_LINES: usize = 200;
 
 pub struct Workflow {
     pub id: String,
@@ -101,6 +101,8 @@ impl Running<'_> {
                     continue;
                 }
                 message = script.messages.recv() => message,
+                // A few of the engine's own loops cannot be interrupted.
+                () = tokio::time::sleep(2 * MAX_TIME), if calls.is_empty() => Some(Message::Failed("It is stuck".to_owned())),
             };
             match message {
                 Some(Message::Call { id, prompt, options }) => {
@@ -201,12 +203,10 @@ impl Running<'_> {
         let answered = scene.caller.carry_out(&label, Ok(errand), context).await;
         self.started.fetch_add(usize::from(answered.execution_mode.is_some()), Ordering::Relaxed);
         let (text, whole) = (answered.output.text, answer.lock().take());
-        if answered.status != CallStatus::Done {
-            self.log(&format!("{label} gave null: {text}"));
+        if answered.status != CallStatus::Done || (is_isolated && whole.is_none()) {
+            let cause = text.rsplit_once("\n\n[").filter(|_| answered.status == CallStatus::Done);
+            self.log(&format!("{label} gave null: {}", cause.map_or(&*text, |(_, note)| note)));
             return Ok(None);
-        }
-        if let Some((_, note)) = text.rsplit_once("\n\n[").filter(|_| is_isolated) {
-            self.log(&format!("{label}: [{note}"));
         }
         // A hook that changes the call makes it another launch.
         let text = whole.unwrap_or(text);

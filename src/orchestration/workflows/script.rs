@@ -15,7 +15,7 @@ const MAX_MEMORY_BYTES: usize = 32 << 20;
 const MAX_STACK_BYTES: usize = 512 << 10;
 const MAX_MESSAGE_BYTES: usize = 256 << 10;
 /// Of its own computing. Waiting for agents does not count.
-const MAX_TIME: Duration = Duration::from_secs(5);
+pub const MAX_TIME: Duration = Duration::from_secs(5);
 
 /// From the script.
 #[derive(Deserialize)]

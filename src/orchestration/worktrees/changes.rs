@@ -1,18 +1,12 @@
-//! What was done in a worktree, and bringing it back as edits that pass the gate.
+//! What was done in a worktree.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use super::{Worktree, branch};
-use crate::agent::{Caller, Errand};
 use crate::blocking;
 use crate::edits::Patch;
 use crate::edits::lines::{BOM, same_but_for_endings};
-use crate::orchestration::crew::Crew;
-use crate::protocol::CallStatus;
-use crate::protocol::text::{counted, shorten};
 use crate::sandbox::Alteration;
-use crate::tools::{self, ToolContext};
 use crate::workspace::read_text;
 
 /// More are better merged with git than reviewed one by one.
@@ -27,6 +21,10 @@ pub struct Changes {
     pub alterations: Vec<Alteration>,
     /// What no edit can carry, in words.
     pub leftovers: Vec<String>,
+    /// The worktree as it was then. One that has changed since holds more.
+    pub state: String,
+    /// For each alteration: its name, and its mode and object for git's index, unless an edit cannot give that.
+    pub entries: Vec<(String, Option<String>)>,
 }
 
 impl Changes {
@@ -51,18 +49,20 @@ impl Changes {
 }
 
 impl Worktree {
-    pub async fn changes(&self) -> Result<Changes, String> {
+    /// Its files and its commits, as git names them.
+    pub async fn state(&self) -> Result<String, String> {
         self.git.run("add --all", &[]).await?;
-        // A file that the agent wrote by name is work, even if git ignores it.
+        // A file that was written by name is work, even if git ignores it.
         let mirror = self.mirror.clone();
-        let written = blocking::run(move || mirror.files_written()).await;
-        for paths in written.chunks(100) {
-            self.git
-                .run("add --force --", &paths.iter().map(|path| path.as_os_str()).collect::<Vec<_>>())
-                .await?;
-        }
-        let listing =
-            self.git.run(&format!("diff-index --cached --raw -z --no-renames {}", self.base), &[]).await?;
+        self.git.add_by_name(&blocking::run(move || mirror.files_written()).await).await?;
+        let heads =
+            self.git.name(&format!("rev-parse HEAD {}", branch(&self.name))).await.unwrap_or_default();
+        Ok(format!("{}\n{heads}", self.git.name("write-tree").await?))
+    }
+
+    pub async fn changes(&self) -> Result<Changes, String> {
+        let (state, base) = (self.state().await?, self.base.lock().clone());
+        let listing = self.git.run(&format!("diff-index --cached --raw -z --no-renames {base}"), &[]).await?;
         let (fields, mut changes) = (listing.split('\0').collect::<Vec<_>>(), Changes::default());
         if fields.len() / 2 > MAX_FILES {
             return Err(format!(
@@ -70,39 +70,83 @@ impl Worktree {
             ));
         }
         for entry in fields.chunks_exact(2) {
-            let (mut modes, name) = (entry[0].trim_start_matches(':').split(' '), entry[1]);
-            let (old, new) = (modes.next().unwrap_or_default(), modes.next().unwrap_or_default());
-            let Some(alteration) = self.alteration(name, old, new).await else {
-                changes.leftovers.push(format!("{name} is no text file"));
-                continue;
-            };
-            if new != ABSENT && (old == RUNNABLE) != (new == RUNNABLE) {
-                changes.leftovers.push(format!("{name} has new permissions"));
-            }
-            match (&alteration.before, &alteration.after) {
-                (Some(before), Some(after)) if same_but_for_endings(before, after) => {
-                    changes.leftovers.extend((old == new).then(|| format!("{name} has new line endings")))
-                }
-                _ => changes.alterations.push(alteration),
+            if let [old, new, _, object, _] =
+                entry[0].trim_start_matches(':').split(' ').collect::<Vec<_>>()[..]
+            {
+                self.add_change(entry[1], [old, new, object], &mut changes).await;
             }
         }
-        let heads = self.git.name(&format!("rev-parse HEAD {}", branch(&self.name))).await;
-        if !heads.is_ok_and(|heads| heads.lines().all(|head| head == self.start)) {
+        if !state.lines().skip(1).eq([&self.start; 2]) {
             changes.leftovers.push("it has commits of its own".to_owned());
         }
-        Ok(changes)
+        changes.leftovers.extend(
+            self.filled_submodules().await.iter().map(|name| format!("the submodule {name} has files")),
+        );
+        Ok(Changes { state, ..changes })
     }
 
-    /// `None` unless it is text on each side. `old` and `new` are git's modes.
+    /// `old` and `new` are git's modes.
+    async fn add_change(&self, name: &str, [old, new, object]: [&str; 3], changes: &mut Changes) {
+        let mut leave = |reason: &str| changes.leftovers.push(format!("{name} {reason}"));
+        if self.half_returned.lock().iter().any(|known| known == name) {
+            return leave("has come back in part");
+        }
+        let Some(alteration) = self.alteration(name, old, new).await else { return leave("is no text file") };
+        if new != ABSENT && (old == RUNNABLE) != (new == RUNNABLE) {
+            leave("has new permissions");
+        }
+        let mut is_exact = true;
+        if let (Some(before), Some(after), path) =
+            (&alteration.before, &alteration.after, alteration.path.clone())
+        {
+            let (is_same, original) =
+                (same_but_for_endings(before, after), blocking::run(move || read_text(&path)).await);
+            let has_other_endings = |text: &str| {
+                after.contains('\n') && text.contains('\n') && text.contains("\r\n") != after.contains("\r\n")
+            };
+            if (is_same && old == new)
+                || (has_other_endings(before) && original.is_ok_and(|file| has_other_endings(&file.text)))
+            {
+                is_exact = false;
+                leave("has new line endings");
+            }
+            if is_same {
+                return;
+            }
+        }
+        // An edit leaves the permissions as they were.
+        let mode = if new == ABSENT {
+            "0"
+        } else if old == RUNNABLE {
+            RUNNABLE
+        } else {
+            PLAIN
+        };
+        changes.entries.push((name.to_owned(), is_exact.then(|| format!("{mode},{object}"))));
+        changes.alterations.push(alteration);
+    }
+
+    /// Git sees nothing of what is written into their folders, which start empty.
+    async fn filled_submodules(&self) -> Vec<String> {
+        let listing =
+            self.git.run(r"config -z --file .gitmodules --get-regexp \.path$", &[]).await.unwrap_or_default();
+        let top = self.mirror.top.clone();
+        blocking::run(move || {
+            let names = listing.split('\0').filter_map(|entry| Some(entry.split_once('\n')?.1));
+            let has_files =
+                |name: &&str| top.join(name).read_dir().is_ok_and(|mut files| files.next().is_some());
+            names.filter(has_files).map(str::to_owned).collect()
+        })
+        .await
+    }
+
+    /// `None` unless it is text on each side.
     async fn alteration(&self, name: &str, old: &str, new: &str) -> Option<Alteration> {
         let before = match old {
             ABSENT => None,
             PLAIN | RUNNABLE => {
-                let text = self
-                    .git
-                    .run("cat-file --filters", &[format!("{}:{name}", self.base).as_ref()])
-                    .await
-                    .ok();
+                let object = format!("{}:{name}", self.base.lock());
+                let text = self.git.run("cat-file --filters", &[object.as_ref()]).await.ok();
                 let text = text.filter(|text| !text.contains('\0'))?;
                 Some(text.strip_prefix(BOM).unwrap_or(&text).into())
             }
@@ -116,61 +160,4 @@ impl Worktree {
         };
         Some(Alteration { path: self.source.folder.join(name), before, after })
     }
-
-    /// Removes the worktree if all of its work is then in the project. Returns what the model is to know.
-    pub async fn bring_back(
-        self: Arc<Self>,
-        changes: Changes,
-        is_chosen: bool,
-        crew: &Crew,
-        context: &ToolContext,
-    ) -> String {
-        let Changes { alterations, mut leftovers } = changes;
-        let (mut lines, count) = (Vec::new(), alterations.len());
-        for alteration in alterations {
-            let name = context.workspace.name(&alteration.path);
-            let (is_in, line) = apply(alteration, is_chosen, context).await;
-            lines.push(format!("{name}: {}", shorten(&line, 300)));
-            leftovers.extend((!is_in).then(|| format!("{name} was not taken over")));
-        }
-        let removed =
-            if leftovers.is_empty() { self.remove().await } else { Err(shorten(&leftovers.join(", "), 200)) };
-        let ending = match removed {
-            Err(reason) => self.keep(&reason, crew, context).await,
-            Ok(()) => {
-                crew.let_go(&self);
-                match count {
-                    0 => "It changed no file, and its worktree is removed.".to_owned(),
-                    _ => format!(
-                        "Its changes to {} are in the project, and its worktree is removed.",
-                        counted(count, "file")
-                    ),
-                }
-            }
-        };
-        lines.into_iter().fold(ending, |all, line| all + "\n" + &line)
-    }
-}
-
-/// Whether all of it is in the project now, and what happened.
-async fn apply(alteration: Alteration, is_chosen: bool, context: &ToolContext) -> (bool, String) {
-    let (path, workspace) = (alteration.path.clone(), &context.workspace);
-    let is_there = match &alteration.after {
-        Some(after) => workspace.read(&path).await.is_ok_and(|text| same_but_for_endings(&text, after)),
-        None => !workspace.is_taken(&path).await,
-    };
-    let caller = match Caller::of(context) {
-        _ if is_there => return (true, "It was so already.".to_owned()),
-        Ok(caller) if !context.cancel.is_cancelled() => caller,
-        _ => return (false, "Cancelled.".to_owned()),
-    };
-    // A folder on the way may be a link here, and not in the worktree.
-    if workspace.resolve(&path.to_string_lossy()).await.ok().as_ref() != Some(&path) {
-        return (false, "It is behind a symbolic link.".to_owned());
-    }
-    let proposed = tools::propose_alteration(alteration, context).await;
-    let errand =
-        proposed.map(|(tool, arguments, invocation)| Errand { tool, arguments, invocation, is_chosen });
-    let answered = caller.carry_out(&format!("Edit {}", workspace.name(&path)), errand, context).await;
-    (answered.status == CallStatus::Done && !answered.is_partial, answered.output.text)
 }

@@ -1,15 +1,17 @@
 //! Making a fresh worktree hold what the user sees. All of it blocks.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, ErrorKind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::edits::lines::BOM;
 use crate::workspace::{BufferView, read_text, real_path};
 
-/// `names` are relative to `from`.
-pub fn copy_uncommitted<'a>(names: impl Iterator<Item = &'a str>, from: &Path, to: &Path) -> io::Result<()> {
-    let names: Vec<&str> = names.collect();
+/// `names` are relative to `from`. Returns the copies.
+pub fn copy_uncommitted(names: &[&str], from: &Path, to: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut copies = Vec::new();
+    let names: BTreeSet<&str> = names.iter().copied().collect();
     // All removals first, as a file may have become a folder or a link, or the other way round.
     for copy in names.iter().map(|name| to.join(name)).filter(|copy| is_in_place(copy)) {
         match copy.symlink_metadata() {
@@ -26,13 +28,14 @@ pub fn copy_uncommitted<'a>(names: impl Iterator<Item = &'a str>, from: &Path, t
         // A folder is another repository.
         if is_in_place(&original) && is_in_place(&copy) && (kind.is_symlink() || kind.is_file()) {
             fs::create_dir_all(copy.parent().unwrap_or(to))?;
+            copies.push(copy.clone());
             match kind.is_symlink() {
                 true => std::os::unix::fs::symlink(fs::read_link(original)?, copy)?,
                 false => drop(fs::copy(original, copy)?),
             }
         }
     }
-    Ok(())
+    Ok(copies)
 }
 
 pub fn write_unsaved(buffers: &[BufferView], from: &Path, to: &Path) -> io::Result<()> {

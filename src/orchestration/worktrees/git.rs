@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use tokio::process::Command;
 
@@ -10,6 +11,7 @@ use crate::protocol::text::one_line;
 
 /// An editor that git started has these set.
 const INHERITED: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
+const TIME: Duration = Duration::from_secs(600);
 
 #[derive(Clone)]
 pub struct Git {
@@ -33,7 +35,8 @@ impl Git {
         }
         command.envs(self.index.iter().map(|index| ("GIT_INDEX_FILE", index)));
         let verb = words.split(' ').next().unwrap_or_default();
-        match process::capture(command, b"", &self.secret_variables).await {
+        let ran = tokio::time::timeout(TIME, process::capture(command, b"", &self.secret_variables)).await;
+        match ran.map_err(|_| format!("git {verb} did not end within ten minutes"))? {
             Err(error) => Err(format!("git could not be run in {}: {error}", self.folder.display())),
             Ok(ran) if !ran.status.success() => {
                 Err(format!("git {verb} failed: {}", one_line(&ran.stderr, 300)))
@@ -43,6 +46,18 @@ impl Git {
             }
             Ok(ran) => Ok(ran.stdout),
         }
+    }
+
+    /// Whether or not they are ignored.
+    pub async fn add_by_name(&self, paths: &[PathBuf]) -> Result<(), String> {
+        for paths in paths.chunks(200) {
+            self.run(
+                "add --force --sparse --",
+                &paths.iter().map(|path| path.as_os_str()).collect::<Vec<_>>(),
+            )
+            .await?;
+        }
+        Ok(())
     }
 
     /// For a command that prints one name.

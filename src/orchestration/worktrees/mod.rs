@@ -3,12 +3,14 @@
 mod changes;
 mod copying;
 mod git;
+mod returning;
 mod tools;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
 
 pub use self::changes::Changes;
 use self::git::Git;
@@ -31,9 +33,12 @@ pub struct Worktree {
     /// In the repository that it was copied from.
     source: Git,
     git: Git,
-    /// The commit that it started on, and the tree of its files with what was uncommitted.
+    /// The commit that it started on.
     start: String,
-    base: String,
+    /// The tree of what the project has of it: its files at the start, and what has come back since.
+    base: parking_lot::Mutex<String>,
+    /// Of these, only some hunks have come back.
+    half_returned: parking_lot::Mutex<Vec<String>>,
 }
 
 fn branch(name: &str) -> String {
@@ -51,13 +56,33 @@ fn place_for(name: &str, top: &Path) -> std::io::Result<PathBuf> {
 impl Worktree {
     /// `name` is fit for a folder and a branch.
     pub async fn create(name: &str, context: &ToolContext) -> Result<Arc<Self>, String> {
-        let (project, secret_variables) = (context.workspace.roots.first(), context.secret_variables.clone());
+        let (gate, folder) = (&context.gate, context.workspace.roots.first());
+        // The copy would count as the project.
+        if !gate.project().iter().any(|root| folder.starts_with(root)) {
+            return Err(
+                "A worktree can be made only of the project, and your working_dir is outside it".to_owned()
+            );
+        }
+        let (variables, source) = (context.secret_variables.clone(), gate.mirror().map(Arc::as_ref));
+        let made = Self::of(name, &context.workspace, source, variables, &context.cancel).await?;
+        gate.watch_over(&made.mirror);
+        Ok(made)
+    }
+
+    async fn of(
+        name: &str,
+        original: &Workspace,
+        mirror: Option<&Mirror>,
+        secret_variables: Vec<String>,
+        cancel: &CancellationToken,
+    ) -> Result<Arc<Self>, String> {
+        let project = original.roots.first();
         let mut source = Git { folder: project.clone(), repository: None, index: None, secret_variables };
         let needs = |cause| format!("A worktree needs a git repository with a commit, but {cause}");
         source.folder = source.name("rev-parse --show-toplevel").await.map_err(needs)?.into();
         let start = source.name("rev-parse --verify HEAD").await.map_err(needs)?;
-        let (wanted, original) = (name.to_owned(), source.folder.clone());
-        let top = blocking::run(move || place_for(&wanted, &original)).await;
+        let (wanted, repository) = (name.to_owned(), source.folder.clone());
+        let top = blocking::run(move || place_for(&wanted, &repository)).await;
         let top = top.map_err(|error| format!("There is no folder for the worktree: {error}"))?;
         {
             let _turn = ONE_AT_A_TIME.lock().await;
@@ -65,22 +90,31 @@ impl Worktree {
                 return Err(format!("There is a worktree named {name} already, in {}", top.display()));
             }
             source
-                .run(&format!("worktree add --quiet -b {}", branch(name)), &[top.as_ref(), start.as_ref()])
+                .run(
+                    &format!("worktree add --quiet --no-checkout -b {}", branch(name)),
+                    &[top.as_ref(), start.as_ref()],
+                )
                 .await?;
         }
 
         let root = top.join(project.strip_prefix(&source.folder).unwrap_or(Path::new("")));
         let workspace = Workspace::new(blocking::run(|| Roots::new(Vec::new(), root)).await, None);
-        let mirror = Mirror::new(
-            workspace,
-            top.clone(),
-            source.folder.clone(),
-            context.gate.mirror().map(Arc::as_ref),
-        );
+        let mirror = Mirror::new(workspace, top.clone(), source.folder.clone(), mirror);
         let git = Git { folder: top, ..source.clone() };
-        let mut made =
-            Self { name: name.to_owned(), mirror: Arc::new(mirror), source, git, start, base: String::new() };
-        if let Err(problem) = made.take_over(&context.workspace).await {
+        let mut made = Self {
+            name: name.to_owned(),
+            mirror: Arc::new(mirror),
+            source,
+            git,
+            start,
+            base: Default::default(),
+            half_returned: Default::default(),
+        };
+        if let Err(problem) = cancel
+            .run_until_cancelled(made.take_over(original))
+            .await
+            .unwrap_or(Err("it was cancelled".to_owned()))
+        {
             // Nobody has worked in it.
             let _ = made.remove().await;
             return Err(format!("The worktree could not be filled: {problem}"));
@@ -90,11 +124,14 @@ impl Worktree {
 
     /// Brings in what is uncommitted or unsaved, and notes the result as the base of all changes.
     async fn take_over(&mut self, workspace: &Workspace) -> Result<(), String> {
+        self.git.run("reset --hard --quiet --no-recurse-submodules", &[]).await?;
         let repository = PathBuf::from(self.git.name("rev-parse --absolute-git-dir").await?);
         let status = self
             .source
             .run("status --porcelain -z --untracked-files=all --no-renames --ignore-submodules=all", &[])
             .await?;
+        // Git does not look at files that are marked as unchanged. A huge repository lists too many to check.
+        let listed = self.source.run("ls-files -v -z", &[]).await.unwrap_or_default();
         let (from, to, root) =
             (self.source.folder.clone(), self.git.folder.clone(), self.mirror.workspace.roots.first());
         let (unsaved, own_index, index) =
@@ -103,13 +140,17 @@ impl Worktree {
         let copied = blocking::run(move || {
             // First, or git could take a file that is changed within the second for unchanged.
             std::fs::copy(own_index, index)?;
-            copying::copy_uncommitted(status.split('\0').filter_map(|entry| entry.get(3..)), &from, &to)?;
+            let marked =
+                listed.split('\0').filter(|entry| !entry.starts_with('H')).filter_map(|entry| entry.get(2..));
+            let names: Vec<&str> =
+                status.split('\0').filter_map(|entry| entry.get(3..)).chain(marked).collect();
+            let copies = copying::copy_uncommitted(&names, &from, &to)?;
             copying::write_unsaved(&unsaved, &from, &to)?;
-            std::fs::create_dir_all(root)
+            std::fs::create_dir_all(root).map(|()| copies)
         });
-        copied.await.map_err(|error| error.to_string())?;
+        self.git.add_by_name(&copied.await.map_err(|error| error.to_string())?).await?;
         self.git.run("add --all", &[]).await?;
-        self.base = self.git.name("write-tree").await?;
+        self.base = self.git.name("write-tree").await?.into();
         Ok(())
     }
 
@@ -150,7 +191,11 @@ impl Worktree {
     pub async fn keep(self: Arc<Self>, reason: &str, crew: &Crew, context: &ToolContext) -> String {
         let line = self.kept(reason);
         if let Ok(caller) = Caller::of(context) {
-            caller.services.root().notify(Level::Warning, &line).await;
+            caller
+                .services
+                .root()
+                .notify(Level::Warning, &format!("{line}. The model can apply or remove it"))
+                .await;
         }
         crew.hold(self);
         line + ". exit_worktree can apply or remove it."

@@ -125,8 +125,7 @@ impl Invocation for Shell {
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let (shared, folder) = (context.clone(), self.directory.clone());
         let launch = blocking::run(move || {
-            let limits =
-                || Limits::new(&shared.sandbox, shared.workspace.roots.all(), shared.gate.guarded_places());
+            let limits = || Limits::new(&shared.sandbox, shared.gate.project(), shared.gate.guarded_places());
             sandbox::launch(&shared.sandbox, limits, &folder, shared.overlay.as_deref())
         });
         let launch = launch.await.map_err(|cause| ToolError(format!("Not run: {cause}.")))?;

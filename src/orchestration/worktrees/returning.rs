@@ -1,0 +1,121 @@
+//! Bringing a worktree's changes back as edits that pass the gate.
+
+use std::sync::Arc;
+
+use super::git::Git;
+use super::{Changes, Worktree};
+use crate::agent::{Caller, Errand};
+use crate::edits::lines::same_but_for_endings;
+use crate::orchestration::crew::Crew;
+use crate::protocol::CallStatus;
+use crate::protocol::text::{counted, shorten};
+use crate::sandbox::Alteration;
+use crate::tools::{self, ToolContext};
+
+#[derive(PartialEq)]
+enum Taken {
+    Whole,
+    Part,
+    Nothing,
+}
+
+impl Worktree {
+    /// Removes the worktree if all of its work is then in the project. Returns what the model is to know.
+    pub async fn bring_back(
+        self: Arc<Self>,
+        changes: Changes,
+        is_chosen: bool,
+        crew: &Crew,
+        context: &ToolContext,
+    ) -> String {
+        let Changes { alterations, mut leftovers, state, entries } = changes;
+        let (mut lines, mut returned) = (Vec::new(), Vec::new());
+        for (alteration, entry) in alterations.into_iter().zip(entries) {
+            let name = context.workspace.name(&alteration.path);
+            let (taken, line) = apply(alteration, is_chosen, context).await;
+            lines.push(format!("{name}: {}", shorten(&line, 300)));
+            let cause =
+                if line.contains("in the meantime") { ", since its lines have changed here" } else { "" };
+            leftovers.extend((taken != Taken::Whole).then(|| format!("{name} was not taken over{cause}")));
+            match (taken, entry) {
+                (Taken::Nothing, _) => {}
+                (Taken::Whole, (name, Some(entry))) => returned.push((name, entry)),
+                (_, (name, _)) => self.half_returned.lock().push(name),
+            }
+        }
+        if leftovers.is_empty() && self.state().await != Ok(state) {
+            leftovers.push("it has been changed in the meantime".to_owned());
+        }
+        let removed =
+            if leftovers.is_empty() { self.remove().await } else { Err(shorten(&leftovers.join(", "), 200)) };
+        let ending = match removed {
+            Err(reason) => {
+                if self.advance_base(&returned).await.is_err() {
+                    self.half_returned.lock().extend(returned.into_iter().map(|(name, _)| name));
+                }
+                self.keep(&reason, crew, context).await
+            }
+            Ok(()) => {
+                crew.let_go(&self);
+                match returned.len() {
+                    0 => "It changed no file, and its worktree is removed.".to_owned(),
+                    count => format!(
+                        "Its changes to {} are in the project, and its worktree is removed.",
+                        counted(count, "file")
+                    ),
+                }
+            }
+        };
+        lines.into_iter().fold(ending, |all, line| all + "\n" + &line)
+    }
+
+    /// So that what has come back is not applied a second time.
+    async fn advance_base(&self, returned: &[(String, String)]) -> Result<(), String> {
+        let git = Git {
+            index: self.git.index.as_ref().map(|index| index.with_extension("base")),
+            ..self.git.clone()
+        };
+        let base = self.base.lock().clone();
+        git.run("read-tree", &[base.as_ref()]).await?;
+        for (name, entry) in returned {
+            match entry.starts_with("0,") {
+                true => git.run("update-index --force-remove --", &[name.as_ref()]).await?,
+                false => {
+                    git.run("update-index --add --replace --cacheinfo", &[format!("{entry},{name}").as_ref()])
+                        .await?
+                }
+            };
+        }
+        let advanced = git.name("write-tree").await?;
+        *self.base.lock() = advanced;
+        Ok(())
+    }
+}
+
+/// With what happened, in words.
+async fn apply(alteration: Alteration, is_chosen: bool, context: &ToolContext) -> (Taken, String) {
+    let (path, workspace) = (alteration.path.clone(), &context.workspace);
+    let is_there = match &alteration.after {
+        Some(after) => workspace.read(&path).await.is_ok_and(|text| same_but_for_endings(&text, after)),
+        None => !workspace.is_taken(&path).await,
+    };
+    let caller = match Caller::of(context) {
+        _ if is_there => return (Taken::Whole, "It was so already.".to_owned()),
+        Ok(caller) if !context.cancel.is_cancelled() => caller,
+        _ => return (Taken::Nothing, "Cancelled.".to_owned()),
+    };
+    // A folder on the way may be a link here, and not in the worktree.
+    if workspace.resolve(&path.to_string_lossy()).await.ok().as_ref() != Some(&path) {
+        return (Taken::Nothing, "It is behind a symbolic link.".to_owned());
+    }
+    let proposed = tools::propose_alteration(alteration, context).await;
+    let errand =
+        proposed.map(|(tool, arguments, invocation)| Errand { tool, arguments, invocation, is_chosen });
+    let answered = caller.carry_out(&format!("Edit {}", workspace.name(&path)), errand, context).await;
+    let taken = match answered.status {
+        _ if answered.is_partial => Taken::Part,
+        CallStatus::Done => Taken::Whole,
+        _ => Taken::Nothing,
+    };
+    (taken, answered.output.text)
+}
