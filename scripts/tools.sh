@@ -41,7 +41,15 @@ use_own() {
 
 need_neovim() { need nvim 0.11 nvim; }
 need_helix() { need hx 25.07.1 helix=25.07.1; }
-need_python() { need python3 3.9 python; }
+need_python() { need python3 3.10 python; }
+
+need_python_peers() {
+  local folder="$root/tests/peers"
+  python3 -m pip --version >/dev/null 2>&1 || use_own python3 3.10 python python
+  if ! [ "$folder/python_modules" -nt "$folder/requirements.txt" ]; then
+    python3 -m pip install --quiet --upgrade --target "$folder/python_modules" --requirement "$folder/requirements.txt" >&2
+  fi
+}
 
 # need_node [FOLDER]: installs the folder's packages too, unless they are as its lock file says.
 # By default those of the VS Code extension.

@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 // Front ends
+mod acp;
 mod cli;
 mod headless;
 mod lsp;
@@ -34,5 +35,6 @@ mod config;
 mod edits;
 mod process;
 mod protocol;
+mod stdio;
 
 pub use cli::main;

@@ -6,6 +6,7 @@ use std::path::Path;
 const ORDER: &[&str] = &[
     "cli",
     "lsp",
+    "acp",
     "headless",
     "orchestration",
     "agent",
@@ -20,6 +21,7 @@ const ORDER: &[&str] = &[
     "workspace",
     "config",
     "process",
+    "stdio",
     "blocking",
     "edits",
     "protocol",

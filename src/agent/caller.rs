@@ -11,7 +11,7 @@ use super::Services;
 use super::gatekeeper::Candidate;
 use super::scheduler::{Answered, Halt, Scheduler};
 use crate::config::Settings;
-use crate::context::{Knowledge, NewDiagnostics};
+use crate::context::{AgentDefinition, Knowledge, NewDiagnostics};
 use crate::protocol::{AgentCommand, Message, StopReason};
 use crate::store;
 use crate::tools::{Invocation, Tool, ToolContext, ToolError};
@@ -23,6 +23,11 @@ pub trait Orchestrator: Send + Sync {
 
     /// A line for the user either way. It must not wait for a model or a person.
     async fn obey(&self, command: AgentCommand, conversation: &Arc<Services>) -> Result<String, String>;
+
+    /// Whether a prompt is over only once its agents in the background are.
+    fn is_headless(&self) -> bool;
+
+    fn kinds_of_agent(&self, own: &[AgentDefinition]) -> Vec<String>;
 
     /// Before the first run of the process.
     async fn begin(&self, conversation: &Arc<Services>);

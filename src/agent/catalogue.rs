@@ -1,10 +1,14 @@
-//! What the user can type as `/name`, for a front end to offer.
+//! What the user can type as `/name`, and which servers there are, for a front end to show.
 
 use std::sync::{Arc, Weak};
 
 use super::Shared;
 use crate::blocking;
+use crate::config::Settings;
 use crate::context::Knowledge;
+use crate::permissions::Screen;
+use crate::protocol::ServerState;
+use crate::workspace::Workspace;
 
 /// It does not keep the engine alive.
 #[derive(Clone)]
@@ -23,15 +27,25 @@ impl Catalogue {
     /// Read afresh, so that a new file counts at once.
     pub async fn commands(&self) -> Vec<SlashCommand> {
         let Some(shared) = self.0.upgrade() else { return Vec::new() };
-        shared.slash_commands(&*shared.load_knowledge().await)
+        shared.slash_commands(&*shared.load_knowledge(Knowledge::load_invocable).await)
+    }
+
+    pub fn servers(&self) -> Vec<(String, ServerState)> {
+        self.0
+            .upgrade()
+            .map(|shared| shared.hub.states(&shared.setup.settings().external.servers()))
+            .unwrap_or_default()
     }
 }
 
 impl Shared {
-    pub(super) async fn load_knowledge(&self) -> Arc<Knowledge> {
-        let (workspace, screen, names) =
-            (self.workspace.clone(), self.gate.screen(), self.setup.settings().instruction_files.clone());
-        blocking::run(move || Arc::new(Knowledge::load(&workspace, &screen, &names))).await
+    pub(super) async fn load_knowledge(
+        &self,
+        load: fn(&Arc<Workspace>, &Screen, &Settings) -> Knowledge,
+    ) -> Arc<Knowledge> {
+        let (workspace, screen, settings) =
+            (self.workspace.clone(), self.gate.screen(), self.setup.settings().clone());
+        blocking::run(move || Arc::new(load(&workspace, &screen, &settings))).await
     }
 
     pub(super) fn slash_commands(&self, knowledge: &Knowledge) -> Vec<SlashCommand> {

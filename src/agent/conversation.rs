@@ -131,6 +131,10 @@ impl Conversation {
         self.add(Entry::Result { result, title, status, execution_mode });
     }
 
+    pub fn has_open_calls(&self) -> bool {
+        !self.open_calls().1.is_empty()
+    }
+
     /// Gives `text` as the result of each call that has none.
     pub fn answer_open_calls(&mut self, text: &str) {
         for call in self.open_calls().1 {

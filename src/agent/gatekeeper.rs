@@ -1,5 +1,7 @@
 //! Taking one invocation through the gate in order: rules and mode, the classifier, hooks, a person.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use super::approvals::Offer;
@@ -7,7 +9,7 @@ use super::scheduler::{Halt, Scheduler};
 use crate::blocking;
 use crate::hooks::{Answer, Permission};
 use crate::permissions::{Block, Concern, Decision};
-use crate::protocol::{Action, Effect, ExecutionMode, Level, Question, Verdict};
+use crate::protocol::{Action, Call, CallId, Effect, ExecutionMode, Level, Question, Verdict};
 use crate::tools::{Invocation, ToolError};
 
 /// An invocation, with the call that it stands for.
@@ -41,6 +43,11 @@ impl Candidate<'_> {
     fn action(&self) -> Action {
         let action = self.invocation.action();
         Action { doubt: action.doubt.clone().or_else(|| self.doubt.clone()), ..action }
+    }
+
+    pub fn describe(&self, id: CallId) -> Arc<Call> {
+        let (model_id, tool, arguments) = (self.id.to_owned(), self.tool.to_owned(), self.arguments.clone());
+        Arc::new(Call { id, model_id, tool, arguments, action: self.action() })
     }
 
     /// What every hook about a tool is told, with `more`.
@@ -149,9 +156,7 @@ impl Scheduler<'_> {
         }
         if let Some(arguments) = answer.input.filter(|changed| *changed != candidate.arguments) {
             passage.notes += &format!("\n[A hook changed the arguments to: {arguments}]");
-            let prepared = self.services.toolbox.prepare(candidate.tool, arguments.clone(), self.context);
-            (candidate.invocation, candidate.arguments) = (self.unless_cancelled(prepared).await?, arguments);
-            candidate.is_chosen = false;
+            self.amend(candidate, arguments).await?;
             concern = self.judge(candidate).await?;
         }
         Ok(match answer.permission {
@@ -162,6 +167,13 @@ impl Scheduler<'_> {
             }
             None => concern,
         })
+    }
+
+    async fn amend(&self, candidate: &mut Candidate<'_>, arguments: Value) -> Result<(), Halt> {
+        let prepared = self.services.toolbox.prepare(candidate.tool, arguments.clone(), self.context);
+        candidate.invocation = self.unless_cancelled(prepared).await?;
+        (candidate.arguments, candidate.is_chosen) = (arguments, false);
+        Ok(())
     }
 
     async fn ask_person(
@@ -179,7 +191,11 @@ impl Scheduler<'_> {
         };
         loop {
             let offer = Offer { concern, on_unsaved_text: other_place };
-            let question = Question { is_follow_up, ..self.services.question_about(&action, &offer) };
+            let question = Question {
+                is_follow_up,
+                call: Some(candidate.describe(self.call)),
+                ..self.services.question_about(&action, &offer)
+            };
             if !is_follow_up {
                 self.services.announce("permission_prompt", &question.title);
             }
@@ -194,6 +210,15 @@ impl Scheduler<'_> {
                         self.settle_hunk(hunk, is_allowed, passage).await?;
                     }
                     (action, is_follow_up) = (candidate.action(), true);
+                }
+                Verdict::Amend(arguments) if arguments != candidate.arguments => {
+                    passage.notes += &format!("\n[The user changed the arguments to: {arguments}]");
+                    self.amend(candidate, arguments).await?;
+                    // Whoever wrote them need not be asked about them, but rules and hooks may still forbid them.
+                    self.judge(candidate).await?;
+                    let answer =
+                        self.hook("PreToolUse", Some(candidate.tool), || candidate.fields(json!({}))).await?;
+                    return self.heed(answer, None, candidate, passage).await.map(drop);
                 }
                 verdict => return self.settle(verdict, &action, concern, passage).await,
             }

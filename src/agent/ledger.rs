@@ -20,6 +20,7 @@ struct Totals {
     spent: Spent,
     /// Of the latest request and its reply.
     in_window: u64,
+    latest: Usage,
 }
 
 impl Ledger {
@@ -35,7 +36,12 @@ impl Ledger {
 
     pub fn add(&self, usage: Usage, prices: Option<Prices>) {
         self.add_aside(usage, prices);
-        self.totals.lock().in_window = usage.input_tokens.saturating_add(usage.output_tokens);
+        let mut totals = self.totals.lock();
+        (totals.in_window, totals.latest) = (usage.input_tokens.saturating_add(usage.output_tokens), usage);
+    }
+
+    pub fn take_latest(&self) -> Usage {
+        std::mem::take(&mut self.totals.lock().latest)
     }
 
     pub fn in_window(&self) -> u64 {
@@ -50,6 +56,7 @@ impl Ledger {
             (&mut totals.usage.input_tokens, usage.input_tokens),
             (&mut totals.usage.output_tokens, usage.output_tokens),
             (&mut totals.usage.cache_read_tokens, usage.cache_read_tokens),
+            (&mut totals.usage.cache_write_tokens, usage.cache_write_tokens),
         ] {
             *total = total.saturating_add(more);
         }
@@ -70,7 +77,7 @@ impl Ledger {
     }
 
     pub fn restore(&self, spent: Spent) {
-        *self.totals.lock() = Totals { spent, in_window: 0 };
+        *self.totals.lock() = Totals { spent, ..Totals::default() };
     }
 
     /// The history has changed, so the last count no longer holds.

@@ -41,12 +41,12 @@ pub use self::scheduler::Answered;
 pub use self::services::{Services, Shared};
 pub use self::subagent::{Role, Subagent};
 use crate::config::{Settings, Sources};
-use crate::protocol::{Command, Report};
-use crate::tools::Toolbox;
+use crate::mcp::Hosted;
+use crate::protocol::{Command, Event, Report};
 use crate::workspace::Workspace;
 
 const QUEUE_LENGTH: usize = 256;
-pub const CLOSING_TIME: Duration = Duration::from_secs(3);
+const CLOSING_TIME: Duration = Duration::from_secs(3);
 
 /// A front end's hold on the engine, which closes `commands` as it stops.
 pub struct Handle {
@@ -55,17 +55,20 @@ pub struct Handle {
     /// Read again before each run, so that a corrected file needs no restart.
     pub settings: watch::Receiver<Settings>,
     pub catalogue: Catalogue,
+    /// A front end that hosts no server drops this.
+    pub hosted: mpsc::Receiver<Hosted>,
 }
 
 pub fn start(sources: Sources, workspace: Arc<Workspace>, orchestrator: Box<dyn Orchestrator>) -> Handle {
-    let toolbox = Toolbox::built_in().with(orchestrator.tools());
     let (commands, command_queue) = mpsc::channel(QUEUE_LENGTH);
     let (event_queue, events) = mpsc::channel(QUEUE_LENGTH);
     let (settings_sender, settings) = watch::channel(Settings::default());
-    let shared = Shared::new(setup::Setup::new(sources, settings_sender), workspace, toolbox, event_queue);
+    let (host, hosted) = mpsc::channel(1);
+    let setup = setup::Setup::new(sources, settings_sender, host);
+    let shared = Shared::new(setup, workspace, orchestrator, event_queue);
     let catalogue = Catalogue(Arc::downgrade(&shared));
-    tokio::spawn(engine::Engine::new(shared, orchestrator).serve(command_queue));
-    Handle { commands, events, settings, catalogue }
+    tokio::spawn(engine::Engine::new(shared).serve(command_queue));
+    Handle { commands, events, settings, catalogue, hosted }
 }
 
 /// Lets the engine run its last hooks, but does not wait long for it.
@@ -73,6 +76,25 @@ pub async fn close(commands: &mpsc::Sender<Command>) {
     // If it cannot be told, it has closed already or is too busy to.
     let _ = commands.try_send(Command::Close);
     let _ = tokio::time::timeout(CLOSING_TIME, commands.closed()).await;
+}
+
+impl Handle {
+    /// Like `close`. Returns its last notices, which may say where it has left an agent's work.
+    pub async fn close(mut self) -> Vec<String> {
+        let (mut closed, mut notices) = (std::pin::pin!(close(&self.commands)), Vec::new());
+        loop {
+            let report = tokio::select! {
+                biased;
+                report = self.events.recv() => report,
+                () = &mut closed => None,
+            };
+            match report.map(|report| report.event) {
+                Some(Event::Notice(_, text)) => notices.push(text),
+                Some(_) => {}
+                None => return notices,
+            }
+        }
+    }
 }
 
 #[cfg(test)]

@@ -45,5 +45,5 @@ impl Recap {
 }
 
 fn call(title: &str, status: &CallStatus, execution_mode: Option<ExecutionMode>) -> Event {
-    Event::CallEnded { id: 0, title: title.to_owned(), status: status.clone(), output: None, execution_mode }
+    Event::CallEnded { id: 0, title: title.to_owned(), status: status.clone(), result: None, execution_mode }
 }

@@ -13,8 +13,8 @@ use super::{Caller, Services};
 use crate::context::NewDiagnostics;
 use crate::protocol::text::{one_line, shorten};
 use crate::protocol::{
-    Action, CallId, CallStatus, Effect, Event, ExecutionMode, Level, Service, StopReason, ToolCall, Verdict,
-    tool_names,
+    Action, CallId, CallResult, CallStatus, Effect, Event, ExecutionMode, Level, Service, StopReason,
+    ToolCall, Verdict, tool_names,
 };
 use crate::store::Entry;
 use crate::tools::{Invocation, MAX_RESULT_CHARS, ToolContext, ToolError, ToolOutput};
@@ -68,7 +68,7 @@ impl Halt {
         match verdict {
             Verdict::Reject { reason } => Err(Self::Rejected { reason }),
             Verdict::Unattended | Verdict::Hunk { .. } | Verdict::Pick(_) => Err(Self::Unattended),
-            Verdict::Allow | Verdict::AllowAlways | Verdict::Run { .. } => Ok(verdict),
+            Verdict::Allow | Verdict::AllowAlways | Verdict::Amend(_) | Verdict::Run { .. } => Ok(verdict),
         }
     }
 
@@ -104,6 +104,7 @@ impl Scheduler<'_> {
     /// Neighbouring calls that only read or delegate run together, and all others alone, in order.
     pub async fn run(&self, calls: &[ToolCall], conversation: &mut Conversation) {
         let (mut reports, earlier_todos) = (Vec::new(), self.services.todos.lock().clone());
+        self.context.cancel.run_until_cancelled(self.context.workspace.refresh()).await;
         let delegates = |call: &ToolCall| self.services.toolbox.delegates(&call.name);
         let caller = calls.iter().any(delegates).then(|| Caller::of(self.context).ok()).flatten();
         if let (Some(caller), [earlier @ .., _]) = (&caller, conversation.messages()) {
@@ -169,6 +170,10 @@ impl Scheduler<'_> {
             Ok(candidate) => Self { call: id, ..*self }.carry_out(candidate, &mut title, &mut passage).await,
             Err(halt) => Err(halt),
         };
+        let is_denied = matches!(
+            result,
+            Err(Halt::Denied(_) | Halt::Rejected { .. } | Halt::Doubted(_) | Halt::Unattended)
+        );
         let (mut status, mut output) = match result.map_err(Halt::explain) {
             Ok(output) => (CallStatus::Done, output),
             Err((status, text)) => (status, text.into()),
@@ -191,14 +196,18 @@ impl Scheduler<'_> {
         let notes = shorten(&passage.notes, MAX_RESULT_CHARS / 2);
         output.text = shorten(&output.text, MAX_RESULT_CHARS - notes.chars().count()) + &notes;
         let has_run = matches!(status, CallStatus::Done | CallStatus::Failed(_));
-        let printed = (name == tool_names::SHELL && has_run).then(|| output.text.clone());
+        let result = Some(CallResult {
+            text: output.text.clone(),
+            is_printed: name == tool_names::SHELL && has_run,
+            is_denied,
+        });
         let (title, execution_mode) = (short_title(&title), passage.execution_mode);
         self.services
             .emit(Event::CallEnded {
                 id,
                 title: title.clone(),
                 status: status.clone(),
-                output: printed,
+                result,
                 execution_mode,
             })
             .await;
@@ -251,7 +260,9 @@ impl Scheduler<'_> {
         title: &mut String,
         passage: &mut Passage,
     ) -> Result<ToolOutput, Halt> {
-        *title = candidate.invocation.action().title;
+        let call = candidate.describe(self.call);
+        title.clone_from(&call.action.title);
+        self.services.emit(Event::CallAsked(call.clone())).await;
         self.pass_gate(&mut candidate, passage).await?;
         let (action, started) = (candidate.invocation.action(), Instant::now());
         if passage.hunk_report.is_empty() {
@@ -260,7 +271,7 @@ impl Scheduler<'_> {
         if self.context.cancel.is_cancelled() {
             return Err(Halt::Cancelled);
         }
-        candidate.invocation.begin(self.context).await?;
+        candidate.invocation.begin(&call, self.context).await?;
         passage.execution_mode = action.execution_mode;
         let (mut fields, Candidate { tool, id, invocation, .. }) = (candidate.fields(json!({})), candidate);
         let result = match &action.effect {

@@ -1,11 +1,12 @@
 //! What the engine and a conversation's runs share, and the one way in which they reach the front end.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use tokio::sync::{Notify, mpsc};
 
+use super::Orchestrator;
 use super::advisers::Advisers;
 use super::approvals::Approvals;
 use super::inbox::{Appointments, Inbox};
@@ -37,6 +38,8 @@ pub struct Shared {
     pub approvals: Approvals,
     pub models: Arc<Models>,
     pub shelf: Shelf,
+    pub(super) orchestrator: Box<dyn Orchestrator>,
+    pub(super) announces_equipment: AtomicBool,
     pub appointments: Appointments,
     pub last_call: AtomicU64,
     pub reported: Mutex<Reported>,
@@ -66,6 +69,8 @@ pub struct Services {
     pub halt: Mutex<Option<String>>,
     /// The answer with which a tool wants the run to end.
     pub(super) verdict: Mutex<Option<String>>,
+    /// Since the prompt, with those of its subagents.
+    pub(super) calls_made: AtomicU64,
     pub inbox: Inbox,
     pub ledger: Arc<Ledger>,
     pub advisers: Arc<Advisers>,
@@ -77,7 +82,7 @@ impl Shared {
     pub fn new(
         setup: Setup,
         workspace: Arc<Workspace>,
-        toolbox: Toolbox,
+        orchestrator: Box<dyn Orchestrator>,
         events: mpsc::Sender<Report>,
     ) -> Arc<Self> {
         let has_news = Arc::<Notify>::default();
@@ -95,7 +100,9 @@ impl Shared {
             current: AtomicU64::new(1),
             setup,
             workspace,
-            toolbox: Arc::new(toolbox),
+            toolbox: Arc::new(Toolbox::built_in().with(orchestrator.tools())),
+            announces_equipment: AtomicBool::default(),
+            orchestrator,
             has_news,
             events,
         })
@@ -123,6 +130,7 @@ impl Services {
             toolbox: shared.toolbox.clone(),
             gate: shared.gate.clone(),
             verdict: Mutex::default(),
+            calls_made: AtomicU64::default(),
             shared: shared.clone(),
             key: shared.last_key.fetch_add(1, Ordering::Relaxed) + 1,
             title: Mutex::default(),
@@ -168,7 +176,11 @@ impl Services {
                 | Event::BackgroundStarted(_)
                 | Event::BackgroundEnded(_)),
             ) => event,
-            (Some(role), event) => Event::Inside { agent: role.name.clone(), event: Box::new(event) },
+            (Some(role), event) => Event::Inside {
+                agent: role.name.clone(),
+                origin: role.origin.clone(),
+                event: Box::new(event),
+            },
         };
         let has_progress = |services: &&Self| {
             services.lineage.as_ref().is_none_or(|lineage| lineage.is_detached.load(Ordering::Relaxed))

@@ -4,14 +4,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tokio::sync::watch;
+use serde_json::{Map, Value};
+use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::{Caller, Services};
 use crate::blocking;
 use crate::config::{Settings, Sources, looks_secret};
 use crate::context::Knowledge;
-use crate::mcp::Surroundings;
+use crate::mcp::{Hosted, Surroundings};
 use crate::permissions::{self, Grants};
 use crate::protocol::text::printable;
 use crate::protocol::{Choice, Level, Question, Verdict};
@@ -19,15 +20,16 @@ use crate::tools::ToolContext;
 use crate::workspace::{Seen, real_path};
 
 pub struct Setup {
-    sources: Sources,
+    sources: Mutex<Sources>,
+    host: mpsc::Sender<Hosted>,
     settings: watch::Sender<Settings>,
     /// The fingerprint of the project's settings, if the user would not trust them.
     declined: Mutex<Option<String>>,
 }
 
 impl Setup {
-    pub fn new(sources: Sources, settings: watch::Sender<Settings>) -> Self {
-        Self { sources, settings, declined: Mutex::default() }
+    pub fn new(sources: Sources, settings: watch::Sender<Settings>, host: mpsc::Sender<Hosted>) -> Self {
+        Self { sources: sources.into(), host, settings, declined: Mutex::default() }
     }
 
     /// As they were last read.
@@ -38,7 +40,7 @@ impl Setup {
 
 impl Services {
     pub(super) async fn load_settings(&self) -> Settings {
-        let (sources, gate) = (self.setup.sources.clone(), Arc::clone(&self.gate));
+        let (sources, gate) = (self.setup.sources.lock().clone(), Arc::clone(&self.gate));
         let settings = blocking::run(move || {
             let settings = permissions::load_settings(&sources);
             gate.configure(settings.mode, settings.permissions.clone());
@@ -49,13 +51,27 @@ impl Services {
         self.models.set_catalog(settings.models.clone());
         self.hooks.configure(
             settings.hooks.clone(),
-            self.setup.sources.project.clone(),
+            self.setup.sources.lock().project.clone(),
             settings.models.secret_variables(),
         );
         for problem in settings.problems.iter().filter(|problem| !before.problems.contains(problem)) {
             self.notify(Level::Warning, problem).await;
         }
         settings
+    }
+
+    pub(super) async fn configure(&self, keys: Map<String, Value>) -> Result<String, String> {
+        let mut sources = self.setup.sources.lock().clone();
+        keys.into_iter().for_each(|(key, value)| sources.overrides.1[key] = value);
+        let tried = sources.clone();
+        let mut problems = blocking::run(move || permissions::load_settings(&tried).problems).await;
+        problems.retain(|problem| !self.setup.settings().problems.contains(problem));
+        if let Some(problem) = problems.first() {
+            return Err(problem.trim_start_matches(sources.overrides.0).trim_start_matches(": ").to_owned());
+        }
+        *self.setup.sources.lock() = sources;
+        self.load_settings().await;
+        Ok(String::new())
     }
 
     /// For a conversation's run: reads the user's files afresh, and starts the servers that are not running.
@@ -72,10 +88,11 @@ impl Services {
             secret_variables: settings.models.secret_variables(),
             secrets,
             more_variables,
+            host: self.setup.host.clone(),
         };
         self.hub.configure(settings.external.servers(), &surroundings);
 
-        let knowledge = self.load_knowledge().await;
+        let knowledge = self.load_knowledge(Knowledge::load).await;
         self.report_problems(&knowledge.problems).await;
         let skills = knowledge.skills.iter().filter(|skill| skill.is_users).map(|skill| skill.folder.clone());
         let (folders, gate): (Vec<_>, _) = (skills.chain([output_folder]).collect(), self.gate.clone());
@@ -164,7 +181,7 @@ impl Services {
             self.notify(Level::Warning, &settings.withheld.notice()).await;
             return Some(settings);
         }
-        let grants = Grants::of(&self.setup.sources.project);
+        let grants = Grants::of(&self.setup.sources.lock().project);
         if let Err(error) = blocking::run(move || grants.trust(Some(&fingerprint))).await {
             self.notify(Level::Warning, &format!("The project is still not trusted. {error}")).await;
         }

@@ -8,9 +8,9 @@ use parking_lot::Mutex;
 
 use super::Services;
 use super::conversation::Conversation;
-use crate::blocking;
-use crate::protocol::Level;
-use crate::store::{self, Log, Record};
+use crate::protocol::{Event, Level, Part, PartKind};
+use crate::store::{self, Entry, Log, Record};
+use crate::{blocking, tools};
 
 pub struct Storage {
     /// `None` if there is no home folder.
@@ -55,10 +55,29 @@ impl Services {
     }
 
     pub(super) async fn store(&self, conversation: &mut Conversation) {
-        self.write(conversation.take_unstored()).await;
+        let records = conversation.take_unstored();
+        let news: Vec<Event> = records.iter().filter_map(|record| self.event_for(&record.entry)).collect();
+        self.write(records).await;
+        for event in news {
+            self.emit(event).await;
+        }
         // What a subagent changes is undone in the user's conversation.
         if let Some(root) = self.line().skip(1).last() {
             root.write(Vec::new()).await;
+        }
+    }
+
+    fn event_for(&self, entry: &Entry) -> Option<Event> {
+        let unwrapped = |part: &Part| {
+            part.call()
+                .map_or_else(|| part.clone(), |call| PartKind::Call(tools::unwrapped(call.clone())).into())
+        };
+        match entry {
+            Entry::Reply { parts, .. } => {
+                Some(Event::Replied(parts.iter().map(unwrapped).collect(), self.ledger.take_latest()))
+            }
+            Entry::Result { result, .. } => Some(Event::Resulted(result.clone())),
+            _ => None,
         }
     }
 

@@ -12,7 +12,7 @@ use super::storing::Storage;
 use super::{Caller, Services};
 use crate::context::Knowledge;
 use crate::permissions::Confinement;
-use crate::protocol::{Event, Message, Outcome, Part};
+use crate::protocol::{Call, Event, Message, Outcome, Part};
 use crate::store;
 use crate::tools::{Task, Tool};
 
@@ -37,6 +37,8 @@ pub struct Role {
     pub tools: Vec<Arc<dyn Tool>>,
     pub max_turns: usize,
     pub time: Duration,
+    /// The call in the user's conversation that led to it.
+    pub origin: Option<Arc<Call>>,
     /// 1 for a child of the user's conversation.
     pub depth: u64,
 }
@@ -74,8 +76,9 @@ impl Role {
 
 impl Caller {
     /// One with no loop of its own stands for a workflow or an arena, and sums up their agents.
-    pub fn child(&self, role: Role) -> Self {
+    pub fn child(&self, mut role: Role) -> Self {
         let parent = &self.services;
+        role.origin = parent.role().and_then(|above| above.origin.clone()).or(role.origin);
         let Confinement { mirror, folder, .. } = &role.confinement;
         let workspace = mirror.as_ref().map_or(&parent.workspace, |mirror| &mirror.workspace);
         let workspace =

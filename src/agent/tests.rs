@@ -58,6 +58,14 @@ impl Orchestrator for Probe {
         unreachable!()
     }
 
+    fn is_headless(&self) -> bool {
+        true
+    }
+
+    fn kinds_of_agent(&self, _: &[crate::context::AgentDefinition]) -> Vec<String> {
+        Vec::new()
+    }
+
     async fn begin(&self, _: &Arc<Services>) {}
 
     async fn close(&self, _: &Arc<Services>) {}
@@ -83,6 +91,7 @@ async fn a_panic_fails_its_run_and_the_next_one_works() {
     let sources = Sources {
         project: folder.path().into(),
         overrides: ("test", json!({ "model": { "replay": script }, "conversation": { "store": false } })),
+        ..Sources::default()
     };
     std::fs::write(&script, "off_script = ''\n[[steps]]\ntext = ''\ntool = 'probe'\narguments = {}").unwrap();
     let workspace = Workspace::new(Roots::new(Vec::new(), folder.path().into()), None);
@@ -123,12 +132,12 @@ fn calls_left_open_by_a_panic_each_get_one_result() {
 #[tokio::test]
 async fn read_only_calls_run_at_the_same_time() {
     let workspace = Workspace::new(Roots::new(Vec::new(), "/".into()), None);
-    let (events, _unread) = mpsc::channel(16);
-    let toolbox = Toolbox::new(vec![Arc::new(Probe(Some(Arc::new(Barrier::new(3)))))]);
-    let sources = Sources { project: "/".into(), overrides: ("test", Value::Null) };
+    let (events, _unread) = mpsc::channel(64);
+    let toolbox = Box::new(Probe(Some(Arc::new(Barrier::new(3)))));
+    let sources = Sources { project: "/".into(), ..Sources::default() };
     let mut settings = Settings::default();
     settings.conversation.is_stored = false;
-    let setup = setup::Setup::new(sources, watch::Sender::new(settings.clone()));
+    let setup = setup::Setup::new(sources, watch::Sender::new(settings.clone()), mpsc::channel(1).0);
     let services = Arc::new(Services::new(&Shared::new(setup, workspace, toolbox, events), String::new()));
     let context = services.tool_context(&Arc::new(settings), Arc::default(), Default::default()).await;
     let mut conversation = Conversation::default();

@@ -5,30 +5,39 @@ mod doctor;
 mod editor;
 mod grants;
 mod login;
+mod run;
 mod setup;
 mod try_it;
 
-use std::io;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::error::ErrorKind;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde_json::{Value, json};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use self::run::Mistake;
 use crate::config::{Settings, Sources};
-use crate::protocol::{Mode, Prompt};
-use crate::{headless, lsp, permissions};
+use crate::{acp, headless, lsp, permissions};
 
 /// A coding agent that is a language server.
 #[derive(Parser)]
-#[command(name = "emend", version)]
+#[command(name = "emend", version, args_conflicts_with_subcommands = true, arg_required_else_help = true)]
+#[command(
+    override_usage = "emend <COMMAND>",
+    after_help = "With no command, emend takes the flags of `emend run`, with the prompt in -p, or --acp."
+)]
 struct Arguments {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+    #[arg(long, alias = "experimental-acp")]
+    acp: bool,
+    #[command(flatten)]
+    options: run::Options,
 }
 
 #[derive(Subcommand)]
@@ -39,23 +48,19 @@ enum Command {
         #[arg(long)]
         stdio: bool,
     },
-    /// Carry out one prompt in the working directory, on disk
+    /// Carry out a prompt in the working directory, on disk
+    #[command(after_help = run::EXAMPLES)]
     Run {
-        /// What may happen without asking: plan, default, auto-edit, auto or yolo
-        #[arg(long)]
-        mode: Option<Mode>,
-        /// A model that the settings name, or a model's id
-        #[arg(long)]
-        model: Option<String>,
-        /// Go on with this project's latest conversation
-        #[arg(long = "continue", short = 'c')]
-        is_latest: bool,
-        /// Go on with the conversation whose id starts like this
-        #[arg(long, short, value_name = "ID", conflicts_with = "is_latest")]
-        resume: Option<String>,
-        /// What to do; @path includes a file
-        #[arg(required = true)]
-        prompt: Vec<String>,
+        /// What to do; @path includes a file. With none it is read from stdin, and `-` after words attaches stdin
+        #[arg(value_name = "PROMPT")]
+        words: Vec<String>,
+        #[command(flatten)]
+        options: run::Options,
+    },
+    /// Serve an editor such as Zed by the Agent Client Protocol, on standard input and output
+    Acp {
+        #[command(flatten)]
+        tuning: run::Tuning,
     },
     /// List, export or delete this project's stored conversations
     Conversations {
@@ -108,26 +113,33 @@ enum Command {
         /// Default: the first of these that is installed
         editor: Option<editor::Editor>,
     },
+    /// Print the script that completes emend's arguments in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 /// Runs the `emend` command with the process's arguments.
 pub fn main() -> ExitCode {
-    let command = Arguments::parse().command;
+    let arguments =
+        Arguments::from_arg_matches(&interface().get_matches()).unwrap_or_else(|error| error.exit());
+    let command = arguments.command.unwrap_or(match arguments.acp {
+        true => Command::Acp { tuning: arguments.options.tuning },
+        false => Command::Run { words: Vec::new(), options: arguments.options },
+    });
     start_logging();
     let result = match command {
         Command::Lsp { .. } => block_on(async { Ok(lsp::serve().await) }),
-        Command::Run { prompt, .. } if prompt.concat().trim().is_empty() => {
-            Arguments::command().error(ErrorKind::InvalidValue, "the prompt is empty").exit()
+        Command::Run { words, options } => match options.into_job(words) {
+            Ok(job) => block_on_with_own_signals(headless::run(job)),
+            Err(Mistake::Usage(problem)) => interface().error(ErrorKind::InvalidValue, problem).exit(),
+            Err(Mistake::Other(error)) => Err(error),
+        },
+        Command::Acp { tuning } => {
+            tuning.sources().and_then(|found| block_on_with_own_signals(acp::serve(found)))
         }
-        Command::Run { mode, model, is_latest, resume, prompt } => {
-            let flags = json!({ "mode": mode.map(|mode| mode.to_string()), "model": model });
-            sources(flags).and_then(|found| {
-                let conversation = conversations::chosen(&found, is_latest, resume.as_deref())?;
-                block_on(headless::run(
-                    Prompt { text: prompt.join(" "), conversation, ..Prompt::default() },
-                    found,
-                ))
-            })
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut interface(), "emend", &mut script);
+            io::stdout().write_all(&script).map(|()| ExitCode::SUCCESS)
         }
         Command::Conversations { request } => {
             sources(Value::Null).and_then(|found| conversations::run(found, request))
@@ -152,25 +164,38 @@ pub fn main() -> ExitCode {
     })
 }
 
+/// The flags that need no command are there for other programs, and would crowd the help.
+fn interface() -> clap::Command {
+    Arguments::command().mut_args(|flag| flag.hide(true))
+}
+
 /// For the working directory.
 fn sources(flags: Value) -> io::Result<Sources> {
-    Ok(Sources { project: std::env::current_dir()?, overrides: ("the command line", flags) })
+    Ok(Sources {
+        project: std::env::current_dir()?,
+        overrides: ("the command line", flags),
+        ..Sources::default()
+    })
 }
 
 fn settings(flags: Value) -> io::Result<Settings> {
     sources(flags).map(|sources| permissions::load_settings(&sources))
 }
 
-/// One thread is plenty for waiting; whatever blocks goes through `blocking::run`.
 fn block_on(work: impl Future<Output = io::Result<ExitCode>>) -> io::Result<ExitCode> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let result = runtime.block_on(async {
+    block_on_with_own_signals(async {
         let mut terminate = signal(SignalKind::terminate())?;
         tokio::select! {
             result = work => result,
             _ = terminate.recv() => Ok(ExitCode::from(143)),
         }
-    });
+    })
+}
+
+/// One thread is plenty for waiting; whatever blocks goes through `blocking::run`.
+fn block_on_with_own_signals(work: impl Future<Output = io::Result<ExitCode>>) -> io::Result<ExitCode> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(work);
     // This drops every task, which ends their commands, and does not wait for a read of stdin.
     runtime.shutdown_background();
     result

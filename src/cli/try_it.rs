@@ -70,7 +70,7 @@ pub fn run(wanted: Option<Editor>) -> io::Result<ExitCode> {
 
     let folder = tempfile::Builder::new().prefix("emend-try-").tempdir()?;
     let project = folder.path().join("project");
-    let model = Sources { project: project.clone(), overrides: ("", Default::default()) }
+    let model = Sources { project: project.clone(), ..Sources::default() }
         .load(None)
         .models
         .chosen()

@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::values::Outcome;
 
 #[derive(Clone, Debug)]
 pub struct AgentSettings {
+    /// Each has the keys of a definition, and `systemPrompt`.
+    pub defined: Vec<Map<String, Value>>,
     pub max_depth: u64,
     /// In the whole process.
     pub max_running: u64,
@@ -21,6 +23,7 @@ pub struct AgentSettings {
 impl Default for AgentSettings {
     fn default() -> Self {
         Self {
+            defined: Vec::new(),
             max_depth: 3,
             max_running: 32,
             time: Duration::from_secs(30 * 60),

@@ -64,6 +64,8 @@ pub enum Transport {
         url: Secret,
         headers: Vec<(String, Secret)>,
     },
+    /// The program that started emend runs it, and passes its messages on.
+    Hosted,
     /// Not MCP: one command lists the tools, and another calls one.
     Commands {
         discover: String,
@@ -184,6 +186,7 @@ fn read_server(settings: &mut Settings, name: &str, value: &Value) -> Outcome<Op
         written.command,
         written.http_url.or(written.url.clone().filter(|_| kind.contains("http"))),
     ) {
+        _ if kind == "sdk" => Transport::Hosted,
         (_, Some(url)) => {
             let url = expand(settings, &url.into(), false);
             web_address(&url).ok_or("has an address that does not start with http:// or https://")?;

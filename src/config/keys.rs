@@ -10,7 +10,7 @@ use super::conversation::{limit, share};
 use super::external::{add_servers, set_search};
 use super::permissions::add_rules;
 use super::sandbox::add_paths;
-use super::values::{Key, Outcome, count, flag, table, text, texts};
+use super::values::{Key, Outcome, count, flag, shaped, table, text, texts};
 use super::{Settings, Trust, models};
 use crate::protocol::Mode;
 
@@ -22,6 +22,35 @@ const KEYS: &[Key<Settings>] = &[
     }),
     Key::open("model.maxTurns", |settings, value| {
         count(value).map(|turns| settings.max_turns = usize::try_from(turns).unwrap_or(usize::MAX))
+    }),
+    Key::open("model.maxWallTimeSeconds", |settings, value| {
+        let time = value
+            .as_f64()
+            .filter(|&seconds| seconds > 0.0)
+            .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        settings.max_time =
+            if *value == -1 { None } else { Some(time.ok_or("must be a number of seconds, or -1")?) };
+        Ok(())
+    }),
+    Key::open("model.maxToolCalls", |settings, value| {
+        settings.max_calls = if *value == 0 { Some(0) } else { limit(value)? };
+        Ok(())
+    }),
+    Key::open("effort", |settings, value| {
+        models::reasoning(value).map(|effort| settings.models.effort = Some(effort))
+    }),
+    Key::guarded("systemPrompt", |settings, value| {
+        text(value).map(|prompt| settings.system_prompt = Some(prompt + "\n"))
+    }),
+    Key::guarded("appendSystemPrompt", |settings, value| {
+        text(value).map(|prompt| settings.appended_prompt = Some(prompt))
+    }),
+    Key::guarded("safeMode", |settings, value| flag(value).map(|on| settings.is_plain = on)),
+    Key::open("commands.disabled", |settings, value| {
+        texts(value).map(|names| settings.disabled_commands.extend(names))
+    }),
+    Key::guarded("agents.defined", |settings, value| {
+        shaped(value).map(|agents| settings.agents.defined = agents)
     }),
     Key::guarded("conversation.store", |settings, value| {
         flag(value).map(|on| settings.conversation.is_stored = on)

@@ -43,6 +43,15 @@ pub struct Settings {
     pub mode: Mode,
     pub models: Catalog,
     pub max_turns: usize,
+    /// These two are for one prompt, with all that it leads to.
+    pub max_time: Option<Duration>,
+    pub max_calls: Option<u64>,
+    /// In place of emend's own instructions, and after everything else.
+    pub system_prompt: Option<String>,
+    pub appended_prompt: Option<String>,
+    /// Whether to go without hooks, other programs' tools, and the files that `context` reads.
+    pub is_plain: bool,
+    pub disabled_commands: Vec<String>,
     pub conversation: ConversationSettings,
     pub agents: AgentSettings,
     /// Besides the usual ones.
@@ -69,6 +78,12 @@ impl Default for Settings {
             mode: Mode::Default,
             models: Catalog::default(),
             max_turns: 100,
+            max_time: None,
+            max_calls: None,
+            system_prompt: None,
+            appended_prompt: None,
+            is_plain: false,
+            disabled_commands: Vec::new(),
             conversation: ConversationSettings::default(),
             agents: AgentSettings::default(),
             instruction_files: Vec::new(),

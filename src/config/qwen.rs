@@ -36,6 +36,7 @@ const KEYS: &[(&str, &str)] = &[
     ("tools.allowed", "permissions.allow"),
     ("tools.exclude", "permissions.deny"),
     ("tools.disabled", "permissions.deny"),
+    ("slashCommands.disabled", "commands.disabled"),
     ("hooks", "hooks"),
     ("disableAllHooks", "disableAllHooks"),
     ("stopHookBlockingCap", "stopHookBlockingCap"),
@@ -78,7 +79,7 @@ pub fn apply(settings: &mut Settings, tree: &Value, trust: Trust) -> Vec<String>
     if let Some(listed) = tree["tools"]["core"].as_array().filter(|listed| !listed.is_empty()) {
         let kept: Vec<Rule> = listed.iter().filter_map(|rule| Rule::parse(rule.as_str()?).ok()).collect();
         // Each by itself, so that leaving out `edit` does not take the whole group.
-        let others = [READERS, EDITORS, &[SHELL]]
+        let others = [READERS, EDITORS, &[SHELL, "web_fetch", "web_search", "save_memory", "cron_create"]]
             .concat()
             .into_iter()
             .filter(|tool| !kept.iter().any(|rule| rule.covers(tool)));
@@ -107,6 +108,16 @@ pub fn apply(settings: &mut Settings, tree: &Value, trust: Trust) -> Vec<String>
         }
     }
     problems
+}
+
+/// Our keys for that kind of server. None for the usual kind, or if the chosen model has a table of its own.
+pub fn connection_for(auth_type: &str, settings: &Settings) -> Value {
+    let is_named = settings.models.named.iter().any(|(name, _)| Some(&**name) == settings.models.chosen());
+    match AUTH_TYPES.iter().find(|known| known.0 == auth_type) {
+        _ if is_named || auth_type == "openai" => Value::Null,
+        Some((_, provider, protocol)) => json!({ "model": { "provider": provider, "protocol": protocol } }),
+        None => json!({ "model": { "provider": auth_type } }),
+    }
 }
 
 /// `key` has a dot after each table's name.

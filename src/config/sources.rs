@@ -18,11 +18,15 @@ pub enum Trust {
     Untrusted,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Sources {
     pub project: PathBuf,
     /// `initializationOptions` or flags, and what to call them in a message.
     pub overrides: (&'static str, Value),
+    /// The flags that mean what keys of Qwen Code's settings do, in that shape.
+    pub qwen_flags: Value,
+    /// Qwen Code's name for the kind of server, for a model that the settings do not describe.
+    pub auth_type: Option<String>,
 }
 
 impl Sources {
@@ -59,9 +63,19 @@ impl Sources {
         let place = |_: &[&str]| (*origin).to_owned();
         let mut overridden = settings.clone();
         apply_tree(&mut overridden, &[], overrides, Trust::Trusted, &place);
+        let by_kind =
+            self.auth_type.as_deref().map(|kind| qwen::connection_for(kind, &overridden)).unwrap_or_default();
+        apply_tree(&mut overridden, &[], &by_kind, Trust::Trusted, &place);
         let provider = overridden.models.main.connection.provider;
+        apply_tree(&mut settings, &[], &by_kind, Trust::Trusted, &place);
         as_one_source(&mut settings, |settings| environment::apply(settings, provider));
         as_one_source(&mut settings, |settings| apply_tree(settings, &[], overrides, Trust::Trusted, &place));
+        let problems = qwen::apply(&mut settings, &self.qwen_flags, Trust::Trusted);
+        settings.problems.extend(problems.iter().map(|problem| format!("{origin}: {problem}")));
+        if settings.is_plain {
+            (settings.hooks.is_disabled, settings.external.allowed) = (true, Some(Vec::new()));
+            settings.external.discovery_command = None;
+        }
         if settings.external.discovery_command.is_some() && settings.external.call_command.is_none() {
             settings
                 .problems

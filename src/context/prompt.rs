@@ -77,7 +77,7 @@ pub async fn render(
     if !sections.is_empty() {
         text += &format!("\n\n<editor_context>\n{}\n</editor_context>", sections.join("\n"));
     }
-    [Content::Text(text)].into_iter().chain(images).collect()
+    [Content::Text(text)].into_iter().chain(images).chain(prompt.attachments.clone()).collect()
 }
 
 fn describe_focus(focus: &Focus, may_quote: bool, workspace: &Workspace) -> String {

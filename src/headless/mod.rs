@@ -1,183 +1,259 @@
-//! `emend run`: one prompt, on the disk. The answer goes to stdout and the steps to stderr.
+//! `emend run`: prompts from the command line or from another program, carried out on the disk.
 
-use std::io::IsTerminal;
+mod stream;
+mod terminal;
+
+use std::collections::{HashMap, VecDeque};
+use std::io;
+use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines, Stdin};
-use tokio::signal::unix::{SignalKind, signal};
+use futures::future::OptionFuture;
+use tokio_util::sync::CancellationToken;
 
+pub use self::stream::Format;
+use self::stream::{Control, Host, Order, Transcript};
+use self::terminal::Terminal;
 use crate::config::Sources;
-use crate::orchestration::{self, Lifetime};
-use crate::protocol::text::printable;
-use crate::protocol::{
-    Approval, ApprovalId, CallStatus, Command, Event, ExecutionMode, Level, Outcome, Prompt, Verdict,
-};
+use crate::orchestration::{self, Lifetime, Worktree};
+use crate::protocol::{Command, Conclusion, Event, Outcome, Prompt, RequestId, Usage};
+use crate::stdio::{self, Signals};
 use crate::workspace::{Roots, Workspace};
-use crate::{agent, blocking};
+use crate::{agent, blocking, permissions, store};
 
 const EXIT_TURN_LIMIT: u8 = 53;
-const EXIT_CANCELLED: u8 = 130;
+const EXIT_BUDGET: u8 = 55;
+const MAX_WAITING_PROMPTS: usize = 256;
+const MAX_REQUESTS: usize = 64;
 
-async fn start(sources: Sources) -> agent::Handle {
-    let directory = sources.project.clone();
-    let roots = blocking::run(|| Roots::new(Vec::new(), directory)).await;
-    orchestration::start(sources, Workspace::new(roots, None), Lifetime::Headless)
+pub struct Job {
+    pub sources: Sources,
+    /// Besides the project.
+    pub folders: Vec<PathBuf>,
+    pub is_in_worktree: bool,
+    /// What brings the engine to the right conversation.
+    pub opening: Vec<Command>,
+    pub prompt: Option<Prompt>,
+    pub format: Format,
+    pub has_partial_messages: bool,
+    /// Whether another program sends prompts and answers on stdin.
+    pub has_host: bool,
+}
+
+/// Why the engine was asked for something.
+enum Purpose {
+    Opening,
+    Prompt,
+    Control(Control),
+}
+
+struct Driver {
+    engine: agent::Handle,
+    transcript: Transcript,
+    terminal: Terminal,
+    host: Option<Host>,
+    prompts: VecDeque<Prompt>,
+    requests: HashMap<RequestId, Purpose>,
+    last_request: RequestId,
+    /// From a prompt or a run's start until its conclusion.
+    is_busy: bool,
+    /// Set once it is to end as soon as it can.
+    is_ending: bool,
+    code: u8,
+}
+
+async fn workspace_in(folders: Vec<PathBuf>, project: PathBuf) -> Arc<Workspace> {
+    let folders = [vec![project.clone()], folders].concat();
+    Workspace::new(blocking::run(|| Roots::new(folders, project)).await, None)
+}
+
+async fn close(engine: agent::Handle) {
+    for notice in engine.close().await {
+        stdio::log(&format!("emend: {notice}\n")).await;
+    }
 }
 
 /// For a command that starts no run.
-pub async fn command(command: Command, sources: Sources) -> std::io::Result<ExitCode> {
-    let mut engine = start(sources).await;
-    engine.commands.send(command).await.map_err(std::io::Error::other)?;
-    close(&mut engine).await;
+pub async fn command(command: Command, sources: Sources) -> io::Result<ExitCode> {
+    let workspace = workspace_in(Vec::new(), sources.project.clone()).await;
+    let engine = orchestration::start(sources, workspace, Lifetime::Headless);
+    engine.commands.send(command).await.map_err(io::Error::other)?;
+    close(engine).await;
     Ok(ExitCode::SUCCESS)
 }
 
-/// What the engine says as it closes may be where it has left an agent's work.
-async fn close(engine: &mut agent::Handle) {
-    let mut closed = std::pin::pin!(agent::close(&engine.commands));
-    loop {
-        let report = tokio::select! {
-            biased;
-            report = engine.events.recv() => report,
-            () = &mut closed => None,
-        };
-        match report.map(|report| report.event) {
-            Some(Event::Notice(_, text)) => log(&format!("emend: {text}\n")).await,
-            Some(_) => {}
-            None => return,
+pub async fn run(job: Job) -> io::Result<ExitCode> {
+    let (mut signals, sources) = (Signals::new()?, job.sources);
+    let worktree =
+        OptionFuture::from(job.is_in_worktree.then(|| make_worktree(&sources))).await.transpose()?;
+    let project =
+        worktree.as_ref().map_or(sources.project.clone(), |worktree| worktree.mirror.workspace.roots.first());
+    let mut driver = Driver {
+        transcript: Transcript::new(job.format, job.has_partial_messages, project.clone()),
+        engine: orchestration::start(sources, workspace_in(job.folders, project).await, Lifetime::Headless),
+        terminal: Terminal::new(job.has_host),
+        host: job.has_host.then(Host::new),
+        prompts: job.prompt.into_iter().collect(),
+        requests: HashMap::new(),
+        last_request: 0,
+        is_busy: false,
+        is_ending: false,
+        code: 0,
+    };
+    for command in
+        job.opening.into_iter().chain((job.format != Format::Text).then_some(Command::AnnounceEquipment))
+    {
+        driver.request(command, Purpose::Opening).await?;
+    }
+    let served = driver.serve(&mut signals).await;
+    drop(driver.host);
+    close(driver.engine).await;
+    if let Some(line) =
+        OptionFuture::from(worktree.as_ref().map(|worktree| worktree.remove_if_unchanged())).await.flatten()
+    {
+        stdio::log(&format!("emend: {line}\n")).await;
+    }
+    served.map(|()| driver.code.into())
+}
+
+async fn make_worktree(sources: &Sources) -> io::Result<Arc<Worktree>> {
+    let (original, sources) = (workspace_in(Vec::new(), sources.project.clone()).await, sources.clone());
+    let variables =
+        blocking::run(move || permissions::load_settings(&sources).models.secret_variables()).await;
+    Worktree::of(&store::new_id(), &original, None, variables, &CancellationToken::new())
+        .await
+        .map_err(io::Error::other)
+}
+
+impl Driver {
+    async fn serve(&mut self, signals: &mut Signals) -> io::Result<()> {
+        let mut output_closed = std::pin::pin!(stdio::output_closed());
+        loop {
+            if !self.is_busy && self.requests.is_empty() {
+                match self.prompts.pop_front().filter(|_| !self.is_ending) {
+                    Some(prompt) => {
+                        self.is_busy = true;
+                        self.request(Command::Prompt(prompt), Purpose::Prompt).await?
+                    }
+                    None if self.is_ending || self.host.as_ref().is_none_or(Host::is_gone) => {
+                        return self.transcript.finish().await;
+                    }
+                    None => {}
+                }
+            }
+            tokio::select! {
+                code = signals.next() => {
+                    self.code = code;
+                    if std::mem::replace(&mut self.is_ending, true) {
+                        return Ok(());
+                    } else if self.is_busy {
+                        self.send(Command::Cancel(None)).await?;
+                    }
+                }
+                () = &mut output_closed => return Err(io::Error::other("stdout was closed, so the work is cancelled.")),
+                answer = self.terminal.next_answer() => self.send(answer).await?,
+                Some(orders) = OptionFuture::from(self.host.as_mut().map(Host::next)) => {
+                    for order in orders {
+                        self.obey(order).await?;
+                    }
+                }
+                Some(server) = self.engine.hosted.recv() => self.host.iter_mut().zip([server]).for_each(|(host, server)| host.speak_for(server)),
+                report = self.engine.events.recv() => self.present(report.ok_or_else(|| io::Error::other("the engine stopped"))?.event).await?,
+            }
         }
     }
-}
 
-pub async fn run(prompt: Prompt, sources: Sources) -> std::io::Result<ExitCode> {
-    let mut interrupts = signal(SignalKind::interrupt())?;
-    let mut engine = start(sources).await;
-    let mut terminal = Terminal {
-        input: std::io::stdin().is_terminal().then(|| BufReader::new(tokio::io::stdin()).lines()),
-        asking: Vec::new(),
-        last_answered: 0,
-    };
+    async fn send(&mut self, command: Command) -> io::Result<()> {
+        self.engine.commands.send(command).await.map_err(io::Error::other)
+    }
 
-    let (mut command, mut answered) = (Some(Command::Prompt(prompt)), None);
-    let outcome = loop {
-        if let Some(command) = command {
-            engine.commands.send(command).await.map_err(std::io::Error::other)?;
-        }
-        command = tokio::select! {
-            _ = interrupts.recv() => {
-                answered = answered.map(|_| Outcome::Cancelled);
-                Some(Command::Cancel(None))
+    async fn request(&mut self, command: Command, purpose: Purpose) -> io::Result<()> {
+        self.last_request += 1;
+        self.requests.insert(self.last_request, purpose);
+        self.send(Command::Request(self.last_request, Box::new(command))).await
+    }
+
+    async fn obey(&mut self, order: Order) -> io::Result<()> {
+        match order {
+            Order::Prompt(prompt) if self.prompts.len() < MAX_WAITING_PROMPTS => {
+                self.prompts.push_back(prompt)
             }
-            answer = terminal.next_answer() => Some(answer),
-            event = engine.events.recv() => match event.ok_or_else(|| std::io::Error::other("the engine stopped"))?.event {
-                // The prompt was refused, so no run will end.
-                Event::Notice(Level::Error, problem) => return finish(Outcome::Failed(problem)).await,
-                // Agents in the background may yet lead to another.
-                Event::RunEnded(outcome @ Outcome::Answered(_)) => {
-                    answered = Some(outcome);
-                    None
+            Order::Prompt(_) => {
+                self.transcript
+                    .complain(&format!("Not sent: {MAX_WAITING_PROMPTS} prompts are waiting"))
+                    .await?
+            }
+            Order::Fault(problem) => self.transcript.complain(&problem).await?,
+            Order::Write(message) => self.transcript.write(message).await?,
+            Order::Command(command) => self.send(command).await?,
+            Order::Control(control) if self.requests.len() >= MAX_REQUESTS => {
+                self.transcript.write(control.refusal("Too many requests at once")).await?
+            }
+            Order::Control(control) => match control.command() {
+                Ok(command) => {
+                    self.withdraw_for(&command).await?;
+                    self.request(command, Purpose::Control(control)).await?
                 }
-                Event::RunStarted => {
-                    if let Some(Outcome::Answered(earlier)) = answered.take() {
-                        log(&format!("{}\n", printable(earlier.trim_end()))).await;
-                    }
-                    None
-                }
-                Event::RunEnded(outcome) => break outcome,
-                Event::Idle if let Some(outcome) = answered.take() => break outcome,
-                event => terminal.show(event).await,
+                Err(problem) => self.transcript.write(control.refusal(&problem)).await?,
             },
-        };
-    };
-    let code = finish(outcome).await;
-    close(&mut engine).await;
-    code
-}
+        }
+        Ok(())
+    }
 
-struct Terminal {
-    /// `None` when nobody is there.
-    input: Option<Lines<BufReader<Stdin>>>,
-    /// The first is the one on the screen.
-    asking: Vec<Approval>,
-    last_answered: ApprovalId,
-}
+    /// An interrupt that follows a prompt is meant for it, even if the engine has not got it yet.
+    async fn withdraw_for(&mut self, command: &Command) -> io::Result<()> {
+        if matches!(command, Command::Cancel(_)) && !self.is_busy && self.prompts.pop_front().is_some() {
+            self.conclude(without_run(Outcome::Cancelled)).await?;
+        }
+        Ok(())
+    }
 
-impl Terminal {
-    async fn show(&mut self, event: Event) -> Option<Command> {
-        let was_asking = self.asking.first().map(|approval| approval.id);
-        let (agent, event) = match event {
-            Event::Inside { agent, event } => (format!("{agent}: "), *event),
-            event => (String::new(), event),
+    async fn present(&mut self, event: Event) -> io::Result<()> {
+        self.transcript.record(&event).await?;
+        let orders = match &mut self.host {
+            Some(host) => host.follow(&event),
+            None => Vec::new(),
         };
+        for order in orders.into_iter().chain(self.terminal.show(&event).await.map(Order::Command)) {
+            self.obey(order).await?;
+        }
         match event {
-            Event::CallEnded { title, status: CallStatus::Rejected, .. } if self.input.is_none() => {
-                log(&format!("- {agent}{title}: denied, as nobody is here to approve it; see --mode\n"))
-                    .await;
-            }
-            Event::CallEnded { title, status, execution_mode, .. } => {
-                log(&format!("- {agent}{}\n", status.describe(&ExecutionMode::after(&title, execution_mode))))
-                    .await
-            }
-            Event::Notice(_, text) | Event::Retrying(text) => log(&format!("emend: {text}\n")).await,
-            Event::ApprovalRequested(approval) if self.input.is_none() => {
-                return Some(Command::Answer(approval.id, Verdict::Unattended));
-            }
-            Event::ApprovalRequested(approval) => self.asking.push(approval),
-            Event::ApprovalSettled(id) => self.asking.retain(|approval| approval.id != id),
+            Event::RunStarted => self.is_busy = true,
+            Event::Concluded(conclusion) => self.conclude(conclusion).await?,
+            Event::Response(id, result) => match (self.requests.remove(&id), result) {
+                (Some(Purpose::Control(control)), result) => {
+                    let reply = control.reply(result, &self.transcript, &self.engine.catalogue).await;
+                    self.transcript.write(reply).await?
+                }
+                (Some(Purpose::Prompt), Err(problem)) => {
+                    self.conclude(without_run(Outcome::Failed(problem))).await?
+                }
+                (Some(Purpose::Opening), Err(problem)) => return Err(io::Error::other(problem)),
+                _ => {}
+            },
             _ => {}
         }
-        if let Some(Approval { question, .. }) =
-            self.asking.first().filter(|approval| Some(approval.id) != was_asking)
-        {
-            let always = question.footnote.as_ref().map(|note| format!("({note})\n"));
-            let keys = match always {
-                _ if question.is_inquiry => "Your answer, or its number",
-                Some(_) => "Allow? [y]es, [a]lways, [N]o",
-                None => "Allow? [y]es, [N]o",
+        Ok(())
+    }
+
+    async fn conclude(&mut self, conclusion: Conclusion) -> io::Result<()> {
+        self.is_busy = false;
+        // A host reads each result, and takes any code but 0 for a crash.
+        if self.host.is_none() && !std::mem::replace(&mut self.is_ending, true) {
+            self.code = match conclusion.outcome {
+                Outcome::Answered(_) | Outcome::Done(_) => 0,
+                Outcome::Cancelled => Signals::INTERRUPT,
+                Outcome::TurnLimit(_) => EXIT_TURN_LIMIT,
+                Outcome::OverBudget(_) => EXIT_BUDGET,
+                Outcome::Failed(_) => 1,
             };
-            log(&format!("\n{}{}\n{keys}: ", always.unwrap_or_default(), question.full_text())).await;
         }
-        None
-    }
-
-    async fn next_answer(&mut self) -> Command {
-        let unanswered = self.asking.first().filter(|approval| approval.id != self.last_answered);
-        let (Some(input), Some(approval)) = (&mut self.input, unanswered) else {
-            return std::future::pending().await;
-        };
-        let line = input.next_line().await.ok().flatten().unwrap_or_default();
-        let verdict = match line.trim().to_lowercase().as_str() {
-            "" => Verdict::Reject { reason: None },
-            _ if approval.question.is_inquiry => Verdict::Reject { reason: Some(line.trim().to_owned()) },
-            "y" | "yes" => Verdict::Allow,
-            "a" | "always" => Verdict::AllowAlways,
-            _ => Verdict::Reject { reason: None },
-        };
-        self.last_answered = approval.id;
-        Command::Answer(approval.id, verdict)
+        self.terminal.conclude(&conclusion.outcome).await;
+        self.transcript.conclude(conclusion).await
     }
 }
 
-async fn finish(outcome: Outcome) -> std::io::Result<ExitCode> {
-    let (code, problem) = match outcome {
-        Outcome::Answered(answer) => {
-            let answer = if std::io::stdout().is_terminal() { printable(&answer) } else { answer };
-            let mut stdout = tokio::io::stdout();
-            stdout.write_all(format!("{}\n", answer.trim_end()).as_bytes()).await?;
-            return stdout.flush().await.map(|()| ExitCode::SUCCESS);
-        }
-        Outcome::Done(_) => return Ok(ExitCode::SUCCESS),
-        Outcome::Cancelled => (EXIT_CANCELLED, "Cancelled.".to_owned()),
-        Outcome::TurnLimit(problem) => (EXIT_TURN_LIMIT, problem),
-        Outcome::Failed(problem) => (1, problem),
-    };
-    log(&format!("emend: {problem}\n")).await;
-    Ok(code.into())
-}
-
-/// A closed stderr is no reason to stop the run.
-async fn log(text: &str) {
-    let mut stderr = tokio::io::stderr();
-    let _ = stderr.write_all(text.as_bytes()).await;
-    let _ = stderr.flush().await;
+fn without_run(outcome: Outcome) -> Conclusion {
+    Conclusion { outcome, turns: 0, usage: Usage::default() }
 }

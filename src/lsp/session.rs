@@ -51,11 +51,11 @@ impl Session {
         })
         .await;
         let overrides = ("initializationOptions", params.initialization_options.unwrap_or_default());
-        let sources = Sources { project: roots.first(), overrides };
+        let sources = Sources { project: roots.first(), overrides, ..Sources::default() };
         let shelf = Shelf::of(&sources.project);
         let workspace = Workspace::new(roots, Some(Box::new(LspEditor { peer: peer.clone(), features })));
 
-        let agent::Handle { commands, events, settings, catalogue } =
+        let agent::Handle { commands, events, settings, catalogue, .. } =
             orchestration::start(sources, workspace.clone(), Lifetime::Interactive);
         let (errands, errand_queue) = mpsc::channel(MAX_ERRANDS);
         let (board, chat, files) = Default::default();

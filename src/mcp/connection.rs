@@ -101,6 +101,13 @@ impl Connection {
                 let refusal = |error| format!("could not be reached: {}", without_internals(&error));
                 (served.await.map_err(refusal)?, None)
             }
+            Transport::Hosted => {
+                let (ours, theirs) = tokio::io::duplex(64 << 10);
+                let handed = surroundings.host.send((settings.name.clone(), theirs)).await;
+                handed.map_err(|_| "has the type `sdk`, but no SDK has started emend")?;
+                let served = Handler(has_changed.clone()).serve(tokio::io::split(ours)).await;
+                (served.map_err(|error| format!("did not start: {}", without_internals(&error)))?, None)
+            }
             Transport::Commands { .. } => return Err("is no MCP server".to_owned()),
         };
         Ok(Self {

@@ -12,15 +12,20 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 use parking_lot::Mutex;
-use tokio::sync::Notify;
+use tokio::io::DuplexStream;
+use tokio::sync::{Notify, mpsc};
 
 pub use self::content::Answer;
 pub use self::offer::{Offer, RemoteTool, safe_name};
 use self::server::{Server, State};
 use crate::config::{Secret, ToolServer};
+use crate::protocol::ServerState;
 use crate::providers::Secrets;
 
 const MAX_NEWS: usize = 64;
+
+/// A server's name, and the pipe on which the front end is to speak for it, a message a line.
+pub type Hosted = (String, DuplexStream);
 
 pub struct Hub {
     servers: Mutex<Vec<Arc<Server>>>,
@@ -40,6 +45,7 @@ pub struct Surroundings {
     pub secret_variables: Vec<String>,
     pub secrets: Secrets,
     pub more_variables: Vec<(String, Secret)>,
+    pub host: mpsc::Sender<Hosted>,
 }
 
 impl News {
@@ -96,6 +102,24 @@ impl Hub {
 
     pub fn find_tool(&self, name: &str) -> Option<Arc<RemoteTool>> {
         self.offers().iter().flat_map(|offer| &offer.tools).find(|tool| tool.name == name).cloned()
+    }
+
+    pub fn states(&self, servers: &[ToolServer]) -> Vec<(String, ServerState)> {
+        let started = self.servers.lock();
+        let state = |name: &str| match started
+            .iter()
+            .find(|server| server.settings.name == name)
+            .map(|server| server.state())
+        {
+            None | Some(State::Starting) => ServerState::Pending,
+            Some(State::Ready(_)) => ServerState::Connected,
+            Some(State::Failed(_)) => ServerState::Failed,
+        };
+        servers
+            .iter()
+            .filter(|server| server.is_mcp())
+            .map(|server| (server.name.clone(), state(&server.name)))
+            .collect()
     }
 
     /// A line for each server.

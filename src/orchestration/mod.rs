@@ -23,8 +23,10 @@ use self::crew::Crew;
 pub use self::listing::HEADING as LISTING_HEADING;
 use self::schedules::Schedules;
 use self::slots::Slots;
+pub use self::worktrees::Worktree;
 use crate::agent::{self, Caller, Orchestrator, Services};
 use crate::config::Sources;
+use crate::context::AgentDefinition;
 use crate::protocol::{AgentCommand, ConversationKey};
 use crate::tools::{Tool, ToolContext, ToolError};
 use crate::workspace::Workspace;
@@ -95,6 +97,14 @@ impl Orchestrator for Arc<Orchestra> {
             AgentCommand::Stop(id) => listing::stop(self, conversation, &id).await,
             AgentCommand::Arena(contest) => arena::start(self, conversation, contest),
         }
+    }
+
+    fn is_headless(&self) -> bool {
+        self.lifetime == Lifetime::Headless
+    }
+
+    fn kinds_of_agent(&self, own: &[AgentDefinition]) -> Vec<String> {
+        subagents::kinds(own)
     }
 
     async fn begin(&self, conversation: &Arc<Services>) {

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Deserialize;
+use serde_json::Value;
 
-use super::{ExecutionMode, Todo};
+use super::{CallId, ExecutionMode, Todo};
 
 #[derive(Clone, Debug)]
 pub struct Action {
@@ -25,6 +26,17 @@ impl Action {
     pub fn new(title: String, effect: Effect) -> Self {
         Self { title, effect, warnings: Vec::new(), doubt: None, execution_mode: None }
     }
+}
+
+/// A call whose arguments are valid.
+#[derive(Debug)]
+pub struct Call {
+    pub id: CallId,
+    /// The id that the model knows it by.
+    pub model_id: String,
+    pub tool: String,
+    pub arguments: Value,
+    pub action: Action,
 }
 
 #[derive(Clone, Debug)]
@@ -130,6 +142,8 @@ pub struct Question {
     pub detail: String,
     /// What `Always allow` would store, for wherever its choice has no room to say.
     pub footnote: Option<String>,
+    /// Set if it is whether this call may run.
+    pub call: Option<Arc<Call>>,
     /// Where the edit would land.
     pub at: Option<Location>,
     pub texts: Option<Comparison>,
@@ -179,6 +193,8 @@ pub struct Choice {
 pub enum Verdict {
     Allow,
     AllowAlways,
+    /// Allows a call with these arguments in place of its own, unless a rule forbids that.
+    Amend(Value),
     /// Allows a command, and says which text it is to see.
     Run {
         on_unsaved_text: bool,

@@ -3,20 +3,33 @@
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use super::{ApprovalId, ConversationKey, Mode, Verdict};
+use serde_json::{Map, Value};
+
+use super::{ApprovalId, Content, ConversationKey, Mode, RequestId, Verdict};
 
 #[derive(Debug)]
 pub enum Command {
+    /// Its result comes as a response, in place of a notice.
+    Request(RequestId, Box<Command>),
     Prompt(Prompt),
+    /// Runs again with no new prompt, if the last run was cut short.
+    Continue,
+    /// Settings by their dotted keys, above all others. If one cannot be used, none is.
+    Configure(Map<String, Value>),
+    /// From now on each run begins with `Equipped`, for which it waits until the servers have started.
+    AnnounceEquipment,
     Answer(ApprovalId, Verdict),
     /// With no key: the current conversation's run and agents, or else those of all the others.
     Cancel(Option<ConversationKey>),
     NewConversation,
+    /// By its whole id. A new id starts one.
+    Enter(String),
     /// By the start of its id. With none, the latest other one.
     Resume(Option<String>),
     /// Takes back this many prompts, and all that followed them.
     Rewind(usize),
-    Fork,
+    /// With the copy's id, if it is to have a certain one.
+    Fork(Option<String>),
     /// With no id, the current one.
     Export(Option<String>),
     Delete(String),
@@ -57,6 +70,8 @@ pub struct Contest {
 #[derive(Clone, Debug, Default)]
 pub struct Prompt {
     pub text: String,
+    /// They go along as they are: no command or file that they name is looked up.
+    pub attachments: Vec<Content>,
     pub focus: Option<Focus>,
     pub diagnostics: Vec<Diagnostic>,
     /// The id of the conversation to make current first. A new id starts one.

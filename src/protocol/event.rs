@@ -1,14 +1,19 @@
 //! What the engine tells a front end.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Approval, ApprovalId, ExecutionMode, Location, Mode, Todo, Usage};
+use super::{Approval, ApprovalId, Call, ExecutionMode, Location, Mode, Part, Todo, ToolResult, Usage};
 
 /// The engine's own number for a call. Models' ids need not be unique.
 pub type CallId = u64;
 
 /// The engine's own number for a conversation that it has open, or for work in the background.
 pub type ConversationKey = u64;
+
+/// A front end's own number for a command whose result it wants.
+pub type RequestId = u64;
 
 #[derive(Clone, Debug)]
 pub struct Report {
@@ -30,7 +35,10 @@ pub enum Event {
         is_running: bool,
         can_undo: bool,
     },
+    /// With a line for the user either way.
+    Response(RequestId, Result<String, String>),
     RunStarted,
+    Equipped(Equipment),
     /// The run is busy with something other than a request or a call.
     Step(String),
     /// A request went to the model.
@@ -41,6 +49,12 @@ pub enum Event {
     TextWasReasoning,
     /// The request failed, and text that it gave no longer counts. With a line about the next attempt.
     Retrying(String),
+    /// A reply has been added to the history, with what its request used.
+    Replied(Vec<Part>, Usage),
+    /// Likewise a result.
+    Resulted(ToolResult),
+    /// A call is about to pass the gate.
+    CallAsked(Arc<Call>),
     /// A call passed the gate and is running. One that is allowed hunk by hunk starts once for each.
     CallStarted {
         id: CallId,
@@ -54,22 +68,24 @@ pub enum Event {
         id: CallId,
         title: String,
         status: CallStatus,
-        /// What a command printed.
-        output: Option<String>,
+        /// Not for a call from the past.
+        result: Option<CallResult>,
         /// As it started with.
         execution_mode: Option<ExecutionMode>,
     },
     /// What a subagent does, under the key of the run or the background work that waits for it.
     Inside {
         agent: String,
+        /// The conversation's own call that led to it.
+        origin: Option<Arc<Call>>,
         event: Box<Event>,
     },
     /// Agents are at work under a key of their own. With a title.
     BackgroundStarted(String),
     /// With a few words on how it ended.
     BackgroundEnded(String),
-    /// The run is over, and no agent is left at work that would start another.
-    Idle,
+    /// All that the prompts so far led to is over. With no editor, that includes agents in the background.
+    Concluded(Conclusion),
     ApprovalRequested(Approval),
     /// The approval was answered or withdrawn.
     ApprovalSettled(ApprovalId),
@@ -93,6 +109,41 @@ pub enum Event {
     Status(Status),
     /// Sent whenever it has changed.
     Spent(Spending),
+}
+
+#[derive(Clone, Debug)]
+pub struct CallResult {
+    /// As the model gets it.
+    pub text: String,
+    /// Whether that is what a command printed.
+    pub is_printed: bool,
+    /// Whether a rule, a mode, a hook or a person kept it from running.
+    pub is_denied: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Conclusion {
+    /// That of the last run.
+    pub outcome: Outcome,
+    pub turns: u64,
+    pub usage: Usage,
+}
+
+/// The names of what a run can use.
+#[derive(Clone, Debug)]
+pub struct Equipment {
+    pub tools: Vec<String>,
+    pub servers: Vec<(String, ServerState)>,
+    pub commands: Vec<String>,
+    pub agents: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ServerState {
+    Pending,
+    Connected,
+    Failed,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -141,6 +192,8 @@ pub enum Outcome {
     Cancelled,
     /// With a line for the user.
     TurnLimit(String),
+    /// Of time or of calls. Likewise.
+    OverBudget(String),
     /// With a line that names the cause and what to do.
     Failed(String),
 }

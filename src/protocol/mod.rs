@@ -14,11 +14,14 @@ mod todo;
 pub mod tool_names;
 
 pub use action::{
-    Action, Approval, ApprovalId, Choice, Comparison, Effect, Hunk, Inquiry, Location, Question, Service,
-    Verdict,
+    Action, Approval, ApprovalId, Call, Choice, Comparison, Effect, Hunk, Inquiry, Location, Question,
+    Service, Verdict,
 };
 pub use command::{AgentCommand, Command, Contest, Diagnostic, Focus, Prompt};
-pub use event::{CallId, CallStatus, ConversationKey, Event, Level, Outcome, Report, Spending, Status};
+pub use event::{
+    CallId, CallResult, CallStatus, Conclusion, ConversationKey, Equipment, Event, Level, Outcome, Report,
+    RequestId, ServerState, Spending, Status,
+};
 pub use execution_mode::ExecutionMode;
 pub use message::{
     Content, Image, Message, Part, PartKind, Signature, StopReason, ToolCall, ToolResult, ToolSpec, Usage,

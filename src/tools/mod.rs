@@ -45,7 +45,7 @@ use crate::config::{ExternalSettings, SandboxSettings};
 use crate::context::Knowledge;
 use crate::mcp::Hub;
 use crate::permissions::Gate;
-use crate::protocol::{Action, Image, ToolSpec};
+use crate::protocol::{Action, Call, Image, ToolSpec};
 use crate::providers::Secrets;
 use crate::sandbox::Overlay;
 use crate::workspace::{Journal, Seen, Workspace};
@@ -106,7 +106,7 @@ pub trait Invocation: Send + Sync {
     }
 
     /// After the gate: whatever can still refuse it before it counts as running.
-    async fn begin(&mut self, _context: &ToolContext) -> Result<(), ToolError> {
+    async fn begin(&mut self, _call: &Arc<Call>, _context: &ToolContext) -> Result<(), ToolError> {
         Ok(())
     }
 

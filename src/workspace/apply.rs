@@ -55,6 +55,8 @@ pub enum ApplyError {
     Occupied(String),
     #[error("has unsaved changes, and the editor cannot move it. The user must save it first")]
     UnsavedAndImmovable,
+    #[error("has unsaved changes, and the editor takes no edits. The user must save it first")]
+    UnsavedAndUnwritable,
     #[error(transparent)]
     File(#[from] FileError),
 }
@@ -63,7 +65,11 @@ impl Workspace {
     /// Applies `patch` to the file's present text, which may have changed elsewhere.
     pub(super) async fn apply(&self, path: &Path, patch: Patch) -> Result<Applied, ApplyError> {
         let Some(editor) = self.editor.as_deref() else {
-            return apply_on_disk(path, patch, Landing::Disk).await;
+            return match self.remote_for(path) {
+                Some(remote) if remote.can_write() => self.apply_remotely(remote, path, patch).await,
+                Some(_) if self.unsaved_at(path).await.is_some() => Err(ApplyError::UnsavedAndUnwritable),
+                _ => apply_on_disk(path, patch, Landing::Disk).await,
+            };
         };
         if self.buffers.at(path).is_none() {
             let opened = || self.buffers.until(|| self.buffers.at(path).is_some());

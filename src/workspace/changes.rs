@@ -45,7 +45,9 @@ impl Workspace {
         journal: &Journal,
     ) -> Result<Applied, ApplyError> {
         let _turn = self.turns.take(path).await;
-        let is_direct = self.editor.is_none() || patch.is_empty();
+        let takes_edits =
+            self.editor.is_some() || self.remote_for(path).is_some_and(|remote| remote.can_write());
+        let is_direct = !takes_edits || patch.is_empty();
         let (target, content) = (path.to_owned(), if is_direct { patch.result() } else { String::new() });
         let made = blocking::run(move || -> Result<_, FileError> {
             let folders = disk::make_folders_for(&target)?;

@@ -34,6 +34,8 @@ pub enum FileError {
     NotText,
     #[error("is read-only")]
     ReadOnly,
+    #[error("cannot be used, as the editor failed: {0}")]
+    Editor(String),
     #[error("cannot be used: {0}")]
     Io(io::Error),
 }

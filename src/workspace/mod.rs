@@ -9,6 +9,7 @@ mod images;
 mod journal;
 mod query;
 mod relocate;
+mod remote;
 mod roots;
 mod seen;
 mod turns;
@@ -26,6 +27,7 @@ pub use editor::{EditAnswer, Editor};
 pub use images::as_image;
 pub use journal::Journal;
 pub use query::{Finding, Findings, Lookup, Query};
+pub use remote::RemoteFiles;
 pub use roots::{Roots, real_path};
 pub use seen::{Knowledge, Seen};
 pub use walk::{Entry, Walk};
@@ -36,6 +38,7 @@ pub struct Workspace {
     pub roots: Roots,
     pub buffers: Arc<Buffers>,
     editor: Option<Arc<dyn Editor>>,
+    remote: Option<Arc<dyn RemoteFiles>>,
     turns: Arc<turns::Turns>,
 }
 
@@ -46,8 +49,13 @@ impl Workspace {
             roots,
             buffers: Arc::default(),
             editor: editor.map(Arc::from),
+            remote: None,
             turns: Arc::default(),
         })
+    }
+
+    pub fn with_remote(roots: Roots, remote: Option<Arc<dyn RemoteFiles>>) -> Arc<Self> {
+        Arc::new(Self { roots, buffers: Arc::default(), editor: None, remote, turns: Arc::default() })
     }
 
     /// The same files, with relative paths starting in `folder`, a real path.
@@ -57,6 +65,7 @@ impl Workspace {
             roots,
             buffers: self.buffers.clone(),
             editor: self.editor.clone(),
+            remote: self.remote.clone(),
             turns: self.turns.clone(),
         })
     }
@@ -105,6 +114,9 @@ impl Workspace {
 
     /// The buffer's text if the file is open, and otherwise the disk's. Never with a BOM.
     pub async fn read(&self, path: &Path) -> Result<Arc<str>, FileError> {
+        if let Some(remote) = self.remote_for(path) {
+            return self.fetch(remote, path).await.map(|file| file.text);
+        }
         let (buffer, path) = (self.buffers.at(path), path.to_owned());
         blocking::run(move || text_of(buffer, &path)).await
     }

@@ -14,6 +14,9 @@ pub struct DiskTimes(Vec<(BufferView, Option<SystemTime>)>);
 
 impl Workspace {
     pub async fn unsaved_at(&self, path: &Path) -> Option<BufferView> {
+        if let Some(remote) = self.remote_for(path) {
+            let _ = self.fetch(remote, path).await;
+        }
         self.differing_from_disk(self.buffers.at(path).into_iter().collect()).await.pop()
     }
 
@@ -52,6 +55,7 @@ impl Workspace {
     }
 
     async fn unsaved_where(&self, agent_edits_only: bool) -> Vec<BufferView> {
+        self.refresh().await;
         let mut suspects = self.buffers.documents();
         suspects.retain(|view| {
             let suspect = self.buffers.with(&view.key, |buffer| {

@@ -11,7 +11,10 @@ fn the_answer_goes_to_stdout_and_the_steps_to_stderr() {
             .with(FILE, SOURCE);
     let ran = project.run(&["--mode", "yolo"]);
     assert_eq!((ran.code, &*ran.stdout, &*project.read(FILE)), (Some(0), "Fixed.\n", FIXED));
-    assert_eq!(ran.stderr, "- Read [id] é.py\n- Edit [id] é.py (+1 -1)\n- Run exit 2: Exit code: 2\n");
+    let steps: Vec<_> = ran.stderr.lines().filter(|line| !line.starts_with(' ')).collect();
+    assert_eq!(steps, ["- Read [id] é.py", "- Edit [id] é.py (+1 -1)", "- Run exit 2: Exit code: 2"]);
+    assert_has(&ran.stderr, "total = w + h\n  +    label");
+    assert_lacks(&ran.stderr, "\x1b");
 }
 
 #[test]
@@ -44,8 +47,105 @@ fn a_person_at_the_terminal_is_asked_and_ctrl_c_cancels() {
         terminal.keys(&[answer, "Enter"]);
     }
     project.wait_for_child();
+    assert_has(terminal.styled_screen(), "\x1b[32m+    label");
     terminal.keys(&["C-c"]);
     terminal.see("status 130");
     project.wait_for_child_to_end();
     assert!(project.read(FILE) == FIXED && !project.has("no"));
+}
+
+#[test]
+fn stdin_is_the_prompt_or_is_attached_to_it() {
+    let project = Project::new(vec![]).with("secret", "hidden words");
+    let run = |words: &[&str], input: &[u8]| finish(project.emend().arg("run").args(words), input);
+    run(&[], "\u{feff}é\r\nb\r\n".as_bytes());
+    assert_eq!(project.model.last_prompt(), "é\nb");
+    run(&["review", "-"], b"a diff with @secret");
+    assert_has(project.model.last_request(), "a diff with");
+    assert_lacks(project.model.last_request(), "hidden words");
+    for (input, code, problem) in
+        [(&b" \n"[..], 2, "empty"), (b"\xff", 1, "not UTF-8"), (&[b'x'; 2 << 20], 1, "1 MiB")]
+    {
+        let ran = run(&[], input);
+        assert_eq!(ran.code, Some(code));
+        assert_has(ran.stderr, problem);
+    }
+    assert_eq!(project.model.request_count(), 2);
+}
+
+#[test]
+fn json_and_stream_json_hold_the_same_messages() {
+    for format in ["json", "stream-json"] {
+        let project = Project::new(vec![read(FILE), say("It adds.")]).with(FILE, SOURCE);
+        let output = project.run(&["--output-format", format]).stdout;
+        let array =
+            if format == "json" { output } else { format!("[{}]", output.trim_end().replace('\n', ",")) };
+        let messages: Vec<Value> = serde_json::from_str(&array).unwrap();
+        let kinds: Vec<_> = messages.iter().map(|message| &message["type"]).collect();
+        assert_eq!(kinds, ["system", "assistant", "user", "assistant", "result"]);
+        assert_eq!(
+            messages[1]["message"]["content"][0]["id"],
+            messages[2]["message"]["content"][0]["tool_use_id"]
+        );
+        assert_eq!(messages[4]["result"], "It adds.");
+    }
+}
+
+#[test]
+fn each_limit_has_its_exit_code() {
+    for (flag, code) in [("--max-turns=1", 53), ("--max-tool-calls=1", 55)] {
+        let project = Project::new(vec![shell("touch yes"), shell("touch no")]);
+        assert_eq!(project.run(&["--yolo", flag]).code, Some(code));
+        assert!(project.has("yes") && !project.has("no"), "{flag}");
+    }
+    let project = Project::new(vec![say("Never").pause(&Gate::default())]);
+    let ran = project.run(&["--max-time", "50ms"]);
+    assert_eq!((ran.code, &*ran.stdout), (Some(55), ""));
+}
+
+#[test]
+fn flags_that_make_no_sense_are_refused_before_any_request() {
+    let project = Project::new(vec![]);
+    for flags in [
+        "--max-turns=0",
+        "--max-time=soon",
+        "--fork-session",
+        "--session-id=../x",
+        "--input-format=stream-json -o json",
+    ] {
+        assert_eq!(project.run(&flags.split(' ').collect::<Vec<_>>()).code, Some(2), "{flags}");
+    }
+    assert_eq!(project.model.request_count(), 0);
+}
+
+#[test]
+fn bash_completes_commands_and_flags() {
+    let script = r#"source <(emend completions bash); COMP_WORDS=(emend run --max-tu) COMP_CWORD=2
+        _emend emend --max-tu run; echo "${COMPREPLY[@]}""#;
+    let project = Project::new(vec![]);
+    assert_eq!(finish(project.command("bash").args(["-c", script]), b"").stdout, "--max-turns\n");
+}
+
+#[test]
+fn with_the_worktree_flag_the_project_is_untouched_and_only_a_changed_tree_is_kept() {
+    let project = Project::new(vec![say("Nothing."), fix()]).with(FILE, SOURCE).committed();
+    project.run(&["--yolo", "--worktree"]);
+    assert!(project.worktrees().is_empty());
+    let (ran, kept) = (project.run(&["--yolo", "--worktree"]), project.worktrees().remove(0));
+    assert_has(ran.stderr, kept.strip_prefix(&project.home).unwrap().to_str().unwrap());
+    assert_eq!([project.read(FILE), std::fs::read_to_string(kept.join(FILE)).unwrap()], [SOURCE, FIXED]);
+}
+
+#[test]
+fn safe_mode_goes_without_hooks_and_instruction_files_but_keeps_the_rules() {
+    let hooks =
+        json!({ "UserPromptSubmit": [{ "hooks": [{ "type": "command", "command": "touch hooked" }] }] });
+    let settings = json!({ "hooks": hooks, "permissions": { "deny": ["Bash(touch *)"] } });
+    let project = Project::new(vec![shell("touch no")])
+        .with(QWEN, settings.to_string())
+        .with("AGENTS.md", "Be quaint.");
+    project.run(&["--yolo", "--safe-mode"]);
+    assert!(!project.has("hooked") && !project.has("no") && !project.model.last_request().contains("quaint"));
+    project.run(&[]);
+    assert!(project.has("hooked") && project.model.last_request().contains("quaint"));
 }

@@ -2,6 +2,7 @@
 
 mod support;
 
+mod acp;
 mod actions;
 mod agent_definitions;
 mod agents;
@@ -18,6 +19,7 @@ mod doctor;
 mod engine;
 mod events;
 mod files;
+mod front_ends;
 mod headless;
 mod helix;
 mod hooks;
@@ -42,6 +44,7 @@ mod prompts;
 mod protocols;
 mod queries;
 mod questions;
+mod qwen_sdk;
 mod retries;
 mod rules;
 mod sandbox;
@@ -50,6 +53,7 @@ mod schedules;
 mod settings;
 mod setup;
 mod shell;
+mod stream_json;
 mod teams;
 mod transport;
 mod trust;

@@ -5,17 +5,6 @@ use std::process::Stdio;
 
 use crate::support::*;
 
-const PEERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/peers");
-
-fn everything() -> String {
-    let script = format!("{PEERS}/node_modules/@modelcontextprotocol/server-everything/dist/index.js");
-    assert!(
-        std::path::Path::new(&script).exists(),
-        "the reference server is missing; scripts/test installs it"
-    );
-    script
-}
-
 fn reference(more: Value) -> Value {
     merged(json!({ "command": "node", "args": [everything()] }), more)
 }

@@ -49,7 +49,8 @@ impl Engine {
         }
         let wanted = id.to_owned();
         if !self.on_shelf(move |shelf| Ok(shelf.has(&wanted))).await? {
-            return self.enter(Open::blank(&self.shared, id.to_owned(), "clear")).await;
+            let start = if self.has_had_prompt { "clear" } else { "startup" };
+            return self.enter(Open::blank(&self.shared, id.to_owned(), start)).await;
         }
         if !self.shared.setup.settings().conversation.is_stored {
             return Err("No conversation is resumed while `conversation.store` is off".to_owned());
@@ -57,7 +58,7 @@ impl Engine {
         if let Some(open) = self.load(id).await? {
             return self.enter(open).await;
         }
-        let copy = self.copy_of(id.to_owned()).await?;
+        let copy = self.copy_of(self.read(id.to_owned()).await?, None).await?;
         self.enter(copy).await?;
         self.services()
             .notify(Level::Info, "That conversation is open in another emend, so this is a copy")
@@ -105,9 +106,9 @@ impl Engine {
         Ok(format!("Rewound to before \"{typed}\"{files}"))
     }
 
-    pub(super) async fn fork(&mut self) -> Reply {
-        self.stored_history().await?;
-        let copy = self.copy_of(self.services().id.clone()).await?;
+    pub(super) async fn fork(&mut self, id: Option<String>) -> Reply {
+        let history = self.stored_history().await?;
+        let copy = self.copy_of(history, id).await?;
         self.enter(copy).await?;
         Ok(format!("This is now a copy, {}", self.services().id))
     }
@@ -130,7 +131,7 @@ impl Engine {
             self.start_conversation().await?;
         }
         for mut open in self.others.extract_if(.., |open| open.services.id == id).collect::<Vec<_>>() {
-            open.close("clear", &*self.orchestrator).await;
+            open.close("clear").await;
         }
         let doomed = id.clone();
         self.on_shelf(move |shelf| shelf.delete(&doomed)).await?;
@@ -165,11 +166,12 @@ impl Engine {
         Ok(Some(Open::new(services, history, "resume")))
     }
 
-    async fn copy_of(&self, original: String) -> Result<Open, String> {
-        let mut services = Services::new(&self.shared, store::new_id());
+    async fn copy_of(&self, mut history: History, id: Option<String>) -> Result<Open, String> {
+        let mut services =
+            Services::new(&self.shared, id.filter(|id| store::is_valid_id(id)).unwrap_or_else(store::new_id));
         let (id, secrets) = (services.id.clone(), self.shared.models.secrets());
         let copied = self.on_shelf(move |shelf| {
-            let (mut history, mut log) = (shelf.read(&original)?, shelf.path(&id).map(Log::new));
+            let mut log = shelf.path(&id).map(Log::new);
             if let Some(Entry::Begin { title, .. }) =
                 history.records.first_mut().map(|first| &mut first.entry)
             {
@@ -190,7 +192,10 @@ impl Engine {
         if self.services().storage.is_behind() || !self.services().is_stored() {
             return Err("That needs the conversation to be stored, and it is not".to_owned());
         }
-        let id = self.services().id.clone();
+        self.read(self.services().id.clone()).await
+    }
+
+    async fn read(&self, id: String) -> Result<History, String> {
         self.on_shelf(move |shelf| shelf.read(&id)).await
     }
 

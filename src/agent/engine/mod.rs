@@ -1,23 +1,29 @@
 //! Owns the open conversations, and starts and stops their runs as commands arrive.
 
 mod conversations;
+mod exchange;
 mod open;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
+use futures::future::OptionFuture;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use self::open::{Ended, Open};
 use super::run::Job;
-use super::{Orchestrator, Services, Shared, inbox};
+use super::{Services, Shared, inbox};
 use crate::context::memory::{self, Scope};
 use crate::protocol::text::counted;
-use crate::protocol::{Command, ConversationKey, Event, Level, Prompt, Verdict};
+use crate::protocol::{Command, Content, ConversationKey, Event, Level, Message, Prompt, Verdict};
 use crate::store;
 use crate::tools::{Task, TaskKind};
 
 const MAX_PROMPT_BYTES: usize = 1 << 20;
+const MAX_IMAGES: usize = 20;
+/// As Base64.
+const MAX_IMAGE_BYTES: usize = 5_000_000;
 
 /// A line for the user either way.
 type Reply = Result<String, String>;
@@ -28,28 +34,22 @@ pub struct Engine {
     /// Those that the user has left and that are still at work.
     others: Vec<Open>,
     runs: JoinSet<Ended>,
-    orchestrator: Box<dyn Orchestrator>,
     has_had_prompt: bool,
 }
 
 impl Engine {
-    pub fn new(shared: Arc<Shared>, orchestrator: Box<dyn Orchestrator>) -> Self {
+    pub fn new(shared: Arc<Shared>) -> Self {
         let current = Open::blank(&shared, store::new_id(), "startup");
-        Self {
-            shared,
-            current,
-            others: Vec::new(),
-            runs: JoinSet::new(),
-            orchestrator,
-            has_had_prompt: false,
-        }
+        Self { shared, current, others: Vec::new(), runs: JoinSet::new(), has_had_prompt: false }
     }
 
     pub async fn serve(mut self, mut commands: mpsc::Receiver<Command>) {
         self.services().load_settings().await;
         loop {
             self.services().report_status().await;
+            let deadline = self.all().filter_map(|open| open.deadline()).min();
             tokio::select! {
+                Some(()) = OptionFuture::from(deadline.map(tokio::time::sleep_until)) => self.all().for_each(Open::stop_if_late),
                 Some(ended) = self.runs.join_next() => {
                     let Ok(ended) = ended else { return };
                     if let Some(open) = self.all().find(|open| open.services.key == ended.key) {
@@ -90,7 +90,7 @@ impl Engine {
 
     async fn close_idle(&mut self) {
         for mut open in self.others.extract_if(.., |open| !open.is_busy()).collect::<Vec<_>>() {
-            open.close("clear", &*self.orchestrator).await;
+            open.close("clear").await;
         }
     }
 
@@ -103,23 +103,48 @@ impl Engine {
             }
         }
         for open in [&mut self.current].into_iter().chain(&mut self.others) {
-            open.close("prompt_input_exit", &*self.orchestrator).await;
+            open.close("prompt_input_exit").await;
         }
         self.services().hooks.settle().await;
     }
 
     async fn obey(&mut self, command: Command) {
-        let reply = match command {
-            Command::Prompt(prompt) => match self.accept(prompt).await {
-                Ok(()) => return,
-                Err(problem) => return self.services().notify(Level::Error, &problem).await,
-            },
-            Command::Answer(id, verdict) => return self.shared.approvals.answer(id, verdict),
+        let (request, command) = match command {
+            Command::Request(id, command) => (Some(id), *command),
+            command => (None, command),
+        };
+        let severity = if matches!(command, Command::Prompt(_)) { Level::Error } else { Level::Warning };
+        match (request, self.carry_out(command).await) {
+            (Some(id), reply) => {
+                self.services().report_status().await;
+                self.services().emit(Event::Response(id, reply)).await
+            }
+            (None, Ok(line)) if line.is_empty() => {}
+            (None, Ok(line)) => self.services().notify(Level::Info, &line).await,
+            (None, Err(problem)) => self.services().notify(severity, &problem).await,
+        }
+    }
+
+    async fn carry_out(&mut self, command: Command) -> Reply {
+        let silent = |()| String::new();
+        match command {
+            Command::Prompt(prompt) => self.accept(prompt).await.map(silent),
+            Command::Continue => self.go_on().await,
+            Command::Configure(keys) => self.services().configure(keys).await,
+            Command::AnnounceEquipment => {
+                self.shared.announces_equipment.store(true, Ordering::Relaxed);
+                Ok(String::new())
+            }
+            Command::Answer(id, verdict) => {
+                self.shared.approvals.answer(id, verdict);
+                Ok(String::new())
+            }
+            Command::Enter(id) => self.enter_or_start(&id).await.map(silent),
             Command::Cancel(key) => self.cancel(key),
             Command::NewConversation => self.start_conversation().await,
             Command::Resume(id) => self.resume(id).await,
             Command::Rewind(prompts) => self.rewind(prompts).await,
-            Command::Fork => self.fork().await,
+            Command::Fork(id) => self.fork(id).await,
             Command::Export(id) => self.export(id).await,
             Command::Delete(id) => self.delete(id).await,
             Command::Compress(focus) => self.compress(focus).await,
@@ -132,20 +157,44 @@ impl Engine {
             Command::ReportStatus => Ok(self.status()),
             Command::ReportServers => self.report_servers().await,
             Command::Remember(fact) => self.remember(&fact).await,
-            Command::Agents(command) => self.orchestrator.obey(command, &self.current.services).await,
-            Command::Close => return,
+            Command::Agents(command) => self.shared.orchestrator.obey(command, &self.current.services).await,
+            Command::Close | Command::Request(..) => Ok(String::new()),
             Command::Undo => self.undo().await,
-            Command::ShowChanges => return self.services().show_changes().await,
-        };
-        match reply {
-            Ok(line) if line.is_empty() => {}
-            Ok(line) => self.services().notify(Level::Info, &line).await,
-            Err(problem) => self.services().notify(Level::Warning, &problem).await,
+            Command::ShowChanges => {
+                self.services().show_changes().await;
+                Ok(String::new())
+            }
         }
     }
 
+    async fn go_on(&mut self) -> Reply {
+        self.current.must_be_idle()?;
+        if matches!(self.current.conversation.messages().last(), None | Some(Message::Assistant(_)))
+            && !self.current.conversation.has_open_calls()
+        {
+            return Err("The last run was not cut short".to_owned());
+        }
+        self.current.start(Job::Answer, &mut self.runs).await;
+        Ok(String::new())
+    }
+
     async fn accept(&mut self, prompt: Prompt) -> Result<(), String> {
-        if prompt.text.len() > MAX_PROMPT_BYTES {
+        let images = prompt.attachments.iter().filter_map(Content::image);
+        if images.clone().count() > MAX_IMAGES
+            || images.clone().any(|image| image.base64.len() > MAX_IMAGE_BYTES)
+        {
+            return Err(format!("A prompt takes up to {MAX_IMAGES} pictures of 3.75 MB each."));
+        }
+        if prompt.text.trim().is_empty() && prompt.attachments.is_empty() {
+            return Err("The prompt is empty.".to_owned());
+        }
+        if prompt
+            .attachments
+            .iter()
+            .filter_map(Content::text)
+            .fold(prompt.text.len(), |all, text| all + text.len())
+            > MAX_PROMPT_BYTES
+        {
             return Err(
                 "The prompt is over the limit of 1 MiB. Put the text in a file and name that.".to_owned()
             );
@@ -154,7 +203,7 @@ impl Engine {
             self.enter_or_start(id).await?;
         }
         if !std::mem::replace(&mut self.has_had_prompt, true) {
-            self.orchestrator.begin(&self.current.services).await;
+            self.shared.orchestrator.begin(&self.current.services).await;
         }
         let (services, is_running) = (self.services(), self.current.is_running());
         if is_running && services.inbox.waiting() >= inbox::MAX_WAITING {

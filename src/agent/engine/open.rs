@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use tokio::task::JoinSet;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use super::exchange::Exchange;
 use crate::agent::conversation::Conversation;
 use crate::agent::recap::Recap;
 use crate::agent::run::{self, Job};
-use crate::agent::{Orchestrator, Services, Shared};
+use crate::agent::{Services, Shared};
 use crate::protocol::text::{counted, one_line};
 use crate::protocol::{ConversationKey, Event, Level, Outcome};
 use crate::store::{Entry, History};
@@ -27,8 +29,7 @@ pub struct Open {
     /// Whether a monitor or an agent may start a run. Not after a cancel or a failure.
     may_wake: bool,
     wakings: u32,
-    /// Whether a run or an agent has been at work since it was last idle.
-    has_worked: bool,
+    exchange: Option<Exchange>,
     /// Set during a run.
     cancel: Option<CancellationToken>,
 }
@@ -78,7 +79,7 @@ impl Open {
             run_wanted: false,
             may_wake: false,
             wakings: 0,
-            has_worked: false,
+            exchange: None,
             cancel: None,
         }
     }
@@ -109,10 +110,10 @@ impl Open {
     }
 
     /// `reason` is for hooks.
-    pub async fn close(&mut self, reason: &str, orchestrator: &dyn Orchestrator) {
+    pub async fn close(&mut self, reason: &str) {
         self.services.tasks.stop(Task::is_command);
         self.services.tasks.end(|task| !task.is_command()).await;
-        orchestrator.close(&self.services).await;
+        self.services.orchestrator.close(&self.services).await;
         // The model has been promised these reports, if the conversation is ever resumed.
         while let news = self.services.tasks.take_for_model()
             && !news.is_empty()
@@ -131,6 +132,26 @@ impl Open {
         (self.run_wanted, self.may_wake) = (false, false);
         self.cancel.iter().for_each(CancellationToken::cancel);
         self.services.tasks.stop(Task::is_agents);
+        self.exchange
+            .iter_mut()
+            .for_each(|exchange| exchange.outcome = exchange.outcome.take().and(Some(Outcome::Cancelled)));
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        self.exchange.as_ref()?.deadline
+    }
+
+    pub fn stop_if_late(&mut self) {
+        if let Some(exchange) = &mut self.exchange
+            && exchange.deadline.take_if(|deadline| *deadline <= Instant::now()).is_some()
+        {
+            let time =
+                humantime::format_duration(self.services.setup.settings().max_time.unwrap_or_default());
+            exchange.overrun = Some(Outcome::OverBudget(format!(
+                "Stopped at the time limit of {time} (model.maxWallTimeSeconds)."
+            )));
+            self.cancel();
+        }
     }
 
     pub async fn start_if_wanted(&mut self, runs: &mut JoinSet<Ended>) {
@@ -140,8 +161,15 @@ impl Open {
         let services = self.services.clone();
         if std::mem::take(&mut self.run_wanted) && services.inbox.waiting() > 0 {
             self.wakings = 0;
-            self.start(Job::Answer, runs).await;
-        } else if self.is_woken().await {
+            return self.start(Job::Answer, runs).await;
+        }
+        let is_woken = self.is_woken().await;
+        let is_answered = |exchange: &Exchange| matches!(exchange.outcome, Some(Outcome::Answered(_)));
+        let goes_on = services.orchestrator.is_headless() && (is_woken || self.has_agents());
+        if let Some(exchange) = self.exchange.take_if(|exchange| !(goes_on && is_answered(exchange))) {
+            services.emit(Event::Concluded(exchange.conclude(&services, &self.conversation))).await;
+        }
+        if is_woken {
             self.start(Job::Answer, runs).await;
         } else if let Some(focus) = services.inbox.take_compression() {
             self.start(Job::Compress(focus), runs).await;
@@ -150,12 +178,9 @@ impl Open {
             services.emit(Event::Prompted(prompt.clone())).await;
             self.wakings = 0;
             self.start(Job::Instruct(prompt), runs).await;
-        } else if self.has_agents() {
-            self.has_worked = true;
-        } else if std::mem::take(&mut self.has_worked) || services.journal.has_open_run() {
+        } else if !self.has_agents() && services.journal.has_open_run() {
             self.close_journal().await;
             services.store(&mut self.conversation).await;
-            services.emit(Event::Idle).await;
         }
     }
 
@@ -180,6 +205,7 @@ impl Open {
     }
 
     pub async fn start(&mut self, job: Job, runs: &mut JoinSet<Ended>) {
+        self.exchange.get_or_insert_with(|| Exchange::begin(&self.services, &self.conversation));
         self.services.emit(Event::RunStarted).await;
         let (services, cancel) =
             (self.services.clone(), self.cancel.insert(CancellationToken::new()).clone());
@@ -191,8 +217,11 @@ impl Open {
     }
 
     pub async fn end_run(&mut self, Ended { conversation, outcome, .. }: Ended) {
-        (self.cancel, self.conversation, self.has_worked) = (None, conversation, true);
-        self.may_wake = matches!(outcome, Outcome::Answered(_) | Outcome::Done(_));
+        let was_cancelled = self.cancel.take().is_some_and(|cancel| cancel.is_cancelled());
+        let outcome = self.exchange.as_ref().and_then(|exchange| exchange.overrun.clone()).unwrap_or(outcome);
+        self.exchange.iter_mut().for_each(|exchange| exchange.outcome = Some(outcome.clone()));
+        self.conversation = conversation;
+        self.may_wake = !was_cancelled && matches!(outcome, Outcome::Answered(_) | Outcome::Done(_));
         let services = &self.services;
         services.models.forget_failures();
         services.report_status().await;
@@ -220,7 +249,9 @@ impl Open {
             Outcome::Answered(answer) => {
                 (Level::Info, format!("{} (resume it for more)", one_line(answer, 120)))
             }
-            Outcome::TurnLimit(problem) | Outcome::Failed(problem) => (Level::Error, problem.clone()),
+            Outcome::TurnLimit(problem) | Outcome::OverBudget(problem) | Outcome::Failed(problem) => {
+                (Level::Error, problem.clone())
+            }
             Outcome::Cancelled => (Level::Info, "Cancelled".to_owned()),
             Outcome::Done(_) => return,
         };

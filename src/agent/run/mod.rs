@@ -1,12 +1,14 @@
 //! The one loop: turns, until the model asks for no tool.
 
 mod ending;
+mod equipment;
 mod knowing;
 mod prompts;
 mod slash;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use futures::FutureExt;
 use serde_json::json;
@@ -96,6 +98,7 @@ async fn run_unguarded(
         }
     };
     let mut run = Run::new(services, settings, cancel, conversation).await;
+    run.announce_equipment().await;
     run.begin(conversation, connection.model.map(|model| model.id.clone())).await;
     run.warn_if_crowded().await;
     if let Job::Instruct(task) = &job
@@ -132,13 +135,14 @@ impl Run {
         services.verdict.lock().take();
         let context = services.tool_context(&settings, conversation.seen.clone(), cancel).await;
         let deferred: Vec<&str> = services.toolbox.deferred(&context).iter().map(|spec| spec.name).collect();
-        let system = context::system_prompt(
-            services.role().and_then(|role| role.opening.as_deref()),
+        let mut system = context::system_prompt(
+            services.role().and_then(|role| role.opening.as_deref()).or(settings.system_prompt.as_deref()),
             &services.workspace.roots,
             &context.knowledge,
             &deferred,
             &settings.external.servers(),
         );
+        system.extend(settings.appended_prompt.iter().map(|more| format!("\n{more}\n")));
         let tools = services.toolbox.declared(&context);
         Self {
             frame_size: compression::frame_size(&system, &tools),
@@ -198,6 +202,21 @@ impl Run {
         }
     }
 
+    /// How many of `count` calls may run, and a line for the user if that is not all.
+    fn within_budget(&self, count: usize) -> (usize, Option<String>) {
+        let made = self.services.root().calls_made.fetch_add(count as u64, Ordering::Relaxed);
+        match self.settings.max_calls.filter(|&most| made + count as u64 > most) {
+            Some(most) => {
+                let line = format!(
+                    "Stopped at the limit of {} (model.maxToolCalls).",
+                    counted(most as usize, "tool call")
+                );
+                (most.saturating_sub(made) as usize, Some(line))
+            }
+            None => (count, None),
+        }
+    }
+
     /// Whoever is told that a run was stopped wants to know what it cost.
     fn with_spending(&self, line: &str, outcome: fn(String) -> Outcome) -> Outcome {
         let spent = self.services.ledger.totals().map(|totals| format!(" So far: {totals}."));
@@ -223,7 +242,12 @@ impl Run {
         }
         self.services.report_status().await;
         let calls: Vec<ToolCall> = calls.into_iter().map(tools::unwrapped).collect();
-        let sign = self.carry_out(&calls, stop, conversation).await;
+        let (allowed, spent) = self.within_budget(calls.len());
+        let sign = self.carry_out(&calls[..allowed], stop, conversation).await;
+        if let Some(line) = spent {
+            conversation.answer_open_calls("Not run: the limit on tool calls is reached.");
+            return self.interruption().or(Some(self.with_spending(&line, Outcome::OverBudget)));
+        }
         let stuck = sign.map(|sign| self.with_spending(&guard::verdict(&sign), Outcome::Failed));
         self.interruption().or(stuck).or_else(|| self.services.verdict.lock().take().map(Outcome::Answered))
     }

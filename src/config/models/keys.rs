@@ -28,7 +28,9 @@ pub const KEYS: &[Key<Entry>] = &[
     Key::open("maxOutputTokens", |entry, value| {
         count(value).map(|limit| entry.tuning.max_output_tokens = Some(limit))
     }),
-    Key::open("reasoning", set_reasoning),
+    Key::open("reasoning", |entry, value| {
+        reasoning(value).map(|wanted| entry.tuning.reasoning = Some(wanted))
+    }),
     Key::open("prices", set_prices),
     Key::open("timeout", |entry, value| {
         let seconds = count(value).ok().filter(|&seconds| seconds <= MAX_TIMEOUT_SECONDS);
@@ -112,17 +114,16 @@ pub fn set_proxy(proxy: &mut Option<Secret>, value: &Value) -> Outcome {
     reqwest::Proxy::all(address.expose()).map(drop).map_err(complaint)
 }
 
-fn set_reasoning(entry: &mut Entry, value: &Value) -> Outcome {
+pub fn reasoning(value: &Value) -> Outcome<Reasoning> {
     let word = value.as_str().map(|word| word.trim().to_lowercase());
-    entry.tuning.reasoning = Some(match (value.as_u64(), word) {
+    Ok(match (value.as_u64(), word) {
         (Some(0), _) => Reasoning::Off,
         (Some(tokens), _) => Reasoning::Budget(tokens),
         (_, Some(word)) if EFFORTS.contains(&word.as_str()) => Reasoning::Effort(word),
         (_, Some(word)) if word == "off" || word == "none" => Reasoning::Off,
         _ if value == false => Reasoning::Off,
         _ => return Err(format!("must be off, {}, or a number of tokens", EFFORTS.join(", "))),
-    });
-    Ok(())
+    })
 }
 
 fn set_prices(entry: &mut Entry, value: &Value) -> Outcome {

@@ -12,7 +12,7 @@ use reqwest::Url;
 
 pub use dialects::{DIALECTS, Dialect, OPENAI, PassBack, Protocol};
 pub use entry::{Entry, OAuth, Prices, Reasoning};
-pub(super) use keys::{KEYS, set_proxy};
+pub(super) use keys::{KEYS, reasoning, set_proxy};
 
 use super::Secret;
 
@@ -21,6 +21,8 @@ pub const QWEN_OAUTH_CLOSED: &str = "Qwen's OAuth service has closed. Get a Dash
 /// Everything that the settings say about models.
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
+    /// For every model, in place of its own `reasoning`.
+    pub effort: Option<Reasoning>,
     /// The `model` table. Its `name` is that of a named model, or else an id on its own connection.
     pub(super) main: Entry,
     /// Whether one source gave `main` both a name and an address, so that the name is an id.

@@ -67,7 +67,7 @@ impl Catalog {
             secret_variables: self.secret_variables(),
             window: tuning.window.or(known_window.map(|known| known.1)).unwrap_or_default(),
             max_output_tokens: tuning.max_output_tokens,
-            reasoning: tuning.reasoning,
+            reasoning: self.effort.clone().or(tuning.reasoning),
             extra_body: tuning.extra_body,
             prices: tuning.prices,
             timeout: Duration::from_secs(tuning.timeout_seconds.unwrap_or(TIMEOUT_SECONDS)),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::front_matter::{self, Entry};
 use super::reader::{Reader, has_ending};
@@ -32,8 +32,8 @@ pub struct AgentDefinition {
     pub background: Option<bool>,
 }
 
-/// By name. A project's hides the user's.
-pub fn load(reader: &mut Reader<'_>) -> Vec<AgentDefinition> {
+/// By name. A project's hides the user's, and one that the settings define hides both.
+pub fn load(reader: &mut Reader<'_>, defined: &[Map<String, Value>]) -> Vec<AgentDefinition> {
     let mut agents = BTreeMap::new();
     for (folder, level) in reader.folders("agents", &[".qwen"]) {
         for path in reader.files_in(&folder, 2, |path| has_ending(path, "md")) {
@@ -49,6 +49,21 @@ pub fn load(reader: &mut Reader<'_>) -> Vec<AgentDefinition> {
             }
         }
     }
+    for table in defined {
+        let is_used = |(key, value): &(&String, &Value)| *key != "systemPrompt" && !value.is_null();
+        let entries: Vec<_> =
+            table.iter().filter(is_used).map(|(key, value)| Entry::of(key, value)).collect();
+        match AgentDefinition::of(
+            String::new(),
+            &entries,
+            table.get("systemPrompt").and_then(Value::as_str).unwrap_or_default(),
+        ) {
+            Ok((agent, _)) => drop(agents.insert(agent.name.to_lowercase(), agent)),
+            Err(problem) => {
+                reader.problems.push(format!("One of `agents.defined` is left out: it {problem}"))
+            }
+        }
+    }
     agents.into_values().collect()
 }
 
@@ -56,14 +71,19 @@ impl AgentDefinition {
     /// With the keys that have no effect. A limit that cannot be read leaves the whole agent out.
     fn parse(text: &str, path: &Path) -> Result<(Self, Vec<String>), String> {
         let (entries, body) = front_matter::entries(text)?;
-        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        Self::of(path.file_stem().unwrap_or_default().to_string_lossy().into_owned(), &entries, body)
+    }
+
+    fn of(name: String, entries: &[Entry], body: &str) -> Result<(Self, Vec<String>), String> {
         let (mut agent, mut unused) = (Self { name, prompt: body.to_owned(), ..Self::default() }, Vec::new());
         for entry in entries.iter().filter(|entry| !entry.prose().is_empty()) {
             if !agent.set(entry)? {
                 unused.push(entry.key.clone());
             }
         }
-        if !agent.name.chars().all(|character| character.is_alphanumeric() || "_:.-".contains(character)) {
+        if agent.name.is_empty()
+            || !agent.name.chars().all(|character| character.is_alphanumeric() || "_:.-".contains(character))
+        {
             return Err(format!(
                 "has the name {:?}, but a name takes only letters, digits and `_:.-`",
                 agent.name
@@ -114,6 +134,7 @@ impl AgentDefinition {
                     limits.get("max_time_minutes").map(minutes).transpose().map_err(fault)?.or(self.time);
             }
             "background" => self.background = Some(entry.flag()?),
+            "executionbackend" => return Err(fault("emend does not have".to_owned())),
             "color" => {}
             key => {
                 let is_near = |limit: &&str| strsim::damerau_levenshtein(&limit.to_lowercase(), key) <= 2;

@@ -59,6 +59,11 @@ pub fn split(text: &str) -> Result<(FrontMatter, &str), String> {
 }
 
 impl Entry {
+    /// JSON is YAML too.
+    pub fn of(key: &str, value: &serde_json::Value) -> Self {
+        Self { key: key.to_owned(), value: value.to_string() }
+    }
+
     pub fn parsed<T: DeserializeOwned>(&self) -> Option<T> {
         yaml(&self.value)
     }

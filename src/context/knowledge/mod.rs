@@ -21,6 +21,7 @@ use self::reader::Reader;
 use self::rules::PathRule;
 pub use self::skills::Skill;
 pub use self::template::{Piece, fill};
+use crate::config::Settings;
 use crate::permissions::Screen;
 use crate::workspace::Workspace;
 
@@ -40,17 +41,38 @@ pub struct Knowledge {
 }
 
 impl Knowledge {
-    /// `more_names` are those of instruction files, besides the usual ones.
-    pub fn load(workspace: &Arc<Workspace>, screen: &Screen, more_names: &[String]) -> Self {
+    pub fn load(workspace: &Arc<Workspace>, screen: &Screen, settings: &Settings) -> Self {
+        if settings.is_plain {
+            return Self::default();
+        }
         let mut reader = Reader::new(workspace, screen, HashSet::new());
-        let file_names = instructions::file_names(more_names);
+        let file_names = instructions::file_names(&settings.instruction_files);
         let mut standing = instructions::standing(&mut reader, &file_names);
         let (always, path_rules) = rules::load(&mut reader);
         standing.extend(always);
         let taken = std::mem::take(&mut reader.taken);
-        let (skills, commands) = (skills::load(&mut reader), commands::load(&mut reader));
-        let agents = agents::load(&mut reader);
+        let Self { skills, commands, .. } = Self::invocable_in(&mut reader, settings);
+        let agents = agents::load(&mut reader, &settings.agents.defined);
         Self { standing, skills, commands, agents, problems: reader.problems, path_rules, file_names, taken }
+    }
+
+    /// With nothing but skills and commands.
+    pub fn load_invocable(workspace: &Arc<Workspace>, screen: &Screen, settings: &Settings) -> Self {
+        let mut reader = Reader::new(workspace, screen, HashSet::new());
+        if settings.is_plain { Self::default() } else { Self::invocable_in(&mut reader, settings) }
+    }
+
+    fn invocable_in(reader: &mut Reader<'_>, settings: &Settings) -> Self {
+        let (mut skills, mut commands) = (skills::load(reader), commands::load(reader));
+        let is_on = |name: &str| {
+            !settings
+                .disabled_commands
+                .iter()
+                .any(|off| off.trim_start_matches('/').eq_ignore_ascii_case(name))
+        };
+        commands.retain(|command| is_on(&command.name));
+        skills.iter_mut().for_each(|skill| skill.is_for_user &= is_on(&skill.name));
+        Self { skills, commands, ..Self::default() }
     }
 
     /// What applies to these files besides the standing instructions, and the problems met.

@@ -84,7 +84,7 @@ pub fn names() -> Vec<String> {
 /// The command that gives this answer, and its arguments.
 pub fn for_verdict(id: ApprovalId, verdict: &Verdict) -> (&'static str, Vec<Value>) {
     let (command, rest) = match *verdict {
-        Verdict::Allow => (APPROVE, Vec::new()),
+        Verdict::Allow | Verdict::Amend(_) => (APPROVE, Vec::new()),
         Verdict::AllowAlways => (APPROVE, vec![json!(ALWAYS)]),
         Verdict::Run { on_unsaved_text } => {
             (APPROVE, vec![json!(if on_unsaved_text { UNSAVED } else { SAVED })])
@@ -154,7 +154,7 @@ fn obey(session: &Session, name: &str, arguments: Vec<Value>) -> Result<(), Stri
                 scope.map_err(|_| "emend.memory takes \"project\" or \"user\"")?.unwrap_or_default(),
             ));
         }
-        FORK => drop(session.command(Command::Fork)),
+        FORK => drop(session.command(Command::Fork(None))),
         EXPORT => drop(session.command(Command::Export(word(&arguments)))),
         COMPRESS => drop(session.command(Command::Compress(word(&arguments).unwrap_or_default()))),
         DELETE => {

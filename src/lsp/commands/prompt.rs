@@ -70,7 +70,7 @@ async fn locate(session: &Session, given: Given) -> Result<(Option<Place>, Promp
         Some(file) => pointed_at(session, &file, lines).await,
         None => (session.board.borrow().cursor.clone(), None),
     };
-    Ok((place, Prompt { text, focus, diagnostics, conversation }))
+    Ok((place, Prompt { text, focus, diagnostics, conversation, attachments: Vec::new() }))
 }
 
 pub async fn from_chat(session: &Session) -> Result<(), String> {

@@ -74,9 +74,12 @@ impl Feed {
             Event::CallStarted { id, title, edit, execution_mode } => {
                 with_mode(self.call_started(*id, title, edit.as_ref(), session), *execution_mode)
             }
-            Event::CallEnded { id, title, status, output, execution_mode } => {
+            Event::CallEnded { id, title, status, result, execution_mode } => {
                 let mut call = with_mode(self.call_ended(*id, title, status), *execution_mode);
-                output.iter().for_each(|output| call["output"] = printable(output).into());
+                result
+                    .iter()
+                    .filter(|result| result.is_printed)
+                    .for_each(|result| call["output"] = printable(&result.text).into());
                 call
             }
             Event::ApprovalRequested(approval) => question(approval, session),
@@ -86,16 +89,7 @@ impl Feed {
             Event::Status(status) => describe_status(status),
             Event::Spent(spending) => describe_spending(spending),
             Event::RunEnded(outcome) => return self.run_ended(outcome),
-            Event::Inside { .. }
-            | Event::BackgroundStarted(_)
-            | Event::BackgroundEnded(_)
-            | Event::Idle
-            | Event::CanUndo
-            | Event::Undone { .. }
-            | Event::Document { .. }
-            | Event::Step(_) => {
-                return Vec::new();
-            }
+            _ => return Vec::new(),
         };
         vec![one]
     }
@@ -181,7 +175,9 @@ impl Feed {
             Outcome::Answered(_) => ("answered", None),
             Outcome::Done(_) => ("done", None),
             Outcome::Cancelled => ("cancelled", Some((Level::Info, "Cancelled"))),
-            Outcome::TurnLimit(line) => ("turnLimit", Some((Level::Error, &**line))),
+            Outcome::TurnLimit(line) | Outcome::OverBudget(line) => {
+                ("turnLimit", Some((Level::Error, &**line)))
+            }
             Outcome::Failed(line) => ("failed", Some((Level::Error, &**line))),
         };
         events.extend(notice.map(|(level, text)| self.notice(level, text)));

@@ -140,7 +140,7 @@ impl Presenter {
             Event::RunStarted => self.begin_run(None).await,
             Event::BackgroundStarted(title) => self.begin_run(Some(title)).await,
             Event::BackgroundEnded(summary) => self.end_background(summary).await,
-            Event::Inside { agent, event } => {
+            Event::Inside { agent, event, .. } => {
                 let step = match *event {
                     Event::TurnStarted => "Waiting for the model".to_owned(),
                     Event::CallStarted { title: step, .. } | Event::Retrying(step) | Event::Step(step) => {
@@ -184,12 +184,7 @@ impl Presenter {
                 .get_mut(&self.speaker)
                 .into_iter()
                 .for_each(|shown| shown.stage = Todo::stage(&todos)),
-            Event::Prompted(_)
-            | Event::TextWasReasoning
-            | Event::CallEnded { .. }
-            | Event::Idle
-            | Event::Status(_)
-            | Event::Spent(_) => {}
+            _ => {}
         }
     }
 
@@ -270,7 +265,7 @@ impl Presenter {
                 (one_line(&answer, SUMMARY_CHARS), printable(answer.replace("\r\n", "\n").trim()), false)
             }
             Outcome::Cancelled => ("Cancelled".to_owned(), String::new(), false),
-            Outcome::TurnLimit(problem) | Outcome::Failed(problem) => {
+            Outcome::TurnLimit(problem) | Outcome::OverBudget(problem) | Outcome::Failed(problem) => {
                 (one_line(&problem, SUMMARY_CHARS), problem, true)
             }
         };

@@ -40,17 +40,13 @@ pub fn find(name: Option<&str>, own: &[AgentDefinition]) -> Result<AgentDefiniti
         .find(|(long, short, ..)| [long, short].iter().any(|known| known.eq_ignore_ascii_case(name)));
     own_named(name)
         .or_else(|| known.map(|known| own_named(known.0).unwrap_or_else(|| built_in(known))))
-        .ok_or_else(|| {
-            let names = BUILT_IN
-                .iter()
-                .map(|known| known.0)
-                .chain(["fork"])
-                .chain(own.iter().map(|agent| &*agent.name));
-            format!(
-                "There is no subagent_type `{name}`.\nThere are: {}",
-                names.collect::<Vec<_>>().join(", ")
-            )
-        })
+        .ok_or_else(|| format!("There is no subagent_type `{name}`.\nThere are: {}", names(own).join(", ")))
+}
+
+/// Every kind's name.
+pub fn names(own: &[AgentDefinition]) -> Vec<String> {
+    let built_in = BUILT_IN.iter().map(|known| known.0).chain(["fork"]);
+    built_in.chain(own.iter().map(|agent| &*agent.name)).map(str::to_owned).collect()
 }
 
 /// Its other names, by which a rule can mean it too.
@@ -75,6 +71,7 @@ pub fn role_for(definition: &AgentDefinition, caller: &Caller) -> Role {
     Role {
         name: definition.name.clone(),
         purpose: String::new(),
+        origin: None,
         kind: definition.name.clone(),
         opening: Some(opening.concat()),
         model: definition.model.clone(),

@@ -13,7 +13,7 @@ use crate::orchestration::slots::Slot;
 use crate::orchestration::worktrees::Worktree;
 use crate::orchestration::{Scene, background, teams};
 use crate::permissions::Confinement;
-use crate::protocol::{Action, Effect, ExecutionMode, Message, Service};
+use crate::protocol::{Action, Call, Effect, ExecutionMode, Message, Service};
 use crate::tools::{Invocation, ToolContext, ToolError, ToolOutput};
 
 pub struct Launch {
@@ -119,7 +119,8 @@ impl Invocation for Launch {
         Action { execution_mode: Some(self.execution_mode), ..Action::new(title, Effect::Service(service)) }
     }
 
-    async fn begin(&mut self, context: &ToolContext) -> Result<(), ToolError> {
+    async fn begin(&mut self, call: &Arc<Call>, context: &ToolContext) -> Result<(), ToolError> {
+        self.role.origin = Some(call.clone());
         self.ready = Some(self.enlist(context).await.map_err(refusal)?);
         Ok(())
     }

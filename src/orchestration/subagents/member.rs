@@ -71,7 +71,11 @@ impl Member {
     }
 
     /// It reads the letter at its next turn, and one that rests starts again in the background.
-    pub fn deliver(self: &Arc<Self>, letter: String, scene: &Scene) -> Result<(), String> {
+    pub(in crate::orchestration) fn deliver(
+        self: &Arc<Self>,
+        letter: String,
+        scene: &Scene,
+    ) -> Result<(), String> {
         let (mut state, id) = (self.state.lock(), self.id());
         if state.is_leaving {
             return Err(format!("{id} is ending, and takes no more messages"));
@@ -89,7 +93,7 @@ impl Member {
     }
 
     /// Returns whether it is gone already.
-    pub fn ask_to_leave(&self, scene: &Scene) -> bool {
+    pub(in crate::orchestration) fn ask_to_leave(&self, scene: &Scene) -> bool {
         self.state.lock().is_leaving = true;
         if self.is_working() {
             let letter = "[The leader asks you to shut down. Leave your work in a sound state, and give your last report.]";
@@ -199,7 +203,7 @@ pub fn describe(outcome: Outcome, subagent: &Subagent) -> Ending {
         }
         Outcome::Answered(text) | Outcome::Done(text) => return Ending { fate: Fate::Finished, text },
         Outcome::Cancelled => (Fate::Stopped, "The agent was stopped before it had finished.".to_owned()),
-        Outcome::TurnLimit(cause) | Outcome::Failed(cause) => {
+        Outcome::TurnLimit(cause) | Outcome::OverBudget(cause) | Outcome::Failed(cause) => {
             (Fate::Failed, format!("The agent did not finish. {cause}"))
         }
     };

@@ -11,7 +11,7 @@ mod structured;
 use std::sync::Arc;
 
 pub use self::agent_tool::Arguments;
-pub use self::definitions::{general, role_for};
+pub use self::definitions::{general, names as kinds, role_for};
 pub use self::launch::Launch;
 pub use self::member::{Member, describe as describe_outcome};
 pub use self::messages::LEADER;

@@ -16,7 +16,7 @@ use super::background::{self, Background};
 use super::request::{filled, has_top_level_prompt, refusal};
 use super::{Orchestra, Scene};
 use crate::agent::Role;
-use crate::protocol::{Action, Effect, ExecutionMode, Service, ToolSpec, tool_names};
+use crate::protocol::{Action, Call, Effect, ExecutionMode, Service, ToolSpec, tool_names};
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
 use crate::{blocking, config, store};
 
@@ -48,6 +48,7 @@ struct Start {
     workflow: Workflow,
     name: Option<String>,
     execution_mode: ExecutionMode,
+    origin: Option<Arc<Call>>,
 }
 
 pub fn tools(orchestra: &Arc<Orchestra>) -> Vec<Arc<dyn Tool>> {
@@ -94,7 +95,7 @@ impl Tool for WorkflowTool {
         } else {
             ExecutionMode::Foreground
         };
-        Ok(Box::new(Start { name: name.map(str::to_owned), scene, workflow, execution_mode }))
+        Ok(Box::new(Start { name: name.map(str::to_owned), scene, workflow, execution_mode, origin: None }))
     }
 }
 
@@ -194,10 +195,15 @@ impl Invocation for Start {
         Action { execution_mode: Some(self.execution_mode), ..Action::new(title, Effect::Service(service)) }
     }
 
+    async fn begin(&mut self, call: &Arc<Call>, _: &ToolContext) -> Result<(), ToolError> {
+        self.origin = Some(call.clone());
+        Ok(())
+    }
+
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let Self { scene, workflow, name, execution_mode } = *self;
+        let Self { scene, workflow, name, execution_mode, origin } = *self;
         let (id, cancel) = (workflow.id.clone(), context.cancel.clone());
-        let scene = scene.under(scene.caller.child(Role::for_group(&id, "workflow")));
+        let scene = scene.under(scene.caller.child(Role { origin, ..Role::for_group(&id, "workflow") }));
         if execution_mode == ExecutionMode::Foreground || cancel.is_cancelled() {
             return background::apart(async move { workflow.run(&scene, &cancel).await }).await.into_result();
         }

@@ -33,7 +33,9 @@
     const outcomes = await Promise.allSettled(jobs.map(async (job) => job()));
     const refused = outcomes.find(({ reason }) => reason instanceof Refusal);
     if (refused) throw refused.reason;
-    outcomes.forEach(({ status, reason }, at) => status === 'rejected' && log(`Item ${at} failed: ${reason}`));
+    outcomes.forEach(
+      ({ status, reason }, at) => status === 'rejected' && log(`Item ${at} failed: ${reason}`),
+    );
     return outcomes.map(({ value }) => value ?? null);
   };
 

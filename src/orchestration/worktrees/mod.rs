@@ -69,7 +69,8 @@ impl Worktree {
         Ok(made)
     }
 
-    async fn of(
+    /// `mirror` is the one that `original` is in.
+    pub async fn of(
         name: &str,
         original: &Workspace,
         mirror: Option<&Mirror>,

@@ -1,5 +1,6 @@
 mod editor;
 mod model;
+mod peer;
 mod project;
 mod terminal;
 mod vendors;
@@ -8,7 +9,8 @@ use std::time::{Duration, Instant};
 
 pub use editor::{Editor, Profile, uri_of};
 pub use model::{Gate, Model, Reply, call, calls, say, think};
-pub use project::{CONFIG, KEY, Project, QWEN};
+pub use peer::{PEERS, Peer, everything, exit_code};
+pub use project::{BINARY, CONFIG, KEY, Project, QWEN, finish};
 pub use serde_json::{Value, json};
 pub use terminal::Terminal;
 

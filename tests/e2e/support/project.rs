@@ -1,5 +1,6 @@
 //! A scratch home with a project in it, whose only model is a scripted one.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
@@ -10,7 +11,7 @@ pub const KEY: &str = "sk-scripted-0123456789";
 /// The user's own settings, relative to the project.
 pub const CONFIG: &str = "../.config/emend/config.toml";
 pub const QWEN: &str = "../.qwen/settings.json";
-const BINARY: &str = env!("CARGO_BIN_EXE_emend");
+pub const BINARY: &str = env!("CARGO_BIN_EXE_emend");
 
 pub struct Project {
     pub model: Model,
@@ -131,24 +132,7 @@ impl Project {
     }
 
     pub fn invoke(&self, arguments: &[&str]) -> Ran {
-        let mut command = self.emend();
-        let child = command
-            .args(arguments)
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap();
-        // A hang must fail its test, and not hold up the others for ever.
-        let (id, (_running, ended)) = (child.id().to_string(), mpsc::channel::<()>());
-        std::thread::spawn(move || {
-            if ended.recv_timeout(2 * PATIENCE) == Err(mpsc::RecvTimeoutError::Timeout) {
-                Command::new("kill").args(["-KILL", &id]).status().unwrap();
-            }
-        });
-        let output = child.wait_with_output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Ran { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        finish(self.emend().args(arguments), b"")
     }
 
     /// The tool results of a headless run in which everything is allowed.
@@ -172,4 +156,21 @@ impl Project {
             || matches!(state().trim_ascii().first(), None | Some(b'Z')),
         );
     }
+}
+
+pub fn finish(command: &mut Command, input: &[u8]) -> Ran {
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let (mut stdin, input) = (child.stdin.take().unwrap(), input.to_owned());
+    std::thread::spawn(move || stdin.write_all(&input));
+    // A hang must fail its test, and not hold up the others for ever.
+    let (id, (_running, ended)) = (child.id().to_string(), mpsc::channel::<()>());
+    std::thread::spawn(move || {
+        if ended.recv_timeout(2 * PATIENCE) == Err(mpsc::RecvTimeoutError::Timeout) {
+            Command::new("kill").args(["-KILL", &id]).status().unwrap();
+        }
+    });
+    let output = child.wait_with_output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Ran { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
 }

@@ -1,0 +1,86 @@
+//! What we ask of the client: to show updates, and to read and write the files that it may have open.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use agent_client_protocol::v1::ConnectionTo;
+use agent_client_protocol::v1::schema::{
+    ReadTextFileRequest, RequestPermissionOutcome, RequestPermissionRequest, SessionId, SessionNotification,
+    SessionUpdate, WriteTextFileRequest,
+};
+use agent_client_protocol::{Error, ErrorCode, JsonRpcRequest};
+use async_trait::async_trait;
+use tokio::sync::Semaphore;
+
+use crate::protocol::text::one_line;
+use crate::workspace::RemoteFiles;
+
+const FILE_TIME: Duration = Duration::from_secs(15);
+
+#[derive(Clone)]
+pub struct Client {
+    connection: ConnectionTo<agent_client_protocol::Client>,
+    room: Arc<Semaphore>,
+}
+
+pub struct Files {
+    pub client: Client,
+    pub session: SessionId,
+    pub can_write: bool,
+}
+
+impl Client {
+    pub fn new(connection: ConnectionTo<agent_client_protocol::Client>, room: Arc<Semaphore>) -> Self {
+        Self { connection, room }
+    }
+
+    /// Waits while the client is behind.
+    pub async fn update(&self, session: &SessionId, update: SessionUpdate) {
+        if let Ok(place) = self.room.acquire().await {
+            place.forget();
+            let _ = self.connection.send_notification(SessionNotification::new(session.clone(), update));
+        }
+    }
+
+    /// The id of the option that was chosen, if one was. Dropping it withdraws the request.
+    pub fn ask(&self, request: RequestPermissionRequest) -> impl Future<Output = Option<Arc<str>>> + use<> {
+        let answer = self.connection.send_request(request).block_task();
+        async {
+            match answer.await.ok()?.outcome {
+                RequestPermissionOutcome::Selected(chosen) => Some(chosen.option_id.0),
+                _ => None,
+            }
+        }
+    }
+}
+
+impl Files {
+    async fn request<R: JsonRpcRequest>(&self, request: R) -> Result<R::Response, Error> {
+        let answer =
+            tokio::time::timeout(FILE_TIME, self.client.connection.send_request(request).block_task());
+        answer
+            .await
+            .unwrap_or_else(|_| Err(super::failure(format!("no answer within {} s", FILE_TIME.as_secs()))))
+    }
+}
+
+#[async_trait]
+impl RemoteFiles for Files {
+    async fn read(&self, path: &Path) -> Result<Option<String>, String> {
+        match self.request(ReadTextFileRequest::new(self.session.clone(), path)).await {
+            Ok(file) => Ok(Some(file.content)),
+            Err(error) if error.code == ErrorCode::RESOURCE_NOT_FOUND => Ok(None),
+            Err(error) => Err(one_line(&error.message, 200)),
+        }
+    }
+
+    fn can_write(&self) -> bool {
+        self.can_write
+    }
+
+    async fn write(&self, path: &Path, text: String) -> Result<(), String> {
+        let written = self.request(WriteTextFileRequest::new(self.session.clone(), path, text)).await;
+        written.map(drop).map_err(|error| one_line(&error.message, 200))
+    }
+}

@@ -1,0 +1,224 @@
+//! The requests that are about no one session, and the way of the others to theirs. Each session has its own engine.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use agent_client_protocol::Error;
+use agent_client_protocol::schema::ProtocolVersion;
+use agent_client_protocol::v1::Responder;
+use agent_client_protocol::v1::schema::{
+    AgentCapabilities, ClientCapabilities, ClientRequest, Implementation, InitializeResponse,
+    ListSessionsResponse, McpCapabilities, McpServer, PromptCapabilities, SessionCapabilities,
+    SessionCloseCapabilities, SessionId, SessionInfo, SessionListCapabilities, SessionResumeCapabilities,
+};
+use serde_json::json;
+use tokio::sync::mpsc;
+use tokio::task::JoinHandle;
+
+use super::client::{Client, Files};
+use super::session::{Opening, Session, Wish};
+use super::{Incoming, content, failure, invalid, respond};
+use crate::blocking;
+use crate::config::Sources;
+use crate::orchestration::{self, Lifetime};
+use crate::protocol::Command;
+use crate::store::{self, Shelf};
+use crate::workspace::{RemoteFiles, Roots, Workspace, real_path};
+
+const MAX_SESSIONS: usize = 64;
+const MAX_WISHES: usize = 64;
+
+pub struct Server {
+    /// With the flags, for any project.
+    sources: Sources,
+    capabilities: ClientCapabilities,
+    sessions: HashMap<SessionId, (mpsc::Sender<Wish>, JoinHandle<()>)>,
+}
+
+struct Place {
+    folder: PathBuf,
+    more_folders: Vec<PathBuf>,
+    servers: Vec<McpServer>,
+}
+
+impl Server {
+    pub fn new(sources: Sources) -> Self {
+        Self { sources, capabilities: ClientCapabilities::default(), sessions: HashMap::new() }
+    }
+
+    /// Never waits for the client.
+    pub async fn take(&mut self, incoming: Incoming, client: Client) {
+        let (request, responder) = match incoming {
+            Incoming::Request(request, responder) => (*request, responder),
+            Incoming::Cancel(cancel) => return self.pass_on(&cancel.session_id, Wish::Cancel),
+        };
+        match request {
+            ClientRequest::InitializeRequest(hello) => {
+                self.capabilities = hello.client_capabilities;
+                respond(responder, Ok(introduction()));
+            }
+            // Keys come from the settings.
+            ClientRequest::AuthenticateRequest(_) => respond(responder, Ok(json!({}))),
+            ClientRequest::NewSessionRequest(new) => {
+                let place = Place {
+                    folder: new.cwd,
+                    more_folders: new.additional_directories,
+                    servers: new.mcp_servers,
+                };
+                self.open(store::new_id().into(), Opening::New, place, client, responder).await
+            }
+            ClientRequest::LoadSessionRequest(load) => {
+                let place = Place {
+                    folder: load.cwd,
+                    more_folders: load.additional_directories,
+                    servers: load.mcp_servers,
+                };
+                self.open(load.session_id, Opening::Load, place, client, responder).await
+            }
+            ClientRequest::ResumeSessionRequest(resume) => {
+                let place = Place {
+                    folder: resume.cwd,
+                    more_folders: resume.additional_directories,
+                    servers: resume.mcp_servers,
+                };
+                self.open(resume.session_id, Opening::Resume, place, client, responder).await
+            }
+            ClientRequest::ListSessionsRequest(list) => {
+                respond(responder, list_in(list.cwd.unwrap_or(self.sources.project.clone())).await)
+            }
+            ClientRequest::CloseSessionRequest(close) => {
+                self.end(&close.session_id).await;
+                respond(responder, Ok(json!({})));
+            }
+            ClientRequest::PromptRequest(prompt) => match content::prompt(prompt.prompt) {
+                Ok(read) => self.pass_on(&prompt.session_id, Wish::Prompt(read, responder)),
+                Err(problem) => refuse(responder, invalid(problem)),
+            },
+            ClientRequest::SetSessionModeRequest(set) => match set.mode_id.0.parse() {
+                Ok(mode) => self.pass_on(&set.session_id, Wish::Set(Command::SetMode(Some(mode)), responder)),
+                Err(problem) => refuse(responder, invalid(problem)),
+            },
+            ClientRequest::SetSessionConfigOptionRequest(set) => {
+                let value = json!(set.value)["value"].as_str().unwrap_or_default().to_owned();
+                let command = match &*set.config_id.0 {
+                    "mode" => value.parse().map(|mode| Command::SetMode(Some(mode))),
+                    "model" => Ok(Command::SetModel(Some(value))),
+                    _ => Err("The options are `mode` and `model`".to_owned()),
+                };
+                match command {
+                    Ok(command) => self.pass_on(&set.session_id, Wish::Configure(command, responder)),
+                    Err(problem) => refuse(responder, invalid(problem)),
+                }
+            }
+            _ => refuse(responder, Error::method_not_found()),
+        }
+    }
+
+    fn pass_on(&self, id: &SessionId, wish: Wish) {
+        let (wish, problem) = match self.sessions.get(id).filter(|(wishes, _)| !wishes.is_closed()) {
+            None => (wish, invalid("There is no such session. Start or load one first")),
+            Some((wishes, _)) => match wishes.try_send(wish) {
+                Ok(()) => return,
+                Err(full) => (full.into_inner(), failure("Too many requests at once")),
+            },
+        };
+        if let Wish::Prompt(_, responder) | Wish::Set(_, responder) | Wish::Configure(_, responder) = wish {
+            refuse(responder, problem);
+        }
+    }
+
+    async fn open(
+        &mut self,
+        id: SessionId,
+        opening: Opening,
+        place: Place,
+        client: Client,
+        responder: Responder,
+    ) {
+        let (sources, roots) = match self.locate(&id, opening, place).await {
+            Ok(found) => found,
+            Err(problem) => return refuse(responder, invalid(problem)),
+        };
+        self.end(&id).await;
+        self.sessions.retain(|_, (wishes, _)| !wishes.is_closed());
+        if self.sessions.len() >= MAX_SESSIONS {
+            return refuse(responder, failure(format!("{MAX_SESSIONS} sessions are open. Close one first")));
+        }
+        let (abilities, (wishes, inbox)) = (&self.capabilities, mpsc::channel(MAX_WISHES));
+        let files =
+            Files { client: client.clone(), session: id.clone(), can_write: abilities.fs.write_text_file };
+        let remote = abilities.fs.read_text_file.then(|| Arc::new(files) as Arc<dyn RemoteFiles>);
+        let engine =
+            orchestration::start(sources, Workspace::with_remote(roots, remote), Lifetime::Interactive);
+        let takes_notices = abilities.session.as_ref().is_some_and(|session| session.notices.is_some());
+        let session = Session::new(id.clone(), client, engine, takes_notices);
+        self.sessions.insert(id, (wishes, tokio::spawn(session.serve(opening, responder, inbox))));
+    }
+
+    async fn locate(
+        &self,
+        id: &SessionId,
+        opening: Opening,
+        place: Place,
+    ) -> Result<(Sources, Roots), String> {
+        let (mut sources, id) = (self.sources.clone(), id.0.clone());
+        sources.overrides.1["mcpServers"] = content::servers(place.servers)?.into();
+        blocking::run(move || {
+            let folders = [vec![place.folder.clone()], place.more_folders].concat();
+            if let Some(folder) = folders.iter().find(|folder| !folder.is_absolute() || !folder.is_dir()) {
+                return Err(format!("{} is not the absolute path of a folder", folder.display()));
+            }
+            let roots = Roots::new(folders, place.folder);
+            sources.project = roots.first();
+            if opening != Opening::New && !Shelf::of(&sources.project).has(&id) {
+                return Err("This project has no such conversation".to_owned());
+            }
+            Ok((sources, roots))
+        })
+        .await
+    }
+
+    async fn end(&mut self, id: &SessionId) {
+        if let Some((wishes, session)) = self.sessions.remove(id) {
+            drop(wishes);
+            let _ = session.await;
+        }
+    }
+
+    pub async fn close(self) {
+        let sessions: Vec<_> = self.sessions.into_values().map(|(_, session)| session).collect();
+        futures::future::join_all(sessions).await;
+    }
+}
+
+fn refuse(responder: Responder, error: Error) {
+    respond(responder, Err::<(), _>(error));
+}
+
+fn introduction() -> InitializeResponse {
+    let sessions = SessionCapabilities::new()
+        .list(SessionListCapabilities::new())
+        .resume(SessionResumeCapabilities::new())
+        .close(SessionCloseCapabilities::new());
+    let capabilities = AgentCapabilities::new()
+        .load_session(true)
+        .prompt_capabilities(PromptCapabilities::new().image(true).embedded_context(true))
+        .mcp_capabilities(McpCapabilities::new().http(true))
+        .session_capabilities(sessions);
+    InitializeResponse::new(ProtocolVersion::V1)
+        .agent_capabilities(capabilities)
+        .agent_info(Implementation::new("emend", env!("CARGO_PKG_VERSION")))
+}
+
+async fn list_in(folder: PathBuf) -> Result<ListSessionsResponse, Error> {
+    blocking::run(move || {
+        let shelf = Shelf::of(&real_path(&folder).map_err(|error| invalid(error.to_string()))?);
+        let describe = |listed: store::Listed| {
+            let time = humantime::format_rfc3339_seconds(listed.changed).to_string();
+            SessionInfo::new(listed.id, folder.clone()).title(listed.title).updated_at(time)
+        };
+        Ok(ListSessionsResponse::new(shelf.list().into_iter().map(describe).collect()))
+    })
+    .await
+}

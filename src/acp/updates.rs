@@ -1,0 +1,292 @@
+//! The engine's events as session updates, and its questions as permission requests.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use agent_client_protocol::v1::schema::{
+    ConfigOptionUpdate, ContentBlock, ContentChunk, Cost, CurrentModeUpdate, Diff, Notice, NoticeSeverity,
+    PermissionOption, PermissionOptionKind, Plan, PlanEntry, PlanEntryPriority, PlanEntryStatus,
+    RequestPermissionRequest, SessionConfigOption, SessionConfigOptionCategory, SessionConfigSelectOption,
+    SessionId, SessionMode, SessionModeState, SessionUpdate, ToolCall, ToolCallContent, ToolCallLocation,
+    ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields, ToolKind, UsageUpdate,
+};
+use serde_json::{Map, Value, json};
+
+use crate::protocol::text::{fenced, one_line};
+use crate::protocol::{
+    Approval, Call, CallId, CallResult, CallStatus, Effect, Event, ExecutionMode, Level, Mode, Status, Todo,
+    TodoStatus, Verdict,
+};
+use crate::store;
+
+pub struct Updates {
+    takes_notices: bool,
+    /// Keeps these calls' ids apart from those of an earlier process.
+    prefix: String,
+    calls: HashMap<CallId, Arc<Call>>,
+    past_calls: u64,
+    status: Option<Status>,
+    held: Vec<SessionUpdate>,
+}
+
+fn chunk(text: impl Into<String>) -> ContentChunk {
+    ContentChunk::new(ContentBlock::from(text.into()))
+}
+
+impl Updates {
+    pub fn new(takes_notices: bool) -> Self {
+        Self {
+            takes_notices,
+            prefix: store::new_id(),
+            calls: HashMap::new(),
+            past_calls: 0,
+            status: None,
+            held: Vec::new(),
+        }
+    }
+
+    pub fn translate(&mut self, event: &Event) -> Vec<SessionUpdate> {
+        let update = match event {
+            Event::Entered { past, .. } => return past.iter().flat_map(|event| self.replay(event)).collect(),
+            Event::Inside { agent, origin, event } => match &**event {
+                Event::CallAsked(call) => {
+                    let parent = origin.as_ref().map(|origin| self.id_of(origin.id));
+                    let meta = Map::from_iter([
+                        ("parentToolCallId".to_owned(), json!(parent)),
+                        ("subagentType".to_owned(), json!(agent)),
+                    ]);
+                    SessionUpdate::ToolCall(self.announce(call, &format!("{agent}: ")).meta(meta))
+                }
+                Event::CallEnded { id, .. } if !self.calls.contains_key(id) => return Vec::new(),
+                Event::CallStarted { .. } | Event::CallEnded { .. } => return self.translate(event),
+                _ => return Vec::new(),
+            },
+            Event::Text(text) => SessionUpdate::AgentMessageChunk(chunk(text)),
+            Event::Reasoning(text) => SessionUpdate::AgentThoughtChunk(chunk(text)),
+            Event::CallAsked(call) => SessionUpdate::ToolCall(self.announce(call, "")),
+            Event::CallStarted { id, execution_mode, .. } => {
+                let fields = ToolCallUpdateFields::new().status(ToolCallStatus::InProgress);
+                let output = execution_mode.map(|mode| task_output(mode, "running", None));
+                SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(self.id_of(*id), fields.raw_output(output)))
+            }
+            Event::CallEnded { id, title, status, result, execution_mode } => {
+                self.end(*id, title, status, result.as_ref(), *execution_mode)
+            }
+            Event::Todos(todos) => SessionUpdate::Plan(Plan::new(todos.iter().map(plan_entry).collect())),
+            Event::Notice(level, text) => return self.notice(*level, text),
+            Event::Retrying(line) => return self.notice(Level::Warning, line),
+            Event::Status(status) => return self.change_status(status),
+            Event::Spent(spending) if spending.in_window > 0 => {
+                let cost = spending.cost.map(|cost| Cost::new(cost, "USD"));
+                SessionUpdate::UsageUpdate(UsageUpdate::new(spending.in_window, spending.window).cost(cost))
+            }
+            _ => return Vec::new(),
+        };
+        vec![update]
+    }
+
+    /// Of what comes before a session is open, only notices are worth showing afterwards.
+    pub fn hold_back(&mut self, event: &Event, updates: Vec<SessionUpdate>) {
+        if matches!(event, Event::Notice(..)) {
+            self.held.extend(updates);
+        }
+    }
+
+    pub fn take_held(&mut self) -> Vec<SessionUpdate> {
+        std::mem::take(&mut self.held)
+    }
+
+    fn replay(&mut self, event: &Event) -> Vec<SessionUpdate> {
+        match event {
+            Event::Prompted(text) => vec![SessionUpdate::UserMessageChunk(chunk(text))],
+            Event::Text(text) if text.is_empty() => Vec::new(),
+            event => self.translate(event),
+        }
+    }
+
+    fn id_of(&self, call: CallId) -> String {
+        format!("{}-{call}", self.prefix)
+    }
+
+    fn announce(&mut self, call: &Arc<Call>, agent: &str) -> ToolCall {
+        self.calls.insert(call.id, call.clone());
+        let locations = match &call.action.effect {
+            Effect::Read { paths } => paths.iter().map(ToolCallLocation::new).collect(),
+            Effect::Edit { at, .. } => {
+                vec![ToolCallLocation::new(&at.path).line(u32::try_from(at.line + 1).ok())]
+            }
+            Effect::Move { from, .. } => vec![ToolCallLocation::new(from)],
+            _ => Vec::new(),
+        };
+        let announced =
+            ToolCall::new(self.id_of(call.id), format!("{agent}{}", one_line(&call.action.title, 200)));
+        announced
+            .name(call.tool.clone())
+            .kind(kind_of(call))
+            .locations(locations)
+            .content(diff_of(call))
+            .raw_input(call.arguments.clone())
+    }
+
+    fn end(
+        &mut self,
+        id: CallId,
+        title: &str,
+        status: &CallStatus,
+        result: Option<&CallResult>,
+        mode: Option<ExecutionMode>,
+    ) -> SessionUpdate {
+        let (state, word) = match status {
+            CallStatus::Done if mode == Some(ExecutionMode::Background) => {
+                (ToolCallStatus::Completed, "background")
+            }
+            CallStatus::Done => (ToolCallStatus::Completed, "completed"),
+            CallStatus::Cancelled => (ToolCallStatus::Failed, "cancelled"),
+            _ => (ToolCallStatus::Failed, "failed"),
+        };
+        let (call, text) = (self.calls.remove(&id), result.map(|result| &*result.text));
+        let mut content =
+            call.as_deref().filter(|_| *status == CallStatus::Done).map(diff_of).unwrap_or_default();
+        if content.is_empty() {
+            content.extend(text.map(|text| {
+                ToolCallContent::from(if mode.is_some() { text.to_owned() } else { fenced("", text) })
+            }));
+        }
+        let output =
+            mode.map(|mode| task_output(mode, word, text)).or(text.map(|text| json!({ "output": text })));
+        if call.is_some() {
+            let fields = ToolCallUpdateFields::new().status(state).content(content).raw_output(output);
+            return SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(self.id_of(id), fields));
+        }
+        // It is from the past, or its arguments were not valid.
+        self.past_calls += 1;
+        let whole = ToolCall::new(format!("{}-whole-{}", self.prefix, self.past_calls), title);
+        SessionUpdate::ToolCall(whole.status(state).content(content).raw_output(output))
+    }
+
+    fn notice(&self, level: Level, text: &str) -> Vec<SessionUpdate> {
+        match (self.takes_notices, level) {
+            (true, Level::Info) => vec![SessionUpdate::Notice(Notice::new(NoticeSeverity::Info, text))],
+            (true, _) => vec![SessionUpdate::Notice(Notice::new(NoticeSeverity::Warning, text))],
+            (false, Level::Info) => Vec::new(),
+            (false, _) => vec![SessionUpdate::AgentMessageChunk(chunk(format!("\n\n> emend: {text}\n\n")))],
+        }
+    }
+
+    fn change_status(&mut self, status: &Status) -> Vec<SessionUpdate> {
+        let Some(before) = self.status.replace(status.clone()) else { return Vec::new() };
+        let mode = (before.mode != status.mode)
+            .then(|| SessionUpdate::CurrentModeUpdate(CurrentModeUpdate::new(status.mode.to_string())));
+        mode.into_iter()
+            .chain([SessionUpdate::ConfigOptionUpdate(ConfigOptionUpdate::new(self.options()))])
+            .collect()
+    }
+
+    pub fn modes(&self) -> SessionModeState {
+        let modes = Mode::ALL
+            .map(|mode| SessionMode::new(mode.to_string(), mode.to_string()).description(mode.summary()));
+        SessionModeState::new(
+            self.status.as_ref().map(|status| status.mode).unwrap_or_default().to_string(),
+            modes.into(),
+        )
+    }
+
+    pub fn options(&self) -> Vec<SessionConfigOption> {
+        let Some(Status { mode, model, models }) = &self.status else { return Vec::new() };
+        let select = |id: &str, name: &str, current: &String, values: Vec<String>, category| {
+            let values: Vec<_> = values
+                .into_iter()
+                .map(|value| SessionConfigSelectOption::new(value.clone(), value))
+                .collect();
+            SessionConfigOption::select(id.to_owned(), name, current.clone(), values).category(category)
+        };
+        let modes = select(
+            "mode",
+            "Mode",
+            &mode.to_string(),
+            Mode::ALL.map(|mode| mode.to_string()).into(),
+            SessionConfigOptionCategory::Mode,
+        );
+        let model = model.as_ref().map(|model| {
+            let names = models.iter().chain((!models.contains(model)).then_some(model)).cloned().collect();
+            select("model", "Model", model, names, SessionConfigOptionCategory::Model)
+        });
+        [modes].into_iter().chain(model).collect()
+    }
+
+    pub fn permission_request(
+        &self,
+        session: &SessionId,
+        Approval { id, question }: &Approval,
+    ) -> RequestPermissionRequest {
+        let mut fields =
+            ToolCallUpdateFields::new().title(question.title.clone()).status(ToolCallStatus::Pending);
+        let words = &question.detail[..question.diff_start().unwrap_or(question.detail.len())];
+        let mut content: Vec<ToolCallContent> =
+            Vec::from_iter((!words.trim().is_empty()).then(|| fenced("", words).into()));
+        let mut call_id = format!("{}-question-{id}", self.prefix);
+        if let Some(call) = &question.call {
+            content.extend(diff_of(call));
+            (call_id, fields) =
+                (self.id_of(call.id), fields.kind(kind_of(call)).raw_input(call.arguments.clone()));
+        }
+        let options = question.choices.iter().map(|choice| {
+            let (kind, name) = match choice.verdict {
+                // Its sentence holds the rule that would be stored.
+                Verdict::AllowAlways => (PermissionOptionKind::AllowAlways, &choice.sentence),
+                Verdict::Reject { .. } => (PermissionOptionKind::RejectOnce, &choice.label),
+                _ => (PermissionOptionKind::AllowOnce, &choice.label),
+            };
+            PermissionOption::new(option_id(&choice.verdict), name, kind)
+        });
+        RequestPermissionRequest::new(
+            session.clone(),
+            ToolCallUpdate::new(call_id, fields.content(content)),
+            options.collect(),
+        )
+    }
+}
+
+pub fn option_id(verdict: &Verdict) -> String {
+    match verdict {
+        Verdict::Allow => "allow".to_owned(),
+        Verdict::AllowAlways => "always".to_owned(),
+        Verdict::Run { on_unsaved_text } => if *on_unsaved_text { "unsaved" } else { "saved" }.to_owned(),
+        Verdict::Pick(at) => format!("pick-{}", at + 1),
+        _ => "reject".to_owned(),
+    }
+}
+
+fn task_output(mode: ExecutionMode, status: &str, text: Option<&str>) -> Value {
+    json!({ "type": "task_execution", "executionMode": mode, "status": status, "output": text })
+}
+
+fn kind_of(call: &Call) -> ToolKind {
+    match (&call.action.effect, &*call.tool) {
+        (Effect::Read { .. }, "read_file") => ToolKind::Read,
+        (Effect::Read { .. }, _) => ToolKind::Search,
+        (Effect::Edit { .. }, "delete_file") => ToolKind::Delete,
+        (Effect::Edit { .. }, _) => ToolKind::Edit,
+        (Effect::Move { .. }, _) => ToolKind::Move,
+        (Effect::Command { .. }, _) => ToolKind::Execute,
+        (Effect::Fetch { .. }, _) => ToolKind::Fetch,
+        (Effect::Plan(_), _) => ToolKind::SwitchMode,
+        (Effect::Todos(_), _) => ToolKind::Think,
+        (Effect::Questions(_) | Effect::Service(_), _) => ToolKind::Other,
+    }
+}
+
+fn diff_of(call: &Call) -> Vec<ToolCallContent> {
+    let Effect::Edit { at, texts, .. } = &call.action.effect else { return Vec::new() };
+    let before = (!texts.before.is_empty()).then(|| texts.before.to_string());
+    vec![Diff::new(&at.path, &*texts.after).old_text(before).into()]
+}
+
+fn plan_entry(todo: &Todo) -> PlanEntry {
+    let status = match todo.status {
+        TodoStatus::Pending => PlanEntryStatus::Pending,
+        TodoStatus::InProgress => PlanEntryStatus::InProgress,
+        TodoStatus::Completed => PlanEntryStatus::Completed,
+    };
+    PlanEntry::new(&todo.content, PlanEntryPriority::Medium, status)
+}

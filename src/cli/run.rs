@@ -1,0 +1,288 @@
+//! The flags of `emend run`. They are also taken with no command, as Qwen Code's SDKs pass them.
+
+use std::io::{self, IsTerminal, Read};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
+use serde_json::json;
+use uuid::Uuid;
+
+use super::conversations;
+use crate::config::Sources;
+use crate::headless::{Format, Job};
+use crate::protocol::{Command, Content, Mode, Prompt};
+use crate::store::{self, Shelf};
+
+const MAX_INPUT_BYTES: u64 = 1 << 20;
+
+pub const EXAMPLES: &str = "\
+Examples:
+  emend run --mode auto-edit \"add a --verbose flag\"
+  git diff | emend run review this change -
+  emend run --continue --output-format json \"and the tests?\"
+
+Exit codes: 0 answered, 1 failed, 2 bad arguments, 53 turn limit, 55 time or call limit, 130 Ctrl-C";
+
+/// Those that change the settings.
+#[derive(Args)]
+pub struct Tuning {
+    /// What may happen without asking: plan, default, auto-edit, auto or yolo
+    #[arg(long, alias = "approval-mode")]
+    mode: Option<Mode>,
+    #[arg(long, short, hide = true, conflicts_with = "mode")]
+    yolo: bool,
+    /// A model that the settings name, or a model's id
+    #[arg(long, short)]
+    model: Option<String>,
+    /// Stop after this many requests to the model
+    #[arg(long, alias = "max-session-turns", value_name = "N", allow_negative_numbers = true, value_parser = turns, help_heading = "Limits")]
+    max_turns: Option<i64>,
+    /// Stop after this long, such as 90 or 5m
+    #[arg(long, alias = "max-wall-time", value_name = "TIME", value_parser = time, help_heading = "Limits")]
+    max_time: Option<Duration>,
+    /// Stop after this many tool calls
+    #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = clap::value_parser!(i64).range(-1..), help_heading = "Limits")]
+    max_tool_calls: Option<i64>,
+    /// Rules for what runs without asking, such as "Bash(npm test),Edit"
+    #[arg(long, value_name = "RULES", help_heading = "Limits")]
+    allowed_tools: Vec<String>,
+    /// Rules for what never runs
+    #[arg(long, value_name = "RULES", help_heading = "Limits")]
+    exclude_tools: Vec<String>,
+    /// Run commands in the sandbox
+    #[arg(long, help_heading = "Limits")]
+    sandbox: bool,
+    /// In place of emend's own instructions to the model
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    system_prompt: Option<String>,
+    /// Add to the model's instructions
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    append_system_prompt: Option<String>,
+    /// Go without hooks, MCP servers, instruction files, skills, commands and agents' definitions
+    #[arg(long)]
+    safe_mode: bool,
+    #[arg(long, hide = true)]
+    core_tools: Vec<String>,
+    #[arg(long, hide = true)]
+    auth_type: Option<String>,
+    #[arg(long, hide = true)]
+    max_subagent_depth: Option<u64>,
+    #[arg(long, hide = true, value_delimiter = ',')]
+    allowed_mcp_server_names: Vec<String>,
+    #[arg(long, hide = true, value_delimiter = ',')]
+    fallback_model: Vec<String>,
+    #[arg(long, hide = true)]
+    proxy: Option<String>,
+    #[arg(long, hide = true, value_delimiter = ',')]
+    disabled_slash_commands: Vec<String>,
+    #[arg(long, hide = true)]
+    extensions: Vec<String>,
+    #[arg(long, hide = true)]
+    insecure: bool,
+    #[arg(long, hide = true)]
+    channel: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Options {
+    #[command(flatten)]
+    pub tuning: Tuning,
+    /// The prompt, as a flag
+    #[arg(long, short, value_name = "TEXT", allow_hyphen_values = true, hide = true)]
+    prompt: Option<String>,
+    /// Go on with this project's latest conversation
+    #[arg(long = "continue", short = 'c', group = "earlier", help_heading = "Conversation")]
+    is_latest: bool,
+    /// Go on with the conversation whose id starts like this
+    #[arg(long, short, value_name = "ID", group = "earlier", help_heading = "Conversation")]
+    resume: Option<String>,
+    /// Go on in a copy of it
+    #[arg(long, requires = "earlier", help_heading = "Conversation")]
+    fork_session: bool,
+    /// The id for a new conversation
+    #[arg(long, value_name = "ID", help_heading = "Conversation")]
+    session_id: Option<String>,
+    /// More folders that count as the project
+    #[arg(long, value_name = "FOLDERS", value_delimiter = ',')]
+    include_directories: Vec<PathBuf>,
+    /// Work in a git worktree, which is kept if anything in it changes
+    #[arg(long)]
+    worktree: bool,
+    /// What goes to stdout [default: text]
+    #[arg(long, short, value_name = "FORMAT", help_heading = "Input and output")]
+    output_format: Option<Format>,
+    /// With stream-json, another program sends prompts and answers approvals on stdin
+    #[arg(long, value_name = "FORMAT", help_heading = "Input and output")]
+    input_format: Option<Input>,
+    /// With stream-json output, also send each reply as it streams
+    #[arg(long, help_heading = "Input and output")]
+    include_partial_messages: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Input {
+    Text,
+    StreamJson,
+}
+
+pub enum Mistake {
+    Usage(&'static str),
+    Other(io::Error),
+}
+
+impl From<io::Error> for Mistake {
+    fn from(error: io::Error) -> Self {
+        Self::Other(error)
+    }
+}
+
+fn turns(text: &str) -> Result<i64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|&turns| turns > 0 || turns == -1)
+        .ok_or("give a whole number above 0, or -1 for no limit")
+}
+
+fn time(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds
+        .or_else(|| humantime::parse_duration(text).ok())
+        .filter(|time| !time.is_zero())
+        .ok_or("give seconds, or a time such as 5m")
+}
+
+/// Parted by the commas that are outside brackets.
+fn rules(lists: &[String]) -> Vec<&str> {
+    let mut depth = 0;
+    let mut is_comma = |character| {
+        depth += i32::from(character == '(') - i32::from(character == ')');
+        character == ',' && depth == 0
+    };
+    let mut all = Vec::new();
+    lists.iter().for_each(|list| {
+        all.extend(list.split(&mut is_comma).map(str::trim).filter(|rule| !rule.is_empty()))
+    });
+    all
+}
+
+impl Tuning {
+    pub fn sources(&self) -> io::Result<Sources> {
+        for (is_given, flag) in [(self.insecure, "--insecure"), (!self.extensions.is_empty(), "--extensions")]
+        {
+            if is_given {
+                eprintln!("emend: {flag} has no effect");
+            }
+        }
+        let flags = json!({
+            "mode": self.mode.or(self.yolo.then_some(Mode::Yolo)).map(|mode| mode.to_string()), "model": self.model,
+            "model.maxTurns": self.max_turns.map(|turns| u64::try_from(turns).unwrap_or(u64::MAX)),
+            "model.maxWallTimeSeconds": self.max_time.map(|time| time.as_secs_f64()), "model.maxToolCalls": self.max_tool_calls,
+            "systemPrompt": self.system_prompt, "appendSystemPrompt": self.append_system_prompt,
+            "safeMode": self.safe_mode.then_some(true),
+        });
+        let qwen_flags = json!({
+            "tools": {
+                "core": rules(&self.core_tools), "allowed": rules(&self.allowed_tools), "exclude": rules(&self.exclude_tools),
+                "sandbox": self.sandbox.then_some(true),
+            },
+            "mcp": { "allowed": self.allowed_mcp_server_names }, "modelFallbacks": self.fallback_model, "proxy": self.proxy,
+            "model": { "maxSubagentDepth": self.max_subagent_depth }, "slashCommands": { "disabled": self.disabled_slash_commands },
+        });
+        Ok(Sources { qwen_flags, auth_type: self.auth_type.clone(), ..super::sources(flags)? })
+    }
+}
+
+impl Options {
+    pub fn into_job(self, words: Vec<String>) -> Result<Job, Mistake> {
+        let has_host = self.input_format == Some(Input::StreamJson);
+        let format = self.output_format.unwrap_or(if has_host { Format::StreamJson } else { Format::Text });
+        if has_host && format != Format::StreamJson {
+            return Err(Mistake::Usage("--input-format stream-json needs the same --output-format"));
+        }
+        if let Some(folder) = self.include_directories.iter().find(|folder| !folder.is_dir()) {
+            return Err(io::Error::other(format!(
+                "{} is not a folder. Correct --include-directories.",
+                folder.display()
+            ))
+            .into());
+        }
+        let (sources, words): (_, Vec<String>) =
+            (self.tuning.sources()?, self.prompt.iter().cloned().chain(words).collect());
+        Ok(Job {
+            opening: self.opening(&sources, format)?,
+            prompt: match has_host {
+                true => (!words.is_empty()).then(|| Prompt { text: words.join(" "), ..Prompt::default() }),
+                false => Some(prompt(words)?),
+            },
+            folders: self.include_directories.iter().map(std::path::absolute).collect::<Result<_, _>>()?,
+            is_in_worktree: self.worktree,
+            has_partial_messages: self.include_partial_messages,
+            sources,
+            format,
+            has_host,
+        })
+    }
+
+    fn opening(&self, sources: &Sources, format: Format) -> Result<Vec<Command>, Mistake> {
+        let earlier = conversations::chosen(sources, self.is_latest, self.resume.as_deref())?;
+        if earlier.is_some() && self.worktree {
+            return Err(Mistake::Usage("--worktree starts a new conversation"));
+        }
+        match &self.session_id {
+            Some(_) if earlier.is_some() && !self.fork_session => {
+                return Err(Mistake::Usage("--session-id is for a new conversation"));
+            }
+            Some(id) if !store::is_valid_id(id) => {
+                return Err(Mistake::Usage("--session-id takes up to 64 letters, digits, - and _"));
+            }
+            Some(id) if Shelf::of(&sources.project).has(id) => {
+                return Err(io::Error::other(format!(
+                    "There is a conversation {id} already. Use --resume for it."
+                ))
+                .into());
+            }
+            _ => {}
+        }
+        // Qwen Code's SDKs resume no other kind of id.
+        let new_id =
+            self.session_id.clone().or_else(|| (format != Format::Text).then(|| Uuid::new_v4().to_string()));
+        Ok(match earlier {
+            Some(id) => [Command::Enter(id)]
+                .into_iter()
+                .chain(self.fork_session.then_some(Command::Fork(new_id)))
+                .collect(),
+            None => new_id.map(Command::Enter).into_iter().collect(),
+        })
+    }
+}
+
+/// With no words it is stdin. After words, `-` attaches stdin.
+fn prompt(mut words: Vec<String>) -> Result<Prompt, Mistake> {
+    let wants_input = words.is_empty() || words.iter().any(|word| word == "-");
+    if words.is_empty() && io::stdin().is_terminal() {
+        return Err(Mistake::Usage("give a prompt, as words or on stdin"));
+    }
+    words.retain(|word| word != "-");
+    let mut input = Vec::new();
+    if io::stdin().take(if wants_input { MAX_INPUT_BYTES + 1 } else { 0 }).read_to_end(&mut input)? as u64
+        > MAX_INPUT_BYTES
+    {
+        return Err(io::Error::other(
+            "stdin is over the limit of 1 MiB. Put the text in a file and name that.",
+        )
+        .into());
+    }
+    let input = String::from_utf8(input)
+        .map_err(|_| io::Error::other("stdin is not UTF-8 text. Convert it first."))?;
+    let input = input.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let prompt = match words.join(" ") {
+        _ if words.is_empty() => Prompt { text: input.trim().to_owned(), ..Prompt::default() },
+        text => Prompt {
+            text,
+            attachments: Vec::from_iter((!input.trim().is_empty()).then_some(Content::Text(input))),
+            ..Prompt::default()
+        },
+    };
+    if prompt.text.trim().is_empty() { Err(Mistake::Usage("the prompt is empty")) } else { Ok(prompt) }
+}

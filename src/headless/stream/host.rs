@@ -1,0 +1,208 @@
+//! The program on stdin: its prompts and requests, and its answers to ours.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use futures::future::OptionFuture;
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+use tokio::time::{Instant, sleep_until};
+
+use super::Control;
+use super::hosted::{self, Letter, Outbox};
+use crate::mcp::Hosted;
+use crate::protocol::text::one_line;
+use crate::protocol::{Approval, ApprovalId, Command, Content, Effect, Event, Image, Prompt, Verdict};
+use crate::stdio::{self, Line};
+
+const PERMISSION_TIME: Duration = Duration::from_secs(60);
+/// As for any server's call.
+const SERVER_TIME: Duration = Duration::from_secs(600);
+
+/// What the front end is to do.
+pub enum Order {
+    Prompt(Prompt),
+    Control(Control),
+    Command(Command),
+    Write(Value),
+    /// With why a line was passed over.
+    Fault(String),
+}
+
+pub struct Host {
+    /// `None` once stdin has ended.
+    lines: Option<mpsc::Receiver<Line>>,
+    letters: (Outbox, mpsc::Receiver<Letter>),
+    /// By the request's number, each with its deadline.
+    awaited: BTreeMap<u64, (Instant, Awaited)>,
+    last_request: u64,
+    permission_time: Duration,
+}
+
+enum Awaited {
+    Permission(ApprovalId),
+    Server(Letter),
+}
+
+impl Host {
+    pub fn new() -> Self {
+        let (lines, letters) = (Some(stdio::lines()), mpsc::channel(1));
+        Self { lines, letters, awaited: BTreeMap::new(), last_request: 0, permission_time: PERMISSION_TIME }
+    }
+
+    pub fn is_gone(&self) -> bool {
+        self.lines.is_none()
+    }
+
+    pub fn speak_for(&mut self, server: Hosted) {
+        tokio::spawn(hosted::relay(server, self.letters.0.clone()));
+    }
+
+    /// It can be dropped at any time.
+    pub async fn next(&mut self) -> Vec<Order> {
+        let deadline = self.awaited.values().map(|(deadline, _)| *deadline).min();
+        tokio::select! {
+            Some(line) = OptionFuture::from(self.lines.as_mut().map(mpsc::Receiver::recv)) => match line {
+                Some(line) => line.map_err(str::to_owned).and_then(|line| self.read(&line)).unwrap_or_else(|fault| vec![Order::Fault(fault)]),
+                None => {
+                    self.lines = None;
+                    self.give_up(|_| true)
+                }
+            },
+            Some(letter) = self.letters.1.recv() => {
+                let request = json!({ "subtype": "mcp_message", "server_name": letter.server, "message": letter.message });
+                self.ask(request, SERVER_TIME, Awaited::Server(letter))
+            }
+            Some(()) = OptionFuture::from(deadline.map(sleep_until)) => self.give_up(|deadline| deadline <= Instant::now()),
+        }
+    }
+
+    pub fn follow(&mut self, event: &Event) -> Vec<Order> {
+        match event {
+            Event::ApprovalRequested(Approval { id, question }) => match &question.call {
+                Some(call) => {
+                    let path = if let Effect::Edit { at, .. } = &call.action.effect {
+                        Some(at.path.to_string_lossy())
+                    } else {
+                        None
+                    };
+                    let suggestions = [("allow", "Allow"), ("deny", "Reject")].map(|(kind, label)| json!({ "type": kind, "label": label, "description": question.title }));
+                    let request = json!({
+                        "subtype": "can_use_tool", "tool_name": call.tool, "tool_use_id": call.model_id, "input": call.arguments,
+                        "permission_suggestions": suggestions, "blocked_path": path, "title": question.title, "detail": question.detail,
+                    });
+                    self.ask(request, self.permission_time, Awaited::Permission(*id))
+                }
+                // The protocol can ask only whether a call may run.
+                None => vec![Order::Command(Command::Answer(*id, Verdict::Unattended))],
+            },
+            Event::ApprovalSettled(settled) => {
+                let moot = self.awaited.extract_if(
+                    ..,
+                    |_, (_, awaited)| matches!(awaited, Awaited::Permission(id) if id == settled),
+                );
+                moot.map(|(number, _)| withdrawal(number)).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn ask(&mut self, request: Value, time: Duration, awaited: Awaited) -> Vec<Order> {
+        if self.is_gone() {
+            return awaited.settle(None);
+        }
+        self.last_request += 1;
+        self.awaited.insert(self.last_request, (Instant::now() + time, awaited));
+        vec![Order::Write(
+            json!({ "type": "control_request", "request_id": self.last_request.to_string(), "request": request }),
+        )]
+    }
+
+    fn give_up(&mut self, is_over: impl Fn(Instant) -> bool) -> Vec<Order> {
+        let over = self.awaited.extract_if(.., |_, (deadline, _)| is_over(*deadline));
+        over.flat_map(|(number, (_, awaited))| [withdrawal(number)].into_iter().chain(awaited.settle(None)))
+            .collect()
+    }
+
+    fn read(&mut self, line: &str) -> Result<Vec<Order>, String> {
+        let mut message: Value =
+            serde_json::from_str(line).map_err(|error| format!("A line is not JSON: {error}"))?;
+        match message["type"].as_str() {
+            Some("user") => Ok(vec![Order::Prompt(prompt_of(&message["message"]["content"])?)]),
+            Some("control_request") => {
+                let control =
+                    Control { id: message["request_id"].take(), request: message["request"].take() };
+                if let Some(time) =
+                    control.request["timeout"]["canUseTool"].as_f64().filter(|&time| time > 0.0)
+                {
+                    self.permission_time = Duration::from_millis(time.min(86_400_000.0) as u64);
+                }
+                Ok(vec![Order::Control(control)])
+            }
+            // One that comes late changes nothing.
+            Some("control_response") => {
+                let response = &message["response"];
+                let awaited = response["request_id"]
+                    .as_str()
+                    .and_then(|number| self.awaited.remove(&number.parse().ok()?));
+                Ok(awaited.map(|(_, awaited)| awaited.settle(Some(response))).unwrap_or_default())
+            }
+            // Each request is answered at once.
+            Some("control_cancel_request") => Ok(Vec::new()),
+            _ => Err(format!("A line has the unknown type {}", one_line(&message["type"].to_string(), 60))),
+        }
+    }
+}
+
+impl Awaited {
+    /// With no response, the host has not answered.
+    fn settle(self, response: Option<&Value>) -> Vec<Order> {
+        let body = response
+            .filter(|response| response["subtype"] == "success")
+            .map_or(&Value::Null, |response| &response["response"]);
+        match self {
+            Self::Server(letter) => {
+                let problem = response
+                    .and_then(|response| response["error"].as_str())
+                    .unwrap_or("the host did not answer");
+                letter.answer(Some(&body["mcp_response"]).filter(|answer| answer.is_object()).ok_or(problem));
+                Vec::new()
+            }
+            Self::Permission(id) => {
+                let verdict = match (body["behavior"].as_str(), &body["updatedInput"]) {
+                    (Some("allow"), Value::Null) => Verdict::Allow,
+                    (Some("allow"), input @ Value::Object(_)) => Verdict::Amend(input.clone()),
+                    (Some("deny"), _) => Verdict::Reject {
+                        reason: body["message"].as_str().map(|reason| one_line(reason, 2_000)),
+                    },
+                    _ => Verdict::Unattended,
+                };
+                let interrupt = (body["interrupt"] == true).then_some(Command::Cancel(None));
+                [Command::Answer(id, verdict)].into_iter().chain(interrupt).map(Order::Command).collect()
+            }
+        }
+    }
+}
+
+fn withdrawal(number: u64) -> Order {
+    Order::Write(json!({ "type": "control_cancel_request", "request_id": number.to_string() }))
+}
+
+fn prompt_of(content: &Value) -> Result<Prompt, String> {
+    let mut prompt = Prompt::default();
+    let whole = content.as_str().map(|text| vec![json!({ "type": "text", "text": text })]);
+    let blocks = whole.as_ref().or(content.as_array()).ok_or("A user message has no `message.content`")?;
+    for block in blocks {
+        let image = block["source"]["media_type"].as_str().zip(block["source"]["data"].as_str());
+        match (block["text"].as_str(), image) {
+            (Some(text), _) => {
+                prompt.text += &format!("{}{text}", if prompt.text.is_empty() { "" } else { "\n" })
+            }
+            (_, Some((kind, data))) if block["type"] == "image" => prompt
+                .attachments
+                .push(Content::Image(Image { media_type: kind.to_owned(), base64: data.to_owned() })),
+            _ => return Err("A user message takes only text and Base64 pictures".to_owned()),
+        }
+    }
+    Ok(prompt)
+}

@@ -1,0 +1,11 @@
+//! Qwen Code's stream-json: the messages on stdout, and the control protocol that its SDKs speak.
+
+mod control;
+mod host;
+mod hosted;
+mod partial;
+mod transcript;
+
+pub use control::Control;
+pub use host::{Host, Order};
+pub use transcript::{Format, Transcript};

@@ -1,0 +1,159 @@
+//! Steps and diffs on stderr, and approvals there if a person is at the terminal.
+
+use std::collections::HashMap;
+use std::io::IsTerminal;
+
+use tokio::io::{AsyncBufReadExt, BufReader, Lines, Stdin};
+
+use crate::config::variable;
+use crate::protocol::text::printable;
+use crate::protocol::{
+    Approval, ApprovalId, CallId, CallStatus, Command, Event, ExecutionMode, Level, Outcome, Verdict,
+};
+use crate::stdio::log;
+
+const RED: &str = "31";
+const GREEN: &str = "32";
+const YELLOW: &str = "33";
+const CYAN: &str = "36";
+const DIM: &str = "2";
+
+pub struct Terminal {
+    /// A host gets the steps as messages, and is asked in a person's place.
+    has_host: bool,
+    has_colour: bool,
+    /// `None` when nobody is there.
+    input: Option<Lines<BufReader<Stdin>>>,
+    /// The first is the one on the screen.
+    asking: Vec<Approval>,
+    last_answered: ApprovalId,
+    /// Of the edits that are under way. Empty for one that has been shown for approval.
+    diffs: HashMap<CallId, String>,
+    /// That of a run which another may yet follow.
+    answer: Option<String>,
+}
+
+impl Terminal {
+    pub fn new(has_host: bool) -> Self {
+        Self {
+            has_colour: std::io::stderr().is_terminal()
+                && variable("NO_COLOR").is_none()
+                && variable("TERM").as_deref() != Some("dumb"),
+            input: (std::io::stdin().is_terminal() && !has_host)
+                .then(|| BufReader::new(tokio::io::stdin()).lines()),
+            asking: Vec::new(),
+            last_answered: 0,
+            diffs: HashMap::new(),
+            answer: None,
+            has_host,
+        }
+    }
+
+    pub async fn show(&mut self, event: &Event) -> Option<Command> {
+        let was_asking = self.asking.first().map(|approval| approval.id);
+        let (agent, event) = match event {
+            Event::Inside { agent, event, .. } => (format!("{agent}: "), &**event),
+            event => (String::new(), event),
+        };
+        match event {
+            Event::Notice(Level::Info, text) | Event::Retrying(text) => self.tell(DIM, text).await,
+            Event::Notice(_, text) => self.tell(YELLOW, text).await,
+            _ if self.has_host => {}
+            Event::RunEnded(Outcome::Answered(answer)) => self.answer = Some(printable(answer.trim_end())),
+            Event::RunStarted => {
+                log(&self.answer.take().map(|earlier| earlier + "\n").unwrap_or_default()).await
+            }
+            Event::CallStarted { id, edit: Some((_, diff)), .. } => {
+                self.diffs.entry(*id).or_insert_with(|| printable(diff));
+            }
+            Event::CallEnded { id, title, status, execution_mode, .. } => {
+                self.show_call(*id, &(agent + &ExecutionMode::after(title, *execution_mode)), status).await
+            }
+            Event::ApprovalRequested(approval) if self.input.is_none() => {
+                return Some(Command::Answer(approval.id, Verdict::Unattended));
+            }
+            Event::ApprovalRequested(approval) => {
+                self.diffs.extend(approval.question.call.iter().map(|call| (call.id, String::new())));
+                self.asking.push(approval.clone())
+            }
+            Event::ApprovalSettled(id) => self.asking.retain(|approval| approval.id != *id),
+            _ => {}
+        }
+        if let Some(Approval { question, .. }) =
+            self.asking.first().filter(|approval| Some(approval.id) != was_asking)
+        {
+            let always = question.footnote.as_ref().map(|note| format!("({note})\n"));
+            let keys = match always {
+                _ if question.is_inquiry => "Your answer, or its number",
+                Some(_) => "Allow? [y]es, [a]lways, [N]o",
+                None => "Allow? [y]es, [N]o",
+            };
+            let text = if question.at.is_some() {
+                self.paint_diff(&question.full_text(), "")
+            } else {
+                question.full_text() + "\n"
+            };
+            log(&format!("\n{}{text}{}: ", always.unwrap_or_default(), self.paint(YELLOW, keys))).await;
+        }
+        None
+    }
+
+    async fn show_call(&mut self, id: CallId, title: &str, status: &CallStatus) {
+        let diff = self.diffs.remove(&id).filter(|_| *status == CallStatus::Done).unwrap_or_default();
+        let line = match status {
+            CallStatus::Done => format!("- {title}"),
+            CallStatus::Rejected if self.input.is_none() => {
+                self.paint(YELLOW, &format!("- {title}: denied, as nobody is here to approve it; see --mode"))
+            }
+            _ => self.paint(RED, &format!("- {}", status.describe(title))),
+        };
+        log(&format!("{line}\n{}", self.paint_diff(&diff, "  "))).await;
+    }
+
+    pub async fn conclude(&mut self, outcome: &Outcome) {
+        self.answer = None;
+        match outcome {
+            Outcome::Answered(_) | Outcome::Done(_) => {}
+            Outcome::Cancelled => self.tell(YELLOW, "Cancelled.").await,
+            Outcome::TurnLimit(problem) | Outcome::OverBudget(problem) | Outcome::Failed(problem) => {
+                self.tell(RED, problem).await
+            }
+        }
+    }
+
+    pub async fn next_answer(&mut self) -> Command {
+        let unanswered = self.asking.first().filter(|approval| approval.id != self.last_answered);
+        let (Some(input), Some(approval)) = (&mut self.input, unanswered) else {
+            return std::future::pending().await;
+        };
+        let line = input.next_line().await.ok().flatten().unwrap_or_default();
+        let verdict = match line.trim().to_lowercase().as_str() {
+            "" => Verdict::Reject { reason: None },
+            _ if approval.question.is_inquiry => Verdict::Reject { reason: Some(line.trim().to_owned()) },
+            "y" | "yes" => Verdict::Allow,
+            "a" | "always" => Verdict::AllowAlways,
+            _ => Verdict::Reject { reason: None },
+        };
+        self.last_answered = approval.id;
+        Command::Answer(approval.id, verdict)
+    }
+
+    async fn tell(&self, colour: &str, text: &str) {
+        log(&format!("{}\n", self.paint(colour, &format!("emend: {text}")))).await;
+    }
+
+    fn paint(&self, colour: &str, text: &str) -> String {
+        if self.has_colour { format!("\x1b[{colour}m{text}\x1b[0m") } else { text.to_owned() }
+    }
+
+    fn paint_diff(&self, diff: &str, indent: &str) -> String {
+        let painted = |line: &str| match line.chars().next() {
+            Some('+') => self.paint(GREEN, line),
+            Some('-') => self.paint(RED, line),
+            Some('@') => self.paint(CYAN, line),
+            Some('!') => self.paint(YELLOW, line),
+            _ => line.to_owned(),
+        };
+        diff.lines().map(|line| format!("{indent}{}\n", painted(line))).collect()
+    }
+}

@@ -1,0 +1,97 @@
+//! Standard input and output for the front ends that speak in lines, and the signals that end them.
+
+use std::io;
+use std::os::fd::AsFd;
+
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Interest};
+use tokio::net::unix::pipe;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::sync::mpsc;
+
+const MAX_LINE_BYTES: usize = 32 << 20;
+
+/// An error is why a line was passed over.
+pub type Line = Result<String, &'static str>;
+
+/// The lines of stdin that are not blank, until it ends.
+pub fn lines() -> mpsc::Receiver<Line> {
+    let (sender, lines) = mpsc::channel(1);
+    tokio::spawn(async move {
+        let mut input = BufReader::new(tokio::io::stdin());
+        while let Some(line) = read_line(&mut input).await {
+            if !line.as_ref().is_ok_and(String::is_empty) && sender.send(line).await.is_err() {
+                return;
+            }
+        }
+    });
+    lines
+}
+
+/// With no space or BOM around it. `None` at the end.
+pub async fn read_line(input: &mut (impl AsyncBufRead + Unpin)) -> Option<Line> {
+    let (mut bytes, mut is_too_long) = (Vec::new(), false);
+    loop {
+        let length = input.take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut bytes).await.ok()?;
+        if length < MAX_LINE_BYTES || bytes.ends_with(b"\n") {
+            break;
+        }
+        is_too_long = true;
+        bytes.clear();
+    }
+    if is_too_long {
+        return Some(Err("The line is over the limit of 32 MiB"));
+    }
+    let text = (!bytes.is_empty()).then(|| String::from_utf8(bytes))?;
+    Some(
+        text.map(|text| text.trim_start_matches('\u{feff}').trim().to_owned())
+            .map_err(|_| "The line is not UTF-8"),
+    )
+}
+
+pub async fn print(text: &str) -> io::Result<()> {
+    let mut stdout = tokio::io::stdout();
+    stdout.write_all(text.as_bytes()).await?;
+    stdout.flush().await
+}
+
+/// A closed stderr is no reason to stop.
+pub async fn log(text: &str) {
+    let mut stderr = tokio::io::stderr();
+    let _ = stderr.write_all(text.as_bytes()).await;
+    let _ = stderr.flush().await;
+}
+
+/// Finishes once nobody reads stdout, even if nothing is being written. For a file, never.
+pub async fn output_closed() {
+    // It is only watched, so it need be no pipe, and it stays in the mode that it has.
+    let copy = io::stdout().as_fd().try_clone_to_owned();
+    if let Ok(watched) = copy.and_then(pipe::Sender::from_owned_fd_unchecked) {
+        while let Ok(state) = watched.ready(Interest::WRITABLE).await {
+            if state.is_write_closed() {
+                return;
+            }
+            // Forgets that it is writable, to wait for the next change.
+            let _ = watched.try_io(|| io::Result::<()>::Err(io::ErrorKind::WouldBlock.into()));
+        }
+    }
+    std::future::pending().await
+}
+
+pub struct Signals([(Signal, u8); 3]);
+
+impl Signals {
+    pub const INTERRUPT: u8 = 130;
+
+    pub fn new() -> io::Result<Self> {
+        let [interrupt, terminate, hangup] =
+            [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal);
+        Ok(Self([(interrupt?, Self::INTERRUPT), (terminate?, 143), (hangup?, 129)]))
+    }
+
+    /// The exit code that stands for it.
+    pub async fn next(&mut self) -> u8 {
+        let each =
+            self.0.iter_mut().map(|(signal, code)| Box::pin(async move { (signal.recv().await, *code).1 }));
+        futures::future::select_all(each).await.0
+    }
+}

@@ -1,0 +1,112 @@
+//! An editor that reads and writes whole files on request, and does not say which it has open.
+//! A file whose text there differs from the disk's is kept as a buffer, from the time it is first read.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use super::apply::Applied;
+use super::disk::{self, TextFile};
+use super::{ApplyError, BufferKind, BufferView, FileError, Landing, Workspace};
+use crate::blocking;
+use crate::edits::Patch;
+use crate::edits::lines::{BOM, same_but_for_endings};
+
+/// Errors are the editor's own words.
+#[async_trait]
+pub trait RemoteFiles: Send + Sync {
+    /// `None` if it does not have the file.
+    async fn read(&self, path: &Path) -> Result<Option<String>, String>;
+
+    fn can_write(&self) -> bool;
+
+    async fn write(&self, path: &Path, text: String) -> Result<(), String>;
+}
+
+impl Workspace {
+    /// The editor is asked only about the project's files.
+    pub(super) fn remote_for(&self, path: &Path) -> Option<&dyn RemoteFiles> {
+        self.remote.as_deref().filter(|_| self.roots.inside(path).is_some())
+    }
+
+    /// Asks again about the files that were unsaved.
+    pub async fn refresh(&self) {
+        if self.remote.is_some() {
+            for buffer in self.buffers.documents() {
+                let _ = self.read(&buffer.path).await;
+            }
+        }
+    }
+
+    pub(super) async fn fetch(&self, remote: &dyn RemoteFiles, path: &Path) -> Result<TextFile, FileError> {
+        let on_disk = match saved_text(path).await {
+            Err(FileError::Missing) => None,
+            // An editor could mangle what is no UTF-8.
+            saved => Some(saved?),
+        };
+        let file = match remote.read(&self.roots.as_given(path)).await {
+            Ok(Some(text)) if text.len() as u64 > disk::MAX_FILE_BYTES => return Err(FileError::TooLarge),
+            Ok(Some(text)) => Some(TextFile {
+                text: text.strip_prefix(BOM).unwrap_or(&text).into(),
+                has_bom: text.starts_with(BOM),
+            }),
+            // To go by the disk could overwrite unsaved text.
+            Err(cause) if on_disk.as_ref().is_some_and(|file| !file.text.is_empty()) => {
+                return Err(FileError::Editor(cause));
+            }
+            // Some editors give no sign that tells a missing file from a failure.
+            Ok(None) | Err(_) => None,
+        };
+        let is_saved = |file: &&TextFile| {
+            on_disk.as_ref().is_some_and(|saved| same_but_for_endings(&saved.text, &file.text))
+        };
+        self.mirror(path, file.as_ref().filter(|file| !is_saved(file)).map(|file| &file.text));
+        file.or(on_disk).ok_or(FileError::Missing)
+    }
+
+    /// There are no versions, so what is typed between the read and the write is the editor's to merge.
+    pub(super) async fn apply_remotely(
+        &self,
+        remote: &dyn RemoteFiles,
+        path: &Path,
+        patch: Patch,
+    ) -> Result<Applied, ApplyError> {
+        let TextFile { text, has_bom } = self.fetch(remote, path).await?;
+        let patch = blocking::run(move || patch.moved_onto(text)).await.ok_or(ApplyError::Conflict)?;
+        let written = remote
+            .write(&self.roots.as_given(path), [if has_bom { BOM } else { "" }, &patch.result()].concat())
+            .await;
+        written.map_err(|cause| FileError::Editor(format!("{cause}. Read it before going on")))?;
+        let text: Arc<str> = patch.result().into();
+        let is_saved = saved_text(path).await.is_ok_and(|saved| same_but_for_endings(&saved.text, &text));
+        self.mirror(path, (!is_saved).then_some(&text));
+        self.buffers.with(path, |buffer| buffer.holds_agent_edits = true);
+        Ok(Applied { patch, landing: Landing::Buffer })
+    }
+
+    fn mirror(&self, path: &Path, unsaved: Option<&Arc<str>>) {
+        match (self.buffers.get(path), unsaved) {
+            (None, None) => {}
+            (Some(_), None) => drop(self.buffers.close(path)),
+            (Some(known), Some(text)) if known.rope == **text => {}
+            (Some(known), Some(text)) => {
+                self.buffers.update(path, |buffer| buffer.splice(0..known.rope.len_chars(), text));
+            }
+            (None, Some(text)) => self.buffers.open(BufferView {
+                key: path.to_owned(),
+                path: path.to_owned(),
+                uri: Arc::default(),
+                language: Arc::default(),
+                kind: BufferKind::Document,
+                version: 0,
+                rope: ropey::Rope::from_str(text),
+            }),
+        }
+    }
+}
+
+async fn saved_text(path: &Path) -> Result<TextFile, FileError> {
+    let path = path.to_owned();
+    blocking::run(move || disk::read(&path)).await
+}
