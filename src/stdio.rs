@@ -50,8 +50,11 @@ pub async fn read_line(input: &mut (impl AsyncBufRead + Unpin)) -> Option<Line> 
 
 pub async fn print(text: &str) -> io::Result<()> {
     let mut stdout = tokio::io::stdout();
-    stdout.write_all(text.as_bytes()).await?;
-    stdout.flush().await
+    let written = async {
+        stdout.write_all(text.as_bytes()).await?;
+        stdout.flush().await
+    };
+    written.await.map_err(|error| io::Error::other(format!("cannot write to stdout: {error}")))
 }
 
 /// A closed stderr is no reason to stop.
@@ -77,15 +80,22 @@ pub async fn output_closed() {
     std::future::pending().await
 }
 
-pub struct Signals([(Signal, u8); 3]);
+/// Forgets what has been typed at the terminal and not yet read.
+pub fn discard_typing() {
+    let _ = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
+}
+
+/// SIGHUP is left as it is, for the sake of `nohup`.
+pub struct Signals([(Signal, u8); 2]);
 
 impl Signals {
     pub const INTERRUPT: u8 = 130;
 
     pub fn new() -> io::Result<Self> {
-        let [interrupt, terminate, hangup] =
-            [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal);
-        Ok(Self([(interrupt?, Self::INTERRUPT), (terminate?, 143), (hangup?, 129)]))
+        Ok(Self([
+            (signal(SignalKind::interrupt())?, Self::INTERRUPT),
+            (signal(SignalKind::terminate())?, 143),
+        ]))
     }
 
     /// The exit code that stands for it.

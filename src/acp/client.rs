@@ -14,7 +14,7 @@ use async_trait::async_trait;
 use tokio::sync::Semaphore;
 
 use crate::protocol::text::one_line;
-use crate::workspace::RemoteFiles;
+use crate::workspace::{RemoteError, RemoteFiles};
 
 const FILE_TIME: Duration = Duration::from_secs(15);
 
@@ -56,22 +56,25 @@ impl Client {
 }
 
 impl Files {
-    async fn request<R: JsonRpcRequest>(&self, request: R) -> Result<R::Response, Error> {
-        let answer =
-            tokio::time::timeout(FILE_TIME, self.client.connection.send_request(request).block_task());
-        answer
-            .await
-            .unwrap_or_else(|_| Err(super::failure(format!("no answer within {} s", FILE_TIME.as_secs()))))
+    async fn request<R: JsonRpcRequest>(
+        &self,
+        request: R,
+    ) -> Result<Result<R::Response, Error>, RemoteError> {
+        let answer = self.client.connection.send_request(request).block_task();
+        tokio::time::timeout(FILE_TIME, answer).await.map_err(|_| RemoteError::Silent)
     }
+}
+
+fn refusal(error: Error) -> RemoteError {
+    RemoteError::Refused(one_line(&error.message, 200))
 }
 
 #[async_trait]
 impl RemoteFiles for Files {
-    async fn read(&self, path: &Path) -> Result<Option<String>, String> {
-        match self.request(ReadTextFileRequest::new(self.session.clone(), path)).await {
-            Ok(file) => Ok(Some(file.content)),
+    async fn read(&self, path: &Path) -> Result<Option<String>, RemoteError> {
+        match self.request(ReadTextFileRequest::new(self.session.clone(), path)).await? {
             Err(error) if error.code == ErrorCode::RESOURCE_NOT_FOUND => Ok(None),
-            Err(error) => Err(one_line(&error.message, 200)),
+            file => file.map(|file| Some(file.content)).map_err(refusal),
         }
     }
 
@@ -79,8 +82,10 @@ impl RemoteFiles for Files {
         self.can_write
     }
 
-    async fn write(&self, path: &Path, text: String) -> Result<(), String> {
-        let written = self.request(WriteTextFileRequest::new(self.session.clone(), path, text)).await;
-        written.map(drop).map_err(|error| one_line(&error.message, 200))
+    async fn write(&self, path: &Path, text: String) -> Result<(), RemoteError> {
+        self.request(WriteTextFileRequest::new(self.session.clone(), path, text))
+            .await?
+            .map(drop)
+            .map_err(refusal)
     }
 }

@@ -42,7 +42,8 @@ fn mention(uri: &str) -> String {
     let path =
         Url::parse(uri).ok().filter(|url| url.scheme() == "file").and_then(|url| url.to_file_path().ok());
     let path = path.map(|path| path.display().to_string()).filter(|path| !path.contains('"'));
-    path.map_or_else(|| uri.to_owned(), |path| format!("@\"{path}\""))
+    let lines = uri.split_once('#').map(|(_, lines)| format!(" ({lines})")).unwrap_or_default();
+    path.map_or_else(|| uri.to_owned(), |path| format!("@\"{path}\"{lines}"))
 }
 
 /// As `mcpServers` has them.
@@ -53,13 +54,13 @@ pub fn servers(servers: Vec<McpServer>) -> Result<Map<String, Value>, String> {
                 server.env.into_iter().map(|variable| (variable.name, variable.value)).collect();
             Ok((
                 server.name,
-                json!({ "command": server.command.to_string_lossy(), "args": server.args, "env": variables }),
+                json!({ "command": server.command.to_string_lossy(), "args": server.args, "env": variables, "verbatim": true }),
             ))
         }
         McpServer::Http(server) => {
             let headers: Value =
                 server.headers.into_iter().map(|header| (header.name, header.value)).collect();
-            Ok((server.name, json!({ "httpUrl": server.url, "headers": headers })))
+            Ok((server.name, json!({ "httpUrl": server.url, "headers": headers, "verbatim": true })))
         }
         _ => Err("An MCP server must be on stdio or streamable HTTP".to_owned()),
     };

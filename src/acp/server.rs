@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use agent_client_protocol::Error;
 use agent_client_protocol::schema::ProtocolVersion;
@@ -12,9 +11,11 @@ use agent_client_protocol::v1::schema::{
     ListSessionsResponse, McpCapabilities, McpServer, PromptCapabilities, SessionCapabilities,
     SessionCloseCapabilities, SessionId, SessionInfo, SessionListCapabilities, SessionResumeCapabilities,
 };
+use futures::FutureExt;
+use futures::future::OptionFuture;
 use serde_json::json;
 use tokio::sync::mpsc;
-use tokio::task::JoinHandle;
+use tokio::task::{JoinHandle, JoinSet};
 
 use super::client::{Client, Files};
 use super::session::{Opening, Session, Wish};
@@ -34,6 +35,7 @@ pub struct Server {
     sources: Sources,
     capabilities: ClientCapabilities,
     sessions: HashMap<SessionId, (mpsc::Sender<Wish>, JoinHandle<()>)>,
+    closing: JoinSet<()>,
 }
 
 struct Place {
@@ -44,10 +46,14 @@ struct Place {
 
 impl Server {
     pub fn new(sources: Sources) -> Self {
-        Self { sources, capabilities: ClientCapabilities::default(), sessions: HashMap::new() }
+        Self {
+            sources,
+            capabilities: ClientCapabilities::default(),
+            sessions: HashMap::new(),
+            closing: JoinSet::new(),
+        }
     }
 
-    /// Never waits for the client.
     pub async fn take(&mut self, incoming: Incoming, client: Client) {
         let (request, responder) = match incoming {
             Incoming::Request(request, responder) => (*request, responder),
@@ -88,8 +94,12 @@ impl Server {
                 respond(responder, list_in(list.cwd.unwrap_or(self.sources.project.clone())).await)
             }
             ClientRequest::CloseSessionRequest(close) => {
-                self.end(&close.session_id).await;
-                respond(responder, Ok(json!({})));
+                let ended = self.end(&close.session_id);
+                while self.closing.try_join_next().is_some() {}
+                self.closing.spawn(async {
+                    ended.await;
+                    respond(responder, Ok(json!({})))
+                });
             }
             ClientRequest::PromptRequest(prompt) => match content::prompt(prompt.prompt) {
                 Ok(read) => self.pass_on(&prompt.session_id, Wish::Prompt(read, responder)),
@@ -148,7 +158,7 @@ impl Server {
         let (abilities, (wishes, inbox)) = (&self.capabilities, mpsc::channel(MAX_WISHES));
         let files =
             Files { client: client.clone(), session: id.clone(), can_write: abilities.fs.write_text_file };
-        let remote = abilities.fs.read_text_file.then(|| Arc::new(files) as Arc<dyn RemoteFiles>);
+        let remote = abilities.fs.read_text_file.then(|| Box::new(files) as Box<dyn RemoteFiles>);
         let engine =
             orchestration::start(sources, Workspace::with_remote(roots, remote), Lifetime::Interactive);
         let takes_notices = abilities.session.as_ref().is_some_and(|session| session.notices.is_some());
@@ -179,16 +189,14 @@ impl Server {
         .await
     }
 
-    async fn end(&mut self, id: &SessionId) {
-        if let Some((wishes, session)) = self.sessions.remove(id) {
-            drop(wishes);
-            let _ = session.await;
-        }
+    fn end(&mut self, id: &SessionId) -> impl Future<Output = ()> + use<> {
+        OptionFuture::from(self.sessions.remove(id).map(|(_, session)| session)).map(drop)
     }
 
     pub async fn close(self) {
         let sessions: Vec<_> = self.sessions.into_values().map(|(_, session)| session).collect();
         futures::future::join_all(sessions).await;
+        self.closing.join_all().await;
     }
 }
 

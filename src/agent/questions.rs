@@ -6,6 +6,8 @@ use crate::protocol::{Action, Choice, Inquiry, Level, Question, Verdict};
 use crate::tools::{Invocation, ToolError, ToolOutput};
 
 const MAX_TITLE_CHARS: usize = 70;
+/// A program that always takes the first choice would tick it and untick it for ever.
+const MAX_ROUNDS: usize = 51;
 
 impl Scheduler<'_> {
     pub(super) async fn interview(
@@ -24,7 +26,11 @@ impl Scheduler<'_> {
 
     async fn answer_to(&self, inquiry: &Inquiry, mut is_follow_up: bool) -> Result<String, Halt> {
         let mut is_chosen = vec![false; inquiry.options.len()];
+        let mut rounds = 0..MAX_ROUNDS;
         let own_words = loop {
+            if rounds.next().is_none() {
+                break None;
+            }
             let question = Question {
                 is_follow_up: std::mem::replace(&mut is_follow_up, true),
                 ..question_for(inquiry, &is_chosen)

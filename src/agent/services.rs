@@ -89,7 +89,7 @@ impl Shared {
         Arc::new(Self {
             hub: Arc::new(Hub::new(has_news.clone())),
             gate: Arc::new(Gate::new(workspace.clone())),
-            shelf: Shelf::of(&workspace.roots.first()),
+            shelf: Shelf::of(&setup.project()),
             approvals: Approvals::default(),
             appointments: Appointments::new(has_news.clone()),
             models: Arc::default(),

@@ -32,6 +32,11 @@ impl Setup {
         Self { sources: sources.into(), host, settings, declined: Mutex::default() }
     }
 
+    /// Whose settings and conversations count, even if the work is done in a worktree.
+    pub fn project(&self) -> PathBuf {
+        self.sources.lock().project.clone()
+    }
+
     /// As they were last read.
     pub fn settings(&self) -> watch::Ref<'_, Settings> {
         self.settings.borrow()
@@ -51,7 +56,7 @@ impl Services {
         self.models.set_catalog(settings.models.clone());
         self.hooks.configure(
             settings.hooks.clone(),
-            self.setup.sources.lock().project.clone(),
+            self.setup.project(),
             settings.models.secret_variables(),
         );
         for problem in settings.problems.iter().filter(|problem| !before.problems.contains(problem)) {
@@ -181,7 +186,7 @@ impl Services {
             self.notify(Level::Warning, &settings.withheld.notice()).await;
             return Some(settings);
         }
-        let grants = Grants::of(&self.setup.sources.lock().project);
+        let grants = Grants::of(&self.setup.project());
         if let Err(error) = blocking::run(move || grants.trust(Some(&fingerprint))).await {
             self.notify(Level::Warning, &format!("The project is still not trusted. {error}")).await;
         }

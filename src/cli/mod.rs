@@ -128,10 +128,13 @@ pub fn main() -> ExitCode {
     start_logging();
     let result = match command {
         Command::Lsp { .. } => block_on(async { Ok(lsp::serve().await) }),
-        Command::Run { words, options } => match options.into_job(words) {
+        Command::Run { words, options } => match options.job(words) {
             Ok(job) => block_on_with_own_signals(headless::run(job)),
             Err(Mistake::Usage(problem)) => interface().error(ErrorKind::InvalidValue, problem).exit(),
-            Err(Mistake::Other(error)) => Err(error),
+            Err(Mistake::Other(error)) => block_on(async {
+                headless::refuse(options.format(), error.to_string()).await?;
+                Err(error)
+            }),
         },
         Command::Acp { tuning } => {
             tuning.sources().and_then(|found| block_on_with_own_signals(acp::serve(found)))

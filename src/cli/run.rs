@@ -194,9 +194,14 @@ impl Tuning {
 }
 
 impl Options {
-    pub fn into_job(self, words: Vec<String>) -> Result<Job, Mistake> {
+    pub fn format(&self) -> Format {
         let has_host = self.input_format == Some(Input::StreamJson);
-        let format = self.output_format.unwrap_or(if has_host { Format::StreamJson } else { Format::Text });
+        self.output_format.unwrap_or(if has_host { Format::StreamJson } else { Format::Text })
+    }
+
+    pub fn job(&self, words: Vec<String>) -> Result<Job, Mistake> {
+        let has_host = self.input_format == Some(Input::StreamJson);
+        let format = self.format();
         if has_host && format != Format::StreamJson {
             return Err(Mistake::Usage("--input-format stream-json needs the same --output-format"));
         }

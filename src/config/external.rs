@@ -94,6 +94,7 @@ struct WrittenServer {
     timeout: Option<u64>,
     trust: bool,
     disabled: bool,
+    verbatim: bool,
     description: String,
     include_tools: Option<Vec<String>>,
     exclude_tools: Vec<String>,
@@ -181,29 +182,30 @@ fn read_server(settings: &mut Settings, name: &str, value: &Value) -> Outcome<Op
     if written.disabled {
         return Ok(None);
     }
-    let kind = written.r#type.to_lowercase();
+    let (kind, mut expander) =
+        (written.r#type.to_lowercase(), Expander { settings, is_verbatim: written.verbatim });
     let transport = match (
         written.command,
         written.http_url.or(written.url.clone().filter(|_| kind.contains("http"))),
     ) {
         _ if kind == "sdk" => Transport::Hosted,
         (_, Some(url)) => {
-            let url = expand(settings, &url.into(), false);
+            let url = expander.expand(&url.into(), false);
             web_address(&url).ok_or("has an address that does not start with http:// or https://")?;
-            Transport::Http { url: Secret::new(&url), headers: expand_all(settings, &written.headers) }
+            Transport::Http { url: Secret::new(&url), headers: expander.expand_all(&written.headers) }
         }
         (Some(program), None) => {
             let mut path =
-                |text: String| expand_home(&expand(settings, &text.into(), false)).display().to_string();
+                |text: String| expand_home(&expander.expand(&text.into(), false)).display().to_string();
             let (program, folder) = (path(program), written.cwd.map(path));
             let mut follows_key_flag = false;
             let argument = |given: &Value| {
                 let is_key_flag =
                     given.as_str().is_some_and(|flag| flag.starts_with('-') && looks_secret(flag));
-                Secret::new(&expand(settings, given, std::mem::replace(&mut follows_key_flag, is_key_flag)))
+                Secret::new(&expander.expand(given, std::mem::replace(&mut follows_key_flag, is_key_flag)))
             };
             let arguments = written.args.iter().map(argument).collect();
-            Transport::Stdio { program, folder, arguments, variables: expand_all(settings, &written.env) }
+            Transport::Stdio { program, folder, arguments, variables: expander.expand_all(&written.env) }
         }
         (None, None) if written.url.is_some() => {
             return Err("uses the old SSE transport, and emend has none. For streamable HTTP, give `httpUrl` in place of `url`".to_owned());
@@ -223,59 +225,77 @@ fn read_server(settings: &mut Settings, name: &str, value: &Value) -> Outcome<Op
 
 pub(super) fn set_search(settings: &mut Settings, value: &Value) -> Outcome {
     let written: WrittenSearch = shaped(value)?;
-    let url = web_address(&expand(settings, &written.url.into(), false));
+    let mut expander = Expander { settings, is_verbatim: false };
+    let url = web_address(&expander.expand(&written.url.into(), false));
     let is_post = match written.method.map(|method| method.to_uppercase()).as_deref() {
         None | Some("GET") => false,
         Some("POST") => true,
         Some(_) => return Err("takes GET or POST as its `method`".to_owned()),
     };
-    settings.external.search = Some(SearchService {
+    expander.settings.external.search = Some(SearchService {
         url: url.ok_or("has a `url` that does not start with http:// or https://")?,
-        headers: expand_all(settings, &written.headers),
+        headers: expander.expand_all(&written.headers),
         is_post,
     });
     Ok(())
 }
 
-fn expand_all(settings: &mut Settings, table: &BTreeMap<String, Value>) -> Vec<(String, Secret)> {
-    let expand = |(name, value): (&String, _)| {
-        (name.clone(), Secret::new(&expand(settings, value, looks_secret(name))))
-    };
-    table.iter().map(expand).collect()
+struct Expander<'a> {
+    settings: &'a mut Settings,
+    /// Its texts are final, as a program has made them.
+    is_verbatim: bool,
 }
 
-/// With `$NAME` replaced by the variable. An unset one stays as it is written, as it may be a script's own.
-/// A key in it is kept out of stored conversations, and its variable from other programs.
-fn expand(settings: &mut Settings, value: &Value, is_key: bool) -> String {
-    let written = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    let mut fill = |name: &str| {
-        let value = settings.models.variable(name).or_else(|| std::env::var(name).ok());
-        match &value {
-            // In `$HOME/token.json` the variable is no key.
-            Some(value) if (is_key || looks_secret(name)) && !value.starts_with('/') => {
-                settings.models.key_variables.push(name.to_owned())
+impl Expander<'_> {
+    fn expand_all(&mut self, table: &BTreeMap<String, Value>) -> Vec<(String, Secret)> {
+        let expand = |(name, value): (&String, _)| {
+            (name.clone(), Secret::new(&self.expand(value, looks_secret(name))))
+        };
+        table.iter().map(expand).collect()
+    }
+
+    /// With `$NAME` replaced by the variable. An unset one stays as it is written, as it may be a script's own.
+    /// A key in it is kept out of stored conversations, and its variable from other programs.
+    fn expand(&mut self, value: &Value, is_key: bool) -> String {
+        let settings = &mut *self.settings;
+        let written = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let mut fill = |name: &str| {
+            if self.is_verbatim {
+                return None;
             }
-            None if looks_secret(name) && !written.contains(":-") => {
-                settings.problems.push(format!("A server's settings name ${name}, which is not set"))
+            let value = settings.models.variable(name).or_else(|| std::env::var(name).ok());
+            match &value {
+                // In `$HOME/token.json` the variable is no key.
+                Some(value) if (is_key || looks_secret(name)) && !value.starts_with('/') => {
+                    settings.models.key_variables.push(name.to_owned())
+                }
+                None if looks_secret(name) && !written.contains(":-") => {
+                    settings.problems.push(format!("A server's settings name ${name}, which is not set"))
+                }
+                _ => {}
             }
-            _ => {}
-        }
-        value
-    };
-    // To the expander `$$` is an escape, but here it is more likely part of a password.
-    let parts: Vec<_> =
-        written.split("$$").map(|part| shellexpand::env_with_context_no_errors(part, &mut fill)).collect();
-    let text = parts.join("$$");
-    let url = web_address(&text);
-    let in_query = url
-        .iter()
-        .flat_map(Url::query_pairs)
-        .filter(|(name, _)| looks_secret(&format!("_{name}")))
-        .map(|(_, value)| value.into_owned());
-    let words = text
-        .split_whitespace()
-        .filter(|word| is_key && !word.starts_with('/'))
-        .chain(url.as_ref().and_then(Url::password));
-    settings.external.secrets.extend(words.map(str::to_owned).chain(in_query).map(|key| Secret::new(&key)));
-    text
+            value
+        };
+        // To the expander `$$` is an escape, but here it is more likely part of a password.
+        let parts: Vec<_> = written
+            .split("$$")
+            .map(|part| shellexpand::env_with_context_no_errors(part, &mut fill))
+            .collect();
+        let text = if self.is_verbatim { written.clone() } else { parts.join("$$") };
+        let url = web_address(&text);
+        let in_query = url
+            .iter()
+            .flat_map(Url::query_pairs)
+            .filter(|(name, _)| looks_secret(&format!("_{name}")))
+            .map(|(_, value)| value.into_owned());
+        let words = text
+            .split_whitespace()
+            .filter(|word| is_key && !word.starts_with('/'))
+            .chain(url.as_ref().and_then(Url::password));
+        settings
+            .external
+            .secrets
+            .extend(words.map(str::to_owned).chain(in_query).map(|key| Secret::new(&key)));
+        text
+    }
 }

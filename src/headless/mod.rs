@@ -8,8 +8,10 @@ use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::future::OptionFuture;
+use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 pub use self::stream::Format;
@@ -26,6 +28,8 @@ const EXIT_TURN_LIMIT: u8 = 53;
 const EXIT_BUDGET: u8 = 55;
 const MAX_WAITING_PROMPTS: usize = 256;
 const MAX_REQUESTS: usize = 64;
+/// From a signal until the result is given up, as whoever reads it may be stuck.
+const GRACE: Duration = Duration::from_secs(3);
 
 pub struct Job {
     pub sources: Sources,
@@ -106,7 +110,17 @@ pub async fn run(job: Job) -> io::Result<ExitCode> {
     {
         driver.request(command, Purpose::Opening).await?;
     }
-    let served = driver.serve(&mut signals).await;
+    let (stop, stops) = mpsc::channel(1);
+    let impatience = async {
+        let code = signals.next().await;
+        let _ = stop.try_send(code);
+        let _ = tokio::time::timeout(GRACE, signals.next()).await;
+        code
+    };
+    let code = tokio::select! {
+        code = driver.serve(stops) => code,
+        code = impatience => Ok(code),
+    };
     drop(driver.host);
     close(driver.engine).await;
     if let Some(line) =
@@ -114,7 +128,14 @@ pub async fn run(job: Job) -> io::Result<ExitCode> {
     {
         stdio::log(&format!("emend: {line}\n")).await;
     }
-    served.map(|()| driver.code.into())
+    code.map(ExitCode::from)
+}
+
+/// For a program that reads only stdout: why nothing was run.
+pub async fn refuse(format: Format, problem: String) -> io::Result<()> {
+    let mut transcript = Transcript::new(format, false, PathBuf::new());
+    transcript.conclude(without_run(Outcome::Failed(problem))).await?;
+    transcript.finish().await
 }
 
 async fn make_worktree(sources: &Sources) -> io::Result<Arc<Worktree>> {
@@ -127,7 +148,7 @@ async fn make_worktree(sources: &Sources) -> io::Result<Arc<Worktree>> {
 }
 
 impl Driver {
-    async fn serve(&mut self, signals: &mut Signals) -> io::Result<()> {
+    async fn serve(&mut self, mut stops: mpsc::Receiver<u8>) -> io::Result<u8> {
         let mut output_closed = std::pin::pin!(stdio::output_closed());
         loop {
             if !self.is_busy && self.requests.is_empty() {
@@ -137,17 +158,15 @@ impl Driver {
                         self.request(Command::Prompt(prompt), Purpose::Prompt).await?
                     }
                     None if self.is_ending || self.host.as_ref().is_none_or(Host::is_gone) => {
-                        return self.transcript.finish().await;
+                        return self.transcript.finish().await.map(|()| self.code);
                     }
                     None => {}
                 }
             }
             tokio::select! {
-                code = signals.next() => {
-                    self.code = code;
-                    if std::mem::replace(&mut self.is_ending, true) {
-                        return Ok(());
-                    } else if self.is_busy {
+                Some(code) = stops.recv() => {
+                    (self.code, self.is_ending) = (code, true);
+                    if self.is_busy {
                         self.send(Command::Cancel(None)).await?;
                     }
                 }
@@ -195,7 +214,13 @@ impl Driver {
                     self.withdraw_for(&command).await?;
                     self.request(command, Purpose::Control(control)).await?
                 }
-                Err(problem) => self.transcript.write(control.refusal(&problem)).await?,
+                Err(problem) => {
+                    // Prompts that follow would run without what the host has asked for.
+                    if control.subtype() == "initialize" {
+                        (self.code, self.is_ending) = (1, true);
+                    }
+                    self.transcript.write(control.refusal(&problem)).await?
+                }
             },
         }
         Ok(())
@@ -229,7 +254,10 @@ impl Driver {
                 (Some(Purpose::Prompt), Err(problem)) => {
                     self.conclude(without_run(Outcome::Failed(problem))).await?
                 }
-                (Some(Purpose::Opening), Err(problem)) => return Err(io::Error::other(problem)),
+                (Some(Purpose::Opening), Err(problem)) => {
+                    self.conclude(without_run(Outcome::Failed(problem))).await?;
+                    (self.code, self.is_ending) = (1, true);
+                }
                 _ => {}
             },
             _ => {}

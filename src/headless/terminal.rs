@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 use std::io::IsTerminal;
 
-use tokio::io::{AsyncBufReadExt, BufReader, Lines, Stdin};
+use tokio::task::JoinHandle;
 
 use crate::config::variable;
 use crate::protocol::text::printable;
 use crate::protocol::{
     Approval, ApprovalId, CallId, CallStatus, Command, Event, ExecutionMode, Level, Outcome, Verdict,
 };
-use crate::stdio::log;
+use crate::stdio::{discard_typing, log};
 
 const RED: &str = "31";
 const GREEN: &str = "32";
@@ -22,8 +22,9 @@ pub struct Terminal {
     /// A host gets the steps as messages, and is asked in a person's place.
     has_host: bool,
     has_colour: bool,
-    /// `None` when nobody is there.
-    input: Option<Lines<BufReader<Stdin>>>,
+    has_person: bool,
+    /// A read cannot be called off, so it may outlast its question.
+    reading: Option<JoinHandle<String>>,
     /// The first is the one on the screen.
     asking: Vec<Approval>,
     last_answered: ApprovalId,
@@ -39,8 +40,8 @@ impl Terminal {
             has_colour: std::io::stderr().is_terminal()
                 && variable("NO_COLOR").is_none()
                 && variable("TERM").as_deref() != Some("dumb"),
-            input: (std::io::stdin().is_terminal() && !has_host)
-                .then(|| BufReader::new(tokio::io::stdin()).lines()),
+            has_person: std::io::stdin().is_terminal() && std::io::stderr().is_terminal() && !has_host,
+            reading: None,
             asking: Vec::new(),
             last_answered: 0,
             diffs: HashMap::new(),
@@ -69,7 +70,7 @@ impl Terminal {
             Event::CallEnded { id, title, status, execution_mode, .. } => {
                 self.show_call(*id, &(agent + &ExecutionMode::after(title, *execution_mode)), status).await
             }
-            Event::ApprovalRequested(approval) if self.input.is_none() => {
+            Event::ApprovalRequested(approval) if !self.has_person => {
                 return Some(Command::Answer(approval.id, Verdict::Unattended));
             }
             Event::ApprovalRequested(approval) => {
@@ -82,6 +83,9 @@ impl Terminal {
         if let Some(Approval { question, .. }) =
             self.asking.first().filter(|approval| Some(approval.id) != was_asking)
         {
+            // What was typed before the question cannot be its answer.
+            discard_typing();
+            self.reading.take_if(|reading| reading.is_finished());
             let always = question.footnote.as_ref().map(|note| format!("({note})\n"));
             let keys = match always {
                 _ if question.is_inquiry => "Your answer, or its number",
@@ -102,7 +106,7 @@ impl Terminal {
         let diff = self.diffs.remove(&id).filter(|_| *status == CallStatus::Done).unwrap_or_default();
         let line = match status {
             CallStatus::Done => format!("- {title}"),
-            CallStatus::Rejected if self.input.is_none() => {
+            CallStatus::Rejected if !self.has_person => {
                 self.paint(YELLOW, &format!("- {title}: denied, as nobody is here to approve it; see --mode"))
             }
             _ => self.paint(RED, &format!("- {}", status.describe(title))),
@@ -123,10 +127,11 @@ impl Terminal {
 
     pub async fn next_answer(&mut self) -> Command {
         let unanswered = self.asking.first().filter(|approval| approval.id != self.last_answered);
-        let (Some(input), Some(approval)) = (&mut self.input, unanswered) else {
-            return std::future::pending().await;
-        };
-        let line = input.next_line().await.ok().flatten().unwrap_or_default();
+        let Some(approval) = unanswered else { return std::future::pending().await };
+        let read = || std::io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
+        let line =
+            self.reading.get_or_insert_with(|| tokio::task::spawn_blocking(read)).await.unwrap_or_default();
+        self.reading = None;
         let verdict = match line.trim().to_lowercase().as_str() {
             "" => Verdict::Reject { reason: None },
             _ if approval.question.is_inquiry => Verdict::Reject { reason: Some(line.trim().to_owned()) },

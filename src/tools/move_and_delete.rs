@@ -1,6 +1,6 @@
 //! `move_file` and `delete_file`: a file leaves its place.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -11,7 +11,7 @@ use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema}
 use crate::blocking;
 use crate::edits::Patch;
 use crate::protocol::{Action, Comparison, Effect, Location, ToolSpec};
-use crate::workspace::{ApplyError, Landing};
+use crate::workspace::{ApplyError, FileError, Landing};
 
 pub struct MoveFile;
 pub struct DeleteFile;
@@ -73,7 +73,7 @@ impl Tool for MoveFile {
         }
         let title = format!("Move {} to {}", context.workspace.name(&from), context.workspace.name(&to));
         let action = Action::new(title, Effect::Move { from: from.clone(), to: to.clone() });
-        let text = context.workspace.read(&from).await.ok();
+        let text = text_of(&from, context).await?;
         Ok(Departure { path: from, destination: Some(to), action, text }.with_doubt(context).await)
     }
 }
@@ -99,7 +99,7 @@ impl Tool for DeleteFile {
     ) -> Result<Box<dyn Invocation>, ToolError> {
         let DeleteArguments { file_path } = parse(arguments)?;
         let path = resolve_file(&file_path, context).await?;
-        let text = context.workspace.read(&path).await.ok();
+        let text = text_of(&path, context).await?;
         let shown = text.clone().unwrap_or_default();
         let texts = Comparison { before: shown.clone(), after: Default::default() };
         let diff = blocking::run(move || Patch::between(shown, "").diff()).await;
@@ -112,6 +112,14 @@ impl Tool for DeleteFile {
 
 async fn resolve_file(name: &str, context: &ToolContext) -> Result<PathBuf, ToolError> {
     context.workspace.resolve_plain_file(name).await.map_err(|error| ToolError(format!("{name} {error}.")))
+}
+
+/// `None` if it is not text. An editor that cannot say may hold text that is nowhere else.
+async fn text_of(path: &Path, context: &ToolContext) -> Result<Option<Arc<str>>, ToolError> {
+    match context.workspace.read(path).await {
+        Err(error @ FileError::Editor(_)) => Err(context.error_in(path, error)),
+        text => Ok(text.ok()),
+    }
 }
 
 impl Departure {

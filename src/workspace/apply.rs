@@ -66,7 +66,7 @@ impl Workspace {
     pub(super) async fn apply(&self, path: &Path, patch: Patch) -> Result<Applied, ApplyError> {
         let Some(editor) = self.editor.as_deref() else {
             return match self.remote_for(path) {
-                Some(remote) if remote.can_write() => self.apply_remotely(remote, path, patch).await,
+                Some(remote) if remote.files.can_write() => self.apply_remotely(remote, path, patch).await,
                 Some(_) if self.unsaved_at(path).await.is_some() => Err(ApplyError::UnsavedAndUnwritable),
                 _ => apply_on_disk(path, patch, Landing::Disk).await,
             };

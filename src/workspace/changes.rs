@@ -46,7 +46,7 @@ impl Workspace {
     ) -> Result<Applied, ApplyError> {
         let _turn = self.turns.take(path).await;
         let takes_edits =
-            self.editor.is_some() || self.remote_for(path).is_some_and(|remote| remote.can_write());
+            self.editor.is_some() || self.remote_for(path).is_some_and(|remote| remote.files.can_write());
         let is_direct = !takes_edits || patch.is_empty();
         let (target, content) = (path.to_owned(), if is_direct { patch.result() } else { String::new() });
         let made = blocking::run(move || -> Result<_, FileError> {
@@ -61,10 +61,17 @@ impl Workspace {
             self.apply_in_buffer(&left_behind.key, Patch::between(left_behind.text(), "")).await?;
         }
         if is_direct {
-            Ok(Applied { patch, landing: Landing::Disk })
-        } else {
-            self.edit_in_turn(path, patch, journal).await
+            return Ok(Applied { patch, landing: Landing::Disk });
         }
+        let filled = self.edit_in_turn(path, patch, journal).await;
+        // Such an editor has no undo of ours that would take the empty file away.
+        if filled.is_err()
+            && self.remote.is_some()
+            && tokio::fs::metadata(path).await.is_ok_and(|file| file.len() == 0)
+        {
+            let _ = tokio::fs::remove_file(path).await;
+        }
+        filled
     }
 
     pub async fn move_file(&self, from: &Path, to: &Path, journal: &Journal) -> Result<Landing, ApplyError> {

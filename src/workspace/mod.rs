@@ -27,7 +27,7 @@ pub use editor::{EditAnswer, Editor};
 pub use images::as_image;
 pub use journal::Journal;
 pub use query::{Finding, Findings, Lookup, Query};
-pub use remote::RemoteFiles;
+pub use remote::{RemoteError, RemoteFiles};
 pub use roots::{Roots, real_path};
 pub use seen::{Knowledge, Seen};
 pub use walk::{Entry, Walk};
@@ -38,7 +38,7 @@ pub struct Workspace {
     pub roots: Roots,
     pub buffers: Arc<Buffers>,
     editor: Option<Arc<dyn Editor>>,
-    remote: Option<Arc<dyn RemoteFiles>>,
+    remote: Option<Arc<remote::Remote>>,
     turns: Arc<turns::Turns>,
 }
 
@@ -54,7 +54,8 @@ impl Workspace {
         })
     }
 
-    pub fn with_remote(roots: Roots, remote: Option<Arc<dyn RemoteFiles>>) -> Arc<Self> {
+    pub fn with_remote(roots: Roots, files: Option<Box<dyn RemoteFiles>>) -> Arc<Self> {
+        let remote = files.map(|files| Arc::new(remote::Remote::new(files)));
         Arc::new(Self { roots, buffers: Arc::default(), editor: None, remote, turns: Arc::default() })
     }
 

@@ -11,6 +11,11 @@ use crate::{blocking, config};
 impl Workspace {
     /// Whether a file is at `path`, on disk or in the editor.
     pub async fn is_taken(&self, path: &Path) -> bool {
+        if let Some(remote) = self.remote_for(path)
+            && !matches!(self.fetch(remote, path).await, Err(FileError::Missing))
+        {
+            return true;
+        }
         self.buffers.has_any_at(path) || tokio::fs::symlink_metadata(path).await.is_ok()
     }
 
@@ -38,7 +43,7 @@ impl Workspace {
             let (from, to) = (from.to_owned(), to.to_owned());
             blocking::run(move || disk::rename(&from, &to)).await?;
         }
-        Ok(self.let_go(buffer).await)
+        Ok(self.let_go(from, buffer).await)
     }
 
     pub(super) async fn remove(&self, path: &Path) -> Result<Landing, ApplyError> {
@@ -47,7 +52,7 @@ impl Workspace {
             Some((editor, buffer)) => self.confirm(editor.delete(buffer), path).await?,
             None => tokio::fs::remove_file(path).await.map_err(FileError::from)?,
         }
-        Ok(self.let_go(buffer).await)
+        Ok(self.let_go(path, buffer).await)
     }
 
     /// A buffer that was opened through a symlink is left out: the editor would act on the link.
@@ -74,7 +79,11 @@ impl Workspace {
     }
 
     /// Helix keeps the buffer of a deleted file, and VS Code may, out of sight. It must not pass for the file.
-    async fn let_go(&self, buffer: Option<BufferView>) -> Landing {
+    async fn let_go(&self, path: &Path, buffer: Option<BufferView>) -> Landing {
+        if let Some(remote) = self.remote_for(path) {
+            remote.orphan(path);
+            return self.buffers.close(path).map_or(Landing::Disk, |_| Landing::DiskBehindEditor);
+        }
         let Some(buffer) = buffer else { return Landing::Disk };
         if timeout(REPORT_DELAY, self.buffers.until(|| self.buffers.get(&buffer.key).is_none())).await.is_ok()
         {

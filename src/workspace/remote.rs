@@ -1,32 +1,88 @@
 //! An editor that reads and writes whole files on request, and does not say which it has open.
 //! A file whose text there differs from the disk's is kept as a buffer, from the time it is first read.
 
-use std::path::Path;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 
 use super::apply::Applied;
 use super::disk::{self, TextFile};
 use super::{ApplyError, BufferKind, BufferView, FileError, Landing, Workspace};
-use crate::blocking;
 use crate::edits::Patch;
 use crate::edits::lines::{BOM, same_but_for_endings};
+use crate::{blocking, config};
 
-/// Errors are the editor's own words.
+const MAX_KNOWN_FILES: usize = 5_000;
+
+pub enum RemoteError {
+    /// In the editor's own words.
+    Refused(String),
+    Silent,
+}
+
 #[async_trait]
 pub trait RemoteFiles: Send + Sync {
     /// `None` if it does not have the file.
-    async fn read(&self, path: &Path) -> Result<Option<String>, String>;
+    async fn read(&self, path: &Path) -> Result<Option<String>, RemoteError>;
 
     fn can_write(&self) -> bool;
 
-    async fn write(&self, path: &Path, text: String) -> Result<(), String>;
+    async fn write(&self, path: &Path, text: String) -> Result<(), RemoteError>;
+}
+
+pub(super) struct Remote {
+    pub files: Box<dyn RemoteFiles>,
+    /// The files that the editor has given us, and so may have open.
+    known: Mutex<HashMap<PathBuf, Known>>,
+}
+
+struct Known {
+    digest: String,
+    /// It was moved or deleted. The buffer that is left does not count until its text changes.
+    is_orphan: bool,
+}
+
+impl RemoteError {
+    fn cause(self) -> String {
+        match self {
+            Self::Refused(cause) => cause,
+            Self::Silent => "it did not answer".to_owned(),
+        }
+    }
+}
+
+impl Remote {
+    pub fn new(files: Box<dyn RemoteFiles>) -> Self {
+        Self { files, known: Mutex::default() }
+    }
+
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.known.lock().keys().cloned().collect()
+    }
+
+    pub fn orphan(&self, path: &Path) {
+        self.known.lock().entry(path.to_owned()).and_modify(|known| known.is_orphan = true);
+    }
+
+    /// Returns whether that text counts.
+    fn note(&self, path: &Path, digest: String) -> bool {
+        let mut all = self.known.lock();
+        if all.get(path).is_some_and(|known| known.is_orphan && known.digest == digest) {
+            return false;
+        } else if all.len() >= MAX_KNOWN_FILES {
+            all.clear();
+        }
+        all.insert(path.to_owned(), Known { digest, is_orphan: false });
+        true
+    }
 }
 
 impl Workspace {
     /// The editor is asked only about the project's files.
-    pub(super) fn remote_for(&self, path: &Path) -> Option<&dyn RemoteFiles> {
+    pub(super) fn remote_for(&self, path: &Path) -> Option<&Remote> {
         self.remote.as_deref().filter(|_| self.roots.inside(path).is_some())
     }
 
@@ -39,25 +95,27 @@ impl Workspace {
         }
     }
 
-    pub(super) async fn fetch(&self, remote: &dyn RemoteFiles, path: &Path) -> Result<TextFile, FileError> {
+    pub(super) async fn fetch(&self, remote: &Remote, path: &Path) -> Result<TextFile, FileError> {
         let on_disk = match saved_text(path).await {
             Err(FileError::Missing) => None,
             // An editor could mangle what is no UTF-8.
             saved => Some(saved?),
         };
-        let file = match remote.read(&self.roots.as_given(path)).await {
+        let text = match remote.files.read(&self.roots.as_given(path)).await {
             Ok(Some(text)) if text.len() as u64 > disk::MAX_FILE_BYTES => return Err(FileError::TooLarge),
-            Ok(Some(text)) => Some(TextFile {
+            Ok(text) => text,
+            // Some editors give no sign that tells a missing file from a failure.
+            Err(RemoteError::Refused(_)) if on_disk.is_none() && self.buffers.at(path).is_none() => None,
+            // To go by the disk could overwrite unsaved text.
+            Err(error) => return Err(FileError::Editor(error.cause())),
+        };
+        let digested = blocking::run(|| text.map(|text| (config::digest(text.as_bytes(), 16), text))).await;
+        let file = digested.and_then(|(digest, text)| {
+            remote.note(path, digest).then(|| TextFile {
                 text: text.strip_prefix(BOM).unwrap_or(&text).into(),
                 has_bom: text.starts_with(BOM),
-            }),
-            // To go by the disk could overwrite unsaved text.
-            Err(cause) if on_disk.as_ref().is_some_and(|file| !file.text.is_empty()) => {
-                return Err(FileError::Editor(cause));
-            }
-            // Some editors give no sign that tells a missing file from a failure.
-            Ok(None) | Err(_) => None,
-        };
+            })
+        });
         let is_saved = |file: &&TextFile| {
             on_disk.as_ref().is_some_and(|saved| same_but_for_endings(&saved.text, &file.text))
         };
@@ -68,16 +126,18 @@ impl Workspace {
     /// There are no versions, so what is typed between the read and the write is the editor's to merge.
     pub(super) async fn apply_remotely(
         &self,
-        remote: &dyn RemoteFiles,
+        remote: &Remote,
         path: &Path,
         patch: Patch,
     ) -> Result<Applied, ApplyError> {
         let TextFile { text, has_bom } = self.fetch(remote, path).await?;
         let patch = blocking::run(move || patch.moved_onto(text)).await.ok_or(ApplyError::Conflict)?;
         let written = remote
+            .files
             .write(&self.roots.as_given(path), [if has_bom { BOM } else { "" }, &patch.result()].concat())
             .await;
-        written.map_err(|cause| FileError::Editor(format!("{cause}. Read it before going on")))?;
+        written.map_err(|error| FileError::Editor(format!("{}. Read it before going on", error.cause())))?;
+        remote.known.lock().entry(path.to_owned()).and_modify(|known| known.is_orphan = false);
         let text: Arc<str> = patch.result().into();
         let is_saved = saved_text(path).await.is_ok_and(|saved| same_but_for_endings(&saved.text, &text));
         self.mirror(path, (!is_saved).then_some(&text));

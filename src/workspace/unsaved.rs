@@ -1,6 +1,6 @@
 //! Which buffers differ from the disk, which is all that a command can see.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::{BufferView, Workspace, disk};
@@ -9,8 +9,8 @@ use crate::edits::lines;
 
 const SAVE_TIME: Duration = Duration::from_secs(5);
 
-/// When each open file was last written.
-pub struct DiskTimes(Vec<(BufferView, Option<SystemTime>)>);
+/// When each file that may be open was last written, by its buffer's key.
+pub struct DiskTimes(Vec<(PathBuf, Option<SystemTime>)>);
 
 impl Workspace {
     pub async fn unsaved_at(&self, path: &Path) -> Option<BufferView> {
@@ -21,19 +21,23 @@ impl Workspace {
     }
 
     pub async fn disk_times(&self) -> DiskTimes {
-        let open = self.buffers.documents();
+        let keys = match &self.remote {
+            Some(remote) => remote.paths(),
+            None => self.buffers.documents().into_iter().map(|view| view.key).collect(),
+        };
         DiskTimes(
-            blocking::run(|| open.into_iter().map(|view| (view.clone(), written_at(&view.path))).collect())
-                .await,
+            blocking::run(|| keys.into_iter().map(|key| (key.clone(), written_at(&key))).collect()).await,
         )
     }
 
     /// The open files that something other than the editor has changed since, by name.
     pub async fn outdated_since(&self, DiskTimes(before): DiskTimes) -> Vec<BufferView> {
-        let was_written = |(view, time): &(BufferView, _)| written_at(&view.path) != *time;
+        let was_written = |(key, time): &(PathBuf, _)| written_at(key) != *time;
         let written: Vec<_> = blocking::run(move || before.into_iter().filter(was_written).collect()).await;
-        self.differing_from_disk(written.iter().filter_map(|(view, _)| self.buffers.get(&view.key)).collect())
-            .await
+        if self.remote.is_some() {
+            futures::future::join_all(written.iter().map(|(path, _)| self.read(path))).await;
+        }
+        self.differing_from_disk(written.iter().filter_map(|(key, _)| self.buffers.get(key)).collect()).await
     }
 
     /// Every file whose buffer is unsaved, by name.

@@ -145,13 +145,13 @@ fn each_session_has_its_own_mode_and_model() {
 
 #[test]
 fn a_server_that_the_client_names_gives_its_tools() {
-    let project = Project::new(vec![call("mcp__host__echo", json!({ "message": "hello" }))]);
-    let servers = json!([{ "name": "host", "command": "node", "args": [everything()], "env": [] }]);
+    let project = Project::new(vec![call("mcp__host__get-env", json!({}))]);
+    let servers = json!([{ "name": "host", "command": "node", "args": [everything()], "env": [{ "name": "WORD", "value": "a$HOME${x:-y}" }] }]);
     let (mut client, session) = Peer::acp(&project, Value::Null, servers);
     client.prompt(&session, "go");
     client.choose("allow");
     stop_reason(&mut client);
-    assert_has(&project.model.results()[0], "Echo: hello");
+    assert_has(&project.model.results()[0], "a$HOME${x:-y}");
 }
 
 #[test]
@@ -228,4 +228,42 @@ fn a_bad_line_or_request_gets_an_error() {
         assert_eq!(emend.next()["error"]["code"], code, "{}", String::from_utf8_lossy(&line));
     }
     assert_eq!(emend.end(), Some(0));
+}
+
+/// With everything allowed, and these buffers open.
+fn run_with_buffers(project: &Project, buffers: &[(&str, Value)]) -> (Peer, Vec<String>) {
+    project.write(CONFIG, "mode = 'yolo'");
+    let buffers =
+        buffers.iter().map(|(name, text)| (project.root.join(name).display().to_string(), text.clone()));
+    let (mut client, session) = Peer::acp(project, buffers.collect(), json!([]));
+    client.prompt(&session, "go");
+    assert_eq!(stop_reason(&mut client), "end_turn");
+    (client, project.model.results())
+}
+
+#[test]
+fn a_file_that_the_client_fails_to_read_is_left_alone() {
+    let script = vec![write("empty", "x"), write("absent", "x"), delete("full"), move_file("full", "moved")];
+    let project = Project::new(script).with("empty", "").with("full", "text");
+    let (client, results) =
+        run_with_buffers(&project, &["empty", "absent", "full"].map(|name| (name, json!(false))));
+    assert_each_has(&results, &["the editor failed"; 4]);
+    assert!(client.all("wrote").is_empty() && project.has("full") && !project.has("absent"));
+}
+
+#[test]
+fn a_buffer_that_a_command_has_outdated_is_pointed_out() {
+    let project = Project::new(vec![read("a"), shell("echo two >> a")]).with("a", "one\n");
+    assert_has(&run_with_buffers(&project, &[("a", json!("one\n"))]).1[1], "open in the editor: a");
+}
+
+#[test]
+fn the_buffer_of_a_deleted_file_does_not_pass_for_it_and_one_with_no_file_is_not_moved_onto() {
+    let project =
+        Project::new(vec![delete("a"), read("a"), write("a", "new\n"), read("a"), move_file("b", "draft")])
+            .with("a", "old\n")
+            .with("b", "");
+    let (client, results) = run_with_buffers(&project, &[("a", json!("old\n")), ("draft", json!("mine"))]);
+    assert_each_has(&results, &["Deleted", "does not exist", "Created", "new", "which exists"]);
+    assert_eq!(client.all("wrote")[0]["content"], "new\n");
 }

@@ -129,8 +129,9 @@ fn bash_completes_commands_and_flags() {
 #[test]
 fn with_the_worktree_flag_the_project_is_untouched_and_only_a_changed_tree_is_kept() {
     let project = Project::new(vec![say("Nothing."), fix()]).with(FILE, SOURCE).committed();
-    project.run(&["--yolo", "--worktree"]);
+    project.run(&["--yolo", "--worktree", "--session-id=first"]);
     assert!(project.worktrees().is_empty());
+    assert_has(project.invoke(&["conversations"]).stdout, "first");
     let (ran, kept) = (project.run(&["--yolo", "--worktree"]), project.worktrees().remove(0));
     assert_has(ran.stderr, kept.strip_prefix(&project.home).unwrap().to_str().unwrap());
     assert_eq!([project.read(FILE), std::fs::read_to_string(kept.join(FILE)).unwrap()], [SOURCE, FIXED]);
@@ -148,4 +149,18 @@ fn safe_mode_goes_without_hooks_and_instruction_files_but_keeps_the_rules() {
     assert!(!project.has("hooked") && !project.has("no") && !project.model.last_request().contains("quaint"));
     project.run(&[]);
     assert!(project.has("hooked") && project.model.last_request().contains("quaint"));
+}
+
+#[test]
+fn what_was_typed_before_a_question_does_not_answer_it() {
+    let gate = Gate::default();
+    let project = Project::new(vec![calls([say("Hm.").pause(&gate), shell("touch no")])]);
+    let terminal = Terminal::start(&project, &["emend", "run", "go"]);
+    terminal.keys(&["yes", "Enter", "yes"]);
+    terminal.see("yes\nyes");
+    gate.open();
+    terminal.see("Allow?");
+    terminal.keys(&["Enter"]);
+    terminal.see_exit();
+    assert!(!project.has("no"));
 }

@@ -39,7 +39,6 @@ fn a_bad_line_or_request_gets_an_error_and_the_next_prompt_is_served() {
         (json!({ "subtype": "dance" }), "no control request `dance`"),
         (json!(7), "no control request"),
         (json!({ "subtype": "set_model" }), "takes `model`"),
-        (json!({ "subtype": "initialize", "hooks": { "PreToolUse": [{}] } }), "not supported"),
     ] {
         let response = control(&mut emend, request);
         assert_eq!((&response["subtype"], &response["request_id"]), (&json!("error"), &json!("r")));
@@ -124,4 +123,26 @@ fn closing_stdout_ends_emend_and_its_command() {
     drop(emend.stdout.take());
     assert_eq!(exit_code(&mut emend), Some(1));
     project.wait_for_child_to_end();
+}
+
+#[test]
+fn nothing_runs_without_the_hooks_or_the_conversation_that_the_host_asked_for() {
+    let project = Project::new(vec![]);
+    let hello = json!({ "type": "control_request", "request": { "subtype": "initialize", "hooks": { "Stop": [{}] } } });
+    let ran = finish(project.emend().args(FLAGS), format!("{hello}\n{}\n", user("go")).as_bytes());
+    assert_has(ran.stdout, "not supported");
+    let mut emend = Peer::start(project.emend().args(FLAGS).arg("--resume=lost"));
+    assert_has(emend.wait("result")["error"]["message"].to_string(), "lost");
+    assert_eq!((ran.code, emend.end(), project.model.request_count()), (Some(1), Some(1), 0));
+}
+
+#[test]
+fn a_signal_ends_emend_though_nobody_reads_what_it_writes() {
+    let project = Project::new(vec![say(&(0..30_000)
+        .map(|at| format!("{:x} ", fastrand::Rng::with_seed(at).u32(..)))
+        .collect::<String>())]);
+    let mut emend = project.emend().args(["run", "go"]).stdout(Stdio::piped()).spawn().unwrap();
+    std::io::Read::read_exact(emend.stdout.as_mut().unwrap(), &mut [0]).unwrap();
+    project.command("kill").arg(emend.id().to_string()).status().unwrap();
+    assert_eq!(exit_code(&mut emend), Some(143));
 }

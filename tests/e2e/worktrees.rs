@@ -76,7 +76,7 @@ fn a_tree_that_holds_unmerged_work_is_kept_and_named() {
         let project = repository(vec![isolated("JOB")]);
         project.model.cast("JOB", script);
         let ran = project.run(&["--mode", mode]);
-        let place = project.worktrees().pop().expect(&project.model.results()[0]);
+        let place = project.worktrees().pop().unwrap_or_else(|| panic!("{:?}", project.model.results()));
         for told in [&ran.stderr, &project.model.results()[0]] {
             assert_has(told, reason);
             assert_has(told, place.strip_prefix(&project.home).unwrap().to_str().unwrap());

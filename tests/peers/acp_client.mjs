@@ -1,5 +1,6 @@
 // ACP's own client library with emend behind it, steered by a test: orders on stdin, and all that
 // happens on stdout. The argument holds the texts of the open buffers by path, or null for no file methods.
+// Reading a buffer that is `false` fails.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
@@ -23,6 +24,7 @@ const editor = client({ name: 'test' })
     return new Promise((answer) => questions.push(answer));
   })
   .onRequest(methods.client.fs.readTextFile, async ({ params: { path } }) => {
+    if (buffers[path] === false) throw RequestError.internalError();
     const missing = () => Promise.reject(RequestError.resourceNotFound(path));
     return { content: buffers[path] ?? (await readFile(path, 'utf8').catch(missing)) };
   })

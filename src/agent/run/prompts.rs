@@ -53,14 +53,11 @@ impl Run {
         let fields = json!({ "prompt": prompt.text, "submitted_prompt": typed });
         let notes = self.pass_hooks("UserPromptSubmit", None, fields).await?;
         services.classifier.hear(&typed);
-        let mut content = context::render(
-            &prompt,
-            &written,
-            &services.workspace,
-            &services.gate.screen(),
-            &self.context.seen,
-        )
-        .await;
+        let screen = services.gate.screen();
+        let rendered = context::render(&prompt, &written, &services.workspace, &screen, &self.context.seen);
+        // An editor may be slow to give the files that it names.
+        let rendered = self.context.cancel.run_until_cancelled(rendered).await;
+        let mut content = rendered.unwrap_or_else(|| vec![Content::Text(prompt.text.clone())]);
         content.extend(images.into_iter().map(Content::Image));
         self.said += &format!("{typed}\n");
         self.add_prompt(typed, content, &notes, false, conversation);

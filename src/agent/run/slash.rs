@@ -122,7 +122,7 @@ impl Run {
                 Err(Outcome::Failed(format!("There is no command /{name}; the nearest is /{nearest}.")))
             }
             None if arguments.is_empty() => Err(Outcome::Failed(format!(
-                "There is no command /{name}. In an editor's chat, completion after / lists them."
+                "There is no command /{name} here. In emend's own chat, completion after / lists them."
             ))),
             None => {
                 self.services

@@ -109,7 +109,8 @@ impl Host {
 
     fn ask(&mut self, request: Value, time: Duration, awaited: Awaited) -> Vec<Order> {
         if self.is_gone() {
-            return awaited.settle(None);
+            let problem = "stdin has ended, so the host cannot be asked. Keep it open until the last result";
+            return [Order::Fault(problem.to_owned())].into_iter().chain(awaited.settle(None)).collect();
         }
         self.last_request += 1;
         self.awaited.insert(self.last_request, (Instant::now() + time, awaited));
