@@ -1,0 +1,170 @@
+"""What emend costs an editor, and how that grows: costs.py EMEND [PART...]."""
+
+import json
+import random
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from statistics import median, quantiles
+
+from harness.editor import Editor, cursor
+from harness.model import Json, Model, Request, call, delta, in_order, say
+from harness.scratch import Scratch, resident_mib, source, status, wake_ups
+
+EMEND = str(Path(sys.argv[1]).resolve())
+LINES = 100_000
+Rows = Iterator[tuple[str, str]]
+
+
+def timed(work: Callable[..., object], *arguments: object) -> float:
+    started = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - started
+
+
+def start() -> Rows:
+    scratch, model, times = Scratch(), Model(in_order([])), []
+    for _ in range(31):
+        started = time.perf_counter()
+        editor = Editor(EMEND, scratch, model)
+        times.append(time.perf_counter() - started)
+        editor.close()
+    yield "Process start to the answer to `initialize`", f"{median(times) * 1000:.1f} ms"
+
+
+def idle() -> Rows:
+    editor = Editor(EMEND, Scratch(), Model(in_order([])))
+    editor.catch_up(editor.open("a.rs", source(1_000)))
+    for name in ["Idle, with one file open", "Idle, after a run"]:
+        # Worker threads end some seconds after their last job.
+        time.sleep(12)
+        before = wake_ups(editor.process.pid)
+        time.sleep(10)
+        woken = wake_ups(editor.process.pid) - before
+        own = status(Path(f"/proc/{editor.process.pid}"), "RssAnon") / 1024
+        yield name, f"{resident_mib(editor.process.pid):.1f} MiB resident, of which {own:.1f} are its own; {woken} wake-ups in 10 s"
+        editor.prompt()
+        editor.wait_for_run()
+    editor.close()
+
+
+def typing() -> Rows:
+    for buffers in [1, 100, 1_000]:
+        editor, lines = Editor(EMEND, Scratch(), Model(in_order([]))), random.Random(1)
+        for at in range(buffers - 1):
+            editor.open(f"small_{at}.rs", source(100))
+        uri, times = editor.open("large.rs", source(LINES)), []
+        editor.catch_up(uri)
+        for _ in range(11):
+            burst = b"".join(editor.keystroke(uri, lines.randrange(LINES)) for _ in range(2_000))
+            times.append((timed(editor.write, burst) + timed(editor.catch_up, uri)) / 2_000)
+        yield f"A keystroke in {LINES:,} lines; open buffers: {buffers:,}", f"{median(times) * 1e6:.1f} µs"
+        editor.close()
+
+
+def actions() -> Rows:
+    streaming, done = threading.Event(), threading.Event()
+
+    def stream(_: Request) -> Iterator[bytes]:
+        words = random.Random(1)
+        while not done.wait(0.005):
+            yield delta({"content": "".join(words.choices("abcdefghijklmnop", k=5)) + words.choice("       \n")})
+            streaming.set()
+        yield say("")
+
+    editor, lines, times = Editor(EMEND, Scratch(), Model(stream)), random.Random(1), []
+    uri = editor.open("large.rs", source(LINES))
+    editor.prompt()
+    streaming.wait()
+    for _ in range(2_000):
+        line = lines.randrange(LINES)
+        editor.write(editor.keystroke(uri, line))
+        params = {"textDocument": {"uri": uri}, "range": cursor(line), "context": {"diagnostics": []}}
+        started = time.perf_counter()
+        found = json.dumps(editor.request("textDocument/codeAction", params))
+        times.append((time.perf_counter() - started) * 1000)
+        is_in_function = line % 10 != 9
+        if (f"`marker_0_{line // 10}`" in found) != is_in_function or "Cancel the run" not in found:
+            raise SystemExit(f"The actions lack the function or the run: {found}")
+    done.set()
+    editor.close()
+    yield "Code actions there while a reply streams", f"{median(times):.2f} ms; 99th percentile {quantiles(times, n=100)[98]:.2f} ms"
+
+
+def round_trips(scratch: Scratch, replies: list[bytes]) -> tuple[list[float], bytes]:
+    """The time from each reply to the next request, in ms, and the last request."""
+    scratch.write("../.config/emend/config.toml", "model = { maxTurns = 10000, contextWindow = 100000000 }\n")
+    model = Model(in_order(replies))
+    scratch.finish(scratch.start([EMEND, "run", "go"], model))
+    requests = model.requests
+    gaps = [(requests[at + 1].arrived - requests[at].answered) * 1000 for at in range(len(replies))]
+    return gaps, requests[len(replies)].body
+
+
+def search() -> Rows:
+    for files in [5_000, 50_000]:
+        scratch, own, ripgreps = Scratch(), [], []
+        for at in range(files):
+            scratch.write(f"crate_{at // 500}/module_{at // 20}/file_{at}.rs", source(200, at))
+        for at in range(9):
+            pattern = rf"fn \w+_{4_000 + at}_7\("
+            gaps, request = round_trips(scratch, [call(0, "grep_search", {"pattern": pattern})])
+            if b"file_%d.rs:71:" % (4_000 + at) not in request:
+                raise SystemExit("grep_search did not find the line")
+            started = time.perf_counter()
+            subprocess.run(["rg", "--smart-case", "-n", pattern, "."], cwd=scratch.root, check=True, capture_output=True)
+            ripgreps.append((time.perf_counter() - started) * 1000)
+            own.append(gaps[0])
+        yield f"`grep_search` in {files:,} files", f"{median(own):.0f} ms, {median(own) / median(ripgreps):.2f} times ripgrep"
+
+
+def turns() -> Rows:
+    for count in [30, 300]:
+        scratch = Scratch()
+        files = [scratch.write(f"file_{at}.rs", source(50, at)) for at in range(count)]
+        gaps, request = round_trips(scratch, [call(at, "read_file", {"file_path": file.name}) for at, file in enumerate(files)])
+        yield f"A round trip near turn {count}, with a request of {len(request) // 1000} KB", f"{median(gaps[-9:]):.2f} ms"
+
+
+def entries() -> Iterator[Json]:
+    spent = {"inputTokens": 1, "outputTokens": 1, "cacheReadTokens": 0, "cacheWriteTokens": 0, "cost": None, "hasUnpricedUsage": True}
+    for at in range(sys.maxsize):
+        read = {"id": f"call_{at}", "name": "read_file", "arguments": json.dumps({"file_path": f"file_{at}.rs"})}
+        yield {"type": "prompt", "typed": f"Explain {at}", "content": [{"text": f"Explain {at}"}]}
+        yield {"type": "reply", "parts": [{"call": read}], "spent": spent}
+        content = [{"text": source(50, at)}]
+        yield {"type": "result", "callId": read["id"], "content": content, "isError": False, "title": "Read", "status": "done"}
+        yield {"type": "reply", "parts": [{"text": f"It computes {at}."}], "spent": spent}
+
+
+def resume() -> Rows:
+    for count in [1_000, 10_000]:
+        scratch, times = Scratch(), []
+        round_trips(scratch, [])
+        file = next(scratch.home.glob(".local/state/emend/conversations/*/*.jsonl"))
+        text = file.read_text().splitlines(keepends=True)[0]
+        for number, entry in zip(range(2, count + 2), entries(), strict=False):
+            text += json.dumps({"version": 1, "id": number, "parent": number - 1, "time": "2026-01-01T10:00:00.000Z", **entry}) + "\n"
+        for _ in range(9):
+            file.write_text(text)
+            model, started = Model(in_order([])), time.perf_counter()
+            scratch.finish(scratch.start([EMEND, "run", "--continue", "go"], model))
+            if model.requests[0].body.count(b"It computes") != count // 4:
+                raise SystemExit("The request does not hold the whole conversation")
+            times.append((model.requests[0].arrived - started) * 1000)
+        yield f"Process start to first request, resuming {count:,} records ({len(text) / 1e6:.1f} MB)", f"{median(times):.0f} ms"
+
+
+def main() -> None:
+    print("| | |\n|---|---|")
+    for part in [start, idle, typing, actions, search, turns, resume]:
+        if part.__name__ in (sys.argv[2:] or [part.__name__]):
+            for name, figure in part():
+                print(f"| {name} | {figure} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
