@@ -33,8 +33,12 @@ mod workspace;
 mod blocking;
 mod config;
 mod edits;
+mod platform;
 mod process;
 mod protocol;
 mod stdio;
+
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 
 pub use cli::main;

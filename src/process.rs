@@ -5,10 +5,12 @@ use std::io;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessSession};
+use process_wrap::tokio::ChildWrapper;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 use tokio::time::timeout;
+
+use crate::platform;
 
 pub const MAX_OUTPUT_BYTES: u64 = 4 << 20;
 /// Something that the program leaves running can hold its pipes open for ever.
@@ -38,7 +40,7 @@ pub async fn capture(
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     withhold(&mut command, withheld_variables);
     let mut running = Running(None);
-    let child = running.0.insert(CommandWrap::from(command).wrap(ProcessSession).spawn()?);
+    let child = running.0.insert(platform::spawn_apart(command)?);
     let captured = converse(child, input).await?;
     running.0.take();
     Ok(captured)
@@ -93,13 +95,9 @@ pub fn start_session(
     cleanup: &[OsString],
 ) -> io::Result<Session> {
     withhold(&mut command, withheld_variables);
-    let child = CommandWrap::from(command).wrap(ProcessSession).spawn()?;
+    let child = platform::spawn_apart(command)?;
     let session = child.id().ok_or(io::ErrorKind::NotFound)?;
-    let wait = if grace_seconds == 0 { String::new() } else { format!("sleep {grace_seconds};") };
-    // Programs such as `timeout` start a process group of their own within the session.
-    let script = format!(r#"read _; {wait} kill -s KILL -- -$0; pkill -KILL -s $0; "$@""#);
-    let mut watchdog = Command::new("/bin/sh");
-    watchdog.args(["-c", &script, &session.to_string()]).args(cleanup).process_group(0);
+    let mut watchdog = platform::watchdog(session, grace_seconds, cleanup);
     withhold(&mut watchdog, withheld_variables);
     Ok(Session {
         child,

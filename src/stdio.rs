@@ -1,11 +1,8 @@
-//! Standard input and output for the front ends that speak in lines, and the signals that end them.
+//! Standard input and output for the front ends that speak in lines.
 
 use std::io;
-use std::os::fd::AsFd;
 
-use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Interest};
-use tokio::net::unix::pipe;
-use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc;
 
 const MAX_LINE_BYTES: usize = 32 << 20;
@@ -62,46 +59,4 @@ pub async fn log(text: &str) {
     let mut stderr = tokio::io::stderr();
     let _ = stderr.write_all(text.as_bytes()).await;
     let _ = stderr.flush().await;
-}
-
-/// Finishes once nobody reads stdout, even if nothing is being written. For a file, never.
-pub async fn output_closed() {
-    // It is only watched, so it need be no pipe, and it stays in the mode that it has.
-    let copy = io::stdout().as_fd().try_clone_to_owned();
-    if let Ok(watched) = copy.and_then(pipe::Sender::from_owned_fd_unchecked) {
-        while let Ok(state) = watched.ready(Interest::WRITABLE).await {
-            if state.is_write_closed() {
-                return;
-            }
-            // Forgets that it is writable, to wait for the next change.
-            let _ = watched.try_io(|| io::Result::<()>::Err(io::ErrorKind::WouldBlock.into()));
-        }
-    }
-    std::future::pending().await
-}
-
-/// Forgets what has been typed at the terminal and not yet read.
-pub fn discard_typing() {
-    let _ = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
-}
-
-/// SIGHUP is left as it is, for the sake of `nohup`.
-pub struct Signals([(Signal, u8); 2]);
-
-impl Signals {
-    pub const INTERRUPT: u8 = 130;
-
-    pub fn new() -> io::Result<Self> {
-        Ok(Self([
-            (signal(SignalKind::interrupt())?, Self::INTERRUPT),
-            (signal(SignalKind::terminate())?, 143),
-        ]))
-    }
-
-    /// The exit code that stands for it.
-    pub async fn next(&mut self) -> u8 {
-        let each =
-            self.0.iter_mut().map(|(signal, code)| Box::pin(async move { (signal.recv().await, *code).1 }));
-        futures::future::select_all(each).await.0
-    }
 }

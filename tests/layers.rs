@@ -4,6 +4,7 @@ use std::path::Path;
 
 /// A module may use those after it, which also rules out cycles within a layer.
 const ORDER: &[&str] = &[
+    "fuzzing",
     "cli",
     "lsp",
     "acp",
@@ -22,6 +23,7 @@ const ORDER: &[&str] = &[
     "config",
     "process",
     "stdio",
+    "platform",
     "blocking",
     "edits",
     "protocol",
@@ -66,9 +68,13 @@ fn no_module_uses_one_above_it() {
 }
 
 #[test]
-fn only_lsp_knows_lsp_and_the_pure_modules_do_no_io() {
+fn protocols_and_platforms_stay_in_their_modules_and_the_pure_ones_do_no_io() {
     for (module, name, text) in sources() {
         assert!(module == "lsp" || !text.contains("tower_lsp"), "{name} uses LSP types");
+        assert!(module == "acp" || !text.contains("agent_client_protocol"), "{name} uses ACP types");
+        let is_specific =
+            ["::unix", "::windows::", "xattr::", "rustix::"].iter().any(|path| text.contains(path));
+        assert!(module == "platform" || !is_specific, "{name} is for one platform");
         let does_io = ["std::fs", "std::io", "std::env", "std::process", "tokio"]
             .iter()
             .any(|path| text.contains(path));

@@ -19,7 +19,8 @@ use tokio::sync::{Semaphore, mpsc};
 use self::client::Client;
 use self::server::Server;
 use crate::config::Sources;
-use crate::stdio::{self, Signals};
+use crate::platform::{self, Signals};
+use crate::stdio;
 
 /// Updates that the client has yet to read. The library's own queue has no bound.
 const MAX_UNWRITTEN: usize = 256;
@@ -64,7 +65,7 @@ pub async fn serve(sources: Sources) -> io::Result<ExitCode> {
     let code = tokio::select! {
         served = served => served.map(|()| 0).map_err(|error| io::Error::other(format!("the connection failed: {}", error.message))),
         code = signals.next() => Ok(code),
-        () = stdio::output_closed() => Ok(0),
+        () = platform::output_closed() => Ok(0),
     };
     room.close();
     server.close().await;

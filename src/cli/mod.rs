@@ -15,13 +15,13 @@ use std::process::ExitCode;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde_json::{Value, json};
-use tokio::signal::unix::{SignalKind, signal};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use self::run::Mistake;
-use crate::config::{Settings, Sources};
+use crate::config::{self, Settings, Sources};
+use crate::platform::Signals;
 use crate::{acp, headless, lsp, permissions};
 
 /// A coding agent that is a language server.
@@ -113,6 +113,8 @@ enum Command {
         /// Default: the first of these that is installed
         editor: Option<editor::Editor>,
     },
+    /// Print the JSON Schema of the settings, for an editor to check and complete them
+    Schema,
     /// Print the script that completes emend's arguments in a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -139,6 +141,7 @@ pub fn main() -> ExitCode {
         Command::Acp { tuning } => {
             tuning.sources().and_then(|found| block_on_with_own_signals(acp::serve(found)))
         }
+        Command::Schema => writeln!(io::stdout(), "{:#}", config::schema()).map(|()| ExitCode::SUCCESS),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut interface(), "emend", &mut script);
@@ -187,10 +190,10 @@ fn settings(flags: Value) -> io::Result<Settings> {
 
 fn block_on(work: impl Future<Output = io::Result<ExitCode>>) -> io::Result<ExitCode> {
     block_on_with_own_signals(async {
-        let mut terminate = signal(SignalKind::terminate())?;
+        let mut signals = Signals::new()?;
         tokio::select! {
             result = work => result,
-            _ = terminate.recv() => Ok(ExitCode::from(143)),
+            code = signals.next() => Ok(code.into()),
         }
     })
 }

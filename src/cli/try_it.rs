@@ -82,7 +82,10 @@ pub fn run(wanted: Option<Editor>) -> io::Result<ExitCode> {
     // The snippets start `emend` from PATH, and that must be this very program.
     let bin = folder.path().join("bin");
     fs::create_dir(&bin)?;
-    std::os::unix::fs::symlink(std::env::current_exe()?, bin.join("emend"))?;
+    crate::platform::symlink(
+        &std::env::current_exe()?,
+        &bin.join("emend").with_extension(std::env::consts::EXE_EXTENSION),
+    )?;
     let inherited = std::env::var_os("PATH").unwrap_or_default();
     let path = std::env::join_paths([bin].into_iter().chain(std::env::split_paths(&inherited)))
         .map_err(io::Error::other)?;

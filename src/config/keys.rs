@@ -15,7 +15,7 @@ use super::{Settings, Trust, models};
 use crate::protocol::Mode;
 
 /// Besides these, `model` and each table under `models` take the keys that describe a model.
-const KEYS: &[Key<Settings>] = &[
+pub const KEYS: &[Key<Settings>] = &[
     Key::open("mode", set_mode),
     Key::guarded("model.replay", |settings, value| {
         text(value).map(|path| settings.models.replay = Some(path.into()))

@@ -11,6 +11,7 @@ mod models;
 mod permissions;
 mod qwen;
 mod sandbox;
+mod schema;
 mod sources;
 mod state;
 mod values;
@@ -28,8 +29,9 @@ pub use models::{
 };
 pub use permissions::{Permissions, Rule};
 pub use sandbox::{SandboxKind, SandboxSettings};
+pub use schema::schema;
 pub use sources::Sources;
-pub use state::{StateFile, digest, make_private_folder, state_failure};
+pub use state::{StateFile, digest, state_failure};
 pub use values::{Secret, is_loopback, is_private, looks_secret, variable, web_address};
 
 use std::time::Duration;

@@ -4,7 +4,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::values::{Outcome, one_or_many};
-use crate::protocol::text::fits_pattern;
+use crate::protocol::text::{check_glob, fits_pattern};
 use crate::protocol::tool_names::{self, EDITORS, MONITOR, READERS, SHELL};
 
 #[derive(Clone, Debug, Default)]
@@ -63,6 +63,7 @@ impl Rule {
         });
         let rule =
             Self { text: text.to_owned(), tools: tools.into_iter().map(str::to_owned).collect(), specifier };
+        rule.path_pattern().map(check_glob).transpose()?;
         if let Some(Err(error)) = rule.path_pattern().map(globset::Glob::new) {
             return Err(format!("has a bad pattern: {}", error.kind()));
         }

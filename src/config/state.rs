@@ -1,8 +1,7 @@
 //! A versioned JSON file in the state folder that only its owner can read. All of it blocks.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -11,6 +10,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::{short_name, state_folder};
+use crate::platform::make_private_folder;
 
 #[derive(Clone)]
 pub struct StateFile {
@@ -21,10 +21,6 @@ pub struct StateFile {
 /// The first `bytes` of a SHA-256, in hexadecimal.
 pub fn digest(data: &[u8], bytes: usize) -> String {
     Sha256::digest(data).iter().take(bytes).map(|byte| format!("{byte:02x}")).collect()
-}
-
-pub fn make_private_folder(folder: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
 pub fn state_failure(verb: &str, path: &Path, error: &io::Error) -> io::Error {

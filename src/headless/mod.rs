@@ -19,8 +19,9 @@ use self::stream::{Control, Host, Order, Transcript};
 use self::terminal::Terminal;
 use crate::config::Sources;
 use crate::orchestration::{self, Lifetime, Worktree};
+use crate::platform::{self, Signals};
 use crate::protocol::{Command, Conclusion, Event, Outcome, Prompt, RequestId, Usage};
-use crate::stdio::{self, Signals};
+use crate::stdio;
 use crate::workspace::{Roots, Workspace};
 use crate::{agent, blocking, permissions, store};
 
@@ -149,7 +150,7 @@ async fn make_worktree(sources: &Sources) -> io::Result<Arc<Worktree>> {
 
 impl Driver {
     async fn serve(&mut self, mut stops: mpsc::Receiver<u8>) -> io::Result<u8> {
-        let mut output_closed = std::pin::pin!(stdio::output_closed());
+        let mut output_closed = std::pin::pin!(platform::output_closed());
         loop {
             if !self.is_busy && self.requests.is_empty() {
                 match self.prompts.pop_front().filter(|_| !self.is_ending) {
@@ -271,7 +272,7 @@ impl Driver {
         if self.host.is_none() && !std::mem::replace(&mut self.is_ending, true) {
             self.code = match conclusion.outcome {
                 Outcome::Answered(_) | Outcome::Done(_) => 0,
-                Outcome::Cancelled => Signals::INTERRUPT,
+                Outcome::Cancelled => platform::EXIT_INTERRUPTED,
                 Outcome::TurnLimit(_) => EXIT_TURN_LIMIT,
                 Outcome::OverBudget(_) => EXIT_BUDGET,
                 Outcome::Failed(_) => 1,

@@ -6,11 +6,12 @@ use std::io::IsTerminal;
 use tokio::task::JoinHandle;
 
 use crate::config::variable;
+use crate::platform::discard_typing;
 use crate::protocol::text::printable;
 use crate::protocol::{
     Approval, ApprovalId, CallId, CallStatus, Command, Event, ExecutionMode, Level, Outcome, Verdict,
 };
-use crate::stdio::{discard_typing, log};
+use crate::stdio::log;
 
 const RED: &str = "31";
 const GREEN: &str = "32";

@@ -23,6 +23,8 @@ use std::sync::{Arc, OnceLock};
 use tower_lsp::LspService;
 
 use self::server::Server;
+#[cfg(any(test, fuzzing))]
+pub use self::transport::frames;
 
 /// Serves one editor on stdio, until it says `exit` or goes away.
 pub async fn serve() -> ExitCode {

@@ -100,6 +100,12 @@ pub fn keywords(text: &str) -> HashSet<String> {
     found
 }
 
+/// The glob library panics at a pattern that is too large or too deep for a regular expression.
+pub fn check_glob(pattern: &str) -> Result<(), &'static str> {
+    let is_modest = pattern.len() <= 2_000 && pattern.matches('{').count() <= 32;
+    is_modest.then_some(()).ok_or("is over the limit of 2,000 bytes or 32 pairs of braces")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

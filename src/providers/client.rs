@@ -53,8 +53,7 @@ impl Client {
 
     async fn send(&self, request: Request<'_>) -> Result<Reply, ProviderError> {
         let model = &self.endpoint.model;
-        let body =
-            protocols::encode(model, request).map_err(|error| ProviderError::Setup(error.to_string()))?;
+        let body = protocols::encode(model, request);
         let events = self.endpoint.post(&protocols::url(model), body.into()).await?;
         Ok(protocols::decode(events, model.clone(), request.tools, self.endpoint.secrets()))
     }

@@ -9,8 +9,8 @@ mod protocols;
 #[cfg(test)]
 mod recordings;
 mod replay;
-#[cfg(test)]
-mod testing;
+#[cfg(any(test, fuzzing))]
+pub mod testing;
 mod text;
 mod window;
 

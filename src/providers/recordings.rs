@@ -234,9 +234,10 @@ fn recorded_signatures_go_back_whole_to_their_maker_alone() {
         let (maker, (_, body)) = (model(protocol), responses(&folder.join(name), protocol).remove(0));
         let messages = [Message::Assistant(hear_chunks(&maker, [body.as_bytes()]).into_parts())];
         let sent_to = |model: &Model| {
-            String::from_utf8(
-                protocols::encode(model, Request { system: "", tools: &[], messages: &messages }).unwrap(),
-            )
+            String::from_utf8(protocols::encode(
+                model,
+                Request { system: "", tools: &[], messages: &messages },
+            ))
             .unwrap()
         };
         let twin = Model { base_url: "http://127.0.0.1:2".parse().unwrap(), ..maker.clone() };

@@ -5,6 +5,7 @@ use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 
 use super::credentials::Secrets;
+use super::text::Filter;
 use super::{Delta, ProviderError, http, protocols};
 use crate::config::Model;
 use crate::protocol::{Part, PartKind, StopReason, ToolSpec, Usage};
@@ -54,6 +55,13 @@ pub fn hear_chunks<'a>(model: &Model, chunks: impl IntoIterator<Item = &'a [u8]>
     let events = http::events(stream::iter(chunks), model);
     let reply = protocols::decode(events, model.clone().into(), &tools(), Secrets::default());
     runtime.block_on(reply.collect::<Vec<_>>()).into_iter().collect()
+}
+
+/// Through the filter that finds calls and reasoning in text.
+pub fn filtered(deltas: impl IntoIterator<Item = Delta>) -> Heard {
+    let mut filter = Filter::new(&tools(), &model("chat-completions"));
+    let all = deltas.into_iter().chain([Delta::Stop(StopReason::Complete)]);
+    all.flat_map(|delta| filter.pass(delta)).map(Ok).collect()
 }
 
 impl FromIterator<Result<Delta, ProviderError>> for Heard {

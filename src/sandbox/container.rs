@@ -1,10 +1,10 @@
 //! A command in a Docker or Podman container that sees the project, and nothing else of this machine.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::{Arguments, Launch, Limits};
 use crate::config::SandboxKind;
+use crate::platform::Ownership;
 
 pub fn launch(program: PathBuf, kind: SandboxKind, image: &str, limits: &Limits, folder: &Path) -> Launch {
     let (name, mut arguments) = (format!("emend-{:016x}", fastrand::u64(..)), Arguments::default());
@@ -15,9 +15,9 @@ pub fn launch(program: PathBuf, kind: SandboxKind, image: &str, limits: &Limits,
         &[],
     );
     // What it writes must belong to the project's owner.
-    match (kind, limits.project[0].metadata()) {
+    match (kind, limits.project[0].metadata().map(|folder| Ownership::of(&folder))) {
         (SandboxKind::Docker, Ok(owner)) => {
-            arguments.add(&format!("--user {}:{}", owner.uid(), owner.gid()), &[])
+            arguments.add(&format!("--user {}:{}", owner.user, owner.group), &[])
         }
         _ => arguments.add("--userns keep-id", &[]),
     }

@@ -2,9 +2,8 @@
 //! lands in a folder of ours. All of it blocks.
 
 use std::collections::HashMap;
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io;
-use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -14,6 +13,7 @@ use tempfile::TempDir;
 
 use crate::config::{state_folder, variable};
 use crate::edits::lines::{BOM, same_but_for_endings};
+use crate::platform;
 use crate::workspace::{BufferView, read_text, real_path};
 
 /// Folders that hold no source, even where no ignore file says so.
@@ -50,8 +50,7 @@ impl Overlay {
         let parent = state_folder().filter(|state| !roots.iter().any(|root| state.starts_with(root)));
         let parent = parent.map_or_else(std::env::temp_dir, |state| state.join("overlays"));
         fs::create_dir_all(&parent)?;
-        let folder =
-            tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir_in(parent)?;
+        let folder = platform::temporary(0o700).tempdir_in(parent)?;
 
         let mut places: Vec<PathBuf> = [roots, &shared_build_folders(roots)].concat();
         places.sort();
@@ -77,9 +76,8 @@ impl Overlay {
             // A stash or a checkout is half in the files and half in here.
             dropped.extend(layer.written.join(".git").exists().then(|| layer.real.join(".git")));
             for (path, written) in layer.sources_written() {
-                let is_runnable = |path: &Path| {
-                    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o100 != 0)
-                };
+                let is_runnable =
+                    |path: &Path| path.metadata().is_ok_and(|file| platform::is_runnable(&file));
                 if written.is_file() && is_runnable(&written) != is_runnable(&path) {
                     dropped.push(path.clone());
                 }
@@ -106,7 +104,7 @@ impl Overlay {
     fn compare(&self, path: &Path, written: &Path) -> Option<(Option<Arc<str>>, Option<Arc<str>>)> {
         let kind = written.symlink_metadata().ok()?.file_type();
         // The kernel marks a removed file with a device.
-        let after = if kind.is_char_device() {
+        let after = if platform::is_whiteout(kind) {
             None
         } else {
             Some(read_text(written).ok().filter(|_| kind.is_file())?.text)
@@ -154,12 +152,7 @@ impl Layer {
                     continue;
                 }
                 // The kernel marks a folder that was removed and made again, and lists nothing of what it held.
-                let is_marked = |name: &&str| {
-                    xattr::get(entry.path(), name).is_ok_and(|mark| mark.is_some_and(|mark| mark == b"y"))
-                };
-                let was_replaced = is_folder
-                    && real.is_dir()
-                    && ["user.overlay.opaque", "trusted.overlay.opaque"].iter().any(is_marked);
+                let was_replaced = is_folder && real.is_dir() && platform::is_opaque(&entry.path());
                 found.extend((!is_folder || was_replaced).then(|| (real, entry.path())));
                 pending.extend(is_folder.then_some(below));
             }
@@ -192,7 +185,7 @@ impl Drop for Overlay {
     /// The kernel leaves a folder that even its owner may not enter.
     fn drop(&mut self) {
         for layer in &self.layers {
-            let _ = fs::set_permissions(layer.work.join("work"), Permissions::from_mode(0o700));
+            let _ = platform::open_to_owner(&layer.work.join("work"));
         }
         if let Err(error) = fs::remove_dir_all(self.folder.path()) {
             tracing::warn!("cannot remove {}: {error}", self.folder.path().display());

@@ -1,15 +1,14 @@
 //! A conversation's file: appending to it, and reading back the branch that counts.
 
-use std::collections::BTreeMap;
-use std::fs::{self, File, TryLockError};
-use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs::{File, TryLockError};
+use std::io::{self, BufRead, BufReader, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use super::record::{Record, VERSION};
-use crate::config::{make_private_folder, short_name, state_failure};
+use crate::config::{short_name, state_failure};
+use crate::platform::{make_private_folder, private_file};
 use crate::protocol::text::each_string;
 use crate::providers::Secrets;
 
@@ -44,10 +43,9 @@ impl Log {
             Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(None),
             file => file.map_err(|error| state_failure("open", &path, &error))?,
         };
-        let bytes = fs::read(&path).map_err(|error| state_failure("read", &path, &error))?;
+        let (history, is_cut) = History::parse(&path)?;
         // A line that was cut short must not swallow the next record.
-        let backlog = if bytes.last().is_none_or(|&last| last == b'\n') { Vec::new() } else { vec![b'\n'] };
-        let history = History::parse(&bytes, &path)?;
+        let backlog = if is_cut { vec![b'\n'] } else { Vec::new() };
         Ok(Some((Self { path, file: Some(file), backlog }, history)))
     }
 
@@ -78,7 +76,7 @@ impl Log {
 
 fn create(path: &Path) -> io::Result<File> {
     make_private_folder(path.parent().unwrap_or(path))?;
-    File::options().write(true).create_new(true).mode(0o600).open(path)?;
+    private_file().write(true).create_new(true).open(path)?;
     lock(path)
 }
 
@@ -101,12 +99,17 @@ fn line_of(record: &Record, secrets: &Secrets) -> io::Result<String> {
 
 impl History {
     pub fn read(path: &Path) -> io::Result<Self> {
-        Self::parse(&fs::read(path).map_err(|error| state_failure("read", path, &error))?, path)
+        Self::parse(path).map(|(history, _)| history)
     }
 
-    fn parse(bytes: &[u8], path: &Path) -> io::Result<Self> {
-        let mut by_id = BTreeMap::new();
-        for line in bytes.split(|&byte| byte == b'\n') {
+    /// With whether the last line has no end.
+    fn parse(path: &Path) -> io::Result<(Self, bool)> {
+        let failure = |error| state_failure("read", path, &error);
+        let mut file = BufReader::with_capacity(64 << 10, File::open(path).map_err(failure)?);
+        let (mut all, mut bytes, mut is_cut) = (Vec::new(), Vec::new(), false);
+        while file.read_until(b'\n', &mut bytes).map_err(failure)? > 0 {
+            let line = &bytes[..];
+            is_cut = !line.ends_with(b"\n");
             let record = serde_json::from_slice::<Record>(line).ok();
             let version = record.as_ref().map(|record| u64::from(record.version));
             let version = version.or_else(|| serde_json::from_slice::<Value>(line).ok()?["version"].as_u64());
@@ -114,21 +117,24 @@ impl History {
                 let name = short_name(path);
                 return Err(io::Error::other(format!("{name} is from a newer emend. Upgrade to open it.")));
             }
-            by_id.extend(record.map(|record| (record.id, record)));
+            all.extend(record);
+            bytes.clear();
         }
 
-        let last_id = by_id.last_key_value().map_or(0, |(&id, _)| id);
-        let (mut history, mut wanted) = (Self { last_id, ..Self::default() }, Some(last_id));
-        for (id, record) in by_id.into_iter().rev() {
+        all.sort_by_key(|record| record.id);
+        all.reverse();
+        all.dedup_by_key(|record| record.id);
+        let last_id = all.first().map_or(0, |record| record.id);
+        let (mut wanted, mut has_gap) = (Some(last_id), false);
+        all.retain(|record| {
             // Where a parent is missing, the record before it stands in.
-            if let Some(parent) = wanted.filter(|&parent| id <= parent) {
-                history.has_gap |= id < parent;
-                wanted = record.parent;
-                history.records.push(record);
-            }
-        }
-        history.records.reverse();
-        Ok(history)
+            let Some(parent) = wanted.filter(|&parent| record.id <= parent) else { return false };
+            has_gap |= record.id < parent;
+            wanted = record.parent;
+            true
+        });
+        all.reverse();
+        Ok((Self { records: all, last_id, has_gap }, is_cut))
     }
 }
 

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, fit_lines, parse, schema};
 use crate::blocking;
+use crate::protocol::text::check_glob;
 use crate::protocol::{Action, Effect, ToolSpec};
 use crate::workspace::{FileError, Walk};
 
@@ -31,6 +32,7 @@ struct Find {
 
 /// As in ignore files, a pattern with no slash matches a name at any depth.
 pub fn compile(pattern: &str) -> Result<GlobMatcher, ToolError> {
+    check_glob(pattern).map_err(|problem| ToolError(format!("The pattern {problem}.")))?;
     let anchored = if pattern.contains('/') {
         pattern.trim_start_matches("./").to_owned()
     } else {

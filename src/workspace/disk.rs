@@ -1,17 +1,17 @@
 //! Files on disk. Everything here blocks.
 
-use std::fs::{self, Metadata, Permissions};
+use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
-use tempfile::{Builder, NamedTempFile};
+use tempfile::NamedTempFile;
 
 use super::images::MAX_IMAGE_BYTES;
 use crate::edits::lines::BOM;
+use crate::platform::{self, Ownership};
 
 pub const MAX_FILE_BYTES: u64 = 16 << 20;
 
@@ -87,7 +87,7 @@ pub fn make_folders_for(path: &Path) -> Result<Vec<PathBuf>, FileError> {
 
 /// Makes a file in one step. Returns false, and changes nothing, if there is one already.
 pub fn create(path: &Path, content: &[u8]) -> Result<bool, FileError> {
-    put_in_free_place(draft_for(path, content, Permissions::from_mode(0o666))?, path)
+    put_in_free_place(draft_for(path, content, 0o666)?, path)
 }
 
 pub fn rename(from: &Path, to: &Path) -> Result<(), FileError> {
@@ -97,18 +97,13 @@ pub fn rename(from: &Path, to: &Path) -> Result<(), FileError> {
 /// Stores `text` under the file's own name, in a new private folder below `parent`.
 pub fn store_copy(parent: &Path, original: &Path, text: &str) -> Result<PathBuf, FileError> {
     fs::create_dir_all(parent)?;
-    let folder =
-        Builder::new().prefix("").permissions(Permissions::from_mode(0o700)).tempdir_in(parent)?.keep();
+    let folder = platform::temporary(0o700).prefix("").tempdir_in(parent)?.keep();
     let copy = folder.join(original.file_name().unwrap_or_default());
     create(&copy, text.as_bytes()).map(|_| copy)
 }
 
-/// The umask applies to `permissions`.
-fn draft_for(path: &Path, content: &[u8], permissions: Permissions) -> io::Result<NamedTempFile> {
-    let mut draft = Builder::new()
-        .prefix(".emend-")
-        .permissions(permissions)
-        .tempfile_in(path.parent().unwrap_or(path))?;
+fn draft_for(path: &Path, content: &[u8], mode: u32) -> io::Result<NamedTempFile> {
+    let mut draft = platform::temporary(mode).prefix(".emend-").tempfile_in(path.parent().unwrap_or(path))?;
     draft.write_all(content)?;
     draft.as_file().sync_data()?;
     Ok(draft)
@@ -122,10 +117,8 @@ fn put_in_free_place(draft: NamedTempFile, path: &Path) -> Result<bool, FileErro
 }
 
 fn draft_like(original: &Ownership, path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
-    let draft = draft_for(path, content, Permissions::from_mode(0o600))?;
-    // Only root can give a file away; anyone else's edit makes it theirs, as in an editor.
-    let _ = fchown(draft.as_file(), Some(original.user), Some(original.group));
-    draft.as_file().set_permissions(Permissions::from_mode(original.mode))?;
+    let draft = draft_for(path, content, 0o600)?;
+    original.give_to(draft.as_file())?;
     Ok(draft)
 }
 
@@ -140,19 +133,6 @@ pub fn replace(path: &Path, file: &TextFile) -> Result<(), FileError> {
         .persist(path)
         .map_err(|failure| failure.error)?;
     Ok(())
-}
-
-#[derive(Deserialize, Serialize)]
-struct Ownership {
-    user: u32,
-    group: u32,
-    mode: u32,
-}
-
-impl Ownership {
-    fn of(metadata: &Metadata) -> Self {
-        Self { user: metadata.uid(), group: metadata.gid(), mode: metadata.mode() }
-    }
 }
 
 /// All that is needed to bring back a file of any content.

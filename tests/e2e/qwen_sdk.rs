@@ -3,7 +3,7 @@
 use crate::support::*;
 
 fn sdk(project: &Project, mut options: Value) -> Peer {
-    options["pathToQwenExecutable"] = BINARY.into();
+    options["pathToQwenExecutable"] = binary().into();
     Peer::node(project, "qwen_sdk.mjs", options)
 }
 

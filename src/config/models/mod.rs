@@ -135,7 +135,7 @@ impl Catalog {
     }
 }
 
-#[cfg(test)]
+#[cfg(any(test, fuzzing))]
 impl Model {
     /// From the keys of a `model` table. Nothing is sent to it.
     pub fn described(table: &serde_json::Value) -> Self {

@@ -5,7 +5,6 @@ mod recall;
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -14,8 +13,9 @@ use serde::Deserialize;
 pub use self::extract::extract;
 pub use self::recall::recall;
 use crate::blocking;
-use crate::config::{config_folder, digest, make_private_folder, short_name};
+use crate::config::{config_folder, digest, short_name};
 use crate::edits::{Patch, lines};
+use crate::platform::{make_private_folder, private_file};
 use crate::protocol::text::one_line;
 use crate::workspace::{FileError, Workspace, real_path};
 
@@ -69,7 +69,7 @@ impl Memory {
     /// Makes the file if there is none. Blocks.
     pub fn open(&self) -> io::Result<File> {
         make_private_folder(self.path.parent().unwrap_or(&self.path))?;
-        let mut file = File::options().append(true).create(true).mode(0o600).open(&self.path)?;
+        let mut file = private_file().append(true).create(true).open(&self.path)?;
         if file.metadata()?.len() == 0 {
             file.write_all(self.heading.as_bytes())?;
         }

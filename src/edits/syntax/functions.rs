@@ -26,10 +26,16 @@ pub struct Function {
     pub lines: RangeInclusive<usize>,
 }
 
+pub struct Enclosing {
+    pub function: Option<Function>,
+    /// Whether that function, or with none the whole text, has no syntax error.
+    pub is_sound: bool,
+}
+
 impl Language {
     /// The innermost function that `line` is part of.
-    pub fn enclosing_function(self, text: &str, line: usize) -> Option<Function> {
-        let tree = self.parse(text)?;
+    pub fn enclosing_function(self, text: &str, line: usize) -> Enclosing {
+        let Some(tree) = self.parse(text) else { return Enclosing { function: None, is_sound: false } };
         let content = text.lines().nth(line).unwrap_or_default().trim_end().trim_end_matches([';', ',']);
         // `export` or `const f =` comes before the function starts, so look from both ends.
         let columns = [content.len() - content.trim_start().len(), content.len().saturating_sub(1)];
@@ -37,9 +43,11 @@ impl Language {
             let at = tree
                 .root_node()
                 .descendant_for_point_range(Point::new(line, column), Point::new(line, column + 1));
-            std::iter::successors(at, Node::parent).find_map(|node| function_at(node, text))
+            std::iter::successors(at, Node::parent).find_map(|node| Some((function_at(node, text)?, node)))
         });
-        functions.min_by_key(|function| function.lines.end() - function.lines.start())
+        let (function, node) =
+            functions.min_by_key(|(function, _)| function.lines.end() - function.lines.start()).unzip();
+        Enclosing { function, is_sound: !node.unwrap_or(tree.root_node()).has_error() }
     }
 }
 
@@ -69,7 +77,7 @@ mod tests {
     use super::*;
 
     fn check(file: &str, text: &str, line: usize, expected: Option<(&str, RangeInclusive<usize>)>) {
-        let found = Language::of(Path::new(file)).unwrap().enclosing_function(text, line);
+        let found = Language::of(Path::new(file)).unwrap().enclosing_function(text, line).function;
         assert_eq!(
             found,
             expected.map(|(name, lines)| Function { name: Some(name.to_owned()), lines }),

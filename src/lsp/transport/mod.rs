@@ -4,7 +4,7 @@
 //! Here each message is handled to the end before the next is read. So a handler must never
 //! wait for the editor: that is for the tasks in `view`, and for the engine.
 
-mod frames;
+pub mod frames;
 
 use std::panic::AssertUnwindSafe;
 use std::process::ExitCode;

@@ -62,10 +62,7 @@ impl ViewFiles {
 fn private_folder() -> io::Result<TempDir> {
     let parent = parent_folder()?;
     std::fs::create_dir_all(&parent)?;
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder.prefix("").tempdir_in(parent)
+    crate::platform::temporary(0o700).prefix("").tempdir_in(parent)
 }
 
 /// Terminal editors open a split when asked not to take the focus.

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::config::{digest, make_private_folder, short_name};
+use crate::config::{digest, short_name};
+use crate::platform::make_private_folder;
 use crate::protocol::text::each_string;
 use crate::providers::Secrets;
 

@@ -4,8 +4,6 @@ mod read_only;
 mod spellings;
 mod table;
 
-use std::os::unix::fs::symlink;
-
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -41,7 +39,7 @@ impl Scene {
         for (link, target) in
             [("to-outside", "../outside"), ("to-private", "private"), ("to-source", "src/a.rs")]
         {
-            symlink(target, root.join(link)).unwrap();
+            crate::platform::symlink(target.as_ref(), &root.join(link)).unwrap();
         }
         let list = |name: &str| {
             rules

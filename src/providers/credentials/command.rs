@@ -21,7 +21,7 @@ pub async fn run(line: &str, model: &Model) -> Result<Secret, ProviderError> {
             model.table
         ))
     };
-    let mut command = Command::new("/bin/sh");
+    let mut command = Command::new(crate::platform::SHELL);
     // Not in the project, whose files must not decide what a relative path runs.
     command.args(["-c", "--", line]).current_dir(home_folder().unwrap_or_else(|| "/".into()));
     let ran = timeout(PATIENCE, process::capture(command, &[], &model.secret_variables)).await;

@@ -60,8 +60,14 @@ pub fn arguments_of(call: &ToolCall) -> Value {
 }
 
 pub fn argument_text_of(call: &ToolCall) -> &str {
-    let is_object = call.arguments.trim_start().starts_with('{')
-        && serde_json::from_str::<serde::de::IgnoredAny>(&call.arguments).is_ok();
+    let text = &call.arguments;
+    // Skipping over JSON is much quicker than reading it, but has no limit on depth.
+    let is_object = match text.matches(['[', '{']).nth(100) {
+        None => {
+            text.trim_start().starts_with('{') && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
+        }
+        Some(_) => serde_json::from_str::<Map<String, Value>>(text).is_ok(),
+    };
     if is_object { &call.arguments } else { "{}" }
 }
 

@@ -4,6 +4,7 @@ mod anthropic;
 mod chat_completions;
 mod gemini;
 mod history;
+mod list;
 mod reading;
 mod responses;
 #[cfg(test)]
@@ -15,6 +16,7 @@ use reqwest::Url;
 use serde_json::Value;
 
 use self::history::History;
+use self::list::List;
 use self::reading::Reader;
 use super::credentials::Secrets;
 use super::http::Events;
@@ -38,16 +40,16 @@ pub fn url(model: &Model) -> Url {
     url
 }
 
-pub fn encode(model: &Model, request: Request<'_>) -> serde_json::Result<Vec<u8>> {
+pub fn encode(model: &Model, request: Request<'_>) -> Vec<u8> {
     let history = History::new(model);
-    let mut body = match model.protocol {
+    let (mut body, messages) = match model.protocol {
         Protocol::ChatCompletions => chat_completions::body(model, request, &history),
         Protocol::Responses => responses::body(model, request, &history),
         Protocol::Anthropic => anthropic::body(model, request, &history),
         Protocol::Gemini => gemini::body(model, request, &history),
     };
     model.extra_body.iter().for_each(|extra| merge(&mut body, extra));
-    serde_json::to_vec(&body)
+    messages.finish(&body)
 }
 
 pub fn decode(events: Events, model: Arc<Model>, tools: &[ToolSpec], secrets: Secrets) -> Reply {

@@ -1,17 +1,10 @@
 use serde_json::json;
 
 use super::*;
-use crate::protocol::StopReason;
-use crate::providers::testing::{Heard, model, tools};
+use crate::providers::testing::{Heard, filtered};
 
 const CALL: &str = "<tool_call>\n<function=f>\n<parameter=text>\na\n</parameter>\n</function>\n</tool_call>";
 const MADE: &str = r#"f {"text":"a"}"#;
-
-fn filtered(deltas: impl IntoIterator<Item = Delta>) -> Heard {
-    let mut filter = Filter::new(&tools(), &model("chat-completions"));
-    let all = deltas.into_iter().chain([Delta::Stop(StopReason::Complete)]);
-    all.flat_map(|delta| filter.pass(delta)).map(Ok).collect()
-}
 
 /// The same however the text is cut.
 #[track_caller]

@@ -5,18 +5,16 @@ use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::unix::pipe;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 use tokio::time::{sleep, timeout};
 
-use crate::process;
 use crate::sandbox::Launch;
 use crate::tools::ToolContext;
+use crate::{platform, process};
 
 /// The command waits for its watchdog, or a kill between their two starts would leave it running.
 const WHEN_WATCHED: &str = r#"read -r _ && exec "$@" </dev/null"#;
-const SIGTERM: i32 = 15;
 /// For a command to remove its lock files after being asked to stop.
 const GRACE: Duration = Duration::from_millis(500);
 /// A daemon that left the session can hold the pipe open for ever.
@@ -54,15 +52,14 @@ pub async fn run(
         input.write_all(b"\n").await?;
     }
 
-    let mut reader = pipe::Receiver::from_owned_fd(reader.into())?;
+    let mut reader = platform::async_reader(reader)?;
     let supervise = async {
         let ending = tokio::select! {
             status = child.wait() => Ending::Exited(status?),
             () = sleep(limit) => Ending::TimedOut,
             () = context.cancel.cancelled() => Ending::Cancelled,
         };
-        // Signalling fails when the whole group has already gone.
-        if !matches!(ending, Ending::Exited(_)) && child.signal(SIGTERM).is_ok() {
+        if !matches!(ending, Ending::Exited(_)) && platform::ask_to_stop(&**child) {
             let _ = timeout(GRACE, child.wait()).await;
         }
         let _ = child.start_kill();
@@ -77,7 +74,7 @@ pub async fn run(
     Ok(ending)
 }
 
-async fn drain(reader: &mut pipe::Receiver, output: &mut impl FnMut(&[u8])) {
+async fn drain(reader: &mut (impl AsyncRead + Unpin), output: &mut impl FnMut(&[u8])) {
     let mut chunk = vec![0; 16 << 10];
     while let Ok(length @ 1..) = reader.read(&mut chunk).await {
         output(&chunk[..length]);

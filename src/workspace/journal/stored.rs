@@ -9,7 +9,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Journal, Numbered, State, Step};
-use crate::config::make_private_folder;
+use crate::platform::make_private_folder;
 
 const VERSION: u32 = 1;
 

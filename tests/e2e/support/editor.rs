@@ -183,6 +183,27 @@ impl Editor {
         self.wait(what, |editor| done(editor).then_some(()));
     }
 
+    /// Answers the server while it waits for something that sends no message.
+    pub fn serve_until(&mut self, done: impl Fn() -> bool) {
+        super::poll(
+            || "a file".to_owned(),
+            || {
+                while let Ok(message) = self.inbox.try_recv() {
+                    self.handle(message);
+                }
+                done() || {
+                    assert!(self.progress("end").is_empty(), "the run has ended: {:?}", self.messages());
+                    false
+                }
+            },
+        );
+    }
+
+    /// Between runs, so that many of them do not slow the test down.
+    pub fn forget(&mut self) {
+        (self.received, self.replies, self.runs_awaited) = Default::default();
+    }
+
     /// The parameters of every message with this method.
     pub fn sent(&self, method: &str) -> Vec<&Value> {
         self.received

@@ -11,13 +11,18 @@ pub const KEY: &str = "sk-scripted-0123456789";
 /// The user's own settings, relative to the project.
 pub const CONFIG: &str = "../.config/emend/config.toml";
 pub const QWEN: &str = "../.qwen/settings.json";
-pub const BINARY: &str = env!("CARGO_BIN_EXE_emend");
+
+/// `scripts/test-install` names an installed one.
+pub fn binary() -> String {
+    std::env::var("EMEND_BINARY").unwrap_or_else(|_| env!("CARGO_BIN_EXE_emend").to_owned())
+}
 
 pub struct Project {
     pub model: Model,
     pub home: PathBuf,
     pub root: PathBuf,
     variables: Vec<(String, String)>,
+    memory_cap_mib: Option<u64>,
     _folder: tempfile::TempDir,
 }
 
@@ -33,8 +38,11 @@ impl Project {
         let home = folder.path().canonicalize().unwrap();
         let (root, model) = (home.join("project"), Model::new(script));
         std::fs::create_dir_all(root.join(".git")).unwrap();
-        let path =
-            format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let path = format!(
+            "{}:{}",
+            Path::new(&binary()).parent().unwrap().display(),
+            std::env::var("PATH").unwrap()
+        );
         let variables = [
             ("PATH", path.as_str()),
             ("HOME", home.to_str().unwrap()),
@@ -47,13 +55,17 @@ impl Project {
             ("HTTPS_PROXY", model.origin()),
         ];
         let variables = variables.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
-        Self { model, home, root, variables, _folder: folder }
+        Self { model, home, root, variables, memory_cap_mib: None, _folder: folder }
     }
 
     /// `name` is relative to the project, so `../x` is in the home folder.
     pub fn with(self, name: &str, content: impl AsRef<[u8]>) -> Self {
         self.write(name, content);
         self
+    }
+
+    pub fn with_memory_cap(self, mib: u64) -> Self {
+        Self { memory_cap_mib: Some(mib), ..self }
     }
 
     /// An empty value removes the variable.
@@ -123,7 +135,10 @@ impl Project {
     }
 
     pub fn emend(&self) -> Command {
-        self.command(BINARY)
+        let Some(cap) = self.memory_cap_mib else { return self.command(&binary()) };
+        let mut shell = self.command("sh");
+        shell.args(["-c", &format!(r#"ulimit -d {} && exec "$0" "$@""#, cap << 10), &binary()]);
+        shell
     }
 
     /// `emend run`, with nobody at the terminal.

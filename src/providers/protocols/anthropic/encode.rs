@@ -6,7 +6,7 @@ use crate::config::{Model, Reasoning};
 use crate::protocol::{Content, Message, Part, PartKind, ToolSpec};
 use crate::providers::Request;
 use crate::providers::protocols::history::{History, arguments_of, name_of};
-use crate::providers::protocols::object;
+use crate::providers::protocols::{List, object};
 
 /// The protocol demands a limit, and every current Claude model allows this one.
 const MAX_TOKENS: u64 = 32_000;
@@ -14,7 +14,7 @@ const LEAST_BUDGET: u64 = 1_024;
 /// Parts of the names of the models that came before adaptive thinking.
 const MODELS_WITH_BUDGETS: &[&str] = &["claude-3", "-4-0", "-4-1", "-4-5", "-4-2025"];
 
-pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> Value {
+pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> (Value, List) {
     let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
     for message in request.messages {
         let (role, blocks) = match message {
@@ -64,7 +64,7 @@ pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> Value
     };
     let turn =
         |(role, blocks): (&str, Vec<Value>)| object([("role", role.into()), ("content", blocks.into())]);
-    object([
+    let fields = object([
         ("model", model.id.as_str().into()),
         ("stream", true.into()),
         ("max_tokens", max_tokens.into()),
@@ -75,8 +75,10 @@ pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> Value
             (!request.tools.is_empty()).then(|| request.tools.iter().map(tool).collect::<Value>()).into(),
         ),
         ("system", (!system.is_empty()).then_some(system).into()),
-        ("messages", turns.into_iter().map(turn).collect()),
-    ])
+    ]);
+    let mut messages = List::new("messages");
+    messages.extend(turns.into_iter().map(turn));
+    (fields, messages)
 }
 
 /// With a budget, a series of calls must have begun with thinking, which another model's has not.

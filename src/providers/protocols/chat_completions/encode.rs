@@ -9,19 +9,21 @@ use crate::providers::protocols::gemini::UNSIGNED;
 use crate::providers::protocols::history::{
     History, argument_text_of, data_url, has_image, name_of, text_of,
 };
-use crate::providers::protocols::{merge, object};
+use crate::providers::protocols::{List, merge, object};
 use crate::providers::text::THOUGHT_FIELD;
 
 const AFTER_RESULTS: &str = "I have the results.";
 const BEFORE_IMAGES: &str = "The images from those results:";
 
-pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> Value {
+pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> (Value, List) {
     let dialect = model.dialect;
-    let mut messages = messages(model, request, history);
+    let cache_marks = dialect.cache_marks_for.filter(|start| model.id.starts_with(start));
+    let mut system = said("system", request.system.into());
+    cache_marks.iter().for_each(|_| mark_for_cache(&mut system));
+    let mut messages = messages(system, model, request, history);
     let mut tools: Vec<Value> = request.tools.iter().map(tool).collect();
-    if let Some(start) = dialect.cache_marks_for.filter(|start| model.id.starts_with(start)) {
-        messages.first_mut().into_iter().for_each(mark_for_cache);
-        messages.iter_mut().skip(1).last().into_iter().for_each(mark_for_cache);
+    if let Some(start) = cache_marks {
+        messages.last.iter_mut().for_each(mark_for_cache);
         if let Some(last) = tools.last_mut().filter(|_| start.is_empty()) {
             last["cache_control"] = json!({ "type": "ephemeral" });
         }
@@ -32,10 +34,9 @@ pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> Value
         ("stream_options", dialect.asks_for_usage.then(|| json!({ "include_usage": true })).into()),
         (dialect.output_limit_field, model.max_output_tokens.into()),
         ("tools", (!tools.is_empty()).then_some(tools).into()),
-        ("messages", messages.into()),
     ]);
     let reasoning = match &model.reasoning {
-        None => return body,
+        None => return (body, messages),
         Some(Reasoning::Off) => dialect.reasoning.off.to_owned(),
         Some(Reasoning::Budget(tokens)) if !dialect.reasoning.budget.is_empty() => {
             dialect.reasoning.budget.replace('$', &tokens.to_string())
@@ -43,7 +44,7 @@ pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> Value
         Some(effort) => dialect.reasoning.effort.replace('$', &json!(effort.as_effort()).to_string()),
     };
     serde_json::from_str(&reasoning).iter().for_each(|fields| merge(&mut body, fields));
-    body
+    (body, messages)
 }
 
 fn tool(spec: &ToolSpec) -> Value {
@@ -53,8 +54,9 @@ fn tool(spec: &ToolSpec) -> Value {
     })
 }
 
-fn messages(model: &Model, request: Request<'_>, history: &History<'_>) -> Vec<Value> {
-    let mut messages = vec![said("system", request.system.into())];
+fn messages(system: Value, model: &Model, request: Request<'_>, history: &History<'_>) -> List {
+    let mut messages = List::new("messages");
+    messages.push(system);
     // Only a user's message can hold images, and none can come between results.
     let mut for_user: Vec<Content> = Vec::new();
     for (at, message) in request.messages.iter().enumerate() {
@@ -74,7 +76,7 @@ fn messages(model: &Model, request: Request<'_>, history: &History<'_>) -> Vec<V
         if !for_user.is_empty() && matches!(request.messages.get(at + 1), None | Some(Message::Assistant(_)))
         {
             if model.dialect.needs_reply_after_results
-                && messages.last().is_some_and(|last| last["role"] == "tool")
+                && messages.last.as_ref().is_some_and(|last| last["role"] == "tool")
             {
                 messages.push(said("assistant", AFTER_RESULTS.into()));
             }

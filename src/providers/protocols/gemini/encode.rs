@@ -7,10 +7,10 @@ use crate::config::{Model, Reasoning};
 use crate::protocol::{Content, Message, Part, PartKind, ToolResult, ToolSpec};
 use crate::providers::Request;
 use crate::providers::protocols::history::{History, arguments_of, name_of, text_of};
-use crate::providers::protocols::{merge, object};
+use crate::providers::protocols::{List, merge, object};
 
-pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> Value {
-    let (mut contents, mut asked): (Vec<Value>, &[Part]) = (Vec::new(), &[]);
+pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> (Value, List) {
+    let (mut contents, mut asked): (_, &[Part]) = (List::new("contents"), &[]);
     let are_results =
         |one: &Message, next: &Message| matches!((one, next), (Message::Tool(_), Message::Tool(_)));
     for group in request.messages.chunk_by(are_results) {
@@ -52,7 +52,7 @@ pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> Value
     let declarations: Vec<Value> = request.tools.iter().map(tool).collect();
     let tools =
         (!declarations.is_empty()).then(|| vec![object([("functionDeclarations", declarations.into())])]);
-    object([
+    let fields = object([
         ("systemInstruction", json!({ "parts": [{ "text": request.system }] })),
         ("tools", tools.into()),
         (
@@ -62,8 +62,8 @@ pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> Value
                 ("thinkingConfig", thinking.into()),
             ]),
         ),
-        ("contents", contents.into()),
-    ])
+    ]);
+    (fields, contents)
 }
 
 /// `parameters` would take only a subset of JSON Schema.

@@ -8,13 +8,13 @@ use crate::providers::Request;
 use crate::providers::protocols::history::{
     History, argument_text_of, data_url, has_image, name_of, text_of,
 };
-use crate::providers::protocols::{merge, object};
+use crate::providers::protocols::{List, merge, object};
 
 /// These refuse a request for encrypted reasoning.
 const MODELS_WITHOUT_REASONING: &[&str] = &["gpt-3", "gpt-4", "chatgpt", "gpt-5-chat"];
 
-pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> Value {
-    let mut input = Vec::new();
+pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> (Value, List) {
+    let mut input = List::new("input");
     for message in request.messages {
         match message {
             Message::User(pieces) => {
@@ -41,7 +41,7 @@ pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> Value
     let cache_key = Dialect::at(&model.base_url)
         .is_some_and(|dialect| dialect.name == "openai")
         .then(|| digest(request.system.as_bytes(), 12));
-    object([
+    let fields = object([
         ("model", model.id.as_str().into()),
         ("stream", true.into()),
         ("store", false.into()),
@@ -54,8 +54,8 @@ pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> Value
             "tools",
             (!request.tools.is_empty()).then(|| request.tools.iter().map(tool).collect::<Value>()).into(),
         ),
-        ("input", input.into()),
-    ])
+    ]);
+    (fields, input)
 }
 
 /// Strict, which is the default, would make every parameter required.

@@ -8,7 +8,7 @@ use crate::providers::testing::{framed, hear, model, tools};
 use crate::providers::{Request, protocols};
 
 fn sent(model: &Model, messages: &[Message]) -> Value {
-    let body = protocols::encode(model, Request { system: "s", tools: &tools(), messages }).unwrap();
+    let body = protocols::encode(model, Request { system: "s", tools: &tools(), messages });
     serde_json::from_slice(&body).unwrap()
 }
 

@@ -1,0 +1,25 @@
+//! All that differs between Unix, macOS included, and Windows. Both modules have the same items.
+
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+use serde::{Deserialize, Serialize};
+
+#[cfg(unix)]
+pub use self::unix::*;
+#[cfg(windows)]
+pub use self::windows::*;
+
+/// In Unix's terms everywhere, as undo steps store it.
+#[derive(Deserialize, Serialize)]
+pub struct Ownership {
+    pub user: u32,
+    pub group: u32,
+    mode: u32,
+}
+
+/// The shell's code for a process that Ctrl-C has ended.
+pub const EXIT_INTERRUPTED: u8 = 130;
+const EXIT_TERMINATED: u8 = 143;

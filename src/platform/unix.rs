@@ -1,0 +1,142 @@
+//! Linux and macOS.
+
+use std::ffi::OsString;
+use std::fs::{self, DirBuilder, File, FileType, Metadata, OpenOptions, Permissions};
+use std::io::{self, PipeReader};
+use std::os::fd::AsFd;
+use std::os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
+use std::path::Path;
+
+use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessSession};
+use tokio::io::{AsyncRead, Interest};
+use tokio::net::unix::pipe;
+use tokio::process::Command;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use super::{EXIT_INTERRUPTED, EXIT_TERMINATED, Ownership};
+
+pub const SHELL: &str = "/bin/sh";
+
+// Files
+
+pub fn make_private_folder(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
+}
+
+/// For a file that only its owner may read.
+pub fn private_file() -> OpenOptions {
+    let mut options = File::options();
+    options.mode(0o600);
+    options
+}
+
+/// The umask applies to `mode`.
+pub fn temporary(mode: u32) -> tempfile::Builder<'static, 'static> {
+    let mut builder = tempfile::Builder::new();
+    builder.permissions(Permissions::from_mode(mode));
+    builder
+}
+
+pub fn open_to_owner(folder: &Path) -> io::Result<()> {
+    fs::set_permissions(folder, Permissions::from_mode(0o700))
+}
+
+pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
+pub fn is_runnable(file: &Metadata) -> bool {
+    file.is_file() && file.mode() & 0o100 != 0
+}
+
+/// How an overlay marks a file that was removed.
+pub fn is_whiteout(kind: FileType) -> bool {
+    kind.is_char_device()
+}
+
+/// How an overlay marks a folder that was removed and made again.
+pub fn is_opaque(folder: &Path) -> bool {
+    let is_marked = |name| xattr::get(folder, name).is_ok_and(|mark| mark.is_some_and(|mark| mark == b"y"));
+    ["user.overlay.opaque", "trusted.overlay.opaque"].into_iter().any(is_marked)
+}
+
+impl Ownership {
+    pub fn of(metadata: &Metadata) -> Self {
+        Self { user: metadata.uid(), group: metadata.gid(), mode: metadata.mode() }
+    }
+
+    pub fn give_to(&self, file: &File) -> io::Result<()> {
+        // Only root can give a file away; anyone else's edit makes it theirs, as in an editor.
+        let _ = fchown(file, Some(self.user), Some(self.group));
+        file.set_permissions(Permissions::from_mode(self.mode))
+    }
+}
+
+// Other programs
+
+/// In a session of its own, which has no terminal.
+pub fn spawn_apart(command: Command) -> io::Result<Box<dyn ChildWrapper>> {
+    CommandWrap::from(command).wrap(ProcessSession).spawn()
+}
+
+/// A program that ends that session once its own input closes, and then runs `cleanup`.
+pub fn watchdog(session: u32, grace_seconds: u32, cleanup: &[OsString]) -> Command {
+    let wait = if grace_seconds == 0 { String::new() } else { format!("sleep {grace_seconds};") };
+    // Programs such as `timeout` start a process group of their own within the session.
+    let script = format!(r#"read _; {wait} kill -s KILL -- -$0; pkill -KILL -s $0; "$@""#);
+    let mut watchdog = Command::new(SHELL);
+    watchdog.args(["-c", &script, &session.to_string()]).args(cleanup).process_group(0);
+    watchdog
+}
+
+/// Returns whether anything was there to be asked.
+pub fn ask_to_stop(child: &dyn ChildWrapper) -> bool {
+    child.signal(SignalKind::terminate().as_raw_value()).is_ok()
+}
+
+pub fn async_reader(pipe: PipeReader) -> io::Result<impl AsyncRead + Unpin> {
+    pipe::Receiver::from_owned_fd(pipe.into())
+}
+
+// This process
+
+/// Finishes once nobody reads stdout, even if nothing is being written. For a file, never.
+pub async fn output_closed() {
+    // It is only watched, so it need be no pipe, and it stays in the mode that it has.
+    let copy = io::stdout().as_fd().try_clone_to_owned();
+    if let Ok(watched) = copy.and_then(pipe::Sender::from_owned_fd_unchecked) {
+        while let Ok(state) = watched.ready(Interest::WRITABLE).await {
+            if state.is_write_closed() {
+                return;
+            }
+            // Forgets that it is writable, to wait for the next change.
+            let _ = watched.try_io(|| io::Result::<()>::Err(io::ErrorKind::WouldBlock.into()));
+        }
+    }
+    std::future::pending().await
+}
+
+/// Forgets what has been typed at the terminal and not yet read.
+pub fn discard_typing() {
+    let _ = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
+}
+
+/// SIGHUP is left as it is, for the sake of `nohup`.
+pub struct Signals {
+    interrupt: Signal,
+    terminate: Signal,
+}
+
+impl Signals {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self { interrupt: signal(SignalKind::interrupt())?, terminate: signal(SignalKind::terminate())? })
+    }
+
+    /// The exit code that stands for it.
+    pub async fn next(&mut self) -> u8 {
+        tokio::select! {
+            _ = self.interrupt.recv() => EXIT_INTERRUPTED,
+            _ = self.terminate.recv() => EXIT_TERMINATED,
+        }
+    }
+}

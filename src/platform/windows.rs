@@ -1,0 +1,119 @@
+//! Windows. This has been type-checked, and never run.
+
+use std::ffi::OsString;
+use std::fs::{self, File, FileType, Metadata, OpenOptions};
+use std::io::{self, PipeReader};
+use std::os::windows::io::OwnedHandle;
+use std::path::Path;
+
+use process_wrap::tokio::{ChildWrapper, CommandWrap};
+use tokio::io::AsyncRead;
+use tokio::process::Command;
+use tokio::signal::windows::{CtrlC, CtrlClose, ctrl_c, ctrl_close};
+
+use super::{EXIT_INTERRUPTED, EXIT_TERMINATED, Ownership};
+
+/// Git for Windows has one.
+pub const SHELL: &str = "sh";
+const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+
+// Files. Each has the access rules of its folder, and a user's profile is private.
+
+pub fn make_private_folder(folder: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder)
+}
+
+pub fn private_file() -> OpenOptions {
+    File::options()
+}
+
+pub fn temporary(_mode: u32) -> tempfile::Builder<'static, 'static> {
+    tempfile::Builder::new()
+}
+
+pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+    std::os::windows::fs::symlink_file(target, link)
+}
+
+impl Ownership {
+    pub fn of(metadata: &Metadata) -> Self {
+        Self { user: 0, group: 0, mode: if metadata.permissions().readonly() { 0o444 } else { 0o666 } }
+    }
+
+    pub fn give_to(&self, file: &File) -> io::Result<()> {
+        let mut permissions = file.metadata()?.permissions();
+        permissions.set_readonly(self.mode & 0o200 == 0);
+        file.set_permissions(permissions)
+    }
+}
+
+// Only overlays need these four, and Windows has none.
+
+pub fn open_to_owner(_folder: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn is_runnable(_file: &Metadata) -> bool {
+    false
+}
+
+pub fn is_whiteout(_kind: FileType) -> bool {
+    false
+}
+
+pub fn is_opaque(_folder: &Path) -> bool {
+    false
+}
+
+// Other programs
+
+/// With no console.
+pub fn spawn_apart(mut command: Command) -> io::Result<Box<dyn ChildWrapper>> {
+    command.creation_flags(CREATE_NO_WINDOW);
+    CommandWrap::from(command).spawn()
+}
+
+/// A program that ends that process's tree once its own input closes, and then runs `cleanup`.
+pub fn watchdog(process: u32, grace_seconds: u32, cleanup: &[OsString]) -> Command {
+    let script = format!(r#"read _; sleep {grace_seconds}; taskkill -f -t -pid $0; "$@""#);
+    let mut watchdog = Command::new(SHELL);
+    watchdog.args(["-c", &script, &process.to_string()]).args(cleanup).creation_flags(CREATE_NO_WINDOW);
+    watchdog
+}
+
+/// There is no way to ask.
+pub fn ask_to_stop(_child: &dyn ChildWrapper) -> bool {
+    false
+}
+
+pub fn async_reader(pipe: PipeReader) -> io::Result<impl AsyncRead + Unpin> {
+    Ok(tokio::fs::File::from_std(OwnedHandle::from(pipe).into()))
+}
+
+// This process
+
+/// Only a write shows that here.
+pub async fn output_closed() {
+    std::future::pending().await
+}
+
+/// There is no safe call for it.
+pub fn discard_typing() {}
+
+pub struct Signals {
+    interrupt: CtrlC,
+    close: CtrlClose,
+}
+
+impl Signals {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self { interrupt: ctrl_c()?, close: ctrl_close()? })
+    }
+
+    pub async fn next(&mut self) -> u8 {
+        tokio::select! {
+            _ = self.interrupt.recv() => EXIT_INTERRUPTED,
+            _ = self.close.recv() => EXIT_TERMINATED,
+        }
+    }
+}

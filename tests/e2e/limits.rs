@@ -1,0 +1,71 @@
+//! Input past the limits of `docs/limits.md`, in a process that may not have much memory.
+
+use crate::support::*;
+
+const CAP_MIB: u64 = 400;
+
+fn nested(open: &str, close: &str, depth: usize) -> String {
+    open.repeat(depth) + &close.repeat(depth)
+}
+
+#[test]
+fn a_huge_file_or_line_is_refused_or_cut() {
+    let script = vec![
+        read("huge"),
+        edit("huge", "a", "b"),
+        delete("huge"),
+        read("line"),
+        call("grep_search", json!({ "pattern": "x" })),
+    ];
+    let project = Project::new(script).with_memory_cap(CAP_MIB).with("line", "x".repeat(8 << 20));
+    std::fs::File::create(project.root.join("huge")).unwrap().set_len(8 << 30).unwrap();
+    let results = project.results();
+    assert_each_has(&results, &["16 MiB", "16 MiB", "16 MiB", "xxx", "line:1:xxx"]);
+    assert!(results.iter().all(|result| result.len() < 11_000) && project.has("huge"));
+}
+
+#[test]
+fn deep_nesting_is_refused_wherever_it_comes_from() {
+    let arguments = format!(r#"{{"file_path": {}}}"#, nested("[", "]", 100_000));
+    let script = vec![
+        call("read_file", arguments.into()),
+        shell(&nested("$(echo ", ")", 5_000)),
+        call("glob", json!({ "pattern": nested("{a,", "}", 20_000) })),
+    ];
+    let project = Project::new(script)
+        .with_memory_cap(CAP_MIB)
+        .with(".qwen/settings.json", nested("[", "]", 20_000))
+        .with(".emend/config.toml", format!("a = {}", nested("[", "]", 20_000)))
+        .with(".qwen/agents/deep.md", format!("---\ndescription: {}\n---\nx", nested("[", "]", 20_000)));
+    let ran = project.run(&[]);
+    assert_eq!(ran.code, Some(0), "{}", ran.stderr);
+    ["settings.json", "config.toml"].iter().for_each(|name| assert_has(&ran.stderr, name));
+    assert_each_has(&project.model.results(), &["JSON", "nobody is there", "32 pairs of braces"]);
+}
+
+#[test]
+fn an_endless_stream_is_cut_off() {
+    let endless = Reply::page(200, "text/event-stream", &[&b"data: "[..], &vec![b'x'; 130 << 20]].concat());
+    let ran = Project::new(vec![endless]).with_memory_cap(CAP_MIB).run(&[]);
+    assert_eq!(ran.code, Some(1));
+    assert_has(ran.stderr, "128 MiB");
+}
+
+#[test]
+fn an_editor_that_sends_too_much_is_told_and_still_served() {
+    let gate = Gate::default();
+    let project = Project::new(vec![say("Hm.").pause(&gate)]).with_memory_cap(CAP_MIB);
+    let mut editor = Editor::start(&project, Profile::Neovim, json!({}));
+    editor.send_body(&" ".repeat(65 << 20));
+    editor.message("64 MiB");
+    editor.send_body(&nested("[", "]", 100_000));
+    editor.until("a parse error", |editor| {
+        editor.replies.iter().any(|reply| reply.to_string().contains("recursion"))
+    });
+    editor.prompt(&"x".repeat(2 << 20));
+    editor.message("1 MiB");
+    (0..40).for_each(|number| editor.prompt(&format!("prompt {number}")));
+    editor.message("32 ");
+    gate.open();
+    editor.finish();
+}
