@@ -174,9 +174,14 @@ fn faults_lose_no_keystroke_repeat_no_call_and_leak_nothing() {
     println!("Resident: {warm} KiB after two thirds of {runs} runs, {at_end} KiB after all");
     assert!(at_end < warm + 3_000);
 
-    soak.replies.lock().unwrap().insert("run last.".to_owned(), [read(FILE)].into());
-    soak.editor.ask("run last.");
-    assert_has(project.model.results().pop().unwrap(), soak.editor.text(FILE).trim_end());
+    let text = soak.editor.text(FILE).to_owned();
+    for (page, lines) in text.lines().collect::<Vec<_>>().chunks(500).enumerate() {
+        let (prompt, arguments) =
+            (format!("run page {page}."), json!({ "file_path": FILE, "offset": page * 500, "limit": 500 }));
+        soak.replies.lock().unwrap().insert(prompt.clone(), [call("read_file", arguments)].into());
+        soak.editor.ask(&prompt);
+        assert_has(project.model.results().pop().unwrap(), &lines.join("\n"));
+    }
     let all = format!("{}{}", soak.editor.text(FILE), project.read("../log"));
     let count = |line: &str| all.lines().filter(|other| *other == line).count();
     assert_eq!(soak.expected.iter().filter(|line| count(line) != 1).collect::<Vec<_>>(), [] as [&String; 0]);

@@ -5,14 +5,14 @@ use serde_json::Value;
 
 pub struct List {
     field: &'static str,
-    /// The start of the body, up to the last item.
+    /// The items before the last.
     bytes: Vec<u8>,
     pub last: Option<Value>,
 }
 
 impl List {
     pub fn new(field: &'static str) -> Self {
-        Self { field, bytes: format!(r#"{{"{field}":["#).into_bytes(), last: None }
+        Self { field, bytes: Vec::new(), last: None }
     }
 
     pub fn push(&mut self, item: Value) {
@@ -22,20 +22,17 @@ impl List {
         }
     }
 
-    /// The whole body. `others` is a table, and its own field of this name wins.
+    /// The whole body, with the list at its end. `others` is a table, and its own field of this name wins.
     pub fn finish(mut self, others: &Value) -> Vec<u8> {
         if others.get(self.field).is_some() {
             return others.to_string().into_bytes();
         }
         self.last.take().iter().for_each(|last| self.write(last));
-        self.bytes.push(b']');
-        for (name, value) in others.as_object().into_iter().flatten() {
-            self.bytes.push(b',');
-            self.write(&name.as_str().into());
-            self.bytes.push(b':');
-            self.write(value);
-        }
-        self.bytes.push(b'}');
+        let mut start = others.to_string();
+        start.pop();
+        start += &format!(r#"{}"{}":["#, if start == "{" { "" } else { "," }, self.field);
+        self.bytes.splice(..0, start.bytes());
+        self.bytes.extend(b"]}");
         self.bytes
     }
 
