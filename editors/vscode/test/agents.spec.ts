@@ -12,8 +12,8 @@ test('a background agent is shown with its mode, and asks under its name', async
   await desk.prompt('go');
   await desk.seeInChat('Agent general-purpose: a job (background)');
   await desk.seeInChat('Allow? general-purpose: Create new.txt');
-  await expect(desk.chat.locator('.todos').last()).toContainText('general-purpose: a job');
+  await expect(desk.chat.locator('.background')).toContainText('general-purpose: a job');
   await desk.command('emend: Cancel the Run');
   await desk.seeInChat('(a job) was stopped');
-  await expect(desk.chat.locator('.todos .call')).toHaveCount(0);
+  await expect(desk.chat.locator('.background .call')).toHaveCount(0);
 });

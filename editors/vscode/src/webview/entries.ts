@@ -92,7 +92,7 @@ export const drawTodos = remembering((todos: Todo[]): HTMLElement =>
 );
 
 export const drawBackground = remembering((titles: string[]): HTMLElement =>
-  element('div', 'todos', ...titles.map((title) => element('div', 'call', sign('running'), title))),
+  element('div', 'background', ...titles.map((title) => element('div', 'call', sign('running'), title))),
 );
 
 function changes({ id, hunks, diff: whole }: Approval): HTMLElement[] {
