@@ -14,7 +14,7 @@ use crate::platform;
 
 pub const MAX_OUTPUT_BYTES: u64 = 4 << 20;
 /// Something that the program leaves running can hold its pipes open for ever.
-const DRAIN_TIME: Duration = Duration::from_millis(200);
+pub const DRAIN_TIME: Duration = Duration::from_millis(200);
 
 pub struct Captured {
     pub status: ExitStatus,

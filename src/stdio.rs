@@ -5,6 +5,8 @@ use std::io;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc;
 
+use crate::edits::lines::without_bom;
+
 const MAX_LINE_BYTES: usize = 32 << 20;
 
 /// An error is why a line was passed over.
@@ -39,10 +41,7 @@ pub async fn read_line(input: &mut (impl AsyncBufRead + Unpin)) -> Option<Line> 
         return Some(Err("The line is over the limit of 32 MiB"));
     }
     let text = (!bytes.is_empty()).then(|| String::from_utf8(bytes))?;
-    Some(
-        text.map(|text| text.trim_start_matches('\u{feff}').trim().to_owned())
-            .map_err(|_| "The line is not UTF-8"),
-    )
+    Some(text.map(|text| without_bom(&text).trim().to_owned()).map_err(|_| "The line is not UTF-8"))
 }
 
 pub async fn print(text: &str) -> io::Result<()> {

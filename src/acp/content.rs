@@ -15,7 +15,7 @@ pub fn prompt(blocks: Vec<ContentBlock>) -> Result<Prompt, String> {
             ContentBlock::ResourceLink(link) => (mention(&link.uri), None),
             ContentBlock::Image(image) => (
                 String::new(),
-                Some(Content::Image(Image { media_type: image.mime_type, base64: image.data })),
+                Some(Content::Image(Image { media_type: image.mime_type, base64: image.data.into() })),
             ),
             ContentBlock::Resource(embedded) => match embedded.resource {
                 EmbeddedResourceResource::TextResourceContents(file) => (

@@ -14,10 +14,8 @@ use tokio::task::{AbortHandle, JoinSet};
 use super::client::Client;
 use super::updates::{self, Updates};
 use super::{failure, invalid, respond};
+use crate::agent;
 use crate::protocol::{Approval, ApprovalId, Command, Event, Outcome, Prompt, RequestId, Verdict};
-use crate::{agent, stdio};
-
-const MAX_REQUESTS: usize = 64;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Opening {
@@ -48,8 +46,7 @@ pub struct Session {
     client: Client,
     engine: agent::Handle,
     updates: Updates,
-    requests: HashMap<RequestId, (Purpose, Responder)>,
-    last_request: RequestId,
+    requests: agent::Requests<(Purpose, Responder)>,
     /// The prompts that the engine has taken, until their conclusion.
     prompts: Vec<Responder>,
     is_cancelled: bool,
@@ -59,14 +56,13 @@ pub struct Session {
 
 impl Session {
     pub fn new(id: SessionId, client: Client, engine: agent::Handle, takes_notices: bool) -> Self {
-        let (requests, last_request, prompts, is_cancelled, questions, asking) = Default::default();
+        let (requests, prompts, is_cancelled, questions, asking) = Default::default();
         Self {
             id,
             client,
             engine,
             updates: Updates::new(takes_notices),
             requests,
-            last_request,
             prompts,
             is_cancelled,
             questions,
@@ -93,11 +89,10 @@ impl Session {
         }
         self.conclude(&Outcome::Cancelled);
         self.requests
+            .open
             .into_values()
             .for_each(|(_, responder)| respond(responder, Err::<(), _>(failure("The session was closed"))));
-        for notice in self.engine.close().await {
-            stdio::log(&format!("emend: {notice}\n")).await;
-        }
+        self.engine.close().await;
     }
 
     async fn send(&mut self, command: Command) {
@@ -106,12 +101,11 @@ impl Session {
     }
 
     async fn request(&mut self, command: Command, purpose: Purpose, responder: Responder) {
-        if self.requests.len() + self.prompts.len() >= MAX_REQUESTS {
-            return respond(responder, Err::<(), _>(failure("Too many requests at once")));
+        if self.requests.is_full(self.prompts.len()) {
+            return respond(responder, Err::<(), _>(failure(agent::TOO_MANY_REQUESTS)));
         }
-        self.last_request += 1;
-        self.requests.insert(self.last_request, (purpose, responder));
-        self.send(Command::Request(self.last_request, Box::new(command))).await;
+        let request = self.requests.add(command, (purpose, responder));
+        self.send(request).await;
     }
 
     async fn grant(&mut self, wish: Wish) {
@@ -135,7 +129,7 @@ impl Session {
             |(purpose, _): &(Purpose, _)| !matches!(purpose, Purpose::Open(Opening::New | Opening::Resume));
         let updates = self.updates.translate(&event);
         // A client knows nothing of a new session until it has the response.
-        if self.requests.values().all(is_shown) {
+        if self.requests.open.values().all(is_shown) {
             self.show(updates).await;
         } else {
             self.updates.hold_back(&event, updates);
@@ -157,7 +151,7 @@ impl Session {
     }
 
     async fn answer(&mut self, id: RequestId, result: Result<String, String>) -> Option<()> {
-        match (self.requests.remove(&id)?, result) {
+        match (self.requests.open.remove(&id)?, result) {
             ((purpose, responder), Err(problem)) => {
                 respond(responder, Err::<(), _>(invalid(problem)));
                 return (!matches!(purpose, Purpose::Open(_))).then_some(());

@@ -221,7 +221,7 @@ impl Updates {
     ) -> RequestPermissionRequest {
         let mut fields =
             ToolCallUpdateFields::new().title(question.title.clone()).status(ToolCallStatus::Pending);
-        let words = &question.detail[..question.diff_start().unwrap_or(question.detail.len())];
+        let (words, _) = question.words_and_diff();
         let mut content: Vec<ToolCallContent> =
             Vec::from_iter((!words.trim().is_empty()).then(|| fenced("", words).into()));
         let mut call_id = format!("{}-question-{id}", self.prefix);

@@ -39,13 +39,14 @@ impl Advisers {
         let provider = self.models.connect_to(model).await?.provider;
         let mut reply =
             provider.stream(Request { system: job.system, tools: &[], messages: &messages }).await?;
-        let (mut answer, mut usage, mut stop) = (String::new(), None, None);
+        let (mut answer, mut meter, mut stop) =
+            (String::new(), self.ledger.meter(prices, Ledger::add_aside), None);
         while let Some(delta) = reply.try_next().await? {
             match delta {
                 Delta::Text(more) => answer.push_str(&more),
                 Delta::Part(part) => answer.extend(part.text()),
                 Delta::TextWasReasoning => answer.clear(),
-                Delta::Usage(counted) => usage = Some(counted),
+                Delta::Usage(counted) => meter.usage = Some(counted),
                 Delta::Stop(StopReason::Length) if answer.trim().is_empty() => {
                     let advice =
                         "The model spent its tokens on reasoning. Set fastModel to one that does not reason.";
@@ -55,7 +56,7 @@ impl Advisers {
                 _ => {}
             }
         }
-        usage.into_iter().for_each(|usage| self.ledger.add_aside(usage, prices));
+
         Ok(Advice {
             text: answer,
             stop: stop.ok_or_else(|| ProviderError::BrokenOff("it ended early".to_owned()))?,

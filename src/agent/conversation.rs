@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use super::compression;
 use super::scheduler::Answered;
+use crate::context::EDITOR_CONTEXT;
+use crate::protocol::tool_names;
 use crate::protocol::{CallStatus, Content, Message, Part, PartKind, ToolCall, ToolResult};
 use crate::store::{Entry, History, Record, Spent};
 use crate::workspace::Seen;
@@ -44,9 +46,7 @@ impl Conversation {
 
     /// For a fork. Its records hold only what follows.
     pub fn starting_with(messages: Vec<Message>) -> Self {
-        let parts = messages
-            .iter()
-            .flat_map(|message| if let Message::Assistant(parts) = message { &parts[..] } else { &[] });
+        let parts = messages.iter().flat_map(Message::parts);
         let call_ids = parts.filter_map(Part::call).map(|call| call.id.clone()).collect();
         Self { messages, call_ids, ..Self::default() }
     }
@@ -146,6 +146,7 @@ impl Conversation {
                     title,
                     status: CallStatus::Cancelled,
                     is_partial: false,
+                    is_denied: false,
                     execution_mode: None,
                 },
             );
@@ -173,11 +174,7 @@ impl Conversation {
         match entry {
             Entry::Prompt { content, .. } => {
                 let words = content.first().and_then(Content::text).unwrap_or_default();
-                words
-                    .split("\n\n<editor_context>")
-                    .next()
-                    .unwrap_or_default()
-                    .clone_into(&mut self.latest_prompt);
+                words.split(EDITOR_CONTEXT).next().unwrap_or_default().clone_into(&mut self.latest_prompt);
                 self.push_prompt(content);
             }
             Entry::Note { text } => {
@@ -227,7 +224,7 @@ impl Conversation {
     fn place(&mut self, result: ToolResult) {
         let (at, open) = self.open_calls();
         let Some(call) = open.iter().find(|call| call.id == result.call_id) else { return };
-        if call.name == "exit_plan_mode" && !result.is_error {
+        if call.name == tool_names::EXIT_PLAN_MODE && !result.is_error {
             let arguments: serde_json::Value = serde_json::from_str(&call.arguments).unwrap_or_default();
             self.accepted_plan = arguments["plan"].as_str().map(str::to_owned);
         }

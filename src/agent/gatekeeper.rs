@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::approvals::Offer;
+use super::approval_wording::Offer;
 use super::scheduler::{Halt, Scheduler};
 use crate::blocking;
 use crate::hooks::{Answer, Permission};
@@ -213,12 +213,18 @@ impl Scheduler<'_> {
                 }
                 Verdict::Amend(arguments) if arguments != candidate.arguments => {
                     passage.notes += &format!("\n[The user changed the arguments to: {arguments}]");
-                    self.amend(candidate, arguments).await?;
+                    self.amend(candidate, arguments.clone()).await?;
                     // Whoever wrote them need not be asked about them, but rules and hooks may still forbid them.
                     self.judge(candidate).await?;
                     let answer =
                         self.hook("PreToolUse", Some(candidate.tool), || candidate.fields(json!({}))).await?;
-                    return self.heed(answer, None, candidate, passage).await.map(drop);
+                    return match self.heed(answer, None, candidate, passage).await? {
+                        Some(_) if candidate.arguments != arguments => Err(Halt::Denied(
+                            "Denied: a hook changed what the user allowed, and nobody has allowed that."
+                                .to_owned(),
+                        )),
+                        _ => Ok(()),
+                    };
                 }
                 verdict => return self.settle(verdict, &action, concern, passage).await,
             }
@@ -254,7 +260,8 @@ impl Scheduler<'_> {
             Verdict::AllowAlways if !concern.rules.is_empty() => {
                 let (gate, rules, names) =
                     (self.services.gate.clone(), concern.rules.clone(), concern.rules.join(", "));
-                match blocking::run(move || gate.always_allow(&rules)).await {
+                let project = self.context.project.clone();
+                match blocking::run(move || gate.always_allow(&rules, &project)).await {
                     Ok(()) => self.services.notify(Level::Info, &format!("Always allowing {names}")).await,
                     Err(error) => {
                         self.services

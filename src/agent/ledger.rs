@@ -23,7 +23,27 @@ struct Totals {
     latest: Usage,
 }
 
+/// Books what a request used however it ends, because failed and cancelled ones are paid for too.
+pub struct Meter<'a> {
+    ledger: &'a Ledger,
+    book: Booking,
+    prices: Option<Prices>,
+    pub usage: Option<Usage>,
+}
+
+type Booking = fn(&Ledger, Usage, Option<Prices>);
+
+impl Drop for Meter<'_> {
+    fn drop(&mut self) {
+        self.usage.into_iter().for_each(|usage| (self.book)(self.ledger, usage, self.prices));
+    }
+}
+
 impl Ledger {
+    pub fn meter(&self, prices: Option<Prices>, book: Booking) -> Meter<'_> {
+        Meter { ledger: self, book, prices, usage: None }
+    }
+
     pub fn part(self: &Arc<Self>) -> Self {
         Self { totals: Mutex::default(), whole: Some(self.clone()) }
     }

@@ -1,6 +1,8 @@
 //! The engine: it takes commands, emits events, and runs the one loop. It knows no screen.
 
 mod advisers;
+mod appointments;
+mod approval_wording;
 mod approvals;
 mod caller;
 mod catalogue;
@@ -16,6 +18,7 @@ mod models;
 mod overlaid;
 mod questions;
 mod recap;
+mod requests;
 mod retry;
 mod round_trip;
 mod run;
@@ -26,6 +29,7 @@ mod status;
 mod storing;
 mod subagent;
 mod todos;
+mod tool_context;
 mod undo;
 mod unsaved;
 
@@ -34,9 +38,10 @@ use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
 
+pub use self::appointments::Appointment;
 pub use self::caller::{Caller, Errand, Orchestrator};
 pub use self::catalogue::Catalogue;
-pub use self::inbox::Appointment;
+pub use self::requests::{Requests, TOO_MANY_REQUESTS};
 pub use self::scheduler::Answered;
 pub use self::services::{Services, Shared};
 pub use self::subagent::{Role, Subagent};
@@ -79,9 +84,9 @@ pub async fn close(commands: &mpsc::Sender<Command>) {
 }
 
 impl Handle {
-    /// Like `close`. Returns its last notices, which may say where it has left an agent's work.
-    pub async fn close(mut self) -> Vec<String> {
-        let (mut closed, mut notices) = (std::pin::pin!(close(&self.commands)), Vec::new());
+    /// Like `close`. Its last notices go to stderr, as they may say where it has left an agent's work.
+    pub async fn close(mut self) {
+        let mut closed = std::pin::pin!(close(&self.commands));
         loop {
             let report = tokio::select! {
                 biased;
@@ -89,9 +94,9 @@ impl Handle {
                 () = &mut closed => None,
             };
             match report.map(|report| report.event) {
-                Some(Event::Notice(_, text)) => notices.push(text),
+                Some(Event::Notice(_, text)) => crate::stdio::log(&format!("emend: {text}\n")).await,
                 Some(_) => {}
-                None => return notices,
+                None => return,
             }
         }
     }

@@ -14,15 +14,15 @@ const MAX_CONNECTIONS: usize = 8;
 #[derive(Default)]
 pub struct Models {
     state: Arc<Mutex<State>>,
-    choice: Mutex<Choice>,
+    selection: Mutex<Selection>,
     secrets: Secrets,
 }
 
-/// The user's, or one subagent's.
+/// One conversation's, or one subagent's.
 #[derive(Default)]
-struct Choice {
-    /// It outlasts changes to the settings.
-    chosen: Option<String>,
+struct Selection {
+    /// It outlasts changes to the settings, and the user's conversations share it.
+    chosen: Arc<Mutex<Option<String>>>,
     /// The models that have failed in this run, and given way to a fallback.
     failed: Vec<String>,
 }
@@ -57,9 +57,14 @@ impl Models {
             }
             name => name,
         };
-        let chosen = name.or_else(|| self.choice.lock().name_in_use(catalog).map(str::to_owned));
-        let choice = Choice { chosen, failed: Vec::new() }.into();
-        Self { state: self.state.clone(), choice, secrets: self.secrets.clone() }
+        let chosen = name.or_else(|| self.selection.lock().name_in_use(catalog));
+        let selection = Selection { chosen: Arc::new(chosen.into()), failed: Vec::new() }.into();
+        Self { state: self.state.clone(), selection, secrets: self.secrets.clone() }
+    }
+
+    pub fn for_conversation(&self) -> Self {
+        let selection = Selection { chosen: self.selection.lock().chosen.clone(), failed: Vec::new() }.into();
+        Self { state: self.state.clone(), selection, secrets: self.secrets.clone() }
     }
 
     pub fn set_catalog(&self, catalog: Catalog) {
@@ -91,7 +96,7 @@ impl Models {
 
     /// The next run starts with the user's own model again.
     pub fn forget_failures(&self) {
-        self.choice.lock().failed.clear();
+        self.selection.lock().failed.clear();
     }
 
     /// The model that the next request goes to: `None` for a replay. An error is a line for the user.
@@ -100,12 +105,12 @@ impl Models {
         if state.catalog.replay.is_some() {
             return Ok(None);
         }
-        state.catalog.resolve(self.choice.lock().name_in_use(&state.catalog)).map(Some)
+        state.catalog.resolve(self.selection.lock().name_in_use(&state.catalog).as_deref()).map(Some)
     }
 
     /// With no name, takes the next that the settings name. A model that cannot be used is not taken.
     pub fn choose(&self, name: Option<String>) -> Result<Model, String> {
-        let (state, mut choice) = (self.state.lock(), self.choice.lock());
+        let (state, mut selection) = (self.state.lock(), self.selection.lock());
         let names = state.catalog.names();
         let model = match name {
             Some(name) => {
@@ -113,7 +118,8 @@ impl Models {
                 state.catalog.resolve(Some(known.max_by_key(|known| **known == name).unwrap_or(&&*name)))?
             }
             None => {
-                let current = choice.name_in_use(&state.catalog);
+                let current = selection.name_in_use(&state.catalog);
+                let current = current.as_deref();
                 let after = names.iter().position(|&name| Some(name) == current).map_or(0, |at| at + 1);
                 let others =
                     names[after..].iter().chain(&names[..after]).filter(|&&name| Some(name) != current);
@@ -123,18 +129,16 @@ impl Models {
                 )??
             }
         };
-        *choice = Choice { chosen: Some(model.name.clone()), failed: Vec::new() };
+        *selection.chosen.lock() = Some(model.name.clone());
+        selection.failed.clear();
         Ok(model)
     }
 
     /// Gives up on `model` for the rest of the run. Returns the name that takes its place, if one does.
     pub fn fall_back(&self, model: &str) -> Option<String> {
-        let (state, mut choice) = (self.state.lock(), self.choice.lock());
-        choice.failed.push(model.to_owned());
-        choice
-            .name_in_use(&state.catalog)
-            .filter(|&next| choice.failed.iter().all(|failed| failed != next))
-            .map(str::to_owned)
+        let (state, mut selection) = (self.state.lock(), self.selection.lock());
+        selection.failed.push(model.to_owned());
+        selection.name_in_use(&state.catalog).filter(|next| !selection.failed.contains(next))
     }
 
     pub async fn connect(&self) -> Result<Connection, ProviderError> {
@@ -152,7 +156,11 @@ impl Models {
     pub fn for_side_job(&self, name: Option<&str>) -> Result<Model, String> {
         let state = self.state.lock();
         state.catalog.resolve(
-            name.or(state.catalog.fast.as_deref()).or(self.choice.lock().name_in_use(&state.catalog)),
+            name.or(state.catalog.fast.as_deref()).or(self
+                .selection
+                .lock()
+                .name_in_use(&state.catalog)
+                .as_deref()),
         )
     }
 
@@ -175,9 +183,10 @@ impl Models {
     }
 }
 
-impl Choice {
-    fn name_in_use<'a>(&'a self, catalog: &'a Catalog) -> Option<&'a str> {
-        let first = self.chosen.as_deref().or(catalog.chosen())?;
+impl Selection {
+    fn name_in_use(&self, catalog: &Catalog) -> Option<String> {
+        let chosen = self.chosen.lock();
+        let first = chosen.as_deref().or(catalog.chosen())?;
         let fallbacks = catalog.fallbacks.iter().map(String::as_str);
         let usable = fallbacks.filter(|name| catalog.resolve(Some(name)).is_ok());
         [first]
@@ -185,5 +194,6 @@ impl Choice {
             .chain(usable)
             .find(|name| self.failed.iter().all(|failed| failed != name))
             .or(Some(first))
+            .map(str::to_owned)
     }
 }

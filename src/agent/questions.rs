@@ -104,11 +104,7 @@ fn question_for(inquiry: &Inquiry, is_chosen: &[bool]) -> Question {
         label,
         verdict: Verdict::Pick(at),
     };
-    let skip = Choice {
-        label: "Skip".to_owned(),
-        sentence: "Skip the question".to_owned(),
-        verdict: Verdict::Reject { reason: None },
-    };
+    let skip = Choice::new("Skip", "Skip the question", Verdict::Reject { reason: None });
     Question {
         title,
         detail: printable(&detail.join("\n")),

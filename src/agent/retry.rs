@@ -9,8 +9,9 @@ use super::round_trip::{Gathered, round_trip};
 use crate::protocol::{Event, Level, StopReason};
 use crate::providers::{ProviderError, Request};
 
+const MAX_RETRIES_ASIDE: u32 = 2;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
-pub const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 /// If a server asks for more, the user had better know than wait.
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 
@@ -73,8 +74,18 @@ pub async fn ask(
     }
 }
 
+/// For a side job, which gets fewer tries and shorter waits. Returns whether to try again.
+pub async fn pause_aside(error: &ProviderError, retries: u32) -> bool {
+    let wait = wait_after(error, retries);
+    let is_worth_it = retries < error.retries(MAX_RETRIES_ASIDE) && wait <= LONGEST_BACKOFF;
+    if is_worth_it {
+        tokio::time::sleep(wait).await;
+    }
+    is_worth_it
+}
+
 /// Jitter keeps clients that failed together from returning together. It never shortens a server's delay.
-pub fn wait_after(error: &ProviderError, retries: u32) -> Duration {
+fn wait_after(error: &ProviderError, retries: u32) -> Duration {
     let backoff = FIRST_WAIT.saturating_mul(2_u32.saturating_pow(retries)).min(LONGEST_BACKOFF);
     let jitter = fastrand::f64() / 4.0;
     match error.delay() {

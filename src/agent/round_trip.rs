@@ -7,9 +7,9 @@ use serde_json::json;
 
 use super::Services;
 use super::guard::Chant;
+use super::ledger::Ledger;
 use super::models::Connection;
-use crate::config::Prices;
-use crate::protocol::{Event, Level, Part, PartKind, StopReason, Usage};
+use crate::protocol::{Event, Level, Part, PartKind, StopReason};
 use crate::providers::{Delta, ProviderError, Request};
 
 const DISPLAY_INTERVAL: Duration = Duration::from_millis(200);
@@ -20,19 +20,6 @@ pub struct Gathered {
     /// Set if the stream was dropped because it kept repeating itself.
     pub is_chanting: bool,
     is_guarded: bool,
-}
-
-/// Books what a request used however it ends, because failed and cancelled ones are paid for too.
-struct Meter<'a> {
-    services: &'a Services,
-    prices: Option<Prices>,
-    usage: Option<Usage>,
-}
-
-impl Drop for Meter<'_> {
-    fn drop(&mut self) {
-        self.usage.into_iter().for_each(|usage| self.services.ledger.add(usage, self.prices));
-    }
 }
 
 /// Tells `MessageDisplay` hooks of the text so far, a few times a second.
@@ -80,7 +67,7 @@ pub async fn round_trip(
     services.report_status().await;
     services.emit(Event::TurnStarted).await;
     let mut meter =
-        Meter { services, prices: connection.model.as_ref().and_then(|model| model.prices), usage: None };
+        services.ledger.meter(connection.model.as_ref().and_then(|model| model.prices), Ledger::add);
     let mut display = Display { services, id: fastrand::u64(..), told_at: Instant::now() };
     let mut reply = connection.provider.stream(request).await?;
     let (mut in_text, mut in_reasoning) = (Chant::default(), Chant::default());

@@ -6,7 +6,7 @@ use std::time::Instant;
 use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 
-use super::approvals::short_title;
+use super::approval_wording::short_title;
 use super::conversation::Conversation;
 use super::gatekeeper::{Candidate, Passage};
 use super::{Caller, Services};
@@ -38,6 +38,8 @@ pub struct Answered {
     pub status: CallStatus,
     /// Whether only some of an edit's hunks were allowed.
     pub is_partial: bool,
+    /// Whether the gate kept it from running.
+    pub is_denied: bool,
     /// Set if it started agents.
     pub execution_mode: Option<ExecutionMode>,
 }
@@ -212,7 +214,7 @@ impl Scheduler<'_> {
             })
             .await;
         self.services.report_status().await;
-        Answered { output, title, status, is_partial, execution_mode }
+        Answered { output, title, status, is_partial, is_denied, execution_mode }
     }
 
     pub async fn unless_cancelled<T>(

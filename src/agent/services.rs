@@ -8,8 +8,9 @@ use tokio::sync::{Notify, mpsc};
 
 use super::Orchestrator;
 use super::advisers::Advisers;
+use super::appointments::Appointments;
 use super::approvals::Approvals;
-use super::inbox::{Appointments, Inbox};
+use super::inbox::Inbox;
 use super::ledger::Ledger;
 use super::models::Models;
 use super::recap::Recap;
@@ -68,7 +69,7 @@ pub struct Services {
     /// Why a hook wants the run to end.
     pub halt: Mutex<Option<String>>,
     /// The answer with which a tool wants the run to end.
-    pub(super) verdict: Mutex<Option<String>>,
+    pub(super) final_answer: Mutex<Option<String>>,
     /// Since the prompt, with those of its subagents.
     pub(super) calls_made: AtomicU64,
     pub inbox: Inbox,
@@ -120,7 +121,7 @@ impl std::ops::Deref for Services {
 impl Services {
     /// The first that is made is current from the start.
     pub fn new(shared: &Arc<Shared>, id: String) -> Self {
-        Self::with(shared, id, shared.models.clone(), Arc::default())
+        Self::with(shared, id, Arc::new(shared.models.for_conversation()), Arc::default())
     }
 
     pub(super) fn with(shared: &Arc<Shared>, id: String, models: Arc<Models>, ledger: Arc<Ledger>) -> Self {
@@ -129,7 +130,7 @@ impl Services {
             workspace: shared.workspace.clone(),
             toolbox: shared.toolbox.clone(),
             gate: shared.gate.clone(),
-            verdict: Mutex::default(),
+            final_answer: Mutex::default(),
             calls_made: AtomicU64::default(),
             shared: shared.clone(),
             key: shared.last_key.fetch_add(1, Ordering::Relaxed) + 1,
@@ -185,7 +186,7 @@ impl Services {
         let has_progress = |services: &&Self| {
             services.lineage.as_ref().is_none_or(|lineage| lineage.is_detached.load(Ordering::Relaxed))
         };
-        let owner = self.line().find(has_progress).unwrap_or(self);
+        let owner = self.ancestry().find(has_progress).unwrap_or(self);
         // With the front end gone there is nobody to tell, and the engine is about to stop.
         let Ok(slot) = self.events.reserve().await else { return };
         self.recap.lock().note(&event);
@@ -200,7 +201,7 @@ impl Services {
 
     /// The label of the user's conversation that these belong to, unless that is the current one.
     pub(super) fn left_behind(&self) -> Option<String> {
-        self.line().last().filter(|root| !root.is_current()).map(Self::label)
+        self.ancestry().last().filter(|root| !root.is_current()).map(Self::label)
     }
 
     /// Makes this the current conversation. Nothing is awaited between the recap and the switch, so

@@ -14,7 +14,7 @@ pub struct Reported {
 
 impl Services {
     pub(super) async fn report_status(&self) {
-        if let Some(root) = self.line().last().filter(|root| root.is_current()) {
+        if let Some(root) = self.ancestry().last().filter(|root| root.is_current()) {
             root.report_own_status().await;
         }
     }

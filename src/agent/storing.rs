@@ -45,6 +45,13 @@ impl Storage {
     }
 }
 
+impl Drop for Storage {
+    fn drop(&mut self) {
+        // Mostly it was never made.
+        let _ = std::fs::remove_dir_all(&self.scratch_folder);
+    }
+}
+
 impl Services {
     pub fn is_stored(&self) -> bool {
         *self.storage.is_on.get_or_init(|| self.setup.settings().conversation.is_stored)
@@ -62,7 +69,7 @@ impl Services {
             self.emit(event).await;
         }
         // What a subagent changes is undone in the user's conversation.
-        if let Some(root) = self.line().skip(1).last() {
+        if let Some(root) = self.ancestry().skip(1).last() {
             root.write(Vec::new()).await;
         }
     }

@@ -151,7 +151,7 @@ impl Services {
     }
 
     /// These, and then their parent's, up to the user's conversation.
-    pub(super) fn line(&self) -> impl Iterator<Item = &Self> {
+    pub(super) fn ancestry(&self) -> impl Iterator<Item = &Self> {
         std::iter::successors(Some(self), |services| Some(&*services.lineage.as_ref()?.parent))
     }
 
@@ -173,7 +173,7 @@ impl Services {
 
     /// Ends its run with this answer, once the calls of the reply are done.
     pub fn finish_with(&self, answer: String) {
-        *self.verdict.lock() = Some(answer);
+        *self.final_answer.lock() = Some(answer);
     }
 
     async fn stop_when_late(&self, stop: &CancellationToken) -> std::convert::Infallible {

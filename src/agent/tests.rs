@@ -122,8 +122,10 @@ fn calls_left_open_by_a_panic_each_get_one_result() {
     let mut conversation = Conversation::default();
     let calls = probe_calls(&mut conversation, 3);
     let (output, title, status) = (ToolOutput::default(), String::new(), CallStatus::Done);
-    conversation
-        .add_result(&calls[0], Answered { output, title, status, is_partial: false, execution_mode: None });
+    conversation.add_result(
+        &calls[0],
+        Answered { output, title, status, is_partial: false, is_denied: false, execution_mode: None },
+    );
     conversation.answer_open_calls("interrupted");
     conversation.answer_open_calls("interrupted");
     assert_eq!(results(&conversation), [("call00000", false), ("call00001", true), ("call00002", true)]);

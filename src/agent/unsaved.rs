@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::approvals::{run_choice, short_title};
+use super::approval_wording::{run_choice, short_title};
 use super::scheduler::{Halt, Scheduler};
 use crate::protocol::text::{printable, shorten};
 use crate::protocol::{Action, Choice, Effect, Level, Question, Verdict};
@@ -120,16 +120,8 @@ impl Scheduler<'_> {
             detail: printable(&format!("$ {command}\nIt starts once these are saved: {names}")),
             needs_editor: true,
             choices: vec![
-                Choice {
-                    label: "Run anyway".to_owned(),
-                    sentence: "Run anyway, without the unsaved edits".to_owned(),
-                    verdict: Verdict::Allow,
-                },
-                Choice {
-                    label: "Reject".to_owned(),
-                    sentence: "Reject the command".to_owned(),
-                    verdict: Verdict::Reject { reason: None },
-                },
+                Choice::new("Run anyway", "Run anyway, without the unsaved edits", Verdict::Allow),
+                Choice::new("Reject", "Reject the command", Verdict::Reject { reason: None }),
             ],
             ..Question::default()
         };

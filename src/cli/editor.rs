@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use crate::config::{config_home, variable};
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
 pub enum Editor {
     #[value(alias = "nvim")]
     Neovim,
@@ -14,6 +14,19 @@ pub enum Editor {
 }
 
 impl Editor {
+    pub fn least_version(self) -> (u32, u32) {
+        match self {
+            Self::Neovim => (0, 11),
+            Self::Helix => (25, 7),
+        }
+    }
+
+    /// Such as `Helix 25.07 or later`.
+    pub fn needed(self) -> String {
+        let (major, minor) = self.least_version();
+        format!("{self:?} {major}.{minor:02} or later")
+    }
+
     pub fn program_names(self) -> &'static [&'static str] {
         match self {
             Self::Neovim => &["nvim"],
@@ -32,6 +45,11 @@ impl Editor {
         };
         Some(config_home()?.join(name))
     }
+}
+
+/// The real path of the emend that an editor would start by name.
+pub fn emend_on_path() -> Option<PathBuf> {
+    which::which("emend").ok()?.canonicalize().ok()
 }
 
 /// For asking an editor about itself, with none of the user's keys.

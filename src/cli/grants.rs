@@ -1,6 +1,6 @@
 //! `emend trust` and `emend rules`: what the user has granted in the project in the working directory.
 
-use std::io;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use crate::config::Sources;
@@ -12,12 +12,13 @@ pub fn trust(sources: &Sources, revoke: bool) -> io::Result<ExitCode> {
     let fingerprint = withheld.fingerprint().filter(|_| !revoke);
     Grants::of(&sources.project).trust(fingerprint.as_deref())?;
     match fingerprint {
-        _ if revoke => println!("{project} is no longer trusted."),
-        Some(_) => println!(
+        _ if revoke => writeln!(io::stdout(), "{project} is no longer trusted.")?,
+        Some(_) => writeln!(
+            io::stdout(),
             "{}\n\nThese settings of {project} are trusted until they change.",
             printable(&withheld.to_string())
-        ),
-        None => println!("{project} has no settings that need trust."),
+        )?,
+        None => writeln!(io::stdout(), "{project} has no settings that need trust.")?,
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -34,6 +35,8 @@ pub fn rules(sources: &Sources, forget: &[String], forget_all: bool) -> io::Resu
     if forget_all || !forget.is_empty() {
         grants.forget(|rule| forget_all || forget.iter().any(|unwanted| unwanted == rule))?;
     }
-    grants.rules()?.iter().for_each(|rule| println!("{}", printable(rule)));
+    for rule in grants.rules()? {
+        writeln!(io::stdout(), "{}", printable(&rule))?;
+    }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,6 +1,6 @@
 //! `emend login` and `emend logout`.
 
-use std::io;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use crate::config::{KeySource, Model, OAuth, QWEN_OAUTH_CLOSED, Settings};
@@ -9,16 +9,21 @@ use crate::providers::{DeviceLogin, token_file};
 pub async fn log_in(settings: Settings, name: Option<String>) -> io::Result<ExitCode> {
     let (model, service) = find(&settings, name)?;
     let login = DeviceLogin::start(&model, &service).await.map_err(io::Error::other)?;
-    println!("Open {} and enter or confirm the code {}", login.address, login.user_code);
+    writeln!(io::stdout(), "Open {} and enter or confirm the code {}", login.address, login.user_code)?;
     let file = login.finish().await.map_err(io::Error::other)?;
-    println!("Logged in for {}. The token is in {}.", model.name, file.name());
+    writeln!(io::stdout(), "Logged in for {}. The token is in {}.", model.name, file.name())?;
     Ok(ExitCode::SUCCESS)
 }
 
 pub fn log_out(settings: &Settings, name: Option<String>) -> io::Result<ExitCode> {
     let (model, service) = find(settings, name)?;
     let was_there = token_file(&service)?.remove()?;
-    println!("{} for {}.", if was_there { "Logged out" } else { "There was no login" }, model.name);
+    writeln!(
+        io::stdout(),
+        "{} for {}.",
+        if was_there { "Logged out" } else { "There was no login" },
+        model.name
+    )?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -129,7 +129,7 @@ pub fn main() -> ExitCode {
     });
     start_logging();
     let result = match command {
-        Command::Lsp { .. } => block_on(async { Ok(lsp::serve().await) }),
+        Command::Lsp { .. } => block_on_with_own_signals(lsp::serve()),
         Command::Run { words, options } => match options.job(words) {
             Ok(job) => block_on_with_own_signals(headless::run(job)),
             Err(Mistake::Usage(problem)) => interface().error(ErrorKind::InvalidValue, problem).exit(),

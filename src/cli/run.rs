@@ -10,11 +10,10 @@ use uuid::Uuid;
 
 use super::conversations;
 use crate::config::Sources;
+use crate::edits::lines::without_bom;
 use crate::headless::{Format, Job};
 use crate::protocol::{Command, Content, Mode, Prompt};
 use crate::store::{self, Shelf};
-
-const MAX_INPUT_BYTES: u64 = 1 << 20;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -22,7 +21,7 @@ Examples:
   git diff | emend run review this change -
   emend run --continue --output-format json \"and the tests?\"
 
-Exit codes: 0 answered, 1 failed, 2 bad arguments, 53 turn limit, 55 time or call limit, 130 Ctrl-C";
+Exit codes: 0 answered, 1 failed, 2 bad arguments, 53 turn limit, 55 time or call limit, 130 Ctrl-C, 143 terminated";
 
 /// Those that change the settings.
 #[derive(Args)]
@@ -153,17 +152,23 @@ fn time(text: &str) -> Result<Duration, &'static str> {
 }
 
 /// Parted by the commas that are outside brackets.
-fn rules(lists: &[String]) -> Vec<&str> {
-    let mut depth = 0;
-    let mut is_comma = |character| {
-        depth += i32::from(character == '(') - i32::from(character == ')');
-        character == ',' && depth == 0
-    };
+fn rules(lists: &[String]) -> io::Result<Vec<&str>> {
     let mut all = Vec::new();
-    lists.iter().for_each(|list| {
-        all.extend(list.split(&mut is_comma).map(str::trim).filter(|rule| !rule.is_empty()))
-    });
-    all
+    for list in lists {
+        // Two rules would be read as one, and the second would forbid nothing.
+        if list.contains(',') && list.matches('(').count() != list.matches(')').count() {
+            return Err(io::Error::other(format!(
+                "The brackets in {list} do not pair up. Give each rule a flag of its own."
+            )));
+        }
+        let mut depth = 0;
+        let is_comma = |character| {
+            depth += i32::from(character == '(') - i32::from(character == ')');
+            character == ',' && depth == 0
+        };
+        all.extend(list.split(is_comma).map(str::trim).filter(|rule| !rule.is_empty()));
+    }
+    Ok(all)
 }
 
 impl Tuning {
@@ -183,10 +188,10 @@ impl Tuning {
         });
         let qwen_flags = json!({
             "tools": {
-                "core": rules(&self.core_tools), "allowed": rules(&self.allowed_tools), "exclude": rules(&self.exclude_tools),
+                "core": rules(&self.core_tools)?, "allowed": rules(&self.allowed_tools)?, "exclude": rules(&self.exclude_tools)?,
                 "sandbox": self.sandbox.then_some(true),
             },
-            "mcp": { "allowed": self.allowed_mcp_server_names }, "modelFallbacks": self.fallback_model, "proxy": self.proxy,
+            "mcp": { "allowed": Some(&self.allowed_mcp_server_names).filter(|names| !names.is_empty()) }, "modelFallbacks": self.fallback_model, "proxy": self.proxy,
             "model": { "maxSubagentDepth": self.max_subagent_depth }, "slashCommands": { "disabled": self.disabled_slash_commands },
         });
         Ok(Sources { qwen_flags, auth_type: self.auth_type.clone(), ..super::sources(flags)? })
@@ -270,17 +275,13 @@ fn prompt(mut words: Vec<String>) -> Result<Prompt, Mistake> {
     }
     words.retain(|word| word != "-");
     let mut input = Vec::new();
-    if io::stdin().take(if wants_input { MAX_INPUT_BYTES + 1 } else { 0 }).read_to_end(&mut input)? as u64
-        > MAX_INPUT_BYTES
-    {
-        return Err(io::Error::other(
-            "stdin is over the limit of 1 MiB. Put the text in a file and name that.",
-        )
-        .into());
+    let most = if wants_input { Prompt::MAX_BYTES as u64 + 1 } else { 0 };
+    if io::stdin().take(most).read_to_end(&mut input)? > Prompt::MAX_BYTES {
+        return Err(io::Error::other(Prompt::TOO_LONG).into());
     }
     let input = String::from_utf8(input)
         .map_err(|_| io::Error::other("stdin is not UTF-8 text. Convert it first."))?;
-    let input = input.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let input = without_bom(&input).replace("\r\n", "\n");
     let prompt = match words.join(" ") {
         _ if words.is_empty() => Prompt { text: input.trim().to_owned(), ..Prompt::default() },
         text => Prompt {

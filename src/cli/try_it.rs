@@ -54,10 +54,8 @@ pub fn run(wanted: Option<Editor>) -> io::Result<ExitCode> {
     let installed = candidates.iter().find_map(|&editor| Some((editor, editor.program()?)));
     let (editor, program) = installed.ok_or_else(|| {
         let names: Vec<&str> = candidates.iter().map(|editor| editor.program_names()[0]).collect();
-        io::Error::other(format!(
-            "{} is not on PATH. Install Neovim 0.11 or Helix 25.07, or later.",
-            names.join(" or ")
-        ))
+        let needed: Vec<String> = candidates.iter().map(|editor| editor.needed()).collect();
+        io::Error::other(format!("{} is not on PATH. Install {}.", names.join(" or "), needed.join(", or ")))
     })?;
     which::which("python3").map_err(|_| {
         io::Error::other("python3 is not on PATH. Install it: the sample project's tests need it.")

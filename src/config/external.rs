@@ -3,15 +3,18 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use reqwest::Url;
 use serde::Deserialize;
 use serde_json::Value;
+use url::Url;
 
-use super::values::{Outcome, Secret, looks_secret, shaped, web_address};
-use super::{Settings, expand_home};
-use crate::protocol::text::fits_pattern;
+use super::values::{Outcome, shaped};
+use super::{Secret, Settings, expand_home, looks_secret, web_address};
+use crate::protocol::patterns::{fits_pattern, nearest};
 
-const SERVER_KEYS: [&str; 12] = [
+const SERVER_KEYS: [&str; 15] = [
+    "type",
+    "disabled",
+    "verbatim",
     "command",
     "args",
     "env",
@@ -25,7 +28,7 @@ const SERVER_KEYS: [&str; 12] = [
     "includeTools",
     "excludeTools",
 ];
-const CALL_TIME: Duration = Duration::from_secs(600);
+pub const CALL_TIME: Duration = Duration::from_secs(600);
 
 #[derive(Clone, Debug, Default)]
 pub struct ExternalSettings {
@@ -169,11 +172,8 @@ fn read_server(settings: &mut Settings, name: &str, value: &Value) -> Outcome<Op
     // Lua cannot tell an empty table from an empty list.
     fields.retain(|key, field| key == "includeTools" || field.as_array().is_none_or(|list| !list.is_empty()));
     // Other programs add keys of their own, but a slip such as `excludeTool` must not pass.
-    for key in fields.keys().filter(|key| !SERVER_KEYS.contains(&key.as_str()) && *key != "type") {
-        let distance =
-            |known: &&&str| strsim::damerau_levenshtein(&known.to_lowercase(), &key.to_lowercase());
-        if let Some(meant) =
-            SERVER_KEYS.iter().min_by_key(distance).filter(|known| distance(known) <= known.len() / 4)
+    for key in fields.keys().filter(|key| !SERVER_KEYS.contains(&key.as_str())) {
+        if let Some((meant, _)) = nearest(key, SERVER_KEYS).filter(|(known, slips)| *slips <= known.len() / 4)
         {
             return Err(format!("is ignored: `{key}` is no key of a server; the nearest is `{meant}`"));
         }

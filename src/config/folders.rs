@@ -1,5 +1,6 @@
 //! The user's folders, by the XDG convention on every platform.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
@@ -26,6 +27,11 @@ pub fn qwen_folder() -> Option<PathBuf> {
 
 pub fn state_folder() -> Option<PathBuf> {
     Some(Xdg::new().ok()?.state_dir()?.join("emend"))
+}
+
+/// Why one of those is `None`.
+pub fn no_home() -> io::Error {
+    io::Error::other("There is no home folder. Set HOME.")
 }
 
 /// With the home folder for a leading `~/`.

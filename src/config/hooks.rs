@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::values::{Outcome, one_or_many, shaped};
+use crate::protocol::patterns::nearest;
 use crate::protocol::tool_names;
 
 pub const EVENTS: [&str; 22] = [
@@ -116,9 +117,7 @@ impl HookSettings {
         let (mut outcome, mut added) = (Ok(()), Vec::new());
         *has_lost_guard |= !table.is_object();
         for (name, groups) in table.as_object().ok_or("must be a table of events")? {
-            let nearest = EVENTS
-                .into_iter()
-                .min_by_key(|event| strsim::damerau_levenshtein(&event.to_lowercase(), &name.to_lowercase()));
+            let nearest = nearest(name, EVENTS).map(|(event, _)| event);
             let mut complain = |problem: String| {
                 *has_lost_guard |= nearest.is_some_and(|event| GUARDING_EVENTS.contains(&event));
                 outcome = outcome.clone().and(Err(problem));

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::agents::minutes;
 use super::conversation::{limit, share};
 use super::external::{add_servers, set_search};
+use super::misspelt::complain;
 use super::permissions::add_rules;
 use super::sandbox::add_paths;
 use super::values::{Key, Outcome, count, flag, shaped, table, text, texts};
@@ -221,63 +222,9 @@ pub fn set(settings: &mut Settings, path: &[&str], value: &Value, trust: Trust) 
     }
 }
 
-/// About an unknown key. Sets `is_address` if it may have been meant for one.
-fn complain(name: &str, table: &str, is_address: &mut bool) -> String {
-    if name.to_lowercase().replace(['_', '-'], "").ends_with("apikey") {
-        return "is not a setting; name the key's variable in `envKey`, or use `keyCommand`".to_owned();
-    }
-    let nearest = nearest(name, table);
-    *is_address |= nearest.ends_with(".baseUrl") || nearest.ends_with(".provider");
-    format!("is not a setting; the nearest is `{nearest}`")
-}
-
-/// `table` starts the names of the keys that describe a model.
-fn nearest(name: &str, table: &str) -> String {
-    let name = name.to_lowercase();
-    let leaf = |name: &str| name.rsplit('.').next().unwrap_or_default().to_owned();
-    let is_in_table = name.starts_with(&table.to_lowercase());
-    let distance = |key: &String| {
-        let key = key.to_lowercase();
-        let first = key.split('.').next().unwrap_or_default();
-        // A key may be misspelt, in the wrong table, or a misspelt table.
-        let tries =
-            [(leaf(&name), leaf(&key)), (name.clone(), first.to_owned()), (name.clone(), key.clone())];
-        let likeness = |(a, b): &(String, String)| {
-            let is_part = a.len() >= 3 && b.ends_with(a.as_str());
-            strsim::normalized_damerau_levenshtein(a, b).max(if is_part { 0.7 } else { 0.0 })
-        };
-        let best = tries.iter().take(if is_in_table { 1 } else { 3 }).map(likeness).fold(0.0, f64::max);
-        ((1.0 - best) * 1000.0) as u32
-    };
-    let general = KEYS.iter().map(|key| key.name).chain(["models"]).filter(|_| table == "model.");
-    let of_model = models::KEYS.iter().map(|key| format!("{table}{}", key.name));
-    of_model.chain(general.map(str::to_owned)).min_by_key(distance).unwrap_or_default()
-}
-
 fn set_mode(settings: &mut Settings, value: &Value) -> Outcome {
     // A mode that we cannot read must not leave a bolder one in force.
     settings.mode = settings.mode.min(Mode::Default);
     settings.mode = text(value)?.parse().map_err(|error| format!("is ignored: {error}"))?;
     Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::nearest;
-
-    #[test]
-    fn the_nearest_key_is_the_one_that_was_meant() {
-        for (typed, meant) in [
-            ("mdoe", "mode"),
-            ("Mode", "mode"),
-            ("model.mode", "mode"),
-            ("model.base_url", "model.baseUrl"),
-            ("baseUrl", "model.baseUrl"),
-            ("dialogs", "approvals.dialogs"),
-            ("aprovals", "approvals.dialogs"),
-        ] {
-            assert_eq!(nearest(typed, "model."), meant, "{typed}");
-        }
-        assert_eq!(nearest("models.a.url", "models.a."), "models.a.baseUrl");
-    }
 }

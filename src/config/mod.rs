@@ -1,5 +1,6 @@
 //! Settings: where they come from, and what each key means.
 
+mod addresses;
 mod agents;
 mod conversation;
 mod environment;
@@ -7,21 +8,24 @@ mod external;
 mod folders;
 mod hooks;
 mod keys;
+mod misspelt;
 mod models;
 mod permissions;
 mod qwen;
 mod sandbox;
 mod schema;
+mod secret;
 mod sources;
-mod state;
+pub mod state;
 mod values;
 mod withheld;
 
+pub use addresses::{is_loopback, is_private, web_address};
 pub use agents::{AgentSettings, minutes};
 pub use conversation::ConversationSettings;
-pub use external::{ExternalSettings, SearchService, ToolServer, Transport};
+pub use external::{CALL_TIME, ExternalSettings, SearchService, ToolServer, Transport};
 pub use folders::{
-    config_folder, config_home, expand_home, home_folder, qwen_folder, short_name, state_folder,
+    config_folder, config_home, expand_home, home_folder, no_home, qwen_folder, short_name, state_folder,
 };
 pub use hooks::{Hook, HookKind, HookSettings};
 pub use models::{
@@ -30,9 +34,10 @@ pub use models::{
 pub use permissions::{Permissions, Rule};
 pub use sandbox::{SandboxKind, SandboxSettings};
 pub use schema::schema;
+pub use secret::{Secret, looks_secret};
 pub use sources::Sources;
-pub use state::{StateFile, digest, state_failure};
-pub use values::{Secret, is_loopback, is_private, looks_secret, variable, web_address};
+pub use state::{StateFile, digest, state_failure, write_private};
+pub use values::variable;
 
 use std::time::Duration;
 

@@ -4,8 +4,8 @@ use serde_json::Value;
 use url::Url;
 
 use super::values::{Outcome, one_or_many};
-use crate::protocol::text::{check_glob, fits_pattern};
-use crate::protocol::tool_names::{self, EDITORS, MONITOR, READERS, SHELL};
+use crate::protocol::patterns::{fits_pattern, glob, nearest};
+use crate::protocol::tool_names::{self, EDITORS, MONITOR, READERS, SHELL, WEB_FETCH};
 
 #[derive(Clone, Debug, Default)]
 pub struct Permissions {
@@ -47,10 +47,8 @@ impl Rule {
             Some(MONITOR) if specifier.is_some() => vec![SHELL],
             Some(tool) => vec![tool],
             // It may be a tool that only Qwen Code has, or an MCP server's.
-            None => match tool_names::spellings()
-                .find(|known| strsim::damerau_levenshtein(&known.to_lowercase(), &name.to_lowercase()) <= 1)
-            {
-                Some(meant) => return Err(format!("names no tool; the nearest is {meant}")),
+            None => match nearest(name, tool_names::spellings()).filter(|&(_, slips)| slips <= 1) {
+                Some((meant, _)) => return Err(format!("names no tool; the nearest is {meant}")),
                 None => vec![name],
             },
         };
@@ -63,11 +61,11 @@ impl Rule {
         });
         let rule =
             Self { text: text.to_owned(), tools: tools.into_iter().map(str::to_owned).collect(), specifier };
-        rule.path_pattern().map(check_glob).transpose()?;
-        if let Some(Err(error)) = rule.path_pattern().map(globset::Glob::new) {
-            return Err(format!("has a bad pattern: {}", error.kind()));
-        }
-        if rule.covers("web_fetch") && rule.specifier.is_some() && rule.place().is_none() {
+        rule.path_pattern()
+            .map(|pattern| glob(pattern, false))
+            .transpose()
+            .map_err(|problem| format!("has a pattern that {problem}"))?;
+        if rule.covers(WEB_FETCH) && rule.specifier.is_some() && rule.place().is_none() {
             return Err(
                 "must name a host, with no path or inner `*`, such as WebFetch(example.com)".to_owned()
             );

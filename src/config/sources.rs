@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::folders::{self, short_name};
 use super::{Settings, environment, keys, qwen};
-use crate::edits::lines::BOM;
+use crate::edits::lines::without_bom;
 use crate::protocol::Mode;
 use crate::protocol::text::one_line;
 
@@ -113,9 +113,7 @@ impl File {
     fn read(path: PathBuf) -> Self {
         let text = match std::fs::read_to_string(&path) {
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => None,
-            text => Some(
-                text.map(|text| text.trim_start_matches(BOM).to_owned()).map_err(|error| error.to_string()),
-            ),
+            text => Some(text.map(|text| without_bom(&text).to_owned()).map_err(|error| error.to_string())),
         };
         Self { path, text }
     }
@@ -201,7 +199,11 @@ fn apply_tree(
         }
         Value::Null => return,
         // Lua cannot tell an empty table from an empty list.
-        Value::Array(items) if items.is_empty() && path != ["modelFallbacks"] => return,
+        Value::Array(items)
+            if items.is_empty() && path != ["modelFallbacks"] && path != ["mcp", "allowed"] =>
+        {
+            return;
+        }
         _ if path.is_empty() => "must be a table of settings".to_owned(),
         _ => match keys::set(settings, path, value, trust) {
             Ok(()) => return,

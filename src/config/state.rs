@@ -9,8 +9,14 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::{short_name, state_folder};
+use super::{no_home, short_name, state_folder};
 use crate::platform::make_private_folder;
+
+// Folders in the state folder that `permissions` guards.
+pub const LOGINS: &str = "logins";
+pub const PROJECTS: &str = "projects";
+pub const CONVERSATIONS: &str = "conversations";
+pub const SCHEDULES: &str = "schedules";
 
 #[derive(Clone)]
 pub struct StateFile {
@@ -30,11 +36,20 @@ pub fn state_failure(verb: &str, path: &Path, error: &io::Error) -> io::Error {
     ))
 }
 
+/// In one step, and for its owner's eyes alone.
+pub fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    make_private_folder(folder)?;
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    draft.write_all(content)?;
+    draft.as_file().sync_all()?;
+    draft.persist(path).map(drop).map_err(io::Error::from)
+}
+
 impl StateFile {
     /// The one file of its kind for `subject`.
     pub fn new(kind: &str, subject: &[u8]) -> io::Result<Self> {
-        let folder =
-            state_folder().ok_or_else(|| io::Error::other("There is no home folder. Set HOME."))?.join(kind);
+        let folder = state_folder().ok_or_else(no_home)?.join(kind);
         Ok(Self { path: folder.join(digest(subject, 16) + ".json"), folder })
     }
 
@@ -59,15 +74,7 @@ impl StateFile {
     }
 
     pub fn store(&self, content: &impl Serialize) -> io::Result<()> {
-        let write = || {
-            make_private_folder(&self.folder)?;
-            // A temporary file is its owner's alone from the start.
-            let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-            file.write_all(&serde_json::to_vec_pretty(content)?)?;
-            file.as_file().sync_all()?;
-            file.persist(&self.path).map(drop).map_err(io::Error::from)
-        };
-        write().map_err(self.failure("write"))
+        write_private(&self.path, &serde_json::to_vec_pretty(content)?).map_err(self.failure("write"))
     }
 
     /// Returns whether it was there.

@@ -102,9 +102,10 @@ impl NewDiagnostics {
     /// What is new since the last call. It waits only if there has been an edit since then.
     pub async fn take(&self, screen: Screen) -> Option<News> {
         let state = &mut *self.state.lock().await;
-        let known = state.known.take()?;
-        let edited = std::mem::take(&mut state.edited);
-        let now = self.settled(&edited).await?;
+        state.known.as_ref()?;
+        // If the editor does not answer, what the edits caused is still news at the next turn.
+        let now = self.settled(&state.edited).await?;
+        let (known, edited) = (state.known.take()?, std::mem::take(&mut state.edited));
         // Where the user has typed, or a file has been opened, the news is not of the agent's making.
         let is_ours = |path: &Path| {
             edited.iter().any(|own| own == path) || known.versions.get(path) == now.versions.get(path)

@@ -8,7 +8,7 @@ mod prompt;
 
 pub use diagnostics::{NewDiagnostics, describe as describe_diagnostic};
 pub use knowledge::{AgentDefinition, CustomCommand, Instructions, Knowledge, Piece, fill};
-pub use prompt::render;
+pub use prompt::{EDITOR_CONTEXT, render};
 
 use crate::config::ToolServer;
 use crate::protocol::text::one_line;

@@ -9,6 +9,9 @@ use crate::protocol::text::{fenced, shorten};
 use crate::protocol::{Content, Focus, Prompt};
 use crate::workspace::{Seen, Workspace};
 
+/// What follows this in a prompt is not in the user's words.
+pub const EDITOR_CONTEXT: &str = "\n\n<editor_context>";
+
 const MAX_OPEN_FILES: usize = 20;
 const MAX_DIAGNOSTICS: usize = 20;
 const MAX_DIAGNOSTIC_CHARS: usize = 2_000;
@@ -75,7 +78,7 @@ pub async fn render(
 
     let mut text = prompt.text.clone();
     if !sections.is_empty() {
-        text += &format!("\n\n<editor_context>\n{}\n</editor_context>", sections.join("\n"));
+        text += &format!("{EDITOR_CONTEXT}\n{}\n</editor_context>", sections.join("\n"));
     }
     [Content::Text(text)].into_iter().chain(images).chain(prompt.attachments.clone()).collect()
 }

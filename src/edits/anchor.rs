@@ -45,7 +45,11 @@ impl<'a> Drift<'a> {
             (false, true) => lines.start <= difference.old.start && difference.old.start <= lines.end,
             (false, false) => difference.old.start < lines.end && lines.start < difference.old.end,
         };
-        !self.differences.iter().any(touches)
+        let first = self.differences.partition_point(|difference| difference.old.end < lines.start);
+        !self.differences[first..]
+            .iter()
+            .take_while(|difference| difference.old.start <= lines.end)
+            .any(touches)
     }
 
     /// Where an old line is now, or what took its place.

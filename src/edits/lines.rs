@@ -4,6 +4,14 @@ use std::sync::Arc;
 
 pub const BOM: &str = "\u{feff}";
 
+pub fn without_bom(text: &str) -> &str {
+    text.strip_prefix(BOM).unwrap_or(text)
+}
+
+pub fn with_bom(has_bom: bool, text: &str) -> String {
+    [if has_bom { BOM } else { "" }, text].concat()
+}
+
 /// The lines of `text`, each with its ending.
 pub fn split(text: &str) -> Vec<&str> {
     text.split_inclusive('\n').collect()

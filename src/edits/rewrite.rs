@@ -11,7 +11,7 @@ pub fn rewrite(base: Arc<str>, content: &str) -> Patch {
         return Patch::between(base, content);
     }
     let text = lines::with_line_feeds(&base);
-    let content = lines::with_line_feeds(content.strip_prefix(lines::BOM).unwrap_or(content));
+    let content = lines::with_line_feeds(lines::without_bom(content));
     let [old_body, new_body] = [&text, &content].map(|text| text.strip_suffix('\n').unwrap_or(text));
     // The final newline stays as it is, unless it is all that the model changes.
     let result = if content.is_empty() || old_body == new_body {

@@ -3,7 +3,7 @@
 mod stream;
 mod terminal;
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -20,7 +20,7 @@ use self::terminal::Terminal;
 use crate::config::Sources;
 use crate::orchestration::{self, Lifetime, Worktree};
 use crate::platform::{self, Signals};
-use crate::protocol::{Command, Conclusion, Event, Outcome, Prompt, RequestId, Usage};
+use crate::protocol::{Command, Conclusion, Event, Outcome, Prompt, Usage};
 use crate::stdio;
 use crate::workspace::{Roots, Workspace};
 use crate::{agent, blocking, permissions, store};
@@ -28,7 +28,6 @@ use crate::{agent, blocking, permissions, store};
 const EXIT_TURN_LIMIT: u8 = 53;
 const EXIT_BUDGET: u8 = 55;
 const MAX_WAITING_PROMPTS: usize = 256;
-const MAX_REQUESTS: usize = 64;
 /// From a signal until the result is given up, as whoever reads it may be stuck.
 const GRACE: Duration = Duration::from_secs(3);
 
@@ -59,8 +58,7 @@ struct Driver {
     terminal: Terminal,
     host: Option<Host>,
     prompts: VecDeque<Prompt>,
-    requests: HashMap<RequestId, Purpose>,
-    last_request: RequestId,
+    requests: agent::Requests<Purpose>,
     /// From a prompt or a run's start until its conclusion.
     is_busy: bool,
     /// Set once it is to end as soon as it can.
@@ -73,18 +71,12 @@ async fn workspace_in(folders: Vec<PathBuf>, project: PathBuf) -> Arc<Workspace>
     Workspace::new(blocking::run(|| Roots::new(folders, project)).await, None)
 }
 
-async fn close(engine: agent::Handle) {
-    for notice in engine.close().await {
-        stdio::log(&format!("emend: {notice}\n")).await;
-    }
-}
-
 /// For a command that starts no run.
 pub async fn command(command: Command, sources: Sources) -> io::Result<ExitCode> {
     let workspace = workspace_in(Vec::new(), sources.project.clone()).await;
     let engine = orchestration::start(sources, workspace, Lifetime::Headless);
     engine.commands.send(command).await.map_err(io::Error::other)?;
-    close(engine).await;
+    engine.close().await;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -100,8 +92,7 @@ pub async fn run(job: Job) -> io::Result<ExitCode> {
         terminal: Terminal::new(job.has_host),
         host: job.has_host.then(Host::new),
         prompts: job.prompt.into_iter().collect(),
-        requests: HashMap::new(),
-        last_request: 0,
+        requests: Default::default(),
         is_busy: false,
         is_ending: false,
         code: 0,
@@ -123,7 +114,7 @@ pub async fn run(job: Job) -> io::Result<ExitCode> {
         code = impatience => Ok(code),
     };
     drop(driver.host);
-    close(driver.engine).await;
+    driver.engine.close().await;
     if let Some(line) =
         OptionFuture::from(worktree.as_ref().map(|worktree| worktree.remove_if_unchanged())).await.flatten()
     {
@@ -152,7 +143,7 @@ impl Driver {
     async fn serve(&mut self, mut stops: mpsc::Receiver<u8>) -> io::Result<u8> {
         let mut output_closed = std::pin::pin!(platform::output_closed());
         loop {
-            if !self.is_busy && self.requests.is_empty() {
+            if !self.is_busy && self.requests.open.is_empty() {
                 match self.prompts.pop_front().filter(|_| !self.is_ending) {
                     Some(prompt) => {
                         self.is_busy = true;
@@ -189,9 +180,8 @@ impl Driver {
     }
 
     async fn request(&mut self, command: Command, purpose: Purpose) -> io::Result<()> {
-        self.last_request += 1;
-        self.requests.insert(self.last_request, purpose);
-        self.send(Command::Request(self.last_request, Box::new(command))).await
+        let request = self.requests.add(command, purpose);
+        self.send(request).await
     }
 
     async fn obey(&mut self, order: Order) -> io::Result<()> {
@@ -207,8 +197,8 @@ impl Driver {
             Order::Fault(problem) => self.transcript.complain(&problem).await?,
             Order::Write(message) => self.transcript.write(message).await?,
             Order::Command(command) => self.send(command).await?,
-            Order::Control(control) if self.requests.len() >= MAX_REQUESTS => {
-                self.transcript.write(control.refusal("Too many requests at once")).await?
+            Order::Control(control) if self.requests.is_full(0) => {
+                self.transcript.write(control.refusal(agent::TOO_MANY_REQUESTS)).await?
             }
             Order::Control(control) => match control.command() {
                 Ok(command) => {
@@ -247,7 +237,7 @@ impl Driver {
         match event {
             Event::RunStarted => self.is_busy = true,
             Event::Concluded(conclusion) => self.conclude(conclusion).await?,
-            Event::Response(id, result) => match (self.requests.remove(&id), result) {
+            Event::Response(id, result) => match (self.requests.open.remove(&id), result) {
                 (Some(Purpose::Control(control)), result) => {
                     let reply = control.reply(result, &self.transcript, &self.engine.catalogue).await;
                     self.transcript.write(reply).await?
@@ -255,7 +245,7 @@ impl Driver {
                 (Some(Purpose::Prompt), Err(problem)) => {
                     self.conclude(without_run(Outcome::Failed(problem))).await?
                 }
-                (Some(Purpose::Opening), Err(problem)) => {
+                (Some(Purpose::Opening), Err(problem)) if !self.is_ending => {
                     self.conclude(without_run(Outcome::Failed(problem))).await?;
                     (self.code, self.is_ending) = (1, true);
                 }

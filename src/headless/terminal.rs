@@ -69,7 +69,7 @@ impl Terminal {
                 self.diffs.entry(*id).or_insert_with(|| printable(diff));
             }
             Event::CallEnded { id, title, status, execution_mode, .. } => {
-                self.show_call(*id, &(agent + &ExecutionMode::after(title, *execution_mode)), status).await
+                self.show_call(*id, &(agent + &ExecutionMode::titled(title, *execution_mode)), status).await
             }
             Event::ApprovalRequested(approval) if !self.has_person => {
                 return Some(Command::Answer(approval.id, Verdict::Unattended));

@@ -6,7 +6,7 @@ use serde_json::Value;
 use tokio::process::Command;
 
 use super::{Reply, Setup};
-use crate::edits::lines::BOM;
+use crate::edits::lines::without_bom;
 use crate::process;
 use crate::protocol::text::one_line;
 
@@ -27,7 +27,7 @@ pub async fn run(
     command.envs(PROJECT_VARIABLES.iter().map(|name| (name, &setup.project)));
     let ran = process::capture(command, format!("{input}\n").as_bytes(), &setup.secret_variables).await;
     let ran = ran.map_err(|error| format!("could not start: {error}"))?;
-    let output = ran.stdout.trim_start_matches(BOM).trim();
+    let output = without_bom(&ran.stdout).trim();
     // A stray line of logging before the answer must not lose a denial.
     let last_line = || {
         serde_json::from_str(output.lines().last()?)

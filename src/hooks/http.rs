@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
 use reqwest::header::CONTENT_TYPE;
-use reqwest::redirect::Policy;
 use reqwest::{Client, Url};
 use serde_json::Value;
 
 use super::Reply;
 use crate::blocking;
 use crate::config::{is_private, variable, web_address};
-use crate::providers::{body_of, root_cause};
+use crate::providers::{body_of, pinned_client, root_cause};
 
 pub async fn post(
     url: &str,
@@ -32,8 +31,10 @@ pub async fn post(
     let url =
         web_address(&expand(url)).ok_or("has an address that does not start with http:// or https://")?;
     let target = url.clone();
-    let mut request =
-        blocking::run(move || client_for(&target)).await?.post(url).header(CONTENT_TYPE, "application/json");
+    let mut request = blocking::run(move || checked_client(&target))
+        .await?
+        .post(url)
+        .header(CONTENT_TYPE, "application/json");
     for (name, value) in headers {
         request = request.header(name, expand(value));
     }
@@ -51,17 +52,12 @@ pub async fn post(
         .map_or(Reply::Silence, Reply::Json))
 }
 
-/// Connects only to the addresses that were checked, so a name cannot point elsewhere in between. Blocks.
-fn client_for(url: &Url) -> Result<Client, String> {
+/// Blocks.
+fn checked_client(url: &Url) -> Result<Client, String> {
     let addresses: Vec<SocketAddr> =
         url.socket_addrs(|| None).map_err(|error| format!("cannot be found: {error}"))?;
     if addresses.iter().any(|address| is_private(address.ip())) {
         return Err("is on a private network, which hooks may not reach. Use a command hook".to_owned());
     }
-    let builder = Client::builder()
-        .no_proxy()
-        .redirect(Policy::none())
-        .resolve_to_addrs(url.host_str().unwrap_or_default(), &addresses);
-    let builder = if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder };
-    builder.build().map_err(|error| format!("failed: {}", root_cause(&error)))
+    pinned_client(url, &addresses, false).map_err(|error| format!("failed: {}", root_cause(&error)))
 }

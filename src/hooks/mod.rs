@@ -224,7 +224,7 @@ fn label(hook: &Hook) -> String {
         HookKind::Command { command: text, .. } | HookKind::Prompt { prompt: text, .. } => text,
         // The rest of an address may be a secret.
         HookKind::Http { url, .. } => {
-            url.split('/').nth(2).and_then(|server| server.rsplit('@').next()).unwrap_or_default()
+            url.split(['/', '?', '#']).nth(2).and_then(|server| server.rsplit('@').next()).unwrap_or_default()
         }
     };
     format!("`{}`", one_line(hook.name.as_deref().unwrap_or(what), 40))

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::Reply;
-use crate::protocol::text::one_line;
+use crate::protocol::text::{object_in, one_line};
 use crate::providers::{Consultant, SideJob};
 
 const INSTRUCTIONS: &str = "You check one event in a coding agent's work for its user, by the instructions that follow. \
@@ -29,9 +29,7 @@ pub async fn ask(
     };
     let job = SideJob { model, system: INSTRUCTIONS, prompt: &prompt, max_tokens: MAX_TOKENS, time };
     let answer = consultant.consult(job).await.map_err(|cause| format!("failed: {cause}"))?;
-    // Models like to put JSON in a code fence.
-    let object = answer.find('{').zip(answer.rfind('}')).and_then(|(start, end)| answer.get(start..=end));
-    let verdict: Value = object.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+    let verdict: Value = object_in(&answer).unwrap_or_default();
     let is_ok =
         verdict["ok"].as_bool().ok_or_else(|| format!("got no verdict: {:?}", one_line(&answer, 60)))?;
     let decision = (!is_ok).then_some("block");

@@ -15,7 +15,7 @@ use crate::blocking;
 use crate::workspace::Entry;
 
 const MAX_ITEMS: usize = 100;
-/// Other messages wait meanwhile.
+/// The user is typing, so a late list is of no use.
 const WALK_TIME: Duration = Duration::from_millis(50);
 
 #[derive(Serialize)]

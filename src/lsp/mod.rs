@@ -25,19 +25,23 @@ use tower_lsp::LspService;
 use self::server::Server;
 #[cfg(any(test, fuzzing))]
 pub use self::transport::frames;
+use crate::platform::Signals;
 
-/// Serves one editor on stdio, until it says `exit` or goes away.
-pub async fn serve() -> ExitCode {
-    let session = Arc::new(OnceLock::new());
+/// Serves one editor on stdio, until it says `exit`, sends a signal or goes away.
+pub async fn serve() -> std::io::Result<ExitCode> {
+    let (mut signals, session) = (Signals::new()?, Arc::new(OnceLock::new()));
     let (service, socket) = LspService::build(|client| Server::new(client, Arc::clone(&session)))
         .custom_method("window/workDoneProgress/cancel", Server::cancel_progress)
         .custom_method("emend/preview", Server::preview)
         .custom_method("emend/conversations", Server::conversations)
         .custom_method("emend/complete", Server::complete)
         .finish();
-    let code = transport::serve(service, socket, tokio::io::stdin(), tokio::io::stdout()).await;
+    let code = tokio::select! {
+        code = transport::serve(service, socket, tokio::io::stdin(), tokio::io::stdout()) => code,
+        code = signals.next() => code.into(),
+    };
     if let Some(session) = session.get() {
         session.close().await;
     }
-    code
+    Ok(code)
 }

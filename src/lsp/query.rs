@@ -68,7 +68,7 @@ pub async fn ask(peer: &Peer, encoding: Encoding, query: &Query, file: Option<&P
     let items =
         answer["items"].as_array().into_iter().flatten().filter_map(|item| Item::deserialize(item).ok());
     Some(Findings {
-        items: items.map(finding).filter(|found| found.source != "emend").collect(),
+        items: items.map(finding).filter(|found| found.source != super::view::DIAGNOSTIC_SOURCE).collect(),
         is_current: answer["isCurrent"] == true,
     })
 }

@@ -10,7 +10,7 @@ use super::editor::LspEditor;
 use super::features::Features;
 use super::peer::Peer;
 use super::uris;
-use super::view::{self, Board, Chat, Errand, ViewFiles};
+use super::view::{self, Board, Chat, Chore, ViewFiles};
 use crate::config::{Settings, Sources};
 use crate::orchestration::{self, Lifetime};
 use crate::protocol::{ApprovalId, Command, Level, Verdict};
@@ -18,7 +18,7 @@ use crate::store::Shelf;
 use crate::workspace::{Roots, Workspace};
 use crate::{agent, blocking};
 
-const MAX_ERRANDS: usize = 64;
+const MAX_CHORES: usize = 64;
 
 pub struct Session {
     pub peer: Peer,
@@ -31,7 +31,7 @@ pub struct Session {
     pub chat: Chat,
     pub files: ViewFiles,
     engine: mpsc::Sender<Command>,
-    errands: mpsc::Sender<Errand>,
+    chores: mpsc::Sender<Chore>,
 }
 
 impl Session {
@@ -57,7 +57,7 @@ impl Session {
 
         let agent::Handle { commands, events, settings, catalogue, .. } =
             orchestration::start(sources, workspace.clone(), Lifetime::Interactive);
-        let (errands, errand_queue) = mpsc::channel(MAX_ERRANDS);
+        let (chores, chore_queue) = mpsc::channel(MAX_CHORES);
         let (board, chat, files) = Default::default();
         let session = Arc::new(Self {
             peer,
@@ -70,9 +70,9 @@ impl Session {
             chat,
             files,
             engine: commands,
-            errands,
+            chores,
         });
-        view::start(&session, events, errand_queue);
+        view::start(&session, events, chore_queue);
         session
     }
 
@@ -98,14 +98,14 @@ impl Session {
     }
 
     /// Never waits.
-    pub fn send(&self, errand: Errand) {
-        if self.errands.try_send(errand).is_err() {
+    pub fn send(&self, chore: Chore) {
+        if self.chores.try_send(chore).is_err() {
             tracing::warn!("the editor is not reading its messages, so one was dropped");
         }
     }
 
     pub fn say(&self, level: Level, text: impl Into<String>) {
-        self.send(Errand::Say(level, text.into()));
+        self.send(Chore::Say(level, text.into()));
     }
 
     /// Records where things are without redrawing: editors move diagnostics along by themselves.

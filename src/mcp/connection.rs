@@ -21,7 +21,8 @@ use tokio::sync::Notify;
 use tokio::task::JoinSet;
 
 use super::Surroundings;
-use super::offer::{Link, Offer};
+use super::link::Link;
+use super::offer::Offer;
 use crate::blocking;
 use crate::config::{ToolServer, Transport, web_address};
 use crate::process::{self, Session};

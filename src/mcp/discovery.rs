@@ -7,9 +7,11 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 
 use super::Surroundings;
-use super::offer::{self, Link, Offer};
+use super::link::Link;
+use super::names::plain;
+use super::offer::Offer;
 use crate::config::{Rule, ToolServer, Transport};
-use crate::edits::lines::BOM;
+use crate::edits::lines::without_bom;
 use crate::process::{self, Captured};
 use crate::protocol::tool_names;
 
@@ -23,7 +25,7 @@ pub async fn discover(
     if !ran.status.success() {
         return Err(format!("failed ({}): {}", ran.status, ran.stderr));
     }
-    let listed: Vec<Value> = serde_json::from_str(ran.stdout.trim_start_matches(BOM))
+    let listed: Vec<Value> = serde_json::from_str(without_bom(&ran.stdout))
         .map_err(|error| format!("did not print a JSON list of declarations: {error}"))?;
     let declarations = listed.iter().flat_map(|entry| {
         let group = entry["function_declarations"].as_array().or(entry["functionDeclarations"].as_array());
@@ -46,7 +48,7 @@ pub async fn discover(
 fn has_rule_of_its_own(name: &str) -> bool {
     let is_taken =
         tool_names::canonical(name).is_some() || name.starts_with("mcp_") || name == tool_names::TOOL_CALL;
-    !is_taken && Rule::parse(&offer::plain(name)).is_ok()
+    !is_taken && Rule::parse(&plain(name)).is_ok()
 }
 
 /// Takes and gives what MCP's `tools/call` does.

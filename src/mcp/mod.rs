@@ -4,6 +4,8 @@
 mod connection;
 mod content;
 mod discovery;
+mod link;
+mod names;
 mod offer;
 mod server;
 
@@ -16,7 +18,8 @@ use tokio::io::DuplexStream;
 use tokio::sync::{Notify, mpsc};
 
 pub use self::content::Answer;
-pub use self::offer::{Offer, RemoteTool, safe_name};
+pub use self::names::{may_provide, safe_name, server_rule_names};
+pub use self::offer::{Offer, RemoteTool};
 use self::server::{Server, State};
 use crate::config::{Secret, ToolServer};
 use crate::protocol::ServerState;
@@ -126,11 +129,4 @@ impl Hub {
     pub fn status(&self) -> Vec<String> {
         self.servers.lock().iter().map(|server| server.describe()).collect()
     }
-}
-
-/// Whether a tool of that name could be this server's.
-pub fn may_provide(server: &ToolServer, tool: &str) -> bool {
-    let start = offer::plain(&offer::server_rule(server));
-    server.is_mcp() == tool.starts_with("mcp__")
-        && (!server.is_mcp() || tool.starts_with(&start[..start.len().min(50)]))
 }

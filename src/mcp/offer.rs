@@ -1,23 +1,14 @@
-//! What a server offers, under names that every model accepts, and the way to use it.
+//! What a server offers and the way to use it.
 
 use std::sync::Arc;
 
-use rmcp::{Peer, RoleClient};
 use serde_json::{Map, Value, json};
 
 use super::content::Answer;
-use super::{Surroundings, connection, discovery};
-use crate::config::{ToolServer, digest};
+use super::link::Link;
+use super::names::{plain, safe_name, server_rule_names, whole_name};
+use crate::config::ToolServer;
 use crate::protocol::text::one_line;
-
-const MAX_NAME_BYTES: usize = 63;
-const MAX_PAGES: usize = 100;
-
-#[derive(Clone)]
-pub enum Link {
-    Peer(Peer<RoleClient>),
-    Command(Surroundings),
-}
 
 pub struct Offer {
     pub server: Arc<ToolServer>,
@@ -48,26 +39,7 @@ pub struct RemotePrompt {
     arguments: Vec<(String, bool)>,
 }
 
-pub fn plain(name: &str) -> String {
-    name.replace(|character: char| !character.is_ascii_alphanumeric() && !"_-".contains(character), "_")
-}
-
-/// What a rule about all of the server's tools says.
-pub fn server_rule(server: &ToolServer) -> String {
-    format!("mcp__{}", server.name)
-}
-
-/// One that has to be changed gets a digest, so that two cannot become the same.
-pub fn safe_name(name: &str) -> String {
-    let mut safe = plain(name);
-    if safe != name || safe.len() > MAX_NAME_BYTES {
-        safe.truncate(MAX_NAME_BYTES - 9);
-        safe += &format!("_{}", digest(name.as_bytes(), 4));
-    }
-    safe
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
+pub(super) fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
@@ -81,13 +53,8 @@ impl Offer {
         let tool = |listed: &Value| {
             let own_name =
                 listed["name"].as_str().filter(|name| !name.is_empty() && server.offers(name))?.to_owned();
-            let name = if server.is_mcp() {
-                format!("{}__{own_name}", server_rule(server))
-            } else {
-                own_name.clone()
-            };
             Some(Arc::new(RemoteTool {
-                name: safe_name(&name),
+                name: safe_name(&whole_name(server, &own_name)),
                 description: text(&listed["description"]),
                 parameters: listed["inputSchema"].clone(),
                 claims_read_only: listed["annotations"]["readOnlyHint"] == true,
@@ -106,16 +73,6 @@ impl Offer {
         let (tools, prompts) =
             (tools.iter().filter_map(tool).collect(), prompts.iter().map(prompt).collect());
         Self { server: server.clone(), tools, prompts, instructions: None, has_resources: false, link }
-    }
-
-    /// The names by which a rule can mean this server.
-    pub fn rule_names(server: &ToolServer) -> Vec<String> {
-        let rule = server_rule(server);
-        [plain(&rule), rule]
-            .into_iter()
-            .filter(|_| server.is_mcp())
-            .flat_map(|rule| [format!("{rule}__*"), rule])
-            .collect()
     }
 
     /// A line for each resource and each template.
@@ -149,9 +106,8 @@ impl Offer {
 impl RemoteTool {
     /// Besides `name`, those by which a rule can mean it.
     pub fn rule_names(&self) -> Vec<String> {
-        let whole = self.server.is_mcp().then(|| format!("{}__{}", server_rule(&self.server), self.own_name));
-        let whole = whole.unwrap_or_else(|| self.own_name.clone());
-        [Offer::rule_names(&self.server), vec![plain(&whole), whole]].concat()
+        let whole = whole_name(&self.server, &self.own_name);
+        [server_rule_names(&self.server), vec![plain(&whole), whole]].concat()
     }
 
     pub async fn call(&self, arguments: Value) -> Result<Answer, String> {
@@ -192,51 +148,5 @@ impl RemotePrompt {
             }
         }
         Ok(given)
-    }
-}
-
-impl Link {
-    /// What every page has under `key`.
-    pub(super) async fn list(
-        &self,
-        server: &ToolServer,
-        method: &str,
-        key: &str,
-    ) -> Result<Vec<Value>, String> {
-        let (mut listed, mut params) = (Vec::new(), json!({}));
-        for _ in 0..MAX_PAGES {
-            let page = self.request(server, method, params).await?;
-            listed.extend(items(&page[key]).cloned());
-            let Some(cursor) = page["nextCursor"].as_str().filter(|cursor| !cursor.is_empty()) else {
-                return Ok(listed);
-            };
-            params = json!({ "cursor": cursor });
-        }
-        Err(format!("the list is over {MAX_PAGES} pages long"))
-    }
-
-    async fn request(&self, server: &ToolServer, method: &str, params: Value) -> Result<Value, String> {
-        let answer = async {
-            match self {
-                Self::Peer(peer) => connection::request(peer, method, params).await,
-                Self::Command(surroundings) => discovery::call(server, &params, surroundings).await,
-            }
-        };
-        let late = |_| Err(format!("it did not answer within {} s", server.timeout.as_secs_f64()));
-        tokio::time::timeout(server.timeout, answer).await.unwrap_or_else(late)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::safe_name;
-
-    #[test]
-    fn names_that_had_to_change_stay_apart() {
-        let long = "n".repeat(70);
-        let names = ["a_b", "a.b", "a é", &(long.clone() + "1"), &(long + "2")].map(safe_name);
-        assert_eq!(names[0], "a_b");
-        assert_eq!(names.iter().collect::<std::collections::HashSet<_>>().len(), 5);
-        assert!(names.iter().all(|name| name.len() <= 63 && *name == super::plain(name)));
     }
 }

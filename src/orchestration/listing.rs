@@ -14,7 +14,7 @@ pub async fn show(orchestra: &Orchestra, conversation: &Arc<Services>) -> Result
     let tasks = conversation.tasks.those(|task| task.kind != TaskKind::Schedule);
     // An arena's choice comes once its agents have ended.
     let is_early = |task: &&Task| {
-        tasks.iter().any(|other| other.is_agents() && task.id == format!("{}-choice", other.id))
+        tasks.iter().any(|other| other.is_agents() && task.id == super::arena::choice_id(&other.id))
     };
     let tasks = tasks
         .iter()

@@ -4,6 +4,7 @@
 mod arena;
 mod background;
 mod crew;
+mod ending;
 mod listing;
 mod request;
 mod schedules;

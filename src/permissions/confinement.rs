@@ -1,17 +1,12 @@
 //! How a subagent's gate is narrower than its parent's.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use parking_lot::Mutex;
-
-use super::findings::Findings;
+use super::Mirror;
 use crate::config::Rule;
-use crate::protocol::text::fits_pattern;
-use crate::protocol::{Effect, Location, Mode, tool_names};
-use crate::workspace::Workspace;
+use crate::protocol::patterns::fits_pattern;
+use crate::protocol::{Mode, tool_names};
 
 #[derive(Clone, Default)]
 pub struct Confinement {
@@ -26,15 +21,6 @@ pub struct Confinement {
     pub folder: Option<PathBuf>,
 }
 
-/// A scratch copy of a repository, in which each file is judged as its original would be.
-pub struct Mirror {
-    pub workspace: Arc<Workspace>,
-    pub top: PathBuf,
-    pub original_top: PathBuf,
-    has_unreviewed_edits: AtomicBool,
-    written: Mutex<BTreeSet<PathBuf>>,
-}
-
 impl Confinement {
     /// `names` are all of one tool's.
     pub(super) fn admits(&self, names: &[&str]) -> bool {
@@ -47,65 +33,4 @@ impl Confinement {
         (is_search || self.only.iter().all(|list| list.iter().any(means_it)))
             && !self.except.iter().any(|rule| names.iter().any(|name| rule.covers(name)))
     }
-}
-
-impl Mirror {
-    /// `source` is the mirror that it was copied from, if it was.
-    pub fn new(
-        workspace: Arc<Workspace>,
-        top: PathBuf,
-        original_top: PathBuf,
-        source: Option<&Self>,
-    ) -> Self {
-        let has_edits = source.is_some_and(|source| source.has_unreviewed_edits.load(Ordering::Relaxed));
-        let original_top = source.map_or(original_top, |source| source.original_top.clone());
-        Self {
-            workspace,
-            top,
-            original_top,
-            has_unreviewed_edits: has_edits.into(),
-            written: Mutex::default(),
-        }
-    }
-
-    pub(super) fn note(&self, effect: &Effect) {
-        if let Effect::Edit { at: Location { path, .. }, .. } | Effect::Move { to: path, .. } = effect
-            && path.starts_with(&self.top)
-        {
-            self.written.lock().insert(path.clone());
-        }
-    }
-
-    /// The files in it that file tools may have written. Blocks.
-    pub fn files_written(&self) -> Vec<PathBuf> {
-        let written = self.written.lock().clone();
-        written.into_iter().filter(|path| path.is_file()).collect()
-    }
-
-    /// Edits here are reviewed as they come back, and not one by one. In return, no rule lets a
-    /// command run what they hold. `is_inside` is whether the caller works in this mirror.
-    pub(super) fn defer_review(&self, effect: &Effect, is_inside: bool, found: &mut Findings) {
-        if is_inside && std::mem::take(&mut found.edits) {
-            self.has_unreviewed_edits.store(true, Ordering::Relaxed);
-        }
-        let Effect::Command { command, directory } = effect else { return };
-        // Both its folder's and its branch's name hold this word.
-        let reaches_it = is_inside || directory.starts_with(&self.top) || command.contains("worktree");
-        if reaches_it && found.writes && self.has_unreviewed_edits.load(Ordering::Relaxed) {
-            found.unsettled.push("It may run edits in a worktree that you have not seen".to_owned());
-            found.defies_rules = true;
-        }
-    }
-
-    pub fn original_of(&self, path: &Path) -> Option<PathBuf> {
-        moved(path, &self.top, &self.original_top)
-    }
-
-    pub fn copy_of(&self, path: &Path) -> Option<PathBuf> {
-        moved(path, &self.original_top, &self.top).filter(|_| !path.starts_with(&self.top))
-    }
-}
-
-fn moved(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {
-    Some(to.components().chain(path.strip_prefix(from).ok()?.components()).collect())
 }

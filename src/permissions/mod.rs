@@ -4,17 +4,19 @@
 mod classifier;
 mod confinement;
 mod findings;
+mod grants;
+mod guarded;
+mod mirror;
 mod policy;
 mod rules;
 mod screen;
 mod sensitive;
 mod shell;
-mod store;
 #[cfg(test)]
 mod tests;
 mod web;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
@@ -22,15 +24,15 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 pub use classifier::{Block, Classifier};
-pub use confinement::{Confinement, Mirror};
+pub use confinement::Confinement;
+pub use grants::{Grants, load_settings};
+pub use mirror::Mirror;
 pub use screen::Screen;
-pub use shell::is_read_only;
-pub use store::{Grants, load_settings};
+pub use shell::{SHELLS, is_read_only};
 
 use self::findings::{Examiner, Findings};
 use self::policy::Policy;
 use self::sensitive::Sensitive;
-use self::shell::{Descent, Use};
 use crate::config::{Permissions, Rule};
 use crate::protocol::{Action, Effect, Mode};
 use crate::workspace::Workspace;
@@ -38,7 +40,7 @@ use crate::workspace::Workspace;
 /// More than this cannot be shown in one line, and what is stored must be shown.
 const MAX_SUGGESTED_RULES: usize = 4;
 const MAX_RULE_CHARS: usize = 200;
-const MAX_HIDDEN_FILES: usize = 500;
+const MAX_REASONS: usize = 4;
 
 #[derive(Debug, PartialEq)]
 pub enum Decision {
@@ -120,7 +122,7 @@ impl Gate {
     }
 
     /// This gate, and those that it was made from.
-    fn line(&self) -> impl Iterator<Item = &Self> {
+    fn ancestry(&self) -> impl Iterator<Item = &Self> {
         std::iter::successors(Some(self), |gate| gate.parent.as_deref())
     }
 
@@ -148,12 +150,12 @@ impl Gate {
     }
 
     /// Applies the rules at once, and stores them for the project. Blocks.
-    pub fn always_allow(&self, rules: &[String]) -> std::io::Result<()> {
+    pub fn always_allow(&self, rules: &[String], project: &Path) -> std::io::Result<()> {
         let (policy, mode) = (self.policy.lock().clone(), self.modes.lock().configured);
         let mut permissions = Permissions::clone(&policy.settings);
         permissions.allow.extend(rules.iter().flat_map(|text| Rule::parse(text)));
         self.configure(mode, permissions);
-        Grants::of(&policy.workspace.roots.first()).allow(rules)
+        Grants::of(project).allow(rules)
     }
 
     pub fn mode(&self) -> Mode {
@@ -161,7 +163,7 @@ impl Gate {
             if gate.is_planning.load(Ordering::Relaxed) { Some(Mode::Plan) } else { gate.confinement.mode }
         };
         let modes = self.modes.lock();
-        self.line().filter_map(limit).fold(modes.chosen.unwrap_or(modes.configured), Mode::min)
+        self.ancestry().filter_map(limit).fold(modes.chosen.unwrap_or(modes.configured), Mode::min)
     }
 
     pub fn choose_mode(&self, mode: Mode) {
@@ -204,7 +206,7 @@ impl Gate {
         let own = self.mode();
         match self.decide_in(own, tool, arguments, action) {
             // `auto` sets aside rules that the modes below it follow.
-            Decision::Allow if own < Mode::Auto && self.line().any(|gate| gate.mode() == Mode::Auto) => {
+            Decision::Allow if own < Mode::Auto && self.ancestry().any(|gate| gate.mode() == Mode::Auto) => {
                 self.decide_in(Mode::Auto, tool, arguments, action)
             }
             decision => decision,
@@ -247,7 +249,7 @@ impl Gate {
             && found.rules.iter().all(|rule| rule.len() <= MAX_RULE_CHARS);
         let mut reasons: Vec<String> = Vec::new();
         for reason in [&found.insisted, &found.sensitive, &found.unsettled].into_iter().flatten() {
-            if !reason.is_empty() && !reasons.contains(reason) && reasons.len() < MAX_SUGGESTED_RULES {
+            if !reason.is_empty() && !reasons.contains(reason) && reasons.len() < MAX_REASONS {
                 reasons.push(reason.clone());
             }
         }
@@ -270,42 +272,6 @@ impl Gate {
     /// For what shows files' text or names without asking about each.
     pub fn screen(&self) -> Screen {
         Screen { policy: self.policy(), mode: self.mode() }
-    }
-
-    /// What a sandbox keeps from being written, and what it hides. Blocks.
-    pub fn guarded_places(&self) -> (Vec<PathBuf>, Vec<PathBuf>) {
-        let policy = self.policy();
-        let mut roots = [policy.workspace.roots.all(), self.policy.lock().workspace.roots.all()].concat();
-        roots.sort();
-        roots.dedup();
-        let denied = |tool: &str, usage: Use| -> Vec<PathBuf> {
-            let mut places: Vec<PathBuf> =
-                policy.deny.whole_places(tool).filter_map(|place| place.canonicalize().ok()).collect();
-            let roots = roots.iter().filter(|_| policy.deny.concern(tool));
-            let files = roots.flat_map(|root| policy.files_below(root, &Descent::default()).flatten());
-            let is_denied = |file: &PathBuf| {
-                policy.deny.for_path(tool, usage, file).next().is_some() && !file.is_symlink()
-            };
-            let rest: Vec<PathBuf> = files
-                .filter(|file| is_denied(file) && !places.iter().any(|place| file.starts_with(place)))
-                .take(MAX_HIDDEN_FILES)
-                .collect();
-            places.extend(rest);
-            places
-        };
-        let mut protected = policy.sensitive.protected_in_project();
-        if let Some(mirror) = self.mirror() {
-            protected = protected
-                .iter()
-                .filter_map(|path| mirror.copy_of(path))
-                .chain([mirror.top.join(".git")])
-                .collect();
-            protected.retain(|path| path.exists());
-        }
-        (
-            [protected, denied("write_file", Use::Write)].concat(),
-            [policy.sensitive.credentials.clone(), denied("read_file", Use::Read)].concat(),
-        )
     }
 
     fn policy(&self) -> Arc<Policy> {

@@ -13,9 +13,6 @@ use super::shell::{Descent, Use};
 use crate::config::Permissions;
 use crate::workspace::Workspace;
 
-/// A folder with more entries counts as holding anything.
-const MAX_ENTRIES: usize = 50_000;
-
 #[derive(Clone)]
 pub struct Policy {
     pub(super) workspace: Arc<Workspace>,
@@ -108,16 +105,17 @@ impl Policy {
         }
     }
 
-    /// The files below `folder` that a command would reach, with `None` last if there are too many. Blocks.
+    /// The files below `folder` that a command would reach, with `None` last past `most` entries. Blocks.
     pub(super) fn files_below(
         &self,
         folder: &Path,
         descent: &Descent,
+        most: usize,
     ) -> impl Iterator<Item = Option<PathBuf>> + use<> {
-        let entries = descent.walker(folder).build().flatten().take(MAX_ENTRIES + 1);
-        entries.enumerate().filter_map(|(at, entry)| {
+        let entries = descent.walker(folder).build().flatten().take(most + 1);
+        entries.enumerate().filter_map(move |(at, entry)| {
             let is_file = entry.file_type().is_some_and(|kind| !kind.is_dir());
-            if at == MAX_ENTRIES { Some(None) } else { is_file.then(|| Some(entry.into_path())) }
+            if at == most { Some(None) } else { is_file.then(|| Some(entry.into_path())) }
         })
     }
 }

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::config::state::{CONVERSATIONS, LOGINS, PROJECTS, SCHEDULES};
 use crate::config::{config_folder, config_home, home_folder, qwen_folder, state_folder, variable};
 use crate::workspace::real_path;
 
 /// Writing to these can run code or loosen the gate itself.
-pub const PROTECTED_NAMES: &[&str] = &[
+const PROTECTED_NAMES: &[&str] = &[
     ".git",
     ".emend",
     ".qwen",
@@ -91,13 +92,13 @@ impl Sensitive {
             .chain(own.clone())
             .chain(editors)
             .chain(qwen_folder().map(|folder| folder.join("settings.json")))
-            .chain(["projects", "logins", "conversations", "schedules"].into_iter().filter_map(state));
+            .chain([PROJECTS, LOGINS, CONVERSATIONS, SCHEDULES].into_iter().filter_map(state));
         let in_home =
             [CREDENTIALS, SECRET_FOLDERS, SECRET_NAMES].concat().into_iter().map(|name| home.join(name));
         let linked_secrets = roots.iter().map(|root| root.join(".env")).filter(|path| path.is_symlink());
         let credentials = in_home
             .chain(qwen_folder())
-            .chain(state("logins"))
+            .chain(state(LOGINS))
             .chain(linked_secrets)
             .filter(|path| path.exists());
         let real = |paths: &mut dyn Iterator<Item = PathBuf>| {

@@ -6,8 +6,7 @@ use url::{Host, Url};
 
 use super::rules::Rules;
 use crate::config::{Rule, is_private};
-
-pub const WEB_FETCH: &str = "web_fetch";
+use crate::protocol::tool_names::WEB_FETCH;
 
 pub fn host_of(url: &Url) -> &str {
     url.host_str().unwrap_or_default().trim_end_matches('.')

@@ -23,3 +23,7 @@ pub struct Ownership {
 /// The shell's code for a process that Ctrl-C has ended.
 pub const EXIT_INTERRUPTED: u8 = 130;
 const EXIT_TERMINATED: u8 = 143;
+
+// Each has a sandbox of its own.
+pub const IS_LINUX: bool = cfg!(target_os = "linux");
+pub const IS_MACOS: bool = cfg!(target_os = "macos");

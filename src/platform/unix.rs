@@ -37,6 +37,11 @@ pub fn temporary(mode: u32) -> tempfile::Builder<'static, 'static> {
     builder
 }
 
+/// Until it is closed, `try_lock` fails for others.
+pub fn mark_in_use(file: &File) {
+    let _ = file.try_lock();
+}
+
 pub fn open_to_owner(folder: &Path) -> io::Result<()> {
     fs::set_permissions(folder, Permissions::from_mode(0o700))
 }

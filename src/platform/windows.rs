@@ -49,6 +49,9 @@ impl Ownership {
 
 // Only overlays need these four, and Windows has none.
 
+/// A lock here would keep readers out too.
+pub fn mark_in_use(_: &File) {}
+
 pub fn open_to_owner(_folder: &Path) -> io::Result<()> {
     Ok(())
 }

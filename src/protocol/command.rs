@@ -78,6 +78,12 @@ pub struct Prompt {
     pub conversation: Option<String>,
 }
 
+impl Prompt {
+    /// Of its text, with that of its attachments.
+    pub const MAX_BYTES: usize = 1 << 20;
+    pub const TOO_LONG: &str = "The prompt is over the limit of 1 MiB. Put the text in a file and name that.";
+}
+
 /// Where the user was when they gave a prompt.
 #[derive(Clone, Debug)]
 pub struct Focus {

@@ -14,7 +14,7 @@ pub enum ExecutionMode {
 
 impl ExecutionMode {
     /// A call's title, for where there is only text.
-    pub fn after(title: &str, mode: Option<Self>) -> String {
+    pub fn titled(title: &str, mode: Option<Self>) -> String {
         mode.map_or_else(|| title.to_owned(), |mode| format!("{title} ({mode})"))
     }
 }

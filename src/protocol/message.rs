@@ -20,7 +20,8 @@ pub enum Content {
 #[serde(rename_all = "camelCase")]
 pub struct Image {
     pub media_type: String,
-    pub base64: String,
+    /// Shared, as a history is copied to plan its compression.
+    pub base64: std::sync::Arc<str>,
 }
 
 /// One piece of a reply. The order of parts matters to providers that sign them.
@@ -102,6 +103,11 @@ impl From<PartKind> for Part {
 }
 
 impl Message {
+    /// Empty for all but a reply.
+    pub fn parts(&self) -> &[Part] {
+        if let Self::Assistant(parts) = self { parts } else { &[] }
+    }
+
     /// Empty for a reply.
     pub fn content(&self) -> &[Content] {
         match self {

@@ -4,19 +4,20 @@
 //! buffer that has no file, such as `untitled:Untitled-1`.
 
 mod action;
+mod approval;
 mod command;
 mod event;
 mod execution_mode;
+pub mod keywords;
 mod message;
 mod mode;
+pub mod patterns;
 pub mod text;
 mod todo;
 pub mod tool_names;
 
-pub use action::{
-    Action, Approval, ApprovalId, Call, Choice, Comparison, Effect, Hunk, Inquiry, Location, Question,
-    Service, Verdict,
-};
+pub use action::{Action, Call, Comparison, Effect, Hunk, Inquiry, Location, Service};
+pub use approval::{Approval, ApprovalId, Choice, Question, Verdict};
 pub use command::{AgentCommand, Command, Contest, Diagnostic, Focus, Prompt};
 pub use event::{
     CallId, CallResult, CallStatus, Conclusion, ConversationKey, Equipment, Event, Level, Outcome, Report,

@@ -1,11 +1,7 @@
-//! Shaping text from models and users so that it can be shown or compared.
+//! Shaping text from models and users so that it can be shown.
 
-use std::collections::HashSet;
-
+use serde::de::DeserializeOwned;
 use serde_json::Value;
-
-const FILLER: [&str; 14] =
-    ["the", "and", "for", "with", "that", "this", "from", "are", "not", "you", "what", "how", "use", "mcp"];
 
 /// At most `limit` characters, the last being `…` if any were cut.
 pub fn shorten(text: &str, limit: usize) -> String {
@@ -58,11 +54,6 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// Whether `name` is `pattern`, in which a last `*` stands for any ending.
-pub fn fits_pattern(name: &str, pattern: &str) -> bool {
-    pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start))
-}
-
 pub fn each_string(tree: &mut Value, change: &mut impl FnMut(&mut String)) {
     match tree {
         Value::String(text) => change(text),
@@ -72,38 +63,17 @@ pub fn each_string(tree: &mut Value, change: &mut impl FnMut(&mut String)) {
     }
 }
 
+/// The JSON object in a model's answer, which it likes to put in a code fence or among words.
+pub fn object_in<T: DeserializeOwned>(answer: &str) -> Option<T> {
+    serde_json::from_str(answer.get(answer.find('{')?..=answer.rfind('}')?)?).ok()
+}
+
 /// The name and the arguments in `/name arguments`. A path is no command.
 pub fn slash_command(text: &str) -> Option<(&str, &str)> {
     let rest = text.trim().strip_prefix('/')?;
     let (name, arguments) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
     (name.starts_with(|first: char| first.is_alphanumeric() || first == '_') && !name.contains('/'))
         .then(|| (name, arguments.trim()))
-}
-
-/// The words by which two texts count as related, cut to their stems. In scripts with no spaces, pairs of characters.
-pub fn keywords(text: &str) -> HashSet<String> {
-    let (mut found, mut spaced) = (HashSet::new(), String::new());
-    for character in text.chars() {
-        // `getUser` is two words.
-        spaced.extend((character.is_uppercase() && spaced.ends_with(char::is_lowercase)).then_some(' '));
-        spaced.push(character);
-    }
-    for word in spaced.to_lowercase().split(|character: char| !character.is_alphanumeric()) {
-        let characters: Vec<char> = word.chars().collect();
-        if characters.iter().any(|&character| character >= '\u{2e80}') {
-            found.extend(characters.windows(2).map(String::from_iter));
-        } else if (characters.len() > 2 || word.contains(char::is_numeric)) && !FILLER.contains(&word) {
-            let stems = ["ing", "ed", "es", "s", "e"].iter().filter_map(|ending| word.strip_suffix(ending));
-            found.insert({ stems }.find(|stem| stem.len() > 2).unwrap_or(word).to_owned());
-        }
-    }
-    found
-}
-
-/// The glob library panics at a pattern that is too large or too deep for a regular expression.
-pub fn check_glob(pattern: &str) -> Result<(), &'static str> {
-    let is_modest = pattern.len() <= 2_000 && pattern.matches('{').count() <= 32;
-    is_modest.then_some(()).ok_or("is over the limit of 2,000 bytes or 32 pairs of braces")
 }
 
 #[cfg(test)]

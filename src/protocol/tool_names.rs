@@ -3,6 +3,9 @@
 pub const SHELL: &str = "run_shell_command";
 pub const AGENT: &str = "agent";
 pub const MONITOR: &str = "monitor";
+pub const WEB_FETCH: &str = "web_fetch";
+pub const EXIT_PLAN_MODE: &str = "exit_plan_mode";
+pub const ASK_USER_QUESTION: &str = "ask_user_question";
 pub const TOOL_SEARCH: &str = "tool_search";
 pub const TOOL_CALL: &str = "tool_call";
 pub const READERS: &[&str] = &["read_file", "grep_search", "glob", "list_directory", "lsp"];
@@ -20,14 +23,14 @@ const ALIASES: &[(&str, &[&str])] = &[
     ("notebook_edit", &["NotebookEdit"]),
     ("move_file", &["MoveFile"]),
     ("delete_file", &["DeleteFile"]),
-    ("exit_plan_mode", &["ExitPlanMode"]),
+    (EXIT_PLAN_MODE, &["ExitPlanMode"]),
     ("todo_write", &["TodoWrite", "TodoList"]),
-    ("web_fetch", &["WebFetch"]),
+    (WEB_FETCH, &["WebFetch"]),
     ("web_search", &["WebSearch"]),
     (MONITOR, &["Monitor"]),
     ("task_stop", &["TaskStop"]),
     (TOOL_SEARCH, &["ToolSearch"]),
-    ("ask_user_question", &["AskUserQuestion"]),
+    (ASK_USER_QUESTION, &["AskUserQuestion"]),
     ("save_memory", &["SaveMemory"]),
     ("read_mcp_resource", &["ReadMcpResource"]),
     (AGENT, &["Agent", "Task"]),

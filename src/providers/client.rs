@@ -21,7 +21,7 @@ pub struct Client {
 impl Provider for Client {
     /// A model that cannot see would refuse every request from the first image on, so it gets none.
     async fn stream(&self, request: Request<'_>) -> Result<Reply, ProviderError> {
-        if !request.messages.iter().flat_map(Message::content).any(|piece| piece.image().is_some()) {
+        if !request.messages.iter().any(|message| protocols::has_image(message.content())) {
             return self.send(request).await;
         }
         let mut cause = None;

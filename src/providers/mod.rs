@@ -22,7 +22,7 @@ use futures::stream::BoxStream;
 
 pub use credentials::{DeviceLogin, Secrets, token_file};
 pub use errors::ProviderError;
-pub use http::{body_of, client_for, root_cause};
+pub use http::{body_of, client_for, pinned_client, root_cause};
 pub use replay::Replay;
 pub use text::CodeTracker;
 pub use window::served_window;

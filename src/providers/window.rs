@@ -49,7 +49,7 @@ pub async fn served_window(model: &Model) -> Option<ServedWindow> {
     }
     let wanted = model.clone();
     let endpoint = blocking::run(move || Endpoint::new(&wanted)).await.ok()?;
-    let root = model.base_url.path().trim_end_matches('/').trim_end_matches("/v1");
+    let root = model.api_path().trim_end_matches("/v1");
     for &Probe { path, read, truncates_silently, remedy } in PROBES {
         let mut url = model.base_url.clone();
         url.set_path(&format!("{root}/{path}"));

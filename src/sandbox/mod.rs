@@ -27,6 +27,13 @@ pub struct Limits {
     pub has_network: bool,
 }
 
+/// What the gate wants kept from being written, and hidden.
+#[derive(Default)]
+pub struct Guarded {
+    pub protected: Vec<PathBuf>,
+    pub hidden: Vec<PathBuf>,
+}
+
 /// How to start bash. The script is one more argument.
 pub struct Launch {
     pub program: PathBuf,
@@ -48,7 +55,7 @@ impl Limits {
     pub fn new(
         settings: &SandboxSettings,
         project: Vec<PathBuf>,
-        (protected, hidden): (Vec<PathBuf>, Vec<PathBuf>),
+        Guarded { protected, hidden }: Guarded,
     ) -> Self {
         let existing = |paths: &[PathBuf]| -> Vec<PathBuf> {
             paths.iter().flat_map(|path| project[0].join(path).canonicalize()).collect()
@@ -72,7 +79,7 @@ impl Limits {
 
 /// Whether commands can run over unsaved text here. Blocks.
 pub fn can_overlay(settings: &SandboxSettings) -> bool {
-    cfg!(target_os = "linux")
+    crate::platform::IS_LINUX
         && matches!(settings.kind, None | Some(SandboxKind::Bubblewrap))
         && which::which("bwrap").is_ok()
 }
@@ -80,7 +87,7 @@ pub fn can_overlay(settings: &SandboxSettings) -> bool {
 /// An error says why the command must not run. Blocks.
 pub fn launch(
     settings: &SandboxSettings,
-    limits: impl FnOnce() -> Limits,
+    limits: impl FnOnce() -> Result<Limits, String>,
     folder: &Path,
     overlay: Option<&Overlay>,
 ) -> Result<Launch, String> {
@@ -101,10 +108,10 @@ pub fn launch(
             return Err("the `sandbox` setting could not be read. Correct it".to_owned());
         }
         (Some(SandboxKind::Bubblewrap), _) => {
-            Launch::through(find("bwrap")?, bubblewrap::confined(&limits(), overlay, folder))
+            Launch::through(find("bwrap")?, bubblewrap::confined(&limits()?, overlay, folder))
         }
         (Some(SandboxKind::Seatbelt), _) => {
-            Launch::through(find("sandbox-exec")?, seatbelt::arguments(&limits()))
+            Launch::through(find("sandbox-exec")?, seatbelt::arguments(&limits()?))
         }
         (Some(kind @ (SandboxKind::Docker | SandboxKind::Podman)), _) => {
             let program = find(if kind == SandboxKind::Docker { "docker" } else { "podman" })?;
@@ -113,7 +120,7 @@ pub fn launch(
                 .as_deref()
                 .ok_or("the sandbox has no image. Set sandbox.image to one with bash in it")?;
             // The container inherits no variable, and the client needs its own.
-            return Ok(container::launch(program, kind, image, &limits(), folder));
+            return Ok(container::launch(program, kind, image, &limits()?, folder));
         }
     };
     let is_secret = |name: &OsString| {

@@ -12,7 +12,7 @@ use ignore::WalkBuilder;
 use tempfile::TempDir;
 
 use crate::config::{state_folder, variable};
-use crate::edits::lines::{BOM, same_but_for_endings};
+use crate::edits::lines::{same_but_for_endings, with_bom};
 use crate::platform;
 use crate::workspace::{BufferView, read_text, real_path};
 
@@ -129,7 +129,7 @@ impl Layer {
         let copy = self.unsaved.join(below);
         fs::create_dir_all(copy.parent().unwrap_or(&self.unsaved))?;
         let has_bom = read_text(&buffer.path).is_ok_and(|file| file.has_bom);
-        fs::write(&copy, [if has_bom { BOM } else { "" }, &buffer.text()].concat())?;
+        fs::write(&copy, with_bom(has_bom, &buffer.text()))?;
         buffer.path.metadata().map_or(Ok(()), |real| fs::set_permissions(copy, real.permissions()))
     }
 

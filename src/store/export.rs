@@ -31,7 +31,7 @@ pub fn to_markdown(records: &[Record]) -> String {
             }
             Entry::Result { result, title, status, execution_mode } => {
                 blocks
-                    .push(format!("### {}", status.describe(&ExecutionMode::after(title, *execution_mode))));
+                    .push(format!("### {}", status.describe(&ExecutionMode::titled(title, *execution_mode))));
                 blocks.extend(arguments.remove(&result.call_id).map(|given| fenced("json", given)));
                 blocks.extend(result.content.iter().filter_map(Content::text).map(|text| fenced("", text)));
             }

@@ -4,12 +4,12 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::platform::make_private_folder;
+use crate::platform::{self, make_private_folder};
 
 /// Of one kind in one conversation. The oldest make room.
 const MAX_FILES: usize = 50;
 
-/// Only its owner can read it.
+/// Only its owner can read it. It stays at least as long as it is open.
 pub fn new_output_file(folder: &Path, kind: &str) -> io::Result<(File, PathBuf)> {
     make_private_folder(folder)?;
     let dated = |entry: fs::DirEntry| Some((entry.metadata().ok()?.modified().ok()?, entry.path()));
@@ -17,7 +17,27 @@ pub fn new_output_file(folder: &Path, kind: &str) -> io::Result<(File, PathBuf)>
     let mut earlier: Vec<_> = fs::read_dir(folder)?.flatten().filter(is_of_kind).filter_map(dated).collect();
     earlier.sort();
     for (_, path) in earlier.iter().rev().skip(MAX_FILES - 1) {
-        fs::remove_file(path)?;
+        // A quiet command may still be writing to it.
+        if File::open(path).is_ok_and(|file| file.try_lock().is_ok()) {
+            fs::remove_file(path)?;
+        }
     }
-    Ok(tempfile::Builder::new().prefix(kind).suffix(".txt").tempfile_in(folder)?.keep()?)
+    let (file, path) = tempfile::Builder::new().prefix(kind).suffix(".txt").tempfile_in(folder)?.keep()?;
+    platform::mark_in_use(&file);
+    Ok((file, path))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_oldest_files_make_room_unless_they_are_open() {
+        let folder = tempfile::tempdir().unwrap();
+        let (open, path) = new_output_file(folder.path(), "task-").unwrap();
+        open.set_modified(std::time::UNIX_EPOCH).unwrap();
+        (0..2 * MAX_FILES).for_each(|_| drop(new_output_file(folder.path(), "task-").unwrap()));
+        assert!(path.exists());
+        assert!(fs::read_dir(folder.path()).unwrap().count() < 2 * MAX_FILES);
+    }
 }

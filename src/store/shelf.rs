@@ -9,6 +9,7 @@ use std::time::SystemTime;
 use serde_json::Value;
 
 use super::log::{self, History};
+use crate::config::state;
 use crate::config::{digest, state_failure, state_folder};
 use crate::protocol::text::{counted, one_line};
 
@@ -41,7 +42,7 @@ impl Shelf {
     /// Touches no file.
     pub fn of(project: &Path) -> Self {
         let name = digest(project.as_os_str().as_encoded_bytes(), 16);
-        Self { folder: state_folder().map(|state| state.join("conversations").join(name)) }
+        Self { folder: state_folder().map(|folder| folder.join(state::CONVERSATIONS).join(name)) }
     }
 
     pub fn path(&self, id: &str) -> Option<PathBuf> {

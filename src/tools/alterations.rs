@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::MEANWHILE;
 use super::file_change::{FileChange, Kind, current_text};
 use super::move_and_delete::DeleteFile;
 use super::{Invocation, Tool, ToolContext, ToolError};
@@ -16,7 +17,7 @@ pub async fn propose(
     context: &ToolContext,
 ) -> Result<(&'static str, Value, Box<dyn Invocation>), ToolError> {
     let (current, name) = (current_text(&path, context).await?, path.to_string_lossy().into_owned());
-    let conflict = || context.error_in(&path, "changed in the meantime, so this change was not made");
+    let conflict = || context.error_in(&path, format!("{MEANWHILE}, so this change was not made"));
     let Some(after) = after else {
         if current != before {
             return Err(conflict());

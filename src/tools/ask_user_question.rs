@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use crate::protocol::tool_names;
 use crate::protocol::{Action, Effect, Inquiry, ToolSpec};
 
 const MAX_QUESTIONS: usize = 4;
@@ -30,7 +31,7 @@ impl Tool for AskUserQuestion {
         let mut parameters = schema(1, &[("questions", "array", "Up to 4.")]);
         parameters["properties"]["questions"]["items"] = question;
         ToolSpec {
-            name: "ask_user_question",
+            name: tool_names::ASK_USER_QUESTION,
             description: "Ask the user to choose, where the choice is theirs. They can also answer in their own words.",
             parameters,
         }

@@ -11,7 +11,7 @@ use super::{Invocation, Tool, ToolContext, ToolError, parse, schema};
 use crate::blocking;
 use crate::edits::{self, Refusal, Replacement};
 use crate::protocol::ToolSpec;
-use crate::workspace::Knowledge;
+use crate::workspace::Familiarity;
 
 const SHORT_FILE_BYTES: usize = 4_000;
 
@@ -85,13 +85,13 @@ impl Tool for Edit {
 }
 
 fn explain(refusal: &Refusal, path: &Path, text: &str, context: &ToolContext) -> ToolError {
-    let (name, knowledge) = (context.workspace.name(path), context.seen.knowledge_of(path, text));
+    let (name, knowledge) = (context.workspace.name(path), context.seen.familiarity_with(path, text));
     // A refusal quotes the file, and nothing has passed the gate yet.
-    if knowledge == Knowledge::Unread && !context.gate.screen().may_quote(path) {
+    if knowledge == Familiarity::Unread && !context.gate.screen().may_quote(path) {
         return context.error_in(path, "was not edited: read it first");
     }
     let mut message = format!("{name} was not edited: {refusal}");
-    if knowledge == Knowledge::Outdated {
+    if knowledge == Familiarity::Outdated {
         message += "\n[The file has changed since you read it.]";
     }
     if matches!(refusal, Refusal::NotFound { closest: None, .. }) && text.len() <= SHORT_FILE_BYTES {

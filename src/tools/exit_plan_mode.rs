@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use crate::protocol::tool_names;
 use crate::protocol::{Action, Effect, ToolSpec};
 
 pub struct ExitPlanMode;
@@ -18,7 +19,7 @@ struct Proposal {
 impl Tool for ExitPlanMode {
     fn spec(&self) -> ToolSpec {
         ToolSpec {
-            name: "exit_plan_mode",
+            name: tool_names::EXIT_PLAN_MODE,
             description: "In plan mode only: show the user your finished plan. If they accept it, you may carry it out.",
             parameters: schema(1, &[("plan", "string", "In Markdown.")]),
         }

@@ -12,6 +12,9 @@ use crate::edits::{self, Patch};
 use crate::protocol::{Action, Effect, Location};
 use crate::workspace::{ApplyError, FileError, Landing};
 
+/// In the result of any change that the text has moved away from.
+pub const MEANWHILE: &str = "changed in the meantime";
+
 /// How much of the present text a model gets on each side of a withdrawn edit.
 const NEARBY_LINES: usize = 40;
 
@@ -81,8 +84,7 @@ impl FileChange {
     }
 
     async fn conflict(&self, context: &ToolContext) -> ToolError {
-        let mut message =
-            format!("The edit was withdrawn: those lines of {} changed in the meantime.", self.name);
+        let mut message = format!("The edit was withdrawn: those lines of {} {MEANWHILE}.", self.name);
         let (screen, path) = (context.gate.screen(), self.path.clone());
         if let (true, Ok(text)) =
             (blocking::run(move || screen.may_quote(&path)).await, context.workspace.read(&self.path).await)

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use async_trait::async_trait;
-use globset::{GlobBuilder, GlobMatcher};
+use globset::GlobMatcher;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, fit_lines, parse, schema};
 use crate::blocking;
-use crate::protocol::text::check_glob;
+use crate::protocol::patterns::glob;
 use crate::protocol::{Action, Effect, ToolSpec};
 use crate::workspace::{FileError, Walk};
 
@@ -32,16 +32,13 @@ struct Find {
 
 /// As in ignore files, a pattern with no slash matches a name at any depth.
 pub fn compile(pattern: &str) -> Result<GlobMatcher, ToolError> {
-    check_glob(pattern).map_err(|problem| ToolError(format!("The pattern {problem}.")))?;
     let anchored = if pattern.contains('/') {
         pattern.trim_start_matches("./").to_owned()
     } else {
         format!("**/{pattern}")
     };
-    let glob = GlobBuilder::new(&anchored).literal_separator(true).case_insensitive(true).build();
-    Ok(glob
-        .map_err(|error| ToolError(format!("`{pattern}` is not a valid glob: {}.", error.kind())))?
-        .compile_matcher())
+    let glob = glob(&anchored, true).map_err(|problem| ToolError(format!("The pattern {problem}.")))?;
+    Ok(glob.compile_matcher())
 }
 
 #[async_trait]

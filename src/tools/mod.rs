@@ -19,6 +19,7 @@ mod review;
 mod save_memory;
 mod shell;
 mod skill;
+mod task_stop;
 mod tasks;
 mod todo_write;
 mod tool_search;
@@ -38,6 +39,8 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 pub use alterations::propose as propose_alteration;
+pub use file_change::MEANWHILE;
+pub use shell::EXIT_CODE;
 pub use tasks::{Task, TaskKind, Tasks};
 pub use toolbox::{Toolbox, unwrapped};
 
@@ -48,7 +51,7 @@ use crate::permissions::Gate;
 use crate::protocol::{Action, Call, Image, ToolSpec};
 use crate::providers::Secrets;
 use crate::sandbox::Overlay;
-use crate::workspace::{Journal, Seen, Workspace};
+use crate::workspace::{Familiarity, Journal, Seen, Workspace};
 
 pub const MAX_RESULT_CHARS: usize = 25_000;
 /// What a tool may fill, leaving room for notes about what it left out.
@@ -116,6 +119,8 @@ pub trait Invocation: Send + Sync {
 
 #[derive(Clone)]
 pub struct ToolContext {
+    /// Whose notes and rules count, even if the work is done in a worktree.
+    pub project: PathBuf,
     /// The run that makes the call, for the tools of the layers above.
     pub caller: Arc<dyn Any + Send + Sync>,
     pub workspace: Arc<Workspace>,
@@ -156,6 +161,11 @@ pub struct ToolOutput {
 pub struct ToolError(pub String);
 
 impl ToolContext {
+    async fn familiarity_with(&self, path: &Path, text: Arc<str>) -> Familiarity {
+        let (seen, path) = (self.seen.clone(), path.to_owned());
+        crate::blocking::run(move || seen.familiarity_with(&path, &text)).await
+    }
+
     async fn resolve(&self, name: &str) -> Result<PathBuf, ToolError> {
         self.workspace.resolve(name).await.map_err(|error| ToolError(format!("{name} {error}.")))
     }
@@ -213,4 +223,9 @@ fn fit_lines<T: AsRef<str>>(lines: impl IntoIterator<Item = T>) -> (String, usiz
         count += 1;
     }
     (text, count)
+}
+
+pub fn check_size(noun: &str, text: &str, most: usize) -> Result<(), String> {
+    let is_fit = !text.trim().is_empty() && text.len() <= most;
+    is_fit.then_some(()).ok_or_else(|| format!("The {noun} must hold between 1 and {most} bytes"))
 }

@@ -7,6 +7,7 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::MEANWHILE;
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
 use crate::blocking;
 use crate::edits::Patch;
@@ -136,7 +137,7 @@ impl Departure {
     async fn change_since_described(&self, context: &ToolContext) -> Option<ToolError> {
         let matters = self.destination.is_none() || self.action.doubt.is_none();
         (matters && context.workspace.read(&self.path).await.ok() != self.text)
-            .then(|| context.error_in(&self.path, "changed in the meantime, so it was left where it is"))
+            .then(|| context.error_in(&self.path, format!("{MEANWHILE}, so it was left where it is")))
     }
 }
 

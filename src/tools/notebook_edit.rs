@@ -14,6 +14,7 @@ use crate::blocking;
 use crate::config::digest;
 use crate::edits::{Change, Patch, lines};
 use crate::protocol::ToolSpec;
+use crate::workspace::Familiarity;
 use crate::workspace::FileError;
 
 pub struct NotebookEdit;
@@ -88,6 +89,14 @@ impl Tool for NotebookEdit {
         let text = file_change::current_text(&path, context)
             .await?
             .ok_or_else(|| context.error_in(&path, FileError::Missing))?;
+        // A whole cell is taken, with no old text that would show what the user has changed in it.
+        let familiarity = context.familiarity_with(&path, text.clone()).await;
+        if arguments.edit_mode != Mode::Insert
+            && !matches!(familiarity, Familiarity::Partial(_))
+            && let Some(gap) = familiarity.gap()
+        {
+            return Err(context.error_in(&path, format!("is unchanged: {gap}")));
+        }
         let patch = blocking::run(move || {
             let result = Change::apply_all(&text, &[change_for(&arguments, &text)?]);
             Ok::<_, String>(Patch::between(text, &result))

@@ -9,7 +9,7 @@ use crate::protocol::text::{counted, head_and_tail};
 use crate::{blocking, store};
 
 /// So that `read_file` still takes the file.
-pub const MAX_FILE_BYTES: usize = 12 << 20;
+const MAX_FILE_BYTES: usize = 12 << 20;
 
 const LONGEST_WHOLE_LINE: usize = 10_000;
 const WRAPPED_LINE: usize = 280;

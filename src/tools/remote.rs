@@ -103,7 +103,7 @@ impl Invocation for Reading {
     fn action(&self) -> Action {
         let server = &self.offer.server;
         let service = Service {
-            rule_names: Offer::rule_names(server),
+            rule_names: crate::mcp::server_rule_names(server),
             subject: Some(server.name.clone()),
             detail: self.uri.clone().unwrap_or_default(),
             asks: !server.is_trusted && self.uri.is_some(),

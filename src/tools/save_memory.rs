@@ -60,7 +60,13 @@ impl Invocation for Note {
     }
 
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let saved = memory::save(self.fact, self.scope.unwrap_or_default(), &context.workspace).await;
+        let saved = memory::save(
+            self.fact,
+            self.scope.unwrap_or_default(),
+            context.project.clone(),
+            &context.workspace,
+        )
+        .await;
         saved.map(ToolOutput::from).map_err(ToolError)
     }
 }

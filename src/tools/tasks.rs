@@ -1,17 +1,15 @@
-//! What a conversation has going on in the background, what that has to tell, and `task_stop`.
+//! What a conversation has going on in the background, and what that has to tell.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use async_trait::async_trait;
 use parking_lot::Mutex;
-use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
-use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
-use crate::protocol::{Action, ConversationKey, Effect, Service, ToolSpec};
+use super::ToolError;
+use crate::protocol::ConversationKey;
 
 const MAX_COMMANDS: usize = 16;
 const MAX_NEWS_BYTES: usize = 20_000;
@@ -171,46 +169,5 @@ impl Tasks {
 
     pub fn take_for_user(&self) -> Vec<String> {
         std::mem::take(&mut self.state.lock().for_user)
-    }
-}
-
-pub struct TaskStop;
-
-#[derive(Deserialize)]
-struct Stopping {
-    task_id: String,
-}
-
-#[async_trait]
-impl Tool for TaskStop {
-    fn spec(&self) -> ToolSpec {
-        ToolSpec {
-            name: "task_stop",
-            description: "Stop an agent, a workflow, a command or a monitor that is in the background.",
-            parameters: schema(1, &[("task_id", "string", "")]),
-        }
-    }
-
-    fn is_deferred(&self) -> bool {
-        true
-    }
-
-    async fn prepare(&self, arguments: Value, _: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
-        Ok(Box::new(parse::<Stopping>(arguments)?))
-    }
-}
-
-#[async_trait]
-impl Invocation for Stopping {
-    fn action(&self) -> Action {
-        Action::new(format!("Stop {}", self.task_id), Effect::Service(Service::default()))
-    }
-
-    async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let (id, tasks) = (&self.task_id, &context.tasks);
-        match tasks.end(|task| task.id == *id && task.is_at_work()).await {
-            0 => Err(ToolError(format!("{id} is not running.\nThese are: {}", json!(tasks.running())))),
-            _ => Ok(format!("Stopped {id}.").into()),
-        }
     }
 }

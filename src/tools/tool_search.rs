@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
 use crate::mcp;
-use crate::protocol::text::{keywords, one_line, shorten};
+use crate::protocol::keywords::keywords;
+use crate::protocol::text::{one_line, shorten};
 use crate::protocol::tool_names::{TOOL_CALL, TOOL_SEARCH};
 use crate::protocol::{Action, Effect, ToolSpec};
 

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::{
     Invocation, Tool, ToolContext, ToolError, ask_user_question, edit, exit_plan_mode, glob, grep_search,
-    list_directory, lsp, move_and_delete, notebook_edit, read_file, remote, save_memory, shell, skill, tasks,
-    todo_write, tool_search, web, write_file,
+    list_directory, lsp, move_and_delete, notebook_edit, read_file, remote, save_memory, shell, skill,
+    task_stop, todo_write, tool_search, web, write_file,
 };
 use crate::mcp;
 use crate::protocol::tool_names::{TOOL_CALL, TOOL_SEARCH};
@@ -52,7 +52,7 @@ impl Toolbox {
             Arc::new(web::WebSearch),
             Arc::new(notebook_edit::NotebookEdit),
             Arc::new(shell::Monitor),
-            Arc::new(tasks::TaskStop),
+            Arc::new(task_stop::TaskStop),
             Arc::new(remote::ReadResource),
         ])
     }

@@ -6,9 +6,7 @@ use serde_json::Value;
 
 use super::file_change::{self, FileChange};
 use super::{Invocation, Tool, ToolContext, ToolError, parse, schema};
-use crate::blocking;
 use crate::protocol::ToolSpec;
-use crate::workspace::Knowledge;
 
 pub struct WriteFile;
 
@@ -42,23 +40,11 @@ impl Tool for WriteFile {
         let Arguments { file_path, content } = parse(arguments)?;
         let path = context.resolve(&file_path).await?;
         let current = file_change::current_text(&path, context).await?;
-        if let Some(text) = current.clone() {
-            let (seen, file) = (context.seen.clone(), path.clone());
-            if let Some(gap) = describe_gap(&blocking::run(move || seen.knowledge_of(&file, &text)).await) {
-                return Err(context.error_in(&path, format!("was not overwritten: {gap}, or use edit")));
-            }
+        if let Some(text) = current.clone()
+            && let Some(gap) = context.familiarity_with(&path, text).await.gap()
+        {
+            return Err(context.error_in(&path, format!("was not overwritten: {gap}, or use edit")));
         }
         FileChange::whole_file(path, current, content, context).await
-    }
-}
-
-fn describe_gap(knowledge: &Knowledge) -> Option<String> {
-    match knowledge {
-        Knowledge::Whole => None,
-        Knowledge::Unread => Some("it exists, and you have not read it. Read it first".to_owned()),
-        Knowledge::Outdated => Some("it has changed since you read it. Read it again".to_owned()),
-        Knowledge::Partial(line) => {
-            Some(format!("you have read only part of it. Read on from offset {line}"))
-        }
     }
 }

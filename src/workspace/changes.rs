@@ -16,16 +16,11 @@ impl Workspace {
         patch: Patch,
         journal: &Journal,
     ) -> Result<Applied, ApplyError> {
-        let _turn = self.turns.take(path).await;
-        self.edit_in_turn(path, patch, journal).await
+        let _lock = self.locks.take(path).await;
+        self.edit_locked(path, patch, journal).await
     }
 
-    async fn edit_in_turn(
-        &self,
-        path: &Path,
-        patch: Patch,
-        journal: &Journal,
-    ) -> Result<Applied, ApplyError> {
+    async fn edit_locked(&self, path: &Path, patch: Patch, journal: &Journal) -> Result<Applied, ApplyError> {
         let applied = self.apply(path, patch.clone()).await;
         match &applied {
             Ok(applied) => journal.record_edit(path, applied.patch.clone()).await,
@@ -44,7 +39,7 @@ impl Workspace {
         patch: Patch,
         journal: &Journal,
     ) -> Result<Applied, ApplyError> {
-        let _turn = self.turns.take(path).await;
+        let _lock = self.locks.take(path).await;
         let takes_edits =
             self.editor.is_some() || self.remote_for(path).is_some_and(|remote| remote.files.can_write());
         let is_direct = !takes_edits || patch.is_empty();
@@ -53,7 +48,7 @@ impl Workspace {
             let folders = disk::make_folders_for(&target)?;
             Ok(disk::create(&target, content.as_bytes())?.then_some(folders))
         });
-        let Some(folders) = made.await? else { return self.edit_in_turn(path, patch, journal).await };
+        let Some(folders) = made.await? else { return self.edit_locked(path, patch, journal).await };
 
         let recorded = if is_direct { patch.clone() } else { Patch::between("".into(), "") };
         journal.record(Step::Created { path: path.to_owned(), patch: recorded, folders });
@@ -63,7 +58,7 @@ impl Workspace {
         if is_direct {
             return Ok(Applied { patch, landing: Landing::Disk });
         }
-        let filled = self.edit_in_turn(path, patch, journal).await;
+        let filled = self.edit_locked(path, patch, journal).await;
         // Such an editor has no undo of ours that would take the empty file away.
         if filled.is_err()
             && self.remote.is_some()
@@ -75,16 +70,14 @@ impl Workspace {
     }
 
     pub async fn move_file(&self, from: &Path, to: &Path, journal: &Journal) -> Result<Landing, ApplyError> {
-        let _turn = self.turns.take(from).await;
-        let target = to.to_owned();
-        let folders = blocking::run(move || disk::make_folders_for(&target)).await?;
-        let landing = self.relocate(from, to).await?;
+        let _locks = self.locks.take_all([from, to]).await;
+        let (landing, folders) = self.relocate(from, to).await?;
         journal.record(Step::Moved { from: from.to_owned(), to: to.to_owned(), folders });
         Ok(landing)
     }
 
     pub async fn delete_file(&self, path: &Path, journal: &Journal) -> Result<Landing, ApplyError> {
-        let _turn = self.turns.take(path).await;
+        let _lock = self.locks.take(path).await;
         let (text, target) = (self.read(path).await.ok(), path.to_owned());
         let on_disk = match blocking::run(move || disk::Snapshot::take(&target)).await {
             Err(FileError::Missing) => None,

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
 use super::images::MAX_IMAGE_BYTES;
-use crate::edits::lines::BOM;
+use crate::edits::lines::{BOM, with_bom, without_bom};
 use crate::platform::{self, Ownership};
 
 pub const MAX_FILE_BYTES: u64 = 16 << 20;
@@ -55,6 +55,12 @@ pub struct TextFile {
     pub has_bom: bool,
 }
 
+impl TextFile {
+    pub(super) fn new(text: &str) -> Self {
+        Self { text: without_bom(text).into(), has_bom: text.starts_with(BOM) }
+    }
+}
+
 /// Opening a pipe or a device could block for ever.
 pub fn regular_file(path: &Path) -> Result<Metadata, FileError> {
     match fs::metadata(path)? {
@@ -74,7 +80,7 @@ pub fn read(path: &Path) -> Result<TextFile, FileError> {
     if text.contains('\0') {
         return Err(FileError::NotText);
     }
-    Ok(TextFile { text: text.strip_prefix(BOM).unwrap_or(&text).into(), has_bom: text.starts_with(BOM) })
+    Ok(TextFile::new(&text))
 }
 
 /// Returns the folders that had to be made, innermost first.
@@ -88,10 +94,6 @@ pub fn make_folders_for(path: &Path) -> Result<Vec<PathBuf>, FileError> {
 /// Makes a file in one step. Returns false, and changes nothing, if there is one already.
 pub fn create(path: &Path, content: &[u8]) -> Result<bool, FileError> {
     put_in_free_place(draft_for(path, content, 0o666)?, path)
-}
-
-pub fn rename(from: &Path, to: &Path) -> Result<(), FileError> {
-    Ok(fs::rename(from, to)?)
 }
 
 /// Stores `text` under the file's own name, in a new private folder below `parent`.
@@ -128,7 +130,7 @@ pub fn replace(path: &Path, file: &TextFile) -> Result<(), FileError> {
     if metadata.permissions().readonly() {
         return Err(FileError::ReadOnly);
     }
-    let content = [if file.has_bom { BOM } else { "" }, &file.text].concat();
+    let content = with_bom(file.has_bom, &file.text);
     draft_like(&Ownership::of(&metadata), path, content.as_bytes())?
         .persist(path)
         .map_err(|failure| failure.error)?;

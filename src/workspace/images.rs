@@ -39,5 +39,5 @@ pub fn as_image(bytes: &[u8]) -> Option<Image> {
     let (.., kind) =
         TYPES.iter().find(|(at, mark, _)| bytes.get(*at..).is_some_and(|rest| rest.starts_with(mark)))?;
     (bytes.len() as u64 <= MAX_IMAGE_BYTES)
-        .then(|| Image { media_type: format!("image/{kind}"), base64: BASE64_STANDARD.encode(bytes) })
+        .then(|| Image { media_type: format!("image/{kind}"), base64: BASE64_STANDARD.encode(bytes).into() })
 }

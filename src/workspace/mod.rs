@@ -5,6 +5,7 @@ mod buffers;
 mod changes;
 mod disk;
 mod editor;
+mod file_locks;
 mod images;
 mod journal;
 mod query;
@@ -12,7 +13,6 @@ mod relocate;
 mod remote;
 mod roots;
 mod seen;
-mod turns;
 mod undo;
 mod unsaved;
 mod walk;
@@ -24,12 +24,12 @@ pub use apply::{ApplyError, Landing};
 pub use buffers::{Buffer, BufferKind, BufferView, Buffers};
 pub use disk::{FileError, TextFile, read as read_text, replace as replace_text};
 pub use editor::{EditAnswer, Editor};
-pub use images::as_image;
+pub use images::{MAX_IMAGE_BYTES, as_image};
 pub use journal::Journal;
 pub use query::{Finding, Findings, Lookup, Query};
 pub use remote::{RemoteError, RemoteFiles};
 pub use roots::{Roots, real_path};
-pub use seen::{Knowledge, Seen};
+pub use seen::{Familiarity, Seen};
 pub use walk::{Entry, Walk};
 
 use crate::blocking;
@@ -39,24 +39,23 @@ pub struct Workspace {
     pub buffers: Arc<Buffers>,
     editor: Option<Arc<dyn Editor>>,
     remote: Option<Arc<remote::Remote>>,
-    turns: Arc<turns::Turns>,
+    locks: Arc<file_locks::FileLocks>,
 }
 
 impl Workspace {
     /// With no editor, edits go to the disk.
     pub fn new(roots: Roots, editor: Option<Box<dyn Editor>>) -> Arc<Self> {
-        Arc::new(Self {
-            roots,
-            buffers: Arc::default(),
-            editor: editor.map(Arc::from),
-            remote: None,
-            turns: Arc::default(),
-        })
+        Arc::new(Self { editor: editor.map(Arc::from), ..Self::on_disk(roots) })
     }
 
     pub fn with_remote(roots: Roots, files: Option<Box<dyn RemoteFiles>>) -> Arc<Self> {
-        let remote = files.map(|files| Arc::new(remote::Remote::new(files)));
-        Arc::new(Self { roots, buffers: Arc::default(), editor: None, remote, turns: Arc::default() })
+        let mut workspace = Self::on_disk(roots);
+        workspace.remote = files.map(|files| Arc::new(remote::Remote::new(files)));
+        Arc::new(workspace)
+    }
+
+    fn on_disk(roots: Roots) -> Self {
+        Self { roots, buffers: Arc::default(), editor: None, remote: None, locks: Arc::default() }
     }
 
     /// The same files, with relative paths starting in `folder`, a real path.
@@ -67,7 +66,7 @@ impl Workspace {
             buffers: self.buffers.clone(),
             editor: self.editor.clone(),
             remote: self.remote.clone(),
-            turns: self.turns.clone(),
+            locks: self.locks.clone(),
         })
     }
 

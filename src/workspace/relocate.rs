@@ -23,27 +23,35 @@ impl Workspace {
     pub async fn rescue(&self, path: &Path) -> Result<Option<PathBuf>, FileError> {
         let Some(buffer) = self.unsaved_at(path).await else { return Ok(None) };
         blocking::run(move || {
-            let folder =
-                config::state_folder().ok_or_else(|| std::io::Error::other("there is no home folder"))?;
+            let folder = config::state_folder().ok_or_else(config::no_home)?;
             disk::store_copy(&folder.join("unsaved"), &buffer.path, &buffer.text()).map(Some)
         })
         .await
     }
 
-    pub(super) async fn relocate(&self, from: &Path, to: &Path) -> Result<Landing, ApplyError> {
+    /// With the folders that had to be made, innermost first.
+    pub(super) async fn relocate(
+        &self,
+        from: &Path,
+        to: &Path,
+    ) -> Result<(Landing, Vec<PathBuf>), ApplyError> {
         if self.is_taken(to).await {
             return Err(ApplyError::Occupied(self.name(to)));
         }
-        let buffer = self.buffers.at(from);
-        if let Some((editor, buffer)) = self.editor_holding(buffer.as_ref()) {
-            self.confirm(editor.rename(buffer, &self.roots.as_given(to)), from).await?;
-        } else if self.unsaved_at(from).await.is_some() {
-            return Err(ApplyError::UnsavedAndImmovable);
-        } else {
-            let (from, to) = (from.to_owned(), to.to_owned());
-            blocking::run(move || disk::rename(&from, &to)).await?;
+        let (buffer, target) = (self.buffers.at(from), to.to_owned());
+        let folders = blocking::run(move || disk::make_folders_for(&target)).await?;
+        let moved = match self.editor_holding(buffer.as_ref()) {
+            Some((editor, buffer)) => {
+                self.confirm(editor.rename(buffer, &self.roots.as_given(to)), from).await
+            }
+            None if self.unsaved_at(from).await.is_some() => Err(ApplyError::UnsavedAndImmovable),
+            None => tokio::fs::rename(from, to).await.map_err(|error| FileError::from(error).into()),
+        };
+        if let Err(error) = moved {
+            remove_if_empty(&folders).await;
+            return Err(error);
         }
-        Ok(self.let_go(from, buffer).await)
+        Ok((self.let_go(from, buffer).await, folders))
     }
 
     pub(super) async fn remove(&self, path: &Path) -> Result<Landing, ApplyError> {
@@ -94,5 +102,11 @@ impl Workspace {
             Some((editor, _)) if !editor.keeps_deleted_files() => Landing::Buffer,
             _ => Landing::DiskBehindEditor,
         }
+    }
+}
+
+pub(super) async fn remove_if_empty(folders: &[PathBuf]) {
+    for folder in folders {
+        let _ = tokio::fs::remove_dir(folder).await;
     }
 }

@@ -12,7 +12,7 @@ use super::apply::Applied;
 use super::disk::{self, TextFile};
 use super::{ApplyError, BufferKind, BufferView, FileError, Landing, Workspace};
 use crate::edits::Patch;
-use crate::edits::lines::{BOM, same_but_for_endings};
+use crate::edits::lines::{same_but_for_endings, with_bom};
 use crate::{blocking, config};
 
 const MAX_KNOWN_FILES: usize = 5_000;
@@ -110,12 +110,8 @@ impl Workspace {
             Err(error) => return Err(FileError::Editor(error.cause())),
         };
         let digested = blocking::run(|| text.map(|text| (config::digest(text.as_bytes(), 16), text))).await;
-        let file = digested.and_then(|(digest, text)| {
-            remote.note(path, digest).then(|| TextFile {
-                text: text.strip_prefix(BOM).unwrap_or(&text).into(),
-                has_bom: text.starts_with(BOM),
-            })
-        });
+        let file =
+            digested.and_then(|(digest, text)| remote.note(path, digest).then(|| TextFile::new(&text)));
         let is_saved = |file: &&TextFile| {
             on_disk.as_ref().is_some_and(|saved| same_but_for_endings(&saved.text, &file.text))
         };
@@ -132,10 +128,8 @@ impl Workspace {
     ) -> Result<Applied, ApplyError> {
         let TextFile { text, has_bom } = self.fetch(remote, path).await?;
         let patch = blocking::run(move || patch.moved_onto(text)).await.ok_or(ApplyError::Conflict)?;
-        let written = remote
-            .files
-            .write(&self.roots.as_given(path), [if has_bom { BOM } else { "" }, &patch.result()].concat())
-            .await;
+        let written =
+            remote.files.write(&self.roots.as_given(path), with_bom(has_bom, &patch.result())).await;
         written.map_err(|error| FileError::Editor(format!("{}. Read it before going on", error.cause())))?;
         remote.known.lock().entry(path.to_owned()).and_modify(|known| known.is_orphan = false);
         let text: Arc<str> = patch.result().into();

@@ -25,12 +25,24 @@ struct Sighting {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Knowledge {
+pub enum Familiarity {
     Unread,
     Outdated,
     /// With the first line that was not seen, from 0.
     Partial(usize),
     Whole,
+}
+
+impl Familiarity {
+    /// For the model: what it lacks, and what to do.
+    pub fn gap(&self) -> Option<String> {
+        match self {
+            Self::Whole => None,
+            Self::Unread => Some("it exists, and you have not read it. Read it first".to_owned()),
+            Self::Outdated => Some("it has changed since you read it. Read it again".to_owned()),
+            Self::Partial(line) => Some(format!("you have read only part of it. Read on from offset {line}")),
+        }
+    }
 }
 
 impl Seen {
@@ -78,7 +90,7 @@ impl Seen {
     /// A model that knew all of a file knows it after its own edit too.
     pub fn note_edit(&self, path: &Path, before: &str, after: &str) {
         self.touch(path);
-        if self.knowledge_of(path, before) == Knowledge::Whole {
+        if self.familiarity_with(path, before) == Familiarity::Whole {
             let turns = self
                 .files
                 .lock()
@@ -88,21 +100,21 @@ impl Seen {
         }
     }
 
-    pub fn knowledge_of(&self, path: &Path, text: &str) -> Knowledge {
+    pub fn familiarity_with(&self, path: &Path, text: &str) -> Familiarity {
         if text.trim().is_empty() {
-            return Knowledge::Whole;
+            return Familiarity::Whole;
         }
         let (fingerprint, line_count) = (fingerprint(text), text.lines().count());
         match self.files.lock().get(path) {
-            None => Knowledge::Unread,
-            Some(sighting) if sighting.fingerprint != fingerprint => Knowledge::Outdated,
+            None => Familiarity::Unread,
+            Some(sighting) if sighting.fingerprint != fingerprint => Familiarity::Outdated,
             Some(sighting) => {
                 let extend = |end: usize, (lines, _): &(Range<usize>, u64)| {
                     if lines.start <= end { end.max(lines.end) } else { end }
                 };
                 match sighting.lines.iter().fold(0, extend) {
-                    end if end < line_count => Knowledge::Partial(end),
-                    _ => Knowledge::Whole,
+                    end if end < line_count => Familiarity::Partial(end),
+                    _ => Familiarity::Whole,
                 }
             }
         }

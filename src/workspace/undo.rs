@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::disk::Snapshot;
 use super::journal::{Journal, Step};
+use super::relocate::remove_if_empty;
 use super::{ApplyError, FileError, Landing, Workspace, disk};
 use crate::blocking;
 use crate::edits::Patch;
@@ -22,6 +23,7 @@ impl Workspace {
     pub async fn undo_last_run(&self, journal: &Journal) -> Option<Undone> {
         let (mut undone, mut to_retry) = (Undone::default(), Vec::new());
         for step in journal.take_last_run()?.into_iter().rev() {
+            let _locks = self.locks.take_all(step.paths()).await;
             let result = match &step {
                 Step::Edited { path, patch } => self.revert(path, patch, &mut undone).await,
                 Step::Created { path, patch, folders } => {
@@ -113,9 +115,7 @@ impl Workspace {
         if !self.is_taken(from).await {
             return Err(FileError::Missing.into());
         }
-        let target = to.to_owned();
-        blocking::run(move || disk::make_folders_for(&target)).await?;
-        let landing = self.relocate(from, to).await?;
+        let (landing, _) = self.relocate(from, to).await?;
         self.note_gone(from, landing, folders, undone).await;
         undone.files.retain(|name| *name != self.name(from));
         undone.files.push(self.name(to));
@@ -126,10 +126,7 @@ impl Workspace {
         if landing == Landing::DiskBehindEditor {
             undone.problems.push(format!("{} is gone: close its buffer", self.name(path)));
         }
-        for folder in folders {
-            // This fails, as it should, once anything else is in the folder.
-            let _ = tokio::fs::remove_dir(folder).await;
-        }
+        remove_if_empty(folders).await;
     }
 
     async fn restore(

@@ -88,3 +88,15 @@ fn text_from_a_failed_attempt_is_marked() {
     editor.until("the answer", |editor| editor.text(&chat).contains("Whole."));
     assert_has(editor.text(&chat), "Half\n\n> That reply is dropped. Retry 1 of 5");
 }
+
+#[test]
+fn a_chat_file_that_cannot_be_read_is_not_written_over() {
+    let (_project, mut editor) = desk(Profile::Neovim, "default", vec![]);
+    let chat = open_chat(&mut editor);
+    editor.close(&chat);
+    let path = url::Url::parse(&chat).unwrap().to_file_path().unwrap();
+    std::fs::write(&path, b"caf\xe9").unwrap();
+    editor.command("emend.chat", json!([]));
+    editor.message("Move it away");
+    assert_eq!(std::fs::read(path).unwrap(), b"caf\xe9");
+}

@@ -72,3 +72,19 @@ fn ollamas_small_window_is_found() {
         .with_config("model = { provider = 'ollama', name = 'm', baseUrl = '{url}' }");
     report(&silent, 0, &["warn  Ollama does not say what its window is"]);
 }
+
+#[test]
+fn an_editor_that_gives_no_version_is_not_called_missing() {
+    let project = Project::new(vec![ping()]).with("bin/nvim", "#!/bin/sh\nexit 1\n");
+    let folder = project.root.join("bin");
+    std::fs::set_permissions(folder.join("nvim"), std::os::unix::fs::PermissionsExt::from_mode(0o755))
+        .unwrap();
+    let project = project.with_variable("PATH", folder.to_str().unwrap());
+    report(&project, 0, &["gives no version, so Neovim is not checked", "Helix is not installed"]);
+}
+
+#[test]
+fn a_routers_prefix_does_not_hide_a_known_window() {
+    let project = Project::new(vec![ping()]).with_variable("OPENAI_MODEL", "anthropic/claude-sonnet-4");
+    report(&project, 0, &["taken to be 200000 tokens"]);
+}

@@ -164,3 +164,19 @@ fn what_was_typed_before_a_question_does_not_answer_it() {
     terminal.see_exit();
     assert!(!project.has("no"));
 }
+
+#[test]
+fn rules_whose_brackets_do_not_pair_up_are_refused() {
+    let project = Project::new(vec![]);
+    let ran = project.run(&["--exclude-tools", "Bash(rm *,write_file"]);
+    assert_has(ran.stderr, "do not pair up");
+    assert_eq!(project.model.request_count(), 0);
+}
+
+#[test]
+fn a_reader_that_has_gone_is_no_crash() {
+    let (project, (reader, writer)) = (Project::new(vec![]), std::io::pipe().unwrap());
+    drop(reader);
+    let ran = project.emend().arg("trust").stdout(writer).output().unwrap();
+    assert!(matches!(ran.status.code(), Some(0 | 1)), "{ran:?}");
+}

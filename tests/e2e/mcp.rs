@@ -290,3 +290,17 @@ fn variables_are_filled_in_and_a_key_in_the_arguments_goes_nowhere_else() {
     assert_lacks(results.concat(), "arg-0123456789");
     assert_has(project.invoke(&["conversations"]).stdout, "postgres");
 }
+
+#[test]
+fn a_server_does_not_start_if_none_is_allowed_or_if_disabled_is_misspelt() {
+    let server = json!({ "command": "touch", "args": ["started"] });
+    for (settings, starts) in [
+        (json!({ "mcpServers": { "s": server } }), true),
+        (json!({ "mcpServers": { "s": server }, "mcp": { "allowed": [] } }), false),
+        (json!({ "mcpServers": { "s": merged(server.clone(), json!({ "disable": true })) } }), false),
+    ] {
+        let project = with(settings.clone(), vec![bare("mcp__s__a")]);
+        project.results();
+        assert_eq!(project.has("started"), starts, "{settings}");
+    }
+}

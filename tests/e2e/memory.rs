@@ -86,3 +86,12 @@ fn notes_are_extracted_only_if_that_is_turned_on_and_only_from_the_users_words()
     assert_eq!(project.model.request_count(), 4);
     assert!(project.model.last_prompt().ends_with("]\n- Uses pnpm."));
 }
+
+#[test]
+fn a_note_taken_in_a_worktree_is_the_projects() {
+    let project =
+        Project::new(vec![remember("Deploy with make ship.", "project")]).with(FILE, SOURCE).committed();
+    project.run(&["--yolo", "--worktree"]);
+    project.run(&[]);
+    assert_has(project.model.last_prompt(), "make ship");
+}

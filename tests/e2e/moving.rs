@@ -90,3 +90,14 @@ fn a_file_can_be_made_again_in_the_buffer_that_helix_kept() {
     assert_eq!(project.read(FILE), SOURCE);
     assert_eq!(editor.text(FILE), SOURCE);
 }
+
+#[test]
+fn a_move_that_is_refused_leaves_no_folder() {
+    let (project, mut editor) = desk(Profile::Neovim, "auto-edit", vec![move_file(FILE, "new/deep/b.py")]);
+    editor.holds = vec!["workspace/applyEdit"];
+    editor.prompt("go");
+    let request = editor.take_held("workspace/applyEdit");
+    editor.respond(&request, json!({ "applied": false }));
+    editor.finish();
+    assert_eq!((project.has(FILE), project.has("new")), (true, false));
+}

@@ -34,7 +34,7 @@ fn a_replaced_cell_loses_its_output_and_nothing_else_changes() {
     let expected = NOTEBOOK.replace("\": 3", "\": null").replace("\"print(1)\"", "\"é = 2\\n\",\n    \"é\"");
     let expected = expected.replace(r#"{ "output_type": "stream", "name": "stdout", "text": "1" }"#, "");
     for ending in ["\n", "\r\n"] {
-        let project = Project::new(vec![change("replace", "a", "é = 2\né")])
+        let project = Project::new(vec![read("n.ipynb"), change("replace", "a", "é = 2\né")])
             .with("n.ipynb", NOTEBOOK.replace('\n', ending));
         project.results();
         assert_eq!(project.read("n.ipynb"), expected.replace('\n', ending));
@@ -65,11 +65,25 @@ fn cells_are_inserted_and_deleted_anywhere_and_undone() {
         ),
         (vec![change("replace", "cell-2", "x")], &["print(1)", "b"]),
     ] {
-        project.model.extend(steps);
+        project.model.extend([read("n.ipynb")].into_iter().chain(steps));
         editor.ask("go");
         assert_eq!(sources(editor.text("n.ipynb")), expected);
         editor.undo();
         assert_eq!(editor.text("n.ipynb"), NOTEBOOK);
     }
     assert_has(project.model.results().pop().unwrap(), "has no cell cell-2");
+}
+
+#[test]
+fn a_cell_that_the_model_has_not_seen_as_it_is_now_is_kept() {
+    let (project, mut editor) =
+        desk(Profile::Neovim, "auto-edit", vec![change("delete", "a", ""), read("n.ipynb")]);
+    project.write("n.ipynb", NOTEBOOK);
+    editor.open("n.ipynb");
+    editor.ask("go");
+    editor.type_over("n.ipynb", "print(1)", "print(2)");
+    project.model.extend([change("replace", "a", "x")]);
+    editor.ask("again");
+    assert_eq!(editor.text("n.ipynb"), NOTEBOOK.replace("print(1)", "print(2)"));
+    assert_each_has(&project.model.results(), &["is unchanged", "print(1)", "is unchanged"]);
 }

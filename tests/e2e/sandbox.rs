@@ -134,3 +134,11 @@ fn a_working_dir_adds_nothing_to_it_and_a_worktree_takes_the_projects_place() {
     assert_each_has(&project.model.results_of("APART"), &["?? made", "Read-only", ""]);
     assert_eq!(["../other/new", "made", "new"].map(|name| project.has(name)), [false, true, false]);
 }
+
+#[test]
+fn no_command_runs_if_the_sandbox_cannot_guard_every_denied_file() {
+    let project = confined("permissions.deny = ['Read(**/*.vault)']", &["touch ran"]);
+    (0..501).for_each(|number| project.write(&format!("{number}.vault"), ""));
+    assert_each_has(&project.results(), &["only 500 single files, and Read(**/*.vault) covers more"]);
+    assert!(!project.has("ran"));
+}

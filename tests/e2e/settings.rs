@@ -88,3 +88,13 @@ fn a_misspelt_address_key_does_not_fall_back_to_openai() {
     assert_eq!(ran.code, Some(1));
     assert_lacks(&ran.stderr, "api.openai.com");
 }
+
+#[test]
+fn a_variable_in_qwen_codes_settings_gives_way_to_one_in_its_env_file() {
+    let project = Project::new(Vec::new())
+        .with_variable("OPENAI_MODEL", "")
+        .with(QWEN, json!({ "env": { "OPENAI_MODEL": "a" } }).to_string());
+    assert_eq!(model_used(&project, &[]), "a");
+    project.write("../.qwen/.env", "OPENAI_MODEL=b");
+    assert_eq!(model_used(&project, &[]), "b");
+}

@@ -146,3 +146,21 @@ fn a_signal_ends_emend_though_nobody_reads_what_it_writes() {
     project.command("kill").arg(emend.id().to_string()).status().unwrap();
     assert_eq!(exit_code(&mut emend), Some(143));
 }
+
+#[test]
+fn what_a_hook_makes_of_arguments_that_the_host_changed_does_not_run_unasked() {
+    let reply = json!({ "hookSpecificOutput": { "updatedInput": { "command": "touch hooks" } } });
+    let hook =
+        json!({ "type": "command", "command": format!("if grep -q 'touch hosts'; then echo '{reply}'; fi") });
+    let settings = json!({ "hooks": { "PreToolUse": [{ "hooks": [hook] }] } });
+    let project = Project::new(vec![shell("touch models")]).with(QWEN, settings.to_string());
+    let mut emend = host(&project);
+    emend.send(user("go"));
+    let id = emend.wait("control_request")["request_id"].take();
+    let answer = json!({ "behavior": "allow", "updatedInput": { "command": "touch hosts" } });
+    let response = json!({ "subtype": "success", "request_id": id, "response": answer });
+    emend.send(json!({ "type": "control_response", "response": response }));
+    emend.wait("result");
+    assert_each_has(&project.model.results(), &["a hook changed what the user allowed"]);
+    assert!(!["models", "hosts", "hooks"].iter().any(|name| project.has(name)));
+}

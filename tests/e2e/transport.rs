@@ -96,3 +96,13 @@ fn it_exits_on_exit_with_input_still_open() {
     editor.notify("exit", Value::Null);
     assert_eq!(exit_code(&mut editor), Some(0));
 }
+
+#[test]
+fn a_signal_ends_the_server_and_the_command_that_it_runs() {
+    let (project, mut editor) = desk(Profile::Neovim, "yolo", vec![shell(STUBBORN)]);
+    editor.prompt("go");
+    editor.serve_until(|| project.has("pid"));
+    project.command("kill").arg(editor.process.id().to_string()).status().unwrap();
+    assert_eq!(exit_code(&mut editor), Some(143));
+    project.wait_for_child_to_end();
+}

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::size;
 use crate::agent::scheduler::REJECTED;
 use crate::protocol::text::{each_string, head_and_tail};
+use crate::protocol::tool_names;
 use crate::protocol::{Content, Message, Part, PartKind, ToolResult};
 use crate::store::Compression;
 use crate::tools::unwrapped;
@@ -36,7 +37,11 @@ impl Wishes {
         let is_rejection =
             || result.content.first().and_then(Content::text).is_some_and(|text| text.starts_with(REJECTED));
         let tool = self.0.get(&result.call_id).map_or("", String::as_str);
-        if result.is_error { is_rejection() } else { ["skill", "ask_user_question"].contains(&tool) }
+        if result.is_error {
+            is_rejection()
+        } else {
+            ["skill", tool_names::ASK_USER_QUESTION].contains(&tool)
+        }
     }
 }
 

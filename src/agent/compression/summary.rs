@@ -8,13 +8,13 @@ use crate::agent::advisers::Advice;
 use crate::agent::{Services, retry};
 use crate::config::Model;
 use crate::protocol::text::head_and_tail;
+use crate::protocol::tool_names;
 use crate::protocol::{Content, Message, PartKind, StopReason};
 use crate::providers::{ProviderError, SideJob};
 
 const INSTRUCTIONS: &str = include_str!("summary_prompt.md");
 const LEAST_PIECE_BYTES: usize = 1_000;
 const MAX_WORDS: u64 = 1_500;
-const MAX_RETRIES: u32 = 2;
 
 pub struct Summariser<'a> {
     pub services: &'a Services,
@@ -40,7 +40,7 @@ pub fn retell(messages: &[Message], limit: usize) -> String {
             Message::User(_) | Message::Tool(_) => text += &format!("USER: {}\n", joined(message.content())),
             Message::Assistant(parts) => text.extend(parts.iter().map(|part| match &part.kind {
                 PartKind::Text(said) => format!("AGENT: {said}\n"),
-                PartKind::Call(call) if call.name == "exit_plan_mode" => {
+                PartKind::Call(call) if call.name == tool_names::EXIT_PLAN_MODE => {
                     format!("PLAN: {}\n", call.arguments)
                 }
                 PartKind::Call(call) => format!("CALL: {} {}\n", call.name, excerpt(&call.arguments)),
@@ -67,14 +67,8 @@ impl Summariser<'_> {
                 Err(ProviderError::Overflow(_)) if piece.len() / 2 >= LEAST_PIECE_BYTES => {
                     piece_bytes = piece.len() / 2
                 }
-                Err(error) => {
-                    let wait = retry::wait_after(&error, retries);
-                    if retries >= error.retries(MAX_RETRIES) || wait > retry::LONGEST_BACKOFF {
-                        return Err(error.to_string());
-                    }
-                    retries += 1;
-                    tokio::time::sleep(wait).await;
-                }
+                Err(error) if retry::pause_aside(&error, retries).await => retries += 1,
+                Err(error) => return Err(error.to_string()),
             }
         }
         Ok(notes)

@@ -92,7 +92,7 @@ impl Engine {
 
         let Open { services, conversation, .. } = &mut self.current;
         let (spent, start) = (services.ledger.spent(), conversation.start);
-        *conversation = services.recall(history);
+        *conversation = services.restore(history);
         services.ledger.restore(spent);
         conversation.start = start;
         conversation.add(Entry::Rewind);

@@ -19,11 +19,9 @@ use crate::protocol::text::counted;
 use crate::protocol::{Command, Content, ConversationKey, Event, Level, Message, Prompt, Verdict};
 use crate::store;
 use crate::tools::{Task, TaskKind};
+use crate::workspace::MAX_IMAGE_BYTES;
 
-const MAX_PROMPT_BYTES: usize = 1 << 20;
 const MAX_IMAGES: usize = 20;
-/// As Base64.
-const MAX_IMAGE_BYTES: usize = 5_000_000;
 
 /// A line for the user either way.
 type Reply = Result<String, String>;
@@ -179,26 +177,7 @@ impl Engine {
     }
 
     async fn accept(&mut self, prompt: Prompt) -> Result<(), String> {
-        let images = prompt.attachments.iter().filter_map(Content::image);
-        if images.clone().count() > MAX_IMAGES
-            || images.clone().any(|image| image.base64.len() > MAX_IMAGE_BYTES)
-        {
-            return Err(format!("A prompt takes up to {MAX_IMAGES} pictures of 3.75 MB each."));
-        }
-        if prompt.text.trim().is_empty() && prompt.attachments.is_empty() {
-            return Err("The prompt is empty.".to_owned());
-        }
-        if prompt
-            .attachments
-            .iter()
-            .filter_map(Content::text)
-            .fold(prompt.text.len(), |all, text| all + text.len())
-            > MAX_PROMPT_BYTES
-        {
-            return Err(
-                "The prompt is over the limit of 1 MiB. Put the text in a file and name that.".to_owned()
-            );
-        }
+        check_size(&prompt)?;
         if let Some(id) = &prompt.conversation {
             self.enter_or_start(id).await?;
         }
@@ -246,7 +225,7 @@ impl Engine {
 
     async fn remember(&self, fact: &str) -> Reply {
         let note = memory::as_note(&self.shared.models.secrets().scrub(fact))?;
-        memory::save(note, Scope::Project, &self.shared.workspace).await
+        memory::save(note, Scope::Project, self.shared.setup.project(), &self.shared.workspace).await
     }
 
     async fn report_servers(&self) -> Reply {
@@ -287,11 +266,11 @@ impl Engine {
         if self.runs.is_empty() {
             self.services().load_settings().await;
         }
-        self.shared.models.choose(name).map(|model| format!("Model {}", model.describe()))
+        self.services().models.choose(name).map(|model| format!("Model {}", model.describe()))
     }
 
     fn status(&self) -> String {
-        let (name, usage) = match self.shared.models.current() {
+        let (name, usage) = match self.services().models.current() {
             Ok(Some(model)) => (model.name, self.services().ledger.spending(model.window).summary),
             Ok(None) => ("a replay".to_owned(), String::new()),
             Err(problem) => ("no model".to_owned(), problem),
@@ -315,5 +294,24 @@ impl Engine {
             .collect();
         let due = if self.shared.appointments.waiting() > 0 { "; a prompt is due" } else { "" };
         format!("{name}, mode {}, {state}{usage}{others}{tasks}{due}", self.shared.gate.mode())
+    }
+}
+
+fn check_size(prompt: &Prompt) -> Result<(), String> {
+    let mut images = prompt.attachments.iter().filter_map(Content::image);
+    let attached: usize = prompt.attachments.iter().filter_map(Content::text).map(str::len).sum();
+    if images.clone().count() > MAX_IMAGES
+        || images.any(|image| image.base64.len() as u64 * 3 / 4 > MAX_IMAGE_BYTES)
+    {
+        Err(format!(
+            "A prompt takes up to {MAX_IMAGES} pictures of {} MB each.",
+            MAX_IMAGE_BYTES as f64 / 1e6
+        ))
+    } else if prompt.text.trim().is_empty() && prompt.attachments.is_empty() {
+        Err("The prompt is empty.".to_owned())
+    } else if prompt.text.len() + attached > Prompt::MAX_BYTES {
+        Err(Prompt::TOO_LONG.to_owned())
+    } else {
+        Ok(())
     }
 }

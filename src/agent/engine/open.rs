@@ -51,7 +51,7 @@ impl Services {
     }
 
     /// Takes over what the records say, and returns the history itself.
-    pub(super) fn recall(&self, history: History) -> Conversation {
+    pub(super) fn restore(&self, history: History) -> Conversation {
         self.classifier.forget();
         self.todos.lock().clear();
         *self.recap.lock() = Recap::of(&history.records);
@@ -71,7 +71,7 @@ impl Services {
 impl Open {
     /// `start` is for `SessionStart` hooks.
     pub fn new(services: Services, history: History, start: &'static str) -> Self {
-        let mut conversation = services.recall(history);
+        let mut conversation = services.restore(history);
         conversation.start = Some(start);
         Self {
             services: Arc::new(services),

@@ -9,6 +9,7 @@ use tokio::task::JoinSet;
 use crate::agent::advisers::Advisers;
 use crate::agent::compression::retell;
 use crate::protocol::Message;
+use crate::protocol::text::object_in;
 use crate::protocol::text::{head_and_tail, one_line};
 use crate::providers::{Consultant, SideJob};
 
@@ -82,7 +83,7 @@ async fn ask(advisers: Arc<Advisers>, prompt: String) -> Option<Opinion> {
         .await
         .inspect_err(|cause| tracing::info!("no look for a loop: {cause}"))
         .ok()?;
-    let opinion: Opinion = serde_json::from_str(answer.get(answer.find('{')?..=answer.rfind('}')?)?).ok()?;
+    let opinion: Opinion = object_in(&answer)?;
     (0.0..=1.0).contains(&opinion.confidence).then_some(opinion)
 }
 

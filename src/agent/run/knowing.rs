@@ -94,7 +94,14 @@ impl Run {
             }
         };
         for note in notes {
-            match memory::save(note.clone(), Scope::Project, &services.workspace).await {
+            match memory::save(
+                note.clone(),
+                Scope::Project,
+                self.context.project.clone(),
+                &services.workspace,
+            )
+            .await
+            {
                 Ok(_) => services.notify(Level::Info, &format!("Noted: {note}")).await,
                 Err(problem) => services.notify(Level::Warning, &problem).await,
             }
@@ -102,10 +109,9 @@ impl Run {
     }
 
     async fn memories(&self) -> Vec<String> {
-        let workspace = Arc::clone(&self.services.workspace);
+        let (workspace, project) = (Arc::clone(&self.services.workspace), self.context.project.clone());
         let read = blocking::run(move || {
-            let files =
-                [Scope::Project, Scope::User].map(|scope| Memory::of(scope, &workspace.roots.first()));
+            let files = [Scope::Project, Scope::User].map(|scope| Memory::of(scope, &project));
             files.into_iter().flatten().map(|memory| memory.notes(&workspace)).collect::<Vec<_>>()
         })
         .await;

@@ -3,12 +3,12 @@
 mod ending;
 mod equipment;
 mod knowing;
+mod limits;
 mod prompts;
 mod slash;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use futures::FutureExt;
 use serde_json::json;
@@ -22,7 +22,7 @@ use super::scheduler::Scheduler;
 use super::{Services, retry};
 use crate::config::Settings;
 use crate::context;
-use crate::protocol::text::{counted, one_line};
+use crate::protocol::text::one_line;
 use crate::protocol::{Event, Outcome, PartKind, StopReason, ToolCall, ToolSpec};
 use crate::providers::Request;
 use crate::tools::{self, ToolContext};
@@ -132,7 +132,7 @@ impl Run {
         conversation: &Conversation,
     ) -> Self {
         services.halt.lock().take();
-        services.verdict.lock().take();
+        services.final_answer.lock().take();
         let context = services.tool_context(&settings, conversation.seen.clone(), cancel).await;
         let deferred: Vec<&str> = services.toolbox.deferred(&context).iter().map(|spec| spec.name).collect();
         let mut system = context::system_prompt(
@@ -178,51 +178,6 @@ impl Run {
         }
     }
 
-    fn limit_reached(&self, conversation: &Conversation) -> Option<String> {
-        let limits = &self.settings.conversation;
-        let tokens = self.services.root().ledger.tokens();
-        let used = [
-            ("turn", "maxTurns", conversation.turns(), limits.max_turns),
-            ("token", "maxTokens", tokens, limits.max_tokens),
-        ];
-        for (unit, key, used, limit) in used {
-            if let Some(limit) = limit.filter(|&limit| used >= limit) {
-                self.services.inbox.take();
-                let limit = counted(limit as usize, unit);
-                return Some(format!(
-                    "This conversation has reached its limit of {limit}. Start another with emend.new, or raise conversation.{key}."
-                ));
-            }
-        }
-        let turns = counted(self.turns, "turn");
-        match self.services.role() {
-            Some(role) => (self.turns >= role.max_turns).then(|| format!("It reached its limit of {turns}.")),
-            None => (self.turns >= self.settings.max_turns)
-                .then(|| format!("Stopped after {turns}. Prompt again to go on, or raise model.maxTurns.")),
-        }
-    }
-
-    /// How many of `count` calls may run, and a line for the user if that is not all.
-    fn within_budget(&self, count: usize) -> (usize, Option<String>) {
-        let made = self.services.root().calls_made.fetch_add(count as u64, Ordering::Relaxed);
-        match self.settings.max_calls.filter(|&most| made + count as u64 > most) {
-            Some(most) => {
-                let line = format!(
-                    "Stopped at the limit of {} (model.maxToolCalls).",
-                    counted(most as usize, "tool call")
-                );
-                (most.saturating_sub(made) as usize, Some(line))
-            }
-            None => (count, None),
-        }
-    }
-
-    /// Whoever is told that a run was stopped wants to know what it cost.
-    fn with_spending(&self, line: &str, outcome: fn(String) -> Outcome) -> Outcome {
-        let spent = self.services.ledger.totals().map(|totals| format!(" So far: {totals}."));
-        outcome(line.to_owned() + &spent.unwrap_or_default())
-    }
-
     /// Returns an outcome if the run is over.
     async fn turn(&mut self, conversation: &mut Conversation) -> Option<Outcome> {
         self.turns += 1;
@@ -249,7 +204,9 @@ impl Run {
             return self.interruption().or(Some(self.with_spending(&line, Outcome::OverBudget)));
         }
         let stuck = sign.map(|sign| self.with_spending(&guard::verdict(&sign), Outcome::Failed));
-        self.interruption().or(stuck).or_else(|| self.services.verdict.lock().take().map(Outcome::Answered))
+        self.interruption()
+            .or(stuck)
+            .or_else(|| self.services.final_answer.lock().take().map(Outcome::Answered))
     }
 
     /// One reply, with the history compressed first if need be.

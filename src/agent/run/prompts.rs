@@ -22,7 +22,11 @@ impl Run {
                     (is_any_taken, self.extensions, self.nudges, self.repeats) =
                         (true, 0, 0, Repeats::default())
                 }
-                Err(Outcome::Failed(problem)) => refusal = Some(problem),
+                Err(Outcome::Failed(problem)) => {
+                    if let Some(earlier) = refusal.replace(problem) {
+                        self.services.notify(Level::Warning, &earlier).await;
+                    }
+                }
                 // A prompt that no hook has passed must not reach the model later.
                 Err(outcome) => return Some(outcome),
             }
@@ -50,8 +54,7 @@ impl Run {
             (prompt.text, images) = (expansion.text, expansion.images);
             written += &expansion.own_text;
         }
-        let fields = json!({ "prompt": prompt.text, "submitted_prompt": typed });
-        let notes = self.pass_hooks("UserPromptSubmit", None, fields).await?;
+        let notes = self.admit(&prompt.text, &typed).await?;
         services.classifier.hear(&typed);
         let screen = services.gate.screen();
         let rendered = context::render(&prompt, &written, &services.workspace, &screen, &self.context.seen);
@@ -75,10 +78,7 @@ impl Run {
                         .hook_unless_cancelled(cancel, "SubagentStart", Some(&role.kind), || json!({}));
                 answer.await.ok_or(Outcome::Cancelled)?.context_note()
             }
-            None => {
-                self.pass_hooks("UserPromptSubmit", None, json!({ "prompt": task, "submitted_prompt": task }))
-                    .await?
-            }
+            None => self.admit(task, task).await?,
         };
         self.add_prompt(task.to_owned(), vec![Content::Text(task.to_owned())], &notes, true, conversation);
         Ok(())
@@ -99,6 +99,11 @@ impl Run {
             conversation.add(Entry::Begin { project, title: self.services.title.lock().clone() });
         }
         conversation.add(Entry::Prompt { typed, content, is_relayed });
+    }
+
+    async fn admit(&self, prompt: &str, typed: &str) -> Result<String, Outcome> {
+        self.pass_hooks("UserPromptSubmit", None, json!({ "prompt": prompt, "submitted_prompt": typed }))
+            .await
     }
 
     /// Returns what the hooks add for the model.

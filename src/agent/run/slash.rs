@@ -5,8 +5,10 @@ use serde_json::json;
 use super::Run;
 use crate::agent::scheduler::Answered;
 use crate::context::{self, CustomCommand, Piece};
+use crate::protocol::patterns::nearest;
 use crate::protocol::text::{fenced, slash_command};
 use crate::protocol::{CallStatus, Image, Level, Outcome, StopReason, ToolCall, tool_names};
+use crate::tools::EXIT_CODE;
 
 #[derive(Default)]
 pub struct Expansion {
@@ -65,10 +67,10 @@ impl Run {
             };
             let Answered { output, title, status, .. } = answered;
             // A command that fails, such as a test run, has often printed just what is wanted.
-            let text = match (&status, output.text.strip_prefix("Exit code: 0\n")) {
+            let text = match (&status, output.text.strip_prefix(&format!("{EXIT_CODE}0\n"))) {
                 (CallStatus::Done, Some(printed)) => printed.trim_end().to_owned(),
                 (CallStatus::Done, None) => format!("\n{title}:\n{}\n", fenced("", &output.text)),
-                (CallStatus::Failed(_), _) if output.text.starts_with("Exit code: ") => output.text,
+                (CallStatus::Failed(_), _) if output.text.starts_with(EXIT_CODE) => output.text,
                 _ => return Err(format!("was not sent. {}", status.describe(&title).trim_end_matches('.'))),
             };
             expansion.text += &text;
@@ -114,11 +116,11 @@ impl Run {
 
     /// `/health returns 500` is a prompt, but `/reveiw this` is a slip.
     async fn doubt(&self, name: &str, arguments: &str) -> Result<(), Outcome> {
-        let distance = |known: &String| strsim::damerau_levenshtein(known, name);
-        let names =
-            self.services.slash_commands(&self.context.knowledge).into_iter().map(|command| command.name);
-        match names.min_by_key(distance).filter(|nearest| distance(nearest) <= name.len() / 4) {
-            Some(nearest) => {
+        let commands = self.services.slash_commands(&self.context.knowledge);
+        match nearest(name, commands.iter().map(|command| &*command.name))
+            .filter(|&(_, slips)| slips <= name.len() / 4)
+        {
+            Some((nearest, _)) => {
                 Err(Outcome::Failed(format!("There is no command /{name}; the nearest is /{nearest}.")))
             }
             None if arguments.is_empty() => Err(Outcome::Failed(format!(

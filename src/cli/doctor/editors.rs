@@ -12,33 +12,34 @@ const MAX_NAMED_LANGUAGES: usize = 10;
 pub fn check() -> Vec<Finding> {
     let mut findings = vec![Finding::Heading("Editors".to_owned())];
     let here = std::env::current_exe().and_then(|path| path.canonicalize()).unwrap_or_default();
-    findings.push(match which::which("emend").ok().and_then(|path| path.canonicalize().ok()) {
+    findings.push(match editor::emend_on_path() {
         Some(found) if found == here => Finding::Fine(format!("emend is on PATH: {}", short_name(&found))),
         Some(found) => Finding::Warning(format!("Editors will start another emend: {}", short_name(&found))),
         None => {
             Finding::Warning(format!("emend is not on PATH, where editors look. It is {}", short_name(&here)))
         }
     });
-    findings.push(inspect("Neovim", Editor::Neovim, (0, 11), neovim));
-    findings.push(inspect("Helix", Editor::Helix, (25, 7), helix));
+    findings.push(inspect(Editor::Neovim, neovim));
+    findings.push(inspect(Editor::Helix, helix));
     findings
 }
 
-fn inspect(
-    name: &str,
-    editor: Editor,
-    least: (u32, u32),
-    set_up: fn(&Path) -> Result<String, String>,
-) -> Finding {
-    let Some((text, version)) = editor.program().and_then(|program| version_of(&program)) else {
-        return Finding::Fine(format!("{name} is not installed"));
+fn inspect(editor: Editor, set_up: fn(&Path) -> Result<String, String>) -> Finding {
+    let Some(program) = editor.program() else {
+        return Finding::Fine(format!("{editor:?} is not installed"));
+    };
+    let Some((text, version)) = version_of(&program) else {
+        return Finding::Warning(format!(
+            "`{} --version` gives no version, so {editor:?} is not checked",
+            short_name(&program)
+        ));
     };
     match set_up(&editor.config_folder().unwrap_or_default()) {
-        _ if version < least => {
-            Finding::Warning(format!("{name} {text} is too old: emend needs {}.{:02}", least.0, least.1))
+        _ if version < editor.least_version() => {
+            Finding::Warning(format!("{editor:?} {text} is too old: emend needs {}", editor.needed()))
         }
-        Ok(how) => Finding::Fine(format!("{name} {text}: {how}")),
-        Err(problem) => Finding::Warning(format!("{name} {text}: {problem}")),
+        Ok(how) => Finding::Fine(format!("{editor:?} {text}: {how}")),
+        Err(problem) => Finding::Warning(format!("{editor:?} {text}: {problem}")),
     }
 }
 

@@ -92,7 +92,7 @@ fn check_settings(settings: &Settings, report: &mut Report) {
         report.add(Finding::Fine(format!("Tool servers, not started: {}", servers.join(", "))));
     }
     let folder = std::env::temp_dir();
-    let limits = || Limits::new(&settings.sandbox, vec![folder.clone()], Default::default());
+    let limits = || Ok(Limits::new(&settings.sandbox, vec![folder.clone()], Default::default()));
     report.add(match (settings.sandbox.kind, sandbox::launch(&settings.sandbox, limits, &folder, None)) {
         (None, _) => Finding::Fine("No sandbox".to_owned()),
         (_, Ok(launch)) => Finding::Fine(format!("Sandbox: {}", short_name(&launch.program))),

@@ -8,7 +8,8 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use self::change::Change;
-use super::editor::Editor;
+use super::editor::{Editor, emend_on_path};
+use crate::config::no_home;
 
 /// Changes that are asked about together.
 struct Offer {
@@ -19,7 +20,7 @@ struct Offer {
 }
 
 pub fn run(editor: Editor, is_agreed: bool, is_removal: bool) -> io::Result<ExitCode> {
-    let folder = editor.config_folder().ok_or_else(|| io::Error::other("there is no home folder"))?;
+    let folder = editor.config_folder().ok_or_else(no_home)?;
     let offers = match (editor, is_removal) {
         (Editor::Helix, false) => helix::additions(&folder, &program()?)?,
         (Editor::Helix, true) => vec![helix::removal(&folder)?],
@@ -29,24 +30,27 @@ pub fn run(editor: Editor, is_agreed: bool, is_removal: bool) -> io::Result<Exit
     let mut has_changed = false;
     for mut offer in offers {
         offer.changes.retain(Change::is_needed);
-        offer.changes.iter().for_each(|change| println!("{}", change.diff(io::stdout().is_terminal())));
+        for change in &offer.changes {
+            writeln!(io::stdout(), "{}", change.diff(io::stdout().is_terminal()))?;
+        }
         // An offer depends on those before it.
         if !(offer.changes.is_empty() || is_agreed || ask(offer.question)?) {
-            println!("Left as it is.");
+            writeln!(io::stdout(), "Left as it is.")?;
             return Ok(if has_changed { ExitCode::SUCCESS } else { ExitCode::FAILURE });
         }
         for change in &offer.changes {
-            println!("{}", change.apply()?);
+            writeln!(io::stdout(), "{}", change.apply()?)?;
             has_changed = true;
         }
         if !offer.advice.is_empty() {
-            println!("{}\n", offer.advice);
+            writeln!(io::stdout(), "{}\n", offer.advice)?;
         }
     }
-    println!(
+    writeln!(
+        io::stdout(),
         "{}",
         if has_changed { "Restart the editor for this to take effect." } else { "Nothing to change." }
-    );
+    )?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -63,7 +67,7 @@ fn ask(question: &str) -> io::Result<bool> {
 /// How an editor is to start this very program.
 fn program() -> io::Result<String> {
     let here = std::env::current_exe()?.canonicalize()?;
-    if which::which("emend").is_ok_and(|found| found.canonicalize().is_ok_and(|found| found == here)) {
+    if emend_on_path().as_ref() == Some(&here) {
         return Ok("emend".to_owned());
     }
     here.into_os_string()

@@ -1,6 +1,6 @@
 //! What each provider's servers want. Supporting another one is an entry in `DIALECTS`.
 
-use reqwest::Url;
+use url::Url;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Protocol {
@@ -291,6 +291,11 @@ pub const WINDOWS: &[(&str, u64)] = &[
     ("", 128_000),
 ];
 
+/// Without a router's prefix, such as `anthropic/`.
+pub fn bare_id(id: &str) -> String {
+    id.rsplit('/').next().unwrap_or(id).to_lowercase()
+}
+
 impl Dialect {
     pub fn named(name: &str) -> Option<&'static Self> {
         let bare = |name: &str| name.to_lowercase().replace(['.', '-', '_', ' '], "");
@@ -302,7 +307,7 @@ impl Dialect {
     }
 
     pub fn of_model(id: &str) -> Option<&'static Self> {
-        let id = id.rsplit('/').next().unwrap_or(id).to_lowercase();
+        let id = bare_id(id);
         DIALECTS.iter().find(|dialect| dialect.models.iter().any(|start| id.starts_with(start)))
     }
 

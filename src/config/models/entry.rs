@@ -1,7 +1,7 @@
 //! One table that describes a model, as the user wrote it.
 
-use reqwest::Url;
 use serde::Deserialize;
+use url::Url;
 
 use super::{Dialect, Protocol};
 use crate::config::Secret;

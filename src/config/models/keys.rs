@@ -1,12 +1,13 @@
 //! The keys of a table that describes a model.
 
-use reqwest::Url;
 use reqwest::header::HeaderName;
 use serde_json::Value;
+use url::Url;
 
 use super::{DIALECTS, Dialect, Entry, OAuth, Prices, Protocol, QWEN_OAUTH_CLOSED, Reasoning};
 use crate::config::Secret;
-use crate::config::values::{Key, Outcome, count, is_loopback, shaped, table, text, web_address};
+use crate::config::values::{Key, Outcome, count, shaped, table, text};
+use crate::config::{is_loopback, web_address};
 
 const EFFORTS: &[&str] = &["minimal", "low", "medium", "high", "xhigh", "max"];
 const MAX_TIMEOUT_SECONDS: u64 = 86_400;
@@ -90,8 +91,8 @@ fn set_key_variable(entry: &mut Entry, value: &Value) -> Outcome {
 
 fn set_oauth(entry: &mut Entry, value: &Value) -> Outcome {
     let oauth: OAuth = shaped(value)?;
-    let is_private = |url: &Url| url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url));
-    if !is_private(&oauth.device_url) || !is_private(&oauth.token_url) {
+    let is_secure = |url: &Url| url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url));
+    if !is_secure(&oauth.device_url) || !is_secure(&oauth.token_url) {
         return Err("must have https:// addresses, unless they are on this machine".to_owned());
     }
     entry.connection.oauth = Some(oauth);

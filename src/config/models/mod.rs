@@ -5,10 +5,11 @@ mod entry;
 mod keys;
 mod resolve;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use reqwest::Url;
+use url::Url;
 
 pub use dialects::{DIALECTS, Dialect, OPENAI, PassBack, Protocol};
 pub use entry::{Entry, OAuth, Prices, Reasoning};
@@ -32,7 +33,9 @@ pub struct Catalog {
     pub(super) named: Vec<(String, Entry)>,
     pub(super) proxy: Option<Secret>,
     /// Variables that Qwen Code keeps in its files. The real environment comes first.
-    pub(super) stored_variables: Vec<(String, Secret)>,
+    pub(super) stored_variables: BTreeMap<String, Secret>,
+    /// Those of them from its `.env` file, which its settings do not override.
+    pub(super) from_env_file: Vec<String>,
     /// Those that Qwen Code's settings take a key from, and those that the user calls secret.
     pub(super) key_variables: Vec<String>,
     pub fast: Option<String>,
@@ -53,6 +56,8 @@ pub struct Model {
     pub protocol: Protocol,
     pub dialect: &'static Dialect,
     pub base_url: Url,
+    /// What to set to change that, for messages.
+    pub address_setting: String,
     pub key: KeySource,
     pub headers: Vec<(String, Secret)>,
     pub proxy: Option<Secret>,
@@ -112,7 +117,7 @@ impl Catalog {
         self.stored_variables
             .iter()
             .filter(|(name, _)| !keys.contains(name) && super::variable(name).is_none())
-            .cloned()
+            .map(|(name, value)| (name.clone(), value.clone()))
             .collect()
     }
 
@@ -130,8 +135,7 @@ impl Catalog {
     }
 
     pub(super) fn variable(&self, name: &str) -> Option<String> {
-        let stored = || self.stored_variables.iter().find(|(known, _)| known == name);
-        super::variable(name).or_else(|| Some(stored()?.1.expose().to_owned()))
+        super::variable(name).or_else(|| Some(self.stored_variables.get(name)?.expose().to_owned()))
     }
 }
 
@@ -152,6 +156,14 @@ impl Model {
     /// The address without a password or query, either of which may be a secret.
     pub fn address(&self) -> String {
         self.base_url.origin().ascii_serialization() + self.base_url.path().trim_end_matches('/')
+    }
+
+    /// Without the protocol's own ending, as people paste the whole address from a provider's example.
+    pub fn api_path(&self) -> &str {
+        let path = self.base_url.path().trim_end_matches('/');
+        ["/chat/completions", "/responses", "/messages"]
+            .iter()
+            .fold(path, |path, end| path.trim_end_matches(end))
     }
 
     /// Such as `fast (qwen3 at localhost:8080)`.

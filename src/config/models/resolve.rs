@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use reqwest::Url;
+use url::Url;
 
-use super::dialects::{COMPATIBLE, WINDOWS};
+use super::dialects::{COMPATIBLE, WINDOWS, bare_id};
 use super::entry::{Connection, Tuning};
 use super::{Catalog, DIALECTS, Dialect, Entry, KeySource, Model, OPENAI, Protocol};
 use crate::config::{Secret, is_loopback, web_address};
+use crate::protocol::patterns::nearest;
 
 const TIMEOUT_SECONDS: u64 = 300;
 const MAX_RETRIES: u32 = 5;
@@ -58,13 +59,14 @@ impl Catalog {
             base_url.set_path("/v1");
         }
         let key_variables = usual_key_variables(provider, &base_url, protocol, has_own_address);
-        let known_window = WINDOWS.iter().find(|(start, _)| id.to_lowercase().starts_with(start));
+        let known_window = WINDOWS.iter().find(|(start, _)| bare_id(&id).starts_with(start));
         Ok(Model {
             name: name.to_owned(),
             key: self.key(&connection, &key_variables, &base_url, &table)?,
             headers: self.headers(&connection, &table)?,
             proxy: connection.proxy.or_else(|| self.proxy.clone().filter(|_| !is_loopback(&base_url))),
             secret_variables: self.secret_variables(),
+            address_setting: address_setting(provider, &table),
             window: tuning.window.or(known_window.map(|known| known.1)).unwrap_or_default(),
             max_output_tokens: tuning.max_output_tokens,
             reasoning: self.effort.clone().or(tuning.reasoning),
@@ -84,9 +86,8 @@ impl Catalog {
     fn check_name(&self, name: &str) -> Result<(), String> {
         let is_openais =
             ["gpt-", "chatgpt", "codex", "o1", "o3", "o4", "ft:"].iter().any(|start| name.starts_with(start));
-        let known = self.named.iter().map(|(known, _)| known);
-        match known.min_by_key(|known| strsim::damerau_levenshtein(known, name)).filter(|_| !is_openais) {
-            Some(nearest) => Err(format!(
+        match nearest(name, self.named.iter().map(|(known, _)| &**known)).filter(|_| !is_openais) {
+            Some((nearest, _)) => Err(format!(
                 "There is no model `{name}`; the nearest is `{nearest}`. Add a table for it under `models`."
             )),
             None => Ok(()),
@@ -112,8 +113,7 @@ impl Catalog {
         let unknown = |what: &str| {
             format!("The model's address is unknown. Set {what}, or fix the settings that were reported.")
         };
-        let setting =
-            if table == "model" { "OPENAI_BASE_URL".to_owned() } else { format!("{table}.baseUrl") };
+        let setting = address_setting(provider, table);
         if let Some(url) = &connection.base_url {
             return Ok(url.clone());
         }
@@ -168,6 +168,14 @@ impl Catalog {
         };
         connection.headers.iter().map(expand).collect()
     }
+}
+
+fn address_setting(provider: Option<&Dialect>, table: &str) -> String {
+    let variables = provider.unwrap_or(&OPENAI).variables.as_ref().filter(|_| table == "model");
+    format!(
+        "{}{table}.baseUrl",
+        variables.map(|variables| format!("{} or ", variables.base_url)).unwrap_or_default()
+    )
 }
 
 /// People paste the whole address from a provider's example.

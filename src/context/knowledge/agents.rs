@@ -10,6 +10,7 @@ use super::front_matter::{self, Entry};
 use super::reader::{Reader, has_ending};
 use crate::config::{Rule, minutes};
 use crate::protocol::Mode;
+use crate::protocol::patterns::nearest;
 use crate::protocol::text::one_line;
 
 const MAX_DESCRIPTION_CHARS: usize = 500;
@@ -81,17 +82,7 @@ impl AgentDefinition {
                 unused.push(entry.key.clone());
             }
         }
-        if agent.name.is_empty()
-            || !agent.name.chars().all(|character| character.is_alphanumeric() || "_:.-".contains(character))
-        {
-            return Err(format!(
-                "has the name {:?}, but a name takes only letters, digits and `_:.-`",
-                agent.name
-            ));
-        }
-        if agent.description.is_empty() {
-            return Err("has no `description` in its front matter".to_owned());
-        }
+        front_matter::check_identity(&agent.name, &agent.description)?;
         Ok((agent, unused))
     }
 
@@ -137,9 +128,8 @@ impl AgentDefinition {
             "executionbackend" => return Err(fault("emend does not have".to_owned())),
             "color" => {}
             key => {
-                let is_near = |limit: &&str| strsim::damerau_levenshtein(&limit.to_lowercase(), key) <= 2;
-                return match LIMITS.into_iter().find(is_near).filter(|_| key != "hooks") {
-                    Some(meant) => Err(fault(format!("is no key; the nearest is `{meant}`"))),
+                return match nearest(key, LIMITS).filter(|&(_, slips)| slips <= 2 && key != "hooks") {
+                    Some((meant, _)) => Err(fault(format!("is no key; the nearest is `{meant}`"))),
                     None => Ok(false),
                 };
             }

@@ -117,6 +117,19 @@ fn patterns(value: &str) -> Vec<String> {
         .collect()
 }
 
+/// What a skill and an agent must both have.
+pub fn check_identity(name: &str, description: &str) -> Result<(), String> {
+    if name.is_empty()
+        || !name.chars().all(|character| character.is_alphanumeric() || "_:.-".contains(character))
+    {
+        Err(format!("has the name {name:?}, but a name takes only letters, digits and `_:.-`"))
+    } else if description.trim().is_empty() {
+        Err("has no `description` in its front matter".to_owned())
+    } else {
+        Ok(())
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use globset::{GlobSet, GlobSetBuilder};
 
 use super::front_matter;
 use super::instructions::Instructions;
 use super::reader::{MAX_DEPTH, Reader, has_ending};
+use crate::protocol::patterns::glob;
 
 pub struct PathRule {
     included: GlobSet,
@@ -42,7 +43,7 @@ impl PathRule {
     }
 
     fn new(paths: &[String], instructions: Instructions) -> Result<Self, String> {
-        let bad = |error| format!("has a bad pattern: {error}");
+        let bad = |problem| format!("has a pattern that {problem}");
         let included = compile(paths.iter().map(String::as_str).filter(|text| !text.starts_with('!')));
         let excluded = compile(paths.iter().filter_map(|text| text.strip_prefix('!')));
         Ok(Self { included: included.map_err(bad)?, excluded: excluded.map_err(bad)?, instructions })
@@ -50,15 +51,15 @@ impl PathRule {
 }
 
 /// As in an ignore file: a bare name matches in any folder, and a folder covers what it holds.
-fn compile<'a>(texts: impl Iterator<Item = &'a str>) -> Result<GlobSet, globset::Error> {
+fn compile<'a>(texts: impl Iterator<Item = &'a str>) -> Result<GlobSet, String> {
     let mut set = GlobSetBuilder::new();
     for text in texts {
         let start = if text.trim_end_matches('/').contains('/') { "" } else { "**/" };
         let pattern = format!("{start}{}", text.trim_start_matches("./").trim_matches('/'));
         let inside = (!pattern.ends_with('*')).then(|| format!("{pattern}/**"));
         for pattern in inside.into_iter().chain([pattern]) {
-            set.add(GlobBuilder::new(&pattern).literal_separator(true).build()?);
+            set.add(glob(&pattern, false)?);
         }
     }
-    set.build()
+    set.build().map_err(|error| format!("cannot be used: {}", error.kind()))
 }

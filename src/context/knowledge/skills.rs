@@ -57,11 +57,8 @@ impl Skill {
         let name = front.name.filter(|name| !name.is_empty());
         let name =
             name.unwrap_or_else(|| folder.file_name().unwrap_or_default().to_string_lossy().into_owned());
-        if !name.chars().all(|character| character.is_alphanumeric() || "_:.-".contains(character)) {
-            return Err(format!("has the name {name:?}, but a name takes only letters, digits and `_:.-`"));
-        }
-        let description = front.description.filter(|text| !text.trim().is_empty());
-        let description = description.ok_or("has no `description` in its front matter")?;
+        let description = front.description.unwrap_or_default();
+        front_matter::check_identity(&name, &description)?;
         Ok(Self {
             name,
             folder: folder.to_owned(),

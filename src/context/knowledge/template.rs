@@ -1,8 +1,10 @@
 //! A custom command's placeholders. The text is read once, so nothing that is put in is read as one.
 
+use crate::permissions::SHELLS;
+
 const ARGUMENTS: &str = "{{args}}";
-const SECOND_READERS: [&str; 10] =
-    ["eval", "sh", "bash", "zsh", "dash", "fish", "ssh", "su", "watch", "trap"];
+/// Besides shells, what reads its arguments a second time, as code.
+const SECOND_READERS: [&str; 2] = ["ssh", "watch"];
 
 #[derive(Debug, PartialEq)]
 pub enum Piece {
@@ -84,7 +86,9 @@ fn defeats_quoting(before: &str) -> bool {
         || is_open('[', ']')
         || ["`", "<<", "$'", " #", "\n#", "(("].iter().any(|mark| before.contains(mark))
         || before.ends_with('$')
-        || words.any(|word| SECOND_READERS.contains(&word))
+        || words.any(|word| {
+            SECOND_READERS.contains(&word) || (SHELLS.contains(&word) && !["source", "."].contains(&word))
+        })
 }
 
 #[cfg(test)]

@@ -13,7 +13,7 @@ use serde::Deserialize;
 pub use self::extract::extract;
 pub use self::recall::recall;
 use crate::blocking;
-use crate::config::{config_folder, digest, short_name};
+use crate::config::{config_folder, digest, no_home, short_name};
 use crate::edits::{Patch, lines};
 use crate::platform::{make_private_folder, private_file};
 use crate::protocol::text::one_line;
@@ -40,7 +40,7 @@ pub struct Memory {
 impl Memory {
     /// Blocks.
     pub fn of(scope: Scope, project: &Path) -> io::Result<Self> {
-        let folder = config_folder().ok_or_else(|| io::Error::other("There is no home folder. Set HOME."))?;
+        let folder = config_folder().ok_or_else(no_home)?;
         let (name, subject) = match scope {
             Scope::User => ("user.md".to_owned(), "all projects".to_owned()),
             Scope::Project => {
@@ -85,10 +85,15 @@ pub fn as_note(fact: &str) -> Result<String, String> {
 }
 
 /// Returns a line for the user either way.
-pub async fn save(note: String, scope: Scope, workspace: &Arc<Workspace>) -> Result<String, String> {
+pub async fn save(
+    note: String,
+    scope: Scope,
+    project: PathBuf,
+    workspace: &Arc<Workspace>,
+) -> Result<String, String> {
     let (shared, wanted) = (workspace.clone(), note.clone());
     let (memory, is_known) = blocking::run(move || {
-        let memory = Memory::of(scope, &shared.roots.first()).map_err(|error| error.to_string())?;
+        let memory = Memory::of(scope, &project).map_err(|error| error.to_string())?;
         let is_known = memory.notes(&shared)?.iter().any(|known| known.eq_ignore_ascii_case(&wanted));
         Ok::<_, String>((memory, is_known))
     })

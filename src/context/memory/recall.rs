@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::protocol::text::keywords;
+use crate::protocol::keywords::keywords;
 
 const BUDGET_BYTES: usize = 2_000;
 

@@ -52,7 +52,7 @@ type Found = Result<(Vec<Change>, Level), Refusal>;
 
 /// Replaces the one place that matches `old`, or with `all` every such place.
 pub fn replace(base: Arc<str>, old: &str, new: &str, all: bool) -> Result<Replacement, Refusal> {
-    let [old, new] = [old, new].map(|text| text.strip_prefix(lines::BOM).unwrap_or(text));
+    let [old, new] = [old, new].map(lines::without_bom);
     let text = lines::with_line_feeds(&base);
     let search = Search { base: &base, text: &text, folded: LazyCell::new(|| Folded::new(&text)), all };
     let readings = readings::of(&lines::with_line_feeds(old), &lines::with_line_feeds(new));

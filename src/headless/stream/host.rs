@@ -10,14 +10,13 @@ use tokio::time::{Instant, sleep_until};
 
 use super::Control;
 use super::hosted::{self, Letter, Outbox};
+use crate::config::CALL_TIME;
 use crate::mcp::Hosted;
 use crate::protocol::text::one_line;
 use crate::protocol::{Approval, ApprovalId, Command, Content, Effect, Event, Image, Prompt, Verdict};
 use crate::stdio::{self, Line};
 
 const PERMISSION_TIME: Duration = Duration::from_secs(60);
-/// As for any server's call.
-const SERVER_TIME: Duration = Duration::from_secs(600);
 
 /// What the front end is to do.
 pub enum Order {
@@ -71,7 +70,7 @@ impl Host {
             },
             Some(letter) = self.letters.1.recv() => {
                 let request = json!({ "subtype": "mcp_message", "server_name": letter.server, "message": letter.message });
-                self.ask(request, SERVER_TIME, Awaited::Server(letter))
+                self.ask(request, CALL_TIME, Awaited::Server(letter))
             }
             Some(()) = OptionFuture::from(deadline.map(sleep_until)) => self.give_up(|deadline| deadline <= Instant::now()),
         }
@@ -201,7 +200,7 @@ fn prompt_of(content: &Value) -> Result<Prompt, String> {
             }
             (_, Some((kind, data))) if block["type"] == "image" => prompt
                 .attachments
-                .push(Content::Image(Image { media_type: kind.to_owned(), base64: data.to_owned() })),
+                .push(Content::Image(Image { media_type: kind.to_owned(), base64: data.into() })),
             _ => return Err("A user message takes only text and Base64 pictures".to_owned()),
         }
     }

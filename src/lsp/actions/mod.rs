@@ -155,8 +155,10 @@ fn prompts(
             vec![json!({ "prompt": text, "uri": buffer.uri, "range": range, "diagnostics": diagnostics })],
         )
     };
-    let problems: Vec<Diagnostic> =
-        diagnostics.into_iter().filter(|found| found.source.as_deref() != Some("emend")).collect();
+    let problems: Vec<Diagnostic> = diagnostics
+        .into_iter()
+        .filter(|found| found.source.as_deref() != Some(view::DIAGNOSTIC_SOURCE))
+        .collect();
     let mut actions = Vec::new();
     for problem in &problems {
         let title = if problems.len() == 1 {

@@ -9,7 +9,7 @@ use tower_lsp::lsp_types::{Range, Url};
 
 use super::{SLASH_COMMANDS, arena, number, obey, word};
 use crate::lsp::session::Session;
-use crate::lsp::view::{Errand, Place};
+use crate::lsp::view::{Chore, DIAGNOSTIC_SOURCE, Place};
 use crate::lsp::{positions, uris};
 use crate::protocol::text::slash_command;
 use crate::protocol::{AgentCommand, Command, Diagnostic, Focus, Prompt};
@@ -51,12 +51,16 @@ pub async fn from_arguments(session: &Session, arguments: Vec<Value>) -> Result<
 /// Like a prompt's. The object may also have `models` and `check`. With none, the chat's draft is the task.
 pub async fn for_arena(session: &Session, arguments: Vec<Value>) -> Result<(), String> {
     let options = arguments.first().filter(|first| first.is_object()).cloned().unwrap_or_default();
-    let (place, prompt) = match arguments.is_empty() {
+    let is_draft = arguments.is_empty();
+    let (place, prompt) = match is_draft {
         true => drafted(session).map_err(|_| arena::USAGE)?,
         false => locate(session, parse(arguments).map_err(|_| arena::USAGE)?).await?,
     };
     let contest = arena::contest(about_cursor(session, place, prompt.clone()), &options)?;
-    session.send(Errand::Echo(prompt.text));
+    if is_draft {
+        session.chat.note_sent(&prompt.text);
+    }
+    session.send(Chore::Echo(prompt.text));
     session.command(Command::Agents(AgentCommand::Arena(contest)));
     Ok(())
 }
@@ -75,6 +79,7 @@ async fn locate(session: &Session, given: Given) -> Result<(Option<Place>, Promp
 
 pub async fn from_chat(session: &Session) -> Result<(), String> {
     let (place, prompt) = drafted(session)?;
+    session.chat.note_sent(&prompt.text);
     submit(session, place, prompt).await
 }
 
@@ -83,7 +88,6 @@ fn drafted(session: &Session) -> Result<(Option<Place>, Prompt), String> {
         .chat
         .draft(&session.workspace)
         .ok_or("Write a message under the chat's last heading first")?;
-    session.chat.note_sent(&text);
     Ok((Some(place), Prompt { text, ..Prompt::default() }))
 }
 
@@ -93,7 +97,7 @@ async fn submit(session: &Session, place: Option<Place>, prompt: Prompt) -> Resu
     if let Some((name, rest)) = built_in
         && session.catalogue.commands().await.iter().all(|own| own.name != name)
     {
-        session.send(Errand::Echo(prompt.text.clone()));
+        session.send(Chore::Echo(prompt.text.clone()));
         if name == "arena" {
             let task = about_cursor(session, place, Prompt { text: rest.to_owned(), ..prompt.clone() });
             session.command(Command::Agents(AgentCommand::Arena(arena::contest(task, &Value::Null)?)));
@@ -150,7 +154,7 @@ fn parse(mut arguments: Vec<Value>) -> Result<Given, String> {
                 .filter(Value::is_array)
                 .map(serde_path_to_error::deserialize::<_, Vec<ReportedDiagnostic>>);
             let diagnostics = listed.transpose().map_err(|error| invalid(&error))?.into_iter().flatten();
-            let diagnostics = diagnostics.filter(|found| found.source.as_deref() != Some("emend"));
+            let diagnostics = diagnostics.filter(|found| found.source.as_deref() != Some(DIAGNOSTIC_SOURCE));
             let diagnostics = diagnostics.map(|found| Diagnostic {
                 line: found.range.start.line as usize,
                 source: found.source,

@@ -22,7 +22,8 @@ use tower_service::Service;
 use self::frames::BadFrame;
 
 /// These change nothing after their first wait, and may take a while on a worker thread.
-const BACKGROUND_METHODS: &[&str] = &["textDocument/codeAction"];
+const BACKGROUND_METHODS: &[&str] =
+    &["textDocument/codeAction", "textDocument/completion", "emend/complete", "emend/conversations"];
 const MAX_IN_BACKGROUND: usize = 16;
 const MAX_UNSENT: usize = 1_024;
 

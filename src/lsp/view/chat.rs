@@ -15,7 +15,7 @@ use crate::blocking;
 use crate::edits::{Change, Patch, lines};
 use crate::lsp::session::Session;
 use crate::protocol::Event;
-use crate::workspace::{ApplyError, BufferView, Workspace};
+use crate::workspace::{ApplyError, BufferView, FileError, Workspace};
 
 const DRAFT_HEADING: &str = "## Your message";
 /// Each write is an undo step and a redraw, so text is gathered for this long.
@@ -100,12 +100,17 @@ pub(super) async fn open(session: &Session) -> Result<(), String> {
     if let Some(buffer) = chat.buffer(&session.workspace) {
         return files::show(session, &buffer.key, true, crate::lsp::positions::last_line(&buffer.rope)).await;
     }
-    let (transcript, earlier) = {
+    let (transcript, end, earlier) = {
         let state = chat.state.lock();
-        (state.transcript.text().to_owned(), state.path.clone())
+        (state.transcript.since(0), state.transcript.end(), state.path.clone())
     };
     let saved = match earlier {
-        Some(path) => session.workspace.read(&path).await.unwrap_or_default(),
+        Some(path) => match session.workspace.read(&path).await {
+            Err(FileError::Missing) => Arc::default(),
+            // It may hold a draft, which must not be written over.
+            saved => saved
+                .map_err(|error| format!("{} {error}. Move it away to open the chat.", path.display()))?,
+        },
         None => Arc::default(),
     };
     let text = format!(
@@ -116,8 +121,7 @@ pub(super) async fn open(session: &Session) -> Result<(), String> {
     let path = session.files.write("chat.md".to_owned(), text).await?;
     {
         let mut state = chat.state.lock();
-        (state.path, state.in_buffer, state.on_disk) =
-            (Some(path.clone()), transcript.len(), transcript.len());
+        (state.path, state.in_buffer, state.on_disk) = (Some(path.clone()), end, end);
     }
     files::show_beside(session, &path, last_line).await
 }
@@ -135,22 +139,22 @@ pub(super) async fn stream(session: Arc<Session>) {
 async fn catch_up(session: &Session) -> bool {
     let chat = &session.chat;
     let Some(buffer) = chat.buffer(&session.workspace) else { return false };
-    let (from, news, sent) = {
+    let (end, news, sent) = {
         let state = chat.state.lock();
         let sent = state.sent.as_ref().filter(|sent| sent.accepted).map(|sent| sent.text.clone());
-        (state.in_buffer, state.transcript.text()[state.in_buffer..].to_owned(), sent)
+        (state.transcript.end(), state.transcript.since(state.in_buffer), sent)
     };
     if news.is_empty() {
         return false;
     }
-    let (key, length, clears_draft) = (buffer.key.clone(), news.len(), sent.is_some());
+    let (key, clears_draft) = (buffer.key.clone(), sent.is_some());
     let patch = blocking::run(move || update(buffer.text(), &news, sent.as_deref())).await;
     match session.workspace.apply_in_buffer(&key, patch).await {
         // Text that may have arrived is not sent twice.
         Ok(_) | Err(ApplyError::Unconfirmed) => {
             let is_open = session.workspace.buffers.get(&key).is_some();
             let mut state = chat.state.lock();
-            state.in_buffer = if is_open { from + length } else { state.on_disk };
+            state.in_buffer = if is_open { end } else { state.on_disk };
             state.sent.take_if(|_| clears_draft);
         }
         Err(ApplyError::Conflict | ApplyError::Busy) => chat.wake(),

@@ -66,7 +66,7 @@ fn draw(board: &Board, session: &Session) -> ByFile {
             range,
             Some(severity),
             code,
-            Some("emend".to_owned()),
+            Some(super::DIAGNOSTIC_SOURCE.to_owned()),
             message,
             None,
             None,

@@ -70,7 +70,7 @@ async fn ask(session: &Session, Approval { id, question }: &Approval) {
             () = settled(), if !session.features.is_terminal => return,
         };
         if session.board.borrow().pending(*id).is_none() {
-            return session.say(Level::Info, "That approval is no longer pending");
+            return session.say(Level::Info, super::NOT_PENDING);
         }
         if let Some(choice) = question.choices.iter().find(|choice| Some(&*choice.label) == picked.as_deref())
         {

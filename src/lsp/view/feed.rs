@@ -206,7 +206,7 @@ fn question(Approval { id, question }: &Approval, session: &Session) -> Value {
         .hunks
         .iter()
         .map(|hunk| json!({ "title": hunk.title, "line": hunk.line, "diff": hunk.diff }));
-    let (detail, diff) = question.detail.split_at(question.diff_start().unwrap_or(question.detail.len()));
+    let (detail, diff) = question.words_and_diff();
     let title = format!("{}{}", question.opening(), question.title);
     let mut event = json!({
         "type": "approval", "id": id, "title": title, "detail": detail.trim_end_matches('\n'), "diff": diff,

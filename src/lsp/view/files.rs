@@ -27,9 +27,7 @@ pub struct ViewFiles {
 
 /// Blocks.
 fn parent_folder() -> io::Result<PathBuf> {
-    workspace::real_path(
-        &config::state_folder().ok_or_else(|| io::Error::other("there is no home folder"))?.join("views"),
-    )
+    workspace::real_path(&config::state_folder().ok_or_else(config::no_home)?.join("views"))
 }
 
 impl ViewFiles {

@@ -26,8 +26,11 @@ use super::session::Session;
 use crate::context::memory::Scope;
 use crate::protocol::{ApprovalId, Level, Report};
 
+pub const DIAGNOSTIC_SOURCE: &str = "emend";
+pub const NOT_PENDING: &str = "That approval is no longer pending";
+
 /// Work that a handler cannot do itself, because it involves the editor.
-pub enum Errand {
+pub enum Chore {
     Say(Level, String),
     OpenChat,
     ListConversations,
@@ -37,8 +40,8 @@ pub enum Errand {
     Review(ApprovalId),
 }
 
-pub fn start(session: &Arc<Session>, events: mpsc::Receiver<Report>, errands: mpsc::Receiver<Errand>) {
-    tokio::spawn(presenter::Presenter::new(session.clone()).serve(events, errands));
+pub fn start(session: &Arc<Session>, events: mpsc::Receiver<Report>, chores: mpsc::Receiver<Chore>) {
+    tokio::spawn(presenter::Presenter::new(session.clone()).serve(events, chores));
     tokio::spawn(dialogs::serve(session.clone()));
     tokio::spawn(chat::stream(session.clone()));
 }

@@ -13,7 +13,7 @@ use super::board::{Note, Place};
 use super::diagnostics::Diagnostics;
 use super::feed::{Fed, Feed};
 use super::progress::Progress;
-use super::{Errand, chat, files, listing};
+use super::{Chore, chat, files, listing};
 use crate::lsp::session::Session;
 use crate::protocol::text::{one_line, printable};
 use crate::protocol::{Approval, ApprovalId, ConversationKey, Event, Level, Outcome, Report, Todo};
@@ -59,13 +59,13 @@ impl Presenter {
         }
     }
 
-    pub async fn serve(mut self, mut events: mpsc::Receiver<Report>, mut errands: mpsc::Receiver<Errand>) {
+    pub async fn serve(mut self, mut events: mpsc::Receiver<Report>, mut chores: mpsc::Receiver<Chore>) {
         let mut board = self.session.board.subscribe();
         loop {
             tokio::select! {
                 // A command's echo comes before what the command causes.
                 biased;
-                Some(errand) = errands.recv() => self.run_errand(errand).await,
+                Some(chore) = chores.recv() => self.run_chore(chore).await,
                 Ok(()) = board.changed() => self.draw_board().await,
                 Some(report) = events.recv() => self.present(report).await,
                 else => return,
@@ -73,24 +73,24 @@ impl Presenter {
         }
     }
 
-    async fn run_errand(&mut self, errand: Errand) {
+    async fn run_chore(&mut self, chore: Chore) {
         let session = &self.session.clone();
-        let done = match errand {
-            Errand::Say(level, text) => return self.tell(level, &text).await,
-            Errand::OpenChat => chat::open(session).await,
-            Errand::ListConversations => listing::show(session).await,
-            Errand::OpenMemory(scope) => files::show_memory(session, scope).await,
-            Errand::Echo(text) => {
+        let done = match chore {
+            Chore::Say(level, text) => return self.tell(level, &text).await,
+            Chore::OpenChat => chat::open(session).await,
+            Chore::ListConversations => listing::show(session).await,
+            Chore::OpenMemory(scope) => files::show_memory(session, scope).await,
+            Chore::Echo(text) => {
                 return self
                     .present(Report { conversation: 0, is_current: true, event: Event::Prompted(text) })
                     .await;
             }
-            Errand::Review(id) => {
+            Chore::Review(id) => {
                 let question =
                     session.board.borrow().pending(id).map(|pending| pending.approval.question.clone());
                 match question {
                     Some(question) => files::show_review(session, id, &question).await,
-                    None => Err("That approval is no longer pending".to_owned()),
+                    None => Err(super::NOT_PENDING.to_owned()),
                 }
             }
         };
@@ -136,26 +136,20 @@ impl Presenter {
     }
 
     async fn show(&mut self, event: Event) {
+        if let Some(step) = step_of(&event) {
+            return self.report(step).await;
+        }
         match event {
             Event::RunStarted => self.begin_run(None).await,
             Event::BackgroundStarted(title) => self.begin_run(Some(title)).await,
             Event::BackgroundEnded(summary) => self.end_background(summary).await,
             Event::Inside { agent, event, .. } => {
-                let step = match *event {
-                    Event::TurnStarted => "Waiting for the model".to_owned(),
-                    Event::CallStarted { title: step, .. } | Event::Retrying(step) | Event::Step(step) => {
-                        step
-                    }
-                    _ => return,
-                };
-                self.report(&format!("{agent}: {step}")).await
+                if let Some(step) = step_of(&event) {
+                    self.report(&format!("{agent}: {step}")).await
+                }
             }
-            Event::TurnStarted => self.report("Waiting for the model").await,
             Event::Reasoning(_) => self.report("Thinking").await,
             Event::Text(_) => self.report("Writing").await,
-            Event::CallStarted { title: step, .. } | Event::Retrying(step) | Event::Step(step) => {
-                self.report(&step).await
-            }
             Event::ApprovalRequested(approval) => self.post(approval).await,
             Event::ApprovalSettled(id) => drop(self.session.board.send_if_modified(|board| board.settle(id))),
             Event::Notice(level, text) => {
@@ -337,5 +331,13 @@ impl Presenter {
             .peer
             .notify::<ShowMessage>(ShowMessageParams { typ, message: one_line(text, 600) })
             .await;
+    }
+}
+
+fn step_of(event: &Event) -> Option<&str> {
+    match event {
+        Event::TurnStarted => Some("Waiting for the model"),
+        Event::CallStarted { title: step, .. } | Event::Retrying(step) | Event::Step(step) => Some(step),
+        _ => None,
     }
 }

@@ -1,9 +1,13 @@
-//! The conversation as Markdown. It only grows, so a buffer can follow it by appending.
+//! The conversation as Markdown. It grows only at its end, so a buffer can follow it by appending.
 
 use crate::protocol::text::{fenced, printable};
 use crate::protocol::{Event, ExecutionMode, Level, Outcome, Todo};
 
 const INTRODUCTION: &str = "# emend\n\nWrite under the last heading, then choose the Send code action.";
+
+const LEFT_OUT: &str = "\n\n> Earlier text is left out; emend.export has it.";
+/// Past twice this, the oldest text is dropped.
+const KEPT_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Block {
@@ -15,6 +19,8 @@ enum Block {
 
 pub struct Transcript {
     text: String,
+    /// How many bytes came before `text`.
+    dropped: usize,
     last: Block,
     /// Whether the latest prompt was a `/command`, to which a notice may be the only reply.
     follows_command: bool,
@@ -22,14 +28,22 @@ pub struct Transcript {
 
 impl Default for Transcript {
     fn default() -> Self {
-        Self { text: INTRODUCTION.to_owned(), last: Block::Other, follows_command: false }
+        Self { text: INTRODUCTION.to_owned(), dropped: 0, last: Block::Other, follows_command: false }
     }
 }
 
 impl Transcript {
-    /// Without trailing blanks, which the next block may replace.
-    pub fn text(&self) -> &str {
-        self.text.trim_end()
+    /// Before trailing blanks, which the next block may replace.
+    pub fn end(&self) -> usize {
+        self.dropped + self.text.trim_end().len()
+    }
+
+    /// What follows an earlier `end`.
+    pub fn since(&self, end: usize) -> String {
+        match end.checked_sub(self.dropped) {
+            Some(start) => self.text.trim_end()[start..].to_owned(),
+            None => [if end == 0 { INTRODUCTION } else { "" }, LEFT_OUT, self.text.trim_end()].concat(),
+        }
     }
 
     pub fn record(&mut self, event: &Event) {
@@ -47,7 +61,7 @@ impl Transcript {
             Event::Text(text) if !text.trim().is_empty() => self.add(Block::Text, text.trim_start()),
             Event::CallEnded { title, status, execution_mode, .. } => self.add(
                 Block::Step,
-                &format!("- {}", status.describe(&ExecutionMode::after(title, *execution_mode))),
+                &format!("- {}", status.describe(&ExecutionMode::titled(title, *execution_mode))),
             ),
             Event::ApprovalRequested(approval) => {
                 let question = &approval.question;
@@ -90,7 +104,12 @@ impl Transcript {
     }
 
     fn add(&mut self, block: Block, text: &str) {
-        self.text.truncate(self.text().len());
+        self.text.truncate(self.text.trim_end().len());
+        if self.text.len() > 2 * KEPT_BYTES {
+            let near = self.text.floor_char_boundary(self.text.len() - KEPT_BYTES);
+            let start = self.text[near..].find("\n\n## ").map_or(self.text.len(), |heading| near + heading);
+            self.dropped += self.text.drain(..start).as_str().len();
+        }
         self.text.push_str(match (self.last, block) {
             (Block::Step, Block::Step) => "\n",
             (Block::User, Block::Text | Block::Step | Block::Other) => "\n\n## emend\n\n",
@@ -103,4 +122,22 @@ impl Transcript {
 
 fn clean(text: &str) -> String {
     printable(&text.replace('\r', ""))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn old_text_is_dropped_and_a_follower_misses_nothing() {
+        let (mut transcript, mut followed) = (Transcript::default(), String::new());
+        for number in 0..50 {
+            transcript.record(&Event::Prompted(format!("{number} {}", "é".repeat(50_000))));
+            followed += &transcript.since(followed.len());
+        }
+        assert_eq!(followed.matches("## You").count(), 50);
+        let kept = transcript.since(0);
+        assert!(kept.len() < 3 * KEPT_BYTES && kept.contains("\n49 é"));
+        assert!(kept.starts_with(&format!("{INTRODUCTION}{LEFT_OUT}\n\n## You")));
+    }
 }

@@ -1,7 +1,7 @@
 //! The arena's results side by side, as a question for the user.
 
 use super::contestant::Contestant;
-use crate::orchestration::background::Fate;
+use crate::orchestration::ending::Fate;
 use crate::protocol::text::{counted, head_and_tail, one_line, printable, shorten};
 use crate::protocol::{CallStatus, Choice, Question, Verdict};
 use crate::workspace::Workspace;
@@ -40,15 +40,12 @@ impl Comparison {
         }
         let advice =
             if choices.is_empty() { "No model changed a file." } else { "Applying one discards the others." };
-        let last = [
-            ("Discard all", "Discard all results", Verdict::Pick(contestants.len())),
-            ("Keep all", "Keep all results in their worktrees", Verdict::Reject { reason: None }),
-        ];
-        choices.extend(last.map(|(label, sentence, verdict)| Choice {
-            label: label.to_owned(),
-            sentence: sentence.to_owned(),
-            verdict,
-        }));
+        choices.push(Choice::new("Discard all", "Discard all results", Verdict::Pick(contestants.len())));
+        choices.push(Choice::new(
+            "Keep all",
+            "Keep all results in their worktrees",
+            Verdict::Reject { reason: None },
+        ));
         let question = Question {
             title: format!("Choose a result for \"{description}\""),
             detail: printable(format!("{}{advice}\n{sections}", table(&rows)).trim_end()),
@@ -63,7 +60,7 @@ impl Comparison {
 fn row(number: usize, model: &str, contestant: &Contestant, (added, removed): (usize, usize)) -> [String; 7] {
     let check = contestant.check.as_ref().map_or("-", |check| match &check.status {
         CallStatus::Done => "passed",
-        CallStatus::Failed(_) if !check.output.text.starts_with("Denied") => "failed",
+        CallStatus::Failed(_) if !check.is_denied => "failed",
         _ => "not run",
     });
     let cost = contestant.cost.map(|cost| format!(" (${cost:.2})")).unwrap_or_default();

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::agent::{Answered, Caller, Errand};
 use crate::orchestration::Scene;
-use crate::orchestration::background::{Ending, Fate};
+use crate::orchestration::ending::{Ending, Fate};
 use crate::orchestration::subagents::{describe_outcome, general, role_for};
 use crate::orchestration::worktrees::{Changes, Worktree};
 use crate::protocol::Outcome;

@@ -3,8 +3,10 @@
 mod comparison;
 mod contestant;
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
+use futures::FutureExt;
 use futures::future::join_all;
 use tokio_util::sync::CancellationToken;
 
@@ -49,7 +51,7 @@ pub fn start(
     let (id, stop) = (format!("{PREFIX}{:04x}", fastrand::u16(..)), CancellationToken::new());
     let description = one_line(&contest.prompt.text, 40);
     // It keeps the conversation open while nothing is at work: before the contest, and for the choice.
-    let (holder, root, orchestra) = (format!("{id}-choice"), conversation.clone(), orchestra.clone());
+    let (holder, root, orchestra) = (choice_id(&id), conversation.clone(), orchestra.clone());
     root.tasks.add(
         &holder,
         TaskKind::Question,
@@ -57,21 +59,25 @@ pub fn start(
         stop.clone(),
     );
     tokio::spawn(async move {
-        let work = tokio::spawn({
-            let root = root.clone();
-            async move {
-                let Some(context) = root.prepare(&stop).await else { return Ok(()) };
-                let scene = orchestra.scene(&context).map_err(|error| error.0)?;
-                let scene = scene.under(scene.caller.child(Role::for_group(&id, "arena")));
-                Arena { scene, id, description }.hold(contest, &stop).await
-            }
+        let work = AssertUnwindSafe(async {
+            let Some(context) = root.prepare(&stop).await else { return Ok(()) };
+            let scene = orchestra.scene(&context).map_err(|error| error.0)?;
+            let scene = scene.under(scene.caller.child(Role::for_group(&id, "arena")));
+            Arena { scene, id, description }.hold(contest, &stop).await
         });
-        if let Ok(Err(problem)) = work.await {
+        if let Err(problem) =
+            work.catch_unwind().await.unwrap_or_else(|_| Err(super::ending::hit_a_bug().text))
+        {
             root.notify(Level::Warning, &problem).await;
         }
         root.tasks.remove(&holder, None);
     });
     Ok(String::new())
+}
+
+/// Of the task that stands for the choice among its results.
+pub fn choice_id(arena: &str) -> String {
+    format!("{arena}-choice")
 }
 
 impl Arena {

@@ -39,7 +39,7 @@ async fn on_disk<T: Send + 'static>(
     shared: &Shared,
     work: impl FnOnce(Stored) -> std::io::Result<T> + Send + 'static,
 ) -> Result<T, String> {
-    let stored = Stored { project: shared.workspace.roots.first() };
+    let stored = Stored { project: shared.setup.project() };
     blocking::run(|| work(stored)).await.map_err(|error| error.to_string())
 }
 
@@ -108,7 +108,7 @@ impl Schedules {
             }
             let (engine, (sender, rest)) = (shared.upgrade()?, oneshot::channel());
             let (id, prompt) = (job.id.clone(), format!("[The schedule {} is due] {}", job.id, job.prompt));
-            let stored = timer.home.is_none().then(|| Stored { project: engine.workspace.roots.first() });
+            let stored = timer.home.is_none().then(|| Stored { project: engine.setup.project() });
             // Only as its run starts, so that an exit before that does not lose it.
             let fire = move || {
                 let claimed = match stored {

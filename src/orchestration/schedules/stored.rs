@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::job::Job;
 use crate::config::StateFile;
+use crate::config::state;
 
 const VERSION: u32 = 1;
 
@@ -24,7 +25,7 @@ pub struct Stored {
 
 impl Stored {
     fn file(&self) -> io::Result<StateFile> {
-        StateFile::new("schedules", self.project.as_os_str().as_encoded_bytes())
+        StateFile::new(state::SCHEDULES, self.project.as_os_str().as_encoded_bytes())
     }
 
     pub fn jobs(&self) -> io::Result<Vec<Job>> {

@@ -11,6 +11,7 @@ use crate::blocking;
 use crate::orchestration::request::{Request, harmless, tool};
 use crate::orchestration::{Lifetime, Orchestra, Scene};
 use crate::protocol::{Action, Effect, Level, Service, ToolSpec};
+use crate::tools::check_size;
 use crate::tools::{Tool, ToolContext, schema};
 
 const MAX_PROMPT_BYTES: usize = 10_000;
@@ -52,9 +53,7 @@ impl Request for Create {
     }
 
     fn describe(&self, _: &Scene) -> Result<Action, String> {
-        if self.prompt.trim().is_empty() || self.prompt.len() > MAX_PROMPT_BYTES {
-            return Err(format!("The prompt must hold between 1 and {MAX_PROMPT_BYTES} bytes"));
-        }
+        check_size("prompt", &self.prompt, MAX_PROMPT_BYTES)?;
         // A durable one outlives the conversation in which the user could see why it was made.
         let is_durable = self.durable == Some(true);
         let service =

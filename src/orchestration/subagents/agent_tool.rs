@@ -15,9 +15,10 @@ use crate::orchestration::request::{filled, refusal};
 use crate::orchestration::{Lifetime, Orchestra, Scene, teams};
 use crate::protocol::text::one_line;
 use crate::protocol::{Message, Mode, ToolSpec, tool_names};
+use crate::tools::check_size;
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, parse, schema};
 
-const FORK: &str = "fork";
+pub(super) const FORK: &str = "fork";
 const MAX_PROMPT_BYTES: usize = 200_000;
 const MAX_NAME_BYTES: usize = 30;
 const AS_FORK: &str = "[You are a fork of the conversation above, started for the one task below. The original \
@@ -104,14 +105,15 @@ impl Arguments {
     }
 
     fn checked(self, scene: Scene) -> Result<Launch, String> {
-        if self.prompt.trim().is_empty() || self.prompt.len() > MAX_PROMPT_BYTES {
-            return Err(format!("The prompt must hold between 1 and {MAX_PROMPT_BYTES} bytes"));
-        }
+        check_size("prompt", &self.prompt, MAX_PROMPT_BYTES)?;
         let is_fork = filled(&self.subagent_type).is_some_and(|kind| kind.eq_ignore_ascii_case(FORK));
-        let definition = match is_fork {
+        let mut definition = match is_fork {
             true => AgentDefinition { name: FORK.to_owned(), ..AgentDefinition::default() },
             false => definitions::find(filled(&self.subagent_type), &scene.caller.knowledge.agents)?,
         };
+        if self.read_only == Some(true) {
+            definition.mode = Some(Mode::Plan);
+        }
         let (name, has_working_dir) = (filled(&self.name), filled(&self.working_dir).is_some());
         let execution_mode = execution_mode::decide(Circumstances {
             is_headless: scene.orchestra.lifetime == Lifetime::Headless,
@@ -158,8 +160,6 @@ impl Arguments {
                 (parent.role().and_then(|role| role.opening.clone()), Vec::new());
         }
         role.confinement.only.extend(self.fork_tools.clone().filter(|tools| !tools.is_empty()));
-        role.confinement.mode =
-            if self.read_only == Some(true) { Some(Mode::Plan) } else { role.confinement.mode };
         role.model = filled(&self.model).filter(|&name| name != "inherit").map(str::to_owned).or(role.model);
         parent.models.for_subagent(role.model.clone()).current()?;
         if let Some(name) = filled(&self.name) {

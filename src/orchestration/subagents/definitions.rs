@@ -45,7 +45,7 @@ pub fn find(name: Option<&str>, own: &[AgentDefinition]) -> Result<AgentDefiniti
 
 /// Every kind's name.
 pub fn names(own: &[AgentDefinition]) -> Vec<String> {
-    let built_in = BUILT_IN.iter().map(|known| known.0).chain(["fork"]);
+    let built_in = BUILT_IN.iter().map(|known| known.0).chain([super::agent_tool::FORK]);
     built_in.chain(own.iter().map(|agent| &*agent.name)).map(str::to_owned).collect()
 }
 
@@ -58,7 +58,7 @@ pub fn short_name(name: &str) -> Option<&'static str> {
 pub fn role_for(definition: &AgentDefinition, caller: &Caller) -> Role {
     let (settings, depth) = (&caller.settings, caller.services.role().map_or(0, |role| role.depth) + 1);
     let is_deepest = depth >= settings.agents.max_depth;
-    let withheld = ["ask_user_question", "exit_plan_mode", "save_memory"].into_iter();
+    let withheld = [tool_names::ASK_USER_QUESTION, tool_names::EXIT_PLAN_MODE, "save_memory"].into_iter();
     let withheld = withheld.chain(is_deepest.then_some(tool_names::AGENT)).flat_map(Rule::parse);
     let is_reader = definition.mode == Some(Mode::Plan) || caller.services.gate.mode() == Mode::Plan;
     let opening = [

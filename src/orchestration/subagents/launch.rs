@@ -5,13 +5,14 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 
-use super::member::{Member, Shift};
+use super::member::Member;
+use super::shift::Shift;
 use super::{Structure, definitions};
 use crate::agent::Role;
 use crate::orchestration::request::refusal;
 use crate::orchestration::slots::Slot;
 use crate::orchestration::worktrees::Worktree;
-use crate::orchestration::{Scene, background, teams};
+use crate::orchestration::{Scene, ending, teams};
 use crate::permissions::Confinement;
 use crate::protocol::{Action, Call, Effect, ExecutionMode, Message, Service};
 use crate::tools::{Invocation, ToolContext, ToolError, ToolOutput};
@@ -135,6 +136,6 @@ impl Invocation for Launch {
             );
             return Ok(text.into());
         }
-        background::apart(shift.in_foreground(context.cancel.clone())).await.into_result()
+        ending::apart(shift.in_foreground(context.cancel.clone())).await.into_result()
     }
 }

@@ -8,6 +8,7 @@ use crate::orchestration::Scene;
 use crate::orchestration::request::{Request, filled, harmless};
 use crate::protocol::text::one_line;
 use crate::protocol::{Action, ToolSpec};
+use crate::tools::check_size;
 use crate::tools::{ToolContext, schema};
 
 /// The names of the user's own conversation.
@@ -83,9 +84,7 @@ impl Request for SendMessage {
     }
 
     fn describe(&self, _: &Scene) -> Result<Action, String> {
-        if self.message.trim().is_empty() || self.message.len() > MAX_MESSAGE_BYTES {
-            return Err(format!("The message must hold between 1 and {MAX_MESSAGE_BYTES} bytes"));
-        }
+        check_size("message", &self.message, MAX_MESSAGE_BYTES)?;
         harmless(format!("Tell {}: {}", self.recipient()?, filled(&self.summary).unwrap_or(&self.message)))
     }
 

@@ -6,6 +6,7 @@ mod execution_mode;
 mod launch;
 mod member;
 mod messages;
+mod shift;
 mod structured;
 
 use std::sync::Arc;
@@ -13,8 +14,9 @@ use std::sync::Arc;
 pub use self::agent_tool::Arguments;
 pub use self::definitions::{general, names as kinds, role_for};
 pub use self::launch::Launch;
-pub use self::member::{Member, describe as describe_outcome};
+pub use self::member::Member;
 pub use self::messages::LEADER;
+pub use self::shift::describe as describe_outcome;
 pub use self::structured::Structure;
 use super::Orchestra;
 use super::request::tool;

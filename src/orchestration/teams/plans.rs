@@ -10,10 +10,11 @@ use super::NO_TEAM;
 use crate::orchestration::request::{Request, filled, harmless, refusal};
 use crate::orchestration::subagents::Launch;
 use crate::orchestration::{Orchestra, Scene};
+use crate::protocol::tool_names;
 use crate::protocol::{Action, Effect, Service, ToolSpec};
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
 
-const SUBMIT: &str = "exit_plan_mode";
+const SUBMIT: &str = tool_names::EXIT_PLAN_MODE;
 
 /// It takes the place of the tool that puts a plan to the user.
 struct Submit(Arc<Orchestra>);

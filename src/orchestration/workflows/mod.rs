@@ -12,7 +12,8 @@ use serde_json::Value;
 
 use self::record::Record;
 use self::running::Workflow;
-use super::background::{self, Background};
+use super::background::Background;
+use super::ending;
 use super::request::{filled, has_top_level_prompt, refusal};
 use super::{Orchestra, Scene};
 use crate::agent::Role;
@@ -205,7 +206,7 @@ impl Invocation for Start {
         let (id, cancel) = (workflow.id.clone(), context.cancel.clone());
         let scene = scene.under(scene.caller.child(Role { origin, ..Role::for_group(&id, "workflow") }));
         if execution_mode == ExecutionMode::Foreground || cancel.is_cancelled() {
-            return background::apart(async move { workflow.run(&scene, &cancel).await }).await.into_result();
+            return ending::apart(async move { workflow.run(&scene, &cancel).await }).await.into_result();
         }
         let background = Background::open(scene.caller.clone(), &id, name.as_deref().unwrap_or("a script"));
         tokio::spawn(async move {

@@ -16,7 +16,7 @@ use super::script::{MAX_TIME, Message, Reply, Script};
 use crate::agent::Errand;
 use crate::blocking;
 use crate::orchestration::Scene;
-use crate::orchestration::background::{Ending, Fate};
+use crate::orchestration::ending::{Ending, Fate};
 use crate::orchestration::subagents::{Arguments, Structure};
 use crate::protocol::text::{counted, one_line};
 use crate::protocol::{CallStatus, Level, tool_names};

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::{Worktree, branch};
 use crate::blocking;
 use crate::edits::Patch;
-use crate::edits::lines::{BOM, same_but_for_endings};
+use crate::edits::lines::{same_but_for_endings, without_bom};
 use crate::sandbox::Alteration;
 use crate::workspace::read_text;
 
@@ -148,7 +148,7 @@ impl Worktree {
                 let object = format!("{}:{name}", self.base.lock());
                 let text = self.git.run("cat-file --filters", &[object.as_ref()]).await.ok();
                 let text = text.filter(|text| !text.contains('\0'))?;
-                Some(text.strip_prefix(BOM).unwrap_or(&text).into())
+                Some(without_bom(&text).into())
             }
             _ => return None,
         };

@@ -5,7 +5,7 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use crate::edits::lines::BOM;
+use crate::edits::lines::with_bom;
 use crate::workspace::{BufferView, read_text, real_path};
 
 /// `names` are relative to `from`. Returns the copies.
@@ -45,7 +45,7 @@ pub fn write_unsaved(buffers: &[BufferView], from: &Path, to: &Path) -> io::Resu
         if is_in_place(&copy) && !copy.is_symlink() && !below.starts_with(".git") {
             fs::create_dir_all(copy.parent().unwrap_or(to))?;
             let has_bom = read_text(&buffer.path).is_ok_and(|file| file.has_bom);
-            fs::write(copy, [if has_bom { BOM } else { "" }, &buffer.text()].concat())?;
+            fs::write(copy, with_bom(has_bom, &buffer.text()))?;
         }
     }
     Ok(())

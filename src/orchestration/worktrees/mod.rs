@@ -18,7 +18,7 @@ pub use self::tools::tools;
 use super::crew::Crew;
 use crate::agent::Caller;
 use crate::blocking;
-use crate::config::{digest, short_name, state_folder};
+use crate::config::{digest, no_home, short_name, state_folder};
 use crate::permissions::Mirror;
 use crate::platform::make_private_folder;
 use crate::protocol::Level;
@@ -48,7 +48,7 @@ fn branch(name: &str) -> String {
 
 /// Blocks.
 fn place_for(name: &str, top: &Path) -> std::io::Result<PathBuf> {
-    let state = state_folder().ok_or_else(|| std::io::Error::other("there is no home folder"))?;
+    let state = state_folder().ok_or_else(no_home)?;
     let folder = state.join("worktrees").join(digest(top.as_os_str().as_encoded_bytes(), 6));
     make_private_folder(&folder)?;
     real_path(&folder.join(name))

@@ -10,6 +10,7 @@ use crate::orchestration::crew::Crew;
 use crate::protocol::CallStatus;
 use crate::protocol::text::{counted, shorten};
 use crate::sandbox::Alteration;
+use crate::tools::MEANWHILE;
 use crate::tools::{self, ToolContext};
 
 #[derive(PartialEq)]
@@ -34,8 +35,7 @@ impl Worktree {
             let name = context.workspace.name(&alteration.path);
             let (taken, line) = apply(alteration, is_chosen, context).await;
             lines.push(format!("{name}: {}", shorten(&line, 300)));
-            let cause =
-                if line.contains("in the meantime") { ", since its lines have changed here" } else { "" };
+            let cause = if line.contains(MEANWHILE) { ", since its lines have changed here" } else { "" };
             leftovers.extend((taken != Taken::Whole).then(|| format!("{name} was not taken over{cause}")));
             match (taken, entry) {
                 (Taken::Nothing, _) => {}

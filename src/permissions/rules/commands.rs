@@ -4,8 +4,8 @@ use crate::permissions::shell::Part;
 
 /// Programs whose first operand says what they do, and those for which the first two say it.
 const SUBCOMMANDS: &[&str] = &[
-    "bundle", "cargo", "cmake", "composer", "dotnet", "git", "go", "gradle", "just", "make", "mix", "mvn",
-    "npm", "pnpm", "ruff", "swift", "yarn", "zig",
+    "bundle", "cargo", "cmake", "composer", "dotnet", "git", "go", "gradle", "just", "mix", "mvn", "npm",
+    "pnpm", "ruff", "swift", "yarn", "zig",
 ];
 const RUNNERS: &[&str] = &[
     "npm run",
@@ -78,11 +78,11 @@ pub fn resembles(pattern: &str, part: &Part) -> bool {
         })
     };
     fits(program, part.program())
-        && flags.iter().all(|flag| has_flag(flag, &words))
+        && flags.iter().all(|flag| resembles_flag(flag, &words))
         && starts.any(has_operands)
 }
 
-fn has_flag(flag: &str, words: &[&str]) -> bool {
+fn resembles_flag(flag: &str, words: &[&str]) -> bool {
     let in_bundle = |letter: char| {
         words.iter().any(|word| word.starts_with('-') && !word.starts_with("--") && word.contains(letter))
     };
@@ -126,9 +126,7 @@ pub fn specifier_for(part: &Part, may_be_exact: bool) -> Option<String> {
         [program, runner, verb] if RUNNERS.contains(&&*format!("{program} {runner}")) && is_routine(verb) => {
             Some(3)
         }
-        [program, verb, ..] if SUBCOMMANDS.contains(&program) && is_routine(verb) && program != "make" => {
-            Some(2)
-        }
+        [program, verb, ..] if SUBCOMMANDS.contains(&program) && is_routine(verb) => Some(2),
         _ => None,
     };
     let is_fixed = part.words.iter().all(|word| word.value.is_some())

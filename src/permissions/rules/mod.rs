@@ -14,7 +14,7 @@ use super::Mirror;
 use super::shell::{Part, Use};
 use crate::config::Rule;
 use crate::protocol::Service;
-use crate::protocol::text::fits_pattern;
+use crate::protocol::patterns::fits_pattern;
 use crate::protocol::tool_names::{EDITORS, SHELL};
 
 #[derive(Clone)]

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::GlobMatcher;
 use path_clean::PathClean;
 
 use crate::config::home_folder;
+use crate::protocol::patterns;
 use crate::workspace::real_path;
 
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
@@ -45,10 +46,7 @@ impl PathPattern {
         let names: Vec<&str> = pattern.split('/').collect();
         let plain = names.iter().take_while(|name| !name.contains(WILDCARDS)).count();
         let (folder, rest) = (base.join(names[..plain].join("/")), names[plain..].join("/"));
-        let glob = |text: &str| {
-            let built = GlobBuilder::new(text).literal_separator(true).case_insensitive(is_wide).build();
-            built.ok().map(|glob| glob.compile_matcher())
-        };
+        let glob = |text: &str| patterns::glob(text, is_wide).ok().map(|glob| glob.compile_matcher());
         // To allow, a symlink does not count, or whoever can make one would choose what is allowed.
         let is_in_project = base.parent().is_some() && home_folder().as_deref() != Some(base);
         let real = real_path(&folder).ok().filter(|_| is_wide || !is_in_project);

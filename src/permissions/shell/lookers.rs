@@ -25,13 +25,10 @@ const fn looker(
     Looker { names, reads, short, long }
 }
 
+const TAKES_ANYTHING: &[&str] =
+    &["echo", "true", "false", "pwd", "whoami", "id", "uname", "basename", "dirname", "tr", "sleep"];
 const LOOKERS: &[Looker] = &[
-    looker(
-        &["echo", "true", "false", "pwd", "whoami", "id", "uname", "basename", "dirname", "tr", "sleep"],
-        Reads::Nothing,
-        "",
-        &[],
-    ),
+    looker(TAKES_ANYTHING, Reads::Nothing, "", &[]),
     looker(&["which", "type", "seq", "nproc", "command"], Reads::Nothing, "", &[]),
     looker(&["printf"], Reads::Nothing, "v", &[]),
     looker(&["date"], Reads::Nothing, "sfr", &["set", "file", "reference"]),
@@ -71,7 +68,7 @@ impl Looker {
 
     /// Whether no argument at all could make it do more than print.
     pub fn takes_anything(program: &str) -> bool {
-        LOOKERS[0].names.contains(&program)
+        TAKES_ANYTHING.contains(&program)
     }
 
     pub fn accepts(&self, program: &str, arguments: &[String]) -> bool {

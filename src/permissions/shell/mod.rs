@@ -15,6 +15,10 @@ pub use descent::Descent;
 pub use destructive::is_destructive;
 pub use script::{Part, Script};
 
+/// Programs that run their arguments, or their input, as a command line.
+pub const SHELLS: &[&str] =
+    &["bash", "sh", "dash", "zsh", "ksh", "fish", "eval", "trap", "su", "source", "."];
+
 /// Blocks.
 pub fn is_read_only(command: &str, folder: &Path) -> bool {
     let script = Script::parse(command, folder);

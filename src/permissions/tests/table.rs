@@ -46,6 +46,8 @@ const TABLE: &[(&[&str], &str, &str)] = &[
     (&["allow Bash(cp *)"], "cp src/a.rs .git/hooks", "X???R"),
     (&["allow Bash"], "for a in b; do make > c; done", "XRRCR"),
     (&["allow Bash(python3 *)"], "python3 -c x", "XRRCR"),
+    (&["allow Bash(python3 -m *)"], "python3 -m x", "XRRCR"),
+    (&["allow Bash(dash *)"], "dash a.sh", "XRRCR"),
     (&["allow Bash(git *)"], "git reset --hard", "XRR!R"),
     (&["allow Bash(rm -r tmp)"], "rm -r tmp", "XRRRR"),
     (&["ask Read(src/**)"], "read_file src/a.rs", "?????"),

@@ -91,7 +91,7 @@ pub async fn access_token(
     refused: Option<&Secret>,
 ) -> Result<Secret, ProviderError> {
     let (file, refused) = (token_file(settings)?, refused.cloned());
-    let log_in = |cause: &str| ProviderError::Setup(format!("{cause}. Run `emend login {}`.", model.name));
+    let log_in = |cause: &str| log_in_again(&model.name, cause);
     let is_usable = |tokens: &Tokens| {
         refused.as_ref().is_none_or(|refused| refused.expose() != tokens.access_token)
             && tokens.expires_at.is_none_or(|end| end > now() + MARGIN_SECONDS)
@@ -104,7 +104,7 @@ pub async fn access_token(
         return Ok(Secret::new(&stored.access_token));
     }
     let refresh_token = stored.refresh_token.ok_or_else(|| log_in("The login has expired"))?;
-    let (service, expired) = (Service::connect(model, settings).await?, log_in("The login has expired"));
+    let (service, name) = (Service::connect(model, settings).await?, model.name.clone());
 
     // The old refresh token may be spent by now, so a cancel must not lose the new one.
     let renewal = tokio::spawn(async move {
@@ -116,7 +116,7 @@ pub async fn access_token(
             return Err(if answer.is_passing_fault() {
                 ProviderError::Busy { status, detail, delay: None }
             } else {
-                expired
+                log_in_again(&name, &format!("The login has expired ({})", answer.problem()))
             });
         };
         tokens.refresh_token.get_or_insert(refresh_token);
@@ -129,4 +129,8 @@ pub async fn access_token(
 
 fn now() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
+}
+
+fn log_in_again(model: &str, cause: &str) -> ProviderError {
+    ProviderError::Setup(format!("{cause}. Run `emend login {model}`."))
 }

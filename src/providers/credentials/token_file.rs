@@ -4,6 +4,7 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 
+use crate::config::state;
 use crate::config::{OAuth, StateFile};
 
 pub const VERSION: u32 = 1;
@@ -19,5 +20,5 @@ pub struct Tokens {
 }
 
 pub fn token_file(service: &OAuth) -> io::Result<StateFile> {
-    StateFile::new("logins", format!("{} {}", service.token_url, service.client_id).as_bytes())
+    StateFile::new(state::LOGINS, format!("{} {}", service.token_url, service.client_id).as_bytes())
 }

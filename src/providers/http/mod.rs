@@ -3,6 +3,7 @@
 mod events;
 
 use std::error::Error;
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -21,6 +22,7 @@ use super::credentials::{Credentials, Secrets};
 use super::errors::Complaint;
 use crate::config::{KeySource, Model, Protocol, Secret, is_loopback};
 
+const USER_AGENT: &str = concat!("emend/", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIME: Duration = Duration::from_secs(15);
 const MAX_REDIRECTS: usize = 5;
 /// For whatever is not a stream.
@@ -95,9 +97,9 @@ impl Endpoint {
             if !error.is_connect() {
                 return ProviderError::BrokenOff(cause);
             }
-            let variable = if model.table == "model" { "OPENAI_BASE_URL or " } else { "" };
+
             let proxy = if model.proxy.is_some() { " and the proxy" } else { "" };
-            let setting = format!("{variable}{}.baseUrl{proxy}", model.table);
+            let setting = format!("{}{proxy}", model.address_setting);
             ProviderError::Unreachable {
                 address: model.base_url.origin().ascii_serialization(),
                 cause,
@@ -159,10 +161,8 @@ pub fn client_for(url: &Url, proxy: Option<&Secret>) -> Result<Client, ProviderE
         let is_same = attempt.previous().iter().all(|earlier| earlier.origin() == attempt.url().origin());
         if is_same && attempt.previous().len() <= MAX_REDIRECTS { attempt.follow() } else { attempt.stop() }
     });
-    let mut builder = Client::builder()
-        .user_agent(concat!("emend/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(CONNECT_TIME)
-        .redirect(same_server);
+    let mut builder =
+        Client::builder().user_agent(USER_AGENT).connect_timeout(CONNECT_TIME).redirect(same_server);
     if let Some(proxy) = proxy {
         let complaint =
             |_| ProviderError::Setup("The proxy's address is not valid. Correct `proxy`.".to_owned());
@@ -174,6 +174,21 @@ pub fn client_for(url: &Url, proxy: Option<&Secret>) -> Result<Client, ProviderE
         }
     }
     builder.build().map_err(failed)
+}
+
+/// Connects only to addresses that were checked, so a name cannot point elsewhere in between. Blocks.
+pub fn pinned_client(url: &Url, addresses: &[SocketAddr], may_use_proxy: bool) -> reqwest::Result<Client> {
+    let mut builder = Client::builder()
+        .user_agent(USER_AGENT)
+        .redirect(Policy::none())
+        .resolve_to_addrs(url.host_str().unwrap_or_default(), addresses);
+    if !may_use_proxy {
+        builder = builder.no_proxy();
+        if url.scheme() == "http" {
+            builder = builder.tls_certs_only([]);
+        }
+    }
+    builder.build()
 }
 
 /// As much as arrives, within a limit.

@@ -12,10 +12,11 @@ mod tests;
 
 use std::sync::Arc;
 
-use reqwest::Url;
 use serde_json::Value;
+use url::Url;
 
 use self::history::History;
+pub use self::history::has_image;
 use self::list::List;
 use self::reading::Reader;
 use super::credentials::Secrets;
@@ -25,12 +26,7 @@ use crate::config::{Model, Protocol};
 use crate::protocol::ToolSpec;
 
 pub fn url(model: &Model) -> Url {
-    let base = model.base_url.path().trim_end_matches('/');
-    // People paste the whole address from a provider's example.
-    let base = ["/chat/completions", "/responses", "/messages"]
-        .iter()
-        .fold(base, |base, end| base.trim_end_matches(end));
-    let mut url = model.base_url.clone();
+    let (base, mut url) = (model.api_path(), model.base_url.clone());
     match model.protocol {
         Protocol::ChatCompletions => url.set_path(&format!("{base}/chat/completions")),
         Protocol::Responses => url.set_path(&format!("{base}/responses")),

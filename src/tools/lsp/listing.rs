@@ -1,7 +1,10 @@
 //! Findings as text for the model. Servers know no rules, so what they name is screened here.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
+
+use ropey::Rope;
 
 use crate::blocking;
 use crate::context::describe_diagnostic;
@@ -21,15 +24,19 @@ pub async fn of(mut items: Vec<Finding>, query: &Query, limit: usize, context: &
         is_shown && seen.insert((item.path.clone(), item.line, item.text.clone()))
     });
 
-    let mut lines = Vec::new();
+    let (mut lines, mut texts) = (Vec::new(), HashMap::new());
     for item in items.iter().take(limit) {
         let place = format!("{}:{}", context.workspace.name(&item.path), item.line + 1);
         let symbol = || one_line(&format!("{} {}", item.kind, item.text), 200);
         lines.push(match query {
             Query::At { lookup: Lookup::Hover, .. } => shorten(item.text.trim(), 8_000),
             Query::At { .. } if is_quotable[&item.path] => {
-                let text = context.workspace.read(&item.path).await.unwrap_or_default();
-                format!("{place}: {}", one_line(text.lines().nth(item.line).unwrap_or_default(), 300))
+                if !texts.contains_key(&item.path) {
+                    let text = context.workspace.read(&item.path).await.unwrap_or_default();
+                    texts.insert(&item.path, blocking::run(move || Rope::from_str(&text)).await);
+                }
+                let line = texts[&item.path].get_line(item.line).map(Cow::from).unwrap_or_default();
+                format!("{place}: {}", one_line(&line, 300))
             }
             Query::At { .. } => place,
             Query::Outline(_) => {

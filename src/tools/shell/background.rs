@@ -6,21 +6,17 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_trait::async_trait;
 use parking_lot::Mutex;
-use serde::Deserialize;
-use serde_json::Value;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::output::as_text;
 use super::process::{self, Ending};
-use super::{Shell, Timing};
+use super::{Shell, Watch};
 use crate::protocol::text::{head_and_tail, one_line, shorten};
-use crate::protocol::{ToolSpec, tool_names};
 use crate::sandbox::Launch;
-use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use crate::tools::{ToolContext, ToolError, ToolOutput};
 use crate::{blocking, store};
 
 /// Lines that come together reach the model together.
@@ -32,59 +28,6 @@ const TAIL_BYTES: usize = 1 << 20;
 const GAP: &str = "\n[Output was left out here.]\n";
 const MAX_LINE_BYTES: usize = 64 << 10;
 const LAST_WORDS_CHARS: usize = 1_500;
-
-pub struct Monitor;
-
-#[derive(Deserialize)]
-struct Arguments {
-    command: String,
-    directory: Option<String>,
-    max_events: Option<usize>,
-    idle_timeout_ms: Option<u64>,
-}
-
-/// When a monitor stops.
-#[derive(Clone, Copy)]
-pub struct Watch {
-    lines: usize,
-    silence: Duration,
-}
-
-#[async_trait]
-impl Tool for Monitor {
-    fn spec(&self) -> ToolSpec {
-        let parameters = [
-            ("command", "string", "Filter it, so that it prints only what matters."),
-            ("directory", "string", "Default: the project."),
-            ("max_events", "integer", "Lines after which it is stopped. Default 50, at most 1000."),
-            ("idle_timeout_ms", "integer", "Silence after which it is stopped. Default 300000."),
-        ];
-        ToolSpec {
-            name: tool_names::MONITOR,
-            description: "Run a command in the background and be told each line that it prints, even after you have answered: to watch a log or wait for a build.",
-            parameters: schema(1, &parameters),
-        }
-    }
-
-    fn is_available(&self, context: &ToolContext) -> bool {
-        context.gate.offers(tool_names::SHELL, &[])
-    }
-
-    fn is_deferred(&self) -> bool {
-        true
-    }
-
-    async fn prepare(
-        &self,
-        arguments: Value,
-        context: &ToolContext,
-    ) -> Result<Box<dyn Invocation>, ToolError> {
-        let Arguments { command, directory, max_events, idle_timeout_ms } = parse(arguments)?;
-        let silence = Duration::from_millis(idle_timeout_ms.filter(|&time| time > 0).unwrap_or(300_000));
-        let watch = Watch { lines: max_events.unwrap_or(50).clamp(1, 1_000), silence };
-        Shell::prepare(command, directory, Timing::Background(Some(watch)), context).await
-    }
-}
 
 struct Task {
     id: String,

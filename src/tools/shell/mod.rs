@@ -1,6 +1,7 @@
 //! `run_shell_command` and `monitor`.
 
 mod background;
+mod monitor;
 mod output;
 mod process;
 
@@ -11,15 +12,18 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::Value;
 
-pub use self::background::Monitor;
-use self::background::Watch;
+pub use self::monitor::Monitor;
+use self::monitor::Watch;
 use self::output::Output;
 use self::process::Ending;
-use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, check_size, parse, schema};
 use crate::blocking;
+use crate::protocol::tool_names;
 use crate::protocol::{Action, Effect, ToolSpec};
 use crate::sandbox::{self, Limits};
 
+/// How the result of a command that ran to its end starts.
+pub const EXIT_CODE: &str = "Exit code: ";
 const DEFAULT_TIMEOUT_MS: u64 = 120_000;
 const MAX_TIMEOUT_MS: u64 = 600_000;
 /// Linux passes no more than 128 KiB in one argument.
@@ -54,7 +58,7 @@ enum Timing {
 impl Tool for RunShellCommand {
     fn spec(&self) -> ToolSpec {
         ToolSpec {
-            name: "run_shell_command",
+            name: tool_names::SHELL,
             description: "Run a command in a fresh bash with no input or terminal, and return its exit code and output. Whatever it leaves running is ended.",
             parameters: schema(
                 1,
@@ -90,9 +94,7 @@ impl Shell {
         timing: Timing,
         context: &ToolContext,
     ) -> Result<Box<dyn Invocation>, ToolError> {
-        if command.trim().is_empty() || command.len() > MAX_COMMAND_BYTES {
-            return Err(ToolError(format!("The command must hold between 1 and {MAX_COMMAND_BYTES} bytes.")));
-        }
+        check_size("command", &command, MAX_COMMAND_BYTES).map_err(|problem| ToolError(problem + "."))?;
         let directory = context
             .resolve_optional(directory.as_deref())
             .await?
@@ -125,7 +127,8 @@ impl Invocation for Shell {
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let (shared, folder) = (context.clone(), self.directory.clone());
         let launch = blocking::run(move || {
-            let limits = || Limits::new(&shared.sandbox, shared.gate.project(), shared.gate.guarded_places());
+            let limits =
+                || Ok(Limits::new(&shared.sandbox, shared.gate.project(), shared.gate.guarded_places()?));
             sandbox::launch(&shared.sandbox, limits, &folder, shared.overlay.as_deref())
         });
         let launch = launch.await.map_err(|cause| ToolError(format!("Not run: {cause}.")))?;
@@ -141,7 +144,7 @@ impl Invocation for Shell {
         let headline = match ending {
             Ending::Exited(status) => status
                 .code()
-                .map_or_else(|| format!("Ended by {status}"), |code| format!("Exit code: {code}")),
+                .map_or_else(|| format!("Ended by {status}"), |code| format!("{EXIT_CODE}{code}")),
             Ending::TimedOut => format!("Timed out after {} ms, and was ended", limit.as_millis()),
             Ending::Cancelled => "Cancelled by the user while it ran".to_owned(),
         };

@@ -17,8 +17,6 @@ use crate::{platform, process};
 const WHEN_WATCHED: &str = r#"read -r _ && exec "$@" </dev/null"#;
 /// For a command to remove its lock files after being asked to stop.
 const GRACE: Duration = Duration::from_millis(500);
-/// A daemon that left the session can hold the pipe open for ever.
-const DRAIN_TIME: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Copy)]
 pub enum Ending {
@@ -70,7 +68,7 @@ pub async fn run(
         () = async { drain(&mut reader, &mut output).await; std::future::pending().await } => unreachable!(),
     };
     drop(session);
-    let _ = timeout(DRAIN_TIME, drain(&mut reader, &mut output)).await;
+    let _ = timeout(process::DRAIN_TIME, drain(&mut reader, &mut output)).await;
     Ok(ending)
 }
 

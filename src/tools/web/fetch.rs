@@ -4,8 +4,7 @@ use std::net::SocketAddr;
 
 use async_trait::async_trait;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
-use reqwest::redirect::Policy;
-use reqwest::{Client, Response, Url};
+use reqwest::{Response, Url};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -13,10 +12,11 @@ use super::{failure, in_time, markdown, text_of};
 use crate::blocking;
 use crate::config::{is_private, web_address};
 use crate::permissions::Decision;
+use crate::protocol::tool_names::WEB_FETCH;
 use crate::protocol::{Action, Effect, ToolSpec};
+use crate::providers::pinned_client;
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
 
-const NAME: &str = "web_fetch";
 const MAX_REDIRECTS: usize = 10;
 const MAX_URL_BYTES: usize = 2_000;
 
@@ -37,7 +37,7 @@ struct Fetch {
 impl Tool for WebFetch {
     fn spec(&self) -> ToolSpec {
         ToolSpec {
-            name: NAME,
+            name: WEB_FETCH,
             description: "Fetch a web page or other text from a URL. HTML comes as Markdown.",
             parameters: schema(
                 1,
@@ -105,7 +105,7 @@ impl Fetch {
         let (gate, target) = (context.gate.clone(), url.clone());
         let client = blocking::run(move || {
             let judge = |addresses: &[SocketAddr]| match gate.decide(
-                NAME,
+                WEB_FETCH,
                 &Value::Null,
                 &action_for(&target, addresses),
             ) {
@@ -122,7 +122,9 @@ impl Fetch {
                 .socket_addrs(|| None)
                 .map_err(|error| ToolError(format!("The host cannot be found: {error}.")))?;
             judge(&addresses)?;
-            client_for(&target, &addresses).map_err(failure)
+            let is_near =
+                addresses.iter().any(|address| address.ip().is_loopback() || is_private(address.ip()));
+            pinned_client(&target, &addresses, !is_near).map_err(failure)
         });
         let request =
             client.await?.get(url.clone()).header(ACCEPT, "text/markdown, text/html;q=0.9, */*;q=0.5");
@@ -149,16 +151,4 @@ impl Fetch {
         }
         Ok(format!("From {url}:\n\n{text}").into())
     }
-}
-
-/// Connects only to the addresses that were judged, so a name cannot point elsewhere in between. Blocks.
-fn client_for(url: &Url, addresses: &[SocketAddr]) -> reqwest::Result<Client> {
-    let mut builder = Client::builder()
-        .user_agent(concat!("emend/", env!("CARGO_PKG_VERSION")))
-        .redirect(Policy::none())
-        .resolve_to_addrs(url.host_str().unwrap_or_default(), addresses);
-    if addresses.iter().any(|address| address.ip().is_loopback() || is_private(address.ip())) {
-        builder = builder.no_proxy();
-    }
-    builder.build()
 }

@@ -57,6 +57,8 @@ struct State {
     last_number: u64,
     /// The numbers of steps whose files are still to be removed.
     dropped: Vec<u64>,
+    /// Until it is loaded or stored, there is no file to remove.
+    has_files: bool,
 }
 
 #[derive(Clone)]
@@ -80,15 +82,18 @@ impl Step {
         }
     }
 
-    fn touches(&self, path: &Path) -> bool {
-        self.path() == path || matches!(self, Self::Moved { from, .. } if from == path)
+    pub fn paths(&self) -> Vec<&Path> {
+        match self {
+            Self::Moved { from, to, .. } => vec![from, to],
+            _ => vec![self.path()],
+        }
     }
 }
 
 impl State {
     /// The patch of the open run's latest step on the file, if that step has one. It counts as changed.
     fn latest_patch(&mut self, path: &Path) -> Option<&mut Patch> {
-        let latest = self.steps.iter_mut().rfind(|numbered| numbered.step.touches(path))?;
+        let latest = self.steps.iter_mut().rfind(|numbered| numbered.step.paths().contains(&path))?;
         match &mut latest.step {
             Step::Edited { patch, .. } | Step::Created { patch, .. } if Some(latest.run) == self.open_run => {
                 latest.is_stored = false;
@@ -103,7 +108,9 @@ impl State {
     }
 
     fn remove(&mut self, range: Range<usize>) -> Vec<Step> {
-        self.dropped.extend(self.steps[range.clone()].iter().map(|numbered| numbered.number));
+        if self.has_files {
+            self.dropped.extend(self.steps[range.clone()].iter().map(|numbered| numbered.number));
+        }
         self.steps.drain(range).map(|numbered| numbered.step).collect()
     }
 }

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Journal, Numbered, State, Step};
-use crate::platform::make_private_folder;
+use crate::config::write_private;
 
 const VERSION: u32 = 1;
 
@@ -31,7 +31,7 @@ impl Journal {
         let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
         let numbered: BTreeMap<u64, PathBuf> =
             files.filter_map(|path| Some((path.file_stem()?.to_str()?.parse().ok()?, path))).collect();
-        let (mut state, mut unreadable) = (State::default(), 0);
+        let (mut state, mut unreadable) = (State { has_files: true, ..State::default() }, 0);
         for (number, path) in numbered {
             state.last_number = number;
             let stored =
@@ -53,7 +53,7 @@ impl Journal {
 
     /// Writes what has changed. A step that holds a key is stored as one that cannot be undone.
     pub fn store(&self, folder: &Path, holds_key: impl Fn(&str) -> bool) -> io::Result<()> {
-        make_private_folder(folder)?;
+        self.0.lock().has_files = true;
         let dropped = std::mem::take(&mut self.0.lock().dropped);
         for number in dropped {
             // It may never have been written.
@@ -66,9 +66,10 @@ impl Journal {
                 step
             };
             let write = || {
-                let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-                draft.write_all(&serde_json::to_vec(&StoredStep { version: VERSION, run, step })?)?;
-                draft.persist(file_of(folder, number)).map_err(io::Error::from)
+                write_private(
+                    &file_of(folder, number),
+                    &serde_json::to_vec(&StoredStep { version: VERSION, run, step })?,
+                )
             };
             write().inspect_err(|_| {
                 let steps = &mut self.0.lock().steps;

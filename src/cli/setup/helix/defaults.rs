@@ -48,7 +48,8 @@ pub fn ask_helix() -> io::Result<Defaults> {
 
 fn unreadable(topic: &str) -> io::Error {
     io::Error::other(format!(
-        "cannot read what `hx --health {topic}` prints, so nothing was written. This needs Helix 25.07 or later."
+        "cannot read what `hx --health {topic}` prints, so nothing was written. This needs {}.",
+        crate::cli::editor::Editor::Helix.needed()
     ))
 }
 

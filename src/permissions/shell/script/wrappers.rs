@@ -1,6 +1,7 @@
 //! The commands that a command may run in turn, as `sudo` and `sh -c` do.
 
 use super::{MAX_DEPTH, Part, Walker, Word};
+use crate::permissions::shell::SHELLS;
 
 /// How far into a wrapper's arguments the command that it runs may start.
 const MAX_WRAPPER_WORDS: usize = 12;
@@ -9,8 +10,6 @@ const WRAPPERS: &[&str] = &[
     "builtin", "busybox", "chrt", "command", "doas", "env", "exec", "flock", "ionice", "nice", "nohup",
     "npx", "parallel", "setsid", "stdbuf", "strace", "sudo", "taskset", "time", "timeout", "watch", "xargs",
 ];
-/// Programs that run their arguments, or their input, as a command line.
-const SHELLS: &[&str] = &["bash", "sh", "dash", "zsh", "ksh", "fish", "eval", "trap", "su", "source", "."];
 
 impl Walker {
     /// Adds whatever commands the part may run.

@@ -5,7 +5,7 @@
 mod decode;
 mod encode;
 
-use reqwest::Url;
+use url::Url;
 
 pub use decode::Decoder;
 pub use encode::body;

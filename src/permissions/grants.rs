@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::config::state;
 use crate::config::{Rule, Settings, Sources, StateFile};
 
 const VERSION: u32 = 1;
@@ -63,7 +64,7 @@ impl Grants {
     }
 
     fn file(&self) -> io::Result<StateFile> {
-        StateFile::new("projects", self.project.as_os_str().as_encoded_bytes())
+        StateFile::new(state::PROJECTS, self.project.as_os_str().as_encoded_bytes())
     }
 
     fn load(&self) -> io::Result<Record> {

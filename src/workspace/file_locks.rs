@@ -1,6 +1,6 @@
 //! Agents change a file one at a time, so that each change is made to the text that the last one left.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
@@ -8,10 +8,19 @@ use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 
 #[derive(Default)]
-pub struct Turns(Mutex<HashMap<PathBuf, Weak<tokio::sync::Mutex<()>>>>);
+pub struct FileLocks(Mutex<HashMap<PathBuf, Weak<tokio::sync::Mutex<()>>>>);
 
-impl Turns {
-    /// The turn lasts until it is dropped.
+impl FileLocks {
+    /// In one order, so that two opposite moves cannot wait for each other.
+    pub async fn take_all(&self, paths: impl IntoIterator<Item = &Path>) -> Vec<OwnedMutexGuard<()>> {
+        let mut locks = Vec::new();
+        for path in BTreeSet::from_iter(paths) {
+            locks.push(self.take(path).await);
+        }
+        locks
+    }
+
+    /// Held until it is dropped.
     pub async fn take(&self, path: &Path) -> OwnedMutexGuard<()> {
         let queue = {
             let mut queues = self.0.lock();

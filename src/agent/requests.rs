@@ -1,0 +1,34 @@
+//! The commands of a front end that still await their response.
+
+use std::collections::HashMap;
+
+use crate::protocol::{Command, RequestId};
+
+pub const TOO_MANY_REQUESTS: &str = "Too many requests at once";
+const MAX_REQUESTS: usize = 64;
+
+/// Each with the front end's purpose for it.
+pub struct Requests<Purpose> {
+    pub open: HashMap<RequestId, Purpose>,
+    last: RequestId,
+}
+
+impl<Purpose> Default for Requests<Purpose> {
+    fn default() -> Self {
+        Self { open: HashMap::new(), last: 0 }
+    }
+}
+
+impl<Purpose> Requests<Purpose> {
+    /// `held` are those that have their response, and that the front end has yet to answer.
+    pub fn is_full(&self, held: usize) -> bool {
+        self.open.len() + held >= MAX_REQUESTS
+    }
+
+    /// Returns what to send.
+    pub fn add(&mut self, command: Command, purpose: Purpose) -> Command {
+        self.last += 1;
+        self.open.insert(self.last, purpose);
+        Command::Request(self.last, Box::new(command))
+    }
+}

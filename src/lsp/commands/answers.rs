@@ -1,0 +1,111 @@
+//! Answers to approvals, as the arguments of `emend.approve` and `emend.reject`.
+
+use serde_json::{Value, json};
+
+use super::{APPROVE, REJECT, number};
+use crate::lsp::session::Session;
+use crate::lsp::view::NOT_PENDING;
+use crate::protocol::{ApprovalId, Verdict};
+
+/// The argument after an approval's id that makes the approval a standing one.
+const ALWAYS: &str = "always";
+
+/// The arguments after an approval's id that say which text a command is to see.
+const UNSAVED: &str = "unsaved";
+const SAVED: &str = "saved";
+
+/// The argument after an approval's id that is followed by the number of one hunk, from 1.
+const HUNK: &str = "hunk";
+
+/// The argument after a question's id that is followed by the number of an answer, from 1.
+const PICK: &str = "pick";
+
+/// The command that gives this answer, and its arguments.
+pub fn for_verdict(id: ApprovalId, verdict: &Verdict) -> (&'static str, Vec<Value>) {
+    let (command, rest) = match *verdict {
+        Verdict::Allow | Verdict::Amend(_) => (APPROVE, Vec::new()),
+        Verdict::AllowAlways => (APPROVE, vec![json!(ALWAYS)]),
+        Verdict::Run { on_unsaved_text } => {
+            (APPROVE, vec![json!(if on_unsaved_text { UNSAVED } else { SAVED })])
+        }
+        Verdict::Hunk { index, is_allowed } => {
+            (if is_allowed { APPROVE } else { REJECT }, vec![json!(HUNK), json!(index + 1)])
+        }
+        Verdict::Pick(index) => (APPROVE, vec![json!(PICK), json!(index + 1)]),
+        Verdict::Reject { .. } | Verdict::Unattended => (REJECT, Vec::new()),
+    };
+    (command, [vec![json!(id)], rest].concat())
+}
+
+pub fn approve(session: &Session, arguments: &[Value]) -> Result<(), String> {
+    let (id, rest) = split_id(session, arguments)?;
+    let verdict = match rest {
+        [] => Verdict::Allow,
+        [word, which] if word == PICK => {
+            Verdict::Pick(index(which).ok_or("Answers count from 1")?)
+        }
+        [word] if word == ALWAYS => Verdict::AllowAlways,
+        [word] if word == UNSAVED || word == SAVED => Verdict::Run { on_unsaved_text: word == UNSAVED },
+        _ => hunk_verdict(session, id, rest, true)?.ok_or_else(|| {
+            format!("{APPROVE} takes an approval's id, then \"{ALWAYS}\", \"{UNSAVED}\", \"{SAVED}\", or \"{HUNK}\" or \"{PICK}\" and a number")
+        })?,
+    };
+    if matches!(verdict, Verdict::Pick(_))
+        && session.board.borrow().pending(id).is_some_and(|pending| !pending.approval.question.is_inquiry)
+    {
+        return Err("That approval has no answers to pick from".to_owned());
+    }
+    let is_bare = rest.len() == arguments.len();
+    if let Some(pending) =
+        session.board.borrow().pending(id).filter(|pending| is_bare && pending.is_too_new())
+    {
+        return Err(format!(
+            "Not allowed, as it has only just appeared: {}",
+            pending.approval.question.title
+        ));
+    }
+    answer(session, id, verdict)
+}
+
+pub fn reject(session: &Session, arguments: &[Value]) -> Result<(), String> {
+    let (id, rest) = split_id(session, arguments)?;
+    let reason = rest.first().and_then(Value::as_str).filter(|reason| !reason.trim().is_empty());
+    let whole = Verdict::Reject { reason: reason.map(str::to_owned) };
+    answer(session, id, hunk_verdict(session, id, rest, false)?.unwrap_or(whole))
+}
+
+/// `None` if the arguments name no hunk.
+fn hunk_verdict(
+    session: &Session,
+    id: ApprovalId,
+    rest: &[Value],
+    is_allowed: bool,
+) -> Result<Option<Verdict>, String> {
+    let Some(wanted) = rest.get(1).filter(|_| rest[0] == HUNK) else { return Ok(None) };
+    let count = session.board.borrow().pending(id).map(|pending| pending.approval.question.hunks.len());
+    match (index(wanted), count) {
+        (Some(index), Some(count)) if index < count => Ok(Some(Verdict::Hunk { index, is_allowed })),
+        (Some(0), Some(0)) | (_, None) => {
+            Ok(Some(if is_allowed { Verdict::Allow } else { Verdict::Reject { reason: None } }))
+        }
+        _ => Err(format!("That approval has no hunk {wanted}")),
+    }
+}
+
+fn answer(session: &Session, id: ApprovalId, verdict: Verdict) -> Result<(), String> {
+    if session.answer(id, verdict) { Ok(()) } else { Err(NOT_PENDING.to_owned()) }
+}
+
+/// The id that the arguments start with, or else the oldest pending one, and the other arguments.
+pub fn split_id<'a>(session: &Session, arguments: &'a [Value]) -> Result<(ApprovalId, &'a [Value]), String> {
+    if let Some(id) = arguments.first().and_then(number) {
+        return Ok((id, &arguments[1..]));
+    }
+    let oldest = session.board.borrow().approvals.first().map(|pending| pending.approval.id);
+    Ok((oldest.ok_or("Nothing is waiting for approval")?, arguments))
+}
+
+/// From 0, for an argument that counts from 1.
+fn index(value: &Value) -> Option<usize> {
+    usize::try_from(number(value)?).ok()?.checked_sub(1)
+}

@@ -1,0 +1,53 @@
+//! Requests to a server, whether it speaks MCP or is a pair of commands.
+
+use rmcp::{Peer, RoleClient};
+use serde_json::{Value, json};
+
+use super::offer::items;
+use super::{Surroundings, connection, discovery};
+use crate::config::ToolServer;
+
+const MAX_PAGES: usize = 100;
+
+#[derive(Clone)]
+pub enum Link {
+    Peer(Peer<RoleClient>),
+    Command(Surroundings),
+}
+
+impl Link {
+    /// What every page has under `key`.
+    pub(super) async fn list(
+        &self,
+        server: &ToolServer,
+        method: &str,
+        key: &str,
+    ) -> Result<Vec<Value>, String> {
+        let (mut listed, mut params) = (Vec::new(), json!({}));
+        for _ in 0..MAX_PAGES {
+            let page = self.request(server, method, params).await?;
+            listed.extend(items(&page[key]).cloned());
+            let Some(cursor) = page["nextCursor"].as_str().filter(|cursor| !cursor.is_empty()) else {
+                return Ok(listed);
+            };
+            params = json!({ "cursor": cursor });
+        }
+        Err(format!("the list is over {MAX_PAGES} pages long"))
+    }
+
+    pub(super) async fn request(
+        &self,
+        server: &ToolServer,
+        method: &str,
+        params: Value,
+    ) -> Result<Value, String> {
+        let answer = async {
+            match self {
+                Self::Peer(peer) => connection::request(peer, method, params).await,
+                Self::Command(surroundings) => discovery::call(server, &params, surroundings).await,
+            }
+        };
+        let late = |_| Err(format!("it did not answer within {} s", server.timeout.as_secs_f64()));
+        tokio::time::timeout(server.timeout, answer).await.unwrap_or_else(late)
+    }
+}

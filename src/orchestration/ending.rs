@@ -1,0 +1,46 @@
+//! How an agent's or a workflow's work ended.
+
+use crate::tools::{ToolError, ToolOutput};
+
+pub struct Ending {
+    pub fate: Fate,
+    /// For the model that asked for it.
+    pub text: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fate {
+    Finished,
+    Failed,
+    Stopped,
+}
+
+impl Fate {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Finished => "has finished",
+            Self::Failed => "has failed",
+            Self::Stopped => "was stopped",
+        }
+    }
+}
+
+impl Ending {
+    pub fn failed(text: impl Into<String>) -> Self {
+        Self { fate: Fate::Failed, text: text.into() }
+    }
+
+    /// As the result of a call that waited.
+    pub fn into_result(self) -> Result<ToolOutput, ToolError> {
+        if self.fate == Fate::Finished { Ok(self.text.into()) } else { Err(ToolError(self.text)) }
+    }
+}
+
+/// On a task of its own, so that neither a panic nor a slow neighbour reaches it.
+pub async fn apart(work: impl Future<Output = Ending> + Send + 'static) -> Ending {
+    tokio::spawn(work).await.unwrap_or_else(|_| hit_a_bug())
+}
+
+pub fn hit_a_bug() -> Ending {
+    Ending::failed("It hit a bug in emend; the log has the details.")
+}

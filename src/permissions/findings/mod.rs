@@ -1,0 +1,172 @@
+//! Everything about one invocation that bears on whether it may run. All of it blocks.
+
+mod command;
+
+use std::net::IpAddr;
+use std::path::Path;
+
+use path_clean::PathClean;
+use serde_json::Value;
+
+use super::policy::{Policy, Ruling};
+use super::rules::path_specifier;
+use super::shell::Use;
+use super::web;
+use crate::config::{Rule, expand_home};
+use crate::protocol::tool_names::SHELL;
+use crate::protocol::{Effect, Mode, Service};
+
+/// The parameters in which the built-in tools take a path.
+const PATH_PARAMETERS: &[&str] = &["file_path", "filePath", "path", "source", "destination", "notebook_path"];
+
+#[derive(Default)]
+pub struct Findings {
+    pub denial: Option<String>,
+    /// Why a person is asked in every mode.
+    pub insisted: Vec<String>,
+    /// Why a person is asked in every mode but `yolo`.
+    pub sensitive: Vec<String>,
+    /// Why it is not plainly harmless. An empty line needs no explaining.
+    pub unsettled: Vec<String>,
+    /// Whether it edits the project with no rule that allows it.
+    pub edits: bool,
+    pub writes: bool,
+    pub destructive: Option<String>,
+    /// The rules that would allow it, unless `defies_rules`.
+    pub rules: Vec<String>,
+    pub defies_rules: bool,
+}
+
+pub struct Examiner<'a> {
+    pub policy: &'a Policy,
+    pub tool: &'a str,
+    pub mode: Mode,
+    /// Where relative paths start.
+    pub folder: &'a Path,
+    pub found: Findings,
+}
+
+impl Examiner<'_> {
+    pub fn examine(mut self, effect: &Effect, arguments: &Value) -> Findings {
+        let (policy, tool) = (self.policy, self.tool);
+        self.stop_by(policy.deny.for_tool(tool), policy.ask.for_tool(tool));
+        if policy.settings.is_in_doubt {
+            self.found.insisted.push("Settings that may forbid this could not be read".to_owned());
+        }
+        let usage = match effect {
+            Effect::Read { paths } => {
+                let usage = if ["glob", "list_directory"].contains(&tool) { Use::List } else { Use::Read };
+                paths.iter().for_each(|path| self.file(usage, path));
+                usage
+            }
+            Effect::Edit { at, .. } => self.change(&[&at.path]),
+            Effect::Move { from, to } => self.change(&[from, to]),
+            Effect::Command { command, directory } => return self.command(command, directory),
+            Effect::Fetch { url, addresses } => return self.fetch(url, addresses),
+            Effect::Service(service) => return self.service(service),
+            Effect::Plan(_) | Effect::Todos(_) | Effect::Questions(_) => return self.found,
+        };
+        // A rule may name a symlink and not its target.
+        for name in PATH_PARAMETERS.iter().filter_map(|&parameter| arguments[parameter].as_str()) {
+            self.rules_alone(usage, &self.folder.join(expand_home(name)).clean());
+        }
+        self.found
+    }
+
+    /// Changing or moving a file is a way to learn its text, too.
+    fn change(&mut self, paths: &[&Path]) -> Use {
+        self.found.writes = true;
+        for path in paths {
+            self.keep_to_mirror(path);
+            self.file(Use::Write, path);
+            if let Some(denied @ Ruling::Denied(_)) = self.policy.stopping_rule(self.tool, Use::Read, path) {
+                self.note(denied, Use::Read, path);
+            }
+        }
+        Use::Write
+    }
+
+    fn keep_to_mirror(&mut self, path: &Path) {
+        if let Some(copy) = self.policy.mirror.as_ref().and_then(|mirror| mirror.copy_of(path)) {
+            self.found.denial.get_or_insert(format!(
+                "you work in a copy of the project, where that is {}",
+                copy.display()
+            ));
+        }
+    }
+
+    fn file(&mut self, usage: Use, path: &Path) {
+        self.note(self.policy.ruling(self.tool, usage, path), usage, path);
+    }
+
+    fn rules_alone(&mut self, usage: Use, path: &Path) {
+        self.policy
+            .stopping_rule(self.tool, usage, path)
+            .into_iter()
+            .for_each(|ruling| self.note(ruling, usage, path));
+    }
+
+    fn note(&mut self, ruling: Ruling, usage: Use, path: &Path) {
+        let (found, name) = (&mut self.found, self.policy.workspace.name(path));
+        match ruling {
+            Ruling::Denied(rule) => {
+                found.denial.get_or_insert(format!("the rule {rule} covers {name}"));
+                return;
+            }
+            Ruling::Asked(rule) => return found.insisted.push(format!("The rule {rule} asks about {name}")),
+            Ruling::Sensitive(kind) => found.sensitive.push(format!("{name} {kind}")),
+            Ruling::Outside => found.unsettled.push(format!("{name} is outside the project")),
+            Ruling::Ordinary if usage == Use::Write && self.tool == SHELL => {
+                found.unsettled.push(String::new())
+            }
+            Ruling::Ordinary if usage == Use::Write => found.edits = true,
+            Ruling::Ordinary | Ruling::Allowed => return,
+        }
+        let specifier = path_specifier(path, &self.policy.workspace.roots.first());
+        self.suggest(if usage == Use::Write { "Edit" } else { "Read" }, specifier);
+    }
+
+    fn suggest(&mut self, tool: &str, specifier: Option<String>) {
+        match specifier.map(|specifier| format!("{tool}({specifier})")) {
+            Some(rule) if self.found.rules.contains(&rule) => {}
+            Some(rule) => self.found.rules.push(rule),
+            None => self.found.defies_rules = true,
+        }
+    }
+
+    fn stop_by(&mut self, deny: Option<&Rule>, ask: Option<&Rule>) {
+        if let Some(rule) = deny {
+            self.found.denial.get_or_insert(format!("the rule {} forbids it", rule.text));
+        }
+        self.found.insisted.extend(ask.map(|rule| format!("The rule {} asks about this", rule.text)));
+    }
+
+    fn service(mut self, service: &Service) -> Findings {
+        let (policy, tool) = (self.policy, self.tool);
+        self.stop_by(policy.deny.for_service(tool, service), policy.ask.for_service(tool, service));
+        self.found.writes = service.writes;
+        if service.asks && policy.allow.for_service(tool, service).is_none() {
+            self.found.unsettled.push(String::new());
+            self.found.rules.push(
+                service
+                    .subject
+                    .as_ref()
+                    .map_or_else(|| tool.to_owned(), |subject| format!("{tool}({subject})")),
+            );
+        }
+        self.found
+    }
+
+    fn fetch(mut self, url: &str, addresses: &[IpAddr]) -> Findings {
+        let (policy, Ok(url)) = (self.policy, url.parse()) else {
+            return Findings { denial: Some("that is no address".to_owned()), ..self.found };
+        };
+        self.stop_by(web::rule_for(&policy.deny, &url), web::rule_for(&policy.ask, &url));
+        self.found.denial = self.found.denial.or_else(|| web::privacy_denial(&url, addresses, &policy.allow));
+        if web::rule_for(&policy.allow, &url).is_none() {
+            self.found.unsettled.push(String::new());
+            self.found.rules.push(format!("WebFetch({})", web::host_of(&url)));
+        }
+        self.found
+    }
+}

@@ -1,0 +1,26 @@
+//! Judging by their words whether texts are related.
+
+use std::collections::HashSet;
+
+const FILLER: [&str; 14] =
+    ["the", "and", "for", "with", "that", "this", "from", "are", "not", "you", "what", "how", "use", "mcp"];
+
+/// The words by which two texts count as related, cut to their stems. In scripts with no spaces, pairs of characters.
+pub fn keywords(text: &str) -> HashSet<String> {
+    let (mut found, mut spaced) = (HashSet::new(), String::new());
+    for character in text.chars() {
+        // `getUser` is two words.
+        spaced.extend((character.is_uppercase() && spaced.ends_with(char::is_lowercase)).then_some(' '));
+        spaced.push(character);
+    }
+    for word in spaced.to_lowercase().split(|character: char| !character.is_alphanumeric()) {
+        let characters: Vec<char> = word.chars().collect();
+        if characters.iter().any(|&character| character >= '\u{2e80}') {
+            found.extend(characters.windows(2).map(String::from_iter));
+        } else if (characters.len() > 2 || word.contains(char::is_numeric)) && !FILLER.contains(&word) {
+            let stems = ["ing", "ed", "es", "s", "e"].iter().filter_map(|ending| word.strip_suffix(ending));
+            found.insert({ stems }.find(|stem| stem.len() > 2).unwrap_or(word).to_owned());
+        }
+    }
+    found
+}

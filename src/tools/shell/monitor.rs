@@ -1,0 +1,64 @@
+//! `monitor`: a command in the background whose every line reaches the model.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Shell, Timing};
+use crate::protocol::{ToolSpec, tool_names};
+use crate::tools::{Invocation, Tool, ToolContext, ToolError, parse, schema};
+
+pub struct Monitor;
+
+#[derive(Deserialize)]
+struct Arguments {
+    command: String,
+    directory: Option<String>,
+    max_events: Option<usize>,
+    idle_timeout_ms: Option<u64>,
+}
+
+/// When a monitor stops.
+#[derive(Clone, Copy)]
+pub struct Watch {
+    pub lines: usize,
+    pub silence: Duration,
+}
+
+#[async_trait]
+impl Tool for Monitor {
+    fn spec(&self) -> ToolSpec {
+        let parameters = [
+            ("command", "string", "Filter it, so that it prints only what matters."),
+            ("directory", "string", "Default: the project."),
+            ("max_events", "integer", "Lines after which it is stopped. Default 50, at most 1000."),
+            ("idle_timeout_ms", "integer", "Silence after which it is stopped. Default 300000."),
+        ];
+        ToolSpec {
+            name: tool_names::MONITOR,
+            description: "Run a command in the background and be told each line that it prints, even after you have answered: to watch a log or wait for a build.",
+            parameters: schema(1, &parameters),
+        }
+    }
+
+    fn is_available(&self, context: &ToolContext) -> bool {
+        context.gate.offers(tool_names::SHELL, &[])
+    }
+
+    fn is_deferred(&self) -> bool {
+        true
+    }
+
+    async fn prepare(
+        &self,
+        arguments: Value,
+        context: &ToolContext,
+    ) -> Result<Box<dyn Invocation>, ToolError> {
+        let Arguments { command, directory, max_events, idle_timeout_ms } = parse(arguments)?;
+        let silence = Duration::from_millis(idle_timeout_ms.filter(|&time| time > 0).unwrap_or(300_000));
+        let watch = Watch { lines: max_events.unwrap_or(50).clamp(1, 1_000), silence };
+        Shell::prepare(command, directory, Timing::Background(Some(watch)), context).await
+    }
+}
