@@ -1,7 +1,17 @@
 //! The way off the async thread, for file access and heavy computation.
 
+use std::any::Any;
+
+type Boxed = Box<dyn Any + Send>;
+
 /// Runs `work` on a worker thread. A panic in it continues in the caller.
 pub async fn run<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    let value = run_boxed(Box::new(move || Box::new(work()))).await;
+    *value.downcast().expect("it is what `work` returned")
+}
+
+/// Not generic, or each of the many callers would get its own copy of tokio's task code.
+async fn run_boxed(work: Box<dyn FnOnce() -> Boxed + Send>) -> Boxed {
     match tokio::task::spawn_blocking(work).await.map_err(|error| error.try_into_panic()) {
         Ok(value) => value,
         Err(Ok(panic)) => std::panic::resume_unwind(panic),

@@ -1,10 +1,11 @@
 //! Standard input and output for the front ends that speak in lines.
 
-use std::io;
+use std::io::{self, Write};
 
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc;
 
+use crate::blocking;
 use crate::edits::lines::without_bom;
 
 const MAX_LINE_BYTES: usize = 32 << 20;
@@ -55,7 +56,6 @@ pub async fn print(text: &str) -> io::Result<()> {
 
 /// A closed stderr is no reason to stop.
 pub async fn log(text: &str) {
-    let mut stderr = tokio::io::stderr();
-    let _ = stderr.write_all(text.as_bytes()).await;
-    let _ = stderr.flush().await;
+    let text = text.to_owned();
+    let _ = blocking::run(move || io::stderr().write_all(text.as_bytes())).await;
 }

@@ -30,6 +30,8 @@ struct Selection {
 #[derive(Default)]
 struct State {
     catalog: Catalog,
+    /// The name that was last resolved, and its model. Each turn asks for it several times.
+    latest: Option<(Option<String>, Model)>,
     /// Kept for their open sockets and their keys.
     connections: Vec<Connection>,
     /// By a model's name, a window smaller than its settings say, as learnt from its server's refusals.
@@ -69,7 +71,8 @@ impl Models {
 
     pub fn set_catalog(&self, catalog: Catalog) {
         catalog.keys().for_each(|key| self.secrets.add(&key));
-        self.state.lock().catalog = catalog;
+        let mut state = self.state.lock();
+        (state.catalog, state.latest) = (catalog, None);
     }
 
     /// Every key that is known so far.
@@ -101,11 +104,16 @@ impl Models {
 
     /// The model that the next request goes to: `None` for a replay. An error is a line for the user.
     pub fn current(&self) -> Result<Option<Model>, String> {
-        let state = self.state.lock();
+        let mut state = self.state.lock();
         if state.catalog.replay.is_some() {
             return Ok(None);
         }
-        state.catalog.resolve(self.selection.lock().name_in_use(&state.catalog).as_deref()).map(Some)
+        let name = self.selection.lock().name_in_use(&state.catalog);
+        if state.latest.as_ref().is_none_or(|(latest, _)| *latest != name) {
+            let model = state.catalog.resolve(name.as_deref())?;
+            state.latest = Some((name, model));
+        }
+        Ok(state.latest.as_ref().map(|(_, model)| model.clone()))
     }
 
     /// With no name, takes the next that the settings name. A model that cannot be used is not taken.
@@ -155,13 +163,8 @@ impl Models {
     /// The named model, or else the fast one, or else the one in use.
     pub fn for_side_job(&self, name: Option<&str>) -> Result<Model, String> {
         let state = self.state.lock();
-        state.catalog.resolve(
-            name.or(state.catalog.fast.as_deref()).or(self
-                .selection
-                .lock()
-                .name_in_use(&state.catalog)
-                .as_deref()),
-        )
+        let in_use = self.selection.lock().name_in_use(&state.catalog);
+        state.catalog.resolve(name.or(state.catalog.fast.as_deref()).or(in_use.as_deref()))
     }
 
     pub async fn connect_to(&self, model: Model) -> Result<Connection, ProviderError> {

@@ -16,7 +16,11 @@ pub fn apply(settings: &mut Settings, provider: Option<&'static Dialect>) {
     let of_provider =
         variables.flat_map(|names| [(names.base_url, "model.baseUrl"), (names.model, "model.name")]);
     for (name, key) in of_provider.chain(OWN_VARIABLES.iter().copied()) {
-        let Some(value) = variable(name) else { continue };
+        // Qwen Code's files only fill a gap. An address in them is found when the model is resolved.
+        let is_gap = key == "model.name" && settings.models.chosen().is_none();
+        let Some(value) = (if is_gap { settings.models.variable(name) } else { variable(name) }) else {
+            continue;
+        };
         settings.sources.push(name.to_owned());
         let connection = &mut settings.models.main.connection;
         let is_elsewhere = connection.base_url.as_ref().map_or(connection.provider.is_some(), |url| {
@@ -34,7 +38,8 @@ pub fn apply(settings: &mut Settings, provider: Option<&'static Dialect>) {
 /// `ANTHROPIC_MODEL` and the like are often set for other programs, so they only fill a gap.
 fn provider_with_a_model(settings: &Settings) -> Option<&'static Dialect> {
     let is_open = settings.models.chosen().is_none() && !settings.models.main.connection.has_address();
-    let has_model =
-        |dialect: &&Dialect| dialect.variables.iter().any(|names| variable(names.model).is_some());
+    let has_model = |dialect: &&Dialect| {
+        dialect.variables.iter().any(|names| settings.models.variable(names.model).is_some())
+    };
     DIALECTS.iter().find(has_model).filter(|_| is_open)
 }

@@ -8,7 +8,6 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, fit_lines, parse, schema};
-use crate::blocking;
 use crate::protocol::text::counted;
 use crate::protocol::{Action, Effect, ToolSpec};
 use crate::workspace::Seen;
@@ -72,17 +71,18 @@ impl Invocation for Read {
     }
 
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let failed = |error| context.error_in(&self.path, error);
-        if let Some(image) = context.workspace.read_image(&self.path).await.map_err(failed)? {
+        let path = self.path.clone();
+        let failed = |error| context.error_in(&path, error);
+        if let Some(image) = context.workspace.read_image(&path).await.map_err(failed)? {
             return Ok(ToolOutput {
                 text: format!("{} is a picture.", self.name),
                 images: vec![image],
                 notice: None,
             });
         }
-        let text = context.workspace.read(&self.path).await.map_err(failed)?;
         let seen = context.seen.clone();
-        blocking::run(move || self.page(&text, &seen)).await.map(ToolOutput::from)
+        let page = context.workspace.read_with(&path, move |text| self.page(&text, &seen));
+        page.await.map_err(failed)?.map(ToolOutput::from)
     }
 }
 

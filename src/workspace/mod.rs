@@ -114,11 +114,21 @@ impl Workspace {
 
     /// The buffer's text if the file is open, and otherwise the disk's. Never with a BOM.
     pub async fn read(&self, path: &Path) -> Result<Arc<str>, FileError> {
+        self.read_with(path, |text| text).await
+    }
+
+    /// Like `read`, and `work` gets the text on the same worker thread.
+    pub async fn read_with<T: Send + 'static>(
+        &self,
+        path: &Path,
+        work: impl FnOnce(Arc<str>) -> T + Send + 'static,
+    ) -> Result<T, FileError> {
         if let Some(remote) = self.remote_for(path) {
-            return self.fetch(remote, path).await.map(|file| file.text);
+            let text = self.fetch(remote, path).await?.text;
+            return Ok(blocking::run(move || work(text)).await);
         }
         let (buffer, path) = (self.buffers.at(path), path.to_owned());
-        blocking::run(move || text_of(buffer, &path)).await
+        blocking::run(move || text_of(buffer, &path).map(work)).await
     }
 
     /// Like `read`, but it blocks.

@@ -100,6 +100,6 @@ fn a_flood_keeps_its_end_and_says_what_was_left_out() {
     assert!(
         stored.starts_with("1\n2\n")
             && stored.ends_with("2000000\nFINAL\n")
-            && stored.contains("left out here")
+            && stored.contains("is left out")
     );
 }

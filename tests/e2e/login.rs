@@ -79,7 +79,7 @@ fn a_token_is_renewed_when_it_ends_or_is_refused() {
         assert_eq!(project.run(WORK).code, Some(0));
         assert_has(project.model.headers(), &format!("bearer {token}"));
     }
-    assert_has(project.run(WORK).stderr, "The login has expired. Run `emend login work`.");
+    assert_has(project.run(WORK).stderr, "The login has expired (invalid_grant). Run `emend login work`.");
     assert_eq!(
         forms(&project)[2..].iter().map(|form| &form["refresh_token"]).collect::<Vec<_>>(),
         ["r1", "r2", "r2"]

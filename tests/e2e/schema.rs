@@ -45,7 +45,7 @@ fn the_page_of_keys_is_up_to_date() {
     let page = format!(
         "# Keys\n\n<!-- Made from src/config/schema.toml by: UPDATE_DOCS=1 scripts/test schema -->\n\n\
          [Settings](settings.md) says where these go. A key that needs [trust](permissions.md#trust) counts in a project's own files only with it.\n\n\
-         {HEAD}{}\n## A model's keys\n\nFor `[model]`, or any `[models.NAME]`. All of the latter need trust.\n\n{HEAD}{}",
+         {HEAD}{}\n## A model's keys\n\nFor `[model]`, or any `[models.NAME]`. In a project, every key of `[models.NAME]` needs trust.\n\n{HEAD}{}",
         rows(&schema, "", &is_general),
         rows(model, "", &|_| true),
     );

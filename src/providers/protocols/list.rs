@@ -17,28 +17,27 @@ impl List {
 
     pub fn push(&mut self, item: Value) {
         if let Some(before) = self.last.replace(item) {
-            self.write(&before);
+            write(&before, &mut self.bytes);
             self.bytes.push(b',');
         }
     }
 
     /// The whole body, with the list at its end. `others` is a table, and its own field of this name wins.
     pub fn finish(mut self, others: &Value) -> Vec<u8> {
+        let mut start = Vec::new();
+        write(others, &mut start);
         if others.get(self.field).is_some() {
-            return others.to_string().into_bytes();
+            return start;
         }
-        self.last.take().iter().for_each(|last| self.write(last));
-        let mut start = others.to_string();
+        self.last.iter().for_each(|last| write(last, &mut self.bytes));
         start.pop();
-        start += &format!(r#"{}"{}":["#, if start == "{" { "" } else { "," }, self.field);
-        self.bytes.splice(..0, start.bytes());
-        self.bytes.extend(b"]}");
-        self.bytes
+        let opening = format!(r#"{}"{}":["#, if start == b"{" { "" } else { "," }, self.field);
+        [&start, opening.as_bytes(), &self.bytes, b"]}"].concat()
     }
+}
 
-    fn write(&mut self, value: &Value) {
-        serde_json::to_writer(&mut self.bytes, value).expect("a value can always be written to memory");
-    }
+fn write(value: &Value, bytes: &mut Vec<u8>) {
+    serde_json::to_writer(bytes, value).expect("a value can always be written to memory");
 }
 
 impl Extend<Value> for List {

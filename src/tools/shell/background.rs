@@ -26,6 +26,8 @@ const MAX_UNWRITTEN_BYTES: usize = 12 << 20;
 const HEAD_BYTES: usize = 10 << 20;
 const TAIL_BYTES: usize = 1 << 20;
 const GAP: &str = "\n[Output was left out here.]\n";
+const PAST_HEAD: &str =
+    "\n[Past 10 MiB, all but the last MiB is left out. That is added when the command ends.]\n";
 const MAX_LINE_BYTES: usize = 64 << 10;
 const LAST_WORDS_CHARS: usize = 1_500;
 
@@ -124,7 +126,7 @@ impl Task {
         (text, self.tail) = blocking::run(move || {
             let text = secrets.scrub(&as_text(&bytes));
             let (head, rest) = text.split_at(text.floor_char_boundary(room));
-            let gap = if tail.is_empty() && !rest.is_empty() { GAP } else { "" };
+            let gap = if tail.is_empty() && !rest.is_empty() { PAST_HEAD } else { "" };
             tail += rest;
             tail.drain(..tail.floor_char_boundary(tail.len().saturating_sub(TAIL_BYTES)));
             // With a full disk the command still runs, and its end is still reported.

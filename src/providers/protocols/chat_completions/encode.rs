@@ -64,9 +64,11 @@ fn messages(system: Value, model: &Model, request: Request<'_>, history: &Histor
             Message::User(pieces) => for_user.extend_from_slice(pieces),
             Message::Assistant(parts) => messages.push(reply(model, parts, history)),
             Message::Tool(result) => {
-                let mut message = said("tool", text_of(&result.content).into());
-                message["tool_call_id"] = history.call_id(&result.call_id).into();
-                messages.push(message);
+                messages.push(object([
+                    ("role", "tool".into()),
+                    ("content", text_of(&result.content).into()),
+                    ("tool_call_id", history.call_id(&result.call_id).into()),
+                ]));
                 if for_user.is_empty() && has_image(&result.content) {
                     for_user.push(Content::Text(BEFORE_IMAGES.to_owned()));
                 }
