@@ -10,7 +10,9 @@ fn main() {
     if variable("PROFILE") != "release" || target != variable("HOST") || !target.contains("linux") {
         return;
     }
-    let order = Path::new(&variable("CARGO_MANIFEST_DIR")).join("link/order.ld");
+    // The link may come after the sources have gone, from a build folder that is shared.
+    let order = Path::new(&variable("OUT_DIR")).join("order.ld");
+    fs::write(&order, include_str!("order.ld")).expect("the build folder is writable");
     for argument in [format!("-T{}", order.display()), "-Wl,-z,pack-relative-relocs".to_owned()] {
         if works(&argument) {
             println!("cargo::rustc-link-arg-bins={argument}");

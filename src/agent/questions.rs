@@ -1,11 +1,11 @@
 //! Putting the model's questions to the user, one at a time.
 
+use super::approval_wording::MAX_TITLE_CHARS;
 use super::scheduler::{Halt, Scheduler};
 use crate::protocol::text::{one_line, printable};
 use crate::protocol::{Action, Choice, Inquiry, Level, Question, Verdict};
 use crate::tools::{Invocation, ToolError, ToolOutput};
 
-const MAX_TITLE_CHARS: usize = 70;
 /// A program that always takes the first choice would tick it and untick it for ever.
 const MAX_ROUNDS: usize = 51;
 

@@ -5,22 +5,36 @@ use super::{Settings, Trust, keys, variable};
 
 const OWN_VARIABLES: &[(&str, &str)] = &[("EMEND_MODE", "mode"), ("EMEND_REPLAY", "model.replay")];
 
-/// `provider` is the one that the other sources name. Only its variables count, so that one
-/// provider's key never goes to an address that was set for another.
-pub fn apply(settings: &mut Settings, provider: Option<&'static Dialect>) {
-    let provider = provider.or_else(|| {
-        let found = provider_with_a_model(settings).filter(|&found| *found != OPENAI)?;
+/// What the sources other than the environment say of the model.
+pub struct Elsewhere {
+    /// Only its variables count, so that one provider's key never goes to an address that was set for another.
+    pub provider: Option<&'static Dialect>,
+    pub is_named_in_file: bool,
+    /// In a file, a flag or the editor's options.
+    pub is_named: bool,
+}
+
+pub fn apply(settings: &mut Settings, elsewhere: &Elsewhere) {
+    // Qwen Code's files only fill a gap. An address in them is found when the model is resolved.
+    let is_gap = !elsewhere.is_named && provider_naming(variable).is_none();
+    let model_name =
+        |settings: &Settings, name| if is_gap { settings.models.variable(name) } else { variable(name) };
+    let provider = elsewhere.provider.or_else(|| {
+        // `ANTHROPIC_MODEL` and the like are often set for other programs, so they only fill a gap too.
+        let is_open = !elsewhere.is_named_in_file && !settings.models.main.connection.has_address();
+        let found = provider_naming(variable).or_else(|| {
+            let has_address = OPENAI.variables.iter().any(|names| variable(names.base_url).is_some());
+            provider_naming(|name| model_name(settings, name)).filter(|_| !has_address)
+        });
+        let found = found.filter(|&found| is_open && *found != OPENAI)?;
         Some(*settings.models.main.connection.provider.insert(found))
     });
     let variables = provider.unwrap_or(&OPENAI).variables.iter();
     let of_provider =
         variables.flat_map(|names| [(names.base_url, "model.baseUrl"), (names.model, "model.name")]);
     for (name, key) in of_provider.chain(OWN_VARIABLES.iter().copied()) {
-        // Qwen Code's files only fill a gap. An address in them is found when the model is resolved.
-        let is_gap = key == "model.name" && settings.models.chosen().is_none();
-        let Some(value) = (if is_gap { settings.models.variable(name) } else { variable(name) }) else {
-            continue;
-        };
+        let value = if key == "model.name" { model_name(settings, name) } else { variable(name) };
+        let Some(value) = value else { continue };
         settings.sources.push(name.to_owned());
         let connection = &mut settings.models.main.connection;
         let is_elsewhere = connection.base_url.as_ref().map_or(connection.provider.is_some(), |url| {
@@ -35,11 +49,7 @@ pub fn apply(settings: &mut Settings, provider: Option<&'static Dialect>) {
     }
 }
 
-/// `ANTHROPIC_MODEL` and the like are often set for other programs, so they only fill a gap.
-fn provider_with_a_model(settings: &Settings) -> Option<&'static Dialect> {
-    let is_open = settings.models.chosen().is_none() && !settings.models.main.connection.has_address();
-    let has_model = |dialect: &&Dialect| {
-        dialect.variables.iter().any(|names| settings.models.variable(names.model).is_some())
-    };
-    DIALECTS.iter().find(has_model).filter(|_| is_open)
+/// The first provider whose variable for a model's name is set.
+fn provider_naming(variable: impl Fn(&'static str) -> Option<String>) -> Option<&'static Dialect> {
+    DIALECTS.iter().find(|dialect| dialect.variables.iter().any(|names| variable(names.model).is_some()))
 }

@@ -66,9 +66,13 @@ impl Sources {
         let by_kind =
             self.auth_type.as_deref().map(|kind| qwen::connection_for(kind, &overridden)).unwrap_or_default();
         apply_tree(&mut overridden, &[], &by_kind, Trust::Trusted, &place);
-        let provider = overridden.models.main.connection.provider;
+        let elsewhere = environment::Elsewhere {
+            provider: overridden.models.main.connection.provider,
+            is_named_in_file: settings.models.chosen().is_some(),
+            is_named: overridden.models.chosen().is_some(),
+        };
         apply_tree(&mut settings, &[], &by_kind, Trust::Trusted, &place);
-        as_one_source(&mut settings, |settings| environment::apply(settings, provider));
+        as_one_source(&mut settings, |settings| environment::apply(settings, &elsewhere));
         as_one_source(&mut settings, |settings| apply_tree(settings, &[], overrides, Trust::Trusted, &place));
         let problems = qwen::apply(&mut settings, &self.qwen_flags, Trust::Trusted);
         settings.problems.extend(problems.iter().map(|problem| format!("{origin}: {problem}")));

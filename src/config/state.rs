@@ -37,12 +37,14 @@ pub fn state_failure(verb: &str, path: &Path, error: &io::Error) -> io::Error {
 }
 
 /// In one step, and for its owner's eyes alone.
-pub fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
+pub fn write_private(path: &Path, content: &[u8], must_outlast_power_cut: bool) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     make_private_folder(folder)?;
     let mut draft = tempfile::NamedTempFile::new_in(folder)?;
     draft.write_all(content)?;
-    draft.as_file().sync_all()?;
+    if must_outlast_power_cut {
+        draft.as_file().sync_all()?;
+    }
     draft.persist(path).map(drop).map_err(io::Error::from)
 }
 
@@ -74,7 +76,7 @@ impl StateFile {
     }
 
     pub fn store(&self, content: &impl Serialize) -> io::Result<()> {
-        write_private(&self.path, &serde_json::to_vec_pretty(content)?).map_err(self.failure("write"))
+        write_private(&self.path, &serde_json::to_vec_pretty(content)?, true).map_err(self.failure("write"))
     }
 
     /// Returns whether it was there.

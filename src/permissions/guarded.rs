@@ -1,6 +1,6 @@
 //! The places that a sandbox must guard, going by the rules and the sensitive files. All of it blocks.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Gate;
 use super::shell::{Descent, Use};
@@ -8,7 +8,7 @@ use crate::sandbox::Guarded;
 
 const MAX_ENTRIES: usize = 1_000_000;
 /// Each is a mount of its own.
-const MAX_SINGLE_FILES: usize = 500;
+const MAX_FOUND_PLACES: usize = 500;
 
 impl Gate {
     /// An error says why the rules cannot all be kept.
@@ -37,24 +37,32 @@ impl Gate {
         let places: Vec<PathBuf> =
             policy.deny.whole_places(tool).filter_map(|place| place.canonicalize().ok()).collect();
         let roots = roots.iter().filter(|_| policy.deny.concern(tool));
-        let mut files = Vec::new();
-        for file in roots.flat_map(|root| policy.files_below(root, &Descent::default(), MAX_ENTRIES)) {
+        let mut found_places: Vec<PathBuf> = Vec::new();
+        let rule_for = |path: &Path| {
+            let mut found = policy.deny.for_path(tool, usage, path).map(|found| &found.rule);
+            found.find(|rule| rule.specifier.is_some()).map(|rule| rule.text.clone())
+        };
+        let below =
+            |root| policy.files_below(root, &Descent::default(), MAX_ENTRIES).map(move |file| (root, file));
+        for (root, file) in roots.map(PathBuf::as_path).flat_map(below) {
             let file = file.ok_or_else(|| {
                 format!(
                     "the sandbox cannot look for denied files among over {MAX_ENTRIES}. Open a smaller folder"
                 )
             })?;
-            let Some(found) = policy.deny.for_path(tool, usage, &file).next() else { continue };
-            if file.is_symlink() || places.iter().any(|place| file.starts_with(place)) {
+            // The walk finishes a folder before it goes on, so only the last can hold this file.
+            if places.iter().chain(found_places.last()).any(|place| file.starts_with(place)) {
                 continue;
-            } else if files.len() == MAX_SINGLE_FILES {
+            }
+            let Some(rule) = rule_for(&file).filter(|_| !file.is_symlink()) else { continue };
+            if found_places.len() == MAX_FOUND_PLACES {
                 return Err(format!(
-                    "the sandbox can guard only {MAX_SINGLE_FILES} single files, and {} covers more. Deny their folders too",
-                    found.rule.text
+                    "the sandbox can guard only {MAX_FOUND_PLACES} files and folders, and {rule} covers more. Deny the folders that hold them too"
                 ));
             }
-            files.push(file.clone());
+            let covered = file.ancestors().take_while(|&place| place != root && rule_for(place).is_some());
+            found_places.extend(covered.last().map(Path::to_owned));
         }
-        Ok([places, files].concat())
+        Ok([places, found_places].concat())
     }
 }

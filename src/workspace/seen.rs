@@ -87,17 +87,21 @@ impl Seen {
         self.note_lines(path, text, 0..usize::MAX);
     }
 
-    /// A model that knew all of a file knows it after its own edit too.
+    /// A model that knew all of a file knows it after its own edit too. One that knew a part has not
+    /// fallen behind, but its lines have moved.
     pub fn note_edit(&self, path: &Path, before: &str, after: &str) {
         self.touch(path);
-        if self.familiarity_with(path, before) == Familiarity::Whole {
-            let turns = self
-                .files
-                .lock()
-                .get(path)
-                .and_then(|sighting| sighting.lines.iter().map(|&(_, turn)| turn).min());
-            self.note(path, after, 0..usize::MAX, turns.unwrap_or(self.turn.load(Ordering::Relaxed)));
-        }
+        let lines = match self.familiarity_with(path, before) {
+            Familiarity::Whole => 0..usize::MAX,
+            Familiarity::Partial(_) => 0..0,
+            Familiarity::Unread | Familiarity::Outdated => return,
+        };
+        let turn = self
+            .files
+            .lock()
+            .get(path)
+            .and_then(|sighting| sighting.lines.iter().map(|&(_, turn)| turn).min());
+        self.note(path, after, lines, turn.unwrap_or(self.turn.load(Ordering::Relaxed)));
     }
 
     pub fn familiarity_with(&self, path: &Path, text: &str) -> Familiarity {

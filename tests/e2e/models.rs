@@ -190,3 +190,13 @@ fn tuning_is_for_the_model_that_it_stands_beside() {
     project.write(CONFIG, "[models.qwen2.5]");
     assert_has(project.run(&[]).stderr, "put a name that has a dot in quotes");
 }
+
+#[test]
+fn a_later_file_of_qwens_that_only_names_the_kind_keeps_the_models_table() {
+    let project = Project::new(Vec::new()).with_config("model.name = 'own'\nmodels.own.baseUrl = '{url}'");
+    let settings = json!({ "security": { "auth": { "selectedType": "anthropic" } } });
+    project.write(".qwen/settings.json", settings.to_string());
+    project.invoke(&["trust"]);
+    assert_eq!(project.run(&[]).stdout, "Done.\n");
+    assert_has(project.model.headers(), "/chat/completions");
+}

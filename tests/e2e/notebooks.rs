@@ -87,3 +87,12 @@ fn a_cell_that_the_model_has_not_seen_as_it_is_now_is_kept() {
     assert_eq!(editor.text("n.ipynb"), NOTEBOOK.replace("print(1)", "print(2)"));
     assert_each_has(&project.model.results(), &["is unchanged", "print(1)", "is unchanged"]);
 }
+
+#[test]
+fn a_notebook_that_was_read_in_part_takes_one_edit_after_another() {
+    let part = call("read_file", json!({ "file_path": "n.ipynb", "limit": 12 }));
+    let project = Project::new(vec![part, change("replace", "a", "first"), change("replace", "a", "second")]);
+    project.write("n.ipynb", NOTEBOOK);
+    project.results();
+    assert_has(project.read("n.ipynb"), "second");
+}

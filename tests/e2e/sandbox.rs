@@ -139,6 +139,17 @@ fn a_working_dir_adds_nothing_to_it_and_a_worktree_takes_the_projects_place() {
 fn no_command_runs_if_the_sandbox_cannot_guard_every_denied_file() {
     let project = confined("permissions.deny = ['Read(**/*.vault)']", &["touch ran"]);
     (0..501).for_each(|number| project.write(&format!("{number}.vault"), ""));
-    assert_each_has(&project.results(), &["only 500 single files, and Read(**/*.vault) covers more"]);
+    assert_each_has(&project.results(), &["only 500 files and folders, and Read(**/*.vault) covers more"]);
     assert!(!project.has("ran"));
+}
+
+#[test]
+fn a_denied_folder_counts_once_and_a_denied_tool_guards_no_file() {
+    for rules in ["'Edit(vendor)'", "'Edit(**/vendor/**)'", "'write_file', 'Edit(0.js)'"] {
+        let project = confined(&format!("permissions.deny = [{rules}]"), &["bash go.sh"])
+            .with("go.sh", "echo x > app/vendor/deep/0.js; echo x > app/own.js");
+        (0..501).for_each(|number| project.write(&format!("app/vendor/deep/{number}.js"), ""));
+        assert_eq!(succeeded(&project), [true], "{rules}");
+        assert_eq!([project.read("app/vendor/deep/0.js"), project.read("app/own.js")], ["", "x\n"]);
+    }
 }

@@ -98,3 +98,23 @@ fn a_variable_in_qwen_codes_settings_gives_way_to_one_in_its_env_file() {
     project.write("../.qwen/.env", "OPENAI_MODEL=b");
     assert_eq!(model_used(&project, &[]), "b");
 }
+
+#[test]
+fn a_model_in_qwen_codes_env_file_gives_way_to_every_other_source() {
+    for stored in ["OPENAI_MODEL=stored", "ANTHROPIC_MODEL=stored"] {
+        let project = Project::new(Vec::new()).with("../.qwen/.env", stored);
+        assert_eq!(model_used(&project, &[]), "scripted");
+        let project = project.with_variable("OPENAI_MODEL", "");
+        assert_eq!(model_used(&project, &["--model", "flag"]), "flag");
+        project.write(CONFIG, "model.name = 'file'");
+        assert_eq!(model_used(&project, &[]), "file");
+        assert_has(project.model.headers(), "/chat/completions");
+    }
+}
+
+#[test]
+fn another_programs_variable_does_not_replace_the_model_in_a_file() {
+    let project =
+        Project::new(Vec::new()).with_variable("OPENAI_MODEL", "").with_variable("ANTHROPIC_MODEL", "no");
+    assert_eq!(model_used(&project.with(CONFIG, "model.name = 'file'"), &[]), "file");
+}

@@ -35,7 +35,9 @@ pub(super) fn add_models(settings: &mut Settings, tree: &Value) -> Vec<String> {
     listed.sort_by_key(|&(kind, _)| kind != selected);
 
     let chosen = settings.models.chosen().or((selected == "qwen-oauth").then_some("coder-model"));
-    let is_plain = selected == "openai" && auth["baseUrl"].is_null() && auth["apiKey"].is_null();
+    let is_described = settings.models.named.iter().any(|(name, _)| Some(&**name) == chosen);
+    let is_plain =
+        (selected == "openai" || is_described) && auth["baseUrl"].is_null() && auth["apiKey"].is_null();
     let unlisted = chosen.filter(|&id| !is_plain && !listed.iter().any(|(_, model)| model["id"] == id));
     let unlisted = unlisted.map(|id| json!({ "id": id, "baseUrl": auth["baseUrl"] }));
     if let Some(id) = unlisted.as_ref().and_then(|model| model["id"].as_str()) {

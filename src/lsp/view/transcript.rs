@@ -107,7 +107,8 @@ impl Transcript {
         self.text.truncate(self.text.trim_end().len());
         if self.text.len() > 2 * KEPT_BYTES {
             let near = self.text.floor_char_boundary(self.text.len() - KEPT_BYTES);
-            let start = self.text[near..].find("\n\n## ").map_or(self.text.len(), |heading| near + heading);
+            let start =
+                near + ["\n\n## ", "\n"].iter().find_map(|&end| self.text[near..].find(end)).unwrap_or(0);
             self.dropped += self.text.drain(..start).as_str().len();
         }
         self.text.push_str(match (self.last, block) {
@@ -139,5 +140,14 @@ mod tests {
         let kept = transcript.since(0);
         assert!(kept.len() < 3 * KEPT_BYTES && kept.contains("\n49 é"));
         assert!(kept.starts_with(&format!("{INTRODUCTION}{LEFT_OUT}\n\n## You")));
+    }
+
+    #[test]
+    fn the_end_of_one_long_turn_is_kept() {
+        let mut transcript = Transcript::default();
+        transcript.record(&Event::Prompted(format!("{}the end", "line\n".repeat(KEPT_BYTES / 2))));
+        transcript.record(&Event::RunEnded(Outcome::Cancelled));
+        let kept = transcript.since(0);
+        assert!(kept.len() < 2 * KEPT_BYTES && kept.contains("line\nthe end"));
     }
 }

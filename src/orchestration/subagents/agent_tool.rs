@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::execution_mode::{self, Circumstances};
 use super::launch::Launch;
-use super::{LEADER, definitions};
+use super::{definitions, names_leader};
 use crate::agent::Role;
 use crate::context::AgentDefinition;
 use crate::orchestration::request::{filled, refusal};
@@ -166,7 +166,7 @@ impl Arguments {
             let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
             if !scene.is_top_level() {
                 return Err("Only the top-level conversation can name an agent".to_owned());
-            } else if !is_plain || name.len() > MAX_NAME_BYTES || LEADER.contains(&&*name.to_lowercase()) {
+            } else if !is_plain || name.len() > MAX_NAME_BYTES || names_leader(name) {
                 return Err(format!(
                     "A name is up to {MAX_NAME_BYTES} letters, digits, `-` and `_`, and is not the leader's"
                 ));

@@ -11,11 +11,15 @@ use crate::protocol::{Action, ToolSpec};
 use crate::tools::check_size;
 use crate::tools::{ToolContext, schema};
 
-/// The names of the user's own conversation.
-pub const LEADER: [&str; 3] = ["leader", "team-lead", "main"];
+/// The user's own conversation.
+pub const LEADER: &str = "leader";
 const EVERYONE: &str = "*";
 const MAX_MESSAGE_BYTES: usize = 20_000;
 const MAX_LEADERS_LETTERS: usize = 128;
+
+pub fn names_leader(name: &str) -> bool {
+    [LEADER, "team-lead", "main"].contains(&&*name.to_lowercase())
+}
 
 #[derive(Deserialize)]
 pub struct SendMessage {
@@ -30,7 +34,7 @@ pub struct ListAgents {}
 
 impl Scene {
     pub fn sender(&self) -> &str {
-        self.services().role().map_or(LEADER[0], |role| &role.id)
+        self.services().role().map_or(LEADER, |role| &role.id)
     }
 
     pub fn is_teammate(&self) -> bool {
@@ -40,7 +44,7 @@ impl Scene {
     pub fn send(&self, to: &str, message: &str) -> Result<(), String> {
         let letter =
             format!("[A message from {}, which is an agent and not the user]\n{message}", self.sender());
-        let is_for_leader = LEADER.contains(&&*to.to_lowercase());
+        let is_for_leader = names_leader(to);
         if to.eq_ignore_ascii_case(self.sender()) || (is_for_leader && self.is_top_level()) {
             return Err("That is yourself".to_owned());
         }

@@ -15,7 +15,7 @@ pub use self::agent_tool::Arguments;
 pub use self::definitions::{general, names as kinds, role_for};
 pub use self::launch::Launch;
 pub use self::member::Member;
-pub use self::messages::LEADER;
+pub use self::messages::{LEADER, names_leader};
 pub use self::shift::describe as describe_outcome;
 pub use self::structured::Structure;
 use super::Orchestra;

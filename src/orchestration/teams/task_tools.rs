@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use super::board::{Change, Status, Task};
 use crate::orchestration::Scene;
 use crate::orchestration::request::{Request, filled, harmless};
-use crate::orchestration::subagents::LEADER;
+use crate::orchestration::subagents::{LEADER, names_leader};
 use crate::protocol::{Action, ToolSpec};
 use crate::tools::{ToolContext, schema};
 
@@ -201,7 +201,7 @@ impl Request for Update {
 fn teammate_named(name: &str, scene: &Scene) -> Result<String, String> {
     let teammate =
         scene.crew.member(name).filter(|member| member.is_named).map(|member| member.id().to_owned());
-    let leader = LEADER.contains(&&*name.to_lowercase()).then(|| LEADER[0].to_owned());
+    let leader = names_leader(name).then(|| LEADER.to_owned());
     teammate
         .or(leader)
         .ok_or_else(|| format!("There is no teammate `{name}`. Start it first, with the agent tool"))

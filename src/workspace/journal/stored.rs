@@ -66,10 +66,8 @@ impl Journal {
                 step
             };
             let write = || {
-                write_private(
-                    &file_of(folder, number),
-                    &serde_json::to_vec(&StoredStep { version: VERSION, run, step })?,
-                )
+                let stored = serde_json::to_vec(&StoredStep { version: VERSION, run, step })?;
+                write_private(&file_of(folder, number), &stored, false)
             };
             write().inspect_err(|_| {
                 let steps = &mut self.0.lock().steps;
