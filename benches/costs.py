@@ -6,7 +6,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import cycle, islice
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -65,7 +66,22 @@ def typing() -> Rows:
         editor.close()
 
 
+def joined(files: Iterable[Path]) -> str:
+    lines = [line for file in sorted(files) for line in file.read_text().splitlines(keepends=True)]
+    return "".join(islice(cycle(lines), LINES))
+
+
 def actions() -> Rows:
+    for name, file, text in [
+        ("emend's own Rust", "large.rs", joined(Path(__file__).parents[1].glob("src/**/*.rs"))),
+        ("Python's standard library", "large.py", joined(Path(random.__file__).parent.glob("*.py"))),
+    ]:
+        times = action_times(file, text)
+        figure = f"{median(times):.2f} ms; 99th percentile {quantiles(times, n=100)[98]:.2f} ms; longest {max(times):.1f} ms"
+        yield f"Code actions in {LINES:,} lines of {name}, while a reply streams", figure
+
+
+def action_times(file: str, text: str) -> list[float]:
     streaming, done = threading.Event(), threading.Event()
 
     def stream(_: Request) -> Iterator[bytes]:
@@ -76,7 +92,7 @@ def actions() -> Rows:
         yield say("")
 
     editor, lines, times = Editor(EMEND, Scratch(), Model(stream)), random.Random(1), []
-    uri = editor.open("large.rs", source(LINES))
+    uri, functions = editor.open(file, text), 0
     editor.prompt()
     streaming.wait()
     for _ in range(2_000):
@@ -86,12 +102,14 @@ def actions() -> Rows:
         started = time.perf_counter()
         found = json.dumps(editor.request("textDocument/codeAction", params))
         times.append((time.perf_counter() - started) * 1000)
-        is_in_function = line % 10 != 9
-        if (f"`marker_0_{line // 10}`" in found) != is_in_function or "Cancel the run" not in found:
-            raise SystemExit(f"The actions lack the function or the run: {found}")
+        functions += "Explain `" in found
+        if "Cancel the run" not in found:
+            raise SystemExit(f"The actions lack the run: {found}")
     done.set()
     editor.close()
-    yield "Code actions there while a reply streams", f"{median(times):.2f} ms; 99th percentile {quantiles(times, n=100)[98]:.2f} ms"
+    if functions < len(times) / 2:
+        raise SystemExit(f"Only {functions} of the cursors were found to be in a function")
+    return times
 
 
 def round_trips(scratch: Scratch, replies: list[bytes]) -> tuple[list[float], bytes]:

@@ -1,10 +1,10 @@
 //! What `scripts/fuzz` tries on the parsers that are our own. Each takes any bytes, and panics at a fault.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use futures::FutureExt;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::config::{Permissions, Rule};
 use crate::permissions::{Decision, Gate};
@@ -29,7 +29,11 @@ pub fn frames(mut data: &[u8]) {
         if let Ok(message) = frame {
             let mut bytes = Vec::new();
             assert!(matches!(lsp::frames::write(&mut bytes, &message).now_or_never(), Some(Ok(()))));
-            assert!(matches!(lsp::frames::read(&mut &bytes[..]).now_or_never(), Some(Ok(Ok(_)))));
+            let again = lsp::frames::read(&mut &bytes[..]).now_or_never().unwrap().unwrap().unwrap();
+            // A fraction's last digit may differ.
+            let without_digits =
+                |value: Value| value.to_string().replace(|digit: char| digit.is_ascii_digit(), "");
+            assert!(again == message || without_digits(again) == without_digits(message));
         }
     }
 }
@@ -40,55 +44,62 @@ pub fn streams(data: &[u8]) {
         let model = model(protocol);
         let [whole, cut] = [data.len().max(1), 7].map(|size| hear_chunks(&model, data.chunks(size)));
         let is_complete = |heard: &Heard| matches!(heard.end, Some(Ok(_)));
-        assert!(
-            !(is_complete(&whole) && is_complete(&cut))
-                || (whole.calls(), whole.text) == (cut.calls(), cut.text)
-        );
+        assert_eq!(is_complete(&whole), is_complete(&cut));
+        assert!(!is_complete(&whole) || (whole.calls(), whole.text) == (cut.calls(), cut.text));
     }
 }
 
-/// Text gives the same calls however it is cut.
+/// Text gives the same calls and words however it is cut.
 pub fn text_calls(data: &[u8]) {
     let Ok(text) = str::from_utf8(data) else { return };
     let whole = filtered([Delta::Text(text.into())]);
-    assert_eq!(whole.calls(), filtered(text.chars().map(|character| Delta::Text(character.into()))).calls());
+    let cut = filtered(text.chars().map(|character| Delta::Text(character.into())));
+    assert_eq!((whole.calls(), whole.text.trim()), (cut.calls(), cut.text.trim()));
 }
 
-/// A rule, and a command or a path. What one list denies, the same rule in another never allows.
+/// A rule, and a command or a path. Whatever it takes the rule to allow, the rule denies when it is in both lists.
 pub fn rules(data: &[u8]) {
     static ROOT: LazyLock<PathBuf> = LazyLock::new(|| std::env::temp_dir().join("emend-no-such-project"));
     let Some((Ok(rule), call)) = fields(data).map(|[rule, call]| (Rule::parse(rule), call)) else { return };
     // A pattern with one of these could have the gate list this machine's folders.
-    if call.contains(['*', '?', '[']) && call.contains(['/', '~']) || call.contains("cd") {
+    if call.contains(['*', '?', '[']) && (call.contains(['/', '~']) || call.contains("cd")) {
         return;
     }
     let decide = |tool: &str, effect: &Effect, allow: Vec<Rule>, deny: Vec<Rule>| {
         let gate = Gate::new(Workspace::new(Roots::new(Vec::new(), ROOT.clone()), None));
         gate.configure(Mode::Default, Permissions { allow, deny, ..Permissions::default() });
-        matches!(gate.decide(tool, &json!({}), &Action::new(String::new(), effect.clone())), Decision::Allow)
+        gate.decide(tool, &json!({}), &Action::new(String::new(), effect.clone()))
     };
     let command = Effect::Command { command: call.to_owned(), directory: ROOT.clone() };
-    for (tool, effect) in
-        [("run_shell_command", command), ("read_file", Effect::Read { paths: vec![ROOT.join(call)] })]
-    {
-        if decide(tool, &effect, vec![rule.clone()], vec![rule.clone()]) {
-            assert!(decide(tool, &effect, Vec::new(), Vec::new()));
+    let read = |folder: &Path| ("read_file", Effect::Read { paths: vec![folder.join(call)] });
+    for (tool, effect) in [("run_shell_command", command), read(&ROOT), read(Path::new("/no-such-place"))] {
+        let is_allowed = |allow| matches!(decide(tool, &effect, allow, Vec::new()), Decision::Allow);
+        if is_allowed(vec![rule.clone()]) && !is_allowed(Vec::new()) {
+            assert!(matches!(
+                decide(tool, &effect, vec![rule.clone()], vec![rule.clone()]),
+                Decision::Deny(_)
+            ));
         }
     }
 }
 
-/// A file, and the old and the new text. An edit that lands can be shown, and is the same on an equal file.
+/// A file, and the old and the new text. An edit that lands can be shown, is the same below a new line, and
+/// if it is exact is a plain replacement.
 pub fn matcher(data: &[u8]) {
     let Some([file, old, new]) = fields(data) else { return };
+    let is_plain = [file, old, new].iter().all(|text| !text.contains(['\r', '\u{feff}']));
     for all in [false, true] {
         match edits::replace(file.into(), old, new, all) {
-            Ok(edits::Replacement { patch, count, .. }) => {
+            Ok(edits::Replacement { patch, count, level }) => {
+                let result = patch.result();
                 assert!(all || count == 1);
-                assert!(patch.result() == file || !patch.diff().is_empty());
-                assert_eq!(
-                    patch.clone().moved_onto(file.into()).map(|moved| moved.result()),
-                    Some(patch.result())
-                );
+                assert!(result == file || !patch.diff().is_empty());
+                let moved = patch.moved_onto(format!("{SEPARATOR}\n{file}").into());
+                assert_eq!(moved.map(|moved| moved.result()), Some(format!("{SEPARATOR}\n{result}")));
+                if is_plain && level.to_string() == "exact" && file.find(old) == file.rfind(old) {
+                    let replaced = file.replacen(old, new, 1);
+                    assert_eq!(result.trim_end_matches('\n'), replaced.trim_end_matches('\n'));
+                }
             }
             Err(refusal) => assert!(!refusal.to_string().is_empty()),
         }

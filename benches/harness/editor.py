@@ -47,13 +47,13 @@ class Editor:
 
     def open(self, name: str, text: str) -> str:
         uri = self.scratch.write(name, text).as_uri()
-        self.notify("textDocument/didOpen", {"textDocument": {"uri": uri, "languageId": "rust", "version": 0, "text": text}})
+        self.notify("textDocument/didOpen", {"textDocument": {"uri": uri, "languageId": "", "version": 0, "text": text}})
         return uri
 
     def keystroke(self, uri: str, line: int) -> bytes:
-        """The message, to be written later."""
+        """The message for a space at the line's end, to be written later."""
         self.version += 1
-        changes = [{"range": cursor(line), "text": " "}]
+        changes = [{"range": cursor(line, 1_000), "text": " "}]
         params = {"textDocument": {"uri": uri, "version": self.version}, "contentChanges": changes}
         return frame({"method": "textDocument/didChange", "params": params})
 
@@ -72,6 +72,6 @@ class Editor:
         self.scratch.finish(self.process)
 
 
-def cursor(line: int) -> Json:
-    position = {"line": line, "character": 0}
+def cursor(line: int, character: int = 0) -> Json:
+    position = {"line": line, "character": character}
     return {"start": position, "end": position}

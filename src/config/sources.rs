@@ -11,6 +11,8 @@ use crate::edits::lines::without_bom;
 use crate::protocol::Mode;
 use crate::protocol::text::one_line;
 
+const MAX_FILE_MIB: u64 = 1;
+
 /// Whether a file may raise the mode or say where requests and keys go.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Trust {
@@ -115,9 +117,18 @@ struct File {
 
 impl File {
     fn read(path: PathBuf) -> Self {
-        let text = match std::fs::read_to_string(&path) {
+        let text = match std::fs::metadata(&path) {
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => None,
-            text => Some(text.map(|text| without_bom(&text).to_owned()).map_err(|error| error.to_string())),
+            // Opening a pipe or a device could block for ever, and this runs before any trust is given.
+            Ok(found) if !found.is_file() => Some(Err("it is not a regular file".to_owned())),
+            Ok(found) if found.len() > MAX_FILE_MIB << 20 => {
+                Some(Err(format!("it is over the limit of {MAX_FILE_MIB} MiB")))
+            }
+            _ => Some(
+                std::fs::read_to_string(&path)
+                    .map(|text| without_bom(&text).to_owned())
+                    .map_err(|error| error.to_string()),
+            ),
         };
         Self { path, text }
     }

@@ -19,5 +19,8 @@ pub use minimal::BufferRules;
 pub use patch::{Change, Patch};
 pub use rewrite::rewrite;
 
+/// The largest text that is read, edited or made.
+pub const MAX_TEXT_BYTES: usize = 16 << 20;
+
 #[cfg(test)]
 mod properties;

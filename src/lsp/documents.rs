@@ -9,6 +9,7 @@ use super::session::Session;
 use super::uris;
 use super::view::{Place, ViewFiles};
 use crate::blocking;
+use crate::protocol::Level;
 use crate::workspace::{self, Buffer, BufferKind, BufferView};
 
 pub async fn open(session: &Session, document: TextDocumentItem) {
@@ -68,6 +69,16 @@ pub fn change(session: &Session, params: DidChangeTextDocumentParams) {
     });
 }
 
+/// The message may have been a change, and then every range after it would fall in the wrong place.
+pub fn note_skipped(session: &Session, cause: &str, uri: Option<&str>) {
+    let key = uri.and_then(|uri| Some(uris::key_of(&uri.parse().ok()?)));
+    let lost = key.and_then(|key| session.workspace.buffers.update(&key, Buffer::fall_out_of_step)?);
+    let advice = lost.map(|path| {
+        format!(" The agent cannot read or edit {} until you reopen it.", session.workspace.name(&path))
+    });
+    session.say(Level::Warning, format!("Skipped: {cause}.{}", advice.unwrap_or_default()));
+}
+
 pub fn save(session: &Session, uri: &Url) {
     let saved = session.workspace.buffers.update(&uris::key_of(uri), |buffer| {
         buffer.mark_saved();
@@ -89,6 +100,7 @@ pub fn close(session: &Session, uri: &Url) {
 /// Returns whether the change completed an edit of the agent's.
 fn splice(buffer: &mut Buffer, change: &TextDocumentContentChangeEvent, features: Features) -> bool {
     let Some(Range { start, end }) = change.range else {
+        buffer.catch_up();
         return buffer.splice(0..buffer.view.rope.len_chars(), &change.text);
     };
     let rope = &mut buffer.view.rope;

@@ -36,8 +36,11 @@ pub async fn serve() -> std::io::Result<ExitCode> {
         .custom_method("emend/conversations", Server::conversations)
         .custom_method("emend/complete", Server::complete)
         .finish();
+    let on_skipped = |cause: &str, uri: Option<&str>| {
+        session.get().inspect(|session| documents::note_skipped(session, cause, uri));
+    };
     let code = tokio::select! {
-        code = transport::serve(service, socket, tokio::io::stdin(), tokio::io::stdout()) => code,
+        code = transport::serve(service, socket, tokio::io::stdin(), tokio::io::stdout(), on_skipped) => code,
         code = signals.next() => code.into(),
     };
     if let Some(session) = session.get() {

@@ -56,6 +56,9 @@ impl FileChange {
         content: String,
         context: &ToolContext,
     ) -> Result<Box<dyn Invocation>, ToolError> {
+        if content.len() > edits::MAX_TEXT_BYTES {
+            return Err(ToolError(edits::Refusal::TooLarge.to_string()));
+        }
         let kind = if current.is_none() { Kind::Creation } else { Kind::Rewrite };
         let patch = blocking::run(move || edits::rewrite(current.unwrap_or_default(), &content)).await;
         Self::propose(path, patch, kind, context).await

@@ -1,5 +1,6 @@
 //! `grep_search`: find lines, in buffers and on disk.
 
+use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 
 use async_trait::async_trait;
@@ -22,6 +23,7 @@ const DEFAULT_LIMIT: usize = 200;
 const MAX_GATHERED: usize = 5_000;
 const MAX_LINE_CHARS: usize = 300;
 const MAX_LINE_BYTES: usize = 16 << 20;
+const MAX_NAMED_UNFINISHED: usize = 10;
 
 pub struct GrepSearch;
 
@@ -51,6 +53,13 @@ struct Hit {
     path: PathBuf,
     line: u64,
     text: String,
+}
+
+#[derive(Default)]
+struct Found {
+    hits: Vec<Hit>,
+    /// Files, each with why.
+    unfinished: Vec<(PathBuf, String)>,
 }
 
 #[async_trait]
@@ -131,23 +140,28 @@ impl Invocation for Search {
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let context = context.clone();
         blocking::run(move || {
-            let hits = self.gather(&context)?;
+            let Found { hits, mut unfinished } = self.gather(&context)?;
             let line =
                 |hit: &Hit| format!("{}:{}:{}\n", context.workspace.name(&hit.path), hit.line, hit.text);
             let (lines, shown) = fit_lines(hits.iter().take(self.limit).map(line));
-            Ok(ToolOutput::from(match hits.len() - shown {
+            let mut text = match hits.len() - shown {
                 0 if shown == 0 => "No line matches.".to_owned(),
                 0 => lines,
                 more => format!("{lines}[At least {more} more. Narrow the search.]"),
-            }))
+            };
+            unfinished.sort();
+            for (path, cause) in unfinished.iter().take(MAX_NAMED_UNFINISHED) {
+                text += &format!("\n[{} was not searched to its end: {cause}]", context.workspace.name(path));
+            }
+            Ok(ToolOutput::from(text))
         })
         .await
     }
 }
 
 impl Search {
-    fn gather(&self, context: &ToolContext) -> Result<Vec<Hit>, ToolError> {
-        let all = Mutex::new(Vec::new());
+    fn gather(&self, context: &ToolContext) -> Result<Found, ToolError> {
+        let all = Mutex::new(Found::default());
         let may_show = context.gate.screen().text_filter("grep_search", self.walk.starts());
         let walked = self.walk.run(|| {
             let mut searcher = SearcherBuilder::new()
@@ -156,19 +170,24 @@ impl Search {
                 .build();
             let (all, may_show, matcher) = (&all, &may_show, self.matcher.clone());
             move |entry: Entry| {
-                let hits =
-                    if self.wants(&entry) { search(&mut searcher, &matcher, &entry) } else { Vec::new() };
-                let is_shown = !hits.is_empty() && may_show(&entry.path);
+                let found = if self.wants(&entry) {
+                    search(&mut searcher, &matcher, &entry)
+                } else {
+                    Found::default()
+                };
+                let is_shown =
+                    !(found.hits.is_empty() && found.unfinished.is_empty()) && may_show(&entry.path);
                 let mut all = all.lock();
                 if is_shown {
-                    all.extend(hits);
+                    all.hits.extend(found.hits);
+                    all.unfinished.extend(found.unfinished);
                 }
-                all.len() < MAX_GATHERED && !context.cancel.is_cancelled()
+                all.hits.len() < MAX_GATHERED && !context.cancel.is_cancelled()
             }
         });
         walked.map_err(|error| context.error_in(&self.walk.starts()[0], error))?;
         let mut all = all.into_inner();
-        all.sort();
+        all.hits.sort();
         Ok(all)
     }
 
@@ -180,7 +199,7 @@ impl Search {
     }
 }
 
-fn search(searcher: &mut Searcher, matcher: &RegexMatcher, entry: &Entry) -> Vec<Hit> {
+fn search(searcher: &mut Searcher, matcher: &RegexMatcher, entry: &Entry) -> Found {
     let mut hits = Vec::new();
     let sink = Lossy(|line, text: &str| {
         hits.push(Hit { path: entry.path.clone(), line, text: shorten(text.trim_end(), MAX_LINE_CHARS) });
@@ -190,8 +209,11 @@ fn search(searcher: &mut Searcher, matcher: &RegexMatcher, entry: &Entry) -> Vec
         Some(buffer) => searcher.search_slice(matcher, buffer.text().as_bytes(), sink),
         None => searcher.search_path(matcher, &entry.path, sink),
     };
-    if let Err(error) = searched {
-        tracing::debug!("skipped {}: {error}", entry.path.display());
-    }
-    hits
+    let cause = |error: io::Error| match error.kind() {
+        // The only error that is the searcher's own.
+        ErrorKind::Other => format!("a line is over the limit of {} MiB", MAX_LINE_BYTES >> 20),
+        _ => error.to_string(),
+    };
+    let failure = searched.err().filter(|error| error.kind() != ErrorKind::NotFound);
+    Found { hits, unfinished: failure.map(|error| (entry.path.clone(), cause(error))).into_iter().collect() }
 }

@@ -150,7 +150,9 @@ impl Workspace {
     ) -> Result<BufferView, ApplyError> {
         let current = || self.buffers.get(key).ok_or(ApplyError::Closed);
         let buffer = current()?;
-        if editor.checks_version(buffer.version) {
+        if buffer.kind == BufferKind::OutOfStep {
+            return Err(FileError::OutOfStep.into());
+        } else if editor.checks_version(buffer.version) {
             return Ok(buffer);
         }
         let _ours = self.buffers.with(key, |open| open.expect(buffer.text().to_string()));

@@ -19,6 +19,8 @@ pub enum BufferKind {
     Nameless,
     /// One of emend's own, such as the chat. It is never saved, searched or listed.
     Internal,
+    /// A document that has missed a change, so its text here is not the editor's.
+    OutOfStep,
 }
 
 /// A buffer at one version. Cheap to clone.
@@ -108,6 +110,21 @@ impl Buffer {
         self.expectations.iter().any(|expectation| expectation.strong_count() > 0)
     }
 
+    /// Returns its path if it is a document.
+    pub fn fall_out_of_step(&mut self) -> Option<PathBuf> {
+        matches!(self.view.kind, BufferKind::Document | BufferKind::OutOfStep).then(|| {
+            self.view.kind = BufferKind::OutOfStep;
+            self.view.path.clone()
+        })
+    }
+
+    /// The editor is sending its whole text.
+    pub fn catch_up(&mut self) {
+        if self.view.kind == BufferKind::OutOfStep {
+            self.view.kind = BufferKind::Document;
+        }
+    }
+
     pub fn mark_saved(&mut self) {
         (self.just_saved, self.holds_agent_edits, self.is_orphan) = (true, false, false);
     }
@@ -193,7 +210,9 @@ impl Buffers {
 
     /// The buffers that stand for the user's files, the one used last first.
     pub fn documents(&self) -> Vec<BufferView> {
-        self.latest_first(|buffer| buffer.view.kind != BufferKind::Internal && !buffer.is_orphan)
+        self.latest_first(|buffer| {
+            matches!(buffer.view.kind, BufferKind::Document | BufferKind::Nameless) && !buffer.is_orphan
+        })
     }
 
     fn latest_first(&self, is_wanted: impl Fn(&&Buffer) -> bool) -> Vec<BufferView> {

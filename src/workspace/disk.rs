@@ -10,10 +10,11 @@ use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
 use super::images::MAX_IMAGE_BYTES;
+use crate::edits;
 use crate::edits::lines::{BOM, with_bom, without_bom};
 use crate::platform::{self, Ownership};
 
-pub const MAX_FILE_BYTES: u64 = 16 << 20;
+pub const MAX_FILE_BYTES: u64 = edits::MAX_TEXT_BYTES as u64;
 
 /// Each message follows the file's name.
 #[derive(Debug, thiserror::Error)]
@@ -32,6 +33,8 @@ pub enum FileError {
     ImageTooLarge,
     #[error("is binary, or is not UTF-8 text, so it cannot be read or edited")]
     NotText,
+    #[error("is out of step with the editor, after a change that was too large. The user must reopen it")]
+    OutOfStep,
     #[error("is read-only")]
     ReadOnly,
     #[error("cannot be used, as the editor failed: {0}")]

@@ -154,6 +154,7 @@ impl Workspace {
 
 fn text_of(buffer: Option<BufferView>, path: &Path) -> Result<Arc<str>, FileError> {
     match buffer {
+        Some(buffer) if buffer.kind == BufferKind::OutOfStep => Err(FileError::OutOfStep),
         Some(buffer) if buffer.rope.len_bytes() as u64 > disk::MAX_FILE_BYTES => Err(FileError::TooLarge),
         Some(buffer) => Ok(buffer.text()),
         None => Ok(disk::read(path)?.text),

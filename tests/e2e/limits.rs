@@ -69,3 +69,60 @@ fn an_editor_that_sends_too_much_is_told_and_still_served() {
     gate.open();
     editor.finish();
 }
+
+#[test]
+fn a_file_that_missed_a_change_is_left_alone_until_it_is_reopened() {
+    let script = || vec![calls([read("a.txt"), edit("a.txt", "two", "2"), edit("b.txt", "two", "2")])];
+    let (project, mut editor) = desk(Profile::Neovim, "yolo", script());
+    ["a.txt", "b.txt"].iter().for_each(|name| editor.open_with(name, "one\ntwo\n"));
+    let paste = "\"uri\": \"file:///b.txt\"\n".repeat(3 << 20);
+    editor.type_at("a.txt", 0..0, &paste);
+    editor.message("cannot read or edit a.txt until you reopen it");
+    editor.type_at("a.txt", 0..0, " ");
+    editor.ask("go");
+    assert_each_has(&project.model.results(), &["out of step", "out of step", "Edited b.txt"]);
+    assert!(editor.text("a.txt") == format!(" {paste}one\ntwo\n"));
+
+    editor.close("a.txt");
+    editor.open_with("a.txt", "two\n");
+    project.model.extend(script());
+    editor.ask("again");
+    assert_eq!(editor.text("a.txt"), "2\n");
+}
+
+#[test]
+fn an_edit_cannot_make_a_file_that_is_too_large_to_read() {
+    let all = |old: &str| {
+        let new = format!("{}\n", "b".repeat(20_000));
+        call("edit", json!({ "file_path": "a", "old_string": old, "new_string": new, "replace_all": true }))
+    };
+    let whole = call("write_file", json!({ "file_path": "new", "content": "x".repeat(17 << 20) }));
+    let text = "a = 1\n".repeat(50_000);
+    let project = Project::new(vec![calls([all("a = 1\n"), all("a  = 1\n"), whole])])
+        .with(CONFIG, "model.contextWindow = 100_000_000")
+        .with_memory_cap(CAP_MIB)
+        .with("a", &text);
+    assert_each_has(&project.results(), &["over the limit of 16 MiB"; 3]);
+    assert!(project.read("a") == text && !project.has("new"));
+}
+
+#[test]
+fn a_search_names_a_file_that_it_could_not_finish() {
+    let project = Project::new(vec![call("grep_search", json!({ "pattern": "needle" }))])
+        .with("long", "x".repeat(17 << 20) + "\nneedle\n");
+    assert_each_has(
+        &project.results(),
+        &["[long was not searched to its end: a line is over the limit of 16 MiB]"],
+    );
+}
+
+#[test]
+#[cfg(unix)]
+fn a_projects_settings_file_that_is_huge_or_endless_is_not_read() {
+    let project =
+        Project::new(Vec::new()).with_memory_cap(CAP_MIB).with(".qwen/settings.json", " ".repeat(2 << 20));
+    std::os::unix::fs::symlink("/dev/zero", project.root.join(".mcp.json")).unwrap();
+    let ran = project.run(&[]);
+    assert_eq!(ran.code, Some(0), "{}", ran.stderr);
+    ["over the limit of 1 MiB", "not a regular file"].iter().for_each(|cause| assert_has(&ran.stderr, cause));
+}

@@ -1,4 +1,5 @@
 //! Many runs in one editor, with faults chosen by a seed. `SOAK_RUNS` and `SOAK_SEED` change the defaults.
+#![cfg(target_os = "linux")]
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
@@ -8,6 +9,7 @@ use fastrand::Rng;
 use crate::support::*;
 
 const END: &str = "# end";
+const APPLY: &str = "workspace/applyEdit";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Fault {
@@ -18,7 +20,15 @@ enum Fault {
     Refusal,
     CancelledCommand,
     KilledServer,
-    KilledEmend,
+    OvertakenEdit,
+    KilledEmend(Moment),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Moment {
+    Stream,
+    Edit,
+    Command,
 }
 
 struct Soak<'a> {
@@ -28,65 +38,107 @@ struct Soak<'a> {
     replies: Arc<Mutex<HashMap<String, VecDeque<Reply>>>>,
     /// The lines that must be in the buffer and in the file `log`, once each.
     expected: Vec<String>,
+    /// The lines that must be in neither.
+    forbidden: Vec<String>,
+    random: Rng,
 }
 
 fn variable(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
 }
 
-fn start(project: &Project, text: &str) -> Editor {
-    let mut editor =
-        Editor::start(project, Profile::Helix, json!({ "initializationOptions": { "mode": "yolo" } }));
+fn start(project: &Project, text: &str, random: &mut Rng) -> Editor {
+    let options = json!({ "initializationOptions": { "mode": "yolo" } });
+    let mut editor = Editor::start(project, random.choice(Profile::ALL).unwrap(), options);
     editor.open_with(FILE, text);
     editor
 }
 
 impl Soak<'_> {
-    fn run(&mut self, number: u64, fault: Fault, is_edit: bool) {
+    fn run(&mut self, number: u64, fault: Fault) {
         let (line, prompt, project) = (format!("a{number}."), format!("run {number}."), self.project);
+        let holds_edit =
+            matches!(fault, Fault::Refusal | Fault::OvertakenEdit | Fault::KilledEmend(Moment::Edit));
         let work = match fault {
-            Fault::CancelledCommand | Fault::KilledEmend => {
+            Fault::CancelledCommand | Fault::KilledEmend(Moment::Command) => {
                 shell(&format!("echo {line} >> ../log; {}", STUBBORN))
             }
             Fault::KilledServer => call("mcp__faulty__hang", json!({})),
-            _ if is_edit || fault == Fault::Refusal => edit(FILE, END, &format!("{line}\n{END}")),
+            _ if holds_edit || self.random.bool() => edit(FILE, END, &format!("{line}\n{END}")),
             _ => shell(&format!("echo {line} >> ../log")),
         };
-        let before = match fault {
-            Fault::CutStream => Some(work.clone().finish(None)),
-            Fault::Busy => Some(Reply::error(429, "slow down").header("retry-after-ms", "1")),
-            _ => None,
+        let gate = Gate::default();
+        let script = match fault {
+            Fault::CutStream => vec![work.clone().finish(None), work],
+            Fault::Busy => vec![Reply::error(429, "slow down").header("retry-after-ms", "1"), work],
+            Fault::KilledEmend(Moment::Stream) => vec![work.pause(&gate)],
+            _ => vec![work],
         };
-        self.replies.lock().unwrap().insert(prompt.clone(), before.into_iter().chain([work]).collect());
+        self.replies.lock().unwrap().insert(prompt.clone(), script.into());
         ["pid", "server/requests"]
             .iter()
             .for_each(|name| drop(std::fs::remove_file(project.root.join(name))));
         println!("Run {number}: {fault:?}");
         self.editor.save(FILE);
-        self.editor.holds = Vec::from_iter((fault == Fault::Refusal).then_some("workspace/applyEdit"));
-        self.editor.prompt(&prompt);
-        self.type_line(format!("t{number}."));
-        self.strike(fault);
-        if !matches!(fault, Fault::Cancel | Fault::Refusal | Fault::KilledServer) {
-            self.expected.push(line);
+        self.editor.holds = Vec::from_iter(holds_edit.then_some(APPLY));
+        // An edit that is refused after a keystroke is rightly tried again.
+        let types_first = holds_edit || self.random.bool();
+        if types_first {
+            self.type_line();
         }
+        self.editor.prompt(&prompt);
+        if !types_first {
+            self.type_line();
+        }
+        self.strike(fault, &prompt);
+        gate.open();
         self.editor.forget();
+        match fault {
+            Fault::Cancel | Fault::KilledServer => {}
+            Fault::Refusal | Fault::KilledEmend(Moment::Stream | Moment::Edit) => {
+                self.forbidden.push(line.clone())
+            }
+            _ => self.expected.push(line.clone()),
+        }
+        if let Fault::KilledEmend(moment) = fault {
+            let request = self.next_request(number);
+            assert_has(&request, &prompt);
+            assert_eq!(request.contains(&line), moment != Moment::Stream);
+        }
     }
 
-    fn type_line(&mut self, line: String) {
-        self.editor.type_over(FILE, "", &format!("{line}\n"));
+    /// The scripted model fails the test if a request holds a call without its result.
+    fn next_request(&mut self, number: u64) -> String {
+        self.editor.ask(&format!("run after {number}."));
+        self.editor.forget();
+        self.project.model.leaders_request().to_string()
+    }
+
+    /// Anywhere above the blank lines, below which the agent works.
+    fn type_line(&mut self) {
+        let (line, text) = (format!("t{}.", self.expected.len()), self.editor.text(FILE));
+        let above =
+            text.split_inclusive('\n').take_while(|line| *line != "\n").map(str::len).collect::<Vec<_>>();
+        let at = above[..self.random.usize(..=above.len())].iter().sum();
+        self.editor.type_at(FILE, at..at, &format!("{line}\n"));
         self.expected.push(line);
     }
 
     /// Returns once the run is over.
-    fn strike(&mut self, fault: Fault) {
+    fn strike(&mut self, fault: Fault, prompt: &str) {
         let (editor, project) = (&mut self.editor, self.project);
         match fault {
             Fault::Cancel => editor.command("emend.cancel", json!([])),
             Fault::Refusal => {
-                let request = editor.take_held("workspace/applyEdit");
+                let request = editor.take_held(APPLY);
                 editor.holds.clear();
                 editor.respond(&request, json!({ "applied": false, "failureReason": "read-only" }));
+            }
+            Fault::OvertakenEdit => {
+                let request = editor.take_held(APPLY);
+                editor.holds.clear();
+                self.type_line();
+                self.editor.apply(&request);
             }
             Fault::CancelledCommand => {
                 editor.serve_until(|| project.has("pid"));
@@ -96,24 +148,30 @@ impl Soak<'_> {
                 editor.serve_until(|| {
                     project.has("server/requests") && project.read("server/requests").contains("hang")
                 });
-                assert!(
-                    project
-                        .command("kill")
-                        .args(["-9", &project.read("server/pid")])
-                        .status()
-                        .unwrap()
-                        .success()
-                );
+                let killed = project.command("kill").args(["-9", &project.read("server/pid")]).status();
+                assert!(killed.unwrap().success());
             }
-            Fault::KilledEmend => {
-                editor.serve_until(|| project.has("pid"));
+            Fault::KilledEmend(moment) => {
+                match moment {
+                    Moment::Stream => editor.serve_until(|| self.replies.lock().unwrap()[prompt].is_empty()),
+                    Moment::Edit => drop(editor.take_held(APPLY)),
+                    Moment::Command => editor.serve_until(|| project.has("pid")),
+                }
                 editor.process.kill().and_then(|()| editor.process.wait()).unwrap();
-                *editor = start(project, editor.text(FILE));
+                *editor = start(project, editor.text(FILE), &mut self.random);
                 return editor.command("emend.resume", json!([]));
             }
             _ => {}
         }
-        editor.finish();
+        self.editor.finish();
+    }
+
+    /// Its children, dead ones too, and its open files.
+    fn holdings(&self) -> (usize, usize) {
+        let all =
+            |pattern| glob::glob(&format!("/proc/{}/{pattern}", self.editor.process.id())).unwrap().flatten();
+        let children = all("task/*/children").flat_map(std::fs::read_to_string);
+        (children.map(|listed| listed.split_whitespace().count()).sum(), all("fd/*").count())
     }
 
     fn resident_kib(&self) -> u64 {
@@ -135,7 +193,6 @@ fn processes_in(project: &Project) -> Vec<String> {
     all.filter_map(|process| std::fs::read_to_string(process.join("cmdline")).ok()).collect()
 }
 
-/// The scripted model fails the test if any request holds a call without its result.
 #[test]
 fn faults_lose_no_keystroke_repeat_no_call_and_leak_nothing() {
     let (runs, mut random) = (variable("SOAK_RUNS", 80), Rng::with_seed(variable("SOAK_SEED", 1)));
@@ -144,8 +201,9 @@ fn faults_lose_no_keystroke_repeat_no_call_and_leak_nothing() {
     let settings = json!({ "mcpServers": { "faulty": server } }).to_string();
     let project =
         Project::new(vec![]).with(QWEN, settings).with("server/pid", "").with(FILE, "").with("../log", "");
-    let editor = start(&project, &format!("\n\n\n\n\n{END}\n"));
-    let mut soak = Soak { project: &project, editor, replies: Arc::default(), expected: Vec::new() };
+    let editor = start(&project, &format!("\n\n\n\n\n{END}\n"), &mut random);
+    let (replies, expected, forbidden) = Default::default();
+    let mut soak = Soak { project: &project, editor, replies, expected, forbidden, random };
     let replies = soak.replies.clone();
     project.model.answer_with(move |request| {
         let prompts =
@@ -157,18 +215,22 @@ fn faults_lose_no_keystroke_repeat_no_call_and_leak_nothing() {
     });
 
     use Fault::*;
-    let (mut faults, mut warm) =
-        (vec![None, None, Cancel, CutStream, Busy, Refusal, CancelledCommand, KilledServer, KilledEmend], 0);
+    let mut faults =
+        vec![None, Cancel, CutStream, Busy, Refusal, OvertakenEdit, CancelledCommand, KilledServer];
+    faults.extend([Moment::Stream, Moment::Edit, Moment::Command].map(KilledEmend));
+    let (mut warm, mut open_files) = (0, 0);
     for number in 0..runs {
         // The second half is one process's, to see its memory.
-        faults.retain(|&fault| number < runs / 2 || fault != KilledEmend);
+        faults.retain(|fault| number < runs / 2 || !matches!(fault, KilledEmend(_)));
         if number == runs * 2 / 3 {
-            warm = soak.resident_kib();
+            (warm, open_files) = (soak.resident_kib(), soak.holdings().1);
         }
-        if number % 10 == 0 {
+        let fault = *soak.random.choice(&faults).unwrap();
+        soak.run(number, fault);
+        if number % 10 == 9 {
+            soak.next_request(number);
             soak.editor.command("emend.new", json!([]));
         }
-        soak.run(number, faults[random.usize(..faults.len())], random.bool());
     }
     let at_end = soak.resident_kib();
     println!("Resident: {warm} KiB after two thirds of {runs} runs, {at_end} KiB after all");
@@ -185,7 +247,12 @@ fn faults_lose_no_keystroke_repeat_no_call_and_leak_nothing() {
     let all = format!("{}{}", soak.editor.text(FILE), project.read("../log"));
     let count = |line: &str| all.lines().filter(|other| *other == line).count();
     assert_eq!(soak.expected.iter().filter(|line| count(line) != 1).collect::<Vec<_>>(), [] as [&String; 0]);
+    assert_eq!(soak.forbidden.iter().find(|line| count(line) != 0), Option::None);
     assert!(all.lines().all(|line| line.is_empty() || count(line) == 1));
+    // Its children are the MCP server and what ends that if emend is killed. Pipes and a connection come and go.
+    let state = || (processes_in(&project).len(), soak.holdings());
+    let is_tidy = || matches!(state(), (3, (2, files)) if files <= open_files + 8);
+    poll(|| format!("fewer processes or files than {:?}: {:?}", state(), processes_in(&project)), is_tidy);
     drop(soak);
     poll(|| format!("{:?} to end", processes_in(&project)), || processes_in(&project).is_empty());
 }

@@ -30,8 +30,8 @@ use self::fit::{Copies, Fit};
 use self::indentation::Style;
 use self::readings::Reading;
 use self::search::{Folded, occurrences};
-use super::lines;
 use super::patch::{Change, Patch};
+use super::{MAX_TEXT_BYTES, lines};
 use crate::protocol::text::shorten;
 
 /// The bytes of near matches that are compared in detail. Past that, they count as ambiguous.
@@ -118,6 +118,7 @@ impl<'a, F: FnOnce() -> Folded<'a>> Search<'a, F> {
             return Err(self.ambiguity(starts));
         }
         starts.dedup_by(|next, last| *next < *last + old.len());
+        self.check_growth(reading, starts.len())?;
         Ok(self.substitute(reading, &starts, level))
     }
 
@@ -188,8 +189,15 @@ impl<'a, F: FnOnce() -> Folded<'a>> Search<'a, F> {
         if fits.windows(2).any(|pair| pair[1].range.start < pair[0].range.end) {
             return Err(Refusal::TooManyNearMatches);
         }
+        self.check_growth(reading, fits.len())?;
         let change = |fit: &Fit<'_>| Change { range: fit.range.clone(), text: merge::merge(&copies, fit) };
         Ok((fits.iter().map(change).collect(), strictest.0))
+    }
+
+    /// Before any change is made, as many copies of a long text could take all memory.
+    fn check_growth(&self, reading: &Reading, places: usize) -> Result<(), Refusal> {
+        let growth = reading.new.len().saturating_sub(reading.old.len()).saturating_mul(places);
+        if growth > MAX_TEXT_BYTES.saturating_sub(self.base.len()) { Err(Refusal::TooLarge) } else { Ok(()) }
     }
 
     /// `starts` are in order.

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::closest::Closest;
+use crate::edits::MAX_TEXT_BYTES;
 
 const MAX_LINES_NAMED: usize = 10;
 
@@ -16,6 +17,7 @@ pub enum Refusal {
     /// With the line of each match, from 1.
     Ambiguous(Vec<usize>),
     TooManyNearMatches,
+    TooLarge,
     Fragment {
         line: usize,
         text: String,
@@ -54,6 +56,9 @@ impl fmt::Display for Refusal {
                     formatter,
                     "old_string is not exactly in the file, and too many places are close.\nCopy it exactly."
                 )
+            }
+            Self::TooLarge => {
+                write!(formatter, "The file would be over the limit of {} MiB.", MAX_TEXT_BYTES >> 20)
             }
             Self::Fragment { line, text } => write!(
                 formatter,

@@ -1,6 +1,7 @@
 //! What tree-sitter can tell about a text. A grammar costs nothing until it is used.
 
 mod errors;
+mod excerpt;
 mod functions;
 mod outline;
 mod python;
@@ -11,6 +12,8 @@ use std::time::{Duration, Instant};
 
 use tree_sitter::{ParseOptions, Parser, Tree};
 
+pub use excerpt::{is_cut_open, rows_around};
+pub use functions::{Enclosing, Function};
 pub use outline::Symbol;
 
 /// Recovering from errors can take a parser very long.

@@ -2,19 +2,19 @@
 
 use std::ops::RangeInclusive;
 
+use ropey::Rope;
 use tower_lsp::lsp_types::Range;
 
-use crate::edits::syntax::Language;
+use crate::edits::syntax::{self, Enclosing, Function, Language};
 use crate::lsp::positions;
 use crate::protocol::text::one_line;
 use crate::workspace::BufferView;
 
-/// Only this many lines on each side are parsed, so that a huge file costs no more than a large one.
+/// How many lines on each side are searched for the ends of a top-level item, at first and at most.
+const LOOKS: [usize; 2] = [200, 10_000];
+const MAX_SEARCHED_BYTES: usize = 2 << 20;
+/// Where the layout is no guide, this many lines on each side are parsed.
 const REACH: usize = 1_000;
-/// Most functions are within this many lines, which take a tenth of the time.
-const NEAR: usize = 80;
-/// A function that ends this close to a cut may go on after it, past blank lines or comments.
-const MARGIN: usize = 25;
 const MAX_PARSED_BYTES: usize = 512 << 10;
 /// Helix's cursor is a selection of one character, which can be this many bytes.
 const CURSOR_WIDTH: u32 = 4;
@@ -45,51 +45,85 @@ pub fn of(buffer: &BufferView, range: Range) -> Option<Subject> {
 
 fn enclosing_function(buffer: &BufferView, line: usize) -> Option<Subject> {
     let language = Language::named(&buffer.language).or_else(|| Language::of(&buffer.path))?;
-    let look = |reach: usize| {
-        let window = window(buffer, line, reach);
-        let text = Some(positions::text_of(&buffer.rope, &window.lines))
-            .filter(|text| text.len() <= MAX_PARSED_BYTES)?;
-        let first = *window.lines.start();
-        let found = language.enclosing_function(&text, line - first);
-        let subject = found.function.map(|function| Subject {
-            name: function
-                .name
-                .map_or_else(|| "this function".to_owned(), |name| format!("`{}`", one_line(&name, 40))),
-            lines: function.lines.start() + first..=function.lines.end() + first,
-        });
-        let is_clear =
-            subject.as_ref().is_some_and(|subject| subject.lines.end() + MARGIN < *window.lines.end());
-        Some((subject, found.is_sound && (window.is_whole || is_clear)))
-    };
-    look(NEAR).filter(|(_, is_certain)| *is_certain).or_else(|| look(REACH))?.0
+    let rope = &buffer.rope;
+    let line = line.min(rope.len_lines() - 1);
+    let in_excerpt = LOOKS.into_iter().find_map(|reach| in_excerpt(language, rope, line, reach));
+    let Function { name, lines } = match in_excerpt {
+        Some(Enclosing { function, is_sound: true }) => function,
+        _ => in_reach(language, rope, line),
+    }?;
+    let name = name.map_or_else(|| "this function".to_owned(), |name| format!("`{}`", one_line(&name, 40)));
+    Some(Subject { name, lines })
 }
 
-struct Window {
-    lines: RangeInclusive<usize>,
-    /// Whether both its ends are between paragraphs at the left margin, and so seldom inside anything.
-    is_whole: bool,
+/// `None` if the top-level item does not end within `reach`. An error that no cut made counts as sound.
+fn in_excerpt(language: Language, rope: &Rope, line: usize, reach: usize) -> Option<Enclosing> {
+    let (first, last) = (line.saturating_sub(reach), line + reach);
+    let text = text_within(rope, first..=last, MAX_SEARCHED_BYTES)?;
+    let lines: Vec<&str> = text.split('\n').collect();
+    let rows = syntax::rows_around(&lines, line - first, [first == 0, last + 1 >= rope.len_lines()])?;
+    let excerpt: String = rows.iter().flat_map(|&row| [lines[row], "\n"]).collect();
+    let at = rows.binary_search(&(line - first)).ok().filter(|_| excerpt.len() <= MAX_PARSED_BYTES)?;
+    let mut found = language.enclosing_function(&excerpt, at);
+    found.is_sound |= !syntax::is_cut_open(&excerpt);
+    if let Some(Function { lines, .. }) = &mut found.function {
+        *lines = first + rows.get(*lines.start())?..=first + rows.get(*lines.end())?;
+    }
+    Some(found)
 }
 
-fn window(buffer: &BufferView, line: usize, reach: usize) -> Window {
-    let first_character = |row: usize| buffer.rope.get_line(row).and_then(|line| line.get_char(0));
+fn in_reach(language: Language, rope: &Rope, line: usize) -> Option<Function> {
+    let first_character = |row: usize| rope.get_line(row).and_then(|line| line.get_char(0));
     let starts_paragraph = |&row: &usize| {
         row == 0
-            || row >= buffer.rope.len_lines()
             || (matches!(first_character(row - 1), Some('\n' | '\r'))
                 && first_character(row).is_some_and(|first| !first.is_whitespace()))
     };
-    let (earliest, latest) = (line.saturating_sub(reach), line + reach);
-    let first = (earliest..=line).find(starts_paragraph);
-    let after = (line + MARGIN..=latest).rev().find(starts_paragraph);
-    // With no wider look to follow, more text is better than a clean end.
-    let last = after.filter(|_| reach < REACH).map_or(latest, |after| after - 1);
-    Window { lines: first.unwrap_or(earliest)..=last, is_whole: first.and(after).is_some() }
+    let earliest = line.saturating_sub(REACH);
+    let first = (earliest..=line).find(starts_paragraph).unwrap_or(earliest);
+    let text = text_within(rope, first..=line + REACH, MAX_PARSED_BYTES)?;
+    let Function { name, lines } = language.enclosing_function(&text, line - first).function?;
+    Some(Function { name, lines: first + lines.start()..=first + lines.end() })
+}
+
+fn text_within(rope: &Rope, lines: RangeInclusive<usize>, most_bytes: usize) -> Option<String> {
+    let start_of = |row: usize| rope.line_to_byte(row.min(rope.len_lines()));
+    (start_of(lines.end() + 1) - start_of(*lines.start()) <= most_bytes)
+        .then(|| positions::text_of(rope, &lines))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::workspace::BufferKind;
+
+    fn buffer(language: &str, text: &str) -> BufferView {
+        let (key, path, uri, version) = Default::default();
+        BufferView {
+            key,
+            path,
+            uri,
+            language: language.into(),
+            kind: BufferKind::Document,
+            version,
+            rope: text.into(),
+        }
+    }
+
+    #[test]
+    fn text_at_the_left_margin_does_not_end_a_function() {
+        for (language, text) in [
+            ("c", "int f() {\n  g();\n\nout:\n  g();\n\n#if A\n  g();\n#endif\n\nfail:\n  return 1;\n}\n"),
+            ("python", "def f():\n  a = '''\n\ntext\n'''\n\n# g()\n  return a\n"),
+            ("rust", "fn f() {\r\n    g(\"\r\n\r\ntext\");\r\n}\r\n"),
+        ] {
+            let last = text.lines().count() - 1;
+            for line in 0..=last {
+                let found = enclosing_function(&buffer(language, text), line).map(|found| found.lines);
+                assert_eq!(found, Some(0..=last), "{language}, line {line}");
+            }
+        }
+    }
 
     #[test]
     fn a_function_of_any_length_is_found_whole_from_any_of_its_lines() {
@@ -106,16 +140,7 @@ mod tests {
                     &[head.replace("NAME", &format!("f{at}")), body.repeat(length), tail.to_owned()].concat();
                 functions.push((format!("`f{at}`"), first..=first + length + 1));
             }
-            let (key, path, uri) = Default::default();
-            let buffer = BufferView {
-                key,
-                path,
-                uri,
-                language: language.into(),
-                kind: BufferKind::Document,
-                version: 0,
-                rope: (text + closing).into(),
-            };
+            let buffer = buffer(language, &(text + closing));
             for function in functions {
                 for line in function.1.clone().step_by(13) {
                     let found = enclosing_function(&buffer, line).map(|found| (found.name, found.lines));

@@ -196,7 +196,7 @@ async fn pointed_at(
     let selection = lines
         .as_ref()
         .map(|lines| positions::text_of(&buffer.rope, lines))
-        .filter(|text| !text.trim().is_empty());
+        .filter(|text| !text.trim().is_empty() && buffer.kind != BufferKind::OutOfStep);
     let lines = lines.unwrap_or(0..=0);
     let place = Place { key: buffer.key, line: *lines.start() };
     (

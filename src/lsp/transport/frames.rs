@@ -8,13 +8,16 @@ use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWr
 
 const MAX_FRAME_BYTES: u64 = 64 << 20;
 const MAX_HEADER_BYTES: u64 = 64 << 10;
+/// Of a message that is too large. A document's URI stands before its text or after it.
+const KEPT_END_BYTES: u64 = 64 << 10;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum BadFrame {
     #[error("a message had no valid Content-Length")]
     Header,
+    /// With the URI of the document that it was about.
     #[error("a message was over the limit of {} MiB", MAX_FRAME_BYTES >> 20)]
-    TooLarge,
+    TooLarge(Option<String>),
     #[error("a message was not valid JSON: {0}")]
     Json(String),
 }
@@ -38,13 +41,14 @@ pub async fn read(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Result<
         }
     }
     let Some(length) = length else { return Ok(Err(BadFrame::Header)) };
-    let mut rest = input.take(length);
-    if length > MAX_FRAME_BYTES {
-        tokio::io::copy(&mut rest, &mut tokio::io::sink()).await?;
-        return Ok(Err(BadFrame::TooLarge));
-    }
     let mut body = Vec::new();
-    rest.read_to_end(&mut body).await?;
+    if length > MAX_FRAME_BYTES {
+        (&mut *input).take(KEPT_END_BYTES).read_to_end(&mut body).await?;
+        tokio::io::copy(&mut (&mut *input).take(length - 2 * KEPT_END_BYTES), &mut tokio::io::sink()).await?;
+        input.take(KEPT_END_BYTES).read_to_end(&mut body).await?;
+        return Ok(Err(BadFrame::TooLarge(uri_in(&String::from_utf8_lossy(&body)))));
+    }
+    input.take(length).read_to_end(&mut body).await?;
     let parsed = serde_json::from_slice(&body).or_else(|_| serde_json::from_str(&repaired(&body)));
     Ok(parsed.map_err(|error| BadFrame::Json(error.to_string())))
 }
@@ -53,6 +57,13 @@ pub async fn write(output: &mut (impl AsyncWrite + Unpin), message: &impl Serial
     let body = serde_json::to_string(message)?;
     output.write_all(format!("Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes()).await?;
     output.flush().await
+}
+
+/// Quotes in a document's text are escaped, so only a real key is found.
+fn uri_in(ends: &str) -> Option<String> {
+    ends.split(r#""uri""#).skip(1).find_map(|rest| {
+        serde_json::Deserializer::from_str(rest.trim_start().strip_prefix(':')?).into_iter().next()?.ok()
+    })
 }
 
 /// Editors send what their buffers hold, valid or not, and dropping a change would put the mirror
@@ -99,7 +110,7 @@ mod tests {
         let huge = frame(&vec![b' '; MAX_FRAME_BYTES as usize + 1]);
         let input = [&b"Content-Length: many\r\n\r\n{}"[..], &frame(b"1"), &huge, &frame(b"2")].concat();
         let mut input = &input[..];
-        for expected in [Err(BadFrame::Header), Ok(json!(1)), Err(BadFrame::TooLarge), Ok(json!(2))] {
+        for expected in [Err(BadFrame::Header), Ok(json!(1)), Err(BadFrame::TooLarge(None)), Ok(json!(2))] {
             assert_eq!(read(&mut input).await.unwrap(), expected);
         }
         assert!(read(&mut input).await.is_err());

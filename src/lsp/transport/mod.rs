@@ -27,11 +27,13 @@ const BACKGROUND_METHODS: &[&str] =
 const MAX_IN_BACKGROUND: usize = 16;
 const MAX_UNSENT: usize = 1_024;
 
+/// `on_skipped` hears of a message that was too large, with the URI in it.
 pub async fn serve<S: LanguageServer>(
     service: LspService<S>,
     socket: ClientSocket,
     input: impl AsyncRead + Unpin,
     mut output: impl AsyncWrite + Unpin,
+    on_skipped: impl Fn(&str, Option<&str>),
 ) -> ExitCode {
     let (mut own_messages, mut answers) = socket.split();
     let (replies, mut unsent) = mpsc::channel::<Value>(MAX_UNSENT);
@@ -48,6 +50,9 @@ pub async fn serve<S: LanguageServer>(
                     drop(answers.send(answer(message)).await)
                 }
                 Ok(message) => dispatcher.dispatch(message).await,
+                Err(ref fault @ BadFrame::TooLarge(ref uri)) => {
+                    on_skipped(&fault.to_string(), uri.as_deref())
+                }
                 Err(fault) => dispatcher.report(fault).await,
             }
         }
@@ -127,10 +132,6 @@ impl<S: LanguageServer> Dispatcher<S> {
             ),
         )
         .await;
-        if fault == BadFrame::TooLarge {
-            let params = json!({ "type": 2, "message": format!("Skipped: {fault}. Reopen that file before the agent edits it.") });
-            reply(&self.replies, Request::build("window/showMessage").params(params).finish()).await;
-        }
     }
 }
 
@@ -193,7 +194,7 @@ mod tests {
             .unwrap();
         }
         let (service, socket) = LspService::build(|_| Buggy).custom_method("panic", Buggy::panic).finish();
-        serve(service, socket, &input[..], &mut output).await;
+        serve(service, socket, &input[..], &mut output, |_, _| {}).await;
 
         let mut output = &output[..];
         for (id, code) in [(1, Value::Null), (2, json!(-32603)), (3, Value::Null)] {
