@@ -51,11 +51,15 @@ need_python_peers() {
   fi
 }
 
+need_npm() {
+  need node 22.13 nodejs=22
+  has npm any || use_own npm any nodejs=22 npm
+}
+
 # need_node [FOLDER]: installs the folder's packages too, unless they are as its lock file says.
 # By default those of the VS Code extension.
 need_node() {
-  need node 22.13 nodejs=22
-  has npm any || use_own npm any nodejs=22 npm
+  need_npm
   local folder="$root/${1:-editors/vscode}"
   if ! [ "$folder/node_modules/.package-lock.json" -nt "$folder/package-lock.json" ]; then
     (cd "$folder" && npm ci --ignore-scripts --no-audit --no-fund >&2)
