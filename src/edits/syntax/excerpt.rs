@@ -28,11 +28,7 @@ pub fn rows_around(lines: &[&str], line: usize, [is_start, is_end]: [bool; 2]) -
 /// Whether it may start or end inside a string or a block, as when those have text at the left margin.
 pub fn is_cut_open(excerpt: &str) -> bool {
     let count = |character| excerpt.matches(character).count();
-    has_odd_count(excerpt, &["\"", "'''"]) || count('{') != count('}') || count('[') != count(']')
-}
-
-fn has_odd_count(text: &str, quotes: &[&str]) -> bool {
-    quotes.iter().any(|quote| text.matches(quote).count() % 2 == 1)
+    count('"') % 2 == 1 || count('{') != count('}') || count('[') != count(']')
 }
 
 /// The least indented paragraphs inside the block that follow something with a body.
@@ -42,7 +38,7 @@ fn member_starts(lines: &[&str], block: &Range<usize>) -> Vec<usize> {
         let follows_body = |&own: &usize| own < depth(previous) || starts_with_any(previous, &CLOSERS);
         let own = paragraph_depth(lines, row).filter(follows_body).filter(|_| !is_in_string);
         starts.extend(own.filter(|_| row > block.start).map(|own| (own, row)));
-        is_in_string ^= has_odd_count(lines[row], &[r#"""""#, "'''"]);
+        is_in_string ^= lines[row].matches(r#"""""#).count() % 2 == 1;
         previous = lines[row];
     }
     let least = starts.iter().map(|&(own, _)| own).min();

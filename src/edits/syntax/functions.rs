@@ -88,8 +88,7 @@ mod tests {
     #[test]
     fn finds_the_function_around_a_line() {
         check("a.rs", "use x;\nimpl A {\n    fn f() {\n\n        g();\n    }\n}\n", 3, Some(("f", 2..=5)));
-        check("a.PY", "@cache\ndef f():\n    def g():\n        pass\n    return g\n", 4, Some(("f", 0..=4)));
-        check("a.py", "def f():\n    def g():\n        pass\n    return g\n", 2, Some(("g", 1..=2)));
+        check("a.RS", "fn f() {\n    fn g() {\n    }\n}\n", 2, Some(("g", 1..=2)));
         check(
             "a.js",
             "export const f = () => {\n  xs.map((x) => {\n    g();\n  });\n};\n",

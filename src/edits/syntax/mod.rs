@@ -5,6 +5,7 @@ mod excerpt;
 mod functions;
 mod outline;
 mod python;
+pub mod python_layout;
 
 use std::ops::ControlFlow;
 use std::path::Path;

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use ropey::Rope;
 use tower_lsp::lsp_types::Range;
 
-use crate::edits::syntax::{self, Enclosing, Function, Language};
+use crate::edits::syntax::{self, Enclosing, Function, Language, python_layout};
 use crate::lsp::positions;
 use crate::protocol::text::one_line;
 use crate::workspace::BufferView;
@@ -15,6 +15,7 @@ const LOOKS: [usize; 2] = [200, 10_000];
 const MAX_SEARCHED_BYTES: usize = 2 << 20;
 /// Where the layout is no guide, this many lines on each side are parsed.
 const REACH: usize = 1_000;
+const PYTHON_REACH: usize = 2_000;
 const MAX_PARSED_BYTES: usize = 512 << 10;
 /// Helix's cursor is a selection of one character, which can be this many bytes.
 const CURSOR_WIDTH: u32 = 4;
@@ -47,13 +48,27 @@ fn enclosing_function(buffer: &BufferView, line: usize) -> Option<Subject> {
     let language = Language::named(&buffer.language).or_else(|| Language::of(&buffer.path))?;
     let rope = &buffer.rope;
     let line = line.min(rope.len_lines() - 1);
-    let in_excerpt = LOOKS.into_iter().find_map(|reach| in_excerpt(language, rope, line, reach));
-    let Function { name, lines } = match in_excerpt {
-        Some(Enclosing { function, is_sound: true }) => function,
-        _ => in_reach(language, rope, line),
+    let Function { name, lines } = match language {
+        Language::Python => in_python(rope, line),
+        _ => match LOOKS.into_iter().find_map(|reach| in_excerpt(language, rope, line, reach)) {
+            Some(Enclosing { function, is_sound: true }) => function,
+            _ => in_reach(language, rope, line),
+        },
     }?;
     let name = name.map_or_else(|| "this function".to_owned(), |name| format!("`{}`", one_line(&name, 40)));
     Some(Subject { name, lines })
+}
+
+fn in_python(rope: &Rope, line: usize) -> Option<Function> {
+    let earliest = line.saturating_sub(PYTHON_REACH);
+    let text = text_within(rope, earliest..=line + PYTHON_REACH, MAX_SEARCHED_BYTES)?;
+    // Any line but the file's first may be inside a string, and the head of a function least often is.
+    let may_be_in_string = |row: &&str| earliest > 0 && python_layout::defined_name(row).is_none();
+    let skipped: Vec<&str> = text.split_inclusive('\n').take_while(may_be_in_string).collect();
+    let (first, start) = (earliest + skipped.len(), skipped.iter().map(|row| row.len()).sum());
+    let Function { name, lines } =
+        python_layout::enclosing_function(&text[start..], line.checked_sub(first)?)?;
+    Some(Function { name, lines: first + lines.start()..=first + lines.end() })
 }
 
 /// `None` if the top-level item does not end within `reach`. An error that no cut made counts as sound.
@@ -122,6 +137,15 @@ mod tests {
                 let found = enclosing_function(&buffer(language, text), line).map(|found| found.lines);
                 assert_eq!(found, Some(0..=last), "{language}, line {line}");
             }
+        }
+    }
+
+    #[test]
+    fn far_down_a_python_file_a_string_above_is_not_taken_for_code() {
+        let text = "def f():\n    '''Use:\n\nf()\n    '''\n    g()\n\n".repeat(1_000);
+        let buffer = buffer("python", &text);
+        for line in 6_300..6_306 {
+            assert_eq!(enclosing_function(&buffer, line).map(|found| found.lines), Some(6_300..=6_305));
         }
     }
 
