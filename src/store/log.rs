@@ -1,8 +1,11 @@
 //! A conversation's file: appending to it, and reading back the branch that counts.
 
 use std::fs::{File, TryLockError};
-use std::io::{self, BufRead, BufReader, ErrorKind, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
+use std::thread;
 
 use serde_json::Value;
 
@@ -104,22 +107,14 @@ impl History {
 
     /// With whether the last line has no end.
     fn parse(path: &Path) -> io::Result<(Self, bool)> {
-        let failure = |error| state_failure("read", path, &error);
-        let mut file = BufReader::with_capacity(64 << 10, File::open(path).map_err(failure)?);
-        let (mut all, mut bytes, mut is_cut) = (Vec::new(), Vec::new(), false);
-        while file.read_until(b'\n', &mut bytes).map_err(failure)? > 0 {
-            let line = &bytes[..];
-            is_cut = !line.ends_with(b"\n");
-            let record = serde_json::from_slice::<Record>(line).ok();
-            let version = record.as_ref().map(|record| u64::from(record.version));
-            let version = version.or_else(|| serde_json::from_slice::<Value>(line).ok()?["version"].as_u64());
-            if version.is_some_and(|version| version > VERSION.into()) {
-                let name = short_name(path);
-                return Err(io::Error::other(format!("{name} is from a newer emend. Upgrade to open it.")));
-            }
-            all.extend(record);
-            bytes.clear();
-        }
+        let middle = line_near_middle(path).map_err(|error| state_failure("read", path, &error))?;
+        // Parsing is most of the time that resuming takes, so two threads share it.
+        let (early, late) = thread::scope(|scope| {
+            let late = scope.spawn(|| records_in(path, middle..u64::MAX));
+            (records_in(path, 0..middle), late.join().unwrap_or_else(|panic| resume_unwind(panic)))
+        });
+        let ((mut all, is_early_cut), (late, is_late_cut)) = (early?, late?);
+        all.extend(late);
 
         all.sort_by_key(|record| record.id);
         all.reverse();
@@ -134,8 +129,36 @@ impl History {
             true
         });
         all.reverse();
-        Ok((Self { records: all, last_id, has_gap }, is_cut))
+        Ok((Self { records: all, last_id, has_gap }, is_early_cut || is_late_cut))
     }
+}
+
+fn line_near_middle(path: &Path) -> io::Result<u64> {
+    let mut file = File::open(path)?;
+    let middle = file.seek(SeekFrom::Start(file.metadata()?.len() / 2))?;
+    Ok(middle + BufReader::new(file).skip_until(b'\n')? as u64)
+}
+
+/// With whether the last line has no end.
+fn records_in(path: &Path, bytes: Range<u64>) -> io::Result<(Vec<Record>, bool)> {
+    let failure = |error| state_failure("read", path, &error);
+    let mut file = File::open(path).map_err(failure)?;
+    file.seek(SeekFrom::Start(bytes.start)).map_err(failure)?;
+    let mut lines = BufReader::with_capacity(64 << 10, file.take(bytes.end - bytes.start));
+    let (mut records, mut line, mut is_cut) = (Vec::new(), Vec::new(), false);
+    while lines.read_until(b'\n', &mut line).map_err(failure)? > 0 {
+        is_cut = !line.ends_with(b"\n");
+        let record = serde_json::from_slice::<Record>(&line).ok();
+        let version = record.as_ref().map(|record| u64::from(record.version));
+        let version = version.or_else(|| serde_json::from_slice::<Value>(&line).ok()?["version"].as_u64());
+        if version.is_some_and(|version| version > VERSION.into()) {
+            let name = short_name(path);
+            return Err(io::Error::other(format!("{name} is from a newer emend. Upgrade to open it.")));
+        }
+        records.extend(record);
+        line.clear();
+    }
+    Ok((records, is_cut))
 }
 
 #[cfg(test)]
@@ -165,6 +188,21 @@ mod tests {
         log.file = real;
         log.append(&[note(3, Some(2))], &secrets).unwrap();
         assert_eq!(branch(&path), [1, 2, 3]);
+    }
+
+    #[test]
+    fn a_file_cut_at_any_byte_gives_its_whole_records() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.jsonl");
+        let records = [note(1, None), note(2, Some(1)), note(3, Some(2))];
+        Log::new(path.clone()).append(&records, &Secrets::default()).unwrap();
+        let whole = std::fs::read(&path).unwrap();
+        for kept in (0..=whole.len()).map(|length| &whole[..length]) {
+            std::fs::write(&path, kept).unwrap();
+            let (history, is_cut) = History::parse(&path).unwrap();
+            assert_eq!(history.records.len(), kept.iter().filter(|&&byte| byte == b'}').count());
+            assert_eq!(is_cut, kept.last().is_some_and(|&byte| byte != b'\n'));
+        }
     }
 
     #[test]
