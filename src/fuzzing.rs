@@ -30,11 +30,20 @@ pub fn frames(mut data: &[u8]) {
             let mut bytes = Vec::new();
             assert!(matches!(lsp::frames::write(&mut bytes, &message).now_or_never(), Some(Ok(()))));
             let again = lsp::frames::read(&mut &bytes[..]).now_or_never().unwrap().unwrap().unwrap();
-            // A fraction's last digit may differ.
-            let without_digits =
-                |value: Value| value.to_string().replace(|digit: char| digit.is_ascii_digit(), "");
-            assert!(again == message || without_digits(again) == without_digits(message));
+            assert_eq!(without_floats(again), without_floats(message));
         }
+    }
+}
+
+/// Reading a float may round it.
+fn without_floats(value: Value) -> Value {
+    match value {
+        Value::Array(items) => items.into_iter().map(without_floats).collect(),
+        Value::Object(fields) => {
+            fields.into_iter().map(|(name, value)| (name, without_floats(value))).collect()
+        }
+        _ if value.is_f64() => Value::Null,
+        _ => value,
     }
 }
 
@@ -103,6 +112,17 @@ pub fn matcher(data: &[u8]) {
             }
             Err(refusal) => assert!(!refusal.to_string().is_empty()),
         }
+    }
+}
+
+#[test]
+fn any_mix_of_tags_reads_the_same_however_it_is_cut() {
+    let pieces = "<think>|</think>|<th|</thin|<tool_call>|</tool_call>|<function=f>|</function>|<parameter=a>|</parameter>|\
+        <invoke name=\"f\">|</invoke>|<function_calls>|{\"name\":\"f\",\"arguments\":{}}|`|```|~~~|\n|\n|\r\n| |    |é|<|>|\\";
+    let (pieces, mut random) = (pieces.split('|').collect::<Vec<_>>(), fastrand::Rng::with_seed(1));
+    for _ in 0..2_000 {
+        let text: String = (0..random.usize(..12)).filter_map(|_| random.choice(&pieces).copied()).collect();
+        text_calls(text.as_bytes());
     }
 }
 

@@ -131,6 +131,7 @@ impl Filter {
                 }
                 continue;
             }
+            self.has_reasoned |= held[at..].starts_with(OPEN_THOUGHT);
             // A chat template can write the opening tag itself, as the end of the prompt.
             let may_end_thought = !self.has_reasoned && !self.code.follows_space();
             match calls::opening(&held[at..]) {
@@ -138,9 +139,12 @@ impl Filter {
                 _ if may_end_thought && CLOSE_THOUGHT.starts_with(&held[at..]) => {
                     break (at, State::Speaking);
                 }
+                _ if !self.has_reasoned && OPEN_THOUGHT.starts_with(&held[at..]) => {
+                    break (at, State::Speaking);
+                }
                 Opening::Yes => break (at, State::Holding),
                 Opening::Perhaps => break (at, State::Speaking),
-                Opening::No => self.has_reasoned |= held[at..].starts_with(OPEN_THOUGHT),
+                Opening::No => {}
             }
         };
         self.code.read(&held[from..end]);
