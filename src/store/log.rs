@@ -108,12 +108,12 @@ impl History {
     /// With whether the last line has no end.
     fn parse(path: &Path) -> io::Result<(Self, bool)> {
         let middle = line_near_middle(path).map_err(|error| state_failure("read", path, &error))?;
-        // Parsing is most of the time that resuming takes, so two threads share it.
+        // Parsing is the slowest step of resuming, so two threads share it.
         let (early, late) = thread::scope(|scope| {
             let late = scope.spawn(|| records_in(path, middle..u64::MAX));
             (records_in(path, 0..middle), late.join().unwrap_or_else(|panic| resume_unwind(panic)))
         });
-        let ((mut all, is_early_cut), (late, is_late_cut)) = (early?, late?);
+        let ((mut all, _), (late, is_cut)) = (early?, late?);
         all.extend(late);
 
         all.sort_by_key(|record| record.id);
@@ -129,14 +129,17 @@ impl History {
             true
         });
         all.reverse();
-        Ok((Self { records: all, last_id, has_gap }, is_early_cut || is_late_cut))
+        Ok((Self { records: all, last_id, has_gap }, is_cut))
     }
 }
 
+/// 0 if no line ends after the middle, as when another process is still writing it.
 fn line_near_middle(path: &Path) -> io::Result<u64> {
     let mut file = File::open(path)?;
     let middle = file.seek(SeekFrom::Start(file.metadata()?.len() / 2))?;
-    Ok(middle + BufReader::new(file).skip_until(b'\n')? as u64)
+    let mut rest = Vec::new();
+    BufReader::new(file).read_until(b'\n', &mut rest)?;
+    Ok(if rest.ends_with(b"\n") { middle + rest.len() as u64 } else { 0 })
 }
 
 /// With whether the last line has no end.

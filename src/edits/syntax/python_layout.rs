@@ -28,9 +28,21 @@ pub fn enclosing_function(text: &str, line: usize) -> Option<Function> {
     open.into_iter().map(|(_, function)| function).rfind(holds_line)
 }
 
-/// The name of the function whose head starts this line.
-pub fn defined_name(line: &str) -> Option<&str> {
-    let code = line.trim_start_matches([' ', '\t']);
+/// Where the last paragraph starts that defines something at the left margin, or else 0. That is seldom in a string.
+pub fn last_top_level_head(text: &str) -> usize {
+    let mut starts = text.rmatch_indices('\n').map(|(at, _)| at + 1);
+    let is_head =
+        |&at: &usize| text[..at - 1].trim_end_matches('\r').ends_with('\n') && starts_definition(&text[at..]);
+    starts.find(is_head).unwrap_or(0)
+}
+
+fn starts_definition(code: &str) -> bool {
+    // With a space, `@` multiplies.
+    !code.starts_with("@ ")
+        && ["def ", "async def ", "class ", "@"].iter().any(|start| code.starts_with(start))
+}
+
+fn defined_name(code: &str) -> Option<&str> {
     let named = code.strip_prefix("async ").unwrap_or(code).strip_prefix("def ")?;
     named.split(['(', '[', '\n']).next().map(str::trim).filter(|name| !name.is_empty())
 }
@@ -63,8 +75,10 @@ fn statement_length(text: &str) -> usize {
     let (bytes, mut at, mut brackets) = (text.as_bytes(), 0, 0_usize);
     while let Some(&byte) = bytes.get(at) {
         match byte {
-            // A bracket that is still being typed does not swallow the next function.
-            b'\n' if brackets == 0 || defined_name(&text[at + 1..]).is_some() => return at + 1,
+            // A bracket that is still being typed does not swallow the next definition.
+            b'\n' if brackets == 0 || starts_definition(text[at + 1..].trim_start_matches([' ', '\t'])) => {
+                return at + 1;
+            }
             b'(' | b'[' | b'{' => brackets += 1,
             b')' | b']' | b'}' => brackets = brackets.saturating_sub(1),
             _ => {}
@@ -128,6 +142,10 @@ f|        # The end.
 h|    def h():
 h|        unfinished(1, "é
 -|
+-|class B:
+i|    def i(): j(a
+i|    @ b
+é|@cache
 é|def é():
 é|	return \é"#;
 

@@ -15,8 +15,9 @@ const LOOKS: [usize; 2] = [200, 10_000];
 const MAX_SEARCHED_BYTES: usize = 2 << 20;
 /// Where the layout is no guide, this many lines on each side are parsed.
 const REACH: usize = 1_000;
-const PYTHON_REACH: usize = 2_000;
 const MAX_PARSED_BYTES: usize = 512 << 10;
+/// Python is read from at least this many lines above, so that a nearer `def` in a string does not mislead.
+const PYTHON_LEAD: usize = 100;
 /// Helix's cursor is a selection of one character, which can be this many bytes.
 const CURSOR_WIDTH: u32 = 4;
 
@@ -60,15 +61,16 @@ fn enclosing_function(buffer: &BufferView, line: usize) -> Option<Subject> {
 }
 
 fn in_python(rope: &Rope, line: usize) -> Option<Function> {
-    let earliest = line.saturating_sub(PYTHON_REACH);
-    let text = text_within(rope, earliest..=line + PYTHON_REACH, MAX_SEARCHED_BYTES)?;
-    // Any line but the file's first may be inside a string, and the head of a function least often is.
-    let may_be_in_string = |row: &&str| earliest > 0 && python_layout::defined_name(row).is_none();
-    let skipped: Vec<&str> = text.split_inclusive('\n').take_while(may_be_in_string).collect();
-    let (first, start) = (earliest + skipped.len(), skipped.iter().map(|row| row.len()).sum());
-    let Function { name, lines } =
-        python_layout::enclosing_function(&text[start..], line.checked_sub(first)?)?;
-    Some(Function { name, lines: first + lines.start()..=first + lines.end() })
+    LOOKS.into_iter().rev().find_map(|reach| {
+        let earliest = line.saturating_sub(reach);
+        let above = text_within(rope, earliest..=line.saturating_sub(PYTHON_LEAD), MAX_SEARCHED_BYTES)?;
+        let skipped = &above.as_bytes()[..python_layout::last_top_level_head(&above)];
+        let first = earliest + memchr::memchr_iter(b'\n', skipped).count();
+        let text = text_within(rope, first..=line + reach, MAX_SEARCHED_BYTES)?;
+        let moved =
+            |Function { name, lines }| Function { name, lines: first + lines.start()..=first + lines.end() };
+        Some(python_layout::enclosing_function(&text, line - first).map(moved))
+    })?
 }
 
 /// `None` if the top-level item does not end within `reach`. An error that no cut made counts as sound.
@@ -142,15 +144,23 @@ mod tests {
 
     #[test]
     fn far_down_a_python_file_a_string_above_is_not_taken_for_code() {
-        let text = "def f():\n    '''Use:\n\nf()\n    '''\n    g()\n\n".repeat(1_000);
+        let text = "@a\ndef f():\n    '''Use:\n    def g():\nf()\n    '''\n\n".repeat(2_000);
         let buffer = buffer("python", &text);
-        for line in 6_300..6_306 {
-            assert_eq!(enclosing_function(&buffer, line).map(|found| found.lines), Some(6_300..=6_305));
+        for line in 12_600..12_606 {
+            assert_eq!(enclosing_function(&buffer, line).map(|found| found.lines), Some(12_600..=12_605));
         }
     }
 
     #[test]
-    fn a_function_of_any_length_is_found_whole_from_any_of_its_lines() {
+    fn a_python_function_of_thousands_of_lines_is_found_whole() {
+        let buffer = buffer("python", &format!("a = 1\ndef f():\n{}", "    g()\n".repeat(5_000)));
+        for line in [1, 2_500, 5_001] {
+            assert_eq!(enclosing_function(&buffer, line).map(|found| found.lines), Some(1..=5_001));
+        }
+    }
+
+    #[test]
+    fn a_short_or_long_function_is_found_whole_from_any_of_its_lines() {
         for (language, opening, [head, body, tail], closing) in [
             ("rust", "", ["fn NAME() {\n", "    g();\n", "}\n\n"], ""),
             ("java", "class A {\n", ["  void NAME() {\n", "    if (a) { g(); }\n", "  }\n\n"], "}\n"),
