@@ -28,12 +28,12 @@ pub fn enclosing_function(text: &str, line: usize) -> Option<Function> {
     open.into_iter().map(|(_, function)| function).rfind(holds_line)
 }
 
-/// Where the last paragraph starts that defines something at the left margin, or else 0. That is seldom in a string.
+/// The row of the last paragraph that defines something at the left margin, or else 0. That is seldom in a string.
 pub fn last_top_level_head(text: &str) -> usize {
     let mut starts = text.rmatch_indices('\n').map(|(at, _)| at + 1);
     let is_head =
         |&at: &usize| text[..at - 1].trim_end_matches('\r').ends_with('\n') && starts_definition(&text[at..]);
-    starts.find(is_head).unwrap_or(0)
+    starts.find(is_head).map_or(0, |at| line_endings(&text[..at]))
 }
 
 fn starts_definition(code: &str) -> bool {

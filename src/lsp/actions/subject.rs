@@ -64,12 +64,9 @@ fn in_python(rope: &Rope, line: usize) -> Option<Function> {
     LOOKS.into_iter().rev().find_map(|reach| {
         let earliest = line.saturating_sub(reach);
         let above = text_within(rope, earliest..=line.saturating_sub(PYTHON_LEAD), MAX_SEARCHED_BYTES)?;
-        let skipped = &above.as_bytes()[..python_layout::last_top_level_head(&above)];
-        let first = earliest + memchr::memchr_iter(b'\n', skipped).count();
+        let first = earliest + python_layout::last_top_level_head(&above);
         let text = text_within(rope, first..=line + reach, MAX_SEARCHED_BYTES)?;
-        let moved =
-            |Function { name, lines }| Function { name, lines: first + lines.start()..=first + lines.end() };
-        Some(python_layout::enclosing_function(&text, line - first).map(moved))
+        Some(python_layout::enclosing_function(&text, line - first).map(|found| moved_down(found, first)))
     })?
 }
 
@@ -99,8 +96,11 @@ fn in_reach(language: Language, rope: &Rope, line: usize) -> Option<Function> {
     let earliest = line.saturating_sub(REACH);
     let first = (earliest..=line).find(starts_paragraph).unwrap_or(earliest);
     let text = text_within(rope, first..=line + REACH, MAX_PARSED_BYTES)?;
-    let Function { name, lines } = language.enclosing_function(&text, line - first).function?;
-    Some(Function { name, lines: first + lines.start()..=first + lines.end() })
+    Some(moved_down(language.enclosing_function(&text, line - first).function?, first))
+}
+
+fn moved_down(Function { name, lines }: Function, rows: usize) -> Function {
+    Function { name, lines: rows + lines.start()..=rows + lines.end() }
 }
 
 fn text_within(rope: &Rope, lines: RangeInclusive<usize>, most_bytes: usize) -> Option<String> {

@@ -134,14 +134,11 @@ impl Filter {
             self.has_reasoned |= held[at..].starts_with(OPEN_THOUGHT);
             // A chat template can write the opening tag itself, as the end of the prompt.
             let may_end_thought = !self.has_reasoned && !self.code.follows_space();
+            let may_become_tag = (may_end_thought && CLOSE_THOUGHT.starts_with(&held[at..]))
+                || (!self.has_reasoned && OPEN_THOUGHT.starts_with(&held[at..]));
             match calls::opening(&held[at..]) {
                 _ if may_end_thought && held[at..].starts_with(CLOSE_THOUGHT) => break (at, State::Thinking),
-                _ if may_end_thought && CLOSE_THOUGHT.starts_with(&held[at..]) => {
-                    break (at, State::Speaking);
-                }
-                _ if !self.has_reasoned && OPEN_THOUGHT.starts_with(&held[at..]) => {
-                    break (at, State::Speaking);
-                }
+                _ if may_become_tag => break (at, State::Speaking),
                 Opening::Yes => break (at, State::Holding),
                 Opening::Perhaps => break (at, State::Speaking),
                 Opening::No => {}
