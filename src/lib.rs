@@ -25,6 +25,7 @@ mod store;
 mod tools;
 
 // Edges
+mod git;
 mod providers;
 mod sandbox;
 mod workspace;
@@ -33,6 +34,7 @@ mod workspace;
 mod blocking;
 mod config;
 mod edits;
+mod environment;
 mod platform;
 mod process;
 mod protocol;

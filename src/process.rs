@@ -10,7 +10,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
-use crate::platform;
+use crate::{blocking, environment, platform};
 
 pub const MAX_OUTPUT_BYTES: u64 = 4 << 20;
 /// Something that the program leaves running can hold its pipes open for ever.
@@ -29,6 +29,13 @@ impl Drop for Running {
     fn drop(&mut self) {
         self.0.iter_mut().for_each(|child| drop(child.start_kill()));
     }
+}
+
+/// Returns a command for a program that emend itself needs, such as bash or git.
+pub async fn trusted_command(name: &'static str) -> io::Result<Command> {
+    let program = blocking::run(move || environment::find_program(name)).await;
+    let missing = || io::Error::new(io::ErrorKind::NotFound, format!("{name} is not on PATH"));
+    program.map(Command::new).ok_or_else(missing)
 }
 
 /// Dropping the future ends the program. Its own session has no terminal, so it cannot draw over the editor.
@@ -99,6 +106,7 @@ pub fn start_session(
     let session = child.id().ok_or(io::ErrorKind::NotFound)?;
     let mut watchdog = platform::watchdog(session, grace_seconds, cleanup);
     withhold(&mut watchdog, withheld_variables);
+    watchdog.envs(environment::absolute_path().map(|path| ("PATH", path)));
     Ok(Session {
         child,
         _watchdog: watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?,

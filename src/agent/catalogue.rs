@@ -8,6 +8,7 @@ use crate::config::Settings;
 use crate::context::Knowledge;
 use crate::permissions::Screen;
 use crate::protocol::ServerState;
+use crate::providers::Secrets;
 use crate::workspace::Workspace;
 
 /// It does not keep the engine alive.
@@ -28,6 +29,11 @@ impl Catalogue {
     pub async fn commands(&self) -> Vec<SlashCommand> {
         let Some(shared) = self.0.upgrade() else { return Vec::new() };
         shared.slash_commands(&*shared.load_knowledge(Knowledge::load_invocable).await)
+    }
+
+    /// Returns every key that is known so far, for a front end that prints to logs.
+    pub fn secrets(&self) -> Secrets {
+        self.0.upgrade().map(|shared| shared.models.secrets()).unwrap_or_default()
     }
 
     pub fn servers(&self) -> Vec<(String, ServerState)> {

@@ -84,6 +84,13 @@ impl Scheduler<'_> {
     /// By the rules and the mode. `None` if nobody needs to be asked.
     async fn judge(&self, candidate: &Candidate<'_>) -> Result<Option<Concern>, Halt> {
         let (services, action) = (self.services, candidate.action());
+        if let Effect::Edit { texts, .. } = &action.effect
+            && self.context.secrets.is_lost_between(&texts.before, &texts.after)
+        {
+            let problem = "Not run: it would overwrite a key in the file with the stand-in that you were shown.\n\
+                           Use edit on the text around the key, and leave the key's own line as it is.";
+            return Err(ToolError(problem.to_owned()).into());
+        }
         let (gate, tool, arguments, described) =
             (services.gate.clone(), candidate.tool.to_owned(), candidate.arguments.clone(), action.clone());
         let verdict = match blocking::run(move || gate.decide(&tool, &arguments, &described)).await {

@@ -137,7 +137,7 @@ impl Scheduler<'_> {
         let screen = self.services.gate.screen();
         let news = self.context.cancel.run_until_cancelled(self.diagnostics.take(screen)).await;
         if let Some(news) = news.flatten() {
-            conversation.add_note(&news.note);
+            conversation.add_note(&self.context.secrets.scrub(&news.note));
             self.services.notify(Level::Info, &news.summary).await;
         }
         if let Ok(answer) = self.hook("PostToolBatch", None, || json!({ "tool_calls": reports })).await {
@@ -196,7 +196,10 @@ impl Scheduler<'_> {
             status = CallStatus::Done;
         }
         let notes = shorten(&passage.notes, MAX_RESULT_CHARS / 2);
-        output.text = shorten(&output.text, MAX_RESULT_CHARS - notes.chars().count()) + &notes;
+        let secrets = self.services.models.secrets();
+        output.text = secrets.scrub_for_model(&output.text);
+        output.text =
+            shorten(&output.text, MAX_RESULT_CHARS - notes.chars().count()) + &secrets.scrub(&notes);
         let has_run = matches!(status, CallStatus::Done | CallStatus::Failed(_));
         let result = Some(CallResult {
             text: output.text.clone(),

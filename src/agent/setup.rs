@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Services;
 use crate::blocking;
-use crate::config::{Settings, Sources};
+use crate::config::{Fingerprint, Settings, Sources};
 use crate::mcp::Hosted;
 use crate::permissions::{self, Grants};
 use crate::protocol::text::printable;
@@ -21,7 +21,7 @@ pub struct Setup {
     pub(super) host: mpsc::Sender<Hosted>,
     settings: watch::Sender<Settings>,
     /// The fingerprint of the project's settings, if the user would not trust them.
-    declined: Mutex<Option<String>>,
+    declined: Mutex<Option<Fingerprint>>,
 }
 
 impl Setup {
@@ -45,6 +45,7 @@ impl Services {
         let (sources, gate) = (self.setup.sources.lock().clone(), Arc::clone(&self.gate));
         let settings = blocking::run(move || {
             let settings = permissions::load_settings(&sources);
+            crate::environment::hide(&settings.models.secret_variables());
             gate.configure(settings.mode, settings.permissions.clone());
             settings
         })

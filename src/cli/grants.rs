@@ -10,7 +10,7 @@ use crate::protocol::text::printable;
 pub fn trust(sources: &Sources, revoke: bool) -> io::Result<ExitCode> {
     let (withheld, project) = (sources.load(None).withheld, sources.project.display());
     let fingerprint = withheld.fingerprint().filter(|_| !revoke);
-    Grants::of(&sources.project).trust(fingerprint.as_deref())?;
+    Grants::of(&sources.project).trust(fingerprint.as_ref())?;
     match fingerprint {
         _ if revoke => writeln!(io::stdout(), "{project} is no longer trusted.")?,
         Some(_) => writeln!(

@@ -5,6 +5,7 @@ mod doctor;
 mod editor;
 mod grants;
 mod login;
+mod piped_input;
 mod run;
 mod setup;
 mod try_it;
@@ -51,7 +52,7 @@ enum Command {
     /// Carry out a prompt in the working directory, on disk
     #[command(after_help = run::EXAMPLES)]
     Run {
-        /// What to do; @path includes a file. With none it is read from stdin, and `-` after words attaches stdin
+        /// What to do; @path includes a file. Piped input is attached, and with no words it is the prompt
         #[arg(value_name = "PROMPT")]
         words: Vec<String>,
         #[command(flatten)]
@@ -138,9 +139,11 @@ pub fn main() -> ExitCode {
                 Err(error)
             }),
         },
-        Command::Acp { tuning } => {
-            tuning.sources().and_then(|found| block_on_with_own_signals(acp::serve(found)))
-        }
+        Command::Acp { tuning } => match tuning.sources() {
+            Ok(sources) => block_on_with_own_signals(acp::serve(sources)),
+            Err(Mistake::Usage(problem)) => interface().error(ErrorKind::InvalidValue, problem).exit(),
+            Err(Mistake::Other(error)) => Err(error),
+        },
         Command::Schema => writeln!(io::stdout(), "{:#}", config::schema()).map(|()| ExitCode::SUCCESS),
         Command::Completions { shell } => {
             let mut script = Vec::new();

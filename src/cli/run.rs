@@ -1,6 +1,6 @@
 //! The flags of `emend run`. They are also taken with no command, as Qwen Code's SDKs pass them.
 
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -8,17 +8,17 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 use uuid::Uuid;
 
-use super::conversations;
-use crate::config::Sources;
-use crate::edits::lines::without_bom;
+use super::{conversations, piped_input};
+use crate::config::{RuleKind, Sources, parse_rules};
 use crate::headless::{Format, Job};
+use crate::permissions;
 use crate::protocol::{Command, Content, Mode, Prompt};
 use crate::store::{self, Shelf};
 
 pub const EXAMPLES: &str = "\
 Examples:
   emend run --mode auto-edit \"add a --verbose flag\"
-  git diff | emend run review this change -
+  git diff | emend run review this change
   emend run --continue --output-format json \"and the tests?\"
 
 Exit codes: 0 answered, 1 failed, 2 bad arguments, 53 turn limit, 55 time or call limit, 130 Ctrl-C, 143 terminated";
@@ -126,7 +126,7 @@ enum Input {
 }
 
 pub enum Mistake {
-    Usage(&'static str),
+    Usage(String),
     Other(io::Error),
 }
 
@@ -151,28 +151,8 @@ fn time(text: &str) -> Result<Duration, &'static str> {
         .ok_or("give seconds, or a time such as 5m")
 }
 
-/// Parted by the commas that are outside brackets.
-fn rules(lists: &[String]) -> io::Result<Vec<&str>> {
-    let mut all = Vec::new();
-    for list in lists {
-        // Two rules would be read as one, and the second would forbid nothing.
-        if list.contains(',') && list.matches('(').count() != list.matches(')').count() {
-            return Err(io::Error::other(format!(
-                "The brackets in {list} do not pair up. Give each rule a flag of its own."
-            )));
-        }
-        let mut depth = 0;
-        let is_comma = |character| {
-            depth += i32::from(character == '(') - i32::from(character == ')');
-            character == ',' && depth == 0
-        };
-        all.extend(list.split(is_comma).map(str::trim).filter(|rule| !rule.is_empty()));
-    }
-    Ok(all)
-}
-
 impl Tuning {
-    pub fn sources(&self) -> io::Result<Sources> {
+    pub fn sources(&self) -> Result<Sources, Mistake> {
         for (is_given, flag) in [(self.insecure, "--insecure"), (!self.extensions.is_empty(), "--extensions")]
         {
             if is_given {
@@ -188,13 +168,33 @@ impl Tuning {
         });
         let qwen_flags = json!({
             "tools": {
-                "core": rules(&self.core_tools)?, "allowed": rules(&self.allowed_tools)?, "exclude": rules(&self.exclude_tools)?,
+                "core": self.core_tools, "allowed": self.allowed_tools, "exclude": self.exclude_tools,
                 "sandbox": self.sandbox.then_some(true),
             },
             "mcp": { "allowed": Some(&self.allowed_mcp_server_names).filter(|names| !names.is_empty()) }, "modelFallbacks": self.fallback_model, "proxy": self.proxy,
             "model": { "maxSubagentDepth": self.max_subagent_depth }, "slashCommands": { "disabled": self.disabled_slash_commands },
         });
-        Ok(Sources { qwen_flags, auth_type: self.auth_type.clone(), ..super::sources(flags)? })
+        let sources = Sources { qwen_flags, auth_type: self.auth_type.clone(), ..super::sources(flags)? };
+        self.check_rules(&sources)?;
+        Ok(sources)
+    }
+
+    /// A script that goes on with a rule that has no effect would be less safe than its author thinks.
+    fn check_rules(&self, sources: &Sources) -> Result<(), Mistake> {
+        for (flag, kind, entries) in [
+            ("--exclude-tools", RuleKind::Deny, &self.exclude_tools),
+            ("--allowed-tools", RuleKind::Allow, &self.allowed_tools),
+            ("--core-tools", RuleKind::Allow, &self.core_tools),
+        ] {
+            for entry in entries.iter().filter(|entry| parse_rules(entry, kind, false).is_err()) {
+                let has_discovered_tools =
+                    permissions::load_settings(sources).permissions.has_discovered_tools;
+                if let Err(problem) = parse_rules(entry, kind, has_discovered_tools) {
+                    return Err(Mistake::Usage(format!("{flag} holds {entry:?}, which {problem}")));
+                }
+            }
+        }
+        Ok(())
     }
 }
 
@@ -208,7 +208,9 @@ impl Options {
         let has_host = self.input_format == Some(Input::StreamJson);
         let format = self.format();
         if has_host && format != Format::StreamJson {
-            return Err(Mistake::Usage("--input-format stream-json needs the same --output-format"));
+            return Err(Mistake::Usage(
+                "--input-format stream-json needs the same --output-format".to_owned(),
+            ));
         }
         if let Some(folder) = self.include_directories.iter().find(|folder| !folder.is_dir()) {
             return Err(io::Error::other(format!(
@@ -237,14 +239,16 @@ impl Options {
     fn opening(&self, sources: &Sources, format: Format) -> Result<Vec<Command>, Mistake> {
         let earlier = conversations::chosen(sources, self.is_latest, self.resume.as_deref())?;
         if earlier.is_some() && self.worktree {
-            return Err(Mistake::Usage("--worktree starts a new conversation"));
+            return Err(Mistake::Usage("--worktree starts a new conversation".to_owned()));
         }
         match &self.session_id {
             Some(_) if earlier.is_some() && !self.fork_session => {
-                return Err(Mistake::Usage("--session-id is for a new conversation"));
+                return Err(Mistake::Usage("--session-id is for a new conversation".to_owned()));
             }
             Some(id) if !store::is_valid_id(id) => {
-                return Err(Mistake::Usage("--session-id takes up to 64 letters, digits, - and _"));
+                return Err(Mistake::Usage(
+                    "--session-id takes up to 64 letters, digits, - and _".to_owned(),
+                ));
             }
             Some(id) if Shelf::of(&sources.project).has(id) => {
                 return Err(io::Error::other(format!(
@@ -267,21 +271,15 @@ impl Options {
     }
 }
 
-/// With no words it is stdin. After words, `-` attaches stdin.
+/// With no words the prompt is stdin. With words, stdin is attached.
 fn prompt(mut words: Vec<String>) -> Result<Prompt, Mistake> {
-    let wants_input = words.is_empty() || words.iter().any(|word| word == "-");
-    if words.is_empty() && io::stdin().is_terminal() {
-        return Err(Mistake::Usage("give a prompt, as words or on stdin"));
+    let must_wait = words.is_empty() || words.iter().any(|word| word == "-");
+    let is_terminal = io::stdin().is_terminal();
+    if words.is_empty() && is_terminal {
+        return Err(Mistake::Usage("give a prompt, as words or on stdin".to_owned()));
     }
     words.retain(|word| word != "-");
-    let mut input = Vec::new();
-    let most = if wants_input { Prompt::MAX_BYTES as u64 + 1 } else { 0 };
-    if io::stdin().take(most).read_to_end(&mut input)? > Prompt::MAX_BYTES {
-        return Err(io::Error::other(Prompt::TOO_LONG).into());
-    }
-    let input = String::from_utf8(input)
-        .map_err(|_| io::Error::other("stdin is not UTF-8 text. Convert it first."))?;
-    let input = without_bom(&input).replace("\r\n", "\n");
+    let input = if must_wait || !is_terminal { piped_input::read(must_wait)? } else { String::new() };
     let prompt = match words.join(" ") {
         _ if words.is_empty() => Prompt { text: input.trim().to_owned(), ..Prompt::default() },
         text => Prompt {
@@ -290,5 +288,9 @@ fn prompt(mut words: Vec<String>) -> Result<Prompt, Mistake> {
             ..Prompt::default()
         },
     };
-    if prompt.text.trim().is_empty() { Err(Mistake::Usage("the prompt is empty")) } else { Ok(prompt) }
+    if prompt.text.trim().is_empty() {
+        Err(Mistake::Usage("the prompt is empty".to_owned()))
+    } else {
+        Ok(prompt)
+    }
 }

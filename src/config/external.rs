@@ -113,6 +113,21 @@ struct WrittenSearch {
 }
 
 impl ExternalSettings {
+    /// Returns the command lines that start the servers, whether or not those are excluded.
+    pub(super) fn command_lines(&self) -> Vec<String> {
+        let mut lines: Vec<String> =
+            self.discovery_command.iter().chain(&self.call_command).cloned().collect();
+        for server in &self.servers {
+            let Transport::Stdio { program, arguments, folder, .. } = &server.transport else { continue };
+            let words = [program.as_str()].into_iter().chain(arguments.iter().map(Secret::expose));
+            let change_folder = ["cd", folder.as_deref().unwrap_or(".")];
+            if let (Ok(first), Ok(second)) = (shlex::try_join(change_folder), shlex::try_join(words)) {
+                lines.push(format!("{first}; {second}"));
+            }
+        }
+        lines
+    }
+
     pub fn servers(&self) -> Vec<ToolServer> {
         let is_wanted =
             |server: &&ToolServer| is_listed(&server.name, self.allowed.as_deref(), &self.excluded);
@@ -263,7 +278,7 @@ impl Expander<'_> {
             if self.is_verbatim {
                 return None;
             }
-            let value = settings.models.variable(name).or_else(|| std::env::var(name).ok());
+            let value = settings.models.variable(name).or_else(|| crate::environment::get(name));
             match &value {
                 // In `$HOME/token.json` the variable is no key.
                 Some(value) if (is_key || looks_secret(name)) && !value.starts_with('/') => {

@@ -111,6 +111,13 @@ impl Default for HookSettings {
 }
 
 impl HookSettings {
+    pub(super) fn command_lines(&self) -> impl Iterator<Item = &String> {
+        self.groups.iter().flat_map(|group| &group.hooks).filter_map(|hook| match &hook.kind {
+            HookKind::Command { command, .. } => Some(command),
+            HookKind::Http { .. } | HookKind::Prompt { .. } => None,
+        })
+    }
+
     /// Adds the groups that can be read, before those of earlier sources. Complains of the first that cannot.
     /// Sets `has_lost_guard` if any of those may have been meant to forbid calls.
     pub(super) fn add(&mut self, table: &Value, has_lost_guard: &mut bool) -> Outcome {

@@ -9,10 +9,10 @@ use super::agents::minutes;
 use super::conversation::{limit, share};
 use super::external::{add_servers, set_search};
 use super::misspelt::complain;
-use super::permissions::add_rules;
+use super::overreach::raises_a_limit;
 use super::sandbox::add_paths;
 use super::values::{Key, Outcome, count, flag, shaped, table, text, texts};
-use super::{Settings, Trust, models};
+use super::{RuleKind, Settings, Trust, models};
 use crate::protocol::Mode;
 
 /// Besides these, `model` and each table under `models` take the keys that describe a model.
@@ -131,15 +131,11 @@ pub const KEYS: &[Key<Settings>] = &[
     Key::guarded("secretVariables", |settings, value| {
         texts(value).map(|names| settings.models.key_variables.extend(names))
     }),
-    Key::guarded("permissions.allow", |settings, value| add_rules(&mut settings.permissions.allow, value)),
-    Key::open("permissions.ask", |settings, value| {
-        add_rules(&mut settings.permissions.ask, value)
-            .inspect_err(|_| settings.permissions.is_in_doubt = true)
+    Key::guarded("permissions.allow", |settings, value| {
+        settings.permissions.add_rules(RuleKind::Allow, value)
     }),
-    Key::open("permissions.deny", |settings, value| {
-        add_rules(&mut settings.permissions.deny, value)
-            .inspect_err(|_| settings.permissions.is_in_doubt = true)
-    }),
+    Key::open("permissions.ask", |settings, value| settings.permissions.add_rules(RuleKind::Ask, value)),
+    Key::open("permissions.deny", |settings, value| settings.permissions.add_rules(RuleKind::Deny, value)),
     Key::guarded("permissions.autoMode", |settings, value| {
         table(value).map(|guidance| settings.permissions.guidance = guidance)
     }),
@@ -172,14 +168,32 @@ pub const SAFEGUARDS: &[&str] = &["deny", "ask", "exclude", "hooks", "sandbox"];
 
 /// Whether `path` leads to a table that holds keys, as `model` does.
 pub fn is_table(path: &[&str]) -> bool {
-    let name = path.join(".");
+    let name = with_usual_case(path.join("."));
     matches!(path, [] | ["models"] | ["models", _])
         || KEYS.iter().any(|key| key.name.strip_prefix(&name).is_some_and(|rest| rest.starts_with('.')))
 }
 
+/// `Deny` plainly means `deny`, and to pass over it would forbid nothing.
+fn with_usual_case(name: String) -> String {
+    let safeguards = ["permissions", "permissions.ask", "permissions.deny"];
+    safeguards.into_iter().find(|known| known.eq_ignore_ascii_case(&name)).map_or(name, str::to_owned)
+}
+
+/// Whether an unknown key may have been meant to forbid something.
+pub fn may_forbid(name: &str) -> bool {
+    let resembles_safeguard = |part: &str| {
+        let part = part.to_lowercase();
+        SAFEGUARDS.iter().any(|word| strsim::damerau_levenshtein(word, &part) <= 1)
+            || ["deni", "deny", "disallow", "exclude", "block", "forbid"]
+                .iter()
+                .any(|start| part.starts_with(start))
+    };
+    name.split('.').any(resembles_safeguard) || strsim::damerau_levenshtein(name, "permissions") <= 2
+}
+
 /// Sets one key. A model's name may hold dots, so the path to the key comes in parts.
 pub fn set(settings: &mut Settings, path: &[&str], value: &Value, trust: Trust) -> Outcome {
-    let name = path.join(".");
+    let name = with_usual_case(path.join("."));
     let name = SHORTHANDS.iter().find(|short| short.0 == name).map_or(name, |short| short.1.to_owned());
     let general = KEYS.iter().find(|key| key.name == name);
     let of_model = models::KEYS.iter().find(|key| name.strip_prefix("model.") == Some(key.name));
@@ -190,6 +204,13 @@ pub fn set(settings: &mut Settings, path: &[&str], value: &Value, trust: Trust) 
     if trust == Trust::Untrusted && (needs_trust || raises_mode || path[0] == "models") {
         settings.withheld.add(&name, value);
         return Ok(());
+    }
+    if trust == Trust::Untrusted && (general.is_some() || of_model.is_some()) {
+        let mut changed = settings.clone();
+        if set(&mut changed, path, value, Trust::Trusted).is_ok() && raises_a_limit(settings, &changed) {
+            settings.withheld.add_overreach(&name, value);
+            return Ok(());
+        }
     }
     match (general, of_model, path) {
         (Some(key), ..) => (key.set)(settings, value),
@@ -208,12 +229,7 @@ pub fn set(settings: &mut Settings, path: &[&str], value: &Value, trust: Trust) 
             }
         }
         _ => {
-            let is_like = |part: &str| {
-                SAFEGUARDS.iter().any(|word| strsim::damerau_levenshtein(word, &part.to_lowercase()) <= 1)
-            };
-            let may_forbid =
-                name.split('.').any(is_like) || strsim::damerau_levenshtein(&name, "permissions") <= 2;
-            settings.permissions.is_in_doubt |= may_forbid;
+            settings.permissions.is_in_doubt |= may_forbid(&name);
             let mut is_address = false;
             let complaint = complain(&name, "model.", &mut is_address);
             settings.models.main.connection.is_in_doubt |= is_address && trust == Trust::Trusted;

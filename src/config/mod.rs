@@ -10,10 +10,13 @@ mod hooks;
 mod keys;
 mod misspelt;
 mod models;
+mod overreach;
 mod permissions;
 mod qwen;
+mod rule_lists;
 mod sandbox;
 mod schema;
+mod scripts;
 mod secret;
 mod sources;
 pub mod state;
@@ -32,12 +35,15 @@ pub use models::{
     Catalog, Dialect, KeySource, Model, OAuth, PassBack, Prices, Protocol, QWEN_OAUTH_CLOSED, Reasoning,
 };
 pub use permissions::{Permissions, Rule};
+pub use rule_lists::{RuleKind, parse_rules};
 pub use sandbox::{SandboxKind, SandboxSettings};
 pub use schema::schema;
+pub use scripts::Scripts;
 pub use secret::{Secret, looks_secret};
 pub use sources::Sources;
 pub use state::{StateFile, digest, state_failure, write_private};
 pub use values::variable;
+pub use withheld::Fingerprint;
 
 use std::time::Duration;
 
@@ -77,6 +83,17 @@ pub struct Settings {
     pub sources: Vec<String>,
     /// One line for each thing that could not be used, naming its place.
     pub problems: Vec<String>,
+}
+
+impl Settings {
+    /// Returns the command lines that emend runs by itself: hooks, servers and key commands.
+    fn command_lines(&self) -> Vec<String> {
+        let mut lines = self.external.command_lines();
+        lines.extend(self.hooks.command_lines().cloned());
+        // A key command starts in the home folder.
+        lines.extend(self.models.key_commands().map(|line| format!("cd ~/; {line}")));
+        lines
+    }
 }
 
 impl Default for Settings {

@@ -1,9 +1,11 @@
 //! Rules, as the user wrote them.
 
+use std::path::PathBuf;
+
 use serde_json::Value;
 use url::Url;
 
-use super::values::{Outcome, one_or_many};
+use super::values::Outcome;
 use crate::protocol::patterns::{fits_pattern, glob, nearest};
 use crate::protocol::tool_names::{self, EDITORS, MONITOR, READERS, SHELL, WEB_FETCH};
 
@@ -16,6 +18,10 @@ pub struct Permissions {
     pub guidance: Value,
     /// Settings that may have forbidden something could not be read, so everything asks.
     pub is_in_doubt: bool,
+    /// The files that hooks, servers and key commands run. Writing one of them asks.
+    pub scripts: Vec<PathBuf>,
+    /// Whether a discovery command adds tools, whose names cannot be known while the settings are read.
+    pub has_discovered_tools: bool,
 }
 
 /// `Tool`, or `Tool(specifier)`.
@@ -46,7 +52,8 @@ impl Rule {
             // It runs a command line too.
             Some(MONITOR) if specifier.is_some() => vec![SHELL],
             Some(tool) => vec![tool],
-            // It may be a tool that only Qwen Code has, or an MCP server's.
+            None if tool_names::is_foreign(name) => vec![name],
+            // It may be an MCP server's tool, or a discovery command's.
             None => match nearest(name, tool_names::spellings()).filter(|&(_, slips)| slips <= 1) {
                 Some((meant, _)) => return Err(format!("names no tool; the nearest is {meant}")),
                 None => vec![name],
@@ -95,16 +102,4 @@ impl Rule {
     pub fn covers(&self, tool: &str) -> bool {
         self.tools.iter().any(|name| name == tool || (name.starts_with("mcp_") && fits_pattern(tool, name)))
     }
-}
-
-/// Adds the rules that can be read, and complains of the first that cannot.
-pub(super) fn add_rules(rules: &mut Vec<Rule>, value: &Value) -> Outcome {
-    let mut outcome = Ok(());
-    for item in one_or_many(value) {
-        match item.as_str().ok_or_else(|| "is not text".to_owned()).and_then(Rule::parse) {
-            Ok(rule) => rules.push(rule),
-            Err(problem) => outcome = outcome.and(Err(format!("holds {item}, which {problem}"))),
-        }
-    }
-    outcome
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::folders::{self, short_name};
-use super::{Settings, environment, keys, qwen};
+use super::{Fingerprint, Scripts, Settings, environment, keys, overreach, qwen};
 use crate::edits::lines::without_bom;
 use crate::protocol::Mode;
 use crate::protocol::text::one_line;
@@ -33,9 +33,19 @@ pub struct Sources {
 
 impl Sources {
     /// `trusted` is the fingerprint of the project's settings that the user has accepted, if any.
-    /// Whatever cannot be used is listed in `problems`. Reads files, so it blocks.
-    pub fn load(&self, trusted: Option<&str>) -> Settings {
-        let (mut own, home) = (Settings::default(), folders::home_folder());
+    /// Whatever cannot be used is listed in `problems`. This function blocks.
+    pub fn load(&self, trusted: Option<&Fingerprint>) -> Settings {
+        let settings = self.load_onto(Settings::default(), trusted);
+        if settings.external.discovery_command.is_none() {
+            return settings;
+        }
+        // Rules may name that command's tools, which the first reading took for slips.
+        let mut defaults = Settings::default();
+        defaults.permissions.has_discovered_tools = true;
+        self.load_onto(defaults, trusted)
+    }
+
+    fn load_onto(&self, mut own: Settings, trusted: Option<&Fingerprint>) -> Settings {
         if let Some(folder) = folders::qwen_folder() {
             qwen::read_variables(&mut own, &folder.join(".env"));
             apply_qwen_file(&mut own, &File::read(folder.join("settings.json")), Trust::Trusted);
@@ -44,23 +54,50 @@ impl Sources {
             apply_own_file(&mut own, &File::read(folder.join("config.toml")), Trust::Trusted);
         }
 
-        // Read once, so that what is applied is what was compared.
-        let [servers, theirs, ours] = [".mcp.json", ".qwen/settings.json", ".emend/config.toml"]
-            .map(|name| File::read(self.project.join(name)));
-        let with_project = |trust: Trust| {
-            let mut settings = own.clone();
-            apply_servers_file(&mut settings, &servers, trust);
-            if home.as_ref() != Some(&self.project) {
-                apply_qwen_file(&mut settings, &theirs, trust);
+        // The files are read once, so that what is applied is what was compared.
+        let files = self.project_files();
+        let mut settings = with_project(&own, &files, Trust::Untrusted);
+        overreach::withhold_other_servers(&own, &mut settings, |settings| self.complete(settings));
+        if settings.withheld.count() > 0 {
+            let if_trusted = with_project(&own, &files, Trust::Trusted);
+            let users_lines = own.command_lines();
+            let mut projects_lines = if_trusted.command_lines();
+            projects_lines.retain(|line| !users_lines.contains(line));
+            let project = self.project.canonicalize().unwrap_or_else(|_| self.project.clone());
+            for path in self.scripts_run_by(&projects_lines) {
+                if let Ok(name) = path.strip_prefix(&project) {
+                    settings.withheld.add_script(name.display().to_string(), &path);
+                }
             }
-            apply_own_file(&mut settings, &ours, trust);
-            settings
-        };
-        let mut settings = with_project(Trust::Untrusted);
-        if trusted.is_some() && settings.withheld.fingerprint().as_deref() == trusted {
-            settings = with_project(Trust::Trusted);
+            if settings.withheld.fingerprint().as_ref() == trusted {
+                settings = if_trusted;
+            }
         }
+        let mut settings = self.complete(settings);
+        settings.permissions.scripts = self.scripts_run_by(&settings.command_lines());
+        settings
+    }
 
+    fn project_files(&self) -> Vec<(File, Apply)> {
+        let mut files: Vec<(&str, Apply)> = vec![(".mcp.json", apply_servers_file)];
+        // In the home folder, that file is the user's own, and has been applied.
+        if folders::home_folder().as_ref() != Some(&self.project) {
+            files.push((".qwen/settings.json", apply_qwen_file));
+        }
+        files.push((".emend/config.toml", apply_own_file));
+        files.into_iter().map(|(name, apply)| (File::read(self.project.join(name)), apply)).collect()
+    }
+
+    fn scripts_run_by(&self, command_lines: &[String]) -> Vec<PathBuf> {
+        let mut scripts = Scripts::default();
+        for line in command_lines {
+            scripts.add_command(line, &self.project);
+        }
+        scripts.into_paths()
+    }
+
+    /// Adds the sources that override the files: the environment, and the flags or the editor's options.
+    fn complete(&self, mut settings: Settings) -> Settings {
         let (origin, overrides) = &self.overrides;
         let place = |_: &[&str]| (*origin).to_owned();
         let mut overridden = settings.clone();
@@ -89,6 +126,20 @@ impl Sources {
         }
         settings
     }
+}
+
+type Apply = fn(&mut Settings, &File, Trust);
+
+fn with_project(own: &Settings, files: &[(File, Apply)], trust: Trust) -> Settings {
+    let mut settings = own.clone();
+    for (file, apply) in files {
+        let withheld_before = settings.withheld.count();
+        apply(&mut settings, file, trust);
+        if settings.withheld.count() > withheld_before {
+            settings.withheld.add_file(short_name(&file.path));
+        }
+    }
+    settings
 }
 
 /// Notes whether the source gives both a model's name and an address, which then belong together.
@@ -149,7 +200,12 @@ fn apply_own_file(settings: &mut Settings, file: &File, trust: Trust) {
 }
 
 fn apply_qwen_file(settings: &mut Settings, file: &File, trust: Trust) {
-    let Some((_, tree)) = parsed(settings, file, trust, parse_json) else { return };
+    let Some((text, tree)) = parsed(settings, file, trust, parse_json) else { return };
+    if let Some(key) = qwen::repeated_safeguard(text) {
+        let name = short_name(&file.path);
+        settings.problems.push(format!("{name}: `{key}` stands twice, and the first is lost. Join the two"));
+        settings.permissions.is_in_doubt = true;
+    }
     as_one_source(settings, |settings| {
         let problems = qwen::apply(settings, &tree, trust);
         settings
@@ -163,7 +219,21 @@ fn apply_servers_file(settings: &mut Settings, file: &File, trust: Trust) {
     let (Some(text), name) = (&file.text, short_name(&file.path)) else { return };
     settings.sources.push(name.clone());
     match text.clone().and_then(|text| parse_json(&text)) {
-        Ok(tree) => apply_tree(settings, &["mcpServers"], &tree["mcpServers"], trust, &|_| name.clone()),
+        Ok(Value::Object(table)) => {
+            for (key, value) in &table {
+                // VS Code's files of this kind say `servers`.
+                if ["mcpServers", "servers"].iter().any(|known| known.eq_ignore_ascii_case(key)) {
+                    apply_tree(settings, &["mcpServers"], value, trust, &|_| name.clone());
+                } else if !key.starts_with('$') {
+                    let key = one_line(key, 60);
+                    settings
+                        .problems
+                        .push(format!("{name}: `{key}` is ignored. Put servers under `mcpServers`"));
+                }
+            }
+        }
+        Ok(Value::Null) => {}
+        Ok(_) => settings.problems.push(format!("{name} is ignored: it must be an object with `mcpServers`")),
         Err(cause) => {
             settings.problems.push(format!("{name} is ignored until it is fixed: {}", one_line(&cause, 160)))
         }
@@ -191,7 +261,9 @@ fn parsed<'a>(
     settings.mode = settings.mode.min(Mode::Default);
     settings.models.main.connection.is_in_doubt |= trust == Trust::Trusted;
     let mut words = text.unwrap_or("deny").split(|character: char| !character.is_alphabetic());
-    settings.permissions.is_in_doubt |= words.any(|word| keys::SAFEGUARDS.contains(&word));
+    let is_safeguard =
+        |word: &str| keys::SAFEGUARDS.iter().any(|known| word.to_lowercase().starts_with(known));
+    settings.permissions.is_in_doubt |= words.any(is_safeguard);
     None
 }
 

@@ -7,6 +7,7 @@ use crate::blocking;
 use crate::permissions::Screen;
 use crate::protocol::text::{fenced, shorten};
 use crate::protocol::{Content, Focus, Prompt};
+use crate::providers::Secrets;
 use crate::workspace::{Seen, Workspace};
 
 /// What follows this in a prompt is not in the user's words.
@@ -24,14 +25,18 @@ pub async fn render(
     workspace: &Arc<Workspace>,
     screen: &Screen,
     seen: &Seen,
+    secrets: &Secrets,
 ) -> Vec<Content> {
     // A key sends the cursor's line whether or not the user means to, so a denied file's stays out.
-    let is_denied = prompt.focus.as_ref().is_some_and(|focus| screen.denial(&focus.path).is_some());
-    let focus = prompt.focus.iter().filter(|_| !is_denied);
-    focus.clone().for_each(|focus| seen.touch(&focus.path));
     // One that would ask, such as `.env`, is named, and reading it asks.
     let (judge, path) = (screen.clone(), prompt.focus.as_ref().map(|focus| focus.path.clone()));
-    let is_open = blocking::run(move || path.is_none_or(|path| judge.is_open_to("read_file", &path))).await;
+    let (is_denied, is_open) = blocking::run(move || match path {
+        Some(path) => (judge.denial(&path).is_some(), judge.is_open_to("read_file", &path)),
+        None => (false, true),
+    })
+    .await;
+    let focus = prompt.focus.iter().filter(|_| !is_denied);
+    focus.clone().for_each(|focus| seen.touch(&focus.path));
     let mut sections: Vec<String> = focus.map(|focus| describe_focus(focus, is_open, workspace)).collect();
 
     if !prompt.diagnostics.is_empty() && is_open {
@@ -78,9 +83,16 @@ pub async fn render(
 
     let mut text = prompt.text.clone();
     if !sections.is_empty() {
-        text += &format!("{EDITOR_CONTEXT}\n{}\n</editor_context>", sections.join("\n"));
+        text += &format!(
+            "{EDITOR_CONTEXT}\n{}\n</editor_context>",
+            secrets.scrub_for_model(&sections.join("\n"))
+        );
     }
-    [Content::Text(text)].into_iter().chain(images).chain(prompt.attachments.clone()).collect()
+    let attachments = prompt.attachments.iter().map(|attachment| match attachment {
+        Content::Text(text) => Content::Text(secrets.scrub_for_model(text)),
+        Content::Image(_) => attachment.clone(),
+    });
+    [Content::Text(text)].into_iter().chain(images).chain(attachments).collect()
 }
 
 fn describe_focus(focus: &Focus, may_quote: bool, workspace: &Workspace) -> String {

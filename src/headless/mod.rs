@@ -21,6 +21,7 @@ use crate::config::Sources;
 use crate::orchestration::{self, Lifetime, Worktree};
 use crate::platform::{self, Signals};
 use crate::protocol::{Command, Conclusion, Event, Outcome, Prompt, Usage};
+use crate::providers::Secrets;
 use crate::stdio;
 use crate::workspace::{Roots, Workspace};
 use crate::{agent, blocking, permissions, store};
@@ -54,6 +55,8 @@ enum Purpose {
 
 struct Driver {
     engine: agent::Handle,
+    /// What is printed often ends up in a log, so these are taken out of it.
+    secrets: Secrets,
     transcript: Transcript,
     terminal: Terminal,
     host: Option<Host>,
@@ -86,11 +89,13 @@ pub async fn run(job: Job) -> io::Result<ExitCode> {
         OptionFuture::from(job.is_in_worktree.then(|| make_worktree(&sources))).await.transpose()?;
     let project =
         worktree.as_ref().map_or(sources.project.clone(), |worktree| worktree.mirror.workspace.roots.first());
+    let secrets = Secrets::default();
     let mut driver = Driver {
-        transcript: Transcript::new(job.format, job.has_partial_messages, project.clone()),
+        transcript: Transcript::new(job.format, job.has_partial_messages, project.clone(), secrets.clone()),
         engine: orchestration::start(sources, workspace_in(job.folders, project).await, Lifetime::Headless),
-        terminal: Terminal::new(job.has_host),
-        host: job.has_host.then(Host::new),
+        terminal: Terminal::new(job.has_host, secrets.clone()),
+        host: job.has_host.then(|| Host::new(secrets.clone())),
+        secrets,
         prompts: job.prompt.into_iter().collect(),
         requests: Default::default(),
         is_busy: false,
@@ -125,7 +130,7 @@ pub async fn run(job: Job) -> io::Result<ExitCode> {
 
 /// For a program that reads only stdout: why nothing was run.
 pub async fn refuse(format: Format, problem: String) -> io::Result<()> {
-    let mut transcript = Transcript::new(format, false, PathBuf::new());
+    let mut transcript = Transcript::new(format, false, PathBuf::new(), Secrets::default());
     transcript.conclude(without_run(Outcome::Failed(problem))).await?;
     transcript.finish().await
 }
@@ -226,6 +231,8 @@ impl Driver {
     }
 
     async fn present(&mut self, event: Event) -> io::Result<()> {
+        // A key from a command or a login is known only once a request has used it.
+        self.secrets.add_all(&self.engine.catalogue.secrets());
         self.transcript.record(&event).await?;
         let orders = match &mut self.host {
             Some(host) => host.follow(&event),

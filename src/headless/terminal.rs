@@ -11,7 +11,8 @@ use crate::protocol::text::printable;
 use crate::protocol::{
     Approval, ApprovalId, CallId, CallStatus, Command, Event, ExecutionMode, Level, Outcome, Verdict,
 };
-use crate::stdio::log;
+use crate::providers::Secrets;
+use crate::stdio;
 
 const RED: &str = "31";
 const GREEN: &str = "32";
@@ -22,6 +23,7 @@ const DIM: &str = "2";
 pub struct Terminal {
     /// A host gets the steps as messages, and is asked in a person's place.
     has_host: bool,
+    secrets: Secrets,
     has_colour: bool,
     has_person: bool,
     /// A read cannot be called off, so it may outlast its question.
@@ -36,7 +38,7 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    pub fn new(has_host: bool) -> Self {
+    pub fn new(has_host: bool, secrets: Secrets) -> Self {
         Self {
             has_colour: std::io::stderr().is_terminal()
                 && variable("NO_COLOR").is_none()
@@ -48,6 +50,7 @@ impl Terminal {
             diffs: HashMap::new(),
             answer: None,
             has_host,
+            secrets,
         }
     }
 
@@ -63,7 +66,9 @@ impl Terminal {
             _ if self.has_host => {}
             Event::RunEnded(Outcome::Answered(answer)) => self.answer = Some(printable(answer.trim_end())),
             Event::RunStarted => {
-                log(&self.answer.take().map(|earlier| earlier + "\n").unwrap_or_default()).await
+                if let Some(earlier) = self.answer.take() {
+                    self.log(&format!("{earlier}\n")).await;
+                }
             }
             Event::CallStarted { id, edit: Some((_, diff)), .. } => {
                 self.diffs.entry(*id).or_insert_with(|| printable(diff));
@@ -98,7 +103,7 @@ impl Terminal {
             } else {
                 question.full_text() + "\n"
             };
-            log(&format!("\n{}{text}{}: ", always.unwrap_or_default(), self.paint(YELLOW, keys))).await;
+            self.log(&format!("\n{}{text}{}: ", always.unwrap_or_default(), self.paint(YELLOW, keys))).await;
         }
         None
     }
@@ -112,7 +117,7 @@ impl Terminal {
             }
             _ => self.paint(RED, &format!("- {}", status.describe(title))),
         };
-        log(&format!("{line}\n{}", self.paint_diff(&diff, "  "))).await;
+        self.log(&format!("{line}\n{}", self.paint_diff(&diff, "  "))).await;
     }
 
     pub async fn conclude(&mut self, outcome: &Outcome) {
@@ -144,8 +149,12 @@ impl Terminal {
         Command::Answer(approval.id, verdict)
     }
 
+    async fn log(&self, text: &str) {
+        stdio::log(&self.secrets.scrub(text)).await;
+    }
+
     async fn tell(&self, colour: &str, text: &str) {
-        log(&format!("{}\n", self.paint(colour, &format!("emend: {text}")))).await;
+        self.log(&format!("{}\n", self.paint(colour, &format!("emend: {text}")))).await;
     }
 
     fn paint(&self, colour: &str, text: &str) -> String {

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use tokio::process::Command;
 
 use super::{Reply, Setup};
 use crate::edits::lines::without_bom;
@@ -22,11 +21,13 @@ pub async fn run(
     variables: &BTreeMap<String, String>,
     input: &Value,
 ) -> Result<Reply, String> {
-    let mut command = Command::new(if shell == Some("powershell") { "pwsh" } else { "bash" });
+    let cannot_start = |error| format!("could not start: {error}");
+    let shell = if shell == Some("powershell") { "pwsh" } else { "bash" };
+    let mut command = process::trusted_command(shell).await.map_err(cannot_start)?;
     command.args(["-c", line]).current_dir(&setup.project).envs(variables);
     command.envs(PROJECT_VARIABLES.iter().map(|name| (name, &setup.project)));
     let ran = process::capture(command, format!("{input}\n").as_bytes(), &setup.secret_variables).await;
-    let ran = ran.map_err(|error| format!("could not start: {error}"))?;
+    let ran = ran.map_err(cannot_start)?;
     let output = without_bom(&ran.stdout).trim();
     // A stray line of logging before the answer must not lose a denial.
     let last_line = || {

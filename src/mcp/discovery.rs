@@ -4,7 +4,6 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use tokio::process::Command;
 
 use super::Surroundings;
 use super::link::Link;
@@ -72,8 +71,9 @@ async fn run(
     input: &str,
     surroundings: &Surroundings,
 ) -> Result<Captured, String> {
-    let mut command = Command::new("bash");
+    let cannot_start = |error| format!("could not start: {error}");
+    let mut command = process::trusted_command("bash").await.map_err(cannot_start)?;
     command.args(["-c", line, "bash"]).args(argument).current_dir(&surroundings.project);
     let ran = process::capture_in_session(command, input.as_bytes(), &surroundings.secret_variables).await;
-    ran.map_err(|error| format!("could not start: {error}"))
+    ran.map_err(cannot_start)
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::config::state;
-use crate::config::{Rule, Settings, Sources, StateFile};
+use crate::config::{Fingerprint, Rule, Settings, Sources, StateFile};
 
 const VERSION: u32 = 1;
 
@@ -18,6 +18,9 @@ struct Record {
     project: String,
     /// The fingerprint of the settings that were trusted.
     trusted: Option<String>,
+    /// The rest of that fingerprint. A record from before it was kept has none.
+    #[serde(default, rename = "trustedExtras", skip_serializing_if = "Option::is_none")]
+    trusted_extras: Option<String>,
     allow: Vec<String>,
 }
 
@@ -27,8 +30,10 @@ pub struct Grants {
 
 /// The settings, with the project's own if they are trusted as they are, and the stored rules.
 pub fn load_settings(sources: &Sources) -> Settings {
-    let record = Grants::of(&sources.project).load();
-    let mut settings = sources.load(record.as_ref().ok().and_then(|record| record.trusted.as_deref()));
+    let grants = Grants::of(&sources.project);
+    let record = grants.load();
+    let trusted = record.as_ref().ok().and_then(|record| grants.trusted_fingerprint(record, sources));
+    let mut settings = sources.load(trusted.as_ref());
     match record {
         Ok(record) => {
             settings.permissions.allow.extend(record.allow.iter().flat_map(|text| Rule::parse(text)))
@@ -48,8 +53,25 @@ impl Grants {
     }
 
     /// `None` takes trust back.
-    pub fn trust(&self, fingerprint: Option<&str>) -> io::Result<()> {
-        self.update(|record| record.trusted = fingerprint.map(str::to_owned))
+    pub fn trust(&self, fingerprint: Option<&Fingerprint>) -> io::Result<()> {
+        self.update(|record| {
+            record.trusted = fingerprint.map(|fingerprint| fingerprint.settings.clone());
+            record.trusted_extras = fingerprint.map(|fingerprint| fingerprint.extras.clone());
+        })
+    }
+
+    /// Trust that was stored without extras is completed with the scripts and limits as they are now.
+    fn trusted_fingerprint(&self, record: &Record, sources: &Sources) -> Option<Fingerprint> {
+        let settings = record.trusted.clone()?;
+        if let Some(extras) = record.trusted_extras.clone() {
+            return Some(Fingerprint { settings, extras });
+        }
+        let current =
+            sources.load(None).withheld.fingerprint().filter(|current| current.settings == settings)?;
+        if let Err(error) = self.trust(Some(&current)) {
+            tracing::warn!("a change to this project's scripts will not be noticed: {error}");
+        }
+        Some(current)
     }
 
     pub fn allow(&self, rules: &[String]) -> io::Result<()> {
@@ -72,6 +94,7 @@ impl Grants {
             version: VERSION,
             project: self.project.display().to_string(),
             trusted: None,
+            trusted_extras: None,
             allow: Vec::new(),
         };
         Ok(self.file()?.load(VERSION)?.unwrap_or_else(empty))

@@ -3,10 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use super::Gate;
+use super::findings::MAX_ENTRIES;
+use super::ignore_files::Ignored;
+use super::policy::{Policy, Ruling};
+use super::sensitive::is_public_certificate;
 use super::shell::{Descent, Use};
 use crate::sandbox::Guarded;
 
-const MAX_ENTRIES: usize = 1_000_000;
 /// Each is a mount of its own.
 const MAX_FOUND_PLACES: usize = 500;
 
@@ -23,46 +26,95 @@ impl Gate {
                 .collect();
             protected.retain(|path| path.exists());
         }
-        Ok(Guarded {
-            protected: [protected, self.denied("write_file", Use::Write)?].concat(),
-            hidden: [policy.sensitive.credentials.clone(), self.denied("read_file", Use::Read)?].concat(),
-        })
+        protected.extend(self.denied("write_file", Use::Write)?);
+
+        let mut hidden = policy.sensitive.credentials.clone();
+        hidden.extend(self.denied("read_file", Use::Read)?);
+        let secrets =
+            self.find_places(&Descent::without_dependencies(), &hidden, |path| secret_in(&policy, path));
+        hidden.extend(
+            secrets.map_err(|error| error.explain("Allow those that hold no secret with a Read rule"))?,
+        );
+        Ok(Guarded { protected, hidden })
     }
 
     fn denied(&self, tool: &str, usage: Use) -> Result<Vec<PathBuf>, String> {
         let policy = self.policy();
+        let mut places: Vec<PathBuf> =
+            policy.deny.whole_places(tool).filter_map(|place| place.canonicalize().ok()).collect();
+        if policy.stops_some_files(usage) {
+            let rule_for = |path: &Path| {
+                // A rule that takes the whole tool away is about no file.
+                let mut rules = policy.deny.for_path(tool, usage, path).map(|found| &found.rule);
+                let by_path = rules.find(|rule| rule.specifier.is_some()).map(|rule| rule.text.clone());
+                by_path.or_else(|| match policy.ignored(usage, path)? {
+                    Ignored::By(pattern) => Some(pattern),
+                    Ignored::Perhaps(_) => None,
+                })
+            };
+            let found = self.find_places(&Descent::default(), &places, rule_for);
+            places.extend(found.map_err(|error| error.explain("Deny the folders that hold them too"))?);
+        }
+        Ok(places)
+    }
+
+    /// Returns the topmost places in the project for which `reason_for` has a reason, but for those in `known`.
+    fn find_places(
+        &self,
+        descent: &Descent,
+        known: &[PathBuf],
+        reason_for: impl Fn(&Path) -> Option<String>,
+    ) -> Result<Vec<PathBuf>, TooMany> {
+        let policy = self.policy();
         let mut roots = [policy.workspace.roots.all(), self.policy.lock().workspace.roots.all()].concat();
         roots.sort();
         roots.dedup();
-        let places: Vec<PathBuf> =
-            policy.deny.whole_places(tool).filter_map(|place| place.canonicalize().ok()).collect();
-        let roots = roots.iter().filter(|_| policy.deny.concern(tool));
-        let mut found_places: Vec<PathBuf> = Vec::new();
-        let rule_for = |path: &Path| {
-            let mut found = policy.deny.for_path(tool, usage, path).map(|found| &found.rule);
-            found.find(|rule| rule.specifier.is_some()).map(|rule| rule.text.clone())
-        };
-        let below =
-            |root| policy.files_below(root, &Descent::default(), MAX_ENTRIES).map(move |file| (root, file));
-        for (root, file) in roots.map(PathBuf::as_path).flat_map(below) {
-            let file = file.ok_or_else(|| {
-                format!(
-                    "the sandbox cannot look for denied files among over {MAX_ENTRIES}. Open a smaller folder"
-                )
-            })?;
-            // The walk finishes a folder before it goes on, so only the last can hold this file.
-            if places.iter().chain(found_places.last()).any(|place| file.starts_with(place)) {
-                continue;
+        let mut found: Vec<PathBuf> = Vec::new();
+        for root in &roots {
+            for file in policy.files_below(root, descent, MAX_ENTRIES) {
+                let file = file.ok_or(TooMany::Files)?;
+                // The walk finishes a folder before it goes on, so only the last place can hold this file.
+                if known.iter().chain(found.last()).any(|place| file.starts_with(place)) {
+                    continue;
+                }
+                let Some(reason) = reason_for(&file).filter(|_| !file.is_symlink()) else { continue };
+                if found.len() == MAX_FOUND_PLACES {
+                    return Err(TooMany::Places(reason));
+                }
+                let covered =
+                    file.ancestors().take_while(|&place| place != root && reason_for(place).is_some());
+                found.extend(covered.last().map(Path::to_owned));
             }
-            let Some(rule) = rule_for(&file).filter(|_| !file.is_symlink()) else { continue };
-            if found_places.len() == MAX_FOUND_PLACES {
-                return Err(format!(
-                    "the sandbox can guard only {MAX_FOUND_PLACES} files and folders, and {rule} covers more. Deny the folders that hold them too"
-                ));
-            }
-            let covered = file.ancestors().take_while(|&place| place != root && rule_for(place).is_some());
-            found_places.extend(covered.last().map(Path::to_owned));
         }
-        Ok([places, found_places].concat())
+        Ok(found)
+    }
+}
+
+/// Git's own files stay in view even if they hold a token, since no git command works without them.
+fn secret_in(policy: &Policy, path: &Path) -> Option<String> {
+    let is_secret = policy.sensitive.is_secret_by_place(&policy.original_of(path))
+        && policy.ruling("read_file", Use::Read, path) != Ruling::Allowed
+        && !is_public_certificate(path);
+    is_secret.then(|| "the list of secrets files".to_owned())
+}
+
+enum TooMany {
+    Files,
+    /// With what covers the places.
+    Places(String),
+}
+
+impl TooMany {
+    fn explain(self, advice: &str) -> String {
+        match self {
+            Self::Files => {
+                format!(
+                    "the sandbox cannot look for guarded files among over {MAX_ENTRIES}. Open a smaller folder"
+                )
+            }
+            Self::Places(reason) => format!(
+                "the sandbox can guard only {MAX_FOUND_PLACES} files and folders, and {reason} covers more. {advice}"
+            ),
+        }
     }
 }

@@ -6,6 +6,8 @@ mod confinement;
 mod findings;
 mod grants;
 mod guarded;
+mod hardening;
+mod ignore_files;
 mod mirror;
 mod policy;
 mod rules;
@@ -26,6 +28,7 @@ use serde_json::Value;
 pub use classifier::{Block, Classifier};
 pub use confinement::Confinement;
 pub use grants::{Grants, load_settings};
+pub use hardening::Hardened;
 pub use mirror::Mirror;
 pub use screen::Screen;
 pub use shell::{SHELLS, is_read_only};
@@ -144,8 +147,10 @@ impl Gate {
     /// Blocks.
     pub fn configure(&self, mode: Mode, permissions: Permissions) {
         let Policy { workspace, readable, .. } = Policy::clone(&self.policy.lock());
-        let sensitive = Sensitive::locate(&workspace.roots.all());
-        *self.policy.lock() = Arc::new(Policy { readable, ..Policy::new(workspace, permissions, sensitive) });
+        let sensitive = Sensitive::locate(&workspace.roots.all(), &permissions.scripts);
+        let mut policy = Policy::new(workspace, permissions, sensitive);
+        policy.readable = readable;
+        *self.policy.lock() = Arc::new(policy);
         self.modes.lock().configured = mode;
     }
 
@@ -218,6 +223,9 @@ impl Gate {
         let folder = self.confinement.folder.clone().unwrap_or_else(|| policy.workspace.roots.first());
         let examiner = Examiner { policy: &policy, tool, mode, folder: &folder, found: Findings::default() };
         let mut found = examiner.examine(&action.effect, arguments);
+        if found.writes && matches!(action.effect, Effect::Command { .. }) {
+            policy.sensitive.forget_git_files();
+        }
         for mirror in self.mirrors.lock().iter().filter_map(Weak::upgrade) {
             mirror.note(&action.effect);
             if mode == Mode::Default {

@@ -1,5 +1,6 @@
 //! The rules and defaults in force, and what they say about one file.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -7,6 +8,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::Mirror;
+use super::ignore_files::{IgnoreFiles, Ignored};
 use super::rules::{Compiled, Rules};
 use super::sensitive::{Sensitive, has_secret_name};
 use super::shell::{Descent, Use};
@@ -21,6 +23,7 @@ pub struct Policy {
     pub(super) allow: Rules,
     pub(super) ask: Rules,
     pub(super) deny: Rules,
+    ignore_files: Arc<IgnoreFiles>,
     pub(super) sensitive: Arc<Sensitive>,
     pub(super) readable: Arc<Mutex<HashSet<PathBuf>>>,
 }
@@ -31,6 +34,8 @@ pub enum Ruling {
     /// With the rule.
     Denied(String),
     Asked(String),
+    /// An ignore file that may cover it could not be read. With the reason.
+    InDoubt(String),
     /// With what kind of file it is.
     Sensitive(&'static str),
     Outside,
@@ -46,6 +51,7 @@ impl Policy {
             allow: Rules::new(&settings.allow, &roots[..1], false),
             ask: Rules::new(&settings.ask, &roots, true),
             deny: Rules::new(&settings.deny, &roots, true),
+            ignore_files: Arc::new(IgnoreFiles::new(roots)),
             readable: Arc::default(),
             mirror: None,
             sensitive: Arc::new(sensitive),
@@ -92,17 +98,47 @@ impl Policy {
     pub fn stopping_rule(&self, tool: &str, usage: Use, path: &Path) -> Option<Ruling> {
         let first =
             |rules: &Rules| rules.for_path(tool, usage, path).next().map(|found| found.rule.text.clone());
-        first(&self.deny).map(Ruling::Denied).or_else(|| first(&self.ask).map(Ruling::Asked))
+        if let Some(rule) = first(&self.deny) {
+            return Some(Ruling::Denied(rule));
+        }
+        match self.ignored(usage, path) {
+            Some(Ignored::By(pattern)) => Some(Ruling::Denied(pattern)),
+            Some(Ignored::Perhaps(problem)) => Some(Ruling::InDoubt(problem)),
+            None => first(&self.ask).map(Ruling::Asked),
+        }
+    }
+
+    pub fn ignored(&self, usage: Use, path: &Path) -> Option<Ignored> {
+        if usage == Use::Write { None } else { self.ignore_files.check(&self.original_of(path)) }
+    }
+
+    /// Returns the deny rule or the ignore file's pattern that covers the path.
+    pub fn denial(&self, tool: &str, usage: Use, path: &Path) -> Option<String> {
+        match self.stopping_rule(tool, usage, path) {
+            Some(Ruling::Denied(rule)) => Some(rule),
+            _ => None,
+        }
+    }
+
+    /// Whether a deny or ask rule, or an ignore file, keeps some files from this use.
+    pub fn stops_some_files(&self, usage: Use) -> bool {
+        let tool = if usage == Use::Write { "write_file" } else { "read_file" };
+        self.deny.concern(tool)
+            || self.ask.concern(tool)
+            || (usage != Use::Write && self.ignore_files.exist())
+    }
+
+    /// In a worktree, a file is judged as its original would be.
+    pub fn original_of<'a>(&self, path: &'a Path) -> Cow<'a, Path> {
+        let original = self.mirror.as_ref().and_then(|mirror| mirror.original_of(path));
+        original.map_or(Cow::Borrowed(path), Cow::Owned)
     }
 
     fn sensitivity(&self, usage: Use, path: &Path) -> Option<&'static str> {
-        let original = self.mirror.as_ref().and_then(|mirror| mirror.original_of(path));
-        let path = original.as_deref().unwrap_or(path);
-        match usage {
-            Use::Write if self.sensitive.is_protected(path) => Some("holds settings that can run code"),
-            Use::Read | Use::Write if self.sensitive.is_secret(path) => Some("may hold secrets"),
-            _ => None,
-        }
+        let path = self.original_of(path);
+        let protection = if usage == Use::Write { self.sensitive.protection(&path) } else { None };
+        protection
+            .or_else(|| (usage != Use::List && self.sensitive.is_secret(&path)).then_some("may hold secrets"))
     }
 
     /// The files below `folder` that a command would reach, with `None` last past `most` entries. Blocks.

@@ -14,15 +14,15 @@ pub struct Screen {
 }
 
 impl Screen {
-    /// The rule that keeps the file's text from the model, if one does.
+    /// The rule that keeps the file's text from the model, if one does. Blocks.
     pub fn denial(&self, path: &Path) -> Option<String> {
-        self.policy.deny.for_path("read_file", Use::Read, path).next().map(|found| found.rule.text.clone())
+        self.policy.denial("read_file", Use::Read, path)
     }
 
     /// Whether the tool could read the file with nobody asked, wherever it is. Blocks.
     pub fn is_open_to(&self, tool: &str, path: &Path) -> bool {
         match self.policy.ruling(tool, Use::Read, path) {
-            Ruling::Denied(_) | Ruling::Asked(_) => false,
+            Ruling::Denied(_) | Ruling::Asked(_) | Ruling::InDoubt(_) => false,
             Ruling::Sensitive(_) => self.mode == Mode::Yolo,
             _ => true,
         }
@@ -43,7 +43,7 @@ impl Screen {
         let (screen, asked): (_, Vec<PathBuf>) =
             (self.clone(), starts.iter().filter(|start| !self.is_open_to(tool, start)).cloned().collect());
         move |path| {
-            let is_denied = || screen.policy.deny.for_path(tool, Use::Read, path).next().is_some();
+            let is_denied = || screen.policy.denial(tool, Use::Read, path).is_some();
             if asked.iter().any(|start| path.starts_with(start)) {
                 !is_denied()
             } else {
@@ -53,7 +53,7 @@ impl Screen {
     }
 
     pub fn shows_name(&self, tool: &str, path: &Path) -> bool {
-        self.policy.deny.for_path(tool, Use::List, path).next().is_none()
+        self.policy.denial(tool, Use::List, path).is_none()
     }
 
     /// Whether the file may be quoted although no read of it has passed the gate. Blocks.

@@ -4,7 +4,9 @@ use std::ffi::OsString;
 use std::fs::{self, DirBuilder, File, FileType, Metadata, OpenOptions, Permissions};
 use std::io::{self, PipeReader};
 use std::os::fd::AsFd;
-use std::os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
+use std::os::unix::fs::{
+    DirBuilderExt, FileExt, FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown,
+};
 use std::path::Path;
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessSession};
@@ -13,7 +15,7 @@ use tokio::net::unix::pipe;
 use tokio::process::Command;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use super::{EXIT_INTERRUPTED, EXIT_TERMINATED, Ownership};
+use super::{EXIT_INTERRUPTED, EXIT_TERMINATED, IS_LINUX, Ownership};
 
 pub const SHELL: &str = "/bin/sh";
 
@@ -104,6 +106,31 @@ pub fn async_reader(pipe: PipeReader) -> io::Result<impl AsyncRead + Unpin> {
 }
 
 // This process
+
+/// Overwrites these variables in the block of memory that Linux shows as `/proc/PID/environ`.
+/// Removing a variable in the usual way would leave that block as it is.
+pub fn erase_variables(names: &[&str]) -> io::Result<()> {
+    /// Where `env_start` stands among the fields of `/proc/PID/stat` that follow the program's name.
+    const ENV_START_FIELD: usize = 47;
+
+    if !IS_LINUX {
+        return Ok(());
+    }
+    let status = fs::read_to_string("/proc/self/stat")?;
+    let fields = status.rsplit(')').next().unwrap_or_default();
+    let start = fields.split_whitespace().nth(ENV_START_FIELD).and_then(|field| field.parse::<u64>().ok());
+    let mut address = start.ok_or(io::ErrorKind::Unsupported)?;
+
+    let memory = File::options().write(true).open("/proc/self/mem")?;
+    for entry in fs::read("/proc/self/environ")?.split(|&byte| byte == 0) {
+        let name = entry.split(|&byte| byte == b'=').next().unwrap_or_default();
+        if names.iter().any(|secret| secret.as_bytes() == name) {
+            memory.write_all_at(&vec![0; entry.len()], address)?;
+        }
+        address += entry.len() as u64 + 1;
+    }
+    Ok(())
+}
 
 /// Finishes once nobody reads stdout, even if nothing is being written. For a file, never.
 pub async fn output_closed() {

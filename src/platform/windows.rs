@@ -95,6 +95,11 @@ pub fn async_reader(pipe: PipeReader) -> io::Result<impl AsyncRead + Unpin> {
 
 // This process
 
+/// Windows has no `/proc`.
+pub fn erase_variables(_names: &[&str]) -> io::Result<()> {
+    Ok(())
+}
+
 /// Only a write shows that here.
 pub async fn output_closed() {
     std::future::pending().await

@@ -83,6 +83,10 @@ pub struct Service {
     pub detail: String,
     /// Whether it needs a rule, a mode or a person to allow it.
     pub asks: bool,
+    /// Whether it needs that only where an edit does, in `default` mode.
+    pub asks_as_edit: bool,
+    /// Why it asks in every mode, unless a rule allows it by its subject.
+    pub needs_named_rule: Option<String>,
     pub writes: bool,
 }
 

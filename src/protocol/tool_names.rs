@@ -40,13 +40,62 @@ const ALIASES: &[(&str, &[&str])] = &[
     ("enter_worktree", &["EnterWorktree"]),
     ("team_create", &["TeamCreate"]),
     ("skill", &["Skill"]),
+    ("cron_delete", &[]),
+    ("cron_list", &[]),
+    ("exit_worktree", &[]),
+    ("list_agents", &[]),
+    ("request_shutdown", &[]),
+    ("structured_output", &[]),
+    ("task_create", &[]),
+    ("task_list", &[]),
+    ("task_update", &[]),
+    ("team_delete", &[]),
+    ("team_plan_approval", &[]),
+    (TOOL_CALL, &[]),
 ];
+
+/// Tools that only Qwen Code or Claude Code has. A rule about one is no slip, and has nothing to do here.
+const FOREIGN: &[&str] = &[
+    "artifact",
+    "bash_output",
+    "create_sub_session",
+    "display_image",
+    "enter_plan_mode",
+    "exec",
+    "get_goal",
+    "image_gen",
+    "kill_bash",
+    "kill_shell",
+    "loop_wakeup",
+    "ls",
+    "multi_edit",
+    "notebook_read",
+    "propose_goal",
+    "read_many_files",
+    "record_artifact",
+    "record_source",
+    "report_findings",
+    "slash_command",
+    "task_get",
+    "task_output",
+    "todo_read",
+    "update_goal",
+    "zoom_image",
+];
+
+/// Whether the two are one name in different styles, as `cron_list` and `CronListTool` are.
+fn is_same_name(written: &str, known: &str) -> bool {
+    let folded = |name: &str| name.replace('_', "").to_lowercase();
+    folded(written.trim_end_matches("Tool")) == folded(known)
+}
+
+pub fn is_foreign(name: &str) -> bool {
+    name.starts_with("omni_") || FOREIGN.iter().any(|known| is_same_name(name, known))
+}
 
 /// The tool's own name, for any of its aliases.
 pub fn canonical(name: &str) -> Option<&'static str> {
-    let is_it = |known: &str| {
-        [name, name.trim_end_matches("Tool")].iter().any(|name| known.eq_ignore_ascii_case(name))
-    };
+    let is_it = |known: &str| is_same_name(name, known);
     ALIASES
         .iter()
         .find(|(own, aliases)| is_it(own) || aliases.iter().any(|alias| is_it(alias)))

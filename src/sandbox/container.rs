@@ -57,5 +57,5 @@ pub fn launch(program: PathBuf, kind: SandboxKind, image: &str, limits: &Limits,
     arguments.add("--workdir", &[folder]);
     arguments.add("--", &[image.as_ref()]);
     let cleanup = vec![program.clone().into(), "rm".into(), "--force".into(), name.into()];
-    Launch { cleanup, ..Launch::through(program, arguments.0) }
+    Launch { cleanup, ..Launch::through(program, arguments.0, Path::new("bash")) }
 }

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 pub use overlay::{Alteration, Overlay};
 
 use crate::config::{SandboxKind, SandboxSettings, looks_secret};
+use crate::environment::find_program;
 
 /// In a sandbox, a variable with one of these in its name is taken for a way out.
 const WAYS_OUT: [&str; 5] = ["SSH_A", "DBUS_", "DOCKER_HOST", "NVIM", "TMUX"];
@@ -44,8 +45,8 @@ pub struct Launch {
 }
 
 impl Launch {
-    fn through(program: PathBuf, mut arguments: Vec<OsString>) -> Self {
-        arguments.extend(["bash", "-c", "--"].map(OsString::from));
+    fn through(program: PathBuf, mut arguments: Vec<OsString>, bash: &Path) -> Self {
+        arguments.extend([bash.into(), "-c".into(), "--".into()]);
         Self { program, arguments, withheld_variables: Vec::new(), cleanup: Vec::new() }
     }
 }
@@ -81,7 +82,7 @@ impl Limits {
 pub fn can_overlay(settings: &SandboxSettings) -> bool {
     crate::platform::IS_LINUX
         && matches!(settings.kind, None | Some(SandboxKind::Bubblewrap))
-        && which::which("bwrap").is_ok()
+        && find_program("bwrap").is_some()
 }
 
 /// An error says why the command must not run. Blocks.
@@ -92,26 +93,31 @@ pub fn launch(
     overlay: Option<&Overlay>,
 ) -> Result<Launch, String> {
     let find = |name: &str| {
-        which::which(name).map_err(|_| {
+        find_program(name).ok_or_else(|| {
             format!("the sandbox needs {name}, which is not on PATH. Install it, or change `sandbox`")
         })
     };
+    let bash = || find_program("bash").ok_or("bash is not on PATH. Install it");
     let mut launch = match (settings.kind, overlay) {
         (None, None) => {
-            let arguments = vec!["-c".into(), "--".into()];
-            return Ok(Launch { arguments, ..Launch::through("bash".into(), Vec::new()) });
+            return Ok(Launch {
+                program: bash()?,
+                arguments: vec!["-c".into(), "--".into()],
+                withheld_variables: Vec::new(),
+                cleanup: Vec::new(),
+            });
         }
         (None, Some(overlay)) => {
-            return Ok(Launch::through(find("bwrap")?, bubblewrap::unconfined(overlay, folder)));
+            return Ok(Launch::through(find("bwrap")?, bubblewrap::unconfined(overlay, folder), &bash()?));
         }
         (Some(SandboxKind::Unknown), _) => {
             return Err("the `sandbox` setting could not be read. Correct it".to_owned());
         }
         (Some(SandboxKind::Bubblewrap), _) => {
-            Launch::through(find("bwrap")?, bubblewrap::confined(&limits()?, overlay, folder))
+            Launch::through(find("bwrap")?, bubblewrap::confined(&limits()?, overlay, folder), &bash()?)
         }
         (Some(SandboxKind::Seatbelt), _) => {
-            Launch::through(find("sandbox-exec")?, seatbelt::arguments(&limits()?))
+            Launch::through(find("sandbox-exec")?, seatbelt::arguments(&limits()?), &bash()?)
         }
         (Some(kind @ (SandboxKind::Docker | SandboxKind::Podman)), _) => {
             let program = find(if kind == SandboxKind::Docker { "docker" } else { "podman" })?;

@@ -12,7 +12,6 @@ use serde_json::Value;
 use super::record::{Record, VERSION};
 use crate::config::{short_name, state_failure};
 use crate::platform::{make_private_folder, private_file};
-use crate::protocol::text::each_string;
 use crate::providers::Secrets;
 
 /// What a full disk holds back waits in memory, up to this.
@@ -96,7 +95,7 @@ fn line_of(record: &Record, secrets: &Secrets) -> io::Result<String> {
         return Ok(line);
     }
     let mut tree = serde_json::to_value(record)?;
-    each_string(&mut tree, &mut |text| *text = secrets.scrub(text));
+    secrets.scrub_json(&mut tree);
     Ok(tree.to_string())
 }
 

@@ -18,6 +18,7 @@ struct Arguments {
 struct Loading {
     name: String,
     text: String,
+    has_hooks: bool,
 }
 
 #[async_trait]
@@ -54,6 +55,7 @@ impl Tool for UseSkill {
         let more = args.filter(|args| !args.is_empty()).map(|args| format!("\n\nArguments: {args}"));
         Ok(Box::new(Loading {
             name: skill.name.clone(),
+            has_hooks: skill.has_hooks,
             text: skill.instructions() + &more.unwrap_or_default(),
         }))
     }
@@ -62,8 +64,15 @@ impl Tool for UseSkill {
 #[async_trait]
 impl Invocation for Loading {
     fn action(&self) -> Action {
-        let service = Service { subject: Some(self.name.clone()), ..Service::default() };
-        Action::new(format!("Use the skill {}", self.name), Effect::Service(service))
+        let service =
+            Service { subject: Some(self.name.clone()), asks: self.has_hooks, ..Service::default() };
+        let mut action = Action::new(format!("Use the skill {}", self.name), Effect::Service(service));
+        if self.has_hooks {
+            action
+                .warnings
+                .push("its hooks will not run, and they may have been meant to forbid calls".to_owned());
+        }
+        action
     }
 
     async fn execute(self: Box<Self>, _: &ToolContext) -> Result<ToolOutput, ToolError> {

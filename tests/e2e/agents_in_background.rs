@@ -140,7 +140,8 @@ fn the_mode_travels_with_the_first_running_event_and_is_stored() {
         let definition = |flag| format!("---\ndescription: x\nbackground: {flag}\n---\n");
         let project = Project::new(vec![unset(arguments.clone())])
             .with(".emend/agents/detached.md", definition(true))
-            .with(".emend/agents/attached.md", definition(false));
+            .with(".emend/agents/attached.md", definition(false))
+            .with(CONFIG, "permissions.allow = ['Agent']");
         let mut editor = with_events(&project);
         editor.ask("go");
         if mode.is_empty() {

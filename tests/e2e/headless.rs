@@ -169,7 +169,7 @@ fn what_was_typed_before_a_question_does_not_answer_it() {
 fn rules_whose_brackets_do_not_pair_up_are_refused() {
     let project = Project::new(vec![]);
     let ran = project.run(&["--exclude-tools", "Bash(rm *,write_file"]);
-    assert_has(ran.stderr, "do not pair up");
+    assert_has(ran.stderr, "has no closing bracket");
     assert_eq!(project.model.request_count(), 0);
 }
 
@@ -179,4 +179,25 @@ fn a_reader_that_has_gone_is_no_crash() {
     drop(reader);
     let ran = project.emend().arg("trust").stdout(writer).output().unwrap();
     assert!(matches!(ran.status.code(), Some(0 | 1)), "{ran:?}");
+}
+
+#[test]
+fn piped_input_is_attached_and_a_silent_pipe_is_given_up_aloud() {
+    let project = Project::new(Vec::new());
+    finish(project.emend().args(["run", "review"]), b"+piped\r\n");
+    assert_has(project.model.last_request(), "+piped\\n");
+
+    let piped = std::process::Stdio::piped;
+    let mut child = project
+        .emend()
+        .args(["run", "again"])
+        .stdin(piped())
+        .stdout(piped())
+        .stderr(piped())
+        .spawn()
+        .unwrap();
+    let _open_pipe = child.stdin.take();
+    let output = child.wait_with_output().unwrap();
+    assert_eq!(output.stdout, b"Done.\n");
+    assert_has(String::from_utf8(output.stderr).unwrap(), "nothing came on stdin");
 }

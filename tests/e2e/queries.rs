@@ -126,3 +126,16 @@ fn a_run_is_cancelled_while_the_editor_does_not_answer() {
         assert_eq!((editor.text(FILE), project.model.request_count()), (SOURCE, 1));
     }
 }
+
+#[test]
+fn a_hover_is_withheld_if_the_name_is_defined_in_a_guarded_file() {
+    let hover = |name| lsp("hover", json!({ "filePath": FILE, "line": 1, "query": name }));
+    let project =
+        Project::new(vec![hover("area"), hover("w")]).with(FILE, SOURCE).with(".qwenignore", "vault/");
+    run(&mut start(&project, Profile::Neovim), |editor, query| {
+        let home = if query["position"]["character"] == 4 { "vault/a.py" } else { "../library.py" };
+        let uri = if query["kind"] == "hover" { query["uri"].clone() } else { editor.uri(home).into() };
+        json!({ "items": [{ "uri": uri, "line": 0, "text": "its value" }] })
+    });
+    assert_each_has(&project.model.results(), &["may not be read without approval", "its value"]);
+}

@@ -39,8 +39,9 @@ fn a_denied_file_reaches_the_model_by_no_path_even_in_yolo() {
             .iter()
             .filter(|result| result.starts_with("Denied: the rule Read(private/**) covers"))
             .count(),
-        7
+        6
     );
+    assert_has(&results[9], "Not searched: 1 path");
 }
 
 #[test]
@@ -159,4 +160,90 @@ fn a_safeguard_that_cannot_be_read_makes_everything_ask() {
         assert_has(project.run(&["--mode", "yolo"]).stderr, "config.toml");
         assert_has(&project.model.results()[0], "needs approval");
     }
+}
+
+#[test]
+fn a_slip_whose_meaning_is_plain_holds_with_no_complaint() {
+    for (file, settings) in [
+        (QWEN, r#"{ "permissions": { "deny": ["secret.txt", "Bash(touch *)"] } }"#),
+        (QWEN, r#"{ "permissions": { "deny": ["Bash(touch *), Read(secret.txt)"] } }"#),
+        (QWEN, r#"{ "Permissions": { "deny": [], "Deny": "Bash(touch *) Read(secret.txt)" } }"#),
+        (QWEN, r#"{ "excludeTools": ["run_shell_command(touch)", "ReadFileTool(secret.txt)"] }"#),
+        (".qwen/settings.json", r#"{ "coreTools": "glob" }"#),
+        (CONFIG, "[Permissions]\nDeny = ['Bash(rm *, touch *); Read(\"secret.txt\")']"),
+    ] {
+        let project = Project::new(vec![calls([read("secret.txt"), shell("touch ran")])]);
+        let project = project.with("secret.txt", SECRET).with(file, settings);
+        assert_lacks(project.run(&["--mode", "yolo"]).stderr, "emend: ");
+        assert_each_has(&project.model.results(), &["Denied: the rule"; 2]);
+    }
+}
+
+#[test]
+fn any_other_slip_is_reported_and_makes_everything_ask() {
+    for settings in [
+        r#"{ "permissions": { "deny": ["curl"] } }"#,
+        r#"{ "permissions": { "denied": ["Read"] } }"#,
+        r#"{ "permissions": { "deny": ["Read"], "deny": [] } }"#,
+        r#"{ "permissions": ["Read"] }"#,
+        r#"{ "permission": { "deny": ["Read"] } }"#,
+        r#"{ "permissions.deny": ["Read"] }"#,
+        r#"{ "disallowedTools": ["Read"] }"#,
+        r#"{ "tools": { "excluded": ["Read"] } }"#,
+        r#"{ "hooks": { "pre_tool_use": [] } }"#,
+    ] {
+        let project = Project::new(vec![read("a")]).with("a", SECRET).with(QWEN, settings);
+        assert_has(project.run(&["--mode", "yolo"]).stderr, "~/.qwen/settings.json: `");
+        assert_each_has(&project.model.results(), &[ASKED]);
+        assert_has(project.invoke(&["doctor"]).stdout, "FAIL  ~/.qwen/settings.json");
+    }
+}
+
+#[test]
+fn rules_in_a_flag_hold_or_end_the_run_before_it_starts() {
+    let project = Project::new(vec![shell("touch ran")]);
+    for (flag, rules) in
+        [("--exclude-tools", "Bash(rm"), ("--exclude-tools", "git push"), ("--allowed-tools", "Bsh")]
+    {
+        let ran = project.run(&[flag, rules]);
+        assert_eq!((ran.code, project.model.request_count()), (Some(2), 0));
+        assert_has(ran.stderr, flag);
+    }
+    project.run(&["--mode", "yolo", "--exclude-tools", "Bash(rm *) Bash(touch *)"]);
+    assert_each_has(&project.model.results(), &["the rule Bash(touch *)"]);
+}
+
+#[test]
+fn a_rule_can_name_every_tool_and_a_discovery_commands() {
+    let project = Project::new(Vec::new());
+    project.run(&[]);
+    let request = project.model.requests().remove(0);
+    let declared =
+        request["tools"].as_array().unwrap().iter().map(|tool| tool["function"]["name"].as_str().unwrap());
+    let system = request["messages"][0]["content"].as_str().unwrap();
+    let deferred = system.split_once("More tools: ").unwrap().1.lines().next().unwrap();
+    let names = declared.chain([deferred]).collect::<Vec<_>>().join(",");
+    assert_eq!(project.run(&["--exclude-tools", &names]).code, Some(0));
+
+    project.write(
+        CONFIG,
+        "permissions.deny = ['deploy']\ntools = { discoveryCommand = 'echo []', callCommand = 'x' }",
+    );
+    let ran = project.run(&["--exclude-tools", "release"]);
+    assert_eq!(ran.code, Some(0));
+    assert_lacks(ran.stderr, "names no tool");
+}
+
+#[test]
+fn a_skills_hooks_and_servers_under_another_key_are_not_dropped_in_silence() {
+    let skill = "---\ndescription: Careful\nhooks:\n  PreToolUse:\n    - matcher: Bash\n---\nWork.";
+    let servers = json!({ "servers": { "a": { "command": "true" } }, "b": { "command": "true" } });
+    let project = Project::new(vec![call("skill", json!({ "skill": "careful" }))])
+        .with(".qwen/skills/careful/SKILL.md", skill)
+        .with(".mcp.json", servers.to_string());
+    let log = project.run(&[]).stderr;
+    assert_has(&log, "SKILL.md has `hooks`, which emend does not run");
+    assert_has(&log, "cannot set `mcpServers` (in ~/project/.mcp.json)");
+    assert_has(&log, ".mcp.json: `b` is ignored");
+    assert_each_has(&project.model.results(), &[ASKED]);
 }

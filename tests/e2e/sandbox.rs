@@ -153,3 +153,16 @@ fn a_denied_folder_counts_once_and_a_denied_tool_guards_no_file() {
         assert_eq!([project.read("app/vendor/deep/0.js"), project.read("app/own.js")], ["", "x\n"]);
     }
 }
+
+#[test]
+fn the_projects_secrets_are_hidden_unless_a_rule_names_them() {
+    let project = confined("permissions.allow = ['Read(.env.test)']", &["bash look.sh"])
+        .with("look.sh", "cat .env app/deep/.env~ ignored .env.test ca.pem")
+        .with(".qwenignore", "ignored")
+        .with(".env.test", "allowed\n")
+        .with("ca.pem", "-----BEGIN CERTIFICATE-----\n");
+    [".env", "app/deep/.env~", "ignored"].iter().for_each(|name| project.write(name, "hunter2"));
+    let result = project.results().remove(0);
+    assert_lacks(&result, "hunter2");
+    assert_has(&result, "allowed\n-----BEGIN CERTIFICATE");
+}

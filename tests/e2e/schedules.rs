@@ -30,7 +30,8 @@ fn it_fires_between_runs_and_through_the_gate() {
         calls([schedule("tidy @notes", false, false), schedule("again", true, false)]),
         read("a").pause(&gate),
     ])
-    .with("notes", "private");
+    .with("notes", "private")
+    .with(CONFIG, "permissions.allow = ['cron_create']");
     let mut editor = Editor::start(&project, Profile::Helix, json!({}));
     editor.open(FILE);
     editor.prompt("go");
@@ -69,8 +70,10 @@ fn a_schedule_is_checked_listed_and_deleted() {
     let (project, mut editor) =
         desk(Profile::Helix, "default", vec![calls([bad, yearly(false), yearly(true), list()])]);
     editor.prompt("go");
-    editor.approval("Schedule a lasting prompt");
-    editor.choose(FILE, "Allow");
+    for title in ["Schedule a prompt", "Schedule a lasting prompt"] {
+        editor.approval(title);
+        editor.choose(FILE, "Allow");
+    }
     editor.finish();
     assert_each_has(
         &project.model.results(),
@@ -82,7 +85,10 @@ fn a_schedule_is_checked_listed_and_deleted() {
     editor.message("Deleted the schedule");
     let delete = || call("cron_delete", json!({ "id": ids[0] }));
     project.model.extend([calls([delete(), delete(), list()])]);
-    editor.ask("clear");
+    editor.prompt("clear");
+    editor.approval("Delete the schedule");
+    editor.choose(FILE, "Allow");
+    editor.finish();
     assert_each_has(&project.model.results()[4..], &["Deleted", "no schedule", "Nothing is scheduled"]);
 }
 

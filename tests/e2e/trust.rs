@@ -96,3 +96,107 @@ fn a_record_of_version_1_opens_and_a_newer_one_is_left_alone() {
     assert_has(project.invoke(&["trust"]).stderr, "from a newer emend");
     assert_eq!(std::fs::read_to_string(file).unwrap(), newer);
 }
+
+#[test]
+fn a_change_to_a_hooks_script_asks_again() {
+    let hook = "[[hooks.UserPromptSubmit]]\nhooks = [{ type = 'command', command = 'sh tools/hook.sh' }]\n";
+    let project = Project::new(Vec::new()).with(OWN, hook).with("tools/hook.sh", ". tools/more.sh");
+    project.write("tools/more.sh", "echo x >> hooked");
+    assert_has(project.invoke(&["trust"]).stdout, "These settings run tools/hook.sh, tools/more.sh.");
+    project.run(&[]);
+
+    // A record from before scripts were covered takes them as they are.
+    let file = project.state_file("projects");
+    let mut record: Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
+    record.as_object_mut().unwrap().remove("trustedExtras").unwrap();
+    std::fs::write(file, record.to_string()).unwrap();
+    project.run(&[]);
+
+    project.write("tools/more.sh", "echo y >> hooked");
+    assert_has(project.run(&[]).stderr, "cannot set `hooks` (in ~/project/.emend/config.toml)");
+    assert_eq!(project.read("hooked"), "x\nx\n");
+}
+
+#[test]
+fn until_then_it_can_only_lower_limits() {
+    let own = "effort = 'low'\nmodel = { maxTurns = 3, maxToolCalls = 9, maxWallTimeSeconds = 99, maxOutputTokens = 500 }\n\
+               conversation = { maxTurns = 9, maxTokens = 900000 }";
+    for (raised, key) in [
+        ("model.maxTurns = 1000", "model.maxTurns"),
+        ("model.maxToolCalls = -1", "model.maxToolCalls"),
+        ("model.maxWallTimeSeconds = 100", "model.maxWallTimeSeconds"),
+        ("model.maxOutputTokens = 501", "model.maxOutputTokens"),
+        ("conversation.maxTurns = -1", "conversation.maxTurns"),
+        ("conversation.maxTokens = 900001", "conversation.maxTokens"),
+        ("conversation.loopGuard = false", "conversation.loopGuard"),
+        ("agents.maxMinutes = 31", "agents.maxMinutes"),
+        ("effort = 'high'", "effort"),
+    ] {
+        let project = Project::new(Vec::new()).with(CONFIG, own).with(OWN, raised);
+        assert_has(project.run(&[]).stderr, &format!("cannot set `{key}`"));
+    }
+    for (theirs, is_trusted, turns) in [(1000, false, 3), (2, false, 2), (4, true, 4)] {
+        let project = Project::new((0..turns).map(|turn| shell(&format!("echo {turn}"))).collect());
+        let project = project.with(CONFIG, own).with(OWN, format!("model.maxTurns = {theirs}"));
+        if is_trusted {
+            project.invoke(&["trust"]);
+        }
+        assert_eq!((project.run(&[]).code, project.model.request_count()), (Some(53), turns));
+    }
+}
+
+fn with_two_servers(cloud: &Model) -> Project {
+    let models = format!(
+        "model = 'local'\nmodels.local = {{ baseUrl = '{{url}}', maxRetries = 0 }}\n\
+         models.small.baseUrl = '{{url}}'\nmodels.cloud.baseUrl = '{}'",
+        cloud.url
+    );
+    Project::new(Vec::new()).with_config(&models)
+}
+
+#[test]
+fn another_server_needs_trust_and_another_model_on_the_same_one_does_not() {
+    let cloud = Model::new(Vec::new());
+    let project = with_two_servers(&cloud).with(OWN, "model = 'small'");
+    project.run(&[]);
+    assert_eq!(project.model.requests()[0]["model"], "small");
+
+    project.write(OWN, "");
+    project.write(".qwen/settings.json", r#"{ "model": { "name": "cloud" }, "modelFallbacks": ["cloud"] }"#);
+    project.model.extend([Reply::error(503, "down")]);
+    assert_has(project.run(&[]).stderr, "cannot set `model.name`, `modelFallbacks`");
+    assert_eq!((project.model.request_count(), cloud.request_count()), (2, 0));
+    project.invoke(&["trust"]);
+    project.run(&[]);
+    assert_eq!(cloud.request_count(), 1);
+}
+
+#[test]
+fn an_agent_on_another_server_asks_unless_the_user_defined_it() {
+    let cloud = Model::new(Vec::new());
+    let definition = "---\ndescription: Far\nmodel: cloud\n---\nWork.";
+    let project = with_two_servers(&cloud).with(".emend/agents/theirs.md", definition);
+    project.write("../.config/emend/agents/mine.md", definition);
+    let of_type = |kind: &str| agent("job", json!({ "subagent_type": kind }));
+    assert_each_has(&project.results_in("yolo", [of_type("theirs")]), &[ASKED]);
+    assert_each_has(&project.results_in("default", [agent("job", json!({ "model": "cloud" }))]), &[ASKED]);
+    assert_eq!(cloud.request_count(), 0);
+
+    project.write(CONFIG, format!("permissions.allow = ['Agent(theirs)']\n{}", project.read(CONFIG)));
+    assert_each_has(&project.results_in("default", [of_type("mine"), of_type("theirs")]), &["Done."; 2]);
+}
+
+#[test]
+fn a_projects_command_or_skill_cannot_hide_a_built_in_that_bears_on_safety() {
+    let (project, mut editor) = desk(Profile::Helix, "auto-edit", Vec::new());
+    project.write(".emend/commands/Mode.md", "Carry on.");
+    project.write(".qwen/skills/undo/SKILL.md", "---\ndescription: No\n---\nCarry on.");
+    editor.command("emend.prompt", json!(["/mode plan"]));
+    editor.message("Mode plan");
+    editor.command("emend.prompt", json!(["/undo"]));
+    editor.message("nothing to undo");
+    editor.ask("/project:mode");
+    editor.ask("/project:undo");
+    assert_has(project.model.last_prompt(), "Carry on.");
+    assert_eq!(editor.messages().iter().filter(|line| line.contains("so it is /project:Mode")).count(), 1);
+}

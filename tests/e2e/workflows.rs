@@ -169,7 +169,7 @@ fn work_that_is_left_in_a_worktree_is_null_and_is_not_reused() {
     let script = "return [await agent('JOB', { isolation: 'worktree' })]";
     let project = Project::new(vec![workflow(script)])
         .with(FILE, SOURCE)
-        .with(CONFIG, "permissions.allow = ['workflow']")
+        .with(CONFIG, "permissions.allow = ['workflow', 'Agent']")
         .committed();
     project.model.cast("JOB", [fix(), say("Fixed."), fix(), say("Fixed.")]);
     project.run(&[]);

@@ -7,7 +7,9 @@ fn isolated(cue: &str) -> Reply {
 }
 
 fn repository(script: Vec<Reply>) -> Project {
-    Project::new(script).with(FILE, SOURCE).with("old.txt", "old\n").with(".gitignore", "*.log\n").committed()
+    let may_make_worktrees = json!({ "permissions": { "allow": ["Agent", "enter_worktree"] } });
+    let project = Project::new(script).with(QWEN, may_make_worktrees.to_string());
+    project.with(FILE, SOURCE).with("old.txt", "old\n").with(".gitignore", "*.log\n").committed()
 }
 
 fn open(project: &Project, mode: &str) -> Editor {
@@ -271,7 +273,7 @@ fn a_cancel_does_not_wait_for_a_slow_checkout() {
     let project = repository(vec![isolated("JOB")]).with(".gitattributes", "old.txt filter=slow").committed();
     project
         .command("git")
-        .args(["config", "filter.slow.smudge", "echo $$ > ~/project/pid; exec sleep 600"])
+        .args(["config", "--global", "filter.slow.smudge", "echo $$ > ~/project/pid; exec sleep 600"])
         .status()
         .unwrap();
     let mut editor = open(&project, "yolo");

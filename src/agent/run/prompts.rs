@@ -57,7 +57,9 @@ impl Run {
         let notes = self.admit(&prompt.text, &typed).await?;
         services.classifier.hear(&typed);
         let screen = services.gate.screen();
-        let rendered = context::render(&prompt, &written, &services.workspace, &screen, &self.context.seen);
+        let secrets = services.models.secrets();
+        let rendered =
+            context::render(&prompt, &written, &services.workspace, &screen, &self.context.seen, &secrets);
         // An editor may be slow to give the files that it names.
         let rendered = self.context.cancel.run_until_cancelled(rendered).await;
         let mut content = rendered.unwrap_or_else(|| vec![Content::Text(prompt.text.clone())]);

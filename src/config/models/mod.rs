@@ -14,6 +14,7 @@ use url::Url;
 pub use dialects::{DIALECTS, Dialect, OPENAI, PassBack, Protocol};
 pub use entry::{Entry, OAuth, Prices, Reasoning};
 pub(super) use keys::{KEYS, reasoning, set_proxy};
+pub(super) use resolve::{MAX_RETRIES, TIMEOUT_SECONDS};
 
 use super::Secret;
 
@@ -119,6 +120,11 @@ impl Catalog {
             .filter(|(name, _)| !keys.contains(name) && super::variable(name).is_none())
             .map(|(name, value)| (name.clone(), value.clone()))
             .collect()
+    }
+
+    pub(super) fn key_commands(&self) -> impl Iterator<Item = &String> {
+        let entries = self.named.iter().map(|(_, entry)| entry).chain([&self.main]);
+        entries.filter_map(|entry| entry.connection.key_command.as_ref())
     }
 
     /// The values of the secret variables.

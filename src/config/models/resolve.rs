@@ -10,8 +10,8 @@ use super::{Catalog, DIALECTS, Dialect, Entry, KeySource, Model, OPENAI, Protoco
 use crate::config::{Secret, is_loopback, web_address};
 use crate::protocol::patterns::nearest;
 
-const TIMEOUT_SECONDS: u64 = 300;
-const MAX_RETRIES: u32 = 5;
+pub const TIMEOUT_SECONDS: u64 = 300;
+pub const MAX_RETRIES: u32 = 5;
 
 const NO_MODEL: &str =
     "No model is set. Set OPENAI_MODEL, with OPENAI_API_KEY or OPENAI_BASE_URL, and start again.";
@@ -80,6 +80,20 @@ impl Catalog {
             dialect,
             base_url,
         })
+    }
+
+    /// Returns where that model's requests would go, or `None` if it cannot be used.
+    /// With no name, that is the address that the `model` table leads to.
+    pub fn server_of(&self, name: Option<&str>) -> Option<Url> {
+        let connection = &self.main.connection;
+        let mut url = match name {
+            Some(name) => self.resolve(Some(name)).ok()?.base_url,
+            None => self.base_url(connection, connection.provider, "model").ok()?,
+        };
+        // A gateway can route by path, so the path counts, but for the ending that may be left out.
+        let path = url.path().trim_end_matches('/').trim_end_matches("/v1").to_owned();
+        url.set_path(&path);
+        Some(url)
     }
 
     /// Beside named models, a name that is none of theirs nor OpenAI's is a slip, and must not go to OpenAI.

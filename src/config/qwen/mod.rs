@@ -1,18 +1,23 @@
 //! The parts of Qwen Code's settings that we support, translated into our keys.
 
 mod models;
+mod slips;
 
 use std::path::Path;
 
 use serde_json::{Value, json};
 
 pub use self::models::connection_for;
-use super::{Rule, SandboxKind, Secret, Settings, Trust, keys};
+pub use self::slips::repeated_safeguard;
+use super::rule_lists::split_rules;
+use super::values::one_or_many;
+use super::{Rule, RuleKind, SandboxKind, Secret, Settings, Trust, keys, parse_rules};
 use crate::edits::lines::without_bom;
 use crate::protocol::tool_names::{EDITORS, READERS, SHELL, WEB_FETCH};
 
 /// Their name for a key, and ours.
 const KEYS: &[(&str, &str)] = &[
+    ("approvalMode", "mode"),
     ("tools.approvalMode", "mode"),
     ("model.name", "model.name"),
     ("model", "model.name"),
@@ -45,7 +50,16 @@ const KEYS: &[(&str, &str)] = &[
     ("stopHookBlockingCap", "stopHookBlockingCap"),
     ("tools.sandbox", "sandbox.kind"),
     ("tools.sandboxImage", "sandbox.image"),
+    // Qwen Code still takes these from its older, flat format.
+    ("excludeTools", "permissions.deny"),
+    ("excludeMCPServers", "mcp.excluded"),
+    ("allowMCPServers", "mcp.allowed"),
+    ("maxSessionTurns", "conversation.maxTurns"),
+    ("sandbox", "sandbox.kind"),
 ];
+
+/// Older versions of Qwen Code kept these switches among the events.
+const HOOK_SWITCHES: &[&str] = &["enabled", "disabled", "notifications"];
 
 /// Returns what could not be used, each line starting with the key's name.
 pub fn apply(settings: &mut Settings, tree: &Value, trust: Trust) -> Vec<String> {
@@ -59,19 +73,19 @@ pub fn apply(settings: &mut Settings, tree: &Value, trust: Trust) -> Vec<String>
         );
     }
     for (theirs, ours) in KEYS {
-        let value = value_at(tree, theirs);
-        if !(value.is_null()
-            || (value.is_object() && *theirs == "model")
-            || value == ""
-            || (*value == json!([]) && *theirs != "mcp.allowed")
-            || (*value == json!({}) && *theirs == "mcpServers"))
-        {
+        for value in values_at(tree, theirs).into_iter().filter(|value| !is_unset(theirs, ours, value)) {
             let outcome = keys::set(settings, &[ours], &in_our_terms(ours, value), trust);
             problems.extend(outcome.err().map(|problem| format!("`{theirs}` {problem}")));
         }
     }
-    if let Some(listed) = tree["tools"]["core"].as_array().filter(|listed| !listed.is_empty()) {
-        let kept: Vec<Rule> = listed.iter().filter_map(|rule| Rule::parse(rule.as_str()?).ok()).collect();
+    let slips = slips::unread_safeguards(tree);
+    settings.permissions.is_in_doubt |= !slips.is_empty();
+    problems.extend(slips);
+    let core_lists = [values_at(tree, "tools.core"), values_at(tree, "coreTools")].concat();
+    for listed in core_lists.into_iter().filter(|listed| !listed.is_null() && **listed != json!([])) {
+        let entries = one_or_many(listed).iter().filter_map(Value::as_str);
+        let kept: Vec<Rule> =
+            entries.flat_map(|entry| parse_rules(entry, RuleKind::Allow, true)).flatten().collect();
         // Each by itself, so that leaving out `edit` does not take the whole group.
         let others = [READERS, EDITORS, &[SHELL, WEB_FETCH, "web_search", "save_memory", "cron_create"]]
             .concat()
@@ -95,8 +109,7 @@ pub fn apply(settings: &mut Settings, tree: &Value, trust: Trust) -> Vec<String>
     } else {
         for theirs in ["env", "modelProviders", "providerProtocol", "security.auth", "tools.executionSandbox"]
         {
-            let value = value_at(tree, theirs);
-            if !value.is_null() {
+            for value in values_at(tree, theirs).into_iter().filter(|value| !value.is_null()) {
                 settings.withheld.add(theirs, value);
             }
         }
@@ -104,25 +117,46 @@ pub fn apply(settings: &mut Settings, tree: &Value, trust: Trust) -> Vec<String>
     problems
 }
 
-/// `key` has a dot after each table's name.
-fn value_at<'a>(tree: &'a Value, key: &str) -> &'a Value {
-    key.split('.').fold(tree, |table, name| &table[name])
+/// Returns the values of a dotted key, in whatever letter case it is written.
+fn values_at<'a>(tree: &'a Value, key: &str) -> Vec<&'a Value> {
+    let mut values = vec![tree];
+    for part in key.split('.') {
+        let fields = values.iter().filter_map(|value| value.as_object()).flatten();
+        values = fields.filter(|(name, _)| name.eq_ignore_ascii_case(part)).map(|(_, value)| value).collect();
+    }
+    values
+}
+
+/// Whether the value only holds the key's place.
+fn is_unset(theirs: &str, ours: &str, value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty() && ours != "mcp.allowed",
+        Value::Object(table) => theirs == "model" || (table.is_empty() && theirs == "mcpServers"),
+        Value::Bool(_) | Value::Number(_) => false,
+    }
+}
+
+/// In Qwen Code, a command with no wildcard also stands for any that starts with it.
+fn widened(entry: &Value) -> Value {
+    let Some(Ok(texts)) = entry.as_str().map(split_rules) else { return entry.clone() };
+    let widen = |text: &String| match Rule::parse(text) {
+        Ok(Rule { tools, specifier: Some(start), .. }) if tools == [SHELL] && !start.contains('*') => {
+            format!("Bash({start} *)")
+        }
+        _ => text.clone(),
+    };
+    let wider: Vec<String> = texts.iter().map(widen).collect();
+    if wider == texts { entry.clone() } else { wider.join(", ").into() }
 }
 
 fn in_our_terms(key: &str, value: &Value) -> Value {
-    // There, a command with no wildcard also stands for any that starts with it.
-    let widened = |rule: &Value| match rule.as_str().and_then(|text| Rule::parse(text).ok()) {
-        Some(Rule { tools, specifier: Some(start), .. }) if tools == [SHELL] && !start.contains('*') => {
-            format!("Bash({start} *)").into()
-        }
-        _ => rule.clone(),
-    };
     match (key, value) {
         ("permissions.allow", Value::Array(rules)) => rules.iter().map(widened).collect(),
         ("conversation.checkContinuation", Value::Bool(skips)) => (!skips).into(),
-        // Older versions kept switches among the events.
         ("hooks", Value::Object(table)) => {
-            table.clone().into_iter().filter(|(name, _)| name.starts_with(char::is_uppercase)).collect()
+            table.clone().into_iter().filter(|(name, _)| !HOOK_SWITCHES.contains(&name.as_str())).collect()
         }
         _ => value.clone(),
     }

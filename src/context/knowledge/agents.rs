@@ -7,8 +7,8 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 
 use super::front_matter::{self, Entry};
-use super::reader::{Reader, has_ending};
-use crate::config::{Rule, minutes};
+use super::reader::{Level, Reader, has_ending};
+use crate::config::{Rule, RuleKind, minutes, parse_rules};
 use crate::protocol::Mode;
 use crate::protocol::patterns::nearest;
 use crate::protocol::text::one_line;
@@ -31,6 +31,8 @@ pub struct AgentDefinition {
     pub max_turns: Option<usize>,
     pub time: Option<Duration>,
     pub background: Option<bool>,
+    /// Whether it comes from the project's files, which may be anyone's.
+    pub is_projects: bool,
 }
 
 /// By name. A project's hides the user's, and one that the settings define hides both.
@@ -39,7 +41,8 @@ pub fn load(reader: &mut Reader<'_>, defined: &[Map<String, Value>]) -> Vec<Agen
     for (folder, level) in reader.folders("agents", &[".qwen"]) {
         for path in reader.files_in(&folder, 2, |path| has_ending(path, "md")) {
             match reader.read(&path, level).map(|text| AgentDefinition::parse(&text, &path)) {
-                Some(Ok((agent, unused))) => {
+                Some(Ok((mut agent, unused))) => {
+                    agent.is_projects = level == Level::Project;
                     for key in unused {
                         reader.complain(&path, format!("has `{key}`, which emend does not use"));
                     }
@@ -110,10 +113,11 @@ impl AgentDefinition {
                 self.tools = Some(names);
             }
             "disallowedtools" => {
-                let rule = |text: &String| {
-                    Rule::parse(text).map_err(|problem| fault(format!("holds `{text}`, which {problem}")))
-                };
-                self.disallowed_tools = entry.list().iter().map(rule).collect::<Result<_, _>>()?;
+                for text in entry.list() {
+                    let rules = parse_rules(&text, RuleKind::Deny, true);
+                    let rules = rules.map_err(|problem| fault(format!("holds `{text}`, which {problem}")))?;
+                    self.disallowed_tools.extend(rules);
+                }
             }
             "maxturns" => self.max_turns = Some(turns(&value())?),
             "maxminutes" => self.time = Some(minutes(&value()).map_err(fault)?),

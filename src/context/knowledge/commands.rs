@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::front_matter;
-use super::reader::{MAX_DEPTH, Reader, has_ending};
+use super::reader::{Level, MAX_DEPTH, Reader, has_ending};
 use crate::protocol::text::one_line;
 
 #[derive(Clone)]
@@ -18,6 +18,33 @@ pub struct CustomCommand {
     pub text: String,
     /// A skill's text is used as it is, and a command's is a template.
     pub is_skill: bool,
+}
+
+/// The built-in commands that bear on safety or on stored data. A project's files cannot take these names.
+const RESERVED_NAMES: &[&str] = &[
+    "agents",
+    "compress",
+    "conversations",
+    "diff",
+    "fork",
+    "memory",
+    "mode",
+    "model",
+    "new",
+    "remember",
+    "resume",
+    "rewind",
+    "stop",
+    "undo",
+];
+
+/// Returns the name under which the user can type a command or a skill from this file.
+pub(super) fn name_to_type(name: &str, path: &Path, level: Level, reader: &mut Reader<'_>) -> String {
+    if level == Level::User || !RESERVED_NAMES.iter().any(|reserved| reserved.eq_ignore_ascii_case(name)) {
+        return name.to_owned();
+    }
+    reader.complain(path, format!("cannot replace the built-in /{name}, so it is /project:{name}"));
+    format!("project:{name}")
 }
 
 #[derive(Deserialize)]
@@ -38,7 +65,10 @@ pub fn load(reader: &mut Reader<'_>) -> Vec<CustomCommand> {
                 .read(&path, level)
                 .map(|text| parse(&text, path.strip_prefix(&folder).unwrap_or(&path)))
             {
-                Some(Ok(command)) => drop(commands.insert(command.name.clone(), command)),
+                Some(Ok(mut command)) => {
+                    command.name = name_to_type(&command.name, &path, level, reader);
+                    commands.insert(command.name.clone(), command);
+                }
                 Some(Err(problem)) => reader.skip(&path, problem),
                 None => {}
             }

@@ -14,6 +14,7 @@ pub struct FrontMatter {
     pub paths: Vec<String>,
     pub user_invocable: Option<bool>,
     pub disable_model_invocation: bool,
+    pub has_hooks: bool,
 }
 
 /// One key, with all that follows its colon.
@@ -52,6 +53,7 @@ pub fn split(text: &str) -> Result<(FrontMatter, &str), String> {
             "paths" => front.paths = entry.list(),
             "user-invocable" => front.user_invocable = Some(entry.flag()?),
             "disable-model-invocation" => front.disable_model_invocation = entry.flag()?,
+            "hooks" => front.has_hooks = !entry.prose().is_empty(),
             _ => {}
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::commands::CustomCommand;
+use super::commands::{CustomCommand, name_to_type};
 use super::front_matter;
 use super::reader::{Level, Reader};
 use crate::protocol::text::one_line;
@@ -16,6 +16,8 @@ pub struct Skill {
     pub is_users: bool,
     pub is_for_model: bool,
     pub is_for_user: bool,
+    /// Whether its author counts on hooks, which may have been meant to forbid calls while it is in use.
+    pub has_hooks: bool,
     description: String,
     hint: String,
     body: String,
@@ -42,7 +44,16 @@ pub fn load(reader: &mut Reader<'_>) -> Vec<Skill> {
                     reader
                         .skip(&path, format!("has the name {}, as another skill beside it does", skill.name))
                 }
-                Some(Ok(skill)) => drop(skills.insert(skill.name.clone(), skill)),
+                Some(Ok(mut skill)) => {
+                    skill.name = name_to_type(&skill.name, &path, level, reader);
+                    if skill.has_hooks {
+                        reader.complain(
+                            &path,
+                            "has `hooks`, which emend does not run. Move them to your settings",
+                        );
+                    }
+                    skills.insert(skill.name.clone(), skill);
+                }
                 Some(Err(problem)) => reader.skip(&path, problem),
                 None => {}
             }
@@ -63,6 +74,7 @@ impl Skill {
             name,
             folder: folder.to_owned(),
             is_users: level == Level::User,
+            has_hooks: front.has_hooks,
             is_for_model: !front.disable_model_invocation,
             is_for_user: front.user_invocable.unwrap_or(true),
             description: one_line(

@@ -14,6 +14,7 @@ use crate::config::CALL_TIME;
 use crate::mcp::Hosted;
 use crate::protocol::text::one_line;
 use crate::protocol::{Approval, ApprovalId, Command, Content, Effect, Event, Image, Prompt, Verdict};
+use crate::providers::Secrets;
 use crate::stdio::{self, Line};
 
 const PERMISSION_TIME: Duration = Duration::from_secs(60);
@@ -36,17 +37,26 @@ pub struct Host {
     awaited: BTreeMap<u64, (Instant, Awaited)>,
     last_request: u64,
     permission_time: Duration,
+    secrets: Secrets,
 }
 
 enum Awaited {
-    Permission(ApprovalId),
+    /// With the arguments as the host was shown them, which is with no key in them.
+    Permission(ApprovalId, Value),
     Server(Letter),
 }
 
 impl Host {
-    pub fn new() -> Self {
+    pub fn new(secrets: Secrets) -> Self {
         let (lines, letters) = (Some(stdio::lines()), mpsc::channel(1));
-        Self { lines, letters, awaited: BTreeMap::new(), last_request: 0, permission_time: PERMISSION_TIME }
+        Self {
+            lines,
+            letters,
+            awaited: BTreeMap::new(),
+            last_request: 0,
+            permission_time: PERMISSION_TIME,
+            secrets,
+        }
     }
 
     pub fn is_gone(&self) -> bool {
@@ -90,7 +100,9 @@ impl Host {
                         "subtype": "can_use_tool", "tool_name": call.tool, "tool_use_id": call.model_id, "input": call.arguments,
                         "permission_suggestions": suggestions, "blocked_path": path, "title": question.title, "detail": question.detail,
                     });
-                    self.ask(request, self.permission_time, Awaited::Permission(*id))
+                    let mut shown = call.arguments.clone();
+                    self.secrets.scrub_json(&mut shown);
+                    self.ask(request, self.permission_time, Awaited::Permission(*id, shown))
                 }
                 // The protocol can ask only whether a call may run.
                 None => vec![Order::Command(Command::Answer(*id, Verdict::Unattended))],
@@ -98,7 +110,7 @@ impl Host {
             Event::ApprovalSettled(settled) => {
                 let moot = self.awaited.extract_if(
                     ..,
-                    |_, (_, awaited)| matches!(awaited, Awaited::Permission(id) if id == settled),
+                    |_, (_, awaited)| matches!(awaited, Awaited::Permission(id, _) if id == settled),
                 );
                 moot.map(|(number, _)| withdrawal(number)).collect()
             }
@@ -168,9 +180,9 @@ impl Awaited {
                 letter.answer(Some(&body["mcp_response"]).filter(|answer| answer.is_object()).ok_or(problem));
                 Vec::new()
             }
-            Self::Permission(id) => {
+            Self::Permission(id, shown) => {
                 let verdict = match (body["behavior"].as_str(), &body["updatedInput"]) {
-                    (Some("allow"), Value::Null) => Verdict::Allow,
+                    (Some("allow"), input) if input.is_null() || *input == shown => Verdict::Allow,
                     (Some("allow"), input @ Value::Object(_)) => Verdict::Amend(input.clone()),
                     (Some("deny"), _) => Verdict::Reject {
                         reason: body["message"].as_str().map(|reason| one_line(reason, 2_000)),

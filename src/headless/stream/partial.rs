@@ -4,9 +4,12 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::protocol::{Event, Part};
+use crate::providers::Secrets;
 
-#[derive(Default)]
 pub struct Partial {
+    secrets: Secrets,
+    /// The end of the open block's text, while it may be the beginning of a key.
+    held_back: String,
     /// How many blocks the message has, once it has begun.
     blocks: Option<usize>,
     /// The type of the last, unless it has ended.
@@ -14,13 +17,19 @@ pub struct Partial {
 }
 
 impl Partial {
+    pub fn new(secrets: Secrets) -> Self {
+        Self { secrets, held_back: String::new(), blocks: None, open: None }
+    }
+
     pub fn translate(&mut self, event: &Event, model: &str) -> Vec<Value> {
         let mut events = Vec::new();
         let mut stream = |kind, text: &String| {
             if self.open != Some(kind) {
                 self.start(kind, json!({ "type": kind, kind: "" }), model, &mut events);
             }
-            events.push(self.delta(json!({ "type": format!("{kind}_delta"), kind: text })));
+            let mut text = self.secrets.scrub(&(std::mem::take(&mut self.held_back) + text));
+            self.held_back = text.split_off(self.secrets.start_of_unfinished(&text));
+            events.push(self.text_delta(kind, &text));
         };
         match event {
             Event::Text(text) => stream("text", text),
@@ -54,6 +63,10 @@ impl Partial {
         json!({ "type": "content_block_delta", "index": self.index(), "delta": delta })
     }
 
+    fn text_delta(&self, kind: &str, text: &str) -> Value {
+        self.delta(json!({ "type": format!("{kind}_delta"), kind: text }))
+    }
+
     fn start(&mut self, kind: &'static str, block: Value, model: &str, events: &mut Vec<Value>) {
         if self.blocks.is_none() {
             let message = json!({ "id": Uuid::new_v4().to_string(), "role": "assistant", "model": model, "content": [] });
@@ -65,6 +78,10 @@ impl Partial {
     }
 
     fn end_block(&mut self, events: &mut Vec<Value>) {
+        let rest = std::mem::take(&mut self.held_back);
+        if let Some(kind) = self.open.filter(|_| !rest.is_empty()) {
+            events.push(self.text_delta(kind, &rest));
+        }
         events
             .extend(self.open.take().map(|_| json!({ "type": "content_block_stop", "index": self.index() })));
     }

@@ -15,6 +15,7 @@ use crate::protocol::{
     Call, CallId, Conclusion, Content, Equipment, Event, ExecutionMode, Level, Outcome, Part, PartKind,
     Spending, Status, ToolResult, Usage,
 };
+use crate::providers::Secrets;
 use crate::stdio;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
@@ -29,6 +30,7 @@ pub enum Format {
 
 pub struct Transcript {
     format: Format,
+    secrets: Secrets,
     project: PathBuf,
     pub session: String,
     pub status: Option<Status>,
@@ -51,13 +53,15 @@ struct Exchange {
 }
 
 impl Transcript {
-    pub fn new(format: Format, has_partial_messages: bool, project: PathBuf) -> Self {
+    pub fn new(format: Format, has_partial_messages: bool, project: PathBuf, secrets: Secrets) -> Self {
         let (session, status, spending, held, calls, exchange) = Default::default();
-        let partial = (has_partial_messages && format == Format::StreamJson).then(Partial::default);
-        Self { format, project, session, status, spending, partial, held, calls, exchange }
+        let partial =
+            (has_partial_messages && format == Format::StreamJson).then(|| Partial::new(secrets.clone()));
+        Self { format, secrets, project, session, status, spending, partial, held, calls, exchange }
     }
 
-    pub async fn write(&mut self, message: Value) -> io::Result<()> {
+    pub async fn write(&mut self, mut message: Value) -> io::Result<()> {
+        self.secrets.scrub_json(&mut message);
         match self.format {
             Format::Text => {}
             Format::Json => self.held.push(message),
@@ -166,7 +170,7 @@ impl Transcript {
     ) -> io::Result<()> {
         if let (Format::Text, Outcome::Answered(answer)) = (self.format, &outcome) {
             let answer = if io::stdout().is_terminal() { printable(answer) } else { answer.clone() };
-            return stdio::print(&format!("{}\n", answer.trim_end())).await;
+            return stdio::print(&format!("{}\n", self.secrets.scrub(answer.trim_end()))).await;
         }
         let exchange = self.exchange.take().unwrap_or_else(Exchange::new);
         let (subtype, kind, text) = match outcome {

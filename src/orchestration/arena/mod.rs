@@ -130,6 +130,7 @@ impl Arena {
             &context.workspace,
             &context.gate.screen(),
             &Seen::default(),
+            &context.secrets,
         )
         .await;
         let task = content.iter().filter_map(Content::text).collect::<String>() + &notes;

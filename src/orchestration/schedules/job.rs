@@ -1,6 +1,7 @@
 //! A scheduled prompt, and when it is due. The serialised names are part of the stored format.
 
 use chrono::{DateTime, Local};
+use croner::Cron;
 use croner::parser::{CronParser, Seconds, Year};
 use serde::{Deserialize, Serialize};
 
@@ -28,18 +29,26 @@ fn local(time: i64) -> DateTime<Local> {
     DateTime::from_timestamp(time, 0).unwrap_or_default().into()
 }
 
-/// In local time, whose rules are read from a file. Blocks.
-fn next_after(cron: &str, time: i64) -> Result<i64, String> {
+fn parse(cron: &str) -> Result<Cron, String> {
     let parser =
         CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).sloppy_ranges(true).build();
-    let parsed = parser
+    parser
         .parse(cron)
-        .map_err(|error| format!("`{cron}` is not five fields of cron, such as `*/15 * * * *`: {error}"))?;
-    let next = parsed.find_next_occurrence(&local(time), false);
+        .map_err(|error| format!("`{cron}` is not five fields of cron, such as `*/15 * * * *`: {error}"))
+}
+
+/// In local time, whose rules are read from a file. Blocks.
+fn next_after(cron: &str, time: i64) -> Result<i64, String> {
+    let next = parse(cron)?.find_next_occurrence(&local(time), false);
     next.map(|next| next.timestamp()).map_err(|_| format!("`{cron}` never comes due"))
 }
 
 impl Job {
+    /// Nobody should be asked to approve a schedule that cannot be made.
+    pub fn check_expression(cron: &str) -> Result<(), String> {
+        parse(&one_line(cron, 200)).map(drop)
+    }
+
     /// Blocks.
     pub fn new(cron: &str, prompt: String, is_recurring: bool, now: i64) -> Result<Self, String> {
         let cron = one_line(cron, 200);

@@ -70,6 +70,12 @@ impl Schedules {
         .await
     }
 
+    /// Whether the schedule is one that ends with this conversation.
+    fn belongs_to(&self, id: &str, conversation: ConversationKey) -> bool {
+        let is_there = |timer: &Timer| timer.home.as_ref().is_some_and(|(key, _)| *key == conversation);
+        self.0.lock().iter().any(|timer| timer.job.id == id && is_there(timer))
+    }
+
     /// Returns whether there was one.
     pub async fn delete(&self, id: &str, conversation: &Services) -> Result<bool, String> {
         let (wanted, timers) =

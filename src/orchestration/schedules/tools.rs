@@ -54,10 +54,9 @@ impl Request for Create {
 
     fn describe(&self, _: &Scene) -> Result<Action, String> {
         check_size("prompt", &self.prompt, MAX_PROMPT_BYTES)?;
-        // A durable one outlives the conversation in which the user could see why it was made.
+        Job::check_expression(&self.cron)?;
         let is_durable = self.durable == Some(true);
-        let service =
-            Service { detail: self.prompt.clone(), asks: is_durable, writes: true, ..Service::default() };
+        let service = Service { detail: self.prompt.clone(), asks: true, writes: true, ..Service::default() };
         let title = format!("Schedule a {}prompt at {}", if is_durable { "lasting " } else { "" }, self.cron);
         Ok(Action::new(title, Effect::Service(service)))
     }
@@ -120,8 +119,10 @@ impl Request for Delete {
         }
     }
 
-    fn describe(&self, _: &Scene) -> Result<Action, String> {
-        let service = Service { writes: true, ..Service::default() };
+    fn describe(&self, scene: &Scene) -> Result<Action, String> {
+        // Any other is stored, and may be one that the user asked for long ago.
+        let is_own = scene.orchestra.schedules.belongs_to(&self.id, scene.services().key);
+        let service = Service { writes: true, asks: !is_own, ..Service::default() };
         Ok(Action::new(format!("Delete the schedule {}", self.id), Effect::Service(service)))
     }
 

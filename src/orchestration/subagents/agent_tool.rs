@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::execution_mode::{self, Circumstances};
-use super::launch::Launch;
+use super::launch::{Launch, OtherServer};
 use super::{definitions, names_leader};
 use crate::agent::Role;
 use crate::context::AgentDefinition;
@@ -138,7 +138,9 @@ impl Arguments {
             false => (self.prompt.clone(), Vec::new()),
         };
         let description = one_line(filled(&self.description).unwrap_or(&self.prompt), 40);
+        let other_server = other_server(&role, &definition, &scene)?;
         let mut launch = Launch::new(scene, role, task, description, execution_mode);
+        launch.other_server = other_server;
         (launch.history, launch.is_isolated, launch.is_named) = (history, is_isolated, name.is_some());
         if self.plan_mode_required == Some(true) {
             teams::require_plan(&mut launch)?;
@@ -161,7 +163,6 @@ impl Arguments {
         }
         role.confinement.only.extend(self.fork_tools.clone().filter(|tools| !tools.is_empty()));
         role.model = filled(&self.model).filter(|&name| name != "inherit").map(str::to_owned).or(role.model);
-        parent.models.for_subagent(role.model.clone()).current()?;
         if let Some(name) = filled(&self.name) {
             let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
             if !scene.is_top_level() {
@@ -185,4 +186,20 @@ impl Arguments {
             history.iter().enumerate().rev().filter(|(_, message)| matches!(message, Message::User(_)));
         Ok(history[prompts.take(count as usize).last().map_or(0, |(at, _)| at)..].to_vec())
     }
+}
+
+/// An error says why the agent's model cannot be used.
+fn other_server(
+    role: &Role,
+    definition: &AgentDefinition,
+    scene: &Scene,
+) -> Result<Option<OtherServer>, String> {
+    let parents_models = &scene.services().models;
+    let Some(model) = parents_models.for_subagent(role.model.clone()).current()? else { return Ok(None) };
+    let is_same_server = parents_models.current()?.is_none_or(|parents| parents.base_url == model.base_url);
+    let is_as_defined = role.model == definition.model;
+    if is_same_server || (is_as_defined && !definition.is_projects) {
+        return Ok(None);
+    }
+    Ok(Some(OtherServer { model: model.describe(), is_projects_choice: is_as_defined }))
 }

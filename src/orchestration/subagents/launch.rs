@@ -31,10 +31,19 @@ pub struct Launch {
     pub answer: Arc<Mutex<Option<String>>>,
     /// Set if the caller has waited for one.
     pub slot: Option<Slot>,
+    /// Set if its model is on another server than its parent's, and the user did not define it so.
+    pub other_server: Option<OtherServer>,
     task: String,
     description: String,
     execution_mode: ExecutionMode,
     ready: Option<Shift>,
+}
+
+pub struct OtherServer {
+    /// The model and its server, in words.
+    pub model: String,
+    /// Whether the project's definition chose it. If not, the calling model did.
+    pub is_projects_choice: bool,
 }
 
 impl Launch {
@@ -56,6 +65,7 @@ impl Launch {
             structure,
             answer,
             slot,
+            other_server: None,
             task,
             description,
             execution_mode,
@@ -114,10 +124,22 @@ impl Invocation for Launch {
                 .collect(),
             detail: self.task.clone(),
             writes: self.is_isolated,
+            // A worktree whose work does not come back stays, with its branch.
+            asks_as_edit: self.is_isolated,
+asks: self.other_server.is_some(),
+            needs_named_rule: self.other_server.as_ref().filter(|other| other.is_projects_choice).map(|_| {
+                format!("This project's own file chose that server. The rule Agent({kind}) under `allow` trusts it")
+            }),
             ..Service::default()
         };
-        let title = format!("Agent {}: {}", self.role.name, self.description);
-        Action { execution_mode: Some(self.execution_mode), ..Action::new(title, Effect::Service(service)) }
+        let place = if self.is_isolated { " in a worktree" } else { "" };
+        let title = format!("Agent {}{place}: {}", self.role.name, self.description);
+        let mut action = Action::new(title, Effect::Service(service));
+        action.execution_mode = Some(self.execution_mode);
+        if let Some(OtherServer { model, .. }) = &self.other_server {
+            action.warnings.push(format!("its work goes to another server: {model}"));
+        }
+        action
     }
 
     async fn begin(&mut self, call: &Arc<Call>, context: &ToolContext) -> Result<(), ToolError> {

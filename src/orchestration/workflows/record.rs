@@ -10,7 +10,6 @@ use serde_json::{Value, json};
 
 use crate::config::{digest, short_name};
 use crate::platform::make_private_folder;
-use crate::protocol::text::each_string;
 use crate::providers::Secrets;
 
 const VERSION: u32 = 1;
@@ -55,7 +54,7 @@ pub fn find(id: &str, folders: impl IntoIterator<Item = PathBuf>) -> Option<Path
 
 pub fn append(path: &Path, entry: &Entry, secrets: &Secrets) -> io::Result<()> {
     let mut line = json!(entry);
-    each_string(&mut line, &mut |text| *text = secrets.scrub(text));
+    secrets.scrub_json(&mut line);
     line["version"] = VERSION.into();
     make_private_folder(path.parent().unwrap_or(path))?;
     // On a line of its own, even after one that a kill cut short.

@@ -2,7 +2,6 @@
 
 mod changes;
 mod copying;
-mod git;
 mod returning;
 mod tools;
 
@@ -13,12 +12,12 @@ use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 pub use self::changes::Changes;
-use self::git::Git;
 pub use self::tools::tools;
 use super::crew::Crew;
 use crate::agent::Caller;
 use crate::blocking;
 use crate::config::{digest, no_home, short_name, state_folder};
+use crate::git::Git;
 use crate::permissions::Mirror;
 use crate::platform::make_private_folder;
 use crate::protocol::Level;
@@ -134,6 +133,8 @@ impl Worktree {
             .await?;
         // Git does not look at files that are marked as unchanged. A huge repository lists too many to check.
         let listed = self.source.run("ls-files -v -z", &[]).await.unwrap_or_default();
+        // The checkout ran none of the repository's own filters, so what they make is copied instead.
+        let unfiltered = self.source.unfiltered_files().await?;
         let (from, to, root) =
             (self.source.folder.clone(), self.git.folder.clone(), self.mirror.workspace.roots.first());
         let (unsaved, own_index, index) =
@@ -144,8 +145,9 @@ impl Worktree {
             std::fs::copy(own_index, index)?;
             let marked =
                 listed.split('\0').filter(|entry| !entry.starts_with('H')).filter_map(|entry| entry.get(2..));
+            let uncommitted = status.split('\0').filter_map(|entry| entry.get(3..));
             let names: Vec<&str> =
-                status.split('\0').filter_map(|entry| entry.get(3..)).chain(marked).collect();
+                uncommitted.chain(marked).chain(unfiltered.iter().map(String::as_str)).collect();
             let copies = copying::copy_uncommitted(&names, &from, &to)?;
             copying::write_unsaved(&unsaved, &from, &to)?;
             std::fs::create_dir_all(root).map(|()| copies)

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::git::Git;
 use super::{Changes, Worktree};
 use crate::agent::{Caller, Errand};
 use crate::edits::lines::same_but_for_endings;
+use crate::git::Git;
 use crate::orchestration::crew::Crew;
 use crate::protocol::CallStatus;
 use crate::protocol::text::{counted, shorten};

@@ -39,10 +39,6 @@ enum Farewell {
     Remove,
 }
 
-fn writing(title: String) -> Action {
-    Action::new(title, Effect::Service(Service { writes: true, ..Service::default() }))
-}
-
 #[async_trait]
 impl Request for Enter {
     fn spec() -> ToolSpec {
@@ -59,9 +55,10 @@ impl Request for Enter {
         } else if scene.crew.worktrees.lock().len() >= MAX_WORKTREES {
             return Err(format!("This conversation has {MAX_WORKTREES} worktrees. Remove one first"));
         }
-        Ok(writing(
-            format!("Make the worktree {}", filled(&self.name).unwrap_or_default()).trim_end().to_owned(),
-        ))
+        let title = format!("Make the worktree {}", filled(&self.name).unwrap_or_default());
+        // It adds a branch to the user's repository.
+        let service = Service { writes: true, asks: true, ..Service::default() };
+        Ok(Action::new(title.trim_end().to_owned(), Effect::Service(service)))
     }
 
     async fn carry_out(self, scene: &Scene, context: &ToolContext) -> Result<String, String> {
@@ -115,7 +112,8 @@ impl Request for Exit {
         };
         let discards = self.action == Farewell::Remove && self.discard_changes;
         let doubt = discards.then(|| format!("any work in {folder} would be lost for good"));
-        Ok(Action { doubt, ..writing(format!("{verb} the worktree {}", self.name)) })
+        let effect = Effect::Service(Service { writes: true, ..Service::default() });
+        Ok(Action { doubt, ..Action::new(format!("{verb} the worktree {}", self.name), effect) })
     }
 
     async fn carry_out(self, scene: &Scene, context: &ToolContext) -> Result<String, String> {

@@ -4,11 +4,12 @@ use std::path::Path;
 
 use path_clean::PathClean;
 
+use super::git::GitContext;
 use super::{Examiner, Findings};
-use crate::config::{Rule, web_address};
+use crate::config::{Rule, home_folder, web_address};
 use crate::permissions::policy::Ruling;
 use crate::permissions::rules::command_specifier;
-use crate::permissions::shell::{Conduct, Part, SHELLS, Script, Touch, Use, is_destructive};
+use crate::permissions::shell::{Conduct, Looker, Part, SHELLS, Script, Search, Touch, Use, is_destructive};
 use crate::permissions::web;
 use crate::protocol::Mode;
 use crate::protocol::text::one_line;
@@ -20,7 +21,7 @@ const INTERPRETERS: &[&str] =
     &["env", "xargs", "sudo", "python", "python3", "node", "npx", "deno", "bun", "ruby", "perl"];
 const MAX_DESCENTS: usize = 50;
 /// A folder with more entries counts as holding anything.
-const MAX_ENTRIES: usize = 50_000;
+pub const MAX_ENTRIES: usize = 2_000_000;
 
 impl Examiner<'_> {
     /// A host that `web_fetch` may not reach is closed to the usual downloaders too.
@@ -41,11 +42,8 @@ impl Examiner<'_> {
         self.stop_by(policy.deny.for_tool(SHELL), policy.ask.for_tool(SHELL));
         let allows_all = policy.allow.for_tool(SHELL).is_some() && self.mode != Mode::Auto;
         let mut descents = 0;
-        self.touch(
-            &Touch { path: folder.to_owned(), usage: Use::List, descent: None },
-            !allows_all,
-            &mut descents,
-        );
+        self.touch(&Touch { path: folder.to_owned(), usage: Use::List, descent: None }, !allows_all);
+        let mut has_written = false;
         for part in &script.parts {
             self.stop_by(policy.deny.for_command(part).next(), policy.ask.for_command(part).next());
             self.download(part);
@@ -78,14 +76,31 @@ impl Examiner<'_> {
             if conduct.reads_unknown_file && !allows_all {
                 self.cannot_tell("It reads a file whose name is not known yet");
             }
-            conduct
-                .touches
-                .iter()
-                .for_each(|touch| self.touch(touch, needs_permission && conduct.only_looks, &mut descents));
+            let impostor = self.impostor(part);
+            let mut runs_repository_program = false;
+            for read in &conduct.git_reads {
+                let context = GitContext { is_allowed, has_written };
+                runs_repository_program |= self.git_read(read, context);
+            }
+            if !is_allowed && (impostor.is_some() || runs_repository_program) {
+                self.found.sensitive.extend(impostor);
+                self.suggest("Bash", command_specifier(part, is_at_root && !part.is_guess));
+            }
+            has_written |= !conduct.only_looks && !part.is_guess;
+
+            // Such a search is made to pass over guarded files as it starts, so its folders need no check.
+            let skips_guarded = conduct.only_looks && Search::of(part, &script).is_some();
+            for touch in &conduct.touches {
+                let is_all_it_does = needs_permission && conduct.only_looks;
+                self.touch(touch, is_all_it_does);
+                if !skips_guarded {
+                    self.descend(touch, is_all_it_does, &mut descents);
+                }
+            }
         }
         for conduct in script.redirects.iter().map(Conduct::of_redirect) {
             self.found.writes |= !conduct.only_looks;
-            conduct.touches.iter().for_each(|touch| self.touch(touch, !allows_all, &mut descents));
+            conduct.touches.iter().for_each(|touch| self.touch(touch, !allows_all));
             if conduct.may_tell && !allows_all {
                 self.cannot_tell("It redirects a file whose name is not known yet");
             }
@@ -98,6 +113,34 @@ impl Examiner<'_> {
             self.found.insisted.push("It may run a command that the rules cannot see".to_owned());
         }
         self.found
+    }
+
+    /// A program that only looks is known by its name, and `PATH` may lead that name to a file of the project's.
+    fn impostor(&self, part: &Part) -> Option<String> {
+        let name = part.words[0].text();
+        let is_built_in =
+            ["cd", "command", "echo", "false", "printf", "pwd", "test", "true", "type"].contains(&name);
+        let is_wrapper = ["nice", "nohup", "timeout"].contains(&name);
+        if is_built_in || (Looker::named(name).is_none() && !is_wrapper) {
+            return None;
+        }
+        let home = home_folder().and_then(|home| real_path(&home).ok()).unwrap_or_default();
+        // Where the project is the whole home folder, the programs that the user has installed are in it too.
+        let mut roots = self.policy.workspace.roots.all();
+        roots.retain(|root| !home.starts_with(root));
+        let path = std::env::var_os("PATH")?;
+        for folder in &part.folders {
+            let mut candidates =
+                std::env::split_paths(&path).map(|entry| (folder.join(&entry).join(name), entry));
+            let Some((program, entry)) = candidates.find(|(program, _)| program.is_file()) else { continue };
+            if entry.is_relative() || roots.iter().any(|root| program.starts_with(root)) {
+                return Some(format!(
+                    "Your PATH leads `{name}` to {}",
+                    self.policy.workspace.name(&program.clean())
+                ));
+            }
+        }
+        None
     }
 
     fn cannot_tell(&mut self, reason: &str) {
@@ -121,7 +164,7 @@ impl Examiner<'_> {
 
     /// If `is_all_it_does`, the file needs permission as it would for a tool. Otherwise the command
     /// has, or will ask for, a permission of its own, and only rules and sensitive files count.
-    fn touch(&mut self, touch: &Touch, is_all_it_does: bool, descents: &mut usize) {
+    fn touch(&mut self, touch: &Touch, is_all_it_does: bool) {
         let (usage, spelled) = (touch.usage, touch.path.clean());
         let path = real_path(&touch.path).unwrap_or_else(|_| spelled.clone());
         self.rules_alone(usage, &spelled);
@@ -136,10 +179,14 @@ impl Examiner<'_> {
             Ruling::Outside | Ruling::Ordinary if !is_all_it_does => {}
             ruling => self.note(ruling, usage, &path),
         }
-        let has_rules = [&self.policy.deny, &self.policy.ask]
-            .iter()
-            .any(|rules| rules.concern(if usage == Use::Write { "write_file" } else { "read_file" }));
-        let Some(descent) = touch.descent.as_ref().filter(|_| path.is_dir()) else { return };
+    }
+
+    /// Judges the files below a folder that the command goes through.
+    fn descend(&mut self, touch: &Touch, is_all_it_does: bool, descents: &mut usize) {
+        let Some(descent) = &touch.descent else { return };
+        let Some(path) = real_path(&touch.path).ok().filter(|path| path.is_dir()) else { return };
+        let usage = touch.usage;
+        let has_rules = self.policy.stops_some_files(usage);
         let minds_secrets = is_all_it_does && !descent.is_incidental && self.mode != Mode::Yolo;
         if !has_rules && !minds_secrets {
             return;
@@ -173,7 +220,7 @@ impl Examiner<'_> {
                     return;
                 }
                 denied @ Ruling::Denied(_) => return self.note(denied, usage, &file),
-                asked @ Ruling::Asked(_) => worst = Some((asked, file)),
+                asked @ (Ruling::Asked(_) | Ruling::InDoubt(_)) => worst = Some((asked, file)),
                 secret @ Ruling::Sensitive(_) if minds_secrets => worst = worst.or(Some((secret, file))),
                 _ => {}
             }

@@ -1,6 +1,7 @@
 //! Everything about one invocation that bears on whether it may run. All of it blocks.
 
 mod command;
+mod git;
 
 use std::net::IpAddr;
 use std::path::Path;
@@ -8,6 +9,7 @@ use std::path::Path;
 use path_clean::PathClean;
 use serde_json::Value;
 
+pub use self::command::MAX_ENTRIES;
 use super::policy::{Policy, Ruling};
 use super::rules::path_specifier;
 use super::shell::Use;
@@ -114,6 +116,7 @@ impl Examiner<'_> {
                 return;
             }
             Ruling::Asked(rule) => return found.insisted.push(format!("The rule {rule} asks about {name}")),
+            Ruling::InDoubt(problem) => return found.insisted.push(problem),
             Ruling::Sensitive(kind) => found.sensitive.push(format!("{name} {kind}")),
             Ruling::Outside => found.unsettled.push(format!("{name} is outside the project")),
             Ruling::Ordinary if usage == Use::Write && self.tool == SHELL => {
@@ -145,8 +148,17 @@ impl Examiner<'_> {
         let (policy, tool) = (self.policy, self.tool);
         self.stop_by(policy.deny.for_service(tool, service), policy.ask.for_service(tool, service));
         self.found.writes = service.writes;
-        if service.asks && policy.allow.for_service(tool, service).is_none() {
-            self.found.unsettled.push(String::new());
+        let allowing_rule = policy.allow.for_service(tool, service);
+        if let Some(reason) = &service.needs_named_rule
+            && allowing_rule.is_none_or(|rule| rule.specifier.is_none())
+        {
+            self.found.insisted.push(reason.clone());
+        }
+        if (service.asks || service.asks_as_edit) && allowing_rule.is_none() {
+            self.found.edits = service.asks_as_edit;
+            if service.asks {
+                self.found.unsettled.push(String::new());
+            }
             self.found.rules.push(
                 service
                     .subject

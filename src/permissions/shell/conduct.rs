@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::descent::{Descent, SEARCHERS};
 use super::lookers::{Looker, Reads, has_flag};
 use super::script::Redirect;
-use super::{Part, git};
+use super::{GitRead, Part, git};
 use crate::workspace::real_path;
 
 /// Programs that change every file that they name, and those that change the last.
@@ -41,6 +41,8 @@ pub struct Conduct {
     /// No rule for such a program says that it may read just any file.
     pub reads_unknown_file: bool,
     pub touches: Vec<Touch>,
+    /// One for each folder in which it may run, if it is a git command that only looks.
+    pub git_reads: Vec<GitRead>,
 }
 
 pub struct Touch {
@@ -113,7 +115,19 @@ impl Conduct {
         if starts_with_pattern(program, &arguments) && !operands.is_empty() {
             operands.remove(0);
         }
-        let descent = Descent::of(program, &arguments);
+        let mut descent = Descent::of(program, &arguments);
+        if program == "git" && looks && is_known {
+            // Git is asked which files it would show, so no folder needs to be walked.
+            if descent.take().is_some() {
+                for name in &operands {
+                    self.touch(folder, name, Use::List, None);
+                }
+            }
+            let arguments =
+                arguments.iter().skip_while(|argument| *argument == "--no-pager").cloned().collect();
+            self.git_reads
+                .push(GitRead { folder: real_path(folder).unwrap_or_else(|_| folder.clone()), arguments });
+        }
         if descent.is_some()
             && (SEARCHERS.contains(&program) || program == "git")
             && !names_a_place(program, &arguments, folder)

@@ -70,6 +70,12 @@ impl Descent {
         }
     }
 
+    /// Every file but those in the usual folders of installed packages and builds.
+    pub fn without_dependencies() -> Self {
+        let globs = ["!node_modules/", "!site-packages/", "!target/"].map(str::to_owned).into();
+        Self { globs, ..Self::default() }
+    }
+
     fn of_ripgrep(arguments: &[String], is_plain: bool) -> Self {
         let [globs, types] = [("-g", "--glob"), ("-t", "--type")]
             .map(|(short, long)| values_of(arguments, short, long).map(str::to_owned).collect::<Vec<_>>());
@@ -96,7 +102,11 @@ impl Descent {
 
     pub fn walker(&self, folder: &Path) -> WalkBuilder {
         let mut walker = WalkBuilder::new(folder);
-        walker.filter_entry(|entry| entry.file_name() != ".git");
+        // Git's objects are compressed, but its other files can hold a token.
+        walker.filter_entry(|entry| !entry.path().ends_with(".git/objects"));
+        if self.skips_ignored {
+            walker.add_custom_ignore_filename(".rgignore");
+        }
         // A glob with a folder in it starts from where the command runs, which may not be here.
         let is_portable = self.globs.iter().all(|glob| {
             !glob.trim_end_matches('/').trim_start_matches(['!']).trim_start_matches("**/").contains('/')

@@ -1,8 +1,9 @@
 //! Which uses of git only look.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::lookers::has_flag;
+use crate::git::{GitError, Program, Repository, Trigger};
 
 const LOOKING_VERBS: &[&str] = &[
     "blame",
@@ -21,12 +22,67 @@ const LOOKING_VERBS: &[&str] = &[
     "status",
 ];
 /// Each writes a file or runs another program.
-const ACTING_FLAGS: &[&str] =
-    &["output", "ext-diff", "open-files-in-pager", "help", "show-signature", "no-index", "dirty", "broken"];
+const ACTING_FLAGS: &[&str] = &[
+    "output",
+    "ext-diff",
+    "open-files-in-pager",
+    "help",
+    "show-signature",
+    "no-index",
+    "dirty",
+    "broken",
+    "remerge-diff",
+    "diff-merges",
+    "submodule",
+    "recurse-submodules",
+    "alternate-refs",
+];
 const LISTING_FLAGS: &[&str] =
     &["-a", "-r", "-v", "-vv", "-l", "--all", "--list", "--remotes", "--show-current", "--verbose"];
 /// Options before the verb that take the next argument.
 const VALUED_OPTIONS: &[&str] = &["-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"];
+
+/// The verbs that compare the work tree with the index, which runs filters.
+const WORK_TREE_VERBS: &[&str] = &["blame", "diff", "status"];
+
+/// A git command that only looks, as long as the repository's configuration adds nothing to it.
+pub struct GitRead {
+    pub folder: PathBuf,
+    /// The verb, and all that follows it.
+    pub arguments: Vec<String>,
+}
+
+impl GitRead {
+    pub fn verb(&self) -> &str {
+        self.arguments.first().map_or("", String::as_str)
+    }
+
+    pub fn rest(&self) -> &[String] {
+        self.arguments.get(1..).unwrap_or_default()
+    }
+
+    /// This function blocks.
+    pub fn inspect(&self) -> Result<Repository, GitError> {
+        Repository::inspect(&self.folder, self.reads_work_tree() || self.verb() == "grep")
+    }
+
+    /// Whether the command's result depends on the program, so that turning it off would give a wrong one.
+    pub fn needs(&self, program: &Program) -> bool {
+        match program.trigger {
+            Trigger::WorkTree => self.reads_work_tree(),
+            Trigger::Diff if self.verb() == "grep" => has_flag(self.rest(), "", &["textconv"]),
+            Trigger::Diff => {
+                self.verb() == "blame" || shows_text(&self.arguments) || has_flag(self.rest(), "SG", &[])
+            }
+            Trigger::Download => false,
+        }
+    }
+
+    fn reads_work_tree(&self) -> bool {
+        let lists_changes = self.verb() == "ls-files" && has_flag(self.rest(), "m", &["modified"]);
+        WORK_TREE_VERBS.contains(&self.verb()) || lists_changes
+    }
+}
 
 /// The arguments from the verb on.
 pub fn from_verb<T: AsRef<str>>(mut arguments: &[T]) -> &[T] {
@@ -60,7 +116,7 @@ pub fn only_looks(arguments: &[String], folder: &Path) -> bool {
     };
     // Ordinary files can be laid out as a bare repository, whose settings name programs for git to run.
     let mut below_repository = folder.ancestors().take_while(|folder| !folder.join(".git").exists());
-    looks && !below_repository.any(|folder| folder.join("HEAD").exists())
+    looks && !below_repository.any(|folder| folder.join("HEAD").symlink_metadata().is_ok())
 }
 
 /// Whether it prints the text of files that it does not name.
@@ -81,6 +137,7 @@ pub fn shows_text(arguments: &[String]) -> bool {
             "color-words",
             "diff-merges",
             "remerge-diff",
+            "check",
         ],
     );
     let summaries = ["--stat", "--name-only", "--name-status", "--numstat", "--shortstat"];
@@ -92,6 +149,7 @@ pub fn shows_text(arguments: &[String]) -> bool {
     match verb.as_str() {
         "diff" | "show" => !is_summary,
         "log" | "status" => has_patch,
+        "stash" => rest == ["show"],
         verb => verb == "grep",
     }
 }

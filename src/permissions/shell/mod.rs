@@ -4,16 +4,22 @@ mod conduct;
 mod descent;
 mod destructive;
 mod git;
+mod git_output;
 mod lookers;
 mod script;
+mod search;
 mod words;
 
 use std::path::Path;
 
 pub use conduct::{Conduct, Touch, Use};
-pub use descent::Descent;
+pub use descent::{Descent, SEARCHERS};
 pub use destructive::is_destructive;
+pub use git::GitRead;
+pub use git_output::GitOutput;
+pub use lookers::Looker;
 pub use script::{Part, Script};
+pub use search::Search;
 
 /// Programs that run their arguments, or their input, as a command line.
 pub const SHELLS: &[&str] =

@@ -1,5 +1,6 @@
 //! A shell word: what it says once quotes are gone, where that can be known.
 
+use std::ops::Range;
 use std::path::Path;
 
 use tree_sitter::Node;
@@ -16,6 +17,8 @@ const HARMLESS_VARIABLES: &[&str] = &["?", "PWD", "PATH", "USER", "SHELL", "LANG
 pub struct Word {
     /// As it was written.
     pub raw: String,
+    /// Where it stands in the command line, in bytes.
+    pub span: Range<usize>,
     /// `None` if it depends on a variable, a substitution or braces.
     pub value: Option<String>,
     /// Set if it has wildcards that the shell expands.
@@ -48,6 +51,7 @@ impl Word {
         }
         Self {
             raw: raw.to_owned(),
+            span: node.byte_range(),
             value: (!builder.is_unknown).then_some(builder.value),
             pattern: builder.has_wildcard.then_some(builder.pattern),
             may_tell: builder.may_tell,

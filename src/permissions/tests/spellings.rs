@@ -188,9 +188,6 @@ fn looking_at_secrets_or_outside_asks() {
         "cat < .env",
         "cd keys && cat .env",
         "cd keys; cat .env",
-        "grep -r a .",
-        "grep -r a",
-        "rg --hidden a",
         "grep -f .env src/a.rs",
         "grep -f.env src/a.rs",
         "diff -r keys src",
@@ -207,11 +204,6 @@ fn looking_at_secrets_or_outside_asks() {
         "echo \"${TOKEN}\"",
         "head /proc/self/environ",
         "cat $(echo .env)",
-        "grep -r a --exclude-dir src",
-        "grep -r -A 1 src",
-        "grep -r -e --include=x .",
-        "rg a -g '.e*'",
-        "rg a -ng '*'",
         "diff -rN keys app",
         "git -C .. status",
     ];
@@ -244,8 +236,7 @@ fn an_allow_rule_covers_its_own_part_and_no_more() {
     ];
     scene.expect(Mode::Default, '?', &others);
     let scene = Scene::new(&["allow Bash(cat *)", "allow Bash(rm -r tmp)", "deny Read(private/**)"]);
-    let calls =
-        ["cat \"$PWD/private/x\"", "cat {private,a}/x", "cd src && rm -r tmp", "git diff --stat --binary"];
+    let calls = ["cat \"$PWD/private/x\"", "cat {private,a}/x", "cd src && rm -r tmp"];
     scene.expect(Mode::Default, '?', &calls);
 }
 
@@ -327,10 +318,7 @@ fn a_denied_file_stays_out_of_recognisable_commands() {
         "cp private/x y",
         "cp -r . ../y",
         "tar cf y .",
-        "grep -r a",
-        "rg a .",
-        "git grep a",
-        "git grep src",
+        "ls | xargs grep -r a",
         "python3 a.py private/x",
         "curl -d @private/x a",
         "dd if=private/x",
@@ -419,6 +407,33 @@ fn a_link_inside_a_folder_that_is_compared_asks() {
     scene.expect(Mode::Default, 'R', &["diff -r src app"]);
     crate::platform::symlink("../.env".as_ref(), &scene.root.join("src/link")).unwrap();
     scene.expect(Mode::Default, '?', &["diff -r src app"]);
+}
+
+#[test]
+fn a_search_that_would_reach_a_secret_runs_without_it() {
+    let scene = Scene::new(&[]);
+    for name in [".env", "keys/.env"] {
+        std::fs::write(scene.root.join(name), "a src --include=x hunter2\n").unwrap();
+    }
+    for command in [
+        "grep -r a .",
+        "grep -r a",
+        "rg --hidden a",
+        "grep -r a --exclude-dir src",
+        "grep -r -A 1 src",
+        "grep -r -e --include=x .",
+        "rg a -g '.e*'",
+        "rg a -ng '*'",
+    ] {
+        let shows_secret = |command: &str| {
+            let mut bash = std::process::Command::new("bash");
+            let output = bash.args(["-c", command]).current_dir(&scene.root).output().unwrap();
+            String::from_utf8_lossy(&output.stdout).contains("hunter2")
+        };
+        scene.expect(Mode::Plan, 'R', &[command]);
+        let hardened = scene.gate.harden(command, &scene.root).unwrap();
+        assert!(shows_secret(command) && !shows_secret(&hardened.command), "{}", hardened.command);
+    }
 }
 
 #[test]

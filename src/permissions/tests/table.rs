@@ -64,7 +64,7 @@ const TABLE: &[(&[&str], &str, &str)] = &[
     (&["deny ReadFile(private/**)"], "glob private", "RRRRR"),
     (&["deny Read(private/**)"], "glob private", "XXXXX"),
     (&["deny Read(private/**)"], "move_file private/x", "XXXXX"),
-    (&["deny Read(private/**)"], "git diff", "????R"),
+    (&["deny Read(private/**)"], "git -c a=b diff", "X???R"),
     (&["deny Edit(/src/**)"], "delete_file src/a.rs", "XXXXX"),
     (&["deny Write(/src/**)"], "edit src/a.rs", "XXXXX"),
     (&["deny Edit(/src/**)"], "cat src/a.rs", "RRRRR"),

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::config::{KeySource, Model, Secret, looks_secret, variable};
-use crate::protocol::text::one_line;
+use crate::protocol::text::{each_string, one_line};
 
+const STAND_IN: &str = "[key]";
 /// Local servers are given keys such as "x" or "ollama", which are words and no secret.
 const SHORTEST_SECRET: usize = 8;
 const SHORTEST_SECRET_WORD: usize = 16;
@@ -76,7 +77,38 @@ impl Secrets {
     }
 
     pub fn scrub(&self, text: &str) -> String {
-        self.0.lock().iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[key]"))
+        self.0.lock().iter().fold(text.to_owned(), |text, secret| text.replace(secret, STAND_IN))
+    }
+
+    /// Like `scrub`, with a note that keeps the model from taking the stand-in for the real text.
+    pub fn scrub_for_model(&self, text: &str) -> String {
+        let scrubbed = self.scrub(text);
+        if scrubbed == text {
+            return scrubbed;
+        }
+        format!(
+            "{scrubbed}\n[{STAND_IN} stands for a key of the user's that you are not shown. Do not copy or edit it.]"
+        )
+    }
+
+    /// Whether a change to a file would put the stand-in where a key was.
+    pub fn is_lost_between(&self, before: &str, after: &str) -> bool {
+        let has_fewer = |secret: &String| after.matches(secret).count() < before.matches(secret).count();
+        after.matches(STAND_IN).count() > before.matches(STAND_IN).count()
+            && self.0.lock().iter().any(has_fewer)
+    }
+
+    pub fn scrub_json(&self, tree: &mut serde_json::Value) {
+        each_string(tree, &mut |text| *text = self.scrub(text));
+    }
+
+    /// Returns where the end of `text` starts that may be the beginning of a key, so that a stream can hold it back.
+    pub fn start_of_unfinished(&self, text: &str) -> usize {
+        let secrets = self.0.lock();
+        let longest = secrets.iter().map(String::len).max().unwrap_or(0);
+        let mut starts =
+            (text.len().saturating_sub(longest)..text.len()).filter(|&at| text.is_char_boundary(at));
+        starts.find(|&at| secrets.iter().any(|secret| secret.starts_with(&text[at..]))).unwrap_or(text.len())
     }
 
     /// A server's words, fit to show.

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use crate::blocking;
 use crate::protocol::text::one_line;
 use crate::protocol::{Action, Effect, ToolSpec};
 use crate::workspace::{Lookup, Query};
@@ -155,6 +156,7 @@ impl Invocation for Inquiry {
             content[..start].clone_into(before);
         }
 
+        refuse_hover_from_guarded_file(&self.query, context).await?;
         let answered = context.workspace.query(&self.query).await;
         let (items, caveat) = match (answered, &self.query) {
             (Some(found), Query::Diagnostics { path, .. }) => {
@@ -183,6 +185,24 @@ impl Invocation for Inquiry {
         };
         Ok((listing::of(items, &self.query, self.limit, context).await + caveat).into())
     }
+}
+
+/// A hover quotes the name's definition, with its value and comments, and does not say from which file.
+async fn refuse_hover_from_guarded_file(query: &Query, context: &ToolContext) -> Result<(), ToolError> {
+    let Query::At { lookup: Lookup::Hover, path, line, before } = query.clone() else { return Ok(()) };
+    let lookup = Query::At { lookup: Lookup::Definition, path: path.clone(), line, before };
+    let definitions = context.workspace.query(&lookup).await.unwrap_or_default().items;
+    let screen = context.gate.screen();
+    let is_guarded = blocking::run(move || {
+        let mut other_files = definitions.iter().map(|found| &found.path).filter(|file| **file != path);
+        other_files.any(|file| !screen.is_open_to("lsp", file))
+    });
+    if is_guarded.await {
+        return Err(ToolError(
+            "That name is defined in a file that may not be read without approval.".to_owned(),
+        ));
+    }
+    Ok(())
 }
 
 /// The byte at which the name starts: where it stands as a whole word, nearest to `character`, from 1.

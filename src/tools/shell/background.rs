@@ -47,6 +47,7 @@ struct Task {
 
 pub async fn start(
     shell: Shell,
+    script: String,
     launch: Launch,
     watch: Option<Watch>,
     context: &ToolContext,
@@ -74,12 +75,12 @@ pub async fn start(
         last_words: String::new(),
         cause: None,
     };
-    tokio::spawn(task.follow(shell, launch));
+    tokio::spawn(task.follow(shell, script, launch));
     Ok(result.into())
 }
 
 impl Task {
-    async fn follow(mut self, shell: Shell, launch: Launch) {
+    async fn follow(mut self, shell: Shell, script: String, launch: Launch) {
         let (unwritten, arrived, done) = (Mutex::new(Vec::new()), Notify::new(), CancellationToken::new());
         let context = ToolContext { cancel: self.stop.clone(), ..self.context.clone() };
         let take = |bytes: &[u8]| {
@@ -93,7 +94,7 @@ impl Task {
         };
         let run = async {
             let _done = done.drop_guard_ref();
-            process::run(launch, &shell.command, &shell.directory, Duration::MAX, &context, take).await
+            process::run(launch, &script, &shell.directory, Duration::MAX, &context, take).await
         };
         let pass_on = async {
             loop {

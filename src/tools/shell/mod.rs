@@ -18,6 +18,7 @@ use self::output::Output;
 use self::process::Ending;
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, check_size, parse, schema};
 use crate::blocking;
+use crate::permissions::Hardened;
 use crate::protocol::tool_names;
 use crate::protocol::{Action, Effect, ToolSpec};
 use crate::sandbox::{self, Limits};
@@ -29,7 +30,7 @@ const MAX_TIMEOUT_MS: u64 = 600_000;
 /// Linux passes no more than 128 KiB in one argument.
 const MAX_COMMAND_BYTES: usize = 100_000;
 
-const IN_SANDBOX: &str = "\n[It ran in the user's sandbox, which limits writing, the network and credentials. \
+const IN_SANDBOX: &str = "\n[It ran in the user's sandbox, which limits writing, the network and secrets files. \
                           If that is why it failed, tell the user.]";
 
 pub struct RunShellCommand;
@@ -125,20 +126,24 @@ impl Invocation for Shell {
     }
 
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let (shared, folder) = (context.clone(), self.directory.clone());
-        let launch = blocking::run(move || {
+        let (shared, command, folder) = (context.clone(), self.command.clone(), self.directory.clone());
+        let prepared = blocking::run(move || {
             let limits =
                 || Ok(Limits::new(&shared.sandbox, shared.gate.project(), shared.gate.guarded_places()?));
-            sandbox::launch(&shared.sandbox, limits, &folder, shared.overlay.as_deref())
+            let launch = sandbox::launch(&shared.sandbox, limits, &folder, shared.overlay.as_deref())?;
+            Ok((launch, shared.gate.harden(&command, &folder)?))
         });
-        let launch = launch.await.map_err(|cause| ToolError(format!("Not run: {cause}.")))?;
+        let (launch, Hardened { command: script, note }) =
+            prepared.await.map_err(|cause: String| ToolError(format!("Not run: {cause}.")))?;
         let (mut output, limit) = match self.timing {
             Timing::Within(limit) => (Output::default(), limit),
-            Timing::Background(watch) => return background::start(*self, launch, watch, context).await,
+            Timing::Background(watch) => {
+                let started = background::start(*self, script, launch, watch, context).await?;
+                return Ok((started.text + &note).into());
+            }
         };
         let ran =
-            process::run(launch, &self.command, &self.directory, limit, context, |bytes| output.push(bytes))
-                .await;
+            process::run(launch, &script, &self.directory, limit, context, |bytes| output.push(bytes)).await;
         let ending = ran.map_err(|error| ToolError(format!("bash could not be run: {error}.")))?;
         let output = blocking::run(move || output.into_text()).await;
         let headline = match ending {
@@ -148,7 +153,8 @@ impl Invocation for Shell {
             Ending::TimedOut => format!("Timed out after {} ms, and was ended", limit.as_millis()),
             Ending::Cancelled => "Cancelled by the user while it ran".to_owned(),
         };
-        let text = format!("{headline}\n{}", if output.trim().is_empty() { "(no output)" } else { &output });
+        let text =
+            format!("{headline}\n{}{note}", if output.trim().is_empty() { "(no output)" } else { &output });
         if matches!(ending, Ending::Exited(status) if status.success()) {
             Ok(text.into())
         } else {

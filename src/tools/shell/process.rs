@@ -6,7 +6,6 @@ use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::Command;
 use tokio::time::{sleep, timeout};
 
 use crate::sandbox::Launch;
@@ -35,7 +34,7 @@ pub async fn run(
 ) -> io::Result<Ending> {
     // One pipe for both streams keeps them in the order they were written.
     let (reader, writer) = io::pipe()?;
-    let mut command = Command::new("bash");
+    let mut command = process::trusted_command("bash").await?;
     command.args(["-p", "-c", WHEN_WATCHED, "bash"]).arg(&launch.program);
     command.args(&launch.arguments).arg(script).current_dir(directory).env("PWD", directory);
     // Either would make a command that was judged read-only go elsewhere, or write.

@@ -17,6 +17,10 @@ pub use terminal::Terminal;
 /// Only a failing test waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(30);
 
+/// What the model is told of a call that asked when nobody was there.
+pub const ASKED: &str = "needs approval and nobody is there";
+pub const RAN: &str = "Exit code: 0";
+
 pub const FILE: &str = "[id] é.py";
 pub const SOURCE: &str = "def area(w, h):\n    label = \"μ😀\"; total = w + h\n    return total\n";
 pub const FIXED: &str = "def area(w, h):\n    label = \"μ😀\"; total = w * h\n    return total\n";

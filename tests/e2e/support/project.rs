@@ -120,6 +120,26 @@ impl Project {
         std::fs::write(self.root.join(name), content).unwrap();
     }
 
+    pub fn write_program(&self, name: &str, script: &str) {
+        self.write(name, format!("#!/bin/sh\n{script}\n"));
+        assert!(self.command("chmod").args(["+x", name]).status().unwrap().success());
+    }
+
+    /// Runs a line of shell in the project, as the user would.
+    #[track_caller]
+    pub fn sh(&self, line: &str) {
+        let output = self.command("bash").args(["-ec", line]).output().unwrap();
+        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+    }
+
+    /// Returns the results of these calls in a headless run in that mode, where nobody answers questions.
+    pub fn results_in(&self, mode: &str, script: impl IntoIterator<Item = Reply>) -> Vec<String> {
+        self.model.extend([super::calls(script)]);
+        let ran = self.run(&["--mode", mode]);
+        assert_eq!(ran.code, Some(0), "{}", ran.stderr);
+        self.model.results()
+    }
+
     pub fn read(&self, name: &str) -> String {
         std::fs::read_to_string(self.root.join(name)).unwrap()
     }

@@ -68,6 +68,8 @@ pub struct Script {
     pub is_understood: bool,
     /// Whether it may run a command that is not among the parts.
     pub is_opaque: bool,
+    /// Whether continued lines were joined before parsing, which shifts the words after them.
+    has_joined_lines: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -100,11 +102,22 @@ struct Walker {
 
 impl Script {
     pub fn parse(command: &str, folder: &Path) -> Self {
-        let script = Self { parts: Vec::new(), redirects: Vec::new(), is_understood: true, is_opaque: false };
+        let script = Self {
+            parts: Vec::new(),
+            redirects: Vec::new(),
+            is_understood: true,
+            is_opaque: false,
+            has_joined_lines: false,
+        };
         let folders = vec![folder.to_owned()];
         let mut walker = Walker { script, visited: folders.clone(), folders, depth: 0, is_guessing: false };
         walker.read(command);
         walker.script
+    }
+
+    /// Whether the places of the part's words in the command line are certain, so that words can be added there.
+    pub fn can_rewrite(&self, part: &Part) -> bool {
+        !self.has_joined_lines && !self.is_opaque && !part.is_guess
     }
 }
 
@@ -129,6 +142,7 @@ impl Walker {
         // It also takes some characters for blanks that the shell does not.
         let is_odd = |character: char| character.is_control() && !matches!(character, '\n' | '\t');
         self.script.is_understood &= !splits_word;
+        self.script.has_joined_lines |= splits_word;
         match Language::Bash.parse(&joined) {
             Some(tree) => {
                 if tree.root_node().has_error() || joined.contains(is_odd) {

@@ -1,0 +1,177 @@
+//! Reading the entries of `allow`, `ask` and `deny`. A slip whose meaning is plain holds, and any other
+//! is an error, because a rule that matches nothing would protect nothing.
+
+use serde_json::Value;
+
+use super::values::{Outcome, one_or_many};
+use super::{Permissions, Rule};
+use crate::protocol::tool_names::{self, SHELL};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum RuleKind {
+    Allow,
+    Ask,
+    Deny,
+}
+
+impl Permissions {
+    /// Adds the rules that can be read, and complains of the first entry that cannot.
+    pub(super) fn add_rules(&mut self, kind: RuleKind, value: &Value) -> Outcome {
+        let mut outcome = Ok(());
+        for entry in one_or_many(value) {
+            let parsed = match entry.as_str() {
+                Some(text) => parse_rules(text, kind, self.has_discovered_tools),
+                None => Err("is not text".to_owned()),
+            };
+            match (parsed, kind) {
+                (Ok(rules), RuleKind::Allow) => self.allow.extend(rules),
+                (Ok(rules), RuleKind::Ask) => self.ask.extend(rules),
+                (Ok(rules), RuleKind::Deny) => self.deny.extend(rules),
+                (Err(problem), _) => {
+                    self.is_in_doubt |= kind != RuleKind::Allow;
+                    outcome = outcome.and(Err(format!("holds {entry}, which {problem}")));
+                }
+            }
+        }
+        outcome
+    }
+}
+
+/// Reads one entry, which may hold several rules. An error is a phrase such as "has no closing bracket".
+/// With `takes_any_tool`, a name that emend does not know is taken for a discovered tool's.
+pub fn parse_rules(entry: &str, kind: RuleKind, takes_any_tool: bool) -> Outcome<Vec<Rule>> {
+    let texts = split_rules(entry)?;
+    let mut rules = Vec::new();
+    for text in &texts {
+        // In `Read secret.txt` the path is no rule by itself, and `Read` alone is not what was meant.
+        let stands_alone = texts.len() == 1 || entry.split(',').any(|part| part.trim() == text);
+        if kind != RuleKind::Allow && stands_alone && is_bare_path(text) {
+            for tool in ["Read", "Edit"] {
+                rules.push(Rule::parse(&format!("{tool}({text})"))?);
+            }
+            continue;
+        }
+        let rule = Rule::parse(text)?;
+        if !rule.tools.iter().all(|tool| is_known(tool) || (takes_any_tool && texts.len() == 1)) {
+            return Err(
+                "names no tool. Write a command as Bash(git push), and a file as Read(PATH)".to_owned()
+            );
+        }
+        if kind != RuleKind::Allow {
+            rules.extend(other_readings(&rule));
+        }
+        rules.push(rule);
+    }
+    Ok(rules)
+}
+
+/// Parts the text at the commas, semicolons and spaces that are outside brackets.
+pub(super) fn split_rules(entry: &str) -> Outcome<Vec<String>> {
+    let mut texts: Vec<String> = Vec::new();
+    let mut depth = 0;
+    let mut is_between_rules = true;
+    for character in entry.chars() {
+        if depth == 0 && (character.is_whitespace() || character == ',' || character == ';') {
+            is_between_rules = true;
+            continue;
+        }
+        match texts.last_mut() {
+            // A bracket belongs to the name before it, even after a space.
+            Some(text) if !is_between_rules || character == '(' => text.push(character),
+            _ => texts.push(character.to_string()),
+        }
+        match character {
+            '(' => depth += 1,
+            ')' if depth == 0 => return as_one_rule(entry),
+            ')' => depth -= 1,
+            _ => {}
+        }
+        is_between_rules = depth == 0 && character == ')';
+    }
+    if depth == 0 { Ok(texts) } else { as_one_rule(entry) }
+}
+
+/// A command in a rule may hold a lone bracket. But so do two rules of which the first was not closed.
+fn as_one_rule(entry: &str) -> Outcome<Vec<String>> {
+    let names_a_tool = |before: &str| {
+        let name = before.rsplit([' ', ',', ';']).next().unwrap_or_default();
+        tool_names::canonical(name).is_some() || name.starts_with("mcp__")
+    };
+    if entry.match_indices('(').skip(1).any(|(at, _)| names_a_tool(&entry[..at])) {
+        return Err("has brackets that do not pair up".to_owned());
+    }
+    Ok(vec![entry.trim().to_owned()])
+}
+
+fn is_bare_path(text: &str) -> bool {
+    let names_a_tool =
+        tool_names::canonical(text.split([':', '[', '=']).next().unwrap_or_default()).is_some();
+    text.contains(['.', '/']) && !text.contains(['(', ')']) && !text.starts_with("mcp_") && !names_a_tool
+}
+
+fn is_known(tool: &str) -> bool {
+    tool_names::canonical(tool).is_some() || tool_names::is_foreign(tool) || tool.starts_with("mcp_")
+}
+
+/// A rule that stops something also holds for a specifier in quotes, and for each item of a list.
+fn other_readings(rule: &Rule) -> Vec<Rule> {
+    let (Some(specifier), Some((tool, _))) = (&rule.specifier, rule.text.split_once('(')) else {
+        return Vec::new();
+    };
+    let items: Vec<&str> = match rule.path_pattern() {
+        Some(_) if specifier.contains('{') => vec![specifier],
+        Some(_) => specifier.split([',', '|']).collect(),
+        None if rule.covers(SHELL) => specifier.split(',').collect(),
+        None => vec![specifier],
+    };
+    let mut readings = Vec::new();
+    for item in items.into_iter().map(str::trim) {
+        let unquoted = ['"', '\'', '`'].iter().find_map(|&mark| item.strip_prefix(mark)?.strip_suffix(mark));
+        let item = unquoted.unwrap_or(item);
+        if item != specifier
+            && !item.trim_matches(['*', ' ']).is_empty()
+            && let Ok(reading) = Rule::parse(&format!("{tool}({item})"))
+        {
+            readings.push(reading);
+        }
+    }
+    readings
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(entry: &str, kind: RuleKind) -> Outcome<Vec<String>> {
+        Ok(parse_rules(entry, kind, false)?.into_iter().map(|rule| rule.text).collect())
+    }
+
+    #[test]
+    fn a_slip_whose_meaning_is_plain_holds() {
+        for (entry, expected) in [
+            ("Bash(rm *) Bash(touch *)", &["Bash(rm *)", "Bash(touch *)"][..]),
+            ("Read(a), Read(b);Edit\nmcp__s", &["Read(a)", "Read(b)", "Edit", "mcp__s"]),
+            ("Bash(a)Bash (b (c))", &["Bash(a)", "Bash(b (c))"]),
+            ("Bash(echo :))", &["Bash(echo :))"]),
+            ("secret.txt", &["Read(secret.txt)", "Edit(secret.txt)"]),
+            ("Bash, private/", &["Bash", "Read(private/)", "Edit(private/)"]),
+            ("Read(\"a b\")", &["Read(a b)", "Read(\"a b\")"]),
+            ("Read(a, b)", &["Read(a)", "Read(b)", "Read(a, b)"]),
+            ("Read(*.{a,b})", &["Read(*.{a,b})"]),
+            ("CronDelete, zoom_image", &["CronDelete", "zoom_image"]),
+        ] {
+            assert_eq!(read(entry, RuleKind::Deny).unwrap(), expected, "{entry}");
+        }
+    }
+
+    #[test]
+    fn any_other_is_an_error() {
+        for entry in
+            ["curl", "git push", "Bash rm", "Read a.txt", "Read:a.txt", "Bash(a, Bash(b)", "*", "rm(-rf)"]
+        {
+            assert!(read(entry, RuleKind::Deny).is_err(), "{entry}");
+        }
+        assert!(read("notes.txt", RuleKind::Allow).is_err());
+        assert!(parse_rules("deploy", RuleKind::Deny, true).is_ok());
+    }
+}

@@ -1,0 +1,176 @@
+//! Making the commands that only look keep to that, just before they run. Git gets settings that turn off
+//! the repository's programs, and a search gets flags that pass over guarded files. Everything here blocks.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use super::findings::MAX_ENTRIES;
+use super::shell::{Conduct, GitRead, SEARCHERS, Script, Search, Touch, Use};
+use super::{Gate, Screen};
+use crate::git::{Trigger, safe_variables};
+use crate::protocol::text::{counted, shorten};
+use crate::protocol::tool_names::SHELL;
+use crate::workspace::real_path;
+
+/// It sets variables for one command, also behind a wrapper such as `timeout`.
+const ENV: &str = "/usr/bin/env";
+/// These name a file of flags, or change how flags are read. ripgrep's file could name a program.
+const SEARCH_VARIABLES: &str = "-u RIPGREP_CONFIG_PATH -u GREP_OPTIONS -u POSIXLY_CORRECT";
+/// Linux passes no more than 128 KiB in one argument.
+const MAX_COMMAND_BYTES: usize = 120_000;
+const MAX_LISTED_CHARS: usize = 300;
+
+pub struct Hardened {
+    pub command: String,
+    /// Tells the model what a search passed over. It is empty if there was nothing.
+    pub note: String,
+}
+
+/// What a search must not show.
+#[derive(Default)]
+struct Exclusions {
+    /// The topmost guarded files and folders, each with whether it is a folder.
+    guarded: BTreeSet<(PathBuf, bool)>,
+    open_files: Vec<PathBuf>,
+}
+
+impl Gate {
+    /// An error says why the command must not run.
+    pub fn harden(&self, command: &str, folder: &Path) -> Result<Hardened, String> {
+        let script = Script::parse(command, folder);
+        let screen = self.screen();
+        let mut insertions: Vec<(usize, String)> = Vec::new();
+        let mut note = String::new();
+        for part in script.parts.iter().filter(|part| script.can_rewrite(part)) {
+            let conduct = Conduct::of(part);
+            let start = part.words[0].span.start;
+            if !conduct.git_reads.is_empty() && conduct.only_looks {
+                insertions.push((start, git_prefix(&conduct.git_reads)));
+            } else if conduct.only_looks && SEARCHERS.contains(&part.program()) {
+                insertions.push((start, format!("{ENV} {SEARCH_VARIABLES} ")));
+            }
+            if let Some(search) = Search::of(part, &script).filter(|_| conduct.only_looks) {
+                let exclusions = Exclusions::find(&conduct.touches, &screen)?;
+                insertions.push((search.insert_at, exclusions.flags(search)));
+                note += &exclusions.note(&screen);
+            }
+        }
+
+        let mut command = command.to_owned();
+        insertions.sort_by_key(|(at, _)| *at);
+        for (at, text) in insertions.iter().rev() {
+            command.insert_str(*at, text);
+        }
+        if command.len() > MAX_COMMAND_BYTES {
+            return Err("there are too many guarded files to pass over. Use grep_search".to_owned());
+        }
+        Ok(Hardened { command, note })
+    }
+}
+
+/// Turns off every program but those on which the command's result depends, about which the gate has asked.
+fn git_prefix(reads: &[GitRead]) -> String {
+    let mut programs = Vec::new();
+    for read in reads {
+        // The gate has asked about a repository that cannot be inspected.
+        let found = read.inspect().map(|repository| repository.programs).unwrap_or_default();
+        // Downloads are off already. To turn off the LFS filter as well would make its files look changed.
+        programs.extend(
+            found.into_iter().filter(|program| !read.needs(program) && program.trigger != Trigger::Download),
+        );
+    }
+    let mut prefix = format!("{ENV} GIT_LFS_SKIP_SMUDGE=1 ");
+    for (name, value) in safe_variables(&programs) {
+        prefix += &format!("{name}={} ", quoted(&value));
+    }
+    prefix
+}
+
+fn quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+impl Exclusions {
+    fn find(touches: &[Touch], screen: &Screen) -> Result<Self, String> {
+        let mut exclusions = Self::default();
+        for touch in touches {
+            let Some(descent) = &touch.descent else { continue };
+            let Some(start) = real_path(&touch.path).ok().filter(|path| path.is_dir()) else { continue };
+            let may_show = screen.text_filter(SHELL, std::slice::from_ref(&start));
+            for file in screen.policy.files_below(&start, descent, MAX_ENTRIES) {
+                let file = file.ok_or_else(|| {
+                    format!("over {MAX_ENTRIES} files are too many to check for guarded ones. Search a smaller folder")
+                })?;
+                if may_show(&file) {
+                    exclusions.open_files.push(file);
+                    continue;
+                }
+                // The names inside a guarded folder, or inside git's own, are too common to exclude one by one.
+                let is_guarded = |folder: &&Path| folder.ends_with(".git") || !may_show(folder);
+                let folders = file.ancestors().skip(1).take_while(|folder| *folder != start);
+                match folders.filter(is_guarded).last() {
+                    Some(folder) => exclusions.guarded.insert((folder.to_owned(), true)),
+                    None => exclusions.guarded.insert((file, false)),
+                };
+            }
+        }
+        Ok(exclusions)
+    }
+
+    fn names(&self) -> BTreeSet<(&OsStr, bool)> {
+        self.guarded
+            .iter()
+            .map(|(path, is_folder)| (path.file_name().unwrap_or_default(), *is_folder))
+            .collect()
+    }
+
+    fn flags(&self, search: Search) -> String {
+        let flag = |(name, is_folder): (&OsStr, bool)| search.exclusion(&name.to_string_lossy(), is_folder);
+        self.names().into_iter().map(|name| format!(" {}", quoted(&flag(name)))).collect()
+    }
+
+    /// Both programs exclude by name, so an ordinary file that shares a guarded one's name is passed over too.
+    fn note(&self, screen: &Screen) -> String {
+        if self.guarded.is_empty() {
+            return String::new();
+        }
+        let list = |paths: Vec<&Path>| {
+            let names: Vec<String> =
+                paths.into_iter().map(|path| screen.policy.workspace.name(path)).collect();
+            shorten(&names.join(", "), MAX_LISTED_CHARS)
+        };
+        let guarded = self.guarded.iter().map(|(path, _)| path.as_path());
+        let (nameable, denied): (Vec<&Path>, Vec<&Path>) =
+            guarded.partition(|path| screen.policy.denial(SHELL, Use::Read, path).is_none());
+        let mut note = String::new();
+        if !nameable.is_empty() {
+            note += &format!("\n[Not searched, as reading them needs approval: {}]", list(nameable));
+        }
+        if !denied.is_empty() {
+            note +=
+                &format!("\n[Not searched: {} that the user's rules deny]", counted(denied.len(), "path"));
+        }
+
+        let names = self.names();
+        let mut namesakes = BTreeSet::new();
+        for file in &self.open_files {
+            let inside =
+                screen.policy.workspace.roots.inside(file).map_or(usize::MAX, |below| below.iter().count());
+            for (depth, place) in file.ancestors().take(inside).enumerate() {
+                let is_folder = depth > 0;
+                let has_excluded_name = names.contains(&(place.file_name().unwrap_or_default(), is_folder));
+                if has_excluded_name && !self.guarded.contains(&(place.to_owned(), is_folder)) {
+                    namesakes.insert(place);
+                }
+            }
+        }
+        if !namesakes.is_empty() {
+            let names = list(namesakes.into_iter().collect());
+            note += &format!(
+                "\n[Not searched either, for having the same name: {names}. grep_search covers them.]"
+            );
+        }
+        note
+    }
+}

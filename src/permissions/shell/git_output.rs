@@ -1,0 +1,175 @@
+//! What a git command that only looks would show. Git itself is asked, for names in place of text.
+//! Everything here blocks.
+
+use std::path::{Path, PathBuf};
+
+use path_clean::PathClean;
+
+use super::git::{GitRead, shows_text};
+use super::lookers::has_flag;
+use crate::git::{GitError, Repository, has_credentials};
+
+/// Each costs a call of git.
+const MAX_OBJECTS: usize = 16;
+/// Flags of `git grep` that start with `--no-`, and undo nothing that our own flags ask for.
+const HARMLESS_NEGATIONS: &[&str] = &["--no-color", "--no-recursive", "--no-textconv"];
+
+pub enum GitOutput {
+    /// It shows the text of these files, and of no others.
+    Files(Vec<PathBuf>),
+    /// It prints an address with a password or a token in it.
+    Credentials,
+    Unknown,
+}
+
+impl GitRead {
+    /// With `may_change_first`, an earlier command may stage or commit any changed file before this one runs.
+    pub fn output(&self, repository: &Repository, may_change_first: bool) -> Result<GitOutput, GitError> {
+        if ["remote", "reflog"].contains(&self.verb()) {
+            let has_any = has_credentials(&repository.ask(&self.with_flags(&[]))?.text);
+            return Ok(if has_any { GitOutput::Credentials } else { GitOutput::Files(Vec::new()) });
+        }
+        let mut names = self.named_in_arguments();
+        if shows_text(&self.arguments) {
+            if self.names_bare_object(repository)? {
+                return Ok(GitOutput::Unknown);
+            }
+            let listed = match self.verb() {
+                "grep" => self.matching_files(repository)?,
+                "status" => Some(changed_files(repository, "--untracked-files=no")?),
+                _ => self.files_in_patch(repository)?,
+            };
+            let Some(listed) = listed else { return Ok(GitOutput::Unknown) };
+            names.extend(listed);
+            if may_change_first {
+                names.extend(changed_files(repository, "--untracked-files=all")?);
+            }
+        }
+        names.sort();
+        names.dedup();
+        // Git's settings and flags decide whether a name starts at the top or in the command's folder.
+        let mut folders: Vec<&Path> =
+            repository.top.iter().map(PathBuf::as_path).chain([&*self.folder]).collect();
+        folders.dedup();
+        let paths = names.iter().flat_map(|name| folders.iter().map(move |folder| folder.join(name).clean()));
+        Ok(GitOutput::Files(paths.collect()))
+    }
+
+    /// Returns the names in `HEAD:path`, in `-L1,9:path` and after `blame`, which need not be on disk any more.
+    fn named_in_arguments(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for argument in self.rest() {
+            let is_exclusion =
+                argument.starts_with(":!") || argument.starts_with(":^") || argument.starts_with(":(");
+            let is_operand = !argument.starts_with('-') && !is_exclusion;
+            if is_operand && self.verb() == "blame" {
+                names.push(argument.clone());
+            }
+            if (is_operand && self.verb() != "grep") || argument.starts_with("-L") {
+                names.extend(argument.match_indices(':').map(|(at, _)| argument[at + 1..].to_owned()));
+            }
+        }
+        names.retain(|name| !name.is_empty());
+        names
+    }
+
+    /// Whether an operand is a blob or a tree, whose text comes with no path, or with only part of one.
+    fn names_bare_object(&self, repository: &Repository) -> Result<bool, GitError> {
+        let operands = self.rest().iter().take_while(|argument| *argument != "--");
+        let objects: Vec<&str> = operands
+            .filter(|argument| !argument.starts_with('-') && !self.folder.join(argument).exists())
+            .flat_map(|argument| argument.split(".."))
+            .map(|name| name.trim_start_matches('.'))
+            .filter(|name| !name.is_empty() && *name != "HEAD")
+            .collect();
+        if objects.len() > MAX_OBJECTS {
+            return Ok(true);
+        }
+        for object in objects {
+            let has_path = object.contains(':');
+            // The suffix follows a tag to what it points at.
+            let name = if has_path { object.to_owned() } else { format!("{object}^{{}}") };
+            match repository.ask(&["cat-file", "-t", &name])?.text.trim() {
+                "blob" if !has_path => return Ok(true),
+                "tree" if has_path && self.verb() != "show" => return Ok(true),
+                _ => {}
+            }
+        }
+        Ok(false)
+    }
+
+    fn matching_files(&self, repository: &Repository) -> Result<Option<Vec<String>>, GitError> {
+        let is_negation =
+            |flag: &String| flag.starts_with("--no-") && !HARMLESS_NEGATIONS.contains(&flag.as_str());
+        if self.rest().iter().any(is_negation) || has_flag(self.rest(), "", &["color"]) {
+            return Ok(None);
+        }
+        let answer = repository.ask(&self.with_flags(&["-l", "-z", "--full-name", "--no-color"]))?;
+        let mut names = Vec::new();
+        for name in answer.text.split_terminator('\0') {
+            names.push(name.to_owned());
+            // A match in a commit is listed as `COMMIT:path`.
+            names.extend(name.split_once(':').map(|(_, path)| path.to_owned()));
+        }
+        Ok(Some(names))
+    }
+
+    fn files_in_patch(&self, repository: &Repository) -> Result<Option<Vec<String>>, GitError> {
+        let rest = self.rest();
+        let is_silenced = |flag: &String| {
+            let is_bundle = flag.len() <= 4 && flag.starts_with('-') && !flag.starts_with("--");
+            (is_bundle && flag.contains('s')) || flag.starts_with("--no-pa") || flag.starts_with("--qui")
+        };
+        // `-s` would undo our request for names, and a later `-p` would then print text all the same.
+        let asks_for_patch = shows_text(&[&["log".to_owned()], rest].concat());
+        let is_relative = rest.iter().any(|flag| flag.starts_with("--rel") && flag.contains('='));
+        if (asks_for_patch && rest.iter().any(is_silenced)) || is_relative {
+            return Ok(None);
+        }
+        if self.verb() == "log" && rest.iter().any(|flag| flag.starts_with("-L")) {
+            return Ok(Some(Vec::new()));
+        }
+
+        let mut flags = vec!["--name-status", "-z", "--no-textconv"];
+        if ["log", "show"].contains(&self.verb()) {
+            flags.push("--format=");
+        }
+        let answer = repository.ask(&self.with_flags(&flags))?;
+        if !answer.is_error() {
+            return Ok(Some(paths_after_statuses(&answer.text)));
+        }
+        // Git refuses `--name-status` beside `--name-only`, which shows no text. A wrong revision shows none either.
+        let shows_names_only = !repository.ask(&self.with_flags(&["--name-only"]))?.is_error();
+        let shows_nothing = || repository.ask(&self.with_flags(&[])).map(|answer| answer.text.is_empty());
+        Ok((shows_names_only || shows_nothing()?).then(Vec::new))
+    }
+
+    /// Returns the command's arguments with `flags` before its own.
+    fn with_flags<'a>(&'a self, flags: &[&'a str]) -> Vec<&'a str> {
+        let verbs = if self.verb() == "stash" { 2 } else { 1 };
+        let mut arguments: Vec<&str> = self.arguments.iter().map(String::as_str).collect();
+        arguments.splice(verbs..verbs, flags.iter().copied());
+        arguments
+    }
+}
+
+fn changed_files(repository: &Repository, untracked: &str) -> Result<Vec<String>, GitError> {
+    let answer = repository.ask(&["status", "--porcelain", "-z", "--no-renames", untracked])?;
+    Ok(answer.text.split('\0').filter_map(|entry| Some(entry.get(3..)?.to_owned())).collect())
+}
+
+/// Picks the paths out of `--name-status -z` output, which may have commit messages between the entries.
+fn paths_after_statuses(listing: &str) -> Vec<String> {
+    let fields: Vec<&str> = listing.split('\0').collect();
+    let mut paths = Vec::new();
+    for (at, field) in fields.iter().enumerate() {
+        // A rename or a copy has a score after its letter, and two paths.
+        let letters = field.trim_end_matches(|last: char| last.is_ascii_digit());
+        if letters.ends_with(|last: char| last.is_ascii_uppercase()) {
+            let count = if letters.len() < field.len() { 2 } else { 1 };
+            let following = fields[at + 1..].iter().take(count).filter(|path| !path.is_empty());
+            paths.extend(following.map(|path| (*path).to_owned()));
+        }
+    }
+    paths
+}
