@@ -1,5 +1,6 @@
 //! Reading what is piped into `emend run`, without hanging on a pipe that never sends anything.
 
+use std::borrow::Cow;
 use std::io::{self, BufRead, Read};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
@@ -33,7 +34,13 @@ pub fn read(must_wait: bool) -> io::Result<String> {
     if bytes.len() > Prompt::MAX_BYTES {
         return Err(io::Error::other(Prompt::TOO_LONG));
     }
-    let text = String::from_utf8(bytes)
-        .map_err(|_| io::Error::other("stdin is not UTF-8 text. Convert it first."))?;
+    if bytes.contains(&0) {
+        return Err(io::Error::other("stdin is not UTF-8 text. Convert it first."));
+    }
+    // A diff may hold a few lines of a file in another encoding.
+    let text = String::from_utf8_lossy(&bytes);
+    if matches!(text, Cow::Owned(_)) {
+        eprintln!("emend: some bytes on stdin are not UTF-8 text, and were replaced with \u{fffd}.");
+    }
     Ok(without_bom(&text).replace("\r\n", "\n"))
 }

@@ -47,17 +47,27 @@ pub fn parse_rules(entry: &str, kind: RuleKind, takes_any_tool: bool) -> Outcome
         let stands_alone = texts.len() == 1 || entry.split(',').any(|part| part.trim() == text);
         if kind != RuleKind::Allow && stands_alone && is_bare_path(text) {
             for tool in ["Read", "Edit"] {
-                rules.push(Rule::parse(&format!("{tool}({text})"))?);
+                let rule = Rule::parse(&format!("{tool}({text})"))?;
+                rules.extend(other_readings(&rule));
+                rules.push(rule);
+            }
+            if looks_like_program(text) {
+                rules.push(Rule::parse(&format!("Bash({text} *)"))?);
             }
             continue;
         }
         let rule = Rule::parse(text)?;
         if !rule.tools.iter().all(|tool| is_known(tool) || (takes_any_tool && texts.len() == 1)) {
             return Err(
-                "names no tool. Write a command as Bash(git push), and a file as Read(PATH)".to_owned()
+                "names no tool. Write a command as Bash(git push), a file as Read(PATH), and a server's tool as mcp__SERVER__TOOL".to_owned()
             );
         }
         if kind != RuleKind::Allow {
+            let starts_with_variable =
+                |pattern: &str| as_path(pattern).starts_with('$') && pattern.contains('/');
+            if rule.path_pattern().is_some_and(starts_with_variable) {
+                return Err("starts with a variable, which is not expanded. Write the path out".to_owned());
+            }
             rules.extend(other_readings(&rule));
         }
         rules.push(rule);
@@ -109,6 +119,26 @@ fn is_bare_path(text: &str) -> bool {
     text.contains(['.', '/']) && !text.contains(['(', ')']) && !text.starts_with("mcp_") && !names_a_tool
 }
 
+fn looks_like_program(path: &str) -> bool {
+    let is_bare_name =
+        path.strip_prefix("./").is_some_and(|name| !name.contains(['.', '*']) && !name.ends_with('/'));
+    is_bare_name || path.ends_with(".sh")
+}
+
+/// Rewrites a path that was spelled as for a shell, or with the name of a tool's parameter before it.
+fn as_path(item: &str) -> String {
+    let mut item = item;
+    for parameter in ["file_path:", "file_path=", "path:", "path="] {
+        item = item.strip_prefix(parameter).unwrap_or(item).trim_start();
+    }
+    for (variable, folder) in [("$HOME/", "~/"), ("${HOME}/", "~/"), ("$PWD/", "/"), ("${PWD}/", "/")] {
+        if let Some(rest) = item.strip_prefix(variable) {
+            return format!("{folder}{rest}");
+        }
+    }
+    item.to_owned()
+}
+
 fn is_known(tool: &str) -> bool {
     tool_names::canonical(tool).is_some() || tool_names::is_foreign(tool) || tool.starts_with("mcp_")
 }
@@ -120,7 +150,12 @@ fn other_readings(rule: &Rule) -> Vec<Rule> {
     };
     let items: Vec<&str> = match rule.path_pattern() {
         Some(_) if specifier.contains('{') => vec![specifier],
-        Some(_) => specifier.split([',', '|']).collect(),
+        Some(_) if specifier.contains([',', '|']) => specifier.split([',', '|']).collect(),
+        // A space may also be part of one name, as in `my notes.txt`.
+        Some(_) if specifier.split(' ').all(|word| word.contains(['.', '/'])) => {
+            specifier.split(' ').collect()
+        }
+        Some(_) => vec![specifier],
         None if rule.covers(SHELL) => specifier.split(',').collect(),
         None => vec![specifier],
     };
@@ -128,7 +163,8 @@ fn other_readings(rule: &Rule) -> Vec<Rule> {
     for item in items.into_iter().map(str::trim) {
         let unquoted = ['"', '\'', '`'].iter().find_map(|&mark| item.strip_prefix(mark)?.strip_suffix(mark));
         let item = unquoted.unwrap_or(item);
-        if item != specifier
+        let item = if rule.path_pattern().is_some() { as_path(item) } else { item.to_owned() };
+        if item != *specifier
             && !item.trim_matches(['*', ' ']).is_empty()
             && let Ok(reading) = Rule::parse(&format!("{tool}({item})"))
         {
@@ -157,6 +193,10 @@ mod tests {
             ("Bash, private/", &["Bash", "Read(private/)", "Edit(private/)"]),
             ("Read(\"a b\")", &["Read(a b)", "Read(\"a b\")"]),
             ("Read(a, b)", &["Read(a)", "Read(b)", "Read(a, b)"]),
+            ("Read(a.txt b.txt)", &["Read(a.txt)", "Read(b.txt)", "Read(a.txt b.txt)"]),
+            ("Read(${HOME}/a)", &["Read(~/a)", "Read(${HOME}/a)"]),
+            ("Read(file_path:a)", &["Read(a)", "Read(file_path:a)"]),
+            ("./go.sh", &["Read(./go.sh)", "Edit(./go.sh)", "Bash(./go.sh *)"]),
             ("Read(*.{a,b})", &["Read(*.{a,b})"]),
             ("CronDelete, zoom_image", &["CronDelete", "zoom_image"]),
         ] {
@@ -166,9 +206,17 @@ mod tests {
 
     #[test]
     fn any_other_is_an_error() {
-        for entry in
-            ["curl", "git push", "Bash rm", "Read a.txt", "Read:a.txt", "Bash(a, Bash(b)", "*", "rm(-rf)"]
-        {
+        for entry in [
+            "curl",
+            "git push",
+            "Bash rm",
+            "Read a.txt",
+            "Read:a.txt",
+            "Bash(a, Bash(b)",
+            "*",
+            "rm(-rf)",
+            "Read($KEYS/a)",
+        ] {
             assert!(read(entry, RuleKind::Deny).is_err(), "{entry}");
         }
         assert!(read("notes.txt", RuleKind::Allow).is_err());

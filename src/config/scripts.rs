@@ -6,9 +6,14 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
+
 use super::{expand_home, home_folder};
+use crate::edits::lines::without_bom;
 
 const MAX_FILES: usize = 500;
+/// A bundled script can hold very many words that look like imports, and each costs a look at the disk.
+const MAX_MODULES: usize = 10_000;
 /// A larger file is a compiled program, in which there is nothing to follow.
 const MAX_SCRIPT_BYTES: u64 = 256 << 10;
 
@@ -16,12 +21,12 @@ const MAX_SCRIPT_BYTES: u64 = 256 << 10;
 const INTERPRETERS: &[&str] = &[
     ".", "awk", "bash", "bun", "bunx", "dash", "deno", "fish", "go", "java", "ksh", "lua", "node", "npx",
     "perl", "php", "pipenv", "poetry", "pwsh", "python", "ruby", "sh", "source", "ts-node", "tsx", "uv",
-    "uvx", "zsh",
+    "uvx", "zsh", "bundle", "hatch", "npm", "pdm", "pnpm", "yarn",
 ];
 /// Words that can stand before the program without being it.
 const PREFIXES: &[&str] = &[
-    "!", "{", "command", "do", "elif", "else", "env", "exec", "if", "nice", "nohup", "run", "sudo", "then",
-    "time", "timeout", "until", "while", "xargs",
+    "!", "{", "<", "dlx", "command", "do", "elif", "else", "env", "exec", "if", "nice", "nohup", "run",
+    "sudo", "then", "time", "timeout", "until", "while", "xargs",
 ];
 const SCRIPT_EXTENSIONS: &[&str] =
     &["sh", "bash", "zsh", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "lua", "php", "ps1"];
@@ -30,6 +35,10 @@ const SCRIPT_EXTENSIONS: &[&str] =
 pub struct Scripts {
     /// The real paths that were found. A file need not exist, since it would run once it does.
     paths: BTreeSet<PathBuf>,
+    /// The modules that were looked for already.
+    modules: BTreeSet<PathBuf>,
+    /// The scripts of `package.json` files that were followed already.
+    package_scripts: BTreeSet<(PathBuf, String)>,
 }
 
 impl Scripts {
@@ -66,7 +75,8 @@ impl Scripts {
         let mut working_folder = folder.to_owned();
         let text = with_folders_as_variables(&text.replace("\\\n", " "));
         let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
-        for command in lines.flat_map(commands_in) {
+        // A recipe in a makefile may start with `@`.
+        for command in lines.flat_map(|line| commands_in(line.trim_start_matches(['\t', '@']))) {
             let unquoted = || command.split_whitespace().map(|word| word.replace(['"', '\''], "")).collect();
             let words: Vec<String> = shlex::split(command).unwrap_or_else(unquoted);
             if let [program, target] = &words[..]
@@ -82,6 +92,13 @@ impl Scripts {
 
     /// Adds the program of one command, and the script if the program is an interpreter.
     fn add_words(&mut self, words: &[String], folder: &Path, own_folder: &Path) {
+        match words.iter().position(|word| ["npm", "pnpm", "yarn", "bun"].contains(&word.as_str())) {
+            Some(at) => self.add_package_scripts(&words[at + 1..], folder),
+            None if words.first().is_some_and(|program| program == "make") => {
+                self.add_file(&folder.join("Makefile"), folder)
+            }
+            None => {}
+        }
         let mut follows_interpreter = false;
         let mut previous = "";
         for word in words {
@@ -92,7 +109,9 @@ impl Scripts {
                 continue;
             }
             match flag {
-                Some(flag) if flag.ends_with('c') => return self.add_shell(word, folder, own_folder),
+                Some(flag) if flag.ends_with('c') && !flag.starts_with("--") => {
+                    return self.add_shell(word, folder, own_folder);
+                }
                 Some("-m") => return self.add_module(word, folder, folder),
                 _ => {}
             }
@@ -114,6 +133,22 @@ impl Scripts {
         }
     }
 
+    /// Adds `package.json` and what its scripts run, if one of the arguments names a script in it.
+    fn add_package_scripts(&mut self, arguments: &[String], folder: &Path) {
+        let path = folder.join("package.json");
+        let scripts = package_scripts(&path);
+        for name in
+            arguments.iter().flat_map(|name| ["pre", "", "post"].map(|stage| format!("{stage}{name}")))
+        {
+            if let Some(command) = scripts[&name].as_str()
+                && self.package_scripts.insert((path.clone(), name))
+            {
+                self.paths.extend(path.canonicalize());
+                self.add_command(command, folder);
+            }
+        }
+    }
+
     /// Adds the files beside a script in another language that it imports.
     fn add_imports(&mut self, text: &str, folder: &Path, own_folder: &Path) {
         for line in text.lines().filter(|line| line.contains("import") || line.contains("require")) {
@@ -127,6 +162,9 @@ impl Scripts {
     fn add_module(&mut self, name: &str, folder: &Path, search_folder: &Path) {
         let name =
             if name.contains('/') { name.to_owned() } else { name.trim_start_matches('.').replace('.', "/") };
+        if self.modules.len() >= MAX_MODULES || !self.modules.insert(search_folder.join(&name)) {
+            return;
+        }
         let mut endings = vec![String::new(), "/__init__.py".to_owned(), "/__main__.py".to_owned()];
         endings.extend(SCRIPT_EXTENSIONS.iter().map(|extension| format!(".{extension}")));
         for ending in endings {
@@ -138,12 +176,21 @@ impl Scripts {
     }
 }
 
-/// Parts a line at the shell's operators, but for those in single quotes, as in `sh -c 'a; b'`.
+/// Returns the `scripts` table of a `package.json`, or null if it has none.
+pub(super) fn package_scripts(path: &Path) -> Value {
+    let text = if path.is_file() { std::fs::read_to_string(path).unwrap_or_default() } else { String::new() };
+    let package: Value = serde_json::from_str(without_bom(&text)).unwrap_or_default();
+    package["scripts"].clone()
+}
+
+/// Parts a line at the shell's operators, but for those in a quoted script, as in `sh -c 'a; b'`.
 fn commands_in(line: &str) -> impl Iterator<Item = &str> {
-    let has_paired_quotes = line.matches('\'').count().is_multiple_of(2);
+    // Elsewhere, double quotes can hold a substitution, which is a command of its own.
+    let quote = if line.contains("c \"") { '"' } else { '\'' };
+    let has_paired_quotes = line.matches(quote).count().is_multiple_of(2);
     let mut is_quoted = false;
     line.split(move |character| {
-        is_quoted ^= character == '\'' && has_paired_quotes;
+        is_quoted ^= character == quote && has_paired_quotes;
         !is_quoted && ";&|()`".contains(character)
     })
 }
@@ -188,6 +235,8 @@ mod tests {
             ("tools/inner.sh", ""),
             ("tools/check.py", "import os, helper\n"),
             ("tools/helper.py", ""),
+            ("package.json", r#"{"scripts": {"lint": "sh tools/inner.sh; npm run lint"}}"#),
+            ("Makefile", "lint:\n\t@./tools/inner.sh\n"),
         ] {
             std::fs::create_dir_all(root.join("tools")).unwrap();
             std::fs::write(root.join(name), text).unwrap();
@@ -198,6 +247,11 @@ mod tests {
             ("\"$CLAUDE_PROJECT_DIR\"/new.sh && ruff check tools/check.py", &["new.sh"]),
             ("sh -c 'cd tools; ./inner.sh'", &["tools/inner.sh"]),
             ("uv run --with a python3.12 tools/check.py", &["tools/check.py", "tools/helper.py"]),
+            ("uv run --no-sync python tools/helper.py", &["tools/helper.py"]),
+            ("bash -lc \"cd tools && python3 helper.py\"", &["tools/helper.py"]),
+            ("pnpm exec tsx new.ts; bundle exec ruby new.rb; sh < new.sh", &["new.rb", "new.sh", "new.ts"]),
+            ("npm run lint", &["package.json", "tools/inner.sh"]),
+            ("make lint", &["Makefile", "tools/inner.sh"]),
             ("python -m tools.helper", &["tools/helper.py"]),
             ("$(git rev-parse --show-toplevel)/tools/outer", &["inner.sh", "tools/inner.sh", "tools/outer"]),
             ("echo x >> notes.md; npx eslint tools/check.py", &[]),

@@ -69,7 +69,10 @@ impl Sources {
                     settings.withheld.add_script(name.display().to_string(), &path);
                 }
             }
-            if settings.withheld.fingerprint().as_ref() == trusted {
+            if trusted
+                .zip(settings.withheld.fingerprint())
+                .is_some_and(|(trusted, current)| trusted.covers(&current))
+            {
                 settings = if_trusted;
             }
         }

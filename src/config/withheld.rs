@@ -6,6 +6,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::digest;
+use super::scripts::package_scripts;
 
 /// A script that is larger than this is known by its size and time, so that no run waits to read it.
 const MAX_HASHED_BYTES: u64 = 4 << 20;
@@ -26,8 +27,16 @@ pub struct Withheld {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fingerprint {
     pub settings: String,
-    /// Covers the scripts, the raised limits and a change of server.
-    pub extras: String,
+    /// Has a digest for each script, each raised limit and each change of server.
+    pub extras: Vec<String>,
+}
+
+impl Fingerprint {
+    /// Whether trust in this is trust in `current` too. A flag or the user's own settings can make
+    /// a project's limit count as raised in one run and not in the next, so fewer extras are fine.
+    pub fn covers(&self, current: &Self) -> bool {
+        self.settings == current.settings && current.extras.iter().all(|extra| self.extras.contains(extra))
+    }
 }
 
 impl Withheld {
@@ -46,6 +55,8 @@ impl Withheld {
     /// This function blocks.
     pub(super) fn add_script(&mut self, name: String, path: &Path) {
         let content = match path.metadata() {
+            // A new dependency does not change what the settings run.
+            Ok(_) if path.ends_with("package.json") => Some(package_scripts(path).to_string().into_bytes()),
             Ok(file) if file.is_file() && file.len() <= MAX_HASHED_BYTES => std::fs::read(path).ok(),
             Ok(file) => Some(format!("{} {:?}", file.len(), file.modified().ok()).into_bytes()),
             Err(_) => None,
@@ -63,11 +74,11 @@ impl Withheld {
         if self.count() == 0 {
             return None;
         }
-        let scripts: String =
-            self.scripts.iter().map(|(name, content)| format!("{name:?}:{content}\n")).collect();
+        let scripts = self.scripts.iter().map(|(name, content)| format!("{name:?}:{content}"));
+        let raised = self.overreach.chunks(1).map(canonical);
         Some(Fingerprint {
             settings: digest(canonical(&self.settings).as_bytes(), 32),
-            extras: digest((canonical(&self.overreach) + &scripts).as_bytes(), 32),
+            extras: scripts.chain(raised).map(|text| digest(text.as_bytes(), 32)).collect(),
         })
     }
 

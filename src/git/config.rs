@@ -120,7 +120,10 @@ pub fn has_credentials(text: &str) -> bool {
         let server = after.split(|character: char| character == '/' || character.is_whitespace()).next();
         let Some((login, _)) = server.unwrap_or_default().rsplit_once('@') else { return false };
         let is_web = before.ends_with("http") || before.ends_with("https");
-        let is_plain_name = login.len() < SHORTEST_TOKEN && login.chars().all(char::is_alphabetic);
+        let is_name = login.len() < SHORTEST_TOKEN
+            && login.chars().all(|letter| letter.is_alphabetic() || ".-".contains(letter));
+        // Azure DevOps repeats the organisation's name as the login.
+        let is_plain_name = is_name || after.split('/').nth(1) == Some(login);
         login.contains(':') || (is_web && !is_plain_name)
     };
     let text = text.to_lowercase();
@@ -130,7 +133,12 @@ pub fn has_credentials(text: &str) -> bool {
         let is_key = name.chars().all(char::is_alphanumeric);
         is_key && ["extraheader", "password", "pass", "token"].iter().any(|ending| name.ends_with(ending))
     };
-    addresses.any(is_secret_login) || text.lines().any(is_secret_setting)
+    // A query or a credential helper can spell a secret out, unless it takes it from a variable.
+    let is_spelled_out =
+        |name: &&str| text.split(name).skip(1).any(|value| value.starts_with(char::is_alphanumeric));
+    addresses.any(is_secret_login)
+        || ["token=", "password="].iter().any(is_spelled_out)
+        || text.lines().any(is_secret_setting)
 }
 
 #[cfg(test)]
@@ -139,13 +147,23 @@ mod tests {
 
     #[test]
     fn a_password_or_a_token_counts_and_a_plain_user_name_does_not() {
-        for text in
-            ["https://bot:pw@a.test/r", "url = HTTP://ghp_12@a.test", "extraHeader = Authorization: x"]
-        {
+        for text in [
+            "https://bot:pw@a.test/r",
+            "url = HTTP://ghp_12@a.test",
+            "extraHeader = Authorization: x",
+            "https://a.test/r?private_token=a",
+            "helper = !echo password=a",
+        ] {
             assert!(has_credentials(text), "{text}");
         }
-        for text in ["https://a.test/r@v1", "ssh://git@a.test:22/r", "git@a.test:r", "https://team@a.test/r"]
-        {
+        for text in [
+            "https://a.test/r@v1",
+            "ssh://git@a.test:22/r",
+            "git@a.test:r",
+            "https://j.o-e@a.test/r",
+            "https://org42@a.test/org42/r",
+            "helper = !echo password=$A",
+        ] {
             assert!(!has_credentials(text), "{text}");
         }
     }

@@ -6,6 +6,10 @@ use super::GitError;
 use super::repository::read_config;
 use crate::config::{Scripts, expand_home};
 
+/// The settings of pre-commit and Lefthook, which name commands under `entry` and `run`.
+const HOOK_MANAGER_FILES: &[&str] =
+    &[".pre-commit-config.yaml", "lefthook.yml", "lefthook.yaml", ".lefthook.yml", "lefthook-local.yml"];
+
 /// Returns the hooks' folder, the configuration files, and the scripts that either of them calls.
 /// `top` is the top of a work tree. This function blocks.
 pub fn files_run_by_git(top: &Path) -> Result<Vec<PathBuf>, GitError> {
@@ -32,9 +36,19 @@ pub fn files_run_by_git(top: &Path) -> Result<Vec<PathBuf>, GitError> {
         places.extend(file);
     }
 
-    for hook in hooks_folder.read_dir().into_iter().flatten().flatten() {
+    // Husky's hooks in `.husky/_` only pass on to those in the folder above.
+    let folders = [hooks_folder.clone(), top.join(".husky")];
+    for hook in folders.iter().flat_map(|folder| folder.read_dir()).flatten().flatten() {
         if hook.path().extension().is_none_or(|extension| extension != "sample") {
             scripts.add_file(&hook.path(), top);
+        }
+    }
+    for name in HOOK_MANAGER_FILES.iter().map(|name| top.join(name)).filter(|file| file.is_file()) {
+        for line in std::fs::read_to_string(name).unwrap_or_default().lines() {
+            let line = line.trim_start_matches([' ', '-']);
+            if let Some(command) = line.strip_prefix("entry:").or_else(|| line.strip_prefix("run:")) {
+                scripts.add_command(command.trim().trim_matches(['"', '\'']), top);
+            }
         }
     }
     // If the hooks lie in the top folder itself, the rest of the project is no hook.

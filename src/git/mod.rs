@@ -4,6 +4,7 @@
 mod command;
 mod config;
 mod hooks;
+mod index;
 mod overrides;
 mod query;
 mod repository;
@@ -13,6 +14,7 @@ use std::time::Duration;
 pub use self::command::Git;
 pub use self::config::{Program, Trigger, has_credentials};
 pub use self::hooks::files_run_by_git;
+pub use self::index::{MaskedIndex, mask_in_index};
 pub use self::overrides::safe_variables;
 pub use self::repository::Repository;
 

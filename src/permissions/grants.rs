@@ -20,7 +20,7 @@ struct Record {
     trusted: Option<String>,
     /// The rest of that fingerprint. A record from before it was kept has none.
     #[serde(default, rename = "trustedExtras", skip_serializing_if = "Option::is_none")]
-    trusted_extras: Option<String>,
+    trusted_extras: Option<Vec<String>>,
     allow: Vec<String>,
 }
 

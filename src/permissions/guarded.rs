@@ -6,7 +6,7 @@ use super::Gate;
 use super::findings::MAX_ENTRIES;
 use super::ignore_files::Ignored;
 use super::policy::{Policy, Ruling};
-use super::sensitive::is_public_certificate;
+use super::sensitive::is_plainly_public;
 use super::shell::{Descent, Use};
 use crate::sandbox::Guarded;
 
@@ -92,9 +92,9 @@ impl Gate {
 
 /// Git's own files stay in view even if they hold a token, since no git command works without them.
 fn secret_in(policy: &Policy, path: &Path) -> Option<String> {
-    let is_secret = policy.sensitive.is_secret_by_place(&policy.original_of(path))
+    let is_secret = policy.sensitive.is_secret_as_a_whole(&policy.original_of(path))
         && policy.ruling("read_file", Use::Read, path) != Ruling::Allowed
-        && !is_public_certificate(path);
+        && !is_plainly_public(path);
     is_secret.then(|| "the list of secrets files".to_owned())
 }
 

@@ -16,7 +16,7 @@ use crate::workspace::real_path;
 /// It sets variables for one command, also behind a wrapper such as `timeout`.
 const ENV: &str = "/usr/bin/env";
 /// These name a file of flags, or change how flags are read. ripgrep's file could name a program.
-const SEARCH_VARIABLES: &str = "-u RIPGREP_CONFIG_PATH -u GREP_OPTIONS -u POSIXLY_CORRECT";
+const SEARCH_VARIABLES: [&str; 3] = ["RIPGREP_CONFIG_PATH", "GREP_OPTIONS", "POSIXLY_CORRECT"];
 /// Linux passes no more than 128 KiB in one argument.
 const MAX_COMMAND_BYTES: usize = 120_000;
 const MAX_LISTED_CHARS: usize = 300;
@@ -40,7 +40,7 @@ impl Gate {
     pub fn harden(&self, command: &str, folder: &Path) -> Result<Hardened, String> {
         let script = Script::parse(command, folder);
         let screen = self.screen();
-        let mut insertions: Vec<(usize, String)> = Vec::new();
+        let mut insertions: Vec<(usize, Vec<String>)> = Vec::new();
         let mut note = String::new();
         for part in script.parts.iter().filter(|part| script.can_rewrite(part)) {
             let conduct = Conduct::of(part);
@@ -48,7 +48,9 @@ impl Gate {
             if !conduct.git_reads.is_empty() && conduct.only_looks {
                 insertions.push((start, git_prefix(&conduct.git_reads)));
             } else if conduct.only_looks && SEARCHERS.contains(&part.program()) {
-                insertions.push((start, format!("{ENV} {SEARCH_VARIABLES} ")));
+                let mut words = vec![ENV.to_owned()];
+                words.extend(SEARCH_VARIABLES.map(|name| format!("-u{name}")));
+                insertions.push((start, words));
             }
             if let Some(search) = Search::of(part, &script).filter(|_| conduct.only_looks) {
                 let exclusions = Exclusions::find(&conduct.touches, &screen)?;
@@ -57,11 +59,7 @@ impl Gate {
             }
         }
 
-        let mut command = command.to_owned();
-        insertions.sort_by_key(|(at, _)| *at);
-        for (at, text) in insertions.iter().rev() {
-            command.insert_str(*at, text);
-        }
+        let command = insert_words(command, insertions);
         if command.len() > MAX_COMMAND_BYTES {
             return Err("there are too many guarded files to pass over. Use grep_search".to_owned());
         }
@@ -69,8 +67,23 @@ impl Gate {
     }
 }
 
+/// The words hold names that the repository chose. Quotes would not keep those from the shell inside
+/// backticks, so the words are put in arrays before the command, and the command only refers to them.
+fn insert_words(command: &str, mut insertions: Vec<(usize, Vec<String>)>) -> String {
+    insertions.retain(|(_, words)| !words.is_empty());
+    insertions.sort_by_key(|(at, _)| *at);
+    let mut declarations = String::new();
+    let mut command = command.to_owned();
+    for (at, words) in insertions.iter().rev() {
+        let words: Vec<String> = words.iter().map(|word| quoted(word)).collect();
+        declarations += &format!("declare -ra emend_words_{at}=({}); ", words.join(" "));
+        command.insert_str(*at, &format!(" \"${{emend_words_{at}[@]}}\" "));
+    }
+    declarations + &command
+}
+
 /// Turns off every program but those on which the command's result depends, about which the gate has asked.
-fn git_prefix(reads: &[GitRead]) -> String {
+fn git_prefix(reads: &[GitRead]) -> Vec<String> {
     let mut programs = Vec::new();
     for read in reads {
         // The gate has asked about a repository that cannot be inspected.
@@ -80,9 +93,9 @@ fn git_prefix(reads: &[GitRead]) -> String {
             found.into_iter().filter(|program| !read.needs(program) && program.trigger != Trigger::Download),
         );
     }
-    let mut prefix = format!("{ENV} GIT_LFS_SKIP_SMUDGE=1 ");
+    let mut prefix = vec![ENV.to_owned(), "GIT_LFS_SKIP_SMUDGE=1".to_owned()];
     for (name, value) in safe_variables(&programs) {
-        prefix += &format!("{name}={} ", quoted(&value));
+        prefix.push(format!("{name}={value}"));
     }
     prefix
 }
@@ -125,9 +138,9 @@ impl Exclusions {
             .collect()
     }
 
-    fn flags(&self, search: Search) -> String {
+    fn flags(&self, search: Search) -> Vec<String> {
         let flag = |(name, is_folder): (&OsStr, bool)| search.exclusion(&name.to_string_lossy(), is_folder);
-        self.names().into_iter().map(|name| format!(" {}", quoted(&flag(name)))).collect()
+        self.names().into_iter().map(flag).collect()
     }
 
     /// Both programs exclude by name, so an ordinary file that shares a guarded one's name is passed over too.

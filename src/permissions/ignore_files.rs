@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -19,12 +19,14 @@ const MAX_LINE_BYTES: usize = 2_000;
 #[derive(Default)]
 pub struct IgnoreFiles {
     roots: Vec<PathBuf>,
+    tops: OnceLock<Vec<PathBuf>>,
     folders: Mutex<HashMap<PathBuf, Arc<Patterns>>>,
 }
 
 #[derive(Default)]
 struct Patterns {
-    matcher: Option<Gitignore>,
+    /// One for each of `NAMES`, so that an exception in one file does not cancel a pattern in another.
+    matchers: [Option<Gitignore>; NAMES.len()],
     /// Why some of the folder's patterns could not be read, with the file and the line.
     problem: Option<String>,
 }
@@ -38,33 +40,44 @@ pub enum Ignored {
 
 impl IgnoreFiles {
     pub fn new(roots: Vec<PathBuf>) -> Self {
-        Self { roots, folders: Mutex::default() }
+        Self { roots, ..Self::default() }
     }
 
-    /// Whether the top of the project has such a file.
+    /// Whether the top of the project has such a file, or a folder above it in the same repository.
     pub fn exist(&self) -> bool {
-        self.roots.iter().any(|root| NAMES.iter().any(|name| root.join(name).exists()))
+        let has_one = |folder: &Path| NAMES.iter().any(|name| folder.join(name).exists());
+        let mut places = self.roots.iter().zip(self.tops());
+        places.any(|(root, top)| root.ancestors().take_while(|folder| folder.starts_with(top)).any(has_one))
     }
 
     pub fn check(&self, path: &Path) -> Option<Ignored> {
-        // Of two roots that hold the path, the outer one has more folders to look in.
-        let root = self.roots.iter().filter(|root| path.starts_with(root)).min()?;
-        let mut doubt = None;
-        for folder in path.ancestors().skip(1).take_while(|folder| folder.starts_with(root)) {
-            let patterns = self.patterns_in(folder);
-            doubt = doubt.or_else(|| patterns.problem.clone());
-            let Some(matcher) = &patterns.matcher else { continue };
-            match matcher.matched_path_or_any_parents(path, path.is_dir()) {
-                Match::None => {}
-                Match::Whitelist(_) => break,
-                Match::Ignore(pattern) => {
-                    let file = pattern.from().unwrap_or(folder);
-                    let file = file.strip_prefix(root).unwrap_or(file).display();
+        // Of two folders that hold the path, the outer one has more folders to look in.
+        let top = self.tops().iter().filter(|top| path.starts_with(top)).min()?;
+        let places: Vec<&Path> = path.ancestors().take_while(|place| place.starts_with(top)).collect();
+        let patterns: Vec<Arc<Patterns>> =
+            places[1..].iter().map(|folder| self.patterns_in(folder)).collect();
+        for kind in 0..NAMES.len() {
+            // As in git, nothing can be taken back out of a folder that is ignored.
+            for (depth, place) in places.iter().enumerate() {
+                let matchers =
+                    patterns[depth..].iter().filter_map(|patterns| patterns.matchers[kind].as_ref());
+                let mut matches = matchers.map(|matcher| matcher.matched(place, depth > 0 || place.is_dir()));
+                if let Some(Match::Ignore(pattern)) = matches.find(|found| !found.is_none()) {
+                    let file = pattern.from().unwrap_or(top);
+                    let file = file.strip_prefix(top).unwrap_or(file).display();
                     return Some(Ignored::By(format!("`{}` in {file}", pattern.original())));
                 }
             }
         }
-        doubt.map(Ignored::Perhaps)
+        patterns.iter().find_map(|patterns| patterns.problem.clone()).map(Ignored::Perhaps)
+    }
+
+    /// Returns, for each root, the top of the repository that it lies in, or else the root itself.
+    fn tops(&self) -> &[PathBuf] {
+        let top_of = |root: &PathBuf| {
+            root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root).to_owned()
+        };
+        self.tops.get_or_init(|| self.roots.iter().map(top_of).collect())
     }
 
     fn patterns_in(&self, folder: &Path) -> Arc<Patterns> {
@@ -78,24 +91,24 @@ impl IgnoreFiles {
 
 impl Patterns {
     fn read(folder: &Path) -> Self {
-        let files: Vec<PathBuf> =
-            NAMES.iter().map(|name| folder.join(name)).filter(|file| file.exists()).collect();
-        if files.is_empty() {
-            return Self::default();
-        }
-        let mut builder = GitignoreBuilder::new(folder);
-        // Deny rules ignore letter case too. The library says that this call cannot fail.
-        let _ = builder.case_insensitive(true);
-        let mut problem = None;
-        for file in files {
+        let mut patterns = Self::default();
+        for (name, matcher) in NAMES.iter().zip(&mut patterns.matchers) {
+            let file = folder.join(name);
+            if !file.exists() {
+                continue;
+            }
+            let mut builder = GitignoreBuilder::new(folder);
+            // Deny rules ignore letter case too. The library says that this call cannot fail.
+            let _ = builder.case_insensitive(true);
             if let Err(cause) = add_file(&mut builder, &file) {
-                problem = Some(format!("{} {cause}", file.display()));
+                patterns.problem = Some(format!("{} {cause}", file.display()));
+            }
+            match builder.build() {
+                Ok(built) => *matcher = Some(built),
+                Err(error) => patterns.problem = Some(format!("{}: {error}", file.display())),
             }
         }
-        match builder.build() {
-            Ok(matcher) => Self { matcher: Some(matcher), problem },
-            Err(error) => Self { matcher: None, problem: Some(format!("{}: {error}", folder.display())) },
-        }
+        patterns
     }
 }
 

@@ -51,6 +51,9 @@ pub fn confined(limits: &Limits, overlay: Option<&Overlay>, folder: &Path) -> Ve
                 .for_each(|path| arguments.add("--bind", &[path, path]));
         }
     }
+    if let Some(index) = &limits.index {
+        arguments.add("--ro-bind", &[&index.copy, &index.original]);
+    }
     for path in &limits.hidden {
         if path.is_dir() {
             arguments.add("--tmpfs", &[path]);

@@ -52,6 +52,7 @@ pub fn launch(program: PathBuf, kind: SandboxKind, image: &str, limits: &Limits,
                 .filter(|path| !limits.hidden.contains(path))
                 .map(|path| bind(path, path, true)),
         )
+        .chain(limits.index.iter().map(|index| bind(&index.copy, &index.original, true)))
         .chain(limits.hidden.iter().filter(is_visible).map(hide));
     mounts.for_each(|mount| arguments.add("--mount", &[mount.as_ref()]));
     arguments.add("--workdir", &[folder]);

@@ -12,6 +12,7 @@ pub use overlay::{Alteration, Overlay};
 
 use crate::config::{SandboxKind, SandboxSettings, looks_secret};
 use crate::environment::find_program;
+use crate::git::{MaskedIndex, mask_in_index};
 
 /// In a sandbox, a variable with one of these in its name is taken for a way out.
 const WAYS_OUT: [&str; 5] = ["SSH_A", "DBUS_", "DOCKER_HOST", "NVIM", "TMUX"];
@@ -25,6 +26,7 @@ pub struct Limits {
     /// Inside the project, and not to be written.
     pub protected: Vec<PathBuf>,
     pub hidden: Vec<PathBuf>,
+    pub index: Option<MaskedIndex>,
     pub has_network: bool,
 }
 
@@ -67,7 +69,13 @@ impl Limits {
         // Nothing can be mounted inside what is already hidden.
         hidden.sort();
         hidden.dedup_by(|inner, outer| inner.starts_with(outer));
+        let index = mask_in_index(&project[0], &hidden).unwrap_or_else(|error| {
+            tracing::warn!("git in the sandbox will take hidden files for changed: {error}");
+            None
+        });
         Self {
+            // Where the user lets commands write to the repository, git must be able to replace its index.
+            index: index.filter(|index| !writable.iter().any(|path| index.original.starts_with(path))),
             protected: protected.into_iter().filter(|path| !writable.contains(path)).collect(),
             is_project_read_only: settings.is_project_read_only,
             has_network: settings.has_network,

@@ -78,11 +78,13 @@ fn git_asks_only_when_it_would_show_a_secrets_file() {
         "git show -s --format=%H HEAD~",
         "git show --name-only --format= HEAD~",
         "git log --stat",
+        "git show --stat --oneline HEAD~",
         "git grep three",
     ];
-    assert_each_has(&project.results_in("default", free.map(shell)), &[RAN; 8]);
+    assert_each_has(&project.results_in("default", free.map(shell)), &[RAN; 9]);
 
     let blob = project.git("rev-parse HEAD:app/.env");
+    let tree = project.git("rev-parse HEAD:app");
     project.sh("git mv app/.env app/renamed");
     let showing = [
         "git diff HEAD",
@@ -95,8 +97,11 @@ fn git_asks_only_when_it_would_show_a_secrets_file() {
         "git blame HEAD -- app/.env",
         "git grep needle HEAD",
         &format!("git show {}", blob.trim()),
+        &format!("git show --stat {}", blob.trim()),
+        &format!("git grep needle {}", tree.trim()),
+        "git log -sRwbp",
     ];
-    assert_each_has(&project.results_in("default", showing.map(shell)), &[ASKED; 10]);
+    assert_each_has(&project.results_in("default", showing.map(shell)), &[ASKED; 13]);
     let others = project.results_in("default", [shell("git diff HEAD -- a.txt"), shell("git diff nothing")]);
     assert_each_has(&others, &["+three", "Exit code: 128"]);
 }
@@ -178,4 +183,51 @@ fn a_command_finds_no_key_in_emends_own_environment() {
     assert_lacks(&results[0], &KEY.to_uppercase());
     assert_lacks(&results[0], &SECRET.to_uppercase());
     assert_has(project.model.headers(), KEY);
+}
+
+#[test]
+fn a_file_name_stays_text_in_a_search_inside_backticks() {
+    let project = Project::new(Vec::new()).with(".env`$(touch ran)`", SECRET).with("a", "needle-open");
+    let searches = ["echo `grep -rh needle .`", "echo \"`grep -rh needle .`\"", "echo \"$(rg -uu needle)\""];
+    for result in project.results_in("plan", searches.map(shell)) {
+        assert!(result.contains("needle-open") || result.contains(ASKED), "{result}");
+        assert_lacks(&result, SECRET);
+    }
+    assert!(!project.has("ran"));
+}
+
+#[test]
+fn a_filter_that_the_search_reads_in_another_way_hides_no_guarded_file_from_the_gate() {
+    let project = Project::new(Vec::new()).with("prod.env", SECRET).with("a.py", "needle-open");
+    let searches = [
+        "grep -r '--exclude=*.{env,log}' needle .",
+        "grep -r --label --exclude=prod.env needle .",
+        "grep -r --include='*.py' --incl='*.env' needle .",
+    ];
+    for result in project.results_in("default", searches.map(shell)) {
+        assert_has(&result, "needle-open");
+        assert_lacks(&result, SECRET);
+    }
+}
+
+#[test]
+fn an_exception_opens_no_ignored_folder_and_the_top_of_the_repository_binds_below() {
+    let mut project = Project::new(Vec::new())
+        .with(".qwenignore", "private/\n!*.md\n*.db\n")
+        .with(".aiignore", "!a.db")
+        .with("app/private/a.md", SECRET)
+        .with("app/a.db", SECRET)
+        .committed();
+    project.root.push("app");
+    assert_each_has(&project.results_in("yolo", ["private/a.md", "a.db"].map(read)), &["Denied"; 2]);
+}
+
+#[test]
+fn a_private_key_asks_under_any_name() {
+    let project = Project::new(Vec::new()).with("Dockerfile", "FROM scratch");
+    for name in ["deploy", "github_ed25519.old"] {
+        project.write(name, "-----BEGIN OPENSSH PRIVATE KEY-----\n");
+    }
+    let results = project.results_in("default", ["deploy", "github_ed25519.old", "Dockerfile"].map(read));
+    assert_each_has(&results, &[ASKED, ASKED, "scratch"]);
 }

@@ -64,7 +64,7 @@ fn stdin_is_the_prompt_or_is_attached_to_it() {
     assert_has(project.model.last_request(), "a diff with");
     assert_lacks(project.model.last_request(), "hidden words");
     for (input, code, problem) in
-        [(&b" \n"[..], 2, "empty"), (b"\xff", 1, "not UTF-8"), (&[b'x'; 2 << 20], 1, "1 MiB")]
+        [(&b" \n"[..], 2, "empty"), (b"\xff\xfea\0", 1, "not UTF-8"), (&[b'x'; 2 << 20], 1, "1 MiB")]
     {
         let ran = run(&[], input);
         assert_eq!(ran.code, Some(code));

@@ -73,3 +73,21 @@ fn a_branch_or_a_schedule_needs_approval() {
     assert_each_has(&project.results_in("default", script), &[ASKED; 4]);
     assert_eq!(project.git("branch").lines().count(), 1);
 }
+
+#[test]
+fn what_a_hook_manager_calls_and_what_a_virtualenv_runs() {
+    let project = Project::new(Vec::new())
+        .with(".husky/pre-commit", "sh tools/a.sh")
+        .with(".pre-commit-config.yaml", "repos:\n  - hooks:\n      - entry: tools/b.sh\n")
+        .committed();
+    let names = [
+        "tools/a.sh",
+        "tools/b.sh",
+        "lefthook.toml",
+        "mise.local.toml",
+        "v/site-packages/a.pth",
+        "v/bin/activate",
+        "mise.md",
+    ];
+    assert_only_the_last_is_written(&project, &names);
+}

@@ -166,3 +166,18 @@ fn the_projects_secrets_are_hidden_unless_a_rule_names_them() {
     assert_lacks(&result, "hunter2");
     assert_has(&result, "allowed\n-----BEGIN CERTIFICATE");
 }
+
+#[test]
+fn git_works_although_a_tracked_file_is_hidden() {
+    let project = confined("", &["bash look.sh"])
+        .with("look.sh", "set -e; cat .npmrc; git status --short; git diff")
+        .with(".env.test", "hunter2\n")
+        .with(".npmrc", "fund=false\n")
+        .with("a", "one\n")
+        .committed();
+    project.write("a", "two\n");
+    let result = project.results().remove(0);
+    assert_has(&result, "fund=false\n M a\ndiff");
+    assert_has(&result, "+two");
+    assert_lacks(&result, "hunter2");
+}

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 
 use self::protected::PROTECTED_NAMES;
 use self::secrets::{HISTORY_NAMES, SECRET_FOLDERS, SECRET_NAMES};
-pub use self::secrets::{has_secret_name, is_public_certificate};
+pub use self::secrets::{has_secret_name, is_plainly_public};
 use crate::config::state::LOGINS;
 use crate::config::{config_folder, home_folder, qwen_folder, state_folder, variable};
 use crate::git;
@@ -105,18 +105,19 @@ impl Sensitive {
     }
 
     pub fn is_secret(&self, path: &Path) -> bool {
-        self.is_secret_by_place(path) || secrets::holds_credentials(path)
+        self.is_secret_as_a_whole(path) || secrets::holds_credentials(path)
     }
 
-    /// Whether the file's name or its folder says that it is secret, whatever it holds.
-    pub fn is_secret_by_place(&self, path: &Path) -> bool {
+    /// Whether the file is there to keep a secret, unlike settings that may have one among other things.
+    pub fn is_secret_as_a_whole(&self, path: &Path) -> bool {
         // A project that lies inside such a folder, as a worktree may, is not secret for that.
         let is_credential = |place: &PathBuf| {
             path.starts_with(place)
                 && !self.roots.iter().any(|root| root.starts_with(place) && path.starts_with(root))
         };
         has_secret_name(path)
-            || self.below_root(path).iter().any(|part| SECRET_FOLDERS.iter().any(|folder| part == *folder))
+            || self.below_root(path).iter().any(secrets::is_secret_folder)
+            || secrets::holds_private_key(path)
             || self.credentials.iter().any(is_credential)
             || (path.starts_with("/proc") && (path.ends_with("environ") || path.ends_with("mem")))
     }

@@ -11,9 +11,9 @@ pub const PROTECTED_NAMES: &[&str] = &[
     ".git",
     ".husky",
     ".pre-commit-config.yaml",
-    ".lefthook.yml",
+    ".lefthook",
+    ".lefthook-local",
     "lefthook.yml",
-    "lefthook-local.yml",
     // Agents.
     ".emend",
     ".qwen",
@@ -38,11 +38,17 @@ pub const PROTECTED_NAMES: &[&str] = &[
     ".dir-locals.el",
     // What a shell runs on entering the folder, and what Python runs at every start.
     ".direnv",
-    ".mise.toml",
+    ".mise",
     "mise.toml",
     "sitecustomize.py",
     "usercustomize.py",
+    // Cargo's settings can name a program, and a language server runs Cargo by itself.
+    ".cargo",
 ];
+/// These tools read settings from a file whose name starts like this, in one of several formats.
+const PROTECTED_STARTS: &[&str] =
+    &[".lefthook", "lefthook.", "lefthook-local.", ".lintstagedrc", "lint-staged.config.", ".mise.", "mise."];
+const SETTINGS_EXTENSIONS: &[&str] = &["yml", "yaml", "toml", "json", "js", "cjs", "mjs", "lintstagedrc"];
 
 /// Folders in `~/.config` whose files run at a login, or when their program starts.
 const CONFIG_FOLDERS: &[&str] = &[
@@ -101,7 +107,14 @@ const HOME_PLACES: &[&str] = &[
 const STARTUP_FILES: &[&str] = &[".bash_profile", ".bashrc", ".profile", ".zprofile", ".zshenv", ".zshrc"];
 
 pub fn has_protected_name(below_root: &Path) -> bool {
+    let name = below_root.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let extension = name.rsplit('.').next().unwrap_or_default();
+    let is_in = |folder: &str| below_root.parent().is_some_and(|parent| parent.ends_with(folder));
     below_root.iter().any(|part| PROTECTED_NAMES.iter().any(|name| part.eq_ignore_ascii_case(name)))
+        || (SETTINGS_EXTENSIONS.contains(&extension)
+            && PROTECTED_STARTS.iter().any(|start| name.starts_with(start)))
+        || (extension == "pth" && is_in("site-packages"))
+        || (name.starts_with("activate") && is_in("bin"))
 }
 
 /// Whether the path is one of the hidden files in the home folder, or lies below one.

@@ -1,5 +1,6 @@
 //! Which files may hold secrets, going by their names, and for a few kinds by what they hold.
 
+use std::ffi::OsStr;
 use std::io::Read;
 use std::path::Path;
 
@@ -25,6 +26,7 @@ pub const SECRET_NAMES: &[&str] = &[
     ".vault-token",
     "_netrc",
     "credentials",
+    "env.local",
     "kubeconfig",
 ];
 /// What was typed at a prompt, passwords included. So is any hidden file whose name ends in `history`.
@@ -33,13 +35,19 @@ pub const HISTORY_NAMES: &[&str] =
 pub const SECRET_FOLDERS: &[&str] = &[".ssh", ".aws", ".gnupg", ".kube", ".azure", ".password-store"];
 
 /// These count wherever they stand after the first dot, as in `prod.tfvars.json`.
-const SECRET_EXTENSIONS: &[&str] = &["tfstate", "tfvars", "kdbx", "keystore", "p12", "pfx", "jks"];
+const SECRET_EXTENSIONS: &[&str] = &["tfstate", "tfvars", "env", "kdbx", "keystore", "p12", "pfx", "jks"];
 /// These are common words too, so they count only at the end.
 const SECRET_ENDINGS: &[&str] = &[".env", ".pem", ".key", ".ppk", ".p8"];
 const SSH_KEY_STARTS: &[&str] = &["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
 /// A data file whose name starts with one of these words holds what it says.
-const SECRET_STEMS: &[&str] =
-    &["secrets", "credentials", "client_secret", "service-account", "service_account"];
+const SECRET_STEMS: &[&str] = &["secret", "secrets", "credentials", "client_secret", "kubeconfig"];
+/// These name a key in JSON, and only a role in the YAML of Kubernetes.
+const SECRET_JSON_STEMS: &[&str] = &["service-account", "service_account", "serviceaccount"];
+/// Type declarations and a scanner's list of hashes hold no secret, whatever comes before.
+const HARMLESS_ENDINGS: &[&str] = &[".d.ts", ".baseline"];
+/// A file is searched for a private key if its name has one of these, or has no extension.
+const KEY_HINTS: &[&str] = &["key", "rsa", "dsa", "ed25519", "priv", "admin"];
+const MAX_KEY_BYTES: u64 = 32 << 10;
 const DATA_EXTENSIONS: &[&str] = &["json", "toml", "yaml", "yml", "ini", "csv"];
 const SOURCE_EXTENSIONS: &[&str] =
     &["c", "cc", "cpp", "go", "h", "java", "js", "md", "py", "rb", "rs", "sh", "ts", "tsx", "html"];
@@ -51,7 +59,8 @@ const COPY_WORDS: &[&str] = &[
 ];
 
 /// Settings files of a project's that can carry keys, as headers or as variables.
-const AGENT_SETTINGS: &[&str] = &[".mcp.json", ".emend/config.toml", ".qwen/settings.json"];
+const AGENT_SETTINGS: &[&str] =
+    &[".mcp.json", ".emend/config.toml", ".qwen/settings.json", ".docker/config.json"];
 const MAX_INSPECTED_BYTES: u64 = 4 << 20;
 
 /// Whether the file has the name of a secrets file, or of a copy of one. This function blocks.
@@ -78,6 +87,9 @@ fn is_secret_name(name: &str) -> bool {
     let is_variant_of =
         |stem: &str| name.strip_prefix(stem).is_some_and(|rest| !rest.starts_with(char::is_alphabetic));
     let is_source = SOURCE_EXTENSIONS.contains(&extension);
+    if HARMLESS_ENDINGS.iter().any(|ending| name.ends_with(ending)) {
+        return false;
+    }
     SECRET_NAMES.iter().any(|known| name == *known || (known.starts_with('.') && is_variant_of(known)))
         || HISTORY_NAMES.contains(&name)
         || (name.starts_with('.') && name.ends_with("history"))
@@ -85,10 +97,22 @@ fn is_secret_name(name: &str) -> bool {
         || (!is_source && name.split('.').skip(1).any(|part| SECRET_EXTENSIONS.contains(&part)))
         || (!is_source && extension != "pub" && SSH_KEY_STARTS.iter().any(|start| name.starts_with(start)))
         || (DATA_EXTENSIONS.contains(&extension) && SECRET_STEMS.iter().any(|stem| is_variant_of(stem)))
+        || (extension == "json" && SECRET_JSON_STEMS.iter().any(|stem| name.starts_with(stem)))
+}
+
+/// Whether a folder of this name holds secrets, or is a copy of one that does.
+pub fn is_secret_folder(name: &OsStr) -> bool {
+    let name = name.to_string_lossy();
+    name.starts_with('.')
+        && name_and_originals(&name).any(|name| SECRET_FOLDERS.contains(&name) || name == ".env.d")
+}
+
+fn name_and_originals(name: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(name), |name| original_of_copy(name))
 }
 
 fn is_copy_of_template(name: &str) -> bool {
-    let mut originals = std::iter::successors(original_of_copy(name), |name| original_of_copy(name));
+    let mut originals = name_and_originals(name).skip(1);
     originals.any(|original| last_word(original).is_some_and(|(_, word)| TEMPLATE_WORDS.contains(&word)))
 }
 
@@ -122,22 +146,43 @@ pub fn holds_credentials(path: &Path) -> bool {
     if is_git_file {
         return has_credentials(&start_of(path));
     }
-    AGENT_SETTINGS.iter().any(|settings| path.ends_with(settings)) && {
-        let text = start_of(path).to_lowercase();
+    let is_settings =
+        |name: &str| AGENT_SETTINGS.iter().any(|settings| path.with_file_name(name).ends_with(settings));
+    name_and_originals(&name).any(is_settings) && {
+        // A rule about the file `.env` sets no variable.
+        let text = start_of(path).to_lowercase().replace("(.env", "").replace("/.env", "");
         let mut words = text.split(|character: char| !character.is_alphanumeric());
-        words.any(|word| ["headers", "customheaders", "apikey", "env"].contains(&word))
+        words.any(|word| ["headers", "customheaders", "apikey", "env", "auths"].contains(&word))
             || has_credentials(&text)
     }
 }
 
-/// Whether it is a certificate file with no private key in it, which is no secret. This function blocks.
-pub fn is_public_certificate(path: &Path) -> bool {
-    let text = if path.extension().is_some_and(|extension| extension == "pem") {
-        start_of(path)
-    } else {
-        String::new()
+/// Whether it holds a private key under a name that does not say so. This function blocks.
+pub fn holds_private_key(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let may_be_key = match name.rsplit_once('.') {
+        Some((_, extension)) => {
+            !SOURCE_EXTENSIONS.contains(&extension) && KEY_HINTS.iter().any(|hint| name.contains(hint))
+        }
+        None => true,
     };
-    text.contains("BEGIN CERTIFICATE") && !text.contains("PRIVATE KEY")
+    may_be_key
+        && path.metadata().is_ok_and(|file| file.len() <= MAX_KEY_BYTES)
+        && start_of(path).contains("PRIVATE KEY-----")
+}
+
+/// Whether it is a certificate with no private key, or npm's settings with no login. Builds need such
+/// files, and they are no secret. This function blocks.
+pub fn is_plainly_public(path: &Path) -> bool {
+    if path.ends_with(".npmrc") {
+        let text = start_of(path).to_lowercase();
+        return !["auth", "password", "key"].iter().any(|word| text.contains(word))
+            && !has_credentials(&text);
+    }
+    path.extension().is_some_and(|extension| extension == "pem") && {
+        let text = start_of(path);
+        text.contains("BEGIN CERTIFICATE") && !text.contains("PRIVATE KEY")
+    }
 }
 
 /// Returns nothing for what is no regular file, since opening a named pipe would wait for ever.
@@ -166,7 +211,8 @@ mod tests {
             prod.env.bak, .envrc.local, .npmrc.old, terraform.tfstate.backup, a.tfstate.1700.backup, \
             prod.tfvars.json, id_ed25519_deploy, id_rsa.old, .id_rsa.swp, server.key.orig, key.pem~, \
             .bash_history, .psql_history, .zsh_history.1, fish_history, secrets.prod.yaml, \
-            credentials.json.bak, credentials-2026-01-02, client_secret_12.json";
+            credentials.json.bak, credentials-2026-01-02, client_secret_12.json, secret.yaml, \
+            prod.env.json, env.local, kubeconfig.yaml, serviceAccountKey.json";
         assert_eq!(misjudged(names, true), [""; 0]);
     }
 
@@ -174,7 +220,8 @@ mod tests {
     fn templates_and_source_files_are_not() {
         let names = ".env.example, .env-sample, .env.local.template, .env.example~, .env.example.bak, \
             id_generator.py, id_rsa.pub, id_rsa_test.go, .environment, env.py, history.py, HISTORY, \
-            secrets.py, credentials.rs, keys.txt, a.key.ts, parse.tfstate.go, terraform.tfvars.example";
+            secrets.py, credentials.rs, keys.txt, a.key.ts, parse.tfstate.go, terraform.tfvars.example, \
+            .env.d.ts, .secrets.baseline, service-account.yaml, secretary.json";
         assert_eq!(misjudged(names, false), [""; 0]);
     }
 }

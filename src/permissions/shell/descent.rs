@@ -27,36 +27,11 @@ pub struct Descent {
 
 impl Descent {
     pub fn of(program: &str, arguments: &[String]) -> Option<Self> {
-        // After these, what looks like a filter may be a pattern.
-        let is_plain = !has_flag(arguments, "ef", &["regexp", "file"])
-            && !arguments.iter().any(|argument| argument == "--");
         match program {
-            "rg" => Some(Self::of_ripgrep(arguments, is_plain)),
+            "rg" => Some(Self::of_ripgrep(arguments)),
             _ if SEARCHERS.contains(&program) => {
-                has_flag(arguments, "rRd", &["recursive", "directories", "dereference-recursive"]).then(
-                    || {
-                        let values = |flag: &str| {
-                            values_of(arguments, "", flag).filter(|_| is_plain).collect::<Vec<_>>()
-                        };
-                        let (included, excluded) = (values("--include"), values("--exclude"));
-                        // Where both are given, their order decides.
-                        let is_mixed = has_flag(arguments, "", &["include"])
-                            && arguments.iter().any(|flag| {
-                                flag.starts_with("--exclude") && !flag.starts_with("--exclude-dir")
-                            });
-                        let files = included
-                            .iter()
-                            .map(|glob| glob.to_string())
-                            .chain(excluded.iter().map(|glob| format!("!{glob}")));
-                        let folders = values("--exclude-dir").into_iter().map(|glob| format!("!{glob}/"));
-                        let follows_links = has_flag(arguments, "R", &["dereference-recursive"]);
-                        Self {
-                            globs: files.filter(|_| !is_mixed).chain(folders).collect(),
-                            follows_links,
-                            ..Self::default()
-                        }
-                    },
-                )
+                has_flag(arguments, "rRd", &["recursive", "directories", "dereference-recursive"])
+                    .then(|| Self::of_grep(arguments))
             }
             "git" => git::shows_text(arguments).then(|| {
                 let skips_ignored = !has_flag(arguments, "", &["no-exclude-standard", "no-index"]);
@@ -76,14 +51,42 @@ impl Descent {
         Self { globs, ..Self::default() }
     }
 
-    fn of_ripgrep(arguments: &[String], is_plain: bool) -> Self {
+    fn of_grep(arguments: &[String]) -> Self {
+        let follows_links = has_flag(arguments, "R", &["dereference-recursive"]);
+        let included: Vec<&str> = values_of(arguments, "", "--include").collect();
+        let excluded: Vec<&str> = values_of(arguments, "", "--exclude").collect();
+        let folders: Vec<&str> = values_of(arguments, "", "--exclude-dir").collect();
+        let is_filter = |flag: &str| flag.starts_with("--inc") || flag.starts_with("--exc");
+        let filters = arguments.iter().filter(|flag| is_filter(flag)).count();
+        let all = [&included[..], &excluded, &folders].concat();
+        // grep reads braces and other marks in another way than our walker does.
+        let is_simple =
+            |glob: &&str| glob.chars().all(|mark| mark.is_alphanumeric() || "_-.*".contains(mark));
+        if filters != all.len()
+            || !all.iter().all(is_simple)
+            || !are_certainly_flags(arguments, is_filter, "rRE")
+        {
+            return Self { follows_links, ..Self::default() };
+        }
+        let mut globs = Vec::new();
+        // Where both kinds are given, their order decides, so neither is relied on.
+        if included.is_empty() || excluded.is_empty() {
+            globs.extend(included.iter().map(|glob| (*glob).to_owned()));
+            globs.extend(excluded.iter().map(|glob| format!("!{glob}")));
+        }
+        globs.extend(folders.iter().map(|glob| format!("!{glob}/")));
+        Self { globs, follows_links, ..Self::default() }
+    }
+
+    fn of_ripgrep(arguments: &[String]) -> Self {
         let [globs, types] = [("-g", "--glob"), ("-t", "--type")]
             .map(|(short, long)| values_of(arguments, short, long).map(str::to_owned).collect::<Vec<_>>());
-        let is_filter = |flag: &&String| {
-            has_flag(std::slice::from_ref(flag), "gt", &[])
+        let is_filter = |flag: &str| {
+            has_flag(&[flag.to_owned()], "gt", &[])
                 || ["--glob", "--iglob", "--type"].iter().any(|start| flag.starts_with(start))
         };
-        let filters = arguments.iter().filter(is_filter).count();
+        let filters = arguments.iter().filter(|flag| is_filter(flag)).count();
+        let is_plain = are_certainly_flags(arguments, is_filter, "SuN");
         let lifts_ignores = has_flag(arguments, "u", &["unrestricted", "ignore-file"])
             || arguments.iter().any(|flag| flag.starts_with("--no-ignore"));
         let follows_links = has_flag(arguments, "L", &["follow"]);
@@ -124,6 +127,23 @@ impl Descent {
         };
         walker
     }
+}
+
+/// Whether every argument that looks like a filter is one, and not a pattern or the value of another flag.
+/// `own_switches` are the program's short flags that take no value, beyond those that all searches share.
+fn are_certainly_flags(arguments: &[String], is_filter: impl Fn(&str) -> bool, own_switches: &str) -> bool {
+    let may_take_value = |argument: &str| match argument.strip_prefix('-') {
+        None => false,
+        Some(long) if long.starts_with('-') => {
+            !long.contains('=') && !["-recursive", "-hidden", "-line-number", "-ignore-case"].contains(&long)
+        }
+        Some(letters) => {
+            !letters.chars().all(|letter| "nilcwxvFHIosq".contains(letter) || own_switches.contains(letter))
+        }
+    };
+    !has_flag(arguments, "ef", &["regexp", "file"])
+        && !arguments.iter().any(|argument| argument == "--")
+        && !arguments.windows(2).any(|pair| may_take_value(&pair[0]) && is_filter(&pair[1]))
 }
 
 /// As in `-g x`, `-gx`, `--glob x` and `--glob=x`.

@@ -39,6 +39,25 @@ const ACTING_FLAGS: &[&str] = &[
 ];
 const LISTING_FLAGS: &[&str] =
     &["-a", "-r", "-v", "-vv", "-l", "--all", "--list", "--remotes", "--show-current", "--verbose"];
+/// These print names and counts in place of a patch.
+const SUMMARY_FLAGS: &[&str] =
+    &["--stat", "--name-only", "--name-status", "--numstat", "--shortstat", "--summary"];
+/// These do not bring the patch back.
+const NEUTRAL_FLAGS: &[&str] = &[
+    "--",
+    "--cached",
+    "--staged",
+    "--oneline",
+    "--format",
+    "--pretty",
+    "--no-color",
+    "--diff-filter",
+    "--no-renames",
+    "--find-renames",
+    "-M",
+    "-w",
+    "-z",
+];
 /// Options before the verb that take the next argument.
 const VALUED_OPTIONS: &[&str] = &["-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"];
 
@@ -140,12 +159,13 @@ pub fn shows_text(arguments: &[String]) -> bool {
             "check",
         ],
     );
-    let summaries = ["--stat", "--name-only", "--name-status", "--numstat", "--shortstat"];
-    let mut flags = rest
+    let flags: Vec<&str> = rest
         .iter()
-        .map(String::as_str)
-        .filter(|flag| flag.starts_with('-') && !["--", "--cached", "--staged"].contains(flag));
-    let is_summary = flags.clone().count() > 0 && flags.all(|flag| summaries.contains(&flag));
+        .filter(|flag| flag.starts_with('-'))
+        .map(|flag| flag.split('=').next().unwrap_or_default())
+        .collect();
+    let is_summary = flags.iter().any(|flag| SUMMARY_FLAGS.contains(flag))
+        && flags.iter().all(|flag| SUMMARY_FLAGS.contains(flag) || NEUTRAL_FLAGS.contains(flag));
     match verb.as_str() {
         "diff" | "show" => !is_summary,
         "log" | "status" => has_patch,

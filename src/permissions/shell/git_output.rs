@@ -13,6 +13,8 @@ use crate::git::{GitError, Repository, has_credentials};
 const MAX_OBJECTS: usize = 16;
 /// Flags of `git grep` that start with `--no-`, and undo nothing that our own flags ask for.
 const HARMLESS_NEGATIONS: &[&str] = &["--no-color", "--no-recursive", "--no-textconv"];
+/// The start of the hash of the tree with no files, against which people compare a first commit.
+const EMPTY_TREE: &str = "4b825dc";
 
 pub enum GitOutput {
     /// It shows the text of these files, and of no others.
@@ -29,9 +31,19 @@ impl GitRead {
             let has_any = has_credentials(&repository.ask(&self.with_flags(&[]))?.text);
             return Ok(if has_any { GitOutput::Credentials } else { GitOutput::Files(Vec::new()) });
         }
+        if has_flag(self.rest(), "g", &["walk-reflogs"])
+            && has_credentials(&repository.ask(&["reflog", "show", "--all"])?.text)
+        {
+            return Ok(GitOutput::Credentials);
+        }
+        let shows_text = shows_text(&self.arguments);
+        if (shows_text || self.verb() == "show") && self.names_bare_object(repository)? {
+            return Ok(GitOutput::Unknown);
+        }
         let mut names = self.named_in_arguments();
-        if shows_text(&self.arguments) {
-            if self.names_bare_object(repository)? {
+        if shows_text {
+            // Outside a repository, `git diff` compares two folders, and its list names the files of one alone.
+            if repository.top.is_none() && self.rest().iter().any(|name| self.folder.join(name).is_dir()) {
                 return Ok(GitOutput::Unknown);
             }
             let listed = match self.verb() {
@@ -47,6 +59,12 @@ impl GitRead {
         }
         names.sort();
         names.dedup();
+        // An older version of these files may hold a token that the one on disk has lost.
+        let may_show_address =
+            names.iter().any(|name| name.ends_with(".gitmodules") || name.ends_with(".lfsconfig"));
+        if may_show_address && has_credentials(&repository.ask(&self.with_flags(&[]))?.text) {
+            return Ok(GitOutput::Credentials);
+        }
         // Git's settings and flags decide whether a name starts at the top or in the command's folder.
         let mut folders: Vec<&Path> =
             repository.top.iter().map(PathBuf::as_path).chain([&*self.folder]).collect();
@@ -91,7 +109,7 @@ impl GitRead {
             let name = if has_path { object.to_owned() } else { format!("{object}^{{}}") };
             match repository.ask(&["cat-file", "-t", &name])?.text.trim() {
                 "blob" if !has_path => return Ok(true),
-                "tree" if has_path && self.verb() != "show" => return Ok(true),
+                "tree" if self.verb() != "show" && !object.starts_with(EMPTY_TREE) => return Ok(true),
                 _ => {}
             }
         }
@@ -101,7 +119,9 @@ impl GitRead {
     fn matching_files(&self, repository: &Repository) -> Result<Option<Vec<String>>, GitError> {
         let is_negation =
             |flag: &String| flag.starts_with("--no-") && !HARMLESS_NEGATIONS.contains(&flag.as_str());
-        if self.rest().iter().any(is_negation) || has_flag(self.rest(), "", &["color"]) {
+        let asks_for_colour =
+            |flag: &String| flag != "--color=never" && has_flag(std::slice::from_ref(flag), "", &["color"]);
+        if self.rest().iter().any(|flag| is_negation(flag) || asks_for_colour(flag)) {
             return Ok(None);
         }
         let answer = repository.ask(&self.with_flags(&["-l", "-z", "--full-name", "--no-color"]))?;
@@ -117,8 +137,11 @@ impl GitRead {
     fn files_in_patch(&self, repository: &Repository) -> Result<Option<Vec<String>>, GitError> {
         let rest = self.rest();
         let is_silenced = |flag: &String| {
-            let is_bundle = flag.len() <= 4 && flag.starts_with('-') && !flag.starts_with("--");
-            (is_bundle && flag.contains('s')) || flag.starts_with("--no-pa") || flag.starts_with("--qui")
+            let letters =
+                flag.strip_prefix('-').filter(|letters| !letters.starts_with('-')).unwrap_or_default();
+            // What follows one of these letters is its value.
+            let switches = letters.split(['S', 'G', 'O', 'I', 'L']).next().unwrap_or_default();
+            switches.contains('s') || flag.starts_with("--no-pa") || flag.starts_with("--qui")
         };
         // `-s` would undo our request for names, and a later `-p` would then print text all the same.
         let asks_for_patch = shows_text(&[&["log".to_owned()], rest].concat());
