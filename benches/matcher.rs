@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 
 // The crate keeps its modules private, and these two need nothing else of it.
 #[allow(dead_code, unused_imports)]
+#[path = "../src/api/mod.rs"]
+mod api;
+#[allow(dead_code, unused_imports)]
 #[path = "../src/edits/mod.rs"]
 mod edits;
-#[allow(dead_code, unused_imports)]
-#[path = "../src/protocol/mod.rs"]
-mod protocol;
 
 const SAMPLES: usize = 31;
 

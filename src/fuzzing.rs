@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 use futures::FutureExt;
 use serde_json::{Value, json};
 
+use crate::api::{Action, Effect, Mode};
 use crate::config::{Permissions, Rule};
 use crate::permissions::{Decision, Gate};
-use crate::protocol::{Action, Effect, Mode};
 use crate::providers::Delta;
 use crate::providers::testing::{Heard, filtered, hear_chunks, model};
 use crate::workspace::{Roots, Workspace};

@@ -31,14 +31,11 @@ mod sandbox;
 mod workspace;
 
 // Base
-mod blocking;
+mod api;
 mod config;
 mod edits;
-mod environment;
-mod platform;
-mod process;
-mod protocol;
-mod stdio;
+mod syntax;
+mod sys;
 
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;

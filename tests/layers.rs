@@ -22,13 +22,10 @@ const ORDER: &[&str] = &[
     "workspace",
     "git",
     "config",
-    "process",
-    "environment",
-    "stdio",
-    "platform",
-    "blocking",
+    "sys",
+    "syntax",
     "edits",
-    "protocol",
+    "api",
 ];
 
 /// The module, path and text of each source file below the crate's root.
@@ -76,10 +73,10 @@ fn protocols_and_platforms_stay_in_their_modules_and_the_pure_ones_do_no_io() {
         assert!(module == "acp" || !text.contains("agent_client_protocol"), "{name} uses ACP types");
         let is_specific =
             ["::unix", "::windows::", "xattr::", "rustix::"].iter().any(|path| text.contains(path));
-        assert!(module == "platform" || !is_specific, "{name} is for one platform");
+        assert!(name.starts_with("sys/platform") || !is_specific, "{name} is for one platform");
         let does_io = ["std::fs", "std::io", "std::env", "std::process", "tokio"]
             .iter()
             .any(|path| text.contains(path));
-        assert!(!(does_io && ["edits", "protocol"].contains(&module.as_str())), "{name} does I/O");
+        assert!(!(does_io && ["edits", "syntax", "api"].contains(&module.as_str())), "{name} does I/O");
     }
 }

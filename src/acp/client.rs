@@ -13,7 +13,7 @@ use agent_client_protocol::{Error, ErrorCode, JsonRpcRequest};
 use async_trait::async_trait;
 use tokio::sync::Semaphore;
 
-use crate::protocol::text::one_line;
+use crate::api::text::one_line;
 use crate::workspace::{RemoteError, RemoteFiles};
 
 const FILE_TIME: Duration = Duration::from_secs(15);

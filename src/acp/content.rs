@@ -4,8 +4,8 @@ use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource, 
 use serde_json::{Map, Value, json};
 use url::Url;
 
-use crate::protocol::text::fenced;
-use crate::protocol::{Content, Image, Prompt};
+use crate::api::text::fenced;
+use crate::api::{Content, Image, Prompt};
 
 pub fn prompt(blocks: Vec<ContentBlock>) -> Result<Prompt, String> {
     let mut prompt = Prompt::default();

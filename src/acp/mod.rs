@@ -19,8 +19,8 @@ use tokio::sync::{Semaphore, mpsc};
 use self::client::Client;
 use self::server::Server;
 use crate::config::Sources;
-use crate::platform::{self, Signals};
-use crate::stdio;
+use crate::sys::platform::{self, Signals};
+use crate::sys::stdio;
 
 /// Updates that the client has yet to read. The library's own queue has no bound.
 const MAX_UNWRITTEN: usize = 256;

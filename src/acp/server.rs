@@ -20,11 +20,11 @@ use tokio::task::{JoinHandle, JoinSet};
 use super::client::{Client, Files};
 use super::session::{Opening, Session, Wish};
 use super::{Incoming, content, failure, invalid, respond};
-use crate::blocking;
+use crate::api::Command;
 use crate::config::Sources;
 use crate::orchestration::{self, Lifetime};
-use crate::protocol::Command;
 use crate::store::{self, Shelf};
+use crate::sys::blocking;
 use crate::workspace::{RemoteFiles, Roots, Workspace, real_path};
 
 const MAX_SESSIONS: usize = 64;

@@ -15,7 +15,7 @@ use super::client::Client;
 use super::updates::{self, Updates};
 use super::{failure, invalid, respond};
 use crate::agent;
-use crate::protocol::{Approval, ApprovalId, Command, Event, Outcome, Prompt, RequestId, Verdict};
+use crate::api::{Approval, ApprovalId, Command, Event, Outcome, Prompt, RequestId, Verdict};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Opening {

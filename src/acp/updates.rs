@@ -12,8 +12,8 @@ use agent_client_protocol::v1::schema::{
 };
 use serde_json::{Map, Value, json};
 
-use crate::protocol::text::{fenced, one_line};
-use crate::protocol::{
+use crate::api::text::{fenced, one_line};
+use crate::api::{
     Approval, Call, CallId, CallResult, CallStatus, Effect, Event, ExecutionMode, Level, Mode, Status, Todo,
     TodoStatus, Verdict,
 };

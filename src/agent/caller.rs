@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::Services;
-use super::gatekeeper::Candidate;
-use super::scheduler::{Answered, Halt, Scheduler};
+use super::calls::gatekeeper::Candidate;
+use super::calls::scheduler::{Answered, Halt, Scheduler};
+use crate::api::{AgentCommand, Message, StopReason};
 use crate::config::Settings;
 use crate::context::{AgentDefinition, Knowledge, NewDiagnostics};
-use crate::protocol::{AgentCommand, Message, StopReason};
 use crate::store;
 use crate::tools::{Invocation, Tool, ToolContext, ToolError};
 

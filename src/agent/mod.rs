@@ -1,53 +1,33 @@
 //! The engine: it takes commands, emits events, and runs the one loop. It knows no screen.
 
-mod advisers;
-mod appointments;
-mod approval_wording;
-mod approvals;
 mod caller;
-mod catalogue;
+mod calls;
+mod catalog;
 mod compression;
 mod conversation;
-mod engine;
-mod gatekeeper;
-mod guard;
-mod hooking;
-mod inbox;
-mod ledger;
+mod loop_guard;
+mod manager;
 mod models;
-mod overlaid;
-mod questions;
-mod recap;
 mod requests;
-mod retry;
-mod round_trip;
 mod run;
-mod scheduler;
-mod services;
-mod setup;
-mod status;
-mod storing;
+mod scheduled_prompts;
 mod subagent;
-mod todos;
-mod tool_context;
-mod undo;
-mod unsaved;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
 
-pub use self::appointments::Appointment;
 pub use self::caller::{Caller, Errand, Orchestrator};
-pub use self::catalogue::Catalogue;
+pub use self::calls::scheduler::Answered;
+pub use self::catalog::Catalogue;
+pub use self::conversation::{Services, Shared};
 pub use self::requests::{Requests, TOO_MANY_REQUESTS};
-pub use self::scheduler::Answered;
-pub use self::services::{Services, Shared};
+pub use self::scheduled_prompts::Appointment;
 pub use self::subagent::{Role, Subagent};
+use crate::api::{Command, Event, Report};
 use crate::config::{Settings, Sources};
 use crate::mcp::Hosted;
-use crate::protocol::{Command, Event, Report};
 use crate::workspace::Workspace;
 
 const QUEUE_LENGTH: usize = 256;
@@ -69,10 +49,10 @@ pub fn start(sources: Sources, workspace: Arc<Workspace>, orchestrator: Box<dyn 
     let (event_queue, events) = mpsc::channel(QUEUE_LENGTH);
     let (settings_sender, settings) = watch::channel(Settings::default());
     let (host, hosted) = mpsc::channel(1);
-    let setup = setup::Setup::new(sources, settings_sender, host);
+    let setup = conversation::settings::Setup::new(sources, settings_sender, host);
     let shared = Shared::new(setup, workspace, orchestrator, event_queue);
     let catalogue = Catalogue(Arc::downgrade(&shared));
-    tokio::spawn(engine::Engine::new(shared).serve(command_queue));
+    tokio::spawn(manager::Engine::new(shared).serve(command_queue));
     Handle { commands, events, settings, catalogue, hosted }
 }
 
@@ -94,7 +74,7 @@ impl Handle {
                 () = &mut closed => None,
             };
             match report.map(|report| report.event) {
-                Some(Event::Notice(_, text)) => crate::stdio::log(&format!("emend: {text}\n")).await,
+                Some(Event::Notice(_, text)) => crate::sys::stdio::log(&format!("emend: {text}\n")).await,
                 Some(_) => {}
                 None => return,
             }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::protocol::{Command, RequestId};
+use crate::api::{Command, RequestId};
 
 pub const TOO_MANY_REQUESTS: &str = "Too many requests at once";
 const MAX_REQUESTS: usize = 64;

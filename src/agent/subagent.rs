@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::conversation::Conversation;
+use super::conversation::history::Conversation;
+use super::conversation::storage::Storage;
 use super::run::{self, Job};
-use super::storing::Storage;
 use super::{Caller, Services};
+use crate::api::{Call, Event, Message, Outcome, Part};
 use crate::context::Knowledge;
 use crate::permissions::Confinement;
-use crate::protocol::{Call, Event, Message, Outcome, Part};
 use crate::store;
 use crate::tools::{Task, Tool};
 

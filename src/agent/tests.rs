@@ -6,14 +6,14 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 use tokio::sync::Barrier;
 
-use super::conversation::Conversation;
-use super::scheduler::Scheduler;
+use super::calls::scheduler::Scheduler;
+use super::conversation::history::Conversation;
 use super::*;
-use crate::context::NewDiagnostics;
-use crate::protocol::{
+use crate::api::{
     Action, AgentCommand, CallStatus, Effect, Event, Message, Outcome, PartKind, Prompt, StopReason,
     ToolCall, ToolSpec,
 };
+use crate::context::NewDiagnostics;
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput};
 use crate::workspace::Roots;
 
@@ -139,7 +139,8 @@ async fn read_only_calls_run_at_the_same_time() {
     let sources = Sources { project: "/".into(), ..Sources::default() };
     let mut settings = Settings::default();
     settings.conversation.is_stored = false;
-    let setup = setup::Setup::new(sources, watch::Sender::new(settings.clone()), mpsc::channel(1).0);
+    let setup =
+        conversation::settings::Setup::new(sources, watch::Sender::new(settings.clone()), mpsc::channel(1).0);
     let services = Arc::new(Services::new(&Shared::new(setup, workspace, toolbox, events), String::new()));
     let context = services.tool_context(&Arc::new(settings), Arc::default(), Default::default()).await;
     let mut conversation = Conversation::default();

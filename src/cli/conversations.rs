@@ -5,9 +5,9 @@ use std::process::ExitCode;
 
 use clap::Subcommand;
 
+use crate::api::Command;
 use crate::config::Sources;
 use crate::headless;
-use crate::protocol::Command;
 use crate::store::{self, Shelf};
 
 #[derive(Subcommand)]

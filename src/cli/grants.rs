@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use crate::api::text::printable;
 use crate::config::Sources;
 use crate::permissions::Grants;
-use crate::protocol::text::printable;
 
 pub fn trust(sources: &Sources, revoke: bool) -> io::Result<ExitCode> {
     let (withheld, project) = (sources.load(None).withheld, sources.project.display());

@@ -22,7 +22,7 @@ use tracing_subscriber::prelude::*;
 
 use self::run::Mistake;
 use crate::config::{self, Settings, Sources};
-use crate::platform::Signals;
+use crate::sys::platform::Signals;
 use crate::{acp, headless, lsp, permissions};
 
 /// A coding agent that is a language server.

@@ -5,8 +5,8 @@ use std::io::{self, BufRead, Read};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
+use crate::api::Prompt;
 use crate::edits::lines::without_bom;
-use crate::protocol::Prompt;
 
 /// A program that starts emend often leaves stdin open and sends nothing.
 const FIRST_BYTE_TIME: Duration = Duration::from_secs(3);

@@ -9,10 +9,10 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::{conversations, piped_input};
+use crate::api::{Command, Content, Mode, Prompt};
 use crate::config::{RuleKind, Sources, parse_rules};
 use crate::headless::{Format, Job};
 use crate::permissions;
-use crate::protocol::{Command, Content, Mode, Prompt};
 use crate::store::{self, Shelf};
 
 pub const EXAMPLES: &str = "\

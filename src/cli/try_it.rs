@@ -80,7 +80,7 @@ pub fn run(wanted: Option<Editor>) -> io::Result<ExitCode> {
     // The snippets start `emend` from PATH, and that must be this very program.
     let bin = folder.path().join("bin");
     fs::create_dir(&bin)?;
-    crate::platform::symlink(
+    crate::sys::platform::symlink(
         &std::env::current_exe()?,
         &bin.join("emend").with_extension(std::env::consts::EXE_EXTENSION),
     )?;

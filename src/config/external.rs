@@ -8,8 +8,9 @@ use serde_json::Value;
 use url::Url;
 
 use super::values::{Outcome, shaped};
-use super::{Secret, Settings, expand_home, looks_secret, web_address};
-use crate::protocol::patterns::{fits_pattern, nearest};
+use super::{Settings, expand_home, web_address};
+use crate::api::patterns::{fits_pattern, nearest};
+use crate::sys::{Secret, looks_secret};
 
 const SERVER_KEYS: [&str; 15] = [
     "type",
@@ -278,7 +279,7 @@ impl Expander<'_> {
             if self.is_verbatim {
                 return None;
             }
-            let value = settings.models.variable(name).or_else(|| crate::environment::get(name));
+            let value = settings.models.variable(name).or_else(|| crate::sys::environment::get(name));
             match &value {
                 // In `$HOME/token.json` the variable is no key.
                 Some(value) if (is_key || looks_secret(name)) && !value.starts_with('/') => {

@@ -8,8 +8,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::values::{Outcome, one_or_many, shaped};
-use crate::protocol::patterns::nearest;
-use crate::protocol::tool_names;
+use crate::api::patterns::nearest;
+use crate::api::tool_names;
 
 pub const EVENTS: [&str; 22] = [
     "PreToolUse",

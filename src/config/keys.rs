@@ -13,7 +13,7 @@ use super::overreach::raises_a_limit;
 use super::sandbox::add_paths;
 use super::values::{Key, Outcome, count, flag, shaped, table, text, texts};
 use super::{RuleKind, Settings, Trust, models};
-use crate::protocol::Mode;
+use crate::api::Mode;
 
 /// Besides these, `model` and each table under `models` take the keys that describe a model.
 pub const KEYS: &[Key<Settings>] = &[

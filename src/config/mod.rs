@@ -17,13 +17,17 @@ mod rule_lists;
 mod sandbox;
 mod schema;
 mod scripts;
-mod secret;
 mod sources;
 pub mod state;
 mod values;
 mod withheld;
 
-pub use addresses::{is_loopback, is_private, web_address};
+use std::time::Duration;
+
+use self::sources::Trust;
+use self::withheld::Withheld;
+use crate::api::Mode;
+pub use addresses::{is_private, web_address};
 pub use agents::{AgentSettings, minutes};
 pub use conversation::ConversationSettings;
 pub use external::{CALL_TIME, ExternalSettings, SearchService, ToolServer, Transport};
@@ -39,17 +43,10 @@ pub use rule_lists::{RuleKind, parse_rules};
 pub use sandbox::{SandboxKind, SandboxSettings};
 pub use schema::schema;
 pub use scripts::Scripts;
-pub use secret::{Secret, looks_secret};
 pub use sources::Sources;
 pub use state::{StateFile, digest, state_failure, write_private};
 pub use values::variable;
 pub use withheld::Fingerprint;
-
-use std::time::Duration;
-
-use self::sources::Trust;
-use self::withheld::Withheld;
-use crate::protocol::Mode;
 
 #[derive(Clone, Debug)]
 pub struct Settings {

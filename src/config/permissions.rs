@@ -6,8 +6,8 @@ use serde_json::Value;
 use url::Url;
 
 use super::values::Outcome;
-use crate::protocol::patterns::{fits_pattern, glob, nearest};
-use crate::protocol::tool_names::{self, EDITORS, MONITOR, READERS, SHELL, WEB_FETCH};
+use crate::api::patterns::{fits_pattern, glob, nearest};
+use crate::api::tool_names::{self, EDITORS, MONITOR, READERS, SHELL, WEB_FETCH};
 
 #[derive(Clone, Debug, Default)]
 pub struct Permissions {

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::values::{Outcome, one_or_many};
 use super::{Permissions, Rule};
-use crate::protocol::tool_names::{self, SHELL};
+use crate::api::tool_names::{self, SHELL};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum RuleKind {

@@ -30,7 +30,8 @@ pub enum SandboxKind {
 
 impl SandboxSettings {
     pub(super) fn set_kind(&mut self, value: &Value) -> Outcome {
-        let native = if crate::platform::IS_MACOS { SandboxKind::Seatbelt } else { SandboxKind::Bubblewrap };
+        let native =
+            if crate::sys::platform::IS_MACOS { SandboxKind::Seatbelt } else { SandboxKind::Bubblewrap };
         self.kind = match value.as_str().map_or_else(|| value.to_string(), str::to_lowercase).trim() {
             "false" | "off" | "none" => None,
             "true" | "auto" => Some(native),

@@ -7,9 +7,9 @@ use serde_json::Value;
 
 use super::folders::{self, short_name};
 use super::{Fingerprint, Scripts, Settings, environment, keys, overreach, qwen};
+use crate::api::Mode;
+use crate::api::text::one_line;
 use crate::edits::lines::without_bom;
-use crate::protocol::Mode;
-use crate::protocol::text::one_line;
 
 const MAX_FILE_MIB: u64 = 1;
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::{no_home, short_name, state_folder};
-use crate::platform::make_private_folder;
+use crate::sys::platform::make_private_folder;
 
 // Folders in the state folder that `permissions` guards.
 pub const LOGINS: &str = "logins";

@@ -56,7 +56,7 @@ pub fn shaped<T: DeserializeOwned>(value: &Value) -> Outcome<T> {
 }
 
 pub fn variable(name: &str) -> Option<String> {
-    crate::environment::get(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    crate::sys::environment::get(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 pub fn flag(value: &Value) -> Outcome<bool> {

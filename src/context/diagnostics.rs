@@ -8,10 +8,10 @@ use std::time::Duration;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use crate::blocking;
+use crate::api::Effect;
+use crate::api::text::{counted, one_line};
 use crate::permissions::Screen;
-use crate::protocol::Effect;
-use crate::protocol::text::{counted, one_line};
+use crate::sys::blocking;
 use crate::workspace::{Finding, Query, Workspace};
 
 const MAX_TOLD: usize = 20;

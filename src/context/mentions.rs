@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::blocking;
+use crate::api::Image;
 use crate::permissions::Screen;
-use crate::protocol::Image;
+use crate::sys::blocking;
 use crate::workspace::{FileError, Workspace};
 
 const MAX_MENTIONS: usize = 10;

@@ -6,13 +6,12 @@ pub mod memory;
 mod mentions;
 mod prompt;
 
+use crate::api::text::one_line;
+use crate::config::ToolServer;
+use crate::workspace::Roots;
 pub use diagnostics::{NewDiagnostics, describe as describe_diagnostic};
 pub use knowledge::{AgentDefinition, CustomCommand, Instructions, Knowledge, Piece, fill};
 pub use prompt::{EDITOR_CONTEXT, render};
-
-use crate::config::ToolServer;
-use crate::protocol::text::one_line;
-use crate::workspace::Roots;
 
 /// The same bytes at every turn, so that providers' caches hit. `deferred` and `servers` are what
 /// `tool_search` can find. A subagent has an `opening` of its own.

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use super::mentions::{self, Mentioned};
-use crate::blocking;
+use crate::api::text::{fenced, shorten};
+use crate::api::{Content, Focus, Prompt};
 use crate::permissions::Screen;
-use crate::protocol::text::{fenced, shorten};
-use crate::protocol::{Content, Focus, Prompt};
-use crate::providers::Secrets;
+use crate::sys::{Secrets, blocking};
 use crate::workspace::{Seen, Workspace};
 
 /// What follows this in a prompt is not in the user's words.

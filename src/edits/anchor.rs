@@ -24,7 +24,7 @@ impl Patch {
 }
 
 /// How one text became another, line by line. Line endings do not count: editors change them.
-pub(super) struct Drift<'a> {
+pub struct Drift<'a> {
     old: Vec<&'a str>,
     new: Vec<&'a str>,
     differences: Vec<Difference>,
@@ -62,7 +62,7 @@ impl<'a> Drift<'a> {
         }
     }
 
-    pub fn move_hunk(&self, hunk: &Hunk) -> Option<Hunk> {
+    pub(super) fn move_hunk(&self, hunk: &Hunk) -> Option<Hunk> {
         if self.old.is_empty() {
             // Some editors show an empty file as one blank line.
             let all = 0..self.new.len();

@@ -1,4 +1,4 @@
-//! Matching, text changes, anchors, diffs and syntax. Pure: text in, text out.
+//! Matching, text changes, anchors, and diffs. Pure: text in, text out.
 
 mod anchor;
 mod diff;
@@ -12,8 +12,8 @@ mod preview;
 mod revert;
 mod rewrite;
 mod sections;
-pub mod syntax;
 
+pub use anchor::Drift;
 pub use matcher::{Refusal, Replacement, replace};
 pub use minimal::BufferRules;
 pub use patch::{Change, Patch};

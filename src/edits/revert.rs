@@ -3,9 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::anchor::Drift;
 use super::patch::{Hunk, Patch, smallest_anchor};
-use super::{diff, lines};
+use super::{Drift, diff, lines};
 
 pub struct Reverted {
     /// Applies to the present text.

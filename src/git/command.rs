@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use super::config::{Config, LIST_ARGUMENTS};
 use super::{GitError, Program, safe_variables};
-use crate::process;
-use crate::protocol::text::one_line;
+use crate::api::text::one_line;
+use crate::sys::process;
 
 /// An editor that git started has these set.
 const INHERITED: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];

@@ -2,7 +2,7 @@
 //! so that they also bind the git processes that git starts in submodules.
 
 use super::config::{Program, Trigger};
-use crate::environment;
+use crate::sys::environment;
 
 /// These cost a command that only reads nothing but speed or detail, so they are always set.
 const ALWAYS: &[(&str, &str)] = &[

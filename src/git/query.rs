@@ -7,7 +7,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use super::GitError;
-use crate::environment;
+use crate::sys::environment;
 
 /// A configuration can include a named pipe, on which git would wait for ever.
 const TIME_LIMIT: Duration = Duration::from_secs(10);

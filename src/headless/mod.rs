@@ -17,14 +17,13 @@ use tokio_util::sync::CancellationToken;
 pub use self::stream::Format;
 use self::stream::{Control, Host, Order, Transcript};
 use self::terminal::Terminal;
+use crate::api::{Command, Conclusion, Event, Outcome, Prompt, Usage};
 use crate::config::Sources;
 use crate::orchestration::{self, Lifetime, Worktree};
-use crate::platform::{self, Signals};
-use crate::protocol::{Command, Conclusion, Event, Outcome, Prompt, Usage};
-use crate::providers::Secrets;
-use crate::stdio;
+use crate::sys::platform::{self, Signals};
+use crate::sys::{Secrets, blocking, stdio};
 use crate::workspace::{Roots, Workspace};
-use crate::{agent, blocking, permissions, store};
+use crate::{agent, permissions, store};
 
 const EXIT_TURN_LIMIT: u8 = 53;
 const EXIT_BUDGET: u8 = 55;

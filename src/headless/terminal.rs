@@ -5,14 +5,13 @@ use std::io::IsTerminal;
 
 use tokio::task::JoinHandle;
 
-use crate::config::variable;
-use crate::platform::discard_typing;
-use crate::protocol::text::printable;
-use crate::protocol::{
+use crate::api::text::printable;
+use crate::api::{
     Approval, ApprovalId, CallId, CallStatus, Command, Event, ExecutionMode, Level, Outcome, Verdict,
 };
-use crate::providers::Secrets;
-use crate::stdio;
+use crate::config::variable;
+use crate::sys::platform::discard_typing;
+use crate::sys::{Secrets, stdio};
 
 const RED: &str = "31";
 const GREEN: &str = "32";

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::{Reply, Setup};
+use crate::api::text::one_line;
 use crate::edits::lines::without_bom;
-use crate::process;
-use crate::protocol::text::one_line;
+use crate::sys::process;
 
 const EXIT_BLOCK: i32 = 2;
 /// Hooks written for other agents use their names.

@@ -8,9 +8,9 @@ use reqwest::{Client, Url};
 use serde_json::Value;
 
 use super::Reply;
-use crate::blocking;
 use crate::config::{is_private, variable, web_address};
-use crate::providers::{body_of, pinned_client, root_cause};
+use crate::sys::blocking;
+use crate::sys::http::{body_of, pinned_client, root_cause};
 
 pub async fn post(
     url: &str,

@@ -16,13 +16,12 @@ use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
-pub use reply::{Answer, Permission};
-
 use self::reply::Reply;
+use crate::api::Mode;
+use crate::api::text::one_line;
 use crate::config::{Hook, HookKind, HookSettings};
-use crate::protocol::Mode;
-use crate::protocol::text::one_line;
 use crate::providers::Consultant;
+pub use reply::{Answer, Permission};
 
 /// Hooks that nothing waits for. Past this, more are skipped.
 const MAX_IN_BACKGROUND: u32 = 32;

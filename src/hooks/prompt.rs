@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::Reply;
-use crate::protocol::text::{object_in, one_line};
+use crate::api::text::{object_in, one_line};
 use crate::providers::{Consultant, SideJob};
 
 const INSTRUCTIONS: &str = "You check one event in a coding agent's work for its user, by the instructions that follow. \

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::protocol::text::{one_line, shorten};
+use crate::api::text::{one_line, shorten};
 
 const MAX_TEXT_CHARS: usize = 10_000;
 /// Where a command's plain output is meant for the model.

@@ -11,7 +11,7 @@ use tower_lsp::lsp_types::{
 use super::commands::SLASH_COMMANDS;
 use super::session::Session;
 use super::uris;
-use crate::blocking;
+use crate::sys::blocking;
 use crate::workspace::Entry;
 
 const MAX_ITEMS: usize = 100;

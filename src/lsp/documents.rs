@@ -8,8 +8,8 @@ use super::features::Features;
 use super::session::Session;
 use super::uris;
 use super::view::{Place, ViewFiles};
-use crate::blocking;
-use crate::protocol::Level;
+use crate::api::Level;
+use crate::sys::blocking;
 use crate::workspace::{self, Buffer, BufferKind, BufferView};
 
 pub async fn open(session: &Session, document: TextDocumentItem) {

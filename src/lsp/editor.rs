@@ -14,8 +14,8 @@ use tower_lsp::lsp_types::{
 use super::features::Features;
 use super::peer::Peer;
 use super::{query, uris};
+use crate::api::text::one_line;
 use crate::edits::{BufferRules, Change};
-use crate::protocol::text::one_line;
 use crate::workspace::{BufferView, EditAnswer, Editor, Findings, Query};
 
 pub struct LspEditor {

@@ -6,7 +6,7 @@ use tower_lsp::lsp_types::{CodeLens, Command, Position, Range};
 
 use super::commands;
 use super::view::{Board, Place};
-use crate::protocol::Verdict;
+use crate::api::Verdict;
 
 pub fn list(board: &Board, key: &Path) -> Vec<CodeLens> {
     let mut lenses = Vec::new();

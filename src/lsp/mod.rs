@@ -13,6 +13,7 @@ mod positions;
 mod query;
 mod server;
 mod session;
+mod state;
 mod transport;
 mod uris;
 mod view;
@@ -23,9 +24,10 @@ use std::sync::{Arc, OnceLock};
 use tower_lsp::LspService;
 
 use self::server::Server;
+use crate::sys::platform::Signals;
+
 #[cfg(any(test, fuzzing))]
 pub use self::transport::frames;
-use crate::platform::Signals;
 
 /// Serves one editor on stdio, until it says `exit`, sends a signal or goes away.
 pub async fn serve() -> std::io::Result<ExitCode> {

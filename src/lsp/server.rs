@@ -10,8 +10,9 @@ use tower_lsp::{Client, LanguageServer};
 use super::peer::Peer;
 use super::session::Session;
 use super::{actions, commands, completion, documents, lenses, uris, view};
+use crate::api;
 use crate::store::Listed;
-use crate::{blocking, protocol};
+use crate::sys::blocking;
 
 pub struct Server {
     peer: Peer,
@@ -30,7 +31,7 @@ impl Server {
     pub async fn cancel_progress(&self, params: WorkDoneProgressCancelParams) {
         let runs = self.session().board.borrow().runs.clone();
         if let Some((key, _)) = runs.into_iter().find(|&(_, run)| view::progress_token(run) == params.token) {
-            self.session().command(protocol::Command::Cancel(Some(key)));
+            self.session().command(api::Command::Cancel(Some(key)));
         }
     }
 
@@ -104,7 +105,7 @@ impl LanguageServer for Server {
     }
 
     async fn shutdown(&self) -> Result<()> {
-        self.session().command(protocol::Command::Close);
+        self.session().command(api::Command::Close);
         Ok(())
     }
 

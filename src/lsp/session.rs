@@ -11,12 +11,13 @@ use super::features::Features;
 use super::peer::Peer;
 use super::uris;
 use super::view::{self, Board, Chat, Chore, ViewFiles};
+use crate::agent;
+use crate::api::{ApprovalId, Command, Level, Verdict};
 use crate::config::{Settings, Sources};
 use crate::orchestration::{self, Lifetime};
-use crate::protocol::{ApprovalId, Command, Level, Verdict};
 use crate::store::Shelf;
+use crate::sys::blocking;
 use crate::workspace::{Roots, Workspace};
-use crate::{agent, blocking};
 
 const MAX_CHORES: usize = 64;
 

@@ -23,11 +23,11 @@ use tokio::task::JoinSet;
 use super::Surroundings;
 use super::link::Link;
 use super::offer::Offer;
-use crate::blocking;
+use crate::api::text::one_line;
 use crate::config::{ToolServer, Transport, web_address};
-use crate::process::{self, Session};
-use crate::protocol::text::one_line;
-use crate::providers::client_for;
+use crate::sys::blocking;
+use crate::sys::http::client_for;
+use crate::sys::process::{self, Session};
 
 const PROMPTS_TIME: Duration = Duration::from_secs(5);
 const STDERR_BYTES: usize = 2_000;

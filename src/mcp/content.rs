@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
-use crate::protocol::Image;
+use crate::api::Image;
 use crate::workspace::as_image;
 
 const MAX_PICTURES: usize = 4;

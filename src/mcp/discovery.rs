@@ -9,10 +9,10 @@ use super::Surroundings;
 use super::link::Link;
 use super::names::plain;
 use super::offer::Offer;
+use crate::api::tool_names;
 use crate::config::{Rule, ToolServer, Transport};
 use crate::edits::lines::without_bom;
-use crate::process::{self, Captured};
-use crate::protocol::tool_names;
+use crate::sys::process::{self, Captured};
 
 /// With the names that cannot be used.
 pub async fn discover(

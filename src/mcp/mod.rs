@@ -21,9 +21,9 @@ pub use self::content::Answer;
 pub use self::names::{may_provide, safe_name, server_rule_names};
 pub use self::offer::{Offer, RemoteTool};
 use self::server::{Server, State};
-use crate::config::{Secret, ToolServer};
-use crate::protocol::ServerState;
-use crate::providers::Secrets;
+use crate::api::ServerState;
+use crate::config::ToolServer;
+use crate::sys::{Secret, Secrets};
 
 const MAX_NEWS: usize = 64;
 

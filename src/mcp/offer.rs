@@ -7,8 +7,8 @@ use serde_json::{Map, Value, json};
 use super::content::Answer;
 use super::link::Link;
 use super::names::{plain, safe_name, server_rule_names, whole_name};
+use crate::api::text::one_line;
 use crate::config::ToolServer;
-use crate::protocol::text::one_line;
 
 pub struct Offer {
     pub server: Arc<ToolServer>,

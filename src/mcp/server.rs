@@ -10,8 +10,8 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::connection::Connection;
 use super::offer::Offer;
 use super::{News, Surroundings, discovery};
+use crate::api::text::counted;
 use crate::config::{ToolServer, Transport};
-use crate::protocol::text::counted;
 
 /// A first `npx` or `uvx` has to download the server.
 const START_TIME: Duration = Duration::from_secs(120);

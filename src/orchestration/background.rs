@@ -8,8 +8,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::ending::{Ending, Fate, hit_a_bug};
 use crate::agent::Caller;
-use crate::protocol::Level;
-use crate::protocol::text::{head_and_tail, one_line};
+use crate::api::Level;
+use crate::api::text::{head_and_tail, one_line};
 use crate::tools::TaskKind;
 
 pub struct Background {

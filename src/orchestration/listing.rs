@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::Orchestra;
 use crate::agent::Services;
-use crate::protocol::Event;
-use crate::protocol::text::one_line;
+use crate::api::Event;
+use crate::api::text::one_line;
 use crate::tools::{Task, TaskKind};
 
 pub const HEADING: &str = "In the background. A code action on a line stops it.";

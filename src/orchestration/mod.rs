@@ -3,9 +3,9 @@
 
 mod arena;
 mod background;
-mod crew;
 mod ending;
 mod listing;
+mod registry;
 mod request;
 mod schedules;
 mod slots;
@@ -20,15 +20,15 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 
-use self::crew::Crew;
 pub use self::listing::HEADING as LISTING_HEADING;
+use self::registry::Crew;
 use self::schedules::Schedules;
 use self::slots::Slots;
 pub use self::worktrees::Worktree;
 use crate::agent::{self, Caller, Orchestrator, Services};
+use crate::api::{AgentCommand, ConversationKey};
 use crate::config::Sources;
 use crate::context::AgentDefinition;
-use crate::protocol::{AgentCommand, ConversationKey};
 use crate::tools::{Tool, ToolContext, ToolError};
 use crate::workspace::Workspace;
 

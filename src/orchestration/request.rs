@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{Orchestra, Scene};
 use crate::agent::Caller;
-use crate::protocol::{Action, Effect, Service, ToolSpec};
+use crate::api::{Action, Effect, Service, ToolSpec};
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse};
 
 /// Errors are for the model, and have no full stop.

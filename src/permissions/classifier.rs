@@ -5,7 +5,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::protocol::text::{one_line, shorten};
+use crate::api::text::{one_line, shorten};
 use crate::providers::{Consultant, SideJob};
 
 const INSTRUCTIONS: &str = include_str!("classifier_prompt.md");

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Mirror;
+use crate::api::patterns::fits_pattern;
+use crate::api::{Mode, tool_names};
 use crate::config::Rule;
-use crate::protocol::patterns::fits_pattern;
-use crate::protocol::{Mode, tool_names};
 
 #[derive(Clone, Default)]
 pub struct Confinement {

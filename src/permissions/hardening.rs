@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use super::findings::MAX_ENTRIES;
 use super::shell::{Conduct, GitRead, SEARCHERS, Script, Search, Touch, Use};
 use super::{Gate, Screen};
+use crate::api::text::{counted, shorten};
+use crate::api::tool_names::SHELL;
 use crate::git::{Trigger, safe_variables};
-use crate::protocol::text::{counted, shorten};
-use crate::protocol::tool_names::SHELL;
 use crate::workspace::real_path;
 
 /// It sets variables for one command, also behind a wrapper such as `timeout`.

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 
 use super::findings::Findings;
-use crate::protocol::{Effect, Location};
+use crate::api::{Effect, Location};
 use crate::workspace::Workspace;
 
 pub struct Mirror {

@@ -25,6 +25,12 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use serde_json::Value;
 
+use self::findings::{Examiner, Findings};
+use self::policy::Policy;
+use self::sensitive::Sensitive;
+use crate::api::{Action, Effect, Mode};
+use crate::config::{Permissions, Rule};
+use crate::workspace::Workspace;
 pub use classifier::{Block, Classifier};
 pub use confinement::Confinement;
 pub use grants::{Grants, load_settings};
@@ -32,13 +38,6 @@ pub use hardening::Hardened;
 pub use mirror::Mirror;
 pub use screen::Screen;
 pub use shell::{SHELLS, is_read_only};
-
-use self::findings::{Examiner, Findings};
-use self::policy::Policy;
-use self::sensitive::Sensitive;
-use crate::config::{Permissions, Rule};
-use crate::protocol::{Action, Effect, Mode};
-use crate::workspace::Workspace;
 
 /// More than this cannot be shown in one line, and what is stored must be shown.
 const MAX_SUGGESTED_RULES: usize = 4;

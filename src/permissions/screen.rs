@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::policy::{Policy, Ruling};
 use super::shell::Use;
-use crate::protocol::Mode;
+use crate::api::Mode;
 
 #[derive(Clone)]
 pub struct Screen {

@@ -5,8 +5,8 @@ use std::net::IpAddr;
 use url::{Host, Url};
 
 use super::rules::Rules;
+use crate::api::tool_names::WEB_FETCH;
 use crate::config::{Rule, is_private};
-use crate::protocol::tool_names::WEB_FETCH;
 
 pub fn host_of(url: &Url) -> &str {
     url.host_str().unwrap_or_default().trim_end_matches('.')

@@ -6,9 +6,8 @@ use async_trait::async_trait;
 use futures::{StreamExt, stream};
 
 use super::http::Endpoint;
-use super::protocols;
-use super::{Delta, Provider, ProviderError, Reply, Request};
-use crate::protocol::{Content, Message, ToolResult};
+use super::{Delta, Provider, ProviderError, Reply, Request, protocols};
+use crate::api::{Content, Message, ToolResult};
 
 const IN_PLACE_OF_IMAGE: &str = "[An image, left out because your server does not accept it.]";
 

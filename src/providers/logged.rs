@@ -7,8 +7,8 @@ use async_trait::async_trait;
 use futures::StreamExt;
 use tracing::{Level, debug, info, trace};
 
-use super::credentials::Secrets;
 use super::{Delta, Provider, ProviderError, Reply, Request};
+use crate::sys::Secrets;
 
 pub struct Logged<P> {
     provider: P,

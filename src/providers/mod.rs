@@ -20,15 +20,14 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures::stream::BoxStream;
 
-pub use credentials::{DeviceLogin, Secrets, token_file};
+use crate::api::{Message, Part, PartKind, StopReason, ToolCall, ToolSpec, Usage};
+use crate::config::Model;
+use crate::sys::Secrets;
+pub use credentials::{DeviceLogin, token_file};
 pub use errors::ProviderError;
-pub use http::{body_of, client_for, pinned_client, root_cause};
 pub use replay::Replay;
 pub use text::CodeTracker;
 pub use window::served_window;
-
-use crate::config::Model;
-use crate::protocol::{Message, Part, PartKind, StopReason, ToolCall, ToolSpec, Usage};
 
 #[derive(Clone, Copy)]
 pub struct Request<'a> {

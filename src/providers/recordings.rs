@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::credentials::Secrets;
 use super::errors::Complaint;
 use super::testing::{Heard, hear, hear_chunks, model};
 use super::{ProviderError, Request, protocols};
+use crate::api::Message;
 use crate::config::Model;
-use crate::protocol::Message;
+use crate::sys::Secrets;
 
 /// Longer bodies are cut at every byte at once, but not in two at each.
 const MAX_HALVED_BYTES: usize = 3_000;

@@ -8,7 +8,7 @@ use futures::{StreamExt, stream};
 use serde::Deserialize;
 
 use super::{Delta, Provider, ProviderError, Reply, Request};
-use crate::protocol::{Content, Message, StopReason, ToolCall};
+use crate::api::{Content, Message, StopReason, ToolCall};
 
 /// So that the text can be seen to stream.
 const WORD_TIME: Duration = Duration::from_millis(15);

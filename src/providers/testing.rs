@@ -4,11 +4,11 @@ use bytes::Bytes;
 use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 
-use super::credentials::Secrets;
 use super::text::Filter;
 use super::{Delta, ProviderError, http, protocols};
+use crate::api::{Part, PartKind, StopReason, ToolSpec, Usage};
 use crate::config::Model;
-use crate::protocol::{Part, PartKind, StopReason, ToolSpec, Usage};
+use crate::sys::Secrets;
 
 /// A reply, with neighbouring pieces joined.
 #[derive(Debug, Default, PartialEq)]

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::http::Endpoint;
-use crate::blocking;
 use crate::config::{Dialect, Model};
+use crate::sys::blocking;
 
 pub struct ServedWindow {
     pub tokens: u64,

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Arguments, Launch, Limits};
 use crate::config::SandboxKind;
-use crate::platform::Ownership;
+use crate::sys::platform::Ownership;
 
 pub fn launch(program: PathBuf, kind: SandboxKind, image: &str, limits: &Limits, folder: &Path) -> Launch {
     let (name, mut arguments) = (format!("emend-{:016x}", fastrand::u64(..)), Arguments::default());

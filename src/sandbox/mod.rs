@@ -8,11 +8,11 @@ mod seatbelt;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-pub use overlay::{Alteration, Overlay};
-
-use crate::config::{SandboxKind, SandboxSettings, looks_secret};
-use crate::environment::find_program;
+use crate::config::{SandboxKind, SandboxSettings};
 use crate::git::{MaskedIndex, mask_in_index};
+use crate::sys::environment::find_program;
+use crate::sys::looks_secret;
+pub use overlay::{Alteration, Overlay};
 
 /// In a sandbox, a variable with one of these in its name is taken for a way out.
 const WAYS_OUT: [&str; 5] = ["SSH_A", "DBUS_", "DOCKER_HOST", "NVIM", "TMUX"];
@@ -88,7 +88,7 @@ impl Limits {
 
 /// Whether commands can run over unsaved text here. Blocks.
 pub fn can_overlay(settings: &SandboxSettings) -> bool {
-    crate::platform::IS_LINUX
+    crate::sys::platform::IS_LINUX
         && matches!(settings.kind, None | Some(SandboxKind::Bubblewrap))
         && find_program("bwrap").is_some()
 }

@@ -2,18 +2,17 @@
 //! lands in a folder of ours. All of it blocks.
 
 use std::collections::HashMap;
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
+use std::{fs, io};
 
 use ignore::WalkBuilder;
 use tempfile::TempDir;
 
 use crate::config::{state_folder, variable};
 use crate::edits::lines::{same_but_for_endings, with_bom};
-use crate::platform;
+use crate::sys::platform;
 use crate::workspace::{BufferView, read_text, real_path};
 
 /// Folders that hold no source, even where no ignore file says so.

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use super::record::{Entry, Record};
-use crate::protocol::text::{fenced, printable};
-use crate::protocol::{Content, ExecutionMode, PartKind, Todo};
+use crate::api::text::{fenced, printable};
+use crate::api::{Content, ExecutionMode, PartKind, Todo};
 
 pub fn to_markdown(records: &[Record]) -> String {
     let (mut blocks, mut arguments, mut follows_prompt) = (Vec::new(), HashMap::new(), false);

@@ -11,8 +11,8 @@ use serde_json::Value;
 
 use super::record::{Record, VERSION};
 use crate::config::{short_name, state_failure};
-use crate::platform::{make_private_folder, private_file};
-use crate::providers::Secrets;
+use crate::sys::Secrets;
+use crate::sys::platform::{make_private_folder, private_file};
 
 /// What a full disk holds back waits in memory, up to this.
 const MAX_BACKLOG_BYTES: usize = 64 << 20;

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::platform::{self, make_private_folder};
+use crate::sys::platform::{self, make_private_folder};
 
 /// Of one kind in one conversation. The oldest make room.
 const MAX_FILES: usize = 50;

@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use crate::protocol::{CallStatus, Content, ExecutionMode, Part, Todo, ToolResult, Usage};
+use crate::api::{CallStatus, Content, ExecutionMode, Part, Todo, ToolResult, Usage};
 
 pub const VERSION: u32 = 1;
 

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::MEANWHILE;
 use super::file_change::{FileChange, Kind, current_text};
 use super::move_and_delete::DeleteFile;
-use super::{Invocation, Tool, ToolContext, ToolError};
+use super::{Invocation, MEANWHILE, Tool, ToolContext, ToolError};
+use crate::edits;
 use crate::sandbox::Alteration;
-use crate::{blocking, edits};
+use crate::sys::blocking;
 
 /// The call that the change amounts to, by which rules and hooks judge it, and its invocation.
 pub async fn propose(

@@ -5,8 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
-use crate::protocol::tool_names;
-use crate::protocol::{Action, Effect, Inquiry, ToolSpec};
+use crate::api::{Action, Effect, Inquiry, ToolSpec, tool_names};
 
 const MAX_QUESTIONS: usize = 4;
 /// Each has a digit as its key, as has the choice that ends a selection of several.

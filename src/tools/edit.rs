@@ -8,9 +8,9 @@ use serde_json::Value;
 
 use super::file_change::{self, FileChange, Kind};
 use super::{Invocation, Tool, ToolContext, ToolError, parse, schema};
-use crate::blocking;
+use crate::api::ToolSpec;
 use crate::edits::{self, Refusal, Replacement};
-use crate::protocol::ToolSpec;
+use crate::sys::blocking;
 use crate::workspace::Familiarity;
 
 const SHORT_FILE_BYTES: usize = 4_000;

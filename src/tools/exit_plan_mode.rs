@@ -5,8 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
-use crate::protocol::tool_names;
-use crate::protocol::{Action, Effect, ToolSpec};
+use crate::api::{Action, Effect, ToolSpec, tool_names};
 
 pub struct ExitPlanMode;
 

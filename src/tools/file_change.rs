@@ -7,9 +7,9 @@ use async_trait::async_trait;
 
 use super::review::Review;
 use super::{Invocation, ToolContext, ToolError, ToolOutput, fit_lines};
-use crate::blocking;
+use crate::api::{Action, Effect, Location};
 use crate::edits::{self, Patch};
-use crate::protocol::{Action, Effect, Location};
+use crate::sys::blocking;
 use crate::workspace::{ApplyError, FileError, Landing};
 
 /// In the result of any change that the text has moved away from.

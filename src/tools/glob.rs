@@ -8,9 +8,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, fit_lines, parse, schema};
-use crate::blocking;
-use crate::protocol::patterns::glob;
-use crate::protocol::{Action, Effect, ToolSpec};
+use crate::api::patterns::glob;
+use crate::api::{Action, Effect, ToolSpec};
+use crate::sys::blocking;
 use crate::workspace::{FileError, Walk};
 
 const MAX_SHOWN: usize = 500;

@@ -13,9 +13,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, fit_lines, glob, parse, schema};
-use crate::blocking;
-use crate::protocol::text::{one_line, shorten};
-use crate::protocol::{Action, Effect, ToolSpec};
+use crate::api::text::{one_line, shorten};
+use crate::api::{Action, Effect, ToolSpec};
+use crate::sys::blocking;
 use crate::workspace::{Entry, Walk};
 
 const DEFAULT_LIMIT: usize = 200;

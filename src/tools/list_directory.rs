@@ -9,8 +9,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, fit_lines, glob, parse, schema};
-use crate::blocking;
-use crate::protocol::{Action, Effect, ToolSpec};
+use crate::api::{Action, Effect, ToolSpec};
+use crate::sys::blocking;
 use crate::workspace::{Entry, Walk};
 
 const MAX_ENTRIES: usize = 50_000;

@@ -38,20 +38,19 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
+use crate::api::{Action, Call, Image, ToolSpec};
+use crate::config::{ExternalSettings, SandboxSettings};
+use crate::context::Knowledge;
+use crate::mcp::Hub;
+use crate::permissions::Gate;
+use crate::sandbox::Overlay;
+use crate::sys::Secrets;
+use crate::workspace::{Familiarity, Journal, Seen, Workspace};
 pub use alterations::propose as propose_alteration;
 pub use file_change::MEANWHILE;
 pub use shell::EXIT_CODE;
 pub use tasks::{Task, TaskKind, Tasks};
 pub use toolbox::{Toolbox, unwrapped};
-
-use crate::config::{ExternalSettings, SandboxSettings};
-use crate::context::Knowledge;
-use crate::mcp::Hub;
-use crate::permissions::Gate;
-use crate::protocol::{Action, Call, Image, ToolSpec};
-use crate::providers::Secrets;
-use crate::sandbox::Overlay;
-use crate::workspace::{Familiarity, Journal, Seen, Workspace};
 
 pub const MAX_RESULT_CHARS: usize = 25_000;
 /// What a tool may fill, leaving room for notes about what it left out.
@@ -163,7 +162,7 @@ pub struct ToolError(pub String);
 impl ToolContext {
     async fn familiarity_with(&self, path: &Path, text: Arc<str>) -> Familiarity {
         let (seen, path) = (self.seen.clone(), path.to_owned());
-        crate::blocking::run(move || seen.familiarity_with(&path, &text)).await
+        crate::sys::blocking::run(move || seen.familiarity_with(&path, &text)).await
     }
 
     async fn resolve(&self, name: &str) -> Result<PathBuf, ToolError> {

@@ -7,11 +7,10 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::MEANWHILE;
-use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
-use crate::blocking;
+use super::{Invocation, MEANWHILE, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use crate::api::{Action, Comparison, Effect, Location, ToolSpec};
 use crate::edits::Patch;
-use crate::protocol::{Action, Comparison, Effect, Location, ToolSpec};
+use crate::sys::blocking;
 use crate::workspace::{ApplyError, FileError, Landing};
 
 pub struct MoveFile;

@@ -10,12 +10,11 @@ use serde_json::{Value, json};
 
 use super::file_change::{self, FileChange, Kind};
 use super::{Invocation, Tool, ToolContext, ToolError, parse, schema};
-use crate::blocking;
+use crate::api::ToolSpec;
 use crate::config::digest;
 use crate::edits::{Change, Patch, lines};
-use crate::protocol::ToolSpec;
-use crate::workspace::Familiarity;
-use crate::workspace::FileError;
+use crate::sys::blocking;
+use crate::workspace::{Familiarity, FileError};
 
 pub struct NotebookEdit;
 

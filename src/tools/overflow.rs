@@ -5,8 +5,9 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use super::{OUTPUT_BUDGET, ToolContext};
-use crate::protocol::text::{counted, head_and_tail};
-use crate::{blocking, store};
+use crate::api::text::{counted, head_and_tail};
+use crate::store;
+use crate::sys::blocking;
 
 /// So that `read_file` still takes the file.
 const MAX_FILE_BYTES: usize = 12 << 20;

@@ -8,8 +8,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, fit_lines, parse, schema};
-use crate::protocol::text::counted;
-use crate::protocol::{Action, Effect, ToolSpec};
+use crate::api::text::counted;
+use crate::api::{Action, Effect, ToolSpec};
 use crate::workspace::Seen;
 
 const PAGE_LINES: usize = 1_000;

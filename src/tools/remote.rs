@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use crate::api::{Action, Effect, Service, ToolSpec};
 use crate::mcp::{Answer, Offer, RemoteTool};
-use crate::protocol::{Action, Effect, Service, ToolSpec};
 
 struct Call {
     tool: Arc<RemoteTool>,

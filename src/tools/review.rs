@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
+use crate::api::text::one_line;
+use crate::api::{Comparison, Hunk};
 use crate::edits::Patch;
-use crate::edits::syntax::Language;
-use crate::protocol::text::one_line;
-use crate::protocol::{Comparison, Hunk};
+use crate::syntax::Language;
 
 /// The rest are offered as these are settled.
 const MAX_HUNKS_OFFERED: usize = 40;

@@ -5,8 +5,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use crate::api::{Action, Effect, Service, ToolSpec};
 use crate::context::memory::{self, Scope};
-use crate::protocol::{Action, Effect, Service, ToolSpec};
 
 pub struct SaveMemory;
 

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
-use crate::protocol::{Action, Effect, Service, ToolSpec};
+use crate::api::{Action, Effect, Service, ToolSpec};
 
 pub struct UseSkill;
 

@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use super::ToolError;
-use crate::protocol::ConversationKey;
+use crate::api::ConversationKey;
 
 const MAX_COMMANDS: usize = 16;
 const MAX_NEWS_BYTES: usize = 20_000;

@@ -5,8 +5,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
-use crate::protocol::text::one_line;
-use crate::protocol::{Action, Effect, Todo, TodoStatus, ToolSpec};
+use crate::api::text::one_line;
+use crate::api::{Action, Effect, Todo, TodoStatus, ToolSpec};
 
 const MAX_TODOS: usize = 50;
 const MAX_CONTENT_CHARS: usize = 200;

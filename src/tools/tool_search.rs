@@ -7,11 +7,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use crate::api::keywords::keywords;
+use crate::api::text::{one_line, shorten};
+use crate::api::tool_names::{TOOL_CALL, TOOL_SEARCH};
+use crate::api::{Action, Effect, ToolSpec};
 use crate::mcp;
-use crate::protocol::keywords::keywords;
-use crate::protocol::text::{one_line, shorten};
-use crate::protocol::tool_names::{TOOL_CALL, TOOL_SEARCH};
-use crate::protocol::{Action, Effect, ToolSpec};
 
 const USUAL_RESULTS: usize = 5;
 const MAX_RESULTS: usize = 20;

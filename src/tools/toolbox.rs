@@ -10,9 +10,9 @@ use super::{
     list_directory, lsp, move_and_delete, notebook_edit, read_file, remote, save_memory, shell, skill,
     task_stop, todo_write, tool_search, web, write_file,
 };
+use crate::api::tool_names::{TOOL_CALL, TOOL_SEARCH};
+use crate::api::{ToolCall, ToolSpec};
 use crate::mcp;
-use crate::protocol::tool_names::{TOOL_CALL, TOOL_SEARCH};
-use crate::protocol::{ToolCall, ToolSpec};
 
 pub struct Toolbox {
     tools: Vec<(ToolSpec, Arc<dyn Tool>)>,

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::file_change::{self, FileChange};
 use super::{Invocation, Tool, ToolContext, ToolError, parse, schema};
-use crate::protocol::ToolSpec;
+use crate::api::ToolSpec;
 
 pub struct WriteFile;
 

@@ -9,8 +9,8 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::buffers::Expectation;
 use super::disk::{self, TextFile};
 use super::{BufferKind, BufferView, EditAnswer, Editor, FileError, Workspace};
-use crate::blocking;
 use crate::edits::{Change, Patch};
+use crate::sys::blocking;
 
 /// How long the editor has to show an edit.
 pub(super) const DEADLINE: Duration = Duration::from_secs(5);

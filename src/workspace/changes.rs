@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::apply::Applied;
 use super::journal::{Journal, Step};
 use super::{ApplyError, FileError, Landing, Workspace, disk};
-use crate::blocking;
 use crate::edits::Patch;
+use crate::sys::blocking;
 
 impl Workspace {
     pub async fn edit_file(

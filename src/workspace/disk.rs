@@ -12,7 +12,7 @@ use tempfile::NamedTempFile;
 use super::images::MAX_IMAGE_BYTES;
 use crate::edits;
 use crate::edits::lines::{BOM, with_bom, without_bom};
-use crate::platform::{self, Ownership};
+use crate::sys::platform::{self, Ownership};
 
 pub const MAX_FILE_BYTES: u64 = edits::MAX_TEXT_BYTES as u64;
 

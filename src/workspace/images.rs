@@ -6,8 +6,8 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
 use super::{FileError, Workspace, disk};
-use crate::blocking;
-use crate::protocol::Image;
+use crate::api::Image;
+use crate::sys::blocking;
 
 /// Anthropic takes 5 MB of Base64, and the others more.
 pub const MAX_IMAGE_BYTES: u64 = 3_750_000;

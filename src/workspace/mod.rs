@@ -20,6 +20,7 @@ mod walk;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::sys::blocking;
 pub use apply::{ApplyError, Landing};
 pub use buffers::{Buffer, BufferKind, BufferView, Buffers};
 pub use disk::{FileError, TextFile, read as read_text, replace as replace_text};
@@ -31,8 +32,6 @@ pub use remote::{RemoteError, RemoteFiles};
 pub use roots::{Roots, real_path};
 pub use seen::{Familiarity, Seen};
 pub use walk::{Entry, Walk};
-
-use crate::blocking;
 
 pub struct Workspace {
     pub roots: Roots,

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{Workspace, real_path};
-use crate::blocking;
+use crate::sys::blocking;
 
 /// Besides any wait that the query itself asks for.
 const ANSWER_TIME: Duration = Duration::from_secs(15);

@@ -6,7 +6,8 @@ use tokio::time::timeout;
 
 use super::apply::{DEADLINE, REPORT_DELAY};
 use super::{ApplyError, BufferView, EditAnswer, Editor, FileError, Landing, Workspace, disk};
-use crate::{blocking, config};
+use crate::config;
+use crate::sys::blocking;
 
 impl Workspace {
     /// Whether a file is at `path`, on disk or in the editor.

@@ -11,9 +11,10 @@ use parking_lot::Mutex;
 use super::apply::Applied;
 use super::disk::{self, TextFile};
 use super::{ApplyError, BufferKind, BufferView, FileError, Landing, Workspace};
+use crate::config;
 use crate::edits::Patch;
 use crate::edits::lines::{same_but_for_endings, with_bom};
-use crate::{blocking, config};
+use crate::sys::blocking;
 
 const MAX_KNOWN_FILES: usize = 5_000;
 

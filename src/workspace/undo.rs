@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::disk::Snapshot;
+use super::disk::{self, Snapshot};
 use super::journal::{Journal, Step};
 use super::relocate::remove_if_empty;
-use super::{ApplyError, FileError, Landing, Workspace, disk};
-use crate::blocking;
+use super::{ApplyError, FileError, Landing, Workspace};
 use crate::edits::Patch;
+use crate::sys::blocking;
 
 #[derive(Default)]
 pub struct Undone {

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::{BufferView, Workspace, disk};
-use crate::blocking;
 use crate::edits::lines;
+use crate::sys::blocking;
 
 const SAVE_TIME: Duration = Duration::from_secs(5);
 

@@ -12,10 +12,10 @@ pub use self::shrink::apply;
 pub use self::size::of_frame as frame_size;
 use self::summary::Summariser;
 pub use self::summary::retell;
-use super::conversation::Conversation;
+use super::conversation::history::Conversation;
 use super::run::Run;
-use crate::protocol::text::head_and_tail;
-use crate::protocol::{Event, Level, Message, Todo};
+use crate::api::text::head_and_tail;
+use crate::api::{Event, Level, Message, Todo};
 use crate::store::{Compression, Entry};
 use crate::tools::MAX_RESULT_CHARS;
 

@@ -5,10 +5,9 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::size;
-use crate::agent::scheduler::REJECTED;
-use crate::protocol::text::{each_string, head_and_tail};
-use crate::protocol::tool_names;
-use crate::protocol::{Content, Message, Part, PartKind, ToolResult};
+use crate::agent::calls::scheduler::REJECTED;
+use crate::api::text::{each_string, head_and_tail};
+use crate::api::{Content, Message, Part, PartKind, ToolResult, tool_names};
 use crate::store::Compression;
 use crate::tools::unwrapped;
 

@@ -1,8 +1,8 @@
 //! Estimates in tokens. A tokenizer for one vendor would be large, and wrong for the others.
 
 use super::shrink;
-use crate::agent::conversation::Conversation;
-use crate::protocol::{Content, Message, PartKind, ToolSpec};
+use crate::agent::conversation::history::Conversation;
+use crate::api::{Content, Message, PartKind, ToolSpec};
 use crate::store::Compression;
 
 const BYTES_PER_TOKEN: usize = 4;

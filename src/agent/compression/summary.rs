@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use super::shrink::Wishes;
 use super::size;
-use crate::agent::advisers::Advice;
-use crate::agent::{Services, retry};
+use crate::agent::Services;
+use crate::agent::models::side_jobs::Advice;
+use crate::agent::run::retry;
+use crate::api::text::head_and_tail;
+use crate::api::{Content, Message, PartKind, StopReason, tool_names};
 use crate::config::Model;
-use crate::protocol::text::head_and_tail;
-use crate::protocol::tool_names;
-use crate::protocol::{Content, Message, PartKind, StopReason};
 use crate::providers::{ProviderError, SideJob};
 
 const INSTRUCTIONS: &str = include_str!("summary_prompt.md");

@@ -3,9 +3,9 @@
 use serde_json::json;
 
 use super::Run;
-use crate::agent::conversation::Conversation;
-use crate::agent::guard;
-use crate::protocol::{Level, Outcome, StopReason};
+use crate::agent::conversation::history::Conversation;
+use crate::agent::loop_guard;
+use crate::api::{Level, Outcome, StopReason};
 
 /// For one prompt.
 const MAX_NUDGES: u32 = 3;
@@ -33,9 +33,9 @@ impl Run {
     ) -> Option<Outcome> {
         let services = &self.services;
         let may_nudge = self.settings.conversation.checks_continuation && self.nudges < MAX_NUDGES;
-        if may_nudge && guard::meant_to_go_on(&answer, &*services.advisers).await {
+        if may_nudge && loop_guard::meant_to_go_on(&answer, &*services.advisers).await {
             self.nudges += 1;
-            conversation.add_note(guard::GO_ON);
+            conversation.add_note(loop_guard::GO_ON);
             return None;
         }
         let fields = || {

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use super::Run;
-use crate::protocol::{Equipment, Event};
+use crate::api::{Equipment, Event};
 
 impl Run {
     pub(super) async fn announce_equipment(&self) {

@@ -3,9 +3,9 @@
 use std::sync::atomic::Ordering;
 
 use super::Run;
-use crate::agent::conversation::Conversation;
-use crate::protocol::Outcome;
-use crate::protocol::text::counted;
+use crate::agent::conversation::history::Conversation;
+use crate::api::Outcome;
+use crate::api::text::counted;
 
 impl Run {
     pub(super) fn limit_reached(&self, conversation: &Conversation) -> Option<String> {

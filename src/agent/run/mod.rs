@@ -2,9 +2,11 @@
 
 mod ending;
 mod equipment;
-mod knowing;
+mod instructions;
 mod limits;
 mod prompts;
+pub mod retry;
+mod round_trip;
 mod slash;
 
 use std::panic::AssertUnwindSafe;
@@ -14,16 +16,16 @@ use futures::FutureExt;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
+use self::round_trip::Gathered;
+use super::Services;
+use super::calls::scheduler::Scheduler;
 use super::compression::{self, Trigger};
-use super::conversation::Conversation;
-use super::guard::{self, Judge, Repeats};
-use super::round_trip::Gathered;
-use super::scheduler::Scheduler;
-use super::{Services, retry};
+use super::conversation::history::Conversation;
+use super::loop_guard::{self, Judge, Repeats};
+use crate::api::text::one_line;
+use crate::api::{Event, Outcome, PartKind, StopReason, ToolCall, ToolSpec};
 use crate::config::Settings;
 use crate::context;
-use crate::protocol::text::one_line;
-use crate::protocol::{Event, Outcome, PartKind, StopReason, ToolCall, ToolSpec};
 use crate::providers::Request;
 use crate::tools::{self, ToolContext};
 
@@ -203,7 +205,7 @@ impl Run {
             conversation.answer_open_calls("Not run: the limit on tool calls is reached.");
             return self.interruption().or(Some(self.with_spending(&line, Outcome::OverBudget)));
         }
-        let stuck = sign.map(|sign| self.with_spending(&guard::verdict(&sign), Outcome::Failed));
+        let stuck = sign.map(|sign| self.with_spending(&loop_guard::verdict(&sign), Outcome::Failed));
         self.interruption()
             .or(stuck)
             .or_else(|| self.services.final_answer.lock().take().map(Outcome::Answered))
@@ -229,7 +231,7 @@ impl Run {
                 match cancel.run_until_cancelled(retry::ask(request, &mut gathered, &services)).await {
                     Some(Ok(_)) if gathered.is_chanting => {
                         return Err(self.with_spending(
-                            &guard::verdict("it wrote the same words ten times"),
+                            &loop_guard::verdict("it wrote the same words ten times"),
                             Outcome::Failed,
                         ));
                     }

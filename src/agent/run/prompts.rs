@@ -3,10 +3,10 @@
 use serde_json::json;
 
 use super::Run;
-use crate::agent::conversation::{AFTER_PLAN_MODE, Conversation, IN_PLAN_MODE};
-use crate::agent::guard::Repeats;
+use crate::agent::conversation::history::{AFTER_PLAN_MODE, Conversation, IN_PLAN_MODE};
+use crate::agent::loop_guard::Repeats;
+use crate::api::{Content, Level, Mode, Outcome, Prompt};
 use crate::context;
-use crate::protocol::{Content, Level, Mode, Outcome, Prompt};
 use crate::store::Entry;
 
 const INTERRUPTED: &str =

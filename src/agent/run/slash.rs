@@ -3,11 +3,11 @@
 use serde_json::json;
 
 use super::Run;
-use crate::agent::scheduler::Answered;
+use crate::agent::calls::scheduler::Answered;
+use crate::api::patterns::nearest;
+use crate::api::text::{fenced, slash_command};
+use crate::api::{CallStatus, Image, Level, Outcome, StopReason, ToolCall, tool_names};
 use crate::context::{self, CustomCommand, Piece};
-use crate::protocol::patterns::nearest;
-use crate::protocol::text::{fenced, slash_command};
-use crate::protocol::{CallStatus, Image, Level, Outcome, StopReason, ToolCall, tool_names};
 use crate::tools::EXIT_CODE;
 
 #[derive(Default)]

@@ -6,10 +6,10 @@ mod model;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use crate::blocking;
+use crate::api::text::{counted, printable};
 use crate::config::{Settings, config_folder, short_name};
-use crate::protocol::text::{counted, printable};
 use crate::sandbox::{self, Limits};
+use crate::sys::blocking;
 
 enum Finding {
     Heading(String),

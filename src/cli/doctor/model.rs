@@ -6,10 +6,10 @@ use futures::TryStreamExt;
 use serde_json::json;
 
 use super::{Finding, Report};
-use crate::blocking;
+use crate::api::{Content, Message, StopReason, ToolSpec};
 use crate::config::{KeySource, Model};
-use crate::protocol::{Content, Message, StopReason, ToolSpec};
 use crate::providers::{self, Delta, ProviderError, Request};
+use crate::sys::blocking;
 
 const TOOL: &str = "ping";
 /// The instructions, the tools and a few files take about this much.

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use crate::api::text::printable;
 use crate::config::short_name;
 use crate::edits::{self, Patch};
-use crate::protocol::text::printable;
 use crate::workspace::{self, FileError, TextFile};
 
 /// Of a run of added or removed lines, on a terminal.

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use url::Url;
 
 use super::{Dialect, Protocol};
-use crate::config::Secret;
+use crate::sys::Secret;
 
 #[derive(Clone, Debug, Default)]
 pub struct Entry {

@@ -5,9 +5,10 @@ use serde_json::Value;
 use url::Url;
 
 use super::{DIALECTS, Dialect, Entry, OAuth, Prices, Protocol, QWEN_OAUTH_CLOSED, Reasoning};
-use crate::config::Secret;
 use crate::config::values::{Key, Outcome, count, shaped, table, text};
-use crate::config::{is_loopback, web_address};
+use crate::config::web_address;
+use crate::sys::Secret;
+use crate::sys::http::is_loopback;
 
 const EFFORTS: &[&str] = &["minimal", "low", "medium", "high", "xhigh", "max"];
 const MAX_TIMEOUT_SECONDS: u64 = 86_400;

@@ -11,12 +11,11 @@ use std::time::Duration;
 
 use url::Url;
 
+use crate::sys::Secret;
 pub use dialects::{DIALECTS, Dialect, OPENAI, PassBack, Protocol};
 pub use entry::{Entry, OAuth, Prices, Reasoning};
 pub(super) use keys::{KEYS, reasoning, set_proxy};
 pub(super) use resolve::{MAX_RETRIES, TIMEOUT_SECONDS};
-
-use super::Secret;
 
 pub const QWEN_OAUTH_CLOSED: &str = "Qwen's OAuth service has closed. Get a DashScope key, set DASHSCOPE_API_KEY, and use provider = \"dashscope\".";
 

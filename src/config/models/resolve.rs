@@ -7,8 +7,10 @@ use url::Url;
 use super::dialects::{COMPATIBLE, WINDOWS, bare_id};
 use super::entry::{Connection, Tuning};
 use super::{Catalog, DIALECTS, Dialect, Entry, KeySource, Model, OPENAI, Protocol};
-use crate::config::{Secret, is_loopback, web_address};
-use crate::protocol::patterns::nearest;
+use crate::api::patterns::nearest;
+use crate::config::web_address;
+use crate::sys::Secret;
+use crate::sys::http::is_loopback;
 
 pub const TIMEOUT_SECONDS: u64 = 300;
 pub const MAX_RETRIES: u32 = 5;

@@ -11,9 +11,10 @@ pub use self::models::connection_for;
 pub use self::slips::repeated_safeguard;
 use super::rule_lists::split_rules;
 use super::values::one_or_many;
-use super::{Rule, RuleKind, SandboxKind, Secret, Settings, Trust, keys, parse_rules};
+use super::{Rule, RuleKind, SandboxKind, Settings, Trust, keys, parse_rules};
+use crate::api::tool_names::{EDITORS, READERS, SHELL, WEB_FETCH};
 use crate::edits::lines::without_bom;
-use crate::protocol::tool_names::{EDITORS, READERS, SHELL, WEB_FETCH};
+use crate::sys::Secret;
 
 /// Their name for a key, and ours.
 const KEYS: &[(&str, &str)] = &[

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use crate::config::{Secret, Settings, Trust, keys};
+use crate::config::{Settings, Trust, keys};
+use crate::sys::Secret;
 
 /// Their name for a kind of server, with our provider and protocol.
 const AUTH_TYPES: &[(&str, &str, Option<&str>)] = &[

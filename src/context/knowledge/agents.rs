@@ -8,10 +8,10 @@ use serde_json::{Map, Value};
 
 use super::front_matter::{self, Entry};
 use super::reader::{Level, Reader, has_ending};
+use crate::api::Mode;
+use crate::api::patterns::nearest;
+use crate::api::text::one_line;
 use crate::config::{Rule, RuleKind, minutes, parse_rules};
-use crate::protocol::Mode;
-use crate::protocol::patterns::nearest;
-use crate::protocol::text::one_line;
 
 const MAX_DESCRIPTION_CHARS: usize = 500;
 /// If one of these is misspelt, the agent could do more than its author meant.

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::front_matter;
 use super::reader::{Level, MAX_DEPTH, Reader, has_ending};
-use crate::protocol::text::one_line;
+use crate::api::text::one_line;
 
 #[derive(Clone)]
 pub struct CustomCommand {

@@ -7,7 +7,7 @@ use globset::{GlobSet, GlobSetBuilder};
 use super::front_matter;
 use super::instructions::Instructions;
 use super::reader::{MAX_DEPTH, Reader, has_ending};
-use crate::protocol::patterns::glob;
+use crate::api::patterns::glob;
 
 pub struct PathRule {
     included: GlobSet,

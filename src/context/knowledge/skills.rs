@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::commands::{CustomCommand, name_to_type};
 use super::front_matter;
 use super::reader::{Level, Reader};
-use crate::protocol::text::one_line;
+use crate::api::text::one_line;
 
 const MAX_DESCRIPTION_CHARS: usize = 1_024;
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::{as_note, recall};
-use crate::protocol::text::shorten;
+use crate::api::text::shorten;
 use crate::providers::{Consultant, SideJob};
 
 const INSTRUCTIONS: &str = "From what a programmer said to a coding agent, pick out what will still matter in later \

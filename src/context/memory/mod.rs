@@ -12,11 +12,11 @@ use serde::Deserialize;
 
 pub use self::extract::extract;
 pub use self::recall::recall;
-use crate::blocking;
+use crate::api::text::one_line;
 use crate::config::{config_folder, digest, no_home, short_name};
 use crate::edits::{Patch, lines};
-use crate::platform::{make_private_folder, private_file};
-use crate::protocol::text::one_line;
+use crate::sys::blocking;
+use crate::sys::platform::{make_private_folder, private_file};
 use crate::workspace::{FileError, Workspace, real_path};
 
 const MAX_NOTE_CHARS: usize = 1_000;

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::protocol::keywords::keywords;
+use crate::api::keywords::keywords;
 
 const BUDGET_BYTES: usize = 2_000;
 

@@ -4,8 +4,8 @@ use std::fmt;
 use std::ops::Range;
 
 use super::search::Folded;
+use crate::api::text::shorten;
 use crate::edits::diff::{Difference, differences};
-use crate::protocol::text::shorten;
 
 const MAX_DIFFERENCES: usize = 8;
 const MAX_QUOTED_CHARS: usize = 200;

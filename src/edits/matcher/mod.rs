@@ -22,9 +22,6 @@ use std::sync::Arc;
 
 use memchr::memmem;
 
-pub use level::Level;
-pub use refusal::Refusal;
-
 use self::closest::Closest;
 use self::fit::{Copies, Fit};
 use self::indentation::Style;
@@ -32,7 +29,9 @@ use self::readings::Reading;
 use self::search::{Folded, occurrences};
 use super::patch::{Change, Patch};
 use super::{MAX_TEXT_BYTES, lines};
-use crate::protocol::text::shorten;
+use crate::api::text::shorten;
+pub use level::Level;
+pub use refusal::Refusal;
 
 /// The bytes of near matches that are compared in detail. Past that, they count as ambiguous.
 const COMPARISON_BUDGET: usize = 32 << 10;

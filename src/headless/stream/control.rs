@@ -5,8 +5,8 @@ use serde_json::{Map, Value, json};
 use super::Transcript;
 use super::transcript::usage;
 use crate::agent::Catalogue;
-use crate::protocol::Command;
-use crate::protocol::text::one_line;
+use crate::api::Command;
+use crate::api::text::one_line;
 
 pub struct Control {
     pub id: Value,

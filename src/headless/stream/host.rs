@@ -10,12 +10,12 @@ use tokio::time::{Instant, sleep_until};
 
 use super::Control;
 use super::hosted::{self, Letter, Outbox};
+use crate::api::text::one_line;
+use crate::api::{Approval, ApprovalId, Command, Content, Effect, Event, Image, Prompt, Verdict};
 use crate::config::CALL_TIME;
 use crate::mcp::Hosted;
-use crate::protocol::text::one_line;
-use crate::protocol::{Approval, ApprovalId, Command, Content, Effect, Event, Image, Prompt, Verdict};
-use crate::providers::Secrets;
-use crate::stdio::{self, Line};
+use crate::sys::Secrets;
+use crate::sys::stdio::{self, Line};
 
 const PERMISSION_TIME: Duration = Duration::from_secs(60);
 

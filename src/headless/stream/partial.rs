@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::protocol::{Event, Part};
-use crate::providers::Secrets;
+use crate::api::{Event, Part};
+use crate::sys::Secrets;
 
 pub struct Partial {
     secrets: Secrets,

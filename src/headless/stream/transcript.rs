@@ -10,13 +10,12 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::partial::Partial;
-use crate::protocol::text::printable;
-use crate::protocol::{
+use crate::api::text::printable;
+use crate::api::{
     Call, CallId, Conclusion, Content, Equipment, Event, ExecutionMode, Level, Outcome, Part, PartKind,
     Spending, Status, ToolResult, Usage,
 };
-use crate::providers::Secrets;
-use crate::stdio;
+use crate::sys::{Secrets, stdio};
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Format {

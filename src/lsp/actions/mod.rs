@@ -14,9 +14,9 @@ use tower_lsp::lsp_types::{
 use super::session::Session;
 use super::view::{self, Board, Place};
 use super::{commands, positions, uris};
-use crate::blocking;
-use crate::protocol::Verdict;
-use crate::protocol::text::one_line;
+use crate::api::Verdict;
+use crate::api::text::one_line;
+use crate::sys::blocking;
 use crate::workspace::{BufferKind, BufferView};
 
 /// The verb, and the prompt.

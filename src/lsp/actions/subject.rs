@@ -5,9 +5,9 @@ use std::ops::RangeInclusive;
 use ropey::Rope;
 use tower_lsp::lsp_types::Range;
 
-use crate::edits::syntax::{self, Enclosing, Function, Language, python_layout};
+use crate::api::text::one_line;
 use crate::lsp::positions;
-use crate::protocol::text::one_line;
+use crate::syntax::{self, Enclosing, Function, Language, python_layout};
 use crate::workspace::BufferView;
 
 /// How many lines on each side are searched for the ends of a top-level item, at first and at most.

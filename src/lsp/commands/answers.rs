@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{APPROVE, REJECT, number};
+use crate::api::{ApprovalId, Verdict};
 use crate::lsp::session::Session;
 use crate::lsp::view::NOT_PENDING;
-use crate::protocol::{ApprovalId, Verdict};
 
 /// The argument after an approval's id that makes the approval a standing one.
 const ALWAYS: &str = "always";

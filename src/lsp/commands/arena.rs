@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::protocol::{Contest, Prompt};
+use crate::api::{Contest, Prompt};
 
 pub const USAGE: &str = "emend.arena takes \"[--models a,b] [--check 'command'] task\"";
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 pub use self::answers::for_verdict;
 use super::session::Session;
 use super::view::{Board, Chore};
-use crate::protocol::{AgentCommand, Command, Level};
+use crate::api::{AgentCommand, Command, Level};
 
 pub const PROMPT: &str = "emend.prompt";
 const APPROVE: &str = "emend.approve";

@@ -8,11 +8,11 @@ use serde_json::Value;
 use tower_lsp::lsp_types::{Range, Url};
 
 use super::{SLASH_COMMANDS, arena, number, obey, word};
+use crate::api::text::slash_command;
+use crate::api::{AgentCommand, Command, Diagnostic, Focus, Prompt};
 use crate::lsp::session::Session;
 use crate::lsp::view::{Chore, DIAGNOSTIC_SOURCE, Place};
 use crate::lsp::{positions, uris};
-use crate::protocol::text::slash_command;
-use crate::protocol::{AgentCommand, Command, Diagnostic, Focus, Prompt};
 use crate::workspace::{BufferKind, BufferView};
 
 const USAGE: &str = "emend.prompt takes \"text\", or \"file\" first last \"text\"";

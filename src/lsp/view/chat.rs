@@ -8,13 +8,13 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use super::board::Place;
 use super::files;
-use super::transcript::Transcript;
-use crate::blocking;
+use crate::api::Event;
 use crate::edits::{Change, Patch, lines};
 use crate::lsp::session::Session;
-use crate::protocol::Event;
+use crate::lsp::state::board::Place;
+use crate::lsp::state::transcript::Transcript;
+use crate::sys::blocking;
 use crate::workspace::{ApplyError, BufferView, FileError, Workspace};
 
 const DRAFT_HEADING: &str = "## Your message";

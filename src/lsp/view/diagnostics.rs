@@ -7,10 +7,10 @@ use tower_lsp::lsp_types::{
     Diagnostic, DiagnosticSeverity, NumberOrString, Position, PublishDiagnosticsParams, Range, Url,
 };
 
-use super::board::{Board, Place};
+use crate::api::text::counted;
 use crate::lsp::session::Session;
+use crate::lsp::state::board::{Board, Place};
 use crate::lsp::uris;
-use crate::protocol::text::counted;
 use crate::workspace::BufferView;
 
 const MAX_DETAIL_LINES: usize = 200;

@@ -9,9 +9,9 @@ use tower_lsp::lsp_types::{MessageActionItem, MessageType, ShowMessageRequestPar
 
 use super::diagnostics::excerpt;
 use super::files;
+use crate::api::text::one_line;
+use crate::api::{Approval, Level, Question};
 use crate::lsp::session::Session;
-use crate::protocol::text::one_line;
-use crate::protocol::{Approval, Level, Question};
 
 const TYPING_PAUSE: Duration = Duration::from_secs(1);
 const PREVIEW_LINES: usize = 12;

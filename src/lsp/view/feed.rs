@@ -7,14 +7,14 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 use tower_lsp::lsp_types::notification::Notification;
 
-use super::board::Place;
 use super::diagnostics::uri_at;
-use crate::lsp::commands;
-use crate::lsp::session::Session;
-use crate::protocol::text::{printable, shorten};
-use crate::protocol::{
+use crate::api::text::{printable, shorten};
+use crate::api::{
     Approval, CallId, CallStatus, Event, ExecutionMode, Level, Location, Mode, Outcome, Spending, Status,
 };
+use crate::lsp::commands;
+use crate::lsp::session::Session;
+use crate::lsp::state::board::Place;
 
 const MAX_CALL_DIFF_CHARS: usize = 20_000;
 

@@ -11,11 +11,12 @@ use tempfile::TempDir;
 use tower_lsp::lsp_types::request::ShowDocument;
 use tower_lsp::lsp_types::{Position, Range, ShowDocumentParams};
 
+use crate::api::{ApprovalId, Question};
 use crate::context::memory::{Memory, Scope};
 use crate::lsp::session::Session;
 use crate::lsp::uris;
-use crate::protocol::{ApprovalId, Question};
-use crate::{blocking, config, workspace};
+use crate::sys::blocking;
+use crate::{config, workspace};
 
 const SHOW_TIME: Duration = Duration::from_secs(3);
 
@@ -60,7 +61,7 @@ impl ViewFiles {
 fn private_folder() -> io::Result<TempDir> {
     let parent = parent_folder()?;
     std::fs::create_dir_all(&parent)?;
-    crate::platform::temporary(0o700).prefix("").tempdir_in(parent)
+    crate::sys::platform::temporary(0o700).prefix("").tempdir_in(parent)
 }
 
 /// Terminal editors open a split when asked not to take the focus.

@@ -2,9 +2,10 @@
 
 use super::files;
 use crate::lsp::session::Session;
+use crate::orchestration;
 use crate::store::{self, Listed};
+use crate::sys::blocking;
 use crate::workspace::{BufferKind, BufferView};
-use crate::{blocking, orchestration};
 
 const HEADING: &str =
     "Conversations, the latest first. A code action on a line resumes, exports or deletes it.";

@@ -1,7 +1,6 @@
 //! Showing the engine's events, with standard LSP or through a client that draws them.
 //! These tasks may wait for the editor.
 
-mod board;
 mod chat;
 mod diagnostics;
 mod dialogs;
@@ -10,21 +9,19 @@ mod files;
 mod listing;
 mod presenter;
 mod progress;
-mod transcript;
 
 use std::sync::Arc;
 
 use tokio::sync::mpsc;
 
-pub use board::{Board, Place};
+use super::session::Session;
+pub use super::state::board::{Board, Place};
+use crate::api::{ApprovalId, Level, Report};
+use crate::context::memory::Scope;
 pub use chat::{Chat, draft_in};
 pub use files::ViewFiles;
 pub use listing::{conversations, id_at as conversation_at, task_at};
 pub use progress::token as progress_token;
-
-use super::session::Session;
-use crate::context::memory::Scope;
-use crate::protocol::{ApprovalId, Level, Report};
 
 pub const DIAGNOSTIC_SOURCE: &str = "emend";
 pub const NOT_PENDING: &str = "That approval is no longer pending";

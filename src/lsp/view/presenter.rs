@@ -9,14 +9,14 @@ use tower_lsp::lsp_types::notification::ShowMessage;
 use tower_lsp::lsp_types::request::CodeLensRefresh;
 use tower_lsp::lsp_types::{MessageType, ShowMessageParams};
 
-use super::board::{Note, Place};
 use super::diagnostics::Diagnostics;
 use super::feed::{Fed, Feed};
 use super::progress::Progress;
 use super::{Chore, chat, files, listing};
+use crate::api::text::{one_line, printable};
+use crate::api::{Approval, ApprovalId, ConversationKey, Event, Level, Outcome, Report, Todo};
 use crate::lsp::session::Session;
-use crate::protocol::text::{one_line, printable};
-use crate::protocol::{Approval, ApprovalId, ConversationKey, Event, Level, Outcome, Report, Todo};
+use crate::lsp::state::board::{Note, Place};
 
 /// Neovim stops for a key press after a message that is wider than its window.
 const SUMMARY_CHARS: usize = 55;

@@ -1,9 +1,9 @@
 //! The arena's results side by side, as a question for the user.
 
 use super::contestant::Contestant;
+use crate::api::text::{counted, head_and_tail, one_line, printable, shorten};
+use crate::api::{CallStatus, Choice, Question, Verdict};
 use crate::orchestration::ending::Fate;
-use crate::protocol::text::{counted, head_and_tail, one_line, printable, shorten};
-use crate::protocol::{CallStatus, Choice, Question, Verdict};
 use crate::workspace::Workspace;
 
 const MAX_DIFF_CHARS: usize = 60_000;

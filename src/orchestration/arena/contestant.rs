@@ -8,12 +8,12 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::{Answered, Caller, Errand};
+use crate::api::Outcome;
+use crate::api::tool_names::SHELL;
 use crate::orchestration::Scene;
 use crate::orchestration::ending::{Ending, Fate};
 use crate::orchestration::subagents::{describe_outcome, general, role_for};
 use crate::orchestration::worktrees::{Changes, Worktree};
-use crate::protocol::Outcome;
-use crate::protocol::tool_names::SHELL;
 use crate::sandbox::Alteration;
 
 const CHECK_TIME_MS: u64 = 600_000;

@@ -16,11 +16,12 @@ use super::background::Background;
 use super::worktrees::Worktree;
 use super::{Orchestra, Scene};
 use crate::agent::{Appointment, Role, Services};
-use crate::protocol::text::{counted, one_line};
-use crate::protocol::{Content, Contest, Level, Mode, Verdict};
+use crate::api::text::{counted, one_line};
+use crate::api::{Content, Contest, Level, Mode, Verdict};
+use crate::context;
+use crate::sys::blocking;
 use crate::tools::{TaskKind, ToolContext};
 use crate::workspace::Seen;
-use crate::{blocking, context};
 
 const MAX_MODELS: usize = 5;
 const MAX_ARENAS: usize = 4;

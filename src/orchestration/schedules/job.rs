@@ -5,7 +5,7 @@ use croner::Cron;
 use croner::parser::{CronParser, Seconds, Year};
 use serde::{Deserialize, Serialize};
 
-use crate::protocol::text::one_line;
+use crate::api::text::one_line;
 
 const LIFE_SECONDS: i64 = 7 * 24 * 60 * 60;
 

@@ -15,9 +15,9 @@ use self::job::{Job, now};
 use self::stored::Stored;
 pub use self::tools::tools;
 use crate::agent::{Appointment, Services, Shared};
-use crate::blocking;
-use crate::protocol::text::{counted, one_line};
-use crate::protocol::{ConversationKey, Level};
+use crate::api::text::{counted, one_line};
+use crate::api::{ConversationKey, Level};
+use crate::sys::blocking;
 use crate::tools::{TaskKind, Tasks};
 
 const MAX_JOBS: usize = 50;

@@ -7,12 +7,11 @@ use serde::Deserialize;
 
 use super::job::{Job, now};
 use super::{MAX_JOBS, on_disk};
-use crate::blocking;
+use crate::api::{Action, Effect, Level, Service, ToolSpec};
 use crate::orchestration::request::{Request, harmless, tool};
 use crate::orchestration::{Lifetime, Orchestra, Scene};
-use crate::protocol::{Action, Effect, Level, Service, ToolSpec};
-use crate::tools::check_size;
-use crate::tools::{Tool, ToolContext, schema};
+use crate::sys::blocking;
+use crate::tools::{Tool, ToolContext, check_size, schema};
 
 const MAX_PROMPT_BYTES: usize = 10_000;
 

@@ -10,13 +10,12 @@ use super::execution_mode::{self, Circumstances};
 use super::launch::{Launch, OtherServer};
 use super::{definitions, names_leader};
 use crate::agent::Role;
+use crate::api::text::one_line;
+use crate::api::{Message, Mode, ToolSpec, tool_names};
 use crate::context::AgentDefinition;
 use crate::orchestration::request::{filled, refusal};
 use crate::orchestration::{Lifetime, Orchestra, Scene, teams};
-use crate::protocol::text::one_line;
-use crate::protocol::{Message, Mode, ToolSpec, tool_names};
-use crate::tools::check_size;
-use crate::tools::{Invocation, Tool, ToolContext, ToolError, parse, schema};
+use crate::tools::{Invocation, Tool, ToolContext, ToolError, check_size, parse, schema};
 
 pub(super) const FORK: &str = "fork";
 const MAX_PROMPT_BYTES: usize = 200_000;

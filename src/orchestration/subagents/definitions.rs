@@ -1,10 +1,10 @@
 //! The built-in kinds of agent, and what a definition makes of a subagent.
 
 use crate::agent::{Caller, Role};
+use crate::api::{Mode, tool_names};
 use crate::config::Rule;
 use crate::context::AgentDefinition;
 use crate::permissions::Confinement;
-use crate::protocol::{Mode, tool_names};
 
 const GENERAL: &str = "You are a capable engineer. Read the code involved before you change it, keep to the \
                        project's style, and check your work with its own tests.";

@@ -1,6 +1,6 @@
 //! The one place that decides whether a launch is in the foreground or the background.
 
-use crate::protocol::ExecutionMode::{self, Background, Foreground};
+use crate::api::ExecutionMode::{self, Background, Foreground};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Circumstances {

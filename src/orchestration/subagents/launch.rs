@@ -5,16 +5,16 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 
+use super::agent_run::Shift;
 use super::member::Member;
-use super::shift::Shift;
 use super::{Structure, definitions};
 use crate::agent::Role;
+use crate::api::{Action, Call, Effect, ExecutionMode, Message, Service};
 use crate::orchestration::request::refusal;
 use crate::orchestration::slots::Slot;
 use crate::orchestration::worktrees::Worktree;
 use crate::orchestration::{Scene, ending, teams};
 use crate::permissions::Confinement;
-use crate::protocol::{Action, Call, Effect, ExecutionMode, Message, Service};
 use crate::tools::{Invocation, ToolContext, ToolError, ToolOutput};
 
 pub struct Launch {

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::shift::Shift;
+use super::agent_run::Shift;
 use crate::agent::{Caller, Services, Subagent};
+use crate::api::ExecutionMode;
 use crate::orchestration::Scene;
-use crate::protocol::ExecutionMode;
 
 const MAX_LETTERS: usize = 64;
 /// Past this, agents may be keeping each other busy.

@@ -4,12 +4,11 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::json;
 
+use crate::api::text::one_line;
+use crate::api::{Action, ToolSpec};
 use crate::orchestration::Scene;
 use crate::orchestration::request::{Request, filled, harmless};
-use crate::protocol::text::one_line;
-use crate::protocol::{Action, ToolSpec};
-use crate::tools::check_size;
-use crate::tools::{ToolContext, schema};
+use crate::tools::{ToolContext, check_size, schema};
 
 /// The user's own conversation.
 pub const LEADER: &str = "leader";

@@ -1,22 +1,22 @@
 //! Agents that work for a conversation: starting them, and talking to them.
 
+mod agent_run;
 mod agent_tool;
 mod definitions;
 mod execution_mode;
 mod launch;
 mod member;
 mod messages;
-mod shift;
 mod structured;
 
 use std::sync::Arc;
 
+pub use self::agent_run::describe as describe_outcome;
 pub use self::agent_tool::Arguments;
 pub use self::definitions::{general, names as kinds, role_for};
 pub use self::launch::Launch;
 pub use self::member::Member;
 pub use self::messages::{LEADER, names_leader};
-pub use self::shift::describe as describe_outcome;
 pub use self::structured::Structure;
 use super::Orchestra;
 use super::request::tool;

@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use super::Launch;
 use crate::agent::Caller;
+use crate::api::text::shorten;
+use crate::api::{Action, Effect, Service, ToolSpec};
 use crate::orchestration::request::refusal;
-use crate::protocol::text::shorten;
-use crate::protocol::{Action, Effect, Service, ToolSpec};
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput};
 
 const NAME: &str = "structured_output";

@@ -11,12 +11,12 @@ use serde::Deserialize;
 
 use self::board::Board;
 pub use self::plans::require_plan;
-use super::crew::Crew;
+use super::registry::Crew;
 use super::request::{Request, harmless, tool};
 use super::{Orchestra, Scene};
 use crate::agent::Role;
-use crate::protocol::text::one_line;
-use crate::protocol::{Action, ToolSpec};
+use crate::api::text::one_line;
+use crate::api::{Action, ToolSpec};
 use crate::tools::{Tool, ToolContext, schema};
 
 const MAX_TEAMMATES: usize = 10;

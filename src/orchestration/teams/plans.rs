@@ -7,11 +7,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::NO_TEAM;
+use crate::api::{Action, Effect, Service, ToolSpec, tool_names};
 use crate::orchestration::request::{Request, filled, harmless, refusal};
 use crate::orchestration::subagents::Launch;
 use crate::orchestration::{Orchestra, Scene};
-use crate::protocol::tool_names;
-use crate::protocol::{Action, Effect, Service, ToolSpec};
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
 
 const SUBMIT: &str = tool_names::EXIT_PLAN_MODE;

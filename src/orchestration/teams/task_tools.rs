@@ -7,10 +7,10 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::board::{Change, Status, Task};
+use crate::api::{Action, ToolSpec};
 use crate::orchestration::Scene;
 use crate::orchestration::request::{Request, filled, harmless};
 use crate::orchestration::subagents::{LEADER, names_leader};
-use crate::protocol::{Action, ToolSpec};
 use crate::tools::{ToolContext, schema};
 
 /// Written as `3`, `"3"` or `"#3"`.

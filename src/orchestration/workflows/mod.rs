@@ -13,13 +13,13 @@ use serde_json::Value;
 use self::record::Record;
 use self::running::Workflow;
 use super::background::Background;
-use super::ending;
 use super::request::{filled, has_top_level_prompt, refusal};
-use super::{Orchestra, Scene};
+use super::{Orchestra, Scene, ending};
 use crate::agent::Role;
-use crate::protocol::{Action, Call, Effect, ExecutionMode, Service, ToolSpec, tool_names};
+use crate::api::{Action, Call, Effect, ExecutionMode, Service, ToolSpec, tool_names};
+use crate::sys::blocking;
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
-use crate::{blocking, config, store};
+use crate::{config, store};
 
 const MAX_SCRIPT_BYTES: usize = 100_000;
 const DESCRIPTION: &str = "Run JavaScript that directs many subagents, when the user asks for work on that scale. \

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::config::{digest, short_name};
-use crate::platform::make_private_folder;
-use crate::providers::Secrets;
+use crate::sys::Secrets;
+use crate::sys::platform::make_private_folder;
 
 const VERSION: u32 = 1;
 

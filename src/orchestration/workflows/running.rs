@@ -14,12 +14,12 @@ use tokio_util::sync::CancellationToken;
 use super::record::{self, Entry, Record};
 use super::script::{MAX_TIME, Message, Reply, Script};
 use crate::agent::Errand;
-use crate::blocking;
+use crate::api::text::{counted, one_line};
+use crate::api::{CallStatus, Level, tool_names};
 use crate::orchestration::Scene;
 use crate::orchestration::ending::{Ending, Fate};
 use crate::orchestration::subagents::{Arguments, Structure};
-use crate::protocol::text::{counted, one_line};
-use crate::protocol::{CallStatus, Level, tool_names};
+use crate::sys::blocking;
 use crate::tools::ToolContext;
 
 const MAX_AT_ONCE: usize = 16;

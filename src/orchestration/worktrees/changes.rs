@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use super::{Worktree, branch};
-use crate::blocking;
 use crate::edits::Patch;
 use crate::edits::lines::{same_but_for_endings, without_bom};
 use crate::sandbox::Alteration;
+use crate::sys::blocking;
 use crate::workspace::read_text;
 
 /// More are better merged with git than reviewed one by one.

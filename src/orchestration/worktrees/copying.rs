@@ -30,7 +30,7 @@ pub fn copy_uncommitted(names: &[&str], from: &Path, to: &Path) -> io::Result<Ve
             fs::create_dir_all(copy.parent().unwrap_or(to))?;
             copies.push(copy.clone());
             match kind.is_symlink() {
-                true => crate::platform::symlink(&fs::read_link(original)?, &copy)?,
+                true => crate::sys::platform::symlink(&fs::read_link(original)?, &copy)?,
                 false => drop(fs::copy(original, copy)?),
             }
         }

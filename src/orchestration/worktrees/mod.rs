@@ -13,14 +13,14 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::changes::Changes;
 pub use self::tools::tools;
-use super::crew::Crew;
+use super::registry::Crew;
 use crate::agent::Caller;
-use crate::blocking;
+use crate::api::Level;
 use crate::config::{digest, no_home, short_name, state_folder};
 use crate::git::Git;
 use crate::permissions::Mirror;
-use crate::platform::make_private_folder;
-use crate::protocol::Level;
+use crate::sys::blocking;
+use crate::sys::platform::make_private_folder;
 use crate::tools::ToolContext;
 use crate::workspace::{Roots, Workspace, real_path};
 

@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use super::{Changes, Worktree};
 use crate::agent::{Caller, Errand};
+use crate::api::CallStatus;
+use crate::api::text::{counted, shorten};
 use crate::edits::lines::same_but_for_endings;
 use crate::git::Git;
-use crate::orchestration::crew::Crew;
-use crate::protocol::CallStatus;
-use crate::protocol::text::{counted, shorten};
+use crate::orchestration::registry::Crew;
 use crate::sandbox::Alteration;
-use crate::tools::MEANWHILE;
-use crate::tools::{self, ToolContext};
+use crate::tools::{self, MEANWHILE, ToolContext};
 
 #[derive(PartialEq)]
 enum Taken {

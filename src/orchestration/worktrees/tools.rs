@@ -6,9 +6,9 @@ use async_trait::async_trait;
 use serde::Deserialize;
 
 use super::Worktree;
+use crate::api::{Action, Effect, Service, ToolSpec};
 use crate::orchestration::request::{Request, filled, tool};
 use crate::orchestration::{Orchestra, Scene};
-use crate::protocol::{Action, Effect, Service, ToolSpec};
 use crate::store;
 use crate::tools::{Tool, ToolContext, schema};
 

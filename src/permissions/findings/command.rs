@@ -6,14 +6,14 @@ use path_clean::PathClean;
 
 use super::git::GitContext;
 use super::{Examiner, Findings};
+use crate::api::Mode;
+use crate::api::text::one_line;
+use crate::api::tool_names::SHELL;
 use crate::config::{Rule, home_folder, web_address};
 use crate::permissions::policy::Ruling;
 use crate::permissions::rules::command_specifier;
 use crate::permissions::shell::{Conduct, Looker, Part, SHELLS, Script, Search, Touch, Use, is_destructive};
 use crate::permissions::web;
-use crate::protocol::Mode;
-use crate::protocol::text::one_line;
-use crate::protocol::tool_names::SHELL;
 use crate::workspace::real_path;
 
 /// A rule that gives one of these or a shell any arguments gives everything.

@@ -3,12 +3,12 @@
 use std::io::ErrorKind;
 
 use super::Examiner;
+use crate::api::Mode;
+use crate::api::text::one_line;
+use crate::api::tool_names::SHELL;
 use crate::git::{GitError, Repository};
 use crate::permissions::policy::Ruling;
 use crate::permissions::shell::{GitOutput, GitRead, Use};
-use crate::protocol::Mode;
-use crate::protocol::text::one_line;
-use crate::protocol::tool_names::SHELL;
 
 /// How a git command stands in its command line.
 #[derive(Clone, Copy)]

@@ -14,9 +14,9 @@ use super::policy::{Policy, Ruling};
 use super::rules::path_specifier;
 use super::shell::Use;
 use super::web;
+use crate::api::tool_names::SHELL;
+use crate::api::{Effect, Mode, Service};
 use crate::config::{Rule, expand_home};
-use crate::protocol::tool_names::SHELL;
-use crate::protocol::{Effect, Mode, Service};
 
 /// The parameters in which the built-in tools take a path.
 const PATH_PARAMETERS: &[&str] = &["file_path", "filePath", "path", "source", "destination", "notebook_path"];

@@ -6,16 +6,15 @@ mod paths;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use commands::{resembles, specifier_for as command_specifier};
-pub use paths::specifier_for as path_specifier;
-
 use self::paths::PathPattern;
 use super::Mirror;
 use super::shell::{Part, Use};
+use crate::api::Service;
+use crate::api::patterns::fits_pattern;
+use crate::api::tool_names::{EDITORS, SHELL};
 use crate::config::Rule;
-use crate::protocol::Service;
-use crate::protocol::patterns::fits_pattern;
-use crate::protocol::tool_names::{EDITORS, SHELL};
+pub use commands::{resembles, specifier_for as command_specifier};
+pub use paths::specifier_for as path_specifier;
 
 #[derive(Clone)]
 pub struct Rules {

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use globset::GlobMatcher;
 use path_clean::PathClean;
 
+use crate::api::patterns;
 use crate::config::home_folder;
-use crate::protocol::patterns;
 use crate::workspace::real_path;
 
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::lookers::has_flag;
+use super::read_only::has_flag;
 use crate::git::{GitError, Program, Repository, Trigger};
 
 const LOOKING_VERBS: &[&str] = &[

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use path_clean::PathClean;
 
 use super::git::{GitRead, shows_text};
-use super::lookers::has_flag;
+use super::read_only::has_flag;
 use crate::git::{GitError, Repository, has_credentials};
 
 /// Each costs a call of git.

@@ -1,23 +1,23 @@
 //! What a command line would do. Whatever is not understood counts as writing.
 
-mod conduct;
-mod descent;
 mod destructive;
+mod effects;
+mod folder_walk;
 mod git;
 mod git_output;
-mod lookers;
+mod read_only;
 mod script;
 mod search;
 mod words;
 
 use std::path::Path;
 
-pub use conduct::{Conduct, Touch, Use};
-pub use descent::{Descent, SEARCHERS};
 pub use destructive::is_destructive;
+pub use effects::{Conduct, Touch, Use};
+pub use folder_walk::{Descent, SEARCHERS};
 pub use git::GitRead;
 pub use git_output::GitOutput;
-pub use lookers::Looker;
+pub use read_only::Looker;
 pub use script::{Part, Script};
 pub use search::Search;
 

@@ -8,7 +8,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use super::*;
-use crate::protocol::Location;
+use crate::api::Location;
 use crate::workspace::Roots;
 
 struct Scene {
@@ -39,7 +39,7 @@ impl Scene {
         for (link, target) in
             [("to-outside", "../outside"), ("to-private", "private"), ("to-source", "src/a.rs")]
         {
-            crate::platform::symlink(target.as_ref(), &root.join(link)).unwrap();
+            crate::sys::platform::symlink(target.as_ref(), &root.join(link)).unwrap();
         }
         let list = |name: &str| {
             rules

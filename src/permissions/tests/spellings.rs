@@ -405,7 +405,7 @@ fn a_bare_repository_in_the_project_cannot_make_git_run_a_program() {
 fn a_link_inside_a_folder_that_is_compared_asks() {
     let scene = Scene::new(&[]);
     scene.expect(Mode::Default, 'R', &["diff -r src app"]);
-    crate::platform::symlink("../.env".as_ref(), &scene.root.join("src/link")).unwrap();
+    crate::sys::platform::symlink("../.env".as_ref(), &scene.root.join("src/link")).unwrap();
     scene.expect(Mode::Default, '?', &["diff -r src app"]);
 }
 

@@ -5,10 +5,11 @@ use std::time::Duration;
 use tokio::process::Command;
 use tokio::time::timeout;
 
-use super::Secrets;
-use crate::config::{Model, Secret, home_folder};
-use crate::process::{self, Captured};
-use crate::providers::ProviderError;
+use super::secrets_of;
+use crate::config::{Model, home_folder};
+use crate::providers::errors::ProviderError;
+use crate::sys::Secret;
+use crate::sys::process::{self, Captured};
 
 /// Enough to type a passphrase.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -21,7 +22,7 @@ pub async fn run(line: &str, model: &Model) -> Result<Secret, ProviderError> {
             model.table
         ))
     };
-    let mut command = Command::new(crate::platform::SHELL);
+    let mut command = Command::new(crate::sys::platform::SHELL);
     // Not in the project, whose files must not decide what a relative path runs.
     command.args(["-c", "--", line]).current_dir(home_folder().unwrap_or_else(|| "/".into()));
     let ran = timeout(PATIENCE, process::capture(command, &[], &model.secret_variables)).await;
@@ -31,7 +32,7 @@ pub async fn run(line: &str, model: &Model) -> Result<Secret, ProviderError> {
     if status.success() && !key.is_empty() {
         return Ok(Secret::new(key));
     }
-    let secrets = Secrets::of(model);
+    let secrets = secrets_of(model);
     secrets.add(key);
     let ending = if status.success() { "it printed nothing".to_owned() } else { status.to_string() };
     let errors = secrets.scrub_line(&stderr);

@@ -9,10 +9,10 @@ use tokio::time::{sleep, timeout};
 
 use super::oauth::Service;
 use super::token_file;
-use crate::blocking;
+use crate::api::text::one_line;
 use crate::config::{Model, OAuth, StateFile};
-use crate::protocol::text::one_line;
 use crate::providers::ProviderError;
+use crate::sys::blocking;
 
 const GRANT: &str = "urn:ietf:params:oauth:grant-type:device_code";
 /// Both the default interval and what `slow_down` adds, as the RFC has it.

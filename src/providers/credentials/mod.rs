@@ -3,7 +3,6 @@
 mod command;
 mod device_login;
 mod oauth;
-mod secrets;
 mod token_file;
 
 use std::collections::BTreeMap;
@@ -11,12 +10,11 @@ use std::sync::Arc;
 
 use tokio::sync::Mutex;
 
+use super::errors::ProviderError;
+use crate::config::{KeySource, Model, variable};
+use crate::sys::{Secret, Secrets, looks_secret};
 pub use device_login::DeviceLogin;
-pub use secrets::Secrets;
 pub use token_file::token_file;
-
-use super::ProviderError;
-use crate::config::{KeySource, Model, Secret};
 
 type PrintedKey = Arc<Mutex<Option<Secret>>>;
 
@@ -36,7 +34,7 @@ impl Credentials {
             KeySource::Command(line) => PRINTED_KEYS.lock().entry(line.clone()).or_default().clone(),
             _ => PrintedKey::default(),
         };
-        Self { model: model.clone(), printed_key, secrets: Secrets::of(model) }
+        Self { model: model.clone(), printed_key, secrets: secrets_of(model) }
     }
 
     /// `refused` is a key that the server has just turned down. `None` if the model needs no key.
@@ -65,4 +63,28 @@ impl Credentials {
         }
         Ok(Some(key))
     }
+}
+
+/// Returns the keys in a model's settings, which are known before any request.
+pub fn secrets_of(model: &Model) -> Secrets {
+    let secrets = Secrets::default();
+    if let KeySource::Given(_, key) = &model.key {
+        secrets.add(key.expose());
+    }
+    // A header may hold the name of the project, which is all over a conversation.
+    let may_be_key = |(name, value): &&(String, Secret)| {
+        let value = value.expose();
+        looks_secret(name)
+            || (value.contains(char::is_numeric)
+                && value.contains(char::is_alphabetic)
+                && !value.contains("://"))
+    };
+    let headers =
+        model.headers.iter().filter(may_be_key).flat_map(|(_, value)| value.expose().split_whitespace());
+    headers.chain(model.base_url.password()).for_each(|word| secrets.add(word));
+    let query = model.base_url.query_pairs().filter(|(name, _)| !name.contains("version"));
+    query.for_each(|(_, value)| secrets.add(&value));
+    let others = model.secret_variables.iter().filter_map(|name| variable(name));
+    others.for_each(|key| secrets.add(&key));
+    secrets
 }

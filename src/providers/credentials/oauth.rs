@@ -6,11 +6,11 @@ use reqwest::header::ACCEPT;
 use reqwest::{Client, StatusCode, Url};
 use serde_json::Value;
 
-use super::Secrets;
 use super::token_file::{Tokens, VERSION, token_file};
-use crate::blocking;
-use crate::config::{Model, OAuth, Secret, is_loopback};
-use crate::providers::{ProviderError, http};
+use crate::config::{Model, OAuth};
+use crate::providers::errors::ProviderError;
+use crate::sys::http::{body_of, client_for, is_loopback, root_cause};
+use crate::sys::{Secret, Secrets, blocking};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 /// A token this close to its end might expire on the way.
@@ -32,7 +32,7 @@ impl Service {
     pub async fn connect(model: &Model, settings: &OAuth) -> Result<Self, ProviderError> {
         let proxy = model.proxy.clone().filter(|_| !is_loopback(&settings.token_url));
         let url = settings.token_url.clone();
-        let client = blocking::run(move || http::client_for(&url, proxy.as_ref())).await?;
+        let client = blocking::run(move || client_for(&url, proxy.as_ref())).await?;
         Ok(Self { client, settings: settings.clone(), table: model.table.clone() })
     }
 
@@ -42,17 +42,13 @@ impl Service {
         let response =
             request.timeout(PATIENCE).send().await.map_err(|error| ProviderError::Unreachable {
                 address: url.origin().ascii_serialization(),
-                cause: http::root_cause(&error),
+                cause: root_cause(&error),
                 setting: format!("{}.oauth", self.table),
             })?;
         let (status, sent) = (response.status(), Secrets::default());
         let secret_fields = fields.iter().filter(|(name, _)| !["grant_type", "scope"].contains(name));
         secret_fields.for_each(|(_, value)| sent.add(value));
-        Ok(Answer {
-            status,
-            body: serde_json::from_str(&http::body_of(response).await).unwrap_or_default(),
-            sent,
-        })
+        Ok(Answer { status, body: serde_json::from_str(&body_of(response).await).unwrap_or_default(), sent })
     }
 }
 

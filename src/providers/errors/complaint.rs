@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{ProviderError, delay};
 use crate::config::{KeySource, Model};
-use crate::providers::credentials::Secrets;
+use crate::sys::Secrets;
 
 // All are looked for in the whole body, in lower case.
 const OVERFLOW: &[&str] = &[

@@ -95,3 +95,9 @@ impl ProviderError {
         })
     }
 }
+
+impl From<crate::sys::http::ClientError> for ProviderError {
+    fn from(error: crate::sys::http::ClientError) -> Self {
+        Self::Setup(error.to_string())
+    }
+}

@@ -8,9 +8,9 @@ use futures::{Stream, StreamExt, TryStreamExt, future};
 use sse_stream::SseByteStream;
 use tokio::time::timeout;
 
-use super::root_cause;
 use crate::config::Model;
 use crate::providers::ProviderError;
+use crate::sys::http::root_cause;
 
 const MAX_STREAM_MIB: usize = 128;
 /// A server that shows signs of life gets this many times as long to say something.

@@ -2,31 +2,22 @@
 
 mod events;
 
-use std::error::Error;
-use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
 use bytes::Bytes;
 use futures::{TryStreamExt, stream};
 use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::redirect::Policy;
-use reqwest::{Client, NoProxy, Proxy, RequestBuilder, Response, StatusCode, Url};
+use reqwest::{Client, RequestBuilder, Response, StatusCode, Url};
 use serde_json::Value;
 use tokio::time::timeout;
 
-pub use events::{Events, events};
-
-use super::ProviderError;
-use super::credentials::{Credentials, Secrets};
+use super::credentials::Credentials;
 use super::errors::Complaint;
-use crate::config::{KeySource, Model, Protocol, Secret, is_loopback};
-
-const USER_AGENT: &str = concat!("emend/", env!("CARGO_PKG_VERSION"));
-const CONNECT_TIME: Duration = Duration::from_secs(15);
-const MAX_REDIRECTS: usize = 5;
-/// For whatever is not a stream.
-const MAX_BODY_BYTES: usize = 1 << 20;
+use super::errors::ProviderError;
+use crate::config::{KeySource, Model, Protocol};
+use crate::sys::http::{CONNECT_TIME, body_of, client_for, root_cause};
+use crate::sys::{Secret, Secrets};
+pub use events::{Events, events};
 
 pub struct Endpoint {
     pub model: Arc<Model>,
@@ -151,56 +142,4 @@ impl Endpoint {
         };
         ProviderError::Refused { status: Some(status.as_u16()), detail: problem }
     }
-}
-
-/// Without `proxy`, the usual variables name one, but not for this machine. Blocks.
-pub fn client_for(url: &Url, proxy: Option<&Secret>) -> Result<Client, ProviderError> {
-    let failed =
-        |error| ProviderError::Setup(format!("Cannot set up the connection: {}.", root_cause(&error)));
-    let same_server = Policy::custom(|attempt| {
-        let is_same = attempt.previous().iter().all(|earlier| earlier.origin() == attempt.url().origin());
-        if is_same && attempt.previous().len() <= MAX_REDIRECTS { attempt.follow() } else { attempt.stop() }
-    });
-    let mut builder =
-        Client::builder().user_agent(USER_AGENT).connect_timeout(CONNECT_TIME).redirect(same_server);
-    if let Some(proxy) = proxy {
-        let complaint =
-            |_| ProviderError::Setup("The proxy's address is not valid. Correct `proxy`.".to_owned());
-        builder = builder.proxy(Proxy::all(proxy.expose()).map_err(complaint)?.no_proxy(NoProxy::from_env()));
-    } else if is_loopback(url) {
-        builder = builder.no_proxy();
-        if url.scheme() == "http" {
-            builder = builder.tls_certs_only([]);
-        }
-    }
-    builder.build().map_err(failed)
-}
-
-/// Connects only to addresses that were checked, so a name cannot point elsewhere in between. Blocks.
-pub fn pinned_client(url: &Url, addresses: &[SocketAddr], may_use_proxy: bool) -> reqwest::Result<Client> {
-    let mut builder = Client::builder()
-        .user_agent(USER_AGENT)
-        .redirect(Policy::none())
-        .resolve_to_addrs(url.host_str().unwrap_or_default(), addresses);
-    if !may_use_proxy {
-        builder = builder.no_proxy();
-        if url.scheme() == "http" {
-            builder = builder.tls_certs_only([]);
-        }
-    }
-    builder.build()
-}
-
-/// As much as arrives, within a limit.
-pub async fn body_of(mut response: Response) -> String {
-    let mut body = Vec::new();
-    while let (true, Ok(Some(chunk))) = (body.len() < MAX_BODY_BYTES, response.chunk().await) {
-        body.extend_from_slice(&chunk);
-    }
-    String::from_utf8_lossy(&body).into_owned()
-}
-
-/// The innermost error, which says what happened and does not quote the URL.
-pub fn root_cause(error: &(dyn Error + 'static)) -> String {
-    std::iter::successors(Some(error), |&outer| outer.source()).last().unwrap_or(error).to_string()
 }

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
+use crate::api::{Content, Image, Part, ToolCall};
 use crate::config::{Model, Protocol};
-use crate::protocol::{Content, Image, Part, ToolCall};
 
 const MAX_NAME_BYTES: usize = 64;
 

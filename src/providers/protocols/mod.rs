@@ -19,11 +19,11 @@ use self::history::History;
 pub use self::history::has_image;
 use self::list::List;
 use self::reading::Reader;
-use super::credentials::Secrets;
 use super::http::Events;
 use super::{Reply, Request, text};
+use crate::api::ToolSpec;
 use crate::config::{Model, Protocol};
-use crate::protocol::ToolSpec;
+use crate::sys::Secrets;
 
 pub fn url(model: &Model) -> Url {
     let (base, mut url) = (model.api_path(), model.base_url.clone());

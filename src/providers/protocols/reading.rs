@@ -5,12 +5,12 @@ use std::sync::Arc;
 use futures::{StreamExt, stream};
 use serde_json::Value;
 
+use crate::api::{Part, PartKind, Signature, StopReason, ToolCall};
 use crate::config::Model;
-use crate::protocol::{Part, PartKind, Signature, StopReason, ToolCall};
-use crate::providers::credentials::Secrets;
 use crate::providers::errors::Complaint;
 use crate::providers::http::Events;
 use crate::providers::{Delta, ProviderError, Reply, text};
+use crate::sys::Secrets;
 
 /// One protocol's state while a reply arrives. Servers differ in the details, so fields are read leniently.
 pub trait Reader: Send {

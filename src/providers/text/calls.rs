@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::protocol::{ToolCall, ToolSpec};
+use crate::api::{ToolCall, ToolSpec};
 
 /// Text is held back no further than this on the chance that it opens a call.
 pub const LONGEST_OPENING: usize = 256;

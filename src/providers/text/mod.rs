@@ -10,8 +10,8 @@ use serde_json::json;
 use self::calls::{Found, Opening};
 pub use self::code::CodeTracker;
 use super::Delta;
+use crate::api::{Part, PartKind, Signature, ToolCall, ToolSpec};
 use crate::config::{Model, PassBack, Protocol};
-use crate::protocol::{Part, PartKind, Signature, ToolCall, ToolSpec};
 
 /// Where a signature keeps what was between `<think>` tags, for a model that wants it back so.
 pub const THOUGHT_FIELD: &str = "<think>";

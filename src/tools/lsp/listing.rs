@@ -6,9 +6,9 @@ use std::path::PathBuf;
 
 use ropey::Rope;
 
-use crate::blocking;
+use crate::api::text::{one_line, shorten};
 use crate::context::describe_diagnostic;
-use crate::protocol::text::{one_line, shorten};
+use crate::sys::blocking;
 use crate::tools::{ToolContext, fit_lines};
 use crate::workspace::{Finding, Lookup, Query};
 

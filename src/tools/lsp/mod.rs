@@ -10,9 +10,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
-use crate::blocking;
-use crate::protocol::text::one_line;
-use crate::protocol::{Action, Effect, ToolSpec};
+use crate::api::text::one_line;
+use crate::api::{Action, Effect, ToolSpec};
+use crate::sys::blocking;
 use crate::workspace::{Lookup, Query};
 
 const DEFAULT_LIMIT: usize = 200;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::blocking;
-use crate::edits::syntax::{Language, Symbol};
+use crate::syntax::{Language, Symbol};
+use crate::sys::blocking;
 use crate::tools::{ToolContext, ToolError};
 use crate::workspace::{self, Entry, Finding};
 

@@ -14,10 +14,11 @@ use tokio_util::sync::CancellationToken;
 use super::output::as_text;
 use super::process::{self, Ending};
 use super::{Shell, Watch};
-use crate::protocol::text::{head_and_tail, one_line, shorten};
+use crate::api::text::{head_and_tail, one_line, shorten};
 use crate::sandbox::Launch;
+use crate::store;
+use crate::sys::blocking;
 use crate::tools::{ToolContext, ToolError, ToolOutput};
-use crate::{blocking, store};
 
 /// Lines that come together reach the model together.
 const GATHERING_TIME: Duration = Duration::from_millis(200);

@@ -17,11 +17,10 @@ use self::monitor::Watch;
 use self::output::Output;
 use self::process::Ending;
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, check_size, parse, schema};
-use crate::blocking;
+use crate::api::{Action, Effect, ToolSpec, tool_names};
 use crate::permissions::Hardened;
-use crate::protocol::tool_names;
-use crate::protocol::{Action, Effect, ToolSpec};
 use crate::sandbox::{self, Limits};
+use crate::sys::blocking;
 
 /// How the result of a command that ran to its end starts.
 pub const EXIT_CODE: &str = "Exit code: ";

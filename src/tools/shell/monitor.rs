@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Shell, Timing};
-use crate::protocol::{ToolSpec, tool_names};
+use crate::api::{ToolSpec, tool_names};
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, parse, schema};
 
 pub struct Monitor;

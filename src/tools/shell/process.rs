@@ -9,8 +9,8 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::time::{sleep, timeout};
 
 use crate::sandbox::Launch;
+use crate::sys::{platform, process};
 use crate::tools::ToolContext;
-use crate::{platform, process};
 
 /// The command waits for its watchdog, or a kill between their two starts would leave it running.
 const WHEN_WATCHED: &str = r#"read -r _ && exec "$@" </dev/null"#;

@@ -9,12 +9,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{failure, in_time, markdown, text_of};
-use crate::blocking;
+use crate::api::tool_names::WEB_FETCH;
+use crate::api::{Action, Effect, ToolSpec};
 use crate::config::{is_private, web_address};
 use crate::permissions::Decision;
-use crate::protocol::tool_names::WEB_FETCH;
-use crate::protocol::{Action, Effect, ToolSpec};
-use crate::providers::pinned_client;
+use crate::sys::blocking;
+use crate::sys::http::pinned_client;
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
 
 const MAX_REDIRECTS: usize = 10;

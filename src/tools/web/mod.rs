@@ -12,7 +12,7 @@ use reqwest::header::CONTENT_TYPE;
 pub use self::fetch::WebFetch;
 pub use self::search::WebSearch;
 use super::ToolError;
-use crate::providers::root_cause;
+use crate::sys::http::root_cause;
 
 const TIME_LIMIT: Duration = Duration::from_secs(45);
 const MAX_BODY_BYTES: usize = 5 << 20;

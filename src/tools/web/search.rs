@@ -6,11 +6,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{failure, in_time, text_of};
-use crate::blocking;
+use crate::api::text::one_line;
+use crate::api::{Action, Effect, Service, ToolSpec};
 use crate::config::SearchService;
-use crate::protocol::text::one_line;
-use crate::protocol::{Action, Effect, Service, ToolSpec};
-use crate::providers::client_for;
+use crate::sys::blocking;
+use crate::sys::http::client_for;
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
 
 const MAX_RESULTS: usize = 10;

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Workspace;
 use super::disk::Snapshot;
-use crate::blocking;
 use crate::edits::Patch;
+use crate::sys::blocking;
 
 const MAX_RUNS: usize = 20;
 

@@ -9,7 +9,7 @@ use path_clean::PathClean;
 use tree_sitter::Node;
 
 use super::words::Word;
-use crate::edits::syntax::Language;
+use crate::syntax::Language;
 
 const MAX_DEPTH: usize = 100;
 const MAX_PARTS: usize = 500;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::protocol::{PartKind, StopReason, ToolCall, Usage};
+use crate::api::{PartKind, StopReason, ToolCall, Usage};
 use crate::providers::protocols::reading::{Output, Reader, call, filled, number};
 use crate::providers::{Delta, ProviderError};
 

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
+use crate::api::{Content, Message, Part, PartKind, ToolSpec};
 use crate::config::{Model, Reasoning};
-use crate::protocol::{Content, Message, Part, PartKind, ToolSpec};
 use crate::providers::Request;
 use crate::providers::protocols::history::{History, arguments_of, name_of};
 use crate::providers::protocols::{List, object};

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::protocol::{PartKind, StopReason, ToolCall, Usage};
+use crate::api::{PartKind, StopReason, ToolCall, Usage};
 use crate::providers::protocols::reading::{Output, Reader, argument_text, filled, items, number};
 use crate::providers::{Delta, ProviderError};
 

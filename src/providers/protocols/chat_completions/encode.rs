@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
+use crate::api::{Content, Message, Part, PartKind, ToolCall, ToolSpec};
 use crate::config::{Model, PassBack, Reasoning};
-use crate::protocol::{Content, Message, Part, PartKind, ToolCall, ToolSpec};
 use crate::providers::Request;
 use crate::providers::protocols::gemini::UNSIGNED;
 use crate::providers::protocols::history::{

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::protocol::text::one_line;
-use crate::protocol::{PartKind, StopReason, Usage};
+use crate::api::text::one_line;
+use crate::api::{PartKind, StopReason, Usage};
 use crate::providers::protocols::reading::{Output, Reader, call, filled, items, number};
 use crate::providers::{Delta, ProviderError};
 

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::UNSIGNED;
+use crate::api::{Content, Message, Part, PartKind, ToolResult, ToolSpec};
 use crate::config::{Model, Reasoning};
-use crate::protocol::{Content, Message, Part, PartKind, ToolResult, ToolSpec};
 use crate::providers::Request;
 use crate::providers::protocols::history::{History, arguments_of, name_of, text_of};
 use crate::providers::protocols::{List, merge, object};

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::protocol::{PartKind, StopReason, ToolCall, Usage};
+use crate::api::{PartKind, StopReason, ToolCall, Usage};
 use crate::providers::protocols::object;
 use crate::providers::protocols::reading::{Output, Reader, call, filled, items, number};
 use crate::providers::{Delta, ProviderError};

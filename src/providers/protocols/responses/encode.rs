@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
+use crate::api::{Content, Message, Part, PartKind, ToolSpec};
 use crate::config::{Dialect, Model, Reasoning, digest};
-use crate::protocol::{Content, Message, Part, PartKind, ToolSpec};
 use crate::providers::Request;
 use crate::providers::protocols::history::{
     History, argument_text_of, data_url, has_image, name_of, text_of,

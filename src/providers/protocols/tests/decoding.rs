@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::protocol::StopReason::{Complete, Filtered, Length};
+use crate::api::StopReason::{Complete, Filtered, Length};
 use crate::providers::ProviderError;
 use crate::providers::testing::{Heard, framed, hear, model};
 

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
+use crate::api::{Content, Message, Part, PartKind, ToolCall, ToolResult};
 use crate::config::Model;
-use crate::protocol::{Content, Message, Part, PartKind, ToolCall, ToolResult};
 use crate::providers::testing::{framed, hear, model, tools};
 use crate::providers::{Request, protocols};
 

@@ -1,0 +1,304 @@
+//! Taking one invocation through the gate in order: rules and mode, the classifier, hooks, a person.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::approval_wording::Offer;
+use super::scheduler::{Halt, Scheduler};
+use crate::api::{Action, Call, CallId, Effect, ExecutionMode, Level, Question, Verdict};
+use crate::hooks::{Answer, Permission};
+use crate::permissions::{Block, Concern, Decision};
+use crate::sys::blocking;
+use crate::tools::{Invocation, ToolError};
+
+/// An invocation, with the call that it stands for.
+pub struct Candidate<'a> {
+    pub tool: &'a str,
+    pub id: &'a str,
+    pub arguments: Value,
+    pub invocation: Box<dyn Invocation>,
+    /// Why only a person may allow it, besides any reason of its own.
+    pub doubt: Option<String>,
+    /// Whether a person has chosen it already.
+    pub is_chosen: bool,
+}
+
+/// What happened on the way through the gate, however that ended.
+#[derive(Default)]
+pub struct Passage {
+    /// For the model: what became of the hunks that a person answered one by one.
+    pub hunk_report: String,
+    pub any_hunk_applied: bool,
+    pub any_hunk_rejected: bool,
+    /// For the model: what hooks added or changed.
+    pub notes: String,
+    /// Set if the person chose between unsaved text and the disk.
+    pub on_unsaved_text: Option<bool>,
+    /// Set once it has passed, if it starts agents.
+    pub execution_mode: Option<ExecutionMode>,
+}
+
+impl Candidate<'_> {
+    fn action(&self) -> Action {
+        let action = self.invocation.action();
+        Action { doubt: action.doubt.clone().or_else(|| self.doubt.clone()), ..action }
+    }
+
+    pub fn describe(&self, id: CallId) -> Arc<Call> {
+        let (model_id, tool, arguments) = (self.id.to_owned(), self.tool.to_owned(), self.arguments.clone());
+        Arc::new(Call { id, model_id, tool, arguments, action: self.action() })
+    }
+
+    /// What every hook about a tool is told, with `more`.
+    pub fn fields(&self, mut more: Value) -> Value {
+        (more["tool_name"], more["tool_input"]) = (self.tool.into(), self.arguments.clone());
+        (more["tool_use_id"], more["tool_call_id"]) = (self.id.into(), self.id.into());
+        more
+    }
+}
+
+impl Scheduler<'_> {
+    /// Returns once whatever is left of the candidate may run.
+    pub(in crate::agent) async fn pass_gate(
+        &self,
+        candidate: &mut Candidate<'_>,
+        passage: &mut Passage,
+    ) -> Result<(), Halt> {
+        let mut concern = self.judge(candidate).await?;
+        let answer = self.hook("PreToolUse", Some(candidate.tool), || candidate.fields(json!({}))).await?;
+        let is_insisted = matches!(answer.permission, Some(Permission::Ask(_)));
+        concern = self.heed(answer, concern, candidate, passage).await?;
+
+        if let Some(open) = concern.as_ref().filter(|_| !is_insisted) {
+            let fields = || candidate.fields(json!({ "permission_suggestions": open.rules }));
+            let answer = self.hook("PermissionRequest", Some(candidate.tool), fields).await?;
+            concern = self.heed(answer, concern, candidate, passage).await?;
+        }
+        match concern {
+            Some(concern) => self.ask_person(candidate, &concern, passage).await,
+            None => Ok(()),
+        }
+    }
+
+    /// By the rules and the mode. `None` if nobody needs to be asked.
+    async fn judge(&self, candidate: &Candidate<'_>) -> Result<Option<Concern>, Halt> {
+        let (services, action) = (self.services, candidate.action());
+        if let Effect::Edit { texts, .. } = &action.effect
+            && self.context.secrets.is_lost_between(&texts.before, &texts.after)
+        {
+            let problem = "Not run: it would overwrite a key in the file with the stand-in that you were shown.\n\
+                           Use edit on the text around the key, and leave the key's own line as it is.";
+            return Err(ToolError(problem.to_owned()).into());
+        }
+        let (gate, tool, arguments, described) =
+            (services.gate.clone(), candidate.tool.to_owned(), candidate.arguments.clone(), action.clone());
+        let verdict = match blocking::run(move || gate.decide(&tool, &arguments, &described)).await {
+            Decision::Allow => return Ok(None),
+            Decision::Deny(reason) => return Err(Halt::Denied(format!("Denied: {reason}."))),
+            Decision::Ask(concern) | Decision::Classify(concern)
+                if concern.is_routine && candidate.is_chosen =>
+            {
+                return Ok(None);
+            }
+            Decision::Ask(concern) => return Ok(Some(concern)),
+            Decision::Classify(mut concern) | Decision::Destructive(_, mut concern)
+                if services.classifier.has_given_up() =>
+            {
+                concern.reasons.push("Auto mode has blocked several actions, so it asks".to_owned());
+                return Ok(Some(concern));
+            }
+            Decision::Destructive(part, _) => {
+                Err(Block::Judged(format!("`{part}` can destroy work or data")))
+            }
+            Decision::Classify(concern) => {
+                let (case, guidance) =
+                    (self.describe(candidate.tool, &action, &concern), services.gate.guidance());
+                let verdict = services.classifier.judge(&case, &guidance, &*services.advisers);
+                self.context.cancel.run_until_cancelled(verdict).await.ok_or(Halt::Cancelled)?
+            }
+        };
+        services.classifier.count(verdict.as_ref().err());
+        let (kind, reason) = match verdict {
+            Ok(()) => return Ok(None),
+            Err(Block::Judged(reason)) => ("classifier_blocked", reason),
+            Err(Block::Failed(cause)) => {
+                ("classifier_unavailable", format!("it could not be checked: {cause}"))
+            }
+        };
+        let fields = candidate.fields(json!({ "reason": kind, "details": reason }));
+        self.hook("PermissionDenied", Some(candidate.tool), || fields).await?;
+        Err(Halt::Denied(format!("Blocked by auto mode: {}.", reason.trim_end_matches('.'))))
+    }
+
+    /// For the classifier. A file's text is left out, as it may have come from a tool's output.
+    fn describe(&self, tool: &str, action: &Action, concern: &Concern) -> Value {
+        let project = self.services.workspace.roots.first().display().to_string();
+        let mut case = json!({ "tool": tool, "project": project, "noticed": concern.reasons });
+        match &action.effect {
+            Effect::Command { command, directory } => {
+                (case["command"], case["directory"]) =
+                    (command.as_str().into(), directory.to_string_lossy().into());
+            }
+            Effect::Service(service) => {
+                (case["summary"], case["input"]) =
+                    (action.title.as_str().into(), service.detail.as_str().into())
+            }
+            _ => case["summary"] = action.title.as_str().into(),
+        }
+        case
+    }
+
+    /// Applies what hooks said. Changed input is judged again.
+    async fn heed(
+        &self,
+        answer: Answer,
+        mut concern: Option<Concern>,
+        candidate: &mut Candidate<'_>,
+        passage: &mut Passage,
+    ) -> Result<Option<Concern>, Halt> {
+        passage.notes += &answer.context_note();
+        if let Some(reason) = answer.block.or(answer.halt) {
+            return Err(Halt::Denied(format!("Denied by a hook: {reason}")));
+        }
+        if let Some(arguments) = answer.input.filter(|changed| *changed != candidate.arguments) {
+            passage.notes += &format!("\n[A hook changed the arguments to: {arguments}]");
+            self.amend(candidate, arguments).await?;
+            concern = self.judge(candidate).await?;
+        }
+        Ok(match answer.permission {
+            Some(Permission::Allow) => concern.filter(|concern| concern.needs_person),
+            Some(Permission::Ask(reason)) => {
+                let reasons = [vec![reason], concern.unwrap_or_default().reasons].concat();
+                Some(Concern { reasons, needs_person: true, ..Concern::default() })
+            }
+            None => concern,
+        })
+    }
+
+    async fn amend(&self, candidate: &mut Candidate<'_>, arguments: Value) -> Result<(), Halt> {
+        let prepared = self.services.toolbox.prepare(candidate.tool, arguments.clone(), self.context);
+        candidate.invocation = self.unless_cancelled(prepared).await?;
+        (candidate.arguments, candidate.is_chosen) = (arguments, false);
+        Ok(())
+    }
+
+    async fn ask_person(
+        &self,
+        candidate: &mut Candidate<'_>,
+        concern: &Concern,
+        passage: &mut Passage,
+    ) -> Result<(), Halt> {
+        let (mut action, mut is_follow_up) = (candidate.action(), false);
+        let other_place = match action.effect {
+            Effect::Command { .. } if self.can_overlay(&*candidate.invocation).await => {
+                Some(!self.context.prefers_unsaved_text)
+            }
+            _ => None,
+        };
+        loop {
+            let offer = Offer { concern, on_unsaved_text: other_place };
+            let question = Question {
+                is_follow_up,
+                call: Some(candidate.describe(self.call)),
+                ..self.services.question_about(&action, &offer)
+            };
+            if !is_follow_up {
+                self.services.announce("permission_prompt", &question.title);
+            }
+            let moot = async {
+                let withdrawn =
+                    self.context.cancel.run_until_cancelled(candidate.invocation.withdrawn(self.context));
+                withdrawn.await.map_or(Halt::Cancelled, Halt::Failed)
+            };
+            match self.services.ask(question, moot).await? {
+                Verdict::Hunk { index, is_allowed } => {
+                    if let Some(hunk) = candidate.invocation.split_off(index, is_allowed).await {
+                        self.settle_hunk(hunk, is_allowed, passage).await?;
+                    }
+                    (action, is_follow_up) = (candidate.action(), true);
+                }
+                Verdict::Amend(arguments) if arguments != candidate.arguments => {
+                    passage.notes += &format!("\n[The user changed the arguments to: {arguments}]");
+                    self.amend(candidate, arguments.clone()).await?;
+                    // Whoever wrote them need not be asked about them, but rules and hooks may still forbid them.
+                    self.judge(candidate).await?;
+                    let answer =
+                        self.hook("PreToolUse", Some(candidate.tool), || candidate.fields(json!({}))).await?;
+                    return match self.heed(answer, None, candidate, passage).await? {
+                        Some(_) if candidate.arguments != arguments => Err(Halt::Denied(
+                            "Denied: a hook changed what the user allowed, and nobody has allowed that."
+                                .to_owned(),
+                        )),
+                        _ => Ok(()),
+                    };
+                }
+                verdict => return self.settle(verdict, &action, concern, passage).await,
+            }
+        }
+    }
+
+    async fn settle(
+        &self,
+        verdict: Verdict,
+        action: &Action,
+        concern: &Concern,
+        passage: &mut Passage,
+    ) -> Result<(), Halt> {
+        let verdict = match (verdict, &action.doubt) {
+            (Verdict::Unattended, Some(doubt)) => {
+                return Err(ToolError(format!(
+                    "Not run: {doubt}.\nOnly a person can allow that, and nobody is there."
+                ))
+                .into());
+            }
+            (Verdict::Unattended, None) if matches!(action.effect, Effect::Plan(_)) => {
+                return Err(ToolError(
+                    "Nobody is there to accept the plan.\nGive it as your answer.".to_owned(),
+                )
+                .into());
+            }
+            (Verdict::Reject { reason: None }, Some(doubt)) => return Err(Halt::Doubted(doubt.clone())),
+            (verdict, _) => Halt::unless_allowed(verdict)?,
+        };
+        self.services.classifier.count(None);
+        match verdict {
+            Verdict::Run { on_unsaved_text } => passage.on_unsaved_text = Some(on_unsaved_text),
+            Verdict::AllowAlways if !concern.rules.is_empty() => {
+                let (gate, rules, names) =
+                    (self.services.gate.clone(), concern.rules.clone(), concern.rules.join(", "));
+                let project = self.context.project.clone();
+                match blocking::run(move || gate.always_allow(&rules, &project)).await {
+                    Ok(()) => self.services.notify(Level::Info, &format!("Always allowing {names}")).await,
+                    Err(error) => {
+                        self.services
+                            .notify(Level::Warning, &format!("Allowed for this run only. {error}"))
+                            .await
+                    }
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    async fn settle_hunk(
+        &self,
+        hunk: Box<dyn Invocation>,
+        is_allowed: bool,
+        passage: &mut Passage,
+    ) -> Result<(), Halt> {
+        let action = hunk.action();
+        passage.any_hunk_rejected |= !is_allowed;
+        if is_allowed {
+            self.execute(hunk, &action, self.context).await?;
+            passage.any_hunk_applied = true;
+        }
+        if let Effect::Edit { diff, .. } = &action.effect {
+            let answer =
+                if is_allowed { "allowed this hunk, and it was applied" } else { "rejected this hunk" };
+            passage.hunk_report += &format!("The user {answer}:\n{diff}");
+        }
+        Ok(())
+    }
+}

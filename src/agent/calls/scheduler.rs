@@ -1,0 +1,361 @@
+//! Takes the calls of one reply through the gate, and gives each exactly one result.
+
+use std::sync::atomic::Ordering;
+use std::time::Instant;
+
+use futures::{StreamExt, stream};
+use serde_json::{Value, json};
+
+use super::approval_wording::short_title;
+use super::gatekeeper::{Candidate, Passage};
+use crate::agent::conversation::history::Conversation;
+use crate::agent::{Caller, Services};
+use crate::api::text::{one_line, shorten};
+use crate::api::{
+    Action, CallId, CallResult, CallStatus, Effect, Event, ExecutionMode, Level, Service, StopReason,
+    ToolCall, Verdict, tool_names,
+};
+use crate::context::NewDiagnostics;
+use crate::store::Entry;
+use crate::tools::{Invocation, MAX_RESULT_CHARS, ToolContext, ToolError, ToolOutput};
+
+pub const REJECTED: &str = "The user rejected this call, so it was not run.";
+const MAX_PARALLEL: usize = 8;
+
+pub struct Scheduler<'a> {
+    pub services: &'a Services,
+    pub context: &'a ToolContext,
+    /// How the reply that made the calls ended.
+    pub stop: StopReason,
+    pub diagnostics: &'a NewDiagnostics,
+    /// The call that is being answered, once there is one.
+    pub call: CallId,
+}
+
+pub struct Answered {
+    pub output: ToolOutput,
+    pub title: String,
+    pub status: CallStatus,
+    /// Whether only some of an edit's hunks were allowed.
+    pub is_partial: bool,
+    /// Whether the gate kept it from running.
+    pub is_denied: bool,
+    /// Set if it started agents.
+    pub execution_mode: Option<ExecutionMode>,
+}
+
+/// Why a call has no ordinary result.
+pub enum Halt {
+    Failed(ToolError),
+    /// By a rule, the mode or a hook, in words for the model.
+    Denied(String),
+    Rejected {
+        reason: Option<String>,
+    },
+    /// Rejected by a person who was shown this doubt.
+    Doubted(String),
+    Unattended,
+    Cancelled,
+}
+
+impl From<ToolError> for Halt {
+    fn from(error: ToolError) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl Halt {
+    /// Passes on the verdicts that allow.
+    pub fn unless_allowed(verdict: Verdict) -> Result<Verdict, Self> {
+        match verdict {
+            Verdict::Reject { reason } => Err(Self::Rejected { reason }),
+            Verdict::Unattended | Verdict::Hunk { .. } | Verdict::Pick(_) => Err(Self::Unattended),
+            Verdict::Allow | Verdict::AllowAlways | Verdict::Amend(_) | Verdict::Run { .. } => Ok(verdict),
+        }
+    }
+
+    /// What the user is shown, and what the model is told.
+    fn explain(self) -> (CallStatus, String) {
+        let rejected = |rest: String| (CallStatus::Rejected, format!("{REJECTED} {rest}"));
+        match self {
+            Self::Failed(ToolError(text)) => {
+                (CallStatus::Failed(one_line(text.lines().next().unwrap_or_default(), 160)), text)
+            }
+            Self::Denied(text) => {
+                let advice = "\nDo not try to get the same effect another way.";
+                (CallStatus::Failed(one_line(&text, 160)), text + advice)
+            }
+            Self::Rejected { reason: Some(reason) } => rejected(format!("They said: {reason}")),
+            Self::Rejected { reason: None } => {
+                rejected("Do not try it again; ask what they would prefer.".to_owned())
+            }
+            Self::Doubted(doubt) => rejected(format!("They were warned: {doubt}.")),
+            Self::Unattended => {
+                let text = "Denied: this call needs approval and nobody is there to give it. \
+                            Go on without it, and say what is left undone.";
+                (CallStatus::Rejected, text.to_owned())
+            }
+            Self::Cancelled => {
+                (CallStatus::Cancelled, "Cancelled by the user, so it was not run.".to_owned())
+            }
+        }
+    }
+}
+
+impl Scheduler<'_> {
+    /// Neighbouring calls that only read or delegate run together, and all others alone, in order.
+    pub async fn run(&self, calls: &[ToolCall], conversation: &mut Conversation) {
+        let (mut reports, earlier_todos) = (Vec::new(), self.services.todos.lock().clone());
+        self.context.cancel.run_until_cancelled(self.context.workspace.refresh()).await;
+        let delegates = |call: &ToolCall| self.services.toolbox.delegates(&call.name);
+        let caller = calls.iter().any(delegates).then(|| Caller::of(self.context).ok()).flatten();
+        if let (Some(caller), [earlier @ .., _]) = (&caller, conversation.messages()) {
+            *caller.history.lock() = earlier.to_vec();
+        }
+        let can_share = |call: &ToolCall| self.is_read_only(call) || delegates(call);
+        for batch in calls.chunk_by(|one, next| can_share(one) && can_share(next)) {
+            let pending: Vec<_> = batch.iter().map(|call| self.answer_call(call)).collect();
+            // Agents have a limit of their own.
+            let at_once = MAX_PARALLEL + batch.iter().filter(|call| delegates(call)).count();
+            let mut results = stream::iter(pending).buffered(at_once).zip(stream::iter(batch));
+            while let Some((answered, call)) = results.next().await {
+                reports.extend(
+                    self.services
+                        .hooks
+                        .listen_to("PostToolBatch")
+                        .then(|| report(call, &answered.output.text, answered.status != CallStatus::Done)),
+                );
+                conversation.add_result(call, answered);
+                self.services.store(conversation).await;
+            }
+        }
+        caller.iter().for_each(|caller| caller.history.lock().clear());
+        let todos = self.services.todos.lock().clone();
+        if todos != earlier_todos {
+            conversation.add(Entry::Todos { todos });
+        }
+        let screen = self.services.gate.screen();
+        let news = self.context.cancel.run_until_cancelled(self.diagnostics.take(screen)).await;
+        if let Some(news) = news.flatten() {
+            conversation.add_note(&self.context.secrets.scrub(&news.note));
+            self.services.notify(Level::Info, &news.summary).await;
+        }
+        if let Ok(answer) = self.hook("PostToolBatch", None, || json!({ "tool_calls": reports })).await {
+            if !answer.context.is_empty() {
+                conversation.add_note(answer.context_note().trim_start());
+            }
+            answer.block.into_iter().for_each(|reason| *self.services.halt.lock() = Some(reason));
+        }
+    }
+
+    pub(in crate::agent) async fn answer_call(&self, call: &ToolCall) -> Answered {
+        self.answer(&call.name, self.candidate(call).await).await
+    }
+
+    fn is_read_only(&self, call: &ToolCall) -> bool {
+        self.services.toolbox.is_read_only(&call.name)
+    }
+
+    async fn candidate<'c>(&self, call: &'c ToolCall) -> Result<Candidate<'c>, Halt> {
+        if let Some(reason) = self.services.halt.lock().clone() {
+            return Err(Halt::Denied(format!("Not run, as a hook stopped the run: {reason}")));
+        }
+        let (arguments, invocation) = self.unless_cancelled(self.prepare(call)).await?;
+        Ok(Candidate { tool: &call.name, id: &call.id, arguments, invocation, doubt: None, is_chosen: false })
+    }
+
+    /// `name` is shown if there is no candidate to describe.
+    pub(in crate::agent) async fn answer(
+        &self,
+        name: &str,
+        candidate: Result<Candidate<'_>, Halt>,
+    ) -> Answered {
+        let (mut title, mut passage) = (name.to_owned(), Passage::default());
+        let id = self.services.last_call.fetch_add(1, Ordering::Relaxed) + 1;
+        let result = match candidate {
+            Ok(candidate) => Self { call: id, ..*self }.carry_out(candidate, &mut title, &mut passage).await,
+            Err(halt) => Err(halt),
+        };
+        let is_denied = matches!(
+            result,
+            Err(Halt::Denied(_) | Halt::Rejected { .. } | Halt::Doubted(_) | Halt::Unattended)
+        );
+        let (mut status, mut output) = match result.map_err(Halt::explain) {
+            Ok(output) => (CallStatus::Done, output),
+            Err((status, text)) => (status, text.into()),
+        };
+        if passage.execution_mode.is_some()
+            && status != CallStatus::Done
+            && self.context.cancel.is_cancelled()
+        {
+            status = CallStatus::Cancelled;
+        }
+        if !passage.hunk_report.is_empty() {
+            output.text = format!("{}As for the other hunks: {}", passage.hunk_report, output.text);
+            title += ", hunk by hunk";
+        }
+        let is_partial =
+            passage.any_hunk_rejected || (passage.any_hunk_applied && status != CallStatus::Done);
+        if passage.any_hunk_applied && status == CallStatus::Rejected {
+            status = CallStatus::Done;
+        }
+        let notes = shorten(&passage.notes, MAX_RESULT_CHARS / 2);
+        let secrets = self.services.models.secrets();
+        output.text = secrets.scrub_for_model(&output.text);
+        output.text =
+            shorten(&output.text, MAX_RESULT_CHARS - notes.chars().count()) + &secrets.scrub(&notes);
+        let has_run = matches!(status, CallStatus::Done | CallStatus::Failed(_));
+        let result = Some(CallResult {
+            text: output.text.clone(),
+            is_printed: name == tool_names::SHELL && has_run,
+            is_denied,
+        });
+        let (title, execution_mode) = (short_title(&title), passage.execution_mode);
+        self.services
+            .emit(Event::CallEnded {
+                id,
+                title: title.clone(),
+                status: status.clone(),
+                result,
+                execution_mode,
+            })
+            .await;
+        self.services.report_status().await;
+        Answered { output, title, status, is_partial, is_denied, execution_mode }
+    }
+
+    pub async fn unless_cancelled<T>(
+        &self,
+        work: impl Future<Output = Result<T, ToolError>>,
+    ) -> Result<T, Halt> {
+        Ok(self.context.cancel.run_until_cancelled(work).await.ok_or(Halt::Cancelled)??)
+    }
+
+    async fn prepare(&self, call: &ToolCall) -> Result<(Value, Box<dyn Invocation>), ToolError> {
+        if let Some(fault) = call.fault.as_ref().filter(|_| self.stop == StopReason::Complete) {
+            return Err(ToolError(format!("Not run: {fault}.")));
+        }
+        let arguments = if call.arguments.trim().is_empty() {
+            Ok(Value::Object(Default::default()))
+        } else {
+            serde_json::from_str(&call.arguments)
+        };
+        if self.stop != StopReason::Complete
+            && !(self.is_read_only(call) && arguments.is_ok() && call.fault.is_none())
+        {
+            let cause =
+                if self.stop == StopReason::Length { "the output length limit" } else { "a content filter" };
+            return Err(ToolError(format!(
+                "Not run: the reply was cut off by {cause}.\nNo edit or command from it ran. Send them again in smaller pieces."
+            )));
+        }
+        match arguments {
+            Ok(arguments @ Value::Object(_)) => Ok((
+                arguments.clone(),
+                self.services.toolbox.prepare(&call.name, arguments, self.context).await?,
+            )),
+            Ok(_) => {
+                Err(ToolError("The arguments must be a JSON object. Correct them and call again.".to_owned()))
+            }
+            Err(error) => Err(ToolError(format!(
+                "The arguments are not valid JSON: {error}. Correct them and call again."
+            ))),
+        }
+    }
+
+    async fn carry_out(
+        &self,
+        mut candidate: Candidate<'_>,
+        title: &mut String,
+        passage: &mut Passage,
+    ) -> Result<ToolOutput, Halt> {
+        let call = candidate.describe(self.call);
+        title.clone_from(&call.action.title);
+        self.services.emit(Event::CallAsked(call.clone())).await;
+        self.pass_gate(&mut candidate, passage).await?;
+        let (action, started) = (candidate.invocation.action(), Instant::now());
+        if passage.hunk_report.is_empty() {
+            title.clone_from(&action.title);
+        }
+        if self.context.cancel.is_cancelled() {
+            return Err(Halt::Cancelled);
+        }
+        candidate.invocation.begin(&call, self.context).await?;
+        passage.execution_mode = action.execution_mode;
+        let (mut fields, Candidate { tool, id, invocation, .. }) = (candidate.fields(json!({})), candidate);
+        let result = match &action.effect {
+            Effect::Command { .. } => {
+                self.run_command(invocation, &action, id, passage.on_unsaved_text).await
+            }
+            Effect::Questions(inquiries) => self.interview(inquiries, invocation, &action).await,
+            Effect::Todos(todos) => self.replace_todos(todos, invocation, &action).await,
+            _ => self.execute(invocation, &action, self.context).await,
+        };
+
+        fields["duration_ms"] = json!(started.elapsed().as_millis() as u64);
+        let (event, more) = match &result {
+            Ok(output) => (
+                "PostToolUse",
+                ("tool_response", json!({ "llmContent": output.text, "returnDisplay": output.text })),
+            ),
+            Err(Halt::Failed(ToolError(text))) => ("PostToolUseFailure", ("error", json!(text))),
+            Err(_) => return result,
+        };
+        (fields[more.0], fields["is_interrupt"]) = (more.1, self.context.cancel.is_cancelled().into());
+        // The call has run, so its result stands even if the run is cancelled now.
+        if let Ok(answer) = self.hook(event, Some(tool), || fields).await {
+            passage.notes += &answer.context_note();
+            passage.notes.extend(answer.block.map(|reason| format!("\n[A hook objects: {reason}]")));
+        }
+        result
+    }
+
+    /// Only for what has passed the gate.
+    pub(in crate::agent) async fn execute(
+        &self,
+        invocation: Box<dyn Invocation>,
+        action: &Action,
+        context: &ToolContext,
+    ) -> Result<ToolOutput, Halt> {
+        // Agents have begun by now. They stop by themselves, and say what they leave behind.
+        let stops_itself = action.execution_mode.is_some();
+        self.context.cancel.run_until_cancelled(self.diagnostics.before(&action.effect)).await;
+        if self.context.cancel.is_cancelled() && !stops_itself {
+            return Err(Halt::Cancelled);
+        }
+        let edit = match &action.effect {
+            Effect::Edit { at, diff, .. } => Some((at.clone(), diff.clone())),
+            _ => None,
+        };
+        let (title, execution_mode) = (short_title(&action.title), action.execution_mode);
+        self.services.emit(Event::CallStarted { id: self.call, title, edit, execution_mode }).await;
+        let execution = invocation.execute(context);
+        let result = match action.effect {
+            _ if stops_itself => execution.await,
+            Effect::Read { .. } | Effect::Fetch { .. } | Effect::Service(Service { writes: false, .. }) => {
+                self.context.cancel.run_until_cancelled(execution).await.ok_or(Halt::Cancelled)?
+            }
+            _ => execution.await,
+        };
+        let output = match result {
+            Ok(output) => ToolOutput { text: context.fit(output.text).await, ..output },
+            Err(ToolError(text)) => return Err(ToolError(context.fit(text).await).into()),
+        };
+        if let Some(notice) = &output.notice {
+            self.services.notify(Level::Warning, notice).await;
+        }
+        Ok(output)
+    }
+}
+
+/// One call, as `PostToolBatch` hooks are told of it.
+fn report(call: &ToolCall, result: &str, is_error: bool) -> Value {
+    json!({
+        "tool_name": call.name,
+        "tool_input": serde_json::from_str::<Value>(&call.arguments).unwrap_or_default(),
+        "tool_use_id": call.id,
+        "tool_call_id": call.id,
+        "status": if is_error { "error" } else { "success" },
+        "tool_response": { "result_display": result, "error": is_error.then_some(result) },
+    })
+}

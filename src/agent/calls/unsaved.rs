@@ -1,0 +1,146 @@
+//! A command sees only the disk, so the agent's edits must get there first.
+
+use std::time::Duration;
+
+use super::approval_wording::{run_choice, short_title};
+use super::scheduler::{Halt, Scheduler};
+use crate::api::text::{printable, shorten};
+use crate::api::{Action, Choice, Effect, Level, Question, Verdict};
+use crate::permissions;
+use crate::sys::blocking;
+use crate::tools::{Invocation, ToolError, ToolOutput};
+use crate::workspace::BufferView;
+
+/// Nothing tells us when another program writes a file.
+const DISK_CHECK_INTERVAL: Duration = Duration::from_millis(500);
+/// How long a save that the user has begun may take to show.
+const SAVE_TIME: Duration = Duration::from_secs(3);
+const MAX_NAMES_CHARS: usize = 600;
+
+impl Scheduler<'_> {
+    /// Runs a command that has passed the gate, and tells the user and the model wherever disk and buffers disagree.
+    pub(in crate::agent) async fn run_command(
+        &self,
+        invocation: Box<dyn Invocation>,
+        action: &Action,
+        id: &str,
+        on_unsaved_text: Option<bool>,
+    ) -> Result<ToolOutput, Halt> {
+        let workspace = &self.services.workspace;
+        let is_wanted = on_unsaved_text.unwrap_or(self.context.prefers_unsaved_text);
+        let must_overlay = on_unsaved_text == Some(true)
+            && !invocation.outlives_call()
+            && !workspace.unsaved().await.is_empty();
+        if must_overlay
+            || (is_wanted && self.can_overlay(&*invocation).await)
+            || self.save_before(action, &*invocation).await?
+        {
+            return self.run_on_unsaved_text(invocation, action, id).await;
+        }
+        let mut caveat = self.mention_unsaved().await;
+        let before = workspace.disk_times().await;
+        let result = self.execute(invocation, action, self.context).await;
+        let outdated = workspace.outdated_since(before).await;
+        if !outdated.is_empty() {
+            let names = self.names(&outdated);
+            self.services
+                .notify(
+                    Level::Warning,
+                    &format!("The command changed {names} on disk: reload it in the editor"),
+                )
+                .await;
+            caveat += &format!(
+                "\n[The command changed files that are open in the editor: {names}. Until the user reloads them, \
+                 the file tools see the old text, and an edit would discard what the command did.]"
+            );
+        }
+        with_note(result, &caveat)
+    }
+
+    /// Waits until the command may start. Returns whether it is to run on unsaved text after all.
+    async fn save_before(&self, action: &Action, invocation: &dyn Invocation) -> Result<bool, Halt> {
+        let workspace = &self.services.workspace;
+        let Effect::Command { command, directory } = action.effect.clone() else { return Ok(false) };
+        let text = command.clone();
+        if workspace.unsaved_edits().await.is_empty()
+            || blocking::run(move || permissions::is_read_only(&text, &directory)).await
+        {
+            return Ok(false);
+        }
+        self.context.cancel.run_until_cancelled(workspace.save_edits()).await.ok_or(Halt::Cancelled)?;
+        let wants_overlay = self.wait_for_saves(&command, self.can_overlay(invocation).await).await?;
+        Ok(wants_overlay && !invocation.outlives_call())
+    }
+
+    /// Returns what the model must be told of unsaved files.
+    async fn mention_unsaved(&self) -> String {
+        let workspace = &self.services.workspace;
+        let unsaved = workspace.unsaved().await;
+        if unsaved.is_empty() {
+            return String::new();
+        }
+        let names = self.names(&unsaved);
+        self.services
+            .notify(Level::Warning, &format!("The command cannot see unsaved text in {names}"))
+            .await;
+        format!("\n[The command saw the disk, not the unsaved text in the editor, of: {names}]")
+    }
+
+    async fn wait_for_saves(&self, command: &str, can_overlay: bool) -> Result<bool, Halt> {
+        let all_saved = || self.context.cancel.run_until_cancelled(self.all_saved());
+        loop {
+            let unsaved = self.services.workspace.unsaved_edits().await;
+            if unsaved.is_empty() {
+                return Ok(false);
+            }
+            match self.services.ask(self.save_question(command, &unsaved, can_overlay), all_saved()).await {
+                // One key can save and answer, and the answer may arrive first.
+                Ok(Verdict::Run { on_unsaved_text: false }) => {
+                    drop(tokio::time::timeout(SAVE_TIME, all_saved()).await)
+                }
+                Ok(verdict) => {
+                    return Ok(Halt::unless_allowed(verdict)? == Verdict::Run { on_unsaved_text: true });
+                }
+                Err(saved) => return saved.map(|()| false).ok_or(Halt::Cancelled),
+            }
+        }
+    }
+
+    async fn all_saved(&self) {
+        let workspace = &self.services.workspace;
+        let mut changes = workspace.buffers.watch();
+        while !workspace.unsaved_edits().await.is_empty() {
+            let _ = tokio::time::timeout(DISK_CHECK_INTERVAL, changes.changed()).await;
+        }
+    }
+
+    fn save_question(&self, command: &str, unsaved: &[BufferView], can_overlay: bool) -> Question {
+        let names = self.names(unsaved);
+        let mut question = Question {
+            title: short_title(&format!("Save {names} to run the command")),
+            detail: printable(&format!("$ {command}\nIt starts once these are saved: {names}")),
+            needs_editor: true,
+            choices: vec![
+                Choice::new("Run anyway", "Run anyway, without the unsaved edits", Verdict::Allow),
+                Choice::new("Reject", "Reject the command", Verdict::Reject { reason: None }),
+            ],
+            ..Question::default()
+        };
+        question.choices.extend(can_overlay.then(|| run_choice(true)));
+        question
+    }
+
+    fn names(&self, buffers: &[BufferView]) -> String {
+        let names: Vec<String> =
+            buffers.iter().map(|buffer| self.services.workspace.name(&buffer.path)).collect();
+        shorten(&names.join(", "), MAX_NAMES_CHARS)
+    }
+}
+
+/// A command that fails has a result too.
+pub(in crate::agent) fn with_note(result: Result<ToolOutput, Halt>, note: &str) -> Result<ToolOutput, Halt> {
+    match result {
+        Err(Halt::Failed(ToolError(text))) => Err(ToolError(text + note).into()),
+        result => result.map(|output| ToolOutput { text: output.text + note, ..output }),
+    }
+}

@@ -1,0 +1,232 @@
+//! The history, kept in a shape that every provider accepts. It changes only by applying records, so a
+//! stored conversation comes back as it was.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use crate::agent::calls::scheduler::Answered;
+use crate::agent::compression;
+use crate::api::{CallStatus, Content, Message, Part, PartKind, ToolCall, ToolResult, tool_names};
+use crate::context::EDITOR_CONTEXT;
+use crate::store::{Entry, History, Record, Spent};
+use crate::workspace::Seen;
+
+pub const IN_PLAN_MODE: &str =
+    "[Plan mode is on: you may read, but change nothing. When you have a plan, call exit_plan_mode.]";
+pub const AFTER_PLAN_MODE: &str = "[Plan mode is off.]";
+
+#[derive(Default)]
+pub struct Conversation {
+    messages: Vec<Message>,
+    call_ids: HashSet<String>,
+    /// The latest record of the branch, and the highest id of any.
+    head: Option<u64>,
+    last_id: u64,
+    unstored: Vec<Record>,
+    turns: u64,
+    /// Whether the model has been told that plan mode is on.
+    is_planning: bool,
+    latest_prompt: String,
+    accepted_plan: Option<String>,
+    pub seen: Arc<Seen>,
+    /// What its `SessionStart` hooks are to be told, until they have run.
+    pub start: Option<&'static str>,
+    /// What those hooks said, until a prompt carries it to the model.
+    pub preamble: String,
+}
+
+impl Conversation {
+    pub fn from_history(history: History) -> Self {
+        let head = history.records.last().map(|record| record.id);
+        let mut conversation = Self { head, last_id: history.last_id, ..Self::default() };
+        history.records.into_iter().for_each(|record| conversation.apply(record.entry));
+        conversation
+    }
+
+    /// For a fork. Its records hold only what follows.
+    pub fn starting_with(messages: Vec<Message>) -> Self {
+        let parts = messages.iter().flat_map(Message::parts);
+        let call_ids = parts.filter_map(Part::call).map(|call| call.id.clone()).collect();
+        Self { messages, call_ids, ..Self::default() }
+    }
+
+    pub fn messages(&self) -> &[Message] {
+        &self.messages
+    }
+
+    /// Each piece of text that the model has been given.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.messages.iter().flat_map(Message::content).filter_map(Content::text)
+    }
+
+    /// Whether it has no record yet.
+    pub fn is_blank(&self) -> bool {
+        self.head.is_none()
+    }
+
+    pub fn turns(&self) -> u64 {
+        self.turns
+    }
+
+    pub fn is_planning(&self) -> bool {
+        self.is_planning
+    }
+
+    /// As the model got it, without the editor's state.
+    pub fn latest_prompt(&self) -> &str {
+        &self.latest_prompt
+    }
+
+    pub fn accepted_plan(&self) -> Option<&str> {
+        self.accepted_plan.as_deref()
+    }
+
+    pub fn take_unstored(&mut self) -> Vec<Record> {
+        std::mem::take(&mut self.unstored)
+    }
+
+    pub fn add(&mut self, entry: Entry) {
+        self.last_id = self.last_id.saturating_add(1);
+        self.unstored.push(Record::new(self.last_id, self.head.replace(self.last_id), entry.clone()));
+        self.apply(entry);
+    }
+
+    /// Adds to the prompt or the result that the model is about to get.
+    pub fn add_note(&mut self, text: &str) {
+        self.add(Entry::Note { text: text.to_owned() });
+    }
+
+    /// Returns the reply's calls, each with an id that is unique in the conversation.
+    pub fn add_reply(&mut self, mut parts: Vec<Part>, spent: Spent) -> Vec<ToolCall> {
+        let mut calls = Vec::new();
+        for part in &mut parts {
+            let PartKind::Call(call) = &mut part.kind else { continue };
+            let mut serial = self.call_ids.len();
+            while call.id.is_empty() || !self.call_ids.insert(call.id.clone()) {
+                // Nine letters and digits suit every provider.
+                call.id = format!("call{serial:05}");
+                serial += 1;
+            }
+            calls.push(call.clone());
+        }
+        if !calls.is_empty() || parts.iter().filter_map(Part::text).any(|text| !text.trim().is_empty()) {
+            self.add(Entry::Reply { parts, spent });
+        }
+        calls
+    }
+
+    pub fn add_result(
+        &mut self,
+        call: &ToolCall,
+        Answered { output, title, status, execution_mode, .. }: Answered,
+    ) {
+        let content =
+            [Content::Text(output.text)].into_iter().chain(output.images.into_iter().map(Content::Image));
+        let result = ToolResult {
+            call_id: call.id.clone(),
+            content: content.collect(),
+            is_error: status != CallStatus::Done,
+        };
+        self.add(Entry::Result { result, title, status, execution_mode });
+    }
+
+    pub fn has_open_calls(&self) -> bool {
+        !self.open_calls().1.is_empty()
+    }
+
+    /// Gives `text` as the result of each call that has none.
+    pub fn answer_open_calls(&mut self, text: &str) {
+        for call in self.open_calls().1 {
+            let (output, title) = (text.to_owned().into(), call.name.clone());
+            self.add_result(
+                &call,
+                Answered {
+                    output,
+                    title,
+                    status: CallStatus::Cancelled,
+                    is_partial: false,
+                    is_denied: false,
+                    execution_mode: None,
+                },
+            );
+        }
+    }
+
+    /// Where the next result belongs, and the calls of the last reply that have none.
+    fn open_calls(&self) -> (usize, Vec<ToolCall>) {
+        let mut answered = HashSet::new();
+        for (at, message) in self.messages.iter().enumerate().rev() {
+            match message {
+                Message::Tool(result) => drop(answered.insert(&result.call_id)),
+                Message::Assistant(parts) => {
+                    let open =
+                        parts.iter().filter_map(Part::call).filter(|call| !answered.contains(&call.id));
+                    return (at + 1 + answered.len(), open.cloned().collect());
+                }
+                Message::User(_) => {}
+            }
+        }
+        (0, Vec::new())
+    }
+
+    fn apply(&mut self, entry: Entry) {
+        match entry {
+            Entry::Prompt { content, .. } => {
+                let words = content.first().and_then(Content::text).unwrap_or_default();
+                words.split(EDITOR_CONTEXT).next().unwrap_or_default().clone_into(&mut self.latest_prompt);
+                self.push_prompt(content);
+            }
+            Entry::Note { text } => {
+                self.is_planning = text == IN_PLAN_MODE || (self.is_planning && text != AFTER_PLAN_MODE);
+                match self.messages.last_mut() {
+                    Some(Message::Tool(result)) => result.content.push(Content::Text(text)),
+                    _ => self.push_prompt(vec![Content::Text(text)]),
+                }
+            }
+            Entry::Reply { parts, .. } => {
+                // Only a damaged file leaves a call open this long.
+                for call in self.open_calls().1 {
+                    let content = vec![Content::Text("The result was lost.".to_owned())];
+                    self.place(ToolResult { call_id: call.id, content, is_error: true });
+                }
+                self.call_ids.extend(parts.iter().filter_map(Part::call).map(|call| call.id.clone()));
+                self.messages.push(Message::Assistant(parts));
+                self.turns += 1;
+                self.seen.begin_turn(self.turns);
+            }
+            Entry::Result { result, .. } => self.place(result),
+            Entry::Compression(compression) => {
+                // What the model knew from the lost text, it must learn again.
+                let recent = self
+                    .messages
+                    .iter()
+                    .skip(compression.old_messages)
+                    .filter(|message| matches!(message, Message::Assistant(_)));
+                let whole_turns = if compression.output_limit.is_some() { 0 } else { recent.count() as u64 };
+                self.seen.forget_until(self.turns.saturating_sub(whole_turns));
+                compression::apply(&compression, &mut self.messages, &self.latest_prompt);
+                self.is_planning &= compression.summary.is_none();
+            }
+            Entry::Begin { .. } | Entry::Todos { .. } | Entry::Rewind | Entry::Unknown => {}
+        }
+    }
+
+    /// Prompts in a row share a message, because some servers insist that roles alternate.
+    fn push_prompt(&mut self, content: Vec<Content>) {
+        match self.messages.last_mut() {
+            Some(Message::User(pieces)) => pieces.extend(content),
+            _ => self.messages.push(Message::User(content)),
+        }
+    }
+
+    /// A result follows its call, even if a prompt has come in between.
+    fn place(&mut self, result: ToolResult) {
+        let (at, open) = self.open_calls();
+        let Some(call) = open.iter().find(|call| call.id == result.call_id) else { return };
+        if call.name == tool_names::EXIT_PLAN_MODE && !result.is_error {
+            let arguments: serde_json::Value = serde_json::from_str(&call.arguments).unwrap_or_default();
+            self.accepted_plan = arguments["plan"].as_str().map(str::to_owned);
+        }
+        self.messages.insert(at, Message::Tool(result));
+    }
+}

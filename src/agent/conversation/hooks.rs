@@ -1,0 +1,95 @@
+//! Calling hooks, and passing on what they have to say to the user.
+
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use crate::agent::Services;
+use crate::agent::calls::scheduler::{Halt, Scheduler};
+use crate::api::Level;
+use crate::hooks::{Answer, Occasion};
+
+impl Services {
+    /// `fields` are made only if a hook listens. A hook that wants the run to end is noted in `halt`.
+    pub(in crate::agent) async fn hook(
+        &self,
+        event: &'static str,
+        subject: Option<&str>,
+        fields: impl FnOnce() -> Value,
+    ) -> Answer {
+        if !self.hooks.listen_to(event) {
+            return Answer::default();
+        }
+        let answer = self.hooks.ask(self.occasion(event, subject, fields())).await;
+        for (level, lines) in [(Level::Warning, &answer.failures), (Level::Info, &answer.messages)] {
+            for line in lines {
+                self.notify(level, line).await;
+            }
+        }
+        if answer.halt.is_some() {
+            self.halt.lock().clone_from(&answer.halt);
+        }
+        answer
+    }
+
+    /// `None` if a cancel kept the hooks from answering. With no hook there is nothing to cancel.
+    pub(in crate::agent) async fn hook_unless_cancelled(
+        &self,
+        cancel: &CancellationToken,
+        event: &'static str,
+        subject: Option<&str>,
+        fields: impl FnOnce() -> Value,
+    ) -> Option<Answer> {
+        if !self.hooks.listen_to(event) {
+            return Some(Answer::default());
+        }
+        cancel.run_until_cancelled(self.hook(event, subject, fields)).await
+    }
+
+    /// For hooks that are only told, and that nothing waits for.
+    pub(in crate::agent) fn tell(
+        &self,
+        event: &'static str,
+        subject: Option<&str>,
+        fields: impl FnOnce() -> Value,
+    ) {
+        if self.hooks.listen_to(event) {
+            self.hooks.tell(self.occasion(event, subject, fields()));
+        }
+    }
+
+    pub(in crate::agent) fn end_conversation(&self, reason: &str) {
+        if self.hooks.has_conversation() {
+            self.tell("SessionEnd", Some(reason), || json!({ "reason": reason }));
+            self.hooks.end_conversation();
+        }
+    }
+
+    pub(in crate::agent) fn announce(&self, kind: &str, message: &str) {
+        self.tell(
+            "Notification",
+            Some(kind),
+            || json!({ "notification_type": kind, "title": "emend", "message": message }),
+        );
+    }
+
+    fn occasion<'a>(&self, event: &'static str, subject: Option<&'a str>, mut fields: Value) -> Occasion<'a> {
+        if let Some(role) = self.role() {
+            (fields["agent_id"], fields["agent_type"]) = (role.id.as_str().into(), role.kind.as_str().into());
+        }
+        Occasion { event, subject, fields, mode: self.gate.mode(), model: self.advisers.clone() }
+    }
+}
+
+impl Scheduler<'_> {
+    pub(in crate::agent) async fn hook(
+        &self,
+        event: &'static str,
+        subject: Option<&str>,
+        fields: impl FnOnce() -> Value,
+    ) -> Result<Answer, Halt> {
+        self.services
+            .hook_unless_cancelled(&self.context.cancel, event, subject, fields)
+            .await
+            .ok_or(Halt::Cancelled)
+    }
+}

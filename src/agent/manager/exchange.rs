@@ -1,0 +1,45 @@
+//! From a prompt until all that it led to is over: what that took, and its limit on time.
+
+use tokio::time::Instant;
+
+use crate::agent::Services;
+use crate::agent::conversation::history::Conversation;
+use crate::api::{Conclusion, Outcome, Usage};
+
+pub struct Exchange {
+    /// Of its latest run.
+    pub outcome: Option<Outcome>,
+    pub deadline: Option<Instant>,
+    /// Set once the time is up.
+    pub overrun: Option<Outcome>,
+    usage: Usage,
+    turns: u64,
+}
+
+impl Exchange {
+    pub fn begin(services: &Services, conversation: &Conversation) -> Self {
+        services.calls_made.store(0, std::sync::atomic::Ordering::Relaxed);
+        let deadline = services.setup.settings().max_time.and_then(|time| Instant::now().checked_add(time));
+        Self {
+            outcome: None,
+            deadline,
+            overrun: None,
+            usage: services.ledger.spent().usage,
+            turns: conversation.turns(),
+        }
+    }
+
+    pub fn conclude(self, services: &Services, conversation: &Conversation) -> Conclusion {
+        let (now, before) = (services.ledger.spent().usage, self.usage);
+        Conclusion {
+            outcome: self.overrun.or(self.outcome).unwrap_or(Outcome::Cancelled),
+            turns: conversation.turns().saturating_sub(self.turns),
+            usage: Usage {
+                input_tokens: now.input_tokens.saturating_sub(before.input_tokens),
+                output_tokens: now.output_tokens.saturating_sub(before.output_tokens),
+                cache_read_tokens: now.cache_read_tokens.saturating_sub(before.cache_read_tokens),
+                cache_write_tokens: now.cache_write_tokens.saturating_sub(before.cache_write_tokens),
+            },
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! Which model is in use, and the connections to those that have been.
+
+pub mod side_jobs;
+pub mod usage;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::config::{Catalog, Model};
+use crate::providers::{self, Provider, ProviderError, Replay};
+use crate::sys::{Secrets, blocking};
+
+const MAX_CONNECTIONS: usize = 8;
+
+#[derive(Default)]
+pub struct Models {
+    state: Arc<Mutex<State>>,
+    selection: Mutex<Selection>,
+    secrets: Secrets,
+}
+
+/// One conversation's, or one subagent's.
+#[derive(Default)]
+struct Selection {
+    /// It outlasts changes to the settings, and the user's conversations share it.
+    chosen: Arc<Mutex<Option<String>>>,
+    /// The models that have failed in this run, and given way to a fallback.
+    failed: Vec<String>,
+}
+
+#[derive(Default)]
+struct State {
+    catalog: Catalog,
+    /// The name that was last resolved, and its model. Each turn asks for it several times.
+    latest: Option<(Option<String>, Model)>,
+    /// Kept for their open sockets and their keys.
+    connections: Vec<Connection>,
+    /// By a model's name, a window smaller than its settings say, as learnt from its server's refusals.
+    ceilings: HashMap<String, u64>,
+}
+
+#[derive(Clone)]
+pub struct Connection {
+    /// `None` for a replay.
+    pub model: Option<Arc<Model>>,
+    pub provider: Arc<dyn Provider>,
+}
+
+impl Models {
+    /// With no name, it keeps to the model that is in use now.
+    pub fn for_subagent(&self, name: Option<String>) -> Self {
+        let catalog = &self.state.lock().catalog;
+        let name = match name {
+            Some(name) if name == "fast" => catalog.fast.clone(),
+            // Qwen Code writes the kind of server before the id.
+            Some(name) if !catalog.names().contains(&&*name) => {
+                let id =
+                    name.split_once(':').filter(|(kind, _)| ["openai", "anthropic", "gemini"].contains(kind));
+                Some(id.map_or(&*name, |(_, id)| id).to_owned())
+            }
+            name => name,
+        };
+        let chosen = name.or_else(|| self.selection.lock().name_in_use(catalog));
+        let selection = Selection { chosen: Arc::new(chosen.into()), failed: Vec::new() }.into();
+        Self { state: self.state.clone(), selection, secrets: self.secrets.clone() }
+    }
+
+    pub fn for_conversation(&self) -> Self {
+        let selection = Selection { chosen: self.selection.lock().chosen.clone(), failed: Vec::new() }.into();
+        Self { state: self.state.clone(), selection, secrets: self.secrets.clone() }
+    }
+
+    pub fn set_catalog(&self, catalog: Catalog) {
+        catalog.keys().for_each(|key| self.secrets.add(&key));
+        let mut state = self.state.lock();
+        (state.catalog, state.latest) = (catalog, None);
+    }
+
+    /// Every key that is known so far.
+    pub fn secrets(&self) -> Secrets {
+        self.state.lock().connections.iter().for_each(|open| self.secrets.add_all(&open.provider.secrets()));
+        self.secrets.clone()
+    }
+
+    pub fn has_fast_model(&self) -> bool {
+        self.state.lock().catalog.fast.is_some()
+    }
+
+    pub fn usable_window(&self, model: &Model) -> u64 {
+        self.state.lock().ceilings.get(&model.name).map_or(model.window, |&ceiling| ceiling.min(model.window))
+    }
+
+    pub fn note_ceiling(&self, model: &Model, tokens: u64) {
+        self.state.lock().ceilings.insert(model.name.clone(), tokens);
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.state.lock().catalog.names().into_iter().map(str::to_owned).collect()
+    }
+
+    /// The next run starts with the user's own model again.
+    pub fn forget_failures(&self) {
+        self.selection.lock().failed.clear();
+    }
+
+    /// The model that the next request goes to: `None` for a replay. An error is a line for the user.
+    pub fn current(&self) -> Result<Option<Model>, String> {
+        let mut state = self.state.lock();
+        if state.catalog.replay.is_some() {
+            return Ok(None);
+        }
+        let name = self.selection.lock().name_in_use(&state.catalog);
+        if state.latest.as_ref().is_none_or(|(latest, _)| *latest != name) {
+            let model = state.catalog.resolve(name.as_deref())?;
+            state.latest = Some((name, model));
+        }
+        Ok(state.latest.as_ref().map(|(_, model)| model.clone()))
+    }
+
+    /// With no name, takes the next that the settings name. A model that cannot be used is not taken.
+    pub fn choose(&self, name: Option<String>) -> Result<Model, String> {
+        let (state, mut selection) = (self.state.lock(), self.selection.lock());
+        let names = state.catalog.names();
+        let model = match name {
+            Some(name) => {
+                let known = names.iter().filter(|known| known.eq_ignore_ascii_case(&name));
+                state.catalog.resolve(Some(known.max_by_key(|known| **known == name).unwrap_or(&&*name)))?
+            }
+            None => {
+                let current = selection.name_in_use(&state.catalog);
+                let current = current.as_deref();
+                let after = names.iter().position(|&name| Some(name) == current).map_or(0, |at| at + 1);
+                let others =
+                    names[after..].iter().chain(&names[..after]).filter(|&&name| Some(name) != current);
+                let tried: Vec<_> = others.map(|name| state.catalog.resolve(Some(name))).collect();
+                tried.into_iter().min_by_key(Result::is_err).ok_or(
+                    "There is no other model. Give emend.model a name, or add [models.NAME] to config.toml.",
+                )??
+            }
+        };
+        *selection.chosen.lock() = Some(model.name.clone());
+        selection.failed.clear();
+        Ok(model)
+    }
+
+    /// Gives up on `model` for the rest of the run. Returns the name that takes its place, if one does.
+    pub fn fall_back(&self, model: &str) -> Option<String> {
+        let (state, mut selection) = (self.state.lock(), self.selection.lock());
+        selection.failed.push(model.to_owned());
+        selection.name_in_use(&state.catalog).filter(|next| !selection.failed.contains(next))
+    }
+
+    pub async fn connect(&self) -> Result<Connection, ProviderError> {
+        let Some(model) = self.current().map_err(ProviderError::Setup)? else {
+            let script = self.state.lock().catalog.replay.clone().unwrap_or_default();
+            return Ok(Connection {
+                model: None,
+                provider: Arc::new(blocking::run(move || Replay::load(&script)).await?),
+            });
+        };
+        self.connect_to(model).await
+    }
+
+    /// The named model, or else the fast one, or else the one in use.
+    pub fn for_side_job(&self, name: Option<&str>) -> Result<Model, String> {
+        let state = self.state.lock();
+        let in_use = self.selection.lock().name_in_use(&state.catalog);
+        state.catalog.resolve(name.or(state.catalog.fast.as_deref()).or(in_use.as_deref()))
+    }
+
+    pub async fn connect_to(&self, model: Model) -> Result<Connection, ProviderError> {
+        let model = Arc::new(model);
+        if let Some(open) =
+            self.state.lock().connections.iter().find(|open| open.model.as_ref() == Some(&model))
+        {
+            return Ok(open.clone());
+        }
+        let wanted = model.clone();
+        let connection = Connection {
+            provider: blocking::run(move || providers::connect(&wanted)).await?,
+            model: Some(model),
+        };
+        let connections = &mut self.state.lock().connections;
+        connections.truncate(MAX_CONNECTIONS - 1);
+        connections.insert(0, connection.clone());
+        Ok(connection)
+    }
+}
+
+impl Selection {
+    fn name_in_use(&self, catalog: &Catalog) -> Option<String> {
+        let chosen = self.chosen.lock();
+        let first = chosen.as_deref().or(catalog.chosen())?;
+        let fallbacks = catalog.fallbacks.iter().map(String::as_str);
+        let usable = fallbacks.filter(|name| catalog.resolve(Some(name)).is_ok());
+        [first]
+            .into_iter()
+            .chain(usable)
+            .find(|name| self.failed.iter().all(|failed| failed != name))
+            .or(Some(first))
+            .map(str::to_owned)
+    }
+}

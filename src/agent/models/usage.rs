@@ -1,0 +1,150 @@
+//! What a conversation has used, as the providers counted it.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::api::{Spending, Usage};
+use crate::config::Prices;
+use crate::store::Spent;
+
+#[derive(Default)]
+pub struct Ledger {
+    totals: Mutex<Totals>,
+    /// What a subagent uses, its parent has used too.
+    whole: Option<Arc<Ledger>>,
+}
+
+#[derive(Default)]
+struct Totals {
+    spent: Spent,
+    /// Of the latest request and its reply.
+    in_window: u64,
+    latest: Usage,
+}
+
+/// Books what a request used however it ends, because failed and cancelled ones are paid for too.
+pub struct Meter<'a> {
+    ledger: &'a Ledger,
+    book: Booking,
+    prices: Option<Prices>,
+    pub usage: Option<Usage>,
+}
+
+type Booking = fn(&Ledger, Usage, Option<Prices>);
+
+impl Drop for Meter<'_> {
+    fn drop(&mut self) {
+        self.usage.into_iter().for_each(|usage| (self.book)(self.ledger, usage, self.prices));
+    }
+}
+
+impl Ledger {
+    pub fn meter(&self, prices: Option<Prices>, book: Booking) -> Meter<'_> {
+        Meter { ledger: self, book, prices, usage: None }
+    }
+
+    pub fn part(self: &Arc<Self>) -> Self {
+        Self { totals: Mutex::default(), whole: Some(self.clone()) }
+    }
+
+    /// In and out, with our own estimate where no server counted.
+    pub fn tokens(&self) -> u64 {
+        let Spent { usage, uncounted_tokens, .. } = self.spent();
+        usage.input_tokens.saturating_add(usage.output_tokens).saturating_add(uncounted_tokens)
+    }
+
+    pub fn add(&self, usage: Usage, prices: Option<Prices>) {
+        self.add_aside(usage, prices);
+        let mut totals = self.totals.lock();
+        (totals.in_window, totals.latest) = (usage.input_tokens.saturating_add(usage.output_tokens), usage);
+    }
+
+    pub fn take_latest(&self) -> Usage {
+        std::mem::take(&mut self.totals.lock().latest)
+    }
+
+    pub fn in_window(&self) -> u64 {
+        self.totals.lock().in_window
+    }
+
+    /// For a request that is no part of the conversation's history.
+    pub fn add_aside(&self, usage: Usage, prices: Option<Prices>) {
+        self.whole.iter().for_each(|whole| whole.add_aside(usage, prices));
+        let totals = &mut self.totals.lock().spent;
+        for (total, more) in [
+            (&mut totals.usage.input_tokens, usage.input_tokens),
+            (&mut totals.usage.output_tokens, usage.output_tokens),
+            (&mut totals.usage.cache_read_tokens, usage.cache_read_tokens),
+            (&mut totals.usage.cache_write_tokens, usage.cache_write_tokens),
+        ] {
+            *total = total.saturating_add(more);
+        }
+        match prices {
+            Some(prices) => *totals.cost.get_or_insert(0.0) += cost(usage, prices),
+            None => totals.has_unpriced_usage = true,
+        }
+    }
+
+    pub fn add_uncounted(&self, tokens: u64) {
+        self.whole.iter().for_each(|whole| whole.add_uncounted(tokens));
+        let spent = &mut self.totals.lock().spent;
+        spent.uncounted_tokens = spent.uncounted_tokens.saturating_add(tokens);
+    }
+
+    pub fn spent(&self) -> Spent {
+        self.totals.lock().spent
+    }
+
+    pub fn restore(&self, spent: Spent) {
+        *self.totals.lock() = Totals { spent, ..Totals::default() };
+    }
+
+    /// The history has changed, so the last count no longer holds.
+    pub fn forget_window(&self) {
+        self.totals.lock().in_window = 0;
+    }
+
+    /// `None` until a server has counted something.
+    pub fn totals(&self) -> Option<String> {
+        let Spent { usage, cost, has_unpriced_usage, .. } = self.spent();
+        let price = cost.map(|cost| {
+            let digits = if cost < 1.0 { 4 } else { 2 };
+            format!("; cost {}${cost:.digits$}", if has_unpriced_usage { "over " } else { "" })
+        });
+        let [input, cached, output] =
+            [usage.input_tokens, usage.cache_read_tokens, usage.output_tokens].map(short);
+        (usage != Usage::default()).then(|| {
+            format!("tokens {input} in ({cached} cached), {output} out{}", price.unwrap_or_default())
+        })
+    }
+
+    pub fn spending(&self, window: u64) -> Spending {
+        let (Spent { usage, cost, .. }, in_window) = (self.spent(), self.in_window());
+        let fill = (in_window > 0).then(|| {
+            format!("window {}% of {}; ", in_window.saturating_mul(100) / window.max(1), short(window))
+        });
+        let summary = fill.unwrap_or_default() + &self.totals().unwrap_or_default();
+        Spending { usage, in_window, window, cost, summary }
+    }
+}
+
+fn cost(usage: Usage, prices: Prices) -> f64 {
+    let uncached =
+        usage.input_tokens.saturating_sub(usage.cache_read_tokens).saturating_sub(usage.cache_write_tokens);
+    let charges = [
+        (uncached, prices.input),
+        (usage.cache_read_tokens, prices.cache_read.unwrap_or(prices.input)),
+        (usage.cache_write_tokens, prices.cache_write.unwrap_or(prices.input)),
+        (usage.output_tokens, prices.output),
+    ];
+    charges.iter().map(|&(tokens, price)| tokens as f64 * price / 1e6).sum()
+}
+
+fn short(count: u64) -> String {
+    match count {
+        ..100_000 => count.to_string(),
+        100_000..10_000_000 => format!("{}k", count / 1_000),
+        _ => format!("{}M", count / 1_000_000),
+    }
+}

@@ -1,0 +1,120 @@
+//! One request and its stream, translated into events. It knows no loop.
+
+use std::time::{Duration, Instant};
+
+use futures::TryStreamExt;
+use serde_json::json;
+
+use crate::agent::Services;
+use crate::agent::loop_guard::Chant;
+use crate::agent::models::Connection;
+use crate::agent::models::usage::Ledger;
+use crate::api::{Event, Level, Part, PartKind, StopReason};
+use crate::providers::{Delta, ProviderError, Request};
+
+const DISPLAY_INTERVAL: Duration = Duration::from_millis(200);
+
+/// What has arrived so far. The caller owns it, so that a cancel keeps the text that was shown.
+pub struct Gathered {
+    pub parts: Vec<Part>,
+    /// Set if the stream was dropped because it kept repeating itself.
+    pub is_chanting: bool,
+    is_guarded: bool,
+}
+
+/// Tells `MessageDisplay` hooks of the text so far, a few times a second.
+struct Display<'a> {
+    services: &'a Services,
+    id: u64,
+    told_at: Instant,
+}
+
+impl Display<'_> {
+    fn update(&mut self, gathered: &Gathered, is_final: bool) {
+        let has_text = || gathered.parts.iter().filter_map(Part::text).any(|text| !text.is_empty());
+        if (is_final || self.told_at.elapsed() >= DISPLAY_INTERVAL)
+            && self.services.role().is_none()
+            && has_text()
+        {
+            self.told_at = Instant::now();
+            let fields = || json!({ "message_id": format!("{:016x}", self.id), "displayed_text": gathered.text(), "is_final": is_final });
+            self.services.tell("MessageDisplay", None, fields);
+        }
+    }
+}
+
+impl Gathered {
+    pub fn new(is_guarded: bool) -> Self {
+        Self { parts: Vec::new(), is_chanting: false, is_guarded }
+    }
+
+    pub fn text(&self) -> String {
+        self.parts.iter().filter_map(Part::text).collect()
+    }
+
+    /// The last part, unless it is signed and so cannot grow.
+    fn open_part(&mut self) -> Option<&mut PartKind> {
+        self.parts.last_mut().filter(|part| part.signature.is_none()).map(|part| &mut part.kind)
+    }
+}
+
+pub async fn round_trip(
+    connection: &Connection,
+    request: Request<'_>,
+    gathered: &mut Gathered,
+    services: &Services,
+) -> Result<StopReason, ProviderError> {
+    services.report_status().await;
+    services.emit(Event::TurnStarted).await;
+    let mut meter =
+        services.ledger.meter(connection.model.as_ref().and_then(|model| model.prices), Ledger::add);
+    let mut display = Display { services, id: fastrand::u64(..), told_at: Instant::now() };
+    let mut reply = connection.provider.stream(request).await?;
+    let (mut in_text, mut in_reasoning) = (Chant::default(), Chant::default());
+    while let Some(delta) = reply.try_next().await? {
+        gathered.is_chanting = gathered.is_guarded
+            && match &delta {
+                Delta::Text(more) => in_text.read(more),
+                Delta::Reasoning(more) => in_reasoning.read(more),
+                _ => false,
+            };
+        if gathered.is_chanting {
+            return Ok(StopReason::Complete);
+        }
+        match (delta, gathered.open_part()) {
+            (Delta::Text(more), last) => {
+                match last {
+                    Some(PartKind::Text(text)) => text.push_str(&more),
+                    _ => gathered.parts.push(PartKind::Text(more.clone()).into()),
+                }
+                services.emit(Event::Text(more)).await;
+                display.update(gathered, false);
+            }
+            (Delta::Reasoning(more), last) => {
+                match last {
+                    Some(PartKind::Reasoning(text)) => text.push_str(&more),
+                    _ => gathered.parts.push(PartKind::Reasoning(more.clone()).into()),
+                }
+                services.emit(Event::Reasoning(more)).await;
+            }
+            (Delta::TextWasReasoning, _) => {
+                gathered.parts = vec![PartKind::Reasoning(gathered.text()).into()];
+                services.emit(Event::TextWasReasoning).await;
+            }
+            (Delta::Part(part), _) => {
+                let text = part.text().filter(|text| !text.is_empty()).map(str::to_owned);
+                gathered.parts.push(part);
+                if let Some(text) = text {
+                    services.emit(Event::Text(text)).await;
+                }
+            }
+            (Delta::Usage(usage), _) => meter.usage = Some(usage),
+            (Delta::Notice(text), _) => services.notify(Level::Warning, &text).await,
+            (Delta::Stop(reason), _) => {
+                display.update(gathered, true);
+                return Ok(reason);
+            }
+        }
+    }
+    Err(ProviderError::BrokenOff("it ended early".to_owned()))
+}

@@ -1,0 +1,54 @@
+//! Scheduled prompts that wait until their conversation is idle.
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use crate::api::ConversationKey;
+
+/// A prompt whose time has come.
+pub struct Appointment {
+    pub id: String,
+    pub prompt: String,
+    /// Awaited as its run is about to start. Another process may have kept it by then.
+    pub is_still_due: BoxFuture<'static, bool>,
+    /// With none, it is for whichever is current.
+    pub conversation: Option<ConversationKey>,
+}
+
+pub struct Appointments {
+    due: Mutex<Vec<Appointment>>,
+    has_news: Arc<Notify>,
+}
+
+impl Appointments {
+    pub fn new(has_news: Arc<Notify>) -> Self {
+        Self { due: Mutex::default(), has_news }
+    }
+
+    /// Each source has one at a time.
+    pub fn add(&self, appointment: Appointment) {
+        self.due.lock().push(appointment);
+        self.has_news.notify_one();
+    }
+
+    pub fn withdraw(&self, id: &str) {
+        self.due.lock().retain(|due| due.id != id);
+    }
+
+    pub fn waiting(&self) -> usize {
+        self.due.lock().len()
+    }
+
+    pub async fn take(&self, conversation: ConversationKey, is_current: bool) -> Option<String> {
+        let is_meant = |due: &mut Appointment| due.conversation.map_or(is_current, |key| key == conversation);
+        loop {
+            let due = self.due.lock().extract_if(.., is_meant).next()?;
+            if due.is_still_due.await {
+                return Some(due.prompt);
+            }
+        }
+    }
+}

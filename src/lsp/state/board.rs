@@ -1,0 +1,188 @@
+//! What is on show, and where: pending approvals, the last answer, and the user's whereabouts.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use tokio::time::Instant;
+use tower_lsp::lsp_types::{Position, Range};
+
+use crate::api::text::fenced;
+use crate::api::{Approval, ApprovalId, ConversationKey, Location};
+use crate::workspace::Buffers;
+
+/// The least time in which anyone reads a question.
+const READING_TIME: Duration = Duration::from_secs(1);
+const MAX_WARNINGS: usize = 20;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Place {
+    /// A buffer's key, or the path of a file that is not open.
+    pub key: PathBuf,
+    pub line: usize,
+}
+
+pub struct Pending {
+    pub approval: Approval,
+    pub places: Vec<Place>,
+    /// One for each of the question's hunks.
+    pub hunk_places: Vec<Place>,
+    pub wants_dialog: bool,
+    shown_at: Instant,
+    replaced_another: bool,
+}
+
+/// How the last run ended.
+pub struct Note {
+    pub place: Place,
+    pub text: String,
+    pub is_failure: bool,
+}
+
+#[derive(Default)]
+pub struct Board {
+    /// The number of each run in progress.
+    pub runs: HashMap<ConversationKey, u64>,
+    /// How many of those are agents in the background.
+    pub in_background: usize,
+    /// Oldest first.
+    pub approvals: Vec<Pending>,
+    pub note: Option<Note>,
+    /// A message is gone at the next key, so these stay with the answer.
+    pub warnings: Vec<String>,
+    pub can_undo: bool,
+    pub prompt_place: Option<Place>,
+    /// Where in their own files the user last typed or asked for actions.
+    pub cursor: Option<Place>,
+    pub last_typed: Option<Instant>,
+    last_settled: Option<Instant>,
+}
+
+impl Place {
+    pub fn of(at: &Location, buffers: &Buffers) -> Self {
+        Self { key: buffers.at(&at.path).map_or_else(|| at.path.clone(), |buffer| buffer.key), line: at.line }
+    }
+}
+
+impl Pending {
+    /// The hunk closest to the cursor, or from another file the first.
+    pub fn hunk_nearest(&self, cursor: &Place) -> Option<(usize, &Place)> {
+        let distance =
+            |place: &Place| if place.key == cursor.key { place.line.abs_diff(cursor.line) } else { 0 };
+        self.hunk_places.iter().enumerate().min_by_key(|(_, place)| distance(place))
+    }
+
+    /// The hunks that are not where the whole question is shown, with their text.
+    pub fn hunks_apart(&self) -> impl Iterator<Item = (&Place, String)> {
+        let hunks = self.hunk_places.iter().zip(&self.approval.question.hunks);
+        let apart = hunks.filter(|(place, _)| !self.places.contains(place));
+        apart.map(|(place, hunk)| (place, format!("Proposed {}\n{}", hunk.title, hunk.diff)))
+    }
+
+    /// Whether a key that was meant for the approval before could hit this one.
+    pub fn is_too_new(&self) -> bool {
+        self.replaced_another && self.shown_at.elapsed() < READING_TIME
+    }
+}
+
+impl Board {
+    pub fn pending(&self, id: ApprovalId) -> Option<&Pending> {
+        self.approvals.iter().find(|pending| pending.approval.id == id)
+    }
+
+    /// The last of `places` is at the edit, if the question is about one.
+    pub fn post(&mut self, approval: Approval, places: Vec<Place>, wants_dialog: bool) {
+        let hunk_places = places
+            .last()
+            .into_iter()
+            .flat_map(|edit| {
+                approval.question.hunks.iter().map(|hunk| Place { key: edit.key.clone(), line: hunk.line })
+            })
+            .collect();
+        let replaced_another = self.last_settled.is_some_and(|settled| settled.elapsed() < READING_TIME);
+        self.approvals.push(Pending {
+            approval,
+            places,
+            hunk_places,
+            wants_dialog,
+            shown_at: Instant::now(),
+            replaced_another,
+        });
+    }
+
+    /// Returns whether the approval was pending.
+    pub fn settle(&mut self, id: ApprovalId) -> bool {
+        let Some(at) = self.approvals.iter().position(|pending| pending.approval.id == id) else {
+            return false;
+        };
+        self.approvals.remove(at);
+        self.last_settled = Some(Instant::now());
+        if let Some(next) = self.approvals.first_mut().filter(|_| at == 0) {
+            (next.shown_at, next.replaced_another) = (Instant::now(), true);
+        }
+        true
+    }
+
+    /// Where the prompt was given, or the next best place if that buffer is gone.
+    pub fn place_of_prompt(&self, buffers: &Buffers) -> Option<Place> {
+        let mut known = [&self.prompt_place, &self.cursor].into_iter().flatten();
+        let still_open = known.find(|place| buffers.get(&place.key).is_some()).cloned();
+        still_open
+            .or_else(|| buffers.all().into_iter().next().map(|buffer| Place { key: buffer.key, line: 0 }))
+    }
+
+    pub fn dismiss(&mut self) {
+        self.note = None;
+        self.warnings.clear();
+    }
+
+    pub fn warn(&mut self, warning: String) {
+        self.warnings.retain(|earlier| *earlier != warning);
+        self.warnings.push(warning);
+        self.warnings.drain(..self.warnings.len().saturating_sub(MAX_WARNINGS));
+    }
+
+    pub fn note_typing(&mut self) {
+        self.last_typed = Some(Instant::now());
+    }
+
+    /// During a run, a file that opens is more likely the agent's doing than the user's.
+    pub fn note_opened(&mut self, key: &Path) {
+        if self.cursor.as_ref().is_none_or(|cursor| self.runs.is_empty() && cursor.key != key) {
+            self.cursor = Some(Place { key: key.to_owned(), line: 0 });
+        }
+    }
+
+    /// Keeps every place on its line as `range` is replaced by text with `added` line breaks.
+    pub fn shift(&mut self, key: &Path, range: Range, added: usize) {
+        let (start, end) = (range.start.line as usize, range.end.line as usize);
+        let in_approvals = self
+            .approvals
+            .iter_mut()
+            .flat_map(|pending| pending.places.iter_mut().chain(&mut pending.hunk_places));
+        let places = in_approvals
+            .chain(self.note.as_mut().map(|note| &mut note.place))
+            .chain(&mut self.prompt_place)
+            .chain(&mut self.cursor);
+        for place in places.filter(|place| place.key == key) {
+            let is_below = range.end <= Position::new(place.line as u32, 0);
+            place.line =
+                if is_below { place.line - end + start + added } else { place.line.min(start + added) };
+        }
+    }
+
+    /// The hover at `place`.
+    pub fn markdown_at(&self, place: &Place) -> Option<String> {
+        let questions =
+            self.approvals.iter().filter(|pending| pending.places.contains(place)).map(|pending| {
+                let question = &pending.approval.question;
+                fenced(if question.diff_start().is_some() { "diff" } else { "" }, &question.full_text())
+            });
+        let note = self.note.iter().filter(|note| note.place == *place).map(|note| note.text.clone());
+        let hunks = self.approvals.iter().flat_map(Pending::hunks_apart).filter(|hunk| hunk.0 == place);
+        questions
+            .chain(hunks.map(|(_, text)| fenced("diff", &text)))
+            .chain(note)
+            .reduce(|all, next| format!("{all}\n\n{next}"))
+    }
+}

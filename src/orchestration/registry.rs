@@ -1,0 +1,83 @@
+//! One conversation's agents, its team and its worktrees.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::subagents::Member;
+use super::teams::Team;
+use super::worktrees::Worktree;
+use crate::agent::Services;
+use crate::api::Level;
+
+/// Background agents that have finished and can still be sent a message. The oldest make room.
+const MAX_RESTING: usize = 32;
+
+#[derive(Default)]
+pub struct Crew {
+    /// Oldest first.
+    members: Mutex<Vec<Arc<Member>>>,
+    pub team: Mutex<Option<Team>>,
+    /// Those that no running agent will bring back by itself.
+    pub worktrees: Mutex<Vec<Arc<Worktree>>>,
+}
+
+impl Crew {
+    pub fn members(&self) -> Vec<Arc<Member>> {
+        self.members.lock().clone()
+    }
+
+    pub fn member(&self, id: &str) -> Option<Arc<Member>> {
+        self.members.lock().iter().find(|member| member.id().eq_ignore_ascii_case(id)).cloned()
+    }
+
+    pub fn enlist(&self, member: Arc<Member>) {
+        let mut members = self.members.lock();
+        let is_spare = |member: &Arc<Member>| !member.is_named && !member.is_working();
+        if members.iter().filter(|member| is_spare(member)).count() >= MAX_RESTING {
+            members.extract_if(.., |member| is_spare(member)).next();
+        }
+        members.push(member);
+    }
+
+    pub fn dismiss(&self, id: &str) {
+        self.members.lock().retain(|member| member.id() != id);
+        self.team.lock().iter_mut().for_each(|team| team.release(id));
+    }
+
+    pub fn holds(&self, worktree: &Arc<Worktree>) -> bool {
+        self.worktrees.lock().iter().any(|known| Arc::ptr_eq(known, worktree))
+    }
+
+    pub fn hold(&self, worktree: Arc<Worktree>) {
+        if !self.holds(&worktree) {
+            self.worktrees.lock().push(worktree);
+        }
+    }
+
+    /// The agents that rest in it go too.
+    pub fn let_go(&self, worktree: &Arc<Worktree>) {
+        self.worktrees.lock().retain(|known| !Arc::ptr_eq(known, worktree));
+        let members = self.members_in(worktree);
+        members.iter().filter(|member| !member.is_working()).for_each(|member| self.dismiss(member.id()));
+    }
+
+    pub fn members_in(&self, worktree: &Worktree) -> Vec<Arc<Member>> {
+        let is_there = |member: &Arc<Member>| {
+            member.services.gate.mirror().is_some_and(|mirror| Arc::ptr_eq(mirror, &worktree.mirror))
+        };
+        self.members().into_iter().filter(is_there).collect()
+    }
+
+    pub async fn disband(&self, conversation: &Services) {
+        self.members.lock().clear();
+        let worktrees = std::mem::take(&mut *self.worktrees.lock());
+        for worktree in worktrees {
+            if let Some(line) = worktree.remove_if_unchanged().await {
+                conversation
+                    .notify(Level::Warning, &format!("{line}. `git worktree remove` removes it"))
+                    .await;
+            }
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! What one command does to files, as far as its words show. All of it blocks.
+
+use std::path::{Path, PathBuf};
+
+use super::folder_walk::{Descent, SEARCHERS};
+use super::read_only::{Looker, Reads, has_flag};
+use super::script::Redirect;
+use super::{GitRead, Part, git};
+use crate::workspace::real_path;
+
+/// Programs that change every file that they name, and those that change the last.
+const WRITERS: &[&str] = &[
+    "chgrp", "chmod", "chown", "mkdir", "mv", "patch", "rm", "rmdir", "shred", "tee", "touch", "truncate",
+    "unlink",
+];
+const COPIERS: &[&str] = &["cp", "install", "ln", "rsync"];
+/// Flags of grep, ripgrep and git that take no value. After any other, a word may not be an operand.
+const SWITCHES: &str = "abchHiIlLnoPpqRrsSuvwxF";
+const LONG_SWITCHES: &[&str] = &[
+    "--",
+    "--cached",
+    "--count",
+    "--files-with-matches",
+    "--fixed-strings",
+    "--hidden",
+    "--ignore-case",
+    "--line-number",
+    "--no-heading",
+    "--recursive",
+    "--smart-case",
+    "--staged",
+    "--word-regexp",
+];
+const MAX_PATH_BYTES: usize = 1_024;
+
+#[derive(Default)]
+pub struct Conduct {
+    pub only_looks: bool,
+    /// Whether it may print a secret from a variable, or from a file that cannot be told.
+    pub may_tell: bool,
+    /// No rule for such a program says that it may read just any file.
+    pub reads_unknown_file: bool,
+    pub touches: Vec<Touch>,
+    /// One for each folder in which it may run, if it is a git command that only looks.
+    pub git_reads: Vec<GitRead>,
+}
+
+pub struct Touch {
+    /// Absolute, with no symlink resolved. It may be a word that is no path at all.
+    pub path: PathBuf,
+    pub usage: Use,
+    /// Set if a folder's files are touched too.
+    pub descent: Option<Descent>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Use {
+    List,
+    Read,
+    Write,
+}
+
+impl Conduct {
+    pub fn of(part: &Part) -> Self {
+        let mut conduct = Self { only_looks: part.settings.is_empty(), ..Self::default() };
+        part.folders.iter().for_each(|folder| conduct.add(part, folder));
+        conduct
+    }
+
+    pub fn of_redirect(redirect: &Redirect) -> Self {
+        let mut conduct = Self { only_looks: !redirect.is_write, ..Self::default() };
+        for folder in &redirect.folders {
+            let names = redirect.target.expand(folder);
+            conduct.may_tell |= names.is_none();
+            for name in names.into_iter().flatten() {
+                conduct.touch(folder, &name, if redirect.is_write { Use::Write } else { Use::Read }, None);
+            }
+        }
+        conduct
+    }
+
+    fn add(&mut self, part: &Part, folder: &Path) {
+        let (program, looker) = (part.program(), Looker::named(part.program()));
+        let expanded: Vec<Option<Vec<String>>> =
+            part.words[1..].iter().map(|word| word.expand(folder)).collect();
+        let is_known = expanded.iter().all(Option::is_some) || Looker::takes_anything(program);
+        let (mut arguments, mut folder): (Vec<String>, _) =
+            (expanded.into_iter().flatten().flatten().collect(), folder.to_owned());
+        if let ("git", [option, place, ..]) = (program, &arguments[..])
+            && option == "-C"
+        {
+            self.touch(&folder, place, Use::List, None);
+            folder = real_path(&folder.join(place)).unwrap_or_else(|_| folder.join(place));
+            arguments.drain(..2);
+        }
+        let folder = &folder;
+        let looks = match looker.filter(|_| part.words[0].text() == program) {
+            Some(_) if program == "git" => {
+                git::only_looks(&arguments, &real_path(folder).unwrap_or_else(|_| folder.clone()))
+            }
+            looker => looker.is_some_and(|looker| looker.accepts(program, &arguments)),
+        };
+        // An unknown word could be any flag, but `cat` has none that writes.
+        self.only_looks &= looks && (is_known || ["cat", "ls", "head", "tail"].contains(&program));
+        self.reads_unknown_file |=
+            !is_known && program != "git" && looker.is_some_and(|looker| looker.reads == Reads::Content);
+        self.may_tell |= !is_known || part.words.iter().any(|word| word.may_tell);
+
+        let usage = match looker.map(|looker| looker.reads) {
+            Some(Reads::Nothing) if looks => return,
+            Some(Reads::Names) if looks => Use::List,
+            _ => Use::Read,
+        };
+        let mut operands = operands_of(&arguments);
+        if starts_with_pattern(program, &arguments) && !operands.is_empty() {
+            operands.remove(0);
+        }
+        let mut descent = Descent::of(program, &arguments);
+        if program == "git" && looks && is_known {
+            // Git is asked which files it would show, so no folder needs to be walked.
+            if descent.take().is_some() {
+                for name in &operands {
+                    self.touch(folder, name, Use::List, None);
+                }
+            }
+            let arguments =
+                arguments.iter().skip_while(|argument| *argument == "--no-pager").cloned().collect();
+            self.git_reads
+                .push(GitRead { folder: real_path(folder).unwrap_or_else(|_| folder.clone()), arguments });
+        }
+        if descent.is_some()
+            && (SEARCHERS.contains(&program) || program == "git")
+            && !names_a_place(program, &arguments, folder)
+        {
+            operands.push(".");
+        }
+        for name in
+            operands.iter().copied().chain(arguments.iter().flat_map(|argument| names_within(argument)))
+        {
+            let is_operand = operands.contains(&name);
+            self.touch(folder, name, usage, descent.clone().filter(|_| is_operand));
+        }
+        let written = match program {
+            _ if WRITERS.contains(&program) => &operands[..],
+            _ if COPIERS.contains(&program) => &operands[operands.len().saturating_sub(1)..],
+            "sed" | "perl" if has_flag(&arguments, "i", &["in-place"]) => &operands[..],
+            "find" if !looks => &operands[..operands.len().min(1)],
+            _ => &[],
+        };
+        let takes_all = ["rm", "mv", "chmod", "chown", "chgrp"].contains(&program);
+        written
+            .iter()
+            .for_each(|name| self.touch(folder, name, Use::Write, takes_all.then(Descent::default)));
+        // Into a folder, a file goes under its own name.
+        if let (true, [sources @ .., target]) = (COPIERS.contains(&program) || program == "mv", &operands[..])
+        {
+            let names = sources.iter().filter_map(|source| Path::new(source).file_name()?.to_str());
+            names.for_each(|name| self.touch(&folder.join(target), name, Use::Write, None));
+        }
+        let outputs =
+            arguments.iter().filter_map(|argument| argument.strip_prefix("of=").filter(|_| program == "dd"));
+        outputs.for_each(|name| self.touch(folder, name, Use::Write, None));
+    }
+
+    fn touch(&mut self, folder: &Path, name: &str, usage: Use, descent: Option<Descent>) {
+        if !name.is_empty() && name.len() <= MAX_PATH_BYTES && name != "/dev/null" {
+            self.touches.push(Touch { path: folder.join(name), usage, descent });
+        }
+    }
+}
+
+fn operands_of(arguments: &[String]) -> Vec<&str> {
+    let end = arguments.iter().position(|argument| argument == "--").unwrap_or(arguments.len());
+    let before = arguments[..end].iter().filter(|argument| !argument.starts_with('-'));
+    before.chain(arguments.iter().skip(end + 1)).map(String::as_str).collect()
+}
+
+/// As in `--file=x`, `-fx`, `@x` and `HEAD:x`.
+fn names_within(argument: &str) -> impl Iterator<Item = &str> {
+    let is_bundle = argument.starts_with('-') && !argument.starts_with("--");
+    let letters = argument.bytes().skip(1).take_while(u8::is_ascii_alphabetic).count().min(8);
+    let bundled = (2..letters + 2).filter(move |_| is_bundle).filter_map(|at| argument.get(at..));
+    let marked = argument.match_indices(['=', ':', '@']).take(4).map(|(at, _)| &argument[at + 1..]);
+    bundled.chain(marked.filter(|_| {
+        !argument.contains(' ')
+            && !argument.starts_with("--exclude=")
+            && !argument.starts_with("--exclude-dir=")
+    }))
+}
+
+fn starts_with_pattern(program: &str, arguments: &[String]) -> bool {
+    (SEARCHERS.contains(&program) || program == "sed")
+        && !has_flag(arguments, "ef", &["regexp", "file", "files", "expression"])
+}
+
+/// Whether a search surely names where to look, and so does not go through its own folder.
+fn names_a_place(program: &str, arguments: &[String], folder: &Path) -> bool {
+    let takes_no_value = |word: &String| {
+        // To ripgrep, `-r` takes a replacement, and git has its own uses for some letters.
+        let is_switch = |last: char| {
+            SWITCHES.contains(last)
+                && !(program == "rg" && last == 'r')
+                && !(program == "git" && "SLIlnx".contains(last))
+        };
+        !word.starts_with('-')
+            || word.contains('=')
+            || LONG_SWITCHES.contains(&word.as_str())
+            || (!word.starts_with("--")
+                && word.ends_with(|last: char| is_switch(last) || last.is_ascii_digit()))
+    };
+    let sure = (0..arguments.len())
+        .filter(|&at| !arguments[at].starts_with('-') && (at == 0 || takes_no_value(&arguments[at - 1])));
+    let leading = match program {
+        "git" => 1 + usize::from(git::from_verb(arguments).first().is_some_and(|verb| verb == "grep")),
+        _ => starts_with_pattern(program, arguments).into(),
+    };
+    sure.skip(leading).any(|at| folder.join(&arguments[at]).exists())
+}

@@ -1,0 +1,13 @@
+//! What any program needs of its system: processes, stdio, HTTP, secrets, and what differs between platforms.
+
+pub mod blocking;
+pub mod environment;
+pub mod http;
+pub mod platform;
+pub mod process;
+mod secret;
+mod secrets;
+pub mod stdio;
+
+pub use self::secret::{Secret, looks_secret};
+pub use self::secrets::Secrets;

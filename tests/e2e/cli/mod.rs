@@ -1,0 +1,6 @@
+//! The commands that set emend up.
+
+mod doctor;
+mod schema;
+mod settings;
+mod setup;

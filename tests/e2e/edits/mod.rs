@@ -1,0 +1,10 @@
+//! Changes to files: matching them, applying them and taking them back.
+
+mod applying;
+mod hunks;
+mod matching;
+mod moving;
+mod notebooks;
+mod overwriting;
+mod saving;
+mod undo;

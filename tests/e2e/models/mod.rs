@@ -1,0 +1,8 @@
+//! Reaching a model, in each protocol.
+
+mod choosing;
+mod keys;
+mod login;
+mod model_errors;
+mod protocols;
+mod retries;

@@ -1,0 +1,4 @@
+//! Input past the limits, and long runs with faults.
+
+mod limits;
+mod soak;
