@@ -18,23 +18,23 @@ use tokio::sync::mpsc;
 use tokio::task::{JoinHandle, JoinSet};
 
 use super::client::{Client, Files};
-use super::session::{Opening, Session, Wish};
+use super::session::{Opening, Session, SessionRequest};
 use super::{Incoming, content, failure, invalid, respond};
 use crate::api::Command;
 use crate::config::Sources;
 use crate::orchestration::{self, Lifetime};
-use crate::store::{self, Shelf};
+use crate::store::{self, ConversationStore};
 use crate::sys::blocking;
 use crate::workspace::{RemoteFiles, Roots, Workspace, real_path};
 
 const MAX_SESSIONS: usize = 64;
-const MAX_WISHES: usize = 64;
+const MAX_WAITING_REQUESTS: usize = 64;
 
 pub struct Server {
     /// With the flags, for any project.
     sources: Sources,
     capabilities: ClientCapabilities,
-    sessions: HashMap<SessionId, (mpsc::Sender<Wish>, JoinHandle<()>)>,
+    sessions: HashMap<SessionId, (mpsc::Sender<SessionRequest>, JoinHandle<()>)>,
     closing: JoinSet<()>,
 }
 
@@ -57,7 +57,7 @@ impl Server {
     pub async fn take(&mut self, incoming: Incoming, client: Client) {
         let (request, responder) = match incoming {
             Incoming::Request(request, responder) => (*request, responder),
-            Incoming::Cancel(cancel) => return self.pass_on(&cancel.session_id, Wish::Cancel),
+            Incoming::Cancel(cancel) => return self.pass_on(&cancel.session_id, SessionRequest::Cancel),
         };
         match request {
             ClientRequest::InitializeRequest(hello) => {
@@ -102,11 +102,12 @@ impl Server {
                 });
             }
             ClientRequest::PromptRequest(prompt) => match content::prompt(prompt.prompt) {
-                Ok(read) => self.pass_on(&prompt.session_id, Wish::Prompt(read, responder)),
+                Ok(read) => self.pass_on(&prompt.session_id, SessionRequest::Prompt(read, responder)),
                 Err(problem) => refuse(responder, invalid(problem)),
             },
             ClientRequest::SetSessionModeRequest(set) => match set.mode_id.0.parse() {
-                Ok(mode) => self.pass_on(&set.session_id, Wish::Set(Command::SetMode(Some(mode)), responder)),
+                Ok(mode) => self
+                    .pass_on(&set.session_id, SessionRequest::Set(Command::SetMode(Some(mode)), responder)),
                 Err(problem) => refuse(responder, invalid(problem)),
             },
             ClientRequest::SetSessionConfigOptionRequest(set) => {
@@ -117,7 +118,9 @@ impl Server {
                     _ => Err("The options are `mode` and `model`".to_owned()),
                 };
                 match command {
-                    Ok(command) => self.pass_on(&set.session_id, Wish::Configure(command, responder)),
+                    Ok(command) => {
+                        self.pass_on(&set.session_id, SessionRequest::Configure(command, responder))
+                    }
                     Err(problem) => refuse(responder, invalid(problem)),
                 }
             }
@@ -125,15 +128,18 @@ impl Server {
         }
     }
 
-    fn pass_on(&self, id: &SessionId, wish: Wish) {
-        let (wish, problem) = match self.sessions.get(id).filter(|(wishes, _)| !wishes.is_closed()) {
-            None => (wish, invalid("There is no such session. Start or load one first")),
-            Some((wishes, _)) => match wishes.try_send(wish) {
+    fn pass_on(&self, id: &SessionId, request: SessionRequest) {
+        let (request, problem) = match self.sessions.get(id).filter(|(requests, _)| !requests.is_closed()) {
+            None => (request, invalid("There is no such session. Start or load one first")),
+            Some((requests, _)) => match requests.try_send(request) {
                 Ok(()) => return,
                 Err(full) => (full.into_inner(), failure("Too many requests at once")),
             },
         };
-        if let Wish::Prompt(_, responder) | Wish::Set(_, responder) | Wish::Configure(_, responder) = wish {
+        if let SessionRequest::Prompt(_, responder)
+        | SessionRequest::Set(_, responder)
+        | SessionRequest::Configure(_, responder) = request
+        {
             refuse(responder, problem);
         }
     }
@@ -151,11 +157,11 @@ impl Server {
             Err(problem) => return refuse(responder, invalid(problem)),
         };
         self.end(&id).await;
-        self.sessions.retain(|_, (wishes, _)| !wishes.is_closed());
+        self.sessions.retain(|_, (requests, _)| !requests.is_closed());
         if self.sessions.len() >= MAX_SESSIONS {
             return refuse(responder, failure(format!("{MAX_SESSIONS} sessions are open. Close one first")));
         }
-        let (abilities, (wishes, inbox)) = (&self.capabilities, mpsc::channel(MAX_WISHES));
+        let (abilities, (requests, inbox)) = (&self.capabilities, mpsc::channel(MAX_WAITING_REQUESTS));
         let files =
             Files { client: client.clone(), session: id.clone(), can_write: abilities.fs.write_text_file };
         let remote = abilities.fs.read_text_file.then(|| Box::new(files) as Box<dyn RemoteFiles>);
@@ -163,7 +169,7 @@ impl Server {
             orchestration::start(sources, Workspace::with_remote(roots, remote), Lifetime::Interactive);
         let takes_notices = abilities.session.as_ref().is_some_and(|session| session.notices.is_some());
         let session = Session::new(id.clone(), client, engine, takes_notices);
-        self.sessions.insert(id, (wishes, tokio::spawn(session.serve(opening, responder, inbox))));
+        self.sessions.insert(id, (requests, tokio::spawn(session.serve(opening, responder, inbox))));
     }
 
     async fn locate(
@@ -181,7 +187,7 @@ impl Server {
             }
             let roots = Roots::new(folders, place.folder);
             sources.project = roots.first();
-            if opening != Opening::New && !Shelf::of(&sources.project).has(&id) {
+            if opening != Opening::New && !ConversationStore::of(&sources.project).has(&id) {
                 return Err("This project has no such conversation".to_owned());
             }
             Ok((sources, roots))
@@ -221,12 +227,12 @@ fn introduction() -> InitializeResponse {
 
 async fn list_in(folder: PathBuf) -> Result<ListSessionsResponse, Error> {
     blocking::run(move || {
-        let shelf = Shelf::of(&real_path(&folder).map_err(|error| invalid(error.to_string()))?);
+        let store = ConversationStore::of(&real_path(&folder).map_err(|error| invalid(error.to_string()))?);
         let describe = |listed: store::Listed| {
             let time = humantime::format_rfc3339_seconds(listed.changed).to_string();
             SessionInfo::new(listed.id, folder.clone()).title(listed.title).updated_at(time)
         };
-        Ok(ListSessionsResponse::new(shelf.list().into_iter().map(describe).collect()))
+        Ok(ListSessionsResponse::new(store.list().into_iter().map(describe).collect()))
     })
     .await
 }

@@ -25,7 +25,7 @@ pub enum Opening {
     Resume,
 }
 
-pub enum Wish {
+pub enum SessionRequest {
     Prompt(Prompt, Responder),
     Set(Command, Responder),
     /// Like `Set`, but the answer lists the options.
@@ -70,13 +70,18 @@ impl Session {
         }
     }
 
-    pub async fn serve(mut self, opening: Opening, responder: Responder, mut wishes: mpsc::Receiver<Wish>) {
+    pub async fn serve(
+        mut self,
+        opening: Opening,
+        responder: Responder,
+        mut requests: mpsc::Receiver<SessionRequest>,
+    ) {
         self.engine.hosted.close();
         self.request(Command::Enter(self.id.to_string()), Purpose::Open(opening), responder).await;
         loop {
             tokio::select! {
-                wish = wishes.recv() => match wish {
-                    Some(wish) => self.grant(wish).await,
+                request = requests.recv() => match request {
+                    Some(request) => self.handle(request).await,
                     None => break,
                 },
                 Some(Ok(answer)) = self.questions.join_next() => self.send(answer).await,
@@ -108,15 +113,17 @@ impl Session {
         self.send(request).await;
     }
 
-    async fn grant(&mut self, wish: Wish) {
-        match wish {
-            Wish::Prompt(prompt, responder) => {
+    async fn handle(&mut self, request: SessionRequest) {
+        match request {
+            SessionRequest::Prompt(prompt, responder) => {
                 self.is_cancelled = false;
                 self.request(Command::Prompt(prompt), Purpose::Prompt, responder).await
             }
-            Wish::Set(command, responder) => self.request(command, Purpose::Set, responder).await,
-            Wish::Configure(command, responder) => self.request(command, Purpose::Configure, responder).await,
-            Wish::Cancel => {
+            SessionRequest::Set(command, responder) => self.request(command, Purpose::Set, responder).await,
+            SessionRequest::Configure(command, responder) => {
+                self.request(command, Purpose::Configure, responder).await
+            }
+            SessionRequest::Cancel => {
                 self.is_cancelled = true;
                 self.send(Command::Cancel(None)).await
             }
@@ -177,7 +184,7 @@ impl Session {
     }
 
     async fn commands(&mut self) -> SessionUpdate {
-        let commands = self.engine.catalogue.commands().await.into_iter().map(|command| {
+        let commands = self.engine.catalog.commands().await.into_iter().map(|command| {
             let input = (!command.hint.is_empty())
                 .then(|| AvailableCommandInput::Unstructured(UnstructuredCommandInput::new(command.hint)));
             AvailableCommand::new(command.name, command.description).input(input)

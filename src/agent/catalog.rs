@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Weak};
 
-use super::Shared;
+use super::Runtime;
 use crate::api::ServerState;
 use crate::config::Settings;
 use crate::context::Knowledge;
@@ -12,7 +12,7 @@ use crate::workspace::Workspace;
 
 /// It does not keep the engine alive.
 #[derive(Clone)]
-pub struct Catalogue(pub(super) Weak<Shared>);
+pub struct CommandCatalog(pub(super) Weak<Runtime>);
 
 pub struct SlashCommand {
     pub name: String,
@@ -23,7 +23,7 @@ pub struct SlashCommand {
     pub is_custom: bool,
 }
 
-impl Catalogue {
+impl CommandCatalog {
     /// Read afresh, so that a new file counts at once.
     pub async fn commands(&self) -> Vec<SlashCommand> {
         let Some(shared) = self.0.upgrade() else { return Vec::new() };
@@ -43,7 +43,7 @@ impl Catalogue {
     }
 }
 
-impl Shared {
+impl Runtime {
     pub(super) async fn load_knowledge(
         &self,
         load: fn(&Arc<Workspace>, &Screen, &Settings) -> Knowledge,

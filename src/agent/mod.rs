@@ -18,12 +18,12 @@ use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
 
-pub use self::caller::{Caller, Errand, Orchestrator};
+pub use self::caller::{Caller, InternalCall, Orchestrator};
 pub use self::calls::scheduler::Answered;
-pub use self::catalog::Catalogue;
-pub use self::conversation::{Services, Shared};
+pub use self::catalog::CommandCatalog;
+pub use self::conversation::{Conversation, Runtime};
 pub use self::requests::{Requests, TOO_MANY_REQUESTS};
-pub use self::scheduled_prompts::Appointment;
+pub use self::scheduled_prompts::ScheduledPrompt;
 pub use self::subagent::{Role, Subagent};
 use crate::api::{Command, Event, Report};
 use crate::config::{Settings, Sources};
@@ -39,7 +39,7 @@ pub struct Handle {
     pub events: mpsc::Receiver<Report>,
     /// Read again before each run, so that a corrected file needs no restart.
     pub settings: watch::Receiver<Settings>,
-    pub catalogue: Catalogue,
+    pub catalog: CommandCatalog,
     /// A front end that hosts no server drops this.
     pub hosted: mpsc::Receiver<Hosted>,
 }
@@ -50,10 +50,10 @@ pub fn start(sources: Sources, workspace: Arc<Workspace>, orchestrator: Box<dyn 
     let (settings_sender, settings) = watch::channel(Settings::default());
     let (host, hosted) = mpsc::channel(1);
     let setup = conversation::settings::Setup::new(sources, settings_sender, host);
-    let shared = Shared::new(setup, workspace, orchestrator, event_queue);
-    let catalogue = Catalogue(Arc::downgrade(&shared));
+    let shared = Runtime::new(setup, workspace, orchestrator, event_queue);
+    let catalog = CommandCatalog(Arc::downgrade(&shared));
     tokio::spawn(manager::Engine::new(shared).serve(command_queue));
-    Handle { commands, events, settings, catalogue, hosted }
+    Handle { commands, events, settings, catalog, hosted }
 }
 
 /// Lets the engine run its last hooks, but does not wait long for it.

@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 use crate::api::ConversationKey;
 
 /// A prompt whose time has come.
-pub struct Appointment {
+pub struct ScheduledPrompt {
     pub id: String,
     pub prompt: String,
     /// Awaited as its run is about to start. Another process may have kept it by then.
@@ -18,19 +18,19 @@ pub struct Appointment {
     pub conversation: Option<ConversationKey>,
 }
 
-pub struct Appointments {
-    due: Mutex<Vec<Appointment>>,
+pub struct ScheduledPrompts {
+    due: Mutex<Vec<ScheduledPrompt>>,
     has_news: Arc<Notify>,
 }
 
-impl Appointments {
+impl ScheduledPrompts {
     pub fn new(has_news: Arc<Notify>) -> Self {
         Self { due: Mutex::default(), has_news }
     }
 
     /// Each source has one at a time.
-    pub fn add(&self, appointment: Appointment) {
-        self.due.lock().push(appointment);
+    pub fn add(&self, prompt: ScheduledPrompt) {
+        self.due.lock().push(prompt);
         self.has_news.notify_one();
     }
 
@@ -43,7 +43,8 @@ impl Appointments {
     }
 
     pub async fn take(&self, conversation: ConversationKey, is_current: bool) -> Option<String> {
-        let is_meant = |due: &mut Appointment| due.conversation.map_or(is_current, |key| key == conversation);
+        let is_meant =
+            |due: &mut ScheduledPrompt| due.conversation.map_or(is_current, |key| key == conversation);
         loop {
             let due = self.due.lock().extract_if(.., is_meant).next()?;
             if due.is_still_due.await {

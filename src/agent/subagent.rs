@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::conversation::history::Conversation;
+use super::conversation::history::History;
 use super::conversation::storage::Storage;
 use super::run::{self, Job};
-use super::{Caller, Services};
+use super::{Caller, Conversation};
 use crate::api::{Call, Event, Message, Outcome, Part};
 use crate::context::Knowledge;
 use crate::permissions::Confinement;
@@ -44,8 +44,8 @@ pub struct Role {
 }
 
 /// What a subagent's services have that a conversation's have not.
-pub struct Lineage {
-    pub parent: Arc<Services>,
+pub struct ParentLink {
+    pub parent: Arc<Conversation>,
     pub role: Role,
     /// As its parent's run read it.
     pub knowledge: Arc<Knowledge>,
@@ -57,7 +57,7 @@ pub struct Lineage {
 
 pub struct Subagent {
     pub caller: Arc<Caller>,
-    conversation: Conversation,
+    history: History,
 }
 
 impl Role {
@@ -77,17 +77,17 @@ impl Role {
 impl Caller {
     /// One with no loop of its own stands for a workflow or an arena, and sums up their agents.
     pub fn child(&self, mut role: Role) -> Self {
-        let parent = &self.services;
+        let parent = &self.conversation;
         role.origin = parent.role().and_then(|above| above.origin.clone()).or(role.origin);
         let Confinement { mirror, folder, .. } = &role.confinement;
         let workspace = mirror.as_ref().map_or(&parent.workspace, |mirror| &mirror.workspace);
         let workspace =
             folder.clone().map_or_else(|| workspace.clone(), |folder| workspace.seen_from(folder));
-        let ledger = Arc::new(parent.ledger.part());
+        let meter = Arc::new(parent.meter.for_child());
         let models = Arc::new(parent.models.for_subagent(role.model.clone()));
-        let mut child = Services::with(parent.shared(), role.id.clone(), models, ledger);
+        let mut child = Conversation::with(parent.shared(), role.id.clone(), models, meter);
         let root = parent.root();
-        let folder = root.shelf.agents_folder(&root.id).filter(|_| root.is_stored());
+        let folder = root.store.agents_folder(&root.id).filter(|_| root.is_stored());
         child.storage = Storage::new(folder.map(|folder| folder.join(format!("{}.jsonl", store::new_id()))));
         // What is done in a worktree is undone only once it has come back.
         if mirror.is_none() {
@@ -97,7 +97,7 @@ impl Caller {
         child.gate = Arc::new(parent.gate.narrowed(role.confinement.clone()));
         child.toolbox = Arc::new(parent.shared().toolbox.with(role.tools.clone()));
         (child.workspace, child.title) = (workspace, role.name.clone().into());
-        child.lineage = Some(Lineage {
+        child.lineage = Some(ParentLink {
             parent: parent.clone(),
             knowledge: self.knowledge.clone(),
             is_detached: AtomicBool::default(),
@@ -105,46 +105,46 @@ impl Caller {
             role,
         });
         let (settings, knowledge) = (self.settings.clone(), self.knowledge.clone());
-        Self { services: Arc::new(child), settings, knowledge, history: Default::default() }
+        Self { conversation: Arc::new(child), settings, knowledge, history: Default::default() }
     }
 
     /// `inherited` is the history that it starts with.
     pub fn subagent(&self, role: Role, inherited: Vec<Message>) -> Subagent {
-        Subagent { caller: Arc::new(self.child(role)), conversation: Conversation::starting_with(inherited) }
+        Subagent { caller: Arc::new(self.child(role)), history: History::starting_with(inherited) }
     }
 }
 
 impl Subagent {
     /// One run, however it goes. With no task, it answers the letters in its `tasks`.
     pub async fn work(&mut self, task: Option<String>, cancel: &CancellationToken) -> Outcome {
-        let (services, stop) = (self.caller.services.clone(), cancel.child_token());
+        let (conversation, stop) = (self.caller.conversation.clone(), cancel.child_token());
         let job = task.map_or(Job::Answer, Job::Instruct);
         let mut outcome = tokio::select! {
-            outcome = run::run(services.clone(), job, stop.clone(), &mut self.conversation) => outcome,
-            never = services.stop_when_late(&stop) => match never {},
+            outcome = run::run(conversation.clone(), job, stop.clone(), &mut self.history) => outcome,
+            never = conversation.stop_when_late(&stop) => match never {},
         };
         if outcome == Outcome::Cancelled && !cancel.is_cancelled() {
-            let time = services.role().map(|role| role.time).unwrap_or_default();
+            let time = conversation.role().map(|role| role.time).unwrap_or_default();
             outcome =
                 Outcome::Failed(format!("It ran out of time after {}.", humantime::format_duration(time)));
         }
-        services.tasks.end(Task::is_command).await;
-        services.tasks.take_for_user();
-        services.models.forget_failures();
+        conversation.tasks.end(Task::is_command).await;
+        conversation.tasks.take_for_user();
+        conversation.models.forget_failures();
         outcome
     }
 
     /// The latest text that it wrote itself.
     pub fn last_words(&self) -> Option<String> {
-        let replies = self.conversation.messages().iter().rev().filter_map(|message| match message {
+        let replies = self.history.messages().iter().rev().filter_map(|message| match message {
             Message::Assistant(parts) => Some(parts.iter().filter_map(Part::text).collect::<String>()),
             _ => None,
         });
-        replies.take(self.conversation.turns() as usize).find(|text| !text.trim().is_empty())
+        replies.take(self.history.turns() as usize).find(|text| !text.trim().is_empty())
     }
 }
 
-impl Services {
+impl Conversation {
     /// `None` for the user's own conversation.
     pub fn role(&self) -> Option<&Role> {
         self.lineage.as_ref().map(|lineage| &lineage.role)
@@ -152,7 +152,7 @@ impl Services {
 
     /// These, and then their parent's, up to the user's conversation.
     pub(super) fn ancestry(&self) -> impl Iterator<Item = &Self> {
-        std::iter::successors(Some(self), |services| Some(&*services.lineage.as_ref()?.parent))
+        std::iter::successors(Some(self), |conversation| Some(&*conversation.lineage.as_ref()?.parent))
     }
 
     /// The user's conversation that these belong to.
@@ -177,7 +177,7 @@ impl Services {
     }
 
     async fn stop_when_late(&self, stop: &CancellationToken) -> std::convert::Infallible {
-        if let Some(Lineage { role, asking, .. }) = &self.lineage {
+        if let Some(ParentLink { role, asking, .. }) = &self.lineage {
             let mut left = role.time;
             while !left.is_zero() {
                 let tick = left.min(TICK);

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tokio::sync::Barrier;
 
 use super::calls::scheduler::Scheduler;
-use super::conversation::history::Conversation;
+use super::conversation::history::History;
 use super::*;
 use crate::api::{
     Action, AgentCommand, CallStatus, Effect, Event, Message, Outcome, PartKind, Prompt, StopReason,
@@ -54,7 +54,7 @@ impl Orchestrator for Probe {
         vec![Arc::new(self.clone())]
     }
 
-    async fn obey(&self, _: AgentCommand, _: &Arc<Services>) -> Result<String, String> {
+    async fn obey(&self, _: AgentCommand, _: &Arc<Conversation>) -> Result<String, String> {
         unreachable!()
     }
 
@@ -66,18 +66,18 @@ impl Orchestrator for Probe {
         Vec::new()
     }
 
-    async fn begin(&self, _: &Arc<Services>) {}
+    async fn begin(&self, _: &Arc<Conversation>) {}
 
-    async fn close(&self, _: &Arc<Services>) {}
+    async fn close(&self, _: &Arc<Conversation>) {}
 }
 
-fn probe_calls(conversation: &mut Conversation, count: usize) -> Vec<ToolCall> {
+fn probe_calls(history: &mut History, count: usize) -> Vec<ToolCall> {
     let call = ToolCall { name: "probe".into(), ..ToolCall::default() };
-    conversation.add_reply(vec![PartKind::Call(call).into(); count], Default::default())
+    history.add_reply(vec![PartKind::Call(call).into(); count], Default::default())
 }
 
-fn results(conversation: &Conversation) -> Vec<(&str, bool)> {
-    let results = conversation
+fn results(history: &History) -> Vec<(&str, bool)> {
+    let results = history
         .messages()
         .iter()
         .filter_map(|message| if let Message::Tool(result) = message { Some(result) } else { None });
@@ -119,16 +119,16 @@ async fn a_panic_fails_its_run_and_the_next_one_works() {
 
 #[test]
 fn calls_left_open_by_a_panic_each_get_one_result() {
-    let mut conversation = Conversation::default();
-    let calls = probe_calls(&mut conversation, 3);
+    let mut history = History::default();
+    let calls = probe_calls(&mut history, 3);
     let (output, title, status) = (ToolOutput::default(), String::new(), CallStatus::Done);
-    conversation.add_result(
+    history.add_result(
         &calls[0],
         Answered { output, title, status, is_partial: false, is_denied: false, execution_mode: None },
     );
-    conversation.answer_open_calls("interrupted");
-    conversation.answer_open_calls("interrupted");
-    assert_eq!(results(&conversation), [("call00000", false), ("call00001", true), ("call00002", true)]);
+    history.answer_open_calls("interrupted");
+    history.answer_open_calls("interrupted");
+    assert_eq!(results(&history), [("call00000", false), ("call00001", true), ("call00002", true)]);
 }
 
 #[tokio::test]
@@ -141,21 +141,22 @@ async fn read_only_calls_run_at_the_same_time() {
     settings.conversation.is_stored = false;
     let setup =
         conversation::settings::Setup::new(sources, watch::Sender::new(settings.clone()), mpsc::channel(1).0);
-    let services = Arc::new(Services::new(&Shared::new(setup, workspace, toolbox, events), String::new()));
-    let context = services.tool_context(&Arc::new(settings), Arc::default(), Default::default()).await;
-    let mut conversation = Conversation::default();
-    let calls = probe_calls(&mut conversation, 3);
+    let conversation =
+        Arc::new(Conversation::new(&Runtime::new(setup, workspace, toolbox, events), String::new()));
+    let context = conversation.tool_context(&Arc::new(settings), Arc::default(), Default::default()).await;
+    let mut history = History::default();
+    let calls = probe_calls(&mut history, 3);
 
     let diagnostics = &NewDiagnostics::new(context.workspace.clone(), context.diagnostics_wait);
     let scheduler = Scheduler {
-        services: &services,
+        conversation: &conversation,
         context: &context,
         stop: StopReason::Complete,
         diagnostics,
         call: 0,
     };
-    tokio::time::timeout(std::time::Duration::from_secs(30), scheduler.run(&calls, &mut conversation))
+    tokio::time::timeout(std::time::Duration::from_secs(30), scheduler.run(&calls, &mut history))
         .await
         .expect("the calls ran one by one");
-    assert_eq!(results(&conversation), [("call00000", false), ("call00001", false), ("call00002", false)]);
+    assert_eq!(results(&history), [("call00000", false), ("call00001", false), ("call00002", false)]);
 }

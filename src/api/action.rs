@@ -62,7 +62,7 @@ pub enum Effect {
     Plan(String),
     /// Replacing the model's list of things to do.
     Todos(Vec<Todo>),
-    Questions(Vec<Inquiry>),
+    Questions(Vec<ModelQuestion>),
     Fetch {
         url: String,
         /// Where its host leads, once that has been looked up.
@@ -92,16 +92,16 @@ pub struct Service {
 
 /// A question of the model's.
 #[derive(Clone, Debug, Deserialize)]
-pub struct Inquiry {
+pub struct ModelQuestion {
     pub question: String,
     #[serde(default)]
-    pub options: Vec<InquiryOption>,
+    pub options: Vec<AnswerOption>,
     #[serde(default, rename = "multiSelect")]
     pub multi_select: bool,
 }
 
 #[derive(Clone, Debug, Deserialize)]
-pub struct InquiryOption {
+pub struct AnswerOption {
     pub label: String,
     #[serde(default)]
     pub description: String,

@@ -33,20 +33,20 @@ pub struct Question {
     /// Whether the best answer is to do something in the editor, which a modal dialog would block.
     pub needs_editor: bool,
     /// Whether it is the model's question, which a prompt can answer too.
-    pub is_inquiry: bool,
+    pub is_question: bool,
 }
 
 impl Question {
     /// What makes the title a question, where no buttons are in view.
     pub fn opening(&self) -> &'static str {
-        if self.needs_editor || self.is_inquiry { "" } else { "Allow? " }
+        if self.needs_editor || self.is_question { "" } else { "Allow? " }
     }
 
     /// Where in `detail` the diff starts, below the warnings and the reasons for asking.
     pub fn diff_start(&self) -> Option<usize> {
         let first_line = match self.at {
             Some(_) => "\n@@ -",
-            None if self.is_inquiry => "\n=== ",
+            None if self.is_question => "\n=== ",
             None => return None,
         };
         format!("\n{}", self.detail).find(first_line)

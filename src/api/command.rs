@@ -16,8 +16,8 @@ pub enum Command {
     Continue,
     /// Settings by their dotted keys, above all others. If one cannot be used, none is.
     Configure(Map<String, Value>),
-    /// From now on each run begins with `Equipped`, for which it waits until the servers have started.
-    AnnounceEquipment,
+    /// From now on each run begins with `Capabilities`, for which it waits until the servers have started.
+    AnnounceCapabilities,
     Answer(ApprovalId, Verdict),
     /// With no key: the current conversation's run and agents, or else those of all the others.
     Cancel(Option<ConversationKey>),

@@ -38,7 +38,7 @@ pub enum Event {
     /// With a line for the user either way.
     Response(RequestId, Result<String, String>),
     RunStarted,
-    Equipped(Equipment),
+    Capabilities(Capabilities),
     /// The run is busy with something other than a request or a call.
     Step(String),
     /// A request went to the model.
@@ -131,7 +131,7 @@ pub struct Conclusion {
 
 /// The names of what a run can use.
 #[derive(Clone, Debug)]
-pub struct Equipment {
+pub struct Capabilities {
     pub tools: Vec<String>,
     pub servers: Vec<(String, ServerState)>,
     pub commands: Vec<String>,

@@ -16,11 +16,11 @@ pub mod text;
 mod todo;
 pub mod tool_names;
 
-pub use action::{Action, Call, Comparison, Effect, Hunk, Inquiry, Location, Service};
+pub use action::{Action, Call, Comparison, Effect, Hunk, Location, ModelQuestion, Service};
 pub use approval::{Approval, ApprovalId, Choice, Question, Verdict};
 pub use command::{AgentCommand, Command, Contest, Diagnostic, Focus, Prompt};
 pub use event::{
-    CallId, CallResult, CallStatus, Conclusion, ConversationKey, Equipment, Event, Level, Outcome, Report,
+    CallId, CallResult, CallStatus, Capabilities, Conclusion, ConversationKey, Event, Level, Outcome, Report,
     RequestId, ServerState, Spending, Status,
 };
 pub use execution_mode::ExecutionMode;

@@ -8,7 +8,7 @@ use clap::Subcommand;
 use crate::api::Command;
 use crate::config::Sources;
 use crate::headless;
-use crate::store::{self, Shelf};
+use crate::store::{self, ConversationStore};
 
 #[derive(Subcommand)]
 pub enum Request {
@@ -25,15 +25,15 @@ pub enum Request {
 }
 
 pub fn run(sources: Sources, request: Option<Request>) -> io::Result<ExitCode> {
-    let shelf = Shelf::of(&sources.project);
+    let store = ConversationStore::of(&sources.project);
     let text = match request {
-        None => shelf.list().iter().map(|listed| listed.line() + "\n").collect(),
-        Some(Request::Export { id }) => store::to_markdown(&shelf.read(&shelf.find(&id)?)?.records),
+        None => store.list().iter().map(|listed| listed.line() + "\n").collect(),
+        Some(Request::Export { id }) => store::to_markdown(&store.read(&store.find(&id)?)?.records),
         // Through the engine, which tells the hooks.
         Some(Request::Delete { id }) => {
-            let id = shelf.find(&id)?;
+            let id = store.find(&id)?;
             super::block_on(headless::command(Command::Delete(id.clone()), sources))?;
-            return Ok(if shelf.has(&id) { ExitCode::FAILURE } else { ExitCode::SUCCESS });
+            return Ok(if store.has(&id) { ExitCode::FAILURE } else { ExitCode::SUCCESS });
         }
     };
     if text.is_empty() {
@@ -44,10 +44,10 @@ pub fn run(sources: Sources, request: Option<Request>) -> io::Result<ExitCode> {
 
 /// The id for `--continue` or `--resume`.
 pub fn chosen(sources: &Sources, is_latest: bool, start: Option<&str>) -> io::Result<Option<String>> {
-    let shelf = Shelf::of(&sources.project);
+    let store = ConversationStore::of(&sources.project);
     let none = || io::Error::other("This project has no conversation to continue. Leave out --continue.");
     match start {
-        Some(start) => shelf.find(start).map(Some),
-        None => is_latest.then(|| shelf.latest("").map(|listed| listed.id).ok_or_else(none)).transpose(),
+        Some(start) => store.find(start).map(Some),
+        None => is_latest.then(|| store.latest("").map(|listed| listed.id).ok_or_else(none)).transpose(),
     }
 }

@@ -20,7 +20,7 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use self::run::Mistake;
+use self::run::ArgumentError;
 use crate::config::{self, Settings, Sources};
 use crate::sys::platform::Signals;
 use crate::{acp, headless, lsp, permissions};
@@ -133,16 +133,16 @@ pub fn main() -> ExitCode {
         Command::Lsp { .. } => block_on_with_own_signals(lsp::serve()),
         Command::Run { words, options } => match options.job(words) {
             Ok(job) => block_on_with_own_signals(headless::run(job)),
-            Err(Mistake::Usage(problem)) => interface().error(ErrorKind::InvalidValue, problem).exit(),
-            Err(Mistake::Other(error)) => block_on(async {
+            Err(ArgumentError::Usage(problem)) => interface().error(ErrorKind::InvalidValue, problem).exit(),
+            Err(ArgumentError::Other(error)) => block_on(async {
                 headless::refuse(options.format(), error.to_string()).await?;
                 Err(error)
             }),
         },
         Command::Acp { tuning } => match tuning.sources() {
             Ok(sources) => block_on_with_own_signals(acp::serve(sources)),
-            Err(Mistake::Usage(problem)) => interface().error(ErrorKind::InvalidValue, problem).exit(),
-            Err(Mistake::Other(error)) => Err(error),
+            Err(ArgumentError::Usage(problem)) => interface().error(ErrorKind::InvalidValue, problem).exit(),
+            Err(ArgumentError::Other(error)) => Err(error),
         },
         Command::Schema => writeln!(io::stdout(), "{:#}", config::schema()).map(|()| ExitCode::SUCCESS),
         Command::Completions { shell } => {

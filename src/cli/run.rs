@@ -13,7 +13,7 @@ use crate::api::{Command, Content, Mode, Prompt};
 use crate::config::{RuleKind, Sources, parse_rules};
 use crate::headless::{Format, Job};
 use crate::permissions;
-use crate::store::{self, Shelf};
+use crate::store::{self, ConversationStore};
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -125,12 +125,12 @@ enum Input {
     StreamJson,
 }
 
-pub enum Mistake {
+pub enum ArgumentError {
     Usage(String),
     Other(io::Error),
 }
 
-impl From<io::Error> for Mistake {
+impl From<io::Error> for ArgumentError {
     fn from(error: io::Error) -> Self {
         Self::Other(error)
     }
@@ -152,7 +152,7 @@ fn time(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl Tuning {
-    pub fn sources(&self) -> Result<Sources, Mistake> {
+    pub fn sources(&self) -> Result<Sources, ArgumentError> {
         for (is_given, flag) in [(self.insecure, "--insecure"), (!self.extensions.is_empty(), "--extensions")]
         {
             if is_given {
@@ -180,7 +180,7 @@ impl Tuning {
     }
 
     /// A script that goes on with a rule that has no effect would be less safe than its author thinks.
-    fn check_rules(&self, sources: &Sources) -> Result<(), Mistake> {
+    fn check_rules(&self, sources: &Sources) -> Result<(), ArgumentError> {
         for (flag, kind, entries) in [
             ("--exclude-tools", RuleKind::Deny, &self.exclude_tools),
             ("--allowed-tools", RuleKind::Allow, &self.allowed_tools),
@@ -190,7 +190,7 @@ impl Tuning {
                 let has_discovered_tools =
                     permissions::load_settings(sources).permissions.has_discovered_tools;
                 if let Err(problem) = parse_rules(entry, kind, has_discovered_tools) {
-                    return Err(Mistake::Usage(format!("{flag} holds {entry:?}, which {problem}")));
+                    return Err(ArgumentError::Usage(format!("{flag} holds {entry:?}, which {problem}")));
                 }
             }
         }
@@ -204,11 +204,11 @@ impl Options {
         self.output_format.unwrap_or(if has_host { Format::StreamJson } else { Format::Text })
     }
 
-    pub fn job(&self, words: Vec<String>) -> Result<Job, Mistake> {
+    pub fn job(&self, words: Vec<String>) -> Result<Job, ArgumentError> {
         let has_host = self.input_format == Some(Input::StreamJson);
         let format = self.format();
         if has_host && format != Format::StreamJson {
-            return Err(Mistake::Usage(
+            return Err(ArgumentError::Usage(
                 "--input-format stream-json needs the same --output-format".to_owned(),
             ));
         }
@@ -236,21 +236,21 @@ impl Options {
         })
     }
 
-    fn opening(&self, sources: &Sources, format: Format) -> Result<Vec<Command>, Mistake> {
+    fn opening(&self, sources: &Sources, format: Format) -> Result<Vec<Command>, ArgumentError> {
         let earlier = conversations::chosen(sources, self.is_latest, self.resume.as_deref())?;
         if earlier.is_some() && self.worktree {
-            return Err(Mistake::Usage("--worktree starts a new conversation".to_owned()));
+            return Err(ArgumentError::Usage("--worktree starts a new conversation".to_owned()));
         }
         match &self.session_id {
             Some(_) if earlier.is_some() && !self.fork_session => {
-                return Err(Mistake::Usage("--session-id is for a new conversation".to_owned()));
+                return Err(ArgumentError::Usage("--session-id is for a new conversation".to_owned()));
             }
             Some(id) if !store::is_valid_id(id) => {
-                return Err(Mistake::Usage(
+                return Err(ArgumentError::Usage(
                     "--session-id takes up to 64 letters, digits, - and _".to_owned(),
                 ));
             }
-            Some(id) if Shelf::of(&sources.project).has(id) => {
+            Some(id) if ConversationStore::of(&sources.project).has(id) => {
                 return Err(io::Error::other(format!(
                     "There is a conversation {id} already. Use --resume for it."
                 ))
@@ -272,11 +272,11 @@ impl Options {
 }
 
 /// With no words the prompt is stdin. With words, stdin is attached.
-fn prompt(mut words: Vec<String>) -> Result<Prompt, Mistake> {
+fn prompt(mut words: Vec<String>) -> Result<Prompt, ArgumentError> {
     let must_wait = words.is_empty() || words.iter().any(|word| word == "-");
     let is_terminal = io::stdin().is_terminal();
     if words.is_empty() && is_terminal {
-        return Err(Mistake::Usage("give a prompt, as words or on stdin".to_owned()));
+        return Err(ArgumentError::Usage("give a prompt, as words or on stdin".to_owned()));
     }
     words.retain(|word| word != "-");
     let input = if must_wait || !is_terminal { piped_input::read(must_wait)? } else { String::new() };
@@ -289,7 +289,7 @@ fn prompt(mut words: Vec<String>) -> Result<Prompt, Mistake> {
         },
     };
     if prompt.text.trim().is_empty() {
-        Err(Mistake::Usage("the prompt is empty".to_owned()))
+        Err(ArgumentError::Usage("the prompt is empty".to_owned()))
     } else {
         Ok(prompt)
     }

@@ -53,7 +53,7 @@ mod tests {
 
     use super::*;
     use crate::config::Settings;
-    use crate::config::models::Entry;
+    use crate::config::models::ModelEntry;
 
     fn check<T: Default>(section: &str, keys: &[Key<T>]) {
         let described = described(section, keys);
@@ -75,7 +75,7 @@ mod tests {
     #[test]
     fn each_key_is_described_with_the_values_that_it_takes() {
         check::<Settings>("general", keys::KEYS);
-        check::<Entry>("model", models::KEYS);
+        check::<ModelEntry>("model", models::KEYS);
     }
 
     #[test]

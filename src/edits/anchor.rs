@@ -40,7 +40,7 @@ impl<'a> Drift<'a> {
 
     /// Whether these old lines are unchanged, or for an empty range, nothing was added or changed there.
     pub fn spares(&self, lines: &Range<usize>) -> bool {
-        let touches = |difference: &Difference| match (lines.is_empty(), difference.old.is_empty()) {
+        let accesses = |difference: &Difference| match (lines.is_empty(), difference.old.is_empty()) {
             (true, _) => difference.old.start <= lines.start && lines.start <= difference.old.end,
             (false, true) => lines.start <= difference.old.start && difference.old.start <= lines.end,
             (false, false) => difference.old.start < lines.end && lines.start < difference.old.end,
@@ -49,7 +49,7 @@ impl<'a> Drift<'a> {
         !self.differences[first..]
             .iter()
             .take_while(|difference| difference.old.start <= lines.end)
-            .any(touches)
+            .any(accesses)
     }
 
     /// Where an old line is now, or what took its place.

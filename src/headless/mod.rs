@@ -15,7 +15,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 pub use self::stream::Format;
-use self::stream::{Control, Host, Order, Transcript};
+use self::stream::{Control, Host, HostAction, Transcript};
 use self::terminal::Terminal;
 use crate::api::{Command, Conclusion, Event, Outcome, Prompt, Usage};
 use crate::config::Sources;
@@ -102,7 +102,7 @@ pub async fn run(job: Job) -> io::Result<ExitCode> {
         code: 0,
     };
     for command in
-        job.opening.into_iter().chain((job.format != Format::Text).then_some(Command::AnnounceEquipment))
+        job.opening.into_iter().chain((job.format != Format::Text).then_some(Command::AnnounceCapabilities))
     {
         driver.request(command, Purpose::Opening).await?;
     }
@@ -168,9 +168,9 @@ impl Driver {
                 }
                 () = &mut output_closed => return Err(io::Error::other("stdout was closed, so the work is cancelled.")),
                 answer = self.terminal.next_answer() => self.send(answer).await?,
-                Some(orders) = OptionFuture::from(self.host.as_mut().map(Host::next)) => {
-                    for order in orders {
-                        self.obey(order).await?;
+                Some(actions) = OptionFuture::from(self.host.as_mut().map(Host::next)) => {
+                    for action in actions {
+                        self.obey(action).await?;
                     }
                 }
                 Some(server) = self.engine.hosted.recv() => self.host.iter_mut().zip([server]).for_each(|(host, server)| host.speak_for(server)),
@@ -188,23 +188,23 @@ impl Driver {
         self.send(request).await
     }
 
-    async fn obey(&mut self, order: Order) -> io::Result<()> {
-        match order {
-            Order::Prompt(prompt) if self.prompts.len() < MAX_WAITING_PROMPTS => {
+    async fn obey(&mut self, action: HostAction) -> io::Result<()> {
+        match action {
+            HostAction::Prompt(prompt) if self.prompts.len() < MAX_WAITING_PROMPTS => {
                 self.prompts.push_back(prompt)
             }
-            Order::Prompt(_) => {
+            HostAction::Prompt(_) => {
                 self.transcript
                     .complain(&format!("Not sent: {MAX_WAITING_PROMPTS} prompts are waiting"))
                     .await?
             }
-            Order::Fault(problem) => self.transcript.complain(&problem).await?,
-            Order::Write(message) => self.transcript.write(message).await?,
-            Order::Command(command) => self.send(command).await?,
-            Order::Control(control) if self.requests.is_full(0) => {
+            HostAction::Fault(problem) => self.transcript.complain(&problem).await?,
+            HostAction::Write(message) => self.transcript.write(message).await?,
+            HostAction::Command(command) => self.send(command).await?,
+            HostAction::Control(control) if self.requests.is_full(0) => {
                 self.transcript.write(control.refusal(agent::TOO_MANY_REQUESTS)).await?
             }
-            Order::Control(control) => match control.command() {
+            HostAction::Control(control) => match control.command() {
                 Ok(command) => {
                     self.withdraw_for(&command).await?;
                     self.request(command, Purpose::Control(control)).await?
@@ -231,21 +231,21 @@ impl Driver {
 
     async fn present(&mut self, event: Event) -> io::Result<()> {
         // A key from a command or a login is known only once a request has used it.
-        self.secrets.add_all(&self.engine.catalogue.secrets());
+        self.secrets.add_all(&self.engine.catalog.secrets());
         self.transcript.record(&event).await?;
-        let orders = match &mut self.host {
+        let actions = match &mut self.host {
             Some(host) => host.follow(&event),
             None => Vec::new(),
         };
-        for order in orders.into_iter().chain(self.terminal.show(&event).await.map(Order::Command)) {
-            self.obey(order).await?;
+        for action in actions.into_iter().chain(self.terminal.show(&event).await.map(HostAction::Command)) {
+            self.obey(action).await?;
         }
         match event {
             Event::RunStarted => self.is_busy = true,
             Event::Concluded(conclusion) => self.conclude(conclusion).await?,
             Event::Response(id, result) => match (self.requests.open.remove(&id), result) {
                 (Some(Purpose::Control(control)), result) => {
-                    let reply = control.reply(result, &self.transcript, &self.engine.catalogue).await;
+                    let reply = control.reply(result, &self.transcript, &self.engine.catalog).await;
                     self.transcript.write(reply).await?
                 }
                 (Some(Purpose::Prompt), Err(problem)) => {

@@ -93,7 +93,7 @@ impl Terminal {
             self.reading.take_if(|reading| reading.is_finished());
             let always = question.footnote.as_ref().map(|note| format!("({note})\n"));
             let keys = match always {
-                _ if question.is_inquiry => "Your answer, or its number",
+                _ if question.is_question => "Your answer, or its number",
                 Some(_) => "Allow? [y]es, [a]lways, [N]o",
                 None => "Allow? [y]es, [N]o",
             };
@@ -139,7 +139,7 @@ impl Terminal {
         self.reading = None;
         let verdict = match line.trim().to_lowercase().as_str() {
             "" => Verdict::Reject { reason: None },
-            _ if approval.question.is_inquiry => Verdict::Reject { reason: Some(line.trim().to_owned()) },
+            _ if approval.question.is_question => Verdict::Reject { reason: Some(line.trim().to_owned()) },
             "y" | "yes" => Verdict::Allow,
             "a" | "always" => Verdict::AllowAlways,
             _ => Verdict::Reject { reason: None },

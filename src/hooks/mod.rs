@@ -20,7 +20,7 @@ use self::reply::Reply;
 use crate::api::Mode;
 use crate::api::text::one_line;
 use crate::config::{Hook, HookKind, HookSettings};
-use crate::providers::Consultant;
+use crate::providers::SideJobRunner;
 pub use reply::{Answer, Permission};
 
 /// Hooks that nothing waits for. Past this, more are skipped.
@@ -51,13 +51,13 @@ struct Identity {
 }
 
 /// One event, with what its hooks are told.
-pub struct Occasion<'a> {
+pub struct HookCall<'a> {
     pub event: &'static str,
     /// What matchers are compared with.
     pub subject: Option<&'a str>,
     pub fields: Value,
     pub mode: Mode,
-    pub model: Arc<dyn Consultant>,
+    pub model: Arc<dyn SideJobRunner>,
 }
 
 impl Default for Hooks {
@@ -107,18 +107,18 @@ impl Hooks {
     }
 
     /// Runs the hooks and waits for them, side by side unless one of their groups says otherwise.
-    pub async fn ask(&self, occasion: Occasion<'_>) -> Answer {
-        let (setup, mut input) = (self.setup(), self.input_for(&occasion));
-        let (mut hooks, is_sequential) = self.select(&setup, &occasion);
+    pub async fn ask(&self, hook_call: HookCall<'_>) -> Answer {
+        let (setup, mut input) = (self.setup(), self.input_for(&hook_call));
+        let (mut hooks, is_sequential) = self.select(&setup, &hook_call);
         for hook in hooks.extract_if(.., |hook| matches!(hook.kind, HookKind::Command { is_async: true, .. }))
         {
-            self.detach(&setup, hook, &input, &occasion);
+            self.detach(&setup, hook, &input, &hook_call);
         }
         let mut answer = Answer::default();
         for batch in hooks.chunks(if is_sequential { 1 } else { hooks.len().max(1) }) {
             let replies =
-                join_all(batch.iter().map(|hook| run(&setup, hook, &input, &*occasion.model))).await;
-            answer.add(occasion.event, batch.iter().map(label).zip(replies));
+                join_all(batch.iter().map(|hook| run(&setup, hook, &input, &*hook_call.model))).await;
+            answer.add(hook_call.event, batch.iter().map(label).zip(replies));
             answer.input.iter().for_each(|changed| input["tool_input"] = changed.clone());
             if answer.block.is_some() {
                 break;
@@ -128,12 +128,12 @@ impl Hooks {
     }
 
     /// Starts the hooks, and ignores what they say.
-    pub fn tell(&self, occasion: Occasion<'_>) {
-        let (setup, input) = (self.setup(), self.input_for(&occasion));
-        self.select(&setup, &occasion)
+    pub fn tell(&self, hook_call: HookCall<'_>) {
+        let (setup, input) = (self.setup(), self.input_for(&hook_call));
+        self.select(&setup, &hook_call)
             .0
             .into_iter()
-            .for_each(|hook| self.detach(&setup, hook, &input, &occasion));
+            .for_each(|hook| self.detach(&setup, hook, &input, &hook_call));
     }
 
     /// Waits until no hook is running in the background.
@@ -145,15 +145,15 @@ impl Hooks {
         self.setup.lock().clone()
     }
 
-    fn select(&self, setup: &Setup, occasion: &Occasion<'_>) -> (Vec<Hook>, bool) {
+    fn select(&self, setup: &Setup, hook_call: &HookCall<'_>) -> (Vec<Hook>, bool) {
         let groups = setup
             .settings
             .groups
             .iter()
-            .filter(|group| group.event == occasion.event && group.matches(occasion.subject));
+            .filter(|group| group.event == hook_call.event && group.matches(hook_call.subject));
         let is_due = |hook: &&Hook| match &hook.kind {
             HookKind::Http { url, once: true, .. } => {
-                self.conversation.lock().called.insert(format!("{} {url}", occasion.event))
+                self.conversation.lock().called.insert(format!("{} {url}", hook_call.event))
             }
             _ => true,
         };
@@ -161,18 +161,18 @@ impl Hooks {
         (hooks, { groups }.any(|group| group.is_sequential))
     }
 
-    fn input_for(&self, occasion: &Occasion<'_>) -> Value {
+    fn input_for(&self, hook_call: &HookCall<'_>) -> Value {
         let conversation = self.conversation.lock();
         let mut input = json!({
             "session_id": conversation.session,
             "transcript_path": conversation.transcript.to_string_lossy(),
             "cwd": self.setup().project.to_string_lossy(),
-            "hook_event_name": occasion.event,
+            "hook_event_name": hook_call.event,
             "timestamp": humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
-            "permission_mode": occasion.mode.to_string().replace('-', "_"),
+            "permission_mode": hook_call.mode.to_string().replace('-', "_"),
             "prompt_id": format!("{}-{}", conversation.session, conversation.prompts),
         });
-        occasion
+        hook_call
             .fields
             .as_object()
             .into_iter()
@@ -181,11 +181,11 @@ impl Hooks {
         input
     }
 
-    fn detach(&self, setup: &Arc<Setup>, hook: Hook, input: &Value, occasion: &Occasion<'_>) {
+    fn detach(&self, setup: &Arc<Setup>, hook: Hook, input: &Value, hook_call: &HookCall<'_>) {
         let Ok(slot) = self.background.clone().try_acquire_owned() else {
             return tracing::warn!("skipped the hook {}: too many are still running", label(&hook));
         };
-        let (setup, input, model) = (setup.clone(), input.clone(), occasion.model.clone());
+        let (setup, input, model) = (setup.clone(), input.clone(), hook_call.model.clone());
         tokio::spawn(async move {
             if let Reply::Failed(cause) = run(&setup, &hook, &input, &*model).await {
                 tracing::warn!("the hook {} {cause}", label(&hook));
@@ -195,7 +195,7 @@ impl Hooks {
     }
 }
 
-async fn run(setup: &Setup, hook: &Hook, input: &Value, model: &dyn Consultant) -> Reply {
+async fn run(setup: &Setup, hook: &Hook, input: &Value, model: &dyn SideJobRunner) -> Reply {
     let time = if input["hook_event_name"] == "PostToolBatch" {
         hook.timeout().min(BATCH_TIME)
     } else {

@@ -12,7 +12,7 @@ use super::commands::SLASH_COMMANDS;
 use super::session::Session;
 use super::uris;
 use crate::sys::blocking;
-use crate::workspace::Entry;
+use crate::workspace::WalkEntry;
 
 const MAX_ITEMS: usize = 100;
 /// The user is typing, so a late list is of no use.
@@ -69,7 +69,7 @@ pub async fn in_chat(session: &Session, at: TextDocumentPositionParams) -> Optio
 }
 
 async fn commands(session: &Session, start: &str) -> Vec<Item> {
-    let own = session.catalogue.commands().await;
+    let own = session.catalog.commands().await;
     let built_in = SLASH_COMMANDS.iter().filter(|(name, _)| own.iter().all(|command| command.name != *name));
     let all = (own.iter())
         .map(|command| {
@@ -92,7 +92,7 @@ async fn paths(session: &Session, typed: &str) -> Vec<Item> {
     };
     let (start, goes_deep) = (start.to_lowercase(), !typed.contains('/') && typed.len() > 1);
     blocking::run(move || {
-        let fits = |entry: &Entry| {
+        let fits = |entry: &WalkEntry| {
             let name = entry.path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
             name.starts_with(&start) && name.starts_with('.') == start.starts_with('.')
         };
@@ -109,7 +109,7 @@ async fn paths(session: &Session, typed: &str) -> Vec<Item> {
             || false,
             |entry| fits(entry) && entry.path.parent() == Some(&folder),
         );
-        let item = |entry: Entry| {
+        let item = |entry: WalkEntry| {
             let name = workspace.name(&entry.path) + if entry.is_folder { "/" } else { "" };
             // A folder's quote stays open, for the rest of the path.
             let closing = if entry.is_folder { "" } else { "\"" };

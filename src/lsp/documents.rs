@@ -37,17 +37,17 @@ pub async fn open(session: &Session, document: TextDocumentItem) {
     })
     .await;
     if view.kind != BufferKind::Internal {
-        session.track(|board| board.note_opened(&view.key));
+        session.track(|view_state| view_state.note_opened(&view.key));
     }
     session.workspace.buffers.open(view);
     // Warnings from before any file was open have had nowhere to be shown.
-    session.board.send_if_modified(|board| !board.warnings.is_empty());
+    session.view_state.send_if_modified(|view_state| !view_state.warnings.is_empty());
     session.chat.wake();
 }
 
 pub fn change(session: &Session, params: DidChangeTextDocumentParams) {
     let key = uris::key_of(&params.text_document.uri);
-    session.track(|board| {
+    session.track(|view_state| {
         session.workspace.buffers.update(&key, |buffer| {
             buffer.view.version = params.text_document.version;
             let mut typed = false;
@@ -57,13 +57,13 @@ pub fn change(session: &Session, params: DidChangeTextDocumentParams) {
                 typed = !splice(buffer, change, session.features);
                 let Some(range) = change.range else { continue };
                 let added = change.text.matches('\n').count();
-                board.shift(&key, range, added);
+                view_state.shift(&key, range, added);
                 if !may_be_ours && buffer.view.kind != BufferKind::Internal {
-                    board.cursor = Some(Place { key: key.clone(), line: range.start.line as usize });
+                    view_state.cursor = Some(Place { key: key.clone(), line: range.start.line as usize });
                 }
             }
             if typed {
-                board.note_typing();
+                view_state.note_typing();
             }
         });
     });

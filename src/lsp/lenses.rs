@@ -5,10 +5,10 @@ use std::path::Path;
 use tower_lsp::lsp_types::{CodeLens, Command, Position, Range};
 
 use super::commands;
-use super::view::{Board, Place};
+use super::view::{Place, ViewState};
 use crate::api::Verdict;
 
-pub fn list(board: &Board, key: &Path) -> Vec<CodeLens> {
+pub fn list(view_state: &ViewState, key: &Path) -> Vec<CodeLens> {
     let mut lenses = Vec::new();
     let mut add = |place: &Place, title: String, (command, arguments): (&str, _)| {
         let at = Position::new(place.line as u32, 0);
@@ -19,7 +19,7 @@ pub fn list(board: &Board, key: &Path) -> Vec<CodeLens> {
             data: None,
         }));
     };
-    for pending in &board.approvals {
+    for pending in &view_state.approvals {
         let (id, question) = (pending.approval.id, &pending.approval.question);
         // A lens has no room for all of a command.
         let Some(place) = pending.places.last().filter(|_| question.at.is_some()) else { continue };

@@ -29,7 +29,7 @@ impl Server {
     }
 
     pub async fn cancel_progress(&self, params: WorkDoneProgressCancelParams) {
-        let runs = self.session().board.borrow().runs.clone();
+        let runs = self.session().view_state.borrow().runs.clone();
         if let Some((key, _)) = runs.into_iter().find(|&(_, run)| view::progress_token(run) == params.token) {
             self.session().command(api::Command::Cancel(Some(key)));
         }
@@ -49,8 +49,8 @@ impl Server {
 
     /// `emend/preview`: the whole file on each side of a pending edit.
     pub async fn preview(&self, params: Value) -> Result<Value> {
-        let board = self.session().board.borrow();
-        let pending = params["id"].as_u64().and_then(|id| board.pending(id));
+        let view_state = self.session().view_state.borrow();
+        let pending = params["id"].as_u64().and_then(|id| view_state.pending(id));
         let texts = pending.and_then(|pending| pending.approval.question.texts.as_ref());
         Ok(texts.map(|texts| json!({ "before": texts.before, "after": texts.after })).unwrap_or_default())
     }
@@ -146,13 +146,13 @@ impl LanguageServer for Server {
     }
 
     async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {
-        Ok(Some(lenses::list(&self.session().board.borrow(), &uris::key_of(&params.text_document.uri))))
+        Ok(Some(lenses::list(&self.session().view_state.borrow(), &uris::key_of(&params.text_document.uri))))
     }
 
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
         let at = params.text_document_position_params;
         let place = view::Place { key: uris::key_of(&at.text_document.uri), line: at.position.line as usize };
-        let markdown = self.session().board.borrow().markdown_at(&place);
+        let markdown = self.session().view_state.borrow().markdown_at(&place);
         Ok(markdown.map(|value| Hover {
             contents: HoverContents::Markup(MarkupContent { kind: MarkupKind::Markdown, value }),
             range: None,

@@ -10,29 +10,29 @@ use super::editor::LspEditor;
 use super::features::Features;
 use super::peer::Peer;
 use super::uris;
-use super::view::{self, Board, Chat, Chore, ViewFiles};
+use super::view::{self, Chat, ViewFiles, ViewRequest, ViewState};
 use crate::agent;
 use crate::api::{ApprovalId, Command, Level, Verdict};
 use crate::config::{Settings, Sources};
 use crate::orchestration::{self, Lifetime};
-use crate::store::Shelf;
+use crate::store::ConversationStore;
 use crate::sys::blocking;
 use crate::workspace::{Roots, Workspace};
 
-const MAX_CHORES: usize = 64;
+const MAX_VIEW_REQUESTS: usize = 64;
 
 pub struct Session {
     pub peer: Peer,
     pub features: Features,
     pub workspace: Arc<Workspace>,
-    pub shelf: Shelf,
-    pub catalogue: agent::Catalogue,
+    pub store: ConversationStore,
+    pub catalog: agent::CommandCatalog,
     pub settings: watch::Receiver<Settings>,
-    pub board: watch::Sender<Board>,
+    pub view_state: watch::Sender<ViewState>,
     pub chat: Chat,
     pub files: ViewFiles,
     engine: mpsc::Sender<Command>,
-    chores: mpsc::Sender<Chore>,
+    view_requests: mpsc::Sender<ViewRequest>,
 }
 
 impl Session {
@@ -53,27 +53,27 @@ impl Session {
         .await;
         let overrides = ("initializationOptions", params.initialization_options.unwrap_or_default());
         let sources = Sources { project: roots.first(), overrides, ..Sources::default() };
-        let shelf = Shelf::of(&sources.project);
+        let store = ConversationStore::of(&sources.project);
         let workspace = Workspace::new(roots, Some(Box::new(LspEditor { peer: peer.clone(), features })));
 
-        let agent::Handle { commands, events, settings, catalogue, .. } =
+        let agent::Handle { commands, events, settings, catalog, .. } =
             orchestration::start(sources, workspace.clone(), Lifetime::Interactive);
-        let (chores, chore_queue) = mpsc::channel(MAX_CHORES);
-        let (board, chat, files) = Default::default();
+        let (view_requests, view_queue) = mpsc::channel(MAX_VIEW_REQUESTS);
+        let (view_state, chat, files) = Default::default();
         let session = Arc::new(Self {
             peer,
             features,
             workspace,
-            shelf,
-            catalogue,
+            store,
+            catalog,
             settings,
-            board,
+            view_state,
             chat,
             files,
             engine: commands,
-            chores,
+            view_requests,
         });
-        view::start(&session, events, chore_queue);
+        view::start(&session, events, view_queue);
         session
     }
 
@@ -92,27 +92,27 @@ impl Session {
 
     /// Returns whether the approval was still pending.
     pub fn answer(&self, id: ApprovalId, verdict: Verdict) -> bool {
-        let is_pending = self.board.borrow().pending(id).is_some();
+        let is_pending = self.view_state.borrow().pending(id).is_some();
         is_pending
             && self.command(Command::Answer(id, verdict))
-            && self.board.send_if_modified(|board| board.settle(id))
+            && self.view_state.send_if_modified(|view_state| view_state.settle(id))
     }
 
     /// Never waits.
-    pub fn send(&self, chore: Chore) {
-        if self.chores.try_send(chore).is_err() {
+    pub fn send(&self, request: ViewRequest) {
+        if self.view_requests.try_send(request).is_err() {
             tracing::warn!("the editor is not reading its messages, so one was dropped");
         }
     }
 
     pub fn say(&self, level: Level, text: impl Into<String>) {
-        self.send(Chore::Say(level, text.into()));
+        self.send(ViewRequest::Say(level, text.into()));
     }
 
     /// Records where things are without redrawing: editors move diagnostics along by themselves.
-    pub fn track(&self, update: impl FnOnce(&mut Board)) {
-        self.board.send_if_modified(|board| {
-            update(board);
+    pub fn track(&self, update: impl FnOnce(&mut ViewState)) {
+        self.view_state.send_if_modified(|view_state| {
+            update(view_state);
             false
         });
     }

@@ -20,7 +20,7 @@ use tokio::process::{ChildStderr, Command};
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
 
-use super::Surroundings;
+use super::ServerEnvironment;
 use super::link::Link;
 use super::offer::Offer;
 use crate::api::text::one_line;
@@ -69,21 +69,21 @@ impl ClientHandler for Handler {
 
 impl Connection {
     /// An error follows the server's name.
-    pub async fn open(settings: &ToolServer, surroundings: &Surroundings) -> Result<Self, String> {
+    pub async fn open(settings: &ToolServer, server_environment: &ServerEnvironment) -> Result<Self, String> {
         let has_changed = Arc::<Notify>::default();
         let (service, program) = match &settings.transport {
             Transport::Stdio { program, arguments, variables, folder } => {
                 let mut command = Command::new(program);
                 command.args(arguments.iter().map(|argument| argument.expose()));
-                command.current_dir(surroundings.project.join(folder.as_deref().unwrap_or_default()));
+                command.current_dir(server_environment.project.join(folder.as_deref().unwrap_or_default()));
                 command.envs(
-                    surroundings
+                    server_environment
                         .more_variables
                         .iter()
                         .chain(variables)
                         .map(|(name, value)| (name, value.expose())),
                 );
-                start(command, Handler(has_changed.clone()), surroundings).await?
+                start(command, Handler(has_changed.clone()), server_environment).await?
             }
             Transport::Http { url, headers } => {
                 let address = web_address(url.expose()).ok_or("has no valid address")?;
@@ -104,7 +104,7 @@ impl Connection {
             }
             Transport::Hosted => {
                 let (ours, theirs) = tokio::io::duplex(64 << 10);
-                let handed = surroundings.host.send((settings.name.clone(), theirs)).await;
+                let handed = server_environment.host.send((settings.name.clone(), theirs)).await;
                 handed.map_err(|_| "has the type `sdk`, but no SDK has started emend")?;
                 let served = Handler(has_changed.clone()).serve(tokio::io::split(ours)).await;
                 (served.map_err(|error| format!("did not start: {}", without_internals(&error)))?, None)
@@ -153,12 +153,13 @@ impl Connection {
 async fn start(
     mut command: Command,
     handler: Handler,
-    surroundings: &Surroundings,
+    server_environment: &ServerEnvironment,
 ) -> Result<(RunningService<RoleClient, Handler>, Option<Program>), String> {
     let name = command.as_std().get_program().display().to_string();
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut session = process::start_session(command, &surroundings.secret_variables, GRACE_SECONDS, &[])
-        .map_err(|error| format!("could not start `{name}`: {error}. Check its `command` and `cwd`"))?;
+    let mut session =
+        process::start_session(command, &server_environment.secret_variables, GRACE_SECONDS, &[])
+            .map_err(|error| format!("could not start `{name}`: {error}. Check its `command` and `cwd`"))?;
     let child = &mut session.child;
     let (Some(input), Some(output), Some(errors)) =
         (child.stdin().take(), child.stdout().take(), child.stderr().take())

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::Surroundings;
+use super::ServerEnvironment;
 use super::link::Link;
 use super::names::plain;
 use super::offer::Offer;
@@ -18,9 +18,9 @@ use crate::sys::process::{self, Captured};
 pub async fn discover(
     line: &str,
     server: &Arc<ToolServer>,
-    surroundings: &Surroundings,
+    server_environment: &ServerEnvironment,
 ) -> Result<(Offer, Vec<String>), String> {
-    let ran = run(line, None, "", surroundings).await?;
+    let ran = run(line, None, "", server_environment).await?;
     if !ran.status.success() {
         return Err(format!("failed ({}): {}", ran.status, ran.stderr));
     }
@@ -38,7 +38,7 @@ pub async fn discover(
     let (tools, refused): (Vec<_>, Vec<_>) =
         declarations.map(as_mcp).partition(|tool| has_rule_of_its_own(&name(tool)));
     Ok((
-        Offer::new(server, Link::Command(surroundings.clone()), &tools, &[]),
+        Offer::new(server, Link::Command(server_environment.clone()), &tools, &[]),
         refused.iter().map(name).collect(),
     ))
 }
@@ -51,12 +51,17 @@ fn has_rule_of_its_own(name: &str) -> bool {
 }
 
 /// Takes and gives what MCP's `tools/call` does.
-pub async fn call(server: &ToolServer, params: &Value, surroundings: &Surroundings) -> Result<Value, String> {
+pub async fn call(
+    server: &ToolServer,
+    params: &Value,
+    server_environment: &ServerEnvironment,
+) -> Result<Value, String> {
     let Transport::Commands { call, .. } = &server.transport else {
         return Err("it has no command".to_owned());
     };
     let line = format!("{} \"$1\"", call.trim_end());
-    let ran = run(&line, params["name"].as_str(), &params["arguments"].to_string(), surroundings).await?;
+    let ran =
+        run(&line, params["name"].as_str(), &params["arguments"].to_string(), server_environment).await?;
     let text = if ran.status.success() {
         ran.stdout
     } else {
@@ -69,11 +74,12 @@ async fn run(
     line: &str,
     argument: Option<&str>,
     input: &str,
-    surroundings: &Surroundings,
+    server_environment: &ServerEnvironment,
 ) -> Result<Captured, String> {
     let cannot_start = |error| format!("could not start: {error}");
     let mut command = process::trusted_command("bash").await.map_err(cannot_start)?;
-    command.args(["-c", line, "bash"]).args(argument).current_dir(&surroundings.project);
-    let ran = process::capture_in_session(command, input.as_bytes(), &surroundings.secret_variables).await;
+    command.args(["-c", line, "bash"]).args(argument).current_dir(&server_environment.project);
+    let ran =
+        process::capture_in_session(command, input.as_bytes(), &server_environment.secret_variables).await;
     ran.map_err(cannot_start)
 }

@@ -4,7 +4,7 @@ use rmcp::{Peer, RoleClient};
 use serde_json::{Value, json};
 
 use super::offer::items;
-use super::{Surroundings, connection, discovery};
+use super::{ServerEnvironment, connection, discovery};
 use crate::config::ToolServer;
 
 const MAX_PAGES: usize = 100;
@@ -12,7 +12,7 @@ const MAX_PAGES: usize = 100;
 #[derive(Clone)]
 pub enum Link {
     Peer(Peer<RoleClient>),
-    Command(Surroundings),
+    Command(ServerEnvironment),
 }
 
 impl Link {
@@ -44,7 +44,9 @@ impl Link {
         let answer = async {
             match self {
                 Self::Peer(peer) => connection::request(peer, method, params).await,
-                Self::Command(surroundings) => discovery::call(server, &params, surroundings).await,
+                Self::Command(server_environment) => {
+                    discovery::call(server, &params, server_environment).await
+                }
             }
         };
         let late = |_| Err(format!("it did not answer within {} s", server.timeout.as_secs_f64()));

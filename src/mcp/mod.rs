@@ -43,7 +43,7 @@ struct News {
 
 /// What a server is started with.
 #[derive(Clone)]
-pub struct Surroundings {
+pub struct ServerEnvironment {
     pub project: PathBuf,
     pub secret_variables: Vec<String>,
     pub secrets: Secrets,
@@ -70,16 +70,16 @@ impl Hub {
     }
 
     /// Starts those that are new, changed or dead, and ends those that are gone. Never waits.
-    pub fn configure(&self, wanted: Vec<ToolServer>, surroundings: &Surroundings) {
+    pub fn configure(&self, wanted: Vec<ToolServer>, server_environment: &ServerEnvironment) {
         let mut servers = self.servers.lock();
         let keep_or_start = |settings: ToolServer| {
             let known = servers.iter().find(|server| *server.settings == settings);
             match known.map(|server| (server, server.state())) {
                 Some((server, State::Starting | State::Ready(_))) => server.clone(),
                 Some((_, State::Failed(cause))) => {
-                    Server::start(settings, surroundings, &self.news, Some(cause))
+                    Server::start(settings, server_environment, &self.news, Some(cause))
                 }
-                None => Server::start(settings, surroundings, &self.news, None),
+                None => Server::start(settings, server_environment, &self.news, None),
             }
         };
         *servers = wanted.into_iter().map(keep_or_start).collect();

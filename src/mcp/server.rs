@@ -9,7 +9,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use super::connection::Connection;
 use super::offer::Offer;
-use super::{News, Surroundings, discovery};
+use super::{News, ServerEnvironment, discovery};
 use crate::api::text::counted;
 use crate::config::{ToolServer, Transport};
 
@@ -38,16 +38,16 @@ impl Server {
     /// A failure is news unless it is `last_failure` again.
     pub fn start(
         settings: ToolServer,
-        surroundings: &Surroundings,
+        server_environment: &ServerEnvironment,
         news: &Arc<News>,
         last_failure: Option<String>,
     ) -> Arc<Self> {
         let (settings, (sender, state), mut task) =
             (Arc::new(settings), watch::channel(State::Starting), JoinSet::new());
-        let (own, surroundings, news) = (settings.clone(), surroundings.clone(), news.clone());
+        let (own, server_environment, news) = (settings.clone(), server_environment.clone(), news.clone());
         task.spawn(async move {
-            let Err(cause) = serve(&own, &surroundings, &sender, &news).await else { return };
-            let cause = surroundings.secrets.scrub_line(&cause);
+            let Err(cause) = serve(&own, &server_environment, &sender, &news).await else { return };
+            let cause = server_environment.secrets.scrub_line(&cause);
             let was_ready = matches!(sender.send_replace(State::Failed(cause.clone())), State::Ready(_));
             if was_ready || last_failure.as_ref() != Some(&cause) {
                 news.add(format!("{} {cause}. The next prompt tries it again.", subject(&own)));
@@ -93,15 +93,16 @@ fn subject(settings: &ToolServer) -> String {
 
 async fn serve(
     settings: &Arc<ToolServer>,
-    surroundings: &Surroundings,
+    server_environment: &ServerEnvironment,
     state: &watch::Sender<State>,
     news: &News,
 ) -> Result<(), String> {
     let time = START_TIME.min(settings.timeout);
     let late = |_| format!("did not answer within {} s", time.as_secs_f64());
     if let Transport::Commands { discover, .. } = &settings.transport {
-        let (offer, refused) =
-            timeout(time, discovery::discover(discover, settings, surroundings)).await.map_err(late)??;
+        let (offer, refused) = timeout(time, discovery::discover(discover, settings, server_environment))
+            .await
+            .map_err(late)??;
         if !refused.is_empty() {
             news.add(format!(
                 "These discovered tools are left out, as rules would take them for built-in ones: {}",
@@ -111,7 +112,8 @@ async fn serve(
         state.send_replace(State::Ready(Arc::new(offer)));
         return Ok(());
     }
-    let mut connection = timeout(time, Connection::open(settings, surroundings)).await.map_err(late)??;
+    let mut connection =
+        timeout(time, Connection::open(settings, server_environment)).await.map_err(late)??;
     loop {
         let offer = timeout(time, connection.list(settings)).await.map_err(late)??;
         state.send_replace(State::Ready(Arc::new(offer)));

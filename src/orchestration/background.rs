@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures::FutureExt;
 use tokio_util::sync::CancellationToken;
 
-use super::ending::{Ending, Fate, hit_a_bug};
+use super::ending::{EndStatus, Ending, hit_a_bug};
 use crate::agent::Caller;
 use crate::api::Level;
 use crate::api::text::{head_and_tail, one_line};
@@ -14,7 +14,7 @@ use crate::tools::TaskKind;
 
 pub struct Background {
     /// Whose progress item shows it.
-    office: Arc<Caller>,
+    owner: Arc<Caller>,
     id: String,
     description: String,
     pub stop: CancellationToken,
@@ -22,15 +22,15 @@ pub struct Background {
 
 impl Background {
     /// It counts as running from now, so its conversation does not pass for idle.
-    pub fn open(office: Arc<Caller>, id: &str, description: &str) -> Self {
-        Self::open_within(office, id, description, &CancellationToken::new())
+    pub fn open(owner: Arc<Caller>, id: &str, description: &str) -> Self {
+        Self::open_within(owner, id, description, &CancellationToken::new())
     }
 
     /// It also stops with `whole`.
-    pub fn open_within(office: Arc<Caller>, id: &str, description: &str, whole: &CancellationToken) -> Self {
-        let (services, stop) = (&office.services, whole.child_token());
-        services.root().tasks.add(id, TaskKind::Agents(services.key), description, stop.clone());
-        Self { id: id.to_owned(), description: description.to_owned(), office, stop }
+    pub fn open_within(owner: Arc<Caller>, id: &str, description: &str, whole: &CancellationToken) -> Self {
+        let (conversation, stop) = (&owner.conversation, whole.child_token());
+        conversation.root().tasks.add(id, TaskKind::Agents(conversation.key), description, stop.clone());
+        Self { id: id.to_owned(), description: description.to_owned(), owner, stop }
     }
 
     /// Shows the progress item while `work` lasts.
@@ -39,39 +39,39 @@ impl Background {
         work: impl Future<Output = T>,
         summary: impl Fn(&T) -> &'static str,
     ) -> Option<T> {
-        let services = &self.office.services;
-        let title = format!("{}: {}", services.title.lock(), self.description);
-        services.detach(&one_line(&title, 60)).await;
+        let conversation = &self.owner.conversation;
+        let title = format!("{}: {}", conversation.title.lock(), self.description);
+        conversation.detach(&one_line(&title, 60)).await;
         let result = AssertUnwindSafe(work).catch_unwind().await.ok();
-        services.attach(result.as_ref().map_or("hit a bug in emend", summary)).await;
+        conversation.attach(result.as_ref().map_or("hit a bug in emend", summary)).await;
         result
     }
 
     /// Nothing is awaited after it ends, so the caller can start the same id again at once.
-    pub async fn report(self, work: impl Future<Output = Ending>) -> Fate {
-        let Ending { fate, text } =
-            self.show(work, |ending| ending.fate.words()).await.unwrap_or_else(hit_a_bug);
-        let (root, id) = (self.office.services.root(), &self.id);
-        let text = self.office.context(CancellationToken::new()).await.fit(text).await;
-        let headline = format!("{id} ({}) {}", self.description, fate.words());
-        let (level, cause) = match fate {
-            Fate::Failed => (Level::Warning, format!(": {}", text.lines().next().unwrap_or_default())),
+    pub async fn report(self, work: impl Future<Output = Ending>) -> EndStatus {
+        let Ending { status, text } =
+            self.show(work, |ending| ending.status.words()).await.unwrap_or_else(hit_a_bug);
+        let (root, id) = (self.owner.conversation.root(), &self.id);
+        let text = self.owner.context(CancellationToken::new()).await.fit(text).await;
+        let headline = format!("{id} ({}) {}", self.description, status.words());
+        let (level, cause) = match status {
+            EndStatus::Failed => (Level::Warning, format!(": {}", text.lines().next().unwrap_or_default())),
             _ => (Level::Info, String::new()),
         };
         root.notify(level, &format!("{headline}{cause}")).await;
-        let letter =
+        let envelope =
             |text: &str| format!("[{headline}. Its report follows, and is not from the user.]\n{text}");
-        match fate {
+        match status {
             // Whoever stopped it knows, so nobody is woken.
-            Fate::Stopped => root.tasks.tell_model(&letter(&head_and_tail(&text, 600, "[…]")), false),
-            _ => root.tasks.post(letter(&text)),
+            EndStatus::Stopped => root.tasks.tell_model(&envelope(&head_and_tail(&text, 600, "[…]")), false),
+            _ => root.tasks.post(envelope(&text)),
         }
-        fate
+        status
     }
 }
 
 impl Drop for Background {
     fn drop(&mut self) {
-        self.office.services.root().tasks.remove(&self.id, None);
+        self.owner.conversation.root().tasks.remove(&self.id, None);
     }
 }

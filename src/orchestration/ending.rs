@@ -3,19 +3,19 @@
 use crate::tools::{ToolError, ToolOutput};
 
 pub struct Ending {
-    pub fate: Fate,
+    pub status: EndStatus,
     /// For the model that asked for it.
     pub text: String,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Fate {
+pub enum EndStatus {
     Finished,
     Failed,
     Stopped,
 }
 
-impl Fate {
+impl EndStatus {
     pub fn words(self) -> &'static str {
         match self {
             Self::Finished => "has finished",
@@ -27,12 +27,12 @@ impl Fate {
 
 impl Ending {
     pub fn failed(text: impl Into<String>) -> Self {
-        Self { fate: Fate::Failed, text: text.into() }
+        Self { status: EndStatus::Failed, text: text.into() }
     }
 
     /// As the result of a call that waited.
     pub fn into_result(self) -> Result<ToolOutput, ToolError> {
-        if self.fate == Fate::Finished { Ok(self.text.into()) } else { Err(ToolError(self.text)) }
+        if self.status == EndStatus::Finished { Ok(self.text.into()) } else { Err(ToolError(self.text)) }
     }
 }
 

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use super::Orchestra;
-use crate::agent::Services;
+use super::Orchestration;
+use crate::agent::Conversation;
 use crate::api::Event;
 use crate::api::text::one_line;
 use crate::tools::{Task, TaskKind};
 
 pub const HEADING: &str = "In the background. A code action on a line stops it.";
 
-pub async fn show(orchestra: &Orchestra, conversation: &Arc<Services>) -> Result<String, String> {
+pub async fn show(orchestration: &Orchestration, conversation: &Arc<Conversation>) -> Result<String, String> {
     let tasks = conversation.tasks.those(|task| task.kind != TaskKind::Schedule);
     // An arena's choice comes once its agents have ended.
     let is_early = |task: &&Task| {
@@ -20,7 +20,7 @@ pub async fn show(orchestra: &Orchestra, conversation: &Arc<Services>) -> Result
         .iter()
         .filter(|task| !is_early(task))
         .map(|task| format!("{}  {}", task.id, one_line(&task.description, 100)));
-    let lines: Vec<String> = tasks.chain(orchestra.schedules.lines(conversation).await?).collect();
+    let lines: Vec<String> = tasks.chain(orchestration.schedules.lines(conversation).await?).collect();
     if lines.is_empty() {
         return Ok("Nothing is in the background, and nothing is scheduled".to_owned());
     }
@@ -29,8 +29,12 @@ pub async fn show(orchestra: &Orchestra, conversation: &Arc<Services>) -> Result
     Ok(String::new())
 }
 
-pub async fn stop(orchestra: &Orchestra, conversation: &Arc<Services>, id: &str) -> Result<String, String> {
-    if orchestra.schedules.delete(id, conversation).await? {
+pub async fn stop(
+    orchestration: &Orchestration,
+    conversation: &Arc<Conversation>,
+    id: &str,
+) -> Result<String, String> {
+    if orchestration.schedules.delete(id, conversation).await? {
         return Ok(format!("Deleted the schedule {id}"));
     }
     match conversation.tasks.stop(|task| task.id == id) {

@@ -21,11 +21,11 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 
 pub use self::listing::HEADING as LISTING_HEADING;
-use self::registry::Crew;
+use self::registry::AgentRegistry;
 use self::schedules::Schedules;
 use self::slots::Slots;
 pub use self::worktrees::Worktree;
-use crate::agent::{self, Caller, Orchestrator, Services};
+use crate::agent::{self, Caller, Conversation, Orchestrator};
 use crate::api::{AgentCommand, ConversationKey};
 use crate::config::Sources;
 use crate::context::AgentDefinition;
@@ -41,40 +41,44 @@ pub enum Lifetime {
 
 /// Starts the engine with all of its tools.
 pub fn start(sources: Sources, workspace: Arc<Workspace>, lifetime: Lifetime) -> agent::Handle {
-    let (crews, slots, schedules) = Default::default();
-    agent::start(sources, workspace, Box::new(Arc::new(Orchestra { lifetime, crews, slots, schedules })))
+    let (registries, slots, schedules) = Default::default();
+    agent::start(
+        sources,
+        workspace,
+        Box::new(Arc::new(Orchestration { lifetime, registries, slots, schedules })),
+    )
 }
 
-struct Orchestra {
+struct Orchestration {
     lifetime: Lifetime,
-    crews: Mutex<HashMap<ConversationKey, Arc<Crew>>>,
+    registries: Mutex<HashMap<ConversationKey, Arc<AgentRegistry>>>,
     slots: Slots,
     schedules: Arc<Schedules>,
 }
 
 /// Who is calling a tool, and in what surroundings.
 #[derive(Clone)]
-struct Scene {
-    orchestra: Arc<Orchestra>,
+struct AgentScope {
+    orchestration: Arc<Orchestration>,
     caller: Arc<Caller>,
-    crew: Arc<Crew>,
+    registry: Arc<AgentRegistry>,
 }
 
-impl Orchestra {
-    fn scene(self: &Arc<Self>, context: &ToolContext) -> Result<Scene, ToolError> {
+impl Orchestration {
+    fn scope(self: &Arc<Self>, context: &ToolContext) -> Result<AgentScope, ToolError> {
         let caller = Caller::of(context)?;
-        let crew = self.crews.lock().entry(caller.services.root().key).or_default().clone();
-        Ok(Scene { orchestra: self.clone(), caller, crew })
+        let registry = self.registries.lock().entry(caller.conversation.root().key).or_default().clone();
+        Ok(AgentScope { orchestration: self.clone(), caller, registry })
     }
 }
 
-impl Scene {
-    fn services(&self) -> &Arc<Services> {
-        &self.caller.services
+impl AgentScope {
+    fn conversation(&self) -> &Arc<Conversation> {
+        &self.caller.conversation
     }
 
     fn is_top_level(&self) -> bool {
-        self.services().role().is_none()
+        self.conversation().role().is_none()
     }
 
     /// For what the caller's workflow or arena does in turn.
@@ -84,7 +88,7 @@ impl Scene {
 }
 
 #[async_trait]
-impl Orchestrator for Arc<Orchestra> {
+impl Orchestrator for Arc<Orchestration> {
     fn tools(&self) -> Vec<Arc<dyn Tool>> {
         [subagents::tools, worktrees::tools, workflows::tools, teams::tools, schedules::tools]
             .iter()
@@ -92,7 +96,7 @@ impl Orchestrator for Arc<Orchestra> {
             .collect()
     }
 
-    async fn obey(&self, command: AgentCommand, conversation: &Arc<Services>) -> Result<String, String> {
+    async fn obey(&self, command: AgentCommand, conversation: &Arc<Conversation>) -> Result<String, String> {
         match command {
             AgentCommand::List => listing::show(self, conversation).await,
             AgentCommand::Stop(id) => listing::stop(self, conversation, &id).await,
@@ -108,16 +112,16 @@ impl Orchestrator for Arc<Orchestra> {
         subagents::kinds(own)
     }
 
-    async fn begin(&self, conversation: &Arc<Services>) {
+    async fn begin(&self, conversation: &Arc<Conversation>) {
         if self.lifetime == Lifetime::Interactive {
             self.schedules.take_up_stored(conversation).await;
         }
     }
 
-    async fn close(&self, conversation: &Arc<Services>) {
-        let crew = self.crews.lock().remove(&conversation.key);
-        if let Some(crew) = crew {
-            crew.disband(conversation).await;
+    async fn close(&self, conversation: &Arc<Conversation>) {
+        let registry = self.registries.lock().remove(&conversation.key);
+        if let Some(registry) = registry {
+            registry.close(conversation).await;
         }
     }
 }

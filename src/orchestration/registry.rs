@@ -7,14 +7,14 @@ use parking_lot::Mutex;
 use super::subagents::Member;
 use super::teams::Team;
 use super::worktrees::Worktree;
-use crate::agent::Services;
+use crate::agent::Conversation;
 use crate::api::Level;
 
 /// Background agents that have finished and can still be sent a message. The oldest make room.
 const MAX_RESTING: usize = 32;
 
 #[derive(Default)]
-pub struct Crew {
+pub struct AgentRegistry {
     /// Oldest first.
     members: Mutex<Vec<Arc<Member>>>,
     pub team: Mutex<Option<Team>>,
@@ -22,7 +22,7 @@ pub struct Crew {
     pub worktrees: Mutex<Vec<Arc<Worktree>>>,
 }
 
-impl Crew {
+impl AgentRegistry {
     pub fn members(&self) -> Vec<Arc<Member>> {
         self.members.lock().clone()
     }
@@ -31,7 +31,7 @@ impl Crew {
         self.members.lock().iter().find(|member| member.id().eq_ignore_ascii_case(id)).cloned()
     }
 
-    pub fn enlist(&self, member: Arc<Member>) {
+    pub fn register(&self, member: Arc<Member>) {
         let mut members = self.members.lock();
         let is_spare = |member: &Arc<Member>| !member.is_named && !member.is_working();
         if members.iter().filter(|member| is_spare(member)).count() >= MAX_RESTING {
@@ -64,12 +64,12 @@ impl Crew {
 
     pub fn members_in(&self, worktree: &Worktree) -> Vec<Arc<Member>> {
         let is_there = |member: &Arc<Member>| {
-            member.services.gate.mirror().is_some_and(|mirror| Arc::ptr_eq(mirror, &worktree.mirror))
+            member.conversation.gate.mirror().is_some_and(|mirror| Arc::ptr_eq(mirror, &worktree.mirror))
         };
         self.members().into_iter().filter(is_there).collect()
     }
 
-    pub async fn disband(&self, conversation: &Services) {
+    pub async fn close(&self, conversation: &Conversation) {
         self.members.lock().clear();
         let worktrees = std::mem::take(&mut *self.worktrees.lock());
         for worktree in worktrees {

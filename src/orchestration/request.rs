@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Orchestra, Scene};
+use super::{AgentScope, Orchestration};
 use crate::agent::Caller;
 use crate::api::{Action, Effect, Service, ToolSpec};
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse};
@@ -21,21 +21,21 @@ pub trait Request: DeserializeOwned + Send + Sync + 'static {
     fn spec() -> ToolSpec;
 
     /// Has no side effect.
-    fn describe(&self, scene: &Scene) -> Result<Action, String>;
+    fn describe(&self, scope: &AgentScope) -> Result<Action, String>;
 
-    async fn carry_out(self, scene: &Scene, context: &ToolContext) -> Result<String, String>;
+    async fn carry_out(self, scope: &AgentScope, context: &ToolContext) -> Result<String, String>;
 }
 
-struct Deferred<R>(Arc<Orchestra>, PhantomData<R>);
+struct Deferred<R>(Arc<Orchestration>, PhantomData<R>);
 
 struct Prepared<R> {
     request: R,
-    scene: Scene,
+    scope: AgentScope,
     action: Action,
 }
 
-pub fn tool<R: Request>(orchestra: &Arc<Orchestra>) -> Arc<dyn Tool> {
-    Arc::new(Deferred::<R>(orchestra.clone(), PhantomData))
+pub fn tool<R: Request>(orchestration: &Arc<Orchestration>) -> Arc<dyn Tool> {
+    Arc::new(Deferred::<R>(orchestration.clone(), PhantomData))
 }
 
 /// For what changes nothing outside the conversation.
@@ -54,7 +54,8 @@ pub fn filled(text: &Option<String>) -> Option<&str> {
 
 /// A fork has it too, and is told of the same tools, so that providers' caches hit.
 pub fn has_top_level_prompt(context: &ToolContext) -> bool {
-    Caller::of(context).is_ok_and(|caller| caller.services.role().is_none_or(|role| role.opening.is_none()))
+    Caller::of(context)
+        .is_ok_and(|caller| caller.conversation.role().is_none_or(|role| role.opening.is_none()))
 }
 
 #[async_trait]
@@ -76,12 +77,12 @@ impl<R: Request> Tool for Deferred<R> {
         arguments: Value,
         context: &ToolContext,
     ) -> Result<Box<dyn Invocation>, ToolError> {
-        let scene = self.0.scene(context)?;
-        if !R::IS_FOR_SUBAGENTS && !scene.is_top_level() {
+        let scope = self.0.scope(context)?;
+        if !R::IS_FOR_SUBAGENTS && !scope.is_top_level() {
             return Err(refusal(format!("A subagent cannot use {}", R::spec().name)));
         }
         let request: R = parse(arguments)?;
-        Ok(Box::new(Prepared { action: request.describe(&scene).map_err(refusal)?, request, scene }))
+        Ok(Box::new(Prepared { action: request.describe(&scope).map_err(refusal)?, request, scope }))
     }
 }
 
@@ -92,6 +93,6 @@ impl<R: Request> Invocation for Prepared<R> {
     }
 
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        self.request.carry_out(&self.scene, context).await.map(ToolOutput::from).map_err(refusal)
+        self.request.carry_out(&self.scope, context).await.map(ToolOutput::from).map_err(refusal)
     }
 }

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::api::text::{one_line, shorten};
-use crate::providers::{Consultant, SideJob};
+use crate::providers::{SideJob, SideJobRunner};
 
 const INSTRUCTIONS: &str = include_str!("classifier_prompt.md");
 const QUICK: (&str, u64, u64) = ("Answer with one word: allow or block. If in doubt, block.", 32, 10);
@@ -77,7 +77,12 @@ impl Classifier {
     }
 
     /// `guidance` is the user's own, from the settings.
-    pub async fn judge(&self, action: &Value, guidance: &Value, model: &dyn Consultant) -> Result<(), Block> {
+    pub async fn judge(
+        &self,
+        action: &Value,
+        guidance: &Value,
+        model: &dyn SideJobRunner,
+    ) -> Result<(), Block> {
         if action.to_string().len() > MAX_ACTION_BYTES {
             return Err(Block::Judged("it is too long to judge".to_owned()));
         }
@@ -90,7 +95,7 @@ impl Classifier {
                 max_tokens,
                 time: Duration::from_secs(seconds),
             };
-            let answer = model.consult(job).await.map_err(Block::Failed)?;
+            let answer = model.run_side_job(job).await.map_err(Block::Failed)?;
             verdict(&answer).ok_or_else(|| {
                 Block::Failed(format!("its answer was no verdict: {:?}", one_line(&answer, 60)))
             })

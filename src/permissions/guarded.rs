@@ -7,7 +7,7 @@ use super::findings::MAX_ENTRIES;
 use super::ignore_files::Ignored;
 use super::policy::{Policy, Ruling};
 use super::sensitive::is_plainly_public;
-use super::shell::{Descent, Use};
+use super::shell::{FolderWalk, Use};
 use crate::sandbox::Guarded;
 
 /// Each is a mount of its own.
@@ -31,7 +31,7 @@ impl Gate {
         let mut hidden = policy.sensitive.credentials.clone();
         hidden.extend(self.denied("read_file", Use::Read)?);
         let secrets =
-            self.find_places(&Descent::without_dependencies(), &hidden, |path| secret_in(&policy, path));
+            self.find_places(&FolderWalk::without_dependencies(), &hidden, |path| secret_in(&policy, path));
         hidden.extend(
             secrets.map_err(|error| error.explain("Allow those that hold no secret with a Read rule"))?,
         );
@@ -52,7 +52,7 @@ impl Gate {
                     Ignored::Perhaps(_) => None,
                 })
             };
-            let found = self.find_places(&Descent::default(), &places, rule_for);
+            let found = self.find_places(&FolderWalk::default(), &places, rule_for);
             places.extend(found.map_err(|error| error.explain("Deny the folders that hold them too"))?);
         }
         Ok(places)
@@ -61,7 +61,7 @@ impl Gate {
     /// Returns the topmost places in the project for which `reason_for` has a reason, but for those in `known`.
     fn find_places(
         &self,
-        descent: &Descent,
+        walk: &FolderWalk,
         known: &[PathBuf],
         reason_for: impl Fn(&Path) -> Option<String>,
     ) -> Result<Vec<PathBuf>, TooMany> {
@@ -71,7 +71,7 @@ impl Gate {
         roots.dedup();
         let mut found: Vec<PathBuf> = Vec::new();
         for root in &roots {
-            for file in policy.files_below(root, descent, MAX_ENTRIES) {
+            for file in policy.files_below(root, walk, MAX_ENTRIES) {
                 let file = file.ok_or(TooMany::Files)?;
                 // The walk finishes a folder before it goes on, so only the last place can hold this file.
                 if known.iter().chain(found.last()).any(|place| file.starts_with(place)) {

@@ -6,7 +6,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::findings::MAX_ENTRIES;
-use super::shell::{Conduct, GitRead, SEARCHERS, Script, Search, Touch, Use};
+use super::shell::{CommandEffects, FileAccess, GitRead, SEARCHERS, Script, Search, Use};
 use super::{Gate, Screen};
 use crate::api::text::{counted, shorten};
 use crate::api::tool_names::SHELL;
@@ -43,17 +43,17 @@ impl Gate {
         let mut insertions: Vec<(usize, Vec<String>)> = Vec::new();
         let mut note = String::new();
         for part in script.parts.iter().filter(|part| script.can_rewrite(part)) {
-            let conduct = Conduct::of(part);
+            let effects = CommandEffects::of(part);
             let start = part.words[0].span.start;
-            if !conduct.git_reads.is_empty() && conduct.only_looks {
-                insertions.push((start, git_prefix(&conduct.git_reads)));
-            } else if conduct.only_looks && SEARCHERS.contains(&part.program()) {
+            if !effects.git_reads.is_empty() && effects.only_reads {
+                insertions.push((start, git_prefix(&effects.git_reads)));
+            } else if effects.only_reads && SEARCHERS.contains(&part.program()) {
                 let mut words = vec![ENV.to_owned()];
                 words.extend(SEARCH_VARIABLES.map(|name| format!("-u{name}")));
                 insertions.push((start, words));
             }
-            if let Some(search) = Search::of(part, &script).filter(|_| conduct.only_looks) {
-                let exclusions = Exclusions::find(&conduct.touches, &screen)?;
+            if let Some(search) = Search::of(part, &script).filter(|_| effects.only_reads) {
+                let exclusions = Exclusions::find(&effects.accesses, &screen)?;
                 insertions.push((search.insert_at, exclusions.flags(search)));
                 note += &exclusions.note(&screen);
             }
@@ -105,13 +105,13 @@ fn quoted(text: &str) -> String {
 }
 
 impl Exclusions {
-    fn find(touches: &[Touch], screen: &Screen) -> Result<Self, String> {
+    fn find(accesses: &[FileAccess], screen: &Screen) -> Result<Self, String> {
         let mut exclusions = Self::default();
-        for touch in touches {
-            let Some(descent) = &touch.descent else { continue };
+        for touch in accesses {
+            let Some(walk) = &touch.walk else { continue };
             let Some(start) = real_path(&touch.path).ok().filter(|path| path.is_dir()) else { continue };
             let may_show = screen.text_filter(SHELL, std::slice::from_ref(&start));
-            for file in screen.policy.files_below(&start, descent, MAX_ENTRIES) {
+            for file in screen.policy.files_below(&start, walk, MAX_ENTRIES) {
                 let file = file.ok_or_else(|| {
                     format!("over {MAX_ENTRIES} files are too many to check for guarded ones. Search a smaller folder")
                 })?;

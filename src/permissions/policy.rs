@@ -11,7 +11,7 @@ use super::Mirror;
 use super::ignore_files::{IgnoreFiles, Ignored};
 use super::rules::{Compiled, Rules};
 use super::sensitive::{Sensitive, has_secret_name};
-use super::shell::{Descent, Use};
+use super::shell::{FolderWalk, Use};
 use crate::config::Permissions;
 use crate::workspace::Workspace;
 
@@ -145,10 +145,10 @@ impl Policy {
     pub(super) fn files_below(
         &self,
         folder: &Path,
-        descent: &Descent,
+        walk: &FolderWalk,
         most: usize,
     ) -> impl Iterator<Item = Option<PathBuf>> + use<> {
-        let entries = descent.walker(folder).build().flatten().take(most + 1);
+        let entries = walk.walker(folder).build().flatten().take(most + 1);
         entries.enumerate().filter_map(move |(at, entry)| {
             let is_file = entry.file_type().is_some_and(|kind| !kind.is_dir());
             if at == most { Some(None) } else { is_file.then(|| Some(entry.into_path())) }

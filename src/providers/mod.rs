@@ -77,9 +77,9 @@ pub struct SideJob<'a> {
 }
 
 #[async_trait]
-pub trait Consultant: Send + Sync {
+pub trait SideJobRunner: Send + Sync {
     /// The answer's text. It is not tried again, and an error is a line for the user.
-    async fn consult(&self, job: SideJob<'_>) -> Result<String, String>;
+    async fn run_side_job(&self, job: SideJob<'_>) -> Result<String, String>;
 }
 
 /// Sends nothing yet. Blocks, because it may load TLS roots.

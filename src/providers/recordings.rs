@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::errors::Complaint;
+use super::errors::ServerError;
 use super::testing::{Heard, hear, hear_chunks, model};
 use super::{ProviderError, Request, protocols};
 use crate::api::Message;
@@ -175,7 +175,7 @@ fn responses(path: &Path, protocol: &str) -> Vec<(u16, String)> {
 fn hear_at_any_cut(model: &Model, status: u16, body: &str) -> Heard {
     if status != 200 {
         let error =
-            Complaint::from_response(status, Default::default(), body).explain(model, &Secrets::default());
+            ServerError::from_response(status, Default::default(), body).explain(model, &Secrets::default());
         return Heard { end: Some(Err(error)), ..Heard::default() };
     }
     let (heard, bytes) = (hear(model, body), body.as_bytes());

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 use serde_json::Value;
 
-use super::log::{self, History};
+use super::log::{self, Branch};
 use crate::api::text::{counted, one_line};
 use crate::config::{digest, state, state_failure, state_folder};
 
@@ -16,7 +16,7 @@ const MAX_ID_BYTES: usize = 64;
 const MAX_FIRST_LINE_BYTES: u64 = 16 << 10;
 
 #[derive(Clone)]
-pub struct Shelf {
+pub struct ConversationStore {
     /// `None` if there is no home folder.
     folder: Option<PathBuf>,
 }
@@ -37,7 +37,7 @@ pub fn is_valid_id(id: &str) -> bool {
         && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'))
 }
 
-impl Shelf {
+impl ConversationStore {
     /// Touches no file.
     pub fn of(project: &Path) -> Self {
         let name = digest(project.as_os_str().as_encoded_bytes(), 16);
@@ -92,9 +92,9 @@ impl Shelf {
         Err(io::Error::other(format!("{problem}. `emend conversations` lists them.")))
     }
 
-    pub fn read(&self, id: &str) -> io::Result<History> {
+    pub fn read(&self, id: &str) -> io::Result<Branch> {
         let path = self.path(id).filter(|path| path.exists());
-        History::read(&path.ok_or_else(|| io::Error::other("Nothing of this conversation is stored."))?)
+        Branch::read(&path.ok_or_else(|| io::Error::other("Nothing of this conversation is stored."))?)
     }
 
     pub fn delete(&self, id: &str) -> io::Result<()> {

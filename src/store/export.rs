@@ -2,22 +2,22 @@
 
 use std::collections::HashMap;
 
-use super::record::{Entry, Record};
+use super::record::{Record, RecordBody};
 use crate::api::text::{fenced, printable};
 use crate::api::{Content, ExecutionMode, PartKind, Todo};
 
 pub fn to_markdown(records: &[Record]) -> String {
     let (mut blocks, mut arguments, mut follows_prompt) = (Vec::new(), HashMap::new(), false);
-    for Record { entry, time, .. } in records {
-        match entry {
-            Entry::Begin { project, title } => {
+    for Record { body, time, .. } in records {
+        match body {
+            RecordBody::Begin { project, title } => {
                 blocks.push(format!("# {title}\n\nIn `{project}`, from {time}."))
             }
-            Entry::Prompt { typed, .. } => {
+            RecordBody::Prompt { typed, .. } => {
                 blocks.push(format!("## You\n\n{}", typed.trim()));
                 follows_prompt = true;
             }
-            Entry::Reply { parts, .. } => {
+            RecordBody::Reply { parts, .. } => {
                 blocks.extend(std::mem::take(&mut follows_prompt).then(|| "## emend".to_owned()));
                 for part in parts {
                     match &part.kind {
@@ -29,17 +29,17 @@ pub fn to_markdown(records: &[Record]) -> String {
                     }
                 }
             }
-            Entry::Result { result, title, status, execution_mode } => {
+            RecordBody::Result { result, title, status, execution_mode } => {
                 blocks
                     .push(format!("### {}", status.describe(&ExecutionMode::titled(title, *execution_mode))));
                 blocks.extend(arguments.remove(&result.call_id).map(|given| fenced("json", given)));
                 blocks.extend(result.content.iter().filter_map(Content::text).map(|text| fenced("", text)));
             }
-            Entry::Todos { todos } => {
+            RecordBody::Todos { todos } => {
                 blocks.push(todos.iter().map(Todo::line).collect::<Vec<_>>().join("\n"))
             }
-            Entry::Compression(_) => blocks.push("> Compressed here.".to_owned()),
-            Entry::Note { .. } | Entry::Rewind | Entry::Unknown => {}
+            RecordBody::Compression(_) => blocks.push("> Compressed here.".to_owned()),
+            RecordBody::Note { .. } | RecordBody::Rewind | RecordBody::Unknown => {}
         }
     }
     printable(&blocks.join("\n\n").replace("\r\n", "\n")) + "\n"

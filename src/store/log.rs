@@ -25,7 +25,7 @@ pub struct Log {
 }
 
 #[derive(Default)]
-pub struct History {
+pub struct Branch {
     /// From the first record to the latest, along their parents.
     pub records: Vec<Record>,
     pub last_id: u64,
@@ -40,15 +40,15 @@ impl Log {
     }
 
     /// `None` if another process has it open.
-    pub fn reopen(path: PathBuf) -> io::Result<Option<(Self, History)>> {
+    pub fn reopen(path: PathBuf) -> io::Result<Option<(Self, Branch)>> {
         let file = match lock(&path) {
             Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(None),
             file => file.map_err(|error| state_failure("open", &path, &error))?,
         };
-        let (history, is_cut) = History::parse(&path)?;
+        let (branch, is_cut) = Branch::parse(&path)?;
         // A line that was cut short must not swallow the next record.
         let backlog = if is_cut { vec![b'\n'] } else { Vec::new() };
-        Ok(Some((Self { path, file: Some(file), backlog }, history)))
+        Ok(Some((Self { path, file: Some(file), backlog }, branch)))
     }
 
     /// What cannot be written now is written by a later call.
@@ -99,9 +99,9 @@ fn line_of(record: &Record, secrets: &Secrets) -> io::Result<String> {
     Ok(tree.to_string())
 }
 
-impl History {
+impl Branch {
     pub fn read(path: &Path) -> io::Result<Self> {
-        Self::parse(path).map(|(history, _)| history)
+        Self::parse(path).map(|(branch, _)| branch)
     }
 
     /// With whether the last line has no end.
@@ -166,14 +166,14 @@ fn records_in(path: &Path, bytes: Range<u64>) -> io::Result<(Vec<Record>, bool)>
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::Entry;
+    use crate::store::RecordBody;
 
     fn note(id: u64, parent: Option<u64>) -> Record {
-        Record::new(id, parent, Entry::Note { text: "é".into() })
+        Record::new(id, parent, RecordBody::Note { text: "é".into() })
     }
 
     fn branch(path: &Path) -> Vec<u64> {
-        History::read(path).unwrap().records.iter().map(|record| record.id).collect()
+        Branch::read(path).unwrap().records.iter().map(|record| record.id).collect()
     }
 
     #[test]
@@ -201,8 +201,8 @@ mod tests {
         let whole = std::fs::read(&path).unwrap();
         for kept in (0..=whole.len()).map(|length| &whole[..length]) {
             std::fs::write(&path, kept).unwrap();
-            let (history, is_cut) = History::parse(&path).unwrap();
-            assert_eq!(history.records.len(), kept.iter().filter(|&&byte| byte == b'}').count());
+            let (branch, is_cut) = Branch::parse(&path).unwrap();
+            assert_eq!(branch.records.len(), kept.iter().filter(|&&byte| byte == b'}').count());
             assert_eq!(is_cut, kept.last().is_some_and(|&byte| byte != b'\n'));
         }
     }
@@ -214,6 +214,6 @@ mod tests {
         let records = [note(1, None), note(2, Some(1)), note(3, Some(1)), note(5, Some(4)), note(6, Some(6))];
         Log::new(path.clone()).append(&records, &Secrets::default()).unwrap();
         assert_eq!(branch(&path), [1, 3, 5, 6]);
-        assert!(History::read(&path).unwrap().has_gap);
+        assert!(Branch::read(&path).unwrap().has_gap);
     }
 }

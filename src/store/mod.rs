@@ -6,8 +6,8 @@ mod log;
 mod outputs;
 mod record;
 
-pub use conversations::{Listed, Shelf, is_valid_id, new_id};
+pub use conversations::{ConversationStore, Listed, is_valid_id, new_id};
 pub use export::to_markdown;
-pub use log::{History, Log};
+pub use log::{Branch, Log};
 pub use outputs::new_output_file;
-pub use record::{Compression, Entry, Record, Spent};
+pub use record::{Compression, Record, RecordBody, Spent};

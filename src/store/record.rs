@@ -15,12 +15,12 @@ pub struct Record {
     pub parent: Option<u64>,
     pub time: String,
     #[serde(flatten)]
-    pub entry: Entry,
+    pub body: RecordBody,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(tag = "type", rename_all = "camelCase")]
-pub enum Entry {
+pub enum RecordBody {
     Begin {
         project: String,
         title: String,
@@ -86,8 +86,8 @@ pub struct Compression {
 }
 
 impl Record {
-    pub fn new(id: u64, parent: Option<u64>, entry: Entry) -> Self {
+    pub fn new(id: u64, parent: Option<u64>, body: RecordBody) -> Self {
         let time = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
-        Self { version: VERSION, id, parent, time, entry }
+        Self { version: VERSION, id, parent, time, body }
     }
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
-use crate::api::{Action, Effect, Inquiry, ToolSpec, tool_names};
+use crate::api::{Action, Effect, ModelQuestion, ToolSpec, tool_names};
 
 const MAX_QUESTIONS: usize = 4;
 /// Each has a digit as its key, as has the choice that ends a selection of several.
@@ -15,7 +15,7 @@ pub struct AskUserQuestion;
 
 #[derive(Deserialize)]
 struct Interview {
-    questions: Vec<Inquiry>,
+    questions: Vec<ModelQuestion>,
 }
 
 #[async_trait]
@@ -42,8 +42,9 @@ impl Tool for AskUserQuestion {
 
     async fn prepare(&self, arguments: Value, _: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
         let interview: Interview = parse(arguments)?;
-        let is_fit =
-            |inquiry: &Inquiry| !inquiry.question.trim().is_empty() && inquiry.options.len() <= MAX_OPTIONS;
+        let is_fit = |inquiry: &ModelQuestion| {
+            !inquiry.question.trim().is_empty() && inquiry.options.len() <= MAX_OPTIONS
+        };
         if !(1..=MAX_QUESTIONS).contains(&interview.questions.len())
             || !interview.questions.iter().all(is_fit)
         {

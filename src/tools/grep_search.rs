@@ -16,7 +16,7 @@ use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, fit_lines, glo
 use crate::api::text::{one_line, shorten};
 use crate::api::{Action, Effect, ToolSpec};
 use crate::sys::blocking;
-use crate::workspace::{Entry, Walk};
+use crate::workspace::{Walk, WalkEntry};
 
 const DEFAULT_LIMIT: usize = 200;
 /// Searching this far past the limit keeps the first results the same from call to call.
@@ -169,7 +169,7 @@ impl Search {
                 .heap_limit(Some(MAX_LINE_BYTES))
                 .build();
             let (all, may_show, matcher) = (&all, &may_show, self.matcher.clone());
-            move |entry: Entry| {
+            move |entry: WalkEntry| {
                 let found = if self.wants(&entry) {
                     search(&mut searcher, &matcher, &entry)
                 } else {
@@ -192,14 +192,14 @@ impl Search {
     }
 
     /// A symlink is not followed, because it may lead out of what the gate allowed.
-    fn wants(&self, entry: &Entry) -> bool {
+    fn wants(&self, entry: &WalkEntry) -> bool {
         let passes =
             |filter: &FileFilter| filter.glob.is_match(self.walk.relative(&entry.path)) != filter.excludes;
         !entry.is_folder && !entry.is_symlink && self.files.as_ref().is_none_or(passes)
     }
 }
 
-fn search(searcher: &mut Searcher, matcher: &RegexMatcher, entry: &Entry) -> Found {
+fn search(searcher: &mut Searcher, matcher: &RegexMatcher, entry: &WalkEntry) -> Found {
     let mut hits = Vec::new();
     let sink = Lossy(|line, text: &str| {
         hits.push(Hit { path: entry.path.clone(), line, text: shorten(text.trim_end(), MAX_LINE_CHARS) });

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, fit_lines, glob, parse, schema};
 use crate::api::{Action, Effect, ToolSpec};
 use crate::sys::blocking;
-use crate::workspace::{Entry, Walk};
+use crate::workspace::{Walk, WalkEntry};
 
 const MAX_ENTRIES: usize = 50_000;
 
@@ -112,7 +112,7 @@ impl Invocation for List {
 
 impl List {
     /// An unsaved buffer can lie in a folder that is not on disk yet.
-    fn line(&self, entry: &Entry) -> Option<String> {
+    fn line(&self, entry: &WalkEntry) -> Option<String> {
         let mut parts = self.walk.relative(&entry.path).iter();
         let name = parts.next().filter(|name| !self.ignored.iter().any(|glob| glob.is_match(name)))?;
         Some(format!(

@@ -14,7 +14,7 @@ use crate::api::ConversationKey;
 const MAX_COMMANDS: usize = 16;
 const MAX_NEWS_BYTES: usize = 20_000;
 /// For one turn. The rest wait for the next.
-const MAX_LETTER_BYTES: usize = 50_000;
+const MAX_MESSAGE_BYTES: usize = 50_000;
 
 pub struct Tasks {
     state: Mutex<State>,
@@ -26,7 +26,7 @@ struct State {
     running: BTreeMap<String, Task>,
     for_model: String,
     /// Agents' reports and messages, none of which is dropped.
-    letters: VecDeque<String>,
+    messages: VecDeque<String>,
     for_user: Vec<String>,
     wants_run: bool,
 }
@@ -104,13 +104,13 @@ impl Tasks {
     }
 
     /// It wakes the model. The sender keeps the number within bounds.
-    pub fn post(&self, letter: String) {
-        self.state.lock().letters.push_back(letter);
+    pub fn post(&self, message: String) {
+        self.state.lock().messages.push_back(message);
         self.has_news.notify_one();
     }
 
-    pub fn letters_waiting(&self) -> usize {
-        self.state.lock().letters.len()
+    pub fn messages_waiting(&self) -> usize {
+        self.state.lock().messages.len()
     }
 
     pub fn remove(&self, id: &str, for_user: Option<String>) {
@@ -152,17 +152,17 @@ impl Tasks {
     /// Whether there is something that the model should hear now.
     pub fn wants_run(&self) -> bool {
         let state = self.state.lock();
-        state.wants_run || !state.letters.is_empty()
+        state.wants_run || !state.messages.is_empty()
     }
 
     pub fn take_for_model(&self) -> String {
         let mut state = self.state.lock();
         state.wants_run = false;
         let mut news = std::mem::take(&mut state.for_model);
-        while news.len() < MAX_LETTER_BYTES
-            && let Some(letter) = state.letters.pop_front()
+        while news.len() < MAX_MESSAGE_BYTES
+            && let Some(message) = state.messages.pop_front()
         {
-            news += &format!("{letter}\n\n");
+            news += &format!("{message}\n\n");
         }
         news
     }

@@ -31,7 +31,7 @@ pub use query::{Finding, Findings, Lookup, Query};
 pub use remote::{RemoteError, RemoteFiles};
 pub use roots::{Roots, real_path};
 pub use seen::{Familiarity, Seen};
-pub use walk::{Entry, Walk};
+pub use walk::{Walk, WalkEntry};
 
 pub struct Workspace {
     pub roots: Roots,

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::{BufferView, FileError, Workspace};
 
-pub struct Entry {
+pub struct WalkEntry {
     pub path: PathBuf,
     pub is_folder: bool,
     pub is_symlink: bool,
@@ -54,7 +54,7 @@ impl Walk {
     }
 
     /// Visits entries on several threads, each with its own visitor, until one returns false. Blocks.
-    pub fn run<V: FnMut(Entry) -> bool + Send>(&self, visitor: impl Fn() -> V) -> Result<(), FileError> {
+    pub fn run<V: FnMut(WalkEntry) -> bool + Send>(&self, visitor: impl Fn() -> V) -> Result<(), FileError> {
         let in_scope = |path: &Path| {
             self.starts.iter().any(|start| path.starts_with(start))
                 || (self.whole_project && !path.is_absolute())
@@ -75,7 +75,7 @@ impl Walk {
 
         let mut visit = visitor();
         for (&path, &view) in open.iter().filter(|(path, _)| !path.is_absolute() || !path.exists()) {
-            visit(Entry {
+            visit(WalkEntry {
                 path: path.to_owned(),
                 is_folder: false,
                 is_symlink: false,
@@ -96,7 +96,7 @@ impl Walk {
                     };
                     let listed = kind.is_file() || kind.is_symlink() || (kind.is_dir() && found.depth() > 0);
                     let buffer = open.get(found.path()).map(|&view| view.clone());
-                    let entry = Entry {
+                    let entry = WalkEntry {
                         path: found.into_path(),
                         is_folder: kind.is_dir(),
                         is_symlink: kind.is_symlink(),
@@ -114,11 +114,11 @@ impl Walk {
         &self,
         most: usize,
         stop: impl Fn() -> bool + Sync,
-        keep: impl Fn(&Entry) -> bool + Sync,
-    ) -> Result<Vec<Entry>, FileError> {
+        keep: impl Fn(&WalkEntry) -> bool + Sync,
+    ) -> Result<Vec<WalkEntry>, FileError> {
         let kept = Mutex::new(Vec::new());
         self.run(|| {
-            |entry: Entry| {
+            |entry: WalkEntry| {
                 if keep(&entry) {
                     kept.lock().push(entry);
                 }

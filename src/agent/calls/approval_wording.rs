@@ -1,6 +1,6 @@
 //! The words and choices with which a person is asked about an action.
 
-use crate::agent::Services;
+use crate::agent::Conversation;
 use crate::api::text::{one_line, printable};
 use crate::api::{Action, Choice, Effect, Question, Verdict};
 use crate::permissions::Concern;
@@ -14,7 +14,7 @@ pub struct Offer<'a> {
     pub on_unsaved_text: Option<bool>,
 }
 
-impl Services {
+impl Conversation {
     pub(in crate::agent) fn question_about(&self, action: &Action, offer: &Offer<'_>) -> Question {
         let title = short_title(&action.title);
         let detail = match &action.effect {

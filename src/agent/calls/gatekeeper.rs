@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::approval_wording::Offer;
-use super::scheduler::{Halt, Scheduler};
+use super::scheduler::{CallError, Scheduler};
 use crate::api::{Action, Call, CallId, Effect, ExecutionMode, Level, Question, Verdict};
 use crate::hooks::{Answer, Permission};
 use crate::permissions::{Block, Concern, Decision};
@@ -26,7 +26,7 @@ pub struct Candidate<'a> {
 
 /// What happened on the way through the gate, however that ended.
 #[derive(Default)]
-pub struct Passage {
+pub struct GateReport {
     /// For the model: what became of the hunks that a person answered one by one.
     pub hunk_report: String,
     pub any_hunk_applied: bool,
@@ -63,27 +63,27 @@ impl Scheduler<'_> {
     pub(in crate::agent) async fn pass_gate(
         &self,
         candidate: &mut Candidate<'_>,
-        passage: &mut Passage,
-    ) -> Result<(), Halt> {
+        gate_report: &mut GateReport,
+    ) -> Result<(), CallError> {
         let mut concern = self.judge(candidate).await?;
         let answer = self.hook("PreToolUse", Some(candidate.tool), || candidate.fields(json!({}))).await?;
         let is_insisted = matches!(answer.permission, Some(Permission::Ask(_)));
-        concern = self.heed(answer, concern, candidate, passage).await?;
+        concern = self.heed(answer, concern, candidate, gate_report).await?;
 
         if let Some(open) = concern.as_ref().filter(|_| !is_insisted) {
             let fields = || candidate.fields(json!({ "permission_suggestions": open.rules }));
             let answer = self.hook("PermissionRequest", Some(candidate.tool), fields).await?;
-            concern = self.heed(answer, concern, candidate, passage).await?;
+            concern = self.heed(answer, concern, candidate, gate_report).await?;
         }
         match concern {
-            Some(concern) => self.ask_person(candidate, &concern, passage).await,
+            Some(concern) => self.ask_person(candidate, &concern, gate_report).await,
             None => Ok(()),
         }
     }
 
     /// By the rules and the mode. `None` if nobody needs to be asked.
-    async fn judge(&self, candidate: &Candidate<'_>) -> Result<Option<Concern>, Halt> {
-        let (services, action) = (self.services, candidate.action());
+    async fn judge(&self, candidate: &Candidate<'_>) -> Result<Option<Concern>, CallError> {
+        let (conversation, action) = (self.conversation, candidate.action());
         if let Effect::Edit { texts, .. } = &action.effect
             && self.context.secrets.is_lost_between(&texts.before, &texts.after)
         {
@@ -91,11 +91,15 @@ impl Scheduler<'_> {
                            Use edit on the text around the key, and leave the key's own line as it is.";
             return Err(ToolError(problem.to_owned()).into());
         }
-        let (gate, tool, arguments, described) =
-            (services.gate.clone(), candidate.tool.to_owned(), candidate.arguments.clone(), action.clone());
+        let (gate, tool, arguments, described) = (
+            conversation.gate.clone(),
+            candidate.tool.to_owned(),
+            candidate.arguments.clone(),
+            action.clone(),
+        );
         let verdict = match blocking::run(move || gate.decide(&tool, &arguments, &described)).await {
             Decision::Allow => return Ok(None),
-            Decision::Deny(reason) => return Err(Halt::Denied(format!("Denied: {reason}."))),
+            Decision::Deny(reason) => return Err(CallError::Denied(format!("Denied: {reason}."))),
             Decision::Ask(concern) | Decision::Classify(concern)
                 if concern.is_routine && candidate.is_chosen =>
             {
@@ -103,7 +107,7 @@ impl Scheduler<'_> {
             }
             Decision::Ask(concern) => return Ok(Some(concern)),
             Decision::Classify(mut concern) | Decision::Destructive(_, mut concern)
-                if services.classifier.has_given_up() =>
+                if conversation.classifier.has_given_up() =>
             {
                 concern.reasons.push("Auto mode has blocked several actions, so it asks".to_owned());
                 return Ok(Some(concern));
@@ -113,12 +117,12 @@ impl Scheduler<'_> {
             }
             Decision::Classify(concern) => {
                 let (case, guidance) =
-                    (self.describe(candidate.tool, &action, &concern), services.gate.guidance());
-                let verdict = services.classifier.judge(&case, &guidance, &*services.advisers);
-                self.context.cancel.run_until_cancelled(verdict).await.ok_or(Halt::Cancelled)?
+                    (self.describe(candidate.tool, &action, &concern), conversation.gate.guidance());
+                let verdict = conversation.classifier.judge(&case, &guidance, &*conversation.side_jobs);
+                self.context.cancel.run_until_cancelled(verdict).await.ok_or(CallError::Cancelled)?
             }
         };
-        services.classifier.count(verdict.as_ref().err());
+        conversation.classifier.count(verdict.as_ref().err());
         let (kind, reason) = match verdict {
             Ok(()) => return Ok(None),
             Err(Block::Judged(reason)) => ("classifier_blocked", reason),
@@ -128,12 +132,12 @@ impl Scheduler<'_> {
         };
         let fields = candidate.fields(json!({ "reason": kind, "details": reason }));
         self.hook("PermissionDenied", Some(candidate.tool), || fields).await?;
-        Err(Halt::Denied(format!("Blocked by auto mode: {}.", reason.trim_end_matches('.'))))
+        Err(CallError::Denied(format!("Blocked by auto mode: {}.", reason.trim_end_matches('.'))))
     }
 
     /// For the classifier. A file's text is left out, as it may have come from a tool's output.
     fn describe(&self, tool: &str, action: &Action, concern: &Concern) -> Value {
-        let project = self.services.workspace.roots.first().display().to_string();
+        let project = self.conversation.workspace.roots.first().display().to_string();
         let mut case = json!({ "tool": tool, "project": project, "noticed": concern.reasons });
         match &action.effect {
             Effect::Command { command, directory } => {
@@ -155,14 +159,14 @@ impl Scheduler<'_> {
         answer: Answer,
         mut concern: Option<Concern>,
         candidate: &mut Candidate<'_>,
-        passage: &mut Passage,
-    ) -> Result<Option<Concern>, Halt> {
-        passage.notes += &answer.context_note();
+        gate_report: &mut GateReport,
+    ) -> Result<Option<Concern>, CallError> {
+        gate_report.notes += &answer.context_note();
         if let Some(reason) = answer.block.or(answer.halt) {
-            return Err(Halt::Denied(format!("Denied by a hook: {reason}")));
+            return Err(CallError::Denied(format!("Denied by a hook: {reason}")));
         }
         if let Some(arguments) = answer.input.filter(|changed| *changed != candidate.arguments) {
-            passage.notes += &format!("\n[A hook changed the arguments to: {arguments}]");
+            gate_report.notes += &format!("\n[A hook changed the arguments to: {arguments}]");
             self.amend(candidate, arguments).await?;
             concern = self.judge(candidate).await?;
         }
@@ -176,8 +180,8 @@ impl Scheduler<'_> {
         })
     }
 
-    async fn amend(&self, candidate: &mut Candidate<'_>, arguments: Value) -> Result<(), Halt> {
-        let prepared = self.services.toolbox.prepare(candidate.tool, arguments.clone(), self.context);
+    async fn amend(&self, candidate: &mut Candidate<'_>, arguments: Value) -> Result<(), CallError> {
+        let prepared = self.conversation.toolbox.prepare(candidate.tool, arguments.clone(), self.context);
         candidate.invocation = self.unless_cancelled(prepared).await?;
         (candidate.arguments, candidate.is_chosen) = (arguments, false);
         Ok(())
@@ -187,8 +191,8 @@ impl Scheduler<'_> {
         &self,
         candidate: &mut Candidate<'_>,
         concern: &Concern,
-        passage: &mut Passage,
-    ) -> Result<(), Halt> {
+        gate_report: &mut GateReport,
+    ) -> Result<(), CallError> {
         let (mut action, mut is_follow_up) = (candidate.action(), false);
         let other_place = match action.effect {
             Effect::Command { .. } if self.can_overlay(&*candidate.invocation).await => {
@@ -201,39 +205,39 @@ impl Scheduler<'_> {
             let question = Question {
                 is_follow_up,
                 call: Some(candidate.describe(self.call)),
-                ..self.services.question_about(&action, &offer)
+                ..self.conversation.question_about(&action, &offer)
             };
             if !is_follow_up {
-                self.services.announce("permission_prompt", &question.title);
+                self.conversation.announce("permission_prompt", &question.title);
             }
             let moot = async {
                 let withdrawn =
                     self.context.cancel.run_until_cancelled(candidate.invocation.withdrawn(self.context));
-                withdrawn.await.map_or(Halt::Cancelled, Halt::Failed)
+                withdrawn.await.map_or(CallError::Cancelled, CallError::Failed)
             };
-            match self.services.ask(question, moot).await? {
+            match self.conversation.ask(question, moot).await? {
                 Verdict::Hunk { index, is_allowed } => {
                     if let Some(hunk) = candidate.invocation.split_off(index, is_allowed).await {
-                        self.settle_hunk(hunk, is_allowed, passage).await?;
+                        self.settle_hunk(hunk, is_allowed, gate_report).await?;
                     }
                     (action, is_follow_up) = (candidate.action(), true);
                 }
                 Verdict::Amend(arguments) if arguments != candidate.arguments => {
-                    passage.notes += &format!("\n[The user changed the arguments to: {arguments}]");
+                    gate_report.notes += &format!("\n[The user changed the arguments to: {arguments}]");
                     self.amend(candidate, arguments.clone()).await?;
                     // Whoever wrote them need not be asked about them, but rules and hooks may still forbid them.
                     self.judge(candidate).await?;
                     let answer =
                         self.hook("PreToolUse", Some(candidate.tool), || candidate.fields(json!({}))).await?;
-                    return match self.heed(answer, None, candidate, passage).await? {
-                        Some(_) if candidate.arguments != arguments => Err(Halt::Denied(
+                    return match self.heed(answer, None, candidate, gate_report).await? {
+                        Some(_) if candidate.arguments != arguments => Err(CallError::Denied(
                             "Denied: a hook changed what the user allowed, and nobody has allowed that."
                                 .to_owned(),
                         )),
                         _ => Ok(()),
                     };
                 }
-                verdict => return self.settle(verdict, &action, concern, passage).await,
+                verdict => return self.settle(verdict, &action, concern, gate_report).await,
             }
         }
     }
@@ -243,8 +247,8 @@ impl Scheduler<'_> {
         verdict: Verdict,
         action: &Action,
         concern: &Concern,
-        passage: &mut Passage,
-    ) -> Result<(), Halt> {
+        gate_report: &mut GateReport,
+    ) -> Result<(), CallError> {
         let verdict = match (verdict, &action.doubt) {
             (Verdict::Unattended, Some(doubt)) => {
                 return Err(ToolError(format!(
@@ -258,20 +262,22 @@ impl Scheduler<'_> {
                 )
                 .into());
             }
-            (Verdict::Reject { reason: None }, Some(doubt)) => return Err(Halt::Doubted(doubt.clone())),
-            (verdict, _) => Halt::unless_allowed(verdict)?,
+            (Verdict::Reject { reason: None }, Some(doubt)) => return Err(CallError::Doubted(doubt.clone())),
+            (verdict, _) => CallError::unless_allowed(verdict)?,
         };
-        self.services.classifier.count(None);
+        self.conversation.classifier.count(None);
         match verdict {
-            Verdict::Run { on_unsaved_text } => passage.on_unsaved_text = Some(on_unsaved_text),
+            Verdict::Run { on_unsaved_text } => gate_report.on_unsaved_text = Some(on_unsaved_text),
             Verdict::AllowAlways if !concern.rules.is_empty() => {
                 let (gate, rules, names) =
-                    (self.services.gate.clone(), concern.rules.clone(), concern.rules.join(", "));
+                    (self.conversation.gate.clone(), concern.rules.clone(), concern.rules.join(", "));
                 let project = self.context.project.clone();
                 match blocking::run(move || gate.always_allow(&rules, &project)).await {
-                    Ok(()) => self.services.notify(Level::Info, &format!("Always allowing {names}")).await,
+                    Ok(()) => {
+                        self.conversation.notify(Level::Info, &format!("Always allowing {names}")).await
+                    }
                     Err(error) => {
-                        self.services
+                        self.conversation
                             .notify(Level::Warning, &format!("Allowed for this run only. {error}"))
                             .await
                     }
@@ -286,18 +292,18 @@ impl Scheduler<'_> {
         &self,
         hunk: Box<dyn Invocation>,
         is_allowed: bool,
-        passage: &mut Passage,
-    ) -> Result<(), Halt> {
+        gate_report: &mut GateReport,
+    ) -> Result<(), CallError> {
         let action = hunk.action();
-        passage.any_hunk_rejected |= !is_allowed;
+        gate_report.any_hunk_rejected |= !is_allowed;
         if is_allowed {
             self.execute(hunk, &action, self.context).await?;
-            passage.any_hunk_applied = true;
+            gate_report.any_hunk_applied = true;
         }
         if let Effect::Edit { diff, .. } = &action.effect {
             let answer =
                 if is_allowed { "allowed this hunk, and it was applied" } else { "rejected this hunk" };
-            passage.hunk_report += &format!("The user {answer}:\n{diff}");
+            gate_report.hunk_report += &format!("The user {answer}:\n{diff}");
         }
         Ok(())
     }

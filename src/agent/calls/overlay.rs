@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 
 use super::gatekeeper::Candidate;
-use super::scheduler::{Answered, Halt, Scheduler};
+use super::scheduler::{Answered, CallError, Scheduler};
 use super::unsaved::with_note;
 use crate::api::text::shorten;
 use crate::api::{Action, Level};
@@ -16,7 +16,7 @@ use crate::tools::{self, Invocation, ToolContext, ToolError, ToolOutput};
 impl Scheduler<'_> {
     /// Whether it is possible, and would make a difference.
     pub(in crate::agent) async fn can_overlay(&self, invocation: &dyn Invocation) -> bool {
-        let (workspace, settings) = (&self.services.workspace, self.context.sandbox.clone());
+        let (workspace, settings) = (&self.conversation.workspace, self.context.sandbox.clone());
         // An overlay ends with the call.
         !invocation.outlives_call()
             && workspace.unsaved().await.iter().any(|buffer| workspace.contains(&buffer.path))
@@ -28,8 +28,8 @@ impl Scheduler<'_> {
         invocation: Box<dyn Invocation>,
         action: &Action,
         id: &str,
-    ) -> Result<ToolOutput, Halt> {
-        let workspace = &self.services.workspace;
+    ) -> Result<ToolOutput, CallError> {
+        let workspace = &self.conversation.workspace;
         let (roots, open, unsaved) =
             (workspace.roots.all(), workspace.buffers.documents(), workspace.unsaved().await);
         let built = blocking::run(move || Overlay::build(&roots, &open, &unsaved)).await;
@@ -71,13 +71,20 @@ impl Scheduler<'_> {
             let candidate = async {
                 let (tool, arguments, invocation) =
                     tools::propose_alteration(alteration, self.context).await?;
-                Ok::<_, Halt>(Candidate { tool, id: &id, arguments, invocation, doubt, is_chosen: false })
+                Ok::<_, CallError>(Candidate {
+                    tool,
+                    id: &id,
+                    arguments,
+                    invocation,
+                    doubt,
+                    is_chosen: false,
+                })
             };
             let Answered { output, .. } = self.answer_boxed(&format!("Edit {name}"), candidate.await).await;
             note += &format!("\n[Its change to {name}: {}]", output.text);
         }
         if !dropped.is_empty() {
-            self.services
+            self.conversation
                 .notify(Level::Warning, &format!("The command's changes to these were thrown away: {names}"))
                 .await;
             note += &format!("\n[So were its changes to these, which cannot be made into edits: {names}]");
@@ -89,7 +96,7 @@ impl Scheduler<'_> {
     fn answer_boxed<'a>(
         &'a self,
         name: &'a str,
-        candidate: Result<Candidate<'a>, Halt>,
+        candidate: Result<Candidate<'a>, CallError>,
     ) -> BoxFuture<'a, Answered> {
         Box::pin(self.answer(name, candidate))
     }

@@ -1,30 +1,30 @@
 //! Putting the model's questions to the user, one at a time.
 
 use super::approval_wording::MAX_TITLE_CHARS;
-use super::scheduler::{Halt, Scheduler};
+use super::scheduler::{CallError, Scheduler};
 use crate::api::text::{one_line, printable};
-use crate::api::{Action, Choice, Inquiry, Level, Question, Verdict};
+use crate::api::{Action, Choice, Level, ModelQuestion, Question, Verdict};
 use crate::tools::{Invocation, ToolError, ToolOutput};
 
 /// A program that always takes the first choice would tick it and untick it for ever.
 const MAX_ROUNDS: usize = 51;
 
 impl Scheduler<'_> {
-    pub(in crate::agent) async fn interview(
+    pub(in crate::agent) async fn ask_questions(
         &self,
-        inquiries: &[Inquiry],
+        inquiries: &[ModelQuestion],
         invocation: Box<dyn Invocation>,
         action: &Action,
-    ) -> Result<ToolOutput, Halt> {
+    ) -> Result<ToolOutput, CallError> {
         let mut output = self.execute(invocation, action, self.context).await?;
         for (at, inquiry) in inquiries.iter().enumerate() {
-            self.services.announce("permission_prompt", &inquiry.question);
+            self.conversation.announce("permission_prompt", &inquiry.question);
             output.text += &format!("\n{}\n> {}", inquiry.question, self.answer_to(inquiry, at > 0).await?);
         }
         Ok(output)
     }
 
-    async fn answer_to(&self, inquiry: &Inquiry, mut is_follow_up: bool) -> Result<String, Halt> {
+    async fn answer_to(&self, inquiry: &ModelQuestion, mut is_follow_up: bool) -> Result<String, CallError> {
         let mut is_chosen = vec![false; inquiry.options.len()];
         let mut rounds = 0..MAX_ROUNDS;
         let own_words = loop {
@@ -35,9 +35,9 @@ impl Scheduler<'_> {
                 is_follow_up: std::mem::replace(&mut is_follow_up, true),
                 ..question_for(inquiry, &is_chosen)
             };
-            let asked = self.services.ask(question, self.context.cancel.cancelled()).await;
+            let asked = self.conversation.ask(question, self.context.cancel.cancelled()).await;
             match by_number(
-                asked.map_err(|()| Halt::Cancelled)?,
+                asked.map_err(|()| CallError::Cancelled)?,
                 is_chosen.len() + usize::from(inquiry.multi_select),
             ) {
                 Verdict::Pick(at) if at < is_chosen.len() => {
@@ -56,7 +56,9 @@ impl Scheduler<'_> {
                     .into());
                 }
                 // A bare "allow" must not put an answer in the user's mouth.
-                _ => self.services.notify(Level::Info, "Choose an answer, or write one as a prompt").await,
+                _ => {
+                    self.conversation.notify(Level::Info, "Choose an answer, or write one as a prompt").await
+                }
             }
         };
         let chosen = inquiry.options.iter().zip(is_chosen).filter(|(_, is_chosen)| *is_chosen);
@@ -76,7 +78,7 @@ fn by_number(verdict: Verdict, count: usize) -> Verdict {
         .map_or(verdict, |number| Verdict::Pick(number - 1))
 }
 
-fn question_for(inquiry: &Inquiry, is_chosen: &[bool]) -> Question {
+fn question_for(inquiry: &ModelQuestion, is_chosen: &[bool]) -> Question {
     let title = one_line(&inquiry.question, MAX_TITLE_CHARS);
     let mut detail: Vec<String> =
         (title != inquiry.question).then(|| inquiry.question.clone()).into_iter().collect();
@@ -109,7 +111,7 @@ fn question_for(inquiry: &Inquiry, is_chosen: &[bool]) -> Question {
         title,
         detail: printable(&detail.join("\n")),
         choices: labels.into_iter().enumerate().map(pick).chain([skip]).collect(),
-        is_inquiry: true,
+        is_question: true,
         ..Question::default()
     }
 }

@@ -7,23 +7,23 @@ use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 
 use super::approval_wording::short_title;
-use super::gatekeeper::{Candidate, Passage};
-use crate::agent::conversation::history::Conversation;
-use crate::agent::{Caller, Services};
+use super::gatekeeper::{Candidate, GateReport};
+use crate::agent::conversation::history::History;
+use crate::agent::{Caller, Conversation};
 use crate::api::text::{one_line, shorten};
 use crate::api::{
     Action, CallId, CallResult, CallStatus, Effect, Event, ExecutionMode, Level, Service, StopReason,
     ToolCall, Verdict, tool_names,
 };
 use crate::context::NewDiagnostics;
-use crate::store::Entry;
+use crate::store::RecordBody;
 use crate::tools::{Invocation, MAX_RESULT_CHARS, ToolContext, ToolError, ToolOutput};
 
 pub const REJECTED: &str = "The user rejected this call, so it was not run.";
 const MAX_PARALLEL: usize = 8;
 
 pub struct Scheduler<'a> {
-    pub services: &'a Services,
+    pub conversation: &'a Conversation,
     pub context: &'a ToolContext,
     /// How the reply that made the calls ended.
     pub stop: StopReason,
@@ -45,7 +45,7 @@ pub struct Answered {
 }
 
 /// Why a call has no ordinary result.
-pub enum Halt {
+pub enum CallError {
     Failed(ToolError),
     /// By a rule, the mode or a hook, in words for the model.
     Denied(String),
@@ -58,13 +58,13 @@ pub enum Halt {
     Cancelled,
 }
 
-impl From<ToolError> for Halt {
+impl From<ToolError> for CallError {
     fn from(error: ToolError) -> Self {
         Self::Failed(error)
     }
 }
 
-impl Halt {
+impl CallError {
     /// Passes on the verdicts that allow.
     pub fn unless_allowed(verdict: Verdict) -> Result<Verdict, Self> {
         match verdict {
@@ -104,12 +104,12 @@ impl Halt {
 
 impl Scheduler<'_> {
     /// Neighbouring calls that only read or delegate run together, and all others alone, in order.
-    pub async fn run(&self, calls: &[ToolCall], conversation: &mut Conversation) {
-        let (mut reports, earlier_todos) = (Vec::new(), self.services.todos.lock().clone());
+    pub async fn run(&self, calls: &[ToolCall], history: &mut History) {
+        let (mut reports, earlier_todos) = (Vec::new(), self.conversation.todos.lock().clone());
         self.context.cancel.run_until_cancelled(self.context.workspace.refresh()).await;
-        let delegates = |call: &ToolCall| self.services.toolbox.delegates(&call.name);
+        let delegates = |call: &ToolCall| self.conversation.toolbox.delegates(&call.name);
         let caller = calls.iter().any(delegates).then(|| Caller::of(self.context).ok()).flatten();
-        if let (Some(caller), [earlier @ .., _]) = (&caller, conversation.messages()) {
+        if let (Some(caller), [earlier @ .., _]) = (&caller, history.messages()) {
             *caller.history.lock() = earlier.to_vec();
         }
         let can_share = |call: &ToolCall| self.is_read_only(call) || delegates(call);
@@ -120,31 +120,31 @@ impl Scheduler<'_> {
             let mut results = stream::iter(pending).buffered(at_once).zip(stream::iter(batch));
             while let Some((answered, call)) = results.next().await {
                 reports.extend(
-                    self.services
+                    self.conversation
                         .hooks
                         .listen_to("PostToolBatch")
                         .then(|| report(call, &answered.output.text, answered.status != CallStatus::Done)),
                 );
-                conversation.add_result(call, answered);
-                self.services.store(conversation).await;
+                history.add_result(call, answered);
+                self.conversation.save(history).await;
             }
         }
         caller.iter().for_each(|caller| caller.history.lock().clear());
-        let todos = self.services.todos.lock().clone();
+        let todos = self.conversation.todos.lock().clone();
         if todos != earlier_todos {
-            conversation.add(Entry::Todos { todos });
+            history.add(RecordBody::Todos { todos });
         }
-        let screen = self.services.gate.screen();
+        let screen = self.conversation.gate.screen();
         let news = self.context.cancel.run_until_cancelled(self.diagnostics.take(screen)).await;
         if let Some(news) = news.flatten() {
-            conversation.add_note(&self.context.secrets.scrub(&news.note));
-            self.services.notify(Level::Info, &news.summary).await;
+            history.add_note(&self.context.secrets.scrub(&news.note));
+            self.conversation.notify(Level::Info, &news.summary).await;
         }
         if let Ok(answer) = self.hook("PostToolBatch", None, || json!({ "tool_calls": reports })).await {
             if !answer.context.is_empty() {
-                conversation.add_note(answer.context_note().trim_start());
+                history.add_note(answer.context_note().trim_start());
             }
-            answer.block.into_iter().for_each(|reason| *self.services.halt.lock() = Some(reason));
+            answer.block.into_iter().for_each(|reason| *self.conversation.halt.lock() = Some(reason));
         }
     }
 
@@ -153,12 +153,12 @@ impl Scheduler<'_> {
     }
 
     fn is_read_only(&self, call: &ToolCall) -> bool {
-        self.services.toolbox.is_read_only(&call.name)
+        self.conversation.toolbox.is_read_only(&call.name)
     }
 
-    async fn candidate<'c>(&self, call: &'c ToolCall) -> Result<Candidate<'c>, Halt> {
-        if let Some(reason) = self.services.halt.lock().clone() {
-            return Err(Halt::Denied(format!("Not run, as a hook stopped the run: {reason}")));
+    async fn candidate<'c>(&self, call: &'c ToolCall) -> Result<Candidate<'c>, CallError> {
+        if let Some(reason) = self.conversation.halt.lock().clone() {
+            return Err(CallError::Denied(format!("Not run, as a hook stopped the run: {reason}")));
         }
         let (arguments, invocation) = self.unless_cancelled(self.prepare(call)).await?;
         Ok(Candidate { tool: &call.name, id: &call.id, arguments, invocation, doubt: None, is_chosen: false })
@@ -168,39 +168,44 @@ impl Scheduler<'_> {
     pub(in crate::agent) async fn answer(
         &self,
         name: &str,
-        candidate: Result<Candidate<'_>, Halt>,
+        candidate: Result<Candidate<'_>, CallError>,
     ) -> Answered {
-        let (mut title, mut passage) = (name.to_owned(), Passage::default());
-        let id = self.services.last_call.fetch_add(1, Ordering::Relaxed) + 1;
+        let (mut title, mut gate_report) = (name.to_owned(), GateReport::default());
+        let id = self.conversation.last_call.fetch_add(1, Ordering::Relaxed) + 1;
         let result = match candidate {
-            Ok(candidate) => Self { call: id, ..*self }.carry_out(candidate, &mut title, &mut passage).await,
+            Ok(candidate) => {
+                Self { call: id, ..*self }.carry_out(candidate, &mut title, &mut gate_report).await
+            }
             Err(halt) => Err(halt),
         };
         let is_denied = matches!(
             result,
-            Err(Halt::Denied(_) | Halt::Rejected { .. } | Halt::Doubted(_) | Halt::Unattended)
+            Err(CallError::Denied(_)
+                | CallError::Rejected { .. }
+                | CallError::Doubted(_)
+                | CallError::Unattended)
         );
-        let (mut status, mut output) = match result.map_err(Halt::explain) {
+        let (mut status, mut output) = match result.map_err(CallError::explain) {
             Ok(output) => (CallStatus::Done, output),
             Err((status, text)) => (status, text.into()),
         };
-        if passage.execution_mode.is_some()
+        if gate_report.execution_mode.is_some()
             && status != CallStatus::Done
             && self.context.cancel.is_cancelled()
         {
             status = CallStatus::Cancelled;
         }
-        if !passage.hunk_report.is_empty() {
-            output.text = format!("{}As for the other hunks: {}", passage.hunk_report, output.text);
+        if !gate_report.hunk_report.is_empty() {
+            output.text = format!("{}As for the other hunks: {}", gate_report.hunk_report, output.text);
             title += ", hunk by hunk";
         }
         let is_partial =
-            passage.any_hunk_rejected || (passage.any_hunk_applied && status != CallStatus::Done);
-        if passage.any_hunk_applied && status == CallStatus::Rejected {
+            gate_report.any_hunk_rejected || (gate_report.any_hunk_applied && status != CallStatus::Done);
+        if gate_report.any_hunk_applied && status == CallStatus::Rejected {
             status = CallStatus::Done;
         }
-        let notes = shorten(&passage.notes, MAX_RESULT_CHARS / 2);
-        let secrets = self.services.models.secrets();
+        let notes = shorten(&gate_report.notes, MAX_RESULT_CHARS / 2);
+        let secrets = self.conversation.models.secrets();
         output.text = secrets.scrub_for_model(&output.text);
         output.text =
             shorten(&output.text, MAX_RESULT_CHARS - notes.chars().count()) + &secrets.scrub(&notes);
@@ -210,8 +215,8 @@ impl Scheduler<'_> {
             is_printed: name == tool_names::SHELL && has_run,
             is_denied,
         });
-        let (title, execution_mode) = (short_title(&title), passage.execution_mode);
-        self.services
+        let (title, execution_mode) = (short_title(&title), gate_report.execution_mode);
+        self.conversation
             .emit(Event::CallEnded {
                 id,
                 title: title.clone(),
@@ -220,15 +225,15 @@ impl Scheduler<'_> {
                 execution_mode,
             })
             .await;
-        self.services.report_status().await;
+        self.conversation.report_status().await;
         Answered { output, title, status, is_partial, is_denied, execution_mode }
     }
 
     pub async fn unless_cancelled<T>(
         &self,
         work: impl Future<Output = Result<T, ToolError>>,
-    ) -> Result<T, Halt> {
-        Ok(self.context.cancel.run_until_cancelled(work).await.ok_or(Halt::Cancelled)??)
+    ) -> Result<T, CallError> {
+        Ok(self.context.cancel.run_until_cancelled(work).await.ok_or(CallError::Cancelled)??)
     }
 
     async fn prepare(&self, call: &ToolCall) -> Result<(Value, Box<dyn Invocation>), ToolError> {
@@ -252,7 +257,7 @@ impl Scheduler<'_> {
         match arguments {
             Ok(arguments @ Value::Object(_)) => Ok((
                 arguments.clone(),
-                self.services.toolbox.prepare(&call.name, arguments, self.context).await?,
+                self.conversation.toolbox.prepare(&call.name, arguments, self.context).await?,
             )),
             Ok(_) => {
                 Err(ToolError("The arguments must be a JSON object. Correct them and call again.".to_owned()))
@@ -267,27 +272,27 @@ impl Scheduler<'_> {
         &self,
         mut candidate: Candidate<'_>,
         title: &mut String,
-        passage: &mut Passage,
-    ) -> Result<ToolOutput, Halt> {
+        gate_report: &mut GateReport,
+    ) -> Result<ToolOutput, CallError> {
         let call = candidate.describe(self.call);
         title.clone_from(&call.action.title);
-        self.services.emit(Event::CallAsked(call.clone())).await;
-        self.pass_gate(&mut candidate, passage).await?;
+        self.conversation.emit(Event::CallAsked(call.clone())).await;
+        self.pass_gate(&mut candidate, gate_report).await?;
         let (action, started) = (candidate.invocation.action(), Instant::now());
-        if passage.hunk_report.is_empty() {
+        if gate_report.hunk_report.is_empty() {
             title.clone_from(&action.title);
         }
         if self.context.cancel.is_cancelled() {
-            return Err(Halt::Cancelled);
+            return Err(CallError::Cancelled);
         }
         candidate.invocation.begin(&call, self.context).await?;
-        passage.execution_mode = action.execution_mode;
+        gate_report.execution_mode = action.execution_mode;
         let (mut fields, Candidate { tool, id, invocation, .. }) = (candidate.fields(json!({})), candidate);
         let result = match &action.effect {
             Effect::Command { .. } => {
-                self.run_command(invocation, &action, id, passage.on_unsaved_text).await
+                self.run_command(invocation, &action, id, gate_report.on_unsaved_text).await
             }
-            Effect::Questions(inquiries) => self.interview(inquiries, invocation, &action).await,
+            Effect::Questions(inquiries) => self.ask_questions(inquiries, invocation, &action).await,
             Effect::Todos(todos) => self.replace_todos(todos, invocation, &action).await,
             _ => self.execute(invocation, &action, self.context).await,
         };
@@ -298,14 +303,14 @@ impl Scheduler<'_> {
                 "PostToolUse",
                 ("tool_response", json!({ "llmContent": output.text, "returnDisplay": output.text })),
             ),
-            Err(Halt::Failed(ToolError(text))) => ("PostToolUseFailure", ("error", json!(text))),
+            Err(CallError::Failed(ToolError(text))) => ("PostToolUseFailure", ("error", json!(text))),
             Err(_) => return result,
         };
         (fields[more.0], fields["is_interrupt"]) = (more.1, self.context.cancel.is_cancelled().into());
         // The call has run, so its result stands even if the run is cancelled now.
         if let Ok(answer) = self.hook(event, Some(tool), || fields).await {
-            passage.notes += &answer.context_note();
-            passage.notes.extend(answer.block.map(|reason| format!("\n[A hook objects: {reason}]")));
+            gate_report.notes += &answer.context_note();
+            gate_report.notes.extend(answer.block.map(|reason| format!("\n[A hook objects: {reason}]")));
         }
         result
     }
@@ -316,24 +321,24 @@ impl Scheduler<'_> {
         invocation: Box<dyn Invocation>,
         action: &Action,
         context: &ToolContext,
-    ) -> Result<ToolOutput, Halt> {
+    ) -> Result<ToolOutput, CallError> {
         // Agents have begun by now. They stop by themselves, and say what they leave behind.
         let stops_itself = action.execution_mode.is_some();
         self.context.cancel.run_until_cancelled(self.diagnostics.before(&action.effect)).await;
         if self.context.cancel.is_cancelled() && !stops_itself {
-            return Err(Halt::Cancelled);
+            return Err(CallError::Cancelled);
         }
         let edit = match &action.effect {
             Effect::Edit { at, diff, .. } => Some((at.clone(), diff.clone())),
             _ => None,
         };
         let (title, execution_mode) = (short_title(&action.title), action.execution_mode);
-        self.services.emit(Event::CallStarted { id: self.call, title, edit, execution_mode }).await;
+        self.conversation.emit(Event::CallStarted { id: self.call, title, edit, execution_mode }).await;
         let execution = invocation.execute(context);
         let result = match action.effect {
             _ if stops_itself => execution.await,
             Effect::Read { .. } | Effect::Fetch { .. } | Effect::Service(Service { writes: false, .. }) => {
-                self.context.cancel.run_until_cancelled(execution).await.ok_or(Halt::Cancelled)?
+                self.context.cancel.run_until_cancelled(execution).await.ok_or(CallError::Cancelled)?
             }
             _ => execution.await,
         };
@@ -342,7 +347,7 @@ impl Scheduler<'_> {
             Err(ToolError(text)) => return Err(ToolError(context.fit(text).await).into()),
         };
         if let Some(notice) = &output.notice {
-            self.services.notify(Level::Warning, notice).await;
+            self.conversation.notify(Level::Warning, notice).await;
         }
         Ok(output)
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::scheduler::{Halt, Scheduler};
+use super::scheduler::{CallError, Scheduler};
 use crate::api::{Action, Event, Todo, TodoStatus};
 use crate::tools::{Invocation, ToolOutput};
 
@@ -12,8 +12,8 @@ impl Scheduler<'_> {
         todos: &[Todo],
         invocation: Box<dyn Invocation>,
         action: &Action,
-    ) -> Result<ToolOutput, Halt> {
-        let earlier = self.services.todos.lock().clone();
+    ) -> Result<ToolOutput, CallError> {
+        let earlier = self.conversation.todos.lock().clone();
         let changes: Vec<_> =
             todos.iter().filter_map(|todo| Some((todo, change_to(todo, &earlier)?))).collect();
         let fields = |todo: &Todo, more: &Value, phase: &str| {
@@ -24,14 +24,14 @@ impl Scheduler<'_> {
         };
         for (todo, (event, more)) in &changes {
             if let Some(reason) = self.hook(event, None, || fields(todo, more, "validation")).await?.block {
-                return Err(Halt::Denied(format!("The list is unchanged, as a hook objects: {reason}")));
+                return Err(CallError::Denied(format!("The list is unchanged, as a hook objects: {reason}")));
             }
         }
         let output = self.execute(invocation, action, self.context).await?;
-        *self.services.todos.lock() = todos.to_vec();
-        self.services.emit(Event::Todos(todos.to_vec())).await;
+        *self.conversation.todos.lock() = todos.to_vec();
+        self.conversation.emit(Event::Todos(todos.to_vec())).await;
         for (todo, (event, more)) in &changes {
-            self.services.tell(event, None, || fields(todo, more, "postWrite"));
+            self.conversation.tell(event, None, || fields(todo, more, "postWrite"));
         }
         Ok(output)
     }

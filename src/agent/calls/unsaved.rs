@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::approval_wording::{run_choice, short_title};
-use super::scheduler::{Halt, Scheduler};
+use super::scheduler::{CallError, Scheduler};
 use crate::api::text::{printable, shorten};
 use crate::api::{Action, Choice, Effect, Level, Question, Verdict};
 use crate::permissions;
@@ -25,8 +25,8 @@ impl Scheduler<'_> {
         action: &Action,
         id: &str,
         on_unsaved_text: Option<bool>,
-    ) -> Result<ToolOutput, Halt> {
-        let workspace = &self.services.workspace;
+    ) -> Result<ToolOutput, CallError> {
+        let workspace = &self.conversation.workspace;
         let is_wanted = on_unsaved_text.unwrap_or(self.context.prefers_unsaved_text);
         let must_overlay = on_unsaved_text == Some(true)
             && !invocation.outlives_call()
@@ -43,7 +43,7 @@ impl Scheduler<'_> {
         let outdated = workspace.outdated_since(before).await;
         if !outdated.is_empty() {
             let names = self.names(&outdated);
-            self.services
+            self.conversation
                 .notify(
                     Level::Warning,
                     &format!("The command changed {names} on disk: reload it in the editor"),
@@ -58,8 +58,8 @@ impl Scheduler<'_> {
     }
 
     /// Waits until the command may start. Returns whether it is to run on unsaved text after all.
-    async fn save_before(&self, action: &Action, invocation: &dyn Invocation) -> Result<bool, Halt> {
-        let workspace = &self.services.workspace;
+    async fn save_before(&self, action: &Action, invocation: &dyn Invocation) -> Result<bool, CallError> {
+        let workspace = &self.conversation.workspace;
         let Effect::Command { command, directory } = action.effect.clone() else { return Ok(false) };
         let text = command.clone();
         if workspace.unsaved_edits().await.is_empty()
@@ -67,47 +67,48 @@ impl Scheduler<'_> {
         {
             return Ok(false);
         }
-        self.context.cancel.run_until_cancelled(workspace.save_edits()).await.ok_or(Halt::Cancelled)?;
+        self.context.cancel.run_until_cancelled(workspace.save_edits()).await.ok_or(CallError::Cancelled)?;
         let wants_overlay = self.wait_for_saves(&command, self.can_overlay(invocation).await).await?;
         Ok(wants_overlay && !invocation.outlives_call())
     }
 
     /// Returns what the model must be told of unsaved files.
     async fn mention_unsaved(&self) -> String {
-        let workspace = &self.services.workspace;
+        let workspace = &self.conversation.workspace;
         let unsaved = workspace.unsaved().await;
         if unsaved.is_empty() {
             return String::new();
         }
         let names = self.names(&unsaved);
-        self.services
+        self.conversation
             .notify(Level::Warning, &format!("The command cannot see unsaved text in {names}"))
             .await;
         format!("\n[The command saw the disk, not the unsaved text in the editor, of: {names}]")
     }
 
-    async fn wait_for_saves(&self, command: &str, can_overlay: bool) -> Result<bool, Halt> {
+    async fn wait_for_saves(&self, command: &str, can_overlay: bool) -> Result<bool, CallError> {
         let all_saved = || self.context.cancel.run_until_cancelled(self.all_saved());
         loop {
-            let unsaved = self.services.workspace.unsaved_edits().await;
+            let unsaved = self.conversation.workspace.unsaved_edits().await;
             if unsaved.is_empty() {
                 return Ok(false);
             }
-            match self.services.ask(self.save_question(command, &unsaved, can_overlay), all_saved()).await {
+            match self.conversation.ask(self.save_question(command, &unsaved, can_overlay), all_saved()).await
+            {
                 // One key can save and answer, and the answer may arrive first.
                 Ok(Verdict::Run { on_unsaved_text: false }) => {
                     drop(tokio::time::timeout(SAVE_TIME, all_saved()).await)
                 }
                 Ok(verdict) => {
-                    return Ok(Halt::unless_allowed(verdict)? == Verdict::Run { on_unsaved_text: true });
+                    return Ok(CallError::unless_allowed(verdict)? == Verdict::Run { on_unsaved_text: true });
                 }
-                Err(saved) => return saved.map(|()| false).ok_or(Halt::Cancelled),
+                Err(saved) => return saved.map(|()| false).ok_or(CallError::Cancelled),
             }
         }
     }
 
     async fn all_saved(&self) {
-        let workspace = &self.services.workspace;
+        let workspace = &self.conversation.workspace;
         let mut changes = workspace.buffers.watch();
         while !workspace.unsaved_edits().await.is_empty() {
             let _ = tokio::time::timeout(DISK_CHECK_INTERVAL, changes.changed()).await;
@@ -132,15 +133,18 @@ impl Scheduler<'_> {
 
     fn names(&self, buffers: &[BufferView]) -> String {
         let names: Vec<String> =
-            buffers.iter().map(|buffer| self.services.workspace.name(&buffer.path)).collect();
+            buffers.iter().map(|buffer| self.conversation.workspace.name(&buffer.path)).collect();
         shorten(&names.join(", "), MAX_NAMES_CHARS)
     }
 }
 
 /// A command that fails has a result too.
-pub(in crate::agent) fn with_note(result: Result<ToolOutput, Halt>, note: &str) -> Result<ToolOutput, Halt> {
+pub(in crate::agent) fn with_note(
+    result: Result<ToolOutput, CallError>,
+    note: &str,
+) -> Result<ToolOutput, CallError> {
     match result {
-        Err(Halt::Failed(ToolError(text))) => Err(ToolError(text + note).into()),
+        Err(CallError::Failed(ToolError(text))) => Err(ToolError(text + note).into()),
         result => result.map(|output| ToolOutput { text: output.text + note, ..output }),
     }
 }

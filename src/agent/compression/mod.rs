@@ -12,11 +12,11 @@ pub use self::shrink::apply;
 pub use self::size::of_frame as frame_size;
 use self::summary::Summariser;
 pub use self::summary::retell;
-use super::conversation::history::Conversation;
+use super::conversation::history::History;
 use super::run::Run;
 use crate::api::text::head_and_tail;
 use crate::api::{Event, Level, Message, Todo};
-use crate::store::{Compression, Entry};
+use crate::store::{Compression, RecordBody};
 use crate::tools::MAX_RESULT_CHARS;
 
 /// However little the prompt and the tools leave, the history gets this many tokens.
@@ -42,79 +42,83 @@ struct Budget {
     /// What it may take and still leave room for a reply.
     most: u64,
     /// The history's size, likewise.
-    history: u64,
+    history_tokens: u64,
 }
 
 impl Run {
     /// As the server last counted, plus an estimate of what has come since.
-    pub(super) fn request_size(&self, conversation: &Conversation) -> u64 {
-        let messages = conversation.messages();
+    pub(super) fn request_size(&self, history: &History) -> u64 {
+        let messages = history.messages();
         let since_reply = messages.rsplit(|message| matches!(message, Message::Assistant(_))).next();
         let counted =
-            self.services.ledger.in_window().saturating_add(size::of(since_reply.unwrap_or_default()));
+            self.conversation.meter.in_window().saturating_add(size::of(since_reply.unwrap_or_default()));
         counted.max(self.frame_size + size::of(messages))
     }
 
     pub(super) async fn warn_if_crowded(&self) {
-        let model =
-            self.services.models.current().ok().flatten().filter(|model| self.frame_size > model.window / 2);
+        let model = self
+            .conversation
+            .models
+            .current()
+            .ok()
+            .flatten()
+            .filter(|model| self.frame_size > model.window / 2);
         let warning = model.map(|model| {
             format!(
                 "The instructions and tools take over half of {}'s window. Shorten AGENTS.md and its kin.",
                 model.name
             )
         });
-        self.services.report_problems(warning.as_slice()).await;
+        self.conversation.report_problems(warning.as_slice()).await;
     }
 
-    pub(super) fn is_nearly_full(&self, conversation: &Conversation) -> bool {
-        self.budget(conversation).is_some_and(|budget| budget.history > budget.room)
+    pub(super) fn is_nearly_full(&self, history: &History) -> bool {
+        self.budget(history).is_some_and(|budget| budget.history_tokens > budget.room)
     }
 
     /// `None` for a replay, which has no window.
-    fn budget(&self, conversation: &Conversation) -> Option<Budget> {
-        let model = self.services.models.current().ok()??;
-        let window = self.services.models.usable_window(&model).min(self.ceiling);
-        let (frame, history) = (self.frame_size, size::of(conversation.messages()));
+    fn budget(&self, history: &History) -> Option<Budget> {
+        let model = self.conversation.models.current().ok()??;
+        let window = self.conversation.models.usable_window(&model).min(self.ceiling);
+        let (frame, history_tokens) = (self.frame_size, size::of(history.messages()));
         // Where the server counts more than we estimate, the room shrinks to match.
-        let scale = (frame + history) as f64 / self.request_size(conversation).max(1) as f64;
+        let scale = (frame + history_tokens) as f64 / self.request_size(history).max(1) as f64;
         let (share, free) = (self.settings.conversation.compress_at, window as f64 * scale - frame as f64);
         // Long instructions must not leave so little that every turn is compressed.
         let room = (window as f64 * scale * share - frame as f64)
             .max(free * share * 0.75)
             .max(LEAST_ROOM as f64 * scale);
-        Some(Budget { window, room: room as u64, most: room.max(free * 0.8) as u64, history })
+        Some(Budget { window, room: room as u64, most: room.max(free * 0.8) as u64, history_tokens })
     }
 
     /// Once a reply has shown that the smaller history fits. `refusal` is what the server had said.
     pub(super) async fn learn_window(&mut self, refusal: &str) {
         let ceiling = std::mem::replace(&mut self.ceiling, u64::MAX);
-        let Ok(Some(model)) = self.services.models.current() else { return };
+        let Ok(Some(model)) = self.conversation.models.current() else { return };
         // If it names the window that we assume, the fault was elsewhere, such as in the room for the reply.
         let agrees = refusal
             .replace(',', "")
             .split(|mark: char| !mark.is_ascii_digit())
             .any(|number| number.parse() == Ok(model.window));
-        if !agrees && ceiling < self.services.models.usable_window(&model) {
-            self.services.models.note_ceiling(&model, ceiling);
+        if !agrees && ceiling < self.conversation.models.usable_window(&model) {
+            self.conversation.models.note_ceiling(&model, ceiling);
             let line = format!(
                 "Taking {}'s window to be {ceiling} tokens. Set {}.contextWindow to the real one.",
                 model.name, model.table
             );
-            self.services.notify(Level::Warning, &line).await;
+            self.conversation.notify(Level::Warning, &line).await;
         }
     }
 
     /// Returns whether the history has become shorter. A cancel or a failed summary leaves it as it was,
     /// unless it cannot be sent like that.
-    pub(super) async fn compress(&mut self, conversation: &mut Conversation, trigger: Trigger<'_>) -> bool {
+    pub(super) async fn compress(&mut self, history: &mut History, trigger: Trigger<'_>) -> bool {
         let cancel = self.context.cancel.clone();
-        let Some(budget) = self.budget(conversation) else { return false };
-        let Some(Some(plan)) = cancel.run_until_cancelled(self.plan(conversation, budget, trigger)).await
-        else {
+        let Some(budget) = self.budget(history) else { return false };
+        let Some(Some(plan)) = cancel.run_until_cancelled(self.plan(history, budget, trigger)).await else {
             return false;
         };
-        let (services, before) = (&self.services, self.request_size(conversation));
+        let (conversation, before) = (&self.conversation, self.request_size(history));
         let (summary, kind) = (plan.summary.clone(), trigger.name());
         let how = match &plan {
             Compression { text_limit: Some(_), .. } => "Cut long messages short",
@@ -122,13 +126,13 @@ impl Run {
             Compression { output_limit: Some(_), .. } => "Cut tool output short",
             _ => "Cleared old tool output",
         };
-        conversation.add(Entry::Compression(plan));
-        services.ledger.forget_window();
-        let after = self.request_size(conversation);
-        services.store(conversation).await;
-        services.notify(Level::Info, &format!("{how}: about {before} tokens are now {after}")).await;
+        history.add(RecordBody::Compression(plan));
+        conversation.meter.forget_window();
+        let after = self.request_size(history);
+        conversation.save(history).await;
+        conversation.notify(Level::Info, &format!("{how}: about {before} tokens are now {after}")).await;
 
-        services.tell(
+        conversation.tell(
             "PostCompact",
             Some(kind),
             || json!({ "trigger": kind, "compact_summary": summary.clone().unwrap_or_default() }),
@@ -136,50 +140,45 @@ impl Run {
         if summary.is_some() {
             let fields = || json!({ "source": "compact" });
             let answer =
-                services.hook_unless_cancelled(&cancel, "SessionStart", Some("compact"), fields).await;
-            conversation.preamble += &answer.map(|answer| answer.context_note()).unwrap_or_default();
-            let prompt = conversation.latest_prompt().to_owned();
-            self.recall(&prompt, conversation).await;
+                conversation.hook_unless_cancelled(&cancel, "SessionStart", Some("compact"), fields).await;
+            history.preamble += &answer.map(|answer| answer.context_note()).unwrap_or_default();
+            let prompt = history.latest_prompt().to_owned();
+            self.recall(&prompt, history).await;
         }
         true
     }
 
-    async fn plan(
-        &mut self,
-        conversation: &Conversation,
-        budget: Budget,
-        trigger: Trigger<'_>,
-    ) -> Option<Compression> {
-        let (messages, is_asked) = (conversation.messages(), matches!(trigger, Trigger::Asked(_)));
-        let old_messages = shrink::recent_start(messages, budget.room.min(budget.history) / 3);
-        let must_shrink = trigger == Trigger::Overflow || self.request_size(conversation) > budget.window;
+    async fn plan(&mut self, history: &History, budget: Budget, trigger: Trigger<'_>) -> Option<Compression> {
+        let (messages, is_asked) = (history.messages(), matches!(trigger, Trigger::Asked(_)));
+        let old_messages = shrink::recent_start(messages, budget.room.min(budget.history_tokens) / 3);
+        let must_shrink = trigger == Trigger::Overflow || self.request_size(history) > budget.window;
         let mut plan = Compression { old_messages, ..Compression::default() };
         let recent = size::of(&messages[old_messages..]);
-        let when_cleared = size::after(&plan, conversation);
+        let when_cleared = size::after(&plan, history);
         let left_of_old = when_cleared.saturating_sub(recent);
 
         // Well under the threshold, or the next turn would compress again.
         let wants_summary = old_messages > 0 && (is_asked || left_of_old > budget.room / 3);
         let is_needed = is_asked || (must_shrink && left_of_old > budget.room);
         let may_summarise = wants_summary && (self.failed_summaries < MAX_FAILURES || is_needed);
-        if !may_summarise && !must_shrink && (wants_summary || when_cleared >= budget.history) {
+        if !may_summarise && !must_shrink && (wants_summary || when_cleared >= budget.history_tokens) {
             if is_asked {
-                self.services.notify(Level::Info, "There is nothing to compress").await;
+                self.conversation.notify(Level::Info, "There is nothing to compress").await;
             }
             return None;
         }
-        self.services.emit(Event::Step("Compressing".to_owned())).await;
+        self.conversation.emit(Event::Step("Compressing".to_owned())).await;
         let focus = if let Trigger::Asked(focus) = trigger { focus } else { "" };
         let fields = || json!({ "trigger": trigger.name(), "custom_instructions": focus });
         let focus = focus.to_owned()
-            + &self.services.hook("PreCompact", Some(trigger.name()), fields).await.context_note();
+            + &self.conversation.hook("PreCompact", Some(trigger.name()), fields).await.context_note();
 
         if may_summarise {
-            match self.summarise(conversation, old_messages, budget, &focus).await {
+            match self.summarise(history, old_messages, budget, &focus).await {
                 Ok(summary) => (plan.summary, self.failed_summaries) = (Some(summary), 0),
                 Err(cause) => {
                     self.failed_summaries += 1;
-                    self.services.notify(Level::Warning, &format!("No summary was made. {cause}")).await;
+                    self.conversation.notify(Level::Warning, &format!("No summary was made. {cause}")).await;
                     must_shrink.then_some(())?;
                 }
             }
@@ -188,7 +187,7 @@ impl Run {
         let most = if trigger == Trigger::Overflow { budget.room } else { budget.most };
         let limits = successors(Some(MAX_RESULT_CHARS), |limit| Some(limit * 3 / 4))
             .take_while(|&limit| limit >= LEAST_TEXT_CHARS);
-        let is_over = |plan: &Compression| size::after(plan, conversation) > most;
+        let is_over = |plan: &Compression| size::after(plan, history) > most;
         let without_output = Compression { output_limit: Some(LEAST_TEXT_CHARS), ..plan.clone() };
         // After a failed summary, that would lose what the user said.
         let cuts_text = must_shrink && (plan.summary.is_some() || !wants_summary) && is_over(&without_output);
@@ -198,9 +197,11 @@ impl Run {
             }
             (plan.output_limit, plan.text_limit) = (Some(limit), cuts_text.then_some(limit));
         }
-        let is_shorter = size::after(&plan, conversation) < budget.history;
+        let is_shorter = size::after(&plan, history) < budget.history_tokens;
         if is_asked && !is_shorter {
-            self.services.notify(Level::Info, "A summary would be no shorter, so every message stays").await;
+            self.conversation
+                .notify(Level::Info, "A summary would be no shorter, so every message stays")
+                .await;
         }
         is_shorter.then_some(plan)
     }
@@ -208,32 +209,37 @@ impl Run {
     /// The message that stands for the first `count`.
     async fn summarise(
         &self,
-        conversation: &Conversation,
+        history: &History,
         count: usize,
         budget: Budget,
         focus: &str,
     ) -> Result<String, String> {
-        let (old, recent) = conversation.messages().split_at(count);
-        let models = &self.services.models;
+        let (old, recent) = history.messages().split_at(count);
+        let models = &self.conversation.models;
         let (model, window) = match self.settings.conversation.summary_model.as_deref() {
             Some(name) => {
                 models.for_side_job(Some(name)).map(|model| (model.clone(), models.usable_window(&model)))?
             }
             None => (models.current()?.ok_or("A replay cannot summarise.")?, budget.window),
         };
-        let summariser =
-            Summariser { services: &self.services, model, window, room: budget.room.min(window / 2), focus };
+        let summariser = Summariser {
+            conversation: &self.conversation,
+            model,
+            window,
+            room: budget.room.min(window / 2),
+            focus,
+        };
         let mut text = format!("[Summary of the conversation so far]\n{}", summariser.summarise(old).await?);
-        let prompt = conversation.latest_prompt();
+        let prompt = history.latest_prompt();
         if !shrink::holds_prompt(recent, prompt) {
             let words = head_and_tail(prompt, size::characters_in(budget.room / 8), "[…]");
             text += &format!("\n\n[The user's latest message]\n{words}");
         }
-        if let Some(plan) = conversation.accepted_plan() {
+        if let Some(plan) = history.accepted_plan() {
             let plan = head_and_tail(plan, size::characters_in(budget.room / 6), "[…]");
             text += &format!("\n\n[The last plan that the user accepted]\n{plan}");
         }
-        let todos: Vec<String> = self.services.todos.lock().iter().map(Todo::line).collect();
+        let todos: Vec<String> = self.conversation.todos.lock().iter().map(Todo::line).collect();
         if !todos.is_empty() {
             text += &format!("\n\n[Your list]\n{}", todos.join("\n"));
         }

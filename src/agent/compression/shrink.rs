@@ -17,9 +17,9 @@ const CUT: &str = "[Cut here to fit the window. Ask for a smaller part.]";
 const LONGEST_KEPT_BYTES: usize = 200;
 
 /// Tells the results that hold the user's wishes from those that are only output.
-pub struct Wishes(HashMap<String, String>);
+pub struct UserDecisions(HashMap<String, String>);
 
-impl Wishes {
+impl UserDecisions {
     pub fn among(messages: &[Message]) -> Self {
         let parts = messages
             .iter()
@@ -86,10 +86,10 @@ pub fn apply(compression: &Compression, messages: &mut Vec<Message>, prompt: &st
 }
 
 fn clear_output(messages: &mut [Message]) {
-    let wishes = Wishes::among(messages);
+    let decisions = UserDecisions::among(messages);
     for message in messages {
         let Message::Tool(result) = message else { continue };
-        let is_kept = wishes.include(result);
+        let is_kept = decisions.include(result);
         // What follows the output and its picture is a note from emend.
         for (at, piece) in result.content.iter_mut().enumerate().filter(|_| !is_kept) {
             if piece.text().is_none_or(|text| at == 0 && text.len() > LONGEST_KEPT_BYTES) {

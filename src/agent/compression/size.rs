@@ -1,7 +1,7 @@
 //! Estimates in tokens. A tokenizer for one vendor would be large, and wrong for the others.
 
 use super::shrink;
-use crate::agent::conversation::history::Conversation;
+use crate::agent::conversation::history::History;
 use crate::api::{Content, Message, PartKind, ToolSpec};
 use crate::store::Compression;
 
@@ -14,9 +14,9 @@ pub fn of(messages: &[Message]) -> u64 {
     tokens(messages.iter().map(bytes_of).sum())
 }
 
-pub fn after(compression: &Compression, conversation: &Conversation) -> u64 {
-    let mut copy = conversation.messages().to_vec();
-    shrink::apply(compression, &mut copy, conversation.latest_prompt());
+pub fn after(compression: &Compression, history: &History) -> u64 {
+    let mut copy = history.messages().to_vec();
+    shrink::apply(compression, &mut copy, history.latest_prompt());
     of(&copy)
 }
 

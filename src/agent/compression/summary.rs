@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use super::shrink::Wishes;
+use super::shrink::UserDecisions;
 use super::size;
-use crate::agent::Services;
-use crate::agent::models::side_jobs::Advice;
+use crate::agent::Conversation;
+use crate::agent::models::side_jobs::SideReply;
 use crate::agent::run::retry;
 use crate::api::text::head_and_tail;
 use crate::api::{Content, Message, PartKind, StopReason, tool_names};
@@ -17,7 +17,7 @@ const LEAST_PIECE_BYTES: usize = 1_000;
 const MAX_WORDS: u64 = 1_500;
 
 pub struct Summariser<'a> {
-    pub services: &'a Services,
+    pub conversation: &'a Conversation,
     pub model: Model,
     /// That model's.
     pub window: u64,
@@ -31,10 +31,10 @@ pub fn retell(messages: &[Message], limit: usize) -> String {
     let excerpt = |text: &str| head_and_tail(text, limit, "[…]");
     let joined =
         |content: &[Content]| content.iter().filter_map(Content::text).collect::<Vec<_>>().join("\n");
-    let (mut text, wishes) = (String::new(), Wishes::among(messages));
+    let (mut text, decisions) = (String::new(), UserDecisions::among(messages));
     for message in messages {
         match message {
-            Message::Tool(result) if !wishes.include(result) => {
+            Message::Tool(result) if !decisions.include(result) => {
                 text += &format!("OUTPUT: {}\n", excerpt(&joined(&result.content)))
             }
             Message::User(_) | Message::Tool(_) => text += &format!("USER: {}\n", joined(message.content())),
@@ -60,21 +60,21 @@ impl Summariser<'_> {
         while !rest.is_empty() {
             let (piece, after) = rest.split_at(rest.floor_char_boundary(piece_bytes));
             match self.ask(&notes, piece).await {
-                Ok(Advice { text, stop: StopReason::Complete }) if !text.trim().is_empty() => {
+                Ok(SideReply { text, stop: StopReason::Complete }) if !text.trim().is_empty() => {
                     (notes, rest) = (text.trim().to_owned(), after)
                 }
                 Ok(_) => return Err("The model's summary was empty or cut off.".to_owned()),
                 Err(ProviderError::Overflow(_)) if piece.len() / 2 >= LEAST_PIECE_BYTES => {
                     piece_bytes = piece.len() / 2
                 }
-                Err(error) if retry::pause_aside(&error, retries).await => retries += 1,
+                Err(error) if retry::wait_for_side_retry(&error, retries).await => retries += 1,
                 Err(error) => return Err(error.to_string()),
             }
         }
         Ok(notes)
     }
 
-    async fn ask(&self, notes: &str, piece: &str) -> Result<Advice, ProviderError> {
+    async fn ask(&self, notes: &str, piece: &str) -> Result<SideReply, ProviderError> {
         let section = |name: &str, text: &str| {
             if text.is_empty() { String::new() } else { format!("<{name}>\n{text}\n</{name}>\n\n") }
         };
@@ -87,6 +87,6 @@ impl Summariser<'_> {
         let max_tokens = (self.window / 5).clamp(256, model.max_output_tokens.unwrap_or(8_000).max(256));
         let job =
             SideJob { model: None, system: INSTRUCTIONS, prompt: &prompt, max_tokens, time: Duration::MAX };
-        self.services.advisers.ask(model, &job).await
+        self.conversation.side_jobs.ask(model, &job).await
     }
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use crate::agent::Services;
+use crate::agent::Conversation;
 use crate::api::{Approval, ApprovalId, ConversationKey, Event, Question, Verdict};
 
 #[derive(Default)]
@@ -17,7 +17,7 @@ pub struct Approvals {
 
 struct Pending {
     conversation: ConversationKey,
-    is_inquiry: bool,
+    is_question: bool,
     waiter: oneshot::Sender<Verdict>,
 }
 
@@ -34,7 +34,7 @@ impl Approvals {
         self.pending
             .lock()
             .iter()
-            .find(|(_, pending)| pending.is_inquiry && pending.conversation == conversation)
+            .find(|(_, pending)| pending.is_question && pending.conversation == conversation)
             .map(|(&id, _)| id)
     }
 
@@ -48,7 +48,7 @@ impl Approvals {
     }
 }
 
-impl Services {
+impl Conversation {
     /// Asks until there is an answer, or until `moot` finishes.
     pub async fn ask<T>(&self, mut question: Question, moot: impl Future<Output = T>) -> Result<Verdict, T> {
         let id = self.approvals.last_id.fetch_add(1, Ordering::Relaxed) + 1;
@@ -56,7 +56,7 @@ impl Services {
         self.approvals
             .pending
             .lock()
-            .insert(id, Pending { conversation: self.key, is_inquiry: question.is_inquiry, waiter });
+            .insert(id, Pending { conversation: self.key, is_question: question.is_question, waiter });
         if let Some(label) = self.left_behind() {
             question.detail = format!("For the conversation {label}.\n{}", question.detail)
                 .trim_end_matches('\n')
@@ -71,7 +71,7 @@ impl Services {
             }
             question.choices.iter_mut().for_each(|choice| choice.sentence += &format!(" ({})", role.name));
         }
-        let lineages = || self.ancestry().filter_map(|services| services.lineage.as_ref());
+        let lineages = || self.ancestry().filter_map(|conversation| conversation.lineage.as_ref());
         lineages().for_each(|lineage| _ = lineage.asking.fetch_add(1, Ordering::Relaxed));
         self.emit(Event::ApprovalRequested(Approval { id, question })).await;
         let result = tokio::select! {

@@ -8,7 +8,7 @@ use crate::agent::calls::scheduler::Answered;
 use crate::agent::compression;
 use crate::api::{CallStatus, Content, Message, Part, PartKind, ToolCall, ToolResult, tool_names};
 use crate::context::EDITOR_CONTEXT;
-use crate::store::{Entry, History, Record, Spent};
+use crate::store::{Branch, Record, RecordBody, Spent};
 use crate::workspace::Seen;
 
 pub const IN_PLAN_MODE: &str =
@@ -16,7 +16,7 @@ pub const IN_PLAN_MODE: &str =
 pub const AFTER_PLAN_MODE: &str = "[Plan mode is off.]";
 
 #[derive(Default)]
-pub struct Conversation {
+pub struct History {
     messages: Vec<Message>,
     call_ids: HashSet<String>,
     /// The latest record of the branch, and the highest id of any.
@@ -35,12 +35,12 @@ pub struct Conversation {
     pub preamble: String,
 }
 
-impl Conversation {
-    pub fn from_history(history: History) -> Self {
-        let head = history.records.last().map(|record| record.id);
-        let mut conversation = Self { head, last_id: history.last_id, ..Self::default() };
-        history.records.into_iter().for_each(|record| conversation.apply(record.entry));
-        conversation
+impl History {
+    pub fn from_history(branch: Branch) -> Self {
+        let head = branch.records.last().map(|record| record.id);
+        let mut history = Self { head, last_id: branch.last_id, ..Self::default() };
+        branch.records.into_iter().for_each(|record| history.apply(record.body));
+        history
     }
 
     /// For a fork. Its records hold only what follows.
@@ -85,15 +85,15 @@ impl Conversation {
         std::mem::take(&mut self.unstored)
     }
 
-    pub fn add(&mut self, entry: Entry) {
+    pub fn add(&mut self, body: RecordBody) {
         self.last_id = self.last_id.saturating_add(1);
-        self.unstored.push(Record::new(self.last_id, self.head.replace(self.last_id), entry.clone()));
-        self.apply(entry);
+        self.unstored.push(Record::new(self.last_id, self.head.replace(self.last_id), body.clone()));
+        self.apply(body);
     }
 
     /// Adds to the prompt or the result that the model is about to get.
     pub fn add_note(&mut self, text: &str) {
-        self.add(Entry::Note { text: text.to_owned() });
+        self.add(RecordBody::Note { text: text.to_owned() });
     }
 
     /// Returns the reply's calls, each with an id that is unique in the conversation.
@@ -110,7 +110,7 @@ impl Conversation {
             calls.push(call.clone());
         }
         if !calls.is_empty() || parts.iter().filter_map(Part::text).any(|text| !text.trim().is_empty()) {
-            self.add(Entry::Reply { parts, spent });
+            self.add(RecordBody::Reply { parts, spent });
         }
         calls
     }
@@ -127,7 +127,7 @@ impl Conversation {
             content: content.collect(),
             is_error: status != CallStatus::Done,
         };
-        self.add(Entry::Result { result, title, status, execution_mode });
+        self.add(RecordBody::Result { result, title, status, execution_mode });
     }
 
     pub fn has_open_calls(&self) -> bool {
@@ -169,21 +169,21 @@ impl Conversation {
         (0, Vec::new())
     }
 
-    fn apply(&mut self, entry: Entry) {
-        match entry {
-            Entry::Prompt { content, .. } => {
+    fn apply(&mut self, body: RecordBody) {
+        match body {
+            RecordBody::Prompt { content, .. } => {
                 let words = content.first().and_then(Content::text).unwrap_or_default();
                 words.split(EDITOR_CONTEXT).next().unwrap_or_default().clone_into(&mut self.latest_prompt);
                 self.push_prompt(content);
             }
-            Entry::Note { text } => {
+            RecordBody::Note { text } => {
                 self.is_planning = text == IN_PLAN_MODE || (self.is_planning && text != AFTER_PLAN_MODE);
                 match self.messages.last_mut() {
                     Some(Message::Tool(result)) => result.content.push(Content::Text(text)),
                     _ => self.push_prompt(vec![Content::Text(text)]),
                 }
             }
-            Entry::Reply { parts, .. } => {
+            RecordBody::Reply { parts, .. } => {
                 // Only a damaged file leaves a call open this long.
                 for call in self.open_calls().1 {
                     let content = vec![Content::Text("The result was lost.".to_owned())];
@@ -194,8 +194,8 @@ impl Conversation {
                 self.turns += 1;
                 self.seen.begin_turn(self.turns);
             }
-            Entry::Result { result, .. } => self.place(result),
-            Entry::Compression(compression) => {
+            RecordBody::Result { result, .. } => self.place(result),
+            RecordBody::Compression(compression) => {
                 // What the model knew from the lost text, it must learn again.
                 let recent = self
                     .messages
@@ -207,7 +207,10 @@ impl Conversation {
                 compression::apply(&compression, &mut self.messages, &self.latest_prompt);
                 self.is_planning &= compression.summary.is_none();
             }
-            Entry::Begin { .. } | Entry::Todos { .. } | Entry::Rewind | Entry::Unknown => {}
+            RecordBody::Begin { .. }
+            | RecordBody::Todos { .. }
+            | RecordBody::Rewind
+            | RecordBody::Unknown => {}
         }
     }
 

@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use crate::agent::Services;
-use crate::agent::calls::scheduler::{Halt, Scheduler};
+use crate::agent::Conversation;
+use crate::agent::calls::scheduler::{CallError, Scheduler};
 use crate::api::Level;
-use crate::hooks::{Answer, Occasion};
+use crate::hooks::{Answer, HookCall};
 
-impl Services {
+impl Conversation {
     /// `fields` are made only if a hook listens. A hook that wants the run to end is noted in `halt`.
     pub(in crate::agent) async fn hook(
         &self,
@@ -19,7 +19,7 @@ impl Services {
         if !self.hooks.listen_to(event) {
             return Answer::default();
         }
-        let answer = self.hooks.ask(self.occasion(event, subject, fields())).await;
+        let answer = self.hooks.ask(self.hook_call(event, subject, fields())).await;
         for (level, lines) in [(Level::Warning, &answer.failures), (Level::Info, &answer.messages)] {
             for line in lines {
                 self.notify(level, line).await;
@@ -53,7 +53,7 @@ impl Services {
         fields: impl FnOnce() -> Value,
     ) {
         if self.hooks.listen_to(event) {
-            self.hooks.tell(self.occasion(event, subject, fields()));
+            self.hooks.tell(self.hook_call(event, subject, fields()));
         }
     }
 
@@ -72,11 +72,16 @@ impl Services {
         );
     }
 
-    fn occasion<'a>(&self, event: &'static str, subject: Option<&'a str>, mut fields: Value) -> Occasion<'a> {
+    fn hook_call<'a>(
+        &self,
+        event: &'static str,
+        subject: Option<&'a str>,
+        mut fields: Value,
+    ) -> HookCall<'a> {
         if let Some(role) = self.role() {
             (fields["agent_id"], fields["agent_type"]) = (role.id.as_str().into(), role.kind.as_str().into());
         }
-        Occasion { event, subject, fields, mode: self.gate.mode(), model: self.advisers.clone() }
+        HookCall { event, subject, fields, mode: self.gate.mode(), model: self.side_jobs.clone() }
     }
 }
 
@@ -86,10 +91,10 @@ impl Scheduler<'_> {
         event: &'static str,
         subject: Option<&str>,
         fields: impl FnOnce() -> Value,
-    ) -> Result<Answer, Halt> {
-        self.services
+    ) -> Result<Answer, CallError> {
+        self.conversation
             .hook_unless_cancelled(&self.context.cancel, event, subject, fields)
             .await
-            .ok_or(Halt::Cancelled)
+            .ok_or(CallError::Cancelled)
     }
 }

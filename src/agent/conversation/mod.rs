@@ -25,21 +25,21 @@ use self::status::Reported;
 use self::storage::Storage;
 use super::Orchestrator;
 use super::models::Models;
-use super::models::side_jobs::Advisers;
-use super::models::usage::Ledger;
-use super::scheduled_prompts::Appointments;
-use super::subagent::Lineage;
+use super::models::side_jobs::SideJobs;
+use super::models::usage::UsageMeter;
+use super::scheduled_prompts::ScheduledPrompts;
+use super::subagent::ParentLink;
 use crate::api::text::one_line;
 use crate::api::{ConversationKey, Event, Level, Report, Todo};
 use crate::hooks::Hooks;
 use crate::mcp::Hub;
 use crate::permissions::{Classifier, Gate};
-use crate::store::Shelf;
+use crate::store::ConversationStore;
 use crate::tools::{Tasks, Toolbox};
 use crate::workspace::{Journal, Workspace};
 
 /// The same for all conversations.
-pub struct Shared {
+pub struct Runtime {
     pub setup: Setup,
     pub workspace: Arc<Workspace>,
     pub toolbox: Arc<Toolbox>,
@@ -49,10 +49,10 @@ pub struct Shared {
     pub gate: Arc<Gate>,
     pub approvals: Approvals,
     pub models: Arc<Models>,
-    pub shelf: Shelf,
+    pub store: ConversationStore,
     pub(in crate::agent) orchestrator: Box<dyn Orchestrator>,
-    pub(in crate::agent) announces_equipment: AtomicBool,
-    pub appointments: Appointments,
+    pub(in crate::agent) announces_capabilities: AtomicBool,
+    pub scheduled_prompts: ScheduledPrompts,
     pub last_call: AtomicU64,
     pub reported: Mutex<Reported>,
     hooks: Hooks,
@@ -61,13 +61,13 @@ pub struct Shared {
     events: mpsc::Sender<Report>,
 }
 
-/// One conversation's or one subagent's, besides its history. Some hide their namesakes in `Shared`.
-pub struct Services {
-    shared: Arc<Shared>,
+/// One conversation's or one subagent's, besides its history. Some hide their namesakes in `Runtime`.
+pub struct Conversation {
+    shared: Arc<Runtime>,
     pub key: ConversationKey,
     pub id: String,
     pub title: Mutex<String>,
-    pub(in crate::agent) lineage: Option<Lineage>,
+    pub(in crate::agent) lineage: Option<ParentLink>,
     pub workspace: Arc<Workspace>,
     pub toolbox: Arc<Toolbox>,
     pub gate: Arc<Gate>,
@@ -84,13 +84,13 @@ pub struct Services {
     /// Since the prompt, with those of its subagents.
     pub(in crate::agent) calls_made: AtomicU64,
     pub inbox: Inbox,
-    pub ledger: Arc<Ledger>,
-    pub advisers: Arc<Advisers>,
+    pub meter: Arc<UsageMeter>,
+    pub side_jobs: Arc<SideJobs>,
     pub todos: Mutex<Vec<Todo>>,
     pub recap: Mutex<Recap>,
 }
 
-impl Shared {
+impl Runtime {
     pub fn new(
         setup: Setup,
         workspace: Arc<Workspace>,
@@ -101,9 +101,9 @@ impl Shared {
         Arc::new(Self {
             hub: Arc::new(Hub::new(has_news.clone())),
             gate: Arc::new(Gate::new(workspace.clone())),
-            shelf: Shelf::of(&setup.project()),
+            store: ConversationStore::of(&setup.project()),
             approvals: Approvals::default(),
-            appointments: Appointments::new(has_news.clone()),
+            scheduled_prompts: ScheduledPrompts::new(has_news.clone()),
             models: Arc::default(),
             last_call: AtomicU64::default(),
             reported: Mutex::default(),
@@ -113,7 +113,7 @@ impl Shared {
             setup,
             workspace,
             toolbox: Arc::new(Toolbox::built_in().with(orchestrator.tools())),
-            announces_equipment: AtomicBool::default(),
+            announces_capabilities: AtomicBool::default(),
             orchestrator,
             has_news,
             events,
@@ -121,25 +121,25 @@ impl Shared {
     }
 }
 
-impl std::ops::Deref for Services {
-    type Target = Shared;
+impl std::ops::Deref for Conversation {
+    type Target = Runtime;
 
-    fn deref(&self) -> &Shared {
+    fn deref(&self) -> &Runtime {
         &self.shared
     }
 }
 
-impl Services {
+impl Conversation {
     /// The first that is made is current from the start.
-    pub fn new(shared: &Arc<Shared>, id: String) -> Self {
+    pub fn new(shared: &Arc<Runtime>, id: String) -> Self {
         Self::with(shared, id, Arc::new(shared.models.for_conversation()), Arc::default())
     }
 
     pub(in crate::agent) fn with(
-        shared: &Arc<Shared>,
+        shared: &Arc<Runtime>,
         id: String,
         models: Arc<Models>,
-        ledger: Arc<Ledger>,
+        meter: Arc<UsageMeter>,
     ) -> Self {
         Self {
             lineage: None,
@@ -151,23 +151,23 @@ impl Services {
             shared: shared.clone(),
             key: shared.last_key.fetch_add(1, Ordering::Relaxed) + 1,
             title: Mutex::default(),
-            storage: Storage::new(shared.shelf.path(&id)),
+            storage: Storage::new(shared.store.path(&id)),
             journal: Arc::default(),
             tasks: Arc::new(Tasks::new(shared.has_news.clone())),
             classifier: Arc::default(),
             hooks: Arc::new(shared.hooks.sibling()),
             halt: Mutex::default(),
             inbox: Inbox::default(),
-            advisers: Arc::new(Advisers { models: models.clone(), ledger: ledger.clone() }),
+            side_jobs: Arc::new(SideJobs { models: models.clone(), meter: meter.clone() }),
             todos: Mutex::default(),
             recap: Mutex::default(),
             models,
-            ledger,
+            meter,
             id,
         }
     }
 
-    pub fn shared(&self) -> &Arc<Shared> {
+    pub fn shared(&self) -> &Arc<Runtime> {
         &self.shared
     }
 
@@ -199,8 +199,8 @@ impl Services {
                 event: Box::new(event),
             },
         };
-        let has_progress = |services: &&Self| {
-            services.lineage.as_ref().is_none_or(|lineage| lineage.is_detached.load(Ordering::Relaxed))
+        let has_progress = |conversation: &&Self| {
+            conversation.lineage.as_ref().is_none_or(|lineage| lineage.is_detached.load(Ordering::Relaxed))
         };
         let owner = self.ancestry().find(has_progress).unwrap_or(self);
         // With the front end gone there is nobody to tell, and the engine is about to stop.

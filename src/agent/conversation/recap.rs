@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use crate::api::{CallStatus, Event, ExecutionMode, Part};
-use crate::store::{Entry, Record};
+use crate::store::{Record, RecordBody};
 
 const MAX_EVENTS: usize = 400;
 
@@ -19,10 +19,12 @@ impl Recap {
         let mut recap = Self::default();
         for record in &records[records.len().saturating_sub(2 * MAX_EVENTS)..] {
             recap.note(&Event::TurnStarted);
-            recap.note(&match &record.entry {
-                Entry::Prompt { typed, .. } => Event::Prompted(typed.clone()),
-                Entry::Reply { parts, .. } => Event::Text(parts.iter().filter_map(Part::text).collect()),
-                Entry::Result { title, status, execution_mode, .. } => call(title, status, *execution_mode),
+            recap.note(&match &record.body {
+                RecordBody::Prompt { typed, .. } => Event::Prompted(typed.clone()),
+                RecordBody::Reply { parts, .. } => Event::Text(parts.iter().filter_map(Part::text).collect()),
+                RecordBody::Result { title, status, execution_mode, .. } => {
+                    call(title, status, *execution_mode)
+                }
                 _ => continue,
             });
         }

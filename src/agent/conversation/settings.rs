@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
-use crate::agent::Services;
+use crate::agent::Conversation;
 use crate::api::text::printable;
 use crate::api::{Choice, Level, Question, Verdict};
 use crate::config::{Fingerprint, Settings, Sources};
@@ -40,7 +40,7 @@ impl Setup {
     }
 }
 
-impl Services {
+impl Conversation {
     pub(in crate::agent) async fn load_settings(&self) -> Settings {
         let (sources, gate) = (self.setup.sources.lock().clone(), Arc::clone(&self.gate));
         let settings = blocking::run(move || {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::agent::Services;
+use crate::agent::Conversation;
 use crate::api::{Event, Spending, Status};
 
 #[derive(Default)]
@@ -12,7 +12,7 @@ pub struct Reported {
     pub problems: HashSet<String>,
 }
 
-impl Services {
+impl Conversation {
     pub(in crate::agent) async fn report_status(&self) {
         if let Some(root) = self.ancestry().last().filter(|root| root.is_current()) {
             root.report_own_status().await;
@@ -26,7 +26,7 @@ impl Services {
             Err(_) => (None, 0),
         };
         let status = Status { mode: self.gate.mode(), model, models: self.models.names() };
-        let spending = self.ledger.spending(window);
+        let spending = self.meter.spending(window);
         let news = {
             let mut reported = self.reported.lock();
             let is_new = reported.status.replace(status.clone()).as_ref() != Some(&status);

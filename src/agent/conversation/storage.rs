@@ -6,10 +6,10 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-use super::history::Conversation;
-use crate::agent::Services;
+use super::history::History;
+use crate::agent::Conversation;
 use crate::api::{Event, Level, Part, PartKind};
-use crate::store::{self, Entry, Log, Record};
+use crate::store::{self, Log, Record, RecordBody};
 use crate::sys::blocking;
 use crate::tools;
 
@@ -53,7 +53,7 @@ impl Drop for Storage {
     }
 }
 
-impl Services {
+impl Conversation {
     pub fn is_stored(&self) -> bool {
         *self.storage.is_on.get_or_init(|| self.setup.settings().conversation.is_stored)
     }
@@ -62,9 +62,9 @@ impl Services {
         &self.storage.path
     }
 
-    pub(in crate::agent) async fn store(&self, conversation: &mut Conversation) {
-        let records = conversation.take_unstored();
-        let news: Vec<Event> = records.iter().filter_map(|record| self.event_for(&record.entry)).collect();
+    pub(in crate::agent) async fn save(&self, history: &mut History) {
+        let records = history.take_unstored();
+        let news: Vec<Event> = records.iter().filter_map(|record| self.event_for(&record.body)).collect();
         self.write(records).await;
         for event in news {
             self.emit(event).await;
@@ -75,16 +75,16 @@ impl Services {
         }
     }
 
-    fn event_for(&self, entry: &Entry) -> Option<Event> {
+    fn event_for(&self, body: &RecordBody) -> Option<Event> {
         let unwrapped = |part: &Part| {
             part.call()
                 .map_or_else(|| part.clone(), |call| PartKind::Call(tools::unwrapped(call.clone())).into())
         };
-        match entry {
-            Entry::Reply { parts, .. } => {
-                Some(Event::Replied(parts.iter().map(unwrapped).collect(), self.ledger.take_latest()))
+        match body {
+            RecordBody::Reply { parts, .. } => {
+                Some(Event::Replied(parts.iter().map(unwrapped).collect(), self.meter.take_latest()))
             }
-            Entry::Result { result, .. } => Some(Event::Resulted(result.clone())),
+            RecordBody::Result { result, .. } => Some(Event::Resulted(result.clone())),
             _ => None,
         }
     }
@@ -93,7 +93,7 @@ impl Services {
         let journal =
             self.lineage.is_none().then(|| self.journal.clone()).filter(|journal| journal.has_news());
         let is_due = !records.is_empty() || journal.is_some() || self.storage.is_behind();
-        let (Some(log), Some(folder)) = (self.storage.log.clone(), self.shelf.undo_folder(&self.id)) else {
+        let (Some(log), Some(folder)) = (self.storage.log.clone(), self.store.undo_folder(&self.id)) else {
             return;
         };
         if !is_due || !self.is_stored() {

@@ -6,15 +6,15 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::agent::{Caller, Services};
+use crate::agent::{Caller, Conversation};
 use crate::config::Settings;
 use crate::context::Knowledge;
-use crate::mcp::Surroundings;
+use crate::mcp::ServerEnvironment;
 use crate::sys::{blocking, looks_secret};
 use crate::tools::ToolContext;
 use crate::workspace::{Seen, real_path};
 
-impl Services {
+impl Conversation {
     /// For a conversation's run: reads the user's files afresh, and starts the servers that are not running.
     async fn gather(&self, settings: &Settings, output_folder: PathBuf) -> Arc<Knowledge> {
         let secrets = self.models.secrets();
@@ -24,14 +24,14 @@ impl Services {
             .iter()
             .filter(|(name, _)| looks_secret(name))
             .for_each(|(_, key)| secrets.add(key.expose()));
-        let surroundings = Surroundings {
+        let server_environment = ServerEnvironment {
             project: self.workspace.roots.first(),
             secret_variables: settings.models.secret_variables(),
             secrets,
             more_variables,
             host: self.setup.host.clone(),
         };
-        self.hub.configure(settings.external.servers(), &surroundings);
+        self.hub.configure(settings.external.servers(), &server_environment);
 
         let knowledge = self.load_knowledge(Knowledge::load).await;
         self.report_problems(&knowledge.problems).await;
@@ -49,17 +49,17 @@ impl Services {
         cancel: CancellationToken,
     ) -> ToolContext {
         let root = self.root();
-        let stored = self.shelf.output_folder(&root.id).filter(|_| root.is_stored());
+        let stored = self.store.output_folder(&root.id).filter(|_| root.is_stored());
         let output_folder = stored.unwrap_or_else(|| root.storage.scratch_folder.clone());
         let knowledge = match &self.lineage {
             Some(lineage) => lineage.knowledge.clone(),
             None => self.gather(settings, output_folder.clone()).await,
         };
         let (secrets, secret_variables) = (self.models.secrets(), settings.models.secret_variables());
-        let (services, history) = (self.clone(), Mutex::default());
+        let (conversation, history) = (self.clone(), Mutex::default());
         ToolContext {
             caller: Arc::new(Caller {
-                services,
+                conversation,
                 settings: settings.clone(),
                 knowledge: knowledge.clone(),
                 history,

@@ -1,12 +1,12 @@
 //! Undoing the last run, and telling the user and the model what came of it.
 
-use super::history::Conversation;
-use crate::agent::Services;
+use super::history::History;
+use crate::agent::Conversation;
 use crate::api::text::{counted, shorten};
 use crate::api::{Event, Level};
 
-impl Services {
-    pub(in crate::agent) async fn undo(&self, conversation: &mut Conversation) {
+impl Conversation {
+    pub(in crate::agent) async fn undo(&self, history: &mut History) {
         let Some(undone) = self.workspace.undo_last_run(&self.journal).await else {
             return self.notify(Level::Info, "There is nothing to undo").await;
         };
@@ -20,12 +20,12 @@ impl Services {
         for problem in &undone.problems {
             self.notify(Level::Warning, problem).await;
         }
-        if !undone.files.is_empty() && !conversation.messages().is_empty() {
+        if !undone.files.is_empty() && !history.messages().is_empty() {
             let files = shorten(&undone.files.join(", "), 2_000);
             let note = format!("[The user has undone your latest changes to: {files}]");
-            conversation.add_note(&note);
+            history.add_note(&note);
         }
-        self.store(conversation).await;
+        self.save(history).await;
     }
 
     pub(in crate::agent) async fn show_changes(&self) {

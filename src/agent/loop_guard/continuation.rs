@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::api::text::head_and_tail;
-use crate::providers::{Consultant, SideJob};
+use crate::providers::{SideJob, SideJobRunner};
 
 pub const GO_ON: &str = "[You stopped before the step that you announced. Take it now.]";
 
@@ -11,7 +11,7 @@ const INSTRUCTIONS: &str = "This is the last message of a coding agent. If it sa
                             something, or breaks off, answer: continue. If it reports a result or asks the user \
                             something, answer: stop. Answer with that one word.";
 
-pub async fn meant_to_go_on(answer: &str, model: &dyn Consultant) -> bool {
+pub async fn meant_to_go_on(answer: &str, model: &dyn SideJobRunner) -> bool {
     let prompt = head_and_tail(answer, 4_000, "[…]");
     let job = SideJob {
         model: None,
@@ -22,5 +22,5 @@ pub async fn meant_to_go_on(answer: &str, model: &dyn Consultant) -> bool {
     };
     let is_yes =
         |word: String| word.trim_matches(|mark: char| !mark.is_alphabetic()).eq_ignore_ascii_case("continue");
-    !answer.trim().is_empty() && model.consult(job).await.is_ok_and(is_yes)
+    !answer.trim().is_empty() && model.run_side_job(job).await.is_ok_and(is_yes)
 }

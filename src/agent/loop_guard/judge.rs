@@ -7,10 +7,10 @@ use serde::Deserialize;
 use tokio::task::JoinSet;
 
 use crate::agent::compression::retell;
-use crate::agent::models::side_jobs::Advisers;
+use crate::agent::models::side_jobs::SideJobs;
 use crate::api::Message;
 use crate::api::text::{head_and_tail, object_in, one_line};
-use crate::providers::{Consultant, SideJob};
+use crate::providers::{SideJob, SideJobRunner};
 
 const INSTRUCTIONS: &str = include_str!("judge_prompt.md");
 const FIRST_LOOK: usize = 30;
@@ -44,7 +44,7 @@ impl Judge {
         &mut self,
         turns: usize,
         messages: &[Message],
-        advisers: &Arc<Advisers>,
+        side_jobs: &Arc<SideJobs>,
     ) -> Option<String> {
         match self.pending.try_join_next().map(|opinion| opinion.ok().flatten()) {
             Some(Some(Opinion { confidence, reason })) if confidence > STOPPING_CONFIDENCE => {
@@ -53,11 +53,11 @@ impl Judge {
             Some(opinion) => self.due += turns_until_next(opinion.map_or(0.0, |opinion| opinion.confidence)),
             None => {}
         }
-        if turns >= self.due && self.pending.is_empty() && advisers.models.has_fast_model() {
+        if turns >= self.due && self.pending.is_empty() && side_jobs.models.has_fast_model() {
             let replies =
                 (0..messages.len()).rev().filter(|&at| matches!(messages[at], Message::Assistant(_)));
             let shown = retell(&messages[replies.take(TURNS_SHOWN).last().unwrap_or(0)..], EXCERPT_CHARS);
-            self.pending.spawn(ask(advisers.clone(), head_and_tail(&shown, MAX_SHOWN_CHARS, "[…]")));
+            self.pending.spawn(ask(side_jobs.clone(), head_and_tail(&shown, MAX_SHOWN_CHARS, "[…]")));
             self.due = turns;
         }
         None
@@ -69,7 +69,7 @@ fn turns_until_next(confidence: f64) -> usize {
     (15.0 - 10.0 * confidence / STOPPING_CONFIDENCE).round() as usize
 }
 
-async fn ask(advisers: Arc<Advisers>, prompt: String) -> Option<Opinion> {
+async fn ask(side_jobs: Arc<SideJobs>, prompt: String) -> Option<Opinion> {
     let job = SideJob {
         model: None,
         system: INSTRUCTIONS,
@@ -77,8 +77,8 @@ async fn ask(advisers: Arc<Advisers>, prompt: String) -> Option<Opinion> {
         max_tokens: 512,
         time: Duration::from_secs(60),
     };
-    let answer = advisers
-        .consult(job)
+    let answer = side_jobs
+        .run_side_job(job)
         .await
         .inspect_err(|cause| tracing::info!("no look for a loop: {cause}"))
         .ok()?;

@@ -8,7 +8,7 @@ mod text;
 pub use calls::Repeats;
 pub use continuation::{GO_ON, meant_to_go_on};
 pub use judge::Judge;
-pub use text::Chant;
+pub use text::RepetitionDetector;
 
 /// The line for the user. `sign` is what gave the loop away.
 pub fn verdict(sign: &str) -> String {

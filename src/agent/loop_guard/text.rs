@@ -13,7 +13,7 @@ const LONGEST_PERIOD_CHARS: usize = 4_000;
 const OPENING_CHARS: usize = 7;
 
 #[derive(Default)]
-pub struct Chant {
+pub struct RepetitionDetector {
     code: CodeTracker,
     /// The start of the line, until it is clear whether the line is prose.
     opening: String,
@@ -33,7 +33,7 @@ struct Sighting {
     count: u32,
 }
 
-impl Chant {
+impl RepetitionDetector {
     /// Returns whether the text so far is a loop.
     pub fn read(&mut self, text: &str) -> bool {
         text.chars().any(|character| self.take(character))
@@ -131,8 +131,8 @@ mod tests {
     const WORDS: &str = "I will now look at the file once more to be sure.é";
 
     fn is_loop(text: &str) -> bool {
-        let whole = Chant::default().read(text);
-        let mut chant = Chant::default();
+        let whole = RepetitionDetector::default().read(text);
+        let mut chant = RepetitionDetector::default();
         assert_eq!(whole, text.chars().any(|character| chant.read(&character.to_string())));
         whole
     }

@@ -2,8 +2,8 @@
 
 use tokio::time::Instant;
 
-use crate::agent::Services;
-use crate::agent::conversation::history::Conversation;
+use crate::agent::Conversation;
+use crate::agent::conversation::history::History;
 use crate::api::{Conclusion, Outcome, Usage};
 
 pub struct Exchange {
@@ -17,23 +17,24 @@ pub struct Exchange {
 }
 
 impl Exchange {
-    pub fn begin(services: &Services, conversation: &Conversation) -> Self {
-        services.calls_made.store(0, std::sync::atomic::Ordering::Relaxed);
-        let deadline = services.setup.settings().max_time.and_then(|time| Instant::now().checked_add(time));
+    pub fn begin(conversation: &Conversation, history: &History) -> Self {
+        conversation.calls_made.store(0, std::sync::atomic::Ordering::Relaxed);
+        let deadline =
+            conversation.setup.settings().max_time.and_then(|time| Instant::now().checked_add(time));
         Self {
             outcome: None,
             deadline,
             overrun: None,
-            usage: services.ledger.spent().usage,
-            turns: conversation.turns(),
+            usage: conversation.meter.spent().usage,
+            turns: history.turns(),
         }
     }
 
-    pub fn conclude(self, services: &Services, conversation: &Conversation) -> Conclusion {
-        let (now, before) = (services.ledger.spent().usage, self.usage);
+    pub fn conclude(self, conversation: &Conversation, history: &History) -> Conclusion {
+        let (now, before) = (conversation.meter.spent().usage, self.usage);
         Conclusion {
             outcome: self.overrun.or(self.outcome).unwrap_or(Outcome::Cancelled),
-            turns: conversation.turns().saturating_sub(self.turns),
+            turns: history.turns().saturating_sub(self.turns),
             usage: Usage {
                 input_tokens: now.input_tokens.saturating_sub(before.input_tokens),
                 output_tokens: now.output_tokens.saturating_sub(before.output_tokens),

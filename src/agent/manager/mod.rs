@@ -14,7 +14,7 @@ use tokio::task::JoinSet;
 use self::open::{Ended, Open};
 use super::conversation::inbox;
 use super::run::Job;
-use super::{Services, Shared};
+use super::{Conversation, Runtime};
 use crate::api::text::counted;
 use crate::api::{Command, Content, ConversationKey, Event, Level, Message, Prompt, Verdict};
 use crate::context::memory::{self, Scope};
@@ -28,7 +28,7 @@ const MAX_IMAGES: usize = 20;
 type Reply = Result<String, String>;
 
 pub struct Engine {
-    shared: Arc<Shared>,
+    shared: Arc<Runtime>,
     current: Open,
     /// Those that the user has left and that are still at work.
     others: Vec<Open>,
@@ -37,21 +37,21 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn new(shared: Arc<Shared>) -> Self {
+    pub fn new(shared: Arc<Runtime>) -> Self {
         let current = Open::blank(&shared, store::new_id(), "startup");
         Self { shared, current, others: Vec::new(), runs: JoinSet::new(), has_had_prompt: false }
     }
 
     pub async fn serve(mut self, mut commands: mpsc::Receiver<Command>) {
-        self.services().load_settings().await;
+        self.conversation().load_settings().await;
         loop {
-            self.services().report_status().await;
+            self.conversation().report_status().await;
             let deadline = self.all().filter_map(|open| open.deadline()).min();
             tokio::select! {
                 Some(()) = OptionFuture::from(deadline.map(tokio::time::sleep_until)) => self.all().for_each(Open::stop_if_late),
                 Some(ended) = self.runs.join_next() => {
                     let Ok(ended) = ended else { return };
-                    if let Some(open) = self.all().find(|open| open.services.key == ended.key) {
+                    if let Some(open) = self.all().find(|open| open.conversation.key == ended.key) {
                         open.end_run(ended).await;
                     }
                 }
@@ -68,8 +68,8 @@ impl Engine {
         }
     }
 
-    fn services(&self) -> &Services {
-        &self.current.services
+    fn conversation(&self) -> &Conversation {
+        &self.current.conversation
     }
 
     fn all(&mut self) -> impl Iterator<Item = &mut Open> {
@@ -78,11 +78,11 @@ impl Engine {
 
     async fn pass_on_news(&self) {
         for line in self.shared.hub.take_news() {
-            self.services().notify(Level::Warning, &line).await;
+            self.conversation().notify(Level::Warning, &line).await;
         }
-        for Open { services, .. } in self.others.iter().chain([&self.current]) {
-            for line in services.tasks.take_for_user() {
-                services.notify(Level::Info, &line).await;
+        for Open { conversation, .. } in self.others.iter().chain([&self.current]) {
+            for line in conversation.tasks.take_for_user() {
+                conversation.notify(Level::Info, &line).await;
             }
         }
     }
@@ -97,14 +97,14 @@ impl Engine {
         self.all().for_each(Open::cancel);
         // A cancelled run still stores what it had.
         while let Some(Ok(ended)) = self.runs.join_next().await {
-            if let Some(open) = self.all().find(|open| open.services.key == ended.key) {
-                open.conversation = ended.conversation;
+            if let Some(open) = self.all().find(|open| open.conversation.key == ended.key) {
+                open.history = ended.history;
             }
         }
         for open in [&mut self.current].into_iter().chain(&mut self.others) {
             open.close("prompt_input_exit").await;
         }
-        self.services().hooks.settle().await;
+        self.conversation().hooks.settle().await;
     }
 
     async fn obey(&mut self, command: Command) {
@@ -115,12 +115,12 @@ impl Engine {
         let severity = if matches!(command, Command::Prompt(_)) { Level::Error } else { Level::Warning };
         match (request, self.carry_out(command).await) {
             (Some(id), reply) => {
-                self.services().report_status().await;
-                self.services().emit(Event::Response(id, reply)).await
+                self.conversation().report_status().await;
+                self.conversation().emit(Event::Response(id, reply)).await
             }
             (None, Ok(line)) if line.is_empty() => {}
-            (None, Ok(line)) => self.services().notify(Level::Info, &line).await,
-            (None, Err(problem)) => self.services().notify(severity, &problem).await,
+            (None, Ok(line)) => self.conversation().notify(Level::Info, &line).await,
+            (None, Err(problem)) => self.conversation().notify(severity, &problem).await,
         }
     }
 
@@ -129,9 +129,9 @@ impl Engine {
         match command {
             Command::Prompt(prompt) => self.accept(prompt).await.map(silent),
             Command::Continue => self.go_on().await,
-            Command::Configure(keys) => self.services().configure(keys).await,
-            Command::AnnounceEquipment => {
-                self.shared.announces_equipment.store(true, Ordering::Relaxed);
+            Command::Configure(keys) => self.conversation().configure(keys).await,
+            Command::AnnounceCapabilities => {
+                self.shared.announces_capabilities.store(true, Ordering::Relaxed);
                 Ok(String::new())
             }
             Command::Answer(id, verdict) => {
@@ -156,11 +156,13 @@ impl Engine {
             Command::ReportStatus => Ok(self.status()),
             Command::ReportServers => self.report_servers().await,
             Command::Remember(fact) => self.remember(&fact).await,
-            Command::Agents(command) => self.shared.orchestrator.obey(command, &self.current.services).await,
+            Command::Agents(command) => {
+                self.shared.orchestrator.obey(command, &self.current.conversation).await
+            }
             Command::Close | Command::Request(..) => Ok(String::new()),
             Command::Undo => self.undo().await,
             Command::ShowChanges => {
-                self.services().show_changes().await;
+                self.conversation().show_changes().await;
                 Ok(String::new())
             }
         }
@@ -168,8 +170,8 @@ impl Engine {
 
     async fn go_on(&mut self) -> Reply {
         self.current.must_be_idle()?;
-        if matches!(self.current.conversation.messages().last(), None | Some(Message::Assistant(_)))
-            && !self.current.conversation.has_open_calls()
+        if matches!(self.current.history.messages().last(), None | Some(Message::Assistant(_)))
+            && !self.current.history.has_open_calls()
         {
             return Err("The last run was not cut short".to_owned());
         }
@@ -183,22 +185,22 @@ impl Engine {
             self.enter_or_start(id).await?;
         }
         if !std::mem::replace(&mut self.has_had_prompt, true) {
-            self.shared.orchestrator.begin(&self.current.services).await;
+            self.shared.orchestrator.begin(&self.current.conversation).await;
         }
-        let (services, is_running) = (self.services(), self.current.is_running());
-        if is_running && services.inbox.waiting() >= inbox::MAX_WAITING {
+        let (conversation, is_running) = (self.conversation(), self.current.is_running());
+        if is_running && conversation.inbox.waiting() >= inbox::MAX_WAITING {
             return Err(format!("Not sent: {} prompts are already queued", inbox::MAX_WAITING));
         }
-        services.name_after(&prompt.text);
-        services.emit(Event::Prompted(prompt.text.clone())).await;
-        if let Some(id) = services.approvals.inquiry(services.key) {
-            services.classifier.hear(&prompt.text);
-            services.approvals.answer(id, Verdict::Reject { reason: Some(prompt.text) });
+        conversation.name_after(&prompt.text);
+        conversation.emit(Event::Prompted(prompt.text.clone())).await;
+        if let Some(id) = conversation.approvals.inquiry(conversation.key) {
+            conversation.classifier.hear(&prompt.text);
+            conversation.approvals.answer(id, Verdict::Reject { reason: Some(prompt.text) });
             return Ok(());
         }
-        services.inbox.push(prompt);
+        conversation.inbox.push(prompt);
         if is_running {
-            services.notify(Level::Info, "Queued for the next turn").await;
+            conversation.notify(Level::Info, "Queued for the next turn").await;
         }
         self.current.run_wanted = true;
         Ok(())
@@ -206,10 +208,10 @@ impl Engine {
 
     fn cancel(&mut self, key: Option<ConversationKey>) -> Reply {
         let is_at_work = |open: &Open| open.is_running() || open.has_agents();
-        if let Some(key) = key.or(is_at_work(&self.current).then_some(self.services().key)) {
+        if let Some(key) = key.or(is_at_work(&self.current).then_some(self.conversation().key)) {
             for open in self.all() {
-                open.services.tasks.stop(|task| task.kind == TaskKind::Agents(key));
-                if open.services.key == key {
+                open.conversation.tasks.stop(|task| task.kind == TaskKind::Agents(key));
+                if open.conversation.key == key {
                     open.cancel();
                 }
             }
@@ -218,7 +220,7 @@ impl Engine {
         if self.all().filter(|open| is_at_work(open)).map(Open::cancel).count() > 0 {
             return Ok(String::new());
         }
-        Ok(match self.all().map(|open| open.services.tasks.stop(Task::is_command)).sum() {
+        Ok(match self.all().map(|open| open.conversation.tasks.stop(Task::is_command)).sum() {
             0 => "Nothing is running".to_owned(),
             count => format!("Stopped {}", counted(count, "background command")),
         })
@@ -232,7 +234,7 @@ impl Engine {
     async fn report_servers(&self) -> Reply {
         let lines = self.shared.hub.status();
         for line in &lines {
-            self.services().notify(Level::Info, line).await;
+            self.conversation().notify(Level::Info, line).await;
         }
         Ok(match self.shared.setup.settings().external.servers().len() {
             _ if !lines.is_empty() => String::new(),
@@ -243,10 +245,10 @@ impl Engine {
 
     async fn compress(&mut self, focus: String) -> Reply {
         if self.current.is_running() {
-            self.services().inbox.ask_for_compression(focus);
+            self.conversation().inbox.ask_for_compression(focus);
             return Ok("Compressing before the next turn".to_owned());
         }
-        if self.current.conversation.messages().is_empty() {
+        if self.current.history.messages().is_empty() {
             return Ok("There is nothing to compress".to_owned());
         }
         self.current.start(Job::Compress(focus), &mut self.runs).await;
@@ -255,24 +257,24 @@ impl Engine {
 
     async fn undo(&mut self) -> Reply {
         self.current.must_be_idle()?;
-        if self.current.conversation.is_blank() {
+        if self.current.history.is_blank() {
             self.return_to_last_run().await?;
         }
-        self.current.services.undo(&mut self.current.conversation).await;
+        self.current.conversation.undo(&mut self.current.history).await;
         Ok(String::new())
     }
 
     async fn switch_model(&mut self, name: Option<String>) -> Reply {
         // The user may just have added it. A run keeps the settings that it began with.
         if self.runs.is_empty() {
-            self.services().load_settings().await;
+            self.conversation().load_settings().await;
         }
-        self.services().models.choose(name).map(|model| format!("Model {}", model.describe()))
+        self.conversation().models.choose(name).map(|model| format!("Model {}", model.describe()))
     }
 
     fn status(&self) -> String {
-        let (name, usage) = match self.services().models.current() {
-            Ok(Some(model)) => (model.name, self.services().ledger.spending(model.window).summary),
+        let (name, usage) = match self.conversation().models.current() {
+            Ok(Some(model)) => (model.name, self.conversation().meter.spending(model.window).summary),
             Ok(None) => ("a replay".to_owned(), String::new()),
             Err(problem) => ("no model".to_owned(), problem),
         };
@@ -287,13 +289,13 @@ impl Engine {
             (Task::is_agents, "background agent"),
             (|task| task.kind == TaskKind::Schedule, "schedule"),
         ];
-        let counts = kinds.map(|(is_meant, noun)| (self.services().tasks.those(is_meant).len(), noun));
+        let counts = kinds.map(|(is_meant, noun)| (self.conversation().tasks.those(is_meant).len(), noun));
         let tasks: String = counts
             .iter()
             .filter(|(count, _)| *count > 0)
             .map(|&(count, noun)| format!("; {}", counted(count, noun)))
             .collect();
-        let due = if self.shared.appointments.waiting() > 0 { "; a prompt is due" } else { "" };
+        let due = if self.shared.scheduled_prompts.waiting() > 0 { "; a prompt is due" } else { "" };
         format!("{name}, mode {}, {state}{usage}{others}{tasks}{due}", self.shared.gate.mode())
     }
 }

@@ -7,13 +7,13 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::exchange::Exchange;
-use crate::agent::conversation::history::Conversation;
+use crate::agent::conversation::history::History;
 use crate::agent::conversation::recap::Recap;
 use crate::agent::run::{self, Job};
-use crate::agent::{Services, Shared};
+use crate::agent::{Conversation, Runtime};
 use crate::api::text::{counted, one_line};
 use crate::api::{ConversationKey, Event, Level, Outcome};
-use crate::store::{Entry, History};
+use crate::store::{Branch, RecordBody};
 use crate::tools::Task;
 
 const MAX_TITLE_CHARS: usize = 80;
@@ -21,9 +21,9 @@ const MAX_TITLE_CHARS: usize = 80;
 const MAX_WAKINGS: u32 = 100;
 
 pub struct Open {
-    pub services: Arc<Services>,
+    pub conversation: Arc<Conversation>,
     /// A run borrows this and hands it back.
-    pub conversation: Conversation,
+    pub history: History,
     /// Whether waiting prompts start a run. After a cancel they wait for the next prompt.
     pub run_wanted: bool,
     /// Whether a monitor or an agent may start a run. Not after a cancel or a failure.
@@ -36,11 +36,11 @@ pub struct Open {
 
 pub struct Ended {
     pub key: ConversationKey,
-    pub conversation: Conversation,
+    pub history: History,
     outcome: Outcome,
 }
 
-impl Services {
+impl Conversation {
     /// The first prompt gives a conversation its title.
     pub(super) fn name_after(&self, prompt: &str) {
         let mut title = self.title.lock();
@@ -51,31 +51,31 @@ impl Services {
     }
 
     /// Takes over what the records say, and returns the history itself.
-    pub(super) fn restore(&self, history: History) -> Conversation {
+    pub(super) fn restore(&self, branch: Branch) -> History {
         self.classifier.forget();
         self.todos.lock().clear();
-        *self.recap.lock() = Recap::of(&history.records);
-        for record in &history.records {
-            match &record.entry {
-                Entry::Begin { title, .. } => self.title.lock().clone_from(title),
-                Entry::Prompt { typed, is_relayed: false, .. } => self.classifier.hear(typed),
-                Entry::Reply { spent, .. } => self.ledger.restore(*spent),
-                Entry::Todos { todos } => self.todos.lock().clone_from(todos),
+        *self.recap.lock() = Recap::of(&branch.records);
+        for record in &branch.records {
+            match &record.body {
+                RecordBody::Begin { title, .. } => self.title.lock().clone_from(title),
+                RecordBody::Prompt { typed, is_relayed: false, .. } => self.classifier.hear(typed),
+                RecordBody::Reply { spent, .. } => self.meter.restore(*spent),
+                RecordBody::Todos { todos } => self.todos.lock().clone_from(todos),
                 _ => {}
             }
         }
-        Conversation::from_history(history)
+        History::from_history(branch)
     }
 }
 
 impl Open {
     /// `start` is for `SessionStart` hooks.
-    pub fn new(services: Services, history: History, start: &'static str) -> Self {
-        let mut conversation = services.restore(history);
-        conversation.start = Some(start);
+    pub fn new(conversation: Conversation, branch: Branch, start: &'static str) -> Self {
+        let mut history = conversation.restore(branch);
+        history.start = Some(start);
         Self {
-            services: Arc::new(services),
-            conversation,
+            conversation: Arc::new(conversation),
+            history,
             run_wanted: false,
             may_wake: false,
             wakings: 0,
@@ -84,8 +84,8 @@ impl Open {
         }
     }
 
-    pub fn blank(shared: &Arc<Shared>, id: String, start: &'static str) -> Self {
-        Self::new(Services::new(shared, id), History::default(), start)
+    pub fn blank(shared: &Arc<Runtime>, id: String, start: &'static str) -> Self {
+        Self::new(Conversation::new(shared, id), Branch::default(), start)
     }
 
     pub fn is_running(&self) -> bool {
@@ -94,11 +94,11 @@ impl Open {
 
     /// Whether closing it would stop or lose something.
     pub fn is_busy(&self) -> bool {
-        self.is_running() || !self.services.tasks.those(|_| true).is_empty()
+        self.is_running() || !self.conversation.tasks.those(|_| true).is_empty()
     }
 
     pub fn has_agents(&self) -> bool {
-        !self.services.tasks.those(Task::is_agents).is_empty()
+        !self.conversation.tasks.those(Task::is_agents).is_empty()
     }
 
     pub fn must_be_idle(&self) -> Result<(), String> {
@@ -111,27 +111,27 @@ impl Open {
 
     /// `reason` is for hooks.
     pub async fn close(&mut self, reason: &str) {
-        self.services.tasks.stop(Task::is_command);
-        self.services.tasks.end(|task| !task.is_command()).await;
-        self.services.orchestrator.close(&self.services).await;
+        self.conversation.tasks.stop(Task::is_command);
+        self.conversation.tasks.end(|task| !task.is_command()).await;
+        self.conversation.orchestrator.close(&self.conversation).await;
         // The model has been promised these reports, if the conversation is ever resumed.
-        while let news = self.services.tasks.take_for_model()
+        while let news = self.conversation.tasks.take_for_model()
             && !news.is_empty()
-            && !self.conversation.is_blank()
+            && !self.history.is_blank()
         {
-            self.conversation.add_note(news.trim());
+            self.history.add_note(news.trim());
         }
-        self.services.end_conversation(reason);
-        self.services.store(&mut self.conversation).await;
-        if self.services.storage.is_behind() {
-            self.services.notify(Level::Warning, "The end of the conversation could not be stored").await;
+        self.conversation.end_conversation(reason);
+        self.conversation.save(&mut self.history).await;
+        if self.conversation.storage.is_behind() {
+            self.conversation.notify(Level::Warning, "The end of the conversation could not be stored").await;
         }
     }
 
     pub fn cancel(&mut self) {
         (self.run_wanted, self.may_wake) = (false, false);
         self.cancel.iter().for_each(CancellationToken::cancel);
-        self.services.tasks.stop(Task::is_agents);
+        self.conversation.tasks.stop(Task::is_agents);
         self.exchange
             .iter_mut()
             .for_each(|exchange| exchange.outcome = exchange.outcome.take().and(Some(Outcome::Cancelled)));
@@ -146,7 +146,7 @@ impl Open {
             && exchange.deadline.take_if(|deadline| *deadline <= Instant::now()).is_some()
         {
             let time =
-                humantime::format_duration(self.services.setup.settings().max_time.unwrap_or_default());
+                humantime::format_duration(self.conversation.setup.settings().max_time.unwrap_or_default());
             exchange.overrun = Some(Outcome::OverBudget(format!(
                 "Stopped at the time limit of {time} (model.maxWallTimeSeconds)."
             )));
@@ -158,87 +158,89 @@ impl Open {
         if self.is_running() {
             return;
         }
-        let services = self.services.clone();
-        if std::mem::take(&mut self.run_wanted) && services.inbox.waiting() > 0 {
+        let conversation = self.conversation.clone();
+        if std::mem::take(&mut self.run_wanted) && conversation.inbox.waiting() > 0 {
             self.wakings = 0;
             return self.start(Job::Answer, runs).await;
         }
         let is_woken = self.is_woken().await;
         let is_answered = |exchange: &Exchange| matches!(exchange.outcome, Some(Outcome::Answered(_)));
-        let goes_on = services.orchestrator.is_headless() && (is_woken || self.has_agents());
+        let goes_on = conversation.orchestrator.is_headless() && (is_woken || self.has_agents());
         if let Some(exchange) = self.exchange.take_if(|exchange| !(goes_on && is_answered(exchange))) {
-            services.emit(Event::Concluded(exchange.conclude(&services, &self.conversation))).await;
+            conversation.emit(Event::Concluded(exchange.conclude(&conversation, &self.history))).await;
         }
         if is_woken {
             self.start(Job::Answer, runs).await;
-        } else if let Some(focus) = services.inbox.take_compression() {
+        } else if let Some(focus) = conversation.inbox.take_compression() {
             self.start(Job::Compress(focus), runs).await;
-        } else if let Some(prompt) = services.appointments.take(services.key, services.is_current()).await {
-            services.name_after(&prompt);
-            services.emit(Event::Prompted(prompt.clone())).await;
+        } else if let Some(prompt) =
+            conversation.scheduled_prompts.take(conversation.key, conversation.is_current()).await
+        {
+            conversation.name_after(&prompt);
+            conversation.emit(Event::Prompted(prompt.clone())).await;
             self.wakings = 0;
             self.start(Job::Instruct(prompt), runs).await;
-        } else if !self.has_agents() && services.journal.has_open_run() {
+        } else if !self.has_agents() && conversation.journal.has_open_run() {
             self.close_journal().await;
-            services.store(&mut self.conversation).await;
+            conversation.save(&mut self.history).await;
         }
     }
 
     async fn is_woken(&mut self) -> bool {
-        let tasks = &self.services.tasks;
-        self.wakings += u32::from(self.may_wake && tasks.letters_waiting() > 0);
+        let tasks = &self.conversation.tasks;
+        self.wakings += u32::from(self.may_wake && tasks.messages_waiting() > 0);
         if self.wakings > MAX_WAKINGS && std::mem::take(&mut self.may_wake) {
             let line = format!(
                 "Agents have started {MAX_WAKINGS} runs in a row. Their reports wait for your next prompt."
             );
-            self.services.notify(Level::Warning, &line).await;
+            self.conversation.notify(Level::Warning, &line).await;
         }
         self.may_wake && tasks.wants_run()
     }
 
     /// What is changed from now on is undone apart.
     async fn close_journal(&self) {
-        self.services.journal.end_run();
-        if !self.services.journal.is_empty() {
-            self.services.emit(Event::CanUndo).await;
+        self.conversation.journal.end_run();
+        if !self.conversation.journal.is_empty() {
+            self.conversation.emit(Event::CanUndo).await;
         }
     }
 
     pub async fn start(&mut self, job: Job, runs: &mut JoinSet<Ended>) {
-        self.exchange.get_or_insert_with(|| Exchange::begin(&self.services, &self.conversation));
-        self.services.emit(Event::RunStarted).await;
-        let (services, cancel) =
-            (self.services.clone(), self.cancel.insert(CancellationToken::new()).clone());
-        let mut conversation = std::mem::take(&mut self.conversation);
+        self.exchange.get_or_insert_with(|| Exchange::begin(&self.conversation, &self.history));
+        self.conversation.emit(Event::RunStarted).await;
+        let (conversation, cancel) =
+            (self.conversation.clone(), self.cancel.insert(CancellationToken::new()).clone());
+        let mut history = std::mem::take(&mut self.history);
         runs.spawn(async move {
-            let outcome = run::run(services.clone(), job, cancel, &mut conversation).await;
-            Ended { key: services.key, conversation, outcome }
+            let outcome = run::run(conversation.clone(), job, cancel, &mut history).await;
+            Ended { key: conversation.key, history, outcome }
         });
     }
 
-    pub async fn end_run(&mut self, Ended { conversation, outcome, .. }: Ended) {
+    pub async fn end_run(&mut self, Ended { history, outcome, .. }: Ended) {
         let was_cancelled = self.cancel.take().is_some_and(|cancel| cancel.is_cancelled());
         let outcome = self.exchange.as_ref().and_then(|exchange| exchange.overrun.clone()).unwrap_or(outcome);
         self.exchange.iter_mut().for_each(|exchange| exchange.outcome = Some(outcome.clone()));
-        self.conversation = conversation;
+        self.history = history;
         self.may_wake = !was_cancelled && matches!(outcome, Outcome::Answered(_) | Outcome::Done(_));
-        let services = &self.services;
-        services.models.forget_failures();
-        services.report_status().await;
+        let conversation = &self.conversation;
+        conversation.models.forget_failures();
+        conversation.report_status().await;
         self.close_journal().await;
         if outcome == Outcome::Cancelled {
-            services.inbox.take_compression();
-        } else if services.inbox.waiting() == 0 {
-            services.announce("idle_prompt", "emend is waiting for a prompt");
+            conversation.inbox.take_compression();
+        } else if conversation.inbox.waiting() == 0 {
+            conversation.announce("idle_prompt", "emend is waiting for a prompt");
         }
-        if !services.is_current() {
+        if !conversation.is_current() {
             self.report_from_afar(&outcome).await;
         }
-        services.emit(Event::RunEnded(outcome)).await;
-        let held = services.inbox.waiting();
+        conversation.emit(Event::RunEnded(outcome)).await;
+        let held = conversation.inbox.waiting();
         if held > 0 && !self.run_wanted {
-            let fate = if services.is_current() { "will go with your next one" } else { "went unsent" };
-            services
+            let fate = if conversation.is_current() { "will go with your next one" } else { "went unsent" };
+            conversation
                 .notify(Level::Info, &format!("Cancelled; {} {fate}", counted(held, "queued prompt")))
                 .await;
         }
@@ -255,6 +257,6 @@ impl Open {
             Outcome::Cancelled => (Level::Info, "Cancelled".to_owned()),
             Outcome::Done(_) => return,
         };
-        self.services.notify(level, &line).await;
+        self.conversation.notify(level, &line).await;
     }
 }

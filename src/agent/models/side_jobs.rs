@@ -6,24 +6,24 @@ use async_trait::async_trait;
 use futures::TryStreamExt;
 
 use super::Models;
-use super::usage::Ledger;
+use super::usage::UsageMeter;
 use crate::api::{Content, Message, StopReason};
 use crate::config::Model;
-use crate::providers::{Consultant, Delta, ProviderError, Request, SideJob};
+use crate::providers::{Delta, ProviderError, Request, SideJob, SideJobRunner};
 
-pub struct Advisers {
+pub struct SideJobs {
     pub models: Arc<Models>,
-    pub ledger: Arc<Ledger>,
+    pub meter: Arc<UsageMeter>,
 }
 
-pub struct Advice {
+pub struct SideReply {
     pub text: String,
     pub stop: StopReason,
 }
 
 #[async_trait]
-impl Consultant for Advisers {
-    async fn consult(&self, job: SideJob<'_>) -> Result<String, String> {
+impl SideJobRunner for SideJobs {
+    async fn run_side_job(&self, job: SideJob<'_>) -> Result<String, String> {
         let late = |_| format!("no answer within {} s", job.time.as_secs());
         let asked = self.ask(self.models.for_side_job(job.model)?, &job);
         let advice = tokio::time::timeout(job.time, asked).await.map_err(late)?;
@@ -31,22 +31,22 @@ impl Consultant for Advisers {
     }
 }
 
-impl Advisers {
+impl SideJobs {
     /// With no limit on the time but the model's own.
-    pub async fn ask(&self, model: Model, job: &SideJob<'_>) -> Result<Advice, ProviderError> {
+    pub async fn ask(&self, model: Model, job: &SideJob<'_>) -> Result<SideReply, ProviderError> {
         let model = model.for_side_job(job.max_tokens);
         let (prices, messages) = (model.prices, [Message::User(vec![Content::Text(job.prompt.to_owned())])]);
         let provider = self.models.connect_to(model).await?.provider;
         let mut reply =
             provider.stream(Request { system: job.system, tools: &[], messages: &messages }).await?;
-        let (mut answer, mut meter, mut stop) =
-            (String::new(), self.ledger.meter(prices, Ledger::add_aside), None);
+        let (mut answer, mut request_usage, mut stop) =
+            (String::new(), self.meter.track(prices, UsageMeter::add_side_job), None);
         while let Some(delta) = reply.try_next().await? {
             match delta {
                 Delta::Text(more) => answer.push_str(&more),
                 Delta::Part(part) => answer.extend(part.text()),
                 Delta::TextWasReasoning => answer.clear(),
-                Delta::Usage(counted) => meter.usage = Some(counted),
+                Delta::Usage(counted) => request_usage.usage = Some(counted),
                 Delta::Stop(StopReason::Length) if answer.trim().is_empty() => {
                     let advice =
                         "The model spent its tokens on reasoning. Set fastModel to one that does not reason.";
@@ -57,7 +57,7 @@ impl Advisers {
             }
         }
 
-        Ok(Advice {
+        Ok(SideReply {
             text: answer,
             stop: stop.ok_or_else(|| ProviderError::BrokenOff("it ended early".to_owned()))?,
         })

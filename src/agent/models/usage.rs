@@ -9,10 +9,10 @@ use crate::config::Prices;
 use crate::store::Spent;
 
 #[derive(Default)]
-pub struct Ledger {
+pub struct UsageMeter {
     totals: Mutex<Totals>,
     /// What a subagent uses, its parent has used too.
-    whole: Option<Arc<Ledger>>,
+    parent: Option<Arc<UsageMeter>>,
 }
 
 #[derive(Default)]
@@ -24,28 +24,28 @@ struct Totals {
 }
 
 /// Books what a request used however it ends, because failed and cancelled ones are paid for too.
-pub struct Meter<'a> {
-    ledger: &'a Ledger,
-    book: Booking,
+pub struct RequestUsage<'a> {
+    request: &'a UsageMeter,
+    add: AddUsage,
     prices: Option<Prices>,
     pub usage: Option<Usage>,
 }
 
-type Booking = fn(&Ledger, Usage, Option<Prices>);
+type AddUsage = fn(&UsageMeter, Usage, Option<Prices>);
 
-impl Drop for Meter<'_> {
+impl Drop for RequestUsage<'_> {
     fn drop(&mut self) {
-        self.usage.into_iter().for_each(|usage| (self.book)(self.ledger, usage, self.prices));
+        self.usage.into_iter().for_each(|usage| (self.add)(self.request, usage, self.prices));
     }
 }
 
-impl Ledger {
-    pub fn meter(&self, prices: Option<Prices>, book: Booking) -> Meter<'_> {
-        Meter { ledger: self, book, prices, usage: None }
+impl UsageMeter {
+    pub fn track(&self, prices: Option<Prices>, add: AddUsage) -> RequestUsage<'_> {
+        RequestUsage { request: self, add, prices, usage: None }
     }
 
-    pub fn part(self: &Arc<Self>) -> Self {
-        Self { totals: Mutex::default(), whole: Some(self.clone()) }
+    pub fn for_child(self: &Arc<Self>) -> Self {
+        Self { totals: Mutex::default(), parent: Some(self.clone()) }
     }
 
     /// In and out, with our own estimate where no server counted.
@@ -55,7 +55,7 @@ impl Ledger {
     }
 
     pub fn add(&self, usage: Usage, prices: Option<Prices>) {
-        self.add_aside(usage, prices);
+        self.add_side_job(usage, prices);
         let mut totals = self.totals.lock();
         (totals.in_window, totals.latest) = (usage.input_tokens.saturating_add(usage.output_tokens), usage);
     }
@@ -69,8 +69,8 @@ impl Ledger {
     }
 
     /// For a request that is no part of the conversation's history.
-    pub fn add_aside(&self, usage: Usage, prices: Option<Prices>) {
-        self.whole.iter().for_each(|whole| whole.add_aside(usage, prices));
+    pub fn add_side_job(&self, usage: Usage, prices: Option<Prices>) {
+        self.parent.iter().for_each(|parent| parent.add_side_job(usage, prices));
         let totals = &mut self.totals.lock().spent;
         for (total, more) in [
             (&mut totals.usage.input_tokens, usage.input_tokens),
@@ -87,7 +87,7 @@ impl Ledger {
     }
 
     pub fn add_uncounted(&self, tokens: u64) {
-        self.whole.iter().for_each(|whole| whole.add_uncounted(tokens));
+        self.parent.iter().for_each(|parent| parent.add_uncounted(tokens));
         let spent = &mut self.totals.lock().spent;
         spent.uncounted_tokens = spent.uncounted_tokens.saturating_add(tokens);
     }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::Run;
-use crate::agent::Services;
-use crate::agent::conversation::history::Conversation;
+use crate::agent::Conversation;
+use crate::agent::conversation::history::History;
 use crate::api::{Event, Level};
 use crate::context::Instructions;
 use crate::context::memory::{self, Memory, Scope};
@@ -14,7 +14,7 @@ use crate::sys::blocking;
 
 const RECALLED: &str = "[Notes from earlier conversations. They may be out of date.]";
 
-impl Services {
+impl Conversation {
     /// Each problem is told once, though the files are read for every run.
     pub(in crate::agent) async fn report_problems(&self, problems: &[String]) {
         for problem in problems {
@@ -31,7 +31,7 @@ impl Run {
         let path = instructions.path.to_string_lossy();
         let kind = if instructions.is_users { "user" } else { "project" };
         let reason = if instructions.is_import { "include" } else { reason };
-        self.services.tell(
+        self.conversation.tell(
             "InstructionsLoaded",
             Some(&path),
             || json!({ "file_path": path, "memory_type": kind, "load_reason": reason }),
@@ -39,29 +39,32 @@ impl Run {
     }
 
     /// Those for the files that have come up since the last turn, unless the history holds them.
-    pub(super) async fn add_instructions(&self, conversation: &mut Conversation) {
+    pub(super) async fn add_instructions(&self, history: &mut History) {
         let files = self.context.seen.take_touched();
         if files.is_empty() {
             return;
         }
-        let (knowledge, workspace, screen) =
-            (self.context.knowledge.clone(), self.services.workspace.clone(), self.services.gate.screen());
+        let (knowledge, workspace, screen) = (
+            self.context.knowledge.clone(),
+            self.conversation.workspace.clone(),
+            self.conversation.gate.screen(),
+        );
         let (found, problems) = blocking::run(move || knowledge.about(&files, &workspace, &screen)).await;
-        self.services.report_problems(&problems).await;
+        self.conversation.report_problems(&problems).await;
         for instructions in found {
             let note = format!(
                 "[The user's instructions for files that you are now working on]\n{}",
                 instructions.render()
             );
-            if !conversation.texts().any(|text| text == note) {
-                conversation.add_note(&note);
+            if !history.texts().any(|text| text == note) {
+                history.add_note(&note);
                 self.announce_instructions(&instructions, "path_match");
             }
         }
     }
 
-    pub(in crate::agent) async fn recall(&self, prompt: &str, conversation: &mut Conversation) {
-        let told: Vec<&str> = conversation.texts().filter_map(|text| text.strip_prefix(RECALLED)).collect();
+    pub(in crate::agent) async fn recall(&self, prompt: &str, history: &mut History) {
+        let told: Vec<&str> = history.texts().filter_map(|text| text.strip_prefix(RECALLED)).collect();
         let mut notes = self.memories().await;
         notes.retain(|note| {
             !told.iter().flat_map(|text| text.lines()).any(|line| line.strip_prefix("- ") == Some(note))
@@ -75,7 +78,7 @@ impl Run {
         })
         .await;
         if !lines.is_empty() {
-            conversation.add_note(&format!("{RECALLED}{lines}"));
+            history.add_note(&format!("{RECALLED}{lines}"));
         }
     }
 
@@ -85,12 +88,12 @@ impl Run {
         if !self.settings.extracts_memories || said.is_empty() {
             return;
         }
-        let services = &self.services;
-        services.emit(Event::Step("Taking notes".to_owned())).await;
-        let notes = match memory::extract(&said, &self.memories().await, &*services.advisers).await {
+        let conversation = &self.conversation;
+        conversation.emit(Event::Step("Taking notes".to_owned())).await;
+        let notes = match memory::extract(&said, &self.memories().await, &*conversation.side_jobs).await {
             Ok(notes) => notes,
             Err(cause) => {
-                return services.notify(Level::Warning, &format!("No notes were taken: {cause}")).await;
+                return conversation.notify(Level::Warning, &format!("No notes were taken: {cause}")).await;
             }
         };
         for note in notes {
@@ -98,25 +101,25 @@ impl Run {
                 note.clone(),
                 Scope::Project,
                 self.context.project.clone(),
-                &services.workspace,
+                &conversation.workspace,
             )
             .await
             {
-                Ok(_) => services.notify(Level::Info, &format!("Noted: {note}")).await,
-                Err(problem) => services.notify(Level::Warning, &problem).await,
+                Ok(_) => conversation.notify(Level::Info, &format!("Noted: {note}")).await,
+                Err(problem) => conversation.notify(Level::Warning, &problem).await,
             }
         }
     }
 
     async fn memories(&self) -> Vec<String> {
-        let (workspace, project) = (Arc::clone(&self.services.workspace), self.context.project.clone());
+        let (workspace, project) = (Arc::clone(&self.conversation.workspace), self.context.project.clone());
         let read = blocking::run(move || {
             let files = [Scope::Project, Scope::User].map(|scope| Memory::of(scope, &project));
             files.into_iter().flatten().map(|memory| memory.notes(&workspace)).collect::<Vec<_>>()
         })
         .await;
         let problems: Vec<String> = read.iter().filter_map(|notes| notes.as_ref().err().cloned()).collect();
-        self.services.report_problems(&problems).await;
+        self.conversation.report_problems(&problems).await;
         read.into_iter().flatten().flatten().collect()
     }
 }

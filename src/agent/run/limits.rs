@@ -3,21 +3,21 @@
 use std::sync::atomic::Ordering;
 
 use super::Run;
-use crate::agent::conversation::history::Conversation;
+use crate::agent::conversation::history::History;
 use crate::api::Outcome;
 use crate::api::text::counted;
 
 impl Run {
-    pub(super) fn limit_reached(&self, conversation: &Conversation) -> Option<String> {
+    pub(super) fn limit_reached(&self, history: &History) -> Option<String> {
         let limits = &self.settings.conversation;
-        let tokens = self.services.root().ledger.tokens();
+        let tokens = self.conversation.root().meter.tokens();
         let used = [
-            ("turn", "maxTurns", conversation.turns(), limits.max_turns),
+            ("turn", "maxTurns", history.turns(), limits.max_turns),
             ("token", "maxTokens", tokens, limits.max_tokens),
         ];
         for (unit, key, used, limit) in used {
             if let Some(limit) = limit.filter(|&limit| used >= limit) {
-                self.services.inbox.take();
+                self.conversation.inbox.take();
                 let limit = counted(limit as usize, unit);
                 return Some(format!(
                     "This conversation has reached its limit of {limit}. Start another with emend.new, or raise conversation.{key}."
@@ -25,7 +25,7 @@ impl Run {
             }
         }
         let turns = counted(self.turns, "turn");
-        match self.services.role() {
+        match self.conversation.role() {
             Some(role) => (self.turns >= role.max_turns).then(|| format!("It reached its limit of {turns}.")),
             None => (self.turns >= self.settings.max_turns)
                 .then(|| format!("Stopped after {turns}. Prompt again to go on, or raise model.maxTurns.")),
@@ -34,7 +34,7 @@ impl Run {
 
     /// How many of `count` calls may run, and a line for the user if that is not all.
     pub(super) fn within_budget(&self, count: usize) -> (usize, Option<String>) {
-        let made = self.services.root().calls_made.fetch_add(count as u64, Ordering::Relaxed);
+        let made = self.conversation.root().calls_made.fetch_add(count as u64, Ordering::Relaxed);
         match self.settings.max_calls.filter(|&most| made + count as u64 > most) {
             Some(most) => {
                 let line = format!(
@@ -49,7 +49,7 @@ impl Run {
 
     /// Whoever is told that a run was stopped wants to know what it cost.
     pub(super) fn with_spending(&self, line: &str, outcome: fn(String) -> Outcome) -> Outcome {
-        let spent = self.services.ledger.totals().map(|totals| format!(" So far: {totals}."));
+        let spent = self.conversation.meter.totals().map(|totals| format!(" So far: {totals}."));
         outcome(line.to_owned() + &spent.unwrap_or_default())
     }
 }

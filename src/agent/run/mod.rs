@@ -1,7 +1,7 @@
 //! The one loop: turns, until the model asks for no tool.
 
+mod capabilities;
 mod ending;
-mod equipment;
 mod instructions;
 mod limits;
 mod prompts;
@@ -17,10 +17,10 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use self::round_trip::Gathered;
-use super::Services;
+use super::Conversation;
 use super::calls::scheduler::Scheduler;
 use super::compression::{self, Trigger};
-use super::conversation::history::Conversation;
+use super::conversation::history::History;
 use super::loop_guard::{self, Judge, Repeats};
 use crate::api::text::one_line;
 use crate::api::{Event, Outcome, PartKind, StopReason, ToolCall, ToolSpec};
@@ -41,7 +41,7 @@ pub enum Job {
 }
 
 pub struct Run {
-    pub services: Arc<Services>,
+    pub conversation: Arc<Conversation>,
     pub settings: Arc<Settings>,
     pub context: ToolContext,
     system: String,
@@ -64,63 +64,59 @@ pub struct Run {
 
 /// However it goes, it leaves no question pending, and the conversation stored.
 pub async fn run(
-    services: Arc<Services>,
+    conversation: Arc<Conversation>,
     job: Job,
     cancel: CancellationToken,
-    conversation: &mut Conversation,
+    history: &mut History,
 ) -> Outcome {
-    let run = AssertUnwindSafe(Box::pin(run_unguarded(services.clone(), job, cancel, conversation)));
+    let run = AssertUnwindSafe(Box::pin(run_unguarded(conversation.clone(), job, cancel, history)));
     let outcome = run.catch_unwind().await.unwrap_or_else(|_| {
-        conversation
-            .answer_open_calls("An internal error interrupted this call. It may or may not have run.");
+        history.answer_open_calls("An internal error interrupted this call. It may or may not have run.");
         Outcome::Failed(
             "The run hit a bug in emend; the log has the details. Prompt again to go on.".to_owned(),
         )
     });
-    for id in services.approvals.abandon(services.key) {
-        services.emit(Event::ApprovalSettled(id)).await;
+    for id in conversation.approvals.abandon(conversation.key) {
+        conversation.emit(Event::ApprovalSettled(id)).await;
     }
-    services.store(conversation).await;
+    conversation.save(history).await;
     outcome
 }
 
 async fn run_unguarded(
-    services: Arc<Services>,
+    conversation: Arc<Conversation>,
     job: Job,
     cancel: CancellationToken,
-    conversation: &mut Conversation,
+    history: &mut History,
 ) -> Outcome {
-    let Some(settings) = services.settings_for_run(&cancel).await else { return Outcome::Cancelled };
-    let connection = match services.models.connect().await {
+    let Some(settings) = conversation.settings_for_run(&cancel).await else { return Outcome::Cancelled };
+    let connection = match conversation.models.connect().await {
         Ok(connection) => connection,
         Err(error) => {
             // Prompts that piled up while nothing worked must not all run once something does.
-            services.inbox.take();
+            conversation.inbox.take();
             return Outcome::Failed(error.to_string());
         }
     };
-    let mut run = Run::new(services, settings, cancel, conversation).await;
-    run.announce_equipment().await;
-    run.begin(conversation, connection.model.map(|model| model.id.clone())).await;
+    let mut run = Run::new(conversation, settings, cancel, history).await;
+    run.announce_capabilities().await;
+    run.begin(history, connection.model.map(|model| model.id.clone())).await;
     run.warn_if_crowded().await;
     if let Job::Instruct(task) = &job
-        && let Err(outcome) = run.take_task(task, conversation).await
+        && let Err(outcome) = run.take_task(task, history).await
     {
         return outcome;
     }
     if let Job::Compress(focus) = job {
-        let result = if run.compress(conversation, Trigger::Asked(&focus)).await {
-            "Compressed"
-        } else {
-            "Not compressed"
-        };
+        let result =
+            if run.compress(history, Trigger::Asked(&focus)).await { "Compressed" } else { "Not compressed" };
         return run.interruption().unwrap_or_else(|| Outcome::Done(result.to_owned()));
     }
     loop {
-        if let Some(limit) = run.limit_reached(conversation) {
+        if let Some(limit) = run.limit_reached(history) {
             return run.with_spending(&limit, Outcome::TurnLimit);
         }
-        if let Some(outcome) = run.turn(conversation).await {
+        if let Some(outcome) = run.turn(history).await {
             return outcome;
         }
     }
@@ -128,29 +124,36 @@ async fn run_unguarded(
 
 impl Run {
     async fn new(
-        services: Arc<Services>,
+        conversation: Arc<Conversation>,
         settings: Arc<Settings>,
         cancel: CancellationToken,
-        conversation: &Conversation,
+        history: &History,
     ) -> Self {
-        services.halt.lock().take();
-        services.final_answer.lock().take();
-        let context = services.tool_context(&settings, conversation.seen.clone(), cancel).await;
-        let deferred: Vec<&str> = services.toolbox.deferred(&context).iter().map(|spec| spec.name).collect();
+        conversation.halt.lock().take();
+        conversation.final_answer.lock().take();
+        let context = conversation.tool_context(&settings, history.seen.clone(), cancel).await;
+        let deferred: Vec<&str> =
+            conversation.toolbox.deferred(&context).iter().map(|spec| spec.name).collect();
         let mut system = context::system_prompt(
-            services.role().and_then(|role| role.opening.as_deref()).or(settings.system_prompt.as_deref()),
-            &services.workspace.roots,
+            conversation
+                .role()
+                .and_then(|role| role.opening.as_deref())
+                .or(settings.system_prompt.as_deref()),
+            &conversation.workspace.roots,
             &context.knowledge,
             &deferred,
             &settings.external.servers(),
         );
         system.extend(settings.appended_prompt.iter().map(|more| format!("\n{more}\n")));
-        let tools = services.toolbox.declared(&context);
+        let tools = conversation.toolbox.declared(&context);
         Self {
             frame_size: compression::frame_size(&system, &tools),
             system,
             tools,
-            diagnostics: context::NewDiagnostics::new(services.workspace.clone(), settings.diagnostics_wait),
+            diagnostics: context::NewDiagnostics::new(
+                conversation.workspace.clone(),
+                settings.diagnostics_wait,
+            ),
             ceiling: u64::MAX,
             failed_summaries: 0,
             said: String::new(),
@@ -159,107 +162,108 @@ impl Run {
             nudges: 0,
             repeats: Repeats::default(),
             judge: Judge::default(),
-            services,
+            conversation,
             settings,
             context,
         }
     }
 
-    async fn begin(&self, conversation: &mut Conversation, model: Option<String>) {
-        let (services, Some(source)) = (&self.services, conversation.start) else { return };
-        services.hooks.begin_conversation(services.id.clone(), services.transcript().to_owned());
+    async fn begin(&self, history: &mut History, model: Option<String>) {
+        let (conversation, Some(source)) = (&self.conversation, history.start) else { return };
+        conversation.hooks.begin_conversation(conversation.id.clone(), conversation.transcript().to_owned());
         self.context
             .knowledge
             .standing
             .iter()
             .for_each(|instructions| self.announce_instructions(instructions, "session_start"));
         let started =
-            services.hook("SessionStart", Some(source), || json!({ "source": source, "model": model }));
+            conversation.hook("SessionStart", Some(source), || json!({ "source": source, "model": model }));
         if let Some(answer) = self.context.cancel.run_until_cancelled(started).await {
-            (conversation.start, conversation.preamble) = (None, answer.context_note());
+            (history.start, history.preamble) = (None, answer.context_note());
         }
     }
 
     /// Returns an outcome if the run is over.
-    async fn turn(&mut self, conversation: &mut Conversation) -> Option<Outcome> {
+    async fn turn(&mut self, history: &mut History) -> Option<Outcome> {
         self.turns += 1;
-        if let Some(outcome) = self.take_prompts(conversation).await {
+        if let Some(outcome) = self.take_prompts(history).await {
             return Some(outcome);
         }
-        let (gathered, stop) = match self.ask(conversation).await {
+        let (gathered, stop) = match self.ask(history).await {
             Ok(reply) => reply,
             Err(outcome) => return Some(outcome),
         };
         let text = gathered.text();
-        let calls = conversation.add_reply(gathered.parts, self.services.ledger.spent());
+        let calls = history.add_reply(gathered.parts, self.conversation.meter.spent());
         // Before any call runs, so that after a kill the model learns what may have happened.
-        self.services.store(conversation).await;
+        self.conversation.save(history).await;
         if calls.is_empty() {
-            return self.conclude(text, stop, conversation).await;
+            return self.conclude(text, stop, history).await;
         }
-        self.services.report_status().await;
+        self.conversation.report_status().await;
         let calls: Vec<ToolCall> = calls.into_iter().map(tools::unwrapped).collect();
         let (allowed, spent) = self.within_budget(calls.len());
-        let sign = self.carry_out(&calls[..allowed], stop, conversation).await;
+        let sign = self.carry_out(&calls[..allowed], stop, history).await;
         if let Some(line) = spent {
-            conversation.answer_open_calls("Not run: the limit on tool calls is reached.");
+            history.answer_open_calls("Not run: the limit on tool calls is reached.");
             return self.interruption().or(Some(self.with_spending(&line, Outcome::OverBudget)));
         }
         let stuck = sign.map(|sign| self.with_spending(&loop_guard::verdict(&sign), Outcome::Failed));
         self.interruption()
             .or(stuck)
-            .or_else(|| self.services.final_answer.lock().take().map(Outcome::Answered))
+            .or_else(|| self.conversation.final_answer.lock().take().map(Outcome::Answered))
     }
 
     /// One reply, with the history compressed first if need be.
-    async fn ask(&mut self, conversation: &mut Conversation) -> Result<(Gathered, StopReason), Outcome> {
-        if let Some(focus) = self.services.inbox.take_compression() {
-            self.compress(conversation, Trigger::Asked(&focus)).await;
-        } else if self.is_nearly_full(conversation) {
-            self.compress(conversation, Trigger::NearlyFull).await;
+    async fn ask(&mut self, history: &mut History) -> Result<(Gathered, StopReason), Outcome> {
+        if let Some(focus) = self.conversation.inbox.take_compression() {
+            self.compress(history, Trigger::Asked(&focus)).await;
+        } else if self.is_nearly_full(history) {
+            self.compress(history, Trigger::NearlyFull).await;
         }
-        let (services, cancel, mut refusals) =
-            (self.services.clone(), self.context.cancel.clone(), Vec::<String>::new());
-        let counted = services.ledger.spent().usage;
+        let (conversation, cancel, mut refusals) =
+            (self.conversation.clone(), self.context.cancel.clone(), Vec::<String>::new());
+        let counted = conversation.meter.spent().usage;
         loop {
-            self.add_notes(conversation).await;
-            services.store(conversation).await;
-            let request =
-                Request { system: &self.system, tools: &self.tools, messages: conversation.messages() };
+            self.add_notes(history).await;
+            conversation.save(history).await;
+            let request = Request { system: &self.system, tools: &self.tools, messages: history.messages() };
             let mut gathered = Gathered::new(self.settings.conversation.has_loop_guard);
-            let failure =
-                match cancel.run_until_cancelled(retry::ask(request, &mut gathered, &services)).await {
-                    Some(Ok(_)) if gathered.is_chanting => {
-                        return Err(self.with_spending(
-                            &loop_guard::verdict("it wrote the same words ten times"),
-                            Outcome::Failed,
-                        ));
+            let failure = match cancel
+                .run_until_cancelled(retry::ask(request, &mut gathered, &conversation))
+                .await
+            {
+                Some(Ok(_)) if gathered.is_repeating => {
+                    return Err(self.with_spending(
+                        &loop_guard::verdict("it wrote the same words ten times"),
+                        Outcome::Failed,
+                    ));
+                }
+                Some(Ok(stop)) => {
+                    if !refusals.is_empty() {
+                        self.learn_window(&refusals.join(" ")).await;
                     }
-                    Some(Ok(stop)) => {
-                        if !refusals.is_empty() {
-                            self.learn_window(&refusals.join(" ")).await;
-                        }
-                        if services.ledger.spent().usage == counted {
-                            services.ledger.add_uncounted(self.request_size(conversation));
-                        }
-                        return Ok((gathered, stop));
+                    if conversation.meter.spent().usage == counted {
+                        conversation.meter.add_uncounted(self.request_size(history));
                     }
-                    Some(Err(failure)) => failure,
-                    None => {
-                        conversation
-                            .add_reply(vec![PartKind::Text(gathered.text()).into()], services.ledger.spent());
-                        return Err(Outcome::Cancelled);
-                    }
-                };
+                    return Ok((gathered, stop));
+                }
+                Some(Err(failure)) => failure,
+                None => {
+                    history
+                        .add_reply(vec![PartKind::Text(gathered.text()).into()], conversation.meter.spent());
+                    return Err(Outcome::Cancelled);
+                }
+            };
             if failure.is_overflow && refusals.len() < MAX_OVERFLOWS {
                 refusals.push(failure.line.clone());
-                self.ceiling = self.request_size(conversation).saturating_mul(9) / 10;
-                if self.compress(conversation, Trigger::Overflow).await || cancel.is_cancelled() {
+                self.ceiling = self.request_size(history).saturating_mul(9) / 10;
+                if self.compress(history, Trigger::Overflow).await || cancel.is_cancelled() {
                     continue;
                 }
             }
             let retry::Failure { kind, line, .. } = failure;
-            services.tell("StopFailure", Some(kind), || json!({ "error": kind, "error_details": line }));
+            conversation.tell("StopFailure", Some(kind), || json!({ "error": kind, "error_details": line }));
             return Err(Outcome::Failed(line));
         }
     }
@@ -269,27 +273,27 @@ impl Run {
         &mut self,
         calls: &[ToolCall],
         stop: StopReason,
-        conversation: &mut Conversation,
+        history: &mut History,
     ) -> Option<String> {
         let is_guarded = self.settings.conversation.has_loop_guard;
         let repeated = calls.iter().enumerate().find_map(|(at, call)| Some((at, self.repeats.note(call)?)));
         let (allowed, sign) = repeated.filter(|_| is_guarded).unzip();
-        self.scheduler(stop).run(&calls[..allowed.unwrap_or(calls.len())], conversation).await;
+        self.scheduler(stop).run(&calls[..allowed.unwrap_or(calls.len())], history).await;
         if let Some(sign) = &sign {
-            conversation.answer_open_calls(&format!(
+            history.answer_open_calls(&format!(
                 "Not run. The run was stopped as a loop: {sign}. Try another way."
             ));
         }
         sign.or_else(|| {
             is_guarded.then(|| {
-                self.judge.after_turn(self.turns, conversation.messages(), &self.services.advisers)
+                self.judge.after_turn(self.turns, history.messages(), &self.conversation.side_jobs)
             })?
         })
     }
 
     fn scheduler(&self, stop: StopReason) -> Scheduler<'_> {
         Scheduler {
-            services: &self.services,
+            conversation: &self.conversation,
             context: &self.context,
             stop,
             diagnostics: &self.diagnostics,
@@ -298,7 +302,7 @@ impl Run {
     }
 
     fn interruption(&self) -> Option<Outcome> {
-        let halt = self.services.halt.lock().take();
+        let halt = self.conversation.halt.lock().take();
         let halt = halt.map(|reason| format!("A hook stopped the run: {}", one_line(&reason, 300)));
         if self.context.cancel.is_cancelled() { Some(Outcome::Cancelled) } else { halt.map(Outcome::Failed) }
     }

@@ -3,28 +3,28 @@
 use serde_json::json;
 
 use super::Run;
-use crate::agent::conversation::history::{AFTER_PLAN_MODE, Conversation, IN_PLAN_MODE};
+use crate::agent::conversation::history::{AFTER_PLAN_MODE, History, IN_PLAN_MODE};
 use crate::agent::loop_guard::Repeats;
 use crate::api::{Content, Level, Mode, Outcome, Prompt};
 use crate::context;
-use crate::store::Entry;
+use crate::store::RecordBody;
 
 const INTERRUPTED: &str =
     "emend was stopped before this call had a result. It may or may not have run: check first.";
 
 impl Run {
     /// Returns an outcome if there is nothing to send.
-    pub(super) async fn take_prompts(&mut self, conversation: &mut Conversation) -> Option<Outcome> {
+    pub(super) async fn take_prompts(&mut self, history: &mut History) -> Option<Outcome> {
         let (mut refusal, mut is_any_taken) = (None, false);
-        for prompt in self.services.inbox.take() {
-            match self.take_prompt(prompt, conversation).await {
+        for prompt in self.conversation.inbox.take() {
+            match self.take_prompt(prompt, history).await {
                 Ok(()) => {
                     (is_any_taken, self.extensions, self.nudges, self.repeats) =
                         (true, 0, 0, Repeats::default())
                 }
                 Err(Outcome::Failed(problem)) => {
                     if let Some(earlier) = refusal.replace(problem) {
-                        self.services.notify(Level::Warning, &earlier).await;
+                        self.conversation.notify(Level::Warning, &earlier).await;
                     }
                 }
                 // A prompt that no hook has passed must not reach the model later.
@@ -32,57 +32,62 @@ impl Run {
             }
         }
         // After the prompt, so that a kill now cannot lose the user's words.
-        conversation.answer_open_calls(INTERRUPTED);
+        history.answer_open_calls(INTERRUPTED);
         match refusal {
             Some(refusal) if !is_any_taken && self.turns == 1 => return Some(Outcome::Failed(refusal)),
-            Some(refusal) => self.services.notify(Level::Warning, &refusal).await,
+            Some(refusal) => self.conversation.notify(Level::Warning, &refusal).await,
             None => {}
         }
-        self.services.store(conversation).await;
+        self.conversation.save(history).await;
         self.interruption()
     }
 
-    async fn take_prompt(
-        &mut self,
-        mut prompt: Prompt,
-        conversation: &mut Conversation,
-    ) -> Result<(), Outcome> {
-        let (services, typed) = (&*self.services, prompt.text.clone());
-        services.hooks.count_prompt();
+    async fn take_prompt(&mut self, mut prompt: Prompt, history: &mut History) -> Result<(), Outcome> {
+        let (conversation, typed) = (&*self.conversation, prompt.text.clone());
+        conversation.hooks.count_prompt();
         let (mut images, mut written) = (Vec::new(), typed.clone());
         if let Some(expansion) = self.expand(&typed).await? {
             (prompt.text, images) = (expansion.text, expansion.images);
             written += &expansion.own_text;
         }
         let notes = self.admit(&prompt.text, &typed).await?;
-        services.classifier.hear(&typed);
-        let screen = services.gate.screen();
-        let secrets = services.models.secrets();
-        let rendered =
-            context::render(&prompt, &written, &services.workspace, &screen, &self.context.seen, &secrets);
+        conversation.classifier.hear(&typed);
+        let screen = conversation.gate.screen();
+        let secrets = conversation.models.secrets();
+        let rendered = context::render(
+            &prompt,
+            &written,
+            &conversation.workspace,
+            &screen,
+            &self.context.seen,
+            &secrets,
+        );
         // An editor may be slow to give the files that it names.
         let rendered = self.context.cancel.run_until_cancelled(rendered).await;
         let mut content = rendered.unwrap_or_else(|| vec![Content::Text(prompt.text.clone())]);
         content.extend(images.into_iter().map(Content::Image));
         self.said += &format!("{typed}\n");
-        self.add_prompt(typed, content, &notes, false, conversation);
-        self.recall(&prompt.text, conversation).await;
+        self.add_prompt(typed, content, &notes, false, history);
+        self.recall(&prompt.text, history).await;
         Ok(())
     }
 
     /// They are not the user's words, so they name no command or file, and do not sway the classifier.
-    pub(super) async fn take_task(&self, task: &str, conversation: &mut Conversation) -> Result<(), Outcome> {
-        let notes = match self.services.role() {
+    pub(super) async fn take_task(&self, task: &str, history: &mut History) -> Result<(), Outcome> {
+        let notes = match self.conversation.role() {
             Some(role) => {
                 let cancel = &self.context.cancel;
-                let answer =
-                    self.services
-                        .hook_unless_cancelled(cancel, "SubagentStart", Some(&role.kind), || json!({}));
+                let answer = self.conversation.hook_unless_cancelled(
+                    cancel,
+                    "SubagentStart",
+                    Some(&role.kind),
+                    || json!({}),
+                );
                 answer.await.ok_or(Outcome::Cancelled)?.context_note()
             }
             None => self.admit(task, task).await?,
         };
-        self.add_prompt(task.to_owned(), vec![Content::Text(task.to_owned())], &notes, true, conversation);
+        self.add_prompt(task.to_owned(), vec![Content::Text(task.to_owned())], &notes, true, history);
         Ok(())
     }
 
@@ -92,15 +97,15 @@ impl Run {
         mut content: Vec<Content>,
         notes: &str,
         is_relayed: bool,
-        conversation: &mut Conversation,
+        history: &mut History,
     ) {
-        let notes = std::mem::take(&mut conversation.preamble) + notes;
+        let notes = std::mem::take(&mut history.preamble) + notes;
         content.extend((!notes.is_empty()).then(|| Content::Text(notes.trim_start().to_owned())));
-        if conversation.is_blank() {
-            let project = self.services.workspace.roots.first().display().to_string();
-            conversation.add(Entry::Begin { project, title: self.services.title.lock().clone() });
+        if history.is_blank() {
+            let project = self.conversation.workspace.roots.first().display().to_string();
+            history.add(RecordBody::Begin { project, title: self.conversation.title.lock().clone() });
         }
-        conversation.add(Entry::Prompt { typed, content, is_relayed });
+        history.add(RecordBody::Prompt { typed, content, is_relayed });
     }
 
     async fn admit(&self, prompt: &str, typed: &str) -> Result<String, Outcome> {
@@ -116,7 +121,7 @@ impl Run {
         fields: serde_json::Value,
     ) -> Result<String, Outcome> {
         let answer =
-            self.services.hook_unless_cancelled(&self.context.cancel, event, subject, || fields).await;
+            self.conversation.hook_unless_cancelled(&self.context.cancel, event, subject, || fields).await;
         let answer = answer.ok_or(Outcome::Cancelled)?;
         answer
             .refusal_of_prompt()
@@ -124,17 +129,17 @@ impl Run {
     }
 
     /// Tells the model what it does not know, or no longer knows after a compression.
-    pub(super) async fn add_notes(&mut self, conversation: &mut Conversation) {
-        for note in [std::mem::take(&mut conversation.preamble), self.services.tasks.take_for_model()] {
+    pub(super) async fn add_notes(&mut self, history: &mut History) {
+        for note in [std::mem::take(&mut history.preamble), self.conversation.tasks.take_for_model()] {
             if !note.is_empty() {
-                conversation.add_note(note.trim());
+                history.add_note(note.trim());
             }
         }
-        self.add_instructions(conversation).await;
+        self.add_instructions(history).await;
         // A subagent has no plan for the user. Its own prompt says if it may only read.
-        let is_planning = self.services.gate.mode() == Mode::Plan && self.services.role().is_none();
-        if is_planning != conversation.is_planning() {
-            conversation.add_note(if is_planning { IN_PLAN_MODE } else { AFTER_PLAN_MODE });
+        let is_planning = self.conversation.gate.mode() == Mode::Plan && self.conversation.role().is_none();
+        if is_planning != history.is_planning() {
+            history.add_note(if is_planning { IN_PLAN_MODE } else { AFTER_PLAN_MODE });
         }
     }
 }

@@ -5,11 +5,11 @@
 use std::time::Duration;
 
 use super::round_trip::{Gathered, round_trip};
-use crate::agent::Services;
+use crate::agent::Conversation;
 use crate::api::{Event, Level, StopReason};
 use crate::providers::{ProviderError, Request};
 
-const MAX_RETRIES_ASIDE: u32 = 2;
+const MAX_SIDE_RETRIES: u32 = 2;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 /// If a server asks for more, the user had better know than wait.
@@ -35,12 +35,12 @@ impl From<ProviderError> for Failure {
 pub async fn ask(
     request: Request<'_>,
     gathered: &mut Gathered,
-    services: &Services,
+    conversation: &Conversation,
 ) -> Result<StopReason, Failure> {
     let (mut retries, mut last_model) = (0, None);
     loop {
-        let connection = services.models.connect().await?;
-        let error = match round_trip(&connection, request, gathered, services).await {
+        let connection = conversation.models.connect().await?;
+        let error = match round_trip(&connection, request, gathered, conversation).await {
             Ok(stop) => return Ok(stop),
             Err(error) => error,
         };
@@ -58,11 +58,11 @@ pub async fn ask(
             retries += 1;
             let line =
                 format!("Retry {retries} of {allowed} in {:.0} s: {outage}", wait.as_secs_f64().max(1.0));
-            services.emit(Event::Retrying(line)).await;
+            conversation.emit(Event::Retrying(line)).await;
             tokio::time::sleep(wait).await;
-        } else if let Some(next) = services.models.fall_back(&model.name) {
-            services.emit(Event::Retrying(format!("Trying {next}: {outage}"))).await;
-            services
+        } else if let Some(next) = conversation.models.fall_back(&model.name) {
+            conversation.emit(Event::Retrying(format!("Trying {next}: {outage}"))).await;
+            conversation
                 .notify(
                     Level::Warning,
                     &format!("Using {next} for this run, as {} failed. {error}", model.name),
@@ -75,9 +75,9 @@ pub async fn ask(
 }
 
 /// For a side job, which gets fewer tries and shorter waits. Returns whether to try again.
-pub async fn pause_aside(error: &ProviderError, retries: u32) -> bool {
+pub async fn wait_for_side_retry(error: &ProviderError, retries: u32) -> bool {
     let wait = wait_after(error, retries);
-    let is_worth_it = retries < error.retries(MAX_RETRIES_ASIDE) && wait <= LONGEST_BACKOFF;
+    let is_worth_it = retries < error.retries(MAX_SIDE_RETRIES) && wait <= LONGEST_BACKOFF;
     if is_worth_it {
         tokio::time::sleep(wait).await;
     }

@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 use futures::TryStreamExt;
 use serde_json::json;
 
-use crate::agent::Services;
-use crate::agent::loop_guard::Chant;
+use crate::agent::Conversation;
+use crate::agent::loop_guard::RepetitionDetector;
 use crate::agent::models::Connection;
-use crate::agent::models::usage::Ledger;
+use crate::agent::models::usage::UsageMeter;
 use crate::api::{Event, Level, Part, PartKind, StopReason};
 use crate::providers::{Delta, ProviderError, Request};
 
@@ -18,13 +18,13 @@ const DISPLAY_INTERVAL: Duration = Duration::from_millis(200);
 pub struct Gathered {
     pub parts: Vec<Part>,
     /// Set if the stream was dropped because it kept repeating itself.
-    pub is_chanting: bool,
+    pub is_repeating: bool,
     is_guarded: bool,
 }
 
 /// Tells `MessageDisplay` hooks of the text so far, a few times a second.
 struct Display<'a> {
-    services: &'a Services,
+    conversation: &'a Conversation,
     id: u64,
     told_at: Instant,
 }
@@ -33,19 +33,19 @@ impl Display<'_> {
     fn update(&mut self, gathered: &Gathered, is_final: bool) {
         let has_text = || gathered.parts.iter().filter_map(Part::text).any(|text| !text.is_empty());
         if (is_final || self.told_at.elapsed() >= DISPLAY_INTERVAL)
-            && self.services.role().is_none()
+            && self.conversation.role().is_none()
             && has_text()
         {
             self.told_at = Instant::now();
             let fields = || json!({ "message_id": format!("{:016x}", self.id), "displayed_text": gathered.text(), "is_final": is_final });
-            self.services.tell("MessageDisplay", None, fields);
+            self.conversation.tell("MessageDisplay", None, fields);
         }
     }
 }
 
 impl Gathered {
     pub fn new(is_guarded: bool) -> Self {
-        Self { parts: Vec::new(), is_chanting: false, is_guarded }
+        Self { parts: Vec::new(), is_repeating: false, is_guarded }
     }
 
     pub fn text(&self) -> String {
@@ -62,23 +62,23 @@ pub async fn round_trip(
     connection: &Connection,
     request: Request<'_>,
     gathered: &mut Gathered,
-    services: &Services,
+    conversation: &Conversation,
 ) -> Result<StopReason, ProviderError> {
-    services.report_status().await;
-    services.emit(Event::TurnStarted).await;
-    let mut meter =
-        services.ledger.meter(connection.model.as_ref().and_then(|model| model.prices), Ledger::add);
-    let mut display = Display { services, id: fastrand::u64(..), told_at: Instant::now() };
+    conversation.report_status().await;
+    conversation.emit(Event::TurnStarted).await;
+    let mut request_usage =
+        conversation.meter.track(connection.model.as_ref().and_then(|model| model.prices), UsageMeter::add);
+    let mut display = Display { conversation, id: fastrand::u64(..), told_at: Instant::now() };
     let mut reply = connection.provider.stream(request).await?;
-    let (mut in_text, mut in_reasoning) = (Chant::default(), Chant::default());
+    let (mut in_text, mut in_reasoning) = (RepetitionDetector::default(), RepetitionDetector::default());
     while let Some(delta) = reply.try_next().await? {
-        gathered.is_chanting = gathered.is_guarded
+        gathered.is_repeating = gathered.is_guarded
             && match &delta {
                 Delta::Text(more) => in_text.read(more),
                 Delta::Reasoning(more) => in_reasoning.read(more),
                 _ => false,
             };
-        if gathered.is_chanting {
+        if gathered.is_repeating {
             return Ok(StopReason::Complete);
         }
         match (delta, gathered.open_part()) {
@@ -87,7 +87,7 @@ pub async fn round_trip(
                     Some(PartKind::Text(text)) => text.push_str(&more),
                     _ => gathered.parts.push(PartKind::Text(more.clone()).into()),
                 }
-                services.emit(Event::Text(more)).await;
+                conversation.emit(Event::Text(more)).await;
                 display.update(gathered, false);
             }
             (Delta::Reasoning(more), last) => {
@@ -95,21 +95,21 @@ pub async fn round_trip(
                     Some(PartKind::Reasoning(text)) => text.push_str(&more),
                     _ => gathered.parts.push(PartKind::Reasoning(more.clone()).into()),
                 }
-                services.emit(Event::Reasoning(more)).await;
+                conversation.emit(Event::Reasoning(more)).await;
             }
             (Delta::TextWasReasoning, _) => {
                 gathered.parts = vec![PartKind::Reasoning(gathered.text()).into()];
-                services.emit(Event::TextWasReasoning).await;
+                conversation.emit(Event::TextWasReasoning).await;
             }
             (Delta::Part(part), _) => {
                 let text = part.text().filter(|text| !text.is_empty()).map(str::to_owned);
                 gathered.parts.push(part);
                 if let Some(text) = text {
-                    services.emit(Event::Text(text)).await;
+                    conversation.emit(Event::Text(text)).await;
                 }
             }
-            (Delta::Usage(usage), _) => meter.usage = Some(usage),
-            (Delta::Notice(text), _) => services.notify(Level::Warning, &text).await,
+            (Delta::Usage(usage), _) => request_usage.usage = Some(usage),
+            (Delta::Notice(text), _) => conversation.notify(Level::Warning, &text).await,
             (Delta::Stop(reason), _) => {
                 display.update(gathered, true);
                 return Ok(reason);

@@ -58,7 +58,7 @@ impl Run {
                 }
                 Piece::Command(line) => self.call(tool_names::SHELL, json!({ "command": line })).await,
                 Piece::File(path) => {
-                    let real = self.services.workspace.resolve(&path).await.unwrap_or_default();
+                    let real = self.conversation.workspace.resolve(&path).await.unwrap_or_default();
                     match tokio::fs::metadata(real).await.is_ok_and(|found| found.is_dir()) {
                         true => self.call("list_directory", json!({ "path": path })).await,
                         false => self.call("read_file", json!({ "file_path": path })).await,
@@ -92,7 +92,7 @@ impl Run {
 
     /// An MCP server's prompt, as `server:name`, or by its name alone.
     async fn fetch(&self, name: &str, arguments: &str) -> Option<Result<Expansion, String>> {
-        let hub = &self.services.hub;
+        let hub = &self.conversation.hub;
         hub.settle(|server| {
             server.is_mcp() && name.split_once(':').is_none_or(|(owner, _)| owner == server.name)
         })
@@ -116,7 +116,7 @@ impl Run {
 
     /// `/health returns 500` is a prompt, but `/reveiw this` is a slip.
     async fn doubt(&self, name: &str, arguments: &str) -> Result<(), Outcome> {
-        let commands = self.services.slash_commands(&self.context.knowledge);
+        let commands = self.conversation.slash_commands(&self.context.knowledge);
         match nearest(name, commands.iter().map(|command| &*command.name))
             .filter(|&(_, slips)| slips <= name.len() / 4)
         {
@@ -127,7 +127,7 @@ impl Run {
                 "There is no command /{name} here. In emend's own chat, completion after / lists them."
             ))),
             None => {
-                self.services
+                self.conversation
                     .notify(Level::Info, &format!("There is no command /{name}, so it is sent as it is"))
                     .await;
                 Ok(())

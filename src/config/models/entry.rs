@@ -7,7 +7,7 @@ use super::{Dialect, Protocol};
 use crate::sys::Secret;
 
 #[derive(Clone, Debug, Default)]
-pub struct Entry {
+pub struct ModelEntry {
     pub name: Option<String>,
     pub connection: Connection,
     pub tuning: Tuning,

@@ -4,7 +4,7 @@ use reqwest::header::HeaderName;
 use serde_json::Value;
 use url::Url;
 
-use super::{DIALECTS, Dialect, Entry, OAuth, Prices, Protocol, QWEN_OAUTH_CLOSED, Reasoning};
+use super::{DIALECTS, Dialect, ModelEntry, OAuth, Prices, Protocol, QWEN_OAUTH_CLOSED, Reasoning};
 use crate::config::values::{Key, Outcome, count, shaped, table, text};
 use crate::config::web_address;
 use crate::sys::Secret;
@@ -13,7 +13,7 @@ use crate::sys::http::is_loopback;
 const EFFORTS: &[&str] = &["minimal", "low", "medium", "high", "xhigh", "max"];
 const MAX_TIMEOUT_SECONDS: u64 = 86_400;
 
-pub const KEYS: &[Key<Entry>] = &[
+pub const KEYS: &[Key<ModelEntry>] = &[
     Key::open("name", |entry, value| text(value).map(|name| entry.name = Some(name))),
     Key::guarded("provider", set_provider),
     Key::guarded("protocol", set_protocol),
@@ -46,7 +46,7 @@ pub const KEYS: &[Key<Entry>] = &[
     }),
 ];
 
-fn set_provider(entry: &mut Entry, value: &Value) -> Outcome {
+fn set_provider(entry: &mut ModelEntry, value: &Value) -> Outcome {
     let name = value.as_str().unwrap_or_default().trim().to_lowercase();
     let is_closed = name == "qwen-oauth";
     entry.fault = is_closed.then(|| QWEN_OAUTH_CLOSED.to_owned());
@@ -62,14 +62,14 @@ fn set_provider(entry: &mut Entry, value: &Value) -> Outcome {
     Err(format!("must be one of {}; for another server, set baseUrl alone", names.join(", ")))
 }
 
-fn set_protocol(entry: &mut Entry, value: &Value) -> Outcome {
+fn set_protocol(entry: &mut ModelEntry, value: &Value) -> Outcome {
     let name = text(value)?.to_lowercase().replace('_', "-");
     let known = Protocol::ALL.into_iter().find(|protocol| protocol.name() == name);
     let complaint = || format!("must be one of {}", Protocol::ALL.map(Protocol::name).join(", "));
     known.map(|protocol| entry.connection.protocol = Some(protocol)).ok_or_else(complaint)
 }
 
-fn set_base_url(entry: &mut Entry, value: &Value) -> Outcome {
+fn set_base_url(entry: &mut ModelEntry, value: &Value) -> Outcome {
     entry.connection.base_url = text(value).ok().and_then(|url| web_address(&url));
     entry.connection.is_in_doubt = entry.connection.base_url.is_none();
     match entry.connection.base_url {
@@ -78,7 +78,7 @@ fn set_base_url(entry: &mut Entry, value: &Value) -> Outcome {
     }
 }
 
-fn set_key_variable(entry: &mut Entry, value: &Value) -> Outcome {
+fn set_key_variable(entry: &mut ModelEntry, value: &Value) -> Outcome {
     let name = text(value)?;
     let is_name = name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_');
     // Keys such as Groq's are valid names too, but for their length and mixed case.
@@ -90,7 +90,7 @@ fn set_key_variable(entry: &mut Entry, value: &Value) -> Outcome {
     Ok(())
 }
 
-fn set_oauth(entry: &mut Entry, value: &Value) -> Outcome {
+fn set_oauth(entry: &mut ModelEntry, value: &Value) -> Outcome {
     let oauth: OAuth = shaped(value)?;
     let is_secure = |url: &Url| url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url));
     if !is_secure(&oauth.device_url) || !is_secure(&oauth.token_url) {
@@ -100,7 +100,7 @@ fn set_oauth(entry: &mut Entry, value: &Value) -> Outcome {
     Ok(())
 }
 
-fn set_headers(entry: &mut Entry, value: &Value) -> Outcome {
+fn set_headers(entry: &mut ModelEntry, value: &Value) -> Outcome {
     for (name, value) in value.as_object().ok_or("must be a table of names and texts")? {
         HeaderName::try_from(name).map_err(|_| format!("has {name:?}, which is no header's name"))?;
         let value = value.as_str().ok_or_else(|| format!("must give {name} a text"))?;
@@ -128,7 +128,7 @@ pub fn reasoning(value: &Value) -> Outcome<Reasoning> {
     })
 }
 
-fn set_prices(entry: &mut Entry, value: &Value) -> Outcome {
+fn set_prices(entry: &mut ModelEntry, value: &Value) -> Outcome {
     let prices: Prices = shaped(value)?;
     let all = [Some(prices.input), Some(prices.output), prices.cache_read, prices.cache_write];
     if all.into_iter().flatten().any(|price| price < 0.0) {

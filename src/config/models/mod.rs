@@ -13,7 +13,7 @@ use url::Url;
 
 use crate::sys::Secret;
 pub use dialects::{DIALECTS, Dialect, OPENAI, PassBack, Protocol};
-pub use entry::{Entry, OAuth, Prices, Reasoning};
+pub use entry::{ModelEntry, OAuth, Prices, Reasoning};
 pub(super) use keys::{KEYS, reasoning, set_proxy};
 pub(super) use resolve::{MAX_RETRIES, TIMEOUT_SECONDS};
 
@@ -25,12 +25,12 @@ pub struct Catalog {
     /// For every model, in place of its own `reasoning`.
     pub effort: Option<Reasoning>,
     /// The `model` table. Its `name` is that of a named model, or else an id on its own connection.
-    pub(super) main: Entry,
+    pub(super) main: ModelEntry,
     /// Whether one source gave `main` both a name and an address, so that the name is an id.
     pub(super) is_main_complete: bool,
     /// The name that stood beside `main`'s tuning, which is no good for other models.
     pub(super) tuned_for: Option<String>,
-    pub(super) named: Vec<(String, Entry)>,
+    pub(super) named: Vec<(String, ModelEntry)>,
     pub(super) proxy: Option<Secret>,
     /// Variables that Qwen Code keeps in its files. The real environment comes first.
     pub(super) stored_variables: BTreeMap<String, Secret>,
@@ -131,9 +131,9 @@ impl Catalog {
         self.secret_variables().into_iter().filter_map(|name| self.variable(&name))
     }
 
-    pub(super) fn entry(&mut self, name: &str) -> &mut Entry {
+    pub(super) fn entry(&mut self, name: &str) -> &mut ModelEntry {
         let at = self.named.iter().position(|(known, _)| known == name).unwrap_or_else(|| {
-            self.named.push((name.to_owned(), Entry::default()));
+            self.named.push((name.to_owned(), ModelEntry::default()));
             self.named.len() - 1
         });
         &mut self.named[at].1

@@ -6,7 +6,7 @@ use url::Url;
 
 use super::dialects::{COMPATIBLE, WINDOWS, bare_id};
 use super::entry::{Connection, Tuning};
-use super::{Catalog, DIALECTS, Dialect, Entry, KeySource, Model, OPENAI, Protocol};
+use super::{Catalog, DIALECTS, Dialect, KeySource, Model, ModelEntry, OPENAI, Protocol};
 use crate::api::patterns::nearest;
 use crate::config::web_address;
 use crate::sys::Secret;
@@ -26,9 +26,10 @@ impl Catalog {
         let named = self.named.iter().find(|(known, _)| known == name);
         let (table, mut entry) = match named.filter(|_| !(is_chosen && self.is_main_complete)) {
             Some((_, entry)) => (format!("models.{name}"), entry.clone()),
-            None => {
-                ("model".to_owned(), Entry { name: None, tuning: Tuning::default(), ..self.main.clone() })
-            }
+            None => (
+                "model".to_owned(),
+                ModelEntry { name: None, tuning: Tuning::default(), ..self.main.clone() },
+            ),
         };
         let is_main = table == "model";
         let tuning = self.main.tuning.clone();
@@ -46,7 +47,7 @@ impl Catalog {
         if !is_main && !has_own_address {
             entry.connection = entry.connection.on_server_of(&self.main.connection);
         }
-        let Entry { name: id, connection, tuning, fault } = entry;
+        let ModelEntry { name: id, connection, tuning, fault } = entry;
         fault.map_or(Ok(()), Err)?;
 
         let id = id.unwrap_or_else(|| name.to_owned());

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
-use super::front_matter::{self, Entry};
+use super::front_matter::{self, FrontMatterEntry};
 use super::reader::{Level, Reader, has_ending};
 use crate::api::Mode;
 use crate::api::patterns::nearest;
@@ -56,7 +56,7 @@ pub fn load(reader: &mut Reader<'_>, defined: &[Map<String, Value>]) -> Vec<Agen
     for table in defined {
         let is_used = |(key, value): &(&String, &Value)| *key != "systemPrompt" && !value.is_null();
         let entries: Vec<_> =
-            table.iter().filter(is_used).map(|(key, value)| Entry::of(key, value)).collect();
+            table.iter().filter(is_used).map(|(key, value)| FrontMatterEntry::of(key, value)).collect();
         match AgentDefinition::of(
             String::new(),
             &entries,
@@ -78,7 +78,7 @@ impl AgentDefinition {
         Self::of(path.file_stem().unwrap_or_default().to_string_lossy().into_owned(), &entries, body)
     }
 
-    fn of(name: String, entries: &[Entry], body: &str) -> Result<(Self, Vec<String>), String> {
+    fn of(name: String, entries: &[FrontMatterEntry], body: &str) -> Result<(Self, Vec<String>), String> {
         let (mut agent, mut unused) = (Self { name, prompt: body.to_owned(), ..Self::default() }, Vec::new());
         for entry in entries.iter().filter(|entry| !entry.prose().is_empty()) {
             if !agent.set(entry)? {
@@ -90,7 +90,7 @@ impl AgentDefinition {
     }
 
     /// Returns whether the key is known.
-    fn set(&mut self, entry: &Entry) -> Result<bool, String> {
+    fn set(&mut self, entry: &FrontMatterEntry) -> Result<bool, String> {
         let fault = |problem: String| format!("has a `{}` that {problem}", entry.key);
         let value = || entry.parsed::<Value>().unwrap_or_default();
         let turns = |value: &Value| {

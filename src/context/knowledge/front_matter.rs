@@ -18,13 +18,13 @@ pub struct FrontMatter {
 }
 
 /// One key, with all that follows its colon.
-pub struct Entry {
+pub struct FrontMatterEntry {
     pub key: String,
     value: String,
 }
 
 /// With the text below them. An error follows "it".
-pub fn entries(text: &str) -> Result<(Vec<Entry>, &str), String> {
+pub fn entries(text: &str) -> Result<(Vec<FrontMatterEntry>, &str), String> {
     let is_fence = |line: &str| line.trim_end() == "---";
     let mut lines = text.trim_start().split_inclusive('\n');
     let Some(opening) = lines.next().filter(|line| is_fence(line)) else {
@@ -35,7 +35,8 @@ pub fn entries(text: &str) -> Result<(Vec<Entry>, &str), String> {
     let body = rest.strip_prefix("---").ok_or("has no `---` line to close its front matter")?.trim();
     let entry = |lines: &[&str]| {
         let text = lines.concat();
-        text.split_once(':').map(|(key, value)| Entry { key: key.trim().to_owned(), value: value.to_owned() })
+        text.split_once(':')
+            .map(|(key, value)| FrontMatterEntry { key: key.trim().to_owned(), value: value.to_owned() })
     };
     let entries = head.chunk_by(|_, next| !next.starts_with(char::is_alphabetic)).filter_map(entry);
     Ok((entries.filter(|entry| !entry.key.starts_with('#')).collect(), body))
@@ -60,7 +61,7 @@ pub fn split(text: &str) -> Result<(FrontMatter, &str), String> {
     Ok((front, body))
 }
 
-impl Entry {
+impl FrontMatterEntry {
     /// JSON is YAML too.
     pub fn of(key: &str, value: &serde_json::Value) -> Self {
         Self { key: key.to_owned(), value: value.to_string() }

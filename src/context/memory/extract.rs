@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{as_note, recall};
 use crate::api::text::shorten;
-use crate::providers::{Consultant, SideJob};
+use crate::providers::{SideJob, SideJobRunner};
 
 const INSTRUCTIONS: &str = "From what a programmer said to a coding agent, pick out what will still matter in later \
     conversations about this project: a lasting preference, a convention, a correction, or a fact that the code does \
@@ -15,7 +15,7 @@ const INSTRUCTIONS: &str = "From what a programmer said to a coding agent, pick 
     one line for each note, starting with \"- \", or with the word none.";
 const MAX_NOTES: usize = 3;
 
-pub async fn extract(said: &str, known: &[String], model: &dyn Consultant) -> Result<Vec<String>, String> {
+pub async fn extract(said: &str, known: &[String], model: &dyn SideJobRunner) -> Result<Vec<String>, String> {
     let prompt = json!({ "known": recall(known, said, true), "said": shorten(said, 8_000) }).to_string();
     let job = SideJob {
         model: None,
@@ -24,7 +24,7 @@ pub async fn extract(said: &str, known: &[String], model: &dyn Consultant) -> Re
         max_tokens: 512,
         time: Duration::from_secs(20),
     };
-    let answer = model.consult(job).await?;
+    let answer = model.run_side_job(job).await?;
     Ok(answer
         .lines()
         .filter_map(|line| as_note(line.trim().strip_prefix("- ")?).ok())

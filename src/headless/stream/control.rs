@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::Transcript;
 use super::transcript::usage;
-use crate::agent::Catalogue;
+use crate::agent::CommandCatalog;
 use crate::api::Command;
 use crate::api::text::one_line;
 
@@ -68,7 +68,7 @@ impl Control {
         self,
         result: Result<String, String>,
         known: &Transcript,
-        catalogue: &Catalogue,
+        catalog: &CommandCatalog,
     ) -> Value {
         let (spending, status) = (&known.spending, known.status.as_ref());
         let mut body = match (self.subtype(), result) {
@@ -88,10 +88,10 @@ impl Control {
             }
             ("set_effort", _) => json!({ "effort": self.request["effort"], "applied": true }),
             ("supported_commands", _) => {
-                json!({ "commands": catalogue.commands().await.into_iter().map(|command| command.name).collect::<Vec<_>>() })
+                json!({ "commands": catalog.commands().await.into_iter().map(|command| command.name).collect::<Vec<_>>() })
             }
             ("mcp_server_status", _) => {
-                json!({ "status": catalogue.servers().into_iter().map(|(name, state)| (name, json!(state))).collect::<Value>() })
+                json!({ "status": catalog.servers().into_iter().map(|(name, state)| (name, json!(state))).collect::<Value>() })
             }
             ("get_context_usage", _) => {
                 json!({ "modelName": known.model(), "totalTokens": spending.in_window, "contextWindowSize": spending.window })

@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
 
 use super::Control;
-use super::hosted::{self, Letter, Outbox};
+use super::hosted::{self, Outbox, ServerMessage};
 use crate::api::text::one_line;
 use crate::api::{Approval, ApprovalId, Command, Content, Effect, Event, Image, Prompt, Verdict};
 use crate::config::CALL_TIME;
@@ -20,7 +20,7 @@ use crate::sys::stdio::{self, Line};
 const PERMISSION_TIME: Duration = Duration::from_secs(60);
 
 /// What the front end is to do.
-pub enum Order {
+pub enum HostAction {
     Prompt(Prompt),
     Control(Control),
     Command(Command),
@@ -32,7 +32,7 @@ pub enum Order {
 pub struct Host {
     /// `None` once stdin has ended.
     lines: Option<mpsc::Receiver<Line>>,
-    letters: (Outbox, mpsc::Receiver<Letter>),
+    server_messages: (Outbox, mpsc::Receiver<ServerMessage>),
     /// By the request's number, each with its deadline.
     awaited: BTreeMap<u64, (Instant, Awaited)>,
     last_request: u64,
@@ -43,15 +43,15 @@ pub struct Host {
 enum Awaited {
     /// With the arguments as the host was shown them, which is with no key in them.
     Permission(ApprovalId, Value),
-    Server(Letter),
+    Server(ServerMessage),
 }
 
 impl Host {
     pub fn new(secrets: Secrets) -> Self {
-        let (lines, letters) = (Some(stdio::lines()), mpsc::channel(1));
+        let (lines, server_messages) = (Some(stdio::lines()), mpsc::channel(1));
         Self {
             lines,
-            letters,
+            server_messages,
             awaited: BTreeMap::new(),
             last_request: 0,
             permission_time: PERMISSION_TIME,
@@ -64,29 +64,29 @@ impl Host {
     }
 
     pub fn speak_for(&mut self, server: Hosted) {
-        tokio::spawn(hosted::relay(server, self.letters.0.clone()));
+        tokio::spawn(hosted::relay(server, self.server_messages.0.clone()));
     }
 
     /// It can be dropped at any time.
-    pub async fn next(&mut self) -> Vec<Order> {
+    pub async fn next(&mut self) -> Vec<HostAction> {
         let deadline = self.awaited.values().map(|(deadline, _)| *deadline).min();
         tokio::select! {
             Some(line) = OptionFuture::from(self.lines.as_mut().map(mpsc::Receiver::recv)) => match line {
-                Some(line) => line.map_err(str::to_owned).and_then(|line| self.read(&line)).unwrap_or_else(|fault| vec![Order::Fault(fault)]),
+                Some(line) => line.map_err(str::to_owned).and_then(|line| self.read(&line)).unwrap_or_else(|fault| vec![HostAction::Fault(fault)]),
                 None => {
                     self.lines = None;
                     self.give_up(|_| true)
                 }
             },
-            Some(letter) = self.letters.1.recv() => {
-                let request = json!({ "subtype": "mcp_message", "server_name": letter.server, "message": letter.message });
-                self.ask(request, CALL_TIME, Awaited::Server(letter))
+            Some(outgoing) = self.server_messages.1.recv() => {
+                let request = json!({ "subtype": "mcp_message", "server_name": outgoing.server, "message": outgoing.message });
+                self.ask(request, CALL_TIME, Awaited::Server(outgoing))
             }
             Some(()) = OptionFuture::from(deadline.map(sleep_until)) => self.give_up(|deadline| deadline <= Instant::now()),
         }
     }
 
-    pub fn follow(&mut self, event: &Event) -> Vec<Order> {
+    pub fn follow(&mut self, event: &Event) -> Vec<HostAction> {
         match event {
             Event::ApprovalRequested(Approval { id, question }) => match &question.call {
                 Some(call) => {
@@ -105,7 +105,7 @@ impl Host {
                     self.ask(request, self.permission_time, Awaited::Permission(*id, shown))
                 }
                 // The protocol can ask only whether a call may run.
-                None => vec![Order::Command(Command::Answer(*id, Verdict::Unattended))],
+                None => vec![HostAction::Command(Command::Answer(*id, Verdict::Unattended))],
             },
             Event::ApprovalSettled(settled) => {
                 let moot = self.awaited.extract_if(
@@ -118,29 +118,29 @@ impl Host {
         }
     }
 
-    fn ask(&mut self, request: Value, time: Duration, awaited: Awaited) -> Vec<Order> {
+    fn ask(&mut self, request: Value, time: Duration, awaited: Awaited) -> Vec<HostAction> {
         if self.is_gone() {
             let problem = "stdin has ended, so the host cannot be asked. Keep it open until the last result";
-            return [Order::Fault(problem.to_owned())].into_iter().chain(awaited.settle(None)).collect();
+            return [HostAction::Fault(problem.to_owned())].into_iter().chain(awaited.settle(None)).collect();
         }
         self.last_request += 1;
         self.awaited.insert(self.last_request, (Instant::now() + time, awaited));
-        vec![Order::Write(
+        vec![HostAction::Write(
             json!({ "type": "control_request", "request_id": self.last_request.to_string(), "request": request }),
         )]
     }
 
-    fn give_up(&mut self, is_over: impl Fn(Instant) -> bool) -> Vec<Order> {
+    fn give_up(&mut self, is_over: impl Fn(Instant) -> bool) -> Vec<HostAction> {
         let over = self.awaited.extract_if(.., |_, (deadline, _)| is_over(*deadline));
         over.flat_map(|(number, (_, awaited))| [withdrawal(number)].into_iter().chain(awaited.settle(None)))
             .collect()
     }
 
-    fn read(&mut self, line: &str) -> Result<Vec<Order>, String> {
+    fn read(&mut self, line: &str) -> Result<Vec<HostAction>, String> {
         let mut message: Value =
             serde_json::from_str(line).map_err(|error| format!("A line is not JSON: {error}"))?;
         match message["type"].as_str() {
-            Some("user") => Ok(vec![Order::Prompt(prompt_of(&message["message"]["content"])?)]),
+            Some("user") => Ok(vec![HostAction::Prompt(prompt_of(&message["message"]["content"])?)]),
             Some("control_request") => {
                 let control =
                     Control { id: message["request_id"].take(), request: message["request"].take() };
@@ -149,7 +149,7 @@ impl Host {
                 {
                     self.permission_time = Duration::from_millis(time.min(86_400_000.0) as u64);
                 }
-                Ok(vec![Order::Control(control)])
+                Ok(vec![HostAction::Control(control)])
             }
             // One that comes late changes nothing.
             Some("control_response") => {
@@ -168,16 +168,17 @@ impl Host {
 
 impl Awaited {
     /// With no response, the host has not answered.
-    fn settle(self, response: Option<&Value>) -> Vec<Order> {
+    fn settle(self, response: Option<&Value>) -> Vec<HostAction> {
         let body = response
             .filter(|response| response["subtype"] == "success")
             .map_or(&Value::Null, |response| &response["response"]);
         match self {
-            Self::Server(letter) => {
+            Self::Server(outgoing) => {
                 let problem = response
                     .and_then(|response| response["error"].as_str())
                     .unwrap_or("the host did not answer");
-                letter.answer(Some(&body["mcp_response"]).filter(|answer| answer.is_object()).ok_or(problem));
+                outgoing
+                    .answer(Some(&body["mcp_response"]).filter(|answer| answer.is_object()).ok_or(problem));
                 Vec::new()
             }
             Self::Permission(id, shown) => {
@@ -190,14 +191,14 @@ impl Awaited {
                     _ => Verdict::Unattended,
                 };
                 let interrupt = (body["interrupt"] == true).then_some(Command::Cancel(None));
-                [Command::Answer(id, verdict)].into_iter().chain(interrupt).map(Order::Command).collect()
+                [Command::Answer(id, verdict)].into_iter().chain(interrupt).map(HostAction::Command).collect()
             }
         }
     }
 }
 
-fn withdrawal(number: u64) -> Order {
-    Order::Write(json!({ "type": "control_cancel_request", "request_id": number.to_string() }))
+fn withdrawal(number: u64) -> HostAction {
+    HostAction::Write(json!({ "type": "control_cancel_request", "request_id": number.to_string() }))
 }
 
 fn prompt_of(content: &Value) -> Result<Prompt, String> {

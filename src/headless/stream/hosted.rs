@@ -10,16 +10,16 @@ use crate::mcp::Hosted;
 
 const INTERNAL_ERROR: i32 = -32603;
 
-pub type Outbox = mpsc::Sender<Letter>;
+pub type Outbox = mpsc::Sender<ServerMessage>;
 
 /// A message for a server.
-pub struct Letter {
+pub struct ServerMessage {
     pub server: String,
     pub message: Value,
     answer: oneshot::Sender<Value>,
 }
 
-impl Letter {
+impl ServerMessage {
     /// The host acknowledges a notification too, which the engine must not hear.
     pub fn answer(self, answer: Result<&Value, &str>) {
         if let Some(id) = self.message.get("id") {
@@ -37,7 +37,7 @@ pub async fn relay((server, pipe): Hosted, outbox: Outbox) -> Option<()> {
         tokio::select! {
             line = lines.next_line() => {
                 let (message, (answer, answered)) = (serde_json::from_str(&line.ok()??).ok()?, oneshot::channel());
-                outbox.send(Letter { server: server.clone(), message, answer }).await.ok()?;
+                outbox.send(ServerMessage { server: server.clone(), message, answer }).await.ok()?;
                 answers.push(answered);
             }
             Some(answer) = answers.next() => {

@@ -7,5 +7,5 @@ mod partial;
 mod transcript;
 
 pub use control::Control;
-pub use host::{Host, Order};
+pub use host::{Host, HostAction};
 pub use transcript::{Format, Transcript};

@@ -12,7 +12,7 @@ use uuid::Uuid;
 use super::partial::Partial;
 use crate::api::text::printable;
 use crate::api::{
-    Call, CallId, Conclusion, Content, Equipment, Event, ExecutionMode, Level, Outcome, Part, PartKind,
+    Call, CallId, Capabilities, Conclusion, Content, Event, ExecutionMode, Level, Outcome, Part, PartKind,
     Spending, Status, ToolResult, Usage,
 };
 use crate::sys::{Secrets, stdio};
@@ -130,10 +130,10 @@ impl Transcript {
             Event::Entered { id, .. } => self.session.clone_from(id),
             Event::Status(status) => self.status = Some(status.clone()),
             Event::Spent(spending) => self.spending = spending.clone(),
-            Event::Equipped(equipment)
+            Event::Capabilities(capabilities)
                 if !std::mem::replace(&mut self.exchange.as_mut()?.is_announced, true) =>
             {
-                return Some(("system", self.init(equipment)));
+                return Some(("system", self.init(capabilities)));
             }
             Event::Replied(parts, used) => return Some(("assistant", self.reply(parts, *used))),
             Event::Resulted(result) => {
@@ -195,7 +195,7 @@ impl Transcript {
         self.status.as_ref().and_then(|status| status.model.as_deref()).unwrap_or_default()
     }
 
-    fn init(&self, Equipment { tools, servers, commands, agents }: &Equipment) -> Value {
+    fn init(&self, Capabilities { tools, servers, commands, agents }: &Capabilities) -> Value {
         let servers: Vec<Value> =
             servers.iter().map(|(name, status)| json!({ "name": name, "status": status })).collect();
         json!({

@@ -12,7 +12,7 @@ use tower_lsp::lsp_types::{
 };
 
 use super::session::Session;
-use super::view::{self, Board, Place};
+use super::view::{self, Place, ViewState};
 use super::{commands, positions, uris};
 use crate::api::Verdict;
 use crate::api::text::one_line;
@@ -46,7 +46,7 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
 
     let cursor = Place { key, line: params.range.start.line as usize };
     let mut custom = Vec::new();
-    let mut actions = answers(&session.board.borrow(), &cursor);
+    let mut actions = answers(&session.view_state.borrow(), &cursor);
     let has_arena = !is_unasked && {
         let settings = session.settings.borrow();
         !settings.agents.arena_models.is_empty() || settings.models.names().len() > 1
@@ -68,11 +68,11 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
         }
     }
     if let Some(buffer) = buffer.filter(|buffer| buffer.kind != BufferKind::Internal) {
-        session.track(|board| board.cursor = Some(cursor));
+        session.track(|view_state| view_state.cursor = Some(cursor));
         let (range, diagnostics) = (params.range, params.context.diagnostics);
         if !is_unasked {
             custom = session
-                .catalogue
+                .catalog
                 .commands()
                 .await
                 .into_iter()
@@ -90,7 +90,7 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
         actions.extend(prompts);
     }
     if !is_unasked {
-        actions.extend(controls(&session.board.borrow(), is_chat));
+        actions.extend(controls(&session.view_state.borrow(), is_chat));
     }
     actions.extend(custom);
 
@@ -106,9 +106,9 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
     actions.into_iter().filter(is_wanted).map(CodeActionOrCommand::CodeAction).collect()
 }
 
-fn answers(board: &Board, cursor: &Place) -> Vec<CodeAction> {
+fn answers(view_state: &ViewState, cursor: &Place) -> Vec<CodeAction> {
     let mut actions = Vec::new();
-    for pending in &board.approvals {
+    for pending in &view_state.approvals {
         let approval = &pending.approval;
         for choice in &approval.question.choices {
             let (command, arguments) = commands::for_verdict(approval.id, &choice.verdict);
@@ -212,19 +212,23 @@ fn in_arena(prompts: &[CodeAction]) -> Option<CodeAction> {
     Some(action(format!("Arena: {}", prompt.title), CodeActionKind::new("agent"), commands::ARENA, arguments))
 }
 
-fn controls(board: &Board, is_chat: bool) -> Vec<CodeAction> {
+fn controls(view_state: &ViewState, is_chat: bool) -> Vec<CodeAction> {
     let controls = [
-        (board.runs.len() > board.in_background, "Cancel the run", commands::CANCEL),
-        (board.in_background > 0, "List the agents in the background", commands::AGENTS),
+        (view_state.runs.len() > view_state.in_background, "Cancel the run", commands::CANCEL),
+        (view_state.in_background > 0, "List the agents in the background", commands::AGENTS),
         (
-            board.in_background > 0 && board.runs.len() == board.in_background,
+            view_state.in_background > 0 && view_state.runs.len() == view_state.in_background,
             "Cancel the agents",
             commands::CANCEL,
         ),
-        (board.note.is_some(), "Dismiss the answer", commands::DISMISS),
-        (board.note.is_none() && !board.warnings.is_empty(), "Dismiss the warnings", commands::DISMISS),
-        (board.can_undo, "Show the last run's changes", commands::DIFF),
-        (board.can_undo && board.runs.is_empty(), "Undo the last run", commands::UNDO),
+        (view_state.note.is_some(), "Dismiss the answer", commands::DISMISS),
+        (
+            view_state.note.is_none() && !view_state.warnings.is_empty(),
+            "Dismiss the warnings",
+            commands::DISMISS,
+        ),
+        (view_state.can_undo, "Show the last run's changes", commands::DIFF),
+        (view_state.can_undo && view_state.runs.is_empty(), "Undo the last run", commands::UNDO),
         (!is_chat, "Open the chat", commands::CHAT),
         (is_chat, "Start a new conversation", commands::NEW),
         (is_chat, "List the conversations", commands::CONVERSATIONS),

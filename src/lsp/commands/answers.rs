@@ -51,13 +51,17 @@ pub fn approve(session: &Session, arguments: &[Value]) -> Result<(), String> {
         })?,
     };
     if matches!(verdict, Verdict::Pick(_))
-        && session.board.borrow().pending(id).is_some_and(|pending| !pending.approval.question.is_inquiry)
+        && session
+            .view_state
+            .borrow()
+            .pending(id)
+            .is_some_and(|pending| !pending.approval.question.is_question)
     {
         return Err("That approval has no answers to pick from".to_owned());
     }
     let is_bare = rest.len() == arguments.len();
     if let Some(pending) =
-        session.board.borrow().pending(id).filter(|pending| is_bare && pending.is_too_new())
+        session.view_state.borrow().pending(id).filter(|pending| is_bare && pending.is_too_new())
     {
         return Err(format!(
             "Not allowed, as it has only just appeared: {}",
@@ -82,7 +86,7 @@ fn hunk_verdict(
     is_allowed: bool,
 ) -> Result<Option<Verdict>, String> {
     let Some(wanted) = rest.get(1).filter(|_| rest[0] == HUNK) else { return Ok(None) };
-    let count = session.board.borrow().pending(id).map(|pending| pending.approval.question.hunks.len());
+    let count = session.view_state.borrow().pending(id).map(|pending| pending.approval.question.hunks.len());
     match (index(wanted), count) {
         (Some(index), Some(count)) if index < count => Ok(Some(Verdict::Hunk { index, is_allowed })),
         (Some(0), Some(0)) | (_, None) => {
@@ -101,7 +105,7 @@ pub fn split_id<'a>(session: &Session, arguments: &'a [Value]) -> Result<(Approv
     if let Some(id) = arguments.first().and_then(number) {
         return Ok((id, &arguments[1..]));
     }
-    let oldest = session.board.borrow().approvals.first().map(|pending| pending.approval.id);
+    let oldest = session.view_state.borrow().approvals.first().map(|pending| pending.approval.id);
     Ok((oldest.ok_or("Nothing is waiting for approval")?, arguments))
 }
 

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 pub use self::answers::for_verdict;
 use super::session::Session;
-use super::view::{Board, Chore};
+use super::view::{ViewRequest, ViewState};
 use crate::api::{AgentCommand, Command, Level};
 
 pub const PROMPT: &str = "emend.prompt";
@@ -90,9 +90,9 @@ fn obey(session: &Session, name: &str, arguments: Vec<Value>) -> Result<(), Stri
     match name {
         APPROVE => answers::approve(session, &arguments)?,
         REJECT => answers::reject(session, &arguments)?,
-        REVIEW => session.send(Chore::Review(answers::split_id(session, &arguments)?.0)),
-        CHAT => session.send(Chore::OpenChat),
-        DISMISS => session.board.send_modify(Board::dismiss),
+        REVIEW => session.send(ViewRequest::Review(answers::split_id(session, &arguments)?.0)),
+        CHAT => session.send(ViewRequest::OpenChat),
+        DISMISS => session.view_state.send_modify(ViewState::dismiss),
         CANCEL => drop(session.command(Command::Cancel(None))),
         UNDO => drop(session.command(Command::Undo)),
         DIFF => drop(session.command(Command::ShowChanges)),
@@ -105,7 +105,7 @@ fn obey(session: &Session, name: &str, arguments: Vec<Value>) -> Result<(), Stri
             session.command(Command::SetMode(mode.transpose()?));
         }
         MODEL => drop(session.command(Command::SetModel(word(&arguments)))),
-        CONVERSATIONS => session.send(Chore::ListConversations),
+        CONVERSATIONS => session.send(ViewRequest::ListConversations),
         RESUME => drop(session.command(Command::Resume(word(&arguments)))),
         AGENTS => drop(session.command(Command::Agents(AgentCommand::List))),
         STOP => drop(
@@ -117,7 +117,7 @@ fn obey(session: &Session, name: &str, arguments: Vec<Value>) -> Result<(), Stri
         }
         MEMORY => {
             let scope = word(&arguments).map(|scope| serde_json::from_value(scope.into())).transpose();
-            session.send(Chore::OpenMemory(
+            session.send(ViewRequest::OpenMemory(
                 scope.map_err(|_| "emend.memory takes \"project\" or \"user\"")?.unwrap_or_default(),
             ));
         }

@@ -11,7 +11,7 @@ use super::{SLASH_COMMANDS, arena, number, obey, word};
 use crate::api::text::slash_command;
 use crate::api::{AgentCommand, Command, Diagnostic, Focus, Prompt};
 use crate::lsp::session::Session;
-use crate::lsp::view::{Chore, DIAGNOSTIC_SOURCE, Place};
+use crate::lsp::view::{DIAGNOSTIC_SOURCE, Place, ViewRequest};
 use crate::lsp::{positions, uris};
 use crate::workspace::{BufferKind, BufferView};
 
@@ -60,7 +60,7 @@ pub async fn for_arena(session: &Session, arguments: Vec<Value>) -> Result<(), S
     if is_draft {
         session.chat.note_sent(&prompt.text);
     }
-    session.send(Chore::Echo(prompt.text));
+    session.send(ViewRequest::Echo(prompt.text));
     session.command(Command::Agents(AgentCommand::Arena(contest)));
     Ok(())
 }
@@ -72,7 +72,7 @@ async fn locate(session: &Session, given: Given) -> Result<(Option<Place>, Promp
     }
     let (place, focus) = match file {
         Some(file) => pointed_at(session, &file, lines).await,
-        None => (session.board.borrow().cursor.clone(), None),
+        None => (session.view_state.borrow().cursor.clone(), None),
     };
     Ok((place, Prompt { text, focus, diagnostics, conversation, attachments: Vec::new() }))
 }
@@ -95,9 +95,9 @@ async fn submit(session: &Session, place: Option<Place>, prompt: Prompt) -> Resu
     let built_in =
         slash_command(&prompt.text).filter(|(name, _)| SLASH_COMMANDS.iter().any(|known| known.0 == *name));
     if let Some((name, rest)) = built_in
-        && session.catalogue.commands().await.iter().all(|own| own.name != name)
+        && session.catalog.commands().await.iter().all(|own| own.name != name)
     {
-        session.send(Chore::Echo(prompt.text.clone()));
+        session.send(ViewRequest::Echo(prompt.text.clone()));
         if name == "arena" {
             let task = about_cursor(session, place, Prompt { text: rest.to_owned(), ..prompt.clone() });
             session.command(Command::Agents(AgentCommand::Arena(arena::contest(task, &Value::Null)?)));
@@ -115,7 +115,7 @@ async fn submit(session: &Session, place: Option<Place>, prompt: Prompt) -> Resu
 
 /// With no focus of its own, a prompt is about wherever the user last was. Its answer will be shown at `place`.
 fn about_cursor(session: &Session, place: Option<Place>, mut prompt: Prompt) -> Prompt {
-    let cursor = session.board.borrow().cursor.clone();
+    let cursor = session.view_state.borrow().cursor.clone();
     let near_cursor = || {
         cursor.and_then(|at| {
             Some(Focus {
@@ -126,7 +126,7 @@ fn about_cursor(session: &Session, place: Option<Place>, mut prompt: Prompt) -> 
         })
     };
     prompt.focus = prompt.focus.or_else(near_cursor);
-    session.track(|board| board.prompt_place = place);
+    session.track(|view_state| view_state.prompt_place = place);
     prompt
 }
 
@@ -187,7 +187,7 @@ async fn pointed_at(
         .or_else(|| by_last_parts(session, &name));
     let Some(buffer) = open else {
         return (
-            session.board.borrow().cursor.clone(),
+            session.view_state.borrow().cursor.clone(),
             path.map(|path| Focus { path, lines: lines.unwrap_or(0..=0), selection: None }),
         );
     };

@@ -1,4 +1,4 @@
 //! What the server keeps about its editor. Nothing here talks to the editor.
 
-pub mod board;
 pub mod transcript;
+pub mod view_state;

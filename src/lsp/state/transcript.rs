@@ -68,7 +68,7 @@ impl Transcript {
                 let block = match question.at {
                     _ if question.needs_editor => format!("> {}", question.title),
                     None if question.diff_start().is_some() => fenced("diff", &question.full_text()),
-                    _ if question.is_inquiry => question.full_text(),
+                    _ if question.is_question => question.full_text(),
                     _ if question.detail.is_empty() => format!("> Allow? {}", question.title),
                     Some(_) => fenced("diff", &question.detail),
                     None => fenced("", &question.detail),

@@ -12,8 +12,8 @@ use super::files;
 use crate::api::Event;
 use crate::edits::{Change, Patch, lines};
 use crate::lsp::session::Session;
-use crate::lsp::state::board::Place;
 use crate::lsp::state::transcript::Transcript;
+use crate::lsp::state::view_state::Place;
 use crate::sys::blocking;
 use crate::workspace::{ApplyError, BufferView, FileError, Workspace};
 

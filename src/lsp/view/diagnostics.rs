@@ -9,7 +9,7 @@ use tower_lsp::lsp_types::{
 
 use crate::api::text::counted;
 use crate::lsp::session::Session;
-use crate::lsp::state::board::{Board, Place};
+use crate::lsp::state::view_state::{Place, ViewState};
 use crate::lsp::uris;
 use crate::workspace::BufferView;
 
@@ -24,7 +24,7 @@ pub struct Diagnostics {
 
 impl Diagnostics {
     pub async fn publish(&mut self, session: &Session) {
-        let mut wanted = draw(&session.board.borrow(), session);
+        let mut wanted = draw(&session.view_state.borrow(), session);
         for uri in self.published.keys() {
             wanted.entry(uri.clone()).or_default();
         }
@@ -57,7 +57,7 @@ pub fn excerpt(detail: &str, most: usize) -> String {
     }
 }
 
-fn draw(board: &Board, session: &Session) -> ByFile {
+fn draw(view_state: &ViewState, session: &Session) -> ByFile {
     let mut by_file = ByFile::new();
     let mut add = |place: &Place, code: &str, severity: DiagnosticSeverity, message: String| {
         let Some((uri, range)) = locate(place, session) else { return };
@@ -72,7 +72,7 @@ fn draw(board: &Board, session: &Session) -> ByFile {
             None,
         ));
     };
-    for pending in &board.approvals {
+    for pending in &view_state.approvals {
         let question = &pending.approval.question;
         let message = excerpt(&format!("{}{}", question.opening(), question.full_text()), MAX_DETAIL_LINES);
         for place in &pending.places {
@@ -83,11 +83,11 @@ fn draw(board: &Board, session: &Session) -> ByFile {
         }
     }
     if let Some(place) =
-        board.place_of_prompt(&session.workspace.buffers).filter(|_| !board.warnings.is_empty())
+        view_state.place_of_prompt(&session.workspace.buffers).filter(|_| !view_state.warnings.is_empty())
     {
-        add(&place, "warning", DiagnosticSeverity::INFORMATION, board.warnings.join("\n"));
+        add(&place, "warning", DiagnosticSeverity::INFORMATION, view_state.warnings.join("\n"));
     }
-    if let Some(note) = &board.note {
+    if let Some(note) = &view_state.note {
         let (code, severity) = if note.is_failure {
             ("failure", DiagnosticSeverity::ERROR)
         } else {

@@ -19,10 +19,10 @@ const PREVIEW_LINES: usize = 12;
 const REVIEW: &str = "Review";
 
 pub async fn serve(session: Arc<Session>) {
-    let mut board = session.board.subscribe();
+    let mut view_state = session.view_state.subscribe();
     let mut last_asked = 0;
     loop {
-        let next = board
+        let next = view_state
             .borrow_and_update()
             .approvals
             .iter()
@@ -33,7 +33,7 @@ pub async fn serve(session: Arc<Session>) {
                 last_asked = approval.id;
                 ask(&session, &approval).await;
             }
-            None if board.changed().await.is_ok() => {}
+            None if view_state.changed().await.is_ok() => {}
             None => return,
         }
     }
@@ -41,8 +41,9 @@ pub async fn serve(session: Arc<Session>) {
 
 async fn ask(session: &Session, Approval { id, question }: &Approval) {
     let mut message = first_message(question, session.features.is_terminal);
-    let settled =
-        async || drop(session.board.subscribe().wait_for(|board| board.pending(*id).is_none()).await);
+    let settled = async || {
+        drop(session.view_state.subscribe().wait_for(|view_state| view_state.pending(*id).is_none()).await)
+    };
     loop {
         tokio::select! {
             biased;
@@ -69,7 +70,7 @@ async fn ask(session: &Session, Approval { id, question }: &Approval) {
             // With two dialogs open, Neovim gives the answer to the newer one.
             () = settled(), if !session.features.is_terminal => return,
         };
-        if session.board.borrow().pending(*id).is_none() {
+        if session.view_state.borrow().pending(*id).is_none() {
             return session.say(Level::Info, super::NOT_PENDING);
         }
         if let Some(choice) = question.choices.iter().find(|choice| Some(&*choice.label) == picked.as_deref())
@@ -99,7 +100,7 @@ fn first_message(question: &Question, keeps_line_breaks: bool) -> String {
 async fn typing_pause(session: &Session) {
     let quiet_from = || {
         session
-            .board
+            .view_state
             .borrow()
             .last_typed
             .map(|typed| typed + TYPING_PAUSE)

@@ -14,7 +14,7 @@ use crate::api::{
 };
 use crate::lsp::commands;
 use crate::lsp::session::Session;
-use crate::lsp::state::board::Place;
+use crate::lsp::state::view_state::Place;
 
 const MAX_CALL_DIFF_CHARS: usize = 20_000;
 
@@ -210,7 +210,7 @@ fn question(Approval { id, question }: &Approval, session: &Session) -> Value {
     let title = format!("{}{}", question.opening(), question.title);
     let mut event = json!({
         "type": "approval", "id": id, "title": title, "detail": detail.trim_end_matches('\n'), "diff": diff,
-        "footnote": question.footnote.as_deref().unwrap_or_default(), "isFollowUp": question.is_follow_up, "isQuestion": question.is_inquiry,
+        "footnote": question.footnote.as_deref().unwrap_or_default(), "isFollowUp": question.is_follow_up, "isQuestion": question.is_question,
         "choices": choices.collect::<Vec<_>>(), "hunks": hunks.collect::<Vec<_>>(),
     });
     question.at.iter().for_each(|at| locate(&mut event, at, session));

@@ -11,8 +11,8 @@ const HEADING: &str =
     "Conversations, the latest first. A code action on a line resumes, exports or deletes it.";
 
 pub async fn conversations(session: &Session) -> Vec<Listed> {
-    let shelf = session.shelf.clone();
-    blocking::run(move || shelf.list()).await
+    let store = session.store.clone();
+    blocking::run(move || store.list()).await
 }
 
 pub(super) async fn show(session: &Session) -> Result<(), String> {

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use tokio::sync::mpsc;
 
 use super::session::Session;
-pub use super::state::board::{Board, Place};
+pub use super::state::view_state::{Place, ViewState};
 use crate::api::{ApprovalId, Level, Report};
 use crate::context::memory::Scope;
 pub use chat::{Chat, draft_in};
@@ -27,7 +27,7 @@ pub const DIAGNOSTIC_SOURCE: &str = "emend";
 pub const NOT_PENDING: &str = "That approval is no longer pending";
 
 /// Work that a handler cannot do itself, because it involves the editor.
-pub enum Chore {
+pub enum ViewRequest {
     Say(Level, String),
     OpenChat,
     ListConversations,
@@ -37,8 +37,12 @@ pub enum Chore {
     Review(ApprovalId),
 }
 
-pub fn start(session: &Arc<Session>, events: mpsc::Receiver<Report>, chores: mpsc::Receiver<Chore>) {
-    tokio::spawn(presenter::Presenter::new(session.clone()).serve(events, chores));
+pub fn start(
+    session: &Arc<Session>,
+    events: mpsc::Receiver<Report>,
+    view_requests: mpsc::Receiver<ViewRequest>,
+) {
+    tokio::spawn(presenter::Presenter::new(session.clone()).serve(events, view_requests));
     tokio::spawn(dialogs::serve(session.clone()));
     tokio::spawn(chat::stream(session.clone()));
 }

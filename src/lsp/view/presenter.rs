@@ -12,11 +12,11 @@ use tower_lsp::lsp_types::{MessageType, ShowMessageParams};
 use super::diagnostics::Diagnostics;
 use super::feed::{Fed, Feed};
 use super::progress::Progress;
-use super::{Chore, chat, files, listing};
+use super::{ViewRequest, chat, files, listing};
 use crate::api::text::{one_line, printable};
 use crate::api::{Approval, ApprovalId, ConversationKey, Event, Level, Outcome, Report, Todo};
 use crate::lsp::session::Session;
-use crate::lsp::state::board::{Note, Place};
+use crate::lsp::state::view_state::{Note, Place};
 
 /// Neovim stops for a key press after a message that is wider than its window.
 const SUMMARY_CHARS: usize = 55;
@@ -59,35 +59,39 @@ impl Presenter {
         }
     }
 
-    pub async fn serve(mut self, mut events: mpsc::Receiver<Report>, mut chores: mpsc::Receiver<Chore>) {
-        let mut board = self.session.board.subscribe();
+    pub async fn serve(
+        mut self,
+        mut events: mpsc::Receiver<Report>,
+        mut view_requests: mpsc::Receiver<ViewRequest>,
+    ) {
+        let mut view_state = self.session.view_state.subscribe();
         loop {
             tokio::select! {
                 // A command's echo comes before what the command causes.
                 biased;
-                Some(chore) = chores.recv() => self.run_chore(chore).await,
-                Ok(()) = board.changed() => self.draw_board().await,
+                Some(request) = view_requests.recv() => self.handle_request(request).await,
+                Ok(()) = view_state.changed() => self.draw_board().await,
                 Some(report) = events.recv() => self.present(report).await,
                 else => return,
             }
         }
     }
 
-    async fn run_chore(&mut self, chore: Chore) {
+    async fn handle_request(&mut self, request: ViewRequest) {
         let session = &self.session.clone();
-        let done = match chore {
-            Chore::Say(level, text) => return self.tell(level, &text).await,
-            Chore::OpenChat => chat::open(session).await,
-            Chore::ListConversations => listing::show(session).await,
-            Chore::OpenMemory(scope) => files::show_memory(session, scope).await,
-            Chore::Echo(text) => {
+        let done = match request {
+            ViewRequest::Say(level, text) => return self.tell(level, &text).await,
+            ViewRequest::OpenChat => chat::open(session).await,
+            ViewRequest::ListConversations => listing::show(session).await,
+            ViewRequest::OpenMemory(scope) => files::show_memory(session, scope).await,
+            ViewRequest::Echo(text) => {
                 return self
                     .present(Report { conversation: 0, is_current: true, event: Event::Prompted(text) })
                     .await;
             }
-            Chore::Review(id) => {
+            ViewRequest::Review(id) => {
                 let question =
-                    session.board.borrow().pending(id).map(|pending| pending.approval.question.clone());
+                    session.view_state.borrow().pending(id).map(|pending| pending.approval.question.clone());
                 match question {
                     Some(question) => files::show_review(session, id, &question).await,
                     None => Err(super::NOT_PENDING.to_owned()),
@@ -128,7 +132,7 @@ impl Presenter {
             self.diagnostics.publish(&self.session).await;
         }
         let pending: Vec<_> =
-            self.session.board.borrow().approvals.iter().map(|pending| pending.approval.id).collect();
+            self.session.view_state.borrow().approvals.iter().map(|pending| pending.approval.id).collect();
         if features.lenses && std::mem::replace(&mut self.with_lenses, pending) != self.with_lenses {
             let peer = self.session.peer.clone();
             tokio::spawn(async move { peer.request::<CodeLensRefresh>(()).await });
@@ -151,17 +155,19 @@ impl Presenter {
             Event::Reasoning(_) => self.report("Thinking").await,
             Event::Text(_) => self.report("Writing").await,
             Event::ApprovalRequested(approval) => self.post(approval).await,
-            Event::ApprovalSettled(id) => drop(self.session.board.send_if_modified(|board| board.settle(id))),
+            Event::ApprovalSettled(id) => {
+                drop(self.session.view_state.send_if_modified(|view_state| view_state.settle(id)))
+            }
             Event::Notice(level, text) => {
                 self.say(level, &text).await;
                 if level == Level::Warning && !self.session.features.has_own_ui {
-                    self.session.board.send_modify(|board| board.warn(text));
+                    self.session.view_state.send_modify(|view_state| view_state.warn(text));
                 }
             }
-            Event::CanUndo => self.session.track(|board| board.can_undo |= self.is_current),
-            Event::Undone { can_undo_more } => self.session.board.send_modify(|board| {
-                board.dismiss();
-                board.can_undo = can_undo_more;
+            Event::CanUndo => self.session.track(|view_state| view_state.can_undo |= self.is_current),
+            Event::Undone { can_undo_more } => self.session.view_state.send_modify(|view_state| {
+                view_state.dismiss();
+                view_state.can_undo = can_undo_more;
             }),
             Event::Document { name, text, line } => {
                 if let Err(problem) = files::show_document(&self.session, name, text, line).await {
@@ -169,9 +175,9 @@ impl Presenter {
                 }
             }
             Event::RunEnded(outcome) => self.end_run(outcome).await,
-            Event::Entered { can_undo, .. } => self.session.board.send_modify(|board| {
-                board.dismiss();
-                board.can_undo = can_undo;
+            Event::Entered { can_undo, .. } => self.session.view_state.send_modify(|view_state| {
+                view_state.dismiss();
+                view_state.can_undo = can_undo;
             }),
             Event::Todos(todos) => self
                 .shown
@@ -185,11 +191,11 @@ impl Presenter {
     /// Only work in the background has a title.
     async fn begin_run(&mut self, title: Option<String>) {
         self.runs += 1;
-        self.session.board.send_modify(|board| {
+        self.session.view_state.send_modify(|view_state| {
             if self.is_current {
-                board.dismiss();
+                view_state.dismiss();
             }
-            board.runs.insert(self.speaker, self.runs);
+            view_state.runs.insert(self.speaker, self.runs);
         });
         let mut progress = None;
         if self.session.features.progress {
@@ -205,7 +211,7 @@ impl Presenter {
     }
 
     async fn end_background(&mut self, summary: String) {
-        self.session.board.send_modify(|board| _ = board.runs.remove(&self.speaker));
+        self.session.view_state.send_modify(|view_state| _ = view_state.runs.remove(&self.speaker));
         if let Some(progress) = self.shown.remove(&self.speaker).and_then(|shown| shown.progress) {
             progress.end(format!("It {summary}")).await;
         }
@@ -214,7 +220,7 @@ impl Presenter {
 
     async fn list_background(&self) {
         let titles: Vec<&String> = self.shown.values().filter_map(|shown| shown.title.as_ref()).collect();
-        self.session.track(|board| board.in_background = titles.len());
+        self.session.track(|view_state| view_state.in_background = titles.len());
         if self.session.features.takes_events {
             self.feed_all(vec![json!({ "type": "background", "titles": titles })]).await;
         }
@@ -230,13 +236,13 @@ impl Presenter {
             && !session.features.has_own_ui
             && session.settings.borrow().dialogs
             && !would_block
-            && (!question.is_follow_up || question.is_inquiry);
+            && (!question.is_follow_up || question.is_question);
         let line = format!("{}{}", question.opening(), question.title);
         let way =
             if session.features.dialogs || question.needs_editor { "" } else { " · a code action answers" };
 
         self.report(&line).await;
-        session.board.send_modify(|board| board.post(approval, places, has_dialog));
+        session.view_state.send_modify(|view_state| view_state.post(approval, places, has_dialog));
         self.draw_board().await;
         if !has_dialog {
             self.say(Level::Warning, &(line + way)).await;
@@ -270,10 +276,10 @@ impl Presenter {
         });
         // A failure always needs a message, and an answer does if nothing else will show it.
         let is_unseen = !text.is_empty() && (note.is_none() || progress.is_none());
-        self.session.board.send_modify(|board| {
-            board.runs.remove(&self.speaker);
+        self.session.view_state.send_modify(|view_state| {
+            view_state.runs.remove(&self.speaker);
             if self.is_current {
-                board.note = note;
+                view_state.note = note;
             }
         });
         self.draw_board().await;
@@ -286,7 +292,7 @@ impl Presenter {
     }
 
     fn prompt_place(&self) -> Option<Place> {
-        self.session.board.borrow().place_of_prompt(&self.session.workspace.buffers)
+        self.session.view_state.borrow().place_of_prompt(&self.session.workspace.buffers)
     }
 
     async fn report(&mut self, step: &str) {

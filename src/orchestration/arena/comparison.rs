@@ -3,7 +3,7 @@
 use super::contestant::Contestant;
 use crate::api::text::{counted, head_and_tail, one_line, printable, shorten};
 use crate::api::{CallStatus, Choice, Question, Verdict};
-use crate::orchestration::ending::Fate;
+use crate::orchestration::ending::EndStatus;
 use crate::workspace::Workspace;
 
 const MAX_DIFF_CHARS: usize = 60_000;
@@ -49,7 +49,7 @@ impl Comparison {
         let question = Question {
             title: format!("Choose a result for \"{description}\""),
             detail: printable(format!("{}{advice}\n{sections}", table(&rows)).trim_end()),
-            is_inquiry: true,
+            is_question: true,
             choices,
             ..Question::default()
         };
@@ -71,7 +71,7 @@ fn row(number: usize, model: &str, contestant: &Contestant, (added, removed): (u
     [
         format!("{number}."),
         model.to_owned(),
-        if contestant.ending.fate == Fate::Finished { "finished" } else { "failed" }.to_owned(),
+        if contestant.ending.status == EndStatus::Finished { "finished" } else { "failed" }.to_owned(),
         check.to_owned(),
         format!("{:.1} s", contestant.time.as_secs_f64()),
         format!("{}{cost}", contestant.tokens),

@@ -7,11 +7,11 @@ use futures::future::OptionFuture;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use crate::agent::{Answered, Caller, Errand};
+use crate::agent::{Answered, Caller, InternalCall};
 use crate::api::Outcome;
 use crate::api::tool_names::SHELL;
-use crate::orchestration::Scene;
-use crate::orchestration::ending::{Ending, Fate};
+use crate::orchestration::AgentScope;
+use crate::orchestration::ending::{EndStatus, Ending};
 use crate::orchestration::subagents::{describe_outcome, general, role_for};
 use crate::orchestration::worktrees::{Changes, Worktree};
 use crate::sandbox::Alteration;
@@ -34,20 +34,22 @@ pub struct Contestant {
 
 impl Contestant {
     pub async fn compete(
-        scene: &Scene,
+        scope: &AgentScope,
         model: String,
         worktree: Arc<Worktree>,
         task: &str,
         check: Option<&str>,
         cancel: &CancellationToken,
     ) -> Self {
-        let mut role = role_for(&general(), &scene.caller);
+        let mut role = role_for(&general(), &scope.caller);
         (role.name, role.model) = (model.clone(), Some(model.clone()));
         role.confinement.mirror = Some(worktree.mirror.clone());
-        let mut subagent = scene.caller.subagent(role, Vec::new());
+        let mut subagent = scope.caller.subagent(role, Vec::new());
 
         let slot = cancel
-            .run_until_cancelled(scene.orchestra.slots.wait_for_one(scene.caller.settings.agents.max_running))
+            .run_until_cancelled(
+                scope.orchestration.slots.wait_for_one(scope.caller.settings.agents.max_running),
+            )
             .await;
         let started = Instant::now();
         let outcome = if slot.is_some() {
@@ -55,13 +57,13 @@ impl Contestant {
         } else {
             Outcome::Cancelled
         };
-        let (time, ending, ledger) =
-            (started.elapsed(), describe_outcome(outcome, &subagent), &subagent.caller.services.ledger);
+        let (time, ending, meter) =
+            (started.elapsed(), describe_outcome(outcome, &subagent), &subagent.caller.conversation.meter);
         let mut changes = worktree
             .changes()
             .await
             .unwrap_or_else(|problem| Changes { leftovers: vec![problem], ..Changes::default() });
-        let check = match check.filter(|_| ending.fate == Fate::Finished || !changes.is_empty()) {
+        let check = match check.filter(|_| ending.status == EndStatus::Finished || !changes.is_empty()) {
             Some(command) => Some(run_check(command, &subagent.caller, cancel).await),
             None => None,
         };
@@ -77,8 +79,8 @@ impl Contestant {
             changes.state = checked.state;
         }
         Self {
-            tokens: ledger.tokens(),
-            cost: ledger.spent().cost,
+            tokens: meter.tokens(),
+            cost: meter.spent().cost,
             model,
             worktree,
             ending,
@@ -104,6 +106,7 @@ async fn run_check(command: &str, caller: &Caller, cancel: &CancellationToken) -
     let (context, arguments) =
         (caller.context(cancel.clone()).await, json!({ "command": command, "timeout": CHECK_TIME_MS }));
     let invocation = context.toolbox.prepare(SHELL, arguments.clone(), &context).await;
-    let errand = invocation.map(|invocation| Errand { tool: SHELL, arguments, invocation, is_chosen: true });
-    caller.carry_out(SHELL, errand, &context).await
+    let internal_call =
+        invocation.map(|invocation| InternalCall { tool: SHELL, arguments, invocation, is_chosen: true });
+    caller.carry_out(SHELL, internal_call, &context).await
 }

@@ -14,8 +14,8 @@ use self::comparison::Comparison;
 use self::contestant::Contestant;
 use super::background::Background;
 use super::worktrees::Worktree;
-use super::{Orchestra, Scene};
-use crate::agent::{Appointment, Role, Services};
+use super::{AgentScope, Orchestration};
+use crate::agent::{Conversation, Role, ScheduledPrompt};
 use crate::api::text::{counted, one_line};
 use crate::api::{Content, Contest, Level, Mode, Verdict};
 use crate::context;
@@ -29,14 +29,14 @@ const PREFIX: &str = "arena-";
 
 struct Arena {
     /// Its caller is the arena itself.
-    scene: Scene,
+    scope: AgentScope,
     id: String,
     description: String,
 }
 
 pub fn start(
-    orchestra: &Arc<Orchestra>,
-    conversation: &Arc<Services>,
+    orchestration: &Arc<Orchestration>,
+    conversation: &Arc<Conversation>,
     contest: Contest,
 ) -> Result<String, String> {
     if conversation.gate.mode() == Mode::Plan {
@@ -52,7 +52,7 @@ pub fn start(
     let (id, stop) = (format!("{PREFIX}{:04x}", fastrand::u16(..)), CancellationToken::new());
     let description = one_line(&contest.prompt.text, 40);
     // It keeps the conversation open while nothing is at work: before the contest, and for the choice.
-    let (holder, root, orchestra) = (choice_id(&id), conversation.clone(), orchestra.clone());
+    let (holder, root, orchestration) = (choice_id(&id), conversation.clone(), orchestration.clone());
     root.tasks.add(
         &holder,
         TaskKind::Question,
@@ -62,9 +62,9 @@ pub fn start(
     tokio::spawn(async move {
         let work = AssertUnwindSafe(async {
             let Some(context) = root.prepare(&stop).await else { return Ok(()) };
-            let scene = orchestra.scene(&context).map_err(|error| error.0)?;
-            let scene = scene.under(scene.caller.child(Role::for_group(&id, "arena")));
-            Arena { scene, id, description }.hold(contest, &stop).await
+            let scope = orchestration.scope(&context).map_err(|error| error.0)?;
+            let scope = scope.under(scope.caller.child(Role::for_group(&id, "arena")));
+            Arena { scope, id, description }.hold(contest, &stop).await
         });
         if let Err(problem) =
             work.catch_unwind().await.unwrap_or_else(|_| Err(super::ending::hit_a_bug().text))
@@ -85,8 +85,8 @@ impl Arena {
     async fn hold(&self, contest: Contest, stop: &CancellationToken) -> Result<(), String> {
         let models = self.models(contest.models.clone())?;
         let background =
-            Background::open_within(self.scene.caller.clone(), &self.id, &self.description, stop);
-        let context = self.scene.caller.context(background.stop.clone()).await;
+            Background::open_within(self.scope.caller.clone(), &self.id, &self.description, stop);
+        let context = self.scope.caller.context(background.stop.clone()).await;
         let contested = background.show(self.contest(contest, &models, &context), |_| "has ended").await;
         let contestants = contested.ok_or("The arena hit a bug in emend; the log has the details")??;
         drop(background);
@@ -99,7 +99,7 @@ impl Arena {
     }
 
     fn models(&self, named: Vec<String>) -> Result<Vec<String>, String> {
-        let (models, settings) = (&self.scene.services().models, &self.scene.caller.settings.agents);
+        let (models, settings) = (&self.scope.conversation().models, &self.scope.caller.settings.agents);
         let mut names = [named, settings.arena_models.clone()]
             .into_iter()
             .find(|names| !names.is_empty())
@@ -123,8 +123,8 @@ impl Arena {
         models: &[String],
         context: &ToolContext,
     ) -> Result<Vec<Contestant>, String> {
-        let (scene, Contest { prompt, check, .. }) = (&self.scene, contest);
-        let notes = scene.caller.admit(&prompt.text, &context.cancel).await?;
+        let (scope, Contest { prompt, check, .. }) = (&self.scope, contest);
+        let notes = scope.caller.admit(&prompt.text, &context.cancel).await?;
         let content = context::render(
             &prompt,
             &prompt.text,
@@ -145,9 +145,9 @@ impl Arena {
                 }
             }
         }
-        let check = check.or_else(|| scene.caller.settings.agents.arena_check.clone());
+        let check = check.or_else(|| scope.caller.settings.agents.arena_check.clone());
         let compete = |(model, worktree): (&String, _)| {
-            Contestant::compete(scene, model.clone(), worktree, &task, check.as_deref(), &context.cancel)
+            Contestant::compete(scope, model.clone(), worktree, &task, check.as_deref(), &context.cancel)
         };
         Ok(join_all(models.iter().zip(worktrees).map(compete)).await)
     }
@@ -159,7 +159,7 @@ impl Arena {
             (comparison, contestants) =
                 blocking::run(move || (Comparison::of(&contestants, &description, &workspace), contestants))
                     .await;
-            match self.scene.services().ask(comparison.question, context.cancel.cancelled()).await {
+            match self.scope.conversation().ask(comparison.question, context.cancel.cancelled()).await {
                 Ok(Verdict::Pick(at)) if at == contestants.len() => break,
                 Ok(Verdict::Pick(at)) if contestants.get(at).is_some_and(Contestant::has_edits) => {
                     let is_applied =
@@ -177,7 +177,7 @@ impl Arena {
                     return self.keep(contestants, "no result was chosen", context).await;
                 }
                 // A bare "allow" must not choose for the user.
-                Ok(_) => self.scene.services().notify(Level::Info, "Choose one of the results").await,
+                Ok(_) => self.scope.conversation().notify(Level::Info, "Choose one of the results").await,
             }
         }
         for contestant in contestants {
@@ -186,7 +186,7 @@ impl Arena {
                 false => Err("it has been changed in the meantime".to_owned()),
             };
             if let Err(problem) = removed {
-                contestant.worktree.keep(&problem, &self.scene.crew, context).await;
+                contestant.worktree.keep(&problem, &self.scope.registry, context).await;
             }
         }
     }
@@ -198,24 +198,24 @@ impl Arena {
         is_seen: bool,
         context: &ToolContext,
     ) -> bool {
-        let (services, files) = (self.scene.services(), counted(changes.alterations.len(), "file"));
-        let note = worktree.clone().bring_back(changes, is_seen, &self.scene.crew, context).await;
+        let (conversation, files) = (self.scope.conversation(), counted(changes.alterations.len(), "file"));
+        let note = worktree.clone().apply_to_project(changes, is_seen, &self.scope.registry, context).await;
         let note = format!(
             "[The user had several models try \"{}\", and chose {model}'s result. {note}]",
             self.description
         );
-        services.root().tasks.tell_model(&note, false);
-        let is_applied = !self.scene.crew.holds(&worktree);
+        conversation.root().tasks.tell_model(&note, false);
+        let is_applied = !self.scope.registry.holds(&worktree);
         if is_applied {
-            services.notify(Level::Info, &format!("Applied {model}'s changes to {files}")).await;
+            conversation.notify(Level::Info, &format!("Applied {model}'s changes to {files}")).await;
         }
         is_applied
     }
 
     /// What the user wrote in place of choosing becomes a prompt.
     fn pass_on(&self, words: &str) {
-        let root = self.scene.services().root();
-        root.appointments.add(Appointment {
+        let root = self.scope.conversation().root();
+        root.scheduled_prompts.add(ScheduledPrompt {
             id: self.id.clone(),
             prompt: format!("[On the arena's results for \"{}\"] {words}", self.description),
             conversation: root.is_current().then_some(root.key),
@@ -228,8 +228,8 @@ impl Arena {
             let is_empty = contestant.changes.is_empty() && contestant.is_as_shown().await;
             if !is_empty || contestant.worktree.remove().await.is_err() {
                 let reason = format!("it holds {}'s work and {reason}", contestant.model);
-                let note = contestant.worktree.keep(&reason, &self.scene.crew, context).await;
-                self.scene.services().root().tasks.tell_model(&format!("[{note}]"), false);
+                let note = contestant.worktree.keep(&reason, &self.scope.registry, context).await;
+                self.scope.conversation().root().tasks.tell_model(&format!("[{note}]"), false);
             }
         }
     }

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use self::job::{Job, now};
 use self::stored::Stored;
 pub use self::tools::tools;
-use crate::agent::{Appointment, Services, Shared};
+use crate::agent::{Conversation, Runtime, ScheduledPrompt};
 use crate::api::text::{counted, one_line};
 use crate::api::{ConversationKey, Level};
 use crate::sys::blocking;
@@ -36,7 +36,7 @@ struct Timer {
 }
 
 async fn on_disk<T: Send + 'static>(
-    shared: &Shared,
+    shared: &Runtime,
     work: impl FnOnce(Stored) -> std::io::Result<T> + Send + 'static,
 ) -> Result<T, String> {
     let stored = Stored { project: shared.setup.project() };
@@ -44,7 +44,7 @@ async fn on_disk<T: Send + 'static>(
 }
 
 impl Schedules {
-    pub async fn take_up_stored(self: &Arc<Self>, conversation: &Services) {
+    pub async fn take_up_stored(self: &Arc<Self>, conversation: &Conversation) {
         match on_disk(conversation, |stored| stored.jobs()).await {
             Ok(jobs) if jobs.is_empty() => {}
             Ok(jobs) => {
@@ -58,7 +58,7 @@ impl Schedules {
     }
 
     /// The conversation's own and the project's, each starting with its id.
-    pub async fn lines(&self, conversation: &Services) -> Result<Vec<String>, String> {
+    pub async fn lines(&self, conversation: &Conversation) -> Result<Vec<String>, String> {
         let is_own = |timer: &&Timer| timer.home.as_ref().is_some_and(|(key, _)| *key == conversation.key);
         let own: Vec<Job> = self.0.lock().iter().filter(is_own).map(|timer| timer.job.clone()).collect();
         on_disk(conversation, move |stored| {
@@ -77,7 +77,7 @@ impl Schedules {
     }
 
     /// Returns whether there was one.
-    pub async fn delete(&self, id: &str, conversation: &Services) -> Result<bool, String> {
+    pub async fn delete(&self, id: &str, conversation: &Conversation) -> Result<bool, String> {
         let (wanted, timers) =
             (id.to_owned(), self.0.lock().extract_if(.., |timer| timer.job.id == id).collect::<Vec<_>>());
         timers.iter().for_each(|timer| timer.stop.cancel());
@@ -86,11 +86,16 @@ impl Schedules {
                 true => stored.update(|jobs| jobs.retain(|job| job.id != wanted)).map(|()| true),
                 false => Ok(false),
             });
-        conversation.appointments.withdraw(id);
+        conversation.scheduled_prompts.withdraw(id);
         Ok(was_stored.await? || !timers.is_empty())
     }
 
-    fn set(self: &Arc<Self>, job: Job, home: Option<(ConversationKey, Arc<Tasks>)>, conversation: &Services) {
+    fn set(
+        self: &Arc<Self>,
+        job: Job,
+        home: Option<(ConversationKey, Arc<Tasks>)>,
+        conversation: &Conversation,
+    ) {
         let timer = Timer { job, home, stop: CancellationToken::new() };
         if let Some((_, tasks)) = &timer.home {
             let description = format!("{}: {}", timer.job.cron, one_line(&timer.job.prompt, 80));
@@ -106,7 +111,7 @@ impl Schedules {
     }
 
     /// Until the job is over.
-    async fn keep_time(&self, timer: &Timer, shared: Weak<Shared>) -> Option<()> {
+    async fn keep_time(&self, timer: &Timer, shared: Weak<Runtime>) -> Option<()> {
         let mut job = timer.job.clone();
         loop {
             while let wait @ 1.. = job.due - now() {
@@ -127,7 +132,7 @@ impl Schedules {
                 sender.send(rest).is_ok() && is_ours
             };
             let conversation = timer.home.as_ref().map(|home| home.0);
-            engine.appointments.add(Appointment {
+            engine.scheduled_prompts.add(ScheduledPrompt {
                 id,
                 prompt,
                 conversation,

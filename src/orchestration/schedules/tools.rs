@@ -9,14 +9,14 @@ use super::job::{Job, now};
 use super::{MAX_JOBS, on_disk};
 use crate::api::{Action, Effect, Level, Service, ToolSpec};
 use crate::orchestration::request::{Request, harmless, tool};
-use crate::orchestration::{Lifetime, Orchestra, Scene};
+use crate::orchestration::{AgentScope, Lifetime, Orchestration};
 use crate::sys::blocking;
 use crate::tools::{Tool, ToolContext, check_size, schema};
 
 const MAX_PROMPT_BYTES: usize = 10_000;
 
-pub fn tools(orchestra: &Arc<Orchestra>) -> Vec<Arc<dyn Tool>> {
-    vec![tool::<Create>(orchestra), tool::<List>(orchestra), tool::<Delete>(orchestra)]
+pub fn tools(orchestration: &Arc<Orchestration>) -> Vec<Arc<dyn Tool>> {
+    vec![tool::<Create>(orchestration), tool::<List>(orchestration), tool::<Delete>(orchestration)]
 }
 
 #[derive(Deserialize)]
@@ -51,7 +51,7 @@ impl Request for Create {
         }
     }
 
-    fn describe(&self, _: &Scene) -> Result<Action, String> {
+    fn describe(&self, _: &AgentScope) -> Result<Action, String> {
         check_size("prompt", &self.prompt, MAX_PROMPT_BYTES)?;
         Job::check_expression(&self.cron)?;
         let is_durable = self.durable == Some(true);
@@ -60,10 +60,10 @@ impl Request for Create {
         Ok(Action::new(title, Effect::Service(service)))
     }
 
-    async fn carry_out(self, scene: &Scene, context: &ToolContext) -> Result<String, String> {
-        let (services, schedules, is_durable) =
-            (scene.services(), &scene.orchestra.schedules, self.durable == Some(true));
-        if schedules.lines(services).await?.len() >= MAX_JOBS {
+    async fn carry_out(self, scope: &AgentScope, context: &ToolContext) -> Result<String, String> {
+        let (conversation, schedules, is_durable) =
+            (scope.conversation(), &scope.orchestration.schedules, self.durable == Some(true));
+        if schedules.lines(conversation).await?.len() >= MAX_JOBS {
             return Err(format!("There are {MAX_JOBS} schedules already. Delete one first"));
         }
         let prompt = context.secrets.scrub(&self.prompt);
@@ -74,13 +74,17 @@ impl Request for Create {
         let (id, line) = (job.id.clone(), format!("Scheduled {} {summary}", job.id));
         if is_durable {
             let copy = job.clone();
-            on_disk(services, |stored| stored.update(|jobs| jobs.push(copy))).await?;
+            on_disk(conversation, |stored| stored.update(|jobs| jobs.push(copy))).await?;
         }
-        let is_headless = scene.orchestra.lifetime == Lifetime::Headless;
+        let is_headless = scope.orchestration.lifetime == Lifetime::Headless;
         if !(is_durable && is_headless) {
-            schedules.set(job, (!is_durable).then(|| (services.key, services.tasks.clone())), services);
+            schedules.set(
+                job,
+                (!is_durable).then(|| (conversation.key, conversation.tasks.clone())),
+                conversation,
+            );
         }
-        services.notify(Level::Info, &format!("{line} (emend.stop {id} ends it)")).await;
+        conversation.notify(Level::Info, &format!("{line} (emend.stop {id} ends it)")).await;
         let caveat = match (is_headless, is_durable) {
             (true, false) => {
                 "\nThis process ends with its work, and the schedule with it. Only a durable one lasts."
@@ -98,12 +102,12 @@ impl Request for List {
         ToolSpec { name: "cron_list", description: "List the scheduled prompts.", parameters: schema(0, &[]) }
     }
 
-    fn describe(&self, _: &Scene) -> Result<Action, String> {
+    fn describe(&self, _: &AgentScope) -> Result<Action, String> {
         harmless("List the schedules")
     }
 
-    async fn carry_out(self, scene: &Scene, _: &ToolContext) -> Result<String, String> {
-        let lines = scene.orchestra.schedules.lines(scene.services()).await?;
+    async fn carry_out(self, scope: &AgentScope, _: &ToolContext) -> Result<String, String> {
+        let lines = scope.orchestration.schedules.lines(scope.conversation()).await?;
         Ok(if lines.is_empty() { "Nothing is scheduled.".to_owned() } else { lines.join("\n") })
     }
 }
@@ -118,15 +122,15 @@ impl Request for Delete {
         }
     }
 
-    fn describe(&self, scene: &Scene) -> Result<Action, String> {
+    fn describe(&self, scope: &AgentScope) -> Result<Action, String> {
         // Any other is stored, and may be one that the user asked for long ago.
-        let is_own = scene.orchestra.schedules.belongs_to(&self.id, scene.services().key);
+        let is_own = scope.orchestration.schedules.belongs_to(&self.id, scope.conversation().key);
         let service = Service { writes: true, asks: !is_own, ..Service::default() };
         Ok(Action::new(format!("Delete the schedule {}", self.id), Effect::Service(service)))
     }
 
-    async fn carry_out(self, scene: &Scene, _: &ToolContext) -> Result<String, String> {
-        match scene.orchestra.schedules.delete(&self.id, scene.services()).await? {
+    async fn carry_out(self, scope: &AgentScope, _: &ToolContext) -> Result<String, String> {
+        match scope.orchestration.schedules.delete(&self.id, scope.conversation()).await? {
             true => Ok(format!("Deleted {}.", self.id)),
             false => Err(format!("There is no schedule `{}`. cron_list shows them", self.id)),
         }

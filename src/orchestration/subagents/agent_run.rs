@@ -10,16 +10,16 @@ use super::member::Member;
 use crate::agent::Subagent;
 use crate::api::text::shorten;
 use crate::api::{ExecutionMode, Outcome};
-use crate::orchestration::Scene;
+use crate::orchestration::AgentScope;
 use crate::orchestration::background::Background;
-use crate::orchestration::ending::{Ending, Fate};
+use crate::orchestration::ending::{EndStatus, Ending};
 use crate::orchestration::slots::Slot;
 use crate::orchestration::worktrees::Worktree;
 
 const MAX_REMINDERS: u32 = 2;
 
-pub struct Shift {
-    pub scene: Scene,
+pub struct AgentRun {
+    pub scope: AgentScope,
     pub member: Arc<Member>,
     pub subagent: Subagent,
     pub _slot: Slot,
@@ -30,10 +30,10 @@ pub struct Shift {
     pub answer: Arc<Mutex<Option<String>>>,
 }
 
-impl Shift {
-    pub fn new(scene: Scene, member: Arc<Member>, subagent: Subagent, slot: Slot) -> Self {
+impl AgentRun {
+    pub fn new(scope: AgentScope, member: Arc<Member>, subagent: Subagent, slot: Slot) -> Self {
         Self {
-            scene,
+            scope,
             member,
             subagent,
             _slot: slot,
@@ -46,18 +46,18 @@ impl Shift {
 
     pub async fn in_foreground(mut self, cancel: CancellationToken) -> Ending {
         let ending = self.work(&cancel).await;
-        self.rest(ending.fate);
+        self.rest(ending.status);
         ending
     }
 
     pub fn start_in_background(mut self) {
         let member = &self.member;
-        let background = Background::open(member.office.clone(), member.id(), &member.description);
+        let background = Background::open(member.owner.clone(), member.id(), &member.description);
         tokio::spawn(async move {
             let stop = background.stop.clone();
-            let fate = background.report(self.work(&stop)).await;
+            let status = background.report(self.work(&stop)).await;
             // In the same step as the report, so that no message falls between the two.
-            self.rest(fate);
+            self.rest(status);
         });
     }
 
@@ -65,10 +65,10 @@ impl Shift {
         let mut ending = self.converse(cancel).await;
         if let Some(worktree) = self.worktree.take() {
             self.member.state.lock().is_leaving = true;
-            let is_wanted = ending.fate == Fate::Finished;
-            let context = self.member.office.context(cancel.clone()).await;
-            let note = worktree.clone().conclude(is_wanted, &self.scene.crew, &context).await;
-            if self.scene.crew.holds(&worktree) {
+            let is_wanted = ending.status == EndStatus::Finished;
+            let context = self.member.owner.context(cancel.clone()).await;
+            let note = worktree.clone().conclude(is_wanted, &self.scope.registry, &context).await;
+            if self.scope.registry.holds(&worktree) {
                 self.answer.lock().take();
             }
             ending.text += &format!("\n\n[{note}]");
@@ -77,7 +77,7 @@ impl Shift {
     }
 
     async fn converse(&mut self, cancel: &CancellationToken) -> Ending {
-        let (tasks, mut answers, mut reminders) = (&self.member.services.tasks, Vec::new(), 0);
+        let (tasks, mut answers, mut reminders) = (&self.member.conversation.tasks, Vec::new(), 0);
         loop {
             let answer = match self.subagent.work(self.task.take(), cancel).await {
                 Outcome::Answered(answer) => answer,
@@ -99,7 +99,7 @@ impl Shift {
                 }
                 _ => answers.push(answer),
             }
-            if tasks.letters_waiting() == 0 {
+            if tasks.messages_waiting() == 0 {
                 let answer = answers.join("\n\n");
                 *self.answer.lock() = Some(answer.clone());
                 return describe(Outcome::Answered(answer), &self.subagent);
@@ -107,12 +107,12 @@ impl Shift {
         }
     }
 
-    fn rest(self, fate: Fate) {
+    fn rest(self, status: EndStatus) {
         let member = self.member.clone();
         let can_rest = member.is_named || member.execution_mode == ExecutionMode::Background;
         if !can_rest || member.state.lock().is_leaving {
-            self.scene.crew.dismiss(member.id());
-        } else if fate == Fate::Finished && member.services.tasks.letters_waiting() > 0 {
+            self.scope.registry.dismiss(member.id());
+        } else if status == EndStatus::Finished && member.conversation.tasks.messages_waiting() > 0 {
             self.start_in_background();
         } else {
             member.state.lock().resting = Some(self.subagent);
@@ -122,19 +122,21 @@ impl Shift {
 
 /// For the model that is waiting for it.
 pub fn describe(outcome: Outcome, subagent: &Subagent) -> Ending {
-    let (fate, cause) = match outcome {
+    let (status, cause) = match outcome {
         Outcome::Answered(answer) | Outcome::Done(answer) if answer.trim().is_empty() => {
-            (Fate::Finished, "The agent ended without a report.".to_owned())
+            (EndStatus::Finished, "The agent ended without a report.".to_owned())
         }
-        Outcome::Answered(text) | Outcome::Done(text) => return Ending { fate: Fate::Finished, text },
-        Outcome::Cancelled => (Fate::Stopped, "The agent was stopped before it had finished.".to_owned()),
+        Outcome::Answered(text) | Outcome::Done(text) => return Ending { status: EndStatus::Finished, text },
+        Outcome::Cancelled => {
+            (EndStatus::Stopped, "The agent was stopped before it had finished.".to_owned())
+        }
         Outcome::TurnLimit(cause) | Outcome::OverBudget(cause) | Outcome::Failed(cause) => {
-            (Fate::Failed, format!("The agent did not finish. {cause}"))
+            (EndStatus::Failed, format!("The agent did not finish. {cause}"))
         }
     };
     let last = subagent.last_words().map(|words| format!("\nIts last words: {}", shorten(&words, 2_000)));
     Ending {
-        fate,
+        status,
         text: format!("{cause}\nWhatever it changed is still changed.{}", last.unwrap_or_default()),
     }
 }

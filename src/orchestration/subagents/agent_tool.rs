@@ -14,7 +14,7 @@ use crate::api::text::one_line;
 use crate::api::{Message, Mode, ToolSpec, tool_names};
 use crate::context::AgentDefinition;
 use crate::orchestration::request::{filled, refusal};
-use crate::orchestration::{Lifetime, Orchestra, Scene, teams};
+use crate::orchestration::{AgentScope, Lifetime, Orchestration, teams};
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, check_size, parse, schema};
 
 pub(super) const FORK: &str = "fork";
@@ -23,7 +23,7 @@ const MAX_NAME_BYTES: usize = 30;
 const AS_FORK: &str = "[You are a fork of the conversation above, started for the one task below. The original \
                        carries on with the rest, and sees only your last message. Do not start another fork.]";
 
-pub struct Agent(pub Arc<Orchestra>);
+pub struct Agent(pub Arc<Orchestration>);
 
 #[derive(Default, Deserialize, Serialize)]
 pub struct Arguments {
@@ -75,7 +75,7 @@ impl Tool for Agent {
         arguments: Value,
         context: &ToolContext,
     ) -> Result<Box<dyn Invocation>, ToolError> {
-        Ok(Box::new(parse::<Arguments>(arguments)?.into_launch(self.0.scene(context)?, context).await?))
+        Ok(Box::new(parse::<Arguments>(arguments)?.into_launch(self.0.scope(context)?, context).await?))
     }
 }
 
@@ -86,16 +86,16 @@ impl Arguments {
     }
 
     /// Has no side effect.
-    pub async fn into_launch(self, scene: Scene, context: &ToolContext) -> Result<Launch, ToolError> {
+    pub async fn into_launch(self, scope: AgentScope, context: &ToolContext) -> Result<Launch, ToolError> {
         let folder = context.resolve_optional(filled(&self.working_dir)).await?;
         if let Some(folder) = &folder
             && !tokio::fs::metadata(folder).await.is_ok_and(|found| found.is_dir())
         {
             return Err(refusal(format!("The working_dir {} is not a folder", folder.display())));
         }
-        let mut launch = self.checked(scene).map_err(refusal)?;
+        let mut launch = self.checked(scope).map_err(refusal)?;
         if let Some(folder) = folder {
-            let worktrees = launch.scene.crew.worktrees.lock().clone();
+            let worktrees = launch.scope.registry.worktrees.lock().clone();
             let own = worktrees.iter().find(|worktree| folder.starts_with(&worktree.mirror.top));
             launch.role.confinement.mirror = own.map(|own| own.mirror.clone());
             launch.role.confinement.folder = Some(folder);
@@ -103,20 +103,20 @@ impl Arguments {
         Ok(launch)
     }
 
-    fn checked(self, scene: Scene) -> Result<Launch, String> {
+    fn checked(self, scope: AgentScope) -> Result<Launch, String> {
         check_size("prompt", &self.prompt, MAX_PROMPT_BYTES)?;
         let is_fork = filled(&self.subagent_type).is_some_and(|kind| kind.eq_ignore_ascii_case(FORK));
         let mut definition = match is_fork {
             true => AgentDefinition { name: FORK.to_owned(), ..AgentDefinition::default() },
-            false => definitions::find(filled(&self.subagent_type), &scene.caller.knowledge.agents)?,
+            false => definitions::find(filled(&self.subagent_type), &scope.caller.knowledge.agents)?,
         };
         if self.read_only == Some(true) {
             definition.mode = Some(Mode::Plan);
         }
         let (name, has_working_dir) = (filled(&self.name), filled(&self.working_dir).is_some());
         let execution_mode = execution_mode::decide(Circumstances {
-            is_headless: scene.orchestra.lifetime == Lifetime::Headless,
-            is_top_level: scene.is_top_level(),
+            is_headless: scope.orchestration.lifetime == Lifetime::Headless,
+            is_top_level: scope.is_top_level(),
             has_name: name.is_some(),
             argument: self.run_in_background,
             definition: definition.background,
@@ -131,14 +131,14 @@ impl Arguments {
             Some("worktree") => true,
             Some(other) => return Err(format!("isolation can only be \"worktree\", not `{other}`")),
         };
-        let role = self.role(&definition, is_fork, &scene)?;
+        let role = self.role(&definition, is_fork, &scope)?;
         let (task, history) = match is_fork {
-            true => (format!("{AS_FORK}\n{}", self.prompt), self.inherited(&scene.caller.history.lock())?),
+            true => (format!("{AS_FORK}\n{}", self.prompt), self.inherited(&scope.caller.history.lock())?),
             false => (self.prompt.clone(), Vec::new()),
         };
         let description = one_line(filled(&self.description).unwrap_or(&self.prompt), 40);
-        let other_server = other_server(&role, &definition, &scene)?;
-        let mut launch = Launch::new(scene, role, task, description, execution_mode);
+        let other_server = other_server(&role, &definition, &scope)?;
+        let mut launch = Launch::new(scope, role, task, description, execution_mode);
         launch.other_server = other_server;
         (launch.history, launch.is_isolated, launch.is_named) = (history, is_isolated, name.is_some());
         if self.plan_mode_required == Some(true) {
@@ -147,9 +147,9 @@ impl Arguments {
         Ok(launch)
     }
 
-    fn role(&self, definition: &AgentDefinition, is_fork: bool, scene: &Scene) -> Result<Role, String> {
-        let (mut role, parent) = (definitions::role_for(definition, &scene.caller), scene.services());
-        let most = scene.caller.settings.agents.max_depth;
+    fn role(&self, definition: &AgentDefinition, is_fork: bool, scope: &AgentScope) -> Result<Role, String> {
+        let (mut role, parent) = (definitions::role_for(definition, &scope.caller), scope.conversation());
+        let most = scope.caller.settings.agents.max_depth;
         if role.depth > most {
             return Err(format!("Agents may be nested only {most} deep (agents.maxDepth). Do it yourself"));
         }
@@ -164,7 +164,7 @@ impl Arguments {
         role.model = filled(&self.model).filter(|&name| name != "inherit").map(str::to_owned).or(role.model);
         if let Some(name) = filled(&self.name) {
             let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
-            if !scene.is_top_level() {
+            if !scope.is_top_level() {
                 return Err("Only the top-level conversation can name an agent".to_owned());
             } else if !is_plain || name.len() > MAX_NAME_BYTES || names_leader(name) {
                 return Err(format!(
@@ -191,9 +191,9 @@ impl Arguments {
 fn other_server(
     role: &Role,
     definition: &AgentDefinition,
-    scene: &Scene,
+    scope: &AgentScope,
 ) -> Result<Option<OtherServer>, String> {
-    let parents_models = &scene.services().models;
+    let parents_models = &scope.conversation().models;
     let Some(model) = parents_models.for_subagent(role.model.clone()).current()? else { return Ok(None) };
     let is_same_server = parents_models.current()?.is_none_or(|parents| parents.base_url == model.base_url);
     let is_as_defined = role.model == definition.model;

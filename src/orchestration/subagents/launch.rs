@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 
-use super::agent_run::Shift;
+use super::agent_run::AgentRun;
 use super::member::Member;
 use super::{Structure, definitions};
 use crate::agent::Role;
@@ -13,12 +13,12 @@ use crate::api::{Action, Call, Effect, ExecutionMode, Message, Service};
 use crate::orchestration::request::refusal;
 use crate::orchestration::slots::Slot;
 use crate::orchestration::worktrees::Worktree;
-use crate::orchestration::{Scene, ending, teams};
+use crate::orchestration::{AgentScope, ending, teams};
 use crate::permissions::Confinement;
 use crate::tools::{Invocation, ToolContext, ToolError, ToolOutput};
 
 pub struct Launch {
-    pub scene: Scene,
+    pub scope: AgentScope,
     pub role: Role,
     pub history: Vec<Message>,
     pub is_isolated: bool,
@@ -36,7 +36,7 @@ pub struct Launch {
     task: String,
     description: String,
     execution_mode: ExecutionMode,
-    ready: Option<Shift>,
+    ready: Option<AgentRun>,
 }
 
 pub struct OtherServer {
@@ -48,7 +48,7 @@ pub struct OtherServer {
 
 impl Launch {
     pub fn new(
-        scene: Scene,
+        scope: AgentScope,
         role: Role,
         task: String,
         description: String,
@@ -56,7 +56,7 @@ impl Launch {
     ) -> Self {
         let (history, is_isolated, is_named, must_plan, structure, answer, slot, ready) = Default::default();
         Self {
-            scene,
+            scope,
             role,
             history,
             is_isolated,
@@ -73,17 +73,17 @@ impl Launch {
         }
     }
 
-    async fn enlist(&mut self, context: &ToolContext) -> Result<Shift, String> {
-        let (scene, mut role) = (&self.scene, self.role.clone());
+    async fn register(&mut self, context: &ToolContext) -> Result<AgentRun, String> {
+        let (scope, mut role) = (&self.scope, self.role.clone());
         let slot = self
             .slot
             .take()
-            .map_or_else(|| scene.orchestra.slots.take(scene.caller.settings.agents.max_running), Ok)?;
+            .map_or_else(|| scope.orchestration.slots.take(scope.caller.settings.agents.max_running), Ok)?;
         role.purpose.clone_from(&self.description);
         if self.is_named {
-            teams::check_room(&scene.crew, &role.id)?;
+            teams::check_room(&scope.registry, &role.id)?;
         }
-        let (mut parent, mut worktree) = (scene.caller.clone(), None);
+        let (mut parent, mut worktree) = (scope.caller.clone(), None);
         if self.is_isolated {
             let made = worktree.insert(Worktree::create(&role.id, context).await?);
             role.confinement.mirror = Some(made.mirror.clone());
@@ -92,22 +92,22 @@ impl Launch {
             parent = Arc::new(parent.child(Role { confinement, ..role.clone() }));
         }
         let subagent = parent.subagent(role, std::mem::take(&mut self.history));
-        subagent.caller.services.gate.set_planning(self.must_plan);
-        let office = if self.is_isolated { parent } else { subagent.caller.clone() };
+        subagent.caller.conversation.gate.set_planning(self.must_plan);
+        let owner = if self.is_isolated { parent } else { subagent.caller.clone() };
         let member = Arc::new(Member::new(
-            office,
+            owner,
             self.description.clone(),
             self.execution_mode,
             self.is_named,
             &subagent,
         ));
-        scene.crew.enlist(member.clone());
-        Ok(Shift {
+        scope.registry.register(member.clone());
+        Ok(AgentRun {
             task: Some(std::mem::take(&mut self.task)),
             structure: self.structure.clone(),
             answer: self.answer.clone(),
             worktree,
-            ..Shift::new(scene.clone(), member, subagent, slot)
+            ..AgentRun::new(scope.clone(), member, subagent, slot)
         })
     }
 }
@@ -144,20 +144,20 @@ asks: self.other_server.is_some(),
 
     async fn begin(&mut self, call: &Arc<Call>, context: &ToolContext) -> Result<(), ToolError> {
         self.role.origin = Some(call.clone());
-        self.ready = Some(self.enlist(context).await.map_err(refusal)?);
+        self.ready = Some(self.register(context).await.map_err(refusal)?);
         Ok(())
     }
 
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let (shift, id) = (self.ready.ok_or_else(|| refusal("The agent was not set up"))?, self.role.id);
+        let (agent_run, id) = (self.ready.ok_or_else(|| refusal("The agent was not set up"))?, self.role.id);
         if self.execution_mode == ExecutionMode::Background && !context.cancel.is_cancelled() {
-            shift.start_in_background();
+            agent_run.start_in_background();
             let text = format!(
                 "Started {id} in the background. Its report will come to you, even after you have answered, so do not \
                  wait or poll for it. send_message and task_stop take its id."
             );
             return Ok(text.into());
         }
-        ending::apart(shift.in_foreground(context.cancel.clone())).await.into_result()
+        ending::apart(agent_run.in_foreground(context.cancel.clone())).await.into_result()
     }
 }

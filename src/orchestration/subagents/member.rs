@@ -4,19 +4,19 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::agent_run::Shift;
-use crate::agent::{Caller, Services, Subagent};
+use super::agent_run::AgentRun;
+use crate::agent::{Caller, Conversation, Subagent};
 use crate::api::ExecutionMode;
-use crate::orchestration::Scene;
+use crate::orchestration::AgentScope;
 
-const MAX_LETTERS: usize = 64;
+const MAX_UNREAD_MESSAGES: usize = 64;
 /// Past this, agents may be keeping each other busy.
 const MAX_MESSAGES: u32 = 200;
 
 pub struct Member {
     /// The agent itself, or for one in a worktree, its stand-in outside.
-    pub(super) office: Arc<Caller>,
-    pub services: Arc<Services>,
+    pub(super) owner: Arc<Caller>,
+    pub conversation: Arc<Conversation>,
     pub description: String,
     pub execution_mode: ExecutionMode,
     pub is_named: bool,
@@ -33,18 +33,18 @@ pub(super) struct State {
 
 impl Member {
     pub fn new(
-        office: Arc<Caller>,
+        owner: Arc<Caller>,
         description: String,
         execution_mode: ExecutionMode,
         is_named: bool,
         subagent: &Subagent,
     ) -> Self {
-        let services = subagent.caller.services.clone();
-        Self { office, services, description, execution_mode, is_named, state: Mutex::default() }
+        let conversation = subagent.caller.conversation.clone();
+        Self { owner, conversation, description, execution_mode, is_named, state: Mutex::default() }
     }
 
     pub fn id(&self) -> &str {
-        &self.services.id
+        &self.conversation.id
     }
 
     pub fn is_working(&self) -> bool {
@@ -54,33 +54,35 @@ impl Member {
     /// It reads the letter at its next turn, and one that rests starts again in the background.
     pub(in crate::orchestration) fn deliver(
         self: &Arc<Self>,
-        letter: String,
-        scene: &Scene,
+        envelope: String,
+        scope: &AgentScope,
     ) -> Result<(), String> {
         let (mut state, id) = (self.state.lock(), self.id());
         if state.is_leaving {
             return Err(format!("{id} is ending, and takes no more messages"));
-        } else if state.messages >= MAX_MESSAGES || self.services.tasks.letters_waiting() >= MAX_LETTERS {
+        } else if state.messages >= MAX_MESSAGES
+            || self.conversation.tasks.messages_waiting() >= MAX_UNREAD_MESSAGES
+        {
             return Err(format!("{id} has had too many messages"));
         }
-        let most = scene.caller.settings.agents.max_running;
-        let slot = state.resting.as_ref().map(|_| scene.orchestra.slots.take(most)).transpose()?;
-        self.services.tasks.post(letter);
+        let most = scope.caller.settings.agents.max_running;
+        let slot = state.resting.as_ref().map(|_| scope.orchestration.slots.take(most)).transpose()?;
+        self.conversation.tasks.post(envelope);
         state.messages += 1;
         if let Some((subagent, slot)) = state.resting.take().zip(slot) {
-            Shift::new(scene.clone(), self.clone(), subagent, slot).start_in_background();
+            AgentRun::new(scope.clone(), self.clone(), subagent, slot).start_in_background();
         }
         Ok(())
     }
 
     /// Returns whether it is gone already.
-    pub(in crate::orchestration) fn ask_to_leave(&self, scene: &Scene) -> bool {
+    pub(in crate::orchestration) fn ask_to_leave(&self, scope: &AgentScope) -> bool {
         self.state.lock().is_leaving = true;
         if self.is_working() {
-            let letter = "[The leader asks you to shut down. Leave your work in a sound state, and give your last report.]";
-            self.services.tasks.post(letter.to_owned());
+            let envelope = "[The leader asks you to shut down. Leave your work in a sound state, and give your last report.]";
+            self.conversation.tasks.post(envelope.to_owned());
         } else {
-            scene.crew.dismiss(self.id());
+            scope.registry.dismiss(self.id());
         }
         !self.is_working()
     }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::api::text::one_line;
 use crate::api::{Action, ToolSpec};
-use crate::orchestration::Scene;
+use crate::orchestration::AgentScope;
 use crate::orchestration::request::{Request, filled, harmless};
 use crate::tools::{ToolContext, check_size, schema};
 
@@ -14,7 +14,7 @@ use crate::tools::{ToolContext, check_size, schema};
 pub const LEADER: &str = "leader";
 const EVERYONE: &str = "*";
 const MAX_MESSAGE_BYTES: usize = 20_000;
-const MAX_LEADERS_LETTERS: usize = 128;
+const MAX_LEADERS_MESSAGES: usize = 128;
 
 pub fn names_leader(name: &str) -> bool {
     [LEADER, "team-lead", "main"].contains(&&*name.to_lowercase())
@@ -31,32 +31,32 @@ pub struct SendMessage {
 #[derive(Deserialize)]
 pub struct ListAgents {}
 
-impl Scene {
+impl AgentScope {
     pub fn sender(&self) -> &str {
-        self.services().role().map_or(LEADER, |role| &role.id)
+        self.conversation().role().map_or(LEADER, |role| &role.id)
     }
 
     pub fn is_teammate(&self) -> bool {
-        self.crew.member(self.sender()).is_some_and(|member| member.is_named)
+        self.registry.member(self.sender()).is_some_and(|member| member.is_named)
     }
 
     pub fn send(&self, to: &str, message: &str) -> Result<(), String> {
-        let letter =
+        let envelope =
             format!("[A message from {}, which is an agent and not the user]\n{message}", self.sender());
         let is_for_leader = names_leader(to);
         if to.eq_ignore_ascii_case(self.sender()) || (is_for_leader && self.is_top_level()) {
             return Err("That is yourself".to_owned());
         }
         if is_for_leader {
-            let tasks = &self.services().root().tasks;
-            let has_room = tasks.letters_waiting() < MAX_LEADERS_LETTERS;
+            let tasks = &self.conversation().root().tasks;
+            let has_room = tasks.messages_waiting() < MAX_LEADERS_MESSAGES;
             return has_room
-                .then(|| tasks.post(letter))
+                .then(|| tasks.post(envelope))
                 .ok_or_else(|| "The leader has too many unread messages".to_owned());
         }
-        match self.crew.member(to) {
+        match self.registry.member(to) {
             Some(member) if self.is_top_level() || (member.is_named && self.is_teammate()) => {
-                member.deliver(letter, self)
+                member.deliver(envelope, self)
             }
             Some(_) => Err("Only teammates can write to each other. Write to the leader".to_owned()),
             None => Err(format!("There is no agent `{}`. list_agents shows them", one_line(to, 40))),
@@ -86,20 +86,20 @@ impl Request for SendMessage {
         }
     }
 
-    fn describe(&self, _: &Scene) -> Result<Action, String> {
+    fn describe(&self, _: &AgentScope) -> Result<Action, String> {
         check_size("message", &self.message, MAX_MESSAGE_BYTES)?;
         harmless(format!("Tell {}: {}", self.recipient()?, filled(&self.summary).unwrap_or(&self.message)))
     }
 
-    async fn carry_out(self, scene: &Scene, _: &ToolContext) -> Result<String, String> {
+    async fn carry_out(self, scope: &AgentScope, _: &ToolContext) -> Result<String, String> {
         let to = self.recipient()?;
         if to != EVERYONE {
-            return scene.send(to, &self.message).map(|()| format!("Sent to {to}."));
+            return scope.send(to, &self.message).map(|()| format!("Sent to {to}."));
         }
-        let members = scene.crew.members();
-        let others = members.iter().filter(|member| member.is_named && member.id() != scene.sender());
+        let members = scope.registry.members();
+        let others = members.iter().filter(|member| member.is_named && member.id() != scope.sender());
         let report = |id: &str| {
-            scene.send(id, &self.message).map_or_else(|problem| problem + ".", |()| format!("Sent to {id}."))
+            scope.send(id, &self.message).map_or_else(|problem| problem + ".", |()| format!("Sent to {id}."))
         };
         let lines: Vec<String> = others.map(|member| report(member.id())).collect();
         if lines.is_empty() { Err("There is no teammate to tell".to_owned()) } else { Ok(lines.join("\n")) }
@@ -118,13 +118,13 @@ impl Request for ListAgents {
         }
     }
 
-    fn describe(&self, _: &Scene) -> Result<Action, String> {
+    fn describe(&self, _: &AgentScope) -> Result<Action, String> {
         harmless("List the agents")
     }
 
-    async fn carry_out(self, scene: &Scene, _: &ToolContext) -> Result<String, String> {
-        let lines = scene.crew.members().into_iter().map(|member| {
-            let kind = member.services.role().map(|role| &role.kind);
+    async fn carry_out(self, scope: &AgentScope, _: &ToolContext) -> Result<String, String> {
+        let lines = scope.registry.members().into_iter().map(|member| {
+            let kind = member.conversation.role().map(|role| &role.kind);
             let status = if member.is_working() { "running" } else { "idle" };
             let line = json!({
                 "id": member.id(), "subagent_type": kind, "description": member.description,

@@ -18,11 +18,11 @@ pub use self::launch::Launch;
 pub use self::member::Member;
 pub use self::messages::{LEADER, names_leader};
 pub use self::structured::Structure;
-use super::Orchestra;
+use super::Orchestration;
 use super::request::tool;
 use crate::tools::Tool;
 
-pub fn tools(orchestra: &Arc<Orchestra>) -> Vec<Arc<dyn Tool>> {
-    let agent = Arc::new(agent_tool::Agent(orchestra.clone()));
-    vec![agent, tool::<messages::SendMessage>(orchestra), tool::<messages::ListAgents>(orchestra)]
+pub fn tools(orchestration: &Arc<Orchestration>) -> Vec<Arc<dyn Tool>> {
+    let agent = Arc::new(agent_tool::Agent(orchestration.clone()));
+    vec![agent, tool::<messages::SendMessage>(orchestration), tool::<messages::ListAgents>(orchestration)]
 }

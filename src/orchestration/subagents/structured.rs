@@ -88,7 +88,7 @@ impl Invocation for Answer {
     }
 
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        Caller::of(context)?.services.finish_with(self.0.to_string());
+        Caller::of(context)?.conversation.finish_with(self.0.to_string());
         Ok("Taken.".to_owned().into())
     }
 }

@@ -11,9 +11,9 @@ use serde::Deserialize;
 
 use self::board::Board;
 pub use self::plans::require_plan;
-use super::registry::Crew;
+use super::registry::AgentRegistry;
 use super::request::{Request, harmless, tool};
-use super::{Orchestra, Scene};
+use super::{AgentScope, Orchestration};
 use crate::agent::Role;
 use crate::api::text::one_line;
 use crate::api::{Action, ToolSpec};
@@ -44,7 +44,7 @@ struct Shutdown {
     to: String,
 }
 
-pub fn tools(orchestra: &Arc<Orchestra>) -> Vec<Arc<dyn Tool>> {
+pub fn tools(orchestration: &Arc<Orchestration>) -> Vec<Arc<dyn Tool>> {
     let tools = [
         tool::<Create>,
         tool::<Delete>,
@@ -54,7 +54,7 @@ pub fn tools(orchestra: &Arc<Orchestra>) -> Vec<Arc<dyn Tool>> {
         tool::<task_tools::List>,
         tool::<task_tools::Update>,
     ];
-    tools.iter().map(|tool| tool(orchestra)).collect()
+    tools.iter().map(|tool| tool(orchestration)).collect()
 }
 
 pub fn name(role: &mut Role, name: &str) {
@@ -69,10 +69,10 @@ pub fn name(role: &mut Role, name: &str) {
     }
 }
 
-pub fn check_room(crew: &Crew, name: &str) -> Result<(), String> {
-    if crew.member(name).is_some() {
+pub fn check_room(registry: &AgentRegistry, name: &str) -> Result<(), String> {
+    if registry.member(name).is_some() {
         return Err(format!("There is an agent named {name} already. send_message gives it more to do"));
-    } else if crew.members().iter().filter(|member| member.is_named).count() >= MAX_TEAMMATES {
+    } else if registry.members().iter().filter(|member| member.is_named).count() >= MAX_TEAMMATES {
         return Err(format!("There are {MAX_TEAMMATES} teammates already. request_shutdown makes room"));
     }
     Ok(())
@@ -86,9 +86,9 @@ impl Team {
     }
 }
 
-impl Scene {
+impl AgentScope {
     fn with_team<T>(&self, work: impl FnOnce(&mut Team) -> Result<T, String>) -> Result<T, String> {
-        work(self.crew.team.lock().as_mut().ok_or(NO_TEAM)?)
+        work(self.registry.team.lock().as_mut().ok_or(NO_TEAM)?)
     }
 }
 
@@ -102,12 +102,12 @@ impl Request for Create {
         }
     }
 
-    fn describe(&self, _: &Scene) -> Result<Action, String> {
+    fn describe(&self, _: &AgentScope) -> Result<Action, String> {
         harmless(format!("Form the team {}", self.team_name))
     }
 
-    async fn carry_out(self, scene: &Scene, _: &ToolContext) -> Result<String, String> {
-        let mut team = scene.crew.team.lock();
+    async fn carry_out(self, scope: &AgentScope, _: &ToolContext) -> Result<String, String> {
+        let mut team = scope.registry.team.lock();
         if let Some(Team { name, .. }) = &*team {
             return Err(format!("You lead the team {name} already. team_delete ends it"));
         }
@@ -127,21 +127,22 @@ impl Request for Delete {
         }
     }
 
-    fn describe(&self, _: &Scene) -> Result<Action, String> {
+    fn describe(&self, _: &AgentScope) -> Result<Action, String> {
         harmless("End the team")
     }
 
-    async fn carry_out(self, scene: &Scene, _: &ToolContext) -> Result<String, String> {
-        let name = scene.with_team(|team| Ok(team.name.clone()))?;
-        let teammates: Vec<_> = scene.crew.members().into_iter().filter(|member| member.is_named).collect();
+    async fn carry_out(self, scope: &AgentScope, _: &ToolContext) -> Result<String, String> {
+        let name = scope.with_team(|team| Ok(team.name.clone()))?;
+        let teammates: Vec<_> =
+            scope.registry.members().into_iter().filter(|member| member.is_named).collect();
         if let Some(busy) = teammates.iter().find(|member| member.is_working()) {
             return Err(format!(
                 "{} is at work. Use request_shutdown or task_stop, and wait for its report",
                 busy.id()
             ));
         }
-        teammates.iter().for_each(|member| scene.crew.dismiss(member.id()));
-        scene.crew.team.lock().take();
+        teammates.iter().for_each(|member| scope.registry.dismiss(member.id()));
+        scope.registry.team.lock().take();
         Ok(format!("The team {name} has ended."))
     }
 }
@@ -156,15 +157,15 @@ impl Request for Shutdown {
         }
     }
 
-    fn describe(&self, _: &Scene) -> Result<Action, String> {
+    fn describe(&self, _: &AgentScope) -> Result<Action, String> {
         harmless(format!("Ask {} to shut down", self.to))
     }
 
-    async fn carry_out(self, scene: &Scene, _: &ToolContext) -> Result<String, String> {
-        let member = scene.crew.member(&self.to).filter(|member| member.is_named);
+    async fn carry_out(self, scope: &AgentScope, _: &ToolContext) -> Result<String, String> {
+        let member = scope.registry.member(&self.to).filter(|member| member.is_named);
         let member = member.ok_or_else(|| format!("There is no teammate `{}`", self.to))?;
-        let fate =
-            if member.ask_to_leave(scene) { "has shut down" } else { "will shut down after its last report" };
-        Ok(format!("{} {fate}.", member.id()))
+        let status =
+            if member.ask_to_leave(scope) { "has shut down" } else { "will shut down after its last report" };
+        Ok(format!("{} {status}.", member.id()))
     }
 }

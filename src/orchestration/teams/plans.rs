@@ -10,20 +10,20 @@ use super::NO_TEAM;
 use crate::api::{Action, Effect, Service, ToolSpec, tool_names};
 use crate::orchestration::request::{Request, filled, harmless, refusal};
 use crate::orchestration::subagents::Launch;
-use crate::orchestration::{Orchestra, Scene};
+use crate::orchestration::{AgentScope, Orchestration};
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
 
 const SUBMIT: &str = tool_names::EXIT_PLAN_MODE;
 
 /// It takes the place of the tool that puts a plan to the user.
-struct Submit(Arc<Orchestra>);
+struct Submit(Arc<Orchestration>);
 
 #[derive(Deserialize)]
 struct Proposal {
     plan: String,
 }
 
-struct Submission(Scene, String);
+struct Submission(AgentScope, String);
 
 #[derive(Deserialize)]
 pub struct Approval {
@@ -43,8 +43,8 @@ pub fn require_plan(launch: &mut Launch) -> Result<(), String> {
     if !launch.is_named {
         return Err("plan_mode_required is for a teammate, which has a name".to_owned());
     }
-    launch.scene.crew.team.lock().as_ref().ok_or(NO_TEAM)?;
-    launch.role.add_tool(Arc::new(Submit(launch.scene.orchestra.clone())));
+    launch.scope.registry.team.lock().as_ref().ok_or(NO_TEAM)?;
+    launch.role.add_tool(Arc::new(Submit(launch.scope.orchestration.clone())));
     let rule = format!("You may only read until the leader has approved your plan. Give it with {SUBMIT}.\n");
     launch.role.opening.iter_mut().for_each(|opening| *opening += &rule);
     launch.must_plan = true;
@@ -66,7 +66,7 @@ impl Tool for Submit {
         arguments: Value,
         context: &ToolContext,
     ) -> Result<Box<dyn Invocation>, ToolError> {
-        Ok(Box::new(Submission(self.0.scene(context)?, parse::<Proposal>(arguments)?.plan)))
+        Ok(Box::new(Submission(self.0.scope(context)?, parse::<Proposal>(arguments)?.plan)))
     }
 }
 
@@ -77,9 +77,9 @@ impl Invocation for Submission {
     }
 
     async fn execute(self: Box<Self>, _: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let Self(scene, plan) = *self;
-        let (author, id) = (scene.sender(), format!("plan-{:04x}", fastrand::u16(..)));
-        let noted = scene.with_team(|team| {
+        let Self(scope, plan) = *self;
+        let (author, id) = (scope.sender(), format!("plan-{:04x}", fastrand::u16(..)));
+        let noted = scope.with_team(|team| {
             team.plans.retain(|(_, earlier)| earlier != author);
             team.plans.push((id.clone(), author.to_owned()));
             Ok(())
@@ -89,7 +89,7 @@ impl Invocation for Submission {
         let report = format!(
             "{author} asks you to approve this plan. Answer with team_plan_approval, request_id {id}.\n\n{plan}"
         );
-        scene.services().finish_with(report);
+        scope.conversation().finish_with(report);
         Ok("The leader has your plan, and the answer will come as a message.".to_owned().into())
     }
 }
@@ -111,7 +111,7 @@ impl Request for Approval {
         }
     }
 
-    fn describe(&self, _: &Scene) -> Result<Action, String> {
+    fn describe(&self, _: &AgentScope) -> Result<Action, String> {
         harmless(format!(
             "{} {}",
             if self.action == Verdict::Approve { "Approve" } else { "Reject" },
@@ -119,8 +119,8 @@ impl Request for Approval {
         ))
     }
 
-    async fn carry_out(self, scene: &Scene, _: &ToolContext) -> Result<String, String> {
-        let author = scene.with_team(|team| {
+    async fn carry_out(self, scope: &AgentScope, _: &ToolContext) -> Result<String, String> {
+        let author = scope.with_team(|team| {
             let waiting =
                 team.plans.iter().find(|(id, _)| *id == self.request_id).map(|(_, author)| author.clone());
             waiting.ok_or_else(|| format!("No plan `{}` is waiting", self.request_id))
@@ -129,15 +129,15 @@ impl Request for Approval {
             Verdict::Approve => "Your plan is approved. Carry it out.",
             Verdict::Reject => "Your plan is rejected. You may still only read: put a better one.",
         };
-        scene.send(&author, &format!("{verdict}\n{}", filled(&self.message).unwrap_or_default()))?;
-        scene
-            .crew
+        scope.send(&author, &format!("{verdict}\n{}", filled(&self.message).unwrap_or_default()))?;
+        scope
+            .registry
             .team
             .lock()
             .iter_mut()
             .for_each(|team| team.plans.retain(|(id, _)| *id != self.request_id));
-        if let Some(member) = scene.crew.member(&author).filter(|_| self.action == Verdict::Approve) {
-            member.services.gate.set_planning(false);
+        if let Some(member) = scope.registry.member(&author).filter(|_| self.action == Verdict::Approve) {
+            member.conversation.gate.set_planning(false);
         }
         Ok(format!("{author} has your answer, and goes on in the background."))
     }

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::board::{Change, Status, Task};
 use crate::api::{Action, ToolSpec};
-use crate::orchestration::Scene;
+use crate::orchestration::AgentScope;
 use crate::orchestration::request::{Request, filled, harmless};
 use crate::orchestration::subagents::{LEADER, names_leader};
 use crate::tools::{ToolContext, schema};
@@ -62,8 +62,8 @@ impl fmt::Display for Id {
     }
 }
 
-fn for_members(scene: &Scene, title: String) -> Result<Action, String> {
-    if scene.is_top_level() || scene.is_teammate() {
+fn for_members(scope: &AgentScope, title: String) -> Result<Action, String> {
+    if scope.is_top_level() || scope.is_teammate() {
         harmless(title)
     } else {
         Err("You are in no team".to_owned())
@@ -89,14 +89,14 @@ impl Request for Create {
         }
     }
 
-    fn describe(&self, scene: &Scene) -> Result<Action, String> {
-        for_members(scene, format!("Add the task {}", self.subject))
+    fn describe(&self, scope: &AgentScope) -> Result<Action, String> {
+        for_members(scope, format!("Add the task {}", self.subject))
     }
 
-    async fn carry_out(self, scene: &Scene, _: &ToolContext) -> Result<String, String> {
+    async fn carry_out(self, scope: &AgentScope, _: &ToolContext) -> Result<String, String> {
         let Self { subject, description, metadata } = self;
         let task = Task { subject, description, metadata: metadata.unwrap_or_default(), ..Task::default() };
-        scene.with_team(|team| team.board.add(task)).map(|id| format!("Added task {id}."))
+        scope.with_team(|team| team.board.add(task)).map(|id| format!("Added task {id}."))
     }
 }
 
@@ -119,12 +119,12 @@ impl Request for List {
         }
     }
 
-    fn describe(&self, scene: &Scene) -> Result<Action, String> {
-        for_members(scene, "List the team's tasks".to_owned())
+    fn describe(&self, scope: &AgentScope) -> Result<Action, String> {
+        for_members(scope, "List the team's tasks".to_owned())
     }
 
-    async fn carry_out(self, scene: &Scene, _: &ToolContext) -> Result<String, String> {
-        scene.with_team(|team| {
+    async fn carry_out(self, scope: &AgentScope, _: &ToolContext) -> Result<String, String> {
+        scope.with_team(|team| {
             let fits = |(_, task): &(u64, &Task)| {
                 self.status.is_none_or(|status| task.status == status)
                     && filled(&self.owner)
@@ -160,15 +160,15 @@ impl Request for Update {
         }
     }
 
-    fn describe(&self, scene: &Scene) -> Result<Action, String> {
-        for_members(scene, format!("Update task {}", self.task_id))
+    fn describe(&self, scope: &AgentScope) -> Result<Action, String> {
+        for_members(scope, format!("Update task {}", self.task_id))
     }
 
-    async fn carry_out(self, scene: &Scene, _: &ToolContext) -> Result<String, String> {
+    async fn carry_out(self, scope: &AgentScope, _: &ToolContext) -> Result<String, String> {
         let owner = self
             .owner
             .is_some()
-            .then(|| filled(&self.owner).map(|name| teammate_named(name, scene)).transpose());
+            .then(|| filled(&self.owner).map(|name| teammate_named(name, scope)).transpose());
         let ids = |ids: Option<Vec<Id>>| ids.into_iter().flatten().map(|Id(id)| id).collect();
         let change = Change {
             owner: owner.transpose()?,
@@ -179,16 +179,16 @@ impl Request for Update {
             blocks: ids(self.add_blocks),
             blocked_by: ids(self.add_blocked_by),
         };
-        let (Id(id), sender) = (self.task_id, scene.sender());
-        let (mut text, news) = scene.with_team(|team| {
+        let (Id(id), sender) = (self.task_id, scope.sender());
+        let (mut text, news) = scope.with_team(|team| {
             let was_ready = team.board.ready();
-            team.board.update(id, change, (!scene.is_top_level()).then_some(sender))?;
+            team.board.update(id, change, (!scope.is_top_level()).then_some(sender))?;
             let news = &team.board.ready() - &was_ready;
             let news: Vec<_> = news.into_iter().map(|(id, owner)| (owner, team.board.line(id))).collect();
             Ok((team.board.line(id), news))
         })?;
         for (owner, line) in news.into_iter().filter(|(owner, _)| owner != sender) {
-            let sent = scene.send(&owner, &format!("This task is yours, and can start now: {line}"));
+            let sent = scope.send(&owner, &format!("This task is yours, and can start now: {line}"));
             text += &sent.map_or_else(
                 |problem| format!("\n{owner} was not told: {problem}."),
                 |()| format!("\n{owner} has been told."),
@@ -198,9 +198,9 @@ impl Request for Update {
     }
 }
 
-fn teammate_named(name: &str, scene: &Scene) -> Result<String, String> {
+fn teammate_named(name: &str, scope: &AgentScope) -> Result<String, String> {
     let teammate =
-        scene.crew.member(name).filter(|member| member.is_named).map(|member| member.id().to_owned());
+        scope.registry.member(name).filter(|member| member.is_named).map(|member| member.id().to_owned());
     let leader = names_leader(name).then(|| LEADER.to_owned());
     teammate
         .or(leader)

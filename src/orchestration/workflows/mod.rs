@@ -14,7 +14,7 @@ use self::record::Record;
 use self::running::Workflow;
 use super::background::Background;
 use super::request::{filled, has_top_level_prompt, refusal};
-use super::{Orchestra, Scene, ending};
+use super::{AgentScope, Orchestration, ending};
 use crate::agent::Role;
 use crate::api::{Action, Call, Effect, ExecutionMode, Service, ToolSpec, tool_names};
 use crate::sys::blocking;
@@ -29,7 +29,7 @@ const DESCRIPTION: &str = "Run JavaScript that directs many subagents, when the 
     ..., ...) takes each item through the stages at its own pace. There are also phase(title), log(text), args, and \
     budget.total, .spent() and .remaining().";
 
-struct WorkflowTool(Arc<Orchestra>);
+struct WorkflowTool(Arc<Orchestration>);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -45,15 +45,15 @@ struct Arguments {
 }
 
 struct Start {
-    scene: Scene,
+    scope: AgentScope,
     workflow: Workflow,
     name: Option<String>,
     execution_mode: ExecutionMode,
     origin: Option<Arc<Call>>,
 }
 
-pub fn tools(orchestra: &Arc<Orchestra>) -> Vec<Arc<dyn Tool>> {
-    vec![Arc::new(WorkflowTool(orchestra.clone()))]
+pub fn tools(orchestration: &Arc<Orchestration>) -> Vec<Arc<dyn Tool>> {
+    vec![Arc::new(WorkflowTool(orchestration.clone()))]
 }
 
 #[async_trait]
@@ -84,11 +84,11 @@ impl Tool for WorkflowTool {
         arguments: Value,
         context: &ToolContext,
     ) -> Result<Box<dyn Invocation>, ToolError> {
-        let (scene, arguments) = (self.0.scene(context)?, parse::<Arguments>(arguments)?);
-        if !scene.is_top_level() {
+        let (scope, arguments) = (self.0.scope(context)?, parse::<Arguments>(arguments)?);
+        if !scope.is_top_level() {
             return Err(refusal("A subagent cannot run a workflow"));
         }
-        let workflow = arguments.workflow(&scene, context).await.map_err(refusal)?;
+        let workflow = arguments.workflow(&scope, context).await.map_err(refusal)?;
         let name = filled(&arguments.name)
             .filter(|_| filled(&arguments.script).or(filled(&arguments.script_path)).is_none());
         let execution_mode = if arguments.run_in_background == Some(true) {
@@ -96,23 +96,24 @@ impl Tool for WorkflowTool {
         } else {
             ExecutionMode::Foreground
         };
-        Ok(Box::new(Start { name: name.map(str::to_owned), scene, workflow, execution_mode, origin: None }))
+        Ok(Box::new(Start { name: name.map(str::to_owned), scope, workflow, execution_mode, origin: None }))
     }
 }
 
 impl Arguments {
-    async fn workflow(&self, scene: &Scene, context: &ToolContext) -> Result<Workflow, String> {
-        let (services, resumed) = (scene.services(), filled(&self.resume_from_run_id).map(str::to_owned));
-        let stored = services.shelf.agents_folder(&services.id).filter(|_| services.is_stored());
+    async fn workflow(&self, scope: &AgentScope, context: &ToolContext) -> Result<Workflow, String> {
+        let (conversation, resumed) =
+            (scope.conversation(), filled(&self.resume_from_run_id).map(str::to_owned));
+        let stored = conversation.store.agents_folder(&conversation.id).filter(|_| conversation.is_stored());
         let folder = stored.unwrap_or_else(|| context.output_folder.clone());
         let id = resumed.clone().unwrap_or_else(|| format!("wf-{}", store::new_id()));
         let (file, mut record) = match resumed {
             None => (folder.join(record::file_name(&id)), Record::default()),
-            Some(id) if services.tasks.those(|task| task.id == id).is_empty() => {
-                let shelf = services.shelf.clone();
+            Some(id) if conversation.tasks.those(|task| task.id == id).is_empty() => {
+                let store = conversation.store.clone();
                 let read = blocking::run(move || {
                     let others =
-                        shelf.list().into_iter().filter_map(|listed| shelf.agents_folder(&listed.id));
+                        store.list().into_iter().filter_map(|listed| store.agents_folder(&listed.id));
                     let file = store::is_valid_id(&id)
                         .then(|| record::find(&id, [folder].into_iter().chain(others)));
                     let file = file.flatten().ok_or(format!("This project has no workflow run `{id}`"))?;
@@ -128,7 +129,7 @@ impl Arguments {
         if source.len() > MAX_SCRIPT_BYTES {
             return Err(format!("A script holds at most {MAX_SCRIPT_BYTES} bytes"));
         }
-        let tokens = [self.budget.filter(|&tokens| tokens > 0), scene.caller.settings.agents.workflow_tokens]
+        let tokens = [self.budget.filter(|&tokens| tokens > 0), scope.caller.settings.agents.workflow_tokens]
             .into_iter()
             .flatten()
             .min();
@@ -202,16 +203,16 @@ impl Invocation for Start {
     }
 
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let Self { scene, workflow, name, execution_mode, origin } = *self;
+        let Self { scope, workflow, name, execution_mode, origin } = *self;
         let (id, cancel) = (workflow.id.clone(), context.cancel.clone());
-        let scene = scene.under(scene.caller.child(Role { origin, ..Role::for_group(&id, "workflow") }));
+        let scope = scope.under(scope.caller.child(Role { origin, ..Role::for_group(&id, "workflow") }));
         if execution_mode == ExecutionMode::Foreground || cancel.is_cancelled() {
-            return ending::apart(async move { workflow.run(&scene, &cancel).await }).await.into_result();
+            return ending::apart(async move { workflow.run(&scope, &cancel).await }).await.into_result();
         }
-        let background = Background::open(scene.caller.clone(), &id, name.as_deref().unwrap_or("a script"));
+        let background = Background::open(scope.caller.clone(), &id, name.as_deref().unwrap_or("a script"));
         tokio::spawn(async move {
             let stop = background.stop.clone();
-            background.report(workflow.run(&scene, &stop)).await
+            background.report(workflow.run(&scope, &stop)).await
         });
         Ok(format!("Started {id} in the background. Its result will come to you, and task_stop stops it.")
             .into())

@@ -16,7 +16,7 @@ const VERSION: u32 = 1;
 
 #[derive(Deserialize, Serialize)]
 #[serde(tag = "type", rename_all = "camelCase")]
-pub enum Entry {
+pub enum WorkflowStep {
     /// The latest counts.
     Script {
         source: String,
@@ -52,7 +52,7 @@ pub fn find(id: &str, folders: impl IntoIterator<Item = PathBuf>) -> Option<Path
     folders.into_iter().map(|folder| folder.join(file_name(id))).find(|path| path.is_file())
 }
 
-pub fn append(path: &Path, entry: &Entry, secrets: &Secrets) -> io::Result<()> {
+pub fn append(path: &Path, entry: &WorkflowStep, secrets: &Secrets) -> io::Result<()> {
     let mut line = json!(entry);
     secrets.scrub_json(&mut line);
     line["version"] = VERSION.into();
@@ -71,8 +71,10 @@ impl Record {
                 return Err(format!("{} is from a newer emend", short_name(path)));
             }
             match serde_json::from_value(line) {
-                Ok(Entry::Script { source, args }) => record.script = Some((source, args)),
-                Ok(Entry::Result { call, value }) => record.results.entry(call).or_default().push_back(value),
+                Ok(WorkflowStep::Script { source, args }) => record.script = Some((source, args)),
+                Ok(WorkflowStep::Result { call, value }) => {
+                    record.results.entry(call).or_default().push_back(value)
+                }
                 Err(_) => {}
             }
         }

@@ -11,13 +11,13 @@ use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use super::record::{self, Entry, Record};
+use super::record::{self, Record, WorkflowStep};
 use super::script::{MAX_TIME, Message, Reply, Script};
-use crate::agent::Errand;
+use crate::agent::InternalCall;
 use crate::api::text::{counted, one_line};
 use crate::api::{CallStatus, Level, tool_names};
-use crate::orchestration::Scene;
-use crate::orchestration::ending::{Ending, Fate};
+use crate::orchestration::AgentScope;
+use crate::orchestration::ending::{EndStatus, Ending};
 use crate::orchestration::subagents::{Arguments, Structure};
 use crate::sys::blocking;
 use crate::tools::ToolContext;
@@ -47,7 +47,7 @@ struct Options {
 
 struct Running<'a> {
     /// Its caller is the workflow itself.
-    scene: &'a Scene,
+    scope: &'a AgentScope,
     context: ToolContext,
     file: PathBuf,
     tokens: Option<u64>,
@@ -58,12 +58,12 @@ struct Running<'a> {
 }
 
 impl Workflow {
-    pub async fn run(self, scene: &Scene, cancel: &CancellationToken) -> Ending {
+    pub async fn run(self, scope: &AgentScope, cancel: &CancellationToken) -> Ending {
         let Self { id, source, arguments, tokens, file, mut record } = self;
-        let context = scene.caller.context(cancel.child_token()).await;
+        let context = scope.caller.context(cancel.child_token()).await;
         let (phase, log, started) = Default::default();
         let running = Running {
-            scene,
+            scope,
             context,
             file,
             tokens,
@@ -72,29 +72,34 @@ impl Workflow {
             log,
             started,
         };
-        running.note(Entry::Script { source: source.clone(), args: arguments.clone() }).await;
+        running.note(WorkflowStep::Script { source: source.clone(), args: arguments.clone() }).await;
         let mut reused = 0;
-        let (fate, headline) = match Script::start(source, &arguments, tokens) {
+        let (status, headline) = match Script::start(source, &arguments, tokens) {
             Ok(script) => running.serve(script, &mut record, &mut reused).await,
-            Err(error) => (Fate::Failed, format!("The workflow could not start: {error}")),
+            Err(error) => (EndStatus::Failed, format!("The workflow could not start: {error}")),
         };
         let (agents, spent) =
-            (counted(running.started.into_inner(), "agent"), scene.services().ledger.tokens());
+            (counted(running.started.into_inner(), "agent"), scope.conversation().meter.tokens());
         let mut text = format!(
             "{headline}\n\n[Run {id}: {agents} started, {reused} reused, {spent} tokens. resumeFromRunId reuses its finished calls.]"
         );
         text.extend(running.log.into_inner().iter().map(|line| format!("\n{line}")));
-        Ending { fate, text }
+        Ending { status, text }
     }
 }
 
 impl Running<'_> {
-    async fn serve(&self, mut script: Script, record: &mut Record, reused: &mut usize) -> (Fate, String) {
+    async fn serve(
+        &self,
+        mut script: Script,
+        record: &mut Record,
+        reused: &mut usize,
+    ) -> (EndStatus, String) {
         let mut calls = FuturesUnordered::new();
         let ending = loop {
             let message = tokio::select! {
                 biased;
-                () = self.context.cancel.cancelled() => break (Fate::Stopped, "The workflow was stopped.".to_owned()),
+                () = self.context.cancel.cancelled() => break (EndStatus::Stopped, "The workflow was stopped.".to_owned()),
                 Some(reply) = calls.next() => {
                     // It has room, unless the script has ended.
                     let _ = script.replies.try_send(reply);
@@ -117,12 +122,12 @@ impl Running<'_> {
                     *self.phase.lock() = Some(title);
                 }
                 Some(Message::Log(line)) => self.log(&line),
-                Some(Message::Done(Value::String(text))) => break (Fate::Finished, text),
-                Some(Message::Done(value)) => break (Fate::Finished, value.to_string()),
+                Some(Message::Done(Value::String(text))) => break (EndStatus::Finished, text),
+                Some(Message::Done(value)) => break (EndStatus::Finished, value.to_string()),
                 Some(Message::Failed(problem)) => {
-                    break (Fate::Failed, format!("The workflow failed: {}", one_line(&problem, 1_000)));
+                    break (EndStatus::Failed, format!("The workflow failed: {}", one_line(&problem, 1_000)));
                 }
-                None => break (Fate::Failed, "The workflow hit a bug in emend.".to_owned()),
+                None => break (EndStatus::Failed, "The workflow hit a bug in emend.".to_owned()),
             }
         };
         drop(script);
@@ -144,12 +149,12 @@ impl Running<'_> {
             None => {
                 let result = self.ask(call).await;
                 if let Ok(Some(value)) = &result {
-                    self.note(Entry::Result { call: key, value: value.clone() }).await;
+                    self.note(WorkflowStep::Result { call: key, value: value.clone() }).await;
                 }
                 result
             }
         };
-        let spent = self.scene.services().ledger.tokens();
+        let spent = self.scope.conversation().meter.tokens();
         Reply {
             id,
             refusal: result.as_ref().err().cloned(),
@@ -165,15 +170,15 @@ impl Running<'_> {
     ) -> Result<Option<Value>, String> {
         let options: Options = serde_path_to_error::deserialize(options)
             .map_err(|error| format!("agent()'s options: {error}"))?;
-        let (scene, context) = (self.scene, &self.context);
+        let (scope, context) = (self.scope, &self.context);
         let room = async {
             (
                 self.places.acquire().await,
-                scene.orchestra.slots.wait_for_one(scene.caller.settings.agents.max_running).await,
+                scope.orchestration.slots.wait_for_one(scope.caller.settings.agents.max_running).await,
             )
         };
         let Some((_place, slot)) = context.cancel.run_until_cancelled(room).await else { return Ok(None) };
-        if let Some(tokens) = self.tokens.filter(|&tokens| scene.services().ledger.tokens() >= tokens) {
+        if let Some(tokens) = self.tokens.filter(|&tokens| scope.conversation().meter.tokens() >= tokens) {
             return Err(format!("The budget of {tokens} tokens is used up"));
         }
 
@@ -182,7 +187,7 @@ impl Running<'_> {
         (arguments.model, arguments.isolation) = (options.model, options.isolation);
         let mut told = json!(arguments);
         told.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
-        let mut launch = arguments.into_launch(scene.clone(), context).await.map_err(|error| error.0)?;
+        let mut launch = arguments.into_launch(scope.clone(), context).await.map_err(|error| error.0)?;
         if let Some(schema) = options.schema.clone() {
             blocking::run(|| Structure::new(schema)).await?.impose_on(&mut launch);
         }
@@ -194,13 +199,13 @@ impl Running<'_> {
         launch.slot = Some(slot);
 
         let (answer, is_isolated) = (launch.answer.clone(), launch.is_isolated);
-        let errand = Errand {
+        let internal_call = InternalCall {
             tool: tool_names::AGENT,
             arguments: told,
             invocation: Box::new(launch),
             is_chosen: false,
         };
-        let answered = scene.caller.carry_out(&label, Ok(errand), context).await;
+        let answered = scope.caller.carry_out(&label, Ok(internal_call), context).await;
         self.started.fetch_add(usize::from(answered.execution_mode.is_some()), Ordering::Relaxed);
         let (text, whole) = (answered.output.text, answer.lock().take());
         if answered.status != CallStatus::Done || (is_isolated && whole.is_none()) {
@@ -221,13 +226,13 @@ impl Running<'_> {
         log.push(one_line(line, 300));
     }
 
-    async fn note(&self, entry: Entry) {
+    async fn note(&self, entry: WorkflowStep) {
         let (file, secrets, is_first) =
-            (self.file.clone(), self.context.secrets.clone(), matches!(entry, Entry::Script { .. }));
+            (self.file.clone(), self.context.secrets.clone(), matches!(entry, WorkflowStep::Script { .. }));
         if let Err(error) = blocking::run(move || record::append(&file, &entry, &secrets)).await
             && is_first
         {
-            self.scene.services().notify(Level::Warning, &format!("It cannot be resumed: {error}")).await;
+            self.scope.conversation().notify(Level::Warning, &format!("It cannot be resumed: {error}")).await;
         }
     }
 }

@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::changes::Changes;
 pub use self::tools::tools;
-use super::registry::Crew;
+use super::registry::AgentRegistry;
 use crate::agent::Caller;
 use crate::api::Level;
 use crate::config::{digest, no_home, short_name, state_folder};
@@ -181,27 +181,37 @@ impl Worktree {
     }
 
     /// Once its agent has ended. Returns what the model is to know.
-    pub async fn conclude(self: Arc<Self>, is_wanted: bool, crew: &Crew, context: &ToolContext) -> String {
+    pub async fn conclude(
+        self: Arc<Self>,
+        is_wanted: bool,
+        registry: &AgentRegistry,
+        context: &ToolContext,
+    ) -> String {
         match self.changes().await {
             Ok(changes) if is_wanted || changes.is_empty() => {
-                self.bring_back(changes, false, crew, context).await
+                self.apply_to_project(changes, false, registry, context).await
             }
-            Ok(_) => self.keep("its agent did not finish", crew, context).await,
-            Err(problem) => self.keep(&problem, crew, context).await,
+            Ok(_) => self.keep("its agent did not finish", registry, context).await,
+            Err(problem) => self.keep(&problem, registry, context).await,
         }
     }
 
     /// Tells the user, and returns what the model is to know.
-    pub async fn keep(self: Arc<Self>, reason: &str, crew: &Crew, context: &ToolContext) -> String {
+    pub async fn keep(
+        self: Arc<Self>,
+        reason: &str,
+        registry: &AgentRegistry,
+        context: &ToolContext,
+    ) -> String {
         let line = self.kept(reason);
         if let Ok(caller) = Caller::of(context) {
             caller
-                .services
+                .conversation
                 .root()
                 .notify(Level::Warning, &format!("{line}. The model can apply or remove it"))
                 .await;
         }
-        crew.hold(self);
+        registry.hold(self);
         line + ". exit_worktree can apply or remove it."
     }
 }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::{Changes, Worktree};
-use crate::agent::{Caller, Errand};
+use crate::agent::{Caller, InternalCall};
 use crate::api::CallStatus;
 use crate::api::text::{counted, shorten};
 use crate::edits::lines::same_but_for_endings;
 use crate::git::Git;
-use crate::orchestration::registry::Crew;
+use crate::orchestration::registry::AgentRegistry;
 use crate::sandbox::Alteration;
 use crate::tools::{self, MEANWHILE, ToolContext};
 
@@ -21,11 +21,11 @@ enum Taken {
 
 impl Worktree {
     /// Removes the worktree if all of its work is then in the project. Returns what the model is to know.
-    pub async fn bring_back(
+    pub async fn apply_to_project(
         self: Arc<Self>,
         changes: Changes,
         is_chosen: bool,
-        crew: &Crew,
+        registry: &AgentRegistry,
         context: &ToolContext,
     ) -> String {
         let Changes { alterations, mut leftovers, state, entries } = changes;
@@ -52,10 +52,10 @@ impl Worktree {
                 if self.advance_base(&returned).await.is_err() {
                     self.half_returned.lock().extend(returned.into_iter().map(|(name, _)| name));
                 }
-                self.keep(&reason, crew, context).await
+                self.keep(&reason, registry, context).await
             }
             Ok(()) => {
-                crew.let_go(&self);
+                registry.let_go(&self);
                 match returned.len() {
                     0 => "It changed no file, and its worktree is removed.".to_owned(),
                     count => format!(
@@ -108,9 +108,9 @@ async fn apply(alteration: Alteration, is_chosen: bool, context: &ToolContext) -
         return (Taken::Nothing, "It is behind a symbolic link.".to_owned());
     }
     let proposed = tools::propose_alteration(alteration, context).await;
-    let errand =
-        proposed.map(|(tool, arguments, invocation)| Errand { tool, arguments, invocation, is_chosen });
-    let answered = caller.carry_out(&format!("Edit {}", workspace.name(&path)), errand, context).await;
+    let internal_call =
+        proposed.map(|(tool, arguments, invocation)| InternalCall { tool, arguments, invocation, is_chosen });
+    let answered = caller.carry_out(&format!("Edit {}", workspace.name(&path)), internal_call, context).await;
     let taken = match answered.status {
         _ if answered.is_partial => Taken::Part,
         CallStatus::Done => Taken::Whole,

@@ -8,14 +8,14 @@ use serde::Deserialize;
 use super::Worktree;
 use crate::api::{Action, Effect, Service, ToolSpec};
 use crate::orchestration::request::{Request, filled, tool};
-use crate::orchestration::{Orchestra, Scene};
+use crate::orchestration::{AgentScope, Orchestration};
 use crate::store;
 use crate::tools::{Tool, ToolContext, schema};
 
 const MAX_WORKTREES: usize = 32;
 
-pub fn tools(orchestra: &Arc<Orchestra>) -> Vec<Arc<dyn Tool>> {
-    vec![tool::<Enter>(orchestra), tool::<Exit>(orchestra)]
+pub fn tools(orchestration: &Arc<Orchestration>) -> Vec<Arc<dyn Tool>> {
+    vec![tool::<Enter>(orchestration), tool::<Exit>(orchestration)]
 }
 
 #[derive(Deserialize)]
@@ -26,14 +26,14 @@ struct Enter {
 #[derive(Deserialize)]
 struct Exit {
     name: String,
-    action: Farewell,
+    action: ExitAction,
     #[serde(default)]
     discard_changes: bool,
 }
 
 #[derive(Clone, Copy, Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
-enum Farewell {
+enum ExitAction {
     Apply,
     Keep,
     Remove,
@@ -49,10 +49,10 @@ impl Request for Enter {
         }
     }
 
-    fn describe(&self, scene: &Scene) -> Result<Action, String> {
+    fn describe(&self, scope: &AgentScope) -> Result<Action, String> {
         if filled(&self.name).is_some_and(|name| !store::is_valid_id(name)) {
             return Err("A worktree's name is up to 64 letters, digits, `-` and `_`".to_owned());
-        } else if scene.crew.worktrees.lock().len() >= MAX_WORKTREES {
+        } else if scope.registry.worktrees.lock().len() >= MAX_WORKTREES {
             return Err(format!("This conversation has {MAX_WORKTREES} worktrees. Remove one first"));
         }
         let title = format!("Make the worktree {}", filled(&self.name).unwrap_or_default());
@@ -61,11 +61,11 @@ impl Request for Enter {
         Ok(Action::new(title.trim_end().to_owned(), Effect::Service(service)))
     }
 
-    async fn carry_out(self, scene: &Scene, context: &ToolContext) -> Result<String, String> {
+    async fn carry_out(self, scope: &AgentScope, context: &ToolContext) -> Result<String, String> {
         let name = filled(&self.name).map_or_else(store::new_id, str::to_owned);
         let worktree = Worktree::create(&name, context).await?;
         let folder = worktree.mirror.workspace.roots.first();
-        scene.crew.hold(worktree);
+        scope.registry.hold(worktree);
         Ok(format!(
             "Made the worktree {name} in {}\nYour own tools still work in the project. When its agents are done, call exit_worktree.",
             folder.display()
@@ -74,10 +74,11 @@ impl Request for Enter {
 }
 
 impl Exit {
-    fn worktree(&self, scene: &Scene) -> Result<Arc<Worktree>, String> {
-        let found = scene.crew.worktrees.lock().iter().find(|worktree| worktree.name == self.name).cloned();
+    fn worktree(&self, scope: &AgentScope) -> Result<Arc<Worktree>, String> {
+        let found =
+            scope.registry.worktrees.lock().iter().find(|worktree| worktree.name == self.name).cloned();
         let worktree = found.ok_or_else(|| format!("This conversation has no worktree `{}`", self.name))?;
-        match scene.crew.members_in(&worktree).iter().find(|member| member.is_working()) {
+        match scope.registry.members_in(&worktree).iter().find(|member| member.is_working()) {
             Some(member) => Err(format!("{} is at work in it", member.id())),
             None => Ok(worktree),
         }
@@ -103,38 +104,38 @@ impl Request for Exit {
         }
     }
 
-    fn describe(&self, scene: &Scene) -> Result<Action, String> {
-        let folder = self.worktree(scene)?.mirror.top.display().to_string();
+    fn describe(&self, scope: &AgentScope) -> Result<Action, String> {
+        let folder = self.worktree(scope)?.mirror.top.display().to_string();
         let verb = match self.action {
-            Farewell::Apply => "Apply",
-            Farewell::Keep => "Keep",
-            Farewell::Remove => "Remove",
+            ExitAction::Apply => "Apply",
+            ExitAction::Keep => "Keep",
+            ExitAction::Remove => "Remove",
         };
-        let discards = self.action == Farewell::Remove && self.discard_changes;
+        let discards = self.action == ExitAction::Remove && self.discard_changes;
         let doubt = discards.then(|| format!("any work in {folder} would be lost for good"));
         let effect = Effect::Service(Service { writes: true, ..Service::default() });
         Ok(Action { doubt, ..Action::new(format!("{verb} the worktree {}", self.name), effect) })
     }
 
-    async fn carry_out(self, scene: &Scene, context: &ToolContext) -> Result<String, String> {
-        let worktree = self.worktree(scene)?;
+    async fn carry_out(self, scope: &AgentScope, context: &ToolContext) -> Result<String, String> {
+        let worktree = self.worktree(scope)?;
         let text = match self.action {
-            Farewell::Apply => {
+            ExitAction::Apply => {
                 let changes = worktree.changes().await?;
-                return Ok(worktree.bring_back(changes, false, &scene.crew, context).await);
+                return Ok(worktree.apply_to_project(changes, false, &scope.registry, context).await);
             }
-            Farewell::Keep => {
+            ExitAction::Keep => {
                 format!("It stays in {}, and is the user's now.", worktree.mirror.top.display())
             }
-            Farewell::Remove if !self.discard_changes && !worktree.changes().await?.is_empty() => {
+            ExitAction::Remove if !self.discard_changes && !worktree.changes().await?.is_empty() => {
                 return Err(
                     "It holds work that is not in the project. Apply it, keep it, or set discard_changes"
                         .to_owned(),
                 );
             }
-            Farewell::Remove => worktree.remove().await.map(|()| format!("Removed {}.", self.name))?,
+            ExitAction::Remove => worktree.remove().await.map(|()| format!("Removed {}.", self.name))?,
         };
-        scene.crew.let_go(&worktree);
+        scope.registry.let_go(&worktree);
         Ok(text)
     }
 }

@@ -12,14 +12,16 @@ use crate::api::tool_names::SHELL;
 use crate::config::{Rule, home_folder, web_address};
 use crate::permissions::policy::Ruling;
 use crate::permissions::rules::command_specifier;
-use crate::permissions::shell::{Conduct, Looker, Part, SHELLS, Script, Search, Touch, Use, is_destructive};
+use crate::permissions::shell::{
+    CommandEffects, FileAccess, Part, ReadOnlyProgram, SHELLS, Script, Search, Use, is_destructive,
+};
 use crate::permissions::web;
 use crate::workspace::real_path;
 
 /// A rule that gives one of these or a shell any arguments gives everything.
 const INTERPRETERS: &[&str] =
     &["env", "xargs", "sudo", "python", "python3", "node", "npx", "deno", "bun", "ruby", "perl"];
-const MAX_DESCENTS: usize = 50;
+const MAX_WALKS: usize = 50;
 /// A folder with more entries counts as holding anything.
 pub const MAX_ENTRIES: usize = 2_000_000;
 
@@ -41,13 +43,13 @@ impl Examiner<'_> {
         self.tool = SHELL;
         self.stop_by(policy.deny.for_tool(SHELL), policy.ask.for_tool(SHELL));
         let allows_all = policy.allow.for_tool(SHELL).is_some() && self.mode != Mode::Auto;
-        let mut descents = 0;
-        self.touch(&Touch { path: folder.to_owned(), usage: Use::List, descent: None }, !allows_all);
+        let mut walks = 0;
+        self.touch(&FileAccess { path: folder.to_owned(), usage: Use::List, walk: None }, !allows_all);
         let mut has_written = false;
         for part in &script.parts {
             self.stop_by(policy.deny.for_command(part).next(), policy.ask.for_command(part).next());
             self.download(part);
-            let (conduct, destroys) = (Conduct::of(part), is_destructive(part));
+            let (effects, destroys) = (CommandEffects::of(part), is_destructive(part));
             // The same words mean other files in another folder.
             let is_at_root = part.folders == [policy.workspace.roots.first()];
             let holds_here = |rule: &Rule| {
@@ -62,23 +64,23 @@ impl Examiner<'_> {
             if destroys && !is_allowed {
                 self.found.destructive.get_or_insert_with(|| one_line(&part.text(), 80));
             }
-            if !conduct.only_looks && !part.is_guess {
+            if !effects.only_reads && !part.is_guess {
                 self.found.writes = true;
                 part.folders.iter().for_each(|folder| self.keep_to_mirror(folder));
             }
-            if needs_permission && (!conduct.only_looks || conduct.may_tell) {
+            if needs_permission && (!effects.only_reads || effects.may_tell) {
                 self.found.unsettled.push(String::new());
                 self.suggest(
                     "Bash",
                     command_specifier(part, is_at_root && !(destroys && part.text().contains('*'))),
                 );
             }
-            if conduct.reads_unknown_file && !allows_all {
+            if effects.reads_unknown_file && !allows_all {
                 self.cannot_tell("It reads a file whose name is not known yet");
             }
             let impostor = self.impostor(part);
             let mut runs_repository_program = false;
-            for read in &conduct.git_reads {
+            for read in &effects.git_reads {
                 let context = GitContext { is_allowed, has_written };
                 runs_repository_program |= self.git_read(read, context);
             }
@@ -86,22 +88,22 @@ impl Examiner<'_> {
                 self.found.sensitive.extend(impostor);
                 self.suggest("Bash", command_specifier(part, is_at_root && !part.is_guess));
             }
-            has_written |= !conduct.only_looks && !part.is_guess;
+            has_written |= !effects.only_reads && !part.is_guess;
 
             // Such a search is made to pass over guarded files as it starts, so its folders need no check.
-            let skips_guarded = conduct.only_looks && Search::of(part, &script).is_some();
-            for touch in &conduct.touches {
-                let is_all_it_does = needs_permission && conduct.only_looks;
+            let skips_guarded = effects.only_reads && Search::of(part, &script).is_some();
+            for touch in &effects.accesses {
+                let is_all_it_does = needs_permission && effects.only_reads;
                 self.touch(touch, is_all_it_does);
                 if !skips_guarded {
-                    self.descend(touch, is_all_it_does, &mut descents);
+                    self.descend(touch, is_all_it_does, &mut walks);
                 }
             }
         }
-        for conduct in script.redirects.iter().map(Conduct::of_redirect) {
-            self.found.writes |= !conduct.only_looks;
-            conduct.touches.iter().for_each(|touch| self.touch(touch, !allows_all));
-            if conduct.may_tell && !allows_all {
+        for effects in script.redirects.iter().map(CommandEffects::of_redirect) {
+            self.found.writes |= !effects.only_reads;
+            effects.accesses.iter().for_each(|touch| self.touch(touch, !allows_all));
+            if effects.may_tell && !allows_all {
                 self.cannot_tell("It redirects a file whose name is not known yet");
             }
         }
@@ -121,7 +123,7 @@ impl Examiner<'_> {
         let is_built_in =
             ["cd", "command", "echo", "false", "printf", "pwd", "test", "true", "type"].contains(&name);
         let is_wrapper = ["nice", "nohup", "timeout"].contains(&name);
-        if is_built_in || (Looker::named(name).is_none() && !is_wrapper) {
+        if is_built_in || (ReadOnlyProgram::named(name).is_none() && !is_wrapper) {
             return None;
         }
         let home = home_folder().and_then(|home| real_path(&home).ok()).unwrap_or_default();
@@ -164,7 +166,7 @@ impl Examiner<'_> {
 
     /// If `is_all_it_does`, the file needs permission as it would for a tool. Otherwise the command
     /// has, or will ask for, a permission of its own, and only rules and sensitive files count.
-    fn touch(&mut self, touch: &Touch, is_all_it_does: bool) {
+    fn touch(&mut self, touch: &FileAccess, is_all_it_does: bool) {
         let (usage, spelled) = (touch.usage, touch.path.clean());
         let path = real_path(&touch.path).unwrap_or_else(|_| spelled.clone());
         self.rules_alone(usage, &spelled);
@@ -175,43 +177,43 @@ impl Examiner<'_> {
             // It may be no path at all, but a pattern or a message.
             Ruling::Outside | Ruling::Sensitive(_)
                 if usage != Use::Write && !path.exists() && !spelled.starts_with("/proc") => {}
-            Ruling::Outside if usage == Use::Read && touch.descent.is_none() && path.is_dir() => {}
+            Ruling::Outside if usage == Use::Read && touch.walk.is_none() && path.is_dir() => {}
             Ruling::Outside | Ruling::Ordinary if !is_all_it_does => {}
             ruling => self.note(ruling, usage, &path),
         }
     }
 
     /// Judges the files below a folder that the command goes through.
-    fn descend(&mut self, touch: &Touch, is_all_it_does: bool, descents: &mut usize) {
-        let Some(descent) = &touch.descent else { return };
+    fn descend(&mut self, touch: &FileAccess, is_all_it_does: bool, walks: &mut usize) {
+        let Some(walk) = &touch.walk else { return };
         let Some(path) = real_path(&touch.path).ok().filter(|path| path.is_dir()) else { return };
         let usage = touch.usage;
         let has_rules = self.policy.stops_some_files(usage);
-        let minds_secrets = is_all_it_does && !descent.is_incidental && self.mode != Mode::Yolo;
+        let minds_secrets = is_all_it_does && !walk.is_incidental && self.mode != Mode::Yolo;
         if !has_rules && !minds_secrets {
             return;
         }
-        *descents += 1;
+        *walks += 1;
         let mut worst = None;
-        for file in self.policy.files_below(&path, descent, MAX_ENTRIES) {
-            let Some(file) = file.filter(|_| *descents <= MAX_DESCENTS) else {
+        for file in self.policy.files_below(&path, walk, MAX_ENTRIES) {
+            let Some(file) = file.filter(|_| *walks <= MAX_WALKS) else {
                 let reason = format!(
                     "{} is too large to check for forbidden files",
                     self.policy.workspace.name(&path)
                 );
-                return if has_rules && !descent.is_incidental {
+                return if has_rules && !walk.is_incidental {
                     self.found.insisted.push(reason)
                 } else {
                     self.cannot_tell(&reason)
                 };
             };
-            let is_followed = descent.follows_links && file.is_symlink();
+            let is_followed = walk.follows_links && file.is_symlink();
             let file = if is_followed { real_path(&file).unwrap_or(file) } else { file };
             if is_followed && is_all_it_does {
                 self.cannot_tell("It follows a symbolic link");
             }
             match self.policy.ruling(SHELL, usage, &file) {
-                Ruling::Denied(rule) | Ruling::Asked(rule) if descent.is_incidental => {
+                Ruling::Denied(rule) | Ruling::Asked(rule) if walk.is_incidental => {
                     self.found.sensitive.push(format!(
                         "It may show {}, which {rule} covers",
                         self.policy.workspace.name(&file)

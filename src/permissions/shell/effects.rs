@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::folder_walk::{Descent, SEARCHERS};
-use super::read_only::{Looker, Reads, has_flag};
+use super::folder_walk::{FolderWalk, SEARCHERS};
+use super::read_only::{ReadOnlyProgram, Reads, has_flag};
 use super::script::Redirect;
 use super::{GitRead, Part, git};
 use crate::workspace::real_path;
@@ -34,23 +34,23 @@ const LONG_SWITCHES: &[&str] = &[
 const MAX_PATH_BYTES: usize = 1_024;
 
 #[derive(Default)]
-pub struct Conduct {
-    pub only_looks: bool,
+pub struct CommandEffects {
+    pub only_reads: bool,
     /// Whether it may print a secret from a variable, or from a file that cannot be told.
     pub may_tell: bool,
     /// No rule for such a program says that it may read just any file.
     pub reads_unknown_file: bool,
-    pub touches: Vec<Touch>,
+    pub accesses: Vec<FileAccess>,
     /// One for each folder in which it may run, if it is a git command that only looks.
     pub git_reads: Vec<GitRead>,
 }
 
-pub struct Touch {
+pub struct FileAccess {
     /// Absolute, with no symlink resolved. It may be a word that is no path at all.
     pub path: PathBuf,
     pub usage: Use,
     /// Set if a folder's files are touched too.
-    pub descent: Option<Descent>,
+    pub walk: Option<FolderWalk>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -60,30 +60,30 @@ pub enum Use {
     Write,
 }
 
-impl Conduct {
+impl CommandEffects {
     pub fn of(part: &Part) -> Self {
-        let mut conduct = Self { only_looks: part.settings.is_empty(), ..Self::default() };
-        part.folders.iter().for_each(|folder| conduct.add(part, folder));
-        conduct
+        let mut effects = Self { only_reads: part.settings.is_empty(), ..Self::default() };
+        part.folders.iter().for_each(|folder| effects.add(part, folder));
+        effects
     }
 
     pub fn of_redirect(redirect: &Redirect) -> Self {
-        let mut conduct = Self { only_looks: !redirect.is_write, ..Self::default() };
+        let mut effects = Self { only_reads: !redirect.is_write, ..Self::default() };
         for folder in &redirect.folders {
             let names = redirect.target.expand(folder);
-            conduct.may_tell |= names.is_none();
+            effects.may_tell |= names.is_none();
             for name in names.into_iter().flatten() {
-                conduct.touch(folder, &name, if redirect.is_write { Use::Write } else { Use::Read }, None);
+                effects.touch(folder, &name, if redirect.is_write { Use::Write } else { Use::Read }, None);
             }
         }
-        conduct
+        effects
     }
 
     fn add(&mut self, part: &Part, folder: &Path) {
-        let (program, looker) = (part.program(), Looker::named(part.program()));
+        let (program, read_only) = (part.program(), ReadOnlyProgram::named(part.program()));
         let expanded: Vec<Option<Vec<String>>> =
             part.words[1..].iter().map(|word| word.expand(folder)).collect();
-        let is_known = expanded.iter().all(Option::is_some) || Looker::takes_anything(program);
+        let is_known = expanded.iter().all(Option::is_some) || ReadOnlyProgram::takes_anything(program);
         let (mut arguments, mut folder): (Vec<String>, _) =
             (expanded.into_iter().flatten().flatten().collect(), folder.to_owned());
         if let ("git", [option, place, ..]) = (program, &arguments[..])
@@ -94,19 +94,20 @@ impl Conduct {
             arguments.drain(..2);
         }
         let folder = &folder;
-        let looks = match looker.filter(|_| part.words[0].text() == program) {
+        let looks = match read_only.filter(|_| part.words[0].text() == program) {
             Some(_) if program == "git" => {
-                git::only_looks(&arguments, &real_path(folder).unwrap_or_else(|_| folder.clone()))
+                git::only_reads(&arguments, &real_path(folder).unwrap_or_else(|_| folder.clone()))
             }
-            looker => looker.is_some_and(|looker| looker.accepts(program, &arguments)),
+            read_only => read_only.is_some_and(|read_only| read_only.accepts(program, &arguments)),
         };
         // An unknown word could be any flag, but `cat` has none that writes.
-        self.only_looks &= looks && (is_known || ["cat", "ls", "head", "tail"].contains(&program));
-        self.reads_unknown_file |=
-            !is_known && program != "git" && looker.is_some_and(|looker| looker.reads == Reads::Content);
+        self.only_reads &= looks && (is_known || ["cat", "ls", "head", "tail"].contains(&program));
+        self.reads_unknown_file |= !is_known
+            && program != "git"
+            && read_only.is_some_and(|read_only| read_only.reads == Reads::Content);
         self.may_tell |= !is_known || part.words.iter().any(|word| word.may_tell);
 
-        let usage = match looker.map(|looker| looker.reads) {
+        let usage = match read_only.map(|read_only| read_only.reads) {
             Some(Reads::Nothing) if looks => return,
             Some(Reads::Names) if looks => Use::List,
             _ => Use::Read,
@@ -115,10 +116,10 @@ impl Conduct {
         if starts_with_pattern(program, &arguments) && !operands.is_empty() {
             operands.remove(0);
         }
-        let mut descent = Descent::of(program, &arguments);
+        let mut walk = FolderWalk::of(program, &arguments);
         if program == "git" && looks && is_known {
             // Git is asked which files it would show, so no folder needs to be walked.
-            if descent.take().is_some() {
+            if walk.take().is_some() {
                 for name in &operands {
                     self.touch(folder, name, Use::List, None);
                 }
@@ -128,7 +129,7 @@ impl Conduct {
             self.git_reads
                 .push(GitRead { folder: real_path(folder).unwrap_or_else(|_| folder.clone()), arguments });
         }
-        if descent.is_some()
+        if walk.is_some()
             && (SEARCHERS.contains(&program) || program == "git")
             && !names_a_place(program, &arguments, folder)
         {
@@ -138,7 +139,7 @@ impl Conduct {
             operands.iter().copied().chain(arguments.iter().flat_map(|argument| names_within(argument)))
         {
             let is_operand = operands.contains(&name);
-            self.touch(folder, name, usage, descent.clone().filter(|_| is_operand));
+            self.touch(folder, name, usage, walk.clone().filter(|_| is_operand));
         }
         let written = match program {
             _ if WRITERS.contains(&program) => &operands[..],
@@ -150,7 +151,7 @@ impl Conduct {
         let takes_all = ["rm", "mv", "chmod", "chown", "chgrp"].contains(&program);
         written
             .iter()
-            .for_each(|name| self.touch(folder, name, Use::Write, takes_all.then(Descent::default)));
+            .for_each(|name| self.touch(folder, name, Use::Write, takes_all.then(FolderWalk::default)));
         // Into a folder, a file goes under its own name.
         if let (true, [sources @ .., target]) = (COPIERS.contains(&program) || program == "mv", &operands[..])
         {
@@ -162,9 +163,9 @@ impl Conduct {
         outputs.for_each(|name| self.touch(folder, name, Use::Write, None));
     }
 
-    fn touch(&mut self, folder: &Path, name: &str, usage: Use, descent: Option<Descent>) {
+    fn touch(&mut self, folder: &Path, name: &str, usage: Use, walk: Option<FolderWalk>) {
         if !name.is_empty() && name.len() <= MAX_PATH_BYTES && name != "/dev/null" {
-            self.touches.push(Touch { path: folder.join(name), usage, descent });
+            self.accesses.push(FileAccess { path: folder.join(name), usage, walk });
         }
     }
 }

@@ -14,7 +14,7 @@ pub const SEARCHERS: &[&str] = &["grep", "egrep", "fgrep", "rg"];
 const PACKERS: &[&str] = &["cp", "diff", "mv", "rsync", "scp", "tar", "zip", "7z"];
 
 #[derive(Clone, Default)]
-pub struct Descent {
+pub struct FolderWalk {
     skips_ignored: bool,
     skips_hidden: bool,
     /// As ripgrep takes them.
@@ -25,7 +25,7 @@ pub struct Descent {
     pub is_incidental: bool,
 }
 
-impl Descent {
+impl FolderWalk {
     pub fn of(program: &str, arguments: &[String]) -> Option<Self> {
         match program {
             "rg" => Some(Self::of_ripgrep(arguments)),

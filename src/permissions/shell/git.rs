@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::read_only::has_flag;
 use crate::git::{GitError, Program, Repository, Trigger};
 
-const LOOKING_VERBS: &[&str] = &[
+const READ_ONLY_VERBS: &[&str] = &[
     "blame",
     "describe",
     "diff",
@@ -112,7 +112,7 @@ pub fn from_verb<T: AsRef<str>>(mut arguments: &[T]) -> &[T] {
 }
 
 /// Blocks.
-pub fn only_looks(arguments: &[String], folder: &Path) -> bool {
+pub fn only_reads(arguments: &[String], folder: &Path) -> bool {
     let arguments = if arguments.first().is_some_and(|first| first == "--no-pager") {
         &arguments[1..]
     } else {
@@ -131,7 +131,7 @@ pub fn only_looks(arguments: &[String], folder: &Path) -> bool {
         "branch" | "tag" | "remote" => rest.iter().all(|flag| LISTING_FLAGS.contains(&flag.as_str())),
         "stash" | "worktree" => rest == ["list"] || (verb == "stash" && rest == ["show"]),
         "--version" => rest.is_empty(),
-        verb => LOOKING_VERBS.contains(&verb) && !has_flag(rest, "O", ACTING_FLAGS),
+        verb => READ_ONLY_VERBS.contains(&verb) && !has_flag(rest, "O", ACTING_FLAGS),
     };
     // Ordinary files can be laid out as a bare repository, whose settings name programs for git to run.
     let mut below_repository = folder.ancestors().take_while(|folder| !folder.join(".git").exists());

@@ -13,11 +13,11 @@ mod words;
 use std::path::Path;
 
 pub use destructive::is_destructive;
-pub use effects::{Conduct, Touch, Use};
-pub use folder_walk::{Descent, SEARCHERS};
+pub use effects::{CommandEffects, FileAccess, Use};
+pub use folder_walk::{FolderWalk, SEARCHERS};
 pub use git::GitRead;
 pub use git_output::GitOutput;
-pub use read_only::Looker;
+pub use read_only::ReadOnlyProgram;
 pub use script::{Part, Script};
 pub use search::Search;
 
@@ -30,5 +30,5 @@ pub fn is_read_only(command: &str, folder: &Path) -> bool {
     let script = Script::parse(command, folder);
     script.is_understood
         && script.redirects.iter().all(|redirect| !redirect.is_write)
-        && script.parts.iter().all(|part| part.is_guess || Conduct::of(part).only_looks)
+        && script.parts.iter().all(|part| part.is_guess || CommandEffects::of(part).only_reads)
 }

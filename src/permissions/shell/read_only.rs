@@ -8,7 +8,7 @@ pub enum Reads {
     Content,
 }
 
-pub struct Looker {
+pub struct ReadOnlyProgram {
     names: &'static [&'static str],
     pub reads: Reads,
     /// Flags that write, run another program, or read files that are not named.
@@ -16,54 +16,54 @@ pub struct Looker {
     long: &'static [&'static str],
 }
 
-const fn looker(
+const fn read_only(
     names: &'static [&'static str],
     reads: Reads,
     short: &'static str,
     long: &'static [&'static str],
-) -> Looker {
-    Looker { names, reads, short, long }
+) -> ReadOnlyProgram {
+    ReadOnlyProgram { names, reads, short, long }
 }
 
 const TAKES_ANYTHING: &[&str] =
     &["echo", "true", "false", "pwd", "whoami", "id", "uname", "basename", "dirname", "tr", "sleep"];
-const LOOKERS: &[Looker] = &[
-    looker(TAKES_ANYTHING, Reads::Nothing, "", &[]),
-    looker(&["which", "type", "seq", "nproc", "command"], Reads::Nothing, "", &[]),
-    looker(&["printf"], Reads::Nothing, "v", &[]),
-    looker(&["date"], Reads::Nothing, "sfr", &["set", "file", "reference"]),
-    looker(&["cd", "ls", "stat", "df", "realpath", "readlink"], Reads::Names, "", &[]),
-    looker(&["test"], Reads::Names, "vR", &[]),
-    looker(&["find"], Reads::Names, "", &[]),
-    looker(&["du"], Reads::Names, "", &["files0-from"]),
-    looker(&["tree"], Reads::Names, "oRl", &["fromfile"]),
-    looker(
+const READ_ONLY_PROGRAMS: &[ReadOnlyProgram] = &[
+    read_only(TAKES_ANYTHING, Reads::Nothing, "", &[]),
+    read_only(&["which", "type", "seq", "nproc", "command"], Reads::Nothing, "", &[]),
+    read_only(&["printf"], Reads::Nothing, "v", &[]),
+    read_only(&["date"], Reads::Nothing, "sfr", &["set", "file", "reference"]),
+    read_only(&["cd", "ls", "stat", "df", "realpath", "readlink"], Reads::Names, "", &[]),
+    read_only(&["test"], Reads::Names, "vR", &[]),
+    read_only(&["find"], Reads::Names, "", &[]),
+    read_only(&["du"], Reads::Names, "", &["files0-from"]),
+    read_only(&["tree"], Reads::Names, "oRl", &["fromfile"]),
+    read_only(
         &["cat", "head", "tail", "nl", "tac", "cut", "paste", "comm", "cmp", "od", "rev", "uniq", "column"],
         Reads::Content,
         "",
         &[],
     ),
-    looker(&["md5sum", "sha1sum", "sha256sum"], Reads::Content, "c", &["check"]),
-    looker(&["wc"], Reads::Content, "", &["files0-from"]),
-    looker(&["file"], Reads::Content, "CfpzZ", &["compile", "files-from", "preserve-date", "uncompress"]),
-    looker(
+    read_only(&["md5sum", "sha1sum", "sha256sum"], Reads::Content, "c", &["check"]),
+    read_only(&["wc"], Reads::Content, "", &["files0-from"]),
+    read_only(&["file"], Reads::Content, "CfpzZ", &["compile", "files-from", "preserve-date", "uncompress"]),
+    read_only(
         &["sort"],
         Reads::Content,
         "oT",
         &["output", "compress-program", "temporary-directory", "files0-from"],
     ),
-    looker(&["diff"], Reads::Content, "l", &["paginate"]),
-    looker(&["grep", "egrep", "fgrep"], Reads::Content, "R", &["dereference-recursive"]),
-    looker(&["rg"], Reads::Content, "Lz", &["pre", "hostname-bin", "follow", "search-zip"]),
-    looker(&["sed", "jq", "git"], Reads::Content, "", &[]),
+    read_only(&["diff"], Reads::Content, "l", &["paginate"]),
+    read_only(&["grep", "egrep", "fgrep"], Reads::Content, "R", &["dereference-recursive"]),
+    read_only(&["rg"], Reads::Content, "Lz", &["pre", "hostname-bin", "follow", "search-zip"]),
+    read_only(&["sed", "jq", "git"], Reads::Content, "", &[]),
 ];
 
 const FIND_ACTIONS: &[&str] =
     &["-delete", "-exec", "-ok", "-fprint", "-fls", "-files0-from", "-L", "-follow"];
 
-impl Looker {
+impl ReadOnlyProgram {
     pub fn named(program: &str) -> Option<&'static Self> {
-        LOOKERS.iter().find(|looker| looker.names.contains(&program))
+        READ_ONLY_PROGRAMS.iter().find(|read_only| read_only.names.contains(&program))
     }
 
     /// Whether no argument at all could make it do more than print.

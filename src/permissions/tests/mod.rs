@@ -11,13 +11,13 @@ use super::*;
 use crate::api::Location;
 use crate::workspace::Roots;
 
-struct Scene {
+struct AgentScope {
     gate: Gate,
     root: PathBuf,
     _folder: TempDir,
 }
 
-impl Scene {
+impl AgentScope {
     /// Each rule is its list's name, a space, and its text.
     fn new(rules: &[&str]) -> Self {
         let folder = tempfile::tempdir().unwrap();

@@ -60,7 +60,7 @@ const STATUSES: &[(&str, u16)] = &[
 const MINIMAX_STATUSES: &[(u64, u16)] = &[(1002, 429), (1004, 401), (1008, 402), (2056, 402), (2013, 400)];
 
 #[derive(Debug, Default)]
-pub struct Complaint {
+pub struct ServerError {
     /// `None` inside a response that began well.
     status: Option<u16>,
     headers: HeaderMap,
@@ -68,7 +68,7 @@ pub struct Complaint {
     body: Value,
 }
 
-impl Complaint {
+impl ServerError {
     pub fn from_response(status: u16, headers: HeaderMap, body: &str) -> Self {
         // MiMo frames its errors as events, and Gemini may put them in a list.
         let json = serde_json::from_str(body.trim().trim_start_matches("data:"));
@@ -192,7 +192,7 @@ mod tests {
     use crate::providers::testing::model;
 
     fn explained(status: u16, body: &str) -> ProviderError {
-        Complaint::from_response(status, HeaderMap::new(), body)
+        ServerError::from_response(status, HeaderMap::new(), body)
             .explain(&model("responses"), &Secrets::default())
     }
 
@@ -230,7 +230,7 @@ mod tests {
         for (status, advice) in [(500, "false"), (400, "true")] {
             let headers =
                 HeaderMap::from_iter([("x-should-retry".parse().unwrap(), advice.parse().unwrap())]);
-            let error = Complaint::from_response(status, headers, "")
+            let error = ServerError::from_response(status, headers, "")
                 .explain(&model("responses"), &Secrets::default());
             assert_eq!(retried(error).to_string(), advice);
         }

@@ -5,7 +5,7 @@ mod delay;
 
 use std::time::Duration;
 
-pub use complaint::Complaint;
+pub use complaint::ServerError;
 
 /// For failures that more tries seldom mend, or that take long to show.
 const FEW_RETRIES: u32 = 2;

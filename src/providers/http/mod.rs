@@ -12,8 +12,8 @@ use serde_json::Value;
 use tokio::time::timeout;
 
 use super::credentials::Credentials;
-use super::errors::Complaint;
 use super::errors::ProviderError;
+use super::errors::ServerError;
 use crate::config::{KeySource, Model, Protocol};
 use crate::sys::http::{CONNECT_TIME, body_of, client_for, root_cause};
 use crate::sys::{Secret, Secrets};
@@ -57,7 +57,7 @@ impl Endpoint {
             }
             let (status, headers) = (response.status(), response.headers().clone());
             let text = timeout(CONNECT_TIME, body_of(response)).await.unwrap_or_default();
-            let complaint = Complaint::from_response(status.as_u16(), headers, &text);
+            let complaint = ServerError::from_response(status.as_u16(), headers, &text);
             if complaint.is_about_a_call() {
                 return Ok(events(
                     stream::iter([Ok(format!("data: {}", complaint.body()).into())]),
@@ -129,10 +129,10 @@ impl Endpoint {
         Ok(headers)
     }
 
-    fn refusal(&self, status: StatusCode, complaint: &Complaint, body: &str) -> ProviderError {
+    fn refusal(&self, status: StatusCode, complaint: &ServerError, body: &str) -> ProviderError {
         let problem = if status.is_redirection() {
             "it redirects to another server, which must not get the key. Set the final address".to_owned()
-        } else if status.is_success() && !Complaint::is_in(complaint.body()) {
+        } else if status.is_success() && !ServerError::is_in(complaint.body()) {
             format!(
                 "it sent no event stream; check the address. It sent: {}",
                 self.secrets().scrub_line(body)

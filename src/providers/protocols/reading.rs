@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::api::{Part, PartKind, Signature, StopReason, ToolCall};
 use crate::config::Model;
-use crate::providers::errors::Complaint;
+use crate::providers::errors::ServerError;
 use crate::providers::http::Events;
 use crate::providers::{Delta, ProviderError, Reply, text};
 use crate::sys::Secrets;
@@ -114,7 +114,7 @@ impl Reading {
         match self.events.next().await.transpose()? {
             Some(event) if event.data.trim() == "[DONE]" => self.output.is_complete = true,
             Some(event) => match serde_json::from_str(&event.data) {
-                Ok(json) if event.is_error || Complaint::is_in(&json) => self.complain(json)?,
+                Ok(json) if event.is_error || ServerError::is_in(&json) => self.complain(json)?,
                 Ok(json) => self.reader.read(&json, &mut self.output)?,
                 Err(_) if event.is_error => self.complain(event.data.into())?,
                 Err(error) => {
@@ -132,7 +132,7 @@ impl Reading {
     }
 
     fn complain(&mut self, body: Value) -> Result<(), ProviderError> {
-        let complaint = Complaint::from_event(body);
+        let complaint = ServerError::from_event(body);
         if !complaint.is_about_a_call() {
             return Err(complaint.explain(&self.model, &self.secrets));
         }

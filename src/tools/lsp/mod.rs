@@ -44,7 +44,7 @@ struct Arguments {
 }
 
 /// The place in a line is found only once the gate has allowed reading it.
-struct Inquiry {
+struct ModelQuestion {
     title: String,
     query: Query,
     name: Option<String>,
@@ -123,12 +123,12 @@ impl Tool for Lsp {
         };
         let paths = query.path().map_or_else(|| context.workspace.roots.all(), |path| vec![path.to_owned()]);
         let limit = limit.filter(|&limit| limit > 0).unwrap_or(DEFAULT_LIMIT);
-        Ok(Box::new(Inquiry { title, query, name, character, limit, paths }))
+        Ok(Box::new(ModelQuestion { title, query, name, character, limit, paths }))
     }
 }
 
 #[async_trait]
-impl Invocation for Inquiry {
+impl Invocation for ModelQuestion {
     fn action(&self) -> Action {
         Action::new(self.title.clone(), Effect::Read { paths: self.paths.clone() })
     }

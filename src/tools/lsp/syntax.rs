@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use crate::syntax::{Language, Symbol};
 use crate::sys::blocking;
 use crate::tools::{ToolContext, ToolError};
-use crate::workspace::{self, Entry, Finding};
+use crate::workspace::{self, Finding, WalkEntry};
 
 pub const CAVEAT: &str = "[From syntax alone, with no language server: variables are left out.]";
 const MAX_GATHERED: usize = 5_000;
@@ -32,7 +32,7 @@ pub async fn search(name: String, context: &ToolContext) -> Result<Vec<Finding>,
     blocking::run(move || {
         let (walk, all) = (context.workspace.walk(None), Mutex::new(Vec::new()));
         let walked = walk.run(|| {
-            |entry: Entry| {
+            |entry: WalkEntry| {
                 let found = definitions_in(&entry, &name).unwrap_or_default();
                 let mut all = all.lock();
                 all.extend(found);
@@ -49,7 +49,7 @@ pub async fn search(name: String, context: &ToolContext) -> Result<Vec<Finding>,
     .await
 }
 
-fn definitions_in(entry: &Entry, name: &str) -> Option<Vec<Finding>> {
+fn definitions_in(entry: &WalkEntry, name: &str) -> Option<Vec<Finding>> {
     let language =
         Language::of(&entry.path).filter(|&language| language != Language::Json && !entry.is_symlink)?;
     let text = match &entry.buffer {

@@ -40,7 +40,7 @@ pub struct Note {
 }
 
 #[derive(Default)]
-pub struct Board {
+pub struct ViewState {
     /// The number of each run in progress.
     pub runs: HashMap<ConversationKey, u64>,
     /// How many of those are agents in the background.
@@ -85,7 +85,7 @@ impl Pending {
     }
 }
 
-impl Board {
+impl ViewState {
     pub fn pending(&self, id: ApprovalId) -> Option<&Pending> {
         self.approvals.iter().find(|pending| pending.approval.id == id)
     }

@@ -1,0 +1,33 @@
+//! Telling a front end that has asked for it what a run can use.
+
+use std::sync::atomic::Ordering;
+
+use super::Run;
+use crate::api::{Capabilities, Event};
+
+impl Run {
+    pub(super) async fn announce_capabilities(&self) {
+        let (conversation, context) = (&self.conversation, &self.context);
+        if conversation.role().is_some() || !conversation.announces_capabilities.load(Ordering::Relaxed) {
+            return;
+        }
+        context.cancel.run_until_cancelled(conversation.hub.settle(|_| true)).await;
+        let offers = conversation.hub.offers();
+        let remote = offers
+            .iter()
+            .flat_map(|offer| &offer.tools)
+            .filter(|tool| conversation.gate.offers(&tool.name, &tool.rule_names()));
+        let own = self.tools.iter().chain(conversation.toolbox.deferred(context)).map(|spec| spec.name);
+        let capabilities = Capabilities {
+            tools: own.chain(remote.map(|tool| &*tool.name)).map(str::to_owned).collect(),
+            servers: conversation.hub.states(&self.settings.external.servers()),
+            commands: conversation
+                .slash_commands(&context.knowledge)
+                .into_iter()
+                .map(|command| command.name)
+                .collect(),
+            agents: conversation.orchestrator.kinds_of_agent(&context.knowledge.agents),
+        };
+        conversation.emit(Event::Capabilities(capabilities)).await;
+    }
+}
