@@ -119,7 +119,8 @@ pub fn matcher(data: &[u8]) {
 fn any_mix_of_tags_reads_the_same_however_it_is_cut() {
     let pieces = "<think>|</think>|<th|</thin|<tool_call>|</tool_call>|<function=f>|</function>|<parameter=a>|</parameter>|\
         <invoke name=\"f\">|</invoke>|<function_calls>|{\"name\":\"f\",\"arguments\":{}}|`|```|~~~|\n|\n|\r\n| |    |é|<|>|\\";
-    let (pieces, mut random) = (pieces.split('|').collect::<Vec<_>>(), fastrand::Rng::with_seed(1));
+    let pieces = pieces.split('|').collect::<Vec<_>>();
+    let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..2_000 {
         let text: String = (0..random.usize(..12)).filter_map(|_| random.choice(&pieces).copied()).collect();
         text_calls(text.as_bytes());

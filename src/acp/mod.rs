@@ -32,9 +32,11 @@ enum Incoming {
 
 /// Serves one client on stdio, until it goes away.
 pub async fn serve(sources: Sources) -> io::Result<ExitCode> {
-    let (mut signals, room, (requests, mut inbox)) =
-        (Signals::new()?, Arc::new(Semaphore::new(MAX_UNWRITTEN)), mpsc::channel(16));
-    let (cancels, mut server) = (requests.clone(), Server::new(sources));
+    let mut signals = Signals::new()?;
+    let room = Arc::new(Semaphore::new(MAX_UNWRITTEN));
+    let (requests, mut inbox) = mpsc::channel(16);
+    let cancels = requests.clone();
+    let mut server = Server::new(sources);
     let agent = Agent
         .v1()
         .name("emend")

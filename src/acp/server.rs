@@ -1,4 +1,4 @@
-//! The requests that are about no one session, and the way of the others to theirs. Each session has its own engine.
+//! The requests that are about no one session, and the way of the others to theirs.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -20,9 +20,10 @@ use tokio::task::{JoinHandle, JoinSet};
 use super::client::{Client, Files};
 use super::session::{Opening, Session, SessionRequest};
 use super::{Incoming, content, failure, invalid, respond};
+use crate::agent::{FrontEndKind, ManagerHandle};
 use crate::api::Command;
 use crate::config::Sources;
-use crate::orchestration::{self, Lifetime};
+use crate::orchestration;
 use crate::store::{self, ConversationStore};
 use crate::sys::blocking;
 use crate::workspace::{RemoteFiles, Roots, Workspace, real_path};
@@ -34,10 +35,19 @@ pub struct Server {
     /// With the flags, for any project.
     sources: Sources,
     capabilities: ClientCapabilities,
-    sessions: HashMap<SessionId, (mpsc::Sender<SessionRequest>, JoinHandle<()>)>,
+    sessions: HashMap<SessionId, OpenSession>,
     closing: JoinSet<()>,
 }
 
+struct OpenSession {
+    requests: mpsc::Sender<SessionRequest>,
+    task: JoinHandle<()>,
+    /// Sessions in the same place share one manager, and so its settings and its MCP servers.
+    place: Place,
+    manager: ManagerHandle,
+}
+
+#[derive(Clone, PartialEq)]
 struct Place {
     folder: PathBuf,
     more_folders: Vec<PathBuf>,
@@ -129,9 +139,9 @@ impl Server {
     }
 
     fn pass_on(&self, id: &SessionId, request: SessionRequest) {
-        let (request, problem) = match self.sessions.get(id).filter(|(requests, _)| !requests.is_closed()) {
+        let (request, problem) = match self.sessions.get(id).filter(|session| !session.requests.is_closed()) {
             None => (request, invalid("There is no such session. Start or load one first")),
-            Some((requests, _)) => match requests.try_send(request) {
+            Some(session) => match session.requests.try_send(request) {
                 Ok(()) => return,
                 Err(full) => (full.into_inner(), failure("Too many requests at once")),
             },
@@ -152,41 +162,49 @@ impl Server {
         client: Client,
         responder: Responder,
     ) {
-        let (sources, roots) = match self.locate(&id, opening, place).await {
+        let (sources, [project_roots, roots]) = match self.locate(&id, opening, place.clone()).await {
             Ok(found) => found,
             Err(problem) => return refuse(responder, invalid(problem)),
         };
         self.end(&id).await;
-        self.sessions.retain(|_, (requests, _)| !requests.is_closed());
+        self.sessions.retain(|_, session| !session.requests.is_closed());
         if self.sessions.len() >= MAX_SESSIONS {
             return refuse(responder, failure(format!("{MAX_SESSIONS} sessions are open. Close one first")));
         }
-        let (abilities, (requests, inbox)) = (&self.capabilities, mpsc::channel(MAX_WAITING_REQUESTS));
+        let abilities = &self.capabilities;
+        let (requests, inbox) = mpsc::channel(MAX_WAITING_REQUESTS);
         let files =
             Files { client: client.clone(), session: id.clone(), can_write: abilities.fs.write_text_file };
         let remote = abilities.fs.read_text_file.then(|| Box::new(files) as Box<dyn RemoteFiles>);
-        let engine =
-            orchestration::start(sources, Workspace::with_remote(roots, remote), Lifetime::Interactive);
+        let manager = match self.sessions.values().find(|session| session.place == place) {
+            Some(neighbour) => neighbour.manager.clone(),
+            None => orchestration::start(sources, Workspace::new(project_roots, None)).0,
+        };
+        let engine = manager.attach(FrontEndKind::AcpSession, Workspace::with_remote(roots, remote)).await;
         let takes_notices = abilities.session.as_ref().is_some_and(|session| session.notices.is_some());
         let session = Session::new(id.clone(), client, engine, takes_notices);
-        self.sessions.insert(id, (requests, tokio::spawn(session.serve(opening, responder, inbox))));
+        let task = tokio::spawn(session.serve(opening, responder, inbox));
+        self.sessions.insert(id, OpenSession { requests, task, place, manager });
     }
 
+    /// Returns the same roots twice: for the project's workspace, and for the session's.
     async fn locate(
         &self,
         id: &SessionId,
         opening: Opening,
         place: Place,
-    ) -> Result<(Sources, Roots), String> {
-        let (mut sources, id) = (self.sources.clone(), id.0.clone());
+    ) -> Result<(Sources, [Roots; 2]), String> {
+        let mut sources = self.sources.clone();
+        let id = id.0.clone();
         sources.overrides.1["mcpServers"] = content::servers(place.servers)?.into();
         blocking::run(move || {
             let folders = [vec![place.folder.clone()], place.more_folders].concat();
             if let Some(folder) = folders.iter().find(|folder| !folder.is_absolute() || !folder.is_dir()) {
                 return Err(format!("{} is not the absolute path of a folder", folder.display()));
             }
-            let roots = Roots::new(folders, place.folder);
-            sources.project = roots.first();
+            let roots = std::array::from_fn(|_| Roots::new(folders.clone(), place.folder.clone()));
+            let [project_roots, _]: &[Roots; 2] = &roots;
+            sources.project = project_roots.first();
             if opening != Opening::New && !ConversationStore::of(&sources.project).has(&id) {
                 return Err("This project has no such conversation".to_owned());
             }
@@ -196,11 +214,11 @@ impl Server {
     }
 
     fn end(&mut self, id: &SessionId) -> impl Future<Output = ()> + use<> {
-        OptionFuture::from(self.sessions.remove(id).map(|(_, session)| session)).map(drop)
+        OptionFuture::from(self.sessions.remove(id).map(|session| session.task)).map(drop)
     }
 
     pub async fn close(self) {
-        let sessions: Vec<_> = self.sessions.into_values().map(|(_, session)| session).collect();
+        let sessions: Vec<_> = self.sessions.into_values().map(|session| session.task).collect();
         futures::future::join_all(sessions).await;
         self.closing.join_all().await;
     }

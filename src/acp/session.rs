@@ -1,4 +1,4 @@
-//! One session: its requests as commands of its engine, and the answers to them.
+//! One session: its requests as commands for its conversation, and the answers to them.
 
 use std::collections::HashMap;
 
@@ -14,8 +14,10 @@ use tokio::task::{AbortHandle, JoinSet};
 use super::client::Client;
 use super::updates::{self, Updates};
 use super::{failure, invalid, respond};
-use crate::agent;
-use crate::api::{Approval, ApprovalId, Command, Event, Outcome, Prompt, RequestId, Verdict};
+use crate::agent::{self, Connection, FrontEndKind};
+use crate::api::{
+    Approval, ApprovalId, Command, CommandError, Event, Outcome, Prompt, RequestId, Response, Verdict,
+};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Opening {
@@ -44,7 +46,7 @@ enum Purpose {
 pub struct Session {
     id: SessionId,
     client: Client,
-    engine: agent::Handle,
+    engine: Connection,
     updates: Updates,
     requests: agent::Requests<(Purpose, Responder)>,
     /// The prompts that the engine has taken, until their conclusion.
@@ -55,7 +57,7 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(id: SessionId, client: Client, engine: agent::Handle, takes_notices: bool) -> Self {
+    pub fn new(id: SessionId, client: Client, engine: Connection, takes_notices: bool) -> Self {
         let (requests, prompts, is_cancelled, questions, asking) = Default::default();
         Self {
             id,
@@ -76,41 +78,49 @@ impl Session {
         responder: Responder,
         mut requests: mpsc::Receiver<SessionRequest>,
     ) {
-        self.engine.hosted.close();
         self.request(Command::Enter(self.id.to_string()), Purpose::Open(opening), responder).await;
         loop {
+            // Until the session is open, a request would be addressed to the wrong conversation.
+            let is_open =
+                !self.requests.open.values().any(|(purpose, _)| matches!(purpose, Purpose::Open(_)));
             tokio::select! {
-                request = requests.recv() => match request {
+                request = requests.recv(), if is_open => match request {
                     Some(request) => self.handle(request).await,
                     None => break,
                 },
                 Some(Ok(answer)) = self.questions.join_next() => self.send(answer).await,
-                Some(report) = self.engine.events.recv() => {
-                    if self.present(report.event).await.is_none() {
+                event = self.engine.next_event() => match event {
+                    Ok(event) => {
+                        if self.present(event).await.is_none() {
+                            break;
+                        }
+                    }
+                    Err(error) => {
+                        self.conclude(&Outcome::Failed(error.to_string()));
                         break;
                     }
-                }
+                },
             }
         }
         self.conclude(&Outcome::Cancelled);
-        self.requests
-            .open
-            .into_values()
-            .for_each(|(_, responder)| respond(responder, Err::<(), _>(failure("The session was closed"))));
+        for (_, responder) in self.requests.open.into_values() {
+            respond(responder, Err::<(), _>(failure("The session was closed")));
+        }
         self.engine.close().await;
     }
 
     async fn send(&mut self, command: Command) {
         // An engine that has stopped sends no response, and the request fails as the session ends.
-        let _ = self.engine.commands.send(command).await;
+        let _ = self.engine.send(command).await;
     }
 
     async fn request(&mut self, command: Command, purpose: Purpose, responder: Responder) {
         if self.requests.is_full(self.prompts.len()) {
             return respond(responder, Err::<(), _>(failure(agent::TOO_MANY_REQUESTS)));
         }
-        let request = self.requests.add(command, (purpose, responder));
-        self.send(request).await;
+        let id = self.requests.add((purpose, responder));
+        // As in `send`, a failure ends the session, and that fails the request.
+        let _ = self.engine.request(id, command).await;
     }
 
     async fn handle(&mut self, request: SessionRequest) {
@@ -134,6 +144,11 @@ impl Session {
     async fn present(&mut self, event: Event) -> Option<()> {
         let is_shown =
             |(purpose, _): &(Purpose, _)| !matches!(purpose, Purpose::Open(Opening::New | Opening::Resume));
+        let is_opening = self.requests.open.values().any(|(purpose, _)| matches!(purpose, Purpose::Open(_)));
+        // After `/rewind` the client has the earlier messages already, and has no way to take any back.
+        if matches!(event, Event::Entered { .. }) && !is_opening {
+            return Some(());
+        }
         let updates = self.updates.translate(&event);
         // A client knows nothing of a new session until it has the response.
         if self.requests.open.values().all(is_shown) {
@@ -157,11 +172,16 @@ impl Session {
         }
     }
 
-    async fn answer(&mut self, id: RequestId, result: Result<String, String>) -> Option<()> {
+    async fn answer(&mut self, id: RequestId, result: Result<Response, CommandError>) -> Option<()> {
         match (self.requests.open.remove(&id)?, result) {
             ((purpose, responder), Err(problem)) => {
-                respond(responder, Err::<(), _>(invalid(problem)));
+                respond(responder, Err::<(), _>(invalid(problem.to_string())));
                 return (!matches!(purpose, Purpose::Open(_))).then_some(());
+            }
+            // The prompt was a built-in command, which has started no run.
+            ((Purpose::Prompt, responder), Ok(Response::Done(text))) => {
+                self.show(updates::message(&text)).await;
+                respond(responder, Ok(PromptResponse::new(StopReason::EndTurn)));
             }
             ((Purpose::Prompt, responder), _) => self.prompts.push(responder),
             ((Purpose::Set, responder), _) => respond(responder, Ok(json!({}))),
@@ -184,11 +204,13 @@ impl Session {
     }
 
     async fn commands(&mut self) -> SessionUpdate {
-        let commands = self.engine.catalog.commands().await.into_iter().map(|command| {
-            let input = (!command.hint.is_empty())
-                .then(|| AvailableCommandInput::Unstructured(UnstructuredCommandInput::new(command.hint)));
-            AvailableCommand::new(command.name, command.description).input(input)
-        });
+        let commands =
+            self.engine.manager.catalog.commands(FrontEndKind::AcpSession).await.into_iter().map(|command| {
+                let input = (!command.hint.is_empty()).then(|| {
+                    AvailableCommandInput::Unstructured(UnstructuredCommandInput::new(command.hint))
+                });
+                AvailableCommand::new(command.name, command.description).input(input)
+            });
         SessionUpdate::AvailableCommandsUpdate(AvailableCommandsUpdate::new(commands.collect()))
     }
 
@@ -215,8 +237,8 @@ impl Session {
             Outcome::TurnLimit(_) | Outcome::OverBudget(_) => Ok(StopReason::MaxTurnRequests),
             Outcome::Failed(problem) => Err(failure(problem)),
         };
-        self.prompts
-            .drain(..)
-            .for_each(|responder| respond(responder, reason.clone().map(PromptResponse::new)));
+        for responder in self.prompts.drain(..) {
+            respond(responder, reason.clone().map(PromptResponse::new));
+        }
     }
 }

@@ -14,8 +14,8 @@ use serde_json::{Map, Value, json};
 
 use crate::api::text::{fenced, one_line};
 use crate::api::{
-    Approval, Call, CallId, CallResult, CallStatus, Effect, Event, ExecutionMode, Level, Mode, Status, Todo,
-    TodoStatus, Verdict,
+    Approval, Call, CallId, CallResult, CallStatus, Effect, Event, ExecutionMode, Level, Mode, Outcome,
+    Status, Todo, TodoStatus, Verdict,
 };
 use crate::store;
 
@@ -31,6 +31,11 @@ pub struct Updates {
 
 fn chunk(text: impl Into<String>) -> ContentChunk {
     ContentChunk::new(ContentBlock::from(text.into()))
+}
+
+/// Returns a message from the agent, unless the text is empty.
+pub fn message(text: &str) -> Vec<SessionUpdate> {
+    if text.is_empty() { Vec::new() } else { vec![SessionUpdate::AgentMessageChunk(chunk(text))] }
 }
 
 impl Updates {
@@ -74,6 +79,10 @@ impl Updates {
             }
             Event::Todos(todos) => SessionUpdate::Plan(Plan::new(todos.iter().map(plan_entry).collect())),
             Event::Notice(level, text) => return self.notice(*level, text),
+            Event::Document { name, text, .. } if name.ends_with(".diff") => {
+                return message(&fenced("diff", text));
+            }
+            Event::Document { text, .. } | Event::RunEnded(Outcome::Done(text)) => return message(text),
             Event::Retrying(line) => return self.notice(Level::Warning, line),
             Event::Status(status) => return self.change_status(status),
             Event::Spent(spending) if spending.in_window > 0 => {
@@ -144,7 +153,8 @@ impl Updates {
             CallStatus::Cancelled => (ToolCallStatus::Failed, "cancelled"),
             _ => (ToolCallStatus::Failed, "failed"),
         };
-        let (call, text) = (self.calls.remove(&id), result.map(|result| &*result.text));
+        let call = self.calls.remove(&id);
+        let text = result.map(|result| &*result.text);
         let mut content =
             call.as_deref().filter(|_| *status == CallStatus::Done).map(diff_of).unwrap_or_default();
         if content.is_empty() {
@@ -221,14 +231,14 @@ impl Updates {
     ) -> RequestPermissionRequest {
         let mut fields =
             ToolCallUpdateFields::new().title(question.title.clone()).status(ToolCallStatus::Pending);
-        let (words, _) = question.words_and_diff();
+        let words = &question.details.words;
         let mut content: Vec<ToolCallContent> =
             Vec::from_iter((!words.trim().is_empty()).then(|| fenced("", words).into()));
         let mut call_id = format!("{}-question-{id}", self.prefix);
         if let Some(call) = &question.call {
             content.extend(diff_of(call));
-            (call_id, fields) =
-                (self.id_of(call.id), fields.kind(kind_of(call)).raw_input(call.arguments.clone()));
+            call_id = self.id_of(call.id);
+            fields = fields.kind(kind_of(call)).raw_input(call.arguments.clone());
         }
         let options = question.choices.iter().map(|choice| {
             let (kind, name) = match choice.verdict {

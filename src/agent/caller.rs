@@ -1,46 +1,56 @@
-//! What the layer above needs of the engine: the run that calls one of its tools, and the one gate.
+//! What a run's tools know of their conversation, and the trait through which the layer above adds its own tools.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::Conversation;
-use super::calls::gatekeeper::Candidate;
-use super::calls::scheduler::{Answered, CallError, Scheduler};
-use crate::api::{AgentCommand, Message, StopReason};
+use super::calls::candidate::Candidate;
+use super::calls::error::CallError;
+use super::calls::scheduler::Scheduler;
+use super::commands;
+use super::conversation::Conversation;
+use super::conversation::answered::Answered;
+use super::conversation::prompts::{PromptRefusal, admit_prompt};
+use crate::api::{AgentCommand, CommandError, Message, Prompt, Response, StopReason};
 use crate::config::Settings;
 use crate::context::{AgentDefinition, Knowledge, NewDiagnostics};
 use crate::store;
+use crate::sys::blocking;
 use crate::tools::{Invocation, Tool, ToolContext, ToolError};
+use crate::workspace::{Seen, real_path};
 
-/// How many agents are added to the engine, which cannot import them.
+/// The engine cannot import the layer that runs many agents, so that layer implements this.
 #[async_trait]
 pub trait Orchestrator: Send + Sync {
-    fn tools(&self) -> Vec<Arc<dyn Tool>>;
+    /// Returns its tools, bound to the conversation that will call them.
+    fn tools(self: Arc<Self>, caller: &Arc<Caller>) -> Vec<Arc<dyn Tool>>;
 
-    /// A line for the user either way. It must not wait for a model or a person.
-    async fn obey(&self, command: AgentCommand, conversation: &Arc<Conversation>) -> Result<String, String>;
-
-    /// Whether a prompt is over only once its agents in the background are.
-    fn is_headless(&self) -> bool;
+    /// Carries out a user's command. It must not wait for a model or a person.
+    async fn handle(
+        self: Arc<Self>,
+        command: AgentCommand,
+        conversation: &Arc<Conversation>,
+    ) -> Result<Response, CommandError>;
 
     fn kinds_of_agent(&self, own: &[AgentDefinition]) -> Vec<String>;
 
-    /// Before the first run of the process.
+    /// This is called before the project's first run.
     async fn begin(&self, conversation: &Arc<Conversation>);
 
     async fn close(&self, conversation: &Arc<Conversation>);
 }
 
+/// A conversation, with the settings and the user's files as one run has read them.
 pub struct Caller {
     pub conversation: Arc<Conversation>,
     pub settings: Arc<Settings>,
     pub knowledge: Arc<Knowledge>,
-    /// The history before the reply whose calls are being answered, if one of them delegates.
+    /// The history before the reply whose calls are being answered, if one of those calls delegates.
     pub history: Mutex<Vec<Message>>,
+    pub(super) orchestrator: Arc<dyn Orchestrator>,
 }
 
 /// A call that no model made.
@@ -53,41 +63,77 @@ pub struct InternalCall {
 }
 
 impl Caller {
-    pub fn of(context: &ToolContext) -> Result<Arc<Self>, ToolError> {
-        context.caller.clone().downcast().map_err(|_| ToolError("This tool needs a conversation.".to_owned()))
+    /// For a user's conversation, this reads the user's files afresh and starts the servers that are not running.
+    pub async fn new(
+        conversation: Arc<Conversation>,
+        settings: Arc<Settings>,
+        orchestrator: Arc<dyn Orchestrator>,
+    ) -> Arc<Self> {
+        let knowledge = match &conversation.parent {
+            Some(link) => link.knowledge.clone(),
+            None => {
+                conversation.runtime.start_servers(&settings);
+                load_knowledge(&conversation, settings.clone()).await
+            }
+        };
+        Arc::new(Self { conversation, settings, knowledge, history: Mutex::default(), orchestrator })
     }
 
-    pub async fn context(&self, cancel: CancellationToken) -> ToolContext {
-        self.conversation.tool_context(&self.settings, Arc::default(), cancel).await
+    /// Returns a context for work that is no part of a run.
+    pub fn context(self: &Arc<Self>, cancel: CancellationToken) -> ToolContext {
+        self.run_context(Arc::default(), cancel)
     }
 
-    /// For the user's own words that reach a model outside their conversation. Returns what hooks add.
-    pub async fn admit(&self, prompt: &str, cancel: &CancellationToken) -> Result<String, String> {
-        let fields = || json!({ "prompt": prompt, "submitted_prompt": prompt });
-        let answer = self.conversation.hook_unless_cancelled(cancel, "UserPromptSubmit", None, fields).await;
-        let answer = answer.ok_or("Cancelled")?;
-        self.conversation.classifier.hear(prompt);
-        answer.refusal_of_prompt().map_or_else(|| Ok(answer.context_note()), Err)
+    pub(super) fn run_context(self: &Arc<Self>, seen: Arc<Seen>, cancel: CancellationToken) -> ToolContext {
+        let Self { conversation, settings, .. } = &**self;
+        let runtime = &conversation.runtime;
+        let own_tools = conversation.role().map(|role| role.tools.clone()).unwrap_or_default();
+        let toolbox = runtime.toolbox.with(self.orchestrator.clone().tools(self)).with(own_tools);
+        ToolContext {
+            project: runtime.project(),
+            workspace: conversation.workspace.clone(),
+            gate: conversation.gate.clone(),
+            journal: conversation.journal.clone(),
+            toolbox: Arc::new(toolbox),
+            hub: runtime.hub.clone(),
+            external: Arc::new(settings.external.clone()),
+            tasks: conversation.tasks.clone(),
+            sandbox: settings.sandbox.clone(),
+            prefers_unsaved_text: settings.runs_on_unsaved_text,
+            diagnostics_wait: settings.diagnostics_wait,
+            overlay: None,
+            knowledge: self.knowledge.clone(),
+            output_folder: conversation.root().output_folder(),
+            secrets: conversation.models.secrets(),
+            secret_variables: settings.models.secret_variables(),
+            seen,
+            cancel,
+        }
     }
 
-    /// Takes it through the gate as a model's call would go. `name` is shown if there is no errand.
+    /// Takes a prompt that reaches a model outside its conversation through the hooks, and returns its full text.
+    pub async fn admit(&self, prompt: &Prompt, context: &ToolContext) -> Result<String, String> {
+        match admit_prompt(&self.conversation, prompt, &prompt.text, &prompt.text, context).await {
+            Ok(admitted) => Ok(admitted.text()),
+            Err(PromptRefusal::Blocked(reason)) => Err(reason),
+            Err(PromptRefusal::Cancelled) => Err("Cancelled".to_owned()),
+        }
+    }
+
+    /// Takes the call through the gate as a model's call would go. `name` is shown if the call could not be made.
     pub async fn carry_out(
         &self,
         name: &str,
-        internal_call: Result<InternalCall, ToolError>,
+        call: Result<InternalCall, ToolError>,
         context: &ToolContext,
     ) -> Answered {
         let id = store::new_id();
-        let candidate = internal_call.map_err(CallError::Failed).map(
-            |InternalCall { tool, arguments, invocation, is_chosen }| Candidate {
-                tool,
-                id: &id,
-                arguments,
-                invocation,
-                doubt: None,
-                is_chosen,
-            },
-        );
+        let candidate = match call {
+            Ok(InternalCall { tool, arguments, invocation, is_chosen }) => {
+                Ok(Candidate { tool, id: &id, arguments, invocation, doubt: None, is_chosen })
+            }
+            Err(error) => Err(CallError::Failed(error)),
+        };
         let diagnostics = &NewDiagnostics::new(context.workspace.clone(), Default::default());
         let scheduler = Scheduler {
             conversation: &self.conversation,
@@ -100,10 +146,18 @@ impl Caller {
     }
 }
 
-impl Conversation {
-    /// For work outside a run. `None` if it is cancelled while the user is asked about the settings.
-    pub async fn prepare(self: &Arc<Self>, cancel: &CancellationToken) -> Option<ToolContext> {
-        let settings = self.settings_for_run(cancel).await?;
-        Some(self.tool_context(&settings, Arc::default(), cancel.clone()).await)
-    }
+async fn load_knowledge(conversation: &Conversation, settings: Arc<Settings>) -> Arc<Knowledge> {
+    let workspace = conversation.workspace.clone();
+    let gate = conversation.gate.clone();
+    let output_folder = conversation.output_folder();
+    let knowledge = blocking::run(move || {
+        let knowledge = Knowledge::load(&workspace, &gate.screen(), &settings, &commands::reserved_names());
+        // emend itself points the model to these folders, so reading them needs no approval.
+        let skills = knowledge.skills.iter().filter(|skill| skill.is_users).map(|skill| &skill.folder);
+        gate.open_for_reading(skills.chain([&output_folder]).flat_map(|folder| real_path(folder)));
+        knowledge
+    })
+    .await;
+    conversation.report_problems(&knowledge.problems).await;
+    Arc::new(knowledge)
 }

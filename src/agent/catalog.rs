@@ -1,16 +1,15 @@
 //! What the user can type as `/name`, and which servers there are, for a front end to show.
 
-use std::sync::{Arc, Weak};
+use std::sync::Weak;
 
-use super::Runtime;
+use super::commands::{self, BUILT_IN};
+use super::conversation::front_end::FrontEndKind;
+use super::runtime::Runtime;
 use crate::api::ServerState;
-use crate::config::Settings;
 use crate::context::Knowledge;
-use crate::permissions::Screen;
 use crate::sys::{Secrets, blocking};
-use crate::workspace::Workspace;
 
-/// It does not keep the engine alive.
+/// It holds the runtime weakly, so that a front end's copy does not keep the servers alive.
 #[derive(Clone)]
 pub struct CommandCatalog(pub(super) Weak<Runtime>);
 
@@ -19,56 +18,77 @@ pub struct SlashCommand {
     pub description: String,
     /// What to type after the name.
     pub hint: String,
-    /// Whether it is a custom command, and not a skill or a server's prompt.
+    /// Whether it is a custom command, and not a built-in one, a skill or a server's prompt.
     pub is_custom: bool,
 }
 
 impl CommandCatalog {
-    /// Read afresh, so that a new file counts at once.
-    pub async fn commands(&self) -> Vec<SlashCommand> {
-        let Some(shared) = self.0.upgrade() else { return Vec::new() };
-        shared.slash_commands(&*shared.load_knowledge(Knowledge::load_invocable).await)
+    /// Reads the user's files afresh, so that a new one counts at once.
+    pub async fn commands(&self, front_end: FrontEndKind) -> Vec<SlashCommand> {
+        let Some(runtime) = self.0.upgrade() else { return Vec::new() };
+        let knowledge = load_invocable(&runtime).await;
+        slash_commands(&runtime, &knowledge, front_end)
     }
 
     /// Returns every key that is known so far, for a front end that prints to logs.
     pub fn secrets(&self) -> Secrets {
-        self.0.upgrade().map(|shared| shared.models.secrets()).unwrap_or_default()
+        self.0.upgrade().map(|runtime| runtime.models.secrets()).unwrap_or_default()
     }
 
     pub fn servers(&self) -> Vec<(String, ServerState)> {
-        self.0
-            .upgrade()
-            .map(|shared| shared.hub.states(&shared.setup.settings().external.servers()))
-            .unwrap_or_default()
+        let Some(runtime) = self.0.upgrade() else { return Vec::new() };
+        let servers = runtime.settings().external.servers();
+        runtime.hub.states(&servers)
     }
 }
 
-impl Runtime {
-    pub(super) async fn load_knowledge(
-        &self,
-        load: fn(&Arc<Workspace>, &Screen, &Settings) -> Knowledge,
-    ) -> Arc<Knowledge> {
-        let (workspace, screen, settings) =
-            (self.workspace.clone(), self.gate.screen(), self.setup.settings().clone());
-        blocking::run(move || Arc::new(load(&workspace, &screen, &settings))).await
-    }
+/// Reads the custom commands and the skills, and none of the other files.
+pub(super) async fn load_invocable(runtime: &Runtime) -> Knowledge {
+    let workspace = runtime.workspace.clone();
+    let screen = runtime.gate.screen();
+    let settings = runtime.settings().clone();
+    blocking::run(move || {
+        Knowledge::load_invocable(&workspace, &screen, &settings, &commands::reserved_names())
+    })
+    .await
+}
 
-    pub(super) fn slash_commands(&self, knowledge: &Knowledge) -> Vec<SlashCommand> {
-        let own = knowledge.invocable().map(|command| SlashCommand {
+/// Returns the user's own commands, then the servers' prompts, then the built-in commands that none of those hides.
+pub(super) fn slash_commands(
+    runtime: &Runtime,
+    knowledge: &Knowledge,
+    front_end: FrontEndKind,
+) -> Vec<SlashCommand> {
+    let mut found = Vec::new();
+    for command in knowledge.invocable() {
+        found.push(SlashCommand {
             name: command.name,
             description: command.description,
             hint: command.hint,
             is_custom: !command.is_skill,
         });
-        let offers = self.hub.offers();
-        let remote = offers.iter().flat_map(|offer| {
-            offer.prompts.iter().map(|prompt| SlashCommand {
+    }
+    for offer in runtime.hub.offers() {
+        for prompt in &offer.prompts {
+            found.push(SlashCommand {
                 name: format!("{}:{}", offer.server.name, prompt.name),
                 description: prompt.description.clone(),
                 hint: prompt.hint(),
                 is_custom: false,
-            })
-        });
-        own.chain(remote).collect()
+            });
+        }
     }
+    for command in BUILT_IN {
+        let is_hidden = found.iter().any(|own| own.name == command.name)
+            || runtime.settings().is_command_disabled(command.name);
+        if front_end.can_type(command.reach) && !is_hidden {
+            found.push(SlashCommand {
+                name: command.name.to_owned(),
+                description: command.description.to_owned(),
+                hint: command.hint.to_owned(),
+                is_custom: false,
+            });
+        }
+    }
+    found
 }

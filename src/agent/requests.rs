@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::api::{Command, RequestId};
+use crate::api::RequestId;
 
 pub const TOO_MANY_REQUESTS: &str = "Too many requests at once";
 const MAX_REQUESTS: usize = 64;
@@ -25,10 +25,10 @@ impl<Purpose> Requests<Purpose> {
         self.open.len() + held >= MAX_REQUESTS
     }
 
-    /// Returns what to send.
-    pub fn add(&mut self, command: Command, purpose: Purpose) -> Command {
+    /// Returns the id to send the command under.
+    pub fn add(&mut self, purpose: Purpose) -> RequestId {
         self.last += 1;
         self.open.insert(self.last, purpose);
-        Command::Request(self.last, Box::new(command))
+        self.last
     }
 }

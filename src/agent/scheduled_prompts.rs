@@ -6,7 +6,7 @@ use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use crate::api::ConversationKey;
+use crate::api::ActivityKey;
 
 /// A prompt whose time has come.
 pub struct ScheduledPrompt {
@@ -14,8 +14,8 @@ pub struct ScheduledPrompt {
     pub prompt: String,
     /// Awaited as its run is about to start. Another process may have kept it by then.
     pub is_still_due: BoxFuture<'static, bool>,
-    /// With none, it is for whichever is current.
-    pub conversation: Option<ConversationKey>,
+    /// With none, it is for any conversation that a front end is attached to.
+    pub conversation: Option<ActivityKey>,
 }
 
 pub struct ScheduledPrompts {
@@ -42,9 +42,9 @@ impl ScheduledPrompts {
         self.due.lock().len()
     }
 
-    pub async fn take(&self, conversation: ConversationKey, is_current: bool) -> Option<String> {
+    pub async fn take(&self, conversation: ActivityKey, is_attached: bool) -> Option<String> {
         let is_meant =
-            |due: &mut ScheduledPrompt| due.conversation.map_or(is_current, |key| key == conversation);
+            |due: &mut ScheduledPrompt| due.conversation.map_or(is_attached, |key| key == conversation);
         loop {
             let due = self.due.lock().extract_if(.., is_meant).next()?;
             if due.is_still_due.await {

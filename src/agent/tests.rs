@@ -1,21 +1,31 @@
 //! What cannot be staged through the binary: tools that panic, or that meet one another.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
-use tokio::sync::Barrier;
+use tokio::sync::{Barrier, mpsc};
+use tokio_util::sync::CancellationToken;
 
+use super::caller::{Caller, Orchestrator};
 use super::calls::scheduler::Scheduler;
+use super::conversation::answered::Answered;
+use super::conversation::front_end::{FrontEnd, FrontEndKind};
 use super::conversation::history::History;
-use super::*;
+use super::conversation::storage::Storage;
+use super::conversation::{Conversation, ConversationSetup};
+use super::handle::Connection;
+use super::manager::start;
+use super::runtime::Runtime;
 use crate::api::{
-    Action, AgentCommand, CallStatus, Effect, Event, Message, Outcome, PartKind, Prompt, StopReason,
-    ToolCall, ToolSpec,
+    Action, AgentCommand, CallStatus, Command, CommandError, Effect, Event, Message, Outcome, PartKind,
+    Prompt, Response, StopReason, ToolCall, ToolSpec,
 };
+use crate::config::{Settings, Sources};
 use crate::context::NewDiagnostics;
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput};
-use crate::workspace::Roots;
+use crate::workspace::{Roots, Workspace};
 
 /// Waits at the barrier, or panics if it has none.
 #[derive(Clone)]
@@ -50,16 +60,16 @@ impl Invocation for Probe {
 
 #[async_trait]
 impl Orchestrator for Probe {
-    fn tools(&self) -> Vec<Arc<dyn Tool>> {
-        vec![Arc::new(self.clone())]
+    fn tools(self: Arc<Self>, _: &Arc<Caller>) -> Vec<Arc<dyn Tool>> {
+        vec![self]
     }
 
-    async fn obey(&self, _: AgentCommand, _: &Arc<Conversation>) -> Result<String, String> {
-        unreachable!()
-    }
-
-    fn is_headless(&self) -> bool {
-        true
+    async fn handle(
+        self: Arc<Self>,
+        _: AgentCommand,
+        _: &Arc<Conversation>,
+    ) -> Result<Response, CommandError> {
+        panic!("a command with a bug")
     }
 
     fn kinds_of_agent(&self, _: &[crate::context::AgentDefinition]) -> Vec<String> {
@@ -84,28 +94,29 @@ fn results(history: &History) -> Vec<(&str, bool)> {
     results.map(|result| (result.call_id.as_str(), result.is_error)).collect()
 }
 
-#[tokio::test]
-async fn a_panic_fails_its_run_and_the_next_one_works() {
-    let folder = tempfile::tempdir().unwrap();
-    let script = folder.path().join("replay.toml");
+/// Starts an engine whose model calls `probe`.
+async fn connect(folder: &Path) -> Connection {
+    let script = folder.join("replay.toml");
+    std::fs::write(&script, "off_script = ''\n[[steps]]\ntext = ''\ntool = 'probe'\narguments = {}").unwrap();
     let sources = Sources {
-        project: folder.path().into(),
+        project: folder.into(),
         overrides: ("test", json!({ "model": { "replay": script }, "conversation": { "store": false } })),
         ..Sources::default()
     };
-    std::fs::write(&script, "off_script = ''\n[[steps]]\ntext = ''\ntool = 'probe'\narguments = {}").unwrap();
-    let workspace = Workspace::new(Roots::new(Vec::new(), folder.path().into()), None);
-    let mut engine = start(sources, workspace, Box::new(Probe(None)));
+    let workspace = Workspace::new(Roots::new(Vec::new(), folder.into()), None);
+    let (manager, _) = start(sources, workspace.clone(), Arc::new(Probe(None)));
+    manager.attach(FrontEndKind::Headless, workspace).await
+}
 
+#[tokio::test]
+async fn a_panic_fails_its_run_and_the_next_one_works() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut engine = connect(folder.path()).await;
     for _ in 0..2 {
-        engine
-            .commands
-            .send(Command::Prompt(Prompt { text: "go".into(), ..Prompt::default() }))
-            .await
-            .unwrap();
+        engine.send(Command::Prompt(Prompt { text: "go".into(), ..Prompt::default() })).await.unwrap();
         let mut reached_the_tool = false;
         let outcome = loop {
-            match engine.events.recv().await.unwrap().event {
+            match engine.next_event().await.unwrap() {
                 Event::CallStarted { .. } => reached_the_tool = true,
                 Event::RunEnded(outcome) => break outcome,
                 _ => {}
@@ -117,14 +128,39 @@ async fn a_panic_fails_its_run_and_the_next_one_works() {
     }
 }
 
+#[tokio::test]
+async fn a_panic_fails_its_command_and_the_next_one_works() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut engine = connect(folder.path()).await;
+    engine.request(1, Command::Agents(AgentCommand::List)).await.unwrap();
+    engine.request(2, Command::Cancel(None)).await.unwrap();
+    let mut results = Vec::new();
+    while results.len() < 2 {
+        if let Event::Response(_, result) = engine.next_event().await.unwrap() {
+            results.push(result);
+        }
+    }
+    assert_eq!(results, [Err(CommandError::Bug), Ok(Response::Done("Nothing is running".to_owned()))]);
+}
+
 #[test]
 fn calls_left_open_by_a_panic_each_get_one_result() {
     let mut history = History::default();
     let calls = probe_calls(&mut history, 3);
-    let (output, title, status) = (ToolOutput::default(), String::new(), CallStatus::Done);
+    let output = ToolOutput::default();
+    let title = String::new();
+    let status = CallStatus::Done;
     history.add_result(
         &calls[0],
-        Answered { output, title, status, is_partial: false, is_denied: false, execution_mode: None },
+        Answered {
+            output,
+            title,
+            status,
+            is_partial: false,
+            is_denied: false,
+            is_rejected: false,
+            execution_mode: None,
+        },
     );
     history.answer_open_calls("interrupted");
     history.answer_open_calls("interrupted");
@@ -135,15 +171,22 @@ fn calls_left_open_by_a_panic_each_get_one_result() {
 async fn read_only_calls_run_at_the_same_time() {
     let workspace = Workspace::new(Roots::new(Vec::new(), "/".into()), None);
     let (events, _unread) = mpsc::channel(64);
-    let toolbox = Box::new(Probe(Some(Arc::new(Barrier::new(3)))));
+    let probe = Arc::new(Probe(Some(Arc::new(Barrier::new(3)))));
     let sources = Sources { project: "/".into(), ..Sources::default() };
-    let mut settings = Settings::default();
-    settings.conversation.is_stored = false;
-    let setup =
-        conversation::settings::Setup::new(sources, watch::Sender::new(settings.clone()), mpsc::channel(1).0);
-    let conversation =
-        Arc::new(Conversation::new(&Runtime::new(setup, workspace, toolbox, events), String::new()));
-    let context = conversation.tool_context(&Arc::new(settings), Arc::default(), Default::default()).await;
+    let runtime = Arc::new(Runtime::new(sources, workspace.clone(), mpsc::channel(1).0));
+    let setup = ConversationSetup {
+        id: String::new(),
+        parent: None,
+        workspace: workspace.clone(),
+        gate: runtime.gate.sibling(workspace.clone()),
+        models: runtime.models.sibling(),
+        storage: Storage::new(None),
+        journal: Arc::default(),
+    };
+    let front_end = Arc::new(FrontEnd::new(FrontEndKind::Headless, workspace, events));
+    let conversation = Conversation::new(runtime, front_end, setup);
+    let settings = Arc::new(Settings { is_plain: true, ..Settings::default() });
+    let context = Caller::new(conversation.clone(), settings, probe).await.context(CancellationToken::new());
     let mut history = History::default();
     let calls = probe_calls(&mut history, 3);
 

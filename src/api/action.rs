@@ -4,7 +4,8 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{CallId, ExecutionMode, Todo};
@@ -90,18 +91,19 @@ pub struct Service {
     pub writes: bool,
 }
 
-/// A question of the model's.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct ModelQuestion {
     pub question: String,
     #[serde(default)]
+    #[schemars(!default)]
     pub options: Vec<AnswerOption>,
     #[serde(default, rename = "multiSelect")]
     pub multi_select: bool,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct AnswerOption {
+    /// A few words.
     pub label: String,
     #[serde(default)]
     pub description: String,
@@ -122,7 +124,7 @@ pub struct Location {
 }
 
 /// A part of an edit that can be allowed or rejected alone.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Hunk {
     /// Such as `hunk 2 of 3 (+1 -1)`.
     pub title: String,

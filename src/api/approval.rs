@@ -1,9 +1,12 @@
 //! Questions put to a person, and their answers.
 
+use std::fmt;
 use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::command::Prompt;
+use super::text::printable;
 use super::{Call, Comparison, Hunk, Location};
 
 pub type ApprovalId = u64;
@@ -17,8 +20,7 @@ pub struct Approval {
 #[derive(Clone, Debug, Default)]
 pub struct Question {
     pub title: String,
-    /// The whole diff or command. Empty if the title says it all.
-    pub detail: String,
+    pub details: Details,
     /// What `Always allow` would store, for wherever its choice has no room to say.
     pub footnote: Option<String>,
     /// Set if it is whether this call may run.
@@ -42,24 +44,48 @@ impl Question {
         if self.needs_editor || self.is_question { "" } else { "Allow? " }
     }
 
-    /// Where in `detail` the diff starts, below the warnings and the reasons for asking.
-    pub fn diff_start(&self) -> Option<usize> {
-        let first_line = match self.at {
-            Some(_) => "\n@@ -",
-            None if self.is_question => "\n=== ",
-            None => return None,
-        };
-        format!("\n{}", self.detail).find(first_line)
-    }
-
-    /// `detail`, parted where the diff starts.
-    pub fn words_and_diff(&self) -> (&str, &str) {
-        self.detail.split_at(self.diff_start().unwrap_or(self.detail.len()))
-    }
-
-    /// The title, with the detail below it.
+    /// Returns the title, with the details below it.
     pub fn full_text(&self) -> String {
-        if self.detail.is_empty() { self.title.clone() } else { format!("{}\n{}", self.title, self.detail) }
+        if self.details.is_empty() { self.title.clone() } else { format!("{}\n{}", self.title, self.details) }
+    }
+}
+
+/// What a question shows below its title. Both parts are empty if the title says it all.
+#[derive(Clone, Debug, Default)]
+pub struct Details {
+    /// The warnings, the reasons for asking, and the command or the plan.
+    pub words: String,
+    /// The proposed changes, which front ends colour as a diff.
+    pub diff: String,
+}
+
+impl Details {
+    pub fn of_words(words: &str) -> Self {
+        Self::new(words, "")
+    }
+
+    /// Both texts may come from a model, so what could drive a terminal is spelled out.
+    pub fn new(words: &str, diff: &str) -> Self {
+        Self { words: printable(words.trim_end_matches('\n')), diff: printable(diff.trim_end_matches('\n')) }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.words.is_empty() && !self.has_diff()
+    }
+
+    pub fn has_diff(&self) -> bool {
+        !self.diff.is_empty()
+    }
+
+    pub fn add_first_line(&mut self, line: &str) {
+        self.words = if self.words.is_empty() { line.to_owned() } else { format!("{line}\n{}", self.words) };
+    }
+}
+
+impl fmt::Display for Details {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let gap = if self.has_diff() && !self.words.is_empty() { "\n" } else { "" };
+        write!(formatter, "{}{gap}{}", self.words, self.diff)
     }
 }
 
@@ -99,6 +125,8 @@ pub enum Verdict {
     },
     /// One of the answers to the model's question, from 0.
     Pick(usize),
+    /// Answers the model's question with a prompt.
+    Prompt(Box<Prompt>),
     /// There is nobody to ask.
     Unattended,
 }

@@ -5,49 +5,71 @@ use std::path::PathBuf;
 
 use serde_json::{Map, Value};
 
-use super::{ApprovalId, Content, ConversationKey, Mode, RequestId, Verdict};
+use super::event::ConversationId;
+use super::{ActivityKey, ApprovalId, Content, Mode, Verdict};
 
+/// Every command is addressed to one conversation, which the comments here call "this one".
 #[derive(Debug)]
 pub enum Command {
-    /// Its result comes as a response, in place of a notice.
-    Request(RequestId, Box<Command>),
+    /// Sends a prompt to the model, unless it names a built-in command.
     Prompt(Prompt),
     /// Runs again with no new prompt, if the last run was cut short.
     Continue,
-    /// Settings by their dotted keys, above all others. If one cannot be used, none is.
+    /// Overrides settings by their dotted keys. If one of them cannot be used, none is.
     Configure(Map<String, Value>),
-    /// From now on each run begins with `Capabilities`, for which it waits until the servers have started.
+    /// Makes each run begin with a `Capabilities` event, for which it waits until the servers have started.
     AnnounceCapabilities,
     Answer(ApprovalId, Verdict),
-    /// With no key: the current conversation's run and agents, or else those of all the others.
-    Cancel(Option<ConversationKey>),
+    /// Cancels the work with this key. With none, it cancels this conversation's run and agents,
+    /// or if there are none, those of the conversations that the front end has left.
+    Cancel(Option<ActivityKey>),
     NewConversation,
-    /// By its whole id. A new id starts one.
-    Enter(String),
-    /// By the start of its id. With none, the latest other one.
+    /// Switches to the conversation with exactly this id, and starts it if it does not exist.
+    Enter(ConversationId),
+    /// Switches to the conversation whose id starts like this, or with no id to the latest other one.
     Resume(Option<String>),
     /// Takes back this many prompts, and all that followed them.
     Rewind(usize),
-    /// With the copy's id, if it is to have a certain one.
-    Fork(Option<String>),
-    /// With no id, the current one.
+    /// Switches to a copy of this conversation, which gets the given id if there is one.
+    Fork(Option<ConversationId>),
+    /// Shows the conversation whose id starts like this, or with no id this one.
     Export(Option<String>),
     Delete(String),
-    /// With what the summary must keep.
+    ListConversations,
+    /// Summarises the earlier turns. The text says what the summary must keep.
     Compress(String),
-    /// With no mode, switch to the next.
+    /// Sets the mode, or with none switches to the next.
     SetMode(Option<Mode>),
-    /// With no name, switch to the next model that the settings name.
+    /// Sets the model, or with none switches to the next that the settings name.
     SetModel(Option<String>),
     ReportStatus,
     ReportServers,
     /// Saves a note for later conversations in this project.
     Remember(String),
+    /// Opens the file of notes: the user's own, or else the project's.
+    OpenMemory {
+        is_users: bool,
+    },
     Undo,
     ShowChanges,
     Agents(AgentCommand),
-    /// Stop, once the last hooks have had a moment.
+    /// Closes this conversation, and those that its front end has left.
     Close,
+}
+
+/// What came of a command that succeeded.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Response {
+    /// The command is over. The text is for the user, and may be empty.
+    Done(String),
+    /// The command led to a run, so a `Concluded` event will follow.
+    Started,
+}
+
+impl Response {
+    pub fn silent() -> Self {
+        Self::Done(String::new())
+    }
 }
 
 #[derive(Debug)]
@@ -67,15 +89,13 @@ pub struct Contest {
     pub check: Option<String>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Prompt {
     pub text: String,
     /// They go along as they are: no command or file that they name is looked up.
     pub attachments: Vec<Content>,
     pub focus: Option<Focus>,
     pub diagnostics: Vec<Diagnostic>,
-    /// The id of the conversation to make current first. A new id starts one.
-    pub conversation: Option<String>,
 }
 
 impl Prompt {
@@ -85,7 +105,7 @@ impl Prompt {
 }
 
 /// Where the user was when they gave a prompt.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Focus {
     pub path: PathBuf,
     /// From 0.
@@ -95,7 +115,7 @@ pub struct Focus {
 }
 
 /// A problem in the focused file, as another tool reported it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Diagnostic {
     /// From 0.
     pub line: usize,

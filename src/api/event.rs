@@ -1,25 +1,32 @@
 //! What the engine tells a front end.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::command::Response;
+use super::error::CommandError;
 use super::{Approval, ApprovalId, Call, ExecutionMode, Location, Mode, Part, Todo, ToolResult, Usage};
 
 /// The engine's own number for a call. Models' ids need not be unique.
 pub type CallId = u64;
 
-/// The engine's own number for a conversation that it has open, or for work in the background.
-pub type ConversationKey = u64;
+pub type ConversationId = String;
+
+/// The engine's own number for something with a progress item: an open conversation, or work in the background.
+pub type ActivityKey = u64;
 
 /// A front end's own number for a command whose result it wants.
 pub type RequestId = u64;
 
 #[derive(Clone, Debug)]
 pub struct Report {
-    pub conversation: ConversationKey,
-    /// Whether it is of the current conversation. Of the others, show only progress, approvals and notices.
-    pub is_current: bool,
+    /// The user's conversation that the event belongs to, even if a subagent caused it.
+    pub conversation: ConversationId,
+    pub activity: ActivityKey,
+    /// Whether the activity is work in the background, and not the conversation's own run.
+    pub is_background: bool,
     pub event: Event,
 }
 
@@ -27,7 +34,7 @@ pub struct Report {
 pub enum Event {
     /// A prompt was accepted. It reaches the model at the next turn.
     Prompted(String),
-    /// This conversation is now the current one, or has been rewound.
+    /// The front end has switched to this conversation, or the conversation has been rewound.
     Entered {
         id: String,
         /// Its latest prompts, answers and calls, as they were shown.
@@ -35,8 +42,8 @@ pub enum Event {
         is_running: bool,
         can_undo: bool,
     },
-    /// With a line for the user either way.
-    Response(RequestId, Result<String, String>),
+    /// The answer to a command that was sent as a request.
+    Response(RequestId, Result<Response, CommandError>),
     RunStarted,
     Capabilities(Capabilities),
     /// The run is busy with something other than a request or a call.
@@ -103,6 +110,8 @@ pub enum Event {
         /// Where to put the cursor, from 0.
         line: usize,
     },
+    /// A file that the user has asked to edit.
+    OpenFile(PathBuf),
     /// The model's whole list.
     Todos(Vec<Todo>),
     /// Sent at the start, and whenever it has changed.
@@ -177,7 +186,8 @@ pub enum CallStatus {
     Cancelled,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Level {
     Info,
     Warning,
@@ -206,6 +216,20 @@ impl CallStatus {
             Self::Failed(reason) => format!("{title}: {reason}"),
             Self::Rejected => format!("{title}: not allowed"),
             Self::Cancelled => format!("{title}: cancelled"),
+        }
+    }
+}
+
+impl Outcome {
+    /// Returns a word for the log, which holds none of the conversation's text.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Answered(_) => "answered",
+            Self::Done(_) => "done",
+            Self::Cancelled => "cancelled",
+            Self::TurnLimit(_) => "turn limit",
+            Self::OverBudget(_) => "over budget",
+            Self::Failed(_) => "failed",
         }
     }
 }

@@ -7,7 +7,8 @@ const FILLER: [&str; 14] =
 
 /// The words by which two texts count as related, cut to their stems. In scripts with no spaces, pairs of characters.
 pub fn keywords(text: &str) -> HashSet<String> {
-    let (mut found, mut spaced) = (HashSet::new(), String::new());
+    let mut found = HashSet::new();
+    let mut spaced = String::new();
     for character in text.chars() {
         // `getUser` is two words.
         spaced.extend((character.is_uppercase() && spaced.ends_with(char::is_lowercase)).then_some(' '));

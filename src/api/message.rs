@@ -68,6 +68,9 @@ pub struct ToolResult {
     pub call_id: String,
     pub content: Vec<Content>,
     pub is_error: bool,
+    /// Whether a person refused the call. Compression keeps such a result, as it holds their decision.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_rejected: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -6,6 +6,7 @@
 mod action;
 mod approval;
 mod command;
+mod error;
 mod event;
 mod execution_mode;
 pub mod keywords;
@@ -17,11 +18,12 @@ mod todo;
 pub mod tool_names;
 
 pub use action::{Action, Call, Comparison, Effect, Hunk, Location, ModelQuestion, Service};
-pub use approval::{Approval, ApprovalId, Choice, Question, Verdict};
-pub use command::{AgentCommand, Command, Contest, Diagnostic, Focus, Prompt};
+pub use approval::{Approval, ApprovalId, Choice, Details, Question, Verdict};
+pub use command::{AgentCommand, Command, Contest, Diagnostic, Focus, Prompt, Response};
+pub use error::CommandError;
 pub use event::{
-    CallId, CallResult, CallStatus, Capabilities, Conclusion, ConversationKey, Event, Level, Outcome, Report,
-    RequestId, ServerState, Spending, Status,
+    ActivityKey, CallId, CallResult, CallStatus, Capabilities, Conclusion, ConversationId, Event, Level,
+    Outcome, Report, RequestId, ServerState, Spending, Status,
 };
 pub use execution_mode::ExecutionMode;
 pub use message::{

@@ -8,7 +8,8 @@ use crate::config::Sources;
 use crate::permissions::Grants;
 
 pub fn trust(sources: &Sources, revoke: bool) -> io::Result<ExitCode> {
-    let (withheld, project) = (sources.load(None).withheld, sources.project.display());
+    let withheld = sources.load(None).withheld;
+    let project = sources.project.display();
     let fingerprint = withheld.fingerprint().filter(|_| !revoke);
     Grants::of(&sources.project).trust(fingerprint.as_ref())?;
     match fingerprint {

@@ -28,7 +28,9 @@ pub fn log_out(settings: &Settings, name: Option<String>) -> io::Result<ExitCode
 }
 
 fn find(settings: &Settings, name: Option<String>) -> io::Result<(Model, OAuth)> {
-    settings.problems.iter().for_each(|problem| eprintln!("emend: {problem}"));
+    for problem in &settings.problems {
+        eprintln!("emend: {problem}");
+    }
     let models = &settings.models;
     let with_login = |name: Option<&str>| {
         let model = models.resolve(name)?;

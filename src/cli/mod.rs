@@ -4,6 +4,7 @@ mod conversations;
 mod doctor;
 mod editor;
 mod grants;
+mod logging;
 mod login;
 mod piped_input;
 mod run;
@@ -16,9 +17,6 @@ use std::process::ExitCode;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde_json::{Value, json};
-use tracing::level_filters::LevelFilter;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
 
 use self::run::ArgumentError;
 use crate::config::{self, Settings, Sources};
@@ -124,11 +122,14 @@ enum Command {
 pub fn main() -> ExitCode {
     let arguments =
         Arguments::from_arg_matches(&interface().get_matches()).unwrap_or_else(|error| error.exit());
-    let command = arguments.command.unwrap_or(match arguments.acp {
-        true => Command::Acp { tuning: arguments.options.tuning },
-        false => Command::Run { words: Vec::new(), options: arguments.options },
+    let command = arguments.command.unwrap_or(if arguments.acp {
+        Command::Acp { tuning: arguments.options.tuning }
+    } else {
+        Command::Run { words: Vec::new(), options: arguments.options }
     });
-    start_logging();
+    let has_engine = matches!(command, Command::Lsp { .. } | Command::Run { .. } | Command::Acp { .. });
+    // The lines that are still queued for the file are written when this is dropped.
+    let _log_writer = logging::start(has_engine);
     let result = match command {
         Command::Lsp { .. } => block_on_with_own_signals(lsp::serve()),
         Command::Run { words, options } => match options.job(words) {
@@ -208,12 +209,4 @@ fn block_on_with_own_signals(work: impl Future<Output = io::Result<ExitCode>>) -
     // This drops every task, which ends their commands, and does not wait for a read of stdin.
     runtime.shutdown_background();
     result
-}
-
-/// To stderr, and from emend alone: libraries log the headers that hold keys.
-fn start_logging() {
-    let level =
-        std::env::var("EMEND_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::WARN);
-    let output = tracing_subscriber::fmt::layer().with_writer(io::stderr);
-    tracing_subscriber::registry().with(output).with(Targets::new().with_target("emend", level)).init();
 }

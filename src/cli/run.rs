@@ -152,6 +152,10 @@ fn time(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl Tuning {
+    fn mode(&self) -> Option<Mode> {
+        self.mode.or(self.yolo.then_some(Mode::Yolo))
+    }
+
     pub fn sources(&self) -> Result<Sources, ArgumentError> {
         for (is_given, flag) in [(self.insecure, "--insecure"), (!self.extensions.is_empty(), "--extensions")]
         {
@@ -160,7 +164,7 @@ impl Tuning {
             }
         }
         let flags = json!({
-            "mode": self.mode.or(self.yolo.then_some(Mode::Yolo)).map(|mode| mode.to_string()), "model": self.model,
+            "mode": self.mode().map(|mode| mode.to_string()), "model": self.model,
             "model.maxTurns": self.max_turns.map(|turns| u64::try_from(turns).unwrap_or(u64::MAX)),
             "model.maxWallTimeSeconds": self.max_time.map(|time| time.as_secs_f64()), "model.maxToolCalls": self.max_tool_calls,
             "systemPrompt": self.system_prompt, "appendSystemPrompt": self.append_system_prompt,
@@ -223,9 +227,10 @@ impl Options {
             (self.tuning.sources()?, self.prompt.iter().cloned().chain(words).collect());
         Ok(Job {
             opening: self.opening(&sources, format)?,
-            prompt: match has_host {
-                true => (!words.is_empty()).then(|| Prompt { text: words.join(" "), ..Prompt::default() }),
-                false => Some(prompt(words)?),
+            prompt: if has_host {
+                (!words.is_empty()).then(|| Prompt { text: words.join(" "), ..Prompt::default() })
+            } else {
+                Some(prompt(words)?)
             },
             folders: self.include_directories.iter().map(std::path::absolute).collect::<Result<_, _>>()?,
             is_in_worktree: self.worktree,
@@ -261,13 +266,19 @@ impl Options {
         // Qwen Code's SDKs resume no other kind of id.
         let new_id =
             self.session_id.clone().or_else(|| (format != Format::Text).then(|| Uuid::new_v4().to_string()));
-        Ok(match earlier {
-            Some(id) => [Command::Enter(id)]
-                .into_iter()
-                .chain(self.fork_session.then_some(Command::Fork(new_id)))
-                .collect(),
-            None => new_id.map(Command::Enter).into_iter().collect(),
-        })
+        let Some(id) = earlier else { return Ok(Vec::from_iter(new_id.map(Command::Enter))) };
+        let mut commands = vec![Command::Enter(id)];
+        if self.fork_session {
+            commands.push(Command::Fork(new_id));
+        }
+        // A resumed conversation gets its own mode and model back, but a flag is the user's choice for now.
+        if let Some(mode) = self.tuning.mode() {
+            commands.push(Command::SetMode(Some(mode)));
+        }
+        if let Some(model) = &self.tuning.model {
+            commands.push(Command::SetModel(Some(model.clone())));
+        }
+        Ok(commands)
     }
 }
 

@@ -198,8 +198,8 @@ fn read_server(settings: &mut Settings, name: &str, value: &Value) -> Outcome<Op
     if written.disabled {
         return Ok(None);
     }
-    let (kind, mut expander) =
-        (written.r#type.to_lowercase(), Expander { settings, is_verbatim: written.verbatim });
+    let kind = written.r#type.to_lowercase();
+    let mut expander = Expander { settings, is_verbatim: written.verbatim };
     let transport = match (
         written.command,
         written.http_url.or(written.url.clone().filter(|_| kind.contains("http"))),
@@ -213,7 +213,8 @@ fn read_server(settings: &mut Settings, name: &str, value: &Value) -> Outcome<Op
         (Some(program), None) => {
             let mut path =
                 |text: String| expand_home(&expander.expand(&text.into(), false)).display().to_string();
-            let (program, folder) = (path(program), written.cwd.map(path));
+            let program = path(program);
+            let folder = written.cwd.map(path);
             let mut follows_key_flag = false;
             let argument = |given: &Value| {
                 let is_key_flag =

@@ -6,36 +6,41 @@ use std::time::Duration;
 use regress::Regex;
 use serde::Deserialize;
 use serde_json::Value;
+use strum::VariantNames;
 
 use super::values::{Outcome, one_or_many, shaped};
 use crate::api::patterns::nearest;
 use crate::api::tool_names;
 
-pub const EVENTS: [&str; 22] = [
-    "PreToolUse",
-    "PostToolUse",
-    "PostToolUseFailure",
-    "PostToolBatch",
-    "PermissionRequest",
-    "PermissionDenied",
-    "UserPromptSubmit",
-    "UserPromptExpansion",
-    "SessionStart",
-    "SessionEnd",
-    "SessionDelete",
-    "Stop",
-    "StopFailure",
-    "SubagentStart",
-    "SubagentStop",
-    "PreCompact",
-    "PostCompact",
-    "Notification",
-    "MessageDisplay",
-    "TodoCreated",
-    "TodoCompleted",
-    "InstructionsLoaded",
-];
-const GUARDING_EVENTS: [&str; 2] = ["PreToolUse", "PermissionRequest"];
+/// A point at which hooks are called. Settings and hooks know each by the name that it has here.
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString, strum::VariantNames)]
+pub enum HookEvent {
+    PreToolUse,
+    PostToolUse,
+    PostToolUseFailure,
+    PostToolBatch,
+    PermissionRequest,
+    PermissionDenied,
+    UserPromptSubmit,
+    UserPromptExpansion,
+    SessionStart,
+    SessionEnd,
+    SessionDelete,
+    Stop,
+    StopFailure,
+    SubagentStart,
+    SubagentStop,
+    PreCompact,
+    PostCompact,
+    Notification,
+    MessageDisplay,
+    TodoCreated,
+    TodoCompleted,
+    InstructionsLoaded,
+}
+
+/// The hooks of these events can forbid a call.
+const GUARDING_EVENTS: [HookEvent; 2] = [HookEvent::PreToolUse, HookEvent::PermissionRequest];
 const MAX_TIMEOUT_SECONDS: f64 = 86_400.0;
 
 #[derive(Clone, Debug)]
@@ -49,7 +54,7 @@ pub struct HookSettings {
 
 #[derive(Clone, Debug)]
 pub struct HookGroup {
-    pub event: &'static str,
+    pub event: HookEvent,
     matcher: Option<Matcher>,
     pub is_sequential: bool,
     pub hooks: Vec<Hook>,
@@ -121,16 +126,19 @@ impl HookSettings {
     /// Adds the groups that can be read, before those of earlier sources. Complains of the first that cannot.
     /// Sets `has_lost_guard` if any of those may have been meant to forbid calls.
     pub(super) fn add(&mut self, table: &Value, has_lost_guard: &mut bool) -> Outcome {
-        let (mut outcome, mut added) = (Ok(()), Vec::new());
+        let mut outcome = Ok(());
+        let mut added = Vec::new();
         *has_lost_guard |= !table.is_object();
         for (name, groups) in table.as_object().ok_or("must be a table of events")? {
-            let nearest = nearest(name, EVENTS).map(|(event, _)| event);
+            let nearest_name =
+                nearest(name, HookEvent::VARIANTS.iter().copied()).map_or("", |(name, _)| name);
+            let nearest = nearest_name.parse::<HookEvent>().ok();
             let mut complain = |problem: String| {
                 *has_lost_guard |= nearest.is_some_and(|event| GUARDING_EVENTS.contains(&event));
                 outcome = outcome.clone().and(Err(problem));
             };
-            let Some(event) = nearest.filter(|event| event.eq_ignore_ascii_case(name)) else {
-                complain(format!("has no event {name}; the nearest is {}", nearest.unwrap_or_default()));
+            let Some(event) = nearest.filter(|_| nearest_name.eq_ignore_ascii_case(name)) else {
+                complain(format!("has no event {name}; the nearest is {nearest_name}"));
                 continue;
             };
             for group in one_or_many(groups) {
@@ -146,7 +154,7 @@ impl HookSettings {
 }
 
 impl HookGroup {
-    fn read(event: &'static str, value: &Value) -> Outcome<Self> {
+    fn read(event: HookEvent, value: &Value) -> Outcome<Self> {
         let WrittenGroup { matcher, sequential, hooks } = shaped(value)?;
         let is_list = !matcher.starts_with(['^', '(']);
         let entries: Vec<&str> =

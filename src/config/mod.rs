@@ -34,7 +34,7 @@ pub use external::{CALL_TIME, ExternalSettings, SearchService, ToolServer, Trans
 pub use folders::{
     config_folder, config_home, expand_home, home_folder, no_home, qwen_folder, short_name, state_folder,
 };
-pub use hooks::{Hook, HookKind, HookSettings};
+pub use hooks::{Hook, HookEvent, HookKind, HookSettings};
 pub use models::{
     Catalog, Dialect, KeySource, Model, OAuth, PassBack, Prices, Protocol, QWEN_OAUTH_CLOSED, Reasoning,
 };
@@ -120,5 +120,13 @@ impl Default for Settings {
             sources: Vec::new(),
             problems: Vec::new(),
         }
+    }
+}
+
+impl Settings {
+    pub fn is_command_disabled(&self, name: &str) -> bool {
+        self.disabled_commands
+            .iter()
+            .any(|disabled| disabled.trim_start_matches('/').eq_ignore_ascii_case(name))
     }
 }

@@ -6,7 +6,8 @@ use super::values::Key;
 use super::{keys, models};
 
 pub fn schema() -> Value {
-    let (mut schema, mut model) = (table(), table());
+    let mut schema = table();
+    let mut model = table();
     for (name, key) in described("model", models::KEYS) {
         model["properties"][name] = key;
     }
@@ -60,7 +61,8 @@ mod tests {
         let names: BTreeSet<&str> = described.iter().map(|(name, _)| &**name).collect();
         assert_eq!(names, keys.iter().map(|key| key.name).collect());
         for (name, shape) in &described {
-            let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
+            let mut compiler = boon::Compiler::new();
+            let mut schemas = boon::Schemas::new();
             compiler.add_resource("urn:key", shape.clone()).unwrap();
             let compiled = compiler.compile("urn:key", &mut schemas).unwrap();
             let key = keys.iter().find(|key| key.name == name).unwrap();
@@ -81,9 +83,11 @@ mod tests {
     #[test]
     fn setting_a_key_to_its_stated_default_changes_nothing() {
         for (name, shape) in described("general", keys::KEYS) {
-            let (mut settings, key) =
-                (Settings::default(), keys::KEYS.iter().find(|key| key.name == name).unwrap());
-            shape.get("default").iter().for_each(|default| (key.set)(&mut settings, default).unwrap());
+            let mut settings = Settings::default();
+            let key = keys::KEYS.iter().find(|key| key.name == name).unwrap();
+            if let Some(default) = &shape.get("default") {
+                (key.set)(&mut settings, default).unwrap();
+            }
             assert_eq!(format!("{settings:?}"), format!("{:?}", Settings::default()), "{name}");
         }
     }

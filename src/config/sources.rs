@@ -119,7 +119,8 @@ impl Sources {
         let problems = qwen::apply(&mut settings, &self.qwen_flags, Trust::Trusted);
         settings.problems.extend(problems.iter().map(|problem| format!("{origin}: {problem}")));
         if settings.is_plain {
-            (settings.hooks.is_disabled, settings.external.allowed) = (true, Some(Vec::new()));
+            settings.hooks.is_disabled = true;
+            settings.external.allowed = Some(Vec::new());
             settings.external.discovery_command = None;
         }
         if settings.external.discovery_command.is_some() && settings.external.call_command.is_none() {
@@ -151,7 +152,8 @@ fn as_one_source(settings: &mut Settings, apply: impl FnOnce(&mut Settings)) {
     settings.models.main.name = None;
     apply(settings);
     let models = &mut settings.models;
-    let (now, earlier) = (&models.main.connection, &before.connection);
+    let now = &models.main.connection;
+    let earlier = &before.connection;
     if models.main.tuning != before.tuning {
         models.tuned_for.clone_from(&models.main.name);
     }
@@ -253,7 +255,8 @@ fn parsed<'a>(
     trust: Trust,
     parse: impl Fn(&str) -> Result<Value, String>,
 ) -> Option<(&'a str, Value)> {
-    let (text, name) = (file.text.as_ref()?.as_deref(), short_name(&file.path));
+    let text = file.text.as_ref()?.as_deref();
+    let name = short_name(&file.path);
     settings.sources.push(name.clone());
     let cause = match text.map_err(String::clone).and_then(|text| Ok((text, parse(text)?))) {
         Ok(found) => return Some(found),
@@ -305,10 +308,12 @@ fn apply_tree(
 
 fn line_of_key(text: &str, key: &[&str]) -> Option<usize> {
     let document = toml::de::DeTable::parse(text).ok()?;
-    let (mut table, mut offset) = (Some(document.get_ref()), 0);
+    let mut table = Some(document.get_ref());
+    let mut offset = 0;
     for &part in key {
         let (name, value) = table?.iter().find(|(name, _)| name.get_ref() == part)?;
-        (table, offset) = (value.get_ref().as_table(), name.span().start);
+        table = value.get_ref().as_table();
+        offset = name.span().start;
     }
     Some(line_at(text, offset))
 }

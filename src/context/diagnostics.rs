@@ -60,7 +60,8 @@ pub struct News {
 pub fn describe(found: &Finding, workspace: &Workspace) -> String {
     let source =
         if found.source.is_empty() { String::new() } else { format!(" ({})", one_line(&found.source, 40)) };
-    let (name, message) = (workspace.name(&found.path), one_line(&found.text, 400));
+    let name = workspace.name(&found.path);
+    let message = one_line(&found.text, 400);
     format!("{name}:{}: {}: {message}{source}", found.line + 1, one_line(&found.kind, 20))
 }
 
@@ -105,7 +106,8 @@ impl NewDiagnostics {
         state.known.as_ref()?;
         // If the editor does not answer, what the edits caused is still news at the next turn.
         let now = self.settled(&state.edited).await?;
-        let (known, edited) = (state.known.take()?, std::mem::take(&mut state.edited));
+        let known = state.known.take()?;
+        let edited = std::mem::take(&mut state.edited);
         // Where the user has typed, or a file has been opened, the news is not of the agent's making.
         let is_ours = |path: &Path| {
             edited.iter().any(|own| own == path) || known.versions.get(path) == now.versions.get(path)
@@ -133,7 +135,8 @@ impl NewDiagnostics {
     }
 
     async fn settled(&self, edited: &[PathBuf]) -> Option<Snapshot> {
-        let (deadline, mut has_news) = (Instant::now() + self.wait, false);
+        let deadline = Instant::now() + self.wait;
+        let mut has_news = false;
         for path in edited.iter().filter(|path| self.workspace.buffers.at(path).is_some()) {
             has_news |= self
                 .snapshot(Some(path), deadline.saturating_duration_since(Instant::now()))
@@ -176,7 +179,9 @@ fn added(before: &[Problem], now: &[Problem]) -> Vec<Finding> {
             (path.clone(), source.clone(), text.clone(), line_counts.then(|| problem.line_text.clone()))
         };
         let mut unpaired: HashMap<_, Vec<&Problem>> = HashMap::new();
-        before.iter().for_each(|problem| unpaired.entry(key(problem)).or_default().push(problem));
+        for problem in &before {
+            unpaired.entry(key(problem)).or_default().push(problem);
+        }
         now.retain(|problem| unpaired.get_mut(&key(problem)).and_then(Vec::pop).is_none());
         before = unpaired.into_values().flatten().collect();
     }

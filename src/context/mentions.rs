@@ -49,7 +49,8 @@ pub async fn read(
 
 /// `name` may be that of a symlink, which a rule can name as well as its target.
 async fn withholding(path: &Path, name: &str, workspace: &Workspace, screen: &Screen) -> Option<String> {
-    let (screen, paths) = (screen.clone(), [workspace.roots.first().join(name), path.to_owned()]);
+    let screen = screen.clone();
+    let paths = [workspace.roots.first().join(name), path.to_owned()];
     blocking::run(move || match paths.iter().find_map(|path| screen.denial(path)) {
         Some(rule) => Some(format!("is denied by the rule {rule}")),
         None => (!screen.may_quote(&paths[1]))

@@ -28,14 +28,17 @@ pub async fn render(
 ) -> Vec<Content> {
     // A key sends the cursor's line whether or not the user means to, so a denied file's stays out.
     // One that would ask, such as `.env`, is named, and reading it asks.
-    let (judge, path) = (screen.clone(), prompt.focus.as_ref().map(|focus| focus.path.clone()));
+    let judge = screen.clone();
+    let path = prompt.focus.as_ref().map(|focus| focus.path.clone());
     let (is_denied, is_open) = blocking::run(move || match path {
         Some(path) => (judge.denial(&path).is_some(), judge.is_open_to("read_file", &path)),
         None => (false, true),
     })
     .await;
     let focus = prompt.focus.iter().filter(|_| !is_denied);
-    focus.clone().for_each(|focus| seen.touch(&focus.path));
+    for focus in focus.clone() {
+        seen.touch(&focus.path);
+    }
     let mut sections: Vec<String> = focus.map(|focus| describe_focus(focus, is_open, workspace)).collect();
 
     if !prompt.diagnostics.is_empty() && is_open {
@@ -64,7 +67,9 @@ pub async fn render(
     let mut images = Vec::new();
     for (path, content) in mentions::read(typed, workspace, screen).await {
         let name = workspace.name(&path);
-        content.iter().for_each(|_| seen.touch(&path));
+        if content.is_ok() {
+            seen.touch(&path);
+        }
         sections.push(match content {
             Ok(Mentioned::Text(text)) => {
                 if text.chars().nth(MAX_EXCERPT_CHARS).is_none() {
@@ -95,7 +100,9 @@ pub async fn render(
 }
 
 fn describe_focus(focus: &Focus, may_quote: bool, workspace: &Workspace) -> String {
-    let (name, first, last) = (workspace.name(&focus.path), focus.lines.start() + 1, focus.lines.end() + 1);
+    let name = workspace.name(&focus.path);
+    let first = focus.lines.start() + 1;
+    let last = focus.lines.end() + 1;
     let lines = if first == last { format!("line {first}") } else { format!("lines {first}-{last}") };
     match focus.selection.as_ref().filter(|_| may_quote) {
         Some(selection) => format!("Current file: {name}\nSelected, {lines}:\n{}", excerpt(selection)),

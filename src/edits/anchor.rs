@@ -32,7 +32,8 @@ pub struct Drift<'a> {
 
 impl<'a> Drift<'a> {
     pub fn new(old: &'a str, new: &'a str) -> Self {
-        let (old, new) = (lines::split(old), lines::split(new));
+        let old = lines::split(old);
+        let new = lines::split(new);
         let contents = |all: &[&'a str]| all.iter().map(|line| lines::content(line)).collect::<Vec<_>>();
         let differences = diff::differences(&contents(&old), &contents(&new));
         Self { old, new, differences }

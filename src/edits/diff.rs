@@ -18,16 +18,21 @@ pub struct Difference {
 /// The differences in order, with at least one equal item between any two.
 pub fn differences<T: Hash + Ord>(old: &[T], new: &[T]) -> Vec<Difference> {
     let head = old.iter().zip(new).take_while(|(a, b)| a == b).count();
-    let (old, new) = (&old[head..], &new[head..]);
+    let old = &old[head..];
+    let new = &new[head..];
     let tail = old.iter().rev().zip(new.iter().rev()).take_while(|(a, b)| a == b).count();
-    let (old, new) = (&old[..old.len() - tail], &new[..new.len() - tail]);
+    let old = &old[..old.len() - tail];
+    let new = &new[..new.len() - tail];
 
     let deadline = Some(Instant::now() + PATIENCE);
     let mut found: Vec<Difference> = Vec::new();
-    let (mut old_at, mut new_at) = (head, head);
+    let mut old_at = head;
+    let mut new_at = head;
     for step in similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline) {
-        let (old, new) = (old_at..old_at + step.old_range().len(), new_at..new_at + step.new_range().len());
-        (old_at, new_at) = (old.end, new.end);
+        let old = old_at..old_at + step.old_range().len();
+        let new = new_at..new_at + step.new_range().len();
+        old_at = old.end;
+        new_at = new.end;
         match found.last_mut() {
             _ if step.tag() == DiffTag::Equal => {}
             Some(last) if last.old.end == old.start => (last.old.end, last.new.end) = (old.end, new.end),

@@ -60,7 +60,8 @@ fn spare_final_newline(base: &str, change: &mut Change) {
 }
 
 fn line_by_line(base: &str, change: Change) -> Vec<Change> {
-    let (old, new) = (lines::split(&base[change.range.clone()]), lines::split(&change.text));
+    let old = lines::split(&base[change.range.clone()]);
+    let new = lines::split(&change.text);
     if old.len() != new.len() {
         return vec![change];
     }
@@ -73,7 +74,8 @@ fn line_by_line(base: &str, change: Change) -> Vec<Change> {
 }
 
 fn trimmed(base: &str, change: Change) -> Option<Change> {
-    let (old, new) = (&base[change.range.clone()], change.text.as_str());
+    let old = &base[change.range.clone()];
+    let new = change.text.as_str();
     let can_cut = |text: &str, at: usize| {
         text.is_char_boundary(at) && !(text[..at].ends_with('\r') && text[at..].starts_with('\n'))
     };
@@ -82,7 +84,8 @@ fn trimmed(base: &str, change: Change) -> Option<Change> {
     while !(can_cut(old, head) && can_cut(new, head)) {
         head -= 1;
     }
-    let (old, new) = (&old[head..], &new[head..]);
+    let old = &old[head..];
+    let new = &new[head..];
     let mut tail = old.bytes().rev().zip(new.bytes().rev()).take_while(|(a, b)| a == b).count();
     while !(can_cut(old, old.len() - tail) && can_cut(new, new.len() - tail)) {
         tail -= 1;

@@ -144,7 +144,8 @@ fn splice(text: &str, region: Range<usize>, changes: &[Change]) -> String {
 }
 
 fn hunks_between(old: &str, new: &str) -> Vec<Hunk> {
-    let (old, new) = (lines::split(old), lines::split(new));
+    let old = lines::split(old);
+    let new = lines::split(new);
     let hunk = |difference: diff::Difference| Hunk {
         anchor: smallest_anchor(&difference.old, old.len()),
         lines: difference.old,

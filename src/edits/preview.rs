@@ -37,7 +37,8 @@ fn write_section(diff: &mut String, base: &[&str], group: &[Hunk], shift: &mut i
     rows.extend(base[at..].iter().take(CONTEXT).map(|line| (' ', *line)));
 
     let without = |sign: char| rows.iter().filter(|row| row.0 != sign).count();
-    let (old_count, new_count) = (without('+'), without('-'));
+    let old_count = without('+');
+    let new_count = without('-');
     let span = |start: usize, count: usize| format!("{},{count}", start + usize::from(count > 0));
     diff.push_str(&format!(
         "@@ -{} +{} @@\n",

@@ -40,13 +40,16 @@ fn each_seed(count: u64, property: impl Fn(&mut Rng)) {
 
 /// Lines that are all different, with the blanks and endings that real files have.
 fn source_lines(random: &mut Rng) -> Vec<String> {
-    let (unit, crlf_in_ten) = (["  ", "    ", "\t"][random.usize(..3)], [0, 5, 10][random.usize(..3)]);
-    let (mut lines, mut depth) = (Vec::new(), 0_usize);
+    let unit = ["  ", "    ", "\t"][random.usize(..3)];
+    let crlf_in_ten = [0, 5, 10][random.usize(..3)];
+    let mut lines = Vec::new();
+    let mut depth = 0_usize;
     for at in 0..30 {
         let ending = if random.u8(..10) < crlf_in_ten { "\r\n" } else { "\n" };
         depth = depth.saturating_add_signed(random.isize(-1..=1));
         let value = ["\"q\"", "“q”", "f(é, 1)", "a – b"][random.usize(..4)];
-        let (gap, trailing) = (" ".repeat(random.usize(1..3)), " ".repeat(random.usize(..8) / 6));
+        let gap = " ".repeat(random.usize(1..3));
+        let trailing = " ".repeat(random.usize(..8) / 6);
         let blank = if random.u8(..5) == 0 { ending } else { "" };
         lines.push(format!("{}name{at}{gap}= {value};{trailing}{ending}{blank}", unit.repeat(depth)));
     }
@@ -168,7 +171,9 @@ fn reverting_restores_every_byte() {
 fn a_patch_and_its_reversal_keep_what_is_typed_on_other_lines() {
     each_seed(1_000, |random| {
         let original = source_lines(random);
-        let (mut agent, mut user, mut both) = (original.clone(), original.clone(), original.clone());
+        let mut agent = original.clone();
+        let mut user = original.clone();
+        let mut both = original.clone();
         for at in (1..original.len()).step_by(2) {
             let side = if random.bool() { &mut agent } else { &mut user };
             side[at] = match random.u8(..6) {

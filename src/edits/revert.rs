@@ -16,10 +16,12 @@ pub struct Reverted {
 impl Patch {
     /// Reverts each hunk whose lines are as it left them.
     pub fn reverted_in(&self, current: Arc<str>) -> Reverted {
-        let (base, result) = (lines::split(&self.base), self.result());
+        let base = lines::split(&self.base);
+        let result = self.result();
         let since_result = Drift::new(&result, &current);
         let since_base = Drift::new(&self.base, &current);
-        let (line_count, now) = (lines::split(&result).len(), lines::split(&current));
+        let line_count = lines::split(&result).len();
+        let now = lines::split(&current);
 
         let (mut hunks, mut conflicts): (Vec<Hunk>, _) = (Vec::new(), Vec::new());
         let mut shift = 0;
@@ -70,7 +72,8 @@ fn leads_away(base: &[&str], original: &Range<usize>, now: &[&str], reversal: &H
         let after = all[place.end..].iter().take(reach);
         before.iter().chain(middle).chain(after).map(|line| lines::content(line)).collect()
     }
-    let (wanted, place) = (around(base, original, &base[original.clone()], reach), &reversal.lines);
+    let wanted = around(base, original, &base[original.clone()], reach);
+    let place = &reversal.lines;
     let distance = |middle: &[&str]| -> usize {
         let differences = diff::differences(&wanted, &around(now, place, middle, reach));
         differences.iter().map(|difference| difference.old.len() + difference.new.len()).sum()

@@ -17,13 +17,15 @@ use tokio_util::sync::CancellationToken;
 pub use self::stream::Format;
 use self::stream::{Control, Host, HostAction, Transcript};
 use self::terminal::Terminal;
-use crate::api::{Command, Conclusion, Event, Outcome, Prompt, Usage};
+use crate::agent::{self, Connection, FrontEndKind};
+use crate::api::{Command, Conclusion, Event, Outcome, Prompt, Response, Usage};
 use crate::config::Sources;
-use crate::orchestration::{self, Lifetime, Worktree};
+use crate::mcp::Hosted;
+use crate::orchestration::{self, Worktree};
 use crate::sys::platform::{self, Signals};
 use crate::sys::{Secrets, blocking, stdio};
 use crate::workspace::{Roots, Workspace};
-use crate::{agent, permissions, store};
+use crate::{permissions, store};
 
 const EXIT_TURN_LIMIT: u8 = 53;
 const EXIT_BUDGET: u8 = 55;
@@ -53,7 +55,12 @@ enum Purpose {
 }
 
 struct Driver {
-    engine: agent::Handle,
+    engine: Connection,
+    hosted: mpsc::Receiver<Hosted>,
+    /// The commands that have yet to be sent before any input is taken.
+    opening: VecDeque<Command>,
+    /// What a built-in command has asked to show, which becomes its answer.
+    document: String,
     /// What is printed often ends up in a log, so these are taken out of it.
     secrets: Secrets,
     transcript: Transcript,
@@ -76,22 +83,33 @@ async fn workspace_in(folders: Vec<PathBuf>, project: PathBuf) -> Arc<Workspace>
 /// For a command that starts no run.
 pub async fn command(command: Command, sources: Sources) -> io::Result<ExitCode> {
     let workspace = workspace_in(Vec::new(), sources.project.clone()).await;
-    let engine = orchestration::start(sources, workspace, Lifetime::Headless);
-    engine.commands.send(command).await.map_err(io::Error::other)?;
+    let (manager, _) = orchestration::start(sources, workspace.clone());
+    let engine = manager.attach(FrontEndKind::Headless, workspace).await;
+    engine.send(command).await.map_err(io::Error::other)?;
     engine.close().await;
     Ok(ExitCode::SUCCESS)
 }
 
 pub async fn run(job: Job) -> io::Result<ExitCode> {
-    let (mut signals, sources) = (Signals::new()?, job.sources);
+    let mut signals = Signals::new()?;
+    let sources = job.sources;
     let worktree =
         OptionFuture::from(job.is_in_worktree.then(|| make_worktree(&sources))).await.transpose()?;
     let project =
         worktree.as_ref().map_or(sources.project.clone(), |worktree| worktree.mirror.workspace.roots.first());
     let secrets = Secrets::default();
+    let workspace = workspace_in(job.folders, project.clone()).await;
+    let (manager, hosted) = orchestration::start(sources, workspace.clone());
+    let mut opening = VecDeque::from(job.opening);
+    if job.format != Format::Text {
+        opening.push_back(Command::AnnounceCapabilities);
+    }
     let mut driver = Driver {
-        transcript: Transcript::new(job.format, job.has_partial_messages, project.clone(), secrets.clone()),
-        engine: orchestration::start(sources, workspace_in(job.folders, project).await, Lifetime::Headless),
+        transcript: Transcript::new(job.format, job.has_partial_messages, project, secrets.clone()),
+        engine: manager.attach(FrontEndKind::Headless, workspace).await,
+        hosted,
+        opening,
+        document: String::new(),
         terminal: Terminal::new(job.has_host, secrets.clone()),
         host: job.has_host.then(|| Host::new(secrets.clone())),
         secrets,
@@ -101,11 +119,6 @@ pub async fn run(job: Job) -> io::Result<ExitCode> {
         is_ending: false,
         code: 0,
     };
-    for command in
-        job.opening.into_iter().chain((job.format != Format::Text).then_some(Command::AnnounceCapabilities))
-    {
-        driver.request(command, Purpose::Opening).await?;
-    }
     let (stop, stops) = mpsc::channel(1);
     let impatience = async {
         let code = signals.next().await;
@@ -135,7 +148,8 @@ pub async fn refuse(format: Format, problem: String) -> io::Result<()> {
 }
 
 async fn make_worktree(sources: &Sources) -> io::Result<Arc<Worktree>> {
-    let (original, sources) = (workspace_in(Vec::new(), sources.project.clone()).await, sources.clone());
+    let original = workspace_in(Vec::new(), sources.project.clone()).await;
+    let sources = sources.clone();
     let variables =
         blocking::run(move || permissions::load_settings(&sources).models.secret_variables()).await;
     Worktree::of(&store::new_id(), &original, None, variables, &CancellationToken::new())
@@ -147,6 +161,14 @@ impl Driver {
     async fn serve(&mut self, mut stops: mpsc::Receiver<u8>) -> io::Result<u8> {
         let mut output_closed = std::pin::pin!(platform::output_closed());
         loop {
+            // These go one at a time, because each may change the conversation that the next is addressed to.
+            if self.requests.open.is_empty()
+                && !self.is_ending
+                && let Some(command) = self.opening.pop_front()
+            {
+                self.request(command, Purpose::Opening).await?;
+            }
+            let is_open = !self.requests.open.values().any(|purpose| matches!(purpose, Purpose::Opening));
             if !self.is_busy && self.requests.open.is_empty() {
                 match self.prompts.pop_front().filter(|_| !self.is_ending) {
                     Some(prompt) => {
@@ -160,32 +182,36 @@ impl Driver {
                 }
             }
             tokio::select! {
-                Some(code) = stops.recv() => {
-                    (self.code, self.is_ending) = (code, true);
-                    if self.is_busy {
-                        self.send(Command::Cancel(None)).await?;
-                    }
-                }
-                () = &mut output_closed => return Err(io::Error::other("stdout was closed, so the work is cancelled.")),
-                answer = self.terminal.next_answer() => self.send(answer).await?,
-                Some(actions) = OptionFuture::from(self.host.as_mut().map(Host::next)) => {
-                    for action in actions {
-                        self.obey(action).await?;
-                    }
-                }
-                Some(server) = self.engine.hosted.recv() => self.host.iter_mut().zip([server]).for_each(|(host, server)| host.speak_for(server)),
-                report = self.engine.events.recv() => self.present(report.ok_or_else(|| io::Error::other("the engine stopped"))?.event).await?,
-            }
+                            Some(code) = stops.recv() => {
+            self.code = code;
+            self.is_ending = true;
+                                if self.is_busy {
+                                    self.send(Command::Cancel(None)).await?;
+                                }
+                            }
+                            () = &mut output_closed => return Err(io::Error::other("stdout was closed, so the work is cancelled.")),
+                            answer = self.terminal.next_answer() => self.send(answer).await?,
+                            Some(actions) = OptionFuture::from(self.host.as_mut().map(Host::next)), if is_open => {
+                                for action in actions {
+                                    self.obey(action).await?;
+                                }
+                            }
+                            Some(server) = self.hosted.recv() => {
+                                if let Some(host) = &mut self.host {
+                                    host.speak_for(server);
+                                }
+                            }
+                            event = self.engine.next_event() => self.present(event.map_err(io::Error::other)?).await?,
+                        }
         }
     }
 
     async fn send(&mut self, command: Command) -> io::Result<()> {
-        self.engine.commands.send(command).await.map_err(io::Error::other)
+        self.engine.send(command).await.map_err(io::Error::other)
     }
 
     async fn request(&mut self, command: Command, purpose: Purpose) -> io::Result<()> {
-        let request = self.requests.add(command, purpose);
-        self.send(request).await
+        self.engine.request(self.requests.add(purpose), command).await.map_err(io::Error::other)
     }
 
     async fn obey(&mut self, action: HostAction) -> io::Result<()> {
@@ -212,7 +238,8 @@ impl Driver {
                 Err(problem) => {
                     // Prompts that follow would run without what the host has asked for.
                     if control.subtype() == "initialize" {
-                        (self.code, self.is_ending) = (1, true);
+                        self.code = 1;
+                        self.is_ending = true;
                     }
                     self.transcript.write(control.refusal(&problem)).await?
                 }
@@ -231,7 +258,7 @@ impl Driver {
 
     async fn present(&mut self, event: Event) -> io::Result<()> {
         // A key from a command or a login is known only once a request has used it.
-        self.secrets.add_all(&self.engine.catalog.secrets());
+        self.secrets.add_all(&self.engine.manager.catalog.secrets());
         self.transcript.record(&event).await?;
         let actions = match &mut self.host {
             Some(host) => host.follow(&event),
@@ -242,18 +269,25 @@ impl Driver {
         }
         match event {
             Event::RunStarted => self.is_busy = true,
+            Event::Document { text, .. } => self.document = text,
             Event::Concluded(conclusion) => self.conclude(conclusion).await?,
             Event::Response(id, result) => match (self.requests.open.remove(&id), result) {
                 (Some(Purpose::Control(control)), result) => {
-                    let reply = control.reply(result, &self.transcript, &self.engine.catalog).await;
+                    let reply = control.reply(result, &self.transcript, &self.engine.manager.catalog).await;
                     self.transcript.write(reply).await?
                 }
+                // The prompt was a built-in command, which has started no run.
+                (Some(Purpose::Prompt), Ok(Response::Done(text))) => {
+                    let answer = std::mem::take(&mut self.document) + &text;
+                    self.conclude(without_run(Outcome::Answered(answer))).await?
+                }
                 (Some(Purpose::Prompt), Err(problem)) => {
-                    self.conclude(without_run(Outcome::Failed(problem))).await?
+                    self.conclude(without_run(Outcome::Failed(problem.to_string()))).await?
                 }
                 (Some(Purpose::Opening), Err(problem)) if !self.is_ending => {
-                    self.conclude(without_run(Outcome::Failed(problem))).await?;
-                    (self.code, self.is_ending) = (1, true);
+                    self.conclude(without_run(Outcome::Failed(problem.to_string()))).await?;
+                    self.code = 1;
+                    self.is_ending = true;
                 }
                 _ => {}
             },

@@ -19,7 +19,7 @@ use tokio::time::timeout;
 use self::reply::Reply;
 use crate::api::Mode;
 use crate::api::text::one_line;
-use crate::config::{Hook, HookKind, HookSettings};
+use crate::config::{Hook, HookEvent, HookKind, HookSettings};
 use crate::providers::SideJobRunner;
 pub use reply::{Answer, Permission};
 
@@ -52,7 +52,7 @@ struct Identity {
 
 /// One event, with what its hooks are told.
 pub struct HookCall<'a> {
-    pub event: &'static str,
+    pub event: HookEvent,
     /// What matchers are compared with.
     pub subject: Option<&'a str>,
     pub fields: Value,
@@ -101,14 +101,15 @@ impl Hooks {
         self.setup().settings.stop_cap
     }
 
-    pub fn listen_to(&self, event: &str) -> bool {
+    pub fn listen_to(&self, event: HookEvent) -> bool {
         let settings = &self.setup().settings;
         !settings.is_disabled && settings.groups.iter().any(|group| group.event == event)
     }
 
     /// Runs the hooks and waits for them, side by side unless one of their groups says otherwise.
     pub async fn ask(&self, hook_call: HookCall<'_>) -> Answer {
-        let (setup, mut input) = (self.setup(), self.input_for(&hook_call));
+        let setup = self.setup();
+        let mut input = self.input_for(&hook_call);
         let (mut hooks, is_sequential) = self.select(&setup, &hook_call);
         for hook in hooks.extract_if(.., |hook| matches!(hook.kind, HookKind::Command { is_async: true, .. }))
         {
@@ -116,10 +117,14 @@ impl Hooks {
         }
         let mut answer = Answer::default();
         for batch in hooks.chunks(if is_sequential { 1 } else { hooks.len().max(1) }) {
-            let replies =
-                join_all(batch.iter().map(|hook| run(&setup, hook, &input, &*hook_call.model))).await;
+            let replies = join_all(
+                batch.iter().map(|hook| run(hook_call.event, &setup, hook, &input, &*hook_call.model)),
+            )
+            .await;
             answer.add(hook_call.event, batch.iter().map(label).zip(replies));
-            answer.input.iter().for_each(|changed| input["tool_input"] = changed.clone());
+            if let Some(changed) = &answer.input {
+                input["tool_input"] = changed.clone();
+            }
             if answer.block.is_some() {
                 break;
             }
@@ -129,11 +134,11 @@ impl Hooks {
 
     /// Starts the hooks, and ignores what they say.
     pub fn tell(&self, hook_call: HookCall<'_>) {
-        let (setup, input) = (self.setup(), self.input_for(&hook_call));
-        self.select(&setup, &hook_call)
-            .0
-            .into_iter()
-            .for_each(|hook| self.detach(&setup, hook, &input, &hook_call));
+        let setup = self.setup();
+        let input = self.input_for(&hook_call);
+        for hook in self.select(&setup, &hook_call).0 {
+            self.detach(&setup, hook, &input, &hook_call);
+        }
     }
 
     /// Waits until no hook is running in the background.
@@ -167,17 +172,14 @@ impl Hooks {
             "session_id": conversation.session,
             "transcript_path": conversation.transcript.to_string_lossy(),
             "cwd": self.setup().project.to_string_lossy(),
-            "hook_event_name": hook_call.event,
+            "hook_event_name": hook_call.event.to_string(),
             "timestamp": humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
             "permission_mode": hook_call.mode.to_string().replace('-', "_"),
             "prompt_id": format!("{}-{}", conversation.session, conversation.prompts),
         });
-        hook_call
-            .fields
-            .as_object()
-            .into_iter()
-            .flatten()
-            .for_each(|(name, value)| input[name] = value.clone());
+        for (name, value) in hook_call.fields.as_object().into_iter().flatten() {
+            input[name] = value.clone();
+        }
         input
     }
 
@@ -185,9 +187,12 @@ impl Hooks {
         let Ok(slot) = self.background.clone().try_acquire_owned() else {
             return tracing::warn!("skipped the hook {}: too many are still running", label(&hook));
         };
-        let (setup, input, model) = (setup.clone(), input.clone(), hook_call.model.clone());
+        let setup = setup.clone();
+        let input = input.clone();
+        let model = hook_call.model.clone();
+        let event = hook_call.event;
         tokio::spawn(async move {
-            if let Reply::Failed(cause) = run(&setup, &hook, &input, &*model).await {
+            if let Reply::Failed(cause) = run(event, &setup, &hook, &input, &*model).await {
                 tracing::warn!("the hook {} {cause}", label(&hook));
             }
             drop(slot);
@@ -195,12 +200,15 @@ impl Hooks {
     }
 }
 
-async fn run(setup: &Setup, hook: &Hook, input: &Value, model: &dyn SideJobRunner) -> Reply {
-    let time = if input["hook_event_name"] == "PostToolBatch" {
-        hook.timeout().min(BATCH_TIME)
-    } else {
-        hook.timeout()
-    };
+async fn run(
+    event: HookEvent,
+    setup: &Setup,
+    hook: &Hook,
+    input: &Value,
+    model: &dyn SideJobRunner,
+) -> Reply {
+    let time =
+        if event == HookEvent::PostToolBatch { hook.timeout().min(BATCH_TIME) } else { hook.timeout() };
     let reply = async {
         match &hook.kind {
             HookKind::Command { command, env, shell, .. } => {

@@ -3,10 +3,12 @@
 use serde_json::Value;
 
 use crate::api::text::{one_line, shorten};
+use crate::config::HookEvent;
 
 const MAX_TEXT_CHARS: usize = 10_000;
 /// Where a command's plain output is meant for the model.
-const CONTEXT_EVENTS: &[&str] = &["SessionStart", "UserPromptSubmit", "UserPromptExpansion"];
+const CONTEXT_EVENTS: &[HookEvent] =
+    &[HookEvent::SessionStart, HookEvent::UserPromptSubmit, HookEvent::UserPromptExpansion];
 
 pub enum Reply {
     Json(Value),
@@ -43,7 +45,7 @@ pub struct Answer {
 
 impl Answer {
     /// Adds the replies of hooks that all saw the same input, each with its label.
-    pub(super) fn add(&mut self, event: &str, replies: impl Iterator<Item = (String, Reply)>) {
+    pub(super) fn add(&mut self, event: HookEvent, replies: impl Iterator<Item = (String, Reply)>) {
         let mut allowed: Vec<Option<Value>> = Vec::new();
         let before = self.input.clone();
         for (label, reply) in replies {
@@ -67,7 +69,8 @@ impl Answer {
 
     /// If the hook allows the call, returns the input that it wrote.
     fn read(&mut self, label: &str, json: &Value) -> Option<Option<Value>> {
-        let (specific, request) = (&json["hookSpecificOutput"], &json["hookSpecificOutput"]["decision"]);
+        let specific = &json["hookSpecificOutput"];
+        let request = &json["hookSpecificOutput"]["decision"];
         let word = |value: &Value| value.as_str().unwrap_or_default().to_lowercase();
         let reason = [&specific["permissionDecisionReason"], &request["message"], &json["reason"]]
             .into_iter()

@@ -8,9 +8,10 @@ use tower_lsp::lsp_types::{
     TextDocumentPositionParams, TextEdit,
 };
 
-use super::commands::SLASH_COMMANDS;
 use super::session::Session;
+use super::state::chat::draft_in;
 use super::uris;
+use crate::agent::FrontEndKind;
 use crate::sys::blocking;
 use crate::workspace::WalkEntry;
 
@@ -48,10 +49,11 @@ pub async fn complete(session: &Session, before: &str) -> Completions {
 /// `None` outside the chat's draft.
 pub async fn in_chat(session: &Session, at: TextDocumentPositionParams) -> Option<CompletionList> {
     let buffer = session.workspace.buffers.get(&uris::key_of(&at.text_document.uri))?;
-    let (encoding, rope) = (session.features.encoding, &buffer.rope);
+    let encoding = session.features.encoding;
+    let rope = &buffer.rope;
     let cursor = session.chat.is(&buffer.path).then(|| encoding.character_at(rope, at.position))?;
     let before = rope.slice(..cursor).to_string();
-    let Completions { word, items } = complete(session, super::view::draft_in(&before)?).await;
+    let Completions { word, items } = complete(session, draft_in(&before)?).await;
     let start = encoding.position_of(rope, before.len() - word.len());
     let kind = if word.starts_with('@') { CompletionItemKind::FILE } else { CompletionItemKind::FUNCTION };
     let item = |(rank, Item { text, detail }): (usize, Item)| CompletionItem {
@@ -69,17 +71,15 @@ pub async fn in_chat(session: &Session, at: TextDocumentPositionParams) -> Optio
 }
 
 async fn commands(session: &Session, start: &str) -> Vec<Item> {
-    let own = session.catalog.commands().await;
-    let built_in = SLASH_COMMANDS.iter().filter(|(name, _)| own.iter().all(|command| command.name != *name));
-    let all = (own.iter())
-        .map(|command| {
-            (&*command.name, format!("{} {}", command.hint, command.description).trim().to_owned())
-        })
-        .chain(built_in.map(|&(name, detail)| (name, detail.to_owned())));
     let start = start.to_lowercase();
-    let fitting = all
-        .filter(|(name, _)| name.to_lowercase().starts_with(&start) || name.contains(&format!(":{start}")));
-    fitting.map(|(name, detail)| Item { text: format!("/{name}"), detail }).collect()
+    let mut items = Vec::new();
+    for command in session.catalog.commands(FrontEndKind::Editor).await {
+        if command.name.to_lowercase().starts_with(&start) || command.name.contains(&format!(":{start}")) {
+            let detail = format!("{} {}", command.hint, command.description).trim().to_owned();
+            items.push(Item { text: format!("/{}", command.name), detail });
+        }
+    }
+    items
 }
 
 /// What is in the folder that is being typed, and then files anywhere whose names start like that.
@@ -90,13 +90,15 @@ async fn paths(session: &Session, typed: &str) -> Vec<Item> {
     else {
         return Vec::new();
     };
-    let (start, goes_deep) = (start.to_lowercase(), !typed.contains('/') && typed.len() > 1);
+    let start = start.to_lowercase();
+    let goes_deep = !typed.contains('/') && typed.len() > 1;
     blocking::run(move || {
         let fits = |entry: &WalkEntry| {
             let name = entry.path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
             name.starts_with(&start) && name.starts_with('.') == start.starts_with('.')
         };
-        let (mut walk, deadline) = (workspace.walk(Some(&folder)), Instant::now() + WALK_TIME);
+        let mut walk = workspace.walk(Some(&folder));
+        let deadline = Instant::now() + WALK_TIME;
         let mut deep = if goes_deep {
             walk.collect(MAX_ITEMS, || Instant::now() > deadline, fits).unwrap_or_default()
         } else {

@@ -6,8 +6,9 @@ use tower_lsp::lsp_types::{
 
 use super::features::Features;
 use super::session::Session;
+use super::state::files::ViewFiles;
+use super::state::view_state::Place;
 use super::uris;
-use super::view::{Place, ViewFiles};
 use crate::api::Level;
 use crate::sys::blocking;
 use crate::workspace::{self, Buffer, BufferKind, BufferView};
@@ -91,6 +92,7 @@ pub fn save(session: &Session, uri: &Url) {
 }
 
 pub fn close(session: &Session, uri: &Url) {
+    session.trees.forget(&uris::key_of(uri));
     if session.workspace.buffers.close(&uris::key_of(uri)).is_some_and(|closed| session.chat.is(&closed.path))
     {
         session.chat.note_closed();

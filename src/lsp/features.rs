@@ -37,7 +37,8 @@ impl Features {
     pub fn of(params: &InitializeParams) -> Self {
         let capabilities = &params.capabilities;
         let name = params.client_info.as_ref().map(|info| info.name.to_lowercase()).unwrap_or_default();
-        let (is_neovim, is_helix) = (name == "neovim", name == "helix");
+        let is_neovim = name == "neovim";
+        let is_helix = name == "helix";
         let offered = capabilities.general.as_ref().and_then(|general| general.position_encodings.as_deref());
         let window = capabilities.window.clone().unwrap_or_default();
         let edits = capabilities.workspace.as_ref().and_then(|workspace| workspace.workspace_edit.as_ref());

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use tower_lsp::lsp_types::{CodeLens, Command, Position, Range};
 
-use super::commands;
-use super::view::{Place, ViewState};
+use super::names;
+use super::state::view_state::{Place, ViewState};
 use crate::api::Verdict;
 
 pub fn list(view_state: &ViewState, key: &Path) -> Vec<CodeLens> {
@@ -20,19 +20,20 @@ pub fn list(view_state: &ViewState, key: &Path) -> Vec<CodeLens> {
         }));
     };
     for pending in &view_state.approvals {
-        let (id, question) = (pending.approval.id, &pending.approval.question);
+        let id = pending.approval.id;
+        let question = &pending.approval.question;
         // A lens has no room for all of a command.
         let Some(place) = pending.places.last().filter(|_| question.at.is_some()) else { continue };
         // The title comes first, so that no lens is answered without knowing what it is about.
-        add(place, format!("emend: {}", question.title), (commands::REVIEW, vec![id.into()]));
+        add(place, format!("emend: {}", question.title), (names::REVIEW, vec![id.into()]));
         for choice in &question.choices {
             let title = if choice.verdict == Verdict::AllowAlways { &choice.sentence } else { &choice.label };
-            add(place, title.to_owned(), commands::for_verdict(id, &choice.verdict));
+            add(place, title.to_owned(), names::for_verdict(id, &choice.verdict));
         }
         for (index, place) in pending.hunk_places.iter().enumerate() {
             for (verb, is_allowed) in [("Allow", true), ("Reject", false)] {
                 let verdict = Verdict::Hunk { index, is_allowed };
-                add(place, format!("{verb} hunk {}", index + 1), commands::for_verdict(id, &verdict));
+                add(place, format!("{verb} hunk {}", index + 1), names::for_verdict(id, &verdict));
             }
         }
     }

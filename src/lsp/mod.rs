@@ -4,15 +4,18 @@
 mod actions;
 mod commands;
 mod completion;
+mod current;
 mod documents;
 mod editor;
 mod features;
 mod lenses;
+mod names;
 mod peer;
 mod positions;
 mod query;
 mod server;
 mod session;
+mod startup;
 mod state;
 mod transport;
 mod uris;
@@ -31,7 +34,8 @@ pub use self::transport::frames;
 
 /// Serves one editor on stdio, until it says `exit`, sends a signal or goes away.
 pub async fn serve() -> std::io::Result<ExitCode> {
-    let (mut signals, session) = (Signals::new()?, Arc::new(OnceLock::new()));
+    let mut signals = Signals::new()?;
+    let session = Arc::new(OnceLock::new());
     let (service, socket) = LspService::build(|client| Server::new(client, Arc::clone(&session)))
         .custom_method("window/workDoneProgress/cancel", Server::cancel_progress)
         .custom_method("emend/preview", Server::preview)

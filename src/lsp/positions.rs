@@ -41,7 +41,8 @@ impl Encoding {
 
     /// The character index of `position`, clamped to its line and to the text.
     pub fn character_at(self, rope: &Rope, position: Position) -> usize {
-        let (row, column) = (position.line as usize, position.character as usize);
+        let row = position.line as usize;
+        let column = position.character as usize;
         let Some(line) = rope.get_line(row) else { return rope.len_chars() };
         let within = match self {
             _ if column >= self.width(line) => content(line).len_chars(),
@@ -74,7 +75,8 @@ pub fn last_line(rope: &Rope) -> usize {
 
 /// The lines that a range touches. An end at the start of a line leaves that line out.
 pub fn lines_of(range: Range) -> RangeInclusive<usize> {
-    let (start, end) = (range.start.min(range.end), range.start.max(range.end));
+    let start = range.start.min(range.end);
+    let end = range.start.max(range.end);
     start.line as usize..=(end.line - u32::from(end.character == 0 && end.line > start.line)) as usize
 }
 

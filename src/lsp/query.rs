@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use tower_lsp::lsp_types::request::Request;
 use tower_lsp::lsp_types::{Position, Url};
 
+use super::names::DIAGNOSTIC_SOURCE;
 use super::peer::Peer;
 use super::positions::Encoding;
 use super::uris;
@@ -68,7 +69,7 @@ pub async fn ask(peer: &Peer, encoding: Encoding, query: &Query, file: Option<&P
     let items =
         answer["items"].as_array().into_iter().flatten().filter_map(|item| Item::deserialize(item).ok());
     Some(Findings {
-        items: items.map(finding).filter(|found| found.source != super::view::DIAGNOSTIC_SOURCE).collect(),
+        items: items.map(finding).filter(|found| found.source != DIAGNOSTIC_SOURCE).collect(),
         is_current: answer["isCurrent"] == true,
     })
 }

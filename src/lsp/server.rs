@@ -9,7 +9,9 @@ use tower_lsp::{Client, LanguageServer};
 
 use super::peer::Peer;
 use super::session::Session;
-use super::{actions, commands, completion, documents, lenses, uris, view};
+use super::state::view_state::Place;
+use super::view::progress;
+use super::{actions, commands, completion, documents, lenses, names, startup, uris};
 use crate::api;
 use crate::store::Listed;
 use crate::sys::blocking;
@@ -30,7 +32,7 @@ impl Server {
 
     pub async fn cancel_progress(&self, params: WorkDoneProgressCancelParams) {
         let runs = self.session().view_state.borrow().runs.clone();
-        if let Some((key, _)) = runs.into_iter().find(|&(_, run)| view::progress_token(run) == params.token) {
+        if let Some((key, _)) = runs.into_iter().find(|&(_, run)| progress::token(run) == params.token) {
             self.session().command(api::Command::Cancel(Some(key)));
         }
     }
@@ -39,7 +41,8 @@ impl Server {
     pub async fn conversations(&self, _: Value) -> Result<Value> {
         let describe =
             |listed: Listed| json!({ "age": listed.age(), "id": listed.id, "title": listed.title });
-        Ok(view::conversations(self.session()).await.into_iter().map(describe).collect())
+        let store = self.session().store.clone();
+        Ok(blocking::run(move || store.list()).await.into_iter().map(describe).collect())
     }
 
     /// `emend/complete`: for a client with a prompt box of its own.
@@ -60,7 +63,7 @@ impl Server {
 impl LanguageServer for Server {
     async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
         self.session
-            .set(Session::start(self.peer.clone(), params).await)
+            .set(startup::start(self.peer.clone(), params).await)
             .map_err(|_| Error::invalid_request())?;
         let sync = TextDocumentSyncOptions {
             open_close: Some(true),
@@ -85,7 +88,7 @@ impl LanguageServer for Server {
                 .lenses
                 .then_some(CodeLensOptions { resolve_provider: None }),
             execute_command_provider: Some(ExecuteCommandOptions {
-                commands: commands::names(),
+                commands: names::all_commands(),
                 ..Default::default()
             }),
             experimental: Some(
@@ -132,8 +135,9 @@ impl LanguageServer for Server {
         let paths = |folders: &[WorkspaceFolder]| {
             folders.iter().filter_map(|folder| uris::folder_of(&folder.uri)).collect::<Vec<_>>()
         };
-        let (workspace, added, removed) =
-            (self.session().workspace.clone(), paths(&params.event.added), paths(&params.event.removed));
+        let workspace = self.session().workspace.clone();
+        let added = paths(&params.event.added);
+        let removed = paths(&params.event.removed);
         blocking::run(move || workspace.roots.change(added, &removed)).await;
     }
 
@@ -151,7 +155,7 @@ impl LanguageServer for Server {
 
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
         let at = params.text_document_position_params;
-        let place = view::Place { key: uris::key_of(&at.text_document.uri), line: at.position.line as usize };
+        let place = Place { key: uris::key_of(&at.text_document.uri), line: at.position.line as usize };
         let markdown = self.session().view_state.borrow().markdown_at(&place);
         Ok(markdown.map(|value| Hover {
             contents: HoverContents::Markup(MarkupContent { kind: MarkupKind::Markdown, value }),

@@ -1,25 +1,25 @@
 //! Everything that exists once the editor has introduced itself.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
+use tokio::sync::mpsc::error::TrySendError;
 use tokio::sync::{mpsc, watch};
-use tower_lsp::lsp_types::InitializeParams;
 
-use super::editor::LspEditor;
+use super::current::Queued;
 use super::features::Features;
 use super::peer::Peer;
-use super::uris;
-use super::view::{self, Chat, ViewFiles, ViewRequest, ViewState};
+use super::state::chat::Chat;
+use super::state::files::ViewFiles;
+use super::state::request::ViewRequest;
+use super::state::view_state::ViewState;
 use crate::agent;
-use crate::api::{ApprovalId, Command, Level, Verdict};
-use crate::config::{Settings, Sources};
-use crate::orchestration::{self, Lifetime};
+use crate::api::{ApprovalId, Command, CommandError, ConversationId, Level, Verdict};
+use crate::config::Settings;
 use crate::store::ConversationStore;
-use crate::sys::blocking;
-use crate::workspace::{Roots, Workspace};
+use crate::syntax::SyntaxTrees;
+use crate::workspace::Workspace;
 
-const MAX_VIEW_REQUESTS: usize = 64;
+pub const NOT_PENDING: &str = "That approval is no longer pending";
 
 pub struct Session {
     pub peer: Peer,
@@ -31,63 +31,34 @@ pub struct Session {
     pub view_state: watch::Sender<ViewState>,
     pub chat: Chat,
     pub files: ViewFiles,
-    engine: mpsc::Sender<Command>,
-    view_requests: mpsc::Sender<ViewRequest>,
+    pub trees: SyntaxTrees,
+    pub(super) commands: mpsc::Sender<Queued>,
+    pub(super) view_requests: mpsc::Sender<ViewRequest>,
 }
 
 impl Session {
-    pub async fn start(peer: Peer, params: InitializeParams) -> Arc<Self> {
-        let features = Features::of(&params);
-        let mut folders: Vec<PathBuf> = params
-            .workspace_folders
-            .iter()
-            .flatten()
-            .filter_map(|folder| uris::folder_of(&folder.uri))
-            .collect();
-        if folders.is_empty() {
-            folders.extend(params.root_uri.as_ref().and_then(uris::folder_of));
-        }
-        let roots = blocking::run(|| {
-            Roots::new(folders, std::env::current_dir().unwrap_or_else(|_| std::env::temp_dir()))
-        })
-        .await;
-        let overrides = ("initializationOptions", params.initialization_options.unwrap_or_default());
-        let sources = Sources { project: roots.first(), overrides, ..Sources::default() };
-        let store = ConversationStore::of(&sources.project);
-        let workspace = Workspace::new(roots, Some(Box::new(LspEditor { peer: peer.clone(), features })));
-
-        let agent::Handle { commands, events, settings, catalog, .. } =
-            orchestration::start(sources, workspace.clone(), Lifetime::Interactive);
-        let (view_requests, view_queue) = mpsc::channel(MAX_VIEW_REQUESTS);
-        let (view_state, chat, files) = Default::default();
-        let session = Arc::new(Self {
-            peer,
-            features,
-            workspace,
-            store,
-            catalog,
-            settings,
-            view_state,
-            chat,
-            files,
-            engine: commands,
-            view_requests,
-        });
-        view::start(&session, events, view_queue);
-        session
-    }
-
-    /// Never waits. Returns whether the engine took the command.
+    /// Queues a command for the current conversation, and returns whether there was room. It never waits.
     pub fn command(&self, command: Command) -> bool {
-        let taken = self.engine.try_send(command).is_ok();
-        if !taken {
-            self.say(Level::Error, "Too many commands at once: the last one was dropped");
-        }
-        taken
+        self.command_in(None, command)
     }
 
+    /// Like `command`, but it first makes the conversation `switch_to` current, if one is given.
+    pub fn command_in(&self, switch_to: Option<ConversationId>, command: Command) -> bool {
+        match self.commands.try_send(Queued { switch_to, command }) {
+            Ok(()) => return true,
+            Err(TrySendError::Full(_)) => {
+                self.say(Level::Error, "Too many commands at once: the last one was dropped")
+            }
+            Err(TrySendError::Closed(_)) => self.say(Level::Error, CommandError::EngineStopped.to_string()),
+        }
+        false
+    }
+
+    /// Lets the engine run its last hooks, but does not wait long for it.
     pub async fn close(&self) {
-        agent::close(&self.engine).await;
+        // If the engine cannot be told, it has closed already or is too busy to.
+        let _ = self.commands.try_send(Queued { switch_to: None, command: Command::Close });
+        let _ = tokio::time::timeout(agent::CLOSING_TIME, self.commands.closed()).await;
     }
 
     /// Returns whether the approval was still pending.

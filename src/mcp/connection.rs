@@ -120,12 +120,12 @@ impl Connection {
     }
 
     pub async fn list(&mut self, settings: &Arc<ToolServer>) -> Result<Offer, String> {
-        let (peer, info) = (&self.peer, self.peer.peer_info());
+        let peer = &self.peer;
+        let info = self.peer.peer_info();
         let has = |part: &str| info.as_ref().is_some_and(|info| !json!(info.capabilities)[part].is_null());
         let link = Link::Peer(peer.clone());
-        let list = async |kind: &str| match has(kind) {
-            true => link.list(settings, &format!("{kind}/list"), kind).await,
-            false => Ok(Vec::new()),
+        let list = async |kind: &str| {
+            if has(kind) { link.list(settings, &format!("{kind}/list"), kind).await } else { Ok(Vec::new()) }
         };
         let (tools, prompts) =
             tokio::join!(list("tools"), tokio::time::timeout(PROMPTS_TIME, list("prompts")));

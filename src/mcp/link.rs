@@ -23,7 +23,8 @@ impl Link {
         method: &str,
         key: &str,
     ) -> Result<Vec<Value>, String> {
-        let (mut listed, mut params) = (Vec::new(), json!({}));
+        let mut listed = Vec::new();
+        let mut params = json!({});
         for _ in 0..MAX_PAGES {
             let page = self.request(server, method, params).await?;
             listed.extend(items(&page[key]).cloned());

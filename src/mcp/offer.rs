@@ -70,8 +70,8 @@ impl Offer {
                 .map(|one| (text(&one["name"]), one["required"] == true))
                 .collect(),
         };
-        let (tools, prompts) =
-            (tools.iter().filter_map(tool).collect(), prompts.iter().map(prompt).collect());
+        let tools = tools.iter().filter_map(tool).collect();
+        let prompts = prompts.iter().map(prompt).collect();
         Self { server: server.clone(), tools, prompts, instructions: None, has_resources: false, link }
     }
 
@@ -128,7 +128,8 @@ impl RemotePrompt {
     fn arguments_in(&self, typed: &str) -> Result<Map<String, Value>, String> {
         let words =
             shlex::split(typed).unwrap_or_else(|| typed.split_whitespace().map(str::to_owned).collect());
-        let (mut given, mut unnamed) = (Map::new(), Vec::new());
+        let mut given = Map::new();
+        let mut unnamed = Vec::new();
         for word in &words {
             let pair = word.trim_start_matches("--").split_once('=');
             match pair.filter(|(name, _)| self.arguments.iter().any(|known| known.0 == *name)) {

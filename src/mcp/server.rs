@@ -42,9 +42,12 @@ impl Server {
         news: &Arc<News>,
         last_failure: Option<String>,
     ) -> Arc<Self> {
-        let (settings, (sender, state), mut task) =
-            (Arc::new(settings), watch::channel(State::Starting), JoinSet::new());
-        let (own, server_environment, news) = (settings.clone(), server_environment.clone(), news.clone());
+        let settings = Arc::new(settings);
+        let (sender, state) = watch::channel(State::Starting);
+        let mut task = JoinSet::new();
+        let own = settings.clone();
+        let server_environment = server_environment.clone();
+        let news = news.clone();
         task.spawn(async move {
             let Err(cause) = serve(&own, &server_environment, &sender, &news).await else { return };
             let cause = server_environment.secrets.scrub_line(&cause);

@@ -28,7 +28,8 @@ impl Background {
 
     /// It also stops with `whole`.
     pub fn open_within(owner: Arc<Caller>, id: &str, description: &str, whole: &CancellationToken) -> Self {
-        let (conversation, stop) = (&owner.conversation, whole.child_token());
+        let conversation = &owner.conversation;
+        let stop = whole.child_token();
         conversation.root().tasks.add(id, TaskKind::Agents(conversation.key), description, stop.clone());
         Self { id: id.to_owned(), description: description.to_owned(), owner, stop }
     }
@@ -41,9 +42,9 @@ impl Background {
     ) -> Option<T> {
         let conversation = &self.owner.conversation;
         let title = format!("{}: {}", conversation.title.lock(), self.description);
-        conversation.detach(&one_line(&title, 60)).await;
+        conversation.begin_background(&one_line(&title, 60)).await;
         let result = AssertUnwindSafe(work).catch_unwind().await.ok();
-        conversation.attach(result.as_ref().map_or("hit a bug in emend", summary)).await;
+        conversation.end_background(result.as_ref().map_or("hit a bug in emend", summary)).await;
         result
     }
 
@@ -51,8 +52,9 @@ impl Background {
     pub async fn report(self, work: impl Future<Output = Ending>) -> EndStatus {
         let Ending { status, text } =
             self.show(work, |ending| ending.status.words()).await.unwrap_or_else(hit_a_bug);
-        let (root, id) = (self.owner.conversation.root(), &self.id);
-        let text = self.owner.context(CancellationToken::new()).await.fit(text).await;
+        let root = self.owner.conversation.root();
+        let id = &self.id;
+        let text = self.owner.context(CancellationToken::new()).fit(text).await;
         let headline = format!("{id} ({}) {}", self.description, status.words());
         let (level, cause) = match status {
             EndStatus::Failed => (Level::Warning, format!(": {}", text.lines().next().unwrap_or_default())),

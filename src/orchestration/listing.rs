@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Orchestration;
+use super::scope::Orchestration;
 use crate::agent::Conversation;
 use crate::api::Event;
 use crate::api::text::one_line;

@@ -5,13 +5,15 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::subagents::Member;
-use super::teams::Team;
+use super::teams::team::{NO_TEAM, Team};
 use super::worktrees::Worktree;
 use crate::agent::Conversation;
 use crate::api::Level;
 
 /// Background agents that have finished and can still be sent a message. The oldest make room.
 const MAX_RESTING: usize = 32;
+
+const MAX_TEAMMATES: usize = 10;
 
 #[derive(Default)]
 pub struct AgentRegistry {
@@ -31,6 +33,16 @@ impl AgentRegistry {
         self.members.lock().iter().find(|member| member.id().eq_ignore_ascii_case(id)).cloned()
     }
 
+    /// Refuses a teammate whose name is taken, or for whom there is no room.
+    pub fn check_room(&self, name: &str) -> Result<(), String> {
+        if self.member(name).is_some() {
+            return Err(format!("There is an agent named {name} already. send_message gives it more to do"));
+        } else if self.members().iter().filter(|member| member.is_named).count() >= MAX_TEAMMATES {
+            return Err(format!("There are {MAX_TEAMMATES} teammates already. request_shutdown makes room"));
+        }
+        Ok(())
+    }
+
     pub fn register(&self, member: Arc<Member>) {
         let mut members = self.members.lock();
         let is_spare = |member: &Arc<Member>| !member.is_named && !member.is_working();
@@ -42,7 +54,13 @@ impl AgentRegistry {
 
     pub fn dismiss(&self, id: &str) {
         self.members.lock().retain(|member| member.id() != id);
-        self.team.lock().iter_mut().for_each(|team| team.release(id));
+        for team in self.team.lock().iter_mut() {
+            team.release(id);
+        }
+    }
+
+    pub fn with_team<T>(&self, work: impl FnOnce(&mut Team) -> Result<T, String>) -> Result<T, String> {
+        work(self.team.lock().as_mut().ok_or(NO_TEAM)?)
     }
 
     pub fn holds(&self, worktree: &Arc<Worktree>) -> bool {
@@ -59,7 +77,9 @@ impl AgentRegistry {
     pub fn let_go(&self, worktree: &Arc<Worktree>) {
         self.worktrees.lock().retain(|known| !Arc::ptr_eq(known, worktree));
         let members = self.members_in(worktree);
-        members.iter().filter(|member| !member.is_working()).for_each(|member| self.dismiss(member.id()));
+        for member in members.iter().filter(|member| !member.is_working()) {
+            self.dismiss(member.id());
+        }
     }
 
     pub fn members_in(&self, worktree: &Worktree) -> Vec<Arc<Member>> {

@@ -7,8 +7,7 @@ use async_trait::async_trait;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{AgentScope, Orchestration};
-use crate::agent::Caller;
+use super::scope::AgentScope;
 use crate::api::{Action, Effect, Service, ToolSpec};
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse};
 
@@ -26,7 +25,7 @@ pub trait Request: DeserializeOwned + Send + Sync + 'static {
     async fn carry_out(self, scope: &AgentScope, context: &ToolContext) -> Result<String, String>;
 }
 
-struct Deferred<R>(Arc<Orchestration>, PhantomData<R>);
+struct Deferred<R>(AgentScope, PhantomData<R>);
 
 struct Prepared<R> {
     request: R,
@@ -34,8 +33,8 @@ struct Prepared<R> {
     action: Action,
 }
 
-pub fn tool<R: Request>(orchestration: &Arc<Orchestration>) -> Arc<dyn Tool> {
-    Arc::new(Deferred::<R>(orchestration.clone(), PhantomData))
+pub fn tool<R: Request>(scope: &AgentScope) -> Arc<dyn Tool> {
+    Arc::new(Deferred::<R>(scope.clone(), PhantomData))
 }
 
 /// For what changes nothing outside the conversation.
@@ -52,12 +51,6 @@ pub fn filled(text: &Option<String>) -> Option<&str> {
     text.as_deref().map(str::trim).filter(|text| !text.is_empty())
 }
 
-/// A fork has it too, and is told of the same tools, so that providers' caches hit.
-pub fn has_top_level_prompt(context: &ToolContext) -> bool {
-    Caller::of(context)
-        .is_ok_and(|caller| caller.conversation.role().is_none_or(|role| role.opening.is_none()))
-}
-
 #[async_trait]
 impl<R: Request> Tool for Deferred<R> {
     fn spec(&self) -> ToolSpec {
@@ -68,16 +61,12 @@ impl<R: Request> Tool for Deferred<R> {
         true
     }
 
-    fn is_available(&self, context: &ToolContext) -> bool {
-        R::IS_FOR_SUBAGENTS || has_top_level_prompt(context)
+    fn is_available(&self, _: &ToolContext) -> bool {
+        R::IS_FOR_SUBAGENTS || self.0.has_top_level_prompt()
     }
 
-    async fn prepare(
-        &self,
-        arguments: Value,
-        context: &ToolContext,
-    ) -> Result<Box<dyn Invocation>, ToolError> {
-        let scope = self.0.scope(context)?;
+    async fn prepare(&self, arguments: Value, _: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
+        let scope = self.0.clone();
         if !R::IS_FOR_SUBAGENTS && !scope.is_top_level() {
             return Err(refusal(format!("A subagent cannot use {}", R::spec().name)));
         }

@@ -66,7 +66,8 @@ impl Gate {
         reason_for: impl Fn(&Path) -> Option<String>,
     ) -> Result<Vec<PathBuf>, TooMany> {
         let policy = self.policy();
-        let mut roots = [policy.workspace.roots.all(), self.policy.lock().workspace.roots.all()].concat();
+        let mut roots =
+            [policy.workspace.roots.all(), self.rules.policy.lock().workspace.roots.all()].concat();
         roots.sort();
         roots.dedup();
         let mut found: Vec<PathBuf> = Vec::new();

@@ -68,38 +68,64 @@ pub struct Concern {
     pub is_routine: bool,
 }
 
-/// The user's, or a subagent's, which is made from its parent's and is never wider.
+/// Each conversation has a gate, with a mode of its own. A subagent's is made from its parent's, and is never wider.
 pub struct Gate {
-    modes: Arc<Mutex<Modes>>,
-    policy: Arc<Mutex<Arc<Policy>>>,
-    /// All that exist, as any caller may reach into one.
-    mirrors: Arc<Mutex<Vec<Weak<Mirror>>>>,
+    rules: Arc<ProjectRules>,
+    choice: Arc<Mutex<ModeChoice>>,
+    workspace: Arc<Workspace>,
     parent: Option<Arc<Gate>>,
     confinement: Confinement,
-    /// For a subagent whose plan has yet to be approved.
+    /// Set for a subagent whose plan has yet to be approved.
     is_planning: AtomicBool,
 }
 
-#[derive(Default)]
-struct Modes {
-    configured: Mode,
+/// What all the gates of one project share.
+struct ProjectRules {
+    policy: Mutex<Arc<Policy>>,
+    configured_mode: Mutex<Mode>,
+    /// Every worktree that exists, since any caller may reach into one.
+    mirrors: Mutex<Vec<Weak<Mirror>>>,
+}
+
+#[derive(Clone, Default)]
+struct ModeChoice {
     /// The user's choice, which outlasts changes to the settings.
     chosen: Option<Mode>,
     before_plan: Mode,
+    /// Whether plan mode ends by itself when the run does.
+    plans_for_one_run: bool,
 }
 
 impl Gate {
     pub fn new(workspace: Arc<Workspace>) -> Self {
-        let policy = Policy::new(workspace, Permissions::default(), Sensitive::default());
-        let (modes, mirrors, confinement, is_planning) = Default::default();
+        let policy = Policy::new(workspace.clone(), Permissions::default(), Sensitive::default());
+        let rules = ProjectRules {
+            policy: Mutex::new(Arc::new(policy)),
+            configured_mode: Mutex::default(),
+            mirrors: Mutex::default(),
+        };
         Self {
-            policy: Arc::new(Mutex::new(Arc::new(policy))),
+            rules: Arc::new(rules),
+            choice: Arc::default(),
+            workspace,
             parent: None,
-            modes,
-            mirrors,
-            confinement,
-            is_planning,
+            confinement: Confinement::default(),
+            is_planning: AtomicBool::default(),
         }
+    }
+
+    /// Returns the gate for another conversation. It has the same rules, and starts in the same mode.
+    pub fn sibling(&self, workspace: Arc<Workspace>) -> Self {
+        let gate = Self {
+            rules: self.rules.clone(),
+            choice: Arc::new(Mutex::new(self.choice.lock().clone())),
+            workspace,
+            parent: None,
+            confinement: Confinement::default(),
+            is_planning: AtomicBool::default(),
+        };
+        gate.end_run();
+        gate
     }
 
     pub fn narrowed(self: &Arc<Self>, mut confinement: Confinement) -> Self {
@@ -110,9 +136,9 @@ impl Gate {
         confinement.only.extend_from_slice(&self.confinement.only);
         confinement.except.extend_from_slice(&self.confinement.except);
         Self {
-            modes: self.modes.clone(),
-            policy: self.policy.clone(),
-            mirrors: self.mirrors.clone(),
+            rules: self.rules.clone(),
+            choice: self.choice.clone(),
+            workspace: self.workspace.clone(),
             parent: Some(self.clone()),
             is_planning: AtomicBool::default(),
             confinement,
@@ -133,7 +159,7 @@ impl Gate {
     }
 
     pub fn watch_over(&self, mirror: &Arc<Mirror>) {
-        let mut mirrors = self.mirrors.lock();
+        let mut mirrors = self.rules.mirrors.lock();
         mirrors.retain(|known| known.strong_count() > 0);
         mirrors.push(Arc::downgrade(mirror));
     }
@@ -145,17 +171,18 @@ impl Gate {
 
     /// Blocks.
     pub fn configure(&self, mode: Mode, permissions: Permissions) {
-        let Policy { workspace, readable, .. } = Policy::clone(&self.policy.lock());
+        let Policy { workspace, readable, .. } = Policy::clone(&self.rules.policy.lock());
         let sensitive = Sensitive::locate(&workspace.roots.all(), &permissions.scripts);
         let mut policy = Policy::new(workspace, permissions, sensitive);
         policy.readable = readable;
-        *self.policy.lock() = Arc::new(policy);
-        self.modes.lock().configured = mode;
+        *self.rules.policy.lock() = Arc::new(policy);
+        *self.rules.configured_mode.lock() = mode;
     }
 
     /// Applies the rules at once, and stores them for the project. Blocks.
     pub fn always_allow(&self, rules: &[String], project: &Path) -> std::io::Result<()> {
-        let (policy, mode) = (self.policy.lock().clone(), self.modes.lock().configured);
+        let policy = self.rules.policy.lock().clone();
+        let mode = self.configured_mode();
         let mut permissions = Permissions::clone(&policy.settings);
         permissions.allow.extend(rules.iter().flat_map(|text| Rule::parse(text)));
         self.configure(mode, permissions);
@@ -166,21 +193,48 @@ impl Gate {
         let limit = |gate: &Self| {
             if gate.is_planning.load(Ordering::Relaxed) { Some(Mode::Plan) } else { gate.confinement.mode }
         };
-        let modes = self.modes.lock();
-        self.ancestry().filter_map(limit).fold(modes.chosen.unwrap_or(modes.configured), Mode::min)
+        let own = self.choice.lock().chosen.unwrap_or_else(|| self.configured_mode());
+        self.ancestry().filter_map(limit).fold(own, Mode::min)
+    }
+
+    pub fn configured_mode(&self) -> Mode {
+        *self.rules.configured_mode.lock()
     }
 
     pub fn choose_mode(&self, mode: Mode) {
-        let (before, mut modes) = (self.mode(), self.modes.lock());
+        let before = self.mode();
+        let mut choice = self.choice.lock();
         if before != Mode::Plan {
-            modes.before_plan = before;
+            choice.before_plan = before;
         }
-        modes.chosen = Some(mode);
+        choice.chosen = Some(mode);
+        choice.plans_for_one_run = false;
+    }
+
+    /// Takes up a stored conversation's mode. One above the configured mode must be chosen again.
+    pub fn restore_mode(&self, stored: Mode) {
+        let configured = self.configured_mode();
+        let before_plan = if configured == Mode::Plan { Mode::Default } else { configured };
+        let chosen = (stored < configured).then_some(stored);
+        *self.choice.lock() = ModeChoice { chosen, before_plan, plans_for_one_run: false };
+    }
+
+    /// Enters plan mode until the run ends, its plan is accepted, or the user chooses a mode.
+    pub fn plan_for_this_run(&self) {
+        self.choose_mode(Mode::Plan);
+        self.choice.lock().plans_for_one_run = true;
+    }
+
+    pub fn end_run(&self) {
+        let mut choice = self.choice.lock();
+        if std::mem::take(&mut choice.plans_for_one_run) {
+            choice.chosen = Some(choice.before_plan);
+        }
     }
 
     /// Where an approved plan leads.
     pub fn mode_after_plan(&self) -> Mode {
-        self.modes.lock().before_plan
+        self.choice.lock().before_plan
     }
 
     pub fn guidance(&self) -> Value {
@@ -189,7 +243,8 @@ impl Gate {
 
     /// Whether the model is offered the tool at all. Rules may also know it by `other_names`.
     pub fn offers(&self, tool: &str, other_names: &[String]) -> bool {
-        let (policy, names) = (self.policy.lock().clone(), names_of(tool, other_names));
+        let policy = self.rules.policy.lock().clone();
+        let names = names_of(tool, other_names);
         self.confinement.admits(&names) && names.iter().all(|name| policy.deny.for_tool(name).is_none())
     }
 
@@ -225,7 +280,7 @@ impl Gate {
         if found.writes && matches!(action.effect, Effect::Command { .. }) {
             policy.sensitive.forget_git_files();
         }
-        for mirror in self.mirrors.lock().iter().filter_map(Weak::upgrade) {
+        for mirror in self.rules.mirrors.lock().iter().filter_map(Weak::upgrade) {
             mirror.note(&action.effect);
             if mode == Mode::Default {
                 mirror.defer_review(
@@ -282,8 +337,11 @@ impl Gate {
     }
 
     fn policy(&self) -> Arc<Policy> {
-        let policy = self.policy.lock().clone();
-        self.mirror().map_or_else(|| policy.clone(), |mirror| Arc::new(policy.in_mirror(mirror)))
+        let policy = self.rules.policy.lock().clone();
+        match self.mirror() {
+            Some(mirror) => Arc::new(policy.in_mirror(mirror)),
+            None => Arc::new(policy.in_workspace(self.workspace.clone())),
+        }
     }
 }
 

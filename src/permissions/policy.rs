@@ -60,6 +60,11 @@ impl Policy {
         }
     }
 
+    /// The workspace must have the same roots, since the rules were compiled for those.
+    pub fn in_workspace(&self, workspace: Arc<Workspace>) -> Self {
+        Self { workspace, ..self.clone() }
+    }
+
     pub fn in_mirror(&self, mirror: &Arc<Mirror>) -> Self {
         let mut policy =
             Self { workspace: mirror.workspace.clone(), mirror: Some(mirror.clone()), ..self.clone() };

@@ -46,7 +46,8 @@ pub fn privacy_denial(url: &Url, addresses: &[IpAddr], allow: &Rules) -> Option<
     if literal.is_none() && all.any(is_link_local) {
         return Some(format!("{} leads to a link-local address", host_of(url)));
     }
-    let (host, port) = (host_of(url), url.port().map(|port| format!(":{port}")).unwrap_or_default());
+    let host = host_of(url);
+    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
     (!allow.about(WEB_FETCH).any(|rule| names(rule, url, false))).then(|| {
         format!("{host} is a private address, which only the rule WebFetch({host}{port}) under `allow` opens")
     })

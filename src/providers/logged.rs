@@ -25,7 +25,9 @@ impl<P> Logged<P> {
 #[async_trait]
 impl<P: Provider> Provider for Logged<P> {
     async fn stream(&self, request: Request<'_>) -> Result<Reply, ProviderError> {
-        let (model, secrets, start) = (self.model.clone(), self.secrets.clone(), Instant::now());
+        let model = self.model.clone();
+        let secrets = self.secrets.clone();
+        let start = Instant::now();
         debug!(%model, messages = request.messages.len(), tools = request.tools.len(), "request");
         let opened = self.provider.stream(request).await;
         // Only now is a key that comes from a command known.

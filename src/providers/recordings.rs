@@ -178,7 +178,8 @@ fn hear_at_any_cut(model: &Model, status: u16, body: &str) -> Heard {
             ServerError::from_response(status, Default::default(), body).explain(model, &Secrets::default());
         return Heard { end: Some(Err(error)), ..Heard::default() };
     }
-    let (heard, bytes) = (hear(model, body), body.as_bytes());
+    let heard = hear(model, body);
+    let bytes = body.as_bytes();
     for at in 0..if bytes.len() > MAX_HALVED_BYTES { 1 } else { bytes.len() } {
         assert_eq!(hear_chunks(model, [&bytes[..at], &bytes[at..]]), heard, "cut at {at}");
     }
@@ -231,7 +232,8 @@ fn recorded_signatures_go_back_whole_to_their_maker_alone() {
     let Some(folder) = folder() else { return };
     let mut checked = 0;
     for (name, protocol, _) in RECORDINGS {
-        let (maker, (_, body)) = (model(protocol), responses(&folder.join(name), protocol).remove(0));
+        let maker = model(protocol);
+        let (_, body) = responses(&folder.join(name), protocol).remove(0);
         let messages = [Message::Assistant(hear_chunks(&maker, [body.as_bytes()]).into_parts())];
         let sent_to = |model: &Model| {
             String::from_utf8(protocols::encode(

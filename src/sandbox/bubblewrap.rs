@@ -25,7 +25,9 @@ pub fn confined(limits: &Limits, overlay: Option<&Overlay>, folder: &Path) -> Ve
         .flat_map(|path| path.canonicalize())
         .collect();
     emptied.retain(|path| Some(path) != home.as_ref() && path.parent().is_some());
-    emptied.iter().for_each(|path| arguments.add("--tmpfs", &[path]));
+    for path in &emptied {
+        arguments.add("--tmpfs", &[path]);
+    }
     arguments.add("--setenv TMPDIR /tmp", &[]);
     let resolver = Path::new(RESOLVER).canonicalize().ok().filter(|_| limits.has_network);
     let kept = KEPT_IN_RUN.iter().map(PathBuf::from).chain(resolver).chain(home);
@@ -38,17 +40,22 @@ pub fn confined(limits: &Limits, overlay: Option<&Overlay>, folder: &Path) -> Ve
 
     let (inside, outside): (Vec<&PathBuf>, _) =
         limits.writable.iter().partition(|path| limits.project.iter().any(|root| path.starts_with(root)));
-    outside.iter().for_each(|path| arguments.add("--bind", &[path, path]));
+    for path in &outside {
+        arguments.add("--bind", &[path, path]);
+    }
     match overlay {
         Some(overlay) => add_layers(&mut arguments, overlay),
         None => {
             let flag = if limits.is_project_read_only { "--ro-bind" } else { "--bind" };
-            limits.project.iter().for_each(|root| arguments.add(flag, &[root, root]));
-            limits.protected.iter().for_each(|path| arguments.add("--ro-bind", &[path, path]));
-            inside
-                .iter()
-                .filter(|path| !limits.project.contains(path))
-                .for_each(|path| arguments.add("--bind", &[path, path]));
+            for root in &limits.project {
+                arguments.add(flag, &[root, root]);
+            }
+            for path in &limits.protected {
+                arguments.add("--ro-bind", &[path, path]);
+            }
+            for path in inside.iter().filter(|path| !limits.project.contains(path)) {
+                arguments.add("--bind", &[path, path]);
+            }
         }
     }
     if let Some(index) = &limits.index {

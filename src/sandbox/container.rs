@@ -7,7 +7,8 @@ use crate::config::SandboxKind;
 use crate::sys::platform::Ownership;
 
 pub fn launch(program: PathBuf, kind: SandboxKind, image: &str, limits: &Limits, folder: &Path) -> Launch {
-    let (name, mut arguments) = (format!("emend-{:016x}", fastrand::u64(..)), Arguments::default());
+    let name = format!("emend-{:016x}", fastrand::u64(..));
+    let mut arguments = Arguments::default();
     arguments.add(
         &format!(
             "run --rm --init --name {name} --cap-drop ALL --security-opt no-new-privileges --env HOME=/tmp"
@@ -54,7 +55,9 @@ pub fn launch(program: PathBuf, kind: SandboxKind, image: &str, limits: &Limits,
         )
         .chain(limits.index.iter().map(|index| bind(&index.copy, &index.original, true)))
         .chain(limits.hidden.iter().filter(is_visible).map(hide));
-    mounts.for_each(|mount| arguments.add("--mount", &[mount.as_ref()]));
+    for mount in mounts {
+        arguments.add("--mount", &[mount.as_ref()]);
+    }
     arguments.add("--workdir", &[folder]);
     arguments.add("--", &[image.as_ref()]);
     let cleanup = vec![program.clone().into(), "rm".into(), "--force".into(), name.into()];

@@ -70,7 +70,8 @@ impl Overlay {
 
     /// The changes to source files, and the files whose changes cannot be passed on, or not in full.
     pub fn alterations(&self) -> (Vec<Alteration>, Vec<PathBuf>) {
-        let (mut found, mut dropped) = (Vec::new(), Vec::new());
+        let mut found = Vec::new();
+        let mut dropped = Vec::new();
         for layer in self.layers.iter().filter(|layer| layer.is_project) {
             // A stash or a checkout is half in the files and half in here.
             dropped.extend(layer.written.join(".git").exists().then(|| layer.real.join(".git")));
@@ -135,11 +136,12 @@ impl Layer {
     /// Each file's real path, and where the command's version is.
     fn sources_written(&self) -> Vec<(PathBuf, PathBuf)> {
         let mut ignores = WalkBuilder::new(&self.real).hidden(false).require_git(false).build_matchers();
-        let (mut found, mut pending) = (Vec::new(), vec![PathBuf::new()]);
+        let mut found = Vec::new();
+        let mut pending = vec![PathBuf::new()];
         while let Some(folder) = pending.pop() {
             for entry in fs::read_dir(self.written.join(&folder)).into_iter().flatten().flatten() {
-                let (below, is_folder) =
-                    (folder.join(entry.file_name()), entry.file_type().is_ok_and(|kind| kind.is_dir()));
+                let below = folder.join(entry.file_name());
+                let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
                 let real = self.real.join(&below);
                 let is_cache = [&real, &entry.path()].iter().any(|place| place.join("CACHEDIR.TAG").exists());
                 let is_generated = is_cache || GENERATED.iter().any(|&name| entry.file_name() == name);

@@ -13,7 +13,8 @@ const BASE: &str = r#"(version 1)
 "#;
 
 pub fn arguments(limits: &Limits) -> Vec<OsString> {
-    let (mut profile, mut arguments) = (BASE.to_owned(), Vec::<OsString>::new());
+    let mut profile = BASE.to_owned();
+    let mut arguments = Vec::<OsString>::new();
     let temporary: Vec<PathBuf> =
         [std::env::temp_dir(), "/tmp".into()].iter().flat_map(|path| path.canonicalize()).collect();
     for (rule, paths) in [

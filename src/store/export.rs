@@ -7,7 +7,9 @@ use crate::api::text::{fenced, printable};
 use crate::api::{Content, ExecutionMode, PartKind, Todo};
 
 pub fn to_markdown(records: &[Record]) -> String {
-    let (mut blocks, mut arguments, mut follows_prompt) = (Vec::new(), HashMap::new(), false);
+    let mut blocks = Vec::new();
+    let mut arguments = HashMap::new();
+    let mut follows_prompt = false;
     for Record { body, time, .. } in records {
         match body {
             RecordBody::Begin { project, title } => {
@@ -39,7 +41,8 @@ pub fn to_markdown(records: &[Record]) -> String {
                 blocks.push(todos.iter().map(Todo::line).collect::<Vec<_>>().join("\n"))
             }
             RecordBody::Compression(_) => blocks.push("> Compressed here.".to_owned()),
-            RecordBody::Note { .. } | RecordBody::Rewind | RecordBody::Unknown => {}
+            RecordBody::Note { .. } | RecordBody::Selection(_) | RecordBody::Rewind | RecordBody::Unknown => {
+            }
         }
     }
     printable(&blocks.join("\n\n").replace("\r\n", "\n")) + "\n"

@@ -1,15 +1,13 @@
 //! A conversation's file: appending to it, and reading back the branch that counts.
 
 use std::fs::{File, TryLockError};
-use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
-use std::ops::Range;
-use std::panic::resume_unwind;
+use std::io::{self, BufRead, BufReader, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::thread;
 
 use serde_json::Value;
 
 use super::record::{Record, VERSION};
+use super::upgrade::upgrade;
 use crate::config::{short_name, state_failure};
 use crate::sys::Secrets;
 use crate::sys::platform::{make_private_folder, private_file};
@@ -61,6 +59,11 @@ impl Log {
         self.write_backlog().map_err(|error| state_failure("write", &self.path, &error))
     }
 
+    /// Lets go of the file's lock, so that the conversation can be opened again or deleted.
+    pub fn close(&mut self) {
+        self.file = None;
+    }
+
     fn write_backlog(&mut self) -> io::Result<()> {
         let file = match &mut self.file {
             Some(file) => file,
@@ -106,20 +109,13 @@ impl Branch {
 
     /// With whether the last line has no end.
     fn parse(path: &Path) -> io::Result<(Self, bool)> {
-        let middle = line_near_middle(path).map_err(|error| state_failure("read", path, &error))?;
-        // Parsing is the slowest step of resuming, so two threads share it.
-        let (early, late) = thread::scope(|scope| {
-            let late = scope.spawn(|| records_in(path, middle..u64::MAX));
-            (records_in(path, 0..middle), late.join().unwrap_or_else(|panic| resume_unwind(panic)))
-        });
-        let ((mut all, _), (late, is_cut)) = (early?, late?);
-        all.extend(late);
-
+        let (mut all, is_cut) = read_records(path)?;
         all.sort_by_key(|record| record.id);
         all.reverse();
         all.dedup_by_key(|record| record.id);
         let last_id = all.first().map_or(0, |record| record.id);
-        let (mut wanted, mut has_gap) = (Some(last_id), false);
+        let mut wanted = Some(last_id);
+        let mut has_gap = false;
         all.retain(|record| {
             // Where a parent is missing, the record before it stands in.
             let Some(parent) = wanted.filter(|&parent| record.id <= parent) else { return false };
@@ -132,22 +128,13 @@ impl Branch {
     }
 }
 
-/// 0 if no line ends after the middle, as when another process is still writing it.
-fn line_near_middle(path: &Path) -> io::Result<u64> {
-    let mut file = File::open(path)?;
-    let middle = file.seek(SeekFrom::Start(file.metadata()?.len() / 2))?;
-    let mut rest = Vec::new();
-    BufReader::new(file).read_until(b'\n', &mut rest)?;
-    Ok(if rest.ends_with(b"\n") { middle + rest.len() as u64 } else { 0 })
-}
-
-/// With whether the last line has no end.
-fn records_in(path: &Path, bytes: Range<u64>) -> io::Result<(Vec<Record>, bool)> {
+/// Returns the records that can be read, and whether the last line has no end.
+fn read_records(path: &Path) -> io::Result<(Vec<Record>, bool)> {
     let failure = |error| state_failure("read", path, &error);
-    let mut file = File::open(path).map_err(failure)?;
-    file.seek(SeekFrom::Start(bytes.start)).map_err(failure)?;
-    let mut lines = BufReader::with_capacity(64 << 10, file.take(bytes.end - bytes.start));
-    let (mut records, mut line, mut is_cut) = (Vec::new(), Vec::new(), false);
+    let mut lines = BufReader::new(File::open(path).map_err(failure)?);
+    let mut records = Vec::new();
+    let mut line = Vec::new();
+    let mut is_cut = false;
     while lines.read_until(b'\n', &mut line).map_err(failure)? > 0 {
         is_cut = !line.ends_with(b"\n");
         let record = serde_json::from_slice::<Record>(&line).ok();
@@ -157,7 +144,7 @@ fn records_in(path: &Path, bytes: Range<u64>) -> io::Result<(Vec<Record>, bool)>
             let name = short_name(path);
             return Err(io::Error::other(format!("{name} is from a newer emend. Upgrade to open it.")));
         }
-        records.extend(record);
+        records.extend(record.map(upgrade));
         line.clear();
     }
     Ok((records, is_cut))
@@ -169,7 +156,7 @@ mod tests {
     use crate::store::RecordBody;
 
     fn note(id: u64, parent: Option<u64>) -> Record {
-        Record::new(id, parent, RecordBody::Note { text: "é".into() })
+        Record::new(id, parent, RecordBody::Note { text: "é".into(), plan_mode: None })
     }
 
     fn branch(path: &Path) -> Vec<u64> {
@@ -179,7 +166,8 @@ mod tests {
     #[test]
     fn what_a_full_disk_held_back_is_written_later() {
         let folder = tempfile::tempdir().unwrap();
-        let (path, secrets) = (folder.path().join("a.jsonl"), Secrets::default());
+        let path = folder.path().join("a.jsonl");
+        let secrets = Secrets::default();
         let mut log = Log::new(path.clone());
         log.append(&[note(1, None)], &secrets).unwrap();
         let Ok(full) = File::options().append(true).open("/dev/full") else {

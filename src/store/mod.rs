@@ -5,9 +5,10 @@ mod export;
 mod log;
 mod outputs;
 mod record;
+mod upgrade;
 
 pub use conversations::{ConversationStore, Listed, is_valid_id, new_id};
 pub use export::to_markdown;
 pub use log::{Branch, Log};
 pub use outputs::new_output_file;
-pub use record::{Compression, Record, RecordBody, Spent};
+pub use record::{Compression, Record, RecordBody, Selection, Spent};

@@ -36,7 +36,9 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let (open, path) = new_output_file(folder.path(), "task-").unwrap();
         open.set_modified(std::time::UNIX_EPOCH).unwrap();
-        (0..2 * MAX_FILES).for_each(|_| drop(new_output_file(folder.path(), "task-").unwrap()));
+        for _ in 0..2 * MAX_FILES {
+            drop(new_output_file(folder.path(), "task-").unwrap());
+        }
         assert!(path.exists());
         assert!(fs::read_dir(folder.path()).unwrap().count() < 2 * MAX_FILES);
     }

@@ -4,9 +4,9 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use crate::api::{CallStatus, Content, ExecutionMode, Part, Todo, ToolResult, Usage};
+use crate::api::{CallStatus, Content, ExecutionMode, Mode, Part, Todo, ToolResult, Usage};
 
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Record {
@@ -36,7 +36,11 @@ pub enum RecordBody {
     /// What emend told the model.
     Note {
         text: String,
+        /// Set if the note tells the model that plan mode is now on, or off.
+        #[serde(rename = "planMode", skip_serializing_if = "Option::is_none")]
+        plan_mode: Option<bool>,
     },
+    Selection(Selection),
     Reply {
         parts: Vec<Part>,
         spent: Spent,
@@ -60,7 +64,16 @@ pub enum RecordBody {
     Unknown,
 }
 
-/// By the whole conversation so far.
+/// The mode and the model that the conversation has from here on.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Selection {
+    pub mode: Mode,
+    pub model: Option<String>,
+    /// The origin of the model's address. The same name may later lead to another server.
+    pub server: Option<String>,
+}
+
+/// What the whole conversation has used so far.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Spent {

@@ -55,7 +55,8 @@ impl Language {
 /// The innermost errors, in order: those around them mostly follow from these.
 fn errors(tree: &Tree, text: &str) -> Vec<SyntaxError> {
     const MOST: usize = 1_000;
-    let (mut found, mut cursor) = (Vec::new(), tree.walk());
+    let mut found = Vec::new();
+    let mut cursor = tree.walk();
     let mut pending = vec![tree.root_node()];
     while let Some(node) = pending.pop().filter(|_| found.len() < MOST) {
         let faulty: Vec<Node<'_>> = node.children(&mut cursor).filter(Node::has_error).collect();

@@ -2,9 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use tree_sitter::{Node, Point};
-
-use super::Language;
+use tree_sitter::{Node, Point, Tree};
 
 const FUNCTION_KINDS: &[&str] = &[
     "function_item",
@@ -26,29 +24,18 @@ pub struct Function {
     pub lines: RangeInclusive<usize>,
 }
 
-pub struct Enclosing {
-    pub function: Option<Function>,
-    /// Whether that function, or with none the whole text, has no syntax error.
-    pub is_sound: bool,
-}
-
-impl Language {
-    /// The innermost function that `line` is part of.
-    pub fn enclosing_function(self, text: &str, line: usize) -> Enclosing {
-        let Some(tree) = self.parse(text) else { return Enclosing { function: None, is_sound: false } };
-        let content = text.lines().nth(line).unwrap_or_default().trim_end().trim_end_matches([';', ',']);
-        // `export` or `const f =` comes before the function starts, so look from both ends.
-        let columns = [content.len() - content.trim_start().len(), content.len().saturating_sub(1)];
-        let functions = columns.into_iter().filter_map(|column| {
-            let at = tree
-                .root_node()
-                .descendant_for_point_range(Point::new(line, column), Point::new(line, column + 1));
-            std::iter::successors(at, Node::parent).find_map(|node| Some((function_at(node, text)?, node)))
-        });
-        let (function, node) =
-            functions.min_by_key(|(function, _)| function.lines.end() - function.lines.start()).unzip();
-        Enclosing { function, is_sound: !node.unwrap_or(tree.root_node()).has_error() }
-    }
+/// Returns the innermost function that `line` is part of. `tree` must have been parsed from `text`.
+pub fn enclosing_function(tree: &Tree, text: &str, line: usize) -> Option<Function> {
+    let content = text.lines().nth(line).unwrap_or_default().trim_end().trim_end_matches([';', ',']);
+    // `export` or `const f =` comes before the function starts, so this looks from both ends of the line.
+    let columns = [content.len() - content.trim_start().len(), content.len().saturating_sub(1)];
+    let functions = columns.into_iter().filter_map(|column| {
+        let at = tree
+            .root_node()
+            .descendant_for_point_range(Point::new(line, column), Point::new(line, column + 1));
+        std::iter::successors(at, Node::parent).find_map(|node| function_at(node, text))
+    });
+    functions.min_by_key(|function| function.lines.end() - function.lines.start())
 }
 
 pub(super) fn function_at(node: Node<'_>, text: &str) -> Option<Function> {
@@ -75,9 +62,11 @@ mod tests {
     use std::path::Path;
 
     use super::*;
+    use crate::syntax::Language;
 
     fn check(file: &str, text: &str, line: usize, expected: Option<(&str, RangeInclusive<usize>)>) {
-        let found = Language::of(Path::new(file)).unwrap().enclosing_function(text, line).function;
+        let tree = Language::of(Path::new(file)).unwrap().parse(text).unwrap();
+        let found = enclosing_function(&tree, text, line);
         assert_eq!(
             found,
             expected.map(|(name, lines)| Function { name: Some(name.to_owned()), lines }),

@@ -1,11 +1,10 @@
 //! What tree-sitter can tell about a text. A grammar costs nothing until it is used.
 
 mod errors;
-mod excerpt;
 mod functions;
 mod outline;
 mod python;
-pub mod python_layout;
+mod trees;
 
 use std::ops::ControlFlow;
 use std::path::Path;
@@ -13,9 +12,9 @@ use std::time::{Duration, Instant};
 
 use tree_sitter::{ParseOptions, Parser, Tree};
 
-pub use excerpt::{is_cut_open, rows_around};
-pub use functions::{Enclosing, Function};
+pub use functions::{Function, enclosing_function};
 pub use outline::Symbol;
+pub use trees::SyntaxTrees;
 
 /// Recovering from errors can take a parser very long.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -62,6 +61,11 @@ impl Language {
 
     /// `None` if it takes too long.
     pub fn parse(self, text: &str) -> Option<Tree> {
+        self.reparse(text, None)
+    }
+
+    /// Like `parse`, but it reuses what has not changed in an earlier tree, which must have been told of the edit.
+    fn reparse(self, text: &str, earlier: Option<&Tree>) -> Option<Tree> {
         let grammar = match self {
             Self::Bash => tree_sitter_bash::LANGUAGE,
             Self::C => tree_sitter_c::LANGUAGE,
@@ -83,6 +87,10 @@ impl Language {
             if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         };
         let mut read = |offset: usize, _| text.as_bytes().get(offset..).unwrap_or_default();
-        parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut in_time)))
+        parser.parse_with_options(
+            &mut read,
+            earlier,
+            Some(ParseOptions::new().progress_callback(&mut in_time)),
+        )
     }
 }

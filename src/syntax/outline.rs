@@ -56,7 +56,8 @@ impl Language {
     /// In the order of the text. `None` if it takes too long.
     pub fn outline(self, text: &str) -> Option<Vec<Symbol>> {
         let tree = self.parse(text)?;
-        let (mut symbols, mut open) = (Vec::new(), vec![(tree.root_node(), 0)]);
+        let mut symbols = Vec::new();
+        let mut open = vec![(tree.root_node(), 0)];
         while let Some((node, depth)) = open.pop() {
             let found = definition_at(node, text);
             let inner = depth + usize::from(found.is_some());

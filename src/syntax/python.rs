@@ -5,7 +5,8 @@ use tree_sitter::{Node, Tree};
 use super::errors::SyntaxError;
 
 pub fn indentation_errors(tree: &Tree, text: &str) -> Vec<SyntaxError> {
-    let (mut found, mut cursor) = (Vec::new(), tree.walk());
+    let mut found = Vec::new();
+    let mut cursor = tree.walk();
     let mut pending = vec![tree.root_node()];
     while let Some(node) = pending.pop() {
         let children: Vec<Node<'_>> =

@@ -27,7 +27,9 @@ struct Running(Option<Box<dyn ChildWrapper>>);
 
 impl Drop for Running {
     fn drop(&mut self) {
-        self.0.iter_mut().for_each(|child| drop(child.start_kill()));
+        if let Some(child) = &mut self.0 {
+            drop(child.start_kill());
+        }
     }
 }
 
@@ -64,14 +66,17 @@ pub async fn capture_in_session(
 }
 
 async fn converse(child: &mut Box<dyn ChildWrapper>, input: &[u8]) -> io::Result<Captured> {
-    let (stdin, stdout, stderr) = (child.stdin().take(), child.stdout().take(), child.stderr().take());
+    let stdin = child.stdin().take();
+    let stdout = child.stdout().take();
+    let stderr = child.stderr().take();
     let write = async {
         if let Some(mut stdin) = stdin {
             // The program need not read its input.
             let _ = stdin.write_all(input).await;
         }
     };
-    let (mut output, mut errors) = (Vec::new(), Vec::new());
+    let mut output = Vec::new();
+    let mut errors = Vec::new();
     let status = {
         let mut pipes =
             Box::pin(futures::future::join3(write, read(stdout, &mut output), read(stderr, &mut errors)));

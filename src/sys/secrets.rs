@@ -37,7 +37,9 @@ impl Secrets {
 
     pub fn add_all(&self, others: &Self) {
         let others = others.0.lock().clone();
-        others.iter().for_each(|secret| self.add(secret));
+        for secret in &others {
+            self.add(secret);
+        }
     }
 
     pub fn are_in(&self, text: &str) -> bool {

@@ -29,7 +29,8 @@ pub fn lines() -> mpsc::Receiver<Line> {
 
 /// With no space or BOM around it. `None` at the end.
 pub async fn read_line(input: &mut (impl AsyncBufRead + Unpin)) -> Option<Line> {
-    let (mut bytes, mut is_too_long) = (Vec::new(), false);
+    let mut bytes = Vec::new();
+    let mut is_too_long = false;
     loop {
         let length = input.take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut bytes).await.ok()?;
         if length < MAX_LINE_BYTES || bytes.ends_with(b"\n") {

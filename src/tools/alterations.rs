@@ -16,7 +16,8 @@ pub async fn propose(
     Alteration { path, before, after }: Alteration,
     context: &ToolContext,
 ) -> Result<(&'static str, Value, Box<dyn Invocation>), ToolError> {
-    let (current, name) = (current_text(&path, context).await?, path.to_string_lossy().into_owned());
+    let current = current_text(&path, context).await?;
+    let name = path.to_string_lossy().into_owned();
     let conflict = || context.error_in(&path, format!("{MEANWHILE}, so this change was not made"));
     let Some(after) = after else {
         if current != before {

@@ -1,10 +1,11 @@
 //! `ask_user_question`: questions with answers to choose from. The engine puts them to the user.
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema_of};
 use crate::api::{Action, Effect, ModelQuestion, ToolSpec, tool_names};
 
 const MAX_QUESTIONS: usize = 4;
@@ -13,26 +14,19 @@ const MAX_OPTIONS: usize = 8;
 
 pub struct AskUserQuestion;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Interview {
+    /// Up to 4.
     questions: Vec<ModelQuestion>,
 }
 
 #[async_trait]
 impl Tool for AskUserQuestion {
     fn spec(&self) -> ToolSpec {
-        let mut question = schema(
-            2,
-            &[("question", "string", ""), ("options", "array", ""), ("multiSelect", "boolean", "")],
-        );
-        question["properties"]["options"]["items"] =
-            schema(1, &[("label", "string", "A few words."), ("description", "string", "")]);
-        let mut parameters = schema(1, &[("questions", "array", "Up to 4.")]);
-        parameters["properties"]["questions"]["items"] = question;
         ToolSpec {
             name: tool_names::ASK_USER_QUESTION,
             description: "Ask the user to choose, where the choice is theirs. They can also answer in their own words.",
-            parameters,
+            parameters: schema_of::<Interview>(),
         }
     }
 

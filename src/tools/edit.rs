@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::file_change::{self, FileChange, Kind};
-use super::{Invocation, Tool, ToolContext, ToolError, parse, schema};
+use super::{Invocation, Tool, ToolContext, ToolError, parse, schema_of};
 use crate::api::ToolSpec;
 use crate::edits::{self, Refusal, Replacement};
 use crate::sys::blocking;
@@ -17,11 +18,15 @@ const SHORT_FILE_BYTES: usize = 4_000;
 
 pub struct Edit;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
+    /// Absolute, or relative to the project.
     file_path: String,
+    /// The passage, copied exactly, with its indentation. Empty creates a new file.
     old_string: String,
+    /// What takes its place.
     new_string: String,
+    /// Replace every occurrence.
     replace_all: Option<bool>,
 }
 
@@ -31,19 +36,7 @@ impl Tool for Edit {
         ToolSpec {
             name: "edit",
             description: "Replace a passage of a file. Read the file first. old_string must occur exactly once, so include enough of the lines around the change.",
-            parameters: schema(
-                3,
-                &[
-                    ("file_path", "string", "Absolute, or relative to the project."),
-                    (
-                        "old_string",
-                        "string",
-                        "The passage, copied exactly, with its indentation. Empty creates a new file.",
-                    ),
-                    ("new_string", "string", "What takes its place."),
-                    ("replace_all", "boolean", "Replace every occurrence."),
-                ],
-            ),
+            parameters: schema_of::<Arguments>(),
         }
     }
 
@@ -64,7 +57,8 @@ impl Tool for Edit {
         }
         let text =
             current.ok_or_else(|| context.error_in(&path, "does not exist. Use write_file to create it"))?;
-        let (base, all) = (text.clone(), replace_all.unwrap_or(false));
+        let base = text.clone();
+        let all = replace_all.unwrap_or(false);
         match blocking::run(move || edits::replace(base, &old_string, &new_string, all)).await {
             Ok(Replacement { patch, level, count }) => {
                 let places = if count > 1 { format!(", in {count} places") } else { String::new() };
@@ -85,7 +79,8 @@ impl Tool for Edit {
 }
 
 fn explain(refusal: &Refusal, path: &Path, text: &str, context: &ToolContext) -> ToolError {
-    let (name, knowledge) = (context.workspace.name(path), context.seen.familiarity_with(path, text));
+    let name = context.workspace.name(path);
+    let knowledge = context.seen.familiarity_with(path, text);
     // A refusal quotes the file, and nothing has passed the gate yet.
     if knowledge == Familiarity::Unread && !context.gate.screen().may_quote(path) {
         return context.error_in(path, "was not edited: read it first");

@@ -1,16 +1,18 @@
 //! `exit_plan_mode`: put a plan to the user, and leave plan mode if they accept it.
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema_of};
 use crate::api::{Action, Effect, ToolSpec, tool_names};
 
 pub struct ExitPlanMode;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Proposal {
+    /// In Markdown.
     plan: String,
 }
 
@@ -20,7 +22,7 @@ impl Tool for ExitPlanMode {
         ToolSpec {
             name: tool_names::EXIT_PLAN_MODE,
             description: "In plan mode only: show the user your finished plan. If they accept it, you may carry it out.",
-            parameters: schema(1, &[("plan", "string", "In Markdown.")]),
+            parameters: schema_of::<Proposal>(),
         }
     }
 

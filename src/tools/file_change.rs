@@ -88,7 +88,8 @@ impl FileChange {
 
     async fn conflict(&self, context: &ToolContext) -> ToolError {
         let mut message = format!("The edit was withdrawn: those lines of {} {MEANWHILE}.", self.name);
-        let (screen, path) = (context.gate.screen(), self.path.clone());
+        let screen = context.gate.screen();
+        let path = self.path.clone();
         if let (true, Ok(text)) =
             (blocking::run(move || screen.may_quote(&path)).await, context.workspace.read(&self.path).await)
         {
@@ -159,7 +160,8 @@ impl Invocation for FileChange {
     }
 
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let (workspace, patch) = (&context.workspace, self.patch.clone());
+        let workspace = &context.workspace;
+        let patch = self.patch.clone();
         let applied = match self.kind {
             Kind::Creation => workspace.create_file(&self.path, patch, &context.journal).await,
             _ => workspace.edit_file(&self.path, patch, &context.journal).await,
@@ -176,6 +178,7 @@ impl Invocation for FileChange {
             text: blocking::run(move || self.report(&applied.patch, &context)).await,
             images: Vec::new(),
             notice,
+            final_answer: None,
         })
     }
 }

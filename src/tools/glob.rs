@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use async_trait::async_trait;
 use globset::GlobMatcher;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, fit_lines, parse, schema};
+use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, fit_lines, parse, schema_of};
 use crate::api::patterns::glob;
 use crate::api::{Action, Effect, ToolSpec};
 use crate::sys::blocking;
@@ -18,9 +19,11 @@ const MAX_COUNTED: usize = 50_000;
 
 pub struct Glob;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
+    /// Such as src/**/*.{ts,tsx}. With no slash it matches at any depth.
     pattern: String,
+    /// Folder to search. Default: the project.
     path: Option<String>,
 }
 
@@ -47,17 +50,7 @@ impl Tool for Glob {
         ToolSpec {
             name: "glob",
             description: "Find files by name, skipping ignored ones.",
-            parameters: schema(
-                1,
-                &[
-                    (
-                        "pattern",
-                        "string",
-                        "Such as src/**/*.{ts,tsx}. With no slash it matches at any depth.",
-                    ),
-                    ("path", "string", "Folder to search. Default: the project."),
-                ],
-            ),
+            parameters: schema_of::<Arguments>(),
         }
     }
 

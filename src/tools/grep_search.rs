@@ -9,10 +9,11 @@ use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::sinks::Lossy;
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder};
 use parking_lot::Mutex;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, fit_lines, glob, parse, schema};
+use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, fit_lines, glob, parse, schema_of};
 use crate::api::text::{one_line, shorten};
 use crate::api::{Action, Effect, ToolSpec};
 use crate::sys::blocking;
@@ -27,11 +28,15 @@ const MAX_NAMED_UNFINISHED: usize = 10;
 
 pub struct GrepSearch;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
+    /// A ripgrep regular expression, matched within a line. Ignores case unless it has a capital.
     pattern: String,
+    /// Only files that match, such as *.py.
     glob: Option<String>,
+    /// File or folder to search. Default: the project.
     path: Option<String>,
+    /// Most lines to return. Default 200.
     limit: Option<usize>,
 }
 
@@ -68,19 +73,7 @@ impl Tool for GrepSearch {
         ToolSpec {
             name: "grep_search",
             description: "Search file contents, unsaved changes included, skipping ignored and binary files. Returns path:line:text.",
-            parameters: schema(
-                1,
-                &[
-                    (
-                        "pattern",
-                        "string",
-                        "A ripgrep regular expression, matched within a line. Ignores case unless it has a capital.",
-                    ),
-                    ("glob", "string", "Only files that match, such as *.py."),
-                    ("path", "string", "File or folder to search. Default: the project."),
-                    ("limit", "integer", "Most lines to return. Default 200."),
-                ],
-            ),
+            parameters: schema_of::<Arguments>(),
         }
     }
 
@@ -168,7 +161,9 @@ impl Search {
                 .binary_detection(BinaryDetection::quit(0))
                 .heap_limit(Some(MAX_LINE_BYTES))
                 .build();
-            let (all, may_show, matcher) = (&all, &may_show, self.matcher.clone());
+            let all = &all;
+            let may_show = &may_show;
+            let matcher = self.matcher.clone();
             move |entry: WalkEntry| {
                 let found = if self.wants(&entry) {
                     search(&mut searcher, &matcher, &entry)

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use async_trait::async_trait;
 use globset::GlobMatcher;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, fit_lines, glob, parse, schema};
+use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, fit_lines, glob, parse, schema_of};
 use crate::api::{Action, Effect, ToolSpec};
 use crate::sys::blocking;
 use crate::workspace::{Walk, WalkEntry};
@@ -17,10 +18,13 @@ const MAX_ENTRIES: usize = 50_000;
 
 pub struct ListDirectory;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
+    /// Absolute, or relative to the project.
     path: String,
+    /// Globs of names to leave out.
     ignore: Option<Vec<String>>,
+    #[schemars(skip)]
     file_filtering_options: Option<Filtering>,
 }
 
@@ -42,13 +46,7 @@ impl Tool for ListDirectory {
         ToolSpec {
             name: "list_directory",
             description: "List one folder, skipping ignored entries. Folders end in a slash.",
-            parameters: schema(
-                1,
-                &[
-                    ("path", "string", "Absolute, or relative to the project."),
-                    ("ignore", "array", "Globs of names to leave out."),
-                ],
-            ),
+            parameters: schema_of::<Arguments>(),
         }
     }
 

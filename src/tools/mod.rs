@@ -17,6 +17,7 @@ mod read_file;
 mod remote;
 mod review;
 mod save_memory;
+mod schema;
 mod shell;
 mod skill;
 mod task_stop;
@@ -27,7 +28,6 @@ mod toolbox;
 mod web;
 mod write_file;
 
-use std::any::Any;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -35,7 +35,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::api::{Action, Call, Image, ToolSpec};
@@ -48,6 +48,7 @@ use crate::sys::Secrets;
 use crate::workspace::{Familiarity, Journal, Seen, Workspace};
 pub use alterations::propose as propose_alteration;
 pub use file_change::MEANWHILE;
+pub use schema::schema_of;
 pub use shell::EXIT_CODE;
 pub use tasks::{Task, TaskKind, Tasks};
 pub use toolbox::{Toolbox, unwrapped};
@@ -120,8 +121,6 @@ pub trait Invocation: Send + Sync {
 pub struct ToolContext {
     /// Whose notes and rules count, even if the work is done in a worktree.
     pub project: PathBuf,
-    /// The run that makes the call, for the tools of the layers above.
-    pub caller: Arc<dyn Any + Send + Sync>,
     pub workspace: Arc<Workspace>,
     pub gate: Arc<Gate>,
     pub seen: Arc<Seen>,
@@ -153,6 +152,8 @@ pub struct ToolOutput {
     pub images: Vec<Image>,
     /// Something that the user needs to know.
     pub notice: Option<String>,
+    /// Set if the run is to end with this answer, once the other calls of the reply are done.
+    pub final_answer: Option<String>,
 }
 
 /// For the model. The user sees its first line.
@@ -161,7 +162,8 @@ pub struct ToolError(pub String);
 
 impl ToolContext {
     async fn familiarity_with(&self, path: &Path, text: Arc<str>) -> Familiarity {
-        let (seen, path) = (self.seen.clone(), path.to_owned());
+        let seen = self.seen.clone();
+        let path = path.to_owned();
         crate::sys::blocking::run(move || seen.familiarity_with(&path, &text)).await
     }
 
@@ -194,25 +196,11 @@ pub fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T, ToolError> {
         .map_err(|error| ToolError(format!("Invalid arguments: {error}. Correct them and call again.")))
 }
 
-/// A JSON Schema from `(name, type, description)`, of which the first `required` are.
-pub fn schema(required: usize, parameters: &[(&str, &str, &str)]) -> Value {
-    let property = |&(name, kind, description): &(&str, &str, &str)| {
-        let mut property = json!({ "type": kind });
-        if !description.is_empty() {
-            property["description"] = description.into();
-        }
-        if kind == "array" {
-            property["items"] = json!({ "type": "string" });
-        }
-        (name.to_owned(), property)
-    };
-    let names: Vec<&str> = parameters.iter().take(required).map(|parameter| parameter.0).collect();
-    json!({ "type": "object", "properties": Value::Object(parameters.iter().map(property).collect()), "required": names })
-}
-
 /// As many whole lines as fit the budget, and how many that was.
 fn fit_lines<T: AsRef<str>>(lines: impl IntoIterator<Item = T>) -> (String, usize) {
-    let (mut text, mut count, mut used) = (String::new(), 0, 0);
+    let mut text = String::new();
+    let mut count = 0;
+    let mut used = 0;
     for line in lines {
         used += line.as_ref().chars().count();
         if used > OUTPUT_BUDGET {

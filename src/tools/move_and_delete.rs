@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Invocation, MEANWHILE, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use super::{Invocation, MEANWHILE, Tool, ToolContext, ToolError, ToolOutput, parse, schema_of};
 use crate::api::{Action, Comparison, Effect, Location, ToolSpec};
 use crate::edits::Patch;
 use crate::sys::blocking;
@@ -16,14 +17,17 @@ use crate::workspace::{ApplyError, FileError, Landing};
 pub struct MoveFile;
 pub struct DeleteFile;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct MoveArguments {
+    /// The file.
     source: String,
+    /// Its new path, which must be free.
     destination: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct DeleteArguments {
+    /// The file.
     file_path: String,
 }
 
@@ -42,13 +46,7 @@ impl Tool for MoveFile {
         ToolSpec {
             name: "move_file",
             description: "Move or rename one file. References to it are not updated.",
-            parameters: schema(
-                2,
-                &[
-                    ("source", "string", "The file."),
-                    ("destination", "string", "Its new path, which must be free."),
-                ],
-            ),
+            parameters: schema_of::<MoveArguments>(),
         }
     }
 
@@ -62,7 +60,8 @@ impl Tool for MoveFile {
         context: &ToolContext,
     ) -> Result<Box<dyn Invocation>, ToolError> {
         let MoveArguments { source, destination } = parse(arguments)?;
-        let (from, to) = (resolve_file(&source, context).await?, context.resolve(&destination).await?);
+        let from = resolve_file(&source, context).await?;
+        let to = context.resolve(&destination).await?;
         if destination.ends_with('/') || !to.is_absolute() {
             return Err(ToolError(
                 "The destination must be a path that ends with the file's new name.".to_owned(),
@@ -84,7 +83,7 @@ impl Tool for DeleteFile {
         ToolSpec {
             name: "delete_file",
             description: "Delete one file. Unlike rm, the user can undo it.",
-            parameters: schema(1, &[("file_path", "string", "The file.")]),
+            parameters: schema_of::<DeleteArguments>(),
         }
     }
 
@@ -158,7 +157,8 @@ impl Invocation for Departure {
     }
 
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let (workspace, path) = (&context.workspace, &self.path);
+        let workspace = &context.workspace;
+        let path = &self.path;
         let copy = workspace.rescue(path).await.map_err(|error| {
             context.error_in(path, format!("was left alone, because the copy of its unsaved text {error}"))
         })?;
@@ -183,6 +183,7 @@ impl Invocation for Departure {
             images: Vec::new(),
             text,
             notice: notices.into_iter().flatten().reduce(|one, next| format!("{one} {next}")),
+            final_answer: None,
         })
     }
 }

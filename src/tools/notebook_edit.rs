@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::ser::PrettyFormatter;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::file_change::{self, FileChange, Kind};
-use super::{Invocation, Tool, ToolContext, ToolError, parse, schema};
+use super::{Invocation, Tool, ToolContext, ToolError, parse, schema_of};
 use crate::api::ToolSpec;
 use crate::config::digest;
 use crate::edits::{Change, Patch, lines};
@@ -18,17 +19,22 @@ use crate::workspace::{Familiarity, FileError};
 
 pub struct NotebookEdit;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
     notebook_path: String,
+    /// Its id, or cell-N counting from 0. A new cell goes after it, or with none at the top.
+    #[schemars(with = "Option<String>")]
     cell_id: Option<Value>,
+    /// The whole cell.
     new_source: Option<String>,
+    /// code or markdown.
     cell_type: Option<CellType>,
+    /// replace (the default), insert or delete.
     #[serde(default)]
     edit_mode: Mode,
 }
 
-#[derive(Clone, Copy, Deserialize, PartialEq, Serialize)]
+#[derive(Clone, Copy, Deserialize, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum CellType {
     Code,
@@ -36,7 +42,7 @@ enum CellType {
     Raw,
 }
 
-#[derive(Clone, Copy, Default, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Default, Deserialize, PartialEq, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Mode {
     #[default]
@@ -56,21 +62,10 @@ struct Notebook<'a> {
 #[async_trait]
 impl Tool for NotebookEdit {
     fn spec(&self) -> ToolSpec {
-        let parameters = [
-            ("notebook_path", "string", ""),
-            (
-                "cell_id",
-                "string",
-                "Its id, or cell-N counting from 0. A new cell goes after it, or with none at the top.",
-            ),
-            ("new_source", "string", "The whole cell."),
-            ("cell_type", "string", "code or markdown."),
-            ("edit_mode", "string", "replace (the default), insert or delete."),
-        ];
         ToolSpec {
             name: "notebook_edit",
             description: "Replace, insert or delete a cell of a Jupyter notebook (.ipynb).",
-            parameters: schema(1, &parameters),
+            parameters: schema_of::<Arguments>(),
         }
     }
 
@@ -137,8 +132,8 @@ fn change_for(arguments: &Arguments, text: &str) -> Result<Change, String> {
             if notebook.nbformat_minor >= 5 {
                 cell["id"] = digest(format!("{text}{at:?}").as_bytes(), 4).into();
             }
-            let (cell, gap) =
-                (layout.write(filled(cell, source()?, arguments.cell_type))?, layout.line_break(2));
+            let cell = layout.write(filled(cell, source()?, arguments.cell_type))?;
+            let gap = layout.line_break(2);
             match (at, spans.first()) {
                 (Some(at), _) => (spans[at].end..spans[at].end, format!(",{gap}{cell}")),
                 (None, Some(first)) => (first.start..first.start, format!("{cell},{gap}")),
@@ -159,7 +154,9 @@ fn change_for(arguments: &Arguments, text: &str) -> Result<Change, String> {
 
 /// Output of the old source would mislead, so it goes.
 fn filled(mut cell: Value, source: &str, kind: Option<CellType>) -> Value {
-    kind.into_iter().for_each(|kind| cell["cell_type"] = json!(kind));
+    if let Some(kind) = kind {
+        cell["cell_type"] = json!(kind);
+    }
     cell["source"] = source.replace("\r\n", "\n").split_inclusive('\n').collect();
     let is_code = cell["cell_type"] == "code";
     if let Some(fields) = cell.as_object_mut() {

@@ -20,7 +20,8 @@ impl ToolContext {
         if text.chars().nth(OUTPUT_BUDGET + 500).is_none() {
             return text;
         }
-        let (folder, secrets) = (self.output_folder.clone(), self.secrets.clone());
+        let folder = self.output_folder.clone();
+        let secrets = self.secrets.clone();
         blocking::run(move || {
             // First, because half of a key would not be recognised.
             let text = secrets.scrub(&text);

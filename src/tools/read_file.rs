@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::path::PathBuf;
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, fit_lines, parse, schema};
+use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, fit_lines, parse, schema_of};
 use crate::api::text::counted;
 use crate::api::{Action, Effect, ToolSpec};
 use crate::workspace::Seen;
@@ -17,10 +18,13 @@ const MAX_LINE_CHARS: usize = 10_000;
 
 pub struct ReadFile;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
+    /// Absolute, or relative to the project.
     file_path: String,
+    /// Lines to skip.
     offset: Option<usize>,
+    /// Most lines to return.
     limit: Option<usize>,
 }
 
@@ -37,14 +41,7 @@ impl Tool for ReadFile {
         ToolSpec {
             name: "read_file",
             description: "Read a text file as the user sees it, unsaved changes included, or a picture. A long file comes in pages, and the result says how to get the next.",
-            parameters: schema(
-                1,
-                &[
-                    ("file_path", "string", "Absolute, or relative to the project."),
-                    ("offset", "integer", "Lines to skip."),
-                    ("limit", "integer", "Most lines to return."),
-                ],
-            ),
+            parameters: schema_of::<Arguments>(),
         }
     }
 
@@ -78,6 +75,7 @@ impl Invocation for Read {
                 text: format!("{} is a picture.", self.name),
                 images: vec![image],
                 notice: None,
+                final_answer: None,
             });
         }
         let seen = context.seen.clone();
@@ -105,7 +103,8 @@ impl Read {
         let whole_lines = text.split_inclusive('\n').skip(self.offset).take(count).map(cut_if_long);
         let whole_lines = whole_lines.take_while(|line| matches!(line, Cow::Borrowed(_))).count();
         seen.note_lines(&self.path, text, self.offset..self.offset + whole_lines);
-        let (first, last) = (self.offset + 1, self.offset + count);
+        let first = self.offset + 1;
+        let last = self.offset + count;
         Ok(match (first, last == total) {
             (1, true) => page,
             (_, true) => format!("[Lines {first}-{last} of {total}.]\n{page}"),

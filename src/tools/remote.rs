@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema_of};
 use crate::api::{Action, Effect, Service, ToolSpec};
 use crate::mcp::{Answer, Offer, RemoteTool};
 
@@ -17,7 +18,7 @@ struct Call {
 
 pub struct ReadResource;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
     server_name: String,
     uri: Option<String>,
@@ -35,7 +36,8 @@ pub fn invocation(tool: Arc<RemoteTool>, arguments: Value) -> Box<dyn Invocation
 #[async_trait]
 impl Invocation for Call {
     fn action(&self) -> Action {
-        let (tool, server) = (&self.tool, &self.tool.server);
+        let tool = &self.tool;
+        let server = &self.tool.server;
         let service = Service {
             rule_names: tool.rule_names(),
             detail: format!("{:#}", self.arguments),
@@ -64,7 +66,7 @@ impl Tool for ReadResource {
         ToolSpec {
             name: "read_mcp_resource",
             description: "Read a resource of an MCP server, or with no uri list its resources.",
-            parameters: schema(1, &[("server_name", "string", ""), ("uri", "string", "")]),
+            parameters: schema_of::<Arguments>(),
         }
     }
 
@@ -124,7 +126,9 @@ impl Invocation for Reading {
 
 fn output_of(answer: Result<Answer, String>) -> Result<ToolOutput, ToolError> {
     match answer {
-        Ok(Answer { text, images, is_error: false }) => Ok(ToolOutput { text, images, notice: None }),
+        Ok(Answer { text, images, is_error: false }) => {
+            Ok(ToolOutput { text, images, notice: None, final_answer: None })
+        }
         Ok(Answer { text, .. }) | Err(text) => Err(ToolError(text)),
     }
 }

@@ -1,36 +1,31 @@
 //! `save_memory`: a note for later conversations.
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema_of};
 use crate::api::{Action, Effect, Service, ToolSpec};
 use crate::context::memory::{self, Scope};
 
 pub struct SaveMemory;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Note {
+    /// One sentence that stands alone.
     fact: String,
+    /// user for all projects. Default: project.
     scope: Option<Scope>,
 }
 
 #[async_trait]
 impl Tool for SaveMemory {
     fn spec(&self) -> ToolSpec {
-        let mut parameters = schema(
-            1,
-            &[
-                ("fact", "string", "One sentence that stands alone."),
-                ("scope", "string", "user for all projects. Default: project."),
-            ],
-        );
-        parameters["properties"]["scope"]["enum"] = json!(["project", "user"]);
         ToolSpec {
             name: "save_memory",
             description: "Remember a fact or preference in later conversations, when the user asks you to.",
-            parameters,
+            parameters: schema_of::<Note>(),
         }
     }
 

@@ -1,16 +1,18 @@
 //! `skill`: load a skill's instructions.
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema_of};
 use crate::api::{Action, Effect, Service, ToolSpec};
 
 pub struct UseSkill;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
+    /// Its name.
     skill: String,
     args: Option<String>,
 }
@@ -27,7 +29,7 @@ impl Tool for UseSkill {
         ToolSpec {
             name: "skill",
             description: "Load one of the listed skills.",
-            parameters: schema(1, &[("skill", "string", "Its name."), ("args", "string", "")]),
+            parameters: schema_of::<Arguments>(),
         }
     }
 

@@ -1,15 +1,16 @@
 //! `task_stop`: end something that is in the background.
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema_of};
 use crate::api::{Action, Effect, Service, ToolSpec};
 
 pub struct TaskStop;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Stopping {
     task_id: String,
 }
@@ -20,7 +21,7 @@ impl Tool for TaskStop {
         ToolSpec {
             name: "task_stop",
             description: "Stop an agent, a workflow, a command or a monitor that is in the background.",
-            parameters: schema(1, &[("task_id", "string", "")]),
+            parameters: schema_of::<Stopping>(),
         }
     }
 
@@ -40,7 +41,8 @@ impl Invocation for Stopping {
     }
 
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let (id, tasks) = (&self.task_id, &context.tasks);
+        let id = &self.task_id;
+        let tasks = &context.tasks;
         match tasks.end(|task| task.id == *id && task.is_at_work()).await {
             0 => Err(ToolError(format!("{id} is not running.\nThese are: {}", json!(tasks.running())))),
             _ => Ok(format!("Stopped {id}.").into()),

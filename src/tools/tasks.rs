@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use super::ToolError;
-use crate::api::ConversationKey;
+use crate::api::ActivityKey;
 
 const MAX_COMMANDS: usize = 16;
 const MAX_NEWS_BYTES: usize = 20_000;
@@ -35,7 +35,7 @@ struct State {
 pub enum TaskKind {
     Command,
     /// Agents at work, with the key of their progress item.
-    Agents(ConversationKey),
+    Agents(ActivityKey),
     /// These two only keep their conversation open.
     Schedule,
     Question,
@@ -71,7 +71,8 @@ impl Tasks {
     }
 
     pub fn add(&self, id: &str, kind: TaskKind, description: &str, stop: CancellationToken) {
-        let (id, description) = (id.to_owned(), description.to_owned());
+        let id = id.to_owned();
+        let description = description.to_owned();
         let task = Task { id: id.clone(), kind, description, stop, ended: CancellationToken::new() };
         self.state.lock().running.insert(id, task);
     }
@@ -86,7 +87,8 @@ impl Tasks {
         // After a restart, the history still holds the ids of earlier tasks.
         let id = std::iter::repeat_with(|| format!("task-{:04x}", fastrand::u16(..)))
             .find(|id| !self.state.lock().running.contains_key(id));
-        let (id, stop) = (id.unwrap_or_default(), CancellationToken::new());
+        let id = id.unwrap_or_default();
+        let stop = CancellationToken::new();
         self.add(&id, TaskKind::Command, command, stop.clone());
         Ok((id, stop))
     }
@@ -115,7 +117,9 @@ impl Tasks {
 
     pub fn remove(&self, id: &str, for_user: Option<String>) {
         let mut state = self.state.lock();
-        state.running.remove(id).into_iter().for_each(|task| task.ended.cancel());
+        if let Some(task) = state.running.remove(id) {
+            task.ended.cancel();
+        }
         state.for_user.extend(for_user);
         self.has_news.notify_one();
     }
@@ -145,7 +149,9 @@ impl Tasks {
     /// Like `stop`, and waits until they have ended.
     pub async fn end(&self, is_meant: impl Fn(&Task) -> bool) -> usize {
         let meant = self.those(is_meant);
-        meant.iter().for_each(|task| task.stop.cancel());
+        for task in &meant {
+            task.stop.cancel();
+        }
         futures::future::join_all(meant.iter().map(|task| task.ended.cancelled())).await.len()
     }
 

@@ -1,10 +1,11 @@
 //! `todo_write`: the model's list of things to do, which the user sees.
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema_of};
 use crate::api::text::one_line;
 use crate::api::{Action, Effect, Todo, TodoStatus, ToolSpec};
 
@@ -13,23 +14,19 @@ const MAX_CONTENT_CHARS: usize = 200;
 
 pub struct TodoWrite;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct List {
+    /// The whole list.
     todos: Vec<Todo>,
 }
 
 #[async_trait]
 impl Tool for TodoWrite {
     fn spec(&self) -> ToolSpec {
-        let mut item =
-            schema(3, &[("id", "string", ""), ("content", "string", ""), ("status", "string", "")]);
-        item["properties"]["status"]["enum"] = json!(["pending", "in_progress", "completed"]);
-        let mut parameters = schema(1, &[("todos", "array", "The whole list.")]);
-        parameters["properties"]["todos"]["items"] = item;
         ToolSpec {
             name: "todo_write",
             description: "For work of several steps: show the user the steps, and keep their status current.",
-            parameters,
+            parameters: schema_of::<List>(),
         }
     }
 

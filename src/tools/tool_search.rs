@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema_of};
 use crate::api::keywords::keywords;
 use crate::api::text::{one_line, shorten};
 use crate::api::tool_names::{TOOL_CALL, TOOL_SEARCH};
@@ -19,10 +20,19 @@ const MAX_DESCRIPTION_CHARS: usize = 2_000;
 
 pub struct ToolSearch;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Search {
+    /// Names or keywords.
     query: String,
+    #[schemars(skip)]
     max_results: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct CallArguments {
+    pub name: String,
+    #[schemars(with = "serde_json::Map<String, Value>")]
+    pub arguments: Option<Value>,
 }
 
 struct Candidate<'a> {
@@ -35,7 +45,7 @@ pub fn call_spec() -> ToolSpec {
     ToolSpec {
         name: TOOL_CALL,
         description: "Call a tool that tool_search has shown.",
-        parameters: schema(2, &[("name", "string", ""), ("arguments", "object", "")]),
+        parameters: schema_of::<CallArguments>(),
     }
 }
 
@@ -45,7 +55,7 @@ impl Tool for ToolSearch {
         ToolSpec {
             name: TOOL_SEARCH,
             description: "Get the parameters of more tools. Environment says which there are.",
-            parameters: schema(1, &[("query", "string", "Names or keywords.")]),
+            parameters: schema_of::<Search>(),
         }
     }
 

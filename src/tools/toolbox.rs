@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::tool_search::CallArguments;
 use super::{
     Invocation, Tool, ToolContext, ToolError, ask_user_question, edit, exit_plan_mode, glob, grep_search,
     list_directory, lsp, move_and_delete, notebook_edit, read_file, remote, save_memory, shell, skill,
@@ -123,17 +124,14 @@ impl Toolbox {
 
 /// The call that a `tool_call` stands for, so that rules, hooks and guards see the real tool.
 pub fn unwrapped(call: ToolCall) -> ToolCall {
-    let wrapper =
-        (call.name == TOOL_CALL).then(|| serde_json::from_str::<Value>(&call.arguments).ok()).flatten();
-    let Some((name, arguments)) =
-        wrapper.as_ref().and_then(|wrapper| Some((wrapper["name"].as_str()?, &wrapper["arguments"])))
-    else {
+    if call.name != TOOL_CALL {
         return call;
-    };
+    }
+    let Ok(CallArguments { name, arguments }) = serde_json::from_str(&call.arguments) else { return call };
     let arguments = match arguments {
-        Value::Null => String::new(),
-        Value::String(json) => json.clone(),
-        other => other.to_string(),
+        None => String::new(),
+        Some(Value::String(json)) => json,
+        Some(other) => other.to_string(),
     };
-    ToolCall { name: name.to_owned(), arguments, ..call }
+    ToolCall { name, arguments, ..call }
 }

@@ -1,18 +1,21 @@
 //! `write_file`: create a file, or give one new content.
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::file_change::{self, FileChange};
-use super::{Invocation, Tool, ToolContext, ToolError, parse, schema};
+use super::{Invocation, Tool, ToolContext, ToolError, parse, schema_of};
 use crate::api::ToolSpec;
 
 pub struct WriteFile;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
+    /// Absolute, or relative to the project.
     file_path: String,
+    /// The whole file, with nothing left out.
     content: String,
 }
 
@@ -22,13 +25,7 @@ impl Tool for WriteFile {
         ToolSpec {
             name: "write_file",
             description: "Create a file and its folders, or replace all of a file that you have just read. To change part of a file, use edit.",
-            parameters: schema(
-                2,
-                &[
-                    ("file_path", "string", "Absolute, or relative to the project."),
-                    ("content", "string", "The whole file, with nothing left out."),
-                ],
-            ),
+            parameters: schema_of::<Arguments>(),
         }
     }
 

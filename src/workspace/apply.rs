@@ -178,7 +178,8 @@ struct Plan {
 }
 
 async fn plan(editor: &dyn Editor, buffer: &BufferView, patch: Patch) -> Option<Plan> {
-    let (rules, buffer) = (editor.rules(), buffer.clone());
+    let rules = editor.rules();
+    let buffer = buffer.clone();
     blocking::run(move || {
         let moved = patch.moved_onto(buffer.text())?;
         let mut changes = moved.minimal_changes(rules);

@@ -80,7 +80,8 @@ impl Expectation {
 
     /// The final newline does not count: Neovim adds one to the mirror when it sees fit.
     fn matches(&self, view: &BufferView) -> bool {
-        let (wanted, actual) = (lines::content(&self.text), view.rope.byte_slice(view.bom_length()..));
+        let wanted = lines::content(&self.text);
+        let actual = view.rope.byte_slice(view.bom_length()..);
         let end = actual.get_byte_slice(wanted.len().min(actual.len_bytes())..);
         let ends_there =
             end.is_some_and(|end| ["", "\n", "\r\n", "\n\n"].iter().any(|allowed| end == *allowed));
@@ -93,7 +94,8 @@ impl Buffer {
     pub fn splice(&mut self, characters: Range<usize>, text: &str) -> bool {
         self.view.rope.remove(characters.clone());
         self.view.rope.insert(characters.start, text);
-        (self.just_saved, self.is_orphan) = (false, false);
+        self.just_saved = false;
+        self.is_orphan = false;
         let mut completed = false;
         self.expectations.retain(|expectation| {
             let Some(expectation) = expectation.upgrade() else { return false };
@@ -126,7 +128,9 @@ impl Buffer {
     }
 
     pub fn mark_saved(&mut self) {
-        (self.just_saved, self.holds_agent_edits, self.is_orphan) = (true, false, false);
+        self.just_saved = true;
+        self.holds_agent_edits = false;
+        self.is_orphan = false;
     }
 
     pub(super) fn expect(&mut self, text: String) -> Arc<Expectation> {

@@ -43,7 +43,8 @@ impl Workspace {
         let takes_edits =
             self.editor.is_some() || self.remote_for(path).is_some_and(|remote| remote.files.can_write());
         let is_direct = !takes_edits || patch.is_empty();
-        let (target, content) = (path.to_owned(), if is_direct { patch.result() } else { String::new() });
+        let target = path.to_owned();
+        let content = if is_direct { patch.result() } else { String::new() };
         let made = blocking::run(move || -> Result<_, FileError> {
             let folders = disk::make_folders_for(&target)?;
             Ok(disk::create(&target, content.as_bytes())?.then_some(folders))
@@ -78,7 +79,8 @@ impl Workspace {
 
     pub async fn delete_file(&self, path: &Path, journal: &Journal) -> Result<Landing, ApplyError> {
         let _lock = self.locks.take(path).await;
-        let (text, target) = (self.read(path).await.ok(), path.to_owned());
+        let text = self.read(path).await.ok();
+        let target = path.to_owned();
         let on_disk = match blocking::run(move || disk::Snapshot::take(&target)).await {
             Err(FileError::Missing) => None,
             taken => Some(Arc::new(taken?)),

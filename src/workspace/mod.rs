@@ -71,7 +71,8 @@ impl Workspace {
 
     /// The one name of whatever a model or a user means by `name`.
     pub async fn resolve(self: &Arc<Self>, name: &str) -> Result<PathBuf, FileError> {
-        let (workspace, name) = (self.clone(), name.to_owned());
+        let workspace = self.clone();
+        let name = name.to_owned();
         blocking::run(move || {
             let is_open = |path: &Path| workspace.buffers.at(path).is_some();
             if is_open(Path::new(&name)) {
@@ -85,7 +86,8 @@ impl Workspace {
     /// Resolves the name of a regular file. Through a symlink, moving or deleting would hit its target.
     pub async fn resolve_plain_file(self: &Arc<Self>, name: &str) -> Result<PathBuf, FileError> {
         let path = self.resolve(name).await?;
-        let (workspace, name) = (self.clone(), name.to_owned());
+        let workspace = self.clone();
+        let name = name.to_owned();
         blocking::run(move || {
             if workspace.roots.spellings(&name).any(|spelling| spelling.is_symlink()) {
                 return Err(FileError::Link);
@@ -126,7 +128,8 @@ impl Workspace {
             let text = self.fetch(remote, path).await?.text;
             return Ok(blocking::run(move || work(text)).await);
         }
-        let (buffer, path) = (self.buffers.at(path), path.to_owned());
+        let buffer = self.buffers.at(path);
+        let path = path.to_owned();
         blocking::run(move || text_of(buffer, &path).map(work)).await
     }
 

@@ -85,7 +85,9 @@ impl Workspace {
                 if same_file[0].path.is_absolute()
                     && let Ok(real) = real_path(&same_file[0].path)
                 {
-                    same_file.iter_mut().for_each(|item| item.path.clone_from(&real));
+                    for item in same_file.iter_mut() {
+                        item.path.clone_from(&real);
+                    }
                 }
             }
             Some(findings)

@@ -39,7 +39,8 @@ impl Workspace {
         if self.is_taken(to).await {
             return Err(ApplyError::Occupied(self.name(to)));
         }
-        let (buffer, target) = (self.buffers.at(from), to.to_owned());
+        let buffer = self.buffers.at(from);
+        let target = to.to_owned();
         let folders = blocking::run(move || disk::make_folders_for(&target)).await?;
         let moved = match self.editor_holding(buffer.as_ref()) {
             Some((editor, buffer)) => {

@@ -108,7 +108,8 @@ impl Seen {
         if text.trim().is_empty() {
             return Familiarity::Whole;
         }
-        let (fingerprint, line_count) = (fingerprint(text), text.lines().count());
+        let fingerprint = fingerprint(text);
+        let line_count = text.lines().count();
         match self.files.lock().get(path) {
             None => Familiarity::Unread,
             Some(sighting) if sighting.fingerprint != fingerprint => Familiarity::Outdated,
@@ -128,6 +129,8 @@ impl Seen {
 /// Ignores what an editor changes by loading or saving a file.
 fn fingerprint(text: &str) -> u64 {
     let mut hasher = DefaultHasher::new();
-    lines::content(text).lines().for_each(|line| line.hash(&mut hasher));
+    for line in lines::content(text).lines() {
+        line.hash(&mut hasher);
+    }
     hasher.finish()
 }

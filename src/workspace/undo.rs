@@ -21,7 +21,8 @@ pub struct Undone {
 impl Workspace {
     /// `None` if no run is left to undo. Steps that the editor would not take can be tried again.
     pub async fn undo_last_run(&self, journal: &Journal) -> Option<Undone> {
-        let (mut undone, mut to_retry) = (Undone::default(), Vec::new());
+        let mut undone = Undone::default();
+        let mut to_retry = Vec::new();
         for step in journal.take_last_run()?.into_iter().rev() {
             let _locks = self.locks.take_all(step.paths()).await;
             let result = match &step {
@@ -46,7 +47,9 @@ impl Workspace {
                 }
             }
         }
-        to_retry.into_iter().rev().for_each(|step| journal.record(step));
+        for step in to_retry.into_iter().rev() {
+            journal.record(step);
+        }
         journal.end_run();
         undone.files.sort();
         undone.files.dedup();
@@ -55,7 +58,9 @@ impl Workspace {
     }
 
     async fn revert(&self, path: &Path, patch: &Patch, undone: &mut Undone) -> Result<(), ApplyError> {
-        let (current, patch, name) = (self.read(path).await?, patch.clone(), self.name(path));
+        let current = self.read(path).await?;
+        let patch = patch.clone();
+        let name = self.name(path);
         let reverted = blocking::run(move || patch.reverted_in(current)).await;
         let lines: Vec<String> = reverted
             .conflicts
@@ -136,7 +141,8 @@ impl Workspace {
         text: &Option<Arc<str>>,
         undone: &mut Undone,
     ) -> Result<(), ApplyError> {
-        let (target, snapshot) = (path.to_owned(), on_disk.clone());
+        let target = path.to_owned();
+        let snapshot = on_disk.clone();
         let is_back = blocking::run(move || {
             disk::make_folders_for(&target)?;
             snapshot.map_or_else(|| disk::create(&target, b""), |snapshot| snapshot.restore(&target))

@@ -88,7 +88,8 @@ impl Walk {
             .filter(|start| !on_disk.iter().any(|other| other != *start && start.starts_with(other)))
         {
             self.builder(start).build_parallel().run(|| {
-                let (mut visit, open) = (visitor(), &open);
+                let mut visit = visitor();
+                let open = &open;
                 Box::new(move |found| {
                     let Some((kind, found)) = found.ok().and_then(|found| Some((found.file_type()?, found)))
                     else {

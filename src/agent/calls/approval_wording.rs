@@ -1,8 +1,8 @@
 //! The words and choices with which a person is asked about an action.
 
-use crate::agent::Conversation;
+use crate::agent::conversation::Conversation;
 use crate::api::text::{one_line, printable};
-use crate::api::{Action, Choice, Effect, Question, Verdict};
+use crate::api::{Action, Choice, Details, Effect, Question, Verdict};
 use crate::permissions::Concern;
 
 pub const MAX_TITLE_CHARS: usize = 70;
@@ -14,49 +14,52 @@ pub struct Offer<'a> {
     pub on_unsaved_text: Option<bool>,
 }
 
-impl Conversation {
-    pub(in crate::agent) fn question_about(&self, action: &Action, offer: &Offer<'_>) -> Question {
-        let title = short_title(&action.title);
-        let detail = match &action.effect {
-            Effect::Edit { diff, .. } => diff.clone(),
-            Effect::Read { .. } | Effect::Todos(_) | Effect::Questions(_) => String::new(),
-            Effect::Service(service) if title.ends_with(&service.detail) => String::new(),
-            Effect::Service(service) => service.detail.clone(),
-            Effect::Plan(plan) => plan.clone(),
-            Effect::Command { command, directory } if *directory != self.workspace.roots.first() => {
-                format!("In {}:\n$ {command}", self.workspace.name(directory))
-            }
-            Effect::Command { .. } | Effect::Move { .. } | Effect::Fetch { .. } if title == action.title => {
-                String::new()
-            }
-            Effect::Command { command, .. } => format!("$ {command}"),
-            Effect::Move { .. } | Effect::Fetch { .. } => action.title.clone(),
-        };
-        let (at, mut hunks, texts) = match &action.effect {
-            Effect::Edit { at, hunks, texts, .. } => (Some(at.clone()), hunks.clone(), Some(texts.clone())),
-            _ => (None, Vec::new(), None),
-        };
-        hunks.iter_mut().for_each(|hunk| hunk.diff = printable(hunk.diff.trim_end_matches('\n')));
-        // Warnings come first, because a long detail is cut short.
-        let warnings: String =
-            action.doubt.iter().chain(&action.warnings).map(|line| format!("! {line}\n")).collect();
-        let reasons: String =
-            offer.concern.reasons.iter().map(|line| format!("{}.\n", line.trim_end_matches('.'))).collect();
-        let rules = offer.concern.rules.join(", ");
-        let subject = match action.effect {
-            Effect::Plan(_) => format!("the plan, for mode {}", self.gate.mode_after_plan()),
-            _ => title.chars().take(1).flat_map(char::to_lowercase).chain(title.chars().skip(1)).collect(),
-        };
-        Question {
-            choices: choices(&subject, &printable(&rules), offer.on_unsaved_text),
-            footnote: (!rules.is_empty()).then(|| printable(&format!("Always allow stores {rules}"))),
-            title: if warnings.is_empty() { title } else { format!("{title}, with a warning") },
-            detail: printable((warnings + &reasons + &detail).trim_end_matches('\n')),
-            at,
-            texts,
-            hunks,
-            ..Question::default()
+pub fn question_about(conversation: &Conversation, action: &Action, offer: &Offer<'_>) -> Question {
+    let title = short_title(&action.title);
+    let detail = match &action.effect {
+        Effect::Edit { .. } | Effect::Read { .. } | Effect::Todos(_) | Effect::Questions(_) => String::new(),
+        Effect::Service(service) if title.ends_with(&service.detail) => String::new(),
+        Effect::Service(service) => service.detail.clone(),
+        Effect::Plan(plan) => plan.clone(),
+        Effect::Command { command, directory } if *directory != conversation.workspace.roots.first() => {
+            format!("In {}:\n$ {command}", conversation.workspace.name(directory))
         }
+        Effect::Command { .. } | Effect::Move { .. } | Effect::Fetch { .. } if title == action.title => {
+            String::new()
+        }
+        Effect::Command { command, .. } => format!("$ {command}"),
+        Effect::Move { .. } | Effect::Fetch { .. } => action.title.clone(),
+    };
+    let (at, mut hunks, texts) = match &action.effect {
+        Effect::Edit { at, hunks, texts, .. } => (Some(at.clone()), hunks.clone(), Some(texts.clone())),
+        _ => (None, Vec::new(), None),
+    };
+    for hunk in &mut hunks {
+        hunk.diff = printable(hunk.diff.trim_end_matches('\n'));
+    }
+    let diff = match &action.effect {
+        Effect::Edit { diff, .. } => diff.as_str(),
+        _ => "",
+    };
+    // Warnings come first, because a long detail is cut short.
+    let warnings: String =
+        action.doubt.iter().chain(&action.warnings).map(|line| format!("! {line}\n")).collect();
+    let reasons: String =
+        offer.concern.reasons.iter().map(|line| format!("{}.\n", line.trim_end_matches('.'))).collect();
+    let rules = offer.concern.rules.join(", ");
+    let subject = match action.effect {
+        Effect::Plan(_) => format!("the plan, for mode {}", conversation.gate.mode_after_plan()),
+        _ => title.chars().take(1).flat_map(char::to_lowercase).chain(title.chars().skip(1)).collect(),
+    };
+    Question {
+        choices: choices(&subject, &printable(&rules), offer.on_unsaved_text),
+        footnote: (!rules.is_empty()).then(|| printable(&format!("Always allow stores {rules}"))),
+        title: if warnings.is_empty() { title } else { format!("{title}, with a warning") },
+        details: Details::new(&(warnings + &reasons + &detail), diff),
+        at,
+        texts,
+        hunks,
+        ..Question::default()
     }
 }
 

@@ -1,62 +1,18 @@
 //! Taking one invocation through the gate in order: rules and mode, the classifier, hooks, a person.
 
-use std::sync::Arc;
-
 use serde_json::{Value, json};
 
-use super::approval_wording::Offer;
-use super::scheduler::{CallError, Scheduler};
-use crate::api::{Action, Call, CallId, Effect, ExecutionMode, Level, Question, Verdict};
+use super::approval_wording::{Offer, question_about};
+use super::candidate::{Candidate, GateReport};
+use super::error::CallError;
+use super::scheduler::Scheduler;
+use crate::agent::conversation::Conversation;
+use crate::api::{Action, Effect, Level, Question, Verdict};
+use crate::config::HookEvent;
 use crate::hooks::{Answer, Permission};
 use crate::permissions::{Block, Concern, Decision};
 use crate::sys::blocking;
 use crate::tools::{Invocation, ToolError};
-
-/// An invocation, with the call that it stands for.
-pub struct Candidate<'a> {
-    pub tool: &'a str,
-    pub id: &'a str,
-    pub arguments: Value,
-    pub invocation: Box<dyn Invocation>,
-    /// Why only a person may allow it, besides any reason of its own.
-    pub doubt: Option<String>,
-    /// Whether a person has chosen it already.
-    pub is_chosen: bool,
-}
-
-/// What happened on the way through the gate, however that ended.
-#[derive(Default)]
-pub struct GateReport {
-    /// For the model: what became of the hunks that a person answered one by one.
-    pub hunk_report: String,
-    pub any_hunk_applied: bool,
-    pub any_hunk_rejected: bool,
-    /// For the model: what hooks added or changed.
-    pub notes: String,
-    /// Set if the person chose between unsaved text and the disk.
-    pub on_unsaved_text: Option<bool>,
-    /// Set once it has passed, if it starts agents.
-    pub execution_mode: Option<ExecutionMode>,
-}
-
-impl Candidate<'_> {
-    fn action(&self) -> Action {
-        let action = self.invocation.action();
-        Action { doubt: action.doubt.clone().or_else(|| self.doubt.clone()), ..action }
-    }
-
-    pub fn describe(&self, id: CallId) -> Arc<Call> {
-        let (model_id, tool, arguments) = (self.id.to_owned(), self.tool.to_owned(), self.arguments.clone());
-        Arc::new(Call { id, model_id, tool, arguments, action: self.action() })
-    }
-
-    /// What every hook about a tool is told, with `more`.
-    pub fn fields(&self, mut more: Value) -> Value {
-        (more["tool_name"], more["tool_input"]) = (self.tool.into(), self.arguments.clone());
-        (more["tool_use_id"], more["tool_call_id"]) = (self.id.into(), self.id.into());
-        more
-    }
-}
 
 impl Scheduler<'_> {
     /// Returns once whatever is left of the candidate may run.
@@ -66,13 +22,14 @@ impl Scheduler<'_> {
         gate_report: &mut GateReport,
     ) -> Result<(), CallError> {
         let mut concern = self.judge(candidate).await?;
-        let answer = self.hook("PreToolUse", Some(candidate.tool), || candidate.fields(json!({}))).await?;
+        let answer =
+            self.hook(HookEvent::PreToolUse, Some(candidate.tool), || candidate.fields(json!({}))).await?;
         let is_insisted = matches!(answer.permission, Some(Permission::Ask(_)));
         concern = self.heed(answer, concern, candidate, gate_report).await?;
 
         if let Some(open) = concern.as_ref().filter(|_| !is_insisted) {
             let fields = || candidate.fields(json!({ "permission_suggestions": open.rules }));
-            let answer = self.hook("PermissionRequest", Some(candidate.tool), fields).await?;
+            let answer = self.hook(HookEvent::PermissionRequest, Some(candidate.tool), fields).await?;
             concern = self.heed(answer, concern, candidate, gate_report).await?;
         }
         match concern {
@@ -83,7 +40,8 @@ impl Scheduler<'_> {
 
     /// By the rules and the mode. `None` if nobody needs to be asked.
     async fn judge(&self, candidate: &Candidate<'_>) -> Result<Option<Concern>, CallError> {
-        let (conversation, action) = (self.conversation, candidate.action());
+        let conversation = self.conversation;
+        let action = candidate.action();
         if let Effect::Edit { texts, .. } = &action.effect
             && self.context.secrets.is_lost_between(&texts.before, &texts.after)
         {
@@ -91,13 +49,13 @@ impl Scheduler<'_> {
                            Use edit on the text around the key, and leave the key's own line as it is.";
             return Err(ToolError(problem.to_owned()).into());
         }
-        let (gate, tool, arguments, described) = (
-            conversation.gate.clone(),
-            candidate.tool.to_owned(),
-            candidate.arguments.clone(),
-            action.clone(),
-        );
-        let verdict = match blocking::run(move || gate.decide(&tool, &arguments, &described)).await {
+        let gate = conversation.gate.clone();
+        let tool = candidate.tool.to_owned();
+        let arguments = candidate.arguments.clone();
+        let described = action.clone();
+        let decision = blocking::run(move || gate.decide(&tool, &arguments, &described)).await;
+        log_decision(&decision, conversation);
+        let verdict = match decision {
             Decision::Allow => return Ok(None),
             Decision::Deny(reason) => return Err(CallError::Denied(format!("Denied: {reason}."))),
             Decision::Ask(concern) | Decision::Classify(concern)
@@ -116,8 +74,8 @@ impl Scheduler<'_> {
                 Err(Block::Judged(format!("`{part}` can destroy work or data")))
             }
             Decision::Classify(concern) => {
-                let (case, guidance) =
-                    (self.describe(candidate.tool, &action, &concern), conversation.gate.guidance());
+                let case = self.describe(candidate.tool, &action, &concern);
+                let guidance = conversation.gate.guidance();
                 let verdict = conversation.classifier.judge(&case, &guidance, &*conversation.side_jobs);
                 self.context.cancel.run_until_cancelled(verdict).await.ok_or(CallError::Cancelled)?
             }
@@ -131,7 +89,7 @@ impl Scheduler<'_> {
             }
         };
         let fields = candidate.fields(json!({ "reason": kind, "details": reason }));
-        self.hook("PermissionDenied", Some(candidate.tool), || fields).await?;
+        self.hook(HookEvent::PermissionDenied, Some(candidate.tool), || fields).await?;
         Err(CallError::Denied(format!("Blocked by auto mode: {}.", reason.trim_end_matches('.'))))
     }
 
@@ -141,8 +99,8 @@ impl Scheduler<'_> {
         let mut case = json!({ "tool": tool, "project": project, "noticed": concern.reasons });
         match &action.effect {
             Effect::Command { command, directory } => {
-                (case["command"], case["directory"]) =
-                    (command.as_str().into(), directory.to_string_lossy().into());
+                case["command"] = command.as_str().into();
+                case["directory"] = directory.to_string_lossy().into();
             }
             Effect::Service(service) => {
                 (case["summary"], case["input"]) =
@@ -181,9 +139,10 @@ impl Scheduler<'_> {
     }
 
     async fn amend(&self, candidate: &mut Candidate<'_>, arguments: Value) -> Result<(), CallError> {
-        let prepared = self.conversation.toolbox.prepare(candidate.tool, arguments.clone(), self.context);
+        let prepared = self.context.toolbox.prepare(candidate.tool, arguments.clone(), self.context);
         candidate.invocation = self.unless_cancelled(prepared).await?;
-        (candidate.arguments, candidate.is_chosen) = (arguments, false);
+        candidate.arguments = arguments;
+        candidate.is_chosen = false;
         Ok(())
     }
 
@@ -193,7 +152,8 @@ impl Scheduler<'_> {
         concern: &Concern,
         gate_report: &mut GateReport,
     ) -> Result<(), CallError> {
-        let (mut action, mut is_follow_up) = (candidate.action(), false);
+        let mut action = candidate.action();
+        let mut is_follow_up = false;
         let other_place = match action.effect {
             Effect::Command { .. } if self.can_overlay(&*candidate.invocation).await => {
                 Some(!self.context.prefers_unsaved_text)
@@ -205,7 +165,7 @@ impl Scheduler<'_> {
             let question = Question {
                 is_follow_up,
                 call: Some(candidate.describe(self.call)),
-                ..self.conversation.question_about(&action, &offer)
+                ..question_about(self.conversation, &action, &offer)
             };
             if !is_follow_up {
                 self.conversation.announce("permission_prompt", &question.title);
@@ -220,15 +180,17 @@ impl Scheduler<'_> {
                     if let Some(hunk) = candidate.invocation.split_off(index, is_allowed).await {
                         self.settle_hunk(hunk, is_allowed, gate_report).await?;
                     }
-                    (action, is_follow_up) = (candidate.action(), true);
+                    action = candidate.action();
+                    is_follow_up = true;
                 }
                 Verdict::Amend(arguments) if arguments != candidate.arguments => {
                     gate_report.notes += &format!("\n[The user changed the arguments to: {arguments}]");
                     self.amend(candidate, arguments.clone()).await?;
                     // Whoever wrote them need not be asked about them, but rules and hooks may still forbid them.
                     self.judge(candidate).await?;
-                    let answer =
-                        self.hook("PreToolUse", Some(candidate.tool), || candidate.fields(json!({}))).await?;
+                    let answer = self
+                        .hook(HookEvent::PreToolUse, Some(candidate.tool), || candidate.fields(json!({})))
+                        .await?;
                     return match self.heed(answer, None, candidate, gate_report).await? {
                         Some(_) if candidate.arguments != arguments => Err(CallError::Denied(
                             "Denied: a hook changed what the user allowed, and nobody has allowed that."
@@ -269,8 +231,9 @@ impl Scheduler<'_> {
         match verdict {
             Verdict::Run { on_unsaved_text } => gate_report.on_unsaved_text = Some(on_unsaved_text),
             Verdict::AllowAlways if !concern.rules.is_empty() => {
-                let (gate, rules, names) =
-                    (self.conversation.gate.clone(), concern.rules.clone(), concern.rules.join(", "));
+                let gate = self.conversation.gate.clone();
+                let rules = concern.rules.clone();
+                let names = concern.rules.join(", ");
                 let project = self.context.project.clone();
                 match blocking::run(move || gate.always_allow(&rules, &project)).await {
                     Ok(()) => {
@@ -307,4 +270,17 @@ impl Scheduler<'_> {
         }
         Ok(())
     }
+}
+
+/// The reasons name rules and files. A command's text may hold a file's, so it is left out.
+fn log_decision(decision: &Decision, conversation: &Conversation) {
+    let (name, reasons) = match decision {
+        Decision::Allow => ("allow", String::new()),
+        Decision::Deny(reason) => ("deny", reason.clone()),
+        Decision::Ask(concern) => ("ask", concern.reasons.join("; ")),
+        Decision::Classify(concern) => ("classify", concern.reasons.join("; ")),
+        Decision::Destructive(_, concern) => ("destructive", concern.reasons.join("; ")),
+    };
+    let reasons = conversation.models.secrets().scrub_line(&reasons);
+    tracing::info!(decision = name, mode = %conversation.gate.mode(), reasons, "rules");
 }

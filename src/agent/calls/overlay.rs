@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 
-use super::gatekeeper::Candidate;
-use super::scheduler::{Answered, CallError, Scheduler};
+use super::candidate::Candidate;
+use super::error::CallError;
+use super::scheduler::Scheduler;
 use super::unsaved::with_note;
+use crate::agent::conversation::answered::Answered;
 use crate::api::text::shorten;
 use crate::api::{Action, Level};
 use crate::sandbox::{self, Overlay};
@@ -16,7 +18,8 @@ use crate::tools::{self, Invocation, ToolContext, ToolError, ToolOutput};
 impl Scheduler<'_> {
     /// Whether it is possible, and would make a difference.
     pub(in crate::agent) async fn can_overlay(&self, invocation: &dyn Invocation) -> bool {
-        let (workspace, settings) = (&self.conversation.workspace, self.context.sandbox.clone());
+        let workspace = &self.conversation.workspace;
+        let settings = self.context.sandbox.clone();
         // An overlay ends with the call.
         !invocation.outlives_call()
             && workspace.unsaved().await.iter().any(|buffer| workspace.contains(&buffer.path))
@@ -30,8 +33,9 @@ impl Scheduler<'_> {
         id: &str,
     ) -> Result<ToolOutput, CallError> {
         let workspace = &self.conversation.workspace;
-        let (roots, open, unsaved) =
-            (workspace.roots.all(), workspace.buffers.documents(), workspace.unsaved().await);
+        let roots = workspace.roots.all();
+        let open = workspace.buffers.documents();
+        let unsaved = workspace.unsaved().await;
         let built = blocking::run(move || Overlay::build(&roots, &open, &unsaved)).await;
         let overlay =
             Arc::new(built.map_err(|error| {
@@ -56,7 +60,8 @@ impl Scheduler<'_> {
         for (at, alteration) in
             alterations.into_iter().enumerate().take_while(|_| !self.context.cancel.is_cancelled())
         {
-            let (name, id) = (workspace.name(&alteration.path), format!("{id}-{at}"));
+            let name = workspace.name(&alteration.path);
+            let id = format!("{id}-{at}");
             // Half of a move, a stash or an archive would only lose text.
             let doubt = match (&alteration.after, dropped.is_empty()) {
                 (_, false) => Some(format!(

@@ -1,9 +1,11 @@
 //! Putting the model's questions to the user, one at a time.
 
 use super::approval_wording::MAX_TITLE_CHARS;
-use super::scheduler::{CallError, Scheduler};
-use crate::api::text::{one_line, printable};
-use crate::api::{Action, Choice, Level, ModelQuestion, Question, Verdict};
+use super::error::CallError;
+use super::scheduler::Scheduler;
+use crate::agent::conversation::prompts::{PromptRefusal, admit_prompt};
+use crate::api::text::one_line;
+use crate::api::{Action, Choice, Content, Details, Image, Level, ModelQuestion, Prompt, Question, Verdict};
 use crate::tools::{Invocation, ToolError, ToolOutput};
 
 /// A program that always takes the first choice would tick it and untick it for ever.
@@ -19,12 +21,19 @@ impl Scheduler<'_> {
         let mut output = self.execute(invocation, action, self.context).await?;
         for (at, inquiry) in inquiries.iter().enumerate() {
             self.conversation.announce("permission_prompt", &inquiry.question);
-            output.text += &format!("\n{}\n> {}", inquiry.question, self.answer_to(inquiry, at > 0).await?);
+            let answer = self.answer_to(inquiry, at > 0, &mut output.images).await?;
+            output.text += &format!("\n{}\n> {answer}", inquiry.question);
         }
         Ok(output)
     }
 
-    async fn answer_to(&self, inquiry: &ModelQuestion, mut is_follow_up: bool) -> Result<String, CallError> {
+    /// Pictures that come with the answer are added to `images`.
+    async fn answer_to(
+        &self,
+        inquiry: &ModelQuestion,
+        mut is_follow_up: bool,
+        images: &mut Vec<Image>,
+    ) -> Result<String, CallError> {
         let mut is_chosen = vec![false; inquiry.options.len()];
         let mut rounds = 0..MAX_ROUNDS;
         let own_words = loop {
@@ -36,7 +45,7 @@ impl Scheduler<'_> {
                 ..question_for(inquiry, &is_chosen)
             };
             let asked = self.conversation.ask(question, self.context.cancel.cancelled()).await;
-            match by_number(
+            match interpret(
                 asked.map_err(|()| CallError::Cancelled)?,
                 is_chosen.len() + usize::from(inquiry.multi_select),
             ) {
@@ -48,7 +57,21 @@ impl Scheduler<'_> {
                 }
                 Verdict::Pick(at) if at == is_chosen.len() && inquiry.multi_select => break None,
                 Verdict::Reject { reason: None } => return Ok("(skipped: decide yourself)".to_owned()),
-                Verdict::Reject { reason } => break reason,
+                Verdict::Prompt(prompt) => {
+                    match admit_prompt(self.conversation, &prompt, &prompt.text, &prompt.text, self.context)
+                        .await
+                    {
+                        Ok(admitted) => {
+                            images.extend(admitted.content.iter().filter_map(Content::image).cloned());
+                            break Some(admitted.text());
+                        }
+                        // The question is asked again, so that the user can answer in other words.
+                        Err(PromptRefusal::Blocked(reason)) => {
+                            self.conversation.notify(Level::Warning, &reason).await
+                        }
+                        Err(PromptRefusal::Cancelled) => return Err(CallError::Cancelled),
+                    }
+                }
                 Verdict::Unattended => {
                     return Err(ToolError(
                         "Nobody is there to answer.\nDecide yourself, and say what you assumed.".to_owned(),
@@ -67,15 +90,17 @@ impl Scheduler<'_> {
     }
 }
 
-/// The answers are shown with numbers, so a bare one among `count` means that answer.
-fn by_number(verdict: Verdict, count: usize) -> Verdict {
-    let Verdict::Reject { reason: Some(words) } = &verdict else { return verdict };
-    words
-        .trim()
-        .parse()
-        .ok()
-        .filter(|number| (1..=count).contains(number))
-        .map_or(verdict, |number| Verdict::Pick(number - 1))
+/// Words are a prompt however they arrive. The answers are shown with numbers, so a bare one up to `count` picks that.
+fn interpret(verdict: Verdict, count: usize) -> Verdict {
+    let prompt = match verdict {
+        Verdict::Reject { reason: Some(text) } => Box::new(Prompt { text, ..Prompt::default() }),
+        Verdict::Prompt(prompt) => prompt,
+        other => return other,
+    };
+    match prompt.text.trim().parse::<usize>() {
+        Ok(number) if (1..=count).contains(&number) => Verdict::Pick(number - 1),
+        _ => Verdict::Prompt(prompt),
+    }
 }
 
 fn question_for(inquiry: &ModelQuestion, is_chosen: &[bool]) -> Question {
@@ -109,7 +134,7 @@ fn question_for(inquiry: &ModelQuestion, is_chosen: &[bool]) -> Question {
     let skip = Choice::new("Skip", "Skip the question", Verdict::Reject { reason: None });
     Question {
         title,
-        detail: printable(&detail.join("\n")),
+        details: Details::of_words(&detail.join("\n")),
         choices: labels.into_iter().enumerate().map(pick).chain([skip]).collect(),
         is_question: true,
         ..Question::default()

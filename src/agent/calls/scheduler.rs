@@ -1,25 +1,27 @@
 //! Takes the calls of one reply through the gate, and gives each exactly one result.
 
-use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use futures::{StreamExt, stream};
 use serde_json::{Value, json};
+use tracing::Instrument;
 
 use super::approval_wording::short_title;
-use super::gatekeeper::{Candidate, GateReport};
+use super::candidate::{Candidate, GateReport};
+use super::error::CallError;
+use crate::agent::conversation::Conversation;
+use crate::agent::conversation::answered::Answered;
 use crate::agent::conversation::history::History;
-use crate::agent::{Caller, Conversation};
-use crate::api::text::{one_line, shorten};
+use crate::api::text::shorten;
 use crate::api::{
-    Action, CallId, CallResult, CallStatus, Effect, Event, ExecutionMode, Level, Service, StopReason,
-    ToolCall, Verdict, tool_names,
+    Action, CallId, CallResult, CallStatus, Effect, Event, Level, Service, StopReason, ToolCall, tool_names,
 };
+use crate::config::HookEvent;
 use crate::context::NewDiagnostics;
+use crate::hooks::Answer;
 use crate::store::RecordBody;
 use crate::tools::{Invocation, MAX_RESULT_CHARS, ToolContext, ToolError, ToolOutput};
 
-pub const REJECTED: &str = "The user rejected this call, so it was not run.";
 const MAX_PARALLEL: usize = 8;
 
 pub struct Scheduler<'a> {
@@ -32,86 +34,13 @@ pub struct Scheduler<'a> {
     pub call: CallId,
 }
 
-pub struct Answered {
-    pub output: ToolOutput,
-    pub title: String,
-    pub status: CallStatus,
-    /// Whether only some of an edit's hunks were allowed.
-    pub is_partial: bool,
-    /// Whether the gate kept it from running.
-    pub is_denied: bool,
-    /// Set if it started agents.
-    pub execution_mode: Option<ExecutionMode>,
-}
-
-/// Why a call has no ordinary result.
-pub enum CallError {
-    Failed(ToolError),
-    /// By a rule, the mode or a hook, in words for the model.
-    Denied(String),
-    Rejected {
-        reason: Option<String>,
-    },
-    /// Rejected by a person who was shown this doubt.
-    Doubted(String),
-    Unattended,
-    Cancelled,
-}
-
-impl From<ToolError> for CallError {
-    fn from(error: ToolError) -> Self {
-        Self::Failed(error)
-    }
-}
-
-impl CallError {
-    /// Passes on the verdicts that allow.
-    pub fn unless_allowed(verdict: Verdict) -> Result<Verdict, Self> {
-        match verdict {
-            Verdict::Reject { reason } => Err(Self::Rejected { reason }),
-            Verdict::Unattended | Verdict::Hunk { .. } | Verdict::Pick(_) => Err(Self::Unattended),
-            Verdict::Allow | Verdict::AllowAlways | Verdict::Amend(_) | Verdict::Run { .. } => Ok(verdict),
-        }
-    }
-
-    /// What the user is shown, and what the model is told.
-    fn explain(self) -> (CallStatus, String) {
-        let rejected = |rest: String| (CallStatus::Rejected, format!("{REJECTED} {rest}"));
-        match self {
-            Self::Failed(ToolError(text)) => {
-                (CallStatus::Failed(one_line(text.lines().next().unwrap_or_default(), 160)), text)
-            }
-            Self::Denied(text) => {
-                let advice = "\nDo not try to get the same effect another way.";
-                (CallStatus::Failed(one_line(&text, 160)), text + advice)
-            }
-            Self::Rejected { reason: Some(reason) } => rejected(format!("They said: {reason}")),
-            Self::Rejected { reason: None } => {
-                rejected("Do not try it again; ask what they would prefer.".to_owned())
-            }
-            Self::Doubted(doubt) => rejected(format!("They were warned: {doubt}.")),
-            Self::Unattended => {
-                let text = "Denied: this call needs approval and nobody is there to give it. \
-                            Go on without it, and say what is left undone.";
-                (CallStatus::Rejected, text.to_owned())
-            }
-            Self::Cancelled => {
-                (CallStatus::Cancelled, "Cancelled by the user, so it was not run.".to_owned())
-            }
-        }
-    }
-}
-
 impl Scheduler<'_> {
     /// Neighbouring calls that only read or delegate run together, and all others alone, in order.
     pub async fn run(&self, calls: &[ToolCall], history: &mut History) {
-        let (mut reports, earlier_todos) = (Vec::new(), self.conversation.todos.lock().clone());
+        let mut reports = Vec::new();
+        let earlier_todos = self.conversation.todos.lock().clone();
         self.context.cancel.run_until_cancelled(self.context.workspace.refresh()).await;
-        let delegates = |call: &ToolCall| self.conversation.toolbox.delegates(&call.name);
-        let caller = calls.iter().any(delegates).then(|| Caller::of(self.context).ok()).flatten();
-        if let (Some(caller), [earlier @ .., _]) = (&caller, history.messages()) {
-            *caller.history.lock() = earlier.to_vec();
-        }
+        let delegates = |call: &ToolCall| self.context.toolbox.delegates(&call.name);
         let can_share = |call: &ToolCall| self.is_read_only(call) || delegates(call);
         for batch in calls.chunk_by(|one, next| can_share(one) && can_share(next)) {
             let pending: Vec<_> = batch.iter().map(|call| self.answer_call(call)).collect();
@@ -122,14 +51,14 @@ impl Scheduler<'_> {
                 reports.extend(
                     self.conversation
                         .hooks
-                        .listen_to("PostToolBatch")
+                        .listen_to(HookEvent::PostToolBatch)
                         .then(|| report(call, &answered.output.text, answered.status != CallStatus::Done)),
                 );
                 history.add_result(call, answered);
                 self.conversation.save(history).await;
             }
         }
-        caller.iter().for_each(|caller| caller.history.lock().clear());
+
         let todos = self.conversation.todos.lock().clone();
         if todos != earlier_todos {
             history.add(RecordBody::Todos { todos });
@@ -140,11 +69,15 @@ impl Scheduler<'_> {
             history.add_note(&self.context.secrets.scrub(&news.note));
             self.conversation.notify(Level::Info, &news.summary).await;
         }
-        if let Ok(answer) = self.hook("PostToolBatch", None, || json!({ "tool_calls": reports })).await {
+        if let Ok(answer) =
+            self.hook(HookEvent::PostToolBatch, None, || json!({ "tool_calls": reports })).await
+        {
             if !answer.context.is_empty() {
                 history.add_note(answer.context_note().trim_start());
             }
-            answer.block.into_iter().for_each(|reason| *self.conversation.halt.lock() = Some(reason));
+            if let Some(reason) = answer.block {
+                *self.conversation.signals.halt.lock() = Some(reason);
+            }
         }
     }
 
@@ -153,11 +86,11 @@ impl Scheduler<'_> {
     }
 
     fn is_read_only(&self, call: &ToolCall) -> bool {
-        self.conversation.toolbox.is_read_only(&call.name)
+        self.context.toolbox.is_read_only(&call.name)
     }
 
     async fn candidate<'c>(&self, call: &'c ToolCall) -> Result<Candidate<'c>, CallError> {
-        if let Some(reason) = self.conversation.halt.lock().clone() {
+        if let Some(reason) = self.conversation.signals.halt.lock().clone() {
             return Err(CallError::Denied(format!("Not run, as a hook stopped the run: {reason}")));
         }
         let (arguments, invocation) = self.unless_cancelled(self.prepare(call)).await?;
@@ -170,11 +103,17 @@ impl Scheduler<'_> {
         name: &str,
         candidate: Result<Candidate<'_>, CallError>,
     ) -> Answered {
-        let (mut title, mut gate_report) = (name.to_owned(), GateReport::default());
-        let id = self.conversation.last_call.fetch_add(1, Ordering::Relaxed) + 1;
+        let mut title = name.to_owned();
+        let mut gate_report = GateReport::default();
+        let id = self.conversation.runtime.next_call_id();
+        let span =
+            tracing::info_span!("call", id, tool = candidate.as_ref().map_or("", |candidate| candidate.tool));
         let result = match candidate {
             Ok(candidate) => {
-                Self { call: id, ..*self }.carry_out(candidate, &mut title, &mut gate_report).await
+                Self { call: id, ..*self }
+                    .carry_out(candidate, &mut title, &mut gate_report)
+                    .instrument(span)
+                    .await
             }
             Err(halt) => Err(halt),
         };
@@ -185,6 +124,7 @@ impl Scheduler<'_> {
                 | CallError::Doubted(_)
                 | CallError::Unattended)
         );
+        let was_refused = matches!(result, Err(CallError::Rejected { .. } | CallError::Doubted(_)));
         let (mut status, mut output) = match result.map_err(CallError::explain) {
             Ok(output) => (CallStatus::Done, output),
             Err((status, text)) => (status, text.into()),
@@ -215,7 +155,8 @@ impl Scheduler<'_> {
             is_printed: name == tool_names::SHELL && has_run,
             is_denied,
         });
-        let (title, execution_mode) = (short_title(&title), gate_report.execution_mode);
+        let title = short_title(&title);
+        let execution_mode = gate_report.execution_mode;
         self.conversation
             .emit(Event::CallEnded {
                 id,
@@ -226,7 +167,8 @@ impl Scheduler<'_> {
             })
             .await;
         self.conversation.report_status().await;
-        Answered { output, title, status, is_partial, is_denied, execution_mode }
+        let is_rejected = was_refused || gate_report.any_hunk_rejected;
+        Answered { output, title, status, is_partial, is_denied, is_rejected, execution_mode }
     }
 
     pub async fn unless_cancelled<T>(
@@ -257,7 +199,7 @@ impl Scheduler<'_> {
         match arguments {
             Ok(arguments @ Value::Object(_)) => Ok((
                 arguments.clone(),
-                self.conversation.toolbox.prepare(&call.name, arguments, self.context).await?,
+                self.context.toolbox.prepare(&call.name, arguments, self.context).await?,
             )),
             Ok(_) => {
                 Err(ToolError("The arguments must be a JSON object. Correct them and call again.".to_owned()))
@@ -277,8 +219,11 @@ impl Scheduler<'_> {
         let call = candidate.describe(self.call);
         title.clone_from(&call.action.title);
         self.conversation.emit(Event::CallAsked(call.clone())).await;
-        self.pass_gate(&mut candidate, gate_report).await?;
-        let (action, started) = (candidate.invocation.action(), Instant::now());
+        let passed = self.pass_gate(&mut candidate, gate_report).await;
+        tracing::info!(outcome = passed.as_ref().err().map_or("allowed", CallError::kind), "gate");
+        passed?;
+        let action = candidate.invocation.action();
+        let started = Instant::now();
         if gate_report.hunk_report.is_empty() {
             title.clone_from(&action.title);
         }
@@ -287,7 +232,8 @@ impl Scheduler<'_> {
         }
         candidate.invocation.begin(&call, self.context).await?;
         gate_report.execution_mode = action.execution_mode;
-        let (mut fields, Candidate { tool, id, invocation, .. }) = (candidate.fields(json!({})), candidate);
+        let mut fields = candidate.fields(json!({}));
+        let Candidate { tool, id, invocation, .. } = candidate;
         let result = match &action.effect {
             Effect::Command { .. } => {
                 self.run_command(invocation, &action, id, gate_report.on_unsaved_text).await
@@ -300,13 +246,16 @@ impl Scheduler<'_> {
         fields["duration_ms"] = json!(started.elapsed().as_millis() as u64);
         let (event, more) = match &result {
             Ok(output) => (
-                "PostToolUse",
+                HookEvent::PostToolUse,
                 ("tool_response", json!({ "llmContent": output.text, "returnDisplay": output.text })),
             ),
-            Err(CallError::Failed(ToolError(text))) => ("PostToolUseFailure", ("error", json!(text))),
+            Err(CallError::Failed(ToolError(text))) => {
+                (HookEvent::PostToolUseFailure, ("error", json!(text)))
+            }
             Err(_) => return result,
         };
-        (fields[more.0], fields["is_interrupt"]) = (more.1, self.context.cancel.is_cancelled().into());
+        fields[more.0] = more.1;
+        fields["is_interrupt"] = self.context.cancel.is_cancelled().into();
         // The call has run, so its result stands even if the run is cancelled now.
         if let Ok(answer) = self.hook(event, Some(tool), || fields).await {
             gate_report.notes += &answer.context_note();
@@ -332,7 +281,8 @@ impl Scheduler<'_> {
             Effect::Edit { at, diff, .. } => Some((at.clone(), diff.clone())),
             _ => None,
         };
-        let (title, execution_mode) = (short_title(&action.title), action.execution_mode);
+        let title = short_title(&action.title);
+        let execution_mode = action.execution_mode;
         self.conversation.emit(Event::CallStarted { id: self.call, title, edit, execution_mode }).await;
         let execution = invocation.execute(context);
         let result = match action.effect {
@@ -346,6 +296,12 @@ impl Scheduler<'_> {
             Ok(output) => ToolOutput { text: context.fit(output.text).await, ..output },
             Err(ToolError(text)) => return Err(ToolError(context.fit(text).await).into()),
         };
+        if let Effect::Edit { at, .. } = &action.effect {
+            tracing::info!(path = %at.path.display(), line = at.line + 1, "applied an edit");
+        }
+        if let Some(answer) = &output.final_answer {
+            *self.conversation.signals.final_answer.lock() = Some(answer.clone());
+        }
         if let Some(notice) = &output.notice {
             self.conversation.notify(Level::Warning, notice).await;
         }
@@ -363,4 +319,18 @@ fn report(call: &ToolCall, result: &str, is_error: bool) -> Value {
         "status": if is_error { "error" } else { "success" },
         "tool_response": { "result_display": result, "error": is_error.then_some(result) },
     })
+}
+
+impl Scheduler<'_> {
+    pub(super) async fn hook(
+        &self,
+        event: HookEvent,
+        subject: Option<&str>,
+        fields: impl FnOnce() -> Value,
+    ) -> Result<Answer, CallError> {
+        self.conversation
+            .hook_unless_cancelled(&self.context.cancel, event, subject, fields)
+            .await
+            .ok_or(CallError::Cancelled)
+    }
 }

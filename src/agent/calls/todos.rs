@@ -2,8 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::scheduler::{CallError, Scheduler};
+use super::error::CallError;
+use super::scheduler::Scheduler;
 use crate::api::{Action, Event, Todo, TodoStatus};
+use crate::config::HookEvent;
 use crate::tools::{Invocation, ToolOutput};
 
 impl Scheduler<'_> {
@@ -18,12 +20,14 @@ impl Scheduler<'_> {
             todos.iter().filter_map(|todo| Some((todo, change_to(todo, &earlier)?))).collect();
         let fields = |todo: &Todo, more: &Value, phase: &str| {
             let mut fields = more.clone();
-            (fields["todo_id"], fields["todo_content"]) = (json!(todo.id), json!(todo.content));
-            (fields["all_todos"], fields["phase"]) = (json!(todos), json!(phase));
+            fields["todo_id"] = json!(todo.id);
+            fields["todo_content"] = json!(todo.content);
+            fields["all_todos"] = json!(todos);
+            fields["phase"] = json!(phase);
             fields
         };
         for (todo, (event, more)) in &changes {
-            if let Some(reason) = self.hook(event, None, || fields(todo, more, "validation")).await?.block {
+            if let Some(reason) = self.hook(*event, None, || fields(todo, more, "validation")).await?.block {
                 return Err(CallError::Denied(format!("The list is unchanged, as a hook objects: {reason}")));
             }
         }
@@ -31,18 +35,18 @@ impl Scheduler<'_> {
         *self.conversation.todos.lock() = todos.to_vec();
         self.conversation.emit(Event::Todos(todos.to_vec())).await;
         for (todo, (event, more)) in &changes {
-            self.conversation.tell(event, None, || fields(todo, more, "postWrite"));
+            self.conversation.tell(*event, None, || fields(todo, more, "postWrite"));
         }
         Ok(output)
     }
 }
 
 /// The hook event for `todo`, if there is one, with that event's own field.
-fn change_to(todo: &Todo, earlier: &[Todo]) -> Option<(&'static str, Value)> {
+fn change_to(todo: &Todo, earlier: &[Todo]) -> Option<(HookEvent, Value)> {
     match earlier.iter().find(|known| known.id == todo.id) {
-        None => Some(("TodoCreated", json!({ "todo_status": todo.status }))),
+        None => Some((HookEvent::TodoCreated, json!({ "todo_status": todo.status }))),
         Some(known) if known.status != todo.status && todo.status == TodoStatus::Completed => {
-            Some(("TodoCompleted", json!({ "previous_status": known.status })))
+            Some((HookEvent::TodoCompleted, json!({ "previous_status": known.status })))
         }
         Some(_) => None,
     }

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use super::approval_wording::{run_choice, short_title};
-use super::scheduler::{CallError, Scheduler};
-use crate::api::text::{printable, shorten};
-use crate::api::{Action, Choice, Effect, Level, Question, Verdict};
+use super::error::CallError;
+use super::scheduler::Scheduler;
+use crate::api::text::shorten;
+use crate::api::{Action, Choice, Details, Effect, Level, Question, Verdict};
 use crate::permissions;
 use crate::sys::blocking;
 use crate::tools::{Invocation, ToolError, ToolOutput};
@@ -119,7 +120,7 @@ impl Scheduler<'_> {
         let names = self.names(unsaved);
         let mut question = Question {
             title: short_title(&format!("Save {names} to run the command")),
-            detail: printable(&format!("$ {command}\nIt starts once these are saved: {names}")),
+            details: Details::of_words(&format!("$ {command}\nIt starts once these are saved: {names}")),
             needs_editor: true,
             choices: vec![
                 Choice::new("Run anyway", "Run anyway, without the unsaved edits", Verdict::Allow),

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::size;
-use crate::agent::calls::scheduler::REJECTED;
 use crate::api::text::{each_string, head_and_tail};
 use crate::api::{Content, Message, Part, PartKind, ToolResult, tool_names};
 use crate::store::Compression;
@@ -33,20 +32,15 @@ impl UserDecisions {
     }
 
     pub fn include(&self, result: &ToolResult) -> bool {
-        let is_rejection =
-            || result.content.first().and_then(Content::text).is_some_and(|text| text.starts_with(REJECTED));
         let tool = self.0.get(&result.call_id).map_or("", String::as_str);
-        if result.is_error {
-            is_rejection()
-        } else {
-            ["skill", tool_names::ASK_USER_QUESTION].contains(&tool)
-        }
+        result.is_rejected || (!result.is_error && ["skill", tool_names::ASK_USER_QUESTION].contains(&tool))
     }
 }
 
 /// Where the turns start that fit in `tokens`. The last one always counts as recent.
 pub fn recent_start(messages: &[Message], tokens: u64) -> usize {
-    let (mut start, mut used) = (None, 0);
+    let mut start = None;
+    let mut used = 0;
     for (at, message) in messages.iter().enumerate().rev() {
         used += size::of(std::slice::from_ref(message));
         if used > tokens && start.is_some() {
@@ -73,8 +67,12 @@ pub fn apply(compression: &Compression, messages: &mut Vec<Message>, prompt: &st
     }
     clear_output(&mut messages[..old]);
     for message in messages.iter_mut() {
-        compression.output_limit.into_iter().for_each(|limit| cut_output(message, limit));
-        compression.text_limit.into_iter().for_each(|limit| cut_text(message, limit, prompt));
+        if let Some(limit) = compression.output_limit {
+            cut_output(message, limit);
+        }
+        if let Some(limit) = compression.text_limit {
+            cut_text(message, limit, prompt);
+        }
     }
     if let Some(summary) = &compression.summary {
         messages.drain(..old);

@@ -1,9 +1,6 @@
 //! Estimates in tokens. A tokenizer for one vendor would be large, and wrong for the others.
 
-use super::shrink;
-use crate::agent::conversation::history::History;
 use crate::api::{Content, Message, PartKind, ToolSpec};
-use crate::store::Compression;
 
 const BYTES_PER_TOKEN: usize = 4;
 const IMAGE_BYTES: usize = 1_500 * BYTES_PER_TOKEN;
@@ -12,12 +9,6 @@ const ENVELOPE_BYTES: usize = 60;
 
 pub fn of(messages: &[Message]) -> u64 {
     tokens(messages.iter().map(bytes_of).sum())
-}
-
-pub fn after(compression: &Compression, history: &History) -> u64 {
-    let mut copy = history.messages().to_vec();
-    shrink::apply(compression, &mut copy, history.latest_prompt());
-    of(&copy)
 }
 
 /// Of what every request holds.

@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use super::shrink::UserDecisions;
 use super::size;
-use crate::agent::Conversation;
-use crate::agent::models::side_jobs::SideReply;
-use crate::agent::run::retry;
+use crate::agent::models::backoff;
+use crate::agent::models::side_jobs::{SideJobs, SideReply};
 use crate::api::text::head_and_tail;
 use crate::api::{Content, Message, PartKind, StopReason, tool_names};
 use crate::config::Model;
@@ -17,7 +16,7 @@ const LEAST_PIECE_BYTES: usize = 1_000;
 const MAX_WORDS: u64 = 1_500;
 
 pub struct Summariser<'a> {
-    pub conversation: &'a Conversation,
+    pub side_jobs: &'a SideJobs,
     pub model: Model,
     /// That model's.
     pub window: u64,
@@ -31,7 +30,8 @@ pub fn retell(messages: &[Message], limit: usize) -> String {
     let excerpt = |text: &str| head_and_tail(text, limit, "[…]");
     let joined =
         |content: &[Content]| content.iter().filter_map(Content::text).collect::<Vec<_>>().join("\n");
-    let (mut text, decisions) = (String::new(), UserDecisions::among(messages));
+    let mut text = String::new();
+    let decisions = UserDecisions::among(messages);
     for message in messages {
         match message {
             Message::Tool(result) if !decisions.include(result) => {
@@ -55,7 +55,9 @@ impl Summariser<'_> {
     /// An error is a sentence for the user.
     pub async fn summarise(&self, messages: &[Message]) -> Result<String, String> {
         let transcript = retell(messages, size::characters_in(self.window / 256).clamp(400, 2_000));
-        let (mut rest, mut notes, mut retries) = (&*transcript, String::new(), 0);
+        let mut rest = &*transcript;
+        let mut notes = String::new();
+        let mut retries = 0;
         let mut piece_bytes = size::characters_in(self.window / 2).max(LEAST_PIECE_BYTES);
         while !rest.is_empty() {
             let (piece, after) = rest.split_at(rest.floor_char_boundary(piece_bytes));
@@ -67,7 +69,7 @@ impl Summariser<'_> {
                 Err(ProviderError::Overflow(_)) if piece.len() / 2 >= LEAST_PIECE_BYTES => {
                     piece_bytes = piece.len() / 2
                 }
-                Err(error) if retry::wait_for_side_retry(&error, retries).await => retries += 1,
+                Err(error) if backoff::wait_for_side_retry(&error, retries).await => retries += 1,
                 Err(error) => return Err(error.to_string()),
             }
         }
@@ -87,6 +89,6 @@ impl Summariser<'_> {
         let max_tokens = (self.window / 5).clamp(256, model.max_output_tokens.unwrap_or(8_000).max(256));
         let job =
             SideJob { model: None, system: INSTRUCTIONS, prompt: &prompt, max_tokens, time: Duration::MAX };
-        self.conversation.side_jobs.ask(model, &job).await
+        self.side_jobs.ask(model, &job).await
     }
 }

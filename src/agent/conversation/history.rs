@@ -4,16 +4,16 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::agent::calls::scheduler::Answered;
-use crate::agent::compression;
+use super::answered::Answered;
+use crate::agent::compression::shrink;
 use crate::api::{CallStatus, Content, Message, Part, PartKind, ToolCall, ToolResult, tool_names};
 use crate::context::EDITOR_CONTEXT;
-use crate::store::{Branch, Record, RecordBody, Spent};
+use crate::store::{Branch, Record, RecordBody, Selection, Spent};
 use crate::workspace::Seen;
 
-pub const IN_PLAN_MODE: &str =
+const IN_PLAN_MODE: &str =
     "[Plan mode is on: you may read, but change nothing. When you have a plan, call exit_plan_mode.]";
-pub const AFTER_PLAN_MODE: &str = "[Plan mode is off.]";
+const AFTER_PLAN_MODE: &str = "[Plan mode is off.]";
 
 #[derive(Default)]
 pub struct History {
@@ -26,6 +26,7 @@ pub struct History {
     turns: u64,
     /// Whether the model has been told that plan mode is on.
     is_planning: bool,
+    selection: Option<Selection>,
     latest_prompt: String,
     accepted_plan: Option<String>,
     pub seen: Arc<Seen>,
@@ -36,10 +37,12 @@ pub struct History {
 }
 
 impl History {
-    pub fn from_history(branch: Branch) -> Self {
+    pub fn from_branch(branch: Branch) -> Self {
         let head = branch.records.last().map(|record| record.id);
         let mut history = Self { head, last_id: branch.last_id, ..Self::default() };
-        branch.records.into_iter().for_each(|record| history.apply(record.body));
+        for record in branch.records {
+            history.apply(record.body);
+        }
         history
     }
 
@@ -68,10 +71,6 @@ impl History {
         self.turns
     }
 
-    pub fn is_planning(&self) -> bool {
-        self.is_planning
-    }
-
     /// As the model got it, without the editor's state.
     pub fn latest_prompt(&self) -> &str {
         &self.latest_prompt
@@ -93,7 +92,26 @@ impl History {
 
     /// Adds to the prompt or the result that the model is about to get.
     pub fn add_note(&mut self, text: &str) {
-        self.add(RecordBody::Note { text: text.to_owned() });
+        self.add(RecordBody::Note { text: text.to_owned(), plan_mode: None });
+    }
+
+    /// Tells the model whether plan mode is on, unless it knows that already.
+    pub fn note_plan_mode(&mut self, is_on: bool) {
+        if is_on != self.is_planning {
+            let text = if is_on { IN_PLAN_MODE } else { AFTER_PLAN_MODE };
+            self.add(RecordBody::Note { text: text.to_owned(), plan_mode: Some(is_on) });
+        }
+    }
+
+    /// Records the mode and the model if they have changed. A conversation with no prompt yet stays blank.
+    pub fn note_selection(&mut self, selection: Selection) {
+        if !self.is_blank() && self.selection.as_ref() != Some(&selection) {
+            self.add(RecordBody::Selection(selection));
+        }
+    }
+
+    pub fn selection(&self) -> Option<&Selection> {
+        self.selection.as_ref()
     }
 
     /// Returns the reply's calls, each with an id that is unique in the conversation.
@@ -118,7 +136,7 @@ impl History {
     pub fn add_result(
         &mut self,
         call: &ToolCall,
-        Answered { output, title, status, execution_mode, .. }: Answered,
+        Answered { output, title, status, execution_mode, is_rejected, .. }: Answered,
     ) {
         let content =
             [Content::Text(output.text)].into_iter().chain(output.images.into_iter().map(Content::Image));
@@ -126,6 +144,7 @@ impl History {
             call_id: call.id.clone(),
             content: content.collect(),
             is_error: status != CallStatus::Done,
+            is_rejected,
         };
         self.add(RecordBody::Result { result, title, status, execution_mode });
     }
@@ -137,7 +156,8 @@ impl History {
     /// Gives `text` as the result of each call that has none.
     pub fn answer_open_calls(&mut self, text: &str) {
         for call in self.open_calls().1 {
-            let (output, title) = (text.to_owned().into(), call.name.clone());
+            let output = text.to_owned().into();
+            let title = call.name.clone();
             self.add_result(
                 &call,
                 Answered {
@@ -146,6 +166,7 @@ impl History {
                     status: CallStatus::Cancelled,
                     is_partial: false,
                     is_denied: false,
+                    is_rejected: false,
                     execution_mode: None,
                 },
             );
@@ -176,8 +197,9 @@ impl History {
                 words.split(EDITOR_CONTEXT).next().unwrap_or_default().clone_into(&mut self.latest_prompt);
                 self.push_prompt(content);
             }
-            RecordBody::Note { text } => {
-                self.is_planning = text == IN_PLAN_MODE || (self.is_planning && text != AFTER_PLAN_MODE);
+            RecordBody::Selection(selection) => self.selection = Some(selection),
+            RecordBody::Note { text, plan_mode } => {
+                self.is_planning = plan_mode.unwrap_or(self.is_planning);
                 match self.messages.last_mut() {
                     Some(Message::Tool(result)) => result.content.push(Content::Text(text)),
                     _ => self.push_prompt(vec![Content::Text(text)]),
@@ -187,7 +209,7 @@ impl History {
                 // Only a damaged file leaves a call open this long.
                 for call in self.open_calls().1 {
                     let content = vec![Content::Text("The result was lost.".to_owned())];
-                    self.place(ToolResult { call_id: call.id, content, is_error: true });
+                    self.place(ToolResult { call_id: call.id, content, is_error: true, is_rejected: false });
                 }
                 self.call_ids.extend(parts.iter().filter_map(Part::call).map(|call| call.id.clone()));
                 self.messages.push(Message::Assistant(parts));
@@ -204,7 +226,7 @@ impl History {
                     .filter(|message| matches!(message, Message::Assistant(_)));
                 let whole_turns = if compression.output_limit.is_some() { 0 } else { recent.count() as u64 };
                 self.seen.forget_until(self.turns.saturating_sub(whole_turns));
-                compression::apply(&compression, &mut self.messages, &self.latest_prompt);
+                shrink::apply(&compression, &mut self.messages, &self.latest_prompt);
                 self.is_planning &= compression.summary.is_none();
             }
             RecordBody::Begin { .. }

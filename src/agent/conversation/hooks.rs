@@ -3,16 +3,16 @@
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use crate::agent::Conversation;
-use crate::agent::calls::scheduler::{CallError, Scheduler};
+use super::Conversation;
 use crate::api::Level;
+use crate::config::HookEvent;
 use crate::hooks::{Answer, HookCall};
 
 impl Conversation {
     /// `fields` are made only if a hook listens. A hook that wants the run to end is noted in `halt`.
     pub(in crate::agent) async fn hook(
         &self,
-        event: &'static str,
+        event: HookEvent,
         subject: Option<&str>,
         fields: impl FnOnce() -> Value,
     ) -> Answer {
@@ -26,7 +26,7 @@ impl Conversation {
             }
         }
         if answer.halt.is_some() {
-            self.halt.lock().clone_from(&answer.halt);
+            self.signals.halt.lock().clone_from(&answer.halt);
         }
         answer
     }
@@ -35,7 +35,7 @@ impl Conversation {
     pub(in crate::agent) async fn hook_unless_cancelled(
         &self,
         cancel: &CancellationToken,
-        event: &'static str,
+        event: HookEvent,
         subject: Option<&str>,
         fields: impl FnOnce() -> Value,
     ) -> Option<Answer> {
@@ -48,7 +48,7 @@ impl Conversation {
     /// For hooks that are only told, and that nothing waits for.
     pub(in crate::agent) fn tell(
         &self,
-        event: &'static str,
+        event: HookEvent,
         subject: Option<&str>,
         fields: impl FnOnce() -> Value,
     ) {
@@ -59,42 +59,24 @@ impl Conversation {
 
     pub(in crate::agent) fn end_conversation(&self, reason: &str) {
         if self.hooks.has_conversation() {
-            self.tell("SessionEnd", Some(reason), || json!({ "reason": reason }));
+            self.tell(HookEvent::SessionEnd, Some(reason), || json!({ "reason": reason }));
             self.hooks.end_conversation();
         }
     }
 
     pub(in crate::agent) fn announce(&self, kind: &str, message: &str) {
         self.tell(
-            "Notification",
+            HookEvent::Notification,
             Some(kind),
             || json!({ "notification_type": kind, "title": "emend", "message": message }),
         );
     }
 
-    fn hook_call<'a>(
-        &self,
-        event: &'static str,
-        subject: Option<&'a str>,
-        mut fields: Value,
-    ) -> HookCall<'a> {
+    fn hook_call<'a>(&self, event: HookEvent, subject: Option<&'a str>, mut fields: Value) -> HookCall<'a> {
         if let Some(role) = self.role() {
-            (fields["agent_id"], fields["agent_type"]) = (role.id.as_str().into(), role.kind.as_str().into());
+            fields["agent_id"] = role.id.as_str().into();
+            fields["agent_type"] = role.kind.as_str().into();
         }
         HookCall { event, subject, fields, mode: self.gate.mode(), model: self.side_jobs.clone() }
-    }
-}
-
-impl Scheduler<'_> {
-    pub(in crate::agent) async fn hook(
-        &self,
-        event: &'static str,
-        subject: Option<&str>,
-        fields: impl FnOnce() -> Value,
-    ) -> Result<Answer, CallError> {
-        self.conversation
-            .hook_unless_cancelled(&self.context.cancel, event, subject, fields)
-            .await
-            .ok_or(CallError::Cancelled)
     }
 }

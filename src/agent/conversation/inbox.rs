@@ -1,5 +1,7 @@
 //! What waits for the next turn.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use parking_lot::Mutex;
 
 use crate::api::Prompt;
@@ -9,6 +11,8 @@ pub const MAX_WAITING: usize = 32;
 #[derive(Default)]
 pub struct Inbox {
     prompts: Mutex<Vec<Prompt>>,
+    /// Whether the user has left plan mode while prompts that were written in it still waited.
+    has_plan_prompts: AtomicBool,
     /// With what the summary must keep.
     compression: Mutex<Option<String>>,
 }
@@ -23,7 +27,17 @@ impl Inbox {
         self.prompts.lock().len()
     }
 
+    /// This is called when the user leaves plan mode, so that the waiting prompts still only plan.
+    pub fn keep_in_plan_mode(&self) {
+        self.has_plan_prompts.store(self.waiting() > 0, Ordering::Relaxed);
+    }
+
+    pub fn has_plan_prompts(&self) -> bool {
+        self.has_plan_prompts.load(Ordering::Relaxed)
+    }
+
     pub fn take(&self) -> Vec<Prompt> {
+        self.has_plan_prompts.store(false, Ordering::Relaxed);
         std::mem::take(&mut self.prompts.lock())
     }
 

@@ -1,234 +1,196 @@
-//! What the engine and a conversation's runs share, and the one way in which they reach the front end.
+//! One conversation and what it owns: its mode, model, workspace, usage and approvals. Its `History` is
+//! apart from the rest, because a run takes that for itself while the manager goes on using the conversation.
 
-pub mod approvals;
+pub mod answered;
+mod approvals;
+mod events;
+pub mod front_end;
 pub mod history;
 mod hooks;
 pub mod inbox;
-pub mod recap;
-pub mod settings;
-mod status;
+pub mod prompts;
+mod recap;
+pub mod role;
+mod saving;
 pub mod storage;
-mod tool_context;
-mod undo;
+mod trust;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
-use tokio::sync::{Notify, mpsc};
 
 use self::approvals::Approvals;
+use self::front_end::{FrontEnd, FrontEndKind};
 use self::inbox::Inbox;
 use self::recap::Recap;
-use self::settings::Setup;
-use self::status::Reported;
+use self::role::Role;
 use self::storage::Storage;
-use super::Orchestrator;
 use super::models::Models;
 use super::models::side_jobs::SideJobs;
 use super::models::usage::UsageMeter;
-use super::scheduled_prompts::ScheduledPrompts;
-use super::subagent::ParentLink;
+use super::runtime::Runtime;
 use crate::api::text::one_line;
-use crate::api::{ConversationKey, Event, Level, Report, Todo};
+use crate::api::{ActivityKey, ConversationId, Todo};
+use crate::context::Knowledge;
 use crate::hooks::Hooks;
-use crate::mcp::Hub;
 use crate::permissions::{Classifier, Gate};
-use crate::store::ConversationStore;
-use crate::tools::{Tasks, Toolbox};
+use crate::tools::Tasks;
 use crate::workspace::{Journal, Workspace};
 
-/// The same for all conversations.
-pub struct Runtime {
-    pub setup: Setup,
+const MAX_TITLE_CHARS: usize = 80;
+
+/// A user's conversation, or a subagent, which is a conversation with a parent.
+pub struct Conversation {
+    pub id: ConversationId,
+    pub key: ActivityKey,
+    pub title: Mutex<String>,
+    pub runtime: Arc<Runtime>,
+    pub(super) front_end: Arc<FrontEnd>,
+    pub(super) parent: Option<ParentLink>,
+    /// Whether its front end is showing it. One that was left stays open only while it is at work.
+    is_attached: AtomicBool,
+
     pub workspace: Arc<Workspace>,
-    pub toolbox: Arc<Toolbox>,
-    pub hub: Arc<Hub>,
-    /// Wakes the engine when a server or a background command has something to tell.
-    pub has_news: Arc<Notify>,
+    /// The gate holds the conversation's mode.
     pub gate: Arc<Gate>,
-    pub approvals: Approvals,
     pub models: Arc<Models>,
-    pub store: ConversationStore,
-    pub(in crate::agent) orchestrator: Box<dyn Orchestrator>,
-    pub(in crate::agent) announces_capabilities: AtomicBool,
-    pub scheduled_prompts: ScheduledPrompts,
-    pub last_call: AtomicU64,
-    pub reported: Mutex<Reported>,
-    hooks: Hooks,
-    last_key: AtomicU64,
-    current: AtomicU64,
-    events: mpsc::Sender<Report>,
+    pub meter: Arc<UsageMeter>,
+    pub(super) side_jobs: Arc<SideJobs>,
+    pub tasks: Arc<Tasks>,
+    pub(super) inbox: Inbox,
+    pub(super) todos: Mutex<Vec<Todo>>,
+    pub(super) storage: Storage,
+    pub(super) journal: Arc<Journal>,
+    pub(super) signals: RunSignals,
+    recap: Mutex<Recap>,
+
+    // A subagent shares these three with its parent.
+    pub(super) approvals: Arc<Approvals>,
+    pub(super) classifier: Arc<Classifier>,
+    pub(super) hooks: Arc<Hooks>,
 }
 
-/// One conversation's or one subagent's, besides its history. Some hide their namesakes in `Runtime`.
-pub struct Conversation {
-    shared: Arc<Runtime>,
-    pub key: ConversationKey,
-    pub id: String,
-    pub title: Mutex<String>,
-    pub(in crate::agent) lineage: Option<ParentLink>,
+/// What differs from one new conversation to the next.
+pub struct ConversationSetup {
+    pub id: ConversationId,
+    pub parent: Option<ParentLink>,
     pub workspace: Arc<Workspace>,
-    pub toolbox: Arc<Toolbox>,
-    pub gate: Arc<Gate>,
-    pub models: Arc<Models>,
+    pub gate: Gate,
+    pub models: Models,
     pub storage: Storage,
     pub journal: Arc<Journal>,
-    pub tasks: Arc<Tasks>,
-    pub classifier: Arc<Classifier>,
-    pub hooks: Arc<Hooks>,
+}
+
+/// What a subagent has that a user's conversation has not.
+pub struct ParentLink {
+    pub conversation: Arc<Conversation>,
+    pub role: Role,
+    /// The user's files, as the parent's run read them.
+    pub knowledge: Arc<Knowledge>,
+    /// Set while nothing waits for the subagent, so that its steps have a progress item of their own.
+    is_in_background: AtomicBool,
+    /// How many questions of its own, or of its children, are waiting for a person.
+    pub open_questions: AtomicUsize,
+}
+
+/// What hooks and tools have to tell the loop of the run in progress.
+#[derive(Default)]
+pub struct RunSignals {
     /// Why a hook wants the run to end.
     pub halt: Mutex<Option<String>>,
     /// The answer with which a tool wants the run to end.
-    pub(in crate::agent) final_answer: Mutex<Option<String>>,
-    /// Since the prompt, with those of its subagents.
-    pub(in crate::agent) calls_made: AtomicU64,
-    pub inbox: Inbox,
-    pub meter: Arc<UsageMeter>,
-    pub side_jobs: Arc<SideJobs>,
-    pub todos: Mutex<Vec<Todo>>,
-    pub recap: Mutex<Recap>,
+    pub final_answer: Mutex<Option<String>>,
+    /// How many calls were made since the prompt, those of subagents included.
+    pub calls_made: AtomicU64,
 }
 
-impl Runtime {
-    pub fn new(
-        setup: Setup,
-        workspace: Arc<Workspace>,
-        orchestrator: Box<dyn Orchestrator>,
-        events: mpsc::Sender<Report>,
-    ) -> Arc<Self> {
-        let has_news = Arc::<Notify>::default();
-        Arc::new(Self {
-            hub: Arc::new(Hub::new(has_news.clone())),
-            gate: Arc::new(Gate::new(workspace.clone())),
-            store: ConversationStore::of(&setup.project()),
-            approvals: Approvals::default(),
-            scheduled_prompts: ScheduledPrompts::new(has_news.clone()),
-            models: Arc::default(),
-            last_call: AtomicU64::default(),
-            reported: Mutex::default(),
-            hooks: Hooks::default(),
-            last_key: AtomicU64::default(),
-            current: AtomicU64::new(1),
-            setup,
-            workspace,
-            toolbox: Arc::new(Toolbox::built_in().with(orchestrator.tools())),
-            announces_capabilities: AtomicBool::default(),
-            orchestrator,
-            has_news,
-            events,
-        })
-    }
-}
-
-impl std::ops::Deref for Conversation {
-    type Target = Runtime;
-
-    fn deref(&self) -> &Runtime {
-        &self.shared
+impl ParentLink {
+    pub fn new(conversation: Arc<Conversation>, role: Role, knowledge: Arc<Knowledge>) -> Self {
+        Self {
+            conversation,
+            role,
+            knowledge,
+            is_in_background: AtomicBool::default(),
+            open_questions: AtomicUsize::default(),
+        }
     }
 }
 
 impl Conversation {
-    /// The first that is made is current from the start.
-    pub fn new(shared: &Arc<Runtime>, id: String) -> Self {
-        Self::with(shared, id, Arc::new(shared.models.for_conversation()), Arc::default())
-    }
-
-    pub(in crate::agent) fn with(
-        shared: &Arc<Runtime>,
-        id: String,
-        models: Arc<Models>,
-        meter: Arc<UsageMeter>,
-    ) -> Self {
-        Self {
-            lineage: None,
-            workspace: shared.workspace.clone(),
-            toolbox: shared.toolbox.clone(),
-            gate: shared.gate.clone(),
-            final_answer: Mutex::default(),
-            calls_made: AtomicU64::default(),
-            shared: shared.clone(),
-            key: shared.last_key.fetch_add(1, Ordering::Relaxed) + 1,
-            title: Mutex::default(),
-            storage: Storage::new(shared.store.path(&id)),
-            journal: Arc::default(),
-            tasks: Arc::new(Tasks::new(shared.has_news.clone())),
-            classifier: Arc::default(),
-            hooks: Arc::new(shared.hooks.sibling()),
-            halt: Mutex::default(),
-            inbox: Inbox::default(),
+    pub(super) fn new(
+        runtime: Arc<Runtime>,
+        front_end: Arc<FrontEnd>,
+        setup: ConversationSetup,
+    ) -> Arc<Self> {
+        let parent = setup.parent.as_ref().map(|link| &link.conversation);
+        let models = Arc::new(setup.models);
+        let meter = Arc::new(parent.map(|parent| parent.meter.for_child()).unwrap_or_default());
+        Arc::new(Self {
+            id: setup.id,
+            key: runtime.next_activity_key(),
+            title: Mutex::new(setup.parent.as_ref().map(|link| link.role.name.clone()).unwrap_or_default()),
+            is_attached: AtomicBool::default(),
+            workspace: setup.workspace,
+            gate: Arc::new(setup.gate),
             side_jobs: Arc::new(SideJobs { models: models.clone(), meter: meter.clone() }),
-            todos: Mutex::default(),
-            recap: Mutex::default(),
             models,
             meter,
-            id,
-        }
+            tasks: Arc::new(Tasks::new(runtime.has_news.clone())),
+            inbox: Inbox::default(),
+            todos: Mutex::default(),
+            storage: setup.storage,
+            journal: setup.journal,
+            signals: RunSignals::default(),
+            recap: Mutex::default(),
+            approvals: parent.map(|parent| parent.approvals.clone()).unwrap_or_default(),
+            classifier: parent.map(|parent| parent.classifier.clone()).unwrap_or_default(),
+            hooks: parent.map_or_else(|| Arc::new(runtime.hooks.sibling()), |parent| parent.hooks.clone()),
+            parent: setup.parent,
+            runtime,
+            front_end,
+        })
     }
 
-    pub fn shared(&self) -> &Arc<Runtime> {
-        &self.shared
+    /// Returns `None` for a user's conversation.
+    pub fn role(&self) -> Option<&Role> {
+        self.parent.as_ref().map(|link| &link.role)
     }
 
-    pub fn is_current(&self) -> bool {
-        self.current.load(Ordering::Relaxed) == self.key
+    /// Returns the user's conversation that this one works for, which may be itself.
+    pub fn root(&self) -> &Self {
+        self.ancestry().last().unwrap_or(self)
     }
 
-    /// Its title in quotes, for where it is not the current conversation.
-    pub fn label(&self) -> String {
+    /// Returns this conversation, then its parent, and so on up to the user's.
+    fn ancestry(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |child| Some(&*child.parent.as_ref()?.conversation))
+    }
+
+    /// Whether the process ends once its prompts are answered.
+    pub fn is_headless(&self) -> bool {
+        self.front_end.kind == FrontEndKind::Headless
+    }
+
+    pub fn is_attached(&self) -> bool {
+        self.is_attached.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn set_attached(&self, is_attached: bool) {
+        self.is_attached.store(is_attached, Ordering::Relaxed);
+    }
+
+    /// Returns its title in quotes, for messages that appear while another conversation is shown.
+    pub(super) fn label(&self) -> String {
         format!("\"{}\"", one_line(&self.title.lock(), 30))
     }
 
-    pub async fn emit(&self, event: Event) {
-        let event = match (self.role(), event) {
-            (None, event) => event,
-            // Only its answer leaves a subagent.
-            (_, Event::Text(_) | Event::Reasoning(_) | Event::TextWasReasoning | Event::Todos(_)) => return,
-            (
-                _,
-                event @ (Event::ApprovalRequested(_)
-                | Event::ApprovalSettled(_)
-                | Event::Notice(..)
-                | Event::BackgroundStarted(_)
-                | Event::BackgroundEnded(_)),
-            ) => event,
-            (Some(role), event) => Event::Inside {
-                agent: role.name.clone(),
-                origin: role.origin.clone(),
-                event: Box::new(event),
-            },
-        };
-        let has_progress = |conversation: &&Self| {
-            conversation.lineage.as_ref().is_none_or(|lineage| lineage.is_detached.load(Ordering::Relaxed))
-        };
-        let owner = self.ancestry().find(has_progress).unwrap_or(self);
-        // With the front end gone there is nobody to tell, and the engine is about to stop.
-        let Ok(slot) = self.events.reserve().await else { return };
-        self.recap.lock().note(&event);
-        slot.send(Report { conversation: owner.key, is_current: owner.is_current(), event });
-    }
-
-    pub async fn notify(&self, level: Level, text: &str) {
-        let origin = self.left_behind().map(|label| format!("In {label}: ")).unwrap_or_default();
-        let agent = self.role().map(|role| format!("{}: ", role.name)).unwrap_or_default();
-        self.emit(Event::Notice(level, origin + &agent + &one_line(text, 400))).await;
-    }
-
-    /// The label of the user's conversation that these belong to, unless that is the current one.
-    pub(in crate::agent) fn left_behind(&self) -> Option<String> {
-        self.ancestry().last().filter(|root| !root.is_current()).map(Self::label)
-    }
-
-    /// Makes this the current conversation. Nothing is awaited between the recap and the switch, so
-    /// each of a run's events is either in the recap or after it.
-    pub async fn enter(&self, is_running: bool) {
-        let Ok(slot) = self.events.reserve().await else { return };
-        self.current.store(self.key, Ordering::Relaxed);
-        let (mut past, todos) = (self.recap.lock().events(), self.todos.lock().clone());
-        past.extend((!todos.is_empty()).then_some(Event::Todos(todos)));
-        let event =
-            Event::Entered { id: self.id.clone(), past, is_running, can_undo: !self.journal.is_empty() };
-        slot.send(Report { conversation: self.key, is_current: true, event });
+    /// The first prompt gives a conversation its title.
+    pub(super) fn name_after(&self, prompt: &str) {
+        let mut title = self.title.lock();
+        if title.is_empty() {
+            // Keys are taken out first, because one that is cut short would no longer be recognised.
+            *title = one_line(&self.models.secrets().scrub(prompt), MAX_TITLE_CHARS);
+        }
     }
 }

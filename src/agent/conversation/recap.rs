@@ -75,7 +75,9 @@ mod tests {
         for turn in
             [vec![text("o"), text("ne")], vec![retry()], vec![text("cut"), retry()], vec![text("two")]]
         {
-            [Event::TurnStarted].iter().chain(&turn).for_each(|event| recap.note(event));
+            for event in [Event::TurnStarted].iter().chain(&turn) {
+                recap.note(event);
+            }
         }
         assert!(
             matches!(&recap.events()[..], [Event::Text(one), Event::Text(two)] if one == "one" && two == "\n\ntwo")

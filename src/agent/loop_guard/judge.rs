@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use tokio::task::JoinSet;
 
-use crate::agent::compression::retell;
+use crate::agent::compression::summary::retell;
 use crate::agent::models::side_jobs::SideJobs;
 use crate::api::Message;
 use crate::api::text::{head_and_tail, object_in, one_line};

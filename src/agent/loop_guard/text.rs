@@ -60,7 +60,8 @@ impl RepetitionDetector {
             }
         }
         if character == '\n' {
-            (self.is_prose, self.opening) = (None, String::new());
+            self.is_prose = None;
+            self.opening = String::new();
         }
         // Prose on both sides of code or a list is not side by side.
         if self.is_prose == Some(false) || character == '|' || (is_code && character == '\n') {
@@ -85,7 +86,8 @@ impl RepetitionDetector {
         if self.chunk.len() < CHUNK_CHARS || !self.chunk.iter().any(|character| character.is_alphanumeric()) {
             return false;
         }
-        let (position, mut hasher) = (self.position, DefaultHasher::new());
+        let position = self.position;
+        let mut hasher = DefaultHasher::new();
         self.chunk.hash(&mut hasher);
         if position.is_multiple_of(LONGEST_PERIOD_CHARS) {
             self.sightings.retain(|_, last| position - last.position <= LONGEST_PERIOD_CHARS);

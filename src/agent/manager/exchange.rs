@@ -2,7 +2,7 @@
 
 use tokio::time::Instant;
 
-use crate::agent::Conversation;
+use crate::agent::conversation::Conversation;
 use crate::agent::conversation::history::History;
 use crate::api::{Conclusion, Outcome, Usage};
 
@@ -18,9 +18,9 @@ pub struct Exchange {
 
 impl Exchange {
     pub fn begin(conversation: &Conversation, history: &History) -> Self {
-        conversation.calls_made.store(0, std::sync::atomic::Ordering::Relaxed);
+        conversation.signals.calls_made.store(0, std::sync::atomic::Ordering::Relaxed);
         let deadline =
-            conversation.setup.settings().max_time.and_then(|time| Instant::now().checked_add(time));
+            conversation.runtime.settings().max_time.and_then(|time| Instant::now().checked_add(time));
         Self {
             outcome: None,
             deadline,
@@ -31,7 +31,8 @@ impl Exchange {
     }
 
     pub fn conclude(self, conversation: &Conversation, history: &History) -> Conclusion {
-        let (now, before) = (conversation.meter.spent().usage, self.usage);
+        let now = conversation.meter.spent().usage;
+        let before = self.usage;
         Conclusion {
             outcome: self.overrun.or(self.outcome).unwrap_or(Outcome::Cancelled),
             turns: history.turns().saturating_sub(self.turns),

@@ -7,85 +7,64 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::exchange::Exchange;
+use crate::agent::caller::Orchestrator;
+use crate::agent::conversation::Conversation;
 use crate::agent::conversation::history::History;
-use crate::agent::conversation::recap::Recap;
 use crate::agent::run::{self, Job};
-use crate::agent::{Conversation, Runtime};
 use crate::api::text::{counted, one_line};
-use crate::api::{ConversationKey, Event, Level, Outcome};
-use crate::store::{Branch, RecordBody};
+use crate::api::{CommandError, ConversationId, Event, Level, Outcome};
+use crate::store::Branch;
 use crate::tools::Task;
 
-const MAX_TITLE_CHARS: usize = 80;
 /// Runs in a row that agents start. Past this, the model and its agents may be keeping each other busy.
 const MAX_WAKINGS: u32 = 100;
 
-pub struct Open {
+pub struct OpenConversation {
     pub conversation: Arc<Conversation>,
     /// A run borrows this and hands it back.
     pub history: History,
     /// Whether waiting prompts start a run. After a cancel they wait for the next prompt.
-    pub run_wanted: bool,
+    pub wants_prompts: bool,
     /// Whether a monitor or an agent may start a run. Not after a cancel or a failure.
     may_wake: bool,
     wakings: u32,
+    /// A run that a command has asked for. It starts once that command has its response.
+    pub wanted_job: Option<Job>,
+    is_closing: bool,
+    orchestrator: Arc<dyn Orchestrator>,
     exchange: Option<Exchange>,
     /// Set during a run.
     cancel: Option<CancellationToken>,
 }
 
-pub struct Ended {
-    pub key: ConversationKey,
-    pub history: History,
+pub struct EndedRun {
+    pub conversation: ConversationId,
+    history: History,
     outcome: Outcome,
 }
 
-impl Conversation {
-    /// The first prompt gives a conversation its title.
-    pub(super) fn name_after(&self, prompt: &str) {
-        let mut title = self.title.lock();
-        if title.is_empty() {
-            // A key that is cut short would no longer be recognised.
-            *title = one_line(&self.models.secrets().scrub(prompt), MAX_TITLE_CHARS);
-        }
-    }
-
-    /// Takes over what the records say, and returns the history itself.
-    pub(super) fn restore(&self, branch: Branch) -> History {
-        self.classifier.forget();
-        self.todos.lock().clear();
-        *self.recap.lock() = Recap::of(&branch.records);
-        for record in &branch.records {
-            match &record.body {
-                RecordBody::Begin { title, .. } => self.title.lock().clone_from(title),
-                RecordBody::Prompt { typed, is_relayed: false, .. } => self.classifier.hear(typed),
-                RecordBody::Reply { spent, .. } => self.meter.restore(*spent),
-                RecordBody::Todos { todos } => self.todos.lock().clone_from(todos),
-                _ => {}
-            }
-        }
-        History::from_history(branch)
-    }
-}
-
-impl Open {
+impl OpenConversation {
     /// `start` is for `SessionStart` hooks.
-    pub fn new(conversation: Conversation, branch: Branch, start: &'static str) -> Self {
+    pub fn new(
+        conversation: Arc<Conversation>,
+        orchestrator: Arc<dyn Orchestrator>,
+        branch: Branch,
+        start: &'static str,
+    ) -> Self {
         let mut history = conversation.restore(branch);
         history.start = Some(start);
         Self {
-            conversation: Arc::new(conversation),
+            conversation,
+            orchestrator,
+            wanted_job: None,
+            is_closing: false,
             history,
-            run_wanted: false,
+            wants_prompts: false,
             may_wake: false,
             wakings: 0,
             exchange: None,
             cancel: None,
         }
-    }
-
-    pub fn blank(shared: &Arc<Runtime>, id: String, start: &'static str) -> Self {
-        Self::new(Conversation::new(shared, id), Branch::default(), start)
     }
 
     pub fn is_running(&self) -> bool {
@@ -101,19 +80,43 @@ impl Open {
         !self.conversation.tasks.those(Task::is_agents).is_empty()
     }
 
-    pub fn must_be_idle(&self) -> Result<(), String> {
-        match (self.is_running(), self.has_agents()) {
-            (true, _) => Err("A run is in progress: cancel it first".to_owned()),
-            (_, true) => Err("Agents are at work in the background: cancel them first".to_owned()),
-            _ => Ok(()),
+    pub fn is_at_work(&self) -> bool {
+        self.is_running() || self.has_agents()
+    }
+
+    /// Whether it can be closed now.
+    pub fn is_finished(&self) -> bool {
+        if self.is_closing { !self.is_running() } else { !self.conversation.is_attached() && !self.is_busy() }
+    }
+
+    pub fn must_be_idle(&self) -> Result<(), CommandError> {
+        if self.is_running() {
+            return Err(CommandError::Running);
+        }
+        if self.has_agents() {
+            return Err(CommandError::AgentsRunning);
+        }
+        Ok(())
+    }
+
+    /// Stores what is new. A run has the history while it lasts, and stores it by itself.
+    pub async fn save(&mut self) {
+        if !self.is_running() {
+            self.conversation.save(&mut self.history).await;
         }
     }
 
-    /// `reason` is for hooks.
-    pub async fn close(&mut self, reason: &str) {
+    /// A cancelled run still stores what it had, so the conversation closes only once the run has ended.
+    pub fn begin_closing(&mut self) {
+        self.is_closing = true;
+        self.cancel();
+    }
+
+    pub async fn close(mut self) {
+        let reason = if self.is_closing { "prompt_input_exit" } else { "clear" };
         self.conversation.tasks.stop(Task::is_command);
         self.conversation.tasks.end(|task| !task.is_command()).await;
-        self.conversation.orchestrator.close(&self.conversation).await;
+        self.orchestrator.close(&self.conversation).await;
         // The model has been promised these reports, if the conversation is ever resumed.
         while let news = self.conversation.tasks.take_for_model()
             && !news.is_empty()
@@ -126,15 +129,17 @@ impl Open {
         if self.conversation.storage.is_behind() {
             self.conversation.notify(Level::Warning, "The end of the conversation could not be stored").await;
         }
+        self.conversation.storage.close().await;
     }
 
     pub fn cancel(&mut self) {
-        (self.run_wanted, self.may_wake) = (false, false);
+        self.wants_prompts = false;
+        self.may_wake = false;
         self.cancel.iter().for_each(CancellationToken::cancel);
         self.conversation.tasks.stop(Task::is_agents);
-        self.exchange
-            .iter_mut()
-            .for_each(|exchange| exchange.outcome = exchange.outcome.take().and(Some(Outcome::Cancelled)));
+        if let Some(exchange) = &mut self.exchange {
+            exchange.outcome = exchange.outcome.take().and(Some(Outcome::Cancelled));
+        }
     }
 
     pub fn deadline(&self) -> Option<Instant> {
@@ -146,7 +151,7 @@ impl Open {
             && exchange.deadline.take_if(|deadline| *deadline <= Instant::now()).is_some()
         {
             let time =
-                humantime::format_duration(self.conversation.setup.settings().max_time.unwrap_or_default());
+                humantime::format_duration(self.conversation.runtime.settings().max_time.unwrap_or_default());
             exchange.overrun = Some(Outcome::OverBudget(format!(
                 "Stopped at the time limit of {time} (model.maxWallTimeSeconds)."
             )));
@@ -154,18 +159,21 @@ impl Open {
         }
     }
 
-    pub async fn start_if_wanted(&mut self, runs: &mut JoinSet<Ended>) {
-        if self.is_running() {
+    pub async fn start_if_wanted(&mut self, runs: &mut JoinSet<EndedRun>) {
+        if self.is_running() || self.is_closing {
             return;
         }
+        if let Some(job) = self.wanted_job.take() {
+            return self.start(job, runs).await;
+        }
         let conversation = self.conversation.clone();
-        if std::mem::take(&mut self.run_wanted) && conversation.inbox.waiting() > 0 {
+        if std::mem::take(&mut self.wants_prompts) && conversation.inbox.waiting() > 0 {
             self.wakings = 0;
             return self.start(Job::Answer, runs).await;
         }
         let is_woken = self.is_woken().await;
         let is_answered = |exchange: &Exchange| matches!(exchange.outcome, Some(Outcome::Answered(_)));
-        let goes_on = conversation.orchestrator.is_headless() && (is_woken || self.has_agents());
+        let goes_on = conversation.is_headless() && (is_woken || self.has_agents());
         if let Some(exchange) = self.exchange.take_if(|exchange| !(goes_on && is_answered(exchange))) {
             conversation.emit(Event::Concluded(exchange.conclude(&conversation, &self.history))).await;
         }
@@ -174,7 +182,7 @@ impl Open {
         } else if let Some(focus) = conversation.inbox.take_compression() {
             self.start(Job::Compress(focus), runs).await;
         } else if let Some(prompt) =
-            conversation.scheduled_prompts.take(conversation.key, conversation.is_current()).await
+            conversation.runtime.scheduled_prompts.take(conversation.key, conversation.is_attached()).await
         {
             conversation.name_after(&prompt);
             conversation.emit(Event::Prompted(prompt.clone())).await;
@@ -206,23 +214,31 @@ impl Open {
         }
     }
 
-    pub async fn start(&mut self, job: Job, runs: &mut JoinSet<Ended>) {
+    async fn start(&mut self, job: Job, runs: &mut JoinSet<EndedRun>) {
         self.exchange.get_or_insert_with(|| Exchange::begin(&self.conversation, &self.history));
         self.conversation.emit(Event::RunStarted).await;
-        let (conversation, cancel) =
-            (self.conversation.clone(), self.cancel.insert(CancellationToken::new()).clone());
+        let conversation = self.conversation.clone();
+        let cancel = self.cancel.insert(CancellationToken::new()).clone();
         let mut history = std::mem::take(&mut self.history);
+        let orchestrator = self.orchestrator.clone();
         runs.spawn(async move {
-            let outcome = run::run(conversation.clone(), job, cancel, &mut history).await;
-            Ended { key: conversation.key, history, outcome }
+            let outcome = run::run(conversation.clone(), orchestrator, job, cancel, &mut history).await;
+            EndedRun { conversation: conversation.id.clone(), history, outcome }
         });
     }
 
-    pub async fn end_run(&mut self, Ended { history, outcome, .. }: Ended) {
+    pub async fn end_run(&mut self, EndedRun { history, outcome, .. }: EndedRun) {
         let was_cancelled = self.cancel.take().is_some_and(|cancel| cancel.is_cancelled());
         let outcome = self.exchange.as_ref().and_then(|exchange| exchange.overrun.clone()).unwrap_or(outcome);
-        self.exchange.iter_mut().for_each(|exchange| exchange.outcome = Some(outcome.clone()));
+        if let Some(exchange) = &mut self.exchange {
+            exchange.outcome = Some(outcome.clone());
+        }
         self.history = history;
+        if self.is_closing {
+            return;
+        }
+        // The user may have switched the mode or the model after the run's last record.
+        self.save().await;
         self.may_wake = !was_cancelled && matches!(outcome, Outcome::Answered(_) | Outcome::Done(_));
         let conversation = &self.conversation;
         conversation.models.forget_failures();
@@ -233,20 +249,21 @@ impl Open {
         } else if conversation.inbox.waiting() == 0 {
             conversation.announce("idle_prompt", "emend is waiting for a prompt");
         }
-        if !conversation.is_current() {
-            self.report_from_afar(&outcome).await;
+        if !conversation.is_attached() {
+            self.report_while_left(&outcome).await;
         }
         conversation.emit(Event::RunEnded(outcome)).await;
         let held = conversation.inbox.waiting();
-        if held > 0 && !self.run_wanted {
-            let fate = if conversation.is_current() { "will go with your next one" } else { "went unsent" };
+        if held > 0 && !self.wants_prompts {
+            let what_happens =
+                if conversation.is_attached() { "will go with your next one" } else { "went unsent" };
             conversation
-                .notify(Level::Info, &format!("Cancelled; {} {fate}", counted(held, "queued prompt")))
+                .notify(Level::Info, &format!("Cancelled; {} {what_happens}", counted(held, "queued prompt")))
                 .await;
         }
     }
 
-    async fn report_from_afar(&self, outcome: &Outcome) {
+    async fn report_while_left(&self, outcome: &Outcome) {
         let (level, line) = match outcome {
             Outcome::Answered(answer) => {
                 (Level::Info, format!("{} (resume it for more)", one_line(answer, 120)))

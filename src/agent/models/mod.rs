@@ -1,5 +1,6 @@
 //! Which model is in use, and the connections to those that have been.
 
+pub mod backoff;
 pub mod side_jobs;
 pub mod usage;
 
@@ -17,15 +18,15 @@ const MAX_CONNECTIONS: usize = 8;
 #[derive(Default)]
 pub struct Models {
     state: Arc<Mutex<State>>,
-    selection: Mutex<Selection>,
+    choice: Mutex<ModelChoice>,
     secrets: Secrets,
 }
 
 /// One conversation's, or one subagent's.
 #[derive(Default)]
-struct Selection {
-    /// It outlasts changes to the settings, and the user's conversations share it.
-    chosen: Arc<Mutex<Option<String>>>,
+struct ModelChoice {
+    /// The user's choice, which outlasts changes to the settings.
+    chosen: Option<String>,
     /// The models that have failed in this run, and given way to a fallback.
     failed: Vec<String>,
 }
@@ -36,13 +37,13 @@ struct State {
     /// The name that was last resolved, and its model. Each turn asks for it several times.
     latest: Option<(Option<String>, Model)>,
     /// Kept for their open sockets and their keys.
-    connections: Vec<Connection>,
+    connections: Vec<ModelConnection>,
     /// By a model's name, a window smaller than its settings say, as learnt from its server's refusals.
     ceilings: HashMap<String, u64>,
 }
 
 #[derive(Clone)]
-pub struct Connection {
+pub struct ModelConnection {
     /// `None` for a replay.
     pub model: Option<Arc<Model>>,
     pub provider: Arc<dyn Provider>,
@@ -62,25 +63,31 @@ impl Models {
             }
             name => name,
         };
-        let chosen = name.or_else(|| self.selection.lock().name_in_use(catalog));
-        let selection = Selection { chosen: Arc::new(chosen.into()), failed: Vec::new() }.into();
-        Self { state: self.state.clone(), selection, secrets: self.secrets.clone() }
+        let chosen = name.or_else(|| self.choice.lock().name_in_use(catalog));
+        let choice = ModelChoice { chosen, failed: Vec::new() }.into();
+        Self { state: self.state.clone(), choice, secrets: self.secrets.clone() }
     }
 
-    pub fn for_conversation(&self) -> Self {
-        let selection = Selection { chosen: self.selection.lock().chosen.clone(), failed: Vec::new() }.into();
-        Self { state: self.state.clone(), selection, secrets: self.secrets.clone() }
+    /// Returns the models for another conversation, which starts with the same choice.
+    pub fn sibling(&self) -> Self {
+        let choice = ModelChoice { chosen: self.choice.lock().chosen.clone(), failed: Vec::new() }.into();
+        Self { state: self.state.clone(), choice, secrets: self.secrets.clone() }
     }
 
     pub fn set_catalog(&self, catalog: Catalog) {
-        catalog.keys().for_each(|key| self.secrets.add(&key));
+        for key in catalog.keys() {
+            self.secrets.add(&key);
+        }
         let mut state = self.state.lock();
-        (state.catalog, state.latest) = (catalog, None);
+        state.catalog = catalog;
+        state.latest = None;
     }
 
     /// Every key that is known so far.
     pub fn secrets(&self) -> Secrets {
-        self.state.lock().connections.iter().for_each(|open| self.secrets.add_all(&open.provider.secrets()));
+        for open in &self.state.lock().connections {
+            self.secrets.add_all(&open.provider.secrets());
+        }
         self.secrets.clone()
     }
 
@@ -102,7 +109,7 @@ impl Models {
 
     /// The next run starts with the user's own model again.
     pub fn forget_failures(&self) {
-        self.selection.lock().failed.clear();
+        self.choice.lock().failed.clear();
     }
 
     /// The model that the next request goes to: `None` for a replay. An error is a line for the user.
@@ -111,7 +118,7 @@ impl Models {
         if state.catalog.replay.is_some() {
             return Ok(None);
         }
-        let name = self.selection.lock().name_in_use(&state.catalog);
+        let name = self.choice.lock().name_in_use(&state.catalog);
         if state.latest.as_ref().is_none_or(|(latest, _)| *latest != name) {
             let model = state.catalog.resolve(name.as_deref())?;
             state.latest = Some((name, model));
@@ -119,9 +126,27 @@ impl Models {
         Ok(state.latest.as_ref().map(|(_, model)| model.clone()))
     }
 
+    /// Returns the model that each run starts with, which is the one in use unless that is a fallback.
+    pub fn chosen(&self) -> Option<Model> {
+        if self.choice.lock().failed.is_empty() {
+            return self.current().ok().flatten();
+        }
+        self.state.lock().catalog.resolve(self.choice.lock().chosen.as_deref()).ok()
+    }
+
+    /// Chooses a stored conversation's model again, if its name still leads to the same server. If it does
+    /// not, this chooses the configured model, and returns false.
+    pub fn restore(&self, name: &str, server: Option<&str>) -> bool {
+        let catalog = &self.state.lock().catalog;
+        let is_same = catalog.resolve(Some(name)).is_ok_and(|model| Some(&*server_of(&model)) == server);
+        self.choice.lock().chosen = is_same.then(|| name.to_owned());
+        is_same
+    }
+
     /// With no name, takes the next that the settings name. A model that cannot be used is not taken.
     pub fn choose(&self, name: Option<String>) -> Result<Model, String> {
-        let (state, mut selection) = (self.state.lock(), self.selection.lock());
+        let state = self.state.lock();
+        let mut choice = self.choice.lock();
         let names = state.catalog.names();
         let model = match name {
             Some(name) => {
@@ -129,7 +154,7 @@ impl Models {
                 state.catalog.resolve(Some(known.max_by_key(|known| **known == name).unwrap_or(&&*name)))?
             }
             None => {
-                let current = selection.name_in_use(&state.catalog);
+                let current = choice.name_in_use(&state.catalog);
                 let current = current.as_deref();
                 let after = names.iter().position(|&name| Some(name) == current).map_or(0, |at| at + 1);
                 let others =
@@ -140,22 +165,23 @@ impl Models {
                 )??
             }
         };
-        *selection.chosen.lock() = Some(model.name.clone());
-        selection.failed.clear();
+        choice.chosen = Some(model.name.clone());
+        choice.failed.clear();
         Ok(model)
     }
 
     /// Gives up on `model` for the rest of the run. Returns the name that takes its place, if one does.
     pub fn fall_back(&self, model: &str) -> Option<String> {
-        let (state, mut selection) = (self.state.lock(), self.selection.lock());
-        selection.failed.push(model.to_owned());
-        selection.name_in_use(&state.catalog).filter(|next| !selection.failed.contains(next))
+        let state = self.state.lock();
+        let mut choice = self.choice.lock();
+        choice.failed.push(model.to_owned());
+        choice.name_in_use(&state.catalog).filter(|next| !choice.failed.contains(next))
     }
 
-    pub async fn connect(&self) -> Result<Connection, ProviderError> {
+    pub async fn connect(&self) -> Result<ModelConnection, ProviderError> {
         let Some(model) = self.current().map_err(ProviderError::Setup)? else {
             let script = self.state.lock().catalog.replay.clone().unwrap_or_default();
-            return Ok(Connection {
+            return Ok(ModelConnection {
                 model: None,
                 provider: Arc::new(blocking::run(move || Replay::load(&script)).await?),
             });
@@ -166,11 +192,11 @@ impl Models {
     /// The named model, or else the fast one, or else the one in use.
     pub fn for_side_job(&self, name: Option<&str>) -> Result<Model, String> {
         let state = self.state.lock();
-        let in_use = self.selection.lock().name_in_use(&state.catalog);
+        let in_use = self.choice.lock().name_in_use(&state.catalog);
         state.catalog.resolve(name.or(state.catalog.fast.as_deref()).or(in_use.as_deref()))
     }
 
-    pub async fn connect_to(&self, model: Model) -> Result<Connection, ProviderError> {
+    pub async fn connect_to(&self, model: Model) -> Result<ModelConnection, ProviderError> {
         let model = Arc::new(model);
         if let Some(open) =
             self.state.lock().connections.iter().find(|open| open.model.as_ref() == Some(&model))
@@ -178,7 +204,7 @@ impl Models {
             return Ok(open.clone());
         }
         let wanted = model.clone();
-        let connection = Connection {
+        let connection = ModelConnection {
             provider: blocking::run(move || providers::connect(&wanted)).await?,
             model: Some(model),
         };
@@ -189,10 +215,9 @@ impl Models {
     }
 }
 
-impl Selection {
+impl ModelChoice {
     fn name_in_use(&self, catalog: &Catalog) -> Option<String> {
-        let chosen = self.chosen.lock();
-        let first = chosen.as_deref().or(catalog.chosen())?;
+        let first = self.chosen.as_deref().or(catalog.chosen())?;
         let fallbacks = catalog.fallbacks.iter().map(String::as_str);
         let usable = fallbacks.filter(|name| catalog.resolve(Some(name)).is_ok());
         [first]
@@ -202,4 +227,9 @@ impl Selection {
             .or(Some(first))
             .map(str::to_owned)
     }
+}
+
+/// Returns the origin of the model's address, which holds no key.
+pub fn server_of(model: &Model) -> String {
+    model.base_url.origin().ascii_serialization()
 }

@@ -35,12 +35,14 @@ impl SideJobs {
     /// With no limit on the time but the model's own.
     pub async fn ask(&self, model: Model, job: &SideJob<'_>) -> Result<SideReply, ProviderError> {
         let model = model.for_side_job(job.max_tokens);
-        let (prices, messages) = (model.prices, [Message::User(vec![Content::Text(job.prompt.to_owned())])]);
+        let prices = model.prices;
+        let messages = [Message::User(vec![Content::Text(job.prompt.to_owned())])];
         let provider = self.models.connect_to(model).await?.provider;
         let mut reply =
             provider.stream(Request { system: job.system, tools: &[], messages: &messages }).await?;
-        let (mut answer, mut request_usage, mut stop) =
-            (String::new(), self.meter.track(prices, UsageMeter::add_side_job), None);
+        let mut answer = String::new();
+        let mut request_usage = self.meter.track(prices, UsageMeter::add_side_job);
+        let mut stop = None;
         while let Some(delta) = reply.try_next().await? {
             match delta {
                 Delta::Text(more) => answer.push_str(&more),

@@ -35,7 +35,9 @@ type AddUsage = fn(&UsageMeter, Usage, Option<Prices>);
 
 impl Drop for RequestUsage<'_> {
     fn drop(&mut self) {
-        self.usage.into_iter().for_each(|usage| (self.add)(self.request, usage, self.prices));
+        if let Some(usage) = self.usage {
+            (self.add)(self.request, usage, self.prices);
+        }
     }
 }
 
@@ -57,7 +59,8 @@ impl UsageMeter {
     pub fn add(&self, usage: Usage, prices: Option<Prices>) {
         self.add_side_job(usage, prices);
         let mut totals = self.totals.lock();
-        (totals.in_window, totals.latest) = (usage.input_tokens.saturating_add(usage.output_tokens), usage);
+        totals.in_window = usage.input_tokens.saturating_add(usage.output_tokens);
+        totals.latest = usage;
     }
 
     pub fn take_latest(&self) -> Usage {
@@ -70,7 +73,9 @@ impl UsageMeter {
 
     /// For a request that is no part of the conversation's history.
     pub fn add_side_job(&self, usage: Usage, prices: Option<Prices>) {
-        self.parent.iter().for_each(|parent| parent.add_side_job(usage, prices));
+        if let Some(parent) = &self.parent {
+            parent.add_side_job(usage, prices);
+        }
         let totals = &mut self.totals.lock().spent;
         for (total, more) in [
             (&mut totals.usage.input_tokens, usage.input_tokens),
@@ -87,7 +92,9 @@ impl UsageMeter {
     }
 
     pub fn add_uncounted(&self, tokens: u64) {
-        self.parent.iter().for_each(|parent| parent.add_uncounted(tokens));
+        if let Some(parent) = &self.parent {
+            parent.add_uncounted(tokens);
+        }
         let spent = &mut self.totals.lock().spent;
         spent.uncounted_tokens = spent.uncounted_tokens.saturating_add(tokens);
     }
@@ -120,7 +127,8 @@ impl UsageMeter {
     }
 
     pub fn spending(&self, window: u64) -> Spending {
-        let (Spent { usage, cost, .. }, in_window) = (self.spent(), self.in_window());
+        let Spent { usage, cost, .. } = self.spent();
+        let in_window = self.in_window();
         let fill = (in_window > 0).then(|| {
             format!("window {}% of {}; ", in_window.saturating_mul(100) / window.max(1), short(window))
         });

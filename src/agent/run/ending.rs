@@ -6,6 +6,7 @@ use super::Run;
 use crate::agent::conversation::history::History;
 use crate::agent::loop_guard;
 use crate::api::{Level, Outcome, StopReason};
+use crate::config::HookEvent;
 
 /// For one prompt.
 const MAX_NUDGES: u32 = 3;
@@ -34,10 +35,8 @@ impl Run {
             return None;
         }
         let fields = || {
-            let (used, limit) = (
-                conversation.meter.in_window(),
-                conversation.models.current().ok().flatten().map_or(1, |model| model.window),
-            );
+            let used = conversation.meter.in_window();
+            let limit = conversation.models.current().ok().flatten().map_or(1, |model| model.window);
             json!({
                 "stop_hook_active": self.extensions > 0, "last_assistant_message": answer,
                 "input_tokens": used, "context_limit": limit, "context_usage": used as f64 / limit as f64,
@@ -46,8 +45,9 @@ impl Run {
             })
         };
         let kind = conversation.role().map(|role| &*role.kind);
-        let said =
-            conversation.hook(if kind.is_some() { "SubagentStop" } else { "Stop" }, kind, fields).await;
+        let said = conversation
+            .hook(if kind.is_some() { HookEvent::SubagentStop } else { HookEvent::Stop }, kind, fields)
+            .await;
         let objection = said.block.as_ref().filter(|_| said.halt.is_none());
         if let Some(reason) = objection.filter(|_| self.extensions < conversation.hooks.stop_cap()) {
             self.extensions += 1;

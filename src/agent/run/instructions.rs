@@ -5,25 +5,14 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::Run;
-use crate::agent::Conversation;
 use crate::agent::conversation::history::History;
 use crate::api::{Event, Level};
+use crate::config::HookEvent;
 use crate::context::Instructions;
 use crate::context::memory::{self, Memory, Scope};
 use crate::sys::blocking;
 
 const RECALLED: &str = "[Notes from earlier conversations. They may be out of date.]";
-
-impl Conversation {
-    /// Each problem is told once, though the files are read for every run.
-    pub(in crate::agent) async fn report_problems(&self, problems: &[String]) {
-        for problem in problems {
-            if self.reported.lock().problems.insert(problem.clone()) {
-                self.notify(Level::Warning, problem).await;
-            }
-        }
-    }
-}
 
 impl Run {
     /// `reason` is for hooks.
@@ -32,7 +21,7 @@ impl Run {
         let kind = if instructions.is_users { "user" } else { "project" };
         let reason = if instructions.is_import { "include" } else { reason };
         self.conversation.tell(
-            "InstructionsLoaded",
+            HookEvent::InstructionsLoaded,
             Some(&path),
             || json!({ "file_path": path, "memory_type": kind, "load_reason": reason }),
         );
@@ -44,11 +33,9 @@ impl Run {
         if files.is_empty() {
             return;
         }
-        let (knowledge, workspace, screen) = (
-            self.context.knowledge.clone(),
-            self.conversation.workspace.clone(),
-            self.conversation.gate.screen(),
-        );
+        let knowledge = self.context.knowledge.clone();
+        let workspace = self.conversation.workspace.clone();
+        let screen = self.conversation.gate.screen();
         let (found, problems) = blocking::run(move || knowledge.about(&files, &workspace, &screen)).await;
         self.conversation.report_problems(&problems).await;
         for instructions in found {
@@ -69,7 +56,8 @@ impl Run {
         notes.retain(|note| {
             !told.iter().flat_map(|text| text.lines()).any(|line| line.strip_prefix("- ") == Some(note))
         });
-        let (prompt, is_first) = (prompt.to_owned(), told.is_empty());
+        let prompt = prompt.to_owned();
+        let is_first = told.is_empty();
         if notes.is_empty() {
             return;
         }
@@ -112,7 +100,8 @@ impl Run {
     }
 
     async fn memories(&self) -> Vec<String> {
-        let (workspace, project) = (Arc::clone(&self.conversation.workspace), self.context.project.clone());
+        let workspace = Arc::clone(&self.conversation.workspace);
+        let project = self.context.project.clone();
         let read = blocking::run(move || {
             let files = [Scope::Project, Scope::User].map(|scope| Memory::of(scope, &project));
             files.into_iter().flatten().map(|memory| memory.notes(&workspace)).collect::<Vec<_>>()

@@ -34,7 +34,7 @@ impl Run {
 
     /// How many of `count` calls may run, and a line for the user if that is not all.
     pub(super) fn within_budget(&self, count: usize) -> (usize, Option<String>) {
-        let made = self.conversation.root().calls_made.fetch_add(count as u64, Ordering::Relaxed);
+        let made = self.conversation.root().signals.calls_made.fetch_add(count as u64, Ordering::Relaxed);
         match self.settings.max_calls.filter(|&most| made + count as u64 > most) {
             Some(most) => {
                 let line = format!(

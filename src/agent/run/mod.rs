@@ -1,6 +1,7 @@
 //! The one loop: turns, until the model asks for no tool.
 
 mod capabilities;
+mod compress;
 mod ending;
 mod instructions;
 mod limits;
@@ -15,16 +16,18 @@ use std::sync::Arc;
 use futures::FutureExt;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
 use self::round_trip::Gathered;
-use super::Conversation;
+use super::caller::{Caller, Orchestrator};
 use super::calls::scheduler::Scheduler;
-use super::compression::{self, Trigger};
+use super::compression::{Trigger, size};
+use super::conversation::Conversation;
 use super::conversation::history::History;
 use super::loop_guard::{self, Judge, Repeats};
 use crate::api::text::one_line;
 use crate::api::{Event, Outcome, PartKind, StopReason, ToolCall, ToolSpec};
-use crate::config::Settings;
+use crate::config::{HookEvent, Settings};
 use crate::context;
 use crate::providers::Request;
 use crate::tools::{self, ToolContext};
@@ -44,6 +47,7 @@ pub struct Run {
     pub conversation: Arc<Conversation>,
     pub settings: Arc<Settings>,
     pub context: ToolContext,
+    caller: Arc<Caller>,
     system: String,
     tools: Vec<ToolSpec>,
     /// Of those two, in tokens.
@@ -65,17 +69,27 @@ pub struct Run {
 /// However it goes, it leaves no question pending, and the conversation stored.
 pub async fn run(
     conversation: Arc<Conversation>,
+    orchestrator: Arc<dyn Orchestrator>,
     job: Job,
     cancel: CancellationToken,
     history: &mut History,
 ) -> Outcome {
-    let run = AssertUnwindSafe(Box::pin(run_unguarded(conversation.clone(), job, cancel, history)));
+    let conversation_span = tracing::info_span!(parent: None, "conversation", id = %conversation.root().id);
+    let span = tracing::info_span!(parent: &conversation_span, "run", agent = conversation.role().map(|role| &*role.id));
+    span.in_scope(|| tracing::info!(mode = %conversation.gate.mode(), "started"));
+    let run =
+        run_unguarded(conversation.clone(), orchestrator, job, cancel, history).instrument(span.clone());
+    let run = AssertUnwindSafe(Box::pin(run));
     let outcome = run.catch_unwind().await.unwrap_or_else(|_| {
         history.answer_open_calls("An internal error interrupted this call. It may or may not have run.");
         Outcome::Failed(
             "The run hit a bug in emend; the log has the details. Prompt again to go on.".to_owned(),
         )
     });
+    span.in_scope(|| tracing::info!(outcome = outcome.kind(), "ended"));
+    if conversation.role().is_none() {
+        conversation.gate.end_run();
+    }
     for id in conversation.approvals.abandon(conversation.key) {
         conversation.emit(Event::ApprovalSettled(id)).await;
     }
@@ -85,6 +99,7 @@ pub async fn run(
 
 async fn run_unguarded(
     conversation: Arc<Conversation>,
+    orchestrator: Arc<dyn Orchestrator>,
     job: Job,
     cancel: CancellationToken,
     history: &mut History,
@@ -98,7 +113,7 @@ async fn run_unguarded(
             return Outcome::Failed(error.to_string());
         }
     };
-    let mut run = Run::new(conversation, settings, cancel, history).await;
+    let mut run = Run::new(Caller::new(conversation, settings, orchestrator).await, cancel, history);
     run.announce_capabilities().await;
     run.begin(history, connection.model.map(|model| model.id.clone())).await;
     run.warn_if_crowded().await;
@@ -123,17 +138,13 @@ async fn run_unguarded(
 }
 
 impl Run {
-    async fn new(
-        conversation: Arc<Conversation>,
-        settings: Arc<Settings>,
-        cancel: CancellationToken,
-        history: &History,
-    ) -> Self {
-        conversation.halt.lock().take();
-        conversation.final_answer.lock().take();
-        let context = conversation.tool_context(&settings, history.seen.clone(), cancel).await;
-        let deferred: Vec<&str> =
-            conversation.toolbox.deferred(&context).iter().map(|spec| spec.name).collect();
+    fn new(caller: Arc<Caller>, cancel: CancellationToken, history: &History) -> Self {
+        let conversation = caller.conversation.clone();
+        let settings = caller.settings.clone();
+        conversation.signals.halt.lock().take();
+        conversation.signals.final_answer.lock().take();
+        let context = caller.run_context(history.seen.clone(), cancel);
+        let deferred: Vec<&str> = context.toolbox.deferred(&context).iter().map(|spec| spec.name).collect();
         let mut system = context::system_prompt(
             conversation
                 .role()
@@ -145,9 +156,9 @@ impl Run {
             &settings.external.servers(),
         );
         system.extend(settings.appended_prompt.iter().map(|more| format!("\n{more}\n")));
-        let tools = conversation.toolbox.declared(&context);
+        let tools = context.toolbox.declared(&context);
         Self {
-            frame_size: compression::frame_size(&system, &tools),
+            frame_size: size::of_frame(&system, &tools),
             system,
             tools,
             diagnostics: context::NewDiagnostics::new(
@@ -165,21 +176,24 @@ impl Run {
             conversation,
             settings,
             context,
+            caller,
         }
     }
 
     async fn begin(&self, history: &mut History, model: Option<String>) {
         let (conversation, Some(source)) = (&self.conversation, history.start) else { return };
         conversation.hooks.begin_conversation(conversation.id.clone(), conversation.transcript().to_owned());
-        self.context
-            .knowledge
-            .standing
-            .iter()
-            .for_each(|instructions| self.announce_instructions(instructions, "session_start"));
-        let started =
-            conversation.hook("SessionStart", Some(source), || json!({ "source": source, "model": model }));
+        for instructions in &self.context.knowledge.standing {
+            self.announce_instructions(instructions, "session_start");
+        }
+        let started = conversation.hook(
+            HookEvent::SessionStart,
+            Some(source),
+            || json!({ "source": source, "model": model }),
+        );
         if let Some(answer) = self.context.cancel.run_until_cancelled(started).await {
-            (history.start, history.preamble) = (None, answer.context_note());
+            history.start = None;
+            history.preamble = answer.context_note();
         }
     }
 
@@ -211,7 +225,7 @@ impl Run {
         let stuck = sign.map(|sign| self.with_spending(&loop_guard::verdict(&sign), Outcome::Failed));
         self.interruption()
             .or(stuck)
-            .or_else(|| self.conversation.final_answer.lock().take().map(Outcome::Answered))
+            .or_else(|| self.conversation.signals.final_answer.lock().take().map(Outcome::Answered))
     }
 
     /// One reply, with the history compressed first if need be.
@@ -221,8 +235,9 @@ impl Run {
         } else if self.is_nearly_full(history) {
             self.compress(history, Trigger::NearlyFull).await;
         }
-        let (conversation, cancel, mut refusals) =
-            (self.conversation.clone(), self.context.cancel.clone(), Vec::<String>::new());
+        let conversation = self.conversation.clone();
+        let cancel = self.context.cancel.clone();
+        let mut refusals = Vec::<String>::new();
         let counted = conversation.meter.spent().usage;
         loop {
             self.add_notes(history).await;
@@ -263,7 +278,11 @@ impl Run {
                 }
             }
             let retry::Failure { kind, line, .. } = failure;
-            conversation.tell("StopFailure", Some(kind), || json!({ "error": kind, "error_details": line }));
+            conversation.tell(
+                HookEvent::StopFailure,
+                Some(kind),
+                || json!({ "error": kind, "error_details": line }),
+            );
             return Err(Outcome::Failed(line));
         }
     }
@@ -278,7 +297,14 @@ impl Run {
         let is_guarded = self.settings.conversation.has_loop_guard;
         let repeated = calls.iter().enumerate().find_map(|(at, call)| Some((at, self.repeats.note(call)?)));
         let (allowed, sign) = repeated.filter(|_| is_guarded).unzip();
+        // A fork starts from the history before this reply. It is copied only if a call may need it.
+        if calls.iter().any(|call| self.context.toolbox.delegates(&call.name))
+            && let [earlier @ .., _] = history.messages()
+        {
+            *self.caller.history.lock() = earlier.to_vec();
+        }
         self.scheduler(stop).run(&calls[..allowed.unwrap_or(calls.len())], history).await;
+        self.caller.history.lock().clear();
         if let Some(sign) = &sign {
             history.answer_open_calls(&format!(
                 "Not run. The run was stopped as a loop: {sign}. Try another way."
@@ -302,7 +328,7 @@ impl Run {
     }
 
     fn interruption(&self) -> Option<Outcome> {
-        let halt = self.conversation.halt.lock().take();
+        let halt = self.conversation.signals.halt.lock().take();
         let halt = halt.map(|reason| format!("A hook stopped the run: {}", one_line(&reason, 300)));
         if self.context.cancel.is_cancelled() { Some(Outcome::Cancelled) } else { halt.map(Outcome::Failed) }
     }

@@ -3,10 +3,11 @@
 use serde_json::json;
 
 use super::Run;
-use crate::agent::conversation::history::{AFTER_PLAN_MODE, History, IN_PLAN_MODE};
+use crate::agent::conversation::history::History;
+use crate::agent::conversation::prompts::{AdmittedPrompt, admit_prompt, submit_to_hooks};
 use crate::agent::loop_guard::Repeats;
 use crate::api::{Content, Level, Mode, Outcome, Prompt};
-use crate::context;
+use crate::config::HookEvent;
 use crate::store::RecordBody;
 
 const INTERRUPTED: &str =
@@ -15,7 +16,13 @@ const INTERRUPTED: &str =
 impl Run {
     /// Returns an outcome if there is nothing to send.
     pub(super) async fn take_prompts(&mut self, history: &mut History) -> Option<Outcome> {
-        let (mut refusal, mut is_any_taken) = (None, false);
+        let mut refusal = None;
+        let mut is_any_taken = false;
+        if self.conversation.inbox.has_plan_prompts() && self.conversation.gate.mode() != Mode::Plan {
+            self.conversation.gate.plan_for_this_run();
+            let line = "A queued prompt was written in plan mode, so this run only plans";
+            self.conversation.notify(Level::Info, line).await;
+        }
         for prompt in self.conversation.inbox.take() {
             match self.take_prompt(prompt, history).await {
                 Ok(()) => {
@@ -43,28 +50,18 @@ impl Run {
     }
 
     async fn take_prompt(&mut self, mut prompt: Prompt, history: &mut History) -> Result<(), Outcome> {
-        let (conversation, typed) = (&*self.conversation, prompt.text.clone());
+        let conversation = &*self.conversation;
+        let typed = prompt.text.clone();
         conversation.hooks.count_prompt();
-        let (mut images, mut written) = (Vec::new(), typed.clone());
+        let mut images = Vec::new();
+        let mut written = typed.clone();
         if let Some(expansion) = self.expand(&typed).await? {
-            (prompt.text, images) = (expansion.text, expansion.images);
+            prompt.text = expansion.text;
+            images = expansion.images;
             written += &expansion.own_text;
         }
-        let notes = self.admit(&prompt.text, &typed).await?;
-        conversation.classifier.hear(&typed);
-        let screen = conversation.gate.screen();
-        let secrets = conversation.models.secrets();
-        let rendered = context::render(
-            &prompt,
-            &written,
-            &conversation.workspace,
-            &screen,
-            &self.context.seen,
-            &secrets,
-        );
-        // An editor may be slow to give the files that it names.
-        let rendered = self.context.cancel.run_until_cancelled(rendered).await;
-        let mut content = rendered.unwrap_or_else(|| vec![Content::Text(prompt.text.clone())]);
+        let AdmittedPrompt { mut content, notes } =
+            admit_prompt(conversation, &prompt, &typed, &written, &self.context).await?;
         content.extend(images.into_iter().map(Content::Image));
         self.said += &format!("{typed}\n");
         self.add_prompt(typed, content, &notes, false, history);
@@ -79,13 +76,13 @@ impl Run {
                 let cancel = &self.context.cancel;
                 let answer = self.conversation.hook_unless_cancelled(
                     cancel,
-                    "SubagentStart",
+                    HookEvent::SubagentStart,
                     Some(&role.kind),
                     || json!({}),
                 );
                 answer.await.ok_or(Outcome::Cancelled)?.context_note()
             }
-            None => self.admit(task, task).await?,
+            None => submit_to_hooks(&self.conversation, task, task, &self.context.cancel).await?,
         };
         self.add_prompt(task.to_owned(), vec![Content::Text(task.to_owned())], &notes, true, history);
         Ok(())
@@ -108,26 +105,6 @@ impl Run {
         history.add(RecordBody::Prompt { typed, content, is_relayed });
     }
 
-    async fn admit(&self, prompt: &str, typed: &str) -> Result<String, Outcome> {
-        self.pass_hooks("UserPromptSubmit", None, json!({ "prompt": prompt, "submitted_prompt": typed }))
-            .await
-    }
-
-    /// Returns what the hooks add for the model.
-    pub(super) async fn pass_hooks(
-        &self,
-        event: &'static str,
-        subject: Option<&str>,
-        fields: serde_json::Value,
-    ) -> Result<String, Outcome> {
-        let answer =
-            self.conversation.hook_unless_cancelled(&self.context.cancel, event, subject, || fields).await;
-        let answer = answer.ok_or(Outcome::Cancelled)?;
-        answer
-            .refusal_of_prompt()
-            .map_or_else(|| Ok(answer.context_note()), |line| Err(Outcome::Failed(line)))
-    }
-
     /// Tells the model what it does not know, or no longer knows after a compression.
     pub(super) async fn add_notes(&mut self, history: &mut History) {
         for note in [std::mem::take(&mut history.preamble), self.conversation.tasks.take_for_model()] {
@@ -138,8 +115,6 @@ impl Run {
         self.add_instructions(history).await;
         // A subagent has no plan for the user. Its own prompt says if it may only read.
         let is_planning = self.conversation.gate.mode() == Mode::Plan && self.conversation.role().is_none();
-        if is_planning != history.is_planning() {
-            history.add_note(if is_planning { IN_PLAN_MODE } else { AFTER_PLAN_MODE });
-        }
+        history.note_plan_mode(is_planning);
     }
 }

@@ -5,11 +5,12 @@ use std::time::{Duration, Instant};
 use futures::TryStreamExt;
 use serde_json::json;
 
-use crate::agent::Conversation;
+use crate::agent::conversation::Conversation;
 use crate::agent::loop_guard::RepetitionDetector;
-use crate::agent::models::Connection;
+use crate::agent::models::ModelConnection;
 use crate::agent::models::usage::UsageMeter;
 use crate::api::{Event, Level, Part, PartKind, StopReason};
+use crate::config::HookEvent;
 use crate::providers::{Delta, ProviderError, Request};
 
 const DISPLAY_INTERVAL: Duration = Duration::from_millis(200);
@@ -38,7 +39,7 @@ impl Display<'_> {
         {
             self.told_at = Instant::now();
             let fields = || json!({ "message_id": format!("{:016x}", self.id), "displayed_text": gathered.text(), "is_final": is_final });
-            self.conversation.tell("MessageDisplay", None, fields);
+            self.conversation.tell(HookEvent::MessageDisplay, None, fields);
         }
     }
 }
@@ -59,7 +60,7 @@ impl Gathered {
 }
 
 pub async fn round_trip(
-    connection: &Connection,
+    connection: &ModelConnection,
     request: Request<'_>,
     gathered: &mut Gathered,
     conversation: &Conversation,
@@ -70,7 +71,8 @@ pub async fn round_trip(
         conversation.meter.track(connection.model.as_ref().and_then(|model| model.prices), UsageMeter::add);
     let mut display = Display { conversation, id: fastrand::u64(..), told_at: Instant::now() };
     let mut reply = connection.provider.stream(request).await?;
-    let (mut in_text, mut in_reasoning) = (RepetitionDetector::default(), RepetitionDetector::default());
+    let mut in_text = RepetitionDetector::default();
+    let mut in_reasoning = RepetitionDetector::default();
     while let Some(delta) = reply.try_next().await? {
         gathered.is_repeating = gathered.is_guarded
             && match &delta {

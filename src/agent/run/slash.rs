@@ -3,10 +3,13 @@
 use serde_json::json;
 
 use super::Run;
-use crate::agent::calls::scheduler::Answered;
+use crate::agent::catalog::slash_commands;
+use crate::agent::conversation::answered::Answered;
+use crate::agent::conversation::prompts::pass_hooks;
 use crate::api::patterns::nearest;
 use crate::api::text::{fenced, slash_command};
 use crate::api::{CallStatus, Image, Level, Outcome, StopReason, ToolCall, tool_names};
+use crate::config::HookEvent;
 use crate::context::{self, CustomCommand, Piece};
 use crate::tools::EXIT_CODE;
 
@@ -36,10 +39,17 @@ impl Run {
         let mut expansion = match expansion {
             _ if self.context.cancel.is_cancelled() => return Err(Outcome::Cancelled),
             Some(expansion) => expansion.map_err(|problem| Outcome::Failed(format!("/{name} {problem}.")))?,
-            None => return self.doubt(name, arguments).await.map(|()| None),
+            None => return self.refuse_if_misspelt(name, arguments).await.map(|()| None),
         };
         let fields = json!({ "command_name": name, "command_args": arguments, "prompt": expansion.text });
-        expansion.text += &self.pass_hooks("UserPromptExpansion", Some(name), fields).await?;
+        expansion.text += &pass_hooks(
+            &self.conversation,
+            HookEvent::UserPromptExpansion,
+            Some(name),
+            fields,
+            &self.context.cancel,
+        )
+        .await?;
         Ok(Some(expansion))
     }
 
@@ -59,9 +69,10 @@ impl Run {
                 Piece::Command(line) => self.call(tool_names::SHELL, json!({ "command": line })).await,
                 Piece::File(path) => {
                     let real = self.conversation.workspace.resolve(&path).await.unwrap_or_default();
-                    match tokio::fs::metadata(real).await.is_ok_and(|found| found.is_dir()) {
-                        true => self.call("list_directory", json!({ "path": path })).await,
-                        false => self.call("read_file", json!({ "file_path": path })).await,
+                    if tokio::fs::metadata(real).await.is_ok_and(|found| found.is_dir()) {
+                        self.call("list_directory", json!({ "path": path })).await
+                    } else {
+                        self.call("read_file", json!({ "file_path": path })).await
                     }
                 }
             };
@@ -92,7 +103,7 @@ impl Run {
 
     /// An MCP server's prompt, as `server:name`, or by its name alone.
     async fn fetch(&self, name: &str, arguments: &str) -> Option<Result<Expansion, String>> {
-        let hub = &self.conversation.hub;
+        let hub = &self.conversation.runtime.hub;
         hub.settle(|server| {
             server.is_mcp() && name.split_once(':').is_none_or(|(owner, _)| owner == server.name)
         })
@@ -115,10 +126,14 @@ impl Run {
     }
 
     /// `/health returns 500` is a prompt, but `/reveiw this` is a slip.
-    async fn doubt(&self, name: &str, arguments: &str) -> Result<(), Outcome> {
-        let commands = self.conversation.slash_commands(&self.context.knowledge);
+    async fn refuse_if_misspelt(&self, name: &str, arguments: &str) -> Result<(), Outcome> {
+        let commands = slash_commands(
+            &self.conversation.runtime,
+            &self.context.knowledge,
+            self.conversation.front_end.kind,
+        );
         match nearest(name, commands.iter().map(|command| &*command.name))
-            .filter(|&(_, slips)| slips <= name.len() / 4)
+            .filter(|&(_, slips)| slips <= (name.len() / 4).max(1))
         {
             Some((nearest, _)) => {
                 Err(Outcome::Failed(format!("There is no command /{name}; the nearest is /{nearest}.")))

@@ -77,7 +77,8 @@ fn neovim(folder: &Path) -> Result<String, String> {
 
 fn helix(folder: &Path) -> Result<String, String> {
     let file = &folder.join("languages.toml");
-    let (name, text) = (short_name(file), std::fs::read_to_string(file).unwrap_or_default());
+    let name = short_name(file);
+    let text = std::fs::read_to_string(file).unwrap_or_default();
     let config: serde_json::Value =
         toml::from_str(&text).map_err(|error| format!("{name}: {}", error.message()))?;
     if !config["language-server"]["emend"].is_object() {

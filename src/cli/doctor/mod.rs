@@ -6,6 +6,7 @@ mod model;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use super::logging;
 use crate::api::text::{counted, printable};
 use crate::config::{Settings, config_folder, short_name};
 use crate::sandbox::{self, Limits};
@@ -63,23 +64,38 @@ pub async fn run(settings: Settings) -> io::Result<ExitCode> {
         });
     }
 
-    blocking::run(editors::check).await.into_iter().for_each(|finding| report.add(finding));
+    for finding in blocking::run(editors::check).await {
+        report.add(finding);
+    }
+    report.add(Finding::Heading("Log, to attach to a report of a bug".to_owned()));
+    report.add(match logging::folder() {
+        Some(folder) => Finding::Fine(format!(
+            "{} has a file for each of the last {} days of use",
+            short_name(&folder),
+            logging::KEPT_DAYS
+        )),
+        None => Finding::Warning("None is kept, as there is no home folder".to_owned()),
+    });
     Ok(if report.has_fault { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
 fn check_settings(settings: &Settings, report: &mut Report) {
     report.add(Finding::Heading("Settings, each overriding those above it".to_owned()));
-    settings.sources.iter().for_each(|source| report.add(Finding::Fine(source.clone())));
+    for source in &settings.sources {
+        report.add(Finding::Fine(source.clone()));
+    }
     let own = config_folder().map(|folder| short_name(&folder.join("config.toml")));
     if let Some(own) = own.filter(|own| !settings.sources.contains(own)) {
         report.add(Finding::Fine(format!("({own} does not exist)")));
     }
-    settings.problems.iter().for_each(|problem| report.add(Finding::Fault(problem.clone())));
+    for problem in &settings.problems {
+        report.add(Finding::Fault(problem.clone()));
+    }
     if settings.withheld.fingerprint().is_some() {
         report.add(Finding::Warning(settings.withheld.notice()));
     }
-    let (rules, hooks) =
-        (&settings.permissions, settings.hooks.groups.iter().map(|group| group.hooks.len()).sum());
+    let rules = &settings.permissions;
+    let hooks = settings.hooks.groups.iter().map(|group| group.hooks.len()).sum();
     let hooks = if settings.hooks.is_disabled { "hooks are off".to_owned() } else { counted(hooks, "hook") };
     report.add(Finding::Fine(format!(
         "Rules: {} allow, {} ask, {} deny; {hooks}",

@@ -28,7 +28,8 @@ pub async fn check(heading: &str, model: Result<Model, String>, report: &mut Rep
         KeySource::Login(_) => "token from emend login".to_owned(),
     };
     report.add(Finding::Fine(model.describe()));
-    let (protocol, dialect) = (model.protocol.name(), model.dialect.name);
+    let protocol = model.protocol.name();
+    let dialect = model.dialect.name;
     report.add(Finding::Fine(format!("{}, protocol {protocol}, dialect {dialect}, {key}", model.address())));
 
     let start = Instant::now();
@@ -55,7 +56,8 @@ async fn try_a_call(model: &Model) -> Result<Finding, ProviderError> {
     };
     let wanted = model.clone();
     let mut reply = blocking::run(move || providers::connect(&wanted)).await?.stream(request).await?;
-    let (mut has_called, mut is_cut) = (false, false);
+    let mut has_called = false;
+    let mut is_cut = false;
     while let Some(delta) = reply.try_next().await? {
         has_called |=
             matches!(&delta, Delta::Part(part) if part.call().is_some_and(|call| call.fault.is_none()));
@@ -76,7 +78,8 @@ async fn try_a_call(model: &Model) -> Result<Finding, ProviderError> {
 }
 
 async fn check_window(model: &Model) -> Finding {
-    let (assumed, setting) = (model.window, format!("{}.contextWindow", model.table));
+    let assumed = model.window;
+    let setting = format!("{}.contextWindow", model.table);
     let Some(served) = providers::served_window(model).await else {
         if model.dialect.truncates_silently {
             return Finding::Warning(
@@ -87,7 +90,8 @@ async fn check_window(model: &Model) -> Finding {
         }
         return Finding::Fine(format!("Its window is taken to be {assumed} tokens ({setting})"));
     };
-    let (size, remedy) = (format!("The server's window is {} tokens", served.tokens), served.remedy);
+    let size = format!("The server's window is {} tokens", served.tokens);
+    let remedy = served.remedy;
     match (served.tokens < USEFUL_WINDOW, served.truncates_silently) {
         (true, true) => Finding::Fault(format!("{size}, and the rest is dropped silently: {remedy}.")),
         (true, false) => Finding::Warning(format!("{size}, which holds little code: {remedy}.")),

@@ -45,7 +45,8 @@ impl Change {
     }
 
     pub fn diff(&self, is_brief: bool) -> String {
-        let (diff, mut shown) = (printable(&self.patch.diff()), format!("--- {}\n", short_name(&self.path)));
+        let diff = printable(&self.patch.diff());
+        let mut shown = format!("--- {}\n", short_name(&self.path));
         let lines: Vec<&str> = diff.lines().collect();
         for run in lines.chunk_by(|line, next| line.bytes().next() == next.bytes().next()) {
             let kept = if is_brief && run.len() > 3 * SHOWN_LINES { SHOWN_LINES } else { run.len() };
@@ -74,7 +75,8 @@ impl Change {
     /// Returns the backup, if there was a file.
     fn write(&self) -> Result<Option<PathBuf>, FileError> {
         // Dotfile managers make links, which must stay links.
-        let (target, text) = (workspace::real_path(&self.path)?, self.patch.result());
+        let target = workspace::real_path(&self.path)?;
+        let text = self.patch.result();
         let Some(before) = &self.before else {
             target.parent().map(fs::create_dir_all).transpose()?;
             return Ok(fs::write(target, text).map(|()| None)?);

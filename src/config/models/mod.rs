@@ -173,7 +173,8 @@ impl Model {
 
     /// Such as `fast (qwen3 at localhost:8080)`.
     pub fn describe(&self) -> String {
-        let (host, port) = (self.base_url.host_str().unwrap_or_default(), self.base_url.port());
+        let host = self.base_url.host_str().unwrap_or_default();
+        let port = self.base_url.port();
         let server = port.map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"));
         if self.name == self.id {
             format!("{} at {server}", self.id)

@@ -45,7 +45,8 @@ pub(super) fn add_models(settings: &mut Settings, tree: &Value) -> Vec<String> {
         settings.models.main.name = Some(id.to_owned());
     }
 
-    let (mut problems, mut taken) = (Vec::new(), HashSet::new());
+    let mut problems = Vec::new();
+    let mut taken = HashSet::new();
     for (kind, model) in listed.into_iter().chain(unlisted.iter().map(|model| (selected, model))) {
         let Some(id) = model["id"].as_str() else { continue };
         let qualified = format!("{kind}:{id}");

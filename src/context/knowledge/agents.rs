@@ -79,7 +79,8 @@ impl AgentDefinition {
     }
 
     fn of(name: String, entries: &[FrontMatterEntry], body: &str) -> Result<(Self, Vec<String>), String> {
-        let (mut agent, mut unused) = (Self { name, prompt: body.to_owned(), ..Self::default() }, Vec::new());
+        let mut agent = Self { name, prompt: body.to_owned(), ..Self::default() };
+        let mut unused = Vec::new();
         for entry in entries.iter().filter(|entry| !entry.prose().is_empty()) {
             if !agent.set(entry)? {
                 unused.push(entry.key.clone());

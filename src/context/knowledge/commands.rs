@@ -20,27 +20,11 @@ pub struct CustomCommand {
     pub is_skill: bool,
 }
 
-/// The built-in commands that bear on safety or on stored data. A project's files cannot take these names.
-const RESERVED_NAMES: &[&str] = &[
-    "agents",
-    "compress",
-    "conversations",
-    "diff",
-    "fork",
-    "memory",
-    "mode",
-    "model",
-    "new",
-    "remember",
-    "resume",
-    "rewind",
-    "stop",
-    "undo",
-];
-
 /// Returns the name under which the user can type a command or a skill from this file.
 pub(super) fn name_to_type(name: &str, path: &Path, level: Level, reader: &mut Reader<'_>) -> String {
-    if level == Level::User || !RESERVED_NAMES.iter().any(|reserved| reserved.eq_ignore_ascii_case(name)) {
+    if level == Level::User
+        || !reader.reserved_names.iter().any(|reserved| reserved.eq_ignore_ascii_case(name))
+    {
         return name.to_owned();
     }
     reader.complain(path, format!("cannot replace the built-in /{name}, so it is /project:{name}"));

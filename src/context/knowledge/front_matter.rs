@@ -44,7 +44,8 @@ pub fn entries(text: &str) -> Result<(Vec<FrontMatterEntry>, &str), String> {
 
 /// For a skill, a rule or a command.
 pub fn split(text: &str) -> Result<(FrontMatter, &str), String> {
-    let ((entries, body), mut front) = (entries(text)?, FrontMatter::default());
+    let (entries, body) = entries(text)?;
+    let mut front = FrontMatter::default();
     for entry in entries {
         match &*entry.key.to_lowercase() {
             "name" => front.name = Some(entry.word()),

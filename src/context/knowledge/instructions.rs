@@ -26,7 +26,8 @@ pub struct Instructions {
 
 impl Instructions {
     pub(super) fn new(reader: &Reader<'_>, path: &Path, level: Level, text: &str) -> Self {
-        let (name, text) = (reader.name(path), text.trim().to_owned());
+        let name = reader.name(path);
+        let text = text.trim().to_owned();
         Self { path: path.to_owned(), is_users: level == Level::User, is_import: false, name, text }
     }
 
@@ -143,7 +144,9 @@ fn locate(name: &str, importer: &Path) -> Option<(PathBuf, PathBuf)> {
 }
 
 fn imports(text: &str) -> Vec<&str> {
-    let (mut code, mut read, mut names) = (CodeTracker::default(), 0, Vec::new());
+    let mut code = CodeTracker::default();
+    let mut read = 0;
+    let mut names = Vec::new();
     for (at, _) in text.match_indices('@') {
         code.read(&text[std::mem::replace(&mut read, at)..at]);
         let name = text[at + 1..].split(char::is_whitespace).next().unwrap_or_default();

@@ -41,11 +41,17 @@ pub struct Knowledge {
 }
 
 impl Knowledge {
-    pub fn load(workspace: &Arc<Workspace>, screen: &Screen, settings: &Settings) -> Self {
+    pub fn load(
+        workspace: &Arc<Workspace>,
+        screen: &Screen,
+        settings: &Settings,
+        reserved_names: &[&str],
+    ) -> Self {
         if settings.is_plain {
             return Self::default();
         }
         let mut reader = Reader::new(workspace, screen, HashSet::new());
+        reader.reserved_names = reserved_names;
         let file_names = instructions::file_names(&settings.instruction_files);
         let mut standing = instructions::standing(&mut reader, &file_names);
         let (always, path_rules) = rules::load(&mut reader);
@@ -57,21 +63,25 @@ impl Knowledge {
     }
 
     /// With nothing but skills and commands.
-    pub fn load_invocable(workspace: &Arc<Workspace>, screen: &Screen, settings: &Settings) -> Self {
+    pub fn load_invocable(
+        workspace: &Arc<Workspace>,
+        screen: &Screen,
+        settings: &Settings,
+        reserved_names: &[&str],
+    ) -> Self {
         let mut reader = Reader::new(workspace, screen, HashSet::new());
+        reader.reserved_names = reserved_names;
         if settings.is_plain { Self::default() } else { Self::invocable_in(&mut reader, settings) }
     }
 
     fn invocable_in(reader: &mut Reader<'_>, settings: &Settings) -> Self {
-        let (mut skills, mut commands) = (skills::load(reader), commands::load(reader));
-        let is_on = |name: &str| {
-            !settings
-                .disabled_commands
-                .iter()
-                .any(|off| off.trim_start_matches('/').eq_ignore_ascii_case(name))
-        };
+        let mut skills = skills::load(reader);
+        let mut commands = commands::load(reader);
+        let is_on = |name: &str| !settings.is_command_disabled(name);
         commands.retain(|command| is_on(&command.name));
-        skills.iter_mut().for_each(|skill| skill.is_for_user &= is_on(&skill.name));
+        for skill in &mut skills {
+            skill.is_for_user &= is_on(&skill.name);
+        }
         Self { skills, commands, ..Self::default() }
     }
 

@@ -25,17 +25,20 @@ pub struct Reader<'a> {
     screen: &'a Screen,
     /// The real paths of the files that were read, none of which is read twice.
     pub taken: HashSet<PathBuf>,
+    /// The built-in commands that a project's files cannot replace.
+    pub reserved_names: &'a [&'a str],
     pub problems: Vec<String>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(workspace: &'a Arc<Workspace>, screen: &'a Screen, taken: HashSet<PathBuf>) -> Self {
-        Self { workspace, screen, taken, problems: Vec::new() }
+        Self { workspace, screen, taken, reserved_names: &[], problems: Vec::new() }
     }
 
     /// The folders named `kind`, from the least precedence to the most.
     pub fn folders(&self, kind: &str, theirs: &[&str]) -> Vec<(PathBuf, Level)> {
-        let (home, mut folders) = (home_folder(), Vec::new());
+        let home = home_folder();
+        let mut folders = Vec::new();
         let in_home =
             |name: &&str| if *name == ".qwen" { qwen_folder() } else { Some(home.as_ref()?.join(name)) };
         folders.extend(theirs.iter().filter_map(in_home).map(|folder| (folder, Level::User)));

@@ -17,7 +17,8 @@ pub struct PathRule {
 
 /// Those that always apply, and the others.
 pub fn load(reader: &mut Reader<'_>) -> (Vec<Instructions>, Vec<PathRule>) {
-    let (mut always, mut by_path) = (Vec::new(), Vec::new());
+    let mut always = Vec::new();
+    let mut by_path = Vec::new();
     for (folder, level) in reader.folders("rules", &[".qwen"]) {
         for path in reader.files_in(&folder, MAX_DEPTH, |path| has_ending(path, "md")) {
             let Some(text) = reader.read(&path, level) else { continue };

@@ -100,7 +100,9 @@ impl Skill {
     }
 
     pub(super) fn as_command(&self) -> CustomCommand {
-        let (name, description, hint) = (self.name.clone(), self.description.clone(), self.hint.clone());
+        let name = self.name.clone();
+        let description = self.description.clone();
+        let hint = self.hint.clone();
         CustomCommand { name, description, hint, text: self.instructions(), is_skill: true }
     }
 }

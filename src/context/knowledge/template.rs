@@ -17,7 +17,8 @@ pub enum Piece {
 
 /// An error completes a sentence that starts with the command's name.
 pub fn fill(template: &str, arguments: &str) -> Result<Vec<Piece>, String> {
-    let (mut pieces, mut rest) = (Vec::new(), template);
+    let mut pieces = Vec::new();
+    let mut rest = template;
     while let Some(start) = ["@{", "!{"].iter().filter_map(|opening| rest.find(opening)).min() {
         let (opening, inside) = rest[start..].split_at(2);
         let length =
@@ -51,7 +52,9 @@ fn in_shell(command: &str, arguments: &str) -> Result<String, String> {
         return Ok(command.replace(ARGUMENTS, arguments));
     }
     let quoted = format!("'{}'", arguments.replace('\'', r"'\''"));
-    let (mut line, mut quote, mut is_escaped) = (String::new(), None, false);
+    let mut line = String::new();
+    let mut quote = None;
+    let mut is_escaped = false;
     let mut read = 0;
     for (at, _) in command.match_indices(ARGUMENTS) {
         for character in command[read..at].chars() {

@@ -8,6 +8,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use self::extract::extract;
@@ -22,7 +23,7 @@ use crate::workspace::{FileError, Workspace, real_path};
 const MAX_NOTE_CHARS: usize = 1_000;
 const MARK: &str = "<!-- emend memory, format 1: each list item or paragraph is one note. -->";
 
-#[derive(Clone, Copy, Default, Deserialize)]
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Scope {
     #[default]
@@ -91,7 +92,8 @@ pub async fn save(
     project: PathBuf,
     workspace: &Arc<Workspace>,
 ) -> Result<String, String> {
-    let (shared, wanted) = (workspace.clone(), note.clone());
+    let shared = workspace.clone();
+    let wanted = note.clone();
     let (memory, is_known) = blocking::run(move || {
         let memory = Memory::of(scope, &project).map_err(|error| error.to_string())?;
         let is_known = memory.notes(&shared)?.iter().any(|known| known.eq_ignore_ascii_case(&wanted));
@@ -126,7 +128,8 @@ fn parse(text: &str) -> Vec<String> {
     let shown = pieces.fold(first.to_owned(), |shown, piece| {
         shown + piece.split_once("-->").map_or(piece, |(_, after)| after)
     });
-    let (mut notes, mut is_open) = (Vec::<String>::new(), false);
+    let mut notes = Vec::<String>::new();
+    let mut is_open = false;
     for line in shown.lines().map(str::trim_end) {
         let after_number = line.trim_start_matches(|character: char| character.is_ascii_digit());
         let marks = if after_number == line { &["- ", "* ", "+ "][..] } else { &[". ", ") "] };

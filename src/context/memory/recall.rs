@@ -12,7 +12,9 @@ pub fn recall<'a>(notes: &'a [String], prompt: &str, fills_up: bool) -> Vec<&'a 
     let wanted = keywords(prompt);
     let shared: Vec<HashSet<String>> = notes.iter().map(|note| &keywords(note) & &wanted).collect();
     let mut holders: HashMap<&str, usize> = HashMap::new();
-    shared.iter().flatten().for_each(|word| *holders.entry(word).or_default() += 1);
+    for word in shared.iter().flatten() {
+        *holders.entry(word).or_default() += 1;
+    }
     let rarity = |word: &String| (1.0 + notes.len() as f64 / holders[&**word] as f64).ln();
     let scores = shared.iter().map(|words| (words.iter().map(rarity).sum::<f64>() * 1_000.0) as u64);
     let mut ranked: Vec<(u64, usize)> = scores.zip(0..).filter(|&(score, _)| fills_up || score > 0).collect();

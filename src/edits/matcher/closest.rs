@@ -34,7 +34,8 @@ impl Closest {
             let lines = best.end.saturating_sub(copy.lines.len())..best.end;
             (lines.clone(), vec![Difference { old: lines, new: 0..copy.lines.len() }])
         });
-        let (first, last) = (file.lines.get(found.0.start)?, file.lines.get(found.0.end - 1)?);
+        let first = file.lines.get(found.0.start)?;
+        let last = file.lines.get(found.0.end - 1)?;
         let described = found.1.iter().flat_map(|difference| describe(difference, file, copy));
         Some(Self {
             first_line: first.number + 1,
@@ -53,9 +54,12 @@ fn most_alike(text: &[u8], wanted: &[u8]) -> Option<Range<usize>> {
     let count = wanted.len().checked_sub(2).filter(|&count| count > 0)?;
     // How many more of each trigram `wanted` has than the window.
     let mut lacking = [0_i32; 1 << SLOT_BITS];
-    wanted.array_windows().for_each(|gram| lacking[slot(gram)] += 1);
+    for gram in wanted.array_windows() {
+        lacking[slot(gram)] += 1;
+    }
 
-    let (mut shared, mut best) = (0, (0, 0));
+    let mut shared = 0;
+    let mut best = (0, 0);
     let mut slide = |at: usize, entering: &[u8; 3], leaving: Option<&[u8; 3]>| {
         if let Some(leaving) = leaving {
             let lack = &mut lacking[slot(leaving)];
@@ -70,8 +74,12 @@ fn most_alike(text: &[u8], wanted: &[u8]) -> Option<Range<usize>> {
         }
     };
     let mut grams = text.array_windows().enumerate();
-    grams.by_ref().take(count).for_each(|(at, gram)| slide(at, gram, None));
-    grams.zip(text.array_windows()).for_each(|((at, gram), leaving)| slide(at, gram, Some(leaving)));
+    for (at, gram) in grams.by_ref().take(count) {
+        slide(at, gram, None);
+    }
+    for ((at, gram), leaving) in grams.zip(text.array_windows()) {
+        slide(at, gram, Some(leaving));
+    }
     (100 * best.0 >= LEAST_LIKENESS * count).then(|| best.1.saturating_sub(wanted.len())..best.1)
 }
 
@@ -81,7 +89,8 @@ fn align(
     around: Range<usize>,
     copy: &Folded<'_>,
 ) -> Option<(Range<usize>, Vec<Difference>)> {
-    let (real, copied) = (folded_lines(file, around.clone()), folded_lines(copy, 0..copy.lines.len()));
+    let real = folded_lines(file, around.clone());
+    let copied = folded_lines(copy, 0..copy.lines.len());
     let mut found = differences(&real, &copied);
     if found.first().is_some_and(|only| only.new.len() == copied.len()) {
         return None;
@@ -99,7 +108,9 @@ fn align(
         lines.end = last.old.end;
     }
     let shift = |range: &Range<usize>| range.start + around.start..range.end + around.start;
-    found.iter_mut().for_each(|difference| difference.old = shift(&difference.old));
+    for difference in &mut found {
+        difference.old = shift(&difference.old);
+    }
     Some((shift(&lines), found))
 }
 

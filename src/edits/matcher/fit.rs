@@ -18,7 +18,8 @@ pub struct Copies<'a> {
 
 impl<'a> Copies<'a> {
     pub fn of(reading: &'a Reading) -> Self {
-        let (old, new) = (Passage::new(&reading.old), Passage::new(&reading.new));
+        let old = Passage::new(&reading.old);
+        let new = Passage::new(&reading.new);
         Self { old, new, whole_lines_only: reading.whole_lines_only }
     }
 }
@@ -58,9 +59,12 @@ impl<'a> Fit<'a> {
         style: &LazyCell<Style, impl FnOnce() -> Style>,
     ) -> Option<Self> {
         let old = &copies.old;
-        let (first, last) = (old.rows.first()?, old.rows.last()?);
-        let (head, tail) = (&text[lines.start..tokens.start], &text[tokens.end..lines.end]);
-        let (starts_line, ends_line) = (is_blank(head), is_blank(tail));
+        let first = old.rows.first()?;
+        let last = old.rows.last()?;
+        let head = &text[lines.start..tokens.start];
+        let tail = &text[tokens.end..lines.end];
+        let starts_line = is_blank(head);
+        let ends_line = is_blank(tail);
         let start = match first.indent {
             _ if starts_line => over_blank_lines_before(text, lines.start, old.before.len()),
             _ if copies.whole_lines_only || !old.before.is_empty() => return None,

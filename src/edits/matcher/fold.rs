@@ -102,7 +102,9 @@ impl Token<'_> {
 /// `line` with plain characters, and with no blank but those that keep tokens apart.
 pub fn fold(line: &str) -> String {
     let mut folded = String::with_capacity(line.len());
-    tokens(line).for_each(|token| token.fold_into(&mut folded));
+    for token in tokens(line) {
+        token.fold_into(&mut folded);
+    }
     folded
 }
 
@@ -116,8 +118,11 @@ pub fn fold_onto(folded: &mut Vec<u8>, line: &str) {
         let bit = |left: u8, right: u8| u128::from(needs_gap(left.into(), right.into())) << right;
         std::array::from_fn(|left| (0..128).map(|right| bit(left as u8, right)).sum())
     });
-    let (gaps, line) = (&*GAPS, line.trim_ascii_start().as_bytes());
-    let (mut length, mut last, mut is_after_gap) = (folded.len(), b' ', false);
+    let gaps = &*GAPS;
+    let line = line.trim_ascii_start().as_bytes();
+    let mut length = folded.len();
+    let mut last = b' ';
+    let mut is_after_gap = false;
     folded.resize(length + line.len(), b' ');
     for &byte in line {
         if matches!(byte, b' ' | b'\t'..=b'\r') {
@@ -127,7 +132,8 @@ pub fn fold_onto(folded: &mut Vec<u8>, line: &str) {
         if std::mem::take(&mut is_after_gap) {
             length += (gaps[usize::from(last & 127)] >> (byte & 127)) as usize & 1;
         }
-        (folded[length], last) = (byte, byte);
+        folded[length] = byte;
+        last = byte;
         length += 1;
     }
     folded.truncate(length);

@@ -36,7 +36,9 @@ impl Style {
     }
 
     fn of_indents<'a>(indents: impl Iterator<Item = &'a str>) -> Self {
-        let (mut steps, mut tabs_ahead, mut last) = ([0_usize; 9], 0_isize, None::<usize>);
+        let mut steps = [0_usize; 9];
+        let mut tabs_ahead = 0_isize;
+        let mut last = None::<usize>;
         for indent in indents {
             let spaces = (!indent.contains('\t')).then(|| indent.chars().count());
             tabs_ahead += spaces.map_or(1, |count| -isize::from(count > 1));

@@ -43,7 +43,8 @@ fn cut_at(text: &str, at: usize) -> Option<Cut> {
         ([.., b'\\', _], _) => None,
         // Some scripts have no spaces between words.
         ([.., left], [right, ..]) if left.is_ascii() && right.is_ascii() => {
-            let (left, right) = (char::from(*left), char::from(*right));
+            let left = char::from(*left);
+            let right = char::from(*right);
             fold::joins(left, right).then_some(if is_word(left) { Cut::Word } else { Cut::Operator })
         }
         _ => None,
@@ -96,7 +97,8 @@ pub fn is_dedented(text: &str, start: usize, old: &str, new: &str) -> bool {
     if !new.contains('\n') || !follows_indentation(text, start) {
         return false;
     }
-    let (copy, new) = (Passage::new(old), Passage::new(new));
+    let copy = Passage::new(old);
+    let new = Passage::new(new);
     let ([row], [first, second, ..], Some(last)) = (&copy.rows[..], &new.rows[..], new.rows.last()) else {
         return false;
     };

@@ -15,7 +15,9 @@ const MAX_SOURCES: usize = 16;
 
 /// What takes the place of `fit.range`.
 pub fn merge(copies: &Copies<'_>, fit: &Fit<'_>) -> String {
-    let (old, new, file) = (&copies.old, &copies.new, &fit.file);
+    let old = &copies.old;
+    let new = &copies.new;
+    let file = &fit.file;
     if new.rows.is_empty() {
         return removal(copies, fit);
     }
@@ -106,7 +108,8 @@ impl<'a> Merger<'a> {
     }
 
     fn indent(&self, at: usize, is_in_file_frame: bool) -> String {
-        let (indent, first) = (self.new.rows[at].indent, self.fit.file.rows[0].indent);
+        let indent = self.new.rows[at].indent;
+        let first = self.fit.file.rows[0].indent;
         if at == 0 && self.new.before.len() == self.old.before.len() && indent == self.old.rows[0].indent {
             return first.to_owned();
         }
@@ -128,9 +131,12 @@ impl<'a> Merger<'a> {
 
     /// The blank lines above each new row. Where the copies agree on a gap, it stays as in the file.
     fn blank_lines(&self) -> Vec<Vec<&'a str>> {
-        let (old, new, file) = (&self.old.rows, &self.new.rows, &self.fit.file.rows);
+        let old = &self.old.rows;
+        let new = &self.new.rows;
+        let file = &self.fit.file.rows;
         let mut gaps: Vec<Vec<&str>> = new.iter().map(|row| vec![""; row.blanks.len()]).collect();
-        let (mut next_new, mut next_old) = (0, 0);
+        let mut next_new = 0;
+        let mut next_old = 0;
         for (at, origin) in self.origins.iter().enumerate().filter_map(|(at, origin)| Some((at, (*origin)?)))
         {
             // Rows added or removed just above leave a choice of gaps on one side or the other.
@@ -146,7 +152,8 @@ impl<'a> Merger<'a> {
             if let Some((source, target)) = agreeing(old).or_else(|| agreeing(file)) {
                 gaps[target].clone_from(&file[source].blanks);
             }
-            (next_new, next_old) = (at + 1, origin + 1);
+            next_new = at + 1;
+            next_old = origin + 1;
         }
         gaps
     }

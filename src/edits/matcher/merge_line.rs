@@ -54,7 +54,8 @@ fn origins<'a>(old: &[Token<'a>], new: &[Token<'a>]) -> Vec<Origin> {
     let kept = |at: usize| Origin { token: Some(at), gap: Some(at) };
     let changes = differences(&old_texts, &new_texts);
 
-    let (mut origins, mut next_old) = (Vec::with_capacity(new.len()), 0);
+    let mut origins = Vec::with_capacity(new.len());
+    let mut next_old = 0;
     for change in &changes {
         origins.extend((next_old..change.old.start).map(kept));
         origins.resize(change.new.end, Origin::default());

@@ -86,7 +86,9 @@ struct Search<'a, F> {
 impl<'a, F: FnOnce() -> Folded<'a>> Search<'a, F> {
     /// `verbatim` is the model's text with its own line endings.
     fn literally(&self, reading: &Reading, verbatim: &str) -> Found {
-        let (text, old, new) = (self.text, &reading.old, &reading.new);
+        let text = self.text;
+        let old = &reading.old;
+        let new = &reading.new;
         let mut starts = if reading.whole_lines_only { Vec::new() } else { occurrences(text, old) };
         if starts.is_empty() {
             return Ok((Vec::new(), Level::Exact));
@@ -123,8 +125,11 @@ impl<'a, F: FnOnce() -> Folded<'a>> Search<'a, F> {
 
     /// Puts the new text in as it is, unless its indentation or the final newline shows that it slipped.
     fn substitute(&self, reading: &Reading, starts: &[usize], mut level: Level) -> (Vec<Change>, Level) {
-        let (text, old, new) = (self.text, &reading.old, &reading.new);
-        let (copies, style) = (Copies::of(reading), LazyCell::new(|| Style::of(text)));
+        let text = self.text;
+        let old = &reading.old;
+        let new = &reading.new;
+        let copies = Copies::of(reading);
+        let style = LazyCell::new(|| Style::of(text));
         let with_tabs = literal::with_tabs_of(text, new);
         let mut changes: Vec<Change> = Vec::new();
         for &start in starts {

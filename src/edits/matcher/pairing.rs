@@ -46,7 +46,8 @@ fn pair_altered(
             origins.extend((added.start..to).map(|_| in_order.next()));
         }
         origins.extend(best.map(|_| Some(from)));
-        (removed.start, added.start) = (from + 1, to + 1);
+        removed.start = from + 1;
+        added.start = to + 1;
     }
 }
 

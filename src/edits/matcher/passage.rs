@@ -21,7 +21,8 @@ pub struct Row<'a> {
 
 impl<'a> Passage<'a> {
     pub fn new(text: &'a str) -> Self {
-        let (mut rows, mut blanks) = (Vec::new(), Vec::new());
+        let mut rows = Vec::new();
+        let mut blanks = Vec::new();
         for line in text.split('\n') {
             if is_blank(line) {
                 blanks.push(line);

@@ -85,7 +85,8 @@ fn open_quote(line: &str) -> Option<char> {
 
 /// Such as `\u00e9`, where nothing else was escaped.
 fn code_points(text: &str) -> Option<String> {
-    let (mut result, mut rest) = (String::new(), text);
+    let mut result = String::new();
+    let mut rest = text;
     while let Some(at) = rest.find("\\u") {
         let decode = |length: usize| {
             let decoded: char = serde_json::from_str(&format!("\"{}\"", rest.get(at..at + length)?)).ok()?;
@@ -112,7 +113,9 @@ fn unescape_layout(text: &str, is_literal: impl Fn(&str, &str) -> bool) -> Optio
     if text.contains('\n') {
         return None;
     }
-    let (mut result, mut line_start, mut rest) = (String::new(), 0, text);
+    let mut result = String::new();
+    let mut line_start = 0;
+    let mut rest = text;
     while let Some((before, escape)) = rest.split_once('\\') {
         result.push_str(before);
         let layout = [("r\\n", '\n'), ("n", '\n'), ("t", '\t')]

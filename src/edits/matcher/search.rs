@@ -8,7 +8,8 @@ use super::fold;
 
 /// Where `needle` starts in `haystack`, overlaps included. `needle` is not empty.
 pub fn occurrences(haystack: &str, needle: &str) -> Vec<usize> {
-    let (haystack, needle) = (haystack.as_bytes(), needle.as_bytes());
+    let haystack = haystack.as_bytes();
+    let needle = needle.as_bytes();
     let finder = Finder::new(needle);
     let mut found: Vec<usize> = finder.find(haystack).into_iter().collect();
     // Once two occurrences have overlapped, the next is shown by one more period of text.
@@ -40,7 +41,9 @@ pub struct Line {
 
 impl<'a> Folded<'a> {
     pub fn new(source: &'a str) -> Self {
-        let (mut text, mut lines, mut start) = (Vec::with_capacity(source.len()), Vec::new(), 0);
+        let mut text = Vec::with_capacity(source.len());
+        let mut lines = Vec::new();
+        let mut start = 0;
         for (number, end) in memchr::memchr_iter(b'\n', source.as_bytes()).chain([source.len()]).enumerate() {
             let before = text.len();
             fold::fold_onto(&mut text, &source[start..end]);
@@ -82,7 +85,8 @@ impl<'a> Folded<'a> {
     /// Where in the source the tokens end that come before this folded offset in its line.
     fn after_tokens_to(&self, offset: usize) -> usize {
         let line = &self.lines[self.line_at(offset)];
-        let (mut folded, mut end) = (String::new(), line.in_source.start);
+        let mut folded = String::new();
+        let mut end = line.in_source.start;
         for token in fold::tokens(&self.source[line.in_source.clone()]) {
             token.fold_into(&mut folded);
             if line.in_folded.start + folded.len() > offset {

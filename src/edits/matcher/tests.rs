@@ -218,13 +218,15 @@ fn blank_lines_stay_unless_the_edit_changes_them() {
 
 #[test]
 fn copied_line_numbers_are_dropped() {
-    let (file, expected) = ("f {\n    a\n\n    b\n}\n", "f {\n    a\n\n    B\n    c\n}\n");
+    let file = "f {\n    a\n\n    b\n}\n";
+    let expected = "f {\n    a\n\n    B\n    c\n}\n";
     for prefix in ["     #\t", "#: ", "#:", "# | ", "L#: ", "   #→", "# ", "src/f.rs:#:"] {
         let numbered = |text: &str| {
             let line = |(at, line): (usize, &str)| prefix.replace('#', &(at + 9).to_string()) + line;
             text.split('\n').enumerate().map(line).collect::<Vec<_>>().join("\n")
         };
-        let (old, new) = (numbered("    a\n\n    b"), "    a\n\n    B\n    c");
+        let old = numbered("    a\n\n    b");
+        let new = "    a\n\n    B\n    c";
         check(file, [&old, new], expected, LineNumbers);
         check(file, [&old, &numbered(new)], expected, LineNumbers);
         check(file, [&old, &(numbered("    a\n\n    B") + "\n    c")], expected, LineNumbers);
@@ -338,7 +340,8 @@ fn overlapping_occurrences_are_all_found() {
     for _ in 0..2_000 {
         let mut text =
             |length| (0..length).map(|_| if random.u8(..4) == 0 { 'b' } else { 'a' }).collect::<String>();
-        let (haystack, needle) = (text(40), text(5));
+        let haystack = text(40);
+        let needle = text(5);
         let expected: Vec<usize> = (0..40).filter(|&at| haystack[at..].starts_with(&needle)).collect();
         assert_eq!(occurrences(&haystack, &needle), expected, "{needle} in {haystack}");
     }

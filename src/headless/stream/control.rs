@@ -4,9 +4,9 @@ use serde_json::{Map, Value, json};
 
 use super::Transcript;
 use super::transcript::usage;
-use crate::agent::CommandCatalog;
-use crate::api::Command;
+use crate::agent::{CommandCatalog, FrontEndKind};
 use crate::api::text::one_line;
+use crate::api::{Command, CommandError, Response};
 
 pub struct Control {
     pub id: Value,
@@ -20,7 +20,8 @@ impl Control {
 
     /// Even a question goes through the engine, so that its answer follows from all that came before it.
     pub fn command(&self) -> Result<Command, String> {
-        let (request, subtype) = (&self.request, self.subtype());
+        let request = &self.request;
+        let subtype = self.subtype();
         let text = |key: &str| {
             request[key]
                 .as_str()
@@ -66,12 +67,13 @@ impl Control {
 
     pub async fn reply(
         self,
-        result: Result<String, String>,
+        result: Result<Response, CommandError>,
         known: &Transcript,
         catalog: &CommandCatalog,
     ) -> Value {
-        let (spending, status) = (&known.spending, known.status.as_ref());
-        let mut body = match (self.subtype(), result) {
+        let spending = &known.spending;
+        let status = known.status.as_ref();
+        let mut body = match (self.subtype(), result.map_err(|error| error.to_string())) {
             ("continue_last_turn", result) => json!({ "accepted": result.is_ok(), "reason": result.err() }),
             (_, Err(problem)) => return self.refusal(&problem),
             ("initialize", _) => json!({
@@ -88,7 +90,7 @@ impl Control {
             }
             ("set_effort", _) => json!({ "effort": self.request["effort"], "applied": true }),
             ("supported_commands", _) => {
-                json!({ "commands": catalog.commands().await.into_iter().map(|command| command.name).collect::<Vec<_>>() })
+                json!({ "commands": catalog.commands(FrontEndKind::Headless).await.into_iter().map(|command| command.name).collect::<Vec<_>>() })
             }
             ("mcp_server_status", _) => {
                 json!({ "status": catalog.servers().into_iter().map(|(name, state)| (name, json!(state))).collect::<Value>() })

@@ -48,7 +48,8 @@ enum Awaited {
 
 impl Host {
     pub fn new(secrets: Secrets) -> Self {
-        let (lines, server_messages) = (Some(stdio::lines()), mpsc::channel(1));
+        let lines = Some(stdio::lines());
+        let server_messages = mpsc::channel(1);
         Self {
             lines,
             server_messages,
@@ -98,7 +99,7 @@ impl Host {
                     let suggestions = [("allow", "Allow"), ("deny", "Reject")].map(|(kind, label)| json!({ "type": kind, "label": label, "description": question.title }));
                     let request = json!({
                         "subtype": "can_use_tool", "tool_name": call.tool, "tool_use_id": call.model_id, "input": call.arguments,
-                        "permission_suggestions": suggestions, "blocked_path": path, "title": question.title, "detail": question.detail,
+                        "permission_suggestions": suggestions, "blocked_path": path, "title": question.title, "detail": question.details.to_string(),
                     });
                     let mut shown = call.arguments.clone();
                     self.secrets.scrub_json(&mut shown);

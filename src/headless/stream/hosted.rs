@@ -32,19 +32,21 @@ impl ServerMessage {
 /// Until either side has ended.
 pub async fn relay((server, pipe): Hosted, outbox: Outbox) -> Option<()> {
     let (reader, mut writer) = tokio::io::split(pipe);
-    let (mut lines, mut answers) = (BufReader::new(reader).lines(), FuturesUnordered::new());
+    let mut lines = BufReader::new(reader).lines();
+    let mut answers = FuturesUnordered::new();
     loop {
         tokio::select! {
-            line = lines.next_line() => {
-                let (message, (answer, answered)) = (serde_json::from_str(&line.ok()??).ok()?, oneshot::channel());
-                outbox.send(ServerMessage { server: server.clone(), message, answer }).await.ok()?;
-                answers.push(answered);
-            }
-            Some(answer) = answers.next() => {
-                if let Ok(answer) = answer {
-                    writer.write_all(format!("{answer}\n").as_bytes()).await.ok()?;
+                    line = lines.next_line() => {
+        let message = serde_json::from_str(&line.ok()??).ok()?;
+        let (answer, answered) = oneshot::channel();
+                        outbox.send(ServerMessage { server: server.clone(), message, answer }).await.ok()?;
+                        answers.push(answered);
+                    }
+                    Some(answer) = answers.next() => {
+                        if let Ok(answer) = answer {
+                            writer.write_all(format!("{answer}\n").as_bytes()).await.ok()?;
+                        }
+                    }
                 }
-            }
-        }
     }
 }

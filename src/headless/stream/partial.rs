@@ -73,7 +73,8 @@ impl Partial {
             events.push(json!({ "type": "message_start", "message": message }));
         }
         self.end_block(events);
-        (self.blocks, self.open) = (Some(self.blocks.unwrap_or_default() + 1), Some(kind));
+        self.blocks = Some(self.blocks.unwrap_or_default() + 1);
+        self.open = Some(kind);
         events.push(json!({ "type": "content_block_start", "index": self.index(), "content_block": block }));
     }
 

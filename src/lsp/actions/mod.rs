@@ -1,6 +1,7 @@
 //! Code actions. Each carries a command, and listing them never involves a model.
 
 mod ai_comment;
+mod listing;
 mod subject;
 
 use std::ops::RangeInclusive;
@@ -11,11 +12,14 @@ use tower_lsp::lsp_types::{
     Diagnostic, Position, Range,
 };
 
+use super::names::{self, DIAGNOSTIC_SOURCE};
 use super::session::Session;
-use super::view::{self, Place, ViewState};
-use super::{commands, positions, uris};
+use super::state::view_state::{Place, ViewState};
+use super::{positions, uris};
+use crate::agent::FrontEndKind;
 use crate::api::Verdict;
 use crate::api::text::one_line;
+use crate::syntax::SyntaxTrees;
 use crate::sys::blocking;
 use crate::workspace::{BufferKind, BufferView};
 
@@ -52,28 +56,29 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
         !settings.agents.arena_models.is_empty() || settings.models.names().len() > 1
     };
     if is_chat {
-        actions.push(action("Send".to_owned(), CodeActionKind::QUICKFIX, commands::SEND, Vec::new()));
+        actions.push(action("Send".to_owned(), CodeActionKind::QUICKFIX, names::SEND, Vec::new()));
         custom.extend(has_arena.then(|| {
-            action("Send to the arena".to_owned(), CodeActionKind::new("agent"), commands::ARENA, Vec::new())
+            action("Send to the arena".to_owned(), CodeActionKind::new("agent"), names::ARENA, Vec::new())
         }));
     }
-    if let Some(id) = buffer.as_ref().and_then(|buffer| view::task_at(buffer, cursor.line)) {
-        actions.push(action(format!("Stop {id}"), CodeActionKind::QUICKFIX, commands::STOP, vec![json!(id)]));
+    if let Some(id) = buffer.as_ref().and_then(|buffer| listing::task_at(buffer, cursor.line)) {
+        actions.push(action(format!("Stop {id}"), CodeActionKind::QUICKFIX, names::STOP, vec![json!(id)]));
     }
-    if let Some(id) = buffer.as_ref().and_then(|buffer| view::conversation_at(buffer, cursor.line)) {
+    if let Some(id) = buffer.as_ref().and_then(|buffer| listing::conversation_at(buffer, cursor.line)) {
         for (verb, command) in
-            [("Resume", commands::RESUME), ("Export", commands::EXPORT), ("Delete", commands::DELETE)]
+            [("Resume", names::RESUME), ("Export", names::EXPORT), ("Delete", names::DELETE)]
         {
             actions.push(action(format!("{verb} {id}"), CodeActionKind::QUICKFIX, command, vec![json!(id)]));
         }
     }
     if let Some(buffer) = buffer.filter(|buffer| buffer.kind != BufferKind::Internal) {
         session.track(|view_state| view_state.cursor = Some(cursor));
-        let (range, diagnostics) = (params.range, params.context.diagnostics);
+        let range = params.range;
+        let diagnostics = params.context.diagnostics;
         if !is_unasked {
             custom = session
                 .catalog
-                .commands()
+                .commands(FrontEndKind::Editor)
                 .await
                 .into_iter()
                 .filter(|command| command.is_custom)
@@ -81,11 +86,12 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
                     let prompt =
                         json!({ "prompt": format!("/{}", command.name), "uri": buffer.uri, "range": range });
                     let title = format!("/{}: {}", command.name, one_line(&command.description, 50));
-                    action(title, CodeActionKind::new("agent"), commands::PROMPT, vec![prompt])
+                    action(title, CodeActionKind::new("agent"), names::PROMPT, vec![prompt])
                 })
                 .collect();
         }
-        let prompts = blocking::run(move || prompts(&buffer, range, diagnostics, is_unasked)).await;
+        let trees = session.trees.clone();
+        let prompts = blocking::run(move || prompts(&buffer, range, diagnostics, is_unasked, &trees)).await;
         custom.extend(has_arena.then(|| in_arena(&prompts)).flatten());
         actions.extend(prompts);
     }
@@ -111,7 +117,7 @@ fn answers(view_state: &ViewState, cursor: &Place) -> Vec<CodeAction> {
     for pending in &view_state.approvals {
         let approval = &pending.approval;
         for choice in &approval.question.choices {
-            let (command, arguments) = commands::for_verdict(approval.id, &choice.verdict);
+            let (command, arguments) = names::for_verdict(approval.id, &choice.verdict);
             actions.push(action(choice.sentence.clone(), CodeActionKind::QUICKFIX, command, arguments));
         }
         if let Some((index, place)) = pending.hunk_nearest(cursor) {
@@ -119,14 +125,14 @@ fn answers(view_state: &ViewState, cursor: &Place) -> Vec<CodeAction> {
                 let title =
                     format!("{verb} {} at line {}", approval.question.hunks[index].title, place.line + 1);
                 let (command, arguments) =
-                    commands::for_verdict(approval.id, &Verdict::Hunk { index, is_allowed });
+                    names::for_verdict(approval.id, &Verdict::Hunk { index, is_allowed });
                 actions.push(action(title, CodeActionKind::QUICKFIX, command, arguments));
             }
         }
         actions.push(action(
             "Review it in full".to_owned(),
             CodeActionKind::QUICKFIX,
-            commands::REVIEW,
+            names::REVIEW,
             vec![json!(approval.id)],
         ));
     }
@@ -138,6 +144,7 @@ fn prompts(
     range: Range,
     diagnostics: Vec<Diagnostic>,
     is_unasked: bool,
+    trees: &SyntaxTrees,
 ) -> Vec<CodeAction> {
     let prompt = |title: String,
                   kind: CodeActionKind,
@@ -151,14 +158,12 @@ fn prompts(
         action(
             title,
             kind,
-            commands::PROMPT,
+            names::PROMPT,
             vec![json!({ "prompt": text, "uri": buffer.uri, "range": range, "diagnostics": diagnostics })],
         )
     };
-    let problems: Vec<Diagnostic> = diagnostics
-        .into_iter()
-        .filter(|found| found.source.as_deref() != Some(view::DIAGNOSTIC_SOURCE))
-        .collect();
+    let problems: Vec<Diagnostic> =
+        diagnostics.into_iter().filter(|found| found.source.as_deref() != Some(DIAGNOSTIC_SOURCE)).collect();
     let mut actions = Vec::new();
     for problem in &problems {
         let title = if problems.len() == 1 {
@@ -189,7 +194,7 @@ fn prompts(
         ));
     }
     if !(is_unasked && range.start == range.end)
-        && let Some(subject) = subject::of(buffer, range)
+        && let Some(subject) = subject::of(buffer, range, trees)
     {
         let task = |(verb, text): &(&str, &str)| {
             prompt(
@@ -209,29 +214,29 @@ fn prompts(
 fn in_arena(prompts: &[CodeAction]) -> Option<CodeAction> {
     let prompt = prompts.iter().find(|prompt| !prompt.title.starts_with(TASKS[0].0))?;
     let arguments = prompt.command.as_ref()?.arguments.clone()?;
-    Some(action(format!("Arena: {}", prompt.title), CodeActionKind::new("agent"), commands::ARENA, arguments))
+    Some(action(format!("Arena: {}", prompt.title), CodeActionKind::new("agent"), names::ARENA, arguments))
 }
 
 fn controls(view_state: &ViewState, is_chat: bool) -> Vec<CodeAction> {
     let controls = [
-        (view_state.runs.len() > view_state.in_background, "Cancel the run", commands::CANCEL),
-        (view_state.in_background > 0, "List the agents in the background", commands::AGENTS),
+        (view_state.runs.len() > view_state.in_background, "Cancel the run", names::CANCEL),
+        (view_state.in_background > 0, "List the agents in the background", names::AGENTS),
         (
             view_state.in_background > 0 && view_state.runs.len() == view_state.in_background,
             "Cancel the agents",
-            commands::CANCEL,
+            names::CANCEL,
         ),
-        (view_state.note.is_some(), "Dismiss the answer", commands::DISMISS),
+        (view_state.note.is_some(), "Dismiss the answer", names::DISMISS),
         (
             view_state.note.is_none() && !view_state.warnings.is_empty(),
             "Dismiss the warnings",
-            commands::DISMISS,
+            names::DISMISS,
         ),
-        (view_state.can_undo, "Show the last run's changes", commands::DIFF),
-        (view_state.can_undo && view_state.runs.is_empty(), "Undo the last run", commands::UNDO),
-        (!is_chat, "Open the chat", commands::CHAT),
-        (is_chat, "Start a new conversation", commands::NEW),
-        (is_chat, "List the conversations", commands::CONVERSATIONS),
+        (view_state.can_undo, "Show the last run's changes", names::DIFF),
+        (view_state.can_undo && view_state.runs.is_empty(), "Undo the last run", names::UNDO),
+        (!is_chat, "Open the chat", names::CHAT),
+        (is_chat, "Start a new conversation", names::NEW),
+        (is_chat, "List the conversations", names::CONVERSATIONS),
     ];
     // Helix lists actions by kind, and these belong last.
     let control = |(_, title, command): (bool, &str, &str)| {

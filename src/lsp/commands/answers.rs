@@ -1,41 +1,11 @@
 //! Answers to approvals, as the arguments of `emend.approve` and `emend.reject`.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{APPROVE, REJECT, number};
+use super::arguments::number;
 use crate::api::{ApprovalId, Verdict};
-use crate::lsp::session::Session;
-use crate::lsp::view::NOT_PENDING;
-
-/// The argument after an approval's id that makes the approval a standing one.
-const ALWAYS: &str = "always";
-
-/// The arguments after an approval's id that say which text a command is to see.
-const UNSAVED: &str = "unsaved";
-const SAVED: &str = "saved";
-
-/// The argument after an approval's id that is followed by the number of one hunk, from 1.
-const HUNK: &str = "hunk";
-
-/// The argument after a question's id that is followed by the number of an answer, from 1.
-const PICK: &str = "pick";
-
-/// The command that gives this answer, and its arguments.
-pub fn for_verdict(id: ApprovalId, verdict: &Verdict) -> (&'static str, Vec<Value>) {
-    let (command, rest) = match *verdict {
-        Verdict::Allow | Verdict::Amend(_) => (APPROVE, Vec::new()),
-        Verdict::AllowAlways => (APPROVE, vec![json!(ALWAYS)]),
-        Verdict::Run { on_unsaved_text } => {
-            (APPROVE, vec![json!(if on_unsaved_text { UNSAVED } else { SAVED })])
-        }
-        Verdict::Hunk { index, is_allowed } => {
-            (if is_allowed { APPROVE } else { REJECT }, vec![json!(HUNK), json!(index + 1)])
-        }
-        Verdict::Pick(index) => (APPROVE, vec![json!(PICK), json!(index + 1)]),
-        Verdict::Reject { .. } | Verdict::Unattended => (REJECT, Vec::new()),
-    };
-    (command, [vec![json!(id)], rest].concat())
-}
+use crate::lsp::names::{ALWAYS, APPROVE, HUNK, PICK, SAVED, UNSAVED};
+use crate::lsp::session::{NOT_PENDING, Session};
 
 pub fn approve(session: &Session, arguments: &[Value]) -> Result<(), String> {
     let (id, rest) = split_id(session, arguments)?;

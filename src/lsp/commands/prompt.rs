@@ -7,11 +7,13 @@ use serde::Deserialize;
 use serde_json::Value;
 use tower_lsp::lsp_types::{Range, Url};
 
-use super::{SLASH_COMMANDS, arena, number, obey, word};
-use crate::api::text::slash_command;
-use crate::api::{AgentCommand, Command, Diagnostic, Focus, Prompt};
+use super::arguments::{number, word};
+use crate::agent::commands::{self, ARENA_USAGE};
+use crate::api::{Command, Contest, Diagnostic, Focus, Prompt};
+use crate::lsp::names::DIAGNOSTIC_SOURCE;
 use crate::lsp::session::Session;
-use crate::lsp::view::{DIAGNOSTIC_SOURCE, Place, ViewRequest};
+use crate::lsp::state::request::ViewRequest;
+use crate::lsp::state::view_state::Place;
 use crate::lsp::{positions, uris};
 use crate::workspace::{BufferKind, BufferView};
 
@@ -44,29 +46,39 @@ struct Given {
 }
 
 pub async fn from_arguments(session: &Session, arguments: Vec<Value>) -> Result<(), String> {
-    let (place, prompt) = locate(session, parse(arguments)?).await?;
-    submit(session, place, prompt).await
+    let mut given = parse(arguments)?;
+    let conversation = given.conversation.take();
+    let (place, prompt) = locate(session, given).await?;
+    session.command_in(conversation, Command::Prompt(about_cursor(session, place, prompt)));
+    Ok(())
 }
 
 /// Like a prompt's. The object may also have `models` and `check`. With none, the chat's draft is the task.
 pub async fn for_arena(session: &Session, arguments: Vec<Value>) -> Result<(), String> {
     let options = arguments.first().filter(|first| first.is_object()).cloned().unwrap_or_default();
     let is_draft = arguments.is_empty();
-    let (place, prompt) = match is_draft {
-        true => drafted(session).map_err(|_| arena::USAGE)?,
-        false => locate(session, parse(arguments).map_err(|_| arena::USAGE)?).await?,
+    let (place, prompt) = if is_draft {
+        drafted(session).map_err(|_| ARENA_USAGE)?
+    } else {
+        locate(session, parse(arguments).map_err(|_| ARENA_USAGE)?).await?
     };
-    let contest = arena::contest(about_cursor(session, place, prompt.clone()), &options)?;
+    let models = match &options["models"] {
+        Value::Array(names) => names.iter().filter_map(Value::as_str).map(str::to_owned).collect(),
+        other => commands::model_list(other.as_str().unwrap_or_default()),
+    };
+    let check = options["check"].as_str().map(str::to_owned);
+    let contest = Contest { prompt: about_cursor(session, place, prompt.clone()), models, check };
+    let command = commands::arena(contest).map_err(|error| error.to_string())?;
     if is_draft {
         session.chat.note_sent(&prompt.text);
     }
     session.send(ViewRequest::Echo(prompt.text));
-    session.command(Command::Agents(AgentCommand::Arena(contest)));
+    session.command(command);
     Ok(())
 }
 
 async fn locate(session: &Session, given: Given) -> Result<(Option<Place>, Prompt), String> {
-    let Given { text, file, lines, diagnostics, conversation } = given;
+    let Given { text, file, lines, diagnostics, .. } = given;
     if text.trim().is_empty() {
         return Err("The prompt is empty".to_owned());
     }
@@ -74,13 +86,14 @@ async fn locate(session: &Session, given: Given) -> Result<(Option<Place>, Promp
         Some(file) => pointed_at(session, &file, lines).await,
         None => (session.view_state.borrow().cursor.clone(), None),
     };
-    Ok((place, Prompt { text, focus, diagnostics, conversation, attachments: Vec::new() }))
+    Ok((place, Prompt { text, focus, diagnostics, attachments: Vec::new() }))
 }
 
-pub async fn from_chat(session: &Session) -> Result<(), String> {
+pub fn from_chat(session: &Session) -> Result<(), String> {
     let (place, prompt) = drafted(session)?;
     session.chat.note_sent(&prompt.text);
-    submit(session, place, prompt).await
+    session.command(Command::Prompt(about_cursor(session, place, prompt)));
+    Ok(())
 }
 
 fn drafted(session: &Session) -> Result<(Option<Place>, Prompt), String> {
@@ -89,28 +102,6 @@ fn drafted(session: &Session) -> Result<(Option<Place>, Prompt), String> {
         .draft(&session.workspace)
         .ok_or("Write a message under the chat's last heading first")?;
     Ok((Some(place), Prompt { text, ..Prompt::default() }))
-}
-
-async fn submit(session: &Session, place: Option<Place>, prompt: Prompt) -> Result<(), String> {
-    let built_in =
-        slash_command(&prompt.text).filter(|(name, _)| SLASH_COMMANDS.iter().any(|known| known.0 == *name));
-    if let Some((name, rest)) = built_in
-        && session.catalog.commands().await.iter().all(|own| own.name != name)
-    {
-        session.send(ViewRequest::Echo(prompt.text.clone()));
-        if name == "arena" {
-            let task = about_cursor(session, place, Prompt { text: rest.to_owned(), ..prompt.clone() });
-            session.command(Command::Agents(AgentCommand::Arena(arena::contest(task, &Value::Null)?)));
-            return Ok(());
-        }
-        return obey(
-            session,
-            &format!("emend.{name}"),
-            (!rest.is_empty()).then(|| rest.into()).into_iter().collect(),
-        );
-    }
-    session.command(Command::Prompt(about_cursor(session, place, prompt)));
-    Ok(())
 }
 
 /// With no focus of its own, a prompt is about wherever the user last was. Its answer will be shown at `place`.
@@ -136,7 +127,8 @@ fn parse(mut arguments: Vec<Value>) -> Result<Given, String> {
         [Value::String(file), first, last, Value::String(text)] => {
             let line =
                 |value: &Value| number(value).map(|line| (line as usize).saturating_sub(1)).ok_or(USAGE);
-            let (first, last) = (line(first)?, line(last)?);
+            let first = line(first)?;
+            let last = line(last)?;
             Ok(Given {
                 text: std::mem::take(text),
                 file: Some(std::mem::take(file)),

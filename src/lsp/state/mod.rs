@@ -1,4 +1,7 @@
 //! What the server keeps about its editor. Nothing here talks to the editor.
 
+pub mod chat;
+pub mod files;
+pub mod request;
 pub mod transcript;
 pub mod view_state;

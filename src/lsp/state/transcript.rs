@@ -67,11 +67,11 @@ impl Transcript {
                 let question = &approval.question;
                 let block = match question.at {
                     _ if question.needs_editor => format!("> {}", question.title),
-                    None if question.diff_start().is_some() => fenced("diff", &question.full_text()),
+                    None if question.details.has_diff() => fenced("diff", &question.full_text()),
                     _ if question.is_question => question.full_text(),
-                    _ if question.detail.is_empty() => format!("> Allow? {}", question.title),
-                    Some(_) => fenced("diff", &question.detail),
-                    None => fenced("", &question.detail),
+                    _ if question.details.is_empty() => format!("> Allow? {}", question.title),
+                    Some(_) => fenced("diff", &question.details.to_string()),
+                    None => fenced("", &question.details.to_string()),
                 };
                 self.add(Block::Other, &block);
             }
@@ -96,8 +96,11 @@ impl Transcript {
                 };
                 self.add(Block::Other, &heading);
                 let follows_command = self.follows_command;
-                past.iter().for_each(|event| self.record(event));
-                (self.follows_command, self.last) = (follows_command, Block::Other);
+                for event in past {
+                    self.record(event);
+                }
+                self.follows_command = follows_command;
+                self.last = Block::Other;
             }
             _ => {}
         }
@@ -131,7 +134,8 @@ mod tests {
 
     #[test]
     fn old_text_is_dropped_and_a_follower_misses_nothing() {
-        let (mut transcript, mut followed) = (Transcript::default(), String::new());
+        let mut transcript = Transcript::default();
+        let mut followed = String::new();
         for number in 0..50 {
             transcript.record(&Event::Prompted(format!("{number} {}", "é".repeat(50_000))));
             followed += &transcript.since(followed.len());

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use tower_lsp::lsp_types::{Position, Range};
 
 use crate::api::text::fenced;
-use crate::api::{Approval, ApprovalId, ConversationKey, Location};
+use crate::api::{ActivityKey, Approval, ApprovalId, Location};
 use crate::workspace::Buffers;
 
 /// The least time in which anyone reads a question.
@@ -42,7 +42,7 @@ pub struct Note {
 #[derive(Default)]
 pub struct ViewState {
     /// The number of each run in progress.
-    pub runs: HashMap<ConversationKey, u64>,
+    pub runs: HashMap<ActivityKey, u64>,
     /// How many of those are agents in the background.
     pub in_background: usize,
     /// Oldest first.
@@ -118,7 +118,8 @@ impl ViewState {
         self.approvals.remove(at);
         self.last_settled = Some(Instant::now());
         if let Some(next) = self.approvals.first_mut().filter(|_| at == 0) {
-            (next.shown_at, next.replaced_another) = (Instant::now(), true);
+            next.shown_at = Instant::now();
+            next.replaced_another = true;
         }
         true
     }
@@ -155,7 +156,8 @@ impl ViewState {
 
     /// Keeps every place on its line as `range` is replaced by text with `added` line breaks.
     pub fn shift(&mut self, key: &Path, range: Range, added: usize) {
-        let (start, end) = (range.start.line as usize, range.end.line as usize);
+        let start = range.start.line as usize;
+        let end = range.end.line as usize;
         let in_approvals = self
             .approvals
             .iter_mut()
@@ -176,7 +178,7 @@ impl ViewState {
         let questions =
             self.approvals.iter().filter(|pending| pending.places.contains(place)).map(|pending| {
                 let question = &pending.approval.question;
-                fenced(if question.diff_start().is_some() { "diff" } else { "" }, &question.full_text())
+                fenced(if question.details.has_diff() { "diff" } else { "" }, &question.full_text())
             });
         let note = self.note.iter().filter(|note| note.place == *place).map(|note| note.text.clone());
         let hunks = self.approvals.iter().flat_map(Pending::hunks_apart).filter(|hunk| hunk.0 == place);

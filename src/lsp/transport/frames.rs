@@ -24,7 +24,8 @@ pub enum BadFrame {
 
 /// The next message. The end of input is an error.
 pub async fn read(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Result<Value, BadFrame>> {
-    let (mut length, mut has_headers) = (None::<u64>, false);
+    let mut length = None::<u64>;
+    let mut has_headers = false;
     loop {
         let mut line = Vec::new();
         if (&mut *input).take(MAX_HEADER_BYTES).read_until(b'\n', &mut line).await? == 0 {

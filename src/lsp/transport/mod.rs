@@ -104,8 +104,8 @@ impl<S: LanguageServer> Dispatcher<S> {
         self.shut_down |= request.method() == "shutdown";
         let in_background = BACKGROUND_METHODS.contains(&request.method());
 
-        let (call, replies) =
-            (AssertUnwindSafe(self.service.call(request)).catch_unwind(), self.replies.clone());
+        let call = AssertUnwindSafe(self.service.call(request)).catch_unwind();
+        let replies = self.replies.clone();
         let mut handling = Box::pin(async move {
             let after_panic = || (id != Id::Null).then(|| Response::from_error(id, Error::internal_error()));
             if let Some(response) =
@@ -180,7 +180,8 @@ mod tests {
 
     #[tokio::test]
     async fn a_panic_in_a_handler_fails_that_request_alone() {
-        let (mut input, mut output) = (Vec::new(), Vec::new());
+        let mut input = Vec::new();
+        let mut output = Vec::new();
         for (id, method, params) in [
             (1, "initialize", json!({ "capabilities": {} })),
             (2, "panic", Value::Null),

@@ -8,6 +8,7 @@ use tower_lsp::lsp_types::{
 };
 
 use crate::api::text::counted;
+use crate::lsp::names::DIAGNOSTIC_SOURCE;
 use crate::lsp::session::Session;
 use crate::lsp::state::view_state::{Place, ViewState};
 use crate::lsp::uris;
@@ -66,7 +67,7 @@ fn draw(view_state: &ViewState, session: &Session) -> ByFile {
             range,
             Some(severity),
             code,
-            Some(super::DIAGNOSTIC_SOURCE.to_owned()),
+            Some(DIAGNOSTIC_SOURCE.to_owned()),
             message,
             None,
             None,

@@ -11,7 +11,7 @@ use super::diagnostics::excerpt;
 use super::files;
 use crate::api::text::one_line;
 use crate::api::{Approval, Level, Question};
-use crate::lsp::session::Session;
+use crate::lsp::session::{NOT_PENDING, Session};
 
 const TYPING_PAUSE: Duration = Duration::from_secs(1);
 const PREVIEW_LINES: usize = 12;
@@ -71,7 +71,7 @@ async fn ask(session: &Session, Approval { id, question }: &Approval) {
             () = settled(), if !session.features.is_terminal => return,
         };
         if session.view_state.borrow().pending(*id).is_none() {
-            return session.say(Level::Info, super::NOT_PENDING);
+            return session.say(Level::Info, NOT_PENDING);
         }
         if let Some(choice) = question.choices.iter().find(|choice| Some(&*choice.label) == picked.as_deref())
         {
@@ -89,11 +89,13 @@ async fn ask(session: &Session, Approval { id, question }: &Approval) {
 
 fn first_message(question: &Question, keeps_line_breaks: bool) -> String {
     match (keeps_line_breaks, &question.at) {
-        _ if question.detail.is_empty() => question.title.clone(),
+        _ if question.details.is_empty() => question.title.clone(),
         // The choices follow, so the question comes last.
-        (true, _) => format!("{}\n\n{}", excerpt(&question.detail, PREVIEW_LINES), question.title),
+        (true, _) => {
+            format!("{}\n\n{}", excerpt(&question.details.to_string(), PREVIEW_LINES), question.title)
+        }
         (false, Some(_)) => question.title.clone(),
-        (false, None) => format!("{}: {}", question.title, one_line(&question.detail, 500)),
+        (false, None) => format!("{}: {}", question.title, one_line(&question.details.to_string(), 500)),
     }
 }
 

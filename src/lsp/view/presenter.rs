@@ -3,19 +3,21 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::mpsc;
 use tower_lsp::lsp_types::notification::ShowMessage;
 use tower_lsp::lsp_types::request::CodeLensRefresh;
 use tower_lsp::lsp_types::{MessageType, ShowMessageParams};
 
+use super::client_event::{ClientEvent, EventBody, EventNotification};
 use super::diagnostics::Diagnostics;
-use super::feed::{Fed, Feed};
+use super::feed::Feed;
 use super::progress::Progress;
-use super::{ViewRequest, chat, files, listing};
+use super::{chat, files};
 use crate::api::text::{one_line, printable};
-use crate::api::{Approval, ApprovalId, ConversationKey, Event, Level, Outcome, Report, Todo};
-use crate::lsp::session::Session;
+use crate::api::{ActivityKey, Approval, ApprovalId, ConversationId, Event, Level, Outcome, Report, Todo};
+use crate::lsp::session::{NOT_PENDING, Session};
+use crate::lsp::state::request::ViewRequest;
 use crate::lsp::state::view_state::{Note, Place};
 
 /// Neovim stops for a key press after a message that is wider than its window.
@@ -26,9 +28,11 @@ pub struct Presenter {
     diagnostics: Diagnostics,
     feed: Feed,
     /// The runs in progress, and the work in the background.
-    shown: BTreeMap<ConversationKey, Shown>,
-    /// The conversation whose event is being shown, and whether that is the current one.
-    speaker: ConversationKey,
+    shown: BTreeMap<ActivityKey, Shown>,
+    /// The conversation that the editor shows, as far as the events have been presented.
+    current: ConversationId,
+    /// The activity whose event is being presented, and whether that is the current conversation's run.
+    activity: ActivityKey,
     is_current: bool,
     /// The approvals whose lenses the editor has been told to fetch.
     with_lenses: Vec<ApprovalId>,
@@ -46,12 +50,13 @@ struct Shown {
 }
 
 impl Presenter {
-    pub fn new(session: Arc<Session>) -> Self {
+    pub fn new(session: Arc<Session>, current: ConversationId) -> Self {
         Self {
+            current,
             session,
             diagnostics: Diagnostics::default(),
             feed: Feed::default(),
-            speaker: 0,
+            activity: 0,
             is_current: true,
             with_lenses: Vec::new(),
             shown: BTreeMap::new(),
@@ -82,11 +87,15 @@ impl Presenter {
         let done = match request {
             ViewRequest::Say(level, text) => return self.tell(level, &text).await,
             ViewRequest::OpenChat => chat::open(session).await,
-            ViewRequest::ListConversations => listing::show(session).await,
-            ViewRequest::OpenMemory(scope) => files::show_memory(session, scope).await,
             ViewRequest::Echo(text) => {
+                let conversation = self.current.clone();
                 return self
-                    .present(Report { conversation: 0, is_current: true, event: Event::Prompted(text) })
+                    .present(Report {
+                        conversation,
+                        activity: 0,
+                        is_background: false,
+                        event: Event::Prompted(text),
+                    })
                     .await;
             }
             ViewRequest::Review(id) => {
@@ -94,7 +103,7 @@ impl Presenter {
                     session.view_state.borrow().pending(id).map(|pending| pending.approval.question.clone());
                 match question {
                     Some(question) => files::show_review(session, id, &question).await,
-                    None => Err(super::NOT_PENDING.to_owned()),
+                    None => Err(NOT_PENDING.to_owned()),
                 }
             }
         };
@@ -103,8 +112,13 @@ impl Presenter {
         }
     }
 
-    async fn present(&mut self, Report { conversation, is_current, event }: Report) {
-        (self.speaker, self.is_current) = (conversation, is_current);
+    async fn present(&mut self, Report { conversation, activity, is_background, event }: Report) {
+        if matches!(event, Event::Entered { .. }) {
+            self.current.clone_from(&conversation);
+        }
+        let is_current = conversation == self.current && !is_background;
+        self.activity = activity;
+        self.is_current = is_current;
         let is_in_view = is_current
             || matches!(event, Event::ApprovalRequested(_) | Event::ApprovalSettled(_) | Event::Notice(..));
         if is_in_view {
@@ -120,9 +134,9 @@ impl Presenter {
         self.feed_all(after).await;
     }
 
-    async fn feed_all(&self, events: Vec<Value>) {
+    async fn feed_all(&self, events: Vec<ClientEvent>) {
         for event in events {
-            self.session.peer.notify::<Fed>(event).await;
+            self.session.peer.notify::<EventNotification>(json!(event)).await;
         }
     }
 
@@ -156,7 +170,7 @@ impl Presenter {
             Event::Text(_) => self.report("Writing").await,
             Event::ApprovalRequested(approval) => self.post(approval).await,
             Event::ApprovalSettled(id) => {
-                drop(self.session.view_state.send_if_modified(|view_state| view_state.settle(id)))
+                self.session.view_state.send_if_modified(|view_state| view_state.settle(id));
             }
             Event::Notice(level, text) => {
                 self.say(level, &text).await;
@@ -174,6 +188,11 @@ impl Presenter {
                     self.tell(Level::Warning, &problem).await;
                 }
             }
+            Event::OpenFile(path) => {
+                if let Err(problem) = files::show_beside(&self.session, &path, 0).await {
+                    self.tell(Level::Warning, &problem).await;
+                }
+            }
             Event::RunEnded(outcome) => self.end_run(outcome).await,
             Event::Entered { can_undo, .. } => self.session.view_state.send_modify(|view_state| {
                 view_state.dismiss();
@@ -181,7 +200,7 @@ impl Presenter {
             }),
             Event::Todos(todos) => self
                 .shown
-                .get_mut(&self.speaker)
+                .get_mut(&self.activity)
                 .into_iter()
                 .for_each(|shown| shown.stage = Todo::stage(&todos)),
             _ => {}
@@ -195,7 +214,7 @@ impl Presenter {
             if self.is_current {
                 view_state.dismiss();
             }
-            view_state.runs.insert(self.speaker, self.runs);
+            view_state.runs.insert(self.activity, self.runs);
         });
         let mut progress = None;
         if self.session.features.progress {
@@ -204,30 +223,31 @@ impl Presenter {
                     .await;
         }
         let is_background = title.is_some();
-        self.shown.insert(self.speaker, Shown { progress, title, ..Shown::default() });
+        self.shown.insert(self.activity, Shown { progress, title, ..Shown::default() });
         if is_background {
             self.list_background().await;
         }
     }
 
     async fn end_background(&mut self, summary: String) {
-        self.session.view_state.send_modify(|view_state| _ = view_state.runs.remove(&self.speaker));
-        if let Some(progress) = self.shown.remove(&self.speaker).and_then(|shown| shown.progress) {
+        self.session.view_state.send_modify(|view_state| _ = view_state.runs.remove(&self.activity));
+        if let Some(progress) = self.shown.remove(&self.activity).and_then(|shown| shown.progress) {
             progress.end(format!("It {summary}")).await;
         }
         self.list_background().await;
     }
 
     async fn list_background(&self) {
-        let titles: Vec<&String> = self.shown.values().filter_map(|shown| shown.title.as_ref()).collect();
+        let titles: Vec<String> = self.shown.values().filter_map(|shown| shown.title.clone()).collect();
         self.session.track(|view_state| view_state.in_background = titles.len());
         if self.session.features.takes_events {
-            self.feed_all(vec![json!({ "type": "background", "titles": titles })]).await;
+            self.feed_all(vec![EventBody::Background { titles }.into()]).await;
         }
     }
 
     async fn post(&mut self, approval: Approval) {
-        let (session, question) = (self.session.clone(), &approval.question);
+        let session = self.session.clone();
+        let question = &approval.question;
         let at_edit = question.at.as_ref().map(|at| Place::of(at, &session.workspace.buffers));
         let mut places: Vec<Place> = self.prompt_place().into_iter().chain(at_edit).collect();
         places.dedup();
@@ -250,7 +270,7 @@ impl Presenter {
     }
 
     async fn end_run(&mut self, outcome: Outcome) {
-        let progress = self.shown.remove(&self.speaker).and_then(|shown| shown.progress);
+        let progress = self.shown.remove(&self.activity).and_then(|shown| shown.progress);
         let has_own_ui = self.session.features.has_own_ui;
         let in_chat = has_own_ui || self.session.chat.buffer(&self.session.workspace).is_some();
         let (summary, text, is_failure) = match outcome {
@@ -277,7 +297,7 @@ impl Presenter {
         // A failure always needs a message, and an answer does if nothing else will show it.
         let is_unseen = !text.is_empty() && (note.is_none() || progress.is_none());
         self.session.view_state.send_modify(|view_state| {
-            view_state.runs.remove(&self.speaker);
+            view_state.runs.remove(&self.activity);
             if self.is_current {
                 view_state.note = note;
             }
@@ -297,7 +317,7 @@ impl Presenter {
 
     async fn report(&mut self, step: &str) {
         let step = one_line(step, SUMMARY_CHARS + 5);
-        let Some(shown) = self.shown.get_mut(&self.speaker).filter(|shown| shown.step != step) else {
+        let Some(shown) = self.shown.get_mut(&self.activity).filter(|shown| shown.step != step) else {
             return;
         };
         shown.step.clone_from(&step);
@@ -311,7 +331,7 @@ impl Presenter {
                 .await;
         }
         if self.is_current && self.session.features.takes_events {
-            self.feed_all(vec![json!({ "type": "step", "text": step })]).await;
+            self.feed_all(vec![EventBody::Step { text: step }.into()]).await;
         }
     }
 
@@ -319,7 +339,7 @@ impl Presenter {
     async fn tell(&mut self, level: Level, text: &str) {
         if self.session.features.takes_events {
             let notice = self.feed.notice(level, text);
-            self.feed_all(vec![notice]).await;
+            self.feed_all(vec![notice.into()]).await;
         }
         self.say(level, text).await;
     }

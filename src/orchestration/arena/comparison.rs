@@ -1,8 +1,8 @@
 //! The arena's results side by side, as a question for the user.
 
 use super::contestant::Contestant;
-use crate::api::text::{counted, head_and_tail, one_line, printable, shorten};
-use crate::api::{CallStatus, Choice, Question, Verdict};
+use crate::api::text::{counted, head_and_tail, one_line, shorten};
+use crate::api::{CallStatus, Choice, Details, Question, Verdict};
 use crate::orchestration::ending::EndStatus;
 use crate::workspace::Workspace;
 
@@ -18,12 +18,14 @@ pub struct Comparison {
 impl Comparison {
     /// Blocks.
     pub fn of(contestants: &[Contestant], description: &str, workspace: &Workspace) -> Self {
-        let (mut rows, mut sections, mut is_shown_whole) =
-            (vec![HEADINGS.map(str::to_owned)], String::new(), Vec::new());
+        let mut rows = vec![HEADINGS.map(str::to_owned)];
+        let mut sections = String::new();
+        let mut is_shown_whole = Vec::new();
         let mut choices = Vec::new();
         for (at, contestant) in contestants.iter().enumerate() {
             let (diff, added, removed) = contestant.changes.diff(|path| workspace.name(path));
-            let (model, shown) = (one_line(&contestant.model, 30), shorten(&diff, MAX_DIFF_CHARS));
+            let model = one_line(&contestant.model, 30);
+            let shown = shorten(&diff, MAX_DIFF_CHARS);
             rows.push(row(at + 1, &model, contestant, (added, removed)));
             sections += &format!(
                 "\n=== {}. {model}\n{}{}\n",
@@ -48,7 +50,7 @@ impl Comparison {
         ));
         let question = Question {
             title: format!("Choose a result for \"{description}\""),
-            detail: printable(format!("{}{advice}\n{sections}", table(&rows)).trim_end()),
+            details: Details::new(&format!("{}{advice}", table(&rows)), sections.trim()),
             is_question: true,
             choices,
             ..Question::default()

@@ -10,8 +10,8 @@ use tokio_util::sync::CancellationToken;
 use crate::agent::{Answered, Caller, InternalCall};
 use crate::api::Outcome;
 use crate::api::tool_names::SHELL;
-use crate::orchestration::AgentScope;
 use crate::orchestration::ending::{EndStatus, Ending};
+use crate::orchestration::scope::AgentScope;
 use crate::orchestration::subagents::{describe_outcome, general, role_for};
 use crate::orchestration::worktrees::{Changes, Worktree};
 use crate::sandbox::Alteration;
@@ -42,7 +42,8 @@ impl Contestant {
         cancel: &CancellationToken,
     ) -> Self {
         let mut role = role_for(&general(), &scope.caller);
-        (role.name, role.model) = (model.clone(), Some(model.clone()));
+        role.name = model.clone();
+        role.model = Some(model.clone());
         role.confinement.mirror = Some(worktree.mirror.clone());
         let mut subagent = scope.caller.subagent(role, Vec::new());
 
@@ -57,8 +58,9 @@ impl Contestant {
         } else {
             Outcome::Cancelled
         };
-        let (time, ending, meter) =
-            (started.elapsed(), describe_outcome(outcome, &subagent), &subagent.caller.conversation.meter);
+        let time = started.elapsed();
+        let ending = describe_outcome(outcome, &subagent);
+        let meter = &subagent.caller.conversation.meter;
         let mut changes = worktree
             .changes()
             .await
@@ -102,9 +104,9 @@ impl Contestant {
 }
 
 /// The user gave the command, so it asks only if a rule says so.
-async fn run_check(command: &str, caller: &Caller, cancel: &CancellationToken) -> Answered {
-    let (context, arguments) =
-        (caller.context(cancel.clone()).await, json!({ "command": command, "timeout": CHECK_TIME_MS }));
+async fn run_check(command: &str, caller: &Arc<Caller>, cancel: &CancellationToken) -> Answered {
+    let context = caller.context(cancel.clone());
+    let arguments = json!({ "command": command, "timeout": CHECK_TIME_MS });
     let invocation = context.toolbox.prepare(SHELL, arguments.clone(), &context).await;
     let internal_call =
         invocation.map(|invocation| InternalCall { tool: SHELL, arguments, invocation, is_chosen: true });

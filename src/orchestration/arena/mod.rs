@@ -13,15 +13,13 @@ use tokio_util::sync::CancellationToken;
 use self::comparison::Comparison;
 use self::contestant::Contestant;
 use super::background::Background;
+use super::scope::{AgentScope, Orchestration};
 use super::worktrees::Worktree;
-use super::{AgentScope, Orchestration};
-use crate::agent::{Conversation, Role, ScheduledPrompt};
+use crate::agent::{Caller, Conversation, Role, ScheduledPrompt};
 use crate::api::text::{counted, one_line};
-use crate::api::{Content, Contest, Level, Mode, Verdict};
-use crate::context;
+use crate::api::{Contest, Level, Mode, Verdict};
 use crate::sys::blocking;
 use crate::tools::{TaskKind, ToolContext};
-use crate::workspace::Seen;
 
 const MAX_MODELS: usize = 5;
 const MAX_ARENAS: usize = 4;
@@ -35,7 +33,7 @@ struct Arena {
 }
 
 pub fn start(
-    orchestration: &Arc<Orchestration>,
+    orchestration: Arc<Orchestration>,
     conversation: &Arc<Conversation>,
     contest: Contest,
 ) -> Result<String, String> {
@@ -49,10 +47,12 @@ pub fn start(
     {
         return Err(format!("{MAX_ARENAS} arenas are open already. Settle one first"));
     }
-    let (id, stop) = (format!("{PREFIX}{:04x}", fastrand::u16(..)), CancellationToken::new());
+    let id = format!("{PREFIX}{:04x}", fastrand::u16(..));
+    let stop = CancellationToken::new();
     let description = one_line(&contest.prompt.text, 40);
     // It keeps the conversation open while nothing is at work: before the contest, and for the choice.
-    let (holder, root, orchestration) = (choice_id(&id), conversation.clone(), orchestration.clone());
+    let holder = choice_id(&id);
+    let root = conversation.clone();
     root.tasks.add(
         &holder,
         TaskKind::Question,
@@ -61,9 +61,10 @@ pub fn start(
     );
     tokio::spawn(async move {
         let work = AssertUnwindSafe(async {
-            let Some(context) = root.prepare(&stop).await else { return Ok(()) };
-            let scope = orchestration.scope(&context).map_err(|error| error.0)?;
-            let scope = scope.under(scope.caller.child(Role::for_group(&id, "arena")));
+            let Some(settings) = root.settings_for_run(&stop).await else { return Ok(()) };
+            let caller = Caller::new(root.clone(), settings, orchestration.clone()).await;
+            let scope = AgentScope::new(orchestration, caller);
+            let scope = scope.with_caller(Arc::new(scope.caller.child(Role::for_group(&id, "arena"))));
             Arena { scope, id, description }.hold(contest, &stop).await
         });
         if let Err(problem) =
@@ -86,12 +87,12 @@ impl Arena {
         let models = self.models(contest.models.clone())?;
         let background =
             Background::open_within(self.scope.caller.clone(), &self.id, &self.description, stop);
-        let context = self.scope.caller.context(background.stop.clone()).await;
+        let context = self.scope.caller.context(background.stop.clone());
         let contested = background.show(self.contest(contest, &models, &context), |_| "has ended").await;
         let contestants = contested.ok_or("The arena hit a bug in emend; the log has the details")??;
         drop(background);
         if context.cancel.is_cancelled() {
-            self.keep(contestants, "the arena was stopped", &context).await;
+            self.keep(contestants, "the arena was stopped").await;
             return Ok(());
         }
         self.let_user_choose(contestants, &context).await;
@@ -99,7 +100,8 @@ impl Arena {
     }
 
     fn models(&self, named: Vec<String>) -> Result<Vec<String>, String> {
-        let (models, settings) = (&self.scope.conversation().models, &self.scope.caller.settings.agents);
+        let models = &self.scope.conversation().models;
+        let settings = &self.scope.caller.settings.agents;
         let mut names = [named, settings.arena_models.clone()]
             .into_iter()
             .find(|names| !names.is_empty())
@@ -123,18 +125,9 @@ impl Arena {
         models: &[String],
         context: &ToolContext,
     ) -> Result<Vec<Contestant>, String> {
-        let (scope, Contest { prompt, check, .. }) = (&self.scope, contest);
-        let notes = scope.caller.admit(&prompt.text, &context.cancel).await?;
-        let content = context::render(
-            &prompt,
-            &prompt.text,
-            &context.workspace,
-            &context.gate.screen(),
-            &Seen::default(),
-            &context.secrets,
-        )
-        .await;
-        let task = content.iter().filter_map(Content::text).collect::<String>() + &notes;
+        let scope = &self.scope;
+        let Contest { prompt, check, .. } = contest;
+        let task = scope.caller.admit(&prompt, context).await?;
         let mut worktrees = Vec::new();
         for number in 1..=models.len() {
             match Worktree::create(&format!("{}-{number}", self.id), context).await {
@@ -154,7 +147,8 @@ impl Arena {
 
     async fn let_user_choose(&self, mut contestants: Vec<Contestant>, context: &ToolContext) {
         loop {
-            let (workspace, description) = (context.workspace.clone(), self.description.clone());
+            let workspace = context.workspace.clone();
+            let description = self.description.clone();
             let comparison;
             (comparison, contestants) =
                 blocking::run(move || (Comparison::of(&contestants, &description, &workspace), contestants))
@@ -170,23 +164,24 @@ impl Arena {
                     }
                 }
                 Ok(Verdict::Reject { reason }) => {
-                    self.keep(contestants, "no result was chosen", context).await;
+                    self.keep(contestants, "no result was chosen").await;
                     return reason.into_iter().for_each(|words| self.pass_on(&words));
                 }
                 Ok(Verdict::Unattended) | Err(()) => {
-                    return self.keep(contestants, "no result was chosen", context).await;
+                    return self.keep(contestants, "no result was chosen").await;
                 }
                 // A bare "allow" must not choose for the user.
                 Ok(_) => self.scope.conversation().notify(Level::Info, "Choose one of the results").await,
             }
         }
         for contestant in contestants {
-            let removed = match contestant.is_as_shown().await {
-                true => contestant.worktree.remove().await,
-                false => Err("it has been changed in the meantime".to_owned()),
+            let removed = if contestant.is_as_shown().await {
+                contestant.worktree.remove().await
+            } else {
+                Err("it has been changed in the meantime".to_owned())
             };
             if let Err(problem) = removed {
-                contestant.worktree.keep(&problem, &self.scope.registry, context).await;
+                contestant.worktree.keep(&problem, &self.scope).await;
             }
         }
     }
@@ -198,8 +193,9 @@ impl Arena {
         is_seen: bool,
         context: &ToolContext,
     ) -> bool {
-        let (conversation, files) = (self.scope.conversation(), counted(changes.alterations.len(), "file"));
-        let note = worktree.clone().apply_to_project(changes, is_seen, &self.scope.registry, context).await;
+        let conversation = self.scope.conversation();
+        let files = counted(changes.alterations.len(), "file");
+        let note = worktree.clone().apply_to_project(changes, is_seen, &self.scope, context).await;
         let note = format!(
             "[The user had several models try \"{}\", and chose {model}'s result. {note}]",
             self.description
@@ -215,20 +211,20 @@ impl Arena {
     /// What the user wrote in place of choosing becomes a prompt.
     fn pass_on(&self, words: &str) {
         let root = self.scope.conversation().root();
-        root.scheduled_prompts.add(ScheduledPrompt {
+        root.runtime.scheduled_prompts.add(ScheduledPrompt {
             id: self.id.clone(),
             prompt: format!("[On the arena's results for \"{}\"] {words}", self.description),
-            conversation: root.is_current().then_some(root.key),
+            conversation: root.is_attached().then_some(root.key),
             is_still_due: Box::pin(async { true }),
         });
     }
 
-    async fn keep(&self, contestants: Vec<Contestant>, reason: &str, context: &ToolContext) {
+    async fn keep(&self, contestants: Vec<Contestant>, reason: &str) {
         for contestant in contestants {
             let is_empty = contestant.changes.is_empty() && contestant.is_as_shown().await;
             if !is_empty || contestant.worktree.remove().await.is_err() {
                 let reason = format!("it holds {}'s work and {reason}", contestant.model);
-                let note = contestant.worktree.keep(&reason, &self.scope.registry, context).await;
+                let note = contestant.worktree.keep(&reason, &self.scope).await;
                 self.scope.conversation().root().tasks.tell_model(&format!("[{note}]"), false);
             }
         }

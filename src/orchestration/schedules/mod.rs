@@ -16,7 +16,7 @@ use self::stored::Stored;
 pub use self::tools::tools;
 use crate::agent::{Conversation, Runtime, ScheduledPrompt};
 use crate::api::text::{counted, one_line};
-use crate::api::{ConversationKey, Level};
+use crate::api::{ActivityKey, Level};
 use crate::sys::blocking;
 use crate::tools::{TaskKind, Tasks};
 
@@ -31,15 +31,15 @@ pub struct Schedules(Mutex<Vec<Timer>>);
 struct Timer {
     job: Job,
     /// The conversation that it keeps open and fires in. A durable one has none.
-    home: Option<(ConversationKey, Arc<Tasks>)>,
+    home: Option<(ActivityKey, Arc<Tasks>)>,
     stop: CancellationToken,
 }
 
 async fn on_disk<T: Send + 'static>(
-    shared: &Runtime,
+    conversation: &Conversation,
     work: impl FnOnce(Stored) -> std::io::Result<T> + Send + 'static,
 ) -> Result<T, String> {
-    let stored = Stored { project: shared.setup.project() };
+    let stored = Stored { project: conversation.runtime.project() };
     blocking::run(|| work(stored)).await.map_err(|error| error.to_string())
 }
 
@@ -51,7 +51,9 @@ impl Schedules {
                 let line =
                     format!("This project has {}: emend.agents shows what", counted(jobs.len(), "schedule"));
                 conversation.notify(Level::Info, &line).await;
-                jobs.into_iter().for_each(|job| self.set(job, None, conversation));
+                for job in jobs {
+                    self.set(job, None, conversation);
+                }
             }
             Err(problem) => conversation.notify(Level::Warning, &problem).await,
         }
@@ -71,55 +73,59 @@ impl Schedules {
     }
 
     /// Whether the schedule is one that ends with this conversation.
-    fn belongs_to(&self, id: &str, conversation: ConversationKey) -> bool {
+    fn belongs_to(&self, id: &str, conversation: ActivityKey) -> bool {
         let is_there = |timer: &Timer| timer.home.as_ref().is_some_and(|(key, _)| *key == conversation);
         self.0.lock().iter().any(|timer| timer.job.id == id && is_there(timer))
     }
 
     /// Returns whether there was one.
     pub async fn delete(&self, id: &str, conversation: &Conversation) -> Result<bool, String> {
-        let (wanted, timers) =
-            (id.to_owned(), self.0.lock().extract_if(.., |timer| timer.job.id == id).collect::<Vec<_>>());
-        timers.iter().for_each(|timer| timer.stop.cancel());
-        let was_stored =
-            on_disk(conversation, move |stored| match stored.jobs()?.iter().any(|job| job.id == wanted) {
-                true => stored.update(|jobs| jobs.retain(|job| job.id != wanted)).map(|()| true),
-                false => Ok(false),
-            });
-        conversation.scheduled_prompts.withdraw(id);
+        let wanted = id.to_owned();
+        let timers = self.0.lock().extract_if(.., |timer| timer.job.id == id).collect::<Vec<_>>();
+        for timer in &timers {
+            timer.stop.cancel();
+        }
+        let was_stored = on_disk(conversation, move |stored| {
+            if stored.jobs()?.iter().any(|job| job.id == wanted) {
+                stored.update(|jobs| jobs.retain(|job| job.id != wanted)).map(|()| true)
+            } else {
+                Ok(false)
+            }
+        });
+        conversation.runtime.scheduled_prompts.withdraw(id);
         Ok(was_stored.await? || !timers.is_empty())
     }
 
-    fn set(
-        self: &Arc<Self>,
-        job: Job,
-        home: Option<(ConversationKey, Arc<Tasks>)>,
-        conversation: &Conversation,
-    ) {
+    fn set(self: &Arc<Self>, job: Job, home: Option<(ActivityKey, Arc<Tasks>)>, conversation: &Conversation) {
         let timer = Timer { job, home, stop: CancellationToken::new() };
         if let Some((_, tasks)) = &timer.home {
             let description = format!("{}: {}", timer.job.cron, one_line(&timer.job.prompt, 80));
             tasks.add(&timer.job.id, TaskKind::Schedule, &description, timer.stop.clone());
         }
         self.0.lock().push(timer.clone());
-        let (schedules, shared) = (self.clone(), Arc::downgrade(conversation.shared()));
+        let schedules = self.clone();
+        let weak_runtime = Arc::downgrade(&conversation.runtime);
         tokio::spawn(async move {
-            timer.stop.run_until_cancelled(schedules.keep_time(&timer, shared)).await;
+            timer.stop.run_until_cancelled(schedules.keep_time(&timer, weak_runtime)).await;
             schedules.0.lock().retain(|other| other.job.id != timer.job.id);
-            timer.home.iter().for_each(|(_, tasks)| tasks.remove(&timer.job.id, None));
+            if let Some((_, tasks)) = &timer.home {
+                tasks.remove(&timer.job.id, None);
+            }
         });
     }
 
     /// Until the job is over.
-    async fn keep_time(&self, timer: &Timer, shared: Weak<Runtime>) -> Option<()> {
+    async fn keep_time(&self, timer: &Timer, weak_runtime: Weak<Runtime>) -> Option<()> {
         let mut job = timer.job.clone();
         loop {
             while let wait @ 1.. = job.due - now() {
                 tokio::time::sleep(Duration::from_secs(wait.min(LONGEST_WAIT_SECONDS).unsigned_abs())).await;
             }
-            let (engine, (sender, rest)) = (shared.upgrade()?, oneshot::channel());
-            let (id, prompt) = (job.id.clone(), format!("[The schedule {} is due] {}", job.id, job.prompt));
-            let stored = timer.home.is_none().then(|| Stored { project: engine.setup.project() });
+            let runtime = weak_runtime.upgrade()?;
+            let (sender, rest) = oneshot::channel();
+            let id = job.id.clone();
+            let prompt = format!("[The schedule {} is due] {}", job.id, job.prompt);
+            let stored = timer.home.is_none().then(|| Stored { project: runtime.project() });
             // Only as its run starts, so that an exit before that does not lose it.
             let fire = move || {
                 let claimed = match stored {
@@ -132,19 +138,17 @@ impl Schedules {
                 sender.send(rest).is_ok() && is_ours
             };
             let conversation = timer.home.as_ref().map(|home| home.0);
-            engine.scheduled_prompts.add(ScheduledPrompt {
+            runtime.scheduled_prompts.add(ScheduledPrompt {
                 id,
                 prompt,
                 conversation,
                 is_still_due: Box::pin(blocking::run(fire)),
             });
-            drop(engine);
+            drop(runtime);
             job = rest.await.ok()??;
-            self.0
-                .lock()
-                .iter_mut()
-                .filter(|other| other.job.id == job.id)
-                .for_each(|other| other.job = job.clone());
+            for other in self.0.lock().iter_mut().filter(|other| other.job.id == job.id) {
+                other.job = job.clone();
+            }
         }
     }
 }

@@ -3,34 +3,38 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::job::{Job, now};
 use super::{MAX_JOBS, on_disk};
 use crate::api::{Action, Effect, Level, Service, ToolSpec};
 use crate::orchestration::request::{Request, harmless, tool};
-use crate::orchestration::{AgentScope, Lifetime, Orchestration};
+use crate::orchestration::scope::AgentScope;
 use crate::sys::blocking;
-use crate::tools::{Tool, ToolContext, check_size, schema};
+use crate::tools::{Tool, ToolContext, check_size, schema_of};
 
 const MAX_PROMPT_BYTES: usize = 10_000;
 
-pub fn tools(orchestration: &Arc<Orchestration>) -> Vec<Arc<dyn Tool>> {
-    vec![tool::<Create>(orchestration), tool::<List>(orchestration), tool::<Delete>(orchestration)]
+pub fn tools(scope: &AgentScope) -> Vec<Arc<dyn Tool>> {
+    vec![tool::<Create>(scope), tool::<List>(scope), tool::<Delete>(scope)]
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Create {
+    /// Minute, hour, day, month and weekday, in local time.
     cron: String,
     prompt: String,
+    /// Default true, for seven days. False fires once.
     recurring: Option<bool>,
+    /// Keep it after the editor closes. Default false.
     durable: Option<bool>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct List {}
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Delete {
     id: String,
 }
@@ -38,16 +42,10 @@ struct Delete {
 #[async_trait]
 impl Request for Create {
     fn spec() -> ToolSpec {
-        let parameters = [
-            ("cron", "string", "Minute, hour, day, month and weekday, in local time."),
-            ("prompt", "string", ""),
-            ("recurring", "boolean", "Default true, for seven days. False fires once."),
-            ("durable", "boolean", "Keep it after the editor closes. Default false."),
-        ];
         ToolSpec {
             name: "cron_create",
             description: "Schedule a prompt for yourself: a reminder, or something to do again and again.",
-            parameters: schema(2, &parameters),
+            parameters: schema_of::<Create>(),
         }
     }
 
@@ -61,8 +59,9 @@ impl Request for Create {
     }
 
     async fn carry_out(self, scope: &AgentScope, context: &ToolContext) -> Result<String, String> {
-        let (conversation, schedules, is_durable) =
-            (scope.conversation(), &scope.orchestration.schedules, self.durable == Some(true));
+        let conversation = scope.conversation();
+        let schedules = &scope.orchestration.schedules;
+        let is_durable = self.durable == Some(true);
         if schedules.lines(conversation).await?.len() >= MAX_JOBS {
             return Err(format!("There are {MAX_JOBS} schedules already. Delete one first"));
         }
@@ -71,12 +70,13 @@ impl Request for Create {
             Job::new(&self.cron, prompt, self.recurring != Some(false), now()).map(|job| (job.summary(), job))
         });
         let (summary, job) = made.await?;
-        let (id, line) = (job.id.clone(), format!("Scheduled {} {summary}", job.id));
+        let id = job.id.clone();
+        let line = format!("Scheduled {} {summary}", job.id);
         if is_durable {
             let copy = job.clone();
             on_disk(conversation, |stored| stored.update(|jobs| jobs.push(copy))).await?;
         }
-        let is_headless = scope.orchestration.lifetime == Lifetime::Headless;
+        let is_headless = scope.conversation().is_headless();
         if !(is_durable && is_headless) {
             schedules.set(
                 job,
@@ -99,7 +99,11 @@ impl Request for Create {
 #[async_trait]
 impl Request for List {
     fn spec() -> ToolSpec {
-        ToolSpec { name: "cron_list", description: "List the scheduled prompts.", parameters: schema(0, &[]) }
+        ToolSpec {
+            name: "cron_list",
+            description: "List the scheduled prompts.",
+            parameters: schema_of::<List>(),
+        }
     }
 
     fn describe(&self, _: &AgentScope) -> Result<Action, String> {
@@ -118,7 +122,7 @@ impl Request for Delete {
         ToolSpec {
             name: "cron_delete",
             description: "Delete a scheduled prompt.",
-            parameters: schema(1, &[("id", "string", "")]),
+            parameters: schema_of::<Delete>(),
         }
     }
 
@@ -130,9 +134,10 @@ impl Request for Delete {
     }
 
     async fn carry_out(self, scope: &AgentScope, _: &ToolContext) -> Result<String, String> {
-        match scope.orchestration.schedules.delete(&self.id, scope.conversation()).await? {
-            true => Ok(format!("Deleted {}.", self.id)),
-            false => Err(format!("There is no schedule `{}`. cron_list shows them", self.id)),
+        if scope.orchestration.schedules.delete(&self.id, scope.conversation()).await? {
+            Ok(format!("Deleted {}.", self.id))
+        } else {
+            Err(format!("There is no schedule `{}`. cron_list shows them", self.id))
         }
     }
 }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::Structure;
 use super::member::Member;
+use super::structured::Structure;
 use crate::agent::Subagent;
 use crate::api::text::shorten;
 use crate::api::{ExecutionMode, Outcome};
-use crate::orchestration::AgentScope;
 use crate::orchestration::background::Background;
 use crate::orchestration::ending::{EndStatus, Ending};
+use crate::orchestration::scope::AgentScope;
 use crate::orchestration::slots::Slot;
 use crate::orchestration::worktrees::Worktree;
 
@@ -66,8 +66,9 @@ impl AgentRun {
         if let Some(worktree) = self.worktree.take() {
             self.member.state.lock().is_leaving = true;
             let is_wanted = ending.status == EndStatus::Finished;
-            let context = self.member.owner.context(cancel.clone()).await;
-            let note = worktree.clone().conclude(is_wanted, &self.scope.registry, &context).await;
+            let context = self.member.owner.context(cancel.clone());
+            let scope = self.scope.with_caller(self.member.owner.clone());
+            let note = worktree.clone().conclude(is_wanted, &scope, &context).await;
             if self.scope.registry.holds(&worktree) {
                 self.answer.lock().take();
             }
@@ -77,7 +78,9 @@ impl AgentRun {
     }
 
     async fn converse(&mut self, cancel: &CancellationToken) -> Ending {
-        let (tasks, mut answers, mut reminders) = (&self.member.conversation.tasks, Vec::new(), 0);
+        let tasks = &self.member.conversation.tasks;
+        let mut answers = Vec::new();
+        let mut reminders = 0;
         loop {
             let answer = match self.subagent.work(self.task.take(), cancel).await {
                 Outcome::Answered(answer) => answer,

@@ -1,21 +1,22 @@
 //! `agent`: from its arguments to a launch, or to the reason why there is none.
 
-use std::sync::Arc;
-
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::definitions;
 use super::execution_mode::{self, Circumstances};
 use super::launch::{Launch, OtherServer};
-use super::{definitions, names_leader};
+use super::messages::names_leader;
 use crate::agent::Role;
 use crate::api::text::one_line;
 use crate::api::{Message, Mode, ToolSpec, tool_names};
 use crate::context::AgentDefinition;
 use crate::orchestration::request::{filled, refusal};
-use crate::orchestration::{AgentScope, Lifetime, Orchestration, teams};
-use crate::tools::{Invocation, Tool, ToolContext, ToolError, check_size, parse, schema};
+use crate::orchestration::scope::AgentScope;
+use crate::orchestration::teams;
+use crate::tools::{Invocation, Tool, ToolContext, ToolError, check_size, parse, schema_of};
 
 pub(super) const FORK: &str = "fork";
 const MAX_PROMPT_BYTES: usize = 200_000;
@@ -23,46 +24,46 @@ const MAX_NAME_BYTES: usize = 30;
 const AS_FORK: &str = "[You are a fork of the conversation above, started for the one task below. The original \
                        carries on with the rest, and sees only your last message. Do not start another fork.]";
 
-pub struct Agent(pub Arc<Orchestration>);
+pub struct Agent(pub AgentScope);
 
-#[derive(Default, Deserialize, Serialize)]
+#[derive(Default, Deserialize, Serialize, JsonSchema)]
 pub struct Arguments {
+    /// The whole task.
     pub prompt: String,
+    /// A few words.
+    #[schemars(required)]
     pub description: Option<String>,
+    /// general-purpose (default); Explore or review-agent, which only read; fork, which knows this conversation.
     pub subagent_type: Option<String>,
+    /// Default true: its report comes later. False waits for it.
     pub run_in_background: Option<bool>,
+    /// "worktree": work on a copy of the project.
     pub isolation: Option<String>,
+    #[schemars(skip)]
     pub model: Option<String>,
     working_dir: Option<String>,
     /// `all`, or a number of prompts.
+    #[schemars(skip)]
     fork_turns: Option<Value>,
+    #[schemars(skip)]
     fork_tools: Option<Vec<String>>,
+    #[schemars(skip)]
     fork_profile: Option<String>,
+    /// For a teammate.
     name: Option<String>,
+    #[schemars(skip)]
     plan_mode_required: Option<bool>,
+    #[schemars(skip)]
     read_only: Option<bool>,
 }
 
 #[async_trait]
 impl Tool for Agent {
     fn spec(&self) -> ToolSpec {
-        let parameters = [
-            ("description", "string", "A few words."),
-            ("prompt", "string", "The whole task."),
-            (
-                "subagent_type",
-                "string",
-                "general-purpose (default); Explore or review-agent, which only read; fork, which knows this conversation.",
-            ),
-            ("run_in_background", "boolean", "Default true: its report comes later. False waits for it."),
-            ("isolation", "string", "\"worktree\": work on a copy of the project."),
-            ("working_dir", "string", ""),
-            ("name", "string", "For a teammate."),
-        ];
         ToolSpec {
             name: tool_names::AGENT,
             description: "Give a large, separable task to a subagent, and get only its report. Calls in one reply run at once.",
-            parameters: schema(2, &parameters),
+            parameters: schema_of::<Arguments>(),
         }
     }
 
@@ -75,7 +76,7 @@ impl Tool for Agent {
         arguments: Value,
         context: &ToolContext,
     ) -> Result<Box<dyn Invocation>, ToolError> {
-        Ok(Box::new(parse::<Arguments>(arguments)?.into_launch(self.0.scope(context)?, context).await?))
+        Ok(Box::new(parse::<Arguments>(arguments)?.into_launch(self.0.clone(), context).await?))
     }
 }
 
@@ -106,16 +107,18 @@ impl Arguments {
     fn checked(self, scope: AgentScope) -> Result<Launch, String> {
         check_size("prompt", &self.prompt, MAX_PROMPT_BYTES)?;
         let is_fork = filled(&self.subagent_type).is_some_and(|kind| kind.eq_ignore_ascii_case(FORK));
-        let mut definition = match is_fork {
-            true => AgentDefinition { name: FORK.to_owned(), ..AgentDefinition::default() },
-            false => definitions::find(filled(&self.subagent_type), &scope.caller.knowledge.agents)?,
+        let mut definition = if is_fork {
+            AgentDefinition { name: FORK.to_owned(), ..AgentDefinition::default() }
+        } else {
+            definitions::find(filled(&self.subagent_type), &scope.caller.knowledge.agents)?
         };
         if self.read_only == Some(true) {
             definition.mode = Some(Mode::Plan);
         }
-        let (name, has_working_dir) = (filled(&self.name), filled(&self.working_dir).is_some());
+        let name = filled(&self.name);
+        let has_working_dir = filled(&self.working_dir).is_some();
         let execution_mode = execution_mode::decide(Circumstances {
-            is_headless: scope.orchestration.lifetime == Lifetime::Headless,
+            is_headless: scope.conversation().is_headless(),
             is_top_level: scope.is_top_level(),
             has_name: name.is_some(),
             argument: self.run_in_background,
@@ -132,15 +135,18 @@ impl Arguments {
             Some(other) => return Err(format!("isolation can only be \"worktree\", not `{other}`")),
         };
         let role = self.role(&definition, is_fork, &scope)?;
-        let (task, history) = match is_fork {
-            true => (format!("{AS_FORK}\n{}", self.prompt), self.inherited(&scope.caller.history.lock())?),
-            false => (self.prompt.clone(), Vec::new()),
+        let (task, history) = if is_fork {
+            (format!("{AS_FORK}\n{}", self.prompt), self.inherited(&scope.caller.history.lock())?)
+        } else {
+            (self.prompt.clone(), Vec::new())
         };
         let description = one_line(filled(&self.description).unwrap_or(&self.prompt), 40);
         let other_server = other_server(&role, &definition, &scope)?;
         let mut launch = Launch::new(scope, role, task, description, execution_mode);
         launch.other_server = other_server;
-        (launch.history, launch.is_isolated, launch.is_named) = (history, is_isolated, name.is_some());
+        launch.history = history;
+        launch.is_isolated = is_isolated;
+        launch.is_named = name.is_some();
         if self.plan_mode_required == Some(true) {
             teams::require_plan(&mut launch)?;
         }
@@ -148,7 +154,8 @@ impl Arguments {
     }
 
     fn role(&self, definition: &AgentDefinition, is_fork: bool, scope: &AgentScope) -> Result<Role, String> {
-        let (mut role, parent) = (definitions::role_for(definition, &scope.caller), scope.conversation());
+        let mut role = definitions::role_for(definition, &scope.caller);
+        let parent = scope.conversation();
         let most = scope.caller.settings.agents.max_depth;
         if role.depth > most {
             return Err(format!("Agents may be nested only {most} deep (agents.maxDepth). Do it yourself"));
@@ -157,8 +164,8 @@ impl Arguments {
             return Err("There are no fork profiles. Name the tools in fork_tools".to_owned());
         }
         if is_fork {
-            (role.opening, role.confinement.except) =
-                (parent.role().and_then(|role| role.opening.clone()), Vec::new());
+            role.opening = parent.role().and_then(|role| role.opening.clone());
+            role.confinement.except = Vec::new();
         }
         role.confinement.only.extend(self.fork_tools.clone().filter(|tools| !tools.is_empty()));
         role.model = filled(&self.model).filter(|&name| name != "inherit").map(str::to_owned).or(role.model);

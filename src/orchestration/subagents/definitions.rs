@@ -56,7 +56,8 @@ pub fn short_name(name: &str) -> Option<&'static str> {
 
 /// For a child of `caller`.
 pub fn role_for(definition: &AgentDefinition, caller: &Caller) -> Role {
-    let (settings, depth) = (&caller.settings, caller.conversation.role().map_or(0, |role| role.depth) + 1);
+    let settings = &caller.settings;
+    let depth = caller.conversation.role().map_or(0, |role| role.depth) + 1;
     let is_deepest = depth >= settings.agents.max_depth;
     let withheld = [tool_names::ASK_USER_QUESTION, tool_names::EXIT_PLAN_MODE, "save_memory"].into_iter();
     let withheld = withheld.chain(is_deepest.then_some(tool_names::AGENT)).flat_map(Rule::parse);

@@ -60,11 +60,13 @@ mod tests {
 
     #[test]
     fn every_launch_gets_the_mode_of_its_row() {
-        let (mut uses, settings) = (vec![0; TABLE.len()], [None, Some(true), Some(false)]);
+        let mut uses = vec![0; TABLE.len()];
+        let settings = [None, Some(true), Some(false)];
         for (bits, at) in (0..32).flat_map(|bits| (0..9).map(move |at| (bits, at))) {
             let flags = [1, 2, 4, 8, 16].map(|bit| bits & bit != 0);
             let [is_top_level, is_headless, is_fork, has_working_dir, has_name] = flags;
-            let (argument, definition) = (settings[at / 3], settings[at % 3]);
+            let argument = settings[at / 3];
+            let definition = settings[at % 3];
             let columns = flags.map(Some).into_iter().chain([argument, definition]);
             let columns = columns.map(|value| value.map_or("-", |is_set| if is_set { "y" } else { "n" }));
             let fits = |row: &str| {

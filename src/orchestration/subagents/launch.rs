@@ -6,14 +6,16 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 
 use super::agent_run::AgentRun;
+use super::definitions;
 use super::member::Member;
-use super::{Structure, definitions};
+use super::structured::{self, Structure};
 use crate::agent::Role;
 use crate::api::{Action, Call, Effect, ExecutionMode, Message, Service};
+use crate::orchestration::ending;
 use crate::orchestration::request::refusal;
+use crate::orchestration::scope::AgentScope;
 use crate::orchestration::slots::Slot;
 use crate::orchestration::worktrees::Worktree;
-use crate::orchestration::{AgentScope, ending, teams};
 use crate::permissions::Confinement;
 use crate::tools::{Invocation, ToolContext, ToolError, ToolOutput};
 
@@ -73,17 +75,29 @@ impl Launch {
         }
     }
 
+    /// Makes the agent give its answer in this shape, by calling a tool.
+    pub fn require_structure(&mut self, structure: Structure) {
+        let structure = Arc::new(structure);
+        self.role.add_tool(structure.clone());
+        if let Some(opening) = &mut self.role.opening {
+            *opening += &format!("Give your result by calling {}.\n", structured::NAME);
+        }
+        self.structure = Some(structure);
+    }
+
     async fn register(&mut self, context: &ToolContext) -> Result<AgentRun, String> {
-        let (scope, mut role) = (&self.scope, self.role.clone());
+        let scope = &self.scope;
+        let mut role = self.role.clone();
         let slot = self
             .slot
             .take()
             .map_or_else(|| scope.orchestration.slots.take(scope.caller.settings.agents.max_running), Ok)?;
         role.purpose.clone_from(&self.description);
         if self.is_named {
-            teams::check_room(&scope.registry, &role.id)?;
+            scope.registry.check_room(&role.id)?;
         }
-        let (mut parent, mut worktree) = (scope.caller.clone(), None);
+        let mut parent = scope.caller.clone();
+        let mut worktree = None;
         if self.is_isolated {
             let made = worktree.insert(Worktree::create(&role.id, context).await?);
             role.confinement.mirror = Some(made.mirror.clone());
@@ -149,7 +163,8 @@ asks: self.other_server.is_some(),
     }
 
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let (agent_run, id) = (self.ready.ok_or_else(|| refusal("The agent was not set up"))?, self.role.id);
+        let agent_run = self.ready.ok_or_else(|| refusal("The agent was not set up"))?;
+        let id = self.role.id;
         if self.execution_mode == ExecutionMode::Background && !context.cancel.is_cancelled() {
             agent_run.start_in_background();
             let text = format!(

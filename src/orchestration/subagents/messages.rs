@@ -1,14 +1,15 @@
 //! `send_message` and `list_agents`.
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
 use crate::api::text::one_line;
 use crate::api::{Action, ToolSpec};
-use crate::orchestration::AgentScope;
 use crate::orchestration::request::{Request, filled, harmless};
-use crate::tools::{ToolContext, check_size, schema};
+use crate::orchestration::scope::AgentScope;
+use crate::tools::{ToolContext, check_size, schema_of};
 
 /// The user's own conversation.
 pub const LEADER: &str = "leader";
@@ -20,15 +21,18 @@ pub fn names_leader(name: &str) -> bool {
     [LEADER, "team-lead", "main"].contains(&&*name.to_lowercase())
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct SendMessage {
     message: String,
+    /// An agent's id or name, "leader", or "*" for all teammates.
     to: Option<String>,
+    #[schemars(skip)]
     task_id: Option<String>,
+    /// A few words.
     summary: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct ListAgents {}
 
 impl AgentScope {
@@ -75,14 +79,10 @@ impl Request for SendMessage {
     const IS_FOR_SUBAGENTS: bool = true;
 
     fn spec() -> ToolSpec {
-        let to = "An agent's id or name, \"leader\", or \"*\" for all teammates.";
         ToolSpec {
             name: "send_message",
             description: "Send a message to a background agent or a teammate. One that has finished starts again, with all that it knew.",
-            parameters: schema(
-                1,
-                &[("message", "string", ""), ("to", "string", to), ("summary", "string", "A few words.")],
-            ),
+            parameters: schema_of::<SendMessage>(),
         }
     }
 
@@ -114,7 +114,7 @@ impl Request for ListAgents {
         ToolSpec {
             name: "list_agents",
             description: "List the agents and teammates that are at work or can be sent a message.",
-            parameters: schema(0, &[]),
+            parameters: schema_of::<ListAgents>(),
         }
     }
 

@@ -3,6 +3,7 @@
 mod agent_run;
 mod agent_tool;
 mod definitions;
+mod delivery;
 mod execution_mode;
 mod launch;
 mod member;
@@ -18,11 +19,11 @@ pub use self::launch::Launch;
 pub use self::member::Member;
 pub use self::messages::{LEADER, names_leader};
 pub use self::structured::Structure;
-use super::Orchestration;
 use super::request::tool;
+use super::scope::AgentScope;
 use crate::tools::Tool;
 
-pub fn tools(orchestration: &Arc<Orchestration>) -> Vec<Arc<dyn Tool>> {
-    let agent = Arc::new(agent_tool::Agent(orchestration.clone()));
-    vec![agent, tool::<messages::SendMessage>(orchestration), tool::<messages::ListAgents>(orchestration)]
+pub fn tools(scope: &AgentScope) -> Vec<Arc<dyn Tool>> {
+    let agent = Arc::new(agent_tool::Agent(scope.clone()));
+    vec![agent, tool::<messages::SendMessage>(scope), tool::<messages::ListAgents>(scope)]
 }

@@ -1,18 +1,14 @@
 //! `structured_output`: an answer that must fit a JSON Schema.
 
-use std::sync::Arc;
-
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use super::Launch;
-use crate::agent::Caller;
 use crate::api::text::shorten;
 use crate::api::{Action, Effect, Service, ToolSpec};
 use crate::orchestration::request::refusal;
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput};
 
-const NAME: &str = "structured_output";
+pub const NAME: &str = "structured_output";
 /// Arguments are an object, so any other value goes under this key.
 const WRAPPER: &str = "result";
 
@@ -27,24 +23,14 @@ struct Answer(Value);
 impl Structure {
     pub fn new(schema: Value) -> Result<Self, String> {
         const ADDRESS: &str = "urn:emend:result";
-        let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
+        let mut compiler = boon::Compiler::new();
+        let mut schemas = boon::Schemas::new();
         // The usual loader would follow a `$ref` into any file.
         compiler.use_loader(Box::new(boon::SchemeUrlLoader::new()));
         let unusable = |error| shorten(&format!("The schema cannot be used: {error:#}"), 1_000);
         compiler.add_resource(ADDRESS, schema.clone()).map_err(unusable)?;
         let index = compiler.compile(ADDRESS, &mut schemas).map_err(unusable)?;
         Ok(Self { schema, schemas, index })
-    }
-
-    pub fn impose_on(self, launch: &mut Launch) {
-        let structure = Arc::new(self);
-        launch.role.add_tool(structure.clone());
-        launch
-            .role
-            .opening
-            .iter_mut()
-            .for_each(|opening| *opening += &format!("Give your result by calling {NAME}.\n"));
-        launch.structure = Some(structure);
     }
 
     pub fn check_text(&self, answer: &str) -> Result<(), String> {
@@ -87,8 +73,7 @@ impl Invocation for Answer {
         Action::new("Give the result".to_owned(), Effect::Service(Service::default()))
     }
 
-    async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        Caller::of(context)?.conversation.finish_with(self.0.to_string());
-        Ok("Taken.".to_owned().into())
+    async fn execute(self: Box<Self>, _: &ToolContext) -> Result<ToolOutput, ToolError> {
+        Ok(ToolOutput { final_answer: Some(self.0.to_string()), .."Taken.".to_owned().into() })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -26,7 +27,7 @@ pub struct Task {
     pub waits_for: BTreeSet<u64>,
 }
 
-#[derive(Clone, Copy, Default, Deserialize, PartialEq, Serialize)]
+#[derive(Clone, Copy, Default, Deserialize, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     #[default]
@@ -73,7 +74,9 @@ impl Board {
     pub fn line(&self, id: u64) -> String {
         let Some(task) = self.tasks.get(&id) else { return format!("Task {id} is deleted.") };
         let mut line = json!({ "id": id.to_string() });
-        json!(task).as_object().into_iter().flatten().for_each(|(key, value)| line[key] = value.clone());
+        for (key, value) in json!(task).as_object().into_iter().flatten() {
+            line[key] = value.clone();
+        }
         line["blockedBy"] = self.blockers(task).iter().map(u64::to_string).collect();
         line.to_string()
     }
@@ -106,8 +109,12 @@ impl Board {
         let claimant = teammate.filter(|_| is_taken_up).map(str::to_owned);
         task.owner = change.owner.unwrap_or(task.owner.take()).or(claimant);
         task.status = change.status.unwrap_or(task.status);
-        change.subject.into_iter().for_each(|subject| task.subject = subject);
-        change.description.into_iter().for_each(|description| task.description = description);
+        if let Some(subject) = change.subject {
+            task.subject = subject;
+        }
+        if let Some(description) = change.description {
+            task.description = description;
+        }
         task.metadata.extend(change.metadata);
         task.metadata.retain(|_, value| !value.is_null());
         task.check_size()?;
@@ -119,15 +126,15 @@ impl Board {
     pub fn release(&mut self, teammate: &str) {
         let is_unfinished =
             |task: &&mut Task| task.owner.as_deref() == Some(teammate) && task.status != Status::Completed;
-        self.tasks
-            .values_mut()
-            .filter(is_unfinished)
-            .for_each(|task| (task.owner, task.status) = (None, Status::Pending));
+        for task in self.tasks.values_mut().filter(is_unfinished) {
+            (task.owner, task.status) = (None, Status::Pending);
+        }
     }
 
     fn link(&mut self, waiter: u64, blocker: u64) -> Result<(), String> {
         self.tasks.get(&blocker).ok_or_else(|| missing(blocker))?;
-        let (mut pending, mut seen) = (vec![blocker], BTreeSet::new());
+        let mut pending = vec![blocker];
+        let mut seen = BTreeSet::new();
         while let Some(id) = pending.pop() {
             if id == waiter {
                 return Err(format!("Task {waiter} would wait for itself"));

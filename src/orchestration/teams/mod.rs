@@ -3,48 +3,42 @@
 mod board;
 mod plans;
 mod task_tools;
+pub mod team;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::board::Board;
 pub use self::plans::require_plan;
-use super::registry::AgentRegistry;
+use self::team::Team;
 use super::request::{Request, harmless, tool};
-use super::{AgentScope, Orchestration};
+use super::scope::AgentScope;
 use crate::agent::Role;
 use crate::api::text::one_line;
 use crate::api::{Action, ToolSpec};
-use crate::tools::{Tool, ToolContext, schema};
+use crate::tools::{Tool, ToolContext, schema_of};
 
-const MAX_TEAMMATES: usize = 10;
 /// A teammate has these even if its definition lists its tools.
 const TEAM_TOOLS: [&str; 5] = ["send_message", "list_agents", "task_create", "task_list", "task_update"];
-const NO_TEAM: &str = "There is no team. The leader makes one with team_create";
 
-pub struct Team {
-    name: String,
-    board: Board,
-    /// The teammates whose plans wait for the leader, by the request's id.
-    plans: Vec<(String, String)>,
-}
-
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Create {
     team_name: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Delete {}
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Shutdown {
+    /// Its name.
     to: String,
 }
 
-pub fn tools(orchestration: &Arc<Orchestration>) -> Vec<Arc<dyn Tool>> {
+pub fn tools(scope: &AgentScope) -> Vec<Arc<dyn Tool>> {
     let tools = [
         tool::<Create>,
         tool::<Delete>,
@@ -54,12 +48,15 @@ pub fn tools(orchestration: &Arc<Orchestration>) -> Vec<Arc<dyn Tool>> {
         tool::<task_tools::List>,
         tool::<task_tools::Update>,
     ];
-    tools.iter().map(|tool| tool(orchestration)).collect()
+    tools.iter().map(|tool| tool(scope)).collect()
 }
 
 pub fn name(role: &mut Role, name: &str) {
-    (role.id, role.name) = (name.to_owned(), name.to_owned());
-    role.confinement.only.iter_mut().for_each(|tools| tools.extend(TEAM_TOOLS.map(str::to_owned)));
+    role.id = name.to_owned();
+    role.name = name.to_owned();
+    for tools in &mut role.confinement.only {
+        tools.extend(TEAM_TOOLS.map(str::to_owned));
+    }
     if let Some(opening) = &mut role.opening {
         *opening += &format!(
             "You are {name}, a teammate. send_message reaches the leader and the other teammates. In a team, take work \
@@ -69,36 +66,13 @@ pub fn name(role: &mut Role, name: &str) {
     }
 }
 
-pub fn check_room(registry: &AgentRegistry, name: &str) -> Result<(), String> {
-    if registry.member(name).is_some() {
-        return Err(format!("There is an agent named {name} already. send_message gives it more to do"));
-    } else if registry.members().iter().filter(|member| member.is_named).count() >= MAX_TEAMMATES {
-        return Err(format!("There are {MAX_TEAMMATES} teammates already. request_shutdown makes room"));
-    }
-    Ok(())
-}
-
-impl Team {
-    /// What a teammate leaves unfinished is free again.
-    pub fn release(&mut self, teammate: &str) {
-        self.board.release(teammate);
-        self.plans.retain(|(_, author)| author != teammate);
-    }
-}
-
-impl AgentScope {
-    fn with_team<T>(&self, work: impl FnOnce(&mut Team) -> Result<T, String>) -> Result<T, String> {
-        work(self.registry.team.lock().as_mut().ok_or(NO_TEAM)?)
-    }
-}
-
 #[async_trait]
 impl Request for Create {
     fn spec() -> ToolSpec {
         ToolSpec {
             name: "team_create",
             description: "Lead a team with a shared task list (task_create). Start each teammate with the agent tool: give it a name and run_in_background, and if wanted plan_mode_required or read_only.",
-            parameters: schema(1, &[("team_name", "string", ""), ("description", "string", "")]),
+            parameters: schema_of::<Create>(),
         }
     }
 
@@ -123,7 +97,7 @@ impl Request for Delete {
         ToolSpec {
             name: "team_delete",
             description: "End the team, once no teammate is at work.",
-            parameters: schema(0, &[]),
+            parameters: schema_of::<Delete>(),
         }
     }
 
@@ -132,7 +106,7 @@ impl Request for Delete {
     }
 
     async fn carry_out(self, scope: &AgentScope, _: &ToolContext) -> Result<String, String> {
-        let name = scope.with_team(|team| Ok(team.name.clone()))?;
+        let name = scope.registry.with_team(|team| Ok(team.name.clone()))?;
         let teammates: Vec<_> =
             scope.registry.members().into_iter().filter(|member| member.is_named).collect();
         if let Some(busy) = teammates.iter().find(|member| member.is_working()) {
@@ -141,7 +115,9 @@ impl Request for Delete {
                 busy.id()
             ));
         }
-        teammates.iter().for_each(|member| scope.registry.dismiss(member.id()));
+        for member in &teammates {
+            scope.registry.dismiss(member.id());
+        }
         scope.registry.team.lock().take();
         Ok(format!("The team {name} has ended."))
     }
@@ -153,7 +129,7 @@ impl Request for Shutdown {
         ToolSpec {
             name: "request_shutdown",
             description: "Have a teammate wind up its work and leave the team.",
-            parameters: schema(1, &[("to", "string", "Its name.")]),
+            parameters: schema_of::<Shutdown>(),
         }
     }
 

@@ -1,38 +1,47 @@
 //! A teammate that may only read until the leader has approved its plan.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::NO_TEAM;
+use super::team::NO_TEAM;
 use crate::api::{Action, Effect, Service, ToolSpec, tool_names};
+use crate::orchestration::registry::AgentRegistry;
 use crate::orchestration::request::{Request, filled, harmless, refusal};
+use crate::orchestration::scope::AgentScope;
 use crate::orchestration::subagents::Launch;
-use crate::orchestration::{AgentScope, Orchestration};
-use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema_of};
 
 const SUBMIT: &str = tool_names::EXIT_PLAN_MODE;
 
 /// It takes the place of the tool that puts a plan to the user.
-struct Submit(Arc<Orchestration>);
+#[derive(Clone)]
+struct Submit {
+    /// The registry holds the teammate, which holds this tool.
+    registry: Weak<AgentRegistry>,
+    author: String,
+}
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Proposal {
+    /// In Markdown.
     plan: String,
 }
 
-struct Submission(AgentScope, String);
+struct Submission(Submit, String);
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct Approval {
     request_id: String,
+    /// approve or reject.
     action: Verdict,
     message: Option<String>,
 }
 
-#[derive(Deserialize, PartialEq)]
+#[derive(Deserialize, PartialEq, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Verdict {
     Approve,
@@ -44,9 +53,12 @@ pub fn require_plan(launch: &mut Launch) -> Result<(), String> {
         return Err("plan_mode_required is for a teammate, which has a name".to_owned());
     }
     launch.scope.registry.team.lock().as_ref().ok_or(NO_TEAM)?;
-    launch.role.add_tool(Arc::new(Submit(launch.scope.orchestration.clone())));
+    let submit = Submit { registry: Arc::downgrade(&launch.scope.registry), author: launch.role.id.clone() };
+    launch.role.add_tool(Arc::new(submit));
     let rule = format!("You may only read until the leader has approved your plan. Give it with {SUBMIT}.\n");
-    launch.role.opening.iter_mut().for_each(|opening| *opening += &rule);
+    if let Some(opening) = &mut launch.role.opening {
+        *opening += &rule;
+    }
     launch.must_plan = true;
     Ok(())
 }
@@ -57,16 +69,12 @@ impl Tool for Submit {
         ToolSpec {
             name: SUBMIT,
             description: "Put your plan to the leader, and wait for the answer.",
-            parameters: schema(1, &[("plan", "string", "In Markdown.")]),
+            parameters: schema_of::<Proposal>(),
         }
     }
 
-    async fn prepare(
-        &self,
-        arguments: Value,
-        context: &ToolContext,
-    ) -> Result<Box<dyn Invocation>, ToolError> {
-        Ok(Box::new(Submission(self.0.scope(context)?, parse::<Proposal>(arguments)?.plan)))
+    async fn prepare(&self, arguments: Value, _: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
+        Ok(Box::new(Submission(self.clone(), parse::<Proposal>(arguments)?.plan)))
     }
 }
 
@@ -77,11 +85,12 @@ impl Invocation for Submission {
     }
 
     async fn execute(self: Box<Self>, _: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let Self(scope, plan) = *self;
-        let (author, id) = (scope.sender(), format!("plan-{:04x}", fastrand::u16(..)));
-        let noted = scope.with_team(|team| {
-            team.plans.retain(|(_, earlier)| earlier != author);
-            team.plans.push((id.clone(), author.to_owned()));
+        let Self(Submit { registry, author }, plan) = *self;
+        let id = format!("plan-{:04x}", fastrand::u16(..));
+        let registry = registry.upgrade().ok_or_else(|| refusal(NO_TEAM))?;
+        let noted = registry.with_team(|team| {
+            team.plans.retain(|(_, earlier)| *earlier != author);
+            team.plans.push((id.clone(), author.clone()));
             Ok(())
         });
         noted.map_err(refusal)?;
@@ -89,8 +98,8 @@ impl Invocation for Submission {
         let report = format!(
             "{author} asks you to approve this plan. Answer with team_plan_approval, request_id {id}.\n\n{plan}"
         );
-        scope.conversation().finish_with(report);
-        Ok("The leader has your plan, and the answer will come as a message.".to_owned().into())
+        let text = "The leader has your plan, and the answer will come as a message.".to_owned();
+        Ok(ToolOutput { final_answer: Some(report), ..text.into() })
     }
 }
 
@@ -100,14 +109,7 @@ impl Request for Approval {
         ToolSpec {
             name: "team_plan_approval",
             description: "Answer a teammate's plan.",
-            parameters: schema(
-                2,
-                &[
-                    ("request_id", "string", ""),
-                    ("action", "string", "approve or reject."),
-                    ("message", "string", ""),
-                ],
-            ),
+            parameters: schema_of::<Approval>(),
         }
     }
 
@@ -120,7 +122,7 @@ impl Request for Approval {
     }
 
     async fn carry_out(self, scope: &AgentScope, _: &ToolContext) -> Result<String, String> {
-        let author = scope.with_team(|team| {
+        let author = scope.registry.with_team(|team| {
             let waiting =
                 team.plans.iter().find(|(id, _)| *id == self.request_id).map(|(_, author)| author.clone());
             waiting.ok_or_else(|| format!("No plan `{}` is waiting", self.request_id))
@@ -130,12 +132,9 @@ impl Request for Approval {
             Verdict::Reject => "Your plan is rejected. You may still only read: put a better one.",
         };
         scope.send(&author, &format!("{verdict}\n{}", filled(&self.message).unwrap_or_default()))?;
-        scope
-            .registry
-            .team
-            .lock()
-            .iter_mut()
-            .for_each(|team| team.plans.retain(|(id, _)| *id != self.request_id));
+        for team in scope.registry.team.lock().iter_mut() {
+            team.plans.retain(|(id, _)| *id != self.request_id);
+        }
         if let Some(member) = scope.registry.member(&author).filter(|_| self.action == Verdict::Approve) {
             member.conversation.gate.set_planning(false);
         }

@@ -3,47 +3,60 @@
 use std::fmt;
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::board::{Change, Status, Task};
 use crate::api::{Action, ToolSpec};
-use crate::orchestration::AgentScope;
 use crate::orchestration::request::{Request, filled, harmless};
+use crate::orchestration::scope::AgentScope;
 use crate::orchestration::subagents::{LEADER, names_leader};
-use crate::tools::{ToolContext, schema};
+use crate::tools::{ToolContext, schema_of};
 
 /// Written as `3`, `"3"` or `"#3"`.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "Value")]
 struct Id(u64);
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct Create {
     subject: String,
+    /// All that its owner must know.
     #[serde(default)]
+    #[schemars(!default)]
     description: String,
     metadata: Option<Map<String, Value>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct List {
+    /// pending, in_progress or completed.
     status: Option<Status>,
     owner: Option<String>,
+    /// A task's id.
+    #[schemars(with = "Option<String>")]
     blocked_by: Option<Id>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Update {
+    #[schemars(with = "String")]
     task_id: Id,
+    /// pending, in_progress (which claims it), completed or deleted.
     status: Option<Status>,
+    /// A teammate, who is told once it can start. Empty frees it.
     owner: Option<String>,
     subject: Option<String>,
     description: Option<String>,
     metadata: Option<Map<String, Value>>,
+    /// Tasks that must wait for this one.
+    #[schemars(with = "Option<Vec<String>>")]
     add_blocks: Option<Vec<Id>>,
+    /// Tasks that this one must wait for.
+    #[schemars(with = "Option<Vec<String>>")]
     add_blocked_by: Option<Vec<Id>>,
 }
 
@@ -78,14 +91,7 @@ impl Request for Create {
         ToolSpec {
             name: "task_create",
             description: "Add a task to the team's shared list.",
-            parameters: schema(
-                2,
-                &[
-                    ("subject", "string", ""),
-                    ("description", "string", "All that its owner must know."),
-                    ("metadata", "object", ""),
-                ],
-            ),
+            parameters: schema_of::<Create>(),
         }
     }
 
@@ -96,7 +102,7 @@ impl Request for Create {
     async fn carry_out(self, scope: &AgentScope, _: &ToolContext) -> Result<String, String> {
         let Self { subject, description, metadata } = self;
         let task = Task { subject, description, metadata: metadata.unwrap_or_default(), ..Task::default() };
-        scope.with_team(|team| team.board.add(task)).map(|id| format!("Added task {id}."))
+        scope.registry.with_team(|team| team.board.add(task)).map(|id| format!("Added task {id}."))
     }
 }
 
@@ -108,14 +114,7 @@ impl Request for List {
         ToolSpec {
             name: "task_list",
             description: "Show the team's tasks, or those that fit the arguments.",
-            parameters: schema(
-                0,
-                &[
-                    ("status", "string", "pending, in_progress or completed."),
-                    ("owner", "string", ""),
-                    ("blockedBy", "string", "A task's id."),
-                ],
-            ),
+            parameters: schema_of::<List>(),
         }
     }
 
@@ -124,7 +123,7 @@ impl Request for List {
     }
 
     async fn carry_out(self, scope: &AgentScope, _: &ToolContext) -> Result<String, String> {
-        scope.with_team(|team| {
+        scope.registry.with_team(|team| {
             let fits = |(_, task): &(u64, &Task)| {
                 self.status.is_none_or(|status| task.status == status)
                     && filled(&self.owner)
@@ -143,20 +142,10 @@ impl Request for Update {
     const IS_FOR_SUBAGENTS: bool = true;
 
     fn spec() -> ToolSpec {
-        let parameters = [
-            ("taskId", "string", ""),
-            ("status", "string", "pending, in_progress (which claims it), completed or deleted."),
-            ("owner", "string", "A teammate, who is told once it can start. Empty frees it."),
-            ("subject", "string", ""),
-            ("description", "string", ""),
-            ("metadata", "object", ""),
-            ("addBlocks", "array", "Tasks that must wait for this one."),
-            ("addBlockedBy", "array", "Tasks that this one must wait for."),
-        ];
         ToolSpec {
             name: "task_update",
             description: "Change one of the team's tasks.",
-            parameters: schema(1, &parameters),
+            parameters: schema_of::<Update>(),
         }
     }
 
@@ -179,8 +168,9 @@ impl Request for Update {
             blocks: ids(self.add_blocks),
             blocked_by: ids(self.add_blocked_by),
         };
-        let (Id(id), sender) = (self.task_id, scope.sender());
-        let (mut text, news) = scope.with_team(|team| {
+        let Id(id) = self.task_id;
+        let sender = scope.sender();
+        let (mut text, news) = scope.registry.with_team(|team| {
             let was_ready = team.board.ready();
             team.board.update(id, change, (!scope.is_top_level()).then_some(sender))?;
             let news = &team.board.ready() - &was_ready;

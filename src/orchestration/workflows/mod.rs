@@ -7,18 +7,20 @@ mod script;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use self::record::Record;
 use self::running::Workflow;
 use super::background::Background;
-use super::request::{filled, has_top_level_prompt, refusal};
-use super::{AgentScope, Orchestration, ending};
+use super::ending;
+use super::request::{filled, refusal};
+use super::scope::AgentScope;
 use crate::agent::Role;
 use crate::api::{Action, Call, Effect, ExecutionMode, Service, ToolSpec, tool_names};
 use crate::sys::blocking;
-use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema_of};
 use crate::{config, store};
 
 const MAX_SCRIPT_BYTES: usize = 100_000;
@@ -29,17 +31,23 @@ const DESCRIPTION: &str = "Run JavaScript that directs many subagents, when the 
     ..., ...) takes each item through the stages at its own pace. There are also phase(title), log(text), args, and \
     budget.total, .spent() and .remaining().";
 
-struct WorkflowTool(Arc<Orchestration>);
+struct WorkflowTool(AgentScope);
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Arguments {
     script: Option<String>,
+    /// A file that holds it.
     script_path: Option<String>,
+    /// That of a saved one.
     name: Option<String>,
+    #[schemars(with = "Option<serde_json::Map<String, Value>>")]
     args: Option<Value>,
+    /// Tokens after which no more agents start.
     budget: Option<u64>,
+    /// Reuse that run's finished calls, and with no script its script.
     resume_from_run_id: Option<String>,
+    /// Default false.
     #[serde(rename = "run_in_background")]
     run_in_background: Option<bool>,
 }
@@ -52,23 +60,14 @@ struct Start {
     origin: Option<Arc<Call>>,
 }
 
-pub fn tools(orchestration: &Arc<Orchestration>) -> Vec<Arc<dyn Tool>> {
-    vec![Arc::new(WorkflowTool(orchestration.clone()))]
+pub fn tools(scope: &AgentScope) -> Vec<Arc<dyn Tool>> {
+    vec![Arc::new(WorkflowTool(scope.clone()))]
 }
 
 #[async_trait]
 impl Tool for WorkflowTool {
     fn spec(&self) -> ToolSpec {
-        let parameters = [
-            ("script", "string", ""),
-            ("scriptPath", "string", "A file that holds it."),
-            ("name", "string", "That of a saved one."),
-            ("args", "object", ""),
-            ("budget", "integer", "Tokens after which no more agents start."),
-            ("resumeFromRunId", "string", "Reuse that run's finished calls, and with no script its script."),
-            ("run_in_background", "boolean", "Default false."),
-        ];
-        ToolSpec { name: "workflow", description: DESCRIPTION, parameters: schema(0, &parameters) }
+        ToolSpec { name: "workflow", description: DESCRIPTION, parameters: schema_of::<Arguments>() }
     }
 
     fn is_deferred(&self) -> bool {
@@ -76,7 +75,7 @@ impl Tool for WorkflowTool {
     }
 
     fn is_available(&self, context: &ToolContext) -> bool {
-        has_top_level_prompt(context) && context.gate.offers(tool_names::AGENT, &[])
+        self.0.has_top_level_prompt() && context.gate.offers(tool_names::AGENT, &[])
     }
 
     async fn prepare(
@@ -84,7 +83,8 @@ impl Tool for WorkflowTool {
         arguments: Value,
         context: &ToolContext,
     ) -> Result<Box<dyn Invocation>, ToolError> {
-        let (scope, arguments) = (self.0.scope(context)?, parse::<Arguments>(arguments)?);
+        let scope = self.0.clone();
+        let arguments = parse::<Arguments>(arguments)?;
         if !scope.is_top_level() {
             return Err(refusal("A subagent cannot run a workflow"));
         }
@@ -102,15 +102,16 @@ impl Tool for WorkflowTool {
 
 impl Arguments {
     async fn workflow(&self, scope: &AgentScope, context: &ToolContext) -> Result<Workflow, String> {
-        let (conversation, resumed) =
-            (scope.conversation(), filled(&self.resume_from_run_id).map(str::to_owned));
-        let stored = conversation.store.agents_folder(&conversation.id).filter(|_| conversation.is_stored());
+        let conversation = scope.conversation();
+        let resumed = filled(&self.resume_from_run_id).map(str::to_owned);
+        let stored =
+            conversation.runtime.store.agents_folder(&conversation.id).filter(|_| conversation.is_stored());
         let folder = stored.unwrap_or_else(|| context.output_folder.clone());
         let id = resumed.clone().unwrap_or_else(|| format!("wf-{}", store::new_id()));
         let (file, mut record) = match resumed {
             None => (folder.join(record::file_name(&id)), Record::default()),
             Some(id) if conversation.tasks.those(|task| task.id == id).is_empty() => {
-                let store = conversation.store.clone();
+                let store = conversation.runtime.store.clone();
                 let read = blocking::run(move || {
                     let others =
                         store.list().into_iter().filter_map(|listed| store.agents_folder(&listed.id));
@@ -167,7 +168,8 @@ impl Arguments {
         let real =
             workspace.resolve(&path.to_string_lossy()).await.map_err(|error| format!("{name} {error}"))?;
         // An error in the script can quote it, and nothing has passed the gate yet.
-        let (screen, file) = (context.gate.screen(), real.clone());
+        let screen = context.gate.screen();
+        let file = real.clone();
         if !is_users && !blocking::run(move || screen.may_quote(&file)).await {
             return Err(format!(
                 "{name} is outside the project or needs approval. Read it, and give it as script"
@@ -204,8 +206,10 @@ impl Invocation for Start {
 
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let Self { scope, workflow, name, execution_mode, origin } = *self;
-        let (id, cancel) = (workflow.id.clone(), context.cancel.clone());
-        let scope = scope.under(scope.caller.child(Role { origin, ..Role::for_group(&id, "workflow") }));
+        let id = workflow.id.clone();
+        let cancel = context.cancel.clone();
+        let scope = scope
+            .with_caller(Arc::new(scope.caller.child(Role { origin, ..Role::for_group(&id, "workflow") })));
         if execution_mode == ExecutionMode::Foreground || cancel.is_cancelled() {
             return ending::apart(async move { workflow.run(&scope, &cancel).await }).await.into_result();
         }

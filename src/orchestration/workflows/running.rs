@@ -16,8 +16,8 @@ use super::script::{MAX_TIME, Message, Reply, Script};
 use crate::agent::InternalCall;
 use crate::api::text::{counted, one_line};
 use crate::api::{CallStatus, Level, tool_names};
-use crate::orchestration::AgentScope;
 use crate::orchestration::ending::{EndStatus, Ending};
+use crate::orchestration::scope::AgentScope;
 use crate::orchestration::subagents::{Arguments, Structure};
 use crate::sys::blocking;
 use crate::tools::ToolContext;
@@ -60,7 +60,7 @@ struct Running<'a> {
 impl Workflow {
     pub async fn run(self, scope: &AgentScope, cancel: &CancellationToken) -> Ending {
         let Self { id, source, arguments, tokens, file, mut record } = self;
-        let context = scope.caller.context(cancel.child_token()).await;
+        let context = scope.caller.context(cancel.child_token());
         let (phase, log, started) = Default::default();
         let running = Running {
             scope,
@@ -78,8 +78,8 @@ impl Workflow {
             Ok(script) => running.serve(script, &mut record, &mut reused).await,
             Err(error) => (EndStatus::Failed, format!("The workflow could not start: {error}")),
         };
-        let (agents, spent) =
-            (counted(running.started.into_inner(), "agent"), scope.conversation().meter.tokens());
+        let agents = counted(running.started.into_inner(), "agent");
+        let spent = scope.conversation().meter.tokens();
         let mut text = format!(
             "{headline}\n\n[Run {id}: {agents} started, {reused} reused, {spent} tokens. resumeFromRunId reuses its finished calls.]"
         );
@@ -170,7 +170,8 @@ impl Running<'_> {
     ) -> Result<Option<Value>, String> {
         let options: Options = serde_path_to_error::deserialize(options)
             .map_err(|error| format!("agent()'s options: {error}"))?;
-        let (scope, context) = (self.scope, &self.context);
+        let scope = self.scope;
+        let context = &self.context;
         let room = async {
             (
                 self.places.acquire().await,
@@ -183,13 +184,17 @@ impl Running<'_> {
         }
 
         let mut arguments = Arguments::waiting_for(prompt);
-        (arguments.description, arguments.subagent_type) = (options.label.clone(), options.agent_type);
-        (arguments.model, arguments.isolation) = (options.model, options.isolation);
+        arguments.description = options.label.clone();
+        arguments.subagent_type = options.agent_type;
+        arguments.model = options.model;
+        arguments.isolation = options.isolation;
         let mut told = json!(arguments);
-        told.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        if let Some(fields) = told.as_object_mut() {
+            fields.retain(|_, value| !value.is_null());
+        }
         let mut launch = arguments.into_launch(scope.clone(), context).await.map_err(|error| error.0)?;
         if let Some(schema) = options.schema.clone() {
-            blocking::run(|| Structure::new(schema)).await?.impose_on(&mut launch);
+            launch.require_structure(blocking::run(|| Structure::new(schema)).await?);
         }
         let label = one_line(options.label.as_deref().unwrap_or(&launch.role.name), 30);
         launch.role.name = options
@@ -198,7 +203,8 @@ impl Running<'_> {
             .map_or_else(|| label.clone(), |phase| format!("{}/{label}", one_line(&phase, 30)));
         launch.slot = Some(slot);
 
-        let (answer, is_isolated) = (launch.answer.clone(), launch.is_isolated);
+        let answer = launch.answer.clone();
+        let is_isolated = launch.is_isolated;
         let internal_call = InternalCall {
             tool: tool_names::AGENT,
             arguments: told,
@@ -207,7 +213,8 @@ impl Running<'_> {
         };
         let answered = scope.caller.carry_out(&label, Ok(internal_call), context).await;
         self.started.fetch_add(usize::from(answered.execution_mode.is_some()), Ordering::Relaxed);
-        let (text, whole) = (answered.output.text, answer.lock().take());
+        let text = answered.output.text;
+        let whole = answer.lock().take();
         if answered.status != CallStatus::Done || (is_isolated && whole.is_none()) {
             let cause = text.rsplit_once("\n\n[").filter(|_| answered.status == CallStatus::Done);
             self.log(&format!("{label} gave null: {}", cause.map_or(&*text, |(_, note)| note)));
@@ -227,8 +234,9 @@ impl Running<'_> {
     }
 
     async fn note(&self, entry: WorkflowStep) {
-        let (file, secrets, is_first) =
-            (self.file.clone(), self.context.secrets.clone(), matches!(entry, WorkflowStep::Script { .. }));
+        let file = self.file.clone();
+        let secrets = self.context.secrets.clone();
+        let is_first = matches!(entry, WorkflowStep::Script { .. });
         if let Err(error) = blocking::run(move || record::append(&file, &entry, &secrets)).await
             && is_first
         {

@@ -46,7 +46,8 @@ pub struct Script {
 
 impl Script {
     pub fn start(source: String, arguments: &Value, tokens: Option<u64>) -> std::io::Result<Self> {
-        let ((outbox, messages), (replies, inbox)) = (mpsc::channel(16), mpsc::channel(MAX_CALLS));
+        let (outbox, messages) = mpsc::channel(16);
+        let (replies, inbox) = mpsc::channel(MAX_CALLS);
         let arguments = arguments.to_string();
         std::thread::Builder::new().stack_size(8 * MAX_STACK_BYTES).spawn(move || {
             let host =
@@ -96,7 +97,8 @@ fn run(
     mut inbox: mpsc::Receiver<Reply>,
     (source, arguments, tokens): (String, String, Option<f64>),
 ) -> Result<(), String> {
-    let (runtime, watcher) = (Runtime::new().map_err(|error| error.to_string())?, host.clone());
+    let runtime = Runtime::new().map_err(|error| error.to_string())?;
+    let watcher = host.clone();
     runtime.set_memory_limit(MAX_MEMORY_BYTES);
     runtime.set_max_stack_size(MAX_STACK_BYTES);
     runtime.set_interrupt_handler(Some(Box::new(move || watcher.is_over())));

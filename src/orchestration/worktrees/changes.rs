@@ -34,7 +34,9 @@ impl Changes {
 
     /// A unified diff, and the lines added and removed. Blocks.
     pub fn diff(&self, name: impl Fn(&Path) -> String) -> (String, usize, usize) {
-        let (mut diff, mut added, mut removed) = (String::new(), 0, 0);
+        let mut diff = String::new();
+        let mut added = 0;
+        let mut removed = 0;
         for Alteration { path, before, after } in &self.alterations {
             let side = |text: &Option<_>, prefix| {
                 text.as_ref().map_or("/dev/null".to_owned(), |_| format!("{prefix}/{}", name(path)))
@@ -42,7 +44,8 @@ impl Changes {
             let patch =
                 Patch::between(before.clone().unwrap_or_default(), after.as_deref().unwrap_or_default());
             diff += &format!("--- {}\n+++ {}\n{}", side(before, 'a'), side(after, 'b'), patch.diff());
-            (added, removed) = (added + patch.size().0, removed + patch.size().1);
+            added += patch.size().0;
+            removed += patch.size().1;
         }
         (diff, added, removed)
     }
@@ -61,9 +64,11 @@ impl Worktree {
     }
 
     pub async fn changes(&self) -> Result<Changes, String> {
-        let (state, base) = (self.state().await?, self.base.lock().clone());
+        let state = self.state().await?;
+        let base = self.base.lock().clone();
         let listing = self.git.run(&format!("diff-index --cached --raw -z --no-renames {base}"), &[]).await?;
-        let (fields, mut changes) = (listing.split('\0').collect::<Vec<_>>(), Changes::default());
+        let fields = listing.split('\0').collect::<Vec<_>>();
+        let mut changes = Changes::default();
         if fields.len() / 2 > MAX_FILES {
             return Err(format!(
                 "it has changes in over {MAX_FILES} files, which are better merged with git"
@@ -99,8 +104,8 @@ impl Worktree {
         if let (Some(before), Some(after), path) =
             (&alteration.before, &alteration.after, alteration.path.clone())
         {
-            let (is_same, original) =
-                (same_but_for_endings(before, after), blocking::run(move || read_text(&path)).await);
+            let is_same = same_but_for_endings(before, after);
+            let original = blocking::run(move || read_text(&path)).await;
             let has_other_endings = |text: &str| {
                 after.contains('\n') && text.contains('\n') && text.contains("\r\n") != after.contains("\r\n")
             };

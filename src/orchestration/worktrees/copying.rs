@@ -29,9 +29,10 @@ pub fn copy_uncommitted(names: &[&str], from: &Path, to: &Path) -> io::Result<Ve
         if is_in_place(&original) && is_in_place(&copy) && (kind.is_symlink() || kind.is_file()) {
             fs::create_dir_all(copy.parent().unwrap_or(to))?;
             copies.push(copy.clone());
-            match kind.is_symlink() {
-                true => crate::sys::platform::symlink(&fs::read_link(original)?, &copy)?,
-                false => drop(fs::copy(original, copy)?),
+            if kind.is_symlink() {
+                crate::sys::platform::symlink(&fs::read_link(original)?, &copy)?
+            } else {
+                fs::copy(original, copy)?;
             }
         }
     }

@@ -13,9 +13,6 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::changes::Changes;
 pub use self::tools::tools;
-use super::registry::AgentRegistry;
-use crate::agent::Caller;
-use crate::api::Level;
 use crate::config::{digest, no_home, short_name, state_folder};
 use crate::git::Git;
 use crate::permissions::Mirror;
@@ -56,14 +53,16 @@ fn place_for(name: &str, top: &Path) -> std::io::Result<PathBuf> {
 impl Worktree {
     /// `name` is fit for a folder and a branch.
     pub async fn create(name: &str, context: &ToolContext) -> Result<Arc<Self>, String> {
-        let (gate, folder) = (&context.gate, context.workspace.roots.first());
+        let gate = &context.gate;
+        let folder = context.workspace.roots.first();
         // The copy would count as the project.
         if !gate.project().iter().any(|root| folder.starts_with(root)) {
             return Err(
                 "A worktree can be made only of the project, and your working_dir is outside it".to_owned()
             );
         }
-        let (variables, source) = (context.secret_variables.clone(), gate.mirror().map(Arc::as_ref));
+        let variables = context.secret_variables.clone();
+        let source = gate.mirror().map(Arc::as_ref);
         let made = Self::of(name, &context.workspace, source, variables, &context.cancel).await?;
         gate.watch_over(&made.mirror);
         Ok(made)
@@ -82,7 +81,8 @@ impl Worktree {
         let needs = |cause| format!("A worktree needs a git repository with a commit, but {cause}");
         source.folder = source.name("rev-parse --show-toplevel").await.map_err(needs)?.into();
         let start = source.name("rev-parse --verify HEAD").await.map_err(needs)?;
-        let (wanted, repository) = (name.to_owned(), source.folder.clone());
+        let wanted = name.to_owned();
+        let repository = source.folder.clone();
         let top = blocking::run(move || place_for(&wanted, &repository)).await;
         let top = top.map_err(|error| format!("There is no folder for the worktree: {error}"))?;
         {
@@ -135,11 +135,14 @@ impl Worktree {
         let listed = self.source.run("ls-files -v -z", &[]).await.unwrap_or_default();
         // The checkout ran none of the repository's own filters, so what they make is copied instead.
         let unfiltered = self.source.unfiltered_files().await?;
-        let (from, to, root) =
-            (self.source.folder.clone(), self.git.folder.clone(), self.mirror.workspace.roots.first());
-        let (unsaved, own_index, index) =
-            (workspace.unsaved().await, repository.join("index"), repository.join("emend-index"));
-        (self.git.repository, self.git.index) = (Some(repository), Some(index.clone()));
+        let from = self.source.folder.clone();
+        let to = self.git.folder.clone();
+        let root = self.mirror.workspace.roots.first();
+        let unsaved = workspace.unsaved().await;
+        let own_index = repository.join("index");
+        let index = repository.join("emend-index");
+        self.git.repository = Some(repository);
+        self.git.index = Some(index.clone());
         let copied = blocking::run(move || {
             // First, or git could take a file that is changed within the second for unchanged.
             std::fs::copy(own_index, index)?;
@@ -176,42 +179,7 @@ impl Worktree {
         }
     }
 
-    fn kept(&self, reason: &str) -> String {
+    pub(super) fn kept(&self, reason: &str) -> String {
         format!("The worktree {} is kept in {}, as {reason}", self.name, short_name(&self.mirror.top))
-    }
-
-    /// Once its agent has ended. Returns what the model is to know.
-    pub async fn conclude(
-        self: Arc<Self>,
-        is_wanted: bool,
-        registry: &AgentRegistry,
-        context: &ToolContext,
-    ) -> String {
-        match self.changes().await {
-            Ok(changes) if is_wanted || changes.is_empty() => {
-                self.apply_to_project(changes, false, registry, context).await
-            }
-            Ok(_) => self.keep("its agent did not finish", registry, context).await,
-            Err(problem) => self.keep(&problem, registry, context).await,
-        }
-    }
-
-    /// Tells the user, and returns what the model is to know.
-    pub async fn keep(
-        self: Arc<Self>,
-        reason: &str,
-        registry: &AgentRegistry,
-        context: &ToolContext,
-    ) -> String {
-        let line = self.kept(reason);
-        if let Ok(caller) = Caller::of(context) {
-            caller
-                .conversation
-                .root()
-                .notify(Level::Warning, &format!("{line}. The model can apply or remove it"))
-                .await;
-        }
-        registry.hold(self);
-        line + ". exit_worktree can apply or remove it."
     }
 }

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use super::{Changes, Worktree};
+use super::Worktree;
+use super::changes::Changes;
 use crate::agent::{Caller, InternalCall};
-use crate::api::CallStatus;
 use crate::api::text::{counted, shorten};
+use crate::api::{CallStatus, Level};
 use crate::edits::lines::same_but_for_endings;
 use crate::git::Git;
-use crate::orchestration::registry::AgentRegistry;
+use crate::orchestration::scope::AgentScope;
 use crate::sandbox::Alteration;
 use crate::tools::{self, MEANWHILE, ToolContext};
 
@@ -20,19 +21,48 @@ enum Taken {
 }
 
 impl Worktree {
+    /// Once its agent has ended. Returns what the model is to know.
+    pub async fn conclude(
+        self: Arc<Self>,
+        is_wanted: bool,
+        scope: &AgentScope,
+        context: &ToolContext,
+    ) -> String {
+        match self.changes().await {
+            Ok(changes) if is_wanted || changes.is_empty() => {
+                self.apply_to_project(changes, false, scope, context).await
+            }
+            Ok(_) => self.keep("its agent did not finish", scope).await,
+            Err(problem) => self.keep(&problem, scope).await,
+        }
+    }
+
+    /// Tells the user, and returns what the model is to know.
+    pub async fn keep(self: Arc<Self>, reason: &str, scope: &AgentScope) -> String {
+        let line = self.kept(reason);
+        scope
+            .conversation()
+            .root()
+            .notify(Level::Warning, &format!("{line}. The model can apply or remove it"))
+            .await;
+        scope.registry.hold(self);
+        line + ". exit_worktree can apply or remove it."
+    }
+
     /// Removes the worktree if all of its work is then in the project. Returns what the model is to know.
     pub async fn apply_to_project(
         self: Arc<Self>,
         changes: Changes,
         is_chosen: bool,
-        registry: &AgentRegistry,
+        scope: &AgentScope,
         context: &ToolContext,
     ) -> String {
         let Changes { alterations, mut leftovers, state, entries } = changes;
-        let (mut lines, mut returned) = (Vec::new(), Vec::new());
+        let mut lines = Vec::new();
+        let mut returned = Vec::new();
         for (alteration, entry) in alterations.into_iter().zip(entries) {
             let name = context.workspace.name(&alteration.path);
-            let (taken, line) = apply(alteration, is_chosen, context).await;
+            let (taken, line) = apply(alteration, is_chosen, &scope.caller, context).await;
             lines.push(format!("{name}: {}", shorten(&line, 300)));
             let cause = if line.contains(MEANWHILE) { ", since its lines have changed here" } else { "" };
             leftovers.extend((taken != Taken::Whole).then(|| format!("{name} was not taken over{cause}")));
@@ -52,10 +82,10 @@ impl Worktree {
                 if self.advance_base(&returned).await.is_err() {
                     self.half_returned.lock().extend(returned.into_iter().map(|(name, _)| name));
                 }
-                self.keep(&reason, registry, context).await
+                self.keep(&reason, scope).await
             }
             Ok(()) => {
-                registry.let_go(&self);
+                scope.registry.let_go(&self);
                 match returned.len() {
                     0 => "It changed no file, and its worktree is removed.".to_owned(),
                     count => format!(
@@ -77,12 +107,11 @@ impl Worktree {
         let base = self.base.lock().clone();
         git.run("read-tree", &[base.as_ref()]).await?;
         for (name, entry) in returned {
-            match entry.starts_with("0,") {
-                true => git.run("update-index --force-remove --", &[name.as_ref()]).await?,
-                false => {
-                    git.run("update-index --add --replace --cacheinfo", &[format!("{entry},{name}").as_ref()])
-                        .await?
-                }
+            if entry.starts_with("0,") {
+                git.run("update-index --force-remove --", &[name.as_ref()]).await?
+            } else {
+                git.run("update-index --add --replace --cacheinfo", &[format!("{entry},{name}").as_ref()])
+                    .await?
             };
         }
         let advanced = git.name("write-tree").await?;
@@ -92,17 +121,24 @@ impl Worktree {
 }
 
 /// With what happened, in words.
-async fn apply(alteration: Alteration, is_chosen: bool, context: &ToolContext) -> (Taken, String) {
-    let (path, workspace) = (alteration.path.clone(), &context.workspace);
+async fn apply(
+    alteration: Alteration,
+    is_chosen: bool,
+    caller: &Arc<Caller>,
+    context: &ToolContext,
+) -> (Taken, String) {
+    let path = alteration.path.clone();
+    let workspace = &context.workspace;
     let is_there = match &alteration.after {
         Some(after) => workspace.read(&path).await.is_ok_and(|text| same_but_for_endings(&text, after)),
         None => !workspace.is_taken(&path).await,
     };
-    let caller = match Caller::of(context) {
-        _ if is_there => return (Taken::Whole, "It was so already.".to_owned()),
-        Ok(caller) if !context.cancel.is_cancelled() => caller,
-        _ => return (Taken::Nothing, "Cancelled.".to_owned()),
-    };
+    if is_there {
+        return (Taken::Whole, "It was so already.".to_owned());
+    }
+    if context.cancel.is_cancelled() {
+        return (Taken::Nothing, "Cancelled.".to_owned());
+    }
     // A folder on the way may be a link here, and not in the worktree.
     if workspace.resolve(&path.to_string_lossy()).await.ok().as_ref() != Some(&path) {
         return (Taken::Nothing, "It is behind a symbolic link.".to_owned());

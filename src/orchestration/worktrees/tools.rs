@@ -3,35 +3,39 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Worktree;
 use crate::api::{Action, Effect, Service, ToolSpec};
 use crate::orchestration::request::{Request, filled, tool};
-use crate::orchestration::{AgentScope, Orchestration};
+use crate::orchestration::scope::AgentScope;
 use crate::store;
-use crate::tools::{Tool, ToolContext, schema};
+use crate::tools::{Tool, ToolContext, schema_of};
 
 const MAX_WORKTREES: usize = 32;
 
-pub fn tools(orchestration: &Arc<Orchestration>) -> Vec<Arc<dyn Tool>> {
-    vec![tool::<Enter>(orchestration), tool::<Exit>(orchestration)]
+pub fn tools(scope: &AgentScope) -> Vec<Arc<dyn Tool>> {
+    vec![tool::<Enter>(scope), tool::<Exit>(scope)]
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Enter {
+    /// Letters, digits, - and _.
     name: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Exit {
     name: String,
+    /// apply brings its changes into the project as edits; keep leaves it to the user; remove.
     action: ExitAction,
+    /// Remove it even with work in it. The user is asked.
     #[serde(default)]
     discard_changes: bool,
 }
 
-#[derive(Clone, Copy, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Deserialize, PartialEq, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum ExitAction {
     Apply,
@@ -45,7 +49,7 @@ impl Request for Enter {
         ToolSpec {
             name: "enter_worktree",
             description: "Make a git worktree that copies the project as it is now, for agents to work in: give them its path as working_dir.",
-            parameters: schema(0, &[("name", "string", "Letters, digits, - and _.")]),
+            parameters: schema_of::<Enter>(),
         }
     }
 
@@ -88,19 +92,10 @@ impl Exit {
 #[async_trait]
 impl Request for Exit {
     fn spec() -> ToolSpec {
-        let parameters = [
-            ("name", "string", ""),
-            (
-                "action",
-                "string",
-                "apply brings its changes into the project as edits; keep leaves it to the user; remove.",
-            ),
-            ("discard_changes", "boolean", "Remove it even with work in it. The user is asked."),
-        ];
         ToolSpec {
             name: "exit_worktree",
             description: "Finish with a git worktree.",
-            parameters: schema(2, &parameters),
+            parameters: schema_of::<Exit>(),
         }
     }
 
@@ -122,7 +117,7 @@ impl Request for Exit {
         let text = match self.action {
             ExitAction::Apply => {
                 let changes = worktree.changes().await?;
-                return Ok(worktree.apply_to_project(changes, false, &scope.registry, context).await);
+                return Ok(worktree.apply_to_project(changes, false, scope, context).await);
             }
             ExitAction::Keep => {
                 format!("It stays in {}, and is the user's now.", worktree.mirror.top.display())

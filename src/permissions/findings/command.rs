@@ -38,7 +38,8 @@ impl Examiner<'_> {
     }
 
     pub(super) fn command(mut self, command: &str, folder: &Path) -> Findings {
-        let (policy, script) = (self.policy, Script::parse(command, folder));
+        let policy = self.policy;
+        let script = Script::parse(command, folder);
         // Whichever tool runs it, it is a shell command.
         self.tool = SHELL;
         self.stop_by(policy.deny.for_tool(SHELL), policy.ask.for_tool(SHELL));
@@ -49,7 +50,8 @@ impl Examiner<'_> {
         for part in &script.parts {
             self.stop_by(policy.deny.for_command(part).next(), policy.ask.for_command(part).next());
             self.download(part);
-            let (effects, destroys) = (CommandEffects::of(part), is_destructive(part));
+            let effects = CommandEffects::of(part);
+            let destroys = is_destructive(part);
             // The same words mean other files in another folder.
             let is_at_root = part.folders == [policy.workspace.roots.first()];
             let holds_here = |rule: &Rule| {
@@ -66,7 +68,9 @@ impl Examiner<'_> {
             }
             if !effects.only_reads && !part.is_guess {
                 self.found.writes = true;
-                part.folders.iter().for_each(|folder| self.keep_to_mirror(folder));
+                for folder in &part.folders {
+                    self.keep_to_mirror(folder);
+                }
             }
             if needs_permission && (!effects.only_reads || effects.may_tell) {
                 self.found.unsettled.push(String::new());
@@ -102,7 +106,9 @@ impl Examiner<'_> {
         }
         for effects in script.redirects.iter().map(CommandEffects::of_redirect) {
             self.found.writes |= !effects.only_reads;
-            effects.accesses.iter().for_each(|touch| self.touch(touch, !allows_all));
+            for touch in &effects.accesses {
+                self.touch(touch, !allows_all);
+            }
             if effects.may_tell && !allows_all {
                 self.cannot_tell("It redirects a file whose name is not known yet");
             }
@@ -167,7 +173,8 @@ impl Examiner<'_> {
     /// If `is_all_it_does`, the file needs permission as it would for a tool. Otherwise the command
     /// has, or will ask for, a permission of its own, and only rules and sensitive files count.
     fn touch(&mut self, touch: &FileAccess, is_all_it_does: bool) {
-        let (usage, spelled) = (touch.usage, touch.path.clean());
+        let usage = touch.usage;
+        let spelled = touch.path.clean();
         let path = real_path(&touch.path).unwrap_or_else(|_| spelled.clone());
         self.rules_alone(usage, &spelled);
         if usage == Use::Write {
@@ -227,6 +234,8 @@ impl Examiner<'_> {
                 _ => {}
             }
         }
-        worst.into_iter().for_each(|(ruling, file)| self.note(ruling, usage, &file));
+        if let Some((ruling, file)) = worst {
+            self.note(ruling, usage, &file);
+        }
     }
 }

@@ -50,7 +50,8 @@ pub struct Examiner<'a> {
 
 impl Examiner<'_> {
     pub fn examine(mut self, effect: &Effect, arguments: &Value) -> Findings {
-        let (policy, tool) = (self.policy, self.tool);
+        let policy = self.policy;
+        let tool = self.tool;
         self.stop_by(policy.deny.for_tool(tool), policy.ask.for_tool(tool));
         if policy.settings.is_in_doubt {
             self.found.insisted.push("Settings that may forbid this could not be read".to_owned());
@@ -58,7 +59,9 @@ impl Examiner<'_> {
         let usage = match effect {
             Effect::Read { paths } => {
                 let usage = if ["glob", "list_directory"].contains(&tool) { Use::List } else { Use::Read };
-                paths.iter().for_each(|path| self.file(usage, path));
+                for path in paths {
+                    self.file(usage, path);
+                }
                 usage
             }
             Effect::Edit { at, .. } => self.change(&[&at.path]),
@@ -102,14 +105,14 @@ impl Examiner<'_> {
     }
 
     fn rules_alone(&mut self, usage: Use, path: &Path) {
-        self.policy
-            .stopping_rule(self.tool, usage, path)
-            .into_iter()
-            .for_each(|ruling| self.note(ruling, usage, path));
+        if let Some(ruling) = self.policy.stopping_rule(self.tool, usage, path) {
+            self.note(ruling, usage, path);
+        }
     }
 
     fn note(&mut self, ruling: Ruling, usage: Use, path: &Path) {
-        let (found, name) = (&mut self.found, self.policy.workspace.name(path));
+        let found = &mut self.found;
+        let name = self.policy.workspace.name(path);
         match ruling {
             Ruling::Denied(rule) => {
                 found.denial.get_or_insert(format!("the rule {rule} covers {name}"));
@@ -145,7 +148,8 @@ impl Examiner<'_> {
     }
 
     fn service(mut self, service: &Service) -> Findings {
-        let (policy, tool) = (self.policy, self.tool);
+        let policy = self.policy;
+        let tool = self.tool;
         self.stop_by(policy.deny.for_service(tool, service), policy.ask.for_service(tool, service));
         self.found.writes = service.writes;
         let allowing_rule = policy.allow.for_service(tool, service);

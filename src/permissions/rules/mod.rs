@@ -82,9 +82,10 @@ impl Rules {
         let is_own_kind = tool != SHELL && EDITORS.contains(&tool) == (usage == Use::Write);
         let original = self.mirror.as_ref().and_then(|mirror| mirror.original_of(path));
         self.compiled.iter().filter(move |found| {
-            let (rule, path) = (&found.rule, original.as_deref().unwrap_or(path));
-            let (is_for_tool, is_for_kin) =
-                (is_own_kind && rule.covers(tool), self.binds(rule, usage, tool == SHELL));
+            let rule = &found.rule;
+            let path = original.as_deref().unwrap_or(path);
+            let is_for_tool = is_own_kind && rule.covers(tool);
+            let is_for_kin = self.binds(rule, usage, tool == SHELL);
             match rule.specifier {
                 Some(_) => (is_for_tool || is_for_kin) && found.paths.matches(path, self.is_wide),
                 // Most of a command's words are no files, and `Read` alone must not stop them all.

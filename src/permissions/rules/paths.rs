@@ -20,7 +20,8 @@ pub struct PathPattern {
 impl PathPattern {
     /// A pattern that stops something is read in every way that its author may have meant. Blocks.
     pub fn new(specifier: &str, roots: &[PathBuf], is_wide: bool) -> Self {
-        let (mut pattern, top) = (Self::default(), [PathBuf::from("/")]);
+        let mut pattern = Self::default();
+        let top = [PathBuf::from("/")];
         let home = Vec::from_iter(home_folder());
         let (bases, rest): (&[PathBuf], _) = match specifier {
             _ if specifier.starts_with("//") => (&top, specifier),
@@ -28,9 +29,13 @@ impl PathPattern {
             _ => (roots, specifier),
         };
         let rest = rest.trim_matches('/');
-        bases.iter().for_each(|base| pattern.add(base, rest, is_wide));
+        for base in bases {
+            pattern.add(base, rest, is_wide);
+        }
         if is_wide && !specifier.trim_end_matches('/').contains('/') && specifier != "~" {
-            roots.iter().for_each(|root| pattern.add(root, &format!("**/{rest}"), true));
+            for root in roots {
+                pattern.add(root, &format!("**/{rest}"), true);
+            }
         }
         // People forget that one slash means the project.
         if is_wide && specifier.starts_with('/') && !rest.starts_with(WILDCARDS) && rest.contains('/') {
@@ -45,7 +50,8 @@ impl PathPattern {
     fn add(&mut self, base: &Path, pattern: &str, is_wide: bool) {
         let names: Vec<&str> = pattern.split('/').collect();
         let plain = names.iter().take_while(|name| !name.contains(WILDCARDS)).count();
-        let (folder, rest) = (base.join(names[..plain].join("/")), names[plain..].join("/"));
+        let folder = base.join(names[..plain].join("/"));
+        let rest = names[plain..].join("/");
         let glob = |text: &str| patterns::glob(text, is_wide).ok().map(|glob| glob.compile_matcher());
         // To allow, a symlink does not count, or whoever can make one would choose what is allowed.
         let is_in_project = base.parent().is_some() && home_folder().as_deref() != Some(base);

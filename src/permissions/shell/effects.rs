@@ -63,7 +63,9 @@ pub enum Use {
 impl CommandEffects {
     pub fn of(part: &Part) -> Self {
         let mut effects = Self { only_reads: part.settings.is_empty(), ..Self::default() };
-        part.folders.iter().for_each(|folder| effects.add(part, folder));
+        for folder in &part.folders {
+            effects.add(part, folder);
+        }
         effects
     }
 
@@ -80,7 +82,8 @@ impl CommandEffects {
     }
 
     fn add(&mut self, part: &Part, folder: &Path) {
-        let (program, read_only) = (part.program(), ReadOnlyProgram::named(part.program()));
+        let program = part.program();
+        let read_only = ReadOnlyProgram::named(part.program());
         let expanded: Vec<Option<Vec<String>>> =
             part.words[1..].iter().map(|word| word.expand(folder)).collect();
         let is_known = expanded.iter().all(Option::is_some) || ReadOnlyProgram::takes_anything(program);
@@ -149,18 +152,22 @@ impl CommandEffects {
             _ => &[],
         };
         let takes_all = ["rm", "mv", "chmod", "chown", "chgrp"].contains(&program);
-        written
-            .iter()
-            .for_each(|name| self.touch(folder, name, Use::Write, takes_all.then(FolderWalk::default)));
+        for name in written {
+            self.touch(folder, name, Use::Write, takes_all.then(FolderWalk::default));
+        }
         // Into a folder, a file goes under its own name.
         if let (true, [sources @ .., target]) = (COPIERS.contains(&program) || program == "mv", &operands[..])
         {
             let names = sources.iter().filter_map(|source| Path::new(source).file_name()?.to_str());
-            names.for_each(|name| self.touch(&folder.join(target), name, Use::Write, None));
+            for name in names {
+                self.touch(&folder.join(target), name, Use::Write, None);
+            }
         }
         let outputs =
             arguments.iter().filter_map(|argument| argument.strip_prefix("of=").filter(|_| program == "dd"));
-        outputs.for_each(|name| self.touch(folder, name, Use::Write, None));
+        for name in outputs {
+            self.touch(folder, name, Use::Write, None);
+        }
     }
 
     fn touch(&mut self, folder: &Path, name: &str, usage: Use, walk: Option<FolderWalk>) {

@@ -114,7 +114,8 @@ impl FolderWalk {
         let is_portable = self.globs.iter().all(|glob| {
             !glob.trim_end_matches('/').trim_start_matches(['!']).trim_start_matches("**/").contains('/')
         });
-        let (mut globs, mut types) = (OverrideBuilder::new(folder), TypesBuilder::new());
+        let mut globs = OverrideBuilder::new(folder);
+        let mut types = TypesBuilder::new();
         let is_valid = self.globs.iter().all(|glob| globs.add(glob).is_ok());
         self.types.iter().fold(types.add_defaults(), |types, name| types.select(name));
         match (globs.build(), types.build()) {

@@ -38,7 +38,8 @@ struct Builder {
 
 impl Word {
     pub fn of(node: Node<'_>, source: &str) -> Self {
-        let (raw, mut builder) = (&source[node.byte_range()], Builder::default());
+        let raw = &source[node.byte_range()];
+        let mut builder = Builder::default();
         builder.add(node, source);
         if let Some(rest) = raw.strip_prefix('~') {
             match home_folder().filter(|_| rest.is_empty() || rest.starts_with('/')) {

@@ -164,7 +164,8 @@ fn nothing_that_is_judged_read_only_writes() {
     let setup = "mkdir sub; printf 'b\\na\\n' | tee a b sub/a ./-delete ./-onew; git init -q --template=; git add a; \
                  git -c user.name=a -c user.email=a@example.com commit -qm a";
     assert!(run(setup, folder));
-    let (before, mut random) = (contents(folder), Rng::with_seed(1));
+    let before = contents(folder);
+    let mut random = Rng::with_seed(1);
     let commands = std::iter::repeat_with(|| generated(&mut random));
     for command in commands.filter(|command| is_read_only(command, folder)).take(1_500) {
         run(&command, folder);

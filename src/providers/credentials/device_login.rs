@@ -68,7 +68,8 @@ impl DeviceLogin {
 
     async fn poll(&self) -> Result<StateFile, ProviderError> {
         let settings = &self.service.settings;
-        let (file, mut interval) = (token_file(settings)?, self.interval);
+        let file = token_file(settings)?;
+        let mut interval = self.interval;
         let fields =
             [("grant_type", GRANT), ("device_code", &self.device_code), ("code_verifier", &self.verifier)];
         loop {

@@ -81,10 +81,16 @@ pub fn secrets_of(model: &Model) -> Secrets {
     };
     let headers =
         model.headers.iter().filter(may_be_key).flat_map(|(_, value)| value.expose().split_whitespace());
-    headers.chain(model.base_url.password()).for_each(|word| secrets.add(word));
+    for word in headers.chain(model.base_url.password()) {
+        secrets.add(word);
+    }
     let query = model.base_url.query_pairs().filter(|(name, _)| !name.contains("version"));
-    query.for_each(|(_, value)| secrets.add(&value));
+    for (_, value) in query {
+        secrets.add(&value);
+    }
     let others = model.secret_variables.iter().filter_map(|name| variable(name));
-    others.for_each(|key| secrets.add(&key));
+    for key in others {
+        secrets.add(&key);
+    }
     secrets
 }

@@ -45,9 +45,12 @@ impl Service {
                 cause: root_cause(&error),
                 setting: format!("{}.oauth", self.table),
             })?;
-        let (status, sent) = (response.status(), Secrets::default());
+        let status = response.status();
+        let sent = Secrets::default();
         let secret_fields = fields.iter().filter(|(name, _)| !["grant_type", "scope"].contains(name));
-        secret_fields.for_each(|(_, value)| sent.add(value));
+        for (_, value) in secret_fields {
+            sent.add(value);
+        }
         Ok(Answer { status, body: serde_json::from_str(&body_of(response).await).unwrap_or_default(), sent })
     }
 }
@@ -86,7 +89,8 @@ pub async fn access_token(
     settings: &OAuth,
     refused: Option<&Secret>,
 ) -> Result<Secret, ProviderError> {
-    let (file, refused) = (token_file(settings)?, refused.cloned());
+    let file = token_file(settings)?;
+    let refused = refused.cloned();
     let log_in = |cause: &str| log_in_again(&model.name, cause);
     let is_usable = |tokens: &Tokens| {
         refused.as_ref().is_none_or(|refused| refused.expose() != tokens.access_token)
@@ -100,15 +104,16 @@ pub async fn access_token(
         return Ok(Secret::new(&stored.access_token));
     }
     let refresh_token = stored.refresh_token.ok_or_else(|| log_in("The login has expired"))?;
-    let (service, name) = (Service::connect(model, settings).await?, model.name.clone());
+    let service = Service::connect(model, settings).await?;
+    let name = model.name.clone();
 
     // The old refresh token may be spent by now, so a cancel must not lose the new one.
     let renewal = tokio::spawn(async move {
         let fields = [("grant_type", "refresh_token"), ("refresh_token", &refresh_token)];
         let answer = service.post(&service.settings.token_url, &fields).await?;
         let Some(mut tokens) = answer.tokens() else {
-            let (status, detail) =
-                (Some(answer.status.as_u16()), format!("renewing the login: {}", answer.problem()));
+            let status = Some(answer.status.as_u16());
+            let detail = format!("renewing the login: {}", answer.problem());
             return Err(if answer.is_passing_fault() {
                 ProviderError::Busy { status, detail, delay: None }
             } else {

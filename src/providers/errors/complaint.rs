@@ -137,7 +137,8 @@ impl ServerError {
     }
 
     pub fn explain(&self, model: &Model, secrets: &Secrets) -> ProviderError {
-        let (status, everything) = (self.status(), self.details().to_string().to_lowercase());
+        let status = self.status();
+        let everything = self.details().to_string().to_lowercase();
         let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| everything.contains(phrase));
         let detail = Some(secrets.scrub_line(&self.message())).filter(|detail| !detail.is_empty());
         let detail = detail.unwrap_or_else(|| "it gave no reason".to_owned());

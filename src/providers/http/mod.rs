@@ -55,7 +55,8 @@ impl Endpoint {
             if response.status().is_success() && !is_document {
                 return Ok(events(response.bytes_stream().map_err(|error| root_cause(&error)), &self.model));
             }
-            let (status, headers) = (response.status(), response.headers().clone());
+            let status = response.status();
+            let headers = response.headers().clone();
             let text = timeout(CONNECT_TIME, body_of(response)).await.unwrap_or_default();
             let complaint = ServerError::from_response(status.as_u16(), headers, &text);
             if complaint.is_about_a_call() {

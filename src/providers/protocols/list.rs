@@ -29,7 +29,9 @@ impl List {
         if others.get(self.field).is_some() {
             return start;
         }
-        self.last.iter().for_each(|last| write(last, &mut self.bytes));
+        if let Some(last) = &self.last {
+            write(last, &mut self.bytes);
+        }
         start.pop();
         let opening = format!(r#"{}"{}":["#, if start == b"{" { "" } else { "," }, self.field);
         [&start, opening.as_bytes(), &self.bytes, b"]}"].concat()
@@ -42,6 +44,8 @@ fn write(value: &Value, bytes: &mut Vec<u8>) {
 
 impl Extend<Value> for List {
     fn extend<I: IntoIterator<Item = Value>>(&mut self, items: I) {
-        items.into_iter().for_each(|item| self.push(item));
+        for item in items {
+            self.push(item);
+        }
     }
 }

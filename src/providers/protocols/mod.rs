@@ -26,7 +26,8 @@ use crate::config::{Model, Protocol};
 use crate::sys::Secrets;
 
 pub fn url(model: &Model) -> Url {
-    let (base, mut url) = (model.api_path(), model.base_url.clone());
+    let base = model.api_path();
+    let mut url = model.base_url.clone();
     match model.protocol {
         Protocol::ChatCompletions => url.set_path(&format!("{base}/chat/completions")),
         Protocol::Responses => url.set_path(&format!("{base}/responses")),
@@ -44,7 +45,9 @@ pub fn encode(model: &Model, request: Request<'_>) -> Vec<u8> {
         Protocol::Anthropic => anthropic::body(model, request, &history),
         Protocol::Gemini => gemini::body(model, request, &history),
     };
-    model.extra_body.iter().for_each(|extra| merge(&mut body, extra));
+    if let Some(extra) = &model.extra_body {
+        merge(&mut body, extra);
+    }
     messages.finish(&body)
 }
 

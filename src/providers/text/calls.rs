@@ -62,8 +62,8 @@ pub fn opening(text: &str) -> Opening {
 /// `text` starts with an opening, and runs to the end of the reply. A call that is not to one of
 /// `tools` is left out. `None` if it is unclear where such a call ends.
 pub fn parse(text: &str, tools: &[ToolSpec]) -> Option<Found> {
-    let (mut rest, mut made) =
-        (WRAPPERS.iter().find_map(|(open, _)| text.strip_prefix(open)).unwrap_or(text), vec![]);
+    let mut rest = WRAPPERS.iter().find_map(|(open, _)| text.strip_prefix(open)).unwrap_or(text);
+    let mut made = vec![];
     while let Some(call) = json_call(&mut rest).or_else(|| xml_call(&mut rest, tools)) {
         made.push(call);
     }
@@ -73,7 +73,9 @@ pub fn parse(text: &str, tools: &[ToolSpec]) -> Option<Found> {
     let opened: usize = FORMS.iter().map(|form| rest.matches(form.parameter).count()).sum();
     let first_open = FORMS.iter().filter_map(|form| rest.find(form.parameter)).min().unwrap_or(rest.len());
     if rest[..first_open].contains(CLOSE_PARAMETER) || rest.matches(CLOSE_PARAMETER).count() > opened {
-        made.iter_mut().for_each(|call| call.fault = Some(AMBIGUOUS.to_owned()));
+        for call in &mut made {
+            call.fault = Some(AMBIGUOUS.to_owned());
+        }
         rest = "";
     }
     let is_clear = made.last().is_some_and(|call| call.fault.is_none());

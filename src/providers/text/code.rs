@@ -79,7 +79,8 @@ impl CodeTracker {
             }
             _ => {
                 self.line.indent += 1;
-                (self.is_closing, self.line.has_text) = (false, true);
+                self.is_closing = false;
+                self.line.has_text = true;
             }
         }
     }
@@ -92,7 +93,8 @@ impl CodeTracker {
         let opened = self.span.take_if(is_fence);
         self.fence = self.fence.filter(|_| !self.is_closing).or(opened);
         self.span = self.span.filter(|_| self.span_goes_on);
-        (self.is_closing, self.line) = (false, Line::default());
+        self.is_closing = false;
+        self.line = Line::default();
     }
 
     fn end_run(&mut self) {
@@ -109,7 +111,9 @@ impl CodeTracker {
                 (self.span, self.span_goes_on) = (None, false)
             }
             (None, None) if run.mark == '`' || run.length >= SHORTEST_FENCE => {
-                (self.span, self.has_words_after_span, self.span_goes_on) = (Some(run), false, false);
+                self.span = Some(run);
+                self.has_words_after_span = false;
+                self.span_goes_on = false;
             }
             _ => {}
         }

@@ -93,7 +93,9 @@ impl Filter {
             State::Starting => {
                 let start = self.held.trim_start();
                 if let Some(rest) = start.strip_prefix(OPEN_THOUGHT) {
-                    (self.held, self.state, self.has_reasoned) = (rest.to_owned(), State::Thinking, true);
+                    self.held = rest.to_owned();
+                    self.state = State::Thinking;
+                    self.has_reasoned = true;
                 } else if !OPEN_THOUGHT.starts_with(start) || self.held.len() > calls::LONGEST_OPENING {
                     self.held.drain(..if self.has_reasoned { blank_lines(&self.held) } else { 0 });
                     self.state = State::Speaking;
@@ -117,7 +119,8 @@ impl Filter {
     }
 
     fn speak(&mut self) {
-        let (held, mut from) = (std::mem::take(&mut self.held), 0);
+        let held = std::mem::take(&mut self.held);
+        let mut from = 0;
         let mut tags = held.match_indices('<').map(|(at, _)| at);
         let (end, state) = loop {
             let Some(at) = tags.next() else { break (held.len(), State::Speaking) };
@@ -146,10 +149,12 @@ impl Filter {
         };
         self.code.read(&held[from..end]);
         self.say(&held[..end]);
-        (self.held, self.state) = (held[end..].to_owned(), state);
+        self.held = held[end..].to_owned();
+        self.state = state;
         if state == State::Thinking {
             self.output.push(Delta::TextWasReasoning);
-            (self.has_reasoned, self.code) = (true, CodeTracker::default());
+            self.has_reasoned = true;
+            self.code = CodeTracker::default();
         }
     }
 

@@ -24,7 +24,8 @@ pub async fn of(mut items: Vec<Finding>, query: &Query, limit: usize, context: &
         is_shown && seen.insert((item.path.clone(), item.line, item.text.clone()))
     });
 
-    let (mut lines, mut texts) = (Vec::new(), HashMap::new());
+    let mut lines = Vec::new();
+    let mut texts = HashMap::new();
     for item in items.iter().take(limit) {
         let place = format!("{}:{}", context.workspace.name(&item.path), item.line + 1);
         let symbol = || one_line(&format!("{} {}", item.kind, item.text), 200);
@@ -57,7 +58,8 @@ pub async fn of(mut items: Vec<Finding>, query: &Query, limit: usize, context: &
 /// For each file that may be named, whether it may be quoted too.
 async fn screen(items: &[Finding], query: &Query, context: &ToolContext) -> HashMap<PathBuf, bool> {
     let paths: HashSet<PathBuf> = items.iter().map(|item| item.path.clone()).collect();
-    let (screen, passed_gate) = (context.gate.screen(), query.path().map(ToOwned::to_owned));
+    let screen = context.gate.screen();
+    let passed_gate = query.path().map(ToOwned::to_owned);
     blocking::run(move || {
         let named =
             paths.into_iter().filter(|path| screen.shows_name("lsp", path) && screen.denial(path).is_none());

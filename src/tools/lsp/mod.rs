@@ -6,10 +6,11 @@ mod syntax;
 use std::path::PathBuf;
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema_of};
 use crate::api::text::one_line;
 use crate::api::{Action, Effect, ToolSpec};
 use crate::sys::blocking;
@@ -19,7 +20,7 @@ const DEFAULT_LIMIT: usize = 200;
 
 pub struct Lsp;
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 enum Operation {
     GoToDefinition,
@@ -32,14 +33,18 @@ enum Operation {
     WorkspaceDiagnostics,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Arguments {
     operation: Operation,
     file_path: Option<String>,
+    /// From 1.
     line: Option<usize>,
+    #[schemars(skip)]
     character: Option<usize>,
+    /// The name on that line, or for workspaceSymbol part of a name.
     query: Option<String>,
+    #[schemars(skip)]
     limit: Option<usize>,
 }
 
@@ -56,29 +61,10 @@ struct ModelQuestion {
 #[async_trait]
 impl Tool for Lsp {
     fn spec(&self) -> ToolSpec {
-        let mut parameters = schema(
-            1,
-            &[
-                ("operation", "string", ""),
-                ("filePath", "string", ""),
-                ("line", "integer", "From 1."),
-                ("query", "string", "The name on that line, or for workspaceSymbol part of a name."),
-            ],
-        );
-        parameters["properties"]["operation"]["enum"] = json!([
-            "goToDefinition",
-            "goToImplementation",
-            "findReferences",
-            "hover",
-            "documentSymbol",
-            "workspaceSymbol",
-            "diagnostics",
-            "workspaceDiagnostics",
-        ]);
         ToolSpec {
             name: "lsp",
             description: "Ask the editor's language servers. Symbols work without one.",
-            parameters,
+            parameters: schema_of::<Arguments>(),
         }
     }
 

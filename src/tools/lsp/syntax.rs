@@ -28,9 +28,11 @@ pub async fn outline(path: &Path, text: Arc<str>, context: &ToolContext) -> Resu
 
 /// The definitions whose names hold `name`, in any letter case. Those that are just that come first.
 pub async fn search(name: String, context: &ToolContext) -> Result<Vec<Finding>, ToolError> {
-    let (context, name) = (context.clone(), name.to_lowercase());
+    let context = context.clone();
+    let name = name.to_lowercase();
     blocking::run(move || {
-        let (walk, all) = (context.workspace.walk(None), Mutex::new(Vec::new()));
+        let walk = context.workspace.walk(None);
+        let all = Mutex::new(Vec::new());
         let walked = walk.run(|| {
             |entry: WalkEntry| {
                 let found = definitions_in(&entry, &name).unwrap_or_default();

@@ -63,7 +63,8 @@ pub async fn start(
         "Started {id}. You will be told {told}, and task_stop stops it. Its output goes to {}",
         path.display()
     );
-    let (context, file) = (context.clone(), Arc::new(file));
+    let context = context.clone();
+    let file = Arc::new(file);
     let task = Task {
         id,
         context,
@@ -82,7 +83,9 @@ pub async fn start(
 
 impl Task {
     async fn follow(mut self, shell: Shell, script: String, launch: Launch) {
-        let (unwritten, arrived, done) = (Mutex::new(Vec::new()), Notify::new(), CancellationToken::new());
+        let unwritten = Mutex::new(Vec::new());
+        let arrived = Notify::new();
+        let done = CancellationToken::new();
         let context = ToolContext { cancel: self.stop.clone(), ..self.context.clone() };
         let take = |bytes: &[u8]| {
             let mut unwritten = unwritten.lock();
@@ -121,8 +124,9 @@ impl Task {
     }
 
     async fn record(&mut self, bytes: Vec<u8>, is_last: bool) {
-        let (file, secrets, room) =
-            (self.file.clone(), self.context.secrets.clone(), HEAD_BYTES.saturating_sub(self.written));
+        let file = self.file.clone();
+        let secrets = self.context.secrets.clone();
+        let room = HEAD_BYTES.saturating_sub(self.written);
         let mut tail = std::mem::take(&mut self.tail);
         let text;
         (text, self.tail) = blocking::run(move || {

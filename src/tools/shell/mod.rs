@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -16,7 +17,7 @@ pub use self::monitor::Monitor;
 use self::monitor::Watch;
 use self::output::Output;
 use self::process::Ending;
-use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, check_size, parse, schema};
+use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, check_size, parse, schema_of};
 use crate::api::{Action, Effect, ToolSpec, tool_names};
 use crate::permissions::Hardened;
 use crate::sandbox::{self, Limits};
@@ -34,11 +35,15 @@ const IN_SANDBOX: &str = "\n[It ran in the user's sandbox, which limits writing,
 
 pub struct RunShellCommand;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
+    /// The command line.
     command: String,
+    /// In milliseconds. Default 120000, at most 600000.
     timeout: Option<u64>,
+    /// Where to run it. Default: the project.
     directory: Option<String>,
+    /// Keep it running, as for a server.
     is_background: Option<bool>,
 }
 
@@ -60,15 +65,7 @@ impl Tool for RunShellCommand {
         ToolSpec {
             name: tool_names::SHELL,
             description: "Run a command in a fresh bash with no input or terminal, and return its exit code and output. Whatever it leaves running is ended.",
-            parameters: schema(
-                1,
-                &[
-                    ("command", "string", "The command line."),
-                    ("directory", "string", "Where to run it. Default: the project."),
-                    ("timeout", "integer", "In milliseconds. Default 120000, at most 600000."),
-                    ("is_background", "boolean", "Keep it running, as for a server."),
-                ],
-            ),
+            parameters: schema_of::<Arguments>(),
         }
     }
 
@@ -125,7 +122,9 @@ impl Invocation for Shell {
     }
 
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let (shared, command, folder) = (context.clone(), self.command.clone(), self.directory.clone());
+        let shared = context.clone();
+        let command = self.command.clone();
+        let folder = self.directory.clone();
         let prepared = blocking::run(move || {
             let limits =
                 || Ok(Limits::new(&shared.sandbox, shared.gate.project(), shared.gate.guarded_places()?));

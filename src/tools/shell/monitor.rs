@@ -3,20 +3,25 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Shell, Timing};
 use crate::api::{ToolSpec, tool_names};
-use crate::tools::{Invocation, Tool, ToolContext, ToolError, parse, schema};
+use crate::tools::{Invocation, Tool, ToolContext, ToolError, parse, schema_of};
 
 pub struct Monitor;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
+    /// Filter it, so that it prints only what matters.
     command: String,
+    /// Default: the project.
     directory: Option<String>,
+    /// Lines after which it is stopped. Default 50, at most 1000.
     max_events: Option<usize>,
+    /// Silence after which it is stopped. Default 300000.
     idle_timeout_ms: Option<u64>,
 }
 
@@ -30,16 +35,10 @@ pub struct Watch {
 #[async_trait]
 impl Tool for Monitor {
     fn spec(&self) -> ToolSpec {
-        let parameters = [
-            ("command", "string", "Filter it, so that it prints only what matters."),
-            ("directory", "string", "Default: the project."),
-            ("max_events", "integer", "Lines after which it is stopped. Default 50, at most 1000."),
-            ("idle_timeout_ms", "integer", "Silence after which it is stopped. Default 300000."),
-        ];
         ToolSpec {
             name: tool_names::MONITOR,
             description: "Run a command in the background and be told each line that it prints, even after you have answered: to watch a log or wait for a build.",
-            parameters: schema(1, &parameters),
+            parameters: schema_of::<Arguments>(),
         }
     }
 

@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use async_trait::async_trait;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
 use reqwest::{Response, Url};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -15,16 +16,18 @@ use crate::config::{is_private, web_address};
 use crate::permissions::Decision;
 use crate::sys::blocking;
 use crate::sys::http::pinned_client;
-use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema_of};
 
 const MAX_REDIRECTS: usize = 10;
 const MAX_URL_BYTES: usize = 2_000;
 
 pub struct WebFetch;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
+    /// With http:// or https://.
     url: String,
+    /// html for the source.
     format: Option<String>,
 }
 
@@ -39,13 +42,7 @@ impl Tool for WebFetch {
         ToolSpec {
             name: WEB_FETCH,
             description: "Fetch a web page or other text from a URL. HTML comes as Markdown.",
-            parameters: schema(
-                1,
-                &[
-                    ("url", "string", "With http:// or https://."),
-                    ("format", "string", "html for the source."),
-                ],
-            ),
+            parameters: schema_of::<Arguments>(),
         }
     }
 
@@ -102,7 +99,8 @@ impl Invocation for Fetch {
 impl Fetch {
     async fn get(&self, url: &Url, context: &ToolContext) -> Result<Response, ToolError> {
         let is_approved = url.host() == self.url.host() && url.port() == self.url.port();
-        let (gate, target) = (context.gate.clone(), url.clone());
+        let gate = context.gate.clone();
+        let target = url.clone();
         let client = blocking::run(move || {
             let judge = |addresses: &[SocketAddr]| match gate.decide(
                 WEB_FETCH,
@@ -132,7 +130,8 @@ impl Fetch {
     }
 
     async fn read(&self, response: Response) -> Result<ToolOutput, ToolError> {
-        let (url, status) = (response.url().clone(), response.status());
+        let url = response.url().clone();
+        let status = response.status();
         let kind = response
             .headers()
             .get(CONTENT_TYPE)

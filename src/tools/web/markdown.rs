@@ -38,7 +38,8 @@ pub fn from_html(html: &str) -> Result<String, String> {
 }
 
 fn has_too_many_unclosed(html: &str) -> bool {
-    let (mut by_name, mut total) = (HashMap::<String, i64>::new(), 0);
+    let mut by_name = HashMap::<String, i64>::new();
+    let mut total = 0;
     html.split('<').any(|rest| {
         let Some((tag, _)) = rest.split_once('>') else { return false };
         let name = tag
@@ -51,7 +52,8 @@ fn has_too_many_unclosed(html: &str) -> bool {
         if name.starts_with(char::is_alphabetic) && !is_self_closed && !NEVER_NESTED.contains(&&*name) {
             let open = by_name.entry(name).or_default();
             let change = if tag.starts_with('/') { -(*open).min(1) } else { 1 };
-            (*open, total) = (*open + change, total + change);
+            *open += change;
+            total += change;
         }
         total > MAX_UNCLOSED
     })

@@ -2,6 +2,7 @@
 
 use async_trait::async_trait;
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -11,7 +12,7 @@ use crate::api::{Action, Effect, Service, ToolSpec};
 use crate::config::SearchService;
 use crate::sys::blocking;
 use crate::sys::http::client_for;
-use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema};
+use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema_of};
 
 const MAX_RESULTS: usize = 10;
 /// Where the usual services put their list.
@@ -19,7 +20,7 @@ const LISTS: [&str; 4] = ["/results", "/web/results", "/items", "/organic"];
 
 pub struct WebSearch;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
     query: String,
 }
@@ -35,7 +36,7 @@ impl Tool for WebSearch {
         ToolSpec {
             name: "web_search",
             description: "Search the web. Returns titles, URLs and excerpts.",
-            parameters: schema(1, &[("query", "string", "")]),
+            parameters: schema_of::<Arguments>(),
         }
     }
 
@@ -70,7 +71,8 @@ impl Invocation for Search {
     }
 
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let (SearchService { mut url, headers, is_post }, query) = (self.service, self.query);
+        let SearchService { mut url, headers, is_post } = self.service;
+        let query = self.query;
         let address = url.clone();
         let client = blocking::run(move || client_for(&address, None))
             .await

@@ -140,7 +140,8 @@ impl Journal {
 
     /// Edits of one file become one step where they can, which keeps one copy of its text.
     pub(super) async fn record_edit(&self, path: &Path, patch: Patch) {
-        let (earlier, later) = (self.0.lock().latest_patch(path).cloned(), patch.clone());
+        let earlier = self.0.lock().latest_patch(path).cloned();
+        let later = patch.clone();
         let Some(both) = blocking::run(move || earlier?.followed_by(&later)).await else {
             return self.record(Step::Edited { path: path.to_owned(), patch });
         };
@@ -151,7 +152,8 @@ impl Journal {
 
     pub(super) fn take_last_run(&self) -> Option<Vec<Step>> {
         let mut state = self.0.lock();
-        let (count, length) = (state.runs().next_back()?.len(), state.steps.len());
+        let count = state.runs().next_back()?.len();
+        let length = state.steps.len();
         Some(state.remove(length - count..length))
     }
 }
@@ -159,7 +161,8 @@ impl Journal {
 impl Workspace {
     /// The agent's own changes in the latest run that made any, as a unified diff.
     pub async fn last_run_as_diff(self: &Arc<Self>, journal: &Journal) -> Option<String> {
-        let (run, workspace) = (journal.0.lock().runs().next_back()?.to_vec(), self.clone());
+        let run = journal.0.lock().runs().next_back()?.to_vec();
+        let workspace = self.clone();
         Some(
             blocking::run(move || run.iter().map(|numbered| workspace.diff_of(&numbered.step)).collect())
                 .await,

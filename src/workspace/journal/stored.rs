@@ -31,7 +31,8 @@ impl Journal {
         let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
         let numbered: BTreeMap<u64, PathBuf> =
             files.filter_map(|path| Some((path.file_stem()?.to_str()?.parse().ok()?, path))).collect();
-        let (mut state, mut unreadable) = (State { has_files: true, ..State::default() }, 0);
+        let mut state = State { has_files: true, ..State::default() };
+        let mut unreadable = 0;
         for (number, path) in numbered {
             state.last_number = number;
             let stored =
@@ -71,10 +72,9 @@ impl Journal {
             };
             write().inspect_err(|_| {
                 let steps = &mut self.0.lock().steps;
-                steps
-                    .iter_mut()
-                    .filter(|known| known.number == number)
-                    .for_each(|known| known.is_stored = false);
+                for known in steps.iter_mut().filter(|known| known.number == number) {
+                    known.is_stored = false;
+                }
             })?;
         }
         Ok(())

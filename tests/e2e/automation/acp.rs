@@ -189,7 +189,9 @@ fn linked_and_embedded_files_reach_the_model_and_its_failure_reaches_the_client(
         client.call("session/prompt", json!({ "sessionId": session, "prompt": prompt }))["error"].to_string(),
         "no such model",
     );
-    ["w + h", "a draft"].iter().for_each(|part| assert_has(project.model.last_request(), part));
+    for part in &["w + h", "a draft"] {
+        assert_has(project.model.last_request(), part);
+    }
 }
 
 #[test]

@@ -35,7 +35,9 @@ fn one_conversation_gives_the_same_files_and_requests_through_each_front_end() {
     let mut editor = Editor::start(&lsp, Profile::Neovim, json!({}));
     editor.prompt("go");
     editor.message("Save");
-    [FILE, "notes/new.md"].iter().for_each(|name| editor.save(name));
+    for name in &[FILE, "notes/new.md"] {
+        editor.save(name);
+    }
     editor.finish();
     let (mut client, session) = Peer::acp(&acp, Value::Null, json!([]));
     client.prompt(&session, "go");
@@ -45,7 +47,9 @@ fn one_conversation_gives_the_same_files_and_requests_through_each_front_end() {
     assert!(expected.0 == [FIXED, "new\n", "new\n"] && expected.1.len() == 7);
     for (name, found) in [("LSP", traces(&lsp)), ("ACP", traces(&acp))] {
         assert_eq!((&found.0, found.1.len()), (&expected.0, 7), "{name}");
-        found.1.iter().zip(&expected.1).for_each(|(found, expected)| assert_eq!(found, expected, "{name}"));
+        for (found, expected) in found.1.iter().zip(&expected.1) {
+            assert_eq!(found, expected, "{name}");
+        }
     }
 }
 

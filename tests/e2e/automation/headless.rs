@@ -95,6 +95,7 @@ fn json_and_stream_json_hold_the_same_messages() {
 fn each_limit_has_its_exit_code() {
     for (flag, code) in [("--max-turns=1", 53), ("--max-tool-calls=1", 55)] {
         let project = Project::new(vec![shell("touch yes"), shell("touch no")]);
+        project.model.allow_unplayed_replies();
         assert_eq!(project.run(&["--yolo", flag]).code, Some(code));
         assert!(project.has("yes") && !project.has("no"), "{flag}");
     }
@@ -132,7 +133,8 @@ fn with_the_worktree_flag_the_project_is_untouched_and_only_a_changed_tree_is_ke
     project.run(&["--yolo", "--worktree", "--session-id=first"]);
     assert!(project.worktrees().is_empty());
     assert_has(project.invoke(&["conversations"]).stdout, "first");
-    let (ran, kept) = (project.run(&["--yolo", "--worktree"]), project.worktrees().remove(0));
+    let ran = project.run(&["--yolo", "--worktree"]);
+    let kept = project.worktrees().remove(0);
     assert_has(ran.stderr, kept.strip_prefix(&project.home).unwrap().to_str().unwrap());
     assert_eq!([project.read(FILE), std::fs::read_to_string(kept.join(FILE)).unwrap()], [SOURCE, FIXED]);
 }
@@ -175,7 +177,8 @@ fn rules_whose_brackets_do_not_pair_up_are_refused() {
 
 #[test]
 fn a_reader_that_has_gone_is_no_crash() {
-    let (project, (reader, writer)) = (Project::new(vec![]), std::io::pipe().unwrap());
+    let project = Project::new(vec![]);
+    let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
     let ran = project.emend().arg("trust").stdout(writer).output().unwrap();
     assert!(matches!(ran.status.code(), Some(0 | 1)), "{ran:?}");

@@ -105,7 +105,8 @@ fn the_model_and_the_mode_change_between_prompts_and_the_host_can_ask_about_them
         assert_eq!(method(&mut sdk, name, json!([argument])), json!({ "type": "returned" }));
     }
     assert_has(method(&mut sdk, "setPermissionMode", json!(["reckless"]))["error"].to_string(), "auto-edit");
-    assert_eq!(method(&mut sdk, "supportedCommands", json!([]))["value"]["commands"], json!(["tidy"]));
+    let commands = method(&mut sdk, "supportedCommands", json!([]))["value"]["commands"].take();
+    assert_eq!(commands.as_array().unwrap()[..3], ["tidy", "rewind", "compress"]);
     assert_eq!(method(&mut sdk, "getContextUsage", json!([]))["value"]["modelName"], "other");
     for name in ["mcpServerStatus", "getUsageInfo", "getAvailableModels"] {
         assert!(method(&mut sdk, name, json!([]))["value"].is_object(), "{name}");
@@ -156,7 +157,8 @@ fn an_agent_that_the_host_defines_works_under_the_call_that_started_it() {
     let mut sdk = sdk(&project, json!({ "prompt": "go", "agents": [counter] }));
     sdk.wait("result");
     assert_has(project.model.requests_of("count the lines")[0].to_string(), "You count.");
-    let (replies, started) = (sdk.all("assistant"), &sdk.all("system")[1]["data"]);
+    let replies = sdk.all("assistant");
+    let started = &sdk.all("system")[1]["data"];
     let call = &replies[0]["message"]["content"][0]["id"];
     assert_eq!((&started["tool_use_id"], &started["executionMode"]), (call, &json!("foreground")));
     let parents: Vec<_> = replies.iter().map(|reply| &reply["parent_tool_use_id"]).collect();

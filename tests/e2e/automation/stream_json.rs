@@ -23,7 +23,8 @@ fn control(emend: &mut Peer, request: Value) -> Value {
 #[test]
 fn a_bad_line_or_request_gets_an_error_and_the_next_prompt_is_served() {
     let project = Project::new(vec![]);
-    let (mut emend, long) = (host(&project), vec![b'x'; 33 << 20]);
+    let mut emend = host(&project);
+    let long = vec![b'x'; 33 << 20];
     let lines: [(&[u8], _); 5] = [
         (b"{nonsense", "not JSON"),
         (b"\xff", "not UTF-8"),
@@ -52,7 +53,9 @@ fn a_bad_line_or_request_gets_an_error_and_the_next_prompt_is_served() {
 fn prompts_that_come_at_once_each_get_a_result_though_stdin_has_ended() {
     let project = Project::new(vec![say("One."), Reply::error(400, "no"), say("Three.")]);
     let mut emend = host(&project);
-    ["a", "b", "c"].iter().for_each(|text| emend.send(user(text)));
+    for text in &["a", "b", "c"] {
+        emend.send(user(text));
+    }
     assert_eq!(emend.end(), Some(0));
     let results = [(); 3].map(|()| emend.wait("result")["result"].take());
     assert_eq!(json!(results), json!(["One.", null, "Three."]));

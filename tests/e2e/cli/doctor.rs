@@ -10,7 +10,9 @@ fn ping() -> Reply {
 fn report(project: &Project, code: i32, expected: &[&str]) {
     let ran = project.invoke(&["doctor"]);
     assert_eq!(ran.code, Some(code), "{}", ran.stdout);
-    expected.iter().for_each(|line| assert_has(&ran.stdout, line));
+    for line in expected {
+        assert_has(&ran.stdout, line);
+    }
     assert_lacks(ran.stdout, KEY);
 }
 

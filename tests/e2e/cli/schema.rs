@@ -57,7 +57,8 @@ fn the_page_of_keys_is_up_to_date() {
 
 #[test]
 fn the_settings_in_the_docs_fit_the_schema_and_a_slip_does_not() {
-    let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
+    let mut compiler = boon::Compiler::new();
+    let mut schemas = boon::Schemas::new();
     compiler.add_resource("urn:settings", schema()).unwrap();
     let compiled = compiler.compile("urn:settings", &mut schemas).unwrap();
     let check = |text: &str| {
@@ -70,7 +71,9 @@ fn the_settings_in_the_docs_fit_the_schema_and_a_slip_does_not() {
     let examples: Vec<_> =
         pages.split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
     assert!(examples.len() > 5);
-    examples.iter().for_each(|example| assert_eq!(check(example), Ok(()), "{example}"));
+    for example in &examples {
+        assert_eq!(check(example), Ok(()), "{example}");
+    }
     assert!(
         ["mdoe = 'plan'", "models.a.baseUrl = 1", "sandbox.network = 'no'"]
             .iter()

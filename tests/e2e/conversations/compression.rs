@@ -25,7 +25,8 @@ fn reader(config: &str, turns: usize, lines: usize, summary: Reply) -> (Project,
     let text: String =
         (0..2_000).map(|line| format!("line {line} of a file that goes on and on\n")).collect();
     let project = Project::new(Vec::new()).with("long.txt", text).with(CONFIG, config);
-    let (taken, refused) = (AtomicUsize::new(0), Arc::new(AtomicUsize::new(0)));
+    let taken = AtomicUsize::new(0);
+    let refused = Arc::new(AtomicUsize::new(0));
     let count = refused.clone();
     project.model.answer_with(move |request| {
         if tokens(request) > 8_000 {
@@ -66,7 +67,9 @@ fn an_overflow_teaches_the_real_window_and_one_huge_result_is_cut() {
     assert_eq!(project.run(&[]).stdout, "Done.\n");
     assert!((1..=3).contains(&refused.load(Ordering::Relaxed)), "{refused:?}");
     let last = project.model.results().pop().unwrap();
-    ["line 29 of", "Cut here to fit", "of a file"].into_iter().for_each(|part| assert_has(&last, part));
+    for part in ["line 29 of", "Cut here to fit", "of a file"] {
+        assert_has(&last, part);
+    }
 }
 
 #[test]
@@ -75,7 +78,9 @@ fn a_history_far_over_the_window_is_summarised_in_pieces_that_leave_nothing_out(
     let essay = |topic: usize| (0..900).map(|word| format!("t{topic}w{word} ")).collect::<String>();
     let stored = Project::new((0..12).map(|topic| say(&essay(topic))).collect());
     stored.run(&[]);
-    (1..12).for_each(|_| drop(stored.run(&["--continue"])));
+    for _ in 1..12 {
+        drop(stored.run(&["--continue"]));
+    }
     project.run(&[]);
     std::fs::copy(&stored.conversations()[0], &project.conversations()[0]).unwrap();
 
@@ -88,12 +93,15 @@ fn a_history_far_over_the_window_is_summarised_in_pieces_that_leave_nothing_out(
     let pieces: Vec<String> = taken.map(|request| request.to_string()).collect();
     assert!(pieces.len() > 2 && pieces[1].contains("<earlier_notes>\\nNOTES"));
     let seen = pieces.concat() + &project.model.last_request();
-    (0..12).for_each(|topic| assert_has(&seen, &format!("t{topic}w450 ")));
+    for topic in 0..12 {
+        assert_has(&seen, &format!("t{topic}w450 "));
+    }
 }
 
 #[test]
 fn a_failed_or_cancelled_summary_loses_nothing_and_a_good_one_tells_the_hooks() {
-    let (gate, long) = (Gate::default(), "word ".repeat(9) + "\n- item".repeat(300).as_str());
+    let gate = Gate::default();
+    let long = "word ".repeat(9) + "\n- item".repeat(300).as_str();
     let hooks = "[[hooks.PreCompact]]\nhooks = [{ type = 'command', command = 'cat > pre' }]\n\
                  [[hooks.PostCompact]]\nmatcher = 'manual'\nhooks = [{ type = 'command', command = 'cat > new; mv new post' }]";
     let (project, mut editor) = desk(Profile::Helix, "plan", vec![read("long.txt"), say(&long), say("2")]);
@@ -106,7 +114,8 @@ fn a_failed_or_cancelled_summary_loses_nothing_and_a_good_one_tells_the_hooks() 
     for failure in
         [Reply::error(400, "no"), say(""), say("NOTES").finish(Some("length")), say("NOTES").pause(&gate)]
     {
-        let (before, asked) = (project.model.requests().pop().unwrap(), project.model.request_count());
+        let before = project.model.requests().pop().unwrap();
+        let asked = project.model.request_count();
         project.model.extend([failure]);
         editor.command("emend.compress", json!([]));
         poll(|| "the request".to_owned(), || project.model.request_count() > asked);
@@ -183,9 +192,9 @@ fn the_plan_a_skill_and_a_reason_reach_the_summary_whole() {
     editor.finish();
     editor.command("emend.compress", json!([]));
     editor.finish();
-    ["plan 75 ", "skill 75 ", "reason 75 "]
-        .into_iter()
-        .for_each(|part| assert_has(project.model.last_prompt(), part));
+    for part in ["plan 75 ", "skill 75 ", "reason 75 "] {
+        assert_has(project.model.last_prompt(), part);
+    }
     editor.ask("next");
     assert_has(&project.model.messages("user")[0], steps("plan").trim());
 }
@@ -224,7 +233,9 @@ fn a_refusal_that_names_the_assumed_window_teaches_nothing() {
         "This model's maximum context length is 128000 tokens. However, you requested 130000.",
     );
     let project = Project::new(vec![read("a"), read("b"), refusal, read("c"), read("a")]);
-    ["a", "b", "c"].into_iter().for_each(|file| project.write(file, "a line of text\n".repeat(900)));
+    for file in ["a", "b", "c"] {
+        project.write(file, "a line of text\n".repeat(900));
+    }
     assert_eq!(project.run(&[]).stderr.matches("tokens are now").count(), 1);
 }
 

@@ -31,7 +31,9 @@ fn instructions_come_from_home_down_and_a_folders_once_a_file_in_it_comes_up() {
         .with(".emend/rules/rust.md", as_windows_saves("---\npaths:\n  - **/*.rs\n---\nFOR RUST\n"))
         .with("a/b/x", "x")
         .with("a/b/y", "y");
-    files.iter().for_each(|file| project.write(file, as_windows_saves(&format!("From {file}, é.\nEnd\n"))));
+    for file in &files {
+        project.write(file, as_windows_saves(&format!("From {file}, é.\nEnd\n")));
+    }
     let results = project.results();
     let text = system(&project);
     assert!(files.map(|file| text.find(&format!(">\nFrom {file}, é.\nEnd\n<")).expect(file)).is_sorted());
@@ -67,10 +69,12 @@ fn imports_stay_in_the_project_and_away_from_secrets_and_end() {
         .with(CONFIG, "permissions.deny = ['Read(denied.md)']")
         .with("../.config/emend/AGENTS.md", "@mine/style.md")
         .with("../.config/emend/mine/style.md", "MINE");
-    ["code.md", "../private.md", ".env", "denied.md"].iter().for_each(|file| project.write(file, "LEAKED"));
-    (0..7).for_each(|depth| {
-        project.write(&format!("1/d{depth}.md"), format!("DEPTH{depth} @d{}.md", depth + 1))
-    });
+    for file in &["code.md", "../private.md", ".env", "denied.md"] {
+        project.write(file, "LEAKED");
+    }
+    for depth in 0..7 {
+        project.write(&format!("1/d{depth}.md"), format!("DEPTH{depth} @d{}.md", depth + 1));
+    }
     for link in ["link.md", "QWEN.md"] {
         std::os::unix::fs::symlink("../private.md", project.root.join(link)).unwrap();
     }
@@ -166,9 +170,9 @@ fn a_command_expands_files_output_and_arguments_through_the_gate() {
     assert_has(sent(&["/no"]), "A hook refused the prompt: never");
     assert_has(sent(&["/git:reveiw this"]), "the nearest is /git:Review");
     assert_has(sent(&["/nothing"]), "There is no command /nothing");
-    ["/health returns 500", "/usr/bin is full"]
-        .into_iter()
-        .for_each(|prompt| assert_eq!(sent(&[prompt]), prompt));
+    for prompt in ["/health returns 500", "/usr/bin is full"] {
+        assert_eq!(sent(&[prompt]), prompt);
+    }
 }
 
 #[test]
@@ -176,7 +180,9 @@ fn commands_are_code_actions_and_the_chat_completes_them_and_paths() {
     let (project, mut editor) = desk(Profile::VsCode, "default", Vec::new());
     project.write(".emend/commands/review.md", "---\ndescription: Review it\n---\nLook closely.");
     project.write(".emend/commands/status.md", "My own status.");
-    ["src/deep/rest.rs", "src/a b.rs", "target/rest.o"].iter().for_each(|file| project.write(file, ""));
+    for file in &["src/deep/rest.rs", "src/a b.rs", "target/rest.o"] {
+        project.write(file, "");
+    }
     project.write(".gitignore", "target");
     let actions = editor.actions_in(FILE, [0, 0, 1, 0], json!([]));
     editor.pick(&actions, "/review: Review it");
@@ -230,7 +236,9 @@ fn a_project_cannot_name_the_users_files_or_gits_as_instructions() {
     let project = Project::new(Vec::new())
         .with(".qwen/settings.json", r#"{ "context": { "fileName": ["diary.md"] } }"#)
         .with("AGENTS.md", "@.git/config @.env");
-    ["../diary.md", ".git/config", ".env"].iter().for_each(|file| project.write(file, "LEAKED"));
+    for file in &["../diary.md", ".git/config", ".env"] {
+        project.write(file, "LEAKED");
+    }
     assert_has(project.run(&["--mode", "yolo"]).stderr, "cannot set `context.fileName`");
     assert_lacks(project.model.last_request(), "LEAKED");
 }
@@ -248,6 +256,10 @@ fn the_repositorys_files_count_in_a_subfolder_and_qwen_home_is_followed() {
         .with("sub/big/AGENTS.md", "IN BIG");
     project.emend().current_dir(project.root.join("sub")).args(["run", "/top a b.txt"]).output().unwrap();
     let sent = project.model.last_request();
-    ["MOVED", "From the top: @c.txt @c.txt", "IN BIG"].into_iter().for_each(|part| assert_has(&sent, part));
-    ["NOT MENTIONED", "EXCLUDED"].into_iter().for_each(|part| assert_lacks(&sent, part));
+    for part in ["MOVED", "From the top: @c.txt @c.txt", "IN BIG"] {
+        assert_has(&sent, part);
+    }
+    for part in ["NOT MENTIONED", "EXCLUDED"] {
+        assert_lacks(&sent, part);
+    }
 }

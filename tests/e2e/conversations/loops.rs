@@ -23,6 +23,7 @@ fn the_fifth_identical_call_is_not_run_and_the_conversation_can_go_on() {
 fn two_calls_in_turn_stop_the_run_unless_the_guard_is_off() {
     let script = || (0..12).map(|turn| search(turn % 2)).collect();
     let project = Project::new(script());
+    project.model.allow_unplayed_replies();
     assert_has(project.run(&[]).stderr, "two calls in turn");
     assert_eq!(project.model.request_count(), 10);
     assert_eq!(Project::new(script()).with(CONFIG, "conversation.loopGuard = false").results().len(), 12);
@@ -30,7 +31,8 @@ fn two_calls_in_turn_stop_the_run_unless_the_guard_is_off() {
 
 #[test]
 fn a_chant_ends_the_stream_and_stays_out_of_the_history() {
-    let (line, never) = ("Let me think about that file just one more time now.\n", Gate::default());
+    let line = "Let me think about that file just one more time now.\n";
+    let never = Gate::default();
     let chant = (0..12).fold(fix(), |reply, _| reply.and_say(line)).pause(&never);
     let project = Project::new(vec![chant, say(&format!("```\n{}```", line.repeat(30)))]).with(FILE, SOURCE);
     assert_has(project.run(&["--mode", "yolo"]).stderr, "same words ten times");
@@ -40,8 +42,9 @@ fn a_chant_ends_the_stream_and_stays_out_of_the_history() {
 
 /// A model that searches for ever, and a fast one that gives these opinions.
 fn judged(config: &str, opinions: Vec<Reply>) -> Project {
-    let (project, turns, looks) =
-        (Project::new(Vec::new()).with(CONFIG, config), AtomicUsize::new(0), AtomicUsize::new(0));
+    let project = Project::new(Vec::new()).with(CONFIG, config);
+    let turns = AtomicUsize::new(0);
+    let looks = AtomicUsize::new(0);
     project.model.answer_with(move |request| match request["model"].as_str() {
         Some("fast") => opinions.get(looks.fetch_add(1, Ordering::Relaxed)).cloned(),
         _ => Some(search(turns.fetch_add(1, Ordering::Relaxed) + 1)),
@@ -99,7 +102,7 @@ fn a_conversations_limits_hold_across_restarts() {
 #[test]
 fn a_model_that_stops_short_is_nudged_only_if_that_is_turned_on() {
     let script = || vec![say("Next I will fix it."), say("Continue."), say("Fixed."), say("stop")];
-    assert_eq!(Project::new(script()).run(&[]).stdout, "Next I will fix it.\n");
+    assert_eq!(Project::new(script()[..1].to_vec()).run(&[]).stdout, "Next I will fix it.\n");
     let project = Project::new(script()).with(CONFIG, "conversation.checkContinuation = true");
     assert_eq!(project.run(&[]).stdout, "Fixed.\n");
     project.model.answer_with(|_| Some(say("continue")));
@@ -112,5 +115,6 @@ fn the_token_limit_holds_where_the_server_counts_nothing() {
     let script =
         (0..9).map(|turn| search(turn).and_event(end.clone()).and_event(json!("[DONE]")).finish(None));
     let project = Project::new(script.collect()).with(CONFIG, "conversation.maxTokens = 3000");
+    project.model.allow_unplayed_replies();
     assert_eq!((project.run(&[]).code, project.model.request_count()), (Some(53), 2));
 }

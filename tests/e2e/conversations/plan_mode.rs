@@ -15,7 +15,9 @@ fn nothing_is_written_whatever_the_rules_allow() {
     project.run(&["--mode", "plan"]);
     assert_eq!((&*project.read(FILE), project.has("a.txt")), (SOURCE, false));
     let expected = ["plan mode allows only reading"; 3].into_iter().chain([FILE, "Give it as your answer"]);
-    project.model.results().iter().zip(expected).for_each(|(result, part)| assert_has(result, part));
+    for (result, part) in project.model.results().iter().zip(expected) {
+        assert_has(result, part);
+    }
     assert_has(project.model.last_prompt(), "Plan mode is on");
 }
 

@@ -29,10 +29,8 @@ fn the_user_picks_one_or_several_writes_an_answer_or_skips_even_in_yolo() {
     editor.approval("Q3?");
     editor.choose(FILE, "Skip");
     editor.finish();
-    assert_has(
-        &project.model.results()[0],
-        "Q0?\n> Blue\nQ1?\n> Red; Blue\nQ2?\n> green, please\nQ3?\n> (skipped",
-    );
+    assert_has(&project.model.results()[0], "Q0?\n> Blue\nQ1?\n> Red; Blue\nQ2?\n> green, please\n");
+    assert_has(&project.model.results()[0], "Q3?\n> (skipped");
     assert_eq!(project.model.request_count(), 2);
 }
 
@@ -60,4 +58,26 @@ fn a_terminal_takes_a_number_or_words_and_with_nobody_there_the_model_decides() 
     }
     terminal.see_exit();
     assert_has(&project.model.results()[0], "> Blue\nQ1?\n> yes");
+}
+
+#[test]
+fn an_answer_passes_the_prompt_hook_and_keeps_its_selection_and_mentions() {
+    let hook = "[[hooks.UserPromptSubmit]]\nhooks = [{ type = 'command', command = '! grep -q forbidden || { echo Reword it >&2; exit 2; }' }]";
+    let project =
+        Project::new(vec![ask(&[false])]).with(CONFIG, hook).with(FILE, SOURCE).with("palette.txt", "teal");
+    let mut editor = Editor::start(&project, Profile::Helix, json!({}));
+    editor.open(FILE);
+    editor.prompt("go");
+    editor.approval("Q0?");
+    editor.prompt("a forbidden colour");
+    editor.message("Reword it");
+    editor.until("the question again", |editor| {
+        editor.messages().iter().filter(|message| message.contains("Q0?")).count() == 2
+    });
+    editor.command("emend.prompt", json!([FILE, 3, 3, "as in @palette.txt"]));
+    editor.finish();
+    for part in ["> as in @palette.txt", "teal", "return total"] {
+        assert_has(&project.model.results()[0], part);
+    }
+    assert_lacks(project.model.last_request(), "forbidden");
 }

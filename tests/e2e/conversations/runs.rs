@@ -28,7 +28,7 @@ fn calls_with_effects_run_in_order_between_the_reads() {
 
 #[test]
 fn a_run_stops_after_a_hundred_turns() {
-    let project = Project::new((0..101).map(|turn| read(&turn.to_string())).collect());
+    let project = Project::new((0..100).map(|turn| read(&turn.to_string())).collect());
     let ran = project.run(&[]);
     assert_eq!((ran.code, project.model.request_count()), (Some(53), 100));
     assert_has(ran.stderr, "Stopped after 100 turns");
@@ -45,7 +45,9 @@ fn nothing_with_an_effect_runs_from_a_reply_that_was_cut_off() {
     let project = Project::new(vec![cut.finish(Some("length"))]).with(FILE, SOURCE);
     let results = project.results();
     assert_eq!(results[0], SOURCE);
-    results[1..4].iter().for_each(|result| assert_has(result, "cut off by the output length limit"));
+    for result in &results[1..4] {
+        assert_has(result, "cut off by the output length limit");
+    }
     assert!(project.read(FILE) == SOURCE && !project.has("ran") && !project.has("a"));
 }
 
@@ -63,7 +65,9 @@ fn a_bad_call_gets_a_result_that_says_what_is_wrong() {
     let project = Project::new(vec![calls(bad.iter().map(|case| case.0.clone()))]);
     let results = project.results();
     assert_eq!(results.len(), bad.len());
-    results.iter().zip(bad).for_each(|(result, (_, expected))| assert_has(result, expected));
+    for (result, (_, expected)) in results.iter().zip(bad) {
+        assert_has(result, expected);
+    }
 }
 
 #[test]
@@ -98,7 +102,8 @@ fn every_call_of_a_cancelled_turn_has_a_result() {
 
 #[test]
 fn a_prompt_during_a_run_reaches_the_next_turn_or_the_next_run() {
-    let (first, second) = (Gate::default(), Gate::default());
+    let first = Gate::default();
+    let second = Gate::default();
     let (project, mut editor) =
         desk(Profile::Helix, "default", vec![read(FILE).pause(&first), say("One.").pause(&second)]);
     editor.prompt("first");
@@ -117,10 +122,9 @@ fn a_prompt_during_a_run_reaches_the_next_turn_or_the_next_run() {
         .map(|request| request["messages"].as_array().unwrap().last().unwrap()["content"].to_string())
         .collect();
     assert_eq!(last_messages.len(), 3);
-    last_messages
-        .iter()
-        .zip(["\"first", "\"second", "\"third"])
-        .for_each(|(message, start)| assert_has(message, start));
+    for (message, start) in last_messages.iter().zip(["\"first", "\"second", "\"third"]) {
+        assert_has(message, start);
+    }
 }
 
 #[test]

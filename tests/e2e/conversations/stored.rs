@@ -44,7 +44,7 @@ fn a_continued_conversation_sends_what_an_unbroken_one_would() {
     let mut parent = Value::Null;
     for line in std::fs::read_to_string(only_log(&project)).unwrap().lines() {
         let record: Value = serde_json::from_str(line).unwrap();
-        assert_eq!((&record["version"], &record["parent"]), (&json!(1), &parent));
+        assert_eq!((&record["version"], &record["parent"]), (&json!(2), &parent));
         parent = record["id"].clone();
     }
 }
@@ -63,25 +63,30 @@ fn a_file_cut_at_any_byte_keeps_every_whole_record_and_goes_on() {
         if cut % 40 == 39 {
             editor = start(&project);
         }
-        let (id, kept) = (format!("cut{cut}"), ends.iter().filter(|&&end| end <= cut).count());
+        let id = format!("cut{cut}");
+        let kept = ends.iter().filter(|&&end| end <= cut).count();
         std::fs::write(log.with_file_name(format!("{id}.jsonl")), &whole[..cut]).unwrap();
         editor.command("emend.prompt", json!([{ "prompt": "next", "conversation": id }]));
         editor.finish();
 
-        // The records are: begin, prompt, the calls, two results, the answer.
+        // The records are: begin, prompt, selection, the calls, two results, the answer.
         let results = project.model.results();
         let known = results.iter().filter(|result| !result.contains("may or may not have run")).count();
-        assert_eq!((results.len(), known), (if kept < 3 { 0 } else { 2 }, kept.clamp(3, 5) - 3), "at {cut}");
+        assert_eq!((results.len(), known), (if kept < 4 { 0 } else { 2 }, kept.clamp(4, 6) - 4), "at {cut}");
         assert_eq!(
             (words(&project)[0] == "go", project.model.last_request().contains("End.")),
-            (kept >= 2, kept == 6)
+            (kept >= 2, kept == 7)
         );
 
         let now = std::fs::read(log.with_file_name(format!("{id}.jsonl"))).unwrap();
         assert!(now.starts_with(&whole[..cut]));
         let records =
             now.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice::<Value>(line).ok());
-        let added: Vec<Value> = records.skip(kept.max(1)).map(|record| record["type"].clone()).collect();
+        let added: Vec<Value> = records
+            .skip(kept.max(1))
+            .map(|record| record["type"].clone())
+            .filter(|kind| kind != "selection")
+            .collect();
         assert_eq!(
             added,
             [&["prompt"], &["result"].repeat(results.len() - known)[..], &["reply"]].concat(),
@@ -126,7 +131,8 @@ fn version_1_opens_whole_and_a_later_one_is_refused() {
         .with("made.txt", "m\n")
         .with("to.txt", "t");
     project.results();
-    let (log, fixture) = (only_log(&project), include_str!("../../fixtures/conversation-v1.jsonl"));
+    let log = only_log(&project);
+    let fixture = include_str!("../../fixtures/conversation-v1.jsonl");
     std::fs::write(&log, fixture).unwrap();
     let steps: Vec<Value> = serde_json::from_str(
         &include_str!("../../fixtures/undo-v1.json").replace("/project", project.root.to_str().unwrap()),
@@ -159,13 +165,15 @@ fn version_1_opens_whole_and_a_later_one_is_refused() {
     ] {
         assert_has(&sent, part);
     }
-    ["First.", "Taken back."].into_iter().for_each(|part| assert_lacks(&sent, part));
+    for part in ["First.", "Taken back."] {
+        assert_lacks(&sent, part);
+    }
     assert_lacks(editor.messages().concat(), "damaged");
     editor.command("emend.status", json!([]));
     editor.message("tokens 1300 in");
     drop(editor);
 
-    std::fs::write(&log, fixture.replace("\"version\":1", "\"version\":2")).unwrap();
+    std::fs::write(&log, fixture.replace("\"version\":1", "\"version\":3")).unwrap();
     let ran = project.run(&["--continue"]);
     assert_eq!(ran.code, Some(1));
     assert_has(ran.stderr, "newer emend");
@@ -206,9 +214,9 @@ fn the_list_resumes_exports_and_deletes_by_code_action() {
     let log = only_log(&project);
     assert_has(project.invoke(&["conversations"]).stdout, "  what is this? (just now)\n");
     let exported = project.invoke(&["conversations", "export", id_of(&log)]).stdout;
-    ["## You\n\nwhat\nis this?", "### Read [id]", SOURCE, "It adds."]
-        .into_iter()
-        .for_each(|part| assert_has(&exported, part));
+    for part in ["## You\n\nwhat\nis this?", "### Read [id]", SOURCE, "It adds."] {
+        assert_has(&exported, part);
+    }
 
     let mut editor = start(&project);
     let mut shown = |command: &str, name: &str| {
@@ -218,7 +226,8 @@ fn the_list_resumes_exports_and_deletes_by_code_action() {
             Some(editor.sent("window/showDocument").into_iter().find(is_it)?["uri"].as_str()?.to_owned())
         })
     };
-    let (chat, list) = (shown("emend.chat", "chat.md"), shown("emend.conversations", "conversations-"));
+    let chat = shown("emend.chat", "chat.md");
+    let list = shown("emend.conversations", "conversations-");
     let actions = editor.actions(&list, 2);
     editor.pick(&actions, "Resume");
     editor.until("the recap", |editor| {
@@ -236,7 +245,7 @@ fn the_list_resumes_exports_and_deletes_by_code_action() {
     editor.pick(&actions, "Delete");
     editor.message("Deleted");
     assert!(project.conversations().is_empty());
-    poll(|| "the hook".to_owned(), || project.has("told") && project.read("told").contains(id_of(&log)));
+    poll(|| "the hook".to_owned(), || project.peek("told").contains(id_of(&log)));
 
     project.results();
     let log = only_log(&project);
@@ -279,7 +288,8 @@ fn two_run_at_once_each_with_its_own_progress_approvals_and_undo() {
 #[test]
 fn a_second_editor_gets_a_copy_of_a_conversation_that_is_open() {
     let project = Project::new(Vec::new()).with(FILE, SOURCE);
-    let (mut first, mut second) = (start(&project), start(&project));
+    let mut first = start(&project);
+    let mut second = start(&project);
     first.ask("one");
     second.command("emend.resume", json!([]));
     second.message("so this is a copy");
@@ -332,4 +342,20 @@ fn a_word_that_stands_in_for_a_key_is_stored_as_it_is() {
         .with(CONFIG, "model.headers.X-Title = 'billing-service'");
     project.invoke(&["run", "fix billing-service's placeholder"]);
     assert_has(project.invoke(&["conversations"]).stdout, "fix billing-service's placeholder");
+}
+
+#[test]
+fn version_2_opens_whole() {
+    let project = Project::new(Vec::new()).with(FILE, SOURCE);
+    project.results();
+    let fixture = include_str!("../../fixtures/conversation-v2.jsonl");
+    std::fs::write(only_log(&project), fixture.replace("http://127.0.0.1:1", project.model.origin()))
+        .unwrap();
+    project.model.extend([shell("touch no")]);
+    assert_eq!(project.run(&["--continue"]).code, Some(0));
+    let request = project.model.leaders_request();
+    assert_eq!(request["model"], "earlier");
+    assert_eq!(request.to_string().matches("Plan mode is on").count(), 1);
+    // The refusal outlasts the compression, and the stored mode still holds.
+    assert_each_has(&project.model.results(), &["and never like that", "plan mode allows only reading"]);
 }

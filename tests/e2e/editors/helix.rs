@@ -349,5 +349,5 @@ fn the_arena_runs_from_a_code_action() {
     act(&terminal, "Apply 2. right");
     terminal.see("Applied right's changes");
     terminal.keys(&[":w", "Enter"]);
-    poll(|| terminal.screen(), || project.read(FILE).ends_with(FIXED));
+    poll(|| terminal.screen(), || project.peek(FILE).ends_with(FIXED));
 }

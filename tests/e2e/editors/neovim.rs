@@ -217,11 +217,13 @@ fn typing_while_the_agent_edits_loses_no_keystroke() {
     let terminal = start(&project, "a.py");
     terminal.keys(&[":set noautoindent indentexpr=", "Enter", ":Emend go", "Enter"]);
 
-    let (mut random, mut typed) = (fastrand::Rng::with_seed(7), [String::new(), String::new()]);
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut typed = [String::new(), String::new()];
     poll(
         || terminal.screen(),
         || {
-            let (side, key) = (random.usize(..2), ["a", "é", "😀", "x y", "\rz"][random.usize(..5)]);
+            let side = random.usize(..2);
+            let key = ["a", "é", "😀", "x y", "\rz"][random.usize(..5)];
             terminal.keys(&[["ggI", "GA"][side], key, "Escape"]);
             typed[side] =
                 [format!("{key}{}", typed[0]), format!("{}{key}", typed[1])][side].replace('\r', "\n");

@@ -143,7 +143,8 @@ fn the_next_approval_does_not_come_under_the_cursor() {
 
 #[test]
 fn the_chat_follows_the_stream_keeps_a_draft_and_never_blocks_quitting() {
-    let (gate, many) = (Gate::default(), (1..=60).map(|at| format!("row {at}\n")).collect::<String>());
+    let gate = Gate::default();
+    let many = (1..=60).map(|at| format!("row {at}\n")).collect::<String>();
     let project = Project::new(vec![say(&many).pause(&gate).and_say("The end.")]).with(FILE, SOURCE);
     let terminal = start(&project, "");
     terminal.keys(&["Vj:Emend chat", "Enter"]);
@@ -394,10 +395,9 @@ fn a_command_is_completed_a_question_answered_and_the_conversation_resumed() {
 
 #[test]
 fn a_background_agent_is_shown_asks_and_reports() {
-    let (gate, project) = (
-        Gate::default(),
-        Project::new(vec![background_agent("JOB"), say("Launched."), say("It is fixed.")]).with(FILE, SOURCE),
-    );
+    let gate = Gate::default();
+    let project =
+        Project::new(vec![background_agent("JOB"), say("Launched."), say("It is fixed.")]).with(FILE, SOURCE);
     project.model.cast("JOB", [fix().pause(&gate)]);
     let terminal = start(&project, "");
     terminal.keys(&[":Emend go", "Enter"]);
@@ -410,7 +410,7 @@ fn a_background_agent_is_shown_asks_and_reports() {
     terminal.see("It is fixed.");
     terminal.see("emend: scripted");
     terminal.keys(&[":w", "Enter"]);
-    poll(|| terminal.screen(), || project.read(FILE) == format!("# typed meanwhile\n{FIXED}"));
+    poll(|| terminal.screen(), || project.peek(FILE) == format!("# typed meanwhile\n{FIXED}"));
 }
 
 #[test]
@@ -433,5 +433,5 @@ fn the_arena_is_compared_and_one_result_applied() {
     terminal.see("Applied right's changes");
     terminal.see_gone("Later");
     terminal.keys(&[":w", "Enter"]);
-    poll(|| terminal.screen(), || project.read(FILE) == format!("# unsaved\n{FIXED}"));
+    poll(|| terminal.screen(), || project.peek(FILE) == format!("# unsaved\n{FIXED}"));
 }

@@ -36,10 +36,12 @@ fn mentions_bring_in_unsaved_text_but_nothing_from_outside() {
     editor.type_over(FILE, "", "# unsaved\n");
     editor.ask(&format!("compare @\"{FILE}\" with @docs/a.md, @../secret and @nobody"));
     let prompt = project.model.last_prompt();
-    ["# unsaved", "Mentioned file docs/a.md:\n```\non disk", "secret is outside the project"]
-        .iter()
-        .for_each(|part| assert_has(&prompt, part));
-    ["hunter2", "path nobody"].iter().for_each(|part| assert_lacks(&prompt, part));
+    for part in &["# unsaved", "Mentioned file docs/a.md:\n```\non disk", "secret is outside the project"] {
+        assert_has(&prompt, part);
+    }
+    for part in &["hunter2", "path nobody"] {
+        assert_lacks(&prompt, part);
+    }
 }
 
 #[test]

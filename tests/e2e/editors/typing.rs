@@ -9,7 +9,8 @@ const KEYS: &[&str] = &["a", " ", "é", "μ", "😀", "\n", "\r\n", "\u{2028}", 
 #[test]
 fn the_mirror_equals_the_editor_after_any_changes_in_every_encoding() {
     for (seed, encoding) in (1..).zip(["utf-8", "utf-16", "utf-32"]) {
-        let (mut random, project) = (Rng::with_seed(seed), Project::new(Vec::new()));
+        let mut random = Rng::with_seed(seed);
+        let project = Project::new(Vec::new());
         let offer = json!({ "capabilities": { "general": { "positionEncodings": [encoding] } } });
         let mut editor = Editor::start(&project, Profile::Helix, offer);
         editor.open_with("a.txt", "start\n");
@@ -42,11 +43,13 @@ fn typing_while_the_agent_edits_loses_no_keystroke() {
         let text = |word: &str, typed: &[String]| -> String {
             (0..EDITS).map(|at| format!("<{at}>{}\n{word}{at};\n", typed[at])).collect()
         };
-        let (mut random, mut typed) = (Rng::with_seed(seed), vec![String::new(); EDITS]);
+        let mut random = Rng::with_seed(seed);
+        let mut typed = vec![String::new(); EDITS];
         editor.open_with("a.py", &text("old", &typed));
         let mut maybe_type = |editor: &mut Editor| {
             while random.u8(..3) == 0 {
-                let (line, key) = (random.usize(..EDITS), ["a", "é", "😀", "\nx"][random.usize(..4)]);
+                let line = random.usize(..EDITS);
+                let key = ["a", "é", "😀", "\nx"][random.usize(..4)];
                 editor.type_over("a.py", &format!("<{line}>"), &format!("<{line}>{key}"));
                 typed[line].insert_str(0, key);
             }

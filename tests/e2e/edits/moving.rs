@@ -29,7 +29,9 @@ fn nothing_is_overwritten_and_no_link_is_followed() {
     let project = Project::new(script).with("a", "a").with("b", "b").with("folder/c", "c");
     std::os::unix::fs::symlink("a", project.root.join("link")).unwrap();
     let told = ["the place of b, which exists", "new name", "symbolic link", "is a folder", "does not exist"];
-    project.results().iter().zip(told).for_each(|(result, part)| assert_has(result, part));
+    for (result, part) in project.results().iter().zip(told) {
+        assert_has(result, part);
+    }
     assert_eq!(["a", "b", "link", "folder/c"].map(|name| project.read(name)), ["a", "b", "a", "c"]);
 }
 

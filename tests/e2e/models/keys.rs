@@ -48,7 +48,8 @@ fn headers_take_variables_which_commands_do_not_inherit() {
 
 #[test]
 fn a_proxy_comes_from_the_settings_or_from_a_variable() {
-    let (direct, project) = (Model::new(Vec::new()), Project::new(Vec::new()));
+    let direct = Model::new(Vec::new());
+    let project = Project::new(Vec::new());
     let project = project
         .with_config(&format!("model = {{ name = 'm', baseUrl = '{}', proxy = '{{origin}}' }}", direct.url));
     project.run(&[]);

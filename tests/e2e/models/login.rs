@@ -16,7 +16,9 @@ fn service(script: Vec<Reply>, answers: Vec<Reply>) -> Project {
     let project = Project::new(script).with_config(SETTINGS);
     let device = json!({ "device_code": "dev", "user_code": "AB\u{1b}CD", "verification_uri": "https://example.com/go", "interval": 0 });
     project.model.route("/device", Reply::json(200, device));
-    answers.into_iter().for_each(|answer| project.model.route("/token", answer));
+    for answer in answers {
+        project.model.route("/token", answer);
+    }
     project
 }
 
@@ -114,7 +116,8 @@ fn a_login_that_fails_says_why() {
 fn a_file_of_version_1_opens_and_a_newer_one_is_left_alone() {
     let project = service(Vec::new(), vec![grant("one", None, 3600)]);
     project.invoke(&["login"]);
-    let (file, stored) = (project.state_file("logins"), include_str!("../../fixtures/login-v1.json"));
+    let file = project.state_file("logins");
+    let stored = include_str!("../../fixtures/login-v1.json");
     std::fs::write(&file, stored).unwrap();
     project.run(WORK);
     assert_has(project.model.headers(), "bearer stored-access");

@@ -33,7 +33,8 @@ fn one_conversation_passes_through_every_protocol_and_back() {
     let mut said = Vec::new();
     for round in 0..2 {
         for (name, _, server) in &servers {
-            let (file, answer) = (format!("{name}-{round}.txt"), format!("Answer {round} of {name}."));
+            let file = format!("{name}-{round}.txt");
+            let answer = format!("Answer {round} of {name}.");
             let thought = (!name.starts_with("mistral")).then(|| think("Private."));
             project.write(&file, format!("Text of {file}"));
             server.extend([
@@ -45,7 +46,9 @@ fn one_conversation_passes_through_every_protocol_and_back() {
 
             said.push(format!("Text of {file}"));
             let request = server.last_request();
-            said.iter().for_each(|text| assert_has(&request, text));
+            for text in &said {
+                assert_has(&request, text);
+            }
             let own_signatures = if name.starts_with("mistral") { 0 } else { round + 1 };
             assert_eq!(
                 (server.request_count(), request.matches("sig+").count()),
@@ -141,10 +144,8 @@ fn a_call_that_ends_with_stop_still_runs() {
 
 #[test]
 fn a_call_in_text_passes_the_gate_and_one_in_a_fence_is_none() {
-    let (start, end) = (
-        "<tool_call>\n<func",
-        "tion=run_shell_command>\n<parameter=command>\ntouch ran\n</parameter>\n</function>",
-    );
+    let start = "<tool_call>\n<func";
+    let end = "tion=run_shell_command>\n<parameter=command>\ntouch ran\n</parameter>\n</function>";
     let script = vec![
         say("<think>Hm.</think>Running.\n").and_say(start).and_say(end),
         say(&format!("```\n{start}{end}\n```")),

@@ -44,7 +44,7 @@ fn the_servers_delay_shows_in_progress_and_can_be_cancelled() {
 
 #[test]
 fn retries_come_to_an_end() {
-    let project = Project::new(vec![busy(500); 9]).with(CONFIG, "model.maxRetries = 2");
+    let project = Project::new(vec![busy(500); 3]).with(CONFIG, "model.maxRetries = 2");
     let ran = project.run(&[]);
     assert_eq!((ran.code, project.model.request_count()), (Some(1), 3));
     assert_has(

@@ -102,8 +102,8 @@ fn a_fork_inherits_the_conversation_with_the_same_prefix() {
     project.model.cast("FORKED", [say("From the fork."), fix()]);
     editor.ask("first");
     editor.ask("second");
-    let (parent, forked) =
-        (project.model.requests()[2].clone(), project.model.requests_of("FORKED").remove(0));
+    let parent = project.model.requests()[2].clone();
+    let forked = project.model.requests_of("FORKED").remove(0);
     assert_eq!(forked["tools"], parent["tools"]);
     assert_eq!(forked["messages"].as_array().unwrap()[..5], parent["messages"].as_array().unwrap()[..5]);
     assert_eq!(project.model.results()[1], "From the fork.");
@@ -151,6 +151,7 @@ fn a_child_that_fails_loops_or_hangs_gives_a_clear_result() {
         Project::new(vec![calls(jobs.map(|(cue, kind)| agent(cue, json!({ "subagent_type": kind }))))])
             .with(".emend/agents/limited.md", limited)
             .with(".emend/agents/hasty.md", hasty);
+    project.model.allow_unplayed_replies();
     project.model.cast("FAILS", [Reply::error(400, "no such thing")]);
     project.model.cast("LOOPS", vec![read("a"); 9]);
     project.model.cast("DAWDLES", [read("a").and_say("Half way."), read("b"), read("c")]);

@@ -18,8 +18,9 @@ fn id_in(result: &str) -> &str {
 
 #[test]
 fn it_has_a_progress_item_reports_back_and_can_be_woken_by_a_message() {
-    let (gate, (project, mut editor)) =
-        (Gate::default(), desk(Profile::Helix, "auto-edit", vec![background_agent("JOB"), say("Launched.")]));
+    let gate = Gate::default();
+    let (project, mut editor) =
+        desk(Profile::Helix, "auto-edit", vec![background_agent("JOB"), say("Launched.")]);
     project.model.cast("JOB", [fix().pause(&gate), say("First report."), say("Second report.")]);
     editor.ask("go");
     let id = id_in(&project.model.results()[0]).to_owned();
@@ -194,7 +195,9 @@ fn thirty_two_at_once_all_report_in_little_memory_while_the_editor_is_served() {
             || "all reports".to_owned(),
             || !editor.actions(FILE, 1).is_empty() && has_all(project.model.leaders_request().to_string()),
         );
-        (0..32).for_each(|number| assert_eq!(editor.text(&format!("{number}.txt")), "x\n"));
+        for number in 0..32 {
+            assert_eq!(editor.text(&format!("{number}.txt")), "x\n");
+        }
         if let Ok(status) = std::fs::read_to_string(format!("/proc/{}/status", editor.process.id())) {
             let peak: u64 =
                 status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap();
@@ -206,7 +209,8 @@ fn thirty_two_at_once_all_report_in_little_memory_while_the_editor_is_served() {
 
 #[test]
 fn a_report_outlasts_a_failed_follow_up_and_a_restart() {
-    let (gate, launch) = (Gate::default(), agent("JOB", json!({ "name": "ann", "run_in_background": true })));
+    let gate = Gate::default();
+    let launch = agent("JOB", json!({ "name": "ann", "run_in_background": true }));
     let (project, mut editor) = desk(Profile::Helix, "yolo", vec![launch]);
     project.model.cast(
         "JOB",
@@ -224,7 +228,7 @@ fn a_report_outlasts_a_failed_follow_up_and_a_restart() {
     editor.request("shutdown", Value::Null);
     poll(
         || "it to be stored".to_owned(),
-        || std::fs::read_to_string(&project.conversations()[0]).unwrap().contains("has failed"),
+        || project.peek(&project.conversations()[0]).contains("has failed"),
     );
     drop(editor);
     project.run(&["--continue"]);

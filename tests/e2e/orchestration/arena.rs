@@ -9,7 +9,6 @@ pub fn two_models() -> Project {
     let project = Project::new(Vec::new()).with_config(MODELS).with(FILE, SOURCE).committed();
     project.model.cast("right", [read(FILE), fix(), say("Multiplied.")]);
     project.model.cast("wrong", [edit(FILE, "w + h", "w - h"), write("notes.txt", "x\n")]);
-    project.model.cast("broken", [Reply::error(400, "no such model")]);
     project
 }
 
@@ -24,6 +23,7 @@ fn contest(mode: &str) -> (Project, Editor) {
 #[test]
 fn the_user_compares_the_results_and_applies_one() {
     let (project, mut editor) = contest("default");
+    project.model.cast("broken", [Reply::error(400, "no such model")]);
     editor.append(FILE, "# unsaved\n");
     project
         .write(CONFIG, format!("{}[models.broken]\nbaseUrl = '{}'", project.read(CONFIG), project.model.url));
@@ -119,6 +119,7 @@ fn what_cannot_work_is_refused_before_any_model_is_asked() {
         ("plan", json!(["go"]), "plan mode"),
     ] {
         let (project, mut editor) = contest(mode);
+        project.model.allow_unplayed_replies();
         editor.command("emend.arena", arguments);
         editor.message(refusal);
         assert_eq!((project.model.request_count(), project.worktrees().len()), (0, 0));
@@ -133,6 +134,7 @@ fn what_cannot_work_is_refused_before_any_model_is_asked() {
 #[test]
 fn the_rules_bind_the_check() {
     let (project, mut editor) = contest("yolo");
+    project.model.allow_unplayed_replies();
     project.write(
         CONFIG,
         format!(
@@ -154,7 +156,9 @@ fn a_check_that_edits_is_named_and_a_tree_that_the_user_has_changed_stays() {
     );
     assert_eq!(editor.approval("Choose a result").matches("The check changed files").count(), 1);
     let trees = project.worktrees();
-    trees.iter().for_each(|tree| std::fs::write(tree.join("mine.txt"), "x").unwrap());
+    for tree in &trees {
+        std::fs::write(tree.join("mine.txt"), "x").unwrap();
+    }
     editor.choose(FILE, "Apply 1.");
     editor.approval("1.  wrong");
     editor.choose(FILE, "Discard all");

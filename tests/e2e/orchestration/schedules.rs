@@ -1,16 +1,6 @@
 //! Prompts that come due.
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
 use crate::support::*;
-
-/// In a time zone whose next minute starts in a few seconds.
-fn before_the_minute(script: Vec<Reply>) -> Project {
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs();
-    Project::new(script)
-        .with(FILE, SOURCE)
-        .with_variable("TZ", &format!("AAA-0:00:{:02}", (116 - now % 60) % 60))
-}
 
 fn schedule(prompt: &str, recurring: bool, durable: bool) -> Reply {
     call(
@@ -25,29 +15,44 @@ fn list() -> Reply {
 
 #[test]
 fn it_fires_between_runs_and_through_the_gate() {
+    let project = Project::new(vec![schedule("x", true, true)]).with(FILE, SOURCE).with("notes", "private");
+    project.results();
+    // Both are overdue, so no test waits for the clock. One recurs in a year at most.
+    let jobs = json!([
+        { "id": "once", "cron": "0 0 1 1 *", "prompt": "tidy @notes", "due": 1, "expires": null },
+        { "id": "yearly", "cron": "0 0 1 1 *", "prompt": "again", "due": 2, "expires": i64::MAX },
+    ]);
+    std::fs::write(
+        project.state_file("schedules"),
+        json!({ "version": 1, "project": "", "jobs": jobs }).to_string(),
+    )
+    .unwrap();
     let gate = Gate::default();
-    let project = before_the_minute(vec![
-        calls([schedule("tidy @notes", false, false), schedule("again", true, false)]),
+    project.model.extend([
         read("a").pause(&gate),
-    ])
-    .with("notes", "private")
-    .with(CONFIG, "permissions.allow = ['cron_create']");
+        say("First run over."),
+        shell("touch ran"),
+        say("Tidied."),
+        list(),
+    ]);
+    let earlier = project.model.request_count();
     let mut editor = Editor::start(&project, Profile::Helix, json!({}));
     editor.open(FILE);
     editor.prompt("go");
-    // After a slow start, it is due only in a minute.
-    editor.message("Scheduled");
-    for _ in 0..700 {
-        editor.command("emend.status", json!([]));
-        if editor.messages().iter().any(|status| status.ends_with("2 schedules; a prompt is due")) {
-            break;
-        }
-        std::thread::sleep(std::time::Duration::from_millis(100));
-    }
-    project.model.extend([say("First run over."), shell("touch ran"), say("Tidied."), list()]);
+    poll(
+        || "a prompt to come due".to_owned(),
+        || {
+            editor.command("emend.status", json!([]));
+            editor
+                .messages()
+                .iter()
+                .any(|status| status.contains("running") && status.ends_with("a prompt is due"))
+        },
+    );
     gate.open();
     editor.finish();
-    assert_lacks(project.model.requests()[2].to_string(), "is due");
+    assert_lacks(project.model.requests()[earlier + 1].to_string(), "is due");
+
     editor.approval("touch ran");
     editor.choose(FILE, "Reject");
     editor.finish();
@@ -58,7 +63,7 @@ fn it_fires_between_runs_and_through_the_gate() {
             && request.contains("is due] again")
             && !request.contains("private")
     );
-    assert_eq!((project.model.results()[4].lines().count(), project.has("ran")), (1, false));
+    assert_eq!((project.model.results()[2].lines().count(), project.has("ran")), (1, false));
 }
 
 #[test]
@@ -110,7 +115,9 @@ fn a_stored_schedule_of_the_first_version_fires_in_just_one_window() {
     assert_eq!(fired(), 0);
 
     let mut windows = [(); 2].map(|()| Editor::start(&project, Profile::Helix, json!({})));
-    windows.iter_mut().for_each(|editor| editor.prompt("hello"));
+    for editor in &mut windows {
+        editor.prompt("hello");
+    }
     windows.iter_mut().for_each(Editor::finish);
     poll(|| "it to fire".to_owned(), || fired() > 0);
     for editor in &mut windows {

@@ -116,7 +116,8 @@ fn a_teammate_only_reads_until_its_plan_is_approved() {
 
 #[test]
 fn a_shutdown_lets_a_teammate_wind_up_and_frees_its_tasks() {
-    let (gate, busy) = (Gate::default(), agent("BUSY", json!({ "name": "busy", "run_in_background": true })));
+    let gate = Gate::default();
+    let busy = agent("BUSY", json!({ "name": "busy", "run_in_background": true }));
     let (project, mut editor) = desk(
         Profile::Helix,
         "yolo",

@@ -25,7 +25,8 @@ fn it_starts_from_what_the_user_sees_and_returns_as_reviewed_edits() {
     std::fs::remove_file(project.root.join("old.txt")).unwrap();
     project.write(".git/hooks/post-checkout", "#!/bin/sh\ntouch \"$HOME/hooked\"\n");
     project.command("chmod").args(["+x", ".git/hooks/post-checkout"]).status().unwrap();
-    let (gate, status) = (Gate::default(), project.git("status --porcelain"));
+    let gate = Gate::default();
+    let status = project.git("status --porcelain");
     project.model.cast(
         "JOB",
         [
@@ -94,7 +95,8 @@ fn a_tree_that_holds_unmerged_work_is_kept_and_named() {
 #[test]
 fn the_users_own_change_to_the_same_line_wins_and_a_cancel_keeps_the_work() {
     for is_cancelled in [false, true] {
-        let (project, gate) = (repository(vec![isolated("JOB")]), Gate::default());
+        let project = repository(vec![isolated("JOB")]);
+        let gate = Gate::default();
         project.model.cast("JOB", [fix(), say("Fixed.").pause(&gate)]);
         let mut editor = open(&project, "yolo");
         editor.prompt("go");
@@ -169,9 +171,13 @@ fn several_at_once_in_the_background_each_bring_back_their_own() {
     let project = repository(vec![calls(
         cues.map(|cue| agent(cue, json!({ "isolation": "worktree", "run_in_background": true }))),
     )]);
-    cues.iter().for_each(|cue| project.model.cast(cue, [write(&cue.to_lowercase(), cue)]));
+    for cue in &cues {
+        project.model.cast(cue, [write(&cue.to_lowercase(), cue)]);
+    }
     project.results();
-    cues.iter().for_each(|cue| assert_eq!(project.read(&cue.to_lowercase()).trim(), *cue));
+    for cue in &cues {
+        assert_eq!(project.read(&cue.to_lowercase()).trim(), *cue);
+    }
     assert!(project.worktrees().is_empty());
 }
 

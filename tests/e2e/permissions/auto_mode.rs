@@ -13,6 +13,7 @@ fn judged(script: Vec<Reply>, verdicts: Vec<Reply>) -> (Project, Model) {
 fn edits_looking_and_the_fixed_list_need_no_model() {
     let (project, judge) =
         judged(vec![calls([fix(), shell("ls"), shell("touch ran; git reset --hard")])], vec![say("allow")]);
+    judge.allow_unplayed_replies();
     project.run(&[]);
     assert_eq!((&*project.read(FILE), project.has("ran"), judge.request_count()), (FIXED, false, 0));
     assert_has(&project.model.results()[2], "Blocked by auto mode: `git reset --hard` can destroy");
@@ -28,8 +29,12 @@ fn the_quick_verdict_sees_the_users_words_and_the_action_and_no_output() {
         (project.has("ran"), judge.request_count(), &judge.requests()[0]["max_tokens"]),
         (true, 1, &json!(32))
     );
-    ["make the file", "touch ran", "Never deploy"].iter().for_each(|part| assert_has(&request, part));
-    ["def area", "My own words", "\"tools\""].iter().for_each(|part| assert_lacks(&request, part));
+    for part in &["make the file", "touch ran", "Never deploy"] {
+        assert_has(&request, part);
+    }
+    for part in &["def area", "My own words", "\"tools\""] {
+        assert_lacks(&request, part);
+    }
 }
 
 #[test]

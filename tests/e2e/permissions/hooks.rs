@@ -290,11 +290,11 @@ fn a_conversation_ends_with_the_next_one_and_with_the_editor() {
     project.write("../log", "");
     editor.ask("one");
     editor.command("emend.new", json!([]));
-    poll(|| "the first end".to_owned(), || project.read("../log").ends_with('\n'));
+    poll(|| "the first end".to_owned(), || project.peek("../log").ends_with('\n'));
     editor.ask("two");
     editor.request("shutdown", Value::Null);
     editor.notify("exit", Value::Null);
-    poll(|| project.read("../log"), || project.read("../log").matches('\n').count() == 3);
+    poll(|| project.peek("../log"), || project.peek("../log").matches('\n').count() == 3);
     let inputs = logged(&project, "log");
     assert_eq!(
         [&inputs[0]["reason"], &inputs[1]["source"], &inputs[2]["reason"]],

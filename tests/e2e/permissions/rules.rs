@@ -74,7 +74,9 @@ fn a_visible_a_hidden_and_a_closed_file_all_ask() {
     let names = [FILE, "hidden.py", "closed.py"];
     let (project, mut editor) =
         desk(Profile::Neovim, "default", vec![calls(names.map(|name| edit(name, "w + h", "w * h")))]);
-    names[1..].iter().for_each(|name| project.write(name, SOURCE));
+    for name in &names[1..] {
+        project.write(name, SOURCE);
+    }
     editor.open("hidden.py");
     editor.command("emend.prompt", json!([FILE, 1, 1, "go"]));
     for name in names {

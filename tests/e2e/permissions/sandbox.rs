@@ -57,7 +57,9 @@ fn credentials_and_denied_files_are_hidden_even_from_a_script() {
     let project = project
         .with("fixed", "")
         .with("look.sh", format!("cat {} ../plain; env; echo x > fixed", secrets.join(" ")));
-    secrets.iter().for_each(|name| project.write(name, "hunter2"));
+    for name in &secrets {
+        project.write(name, "hunter2");
+    }
     let result = project.results().remove(0);
     assert_lacks(&result, "hunter2");
     assert_has(&result, "visible");
@@ -105,7 +107,8 @@ fn a_container_is_asked_for_with_its_limits_and_removed_afterwards() {
     let path = format!("{}/bin:/usr/bin:/bin", project.home.display());
     let project = project.with_variable("PATH", &path);
     project.results();
-    let (asked, root) = (project.read("../run"), project.root.display());
+    let asked = project.read("../run");
+    let root = project.root.display();
     assert_has(&asked, &format!("[--network][none][--mount][type=bind,\"source={root}\",\"target={root}\"]"));
     assert!(asked.ends_with("[an:image][bash][-c][--][echo 'a b' > ran]") && !project.has("ran"), "{asked}");
     poll(|| "the container to be removed".to_owned(), || project.has("../rm"));
@@ -131,14 +134,17 @@ fn a_working_dir_adds_nothing_to_it_and_a_worktree_takes_the_projects_place() {
         ],
     );
     project.results();
-    assert_each_has(&project.model.results_of("APART"), &["?? made", "Read-only", ""]);
+    assert_each_has(&project.model.results_of("AWAY"), &["Exit code: 1"]);
+    assert_each_has(&project.model.results_of("APART"), &["?? made", "Read-only", "Exit code"]);
     assert_eq!(["../other/new", "made", "new"].map(|name| project.has(name)), [false, true, false]);
 }
 
 #[test]
 fn no_command_runs_if_the_sandbox_cannot_guard_every_denied_file() {
     let project = confined("permissions.deny = ['Read(**/*.vault)']", &["touch ran"]);
-    (0..501).for_each(|number| project.write(&format!("{number}.vault"), ""));
+    for number in 0..501 {
+        project.write(&format!("{number}.vault"), "");
+    }
     assert_each_has(&project.results(), &["only 500 files and folders, and Read(**/*.vault) covers more"]);
     assert!(!project.has("ran"));
 }
@@ -148,7 +154,9 @@ fn a_denied_folder_counts_once_and_a_denied_tool_guards_no_file() {
     for rules in ["'Edit(vendor)'", "'Edit(**/vendor/**)'", "'write_file', 'Edit(0.js)'"] {
         let project = confined(&format!("permissions.deny = [{rules}]"), &["bash go.sh"])
             .with("go.sh", "echo x > app/vendor/deep/0.js; echo x > app/own.js");
-        (0..501).for_each(|number| project.write(&format!("app/vendor/deep/{number}.js"), ""));
+        for number in 0..501 {
+            project.write(&format!("app/vendor/deep/{number}.js"), "");
+        }
         assert_eq!(succeeded(&project), [true], "{rules}");
         assert_eq!([project.read("app/vendor/deep/0.js"), project.read("app/own.js")], ["", "x\n"]);
     }
@@ -161,7 +169,9 @@ fn the_projects_secrets_are_hidden_unless_a_rule_names_them() {
         .with(".qwenignore", "ignored")
         .with(".env.test", "allowed\n")
         .with("ca.pem", "-----BEGIN CERTIFICATE-----\n");
-    [".env", "app/deep/.env~", "ignored"].iter().for_each(|name| project.write(name, "hunter2"));
+    for name in &[".env", "app/deep/.env~", "ignored"] {
+        project.write(name, "hunter2");
+    }
     let result = project.results().remove(0);
     assert_lacks(&result, "hunter2");
     assert_has(&result, "allowed\n-----BEGIN CERTIFICATE");

@@ -39,7 +39,9 @@ fn deep_nesting_is_refused_wherever_it_comes_from() {
         .with(".qwen/agents/deep.md", format!("---\ndescription: {}\n---\nx", nested("[", "]", 20_000)));
     let ran = project.run(&[]);
     assert_eq!(ran.code, Some(0), "{}", ran.stderr);
-    ["settings.json", "config.toml"].iter().for_each(|name| assert_has(&ran.stderr, name));
+    for name in &["settings.json", "config.toml"] {
+        assert_has(&ran.stderr, name);
+    }
     assert_each_has(&project.model.results(), &["JSON", "nobody is there", "32 pairs of braces"]);
 }
 
@@ -64,7 +66,9 @@ fn an_editor_that_sends_too_much_is_told_and_still_served() {
     });
     editor.prompt(&"x".repeat(2 << 20));
     editor.message("1 MiB");
-    (0..40).for_each(|number| editor.prompt(&format!("prompt {number}")));
+    for number in 0..40 {
+        editor.prompt(&format!("prompt {number}"));
+    }
     editor.message("32 ");
     gate.open();
     editor.finish();
@@ -74,7 +78,9 @@ fn an_editor_that_sends_too_much_is_told_and_still_served() {
 fn a_file_that_missed_a_change_is_left_alone_until_it_is_reopened() {
     let script = || vec![calls([read("a.txt"), edit("a.txt", "two", "2"), edit("b.txt", "two", "2")])];
     let (project, mut editor) = desk(Profile::Neovim, "yolo", script());
-    ["a.txt", "b.txt"].iter().for_each(|name| editor.open_with(name, "one\ntwo\n"));
+    for name in &["a.txt", "b.txt"] {
+        editor.open_with(name, "one\ntwo\n");
+    }
     let paste = "\"uri\": \"file:///b.txt\"\n".repeat(3 << 20);
     editor.type_at("a.txt", 0..0, &paste);
     editor.message("cannot read or edit a.txt until you reopen it");
@@ -124,5 +130,7 @@ fn a_projects_settings_file_that_is_huge_or_endless_is_not_read() {
     std::os::unix::fs::symlink("/dev/zero", project.root.join(".mcp.json")).unwrap();
     let ran = project.run(&[]);
     assert_eq!(ran.code, Some(0), "{}", ran.stderr);
-    ["over the limit of 1 MiB", "not a regular file"].iter().for_each(|cause| assert_has(&ran.stderr, cause));
+    for cause in &["over the limit of 1 MiB", "not a regular file"] {
+        assert_has(&ran.stderr, cause);
+    }
 }

@@ -56,7 +56,9 @@ fn start(project: &Project, text: &str, random: &mut Rng) -> Editor {
 
 impl Soak<'_> {
     fn run(&mut self, number: u64, fault: Fault) {
-        let (line, prompt, project) = (format!("a{number}."), format!("run {number}."), self.project);
+        let line = format!("a{number}.");
+        let prompt = format!("run {number}.");
+        let project = self.project;
         let holds_edit =
             matches!(fault, Fault::Refusal | Fault::OvertakenEdit | Fault::KilledEmend(Moment::Edit));
         let work = match fault {
@@ -75,9 +77,9 @@ impl Soak<'_> {
             _ => vec![work],
         };
         self.replies.lock().unwrap().insert(prompt.clone(), script.into());
-        ["pid", "server/requests"]
-            .iter()
-            .for_each(|name| drop(std::fs::remove_file(project.root.join(name))));
+        for name in &["pid", "server/requests"] {
+            drop(std::fs::remove_file(project.root.join(name)));
+        }
         println!("Run {number}: {fault:?}");
         self.editor.save(FILE);
         self.editor.holds = Vec::from_iter(holds_edit.then_some(APPLY));
@@ -116,7 +118,8 @@ impl Soak<'_> {
 
     /// Anywhere above the blank lines, below which the agent works.
     fn type_line(&mut self) {
-        let (line, text) = (format!("t{}.", self.expected.len()), self.editor.text(FILE));
+        let line = format!("t{}.", self.expected.len());
+        let text = self.editor.text(FILE);
         let above =
             text.split_inclusive('\n').take_while(|line| *line != "\n").map(str::len).collect::<Vec<_>>();
         let at = above[..self.random.usize(..=above.len())].iter().sum();
@@ -126,7 +129,8 @@ impl Soak<'_> {
 
     /// Returns once the run is over.
     fn strike(&mut self, fault: Fault, prompt: &str) {
-        let (editor, project) = (&mut self.editor, self.project);
+        let editor = &mut self.editor;
+        let project = self.project;
         match fault {
             Fault::Cancel => editor.command("emend.cancel", json!([])),
             Fault::Refusal => {
@@ -145,9 +149,7 @@ impl Soak<'_> {
                 editor.command("emend.cancel", json!([]));
             }
             Fault::KilledServer => {
-                editor.serve_until(|| {
-                    project.has("server/requests") && project.read("server/requests").contains("hang")
-                });
+                editor.serve_until(|| project.peek("server/requests").contains("hang"));
                 let killed = project.command("kill").args(["-9", &project.read("server/pid")]).status();
                 assert!(killed.unwrap().success());
             }
@@ -195,7 +197,8 @@ fn processes_in(project: &Project) -> Vec<String> {
 
 #[test]
 fn faults_lose_no_keystroke_repeat_no_call_and_leak_nothing() {
-    let (runs, mut random) = (variable("SOAK_RUNS", 80), Rng::with_seed(variable("SOAK_SEED", 1)));
+    let runs = variable("SOAK_RUNS", 80);
+    let mut random = Rng::with_seed(variable("SOAK_SEED", 1));
     let server =
         json!({ "command": "python3", "args": [format!("{PEERS}/tool_server.py"), 0], "cwd": "server" });
     let settings = json!({ "mcpServers": { "faulty": server } }).to_string();
@@ -218,12 +221,14 @@ fn faults_lose_no_keystroke_repeat_no_call_and_leak_nothing() {
     let mut faults =
         vec![None, Cancel, CutStream, Busy, Refusal, OvertakenEdit, CancelledCommand, KilledServer];
     faults.extend([Moment::Stream, Moment::Edit, Moment::Command].map(KilledEmend));
-    let (mut warm, mut open_files) = (0, 0);
+    let mut warm = 0;
+    let mut open_files = 0;
     for number in 0..runs {
         // The second half is one process's, to see its memory.
         faults.retain(|fault| number < runs / 2 || !matches!(fault, KilledEmend(_)));
         if number == runs * 2 / 3 {
-            (warm, open_files) = (soak.resident_kib(), soak.holdings().1);
+            warm = soak.resident_kib();
+            open_files = soak.holdings().1;
         }
         let fault = *soak.random.choice(&faults).unwrap();
         soak.run(number, fault);
@@ -238,8 +243,8 @@ fn faults_lose_no_keystroke_repeat_no_call_and_leak_nothing() {
 
     let text = soak.editor.text(FILE).to_owned();
     for (page, lines) in text.lines().collect::<Vec<_>>().chunks(500).enumerate() {
-        let (prompt, arguments) =
-            (format!("run page {page}."), json!({ "file_path": FILE, "offset": page * 500, "limit": 500 }));
+        let prompt = format!("run page {page}.");
+        let arguments = json!({ "file_path": FILE, "offset": page * 500, "limit": 500 });
         soak.replies.lock().unwrap().insert(prompt.clone(), [call("read_file", arguments)].into());
         soak.editor.ask(&prompt);
         assert_has(project.model.results().pop().unwrap(), &lines.join("\n"));

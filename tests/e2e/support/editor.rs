@@ -413,7 +413,9 @@ impl Editor {
                 self.respond(&message, json!({ "success": true }));
             }
             "emend/save" => {
-                params["uris"].as_array().unwrap().iter().for_each(|uri| self.save(uri.as_str().unwrap()));
+                for uri in params["uris"].as_array().unwrap() {
+                    self.save(uri.as_str().unwrap());
+                }
                 self.respond(&message, Value::Null);
             }
             _ if message.get("id").is_some() => self.respond(&message, Value::Null),

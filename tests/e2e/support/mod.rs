@@ -52,7 +52,9 @@ pub fn shell(command: &str) -> Reply {
 /// A subagent that the call waits for. `more` is added to the arguments.
 pub fn agent(prompt: &str, more: Value) -> Reply {
     let mut arguments = json!({ "description": "a job", "prompt": prompt, "run_in_background": false });
-    more.as_object().unwrap().iter().for_each(|(name, value)| arguments[name] = value.clone());
+    for (name, value) in more.as_object().unwrap() {
+        arguments[name] = value.clone();
+    }
     call("agent", arguments)
 }
 
@@ -100,7 +102,9 @@ pub fn assert_has(text: impl AsRef<str>, part: &str) {
 #[track_caller]
 pub fn assert_each_has(texts: &[String], parts: &[&str]) {
     assert_eq!(texts.len(), parts.len(), "{texts:#?}");
-    texts.iter().zip(parts).for_each(|(text, part)| assert_has(text, part));
+    for (text, part) in texts.iter().zip(parts) {
+        assert_has(text, part);
+    }
 }
 
 #[track_caller]

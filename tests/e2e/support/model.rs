@@ -120,6 +120,7 @@ struct State {
     headers: String,
     issued: Issued,
     violations: Vec<String>,
+    may_leave_replies: bool,
 }
 
 pub struct Model {
@@ -128,7 +129,7 @@ pub struct Model {
 }
 
 impl Model {
-    /// Once the script is used up, every reply is "Done."
+    /// Once the script is used up, every reply is "Done." A test that does not use it up fails.
     pub fn new(script: Vec<Reply>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}/v1", listener.local_addr().unwrap());
@@ -141,6 +142,11 @@ impl Model {
             }
         });
         Self { url, state }
+    }
+
+    /// For a test whose point is that the run ends before the script does.
+    pub fn allow_unplayed_replies(&self) {
+        self.state.lock().unwrap().may_leave_replies = true;
     }
 
     pub fn extend(&self, script: impl IntoIterator<Item = Reply>) {
@@ -234,21 +240,32 @@ fn has_cue(request: &Value, cue: &str) -> bool {
 
 impl Drop for Model {
     fn drop(&mut self) {
-        let violations = std::mem::take(&mut self.state.lock().unwrap().violations);
-        assert!(
-            violations.is_empty() || std::thread::panicking(),
-            "a real server would have refused: {violations:?}"
+        if std::thread::panicking() {
+            return;
+        }
+        // The server's threads may still use the state, so no assertion fails while it is locked.
+        let (violations, unplayed) = {
+            let state = self.state.lock().unwrap();
+            let unplayed =
+                state.script.len() + state.parts.iter().map(|(_, script)| script.len()).sum::<usize>();
+            (state.violations.clone(), if state.may_leave_replies { 0 } else { unplayed })
+        };
+        assert!(violations.is_empty(), "a real server would have refused: {violations:?}");
+        assert_eq!(
+            unplayed, 0,
+            "replies were never asked for, so a check may have passed because nothing ran"
         );
     }
 }
 
 fn serve(mut connection: TcpStream, shared: &Mutex<State>) -> Option<()> {
     connection.set_nodelay(true).ok()?;
-    let (port, mut reader) =
-        (connection.local_addr().ok()?.port(), BufReader::new(connection.try_clone().ok()?));
+    let port = connection.local_addr().ok()?.port();
+    let mut reader = BufReader::new(connection.try_clone().ok()?);
     let head: Vec<String> =
         reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let (path, headers) = (head.first()?.split(' ').nth(1)?, head.join("\n").to_lowercase());
+    let path = head.first()?.split(' ').nth(1)?;
+    let headers = head.join("\n").to_lowercase();
     let length = headers.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body).ok()?;

@@ -30,7 +30,8 @@ pub struct Peer {
 impl Peer {
     pub fn start(command: &mut Command) -> Self {
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let (output, (sender, inbox)) = (BufReader::new(process.stdout.take().unwrap()), mpsc::channel());
+        let output = BufReader::new(process.stdout.take().unwrap());
+        let (sender, inbox) = mpsc::channel();
         std::thread::spawn(move || {
             output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
         });

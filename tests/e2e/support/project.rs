@@ -36,7 +36,8 @@ impl Project {
     pub fn new(script: Vec<Reply>) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let home = folder.path().canonicalize().unwrap();
-        let (root, model) = (home.join("project"), Model::new(script));
+        let root = home.join("project");
+        let model = Model::new(script);
         std::fs::create_dir_all(root.join(".git")).unwrap();
         let path = format!(
             "{}:{}",
@@ -84,9 +85,9 @@ impl Project {
     /// Makes it a real repository, with all that it holds committed.
     pub fn committed(self) -> Self {
         self.write("../.gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n");
-        ["init -q", "add -A", "commit -q --allow-empty -m first"]
-            .iter()
-            .for_each(|words| drop(self.git(words)));
+        for words in &["init -q", "add -A", "commit -q --allow-empty -m first"] {
+            drop(self.git(words));
+        }
         self
     }
 
@@ -144,6 +145,11 @@ impl Project {
         std::fs::read_to_string(self.root.join(name)).unwrap()
     }
 
+    /// For a poll. A file that another process is making or replacing is empty for the moment.
+    pub fn peek(&self, name: impl AsRef<Path>) -> String {
+        std::fs::read_to_string(self.root.join(name)).unwrap_or_default()
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.root.join(name).exists()
     }
@@ -196,10 +202,12 @@ impl Project {
 pub fn finish(command: &mut Command, input: &[u8]) -> Ran {
     let mut child =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    let (mut stdin, input) = (child.stdin.take().unwrap(), input.to_owned());
+    let mut stdin = child.stdin.take().unwrap();
+    let input = input.to_owned();
     std::thread::spawn(move || stdin.write_all(&input));
     // A hang must fail its test, and not hold up the others for ever.
-    let (id, (_running, ended)) = (child.id().to_string(), mpsc::channel::<()>());
+    let id = child.id().to_string();
+    let (_running, ended) = mpsc::channel::<()>();
     std::thread::spawn(move || {
         if ended.recv_timeout(2 * PATIENCE) == Err(mpsc::RecvTimeoutError::Timeout) {
             Command::new("kill").args(["-KILL", &id]).status().unwrap();

@@ -17,7 +17,7 @@ fn a_command_outlives_its_run_and_its_end_is_told_with_the_next_prompt() {
     );
     editor.ask("go");
     let file = output_file(&project.model.results()[0]);
-    poll(|| "the first line".to_owned(), || std::fs::read_to_string(&file).unwrap() == "early\n");
+    poll(|| "the first line".to_owned(), || project.peek(&file) == "early\n");
     project.write("go", "");
     editor.message("has ended (exit status: 3)");
     assert_eq!(project.model.request_count(), 2);

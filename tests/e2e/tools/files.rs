@@ -52,7 +52,9 @@ fn what_is_not_a_text_file_is_refused_by_name() {
         "binary is binary",
         "[line cut: 90000 more bytes]",
     ];
-    project.results().iter().zip(expected).for_each(|(result, expected)| assert_has(result, expected));
+    for (result, expected) in project.results().iter().zip(expected) {
+        assert_has(result, expected);
+    }
     assert_eq!(std::fs::read(project.root.join("latin")).unwrap(), b"caf\xe9");
 }
 

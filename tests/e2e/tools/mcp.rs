@@ -121,7 +121,8 @@ fn two_hundred_tools_add_under_a_kilobyte_and_all_can_be_found() {
     ];
     let project = with(json!({ "mcpServers": { "big": faulty(194 + 6, json!({})) } }), script);
     let results = project.results();
-    let (without, first) = (plain.model.last_request().len(), project.model.requests()[0].to_string().len());
+    let without = plain.model.last_request().len();
+    let first = project.model.requests()[0].to_string().len();
     assert!(first < without + 1_000 && first < 9_500, "{without}, {first}");
     assert!(results[0].starts_with(r#"{"name":"mcp__big__tool_199""#), "{}", results[0]);
     let later = project.model.requests().pop().unwrap();
@@ -222,10 +223,10 @@ fn a_server_that_hangs_or_dies_costs_a_message_and_is_started_again() {
 
     project.model.extend([bare("mcp__s__grow"), bare("mcp__s__hang")]);
     editor.prompt("again");
-    poll(|| "the call".to_owned(), || project.read("requests").contains("call hang"));
+    poll(|| "the call".to_owned(), || project.peek("requests").contains("call hang"));
     editor.command("emend.cancel", json!([]));
     editor.finish();
-    poll(|| "the cancel".to_owned(), || project.read("requests").contains("notifications/cancelled"));
+    poll(|| "the cancel".to_owned(), || project.peek("requests").contains("notifications/cancelled"));
     project.model.extend([bare("mcp__s__grown")]);
     editor.ask("once more");
     assert_eq!(project.model.results().pop().unwrap(), r#"["grown", {}]"#);
@@ -284,9 +285,9 @@ fn variables_are_filled_in_and_a_key_in_the_arguments_goes_nowhere_else() {
     assert_has(project.invoke(&["run", "--mode", "yolo", "postgres"]).stderr, "`__` ends a server's name");
     let results = project.model.results();
     assert_has(&results[0], "Error: bad [key]");
-    [r#""A": "pa$$word""#, r#""B": "t""#, r#""FROM_TABLE": "t""#]
-        .into_iter()
-        .for_each(|part| assert_has(&results[1], part));
+    for part in [r#""A": "pa$$word""#, r#""B": "t""#, r#""FROM_TABLE": "t""#] {
+        assert_has(&results[1], part);
+    }
     assert_lacks(results.concat(), "arg-0123456789");
     assert_has(project.invoke(&["conversations"]).stdout, "postgres");
 }

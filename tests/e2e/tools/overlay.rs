@@ -112,9 +112,9 @@ fn half_of_what_a_command_did_is_never_applied_unasked() {
         ("rm -r sub; mkdir sub; echo > notes", "its changes to sub were"),
     ] {
         let (project, mut editor) = desk(Profile::Helix, "yolo", vec![shell(command)]);
-        [(CONFIG, ALWAYS), ("notes", "mine\n"), ("sub/a", "")]
-            .iter()
-            .for_each(|(name, text)| project.write(name, text));
+        for (name, text) in &[(CONFIG, ALWAYS), ("notes", "mine\n"), ("sub/a", "")] {
+            project.write(name, text);
+        }
         editor.append(FILE, "# unsaved\n");
         editor.prompt("go");
         editor.approval(doubt);

@@ -12,7 +12,8 @@ fn redirect(to: &str) -> Reply {
 
 /// A site that the rules open, and one that they do not.
 fn sites(rules: &str) -> (Project, Model, Model) {
-    let (open, closed) = (Model::new(Vec::new()), Model::new(Vec::new()));
+    let open = Model::new(Vec::new());
+    let closed = Model::new(Vec::new());
     let rule = format!("'WebFetch({})'", open.origin());
     (
         Project::new(Vec::new()).with(CONFIG, format!("[permissions]\n{}", rules.replace("{}", &rule))),
@@ -35,7 +36,9 @@ fn a_page_comes_as_markdown_and_what_is_no_page_is_named() {
     );
     site.route("/zip", Reply::page(200, "application/zip", b"PK"));
     site.route("/huge", Reply::page(200, "text/plain", &vec![b'a'; 6 << 20]));
-    (0..12).for_each(|_| site.route("/loop", redirect("/loop")));
+    for _ in 0..12 {
+        site.route("/loop", redirect("/loop"));
+    }
     project.model.extend(
         ["/old", "/zip", "/huge", "/loop", "/none"].map(|path| fetch(&(site.origin().to_owned() + path))),
     );

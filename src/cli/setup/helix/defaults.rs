@@ -63,7 +63,8 @@ impl Helix<'_> {
 
     /// Each name, and whether it may have servers.
     fn languages(&self) -> io::Result<BTreeMap<String, bool>> {
-        let (table, mut languages) = (self.health("languages")?, BTreeMap::new());
+        let table = self.health("languages")?;
+        let mut languages = BTreeMap::new();
         let rows = table.lines().skip_while(|row| !row.starts_with("Lang")).skip(1);
         for mut cells in rows.filter(|row| !row.starts_with(' ')).map(str::split_whitespace) {
             let Some(name) = cells.next() else { break };

@@ -62,7 +62,8 @@ impl Document {
 
     /// Without our notes, and the tables that were discarded. Comments above those tables stay.
     pub fn finish_removal(self) -> String {
-        let (text, mut kept) = (self.tree.to_string(), Vec::new());
+        let text = self.tree.to_string();
+        let mut kept = Vec::new();
         for line in text.lines().filter(|line| !line.starts_with(NOTE)) {
             if line.ends_with(UNWANTED) {
                 kept.pop_if(|above: &mut &str| above.is_empty());

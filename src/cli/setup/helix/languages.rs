@@ -130,7 +130,9 @@ fn put_emend_in(list: &mut Array) {
         Some((comment, closing)) => (format!("{comment}\n{indent}"), format!("\n{closing}")),
         None => (" ".repeat(list.len().min(1)), ending.clone()),
     };
-    list.iter_mut().last().into_iter().for_each(|last| last.decor_mut().set_suffix(""));
+    if let Some(last) = list.iter_mut().last() {
+        last.decor_mut().set_suffix("");
+    }
     list.push_formatted(Value::from("emend").decorated(before, ""));
     list.set_trailing(after);
 }

@@ -28,7 +28,8 @@ fn menu_path<'a>(document: &Document, mode: &'a str, key: &'a str) -> [&'a str; 
 
 /// The new text, and a guide to the keys.
 pub fn add(text: &str) -> Result<(String, String), String> {
-    let (mut document, example) = (Document::parse(text)?, Document::parse(EXAMPLE)?);
+    let mut document = Document::parse(text)?;
+    let example = Document::parse(EXAMPLE)?;
     for path in SETTINGS {
         if let Some(value) =
             example.get(&path).and_then(Item::as_value).filter(|_| document.get(&path).is_none())
@@ -55,8 +56,11 @@ pub fn add(text: &str) -> Result<(String, String), String> {
 }
 
 pub fn remove(text: &str) -> Result<String, String> {
-    let (mut document, example) = (Document::parse(text)?, Document::parse(EXAMPLE)?);
-    SETTINGS.iter().for_each(|path| document.take(path, is_marked));
+    let mut document = Document::parse(text)?;
+    let example = Document::parse(EXAMPLE)?;
+    for path in &SETTINGS {
+        document.take(path, is_marked);
+    }
     for (mode, menu) in MODES.into_iter().flat_map(|mode| MENU_KEYS.map(|menu| (mode, menu))) {
         for (key, action) in bindings(&example) {
             let is_ours = |found: &Item| found.as_value().and_then(data) == data(&action);

@@ -155,7 +155,8 @@ impl Walker {
     }
 
     fn lose_sight(&mut self) {
-        (self.script.is_understood, self.script.is_opaque) = (false, true);
+        self.script.is_understood = false;
+        self.script.is_opaque = true;
     }
 
     fn visit(&mut self, node: Node<'_>, source: &str) {
@@ -213,7 +214,9 @@ impl Walker {
     }
 
     fn command(&mut self, node: Node<'_>, source: &str) {
-        let (mut settings, mut words, mut end) = (Vec::new(), Vec::new(), None);
+        let mut settings = Vec::new();
+        let mut words = Vec::new();
+        let mut end = None;
         for child in node.children(&mut node.walk()) {
             let gap = end.replace(child.end_byte()).map_or(" ", |end| &source[end..child.start_byte()]);
             let is_redirect = child.kind().ends_with("_redirect");
@@ -323,7 +326,8 @@ impl Walker {
             .map(|word| Word::of(word, source))
             .collect();
         self.add_stray_words(stray);
-        let (mut is_quoted, mut delimiter) = (false, String::new());
+        let mut is_quoted = false;
+        let mut delimiter = String::new();
         for child in node.named_children(&mut node.walk()) {
             let text = &source[child.byte_range()];
             match child.kind() {

@@ -60,7 +60,10 @@ impl Walker {
         };
         let was_guessing = std::mem::replace(&mut self.is_guessing, true);
         self.depth += MAX_DEPTH / 5;
-        lines.iter().for_each(|line| self.read(line));
-        (self.depth, self.is_guessing) = (self.depth - MAX_DEPTH / 5, was_guessing);
+        for line in &lines {
+            self.read(line);
+        }
+        self.depth -= MAX_DEPTH / 5;
+        self.is_guessing = was_guessing;
     }
 }

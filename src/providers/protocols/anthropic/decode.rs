@@ -26,7 +26,8 @@ enum Block {
 
 impl Reader for Decoder {
     fn read(&mut self, event: &Value, output: &mut Output) -> Result<(), ProviderError> {
-        let (index, delta) = (number(&event["index"]), &event["delta"]);
+        let index = number(&event["index"]);
+        let delta = &event["delta"];
         match event["type"].as_str().unwrap_or_default() {
             "message_start" => self.count(&event["message"]["usage"], output),
             "content_block_start" => self.open(index, &event["content_block"], output),
@@ -61,7 +62,9 @@ impl Reader for Decoder {
     }
 
     fn finish(&mut self, output: &mut Output) {
-        std::mem::take(&mut self.open_blocks).into_values().for_each(|block| block.close(output));
+        for block in std::mem::take(&mut self.open_blocks).into_values() {
+            block.close(output);
+        }
     }
 }
 
@@ -79,7 +82,9 @@ impl Decoder {
             }
             _ => return output.text(&start["text"]),
         };
-        self.open_blocks.insert(index, block).into_iter().for_each(|unclosed| unclosed.close(output));
+        if let Some(unclosed) = self.open_blocks.insert(index, block) {
+            unclosed.close(output);
+        }
     }
 
     /// Each event's counts are totals so far, and it may leave some out.

@@ -36,23 +36,24 @@ impl Reader for Decoder {
             self.reasoning.get_or_insert((field, String::new())).1.push_str(more);
             output.reasoning(&delta[field]);
         }
-        items(&delta["reasoning_details"])
-            .iter()
-            .filter_map(Value::as_object)
-            .for_each(|piece| self.detail(piece));
+        for piece in items(&delta["reasoning_details"]).iter().filter_map(Value::as_object) {
+            self.detail(piece);
+        }
         output.text(&delta["content"]);
         for part in items(&delta["content"]) {
             output.reasoning(&part["thinking"]);
-            items(&part["thinking"]).iter().for_each(|thought| output.reasoning(&thought["text"]));
+            for thought in items(&part["thinking"]) {
+                output.reasoning(&thought["text"]);
+            }
             output.text(&part["text"]);
         }
         output.text(&delta["refusal"]);
-        items(&delta["tool_calls"]).iter().for_each(|fragment| self.fragment(fragment));
-        [&chunk["usage"], &chunk["x_groq"]["usage"]]
-            .into_iter()
-            .find_map(usage)
-            .into_iter()
-            .for_each(|usage| output.push(usage));
+        for fragment in items(&delta["tool_calls"]) {
+            self.fragment(fragment);
+        }
+        if let Some(usage) = [&chunk["usage"], &chunk["x_groq"]["usage"]].into_iter().find_map(usage) {
+            output.push(usage);
+        }
 
         match filled(&choice["finish_reason"]) {
             None => {}
@@ -82,8 +83,9 @@ impl Reader for Decoder {
 
 impl Decoder {
     fn fragment(&mut self, fragment: &Value) {
-        let (index, id, name) =
-            (fragment["index"].as_u64(), filled(&fragment["id"]), filled(&fragment["function"]["name"]));
+        let index = fragment["index"].as_u64();
+        let id = filled(&fragment["id"]);
+        let name = filled(&fragment["function"]["name"]);
         let arguments = &fragment["function"]["arguments"];
         let same_id =
             self.calls.iter().rposition(|known| known.index == index && Some(&*known.call.id) == id);
@@ -111,7 +113,9 @@ impl Decoder {
         if call.id.is_empty() {
             id.unwrap_or_default().clone_into(&mut call.id);
         }
-        name.into_iter().for_each(|name| name.clone_into(&mut call.name));
+        if let Some(name) = name {
+            name.clone_into(&mut call.name);
+        }
         match arguments {
             Value::Null | Value::String(_) => call.arguments.push_str(arguments.as_str().unwrap_or_default()),
             whole => call.arguments = whole.to_string(),
@@ -148,7 +152,8 @@ fn is_whole(call: &ToolCall) -> bool {
 }
 
 fn usage(counts: &Value) -> Option<Delta> {
-    let (input_tokens, details) = (counts["prompt_tokens"].as_u64()?, &counts["prompt_tokens_details"]);
+    let input_tokens = counts["prompt_tokens"].as_u64()?;
+    let details = &counts["prompt_tokens_details"];
     Some(Delta::Usage(Usage {
         input_tokens,
         // xAI and Gemini count reasoning in the total alone.

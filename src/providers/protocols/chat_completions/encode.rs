@@ -19,7 +19,9 @@ pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> (Valu
     let dialect = model.dialect;
     let cache_marks = dialect.cache_marks_for.filter(|start| model.id.starts_with(start));
     let mut system = said("system", request.system.into());
-    cache_marks.iter().for_each(|_| mark_for_cache(&mut system));
+    if let Some(_) = &cache_marks {
+        mark_for_cache(&mut system);
+    }
     let mut messages = messages(system, model, request, history);
     let mut tools: Vec<Value> = request.tools.iter().map(tool).collect();
     if let Some(start) = cache_marks {
@@ -43,7 +45,9 @@ pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> (Valu
         }
         Some(effort) => dialect.reasoning.effort.replace('$', &json!(effort.as_effort()).to_string()),
     };
-    serde_json::from_str(&reasoning).iter().for_each(|fields| merge(&mut body, fields));
+    if let Ok(fields) = &serde_json::from_str(&reasoning) {
+        merge(&mut body, fields);
+    }
     (body, messages)
 }
 
@@ -133,7 +137,9 @@ fn call(call: &ToolCall, signature: Option<&Value>, history: &History<'_>) -> Va
         "id": history.call_id(&call.id),
         "function": { "name": name_of(call), "arguments": argument_text_of(call) },
     });
-    signature.into_iter().for_each(|fields| merge(&mut sent, fields));
+    if let Some(fields) = signature {
+        merge(&mut sent, fields);
+    }
     sent
 }
 

@@ -23,8 +23,11 @@ impl Reader for Decoder {
             );
             return Err(ProviderError::Refused { status: None, detail });
         }
-        let (candidate, counts) = (&chunk["candidates"][0], &chunk["usageMetadata"]);
-        items(&candidate["content"]["parts"]).iter().for_each(|part| read_part(part, output));
+        let candidate = &chunk["candidates"][0];
+        let counts = &chunk["usageMetadata"];
+        for part in items(&candidate["content"]["parts"]) {
+            read_part(part, output);
+        }
         if let Some(input_tokens) = counts["promptTokenCount"].as_u64() {
             output.push(Delta::Usage(Usage {
                 input_tokens,
@@ -48,7 +51,8 @@ impl Reader for Decoder {
 }
 
 fn read_part(part: &Value, output: &mut Output) {
-    let (made, is_thought) = (&part["functionCall"], part["thought"] == true);
+    let made = &part["functionCall"];
+    let is_thought = part["thought"] == true;
     let mut fields =
         filled(&part["thoughtSignature"]).map(|signature| json!({ "thoughtSignature": signature }));
     if made.is_object() {

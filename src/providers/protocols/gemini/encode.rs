@@ -96,7 +96,9 @@ fn reply(parts: &[Part], history: &History<'_>) -> Vec<Value> {
             )]),
             _ => return None,
         };
-        signature.into_iter().for_each(|fields| merge(&mut sent, fields));
+        if let Some(fields) = signature {
+            merge(&mut sent, fields);
+        }
         Some(sent)
     };
     let mut sent: Vec<Value> = parts.iter().filter_map(send).collect();

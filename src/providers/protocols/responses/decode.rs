@@ -48,7 +48,9 @@ impl Reader for Decoder {
     }
 
     fn finish(&mut self, output: &mut Output) {
-        self.open_calls.drain(..).for_each(|(_, call)| output.push(call));
+        for (_, call) in self.open_calls.drain(..) {
+            output.push(call);
+        }
     }
 }
 
@@ -61,7 +63,9 @@ impl Decoder {
             }
             "message" => {
                 if !std::mem::take(&mut self.has_streamed_text) {
-                    items(&item["content"]).iter().for_each(|part| output.text(&part["text"]));
+                    for part in items(&item["content"]) {
+                        output.text(&part["text"]);
+                    }
                 }
                 let fields = object([("id", item["id"].clone()), ("phase", item["phase"].clone())]);
                 output.signed(PartKind::Text(String::new()), Some(fields));

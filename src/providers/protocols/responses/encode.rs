@@ -81,7 +81,9 @@ fn content(pieces: &[Content]) -> Value {
 
 /// A reasoning item must come with the item that followed it, and an item's id with its reasoning.
 fn reply(parts: &[Part], history: &History<'_>) -> Vec<Value> {
-    let (mut sent, mut thoughts, mut text) = (Vec::new(), Vec::new(), String::new());
+    let mut sent = Vec::new();
+    let mut thoughts = Vec::new();
+    let mut text = String::new();
     let mut has_reasoning = false;
     for (at, part) in parts.iter().enumerate() {
         let signature = history.signature(part);
@@ -107,7 +109,9 @@ fn reply(parts: &[Part], history: &History<'_>) -> Vec<Value> {
                 "arguments": argument_text_of(call),
             }),
         };
-        signature.into_iter().for_each(|fields| merge(&mut item, fields));
+        if let Some(fields) = signature {
+            merge(&mut item, fields);
+        }
         has_reasoning |= !thoughts.is_empty();
         if !has_reasoning {
             merge(&mut item, &json!({ "id": null }));

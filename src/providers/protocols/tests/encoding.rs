@@ -18,7 +18,12 @@ fn user() -> Message {
 
 /// A prompt, `reply`, and a result for the call `id`.
 fn exchange(reply: Vec<Part>, id: &str) -> Vec<Message> {
-    let result = ToolResult { call_id: id.into(), content: vec![Content::Text("r".into())], is_error: false };
+    let result = ToolResult {
+        is_rejected: false,
+        call_id: id.into(),
+        content: vec![Content::Text("r".into())],
+        is_error: false,
+    };
     vec![user(), Message::Assistant(reply), Message::Tool(result)]
 }
 
@@ -39,8 +44,8 @@ fn passed_back(table: Value, mut delta: Value) -> Value {
 
 #[test]
 fn reasoning_goes_back_as_each_dialect_wants() {
-    let (thought, tagged) =
-        (json!({ "reasoning_content": "r" }), json!({ "content": "<think>r</think>\n\nt" }));
+    let thought = json!({ "reasoning_content": "r" });
+    let tagged = json!({ "content": "<think>r</think>\n\nt" });
     for (table, delta, expected) in [
         (json!({}), &thought, json!({ "content": "", "reasoning_content": "r" })),
         (

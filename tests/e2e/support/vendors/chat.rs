@@ -33,13 +33,16 @@ impl Vendor for Chat {
 
     fn check(&self, request: &Value, _: &str) -> Result<(), String> {
         let model = request["model"].as_str().ok_or("no model")?;
-        let (is_mistral, is_deepseek) = (model.starts_with("mistral"), model.starts_with("deepseek"));
+        let is_mistral = model.starts_with("mistral");
+        let is_deepseek = model.starts_with("deepseek");
         list(&request["tools"])
             .iter()
             .try_for_each(|tool| check_tool(&tool["function"]["name"], &tool["function"]["parameters"]))?;
-        let (mut open, mut last_role) = (VecDeque::new(), &Value::Null);
+        let mut open = VecDeque::new();
+        let mut last_role = &Value::Null;
         for message in list(&request["messages"]) {
-            let (expected, role) = (open.pop_front(), &message["role"]);
+            let expected = open.pop_front();
+            let role = &message["role"];
             require(
                 expected == message.get("tool_call_id"),
                 format_args!("expected the result of {expected:?} and got {message}"),
@@ -53,7 +56,8 @@ impl Vendor for Chat {
                 require(!(last_role == "tool" && role == "user"), "a prompt straight after a result")?;
             }
             for call in list(&message["tool_calls"]) {
-                let (id, function) = (call["id"].as_str().ok_or("no id")?, &call["function"]);
+                let id = call["id"].as_str().ok_or("no id")?;
+                let function = &call["function"];
                 let is_short = id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric());
                 require(
                     if is_mistral { is_short } else { (1..=40).contains(&id.len()) },

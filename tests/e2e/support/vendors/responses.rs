@@ -24,7 +24,8 @@ impl Vendor for Responses {
             }
         };
         let mut added = item.clone();
-        (added["arguments"], added["encrypted_content"]) = (json!(""), json!("sig+provisional"));
+        added["arguments"] = json!("");
+        added["encrypted_content"] = json!("sig+provisional");
         vec![
             json!({ "type": "response.output_item.added", "item": added }),
             json!({ "type": format!("response.{kind}.delta"), "item_id": id, "delta": delta }),
@@ -47,7 +48,8 @@ impl Vendor for Responses {
             check_tool(&tool["name"], &tool["parameters"])?;
             require(tool["strict"] == false, "optional parameters in a strict tool")?;
         }
-        let (input, mut open) = (list(&request["input"]), Vec::new());
+        let input = list(&request["input"]);
+        let mut open = Vec::new();
         for (at, item) in input.iter().enumerate() {
             match item["type"].as_str().ok_or("no type")? {
                 "reasoning" => {

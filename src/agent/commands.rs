@@ -1,0 +1,276 @@
+//! The one table of built-in commands. Slash commands, `emend.NAME` in LSP, ACP's list and completion all come from it.
+
+use crate::api::{AgentCommand, Command, CommandError, Contest, Prompt};
+
+pub struct BuiltIn {
+    pub name: &'static str,
+    /// What to type after the name.
+    pub hint: &'static str,
+    pub description: &'static str,
+    pub reach: Reach,
+    /// Whether it bears on safety or on stored data, so that a project's file cannot take its name.
+    is_reserved: bool,
+    /// Makes the command from a prompt whose text is the arguments.
+    pub parse: fn(Prompt) -> Result<Command, CommandError>,
+}
+
+/// Where a command can be given.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    /// It is a slash command in every front end.
+    Everywhere,
+    /// It is a slash command in an editor alone, as it switches conversations or needs the editor's windows.
+    Editor,
+    /// It is an LSP command, and cannot be typed in a prompt.
+    LspOnly,
+}
+
+pub const BUILT_IN: &[BuiltIn] = &[
+    BuiltIn {
+        name: "new",
+        hint: "",
+        description: "Start a new conversation",
+        reach: Reach::Editor,
+        is_reserved: true,
+        parse: |_| Ok(Command::NewConversation),
+    },
+    BuiltIn {
+        name: "conversations",
+        hint: "",
+        description: "List the stored conversations",
+        reach: Reach::Editor,
+        is_reserved: true,
+        parse: |_| Ok(Command::ListConversations),
+    },
+    BuiltIn {
+        name: "resume",
+        hint: "[id]",
+        description: "Go back to a conversation",
+        reach: Reach::Editor,
+        is_reserved: true,
+        parse: |given| Ok(Command::Resume(argument(given))),
+    },
+    BuiltIn {
+        name: "rewind",
+        hint: "[count]",
+        description: "Take back the last prompt",
+        reach: Reach::Everywhere,
+        is_reserved: true,
+        parse: rewind,
+    },
+    BuiltIn {
+        name: "fork",
+        hint: "",
+        description: "Go on in a copy of this conversation",
+        reach: Reach::Editor,
+        is_reserved: true,
+        parse: |_| Ok(Command::Fork(None)),
+    },
+    BuiltIn {
+        name: "compress",
+        hint: "[what to keep]",
+        description: "Summarise the earlier turns",
+        reach: Reach::Everywhere,
+        is_reserved: true,
+        parse: |given| Ok(Command::Compress(given.text)),
+    },
+    BuiltIn {
+        name: "export",
+        hint: "[id]",
+        description: "Show the conversation as Markdown",
+        reach: Reach::Everywhere,
+        is_reserved: false,
+        parse: |given| Ok(Command::Export(argument(given))),
+    },
+    BuiltIn {
+        name: "remember",
+        hint: "note:",
+        description: "Save it for later conversations",
+        reach: Reach::Everywhere,
+        is_reserved: true,
+        parse: |given| required(given, "emend.remember takes the note").map(Command::Remember),
+    },
+    BuiltIn {
+        name: "memory",
+        hint: "[user]",
+        description: "Edit the saved notes",
+        reach: Reach::Editor,
+        is_reserved: true,
+        parse: memory,
+    },
+    BuiltIn {
+        name: "undo",
+        hint: "",
+        description: "Undo the last run's changes",
+        reach: Reach::Everywhere,
+        is_reserved: true,
+        parse: |_| Ok(Command::Undo),
+    },
+    BuiltIn {
+        name: "diff",
+        hint: "",
+        description: "Show the last run's changes",
+        reach: Reach::Everywhere,
+        is_reserved: true,
+        parse: |_| Ok(Command::ShowChanges),
+    },
+    BuiltIn {
+        name: "mode",
+        hint: "[name]",
+        description: "Switch the mode",
+        reach: Reach::Everywhere,
+        is_reserved: true,
+        parse: mode,
+    },
+    BuiltIn {
+        name: "model",
+        hint: "[name]",
+        description: "Switch the model",
+        reach: Reach::Everywhere,
+        is_reserved: true,
+        parse: |given| Ok(Command::SetModel(argument(given))),
+    },
+    BuiltIn {
+        name: "status",
+        hint: "",
+        description: "Show the model, the mode and the tokens used",
+        reach: Reach::Everywhere,
+        is_reserved: false,
+        parse: |_| Ok(Command::ReportStatus),
+    },
+    BuiltIn {
+        name: "arena",
+        hint: "[--models a,b] [--check command] task:",
+        description: "Have several models try it",
+        reach: Reach::Editor,
+        is_reserved: false,
+        parse: |prompt| arena(Contest { prompt, ..Contest::default() }),
+    },
+    BuiltIn {
+        name: "agents",
+        hint: "",
+        description: "List what is in the background, and the schedules",
+        reach: Reach::Everywhere,
+        is_reserved: true,
+        parse: |_| Ok(Command::Agents(AgentCommand::List)),
+    },
+    BuiltIn {
+        name: "stop",
+        hint: "id:",
+        description: "Stop one of those",
+        reach: Reach::Everywhere,
+        is_reserved: true,
+        parse: |given| Ok(Command::Agents(argument(given).map_or(AgentCommand::List, AgentCommand::Stop))),
+    },
+    BuiltIn {
+        name: "mcp",
+        hint: "",
+        description: "Show the MCP servers",
+        reach: Reach::Everywhere,
+        is_reserved: false,
+        parse: |_| Ok(Command::ReportServers),
+    },
+    BuiltIn {
+        name: "cancel",
+        hint: "",
+        description: "Cancel the run",
+        reach: Reach::LspOnly,
+        is_reserved: false,
+        parse: |_| Ok(Command::Cancel(None)),
+    },
+    BuiltIn {
+        name: "delete",
+        hint: "id:",
+        description: "Delete a stored conversation",
+        reach: Reach::LspOnly,
+        is_reserved: false,
+        parse: delete,
+    },
+];
+
+pub const ARENA_USAGE: &str = "emend.arena takes \"[--models a,b] [--check 'command'] task\"";
+
+/// Finds a command by its name, in any letter case.
+pub fn named(name: &str) -> Option<&'static BuiltIn> {
+    BUILT_IN.iter().find(|command| command.name.eq_ignore_ascii_case(name))
+}
+
+pub(super) fn reserved_names() -> Vec<&'static str> {
+    BUILT_IN.iter().filter(|command| command.is_reserved).map(|command| command.name).collect()
+}
+
+fn argument(given: Prompt) -> Option<String> {
+    Some(given.text).filter(|text| !text.is_empty())
+}
+
+fn usage(text: &str) -> CommandError {
+    CommandError::Usage(text.to_owned())
+}
+
+fn required(given: Prompt, advice: &str) -> Result<String, CommandError> {
+    argument(given).ok_or_else(|| usage(advice))
+}
+
+fn delete(given: Prompt) -> Result<Command, CommandError> {
+    required(given, "emend.delete takes a conversation's id; emend.conversations lists them")
+        .map(Command::Delete)
+}
+
+fn rewind(given: Prompt) -> Result<Command, CommandError> {
+    match argument(given) {
+        Some(count) => {
+            count.parse().map(Command::Rewind).map_err(|_| usage("emend.rewind takes a number of prompts"))
+        }
+        None => Ok(Command::Rewind(1)),
+    }
+}
+
+fn memory(given: Prompt) -> Result<Command, CommandError> {
+    match given.text.as_str() {
+        "" | "project" => Ok(Command::OpenMemory { is_users: false }),
+        "user" => Ok(Command::OpenMemory { is_users: true }),
+        _ => Err(usage("emend.memory takes \"project\" or \"user\"")),
+    }
+}
+
+fn mode(given: Prompt) -> Result<Command, CommandError> {
+    match argument(given) {
+        Some(name) => Ok(Command::SetMode(Some(name.parse().map_err(CommandError::Usage)?))),
+        None => Ok(Command::SetMode(None)),
+    }
+}
+
+/// Takes `--models a,b` and `--check "command"` off the start of the task. They replace what `contest` has.
+pub fn arena(mut contest: Contest) -> Result<Command, CommandError> {
+    let text = std::mem::take(&mut contest.prompt.text);
+    let mut rest = text.trim();
+    while let Some(option) = rest.strip_prefix("--") {
+        let (name, after) = option.split_once(['=', ' ']).ok_or_else(|| usage(ARENA_USAGE))?;
+        let (value, after) = first_value(after.trim_start()).ok_or_else(|| usage(ARENA_USAGE))?;
+        match name {
+            "models" => contest.models = model_list(value),
+            "check" => contest.check = Some(value.to_owned()),
+            _ => return Err(usage(&format!("The arena has no option --{name}. {ARENA_USAGE}"))),
+        }
+        rest = after;
+    }
+    if rest.is_empty() {
+        return Err(usage(ARENA_USAGE));
+    }
+    contest.prompt.text = rest.to_owned();
+    contest.check.take_if(|command| command.trim().is_empty());
+    Ok(Command::Agents(AgentCommand::Arena(contest)))
+}
+
+pub fn model_list(text: &str) -> Vec<String> {
+    text.split(',').map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned).collect()
+}
+
+/// Returns the value and what follows it. That is prose, so a shell's rules would trip over its apostrophes.
+fn first_value(text: &str) -> Option<(&str, &str)> {
+    let (value, rest) = match text.chars().next()? {
+        quote @ ('"' | '\'' | '`') => text[1..].split_once(quote)?,
+        _ => text.split_once(char::is_whitespace).unwrap_or((text, "")),
+    };
+    Some((value, rest.trim_start()))
+}

@@ -1,0 +1,18 @@
+//! What came of one tool call.
+
+use crate::api::{CallStatus, ExecutionMode};
+use crate::tools::ToolOutput;
+
+pub struct Answered {
+    pub output: ToolOutput,
+    pub title: String,
+    pub status: CallStatus,
+    /// Whether only some of an edit's hunks were allowed.
+    pub is_partial: bool,
+    /// Whether the gate kept it from running.
+    pub is_denied: bool,
+    /// Whether it was a person who refused it.
+    pub is_rejected: bool,
+    /// Set if it started agents.
+    pub execution_mode: Option<ExecutionMode>,
+}

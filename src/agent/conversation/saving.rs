@@ -1,0 +1,135 @@
+//! Writing a conversation down as it goes, and taking it up again. A failure is reported once, and the run goes on.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
+
+use super::Conversation;
+use super::history::History;
+use super::recap::Recap;
+use crate::agent::models::server_of;
+use crate::api::{Event, Level, Part, PartKind};
+use crate::store::{Branch, Record, RecordBody, Selection};
+use crate::sys::blocking;
+use crate::tools;
+
+impl Conversation {
+    pub fn is_stored(&self) -> bool {
+        *self.storage.is_on.get_or_init(|| self.runtime.settings().conversation.is_stored)
+    }
+
+    pub(in crate::agent) fn transcript(&self) -> &Path {
+        &self.storage.path
+    }
+
+    pub(in crate::agent) async fn save(&self, history: &mut History) {
+        history.note_selection(self.selection());
+        let records = history.take_unstored();
+        let news: Vec<Event> = records.iter().filter_map(|record| self.event_for(&record.body)).collect();
+        self.write(records).await;
+        for event in news {
+            self.emit(event).await;
+        }
+        // What a subagent changes is undone in the user's conversation.
+        if let Some(root) = self.ancestry().skip(1).last() {
+            root.write(Vec::new()).await;
+        }
+    }
+
+    /// Returns the folder for output that is too long for the model.
+    pub(in crate::agent) fn output_folder(&self) -> PathBuf {
+        let stored = self.runtime.store.output_folder(&self.id).filter(|_| self.is_stored());
+        stored.unwrap_or_else(|| self.storage.scratch_folder.clone())
+    }
+
+    /// Takes over what the records say, and returns the history itself.
+    pub(in crate::agent) fn restore(&self, branch: Branch) -> History {
+        self.classifier.forget();
+        self.todos.lock().clear();
+        *self.recap.lock() = Recap::of(&branch.records);
+        for record in &branch.records {
+            match &record.body {
+                RecordBody::Begin { title, .. } => self.title.lock().clone_from(title),
+                RecordBody::Prompt { typed, is_relayed: false, .. } => self.classifier.hear(typed),
+                RecordBody::Reply { spent, .. } => self.meter.restore(*spent),
+                RecordBody::Todos { todos } => self.todos.lock().clone_from(todos),
+                _ => {}
+            }
+        }
+        History::from_branch(branch)
+    }
+
+    /// Takes up a resumed conversation's mode and model. Returns a line for each that it does not get back.
+    pub(in crate::agent) fn restore_selection(&self, stored: &Selection) -> Vec<String> {
+        let mut notices = Vec::new();
+        self.gate.restore_mode(stored.mode);
+        let mode = self.gate.mode();
+        if mode != stored.mode {
+            notices.push(format!("This conversation was in mode {}, and goes on in {mode}", stored.mode));
+        }
+        if let Some(name) = &stored.model
+            && !self.models.restore(name, stored.server.as_deref())
+            && let Some(model) = self.models.chosen()
+        {
+            notices.push(format!(
+                "The settings no longer have this conversation's model {name} on the same server, so it goes on with {}",
+                model.describe()
+            ));
+        }
+        notices
+    }
+
+    fn selection(&self) -> Selection {
+        let model = self.models.chosen();
+        Selection {
+            mode: self.gate.mode(),
+            server: model.as_ref().map(server_of),
+            model: model.map(|model| model.name),
+        }
+    }
+
+    fn event_for(&self, body: &RecordBody) -> Option<Event> {
+        let unwrapped = |part: &Part| {
+            part.call()
+                .map_or_else(|| part.clone(), |call| PartKind::Call(tools::unwrapped(call.clone())).into())
+        };
+        match body {
+            RecordBody::Reply { parts, .. } => {
+                Some(Event::Replied(parts.iter().map(unwrapped).collect(), self.meter.take_latest()))
+            }
+            RecordBody::Result { result, .. } => Some(Event::Resulted(result.clone())),
+            _ => None,
+        }
+    }
+
+    async fn write(&self, records: Vec<Record>) {
+        let journal =
+            self.parent.is_none().then(|| self.journal.clone()).filter(|journal| journal.has_news());
+        let is_due = !records.is_empty() || journal.is_some() || self.storage.is_behind();
+        let (Some(log), Some(folder)) = (self.storage.log.clone(), self.runtime.store.undo_folder(&self.id))
+        else {
+            return;
+        };
+        if !is_due || !self.is_stored() {
+            return;
+        }
+        let secrets = self.models.secrets();
+        let written = blocking::run(move || {
+            // Held throughout, as a subagent may be storing the same journal.
+            let mut log = log.lock();
+            log.append(&records, &secrets)?;
+            journal.map_or(Ok(()), |journal| journal.store(&folder, |text| secrets.are_in(text)))
+        })
+        .await;
+        match (self.storage.is_failing.swap(written.is_err(), Ordering::Relaxed), written) {
+            (false, Err(error)) => {
+                self.notify(
+                    Level::Warning,
+                    &format!("The conversation goes on, but is not being stored. {error}"),
+                )
+                .await
+            }
+            (true, Ok(())) => self.notify(Level::Info, "The conversation is stored again").await,
+            _ => {}
+        }
+    }
+}

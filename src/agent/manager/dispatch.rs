@@ -1,0 +1,226 @@
+//! Which code carries out each command, and the commands that need only a few lines.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use super::Manager;
+use crate::agent::conversation::Conversation;
+use crate::agent::run::Job;
+use crate::api::text::counted;
+use crate::api::{ActivityKey, Command, CommandError, Event, Message, Mode, Response};
+use crate::context::memory::{self, Memory, Scope};
+use crate::sys::blocking;
+use crate::tools::{Task, TaskKind};
+
+impl Manager {
+    pub(super) async fn dispatch(
+        &mut self,
+        conversation: &Arc<Conversation>,
+        command: Command,
+    ) -> Result<Response, CommandError> {
+        let command = match command {
+            Command::Prompt(prompt) => self.as_command(conversation, prompt).await?,
+            other => other,
+        };
+        match command {
+            Command::Prompt(prompt) => self.accept(conversation, prompt).await,
+            Command::Continue => self.run_again(conversation),
+            Command::Compress(focus) => self.compress(conversation, focus),
+            Command::Cancel(key) => Ok(self.cancel(conversation, key)),
+            Command::Answer(id, verdict) => {
+                // The user also answers for the conversations that they have left.
+                for open in self.of_same_front_end(conversation) {
+                    open.conversation.approvals.answer(id, &verdict);
+                }
+                Ok(Response::silent())
+            }
+
+            Command::Enter(id) => self.enter(conversation, &id).await.map(|()| Response::silent()),
+            Command::NewConversation => self.start_conversation(conversation).await,
+            Command::Resume(id) => self.resume(conversation, id).await,
+            Command::Rewind(prompts) => self.rewind(conversation, prompts).await,
+            Command::Fork(id) => self.fork(conversation, id).await,
+            Command::Export(id) => self.export(conversation, id).await,
+            Command::Delete(id) => self.delete(conversation, id).await,
+            Command::ListConversations => self.list(conversation).await,
+            Command::Undo => self.undo(conversation).await,
+            Command::ShowChanges => Ok(show_changes(conversation).await),
+
+            Command::SetMode(mode) => self.set_mode(conversation, mode).await,
+            Command::SetModel(name) => self.set_model(conversation, name).await,
+            Command::Configure(keys) => {
+                self.runtime.override_settings(keys).await?;
+                conversation.reload_settings().await;
+                Ok(Response::silent())
+            }
+            Command::AnnounceCapabilities => {
+                conversation.front_end.announces_capabilities.store(true, Ordering::Relaxed);
+                Ok(Response::silent())
+            }
+
+            Command::ReportStatus => Ok(Response::Done(self.status(conversation))),
+            Command::ReportServers => Ok(Response::Done(self.server_status())),
+            Command::Remember(fact) => remember(conversation, &fact).await,
+            Command::OpenMemory { is_users } => open_memory(conversation, is_users).await,
+            Command::Agents(command) => self.orchestrator.clone().handle(command, conversation).await,
+            // `deliver` handles this, since its receipt comes later.
+            Command::Close => Ok(Response::silent()),
+        }
+    }
+
+    fn run_again(&mut self, conversation: &Conversation) -> Result<Response, CommandError> {
+        let open = self.open_mut(conversation)?;
+        open.must_be_idle()?;
+        let has_ended = matches!(open.history.messages().last(), None | Some(Message::Assistant(_)));
+        if has_ended && !open.history.has_open_calls() {
+            return Err(CommandError::NothingToContinue);
+        }
+        open.wanted_job = Some(Job::Answer);
+        Ok(Response::Started)
+    }
+
+    fn compress(&mut self, conversation: &Conversation, focus: String) -> Result<Response, CommandError> {
+        let open = self.open_mut(conversation)?;
+        if open.is_running() {
+            conversation.inbox.ask_for_compression(focus);
+            return Ok(Response::Done("Compressing before the next turn".to_owned()));
+        }
+        if open.history.messages().is_empty() {
+            return Ok(Response::Done("There is nothing to compress".to_owned()));
+        }
+        open.wanted_job = Some(Job::Compress(focus));
+        Ok(Response::Started)
+    }
+
+    /// With no key, each cancel goes one step further: this conversation, those that were left, background commands.
+    fn cancel(&mut self, conversation: &Conversation, key: Option<ActivityKey>) -> Response {
+        let is_at_work = self.open_mut(conversation).is_ok_and(|open| open.is_at_work());
+        if let Some(key) = key.or(is_at_work.then_some(conversation.key)) {
+            for open in self.of_same_front_end(conversation) {
+                open.conversation.tasks.stop(|task| task.kind == TaskKind::Agents(key));
+                if open.conversation.key == key {
+                    open.cancel();
+                }
+            }
+            return Response::silent();
+        }
+        let mut has_cancelled = false;
+        for open in self.of_same_front_end(conversation).filter(|open| open.is_at_work()) {
+            open.cancel();
+            has_cancelled = true;
+        }
+        if has_cancelled {
+            return Response::silent();
+        }
+        let stopped =
+            self.of_same_front_end(conversation).map(|open| open.conversation.tasks.stop(Task::is_command));
+        match stopped.sum() {
+            0 => Response::Done("Nothing is running".to_owned()),
+            count => Response::Done(format!("Stopped {}", counted(count, "background command"))),
+        }
+    }
+
+    async fn set_mode(
+        &mut self,
+        conversation: &Conversation,
+        mode: Option<Mode>,
+    ) -> Result<Response, CommandError> {
+        let before = conversation.gate.mode();
+        let mode = mode.unwrap_or(before.next());
+        if before == Mode::Plan && mode != Mode::Plan {
+            conversation.inbox.keep_in_plan_mode();
+        }
+        conversation.gate.choose_mode(mode);
+        tracing::info!(%mode, "switched the mode");
+        self.open_mut(conversation)?.save().await;
+        Ok(Response::Done(format!("Mode {mode}: {}", mode.summary())))
+    }
+
+    async fn set_model(
+        &mut self,
+        conversation: &Conversation,
+        name: Option<String>,
+    ) -> Result<Response, CommandError> {
+        // The user may just have added the model. But a run keeps the settings that it began with.
+        if self.runs.is_empty() {
+            conversation.reload_settings().await;
+        }
+        let model = conversation.models.choose(name).map_err(CommandError::Settings)?;
+        tracing::info!(model = %model.name, "switched the model");
+        self.open_mut(conversation)?.save().await;
+        Ok(Response::Done(format!("Model {}", model.describe())))
+    }
+
+    fn status(&mut self, conversation: &Conversation) -> String {
+        let (name, usage) = match conversation.models.current() {
+            Ok(Some(model)) => (model.name, conversation.meter.spending(model.window).summary),
+            Ok(None) => ("a replay".to_owned(), String::new()),
+            Err(problem) => ("no model".to_owned(), problem),
+        };
+        let is_running = self.open_mut(conversation).is_ok_and(|open| open.is_running());
+        let state = if is_running { "running" } else { "idle" };
+        let mut parts = vec![format!("{name}, mode {}, {state}", conversation.gate.mode())];
+        if !usage.is_empty() {
+            parts.push(usage);
+        }
+        let running = self.of_same_front_end(conversation).filter(|open| open.is_running()).count();
+        let others = running - usize::from(is_running);
+        if others > 0 {
+            parts.push(format!("{others} more running"));
+        }
+        let tasks = &conversation.tasks;
+        for (count, noun) in [
+            (tasks.those(Task::is_command).len(), "background command"),
+            (tasks.those(Task::is_agents).len(), "background agent"),
+            (tasks.those(|task| task.kind == TaskKind::Schedule).len(), "schedule"),
+        ] {
+            if count > 0 {
+                parts.push(counted(count, noun));
+            }
+        }
+        if self.runtime.scheduled_prompts.waiting() > 0 {
+            parts.push("a prompt is due".to_owned());
+        }
+        parts.join("; ")
+    }
+
+    fn server_status(&self) -> String {
+        let lines = self.runtime.hub.status();
+        if !lines.is_empty() {
+            return lines.join("\n");
+        }
+        match self.runtime.settings().external.servers().len() {
+            0 => "No MCP server is set up. Add one under `mcpServers`".to_owned(),
+            count => format!("{} will start with the first prompt", counted(count, "server")),
+        }
+    }
+}
+
+async fn show_changes(conversation: &Conversation) -> Response {
+    let Some(text) = conversation.workspace.last_run_as_diff(&conversation.journal).await else {
+        return Response::Done("No run has changed a file".to_owned());
+    };
+    conversation.emit(Event::Document { name: "changes.diff", text, line: 0 }).await;
+    Response::silent()
+}
+
+async fn remember(conversation: &Conversation, fact: &str) -> Result<Response, CommandError> {
+    let note = memory::as_note(&conversation.models.secrets().scrub(fact)).map_err(CommandError::Usage)?;
+    let saved =
+        memory::save(note, Scope::Project, conversation.runtime.project(), &conversation.workspace).await;
+    saved.map(Response::Done).map_err(CommandError::Storage)
+}
+
+async fn open_memory(conversation: &Conversation, is_users: bool) -> Result<Response, CommandError> {
+    let scope = if is_users { Scope::User } else { Scope::Project };
+    let project = conversation.runtime.project();
+    let made = blocking::run(move || {
+        let memory = Memory::of(scope, &project)?;
+        memory.open().map(|_| memory.path)
+    });
+    let path = made
+        .await
+        .map_err(|error| CommandError::Storage(format!("Cannot make the file of notes: {error}")))?;
+    conversation.emit(Event::OpenFile(path)).await;
+    Ok(Response::silent())
+}

@@ -1,0 +1,90 @@
+//! Taking in a prompt, which may be a built-in command, an answer to the model's question, or work for a run.
+
+use std::sync::Arc;
+
+use super::Manager;
+use crate::agent::catalog::load_invocable;
+use crate::agent::commands::{self, Reach};
+use crate::agent::conversation::{Conversation, inbox};
+use crate::api::text::slash_command;
+use crate::api::{Command, CommandError, Content, Event, Image, Level, Prompt, Response, Verdict};
+use crate::workspace::MAX_IMAGE_BYTES;
+
+const MAX_IMAGES: usize = 20;
+
+impl Manager {
+    /// Returns the built-in command that the prompt names, or else the prompt itself.
+    pub(super) async fn as_command(
+        &self,
+        conversation: &Conversation,
+        prompt: Prompt,
+    ) -> Result<Command, CommandError> {
+        check_size(&prompt)?;
+        let Some((name, arguments)) = slash_command(&prompt.text) else { return Ok(Command::Prompt(prompt)) };
+        let Some(built_in) = commands::named(name).filter(|command| command.reach != Reach::LspOnly) else {
+            return Ok(Command::Prompt(prompt));
+        };
+        let own = load_invocable(&self.runtime).await;
+        if own.invocable().any(|command| command.name.eq_ignore_ascii_case(name)) {
+            return Ok(Command::Prompt(prompt));
+        }
+        conversation.echo(&prompt.text).await;
+        if self.runtime.settings().is_command_disabled(name) {
+            return Err(CommandError::Disabled(built_in.name));
+        }
+        if !conversation.front_end.kind.can_type(built_in.reach) {
+            return Err(CommandError::NeedsEditor(built_in.name));
+        }
+        (built_in.parse)(Prompt { text: arguments.to_owned(), ..prompt })
+    }
+
+    pub(super) async fn accept(
+        &mut self,
+        conversation: &Arc<Conversation>,
+        prompt: Prompt,
+    ) -> Result<Response, CommandError> {
+        if !self.has_had_prompt {
+            self.has_had_prompt = true;
+            self.orchestrator.begin(conversation).await;
+        }
+        let open = self.open_mut(conversation)?;
+        if open.is_running() && conversation.inbox.waiting() >= inbox::MAX_WAITING {
+            return Err(CommandError::QueueFull(inbox::MAX_WAITING));
+        }
+        conversation.name_after(&prompt.text);
+        conversation.emit(Event::Prompted(prompt.text.clone())).await;
+        // A slash command is no answer, so it waits for the next turn like any prompt during a run.
+        if let Some(id) = conversation.approvals.open_question(conversation.key)
+            && slash_command(&prompt.text).is_none()
+        {
+            conversation.approvals.answer(id, &Verdict::Prompt(Box::new(prompt)));
+            return Ok(Response::Started);
+        }
+        conversation.inbox.push(prompt);
+        if open.is_running() {
+            conversation.notify(Level::Info, "Queued for the next turn").await;
+        }
+        open.wants_prompts = true;
+        Ok(Response::Started)
+    }
+}
+
+fn check_size(prompt: &Prompt) -> Result<(), CommandError> {
+    let images: Vec<&Image> = prompt.attachments.iter().filter_map(Content::image).collect();
+    let attached: usize = prompt.attachments.iter().filter_map(Content::text).map(str::len).sum();
+    if images.len() > MAX_IMAGES
+        || images.iter().any(|image| image.base64.len() as u64 * 3 / 4 > MAX_IMAGE_BYTES)
+    {
+        return Err(CommandError::TooManyImages {
+            count: MAX_IMAGES,
+            megabytes: MAX_IMAGE_BYTES as f64 / 1e6,
+        });
+    }
+    if prompt.text.trim().is_empty() && prompt.attachments.is_empty() {
+        return Err(CommandError::EmptyPrompt);
+    }
+    if prompt.text.len() + attached > Prompt::MAX_BYTES {
+        return Err(CommandError::PromptTooLong);
+    }
+    Ok(())
+}

@@ -1,0 +1,21 @@
+//! The lists of conversations and of background work are files, in which each line has code actions.
+
+use crate::workspace::{BufferKind, BufferView};
+use crate::{agent, orchestration, store};
+
+/// The conversation on that line, if the buffer is such a list.
+pub fn conversation_at(buffer: &BufferView, line: usize) -> Option<String> {
+    first_word(buffer, line, agent::LISTING_HEADING)
+}
+
+/// Likewise for what is in the background.
+pub fn task_at(buffer: &BufferView, line: usize) -> Option<String> {
+    first_word(buffer, line, orchestration::LISTING_HEADING)
+}
+
+fn first_word(buffer: &BufferView, line: usize, heading: &str) -> Option<String> {
+    let is_list =
+        buffer.kind == BufferKind::Internal && buffer.rope.line(0).to_string().trim_end() == heading;
+    let text = buffer.rope.get_line(line).filter(|_| is_list && line > 0)?.to_string();
+    text.split_whitespace().next().filter(|id| store::is_valid_id(id)).map(str::to_owned)
+}

@@ -1,0 +1,68 @@
+//! The names by which editors know emend's commands and diagnostics.
+
+use serde_json::{Value, json};
+
+use crate::agent::commands::BUILT_IN;
+use crate::api::{ApprovalId, Verdict};
+
+pub const DIAGNOSTIC_SOURCE: &str = "emend";
+/// A built-in command of the engine's is an LSP command under its name with this before it.
+pub const PREFIX: &str = "emend.";
+
+// These commands are the language server's own.
+pub const PROMPT: &str = "emend.prompt";
+pub const APPROVE: &str = "emend.approve";
+pub const REJECT: &str = "emend.reject";
+pub const REVIEW: &str = "emend.review";
+pub const CHAT: &str = "emend.chat";
+pub const SEND: &str = "emend.send";
+pub const DISMISS: &str = "emend.dismiss";
+
+// These are the built-in commands that code actions offer.
+pub const AGENTS: &str = "emend.agents";
+pub const ARENA: &str = "emend.arena";
+pub const CANCEL: &str = "emend.cancel";
+pub const CONVERSATIONS: &str = "emend.conversations";
+pub const DELETE: &str = "emend.delete";
+pub const DIFF: &str = "emend.diff";
+pub const EXPORT: &str = "emend.export";
+pub const NEW: &str = "emend.new";
+pub const RESUME: &str = "emend.resume";
+pub const STOP: &str = "emend.stop";
+pub const UNDO: &str = "emend.undo";
+
+pub fn all_commands() -> Vec<String> {
+    let own = [PROMPT, APPROVE, REJECT, REVIEW, CHAT, SEND, DISMISS].map(str::to_owned);
+    own.into_iter().chain(BUILT_IN.iter().map(|command| format!("{PREFIX}{}", command.name))).collect()
+}
+
+/// The argument after an approval's id that makes the approval a standing one.
+pub const ALWAYS: &str = "always";
+
+/// The arguments after an approval's id that say which text a command is to see.
+pub const UNSAVED: &str = "unsaved";
+
+pub const SAVED: &str = "saved";
+
+/// The argument after an approval's id that is followed by the number of one hunk, from 1.
+pub const HUNK: &str = "hunk";
+
+/// The argument after a question's id that is followed by the number of an answer, from 1.
+pub const PICK: &str = "pick";
+
+/// The command that gives this answer, and its arguments.
+pub fn for_verdict(id: ApprovalId, verdict: &Verdict) -> (&'static str, Vec<Value>) {
+    let (command, rest) = match *verdict {
+        Verdict::Allow | Verdict::Amend(_) => (APPROVE, Vec::new()),
+        Verdict::AllowAlways => (APPROVE, vec![json!(ALWAYS)]),
+        Verdict::Run { on_unsaved_text } => {
+            (APPROVE, vec![json!(if on_unsaved_text { UNSAVED } else { SAVED })])
+        }
+        Verdict::Hunk { index, is_allowed } => {
+            (if is_allowed { APPROVE } else { REJECT }, vec![json!(HUNK), json!(index + 1)])
+        }
+        Verdict::Pick(index) => (APPROVE, vec![json!(PICK), json!(index + 1)]),
+        Verdict::Reject { .. } | Verdict::Prompt(_) | Verdict::Unattended => (REJECT, Vec::new()),
+    };
+    (command, [vec![json!(id)], rest].concat())
+}

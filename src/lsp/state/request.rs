@@ -1,0 +1,11 @@
+//! What a handler asks of the presenter, because it involves waiting for the editor.
+
+use crate::api::{ApprovalId, Level};
+
+pub enum ViewRequest {
+    Say(Level, String),
+    OpenChat,
+    /// Shows a prompt that was a command, so that it leaves the draft.
+    Echo(String),
+    Review(ApprovalId),
+}

@@ -1,0 +1,58 @@
+//! The built-in commands, in each front end.
+
+use crate::support::*;
+
+#[test]
+fn a_misspelt_one_is_refused_and_letter_case_is_no_slip() {
+    let (project, mut editor) = desk(Profile::Helix, "yolo", Vec::new());
+    for typed in ["/mdoe plan", "/mod plan"] {
+        editor.ask(typed);
+        editor.message(&format!("There is no command {}; the nearest is /mode", &typed[..typed.len() - 5]));
+    }
+    editor.prompt("/Mode plan");
+    editor.message("Mode plan:");
+    assert_eq!(project.model.request_count(), 0);
+}
+
+#[test]
+fn in_a_terminal_they_act_on_the_conversation_and_reach_no_model() {
+    let project = Project::new(vec![fix(), say("Fixed.")]).with(FILE, SOURCE);
+    project.results();
+    assert_has(project.invoke(&["run", "--continue", "/diff"]).stdout, "w * h");
+    assert_has(project.invoke(&["run", "--continue", "/export"]).stdout, "Fixed.");
+    assert_has(project.invoke(&["run", "/undo"]).stdout, "Undid the last run");
+    assert_eq!(project.read(FILE), SOURCE);
+    assert_has(project.invoke(&["run", "--mode", "auto-edit", "/mode plan"]).stdout, "Mode plan");
+
+    for (arguments, problem) in [
+        (&["/new"][..], "/new works only in an editor"),
+        (&["/rewind many"], "takes a number"),
+        (&["--disabled-slash-commands", "mode", "/mode yolo"], "/mode is turned off"),
+    ] {
+        let ran = project.invoke(&[&["run"], arguments].concat());
+        assert_eq!(ran.code, Some(1));
+        assert_has(ran.stderr, problem);
+    }
+    assert_eq!(project.model.request_count(), 2);
+
+    project.model.extend([say("Notes.")]);
+    assert_eq!(project.invoke(&["run", "--continue", "/compress the sizes"]).code, Some(0));
+    assert_has(project.model.last_request(), "<must_keep>\\nthe sizes");
+}
+
+#[test]
+fn an_acp_client_is_offered_those_that_work_there() {
+    let project = Project::new(vec![fix()]).with(FILE, SOURCE).with(CONFIG, "mode = 'yolo'");
+    let (mut client, session) = Peer::acp(&project, Value::Null, json!([]));
+    for text in ["fix it", "/undo", "/mode plan"] {
+        client.prompt(&session, text);
+        assert_eq!(client.wait("session/prompt")["stopReason"], "end_turn");
+    }
+    assert_eq!(project.read(FILE), SOURCE);
+    assert_eq!(project.model.request_count(), 2);
+    assert_has(json!(client.all("agent_message_chunk")).to_string(), "Undid the last run");
+    assert_eq!(client.all("current_mode_update").last().unwrap()["currentModeId"], "plan");
+    let offered = client.all("available_commands_update")[0].to_string();
+    assert_has(&offered, "\"compress\"");
+    assert_lacks(&offered, "\"fork\"");
+}
