@@ -1,5 +1,5 @@
 //! The gate that every invocation passes between being described and being run: the tool's default,
-//! the user's rules, and the mode. `agent/gatekeeper` adds the classifier, hooks and a person.
+//! the user's rules, and the mode. `agent/calls/gatekeeper` adds the classifier, hooks and a person.
 
 mod classifier;
 mod confinement;
