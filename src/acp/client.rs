@@ -1,4 +1,4 @@
-//! What we ask of the client: to show updates, and to read and write the files that it may have open.
+//! This module asks the client to show updates, and to read and write the files that it may have open.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -21,7 +21,7 @@ const FILE_TIME: Duration = Duration::from_secs(15);
 #[derive(Clone)]
 pub struct Client {
     connection: ConnectionTo<agent_client_protocol::Client>,
-    room: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
 }
 
 pub struct Files {
@@ -31,19 +31,20 @@ pub struct Files {
 }
 
 impl Client {
-    pub fn new(connection: ConnectionTo<agent_client_protocol::Client>, room: Arc<Semaphore>) -> Self {
-        Self { connection, room }
+    pub fn new(connection: ConnectionTo<agent_client_protocol::Client>, permits: Arc<Semaphore>) -> Self {
+        Self { connection, permits }
     }
 
-    /// Waits while the client is behind.
+    /// Sends an update. It waits while the client has too many updates left to read.
     pub async fn update(&self, session: &SessionId, update: SessionUpdate) {
-        if let Ok(place) = self.room.acquire().await {
-            place.forget();
+        if let Ok(permit) = self.permits.acquire().await {
+            permit.forget();
             let _ = self.connection.send_notification(SessionNotification::new(session.clone(), update));
         }
     }
 
-    /// The id of the option that was chosen, if one was. Dropping it withdraws the request.
+    /// Asks for permission, and returns the id of the option that was chosen, if one was. Dropping the future
+    /// withdraws the request.
     pub fn ask(&self, request: RequestPermissionRequest) -> impl Future<Output = Option<Arc<str>>> + use<> {
         let answer = self.connection.send_request(request).block_task();
         async {

@@ -1,4 +1,4 @@
-//! A client's prompts and MCP servers, in the engine's terms.
+//! This module converts a client's prompts and MCP servers to the engine's types.
 
 use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource, McpServer};
 use serde_json::{Map, Value, json};
@@ -31,13 +31,16 @@ pub fn prompt(blocks: Vec<ContentBlock>) -> Result<Prompt, String> {
             || words.is_empty()
             || prompt.text.ends_with(char::is_whitespace)
             || words.starts_with(char::is_whitespace));
-        prompt.text += &format!("{}{words}", if needs_space { " " } else { "" });
+        if needs_space {
+            prompt.text.push(' ');
+        }
+        prompt.text.push_str(&words);
         prompt.attachments.extend(attachment);
     }
     Ok(prompt)
 }
 
-/// As if the user had typed `@path`, for a file.
+/// Returns a file's URI as if the user had typed `@path`. Any other URI stays as it is.
 fn mention(uri: &str) -> String {
     let path =
         Url::parse(uri).ok().filter(|url| url.scheme() == "file").and_then(|url| url.to_file_path().ok());
@@ -46,7 +49,7 @@ fn mention(uri: &str) -> String {
     path.map_or_else(|| uri.to_owned(), |path| format!("@\"{path}\"{lines}"))
 }
 
-/// As `mcpServers` has them.
+/// Returns the client's MCP servers in the form of the `mcpServers` setting.
 pub fn servers(servers: Vec<McpServer>) -> Result<Map<String, Value>, String> {
     let describe = |server| match server {
         McpServer::Stdio(server) => {

@@ -1,4 +1,4 @@
-//! `emend acp`: the Agent Client Protocol in, engine commands out, and engine events back.
+//! `emend acp` turns Agent Client Protocol messages into engine commands, and engine events back into messages.
 //! No other module knows an ACP type.
 
 mod client;
@@ -22,7 +22,7 @@ use crate::config::Sources;
 use crate::sys::platform::{self, Signals};
 use crate::sys::stdio;
 
-/// Updates that the client has yet to read. The library's own queue has no bound.
+/// At most this many updates wait for the client to read them. The library's own queue has no bound.
 const MAX_UNWRITTEN: usize = 256;
 
 enum Incoming {
@@ -33,7 +33,7 @@ enum Incoming {
 /// Serves one client on stdio, until it goes away.
 pub async fn serve(sources: Sources) -> io::Result<ExitCode> {
     let mut signals = Signals::new()?;
-    let room = Arc::new(Semaphore::new(MAX_UNWRITTEN));
+    let permits = Arc::new(Semaphore::new(MAX_UNWRITTEN));
     let (requests, mut inbox) = mpsc::channel(16);
     let cancels = requests.clone();
     let mut server = Server::new(sources);
@@ -55,11 +55,13 @@ pub async fn serve(sources: Sources) -> io::Result<ExitCode> {
             },
             agent_client_protocol::on_receive_notification!(),
         );
-    let served = agent.connect_with(transport(room.clone()), async |connection| {
+    let served = agent.connect_with(transport(permits.clone()), async |connection| {
         loop {
             tokio::select! {
                 biased;
-                Some(incoming) = inbox.recv() => server.take(incoming, Client::new(connection.clone(), room.clone())).await,
+                Some(incoming) = inbox.recv() => {
+                    server.take(incoming, Client::new(connection.clone(), permits.clone())).await
+                }
                 () = connection.incoming_closed() => return Ok(()),
             }
         }
@@ -69,22 +71,25 @@ pub async fn serve(sources: Sources) -> io::Result<ExitCode> {
         code = signals.next() => Ok(code),
         () = platform::output_closed() => Ok(0),
     };
-    room.close();
+    permits.close();
     server.close().await;
     code.map(ExitCode::from)
 }
 
 fn transport(
-    room: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
 ) -> Lines<impl futures::Sink<String, Error = io::Error>, impl futures::Stream<Item = io::Result<String>>> {
-    let output = futures::sink::unfold(room, async |room, line: String| {
+    let output = futures::sink::unfold(permits, async |permits, line: String| {
         stdio::print(&(line + "\n")).await?;
-        room.add_permits(usize::from(room.available_permits() < MAX_UNWRITTEN));
-        Ok(room)
+        if permits.available_permits() < MAX_UNWRITTEN {
+            permits.add_permits(1);
+        }
+        Ok(permits)
     });
-    // In place of a line that cannot be read go words that are no JSON, so the client gets a parse error.
+    // A line that cannot be read is replaced by text that is not JSON, so the client gets a parse error.
     let input = futures::stream::unfold(stdio::lines(), async |mut lines| {
-        Some((Ok(lines.recv().await?.unwrap_or_else(str::to_owned)), lines))
+        let line = lines.recv().await?.unwrap_or_else(str::to_owned);
+        Some((Ok(line), lines))
     });
     Lines::new(output, input)
 }
@@ -97,7 +102,7 @@ fn failure(problem: impl Into<String>) -> Error {
     Error::new(ErrorCode::INTERNAL_ERROR, problem)
 }
 
-/// With the client gone, there is nobody to tell.
+/// Sends a response. A failure is ignored, because it means that the client is gone and there is nobody to tell.
 fn respond(responder: Responder, result: Result<impl serde::Serialize, Error>) {
     let _ = responder.respond_with_result(result.map(|response| serde_json::json!(response)));
 }

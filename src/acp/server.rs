@@ -1,4 +1,4 @@
-//! The requests that are about no one session, and the way of the others to theirs.
+//! The server answers the requests that are about no single session, and routes the others to their sessions.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -32,7 +32,7 @@ const MAX_SESSIONS: usize = 64;
 const MAX_WAITING_REQUESTS: usize = 64;
 
 pub struct Server {
-    /// With the flags, for any project.
+    /// The sources of the settings, with the command line's flags. Each session sets its own project in a copy.
     sources: Sources,
     capabilities: ClientCapabilities,
     sessions: HashMap<SessionId, OpenSession>,
@@ -67,14 +67,14 @@ impl Server {
     pub async fn take(&mut self, incoming: Incoming, client: Client) {
         let (request, responder) = match incoming {
             Incoming::Request(request, responder) => (*request, responder),
-            Incoming::Cancel(cancel) => return self.pass_on(&cancel.session_id, SessionRequest::Cancel),
+            Incoming::Cancel(cancel) => return self.route(&cancel.session_id, SessionRequest::Cancel),
         };
         match request {
-            ClientRequest::InitializeRequest(hello) => {
-                self.capabilities = hello.client_capabilities;
-                respond(responder, Ok(introduction()));
+            ClientRequest::InitializeRequest(initialize) => {
+                self.capabilities = initialize.client_capabilities;
+                respond(responder, Ok(initialize_response()));
             }
-            // Keys come from the settings.
+            // There is nothing to authenticate, because keys come from the settings.
             ClientRequest::AuthenticateRequest(_) => respond(responder, Ok(json!({}))),
             ClientRequest::NewSessionRequest(new) => {
                 let place = Place {
@@ -112,12 +112,13 @@ impl Server {
                 });
             }
             ClientRequest::PromptRequest(prompt) => match content::prompt(prompt.prompt) {
-                Ok(read) => self.pass_on(&prompt.session_id, SessionRequest::Prompt(read, responder)),
+                Ok(read) => self.route(&prompt.session_id, SessionRequest::Prompt(read, responder)),
                 Err(problem) => refuse(responder, invalid(problem)),
             },
             ClientRequest::SetSessionModeRequest(set) => match set.mode_id.0.parse() {
-                Ok(mode) => self
-                    .pass_on(&set.session_id, SessionRequest::Set(Command::SetMode(Some(mode)), responder)),
+                Ok(mode) => {
+                    self.route(&set.session_id, SessionRequest::Set(Command::SetMode(Some(mode)), responder))
+                }
                 Err(problem) => refuse(responder, invalid(problem)),
             },
             ClientRequest::SetSessionConfigOptionRequest(set) => {
@@ -128,9 +129,7 @@ impl Server {
                     _ => Err("The options are `mode` and `model`".to_owned()),
                 };
                 match command {
-                    Ok(command) => {
-                        self.pass_on(&set.session_id, SessionRequest::Configure(command, responder))
-                    }
+                    Ok(command) => self.route(&set.session_id, SessionRequest::Configure(command, responder)),
                     Err(problem) => refuse(responder, invalid(problem)),
                 }
             }
@@ -138,7 +137,7 @@ impl Server {
         }
     }
 
-    fn pass_on(&self, id: &SessionId, request: SessionRequest) {
+    fn route(&self, id: &SessionId, request: SessionRequest) {
         let (request, problem) = match self.sessions.get(id).filter(|session| !session.requests.is_closed()) {
             None => (request, invalid("There is no such session. Start or load one first")),
             Some(session) => match session.requests.try_send(request) {
@@ -171,17 +170,17 @@ impl Server {
         if self.sessions.len() >= MAX_SESSIONS {
             return refuse(responder, failure(format!("{MAX_SESSIONS} sessions are open. Close one first")));
         }
-        let abilities = &self.capabilities;
+        let capabilities = &self.capabilities;
         let (requests, inbox) = mpsc::channel(MAX_WAITING_REQUESTS);
         let files =
-            Files { client: client.clone(), session: id.clone(), can_write: abilities.fs.write_text_file };
-        let remote = abilities.fs.read_text_file.then(|| Box::new(files) as Box<dyn RemoteFiles>);
+            Files { client: client.clone(), session: id.clone(), can_write: capabilities.fs.write_text_file };
+        let remote = capabilities.fs.read_text_file.then(|| Box::new(files) as Box<dyn RemoteFiles>);
         let manager = match self.sessions.values().find(|session| session.place == place) {
             Some(neighbour) => neighbour.manager.clone(),
             None => orchestration::start(sources, Workspace::new(project_roots, None)).0,
         };
         let engine = manager.attach(FrontEndKind::AcpSession, Workspace::with_remote(roots, remote)).await;
-        let takes_notices = abilities.session.as_ref().is_some_and(|session| session.notices.is_some());
+        let takes_notices = capabilities.session.as_ref().is_some_and(|session| session.notices.is_some());
         let session = Session::new(id.clone(), client, engine, takes_notices);
         let task = tokio::spawn(session.serve(opening, responder, inbox));
         self.sessions.insert(id, OpenSession { requests, task, place, manager });
@@ -202,13 +201,13 @@ impl Server {
             if let Some(folder) = folders.iter().find(|folder| !folder.is_absolute() || !folder.is_dir()) {
                 return Err(format!("{} is not the absolute path of a folder", folder.display()));
             }
-            let roots = std::array::from_fn(|_| Roots::new(folders.clone(), place.folder.clone()));
-            let [project_roots, _]: &[Roots; 2] = &roots;
+            let project_roots = Roots::new(folders.clone(), place.folder.clone());
+            let session_roots = Roots::new(folders, place.folder);
             sources.project = project_roots.first();
             if opening != Opening::New && !ConversationStore::of(&sources.project).has(&id) {
                 return Err("This project has no such conversation".to_owned());
             }
-            Ok((sources, roots))
+            Ok((sources, [project_roots, session_roots]))
         })
         .await
     }
@@ -228,7 +227,7 @@ fn refuse(responder: Responder, error: Error) {
     respond(responder, Err::<(), _>(error));
 }
 
-fn introduction() -> InitializeResponse {
+fn initialize_response() -> InitializeResponse {
     let sessions = SessionCapabilities::new()
         .list(SessionListCapabilities::new())
         .resume(SessionResumeCapabilities::new())

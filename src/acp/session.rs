@@ -1,4 +1,4 @@
-//! One session: its requests as commands for its conversation, and the answers to them.
+//! A session turns its requests into commands for its conversation, and answers them.
 
 use std::collections::HashMap;
 
@@ -23,14 +23,14 @@ use crate::api::{
 pub enum Opening {
     New,
     Load,
-    /// Like `Load`, with nothing shown again.
+    /// This opens a stored conversation as `Load` does, but does not show its messages again.
     Resume,
 }
 
 pub enum SessionRequest {
     Prompt(Prompt, Responder),
     Set(Command, Responder),
-    /// Like `Set`, but the answer lists the options.
+    /// This changes a setting as `Set` does, but the answer lists the options.
     Configure(Command, Responder),
     Cancel,
 }
@@ -49,7 +49,7 @@ pub struct Session {
     engine: Connection,
     updates: Updates,
     requests: agent::Requests<(Purpose, Responder)>,
-    /// The prompts that the engine has taken, until their conclusion.
+    /// The prompts that the engine has taken. Each is answered when its work concludes.
     prompts: Vec<Responder>,
     is_cancelled: bool,
     questions: JoinSet<Command>,
@@ -58,17 +58,16 @@ pub struct Session {
 
 impl Session {
     pub fn new(id: SessionId, client: Client, engine: Connection, takes_notices: bool) -> Self {
-        let (requests, prompts, is_cancelled, questions, asking) = Default::default();
         Self {
             id,
             client,
             engine,
             updates: Updates::new(takes_notices),
-            requests,
-            prompts,
-            is_cancelled,
-            questions,
-            asking,
+            requests: agent::Requests::default(),
+            prompts: Vec::new(),
+            is_cancelled: false,
+            questions: JoinSet::new(),
+            asking: HashMap::new(),
         }
     }
 
@@ -140,7 +139,7 @@ impl Session {
         }
     }
 
-    /// `None` if the session could not be opened.
+    /// Handles one event of the engine's. Returns `None` if the session could not be opened.
     async fn present(&mut self, event: Event) -> Option<()> {
         let is_shown =
             |(purpose, _): &(Purpose, _)| !matches!(purpose, Purpose::Open(Opening::New | Opening::Resume));
@@ -158,7 +157,11 @@ impl Session {
         }
         match event {
             Event::ApprovalRequested(approval) => self.ask(approval),
-            Event::ApprovalSettled(id) => self.asking.remove(&id).iter().for_each(AbortHandle::abort),
+            Event::ApprovalSettled(id) => {
+                if let Some(asking) = self.asking.remove(&id) {
+                    asking.abort();
+                }
+            }
             Event::Concluded(conclusion) => self.conclude(&conclusion.outcome),
             Event::Response(id, result) => return self.answer(id, result).await,
             _ => {}
@@ -176,7 +179,9 @@ impl Session {
         match (self.requests.open.remove(&id)?, result) {
             ((purpose, responder), Err(problem)) => {
                 respond(responder, Err::<(), _>(invalid(problem.to_string())));
-                return (!matches!(purpose, Purpose::Open(_))).then_some(());
+                if matches!(purpose, Purpose::Open(_)) {
+                    return None;
+                }
             }
             // The prompt was a built-in command, which has started no run.
             ((Purpose::Prompt, responder), Ok(Response::Done(text))) => {
@@ -230,7 +235,7 @@ impl Session {
 
     fn conclude(&mut self, outcome: &Outcome) {
         let reason = match outcome {
-            // The protocol wants this even if the run had just ended by itself.
+            // After a cancel, the protocol wants this stop reason even if the run had just ended by itself.
             _ if self.is_cancelled => Ok(StopReason::Cancelled),
             Outcome::Answered(_) | Outcome::Done(_) => Ok(StopReason::EndTurn),
             Outcome::Cancelled => Ok(StopReason::Cancelled),

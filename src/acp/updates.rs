@@ -1,4 +1,4 @@
-//! The engine's events as session updates, and its questions as permission requests.
+//! This module turns the engine's events into session updates, and its questions into permission requests.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -21,7 +21,7 @@ use crate::store;
 
 pub struct Updates {
     takes_notices: bool,
-    /// Keeps these calls' ids apart from those of an earlier process.
+    /// This prefix keeps the ids of these calls apart from those of an earlier process.
     prefix: String,
     calls: HashMap<CallId, Arc<Call>>,
     past_calls: u64,
@@ -94,7 +94,8 @@ impl Updates {
         vec![update]
     }
 
-    /// Of what comes before a session is open, only notices are worth showing afterwards.
+    /// Keeps a notice's updates until the session is open. No other event from before then is worth showing
+    /// afterwards.
     pub fn hold_back(&mut self, event: &Event, updates: Vec<SessionUpdate>) {
         if matches!(event, Event::Notice(..)) {
             self.held.extend(updates);
@@ -157,10 +158,11 @@ impl Updates {
         let text = result.map(|result| &*result.text);
         let mut content =
             call.as_deref().filter(|_| *status == CallStatus::Done).map(diff_of).unwrap_or_default();
-        if content.is_empty() {
-            content.extend(text.map(|text| {
-                ToolCallContent::from(if mode.is_some() { text.to_owned() } else { fenced("", text) })
-            }));
+        if content.is_empty()
+            && let Some(text) = text
+        {
+            let shown = if mode.is_some() { text.to_owned() } else { fenced("", text) };
+            content.push(ToolCallContent::from(shown));
         }
         let output =
             mode.map(|mode| task_output(mode, word, text)).or(text.map(|text| json!({ "output": text })));
@@ -168,7 +170,7 @@ impl Updates {
             let fields = ToolCallUpdateFields::new().status(state).content(content).raw_output(output);
             return SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(self.id_of(id), fields));
         }
-        // It is from the past, or its arguments were not valid.
+        // The call was never announced, because it is from the past or its arguments were not valid.
         self.past_calls += 1;
         let whole = ToolCall::new(format!("{}-whole-{}", self.prefix, self.past_calls), title);
         SessionUpdate::ToolCall(whole.status(state).content(content).raw_output(output))
@@ -185,11 +187,12 @@ impl Updates {
 
     fn change_status(&mut self, status: &Status) -> Vec<SessionUpdate> {
         let Some(before) = self.status.replace(status.clone()) else { return Vec::new() };
-        let mode = (before.mode != status.mode)
-            .then(|| SessionUpdate::CurrentModeUpdate(CurrentModeUpdate::new(status.mode.to_string())));
-        mode.into_iter()
-            .chain([SessionUpdate::ConfigOptionUpdate(ConfigOptionUpdate::new(self.options()))])
-            .collect()
+        let mut updates = Vec::new();
+        if before.mode != status.mode {
+            updates.push(SessionUpdate::CurrentModeUpdate(CurrentModeUpdate::new(status.mode.to_string())));
+        }
+        updates.push(SessionUpdate::ConfigOptionUpdate(ConfigOptionUpdate::new(self.options())));
+        updates
     }
 
     pub fn modes(&self) -> SessionModeState {
@@ -217,11 +220,15 @@ impl Updates {
             Mode::ALL.map(|mode| mode.to_string()).into(),
             SessionConfigOptionCategory::Mode,
         );
-        let model = model.as_ref().map(|model| {
-            let names = models.iter().chain((!models.contains(model)).then_some(model)).cloned().collect();
-            select("model", "Model", model, names, SessionConfigOptionCategory::Model)
-        });
-        [modes].into_iter().chain(model).collect()
+        let mut options = vec![modes];
+        if let Some(model) = model {
+            let mut names = models.clone();
+            if !names.contains(model) {
+                names.push(model.clone());
+            }
+            options.push(select("model", "Model", model, names, SessionConfigOptionCategory::Model));
+        }
+        options
     }
 
     pub fn permission_request(
@@ -232,8 +239,10 @@ impl Updates {
         let mut fields =
             ToolCallUpdateFields::new().title(question.title.clone()).status(ToolCallStatus::Pending);
         let words = &question.details.words;
-        let mut content: Vec<ToolCallContent> =
-            Vec::from_iter((!words.trim().is_empty()).then(|| fenced("", words).into()));
+        let mut content: Vec<ToolCallContent> = Vec::new();
+        if !words.trim().is_empty() {
+            content.push(fenced("", words).into());
+        }
         let mut call_id = format!("{}-question-{id}", self.prefix);
         if let Some(call) = &question.call {
             content.extend(diff_of(call));
@@ -242,7 +251,7 @@ impl Updates {
         }
         let options = question.choices.iter().map(|choice| {
             let (kind, name) = match choice.verdict {
-                // Its sentence holds the rule that would be stored.
+                // This choice's sentence holds the rule that would be stored.
                 Verdict::AllowAlways => (PermissionOptionKind::AllowAlways, &choice.sentence),
                 Verdict::Reject { .. } => (PermissionOptionKind::RejectOnce, &choice.label),
                 _ => (PermissionOptionKind::AllowOnce, &choice.label),

@@ -22,10 +22,10 @@ use crate::sys::blocking;
 use crate::tools::{Invocation, Tool, ToolContext, ToolError};
 use crate::workspace::{Seen, real_path};
 
-/// The engine cannot import the layer that runs many agents, so that layer implements this.
+/// The layer that runs many agents implements this trait, because the engine cannot import that layer.
 #[async_trait]
 pub trait Orchestrator: Send + Sync {
-    /// Returns its tools, bound to the conversation that will call them.
+    /// Returns the orchestrator's tools, bound to the conversation that will call them.
     fn tools(self: Arc<Self>, caller: &Arc<Caller>) -> Vec<Arc<dyn Tool>>;
 
     /// Carries out a user's command. It must not wait for a model or a person.
@@ -120,7 +120,7 @@ impl Caller {
         }
     }
 
-    /// Takes the call through the gate as a model's call would go. `name` is shown if the call could not be made.
+    /// Takes the call through the gate like a model's call. `name` is shown if the call could not be made.
     pub async fn carry_out(
         &self,
         name: &str,

@@ -9,7 +9,7 @@ use crate::api::ServerState;
 use crate::context::Knowledge;
 use crate::sys::{Secrets, blocking};
 
-/// It holds the runtime weakly, so that a front end's copy does not keep the servers alive.
+/// The catalog holds the runtime weakly, so that a front end's copy does not keep the servers alive.
 #[derive(Clone)]
 pub struct CommandCatalog(pub(super) Weak<Runtime>);
 
@@ -23,7 +23,7 @@ pub struct SlashCommand {
 }
 
 impl CommandCatalog {
-    /// Reads the user's files afresh, so that a new one counts at once.
+    /// Returns the slash commands. It reads the user's files afresh, so that a new one counts at once.
     pub async fn commands(&self, front_end: FrontEndKind) -> Vec<SlashCommand> {
         let Some(runtime) = self.0.upgrade() else { return Vec::new() };
         let knowledge = load_invocable(&runtime).await;

@@ -266,7 +266,8 @@ pub fn model_list(text: &str) -> Vec<String> {
     text.split(',').map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned).collect()
 }
 
-/// Returns the value and what follows it. That is prose, so a shell's rules would trip over its apostrophes.
+/// Returns the first value and the text after it.
+/// That text is prose, so a shell's quoting rules would fail on its apostrophes.
 fn first_value(text: &str) -> Option<(&str, &str)> {
     let (value, rest) = match text.chars().next()? {
         quote @ ('"' | '\'' | '`') => text[1..].split_once(quote)?,

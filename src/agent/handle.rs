@@ -27,12 +27,12 @@ pub(super) enum ManagerMessage {
 pub(super) struct Envelope {
     pub conversation: ConversationId,
     pub command: Command,
-    /// With an id, the result comes as a `Response` event. With none, it comes as a notice.
+    /// If there is an id, the result comes as a `Response` event. Otherwise it comes as a notice.
     pub request: Option<RequestId>,
     pub receipt: oneshot::Sender<Receipt>,
 }
 
-/// Says that a command has been carried out or refused.
+/// A receipt says that a command has been carried out or refused.
 pub struct Receipt {
     pub has_succeeded: bool,
     /// The conversation that the front end is attached to now, as the command may have switched it.

@@ -7,7 +7,7 @@ use crate::api::RequestId;
 pub const TOO_MANY_REQUESTS: &str = "Too many requests at once";
 const MAX_REQUESTS: usize = 64;
 
-/// Each with the front end's purpose for it.
+/// The requests that await a response, each with the front end's purpose for it.
 pub struct Requests<Purpose> {
     pub open: HashMap<RequestId, Purpose>,
     last: RequestId,
@@ -20,12 +20,13 @@ impl<Purpose> Default for Requests<Purpose> {
 }
 
 impl<Purpose> Requests<Purpose> {
-    /// `held` are those that have their response, and that the front end has yet to answer.
+    /// Whether the limit on requests is reached.
+    /// `held` counts those that have their response, and that the front end has yet to answer.
     pub fn is_full(&self, held: usize) -> bool {
         self.open.len() + held >= MAX_REQUESTS
     }
 
-    /// Returns the id to send the command under.
+    /// Adds a request, and returns the id to send the command under.
     pub fn add(&mut self, purpose: Purpose) -> RequestId {
         self.last += 1;
         self.open.insert(self.last, purpose);

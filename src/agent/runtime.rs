@@ -29,9 +29,9 @@ pub struct Runtime {
     pub(super) hub: Arc<Hub>,
     /// The tools that need no conversation of their own.
     pub(super) toolbox: Toolbox,
-    /// Wakes the manager when a server, a background task or a schedule has something to tell.
+    /// This wakes the manager when a server, a background task or a schedule has something to tell.
     pub(super) has_news: Arc<Notify>,
-    /// Takes the MCP servers that live in the program that started emend.
+    /// This channel takes the MCP servers that live in the program that started emend.
     pub(super) host: mpsc::Sender<Hosted>,
 
     /// The project's files, for what is read outside any conversation.

@@ -12,9 +12,9 @@ use crate::api::ActivityKey;
 pub struct ScheduledPrompt {
     pub id: String,
     pub prompt: String,
-    /// Awaited as its run is about to start. Another process may have kept it by then.
+    /// This is awaited as the prompt's run is about to start, since another process may have run the prompt by then.
     pub is_still_due: BoxFuture<'static, bool>,
-    /// With none, it is for any conversation that a front end is attached to.
+    /// The conversation that the prompt is for. If this is `None`, any that a front end is attached to may take it.
     pub conversation: Option<ActivityKey>,
 }
 
@@ -28,7 +28,7 @@ impl ScheduledPrompts {
         Self { due: Mutex::default(), has_news }
     }
 
-    /// Each source has one at a time.
+    /// Queues a prompt. Each schedule or arena has only one waiting at a time.
     pub fn add(&self, prompt: ScheduledPrompt) {
         self.due.lock().push(prompt);
         self.has_news.notify_one();

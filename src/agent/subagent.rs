@@ -28,7 +28,8 @@ pub struct Subagent {
 }
 
 impl Caller {
-    /// One with no loop of its own stands for a workflow or an arena, and sums up their agents.
+    /// Returns the caller for a child conversation.
+    /// A child with no loop of its own stands for a workflow or an arena, and sums up their agents.
     pub fn child(&self, mut role: Role) -> Self {
         let parent = &self.conversation;
         role.origin = parent.role().and_then(|above| above.origin.clone()).or(role.origin);
@@ -57,14 +58,15 @@ impl Caller {
         }
     }
 
-    /// `inherited` is the history that it starts with.
+    /// Returns a new subagent, whose history starts with `inherited`.
     pub fn subagent(&self, role: Role, inherited: Vec<Message>) -> Subagent {
         Subagent { caller: Arc::new(self.child(role)), history: History::starting_with(inherited) }
     }
 }
 
 impl Subagent {
-    /// One run, however it goes. With no task, it answers the letters in its `tasks`.
+    /// Carries out one run, and cleans up however it goes.
+    /// With no task, the subagent answers the messages that wait in its `tasks`.
     pub async fn work(&mut self, task: Option<String>, cancel: &CancellationToken) -> Outcome {
         let conversation = self.caller.conversation.clone();
         let stop = cancel.child_token();
@@ -84,7 +86,7 @@ impl Subagent {
         outcome
     }
 
-    /// The latest text that it wrote itself.
+    /// Returns the latest text that the subagent wrote itself.
     pub fn last_words(&self) -> Option<String> {
         let replies = self.history.messages().iter().rev().filter_map(|message| match message {
             Message::Assistant(parts) => Some(parts.iter().filter_map(Part::text).collect::<String>()),

@@ -1,4 +1,4 @@
-//! What cannot be staged through the binary: tools that panic, or that meet one another.
+//! These tests cover what cannot be staged through the binary: tools that panic, or that wait for one another.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -27,7 +27,7 @@ use crate::context::NewDiagnostics;
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput};
 use crate::workspace::{Roots, Workspace};
 
-/// Waits at the barrier, or panics if it has none.
+/// A tool that waits at the barrier, or panics if it has none.
 #[derive(Clone)]
 struct Probe(Option<Arc<Barrier>>);
 

@@ -12,14 +12,14 @@ use super::{CallId, ExecutionMode, Todo};
 
 #[derive(Clone, Debug)]
 pub struct Action {
-    /// One short line, such as `Edit src/main.rs (+2 -1)`.
+    /// The action in one short line, such as `Edit src/main.rs (+2 -1)`.
     pub title: String,
     pub effect: Effect,
-    /// What looks wrong with it, one line each.
+    /// What looks wrong with the action, with one line for each problem.
     pub warnings: Vec<String>,
-    /// Why only a person may allow it, whatever the mode.
+    /// Why only a person may allow the action, whatever the mode.
     pub doubt: Option<String>,
-    /// Set if it starts agents.
+    /// Whether the call waits for its agents, if it starts any.
     pub execution_mode: Option<ExecutionMode>,
 }
 
@@ -33,7 +33,7 @@ impl Action {
 #[derive(Debug)]
 pub struct Call {
     pub id: CallId,
-    /// The id that the model knows it by.
+    /// The id by which the model knows the call.
     pub model_id: String,
     pub tool: String,
     pub arguments: Value,
@@ -59,14 +59,14 @@ pub enum Effect {
         command: String,
         directory: PathBuf,
     },
-    /// Leaving plan mode, to do what this text says.
+    /// The call leaves plan mode, to do what this text says.
     Plan(String),
-    /// Replacing the model's list of things to do.
+    /// The call replaces the model's list of things to do.
     Todos(Vec<Todo>),
     Questions(Vec<ModelQuestion>),
     Fetch {
         url: String,
-        /// Where its host leads, once that has been looked up.
+        /// The addresses of the URL's host, once they have been looked up.
         addresses: Vec<IpAddr>,
     },
     Service(Service),
@@ -75,18 +75,18 @@ pub enum Effect {
 /// A call that is judged by its name, as emend cannot see which files or hosts it reaches.
 #[derive(Clone, Debug, Default)]
 pub struct Service {
-    /// Besides the tool's name, those by which a rule can mean it.
+    /// The names, besides the tool's own, by which a rule can refer to the call.
     pub rule_names: Vec<String>,
     /// What a rule's specifier is compared with.
     pub subject: Option<String>,
-    /// Other spellings of that.
+    /// Other spellings of `subject`, which a specifier may match too.
     pub other_subjects: Vec<String>,
     pub detail: String,
-    /// Whether it needs a rule, a mode or a person to allow it.
+    /// Whether the call needs a rule, a mode or a person to allow it.
     pub asks: bool,
-    /// Whether it needs that only where an edit does, in `default` mode.
+    /// Whether the call needs approval only where an edit does, which is in `default` mode.
     pub asks_as_edit: bool,
-    /// Why it asks in every mode, unless a rule allows it by its subject.
+    /// Why the call asks in every mode, unless a rule allows it by its subject.
     pub needs_named_rule: Option<String>,
     pub writes: bool,
 }
@@ -119,16 +119,16 @@ pub struct Comparison {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Location {
     pub path: PathBuf,
-    /// From 0.
+    /// The line number, counted from 0.
     pub line: usize,
 }
 
 /// A part of an edit that can be allowed or rejected alone.
 #[derive(Clone, Debug, Serialize)]
 pub struct Hunk {
-    /// Such as `hunk 2 of 3 (+1 -1)`.
+    /// The hunk's name for the user, such as `hunk 2 of 3 (+1 -1)`.
     pub title: String,
-    /// From 0.
+    /// The hunk's line in the file, counted from 0.
     pub line: usize,
     pub diff: String,
 }

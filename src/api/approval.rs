@@ -23,14 +23,14 @@ pub struct Question {
     pub details: Details,
     /// What `Always allow` would store, for wherever its choice has no room to say.
     pub footnote: Option<String>,
-    /// Set if it is whether this call may run.
+    /// The call that the question is about, if it asks whether a call may run.
     pub call: Option<Arc<Call>>,
     /// Where the edit would land.
     pub at: Option<Location>,
     pub texts: Option<Comparison>,
     pub choices: Vec<Choice>,
     pub hunks: Vec<Hunk>,
-    /// Whether it is what is left of a question that is being answered hunk by hunk.
+    /// Whether this follows up an earlier question, such as one that is being answered hunk by hunk.
     pub is_follow_up: bool,
     /// Whether the best answer is to do something in the editor, which a modal dialog would block.
     pub needs_editor: bool,
@@ -39,7 +39,7 @@ pub struct Question {
 }
 
 impl Question {
-    /// What makes the title a question, where no buttons are in view.
+    /// Returns the words that make the title a question, for where no buttons are in view.
     pub fn opening(&self) -> &'static str {
         if self.needs_editor || self.is_question { "" } else { "Allow? " }
     }
@@ -92,9 +92,9 @@ impl fmt::Display for Details {
 /// An answer on offer, worded by the engine so that every front end says the same.
 #[derive(Clone, Debug)]
 pub struct Choice {
-    /// For a button: `Allow`.
+    /// The text for a button, such as `Allow`.
     pub label: String,
-    /// For a menu, where the question is not in view: `Allow edit src/main.rs`.
+    /// The text for a menu, where the question is not in view, such as `Allow edit src/main.rs`.
     pub sentence: String,
     pub verdict: Verdict,
 }
@@ -123,7 +123,7 @@ pub enum Verdict {
         index: usize,
         is_allowed: bool,
     },
-    /// One of the answers to the model's question, from 0.
+    /// Picks one of the answers to the model's question, counted from 0.
     Pick(usize),
     /// Answers the model's question with a prompt.
     Prompt(Box<Prompt>),

@@ -76,7 +76,7 @@ impl Response {
 pub enum AgentCommand {
     /// Lists what is in the background, and the schedules.
     List,
-    /// By its id in that list.
+    /// Stops the background work or the schedule that has this id in the list.
     Stop(String),
     Arena(Contest),
 }
@@ -92,14 +92,14 @@ pub struct Contest {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Prompt {
     pub text: String,
-    /// They go along as they are: no command or file that they name is looked up.
+    /// Attachments are sent as they are: no command or file that they name is looked up.
     pub attachments: Vec<Content>,
     pub focus: Option<Focus>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
 impl Prompt {
-    /// Of its text, with that of its attachments.
+    /// The most bytes that a prompt's text and the text of its attachments may take together.
     pub const MAX_BYTES: usize = 1 << 20;
     pub const TOO_LONG: &str = "The prompt is over the limit of 1 MiB. Put the text in a file and name that.";
 }
@@ -108,7 +108,7 @@ impl Prompt {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Focus {
     pub path: PathBuf,
-    /// From 0.
+    /// The lines that the user was on, counted from 0.
     pub lines: RangeInclusive<usize>,
     /// The text of `lines` at that moment, if the user pointed at them.
     pub selection: Option<String>,
@@ -117,7 +117,7 @@ pub struct Focus {
 /// A problem in the focused file, as another tool reported it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Diagnostic {
-    /// From 0.
+    /// The line of the problem, counted from 0.
     pub line: usize,
     pub source: Option<String>,
     pub message: String,

@@ -37,7 +37,7 @@ pub enum Event {
     /// The front end has switched to this conversation, or the conversation has been rewound.
     Entered {
         id: String,
-        /// Its latest prompts, answers and calls, as they were shown.
+        /// The conversation's latest prompts, answers and calls, as they were shown.
         past: Vec<Event>,
         is_running: bool,
         can_undo: bool,
@@ -54,11 +54,11 @@ pub enum Event {
     Reasoning(String),
     /// The text of this turn so far has turned out to be reasoning.
     TextWasReasoning,
-    /// The request failed, and text that it gave no longer counts. With a line about the next attempt.
+    /// The request failed, and text that it gave no longer counts. The string is a line about the next attempt.
     Retrying(String),
     /// A reply has been added to the history, with what its request used.
     Replied(Vec<Part>, Usage),
-    /// Likewise a result.
+    /// A call's result has been added to the history.
     Resulted(ToolResult),
     /// A call is about to pass the gate.
     CallAsked(Arc<Call>),
@@ -66,30 +66,30 @@ pub enum Event {
     CallStarted {
         id: CallId,
         title: String,
-        /// Where it edits, and the diff.
+        /// The location and the diff, if the call is an edit.
         edit: Option<(Location, String)>,
         execution_mode: Option<ExecutionMode>,
     },
-    /// Sent once for every call, whether or not it started.
+    /// A call is over. This is sent once for every call, whether or not it started.
     CallEnded {
         id: CallId,
         title: String,
         status: CallStatus,
-        /// Not for a call from the past.
+        /// The call's result. It is `None` for a past call that is shown again.
         result: Option<CallResult>,
-        /// As it started with.
+        /// The execution mode that the call started with.
         execution_mode: Option<ExecutionMode>,
     },
-    /// What a subagent does, under the key of the run or the background work that waits for it.
+    /// A subagent has done something. It is reported under the key of the run or the background work that waits for it.
     Inside {
         agent: String,
-        /// The conversation's own call that led to it.
+        /// The conversation's own call that led to the subagent.
         origin: Option<Arc<Call>>,
         event: Box<Event>,
     },
-    /// Agents are at work under a key of their own. With a title.
+    /// Agents are at work under a key of their own. The text is a title for that work.
     BackgroundStarted(String),
-    /// With a few words on how it ended.
+    /// The background work has ended. The text says how, in a few words.
     BackgroundEnded(String),
     /// All that the prompts so far led to is over. With no editor, that includes agents in the background.
     Concluded(Conclusion),
@@ -97,7 +97,7 @@ pub enum Event {
     /// The approval was answered or withdrawn.
     ApprovalSettled(ApprovalId),
     Notice(Level, String),
-    /// Sent before a run ends if there is a run to undo.
+    /// There is a run to undo. This is sent before a run ends.
     CanUndo,
     RunEnded(Outcome),
     Undone {
@@ -107,32 +107,32 @@ pub enum Event {
     Document {
         name: &'static str,
         text: String,
-        /// Where to put the cursor, from 0.
+        /// The line to put the cursor on, counted from 0.
         line: usize,
     },
     /// A file that the user has asked to edit.
     OpenFile(PathBuf),
-    /// The model's whole list.
+    /// The model's whole list of things to do.
     Todos(Vec<Todo>),
-    /// Sent at the start, and whenever it has changed.
+    /// The status is sent at the start, and whenever it has changed.
     Status(Status),
-    /// Sent whenever it has changed.
+    /// The spending is sent whenever it has changed.
     Spent(Spending),
 }
 
 #[derive(Clone, Debug)]
 pub struct CallResult {
-    /// As the model gets it.
+    /// The result's text, as the model gets it.
     pub text: String,
-    /// Whether that is what a command printed.
+    /// Whether the text is what a command printed.
     pub is_printed: bool,
-    /// Whether a rule, a mode, a hook or a person kept it from running.
+    /// Whether a rule, a mode, a hook or a person kept the call from running.
     pub is_denied: bool,
 }
 
 #[derive(Clone, Debug)]
 pub struct Conclusion {
-    /// That of the last run.
+    /// The outcome of the last run.
     pub outcome: Outcome,
     pub turns: u64,
     pub usage: Usage,
@@ -158,9 +158,9 @@ pub enum ServerState {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Status {
     pub mode: Mode,
-    /// `None` while no model can be used.
+    /// The name of the model in use. It is `None` while no model can be used.
     pub model: Option<String>,
-    /// Those that the user can switch to.
+    /// The models that the user can switch to.
     pub models: Vec<String>,
 }
 
@@ -168,11 +168,11 @@ pub struct Status {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Spending {
     pub usage: Usage,
-    /// Tokens of the latest request and its reply.
+    /// The number of tokens in the latest request and its reply.
     pub in_window: u64,
     pub window: u64,
     pub cost: Option<f64>,
-    /// All of it in one line. Empty until a server has counted something.
+    /// All of these figures in one line. It is empty until a server has counted something.
     pub summary: String,
 }
 
@@ -180,7 +180,7 @@ pub struct Spending {
 #[serde(rename_all = "camelCase")]
 pub enum CallStatus {
     Done,
-    /// With a short reason.
+    /// The call failed. The text is a short reason.
     Failed(String),
     Rejected,
     Cancelled,
@@ -197,19 +197,19 @@ pub enum Level {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Outcome {
     Answered(String),
-    /// It was a compression. With a few words on what came of it.
+    /// The run was a compression. The text says what came of it, in a few words.
     Done(String),
     Cancelled,
-    /// With a line for the user.
+    /// The run reached a limit on turns or on tokens. The text is a line for the user.
     TurnLimit(String),
-    /// Of time or of calls. Likewise.
+    /// The run reached its limit on time or on tool calls. The text is a line for the user.
     OverBudget(String),
-    /// With a line that names the cause and what to do.
+    /// The run failed. The text is a line that names the cause and what to do.
     Failed(String),
 }
 
 impl CallStatus {
-    /// `title`, followed by what went wrong if anything did.
+    /// Returns `title`, followed by what went wrong if anything did.
     pub fn describe(&self, title: &str) -> String {
         match self {
             Self::Done => title.to_owned(),

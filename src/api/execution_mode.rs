@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// Decided once, at the launch. Everything after that only shows it.
+/// The mode is decided once, when the agents are launched. Everything after that only shows it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum ExecutionMode {
@@ -13,7 +13,7 @@ pub enum ExecutionMode {
 }
 
 impl ExecutionMode {
-    /// A call's title, for where there is only text.
+    /// Returns a call's title with the mode after it, for places that can show only text.
     pub fn titled(title: &str, mode: Option<Self>) -> String {
         mode.map_or_else(|| title.to_owned(), |mode| format!("{title} ({mode})"))
     }

@@ -20,7 +20,7 @@ pub enum Content {
 #[serde(rename_all = "camelCase")]
 pub struct Image {
     pub media_type: String,
-    /// Shared, as a history is copied to plan its compression.
+    /// The data is shared, as a history is copied to plan its compression.
     pub base64: std::sync::Arc<str>,
 }
 
@@ -55,7 +55,7 @@ pub struct Signature {
 pub struct ToolCall {
     pub id: String,
     pub name: String,
-    /// As the model wrote them, so not always valid JSON.
+    /// The arguments are as the model wrote them, so they are not always valid JSON.
     pub arguments: String,
     /// Why the call must not run, if that was clear as it arrived. The model is told.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -91,9 +91,9 @@ pub enum StopReason {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Usage {
-    /// The whole prompt, cached or not.
+    /// The tokens of the whole prompt, cached or not.
     pub input_tokens: u64,
-    /// Reasoning included.
+    /// The tokens of the reply, including its reasoning.
     pub output_tokens: u64,
     pub cache_read_tokens: u64,
     pub cache_write_tokens: u64,
@@ -106,12 +106,12 @@ impl From<PartKind> for Part {
 }
 
 impl Message {
-    /// Empty for all but a reply.
+    /// Returns the parts of a reply. Other messages have none.
     pub fn parts(&self) -> &[Part] {
         if let Self::Assistant(parts) = self { parts } else { &[] }
     }
 
-    /// Empty for a reply.
+    /// Returns the content of a prompt or a result. A reply has none.
     pub fn content(&self) -> &[Content] {
         match self {
             Self::User(content) => content,

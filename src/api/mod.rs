@@ -1,4 +1,4 @@
-//! The values that layers exchange. Data only: nothing here does I/O or knows a wire format.
+//! The values that layers exchange. They are only data: nothing here does I/O or knows a wire format.
 //!
 //! A path in these types is absolute with its symlinks resolved, or else it is the name of a
 //! buffer that has no file, such as `untitled:Untitled-1`.

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-/// Ordered from the most careful to the least.
+/// The modes are ordered from the most careful to the least.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Mode {
@@ -30,7 +30,8 @@ impl Mode {
         }
     }
 
-    /// A key that is pressed again and again must not lead to a mode that runs commands unasked.
+    /// Returns the next mode in the cycle. The cycle leaves out the modes that run commands unasked, so
+    /// that a key that is pressed again and again cannot lead to one.
     pub fn next(self) -> Self {
         match self {
             Self::Default => Self::AutoEdit,

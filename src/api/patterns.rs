@@ -1,4 +1,4 @@
-//! Comparing names with the patterns and spellings that people and models write.
+//! This module compares names with the patterns and spellings that people and models write.
 
 use globset::{Glob, GlobBuilder};
 
@@ -7,7 +7,7 @@ pub fn fits_pattern(name: &str, pattern: &str) -> bool {
     pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start))
 }
 
-/// A glob whose `*` stops at a slash. An error is a phrase such as "is not a valid glob".
+/// Builds a glob whose `*` stops at a slash. An error is a phrase such as "is not a valid glob".
 pub fn glob(pattern: &str, ignores_case: bool) -> Result<Glob, String> {
     // The library panics at a pattern that is too large or too deep for a regular expression.
     if pattern.len() > 2_000 || pattern.matches('{').count() > 32 {
@@ -17,9 +17,9 @@ pub fn glob(pattern: &str, ignores_case: bool) -> Result<Glob, String> {
     built.map_err(|error| format!("is not a valid glob: {}", error.kind()))
 }
 
-/// The known name that `name` is fewest slips from, and how many. Letter case is no slip.
+/// Returns the known name with the smallest edit distance from `name`, and that distance. Letter case is ignored.
 pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<(&'a str, usize)> {
     let name = name.to_lowercase();
-    let slips = |known: &'a str| (known, strsim::damerau_levenshtein(&known.to_lowercase(), &name));
-    known.into_iter().map(slips).min_by_key(|&(_, slips)| slips)
+    let with_distance = |known: &'a str| (known, strsim::damerau_levenshtein(&known.to_lowercase(), &name));
+    known.into_iter().map(with_distance).min_by_key(|&(_, distance)| distance)
 }

@@ -1,9 +1,9 @@
-//! Shaping text from models and users so that it can be shown.
+//! This module shapes text from models and users so that it can be shown.
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-/// At most `limit` characters, the last being `…` if any were cut.
+/// Returns at most `limit` characters of `text`. The last is `…` if any were cut.
 pub fn shorten(text: &str, limit: usize) -> String {
     if text.chars().nth(limit).is_none() {
         return text.to_owned();
@@ -11,14 +11,14 @@ pub fn shorten(text: &str, limit: usize) -> String {
     text.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
 }
 
-/// The start and the end of `text` in about `limit` characters, with `gap` between them if any were cut.
+/// Returns the start and the end of `text` in about `limit` characters, with `gap` between them if any were cut.
 pub fn head_and_tail(text: &str, limit: usize, gap: &str) -> String {
     if text.chars().nth(limit).is_none() {
         return text.to_owned();
     }
     // The end gets more, because failures are summed up there.
-    let (room, starts) =
-        (limit.saturating_sub(gap.chars().count() + 2), || text.char_indices().map(|(at, _)| at));
+    let room = limit.saturating_sub(gap.chars().count() + 2);
+    let starts = || text.char_indices().map(|(at, _)| at);
     let head_end = starts().nth(room / 3).unwrap_or(0);
     let tail_start = starts().rev().take(room - room / 3).last().unwrap_or(text.len());
     format!("{}\n{gap}\n{}", &text[..head_end], &text[tail_start..])
@@ -42,14 +42,14 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
-/// A Markdown code block that `body` cannot close.
+/// Returns a Markdown code block that `body` cannot close.
 pub fn fenced(language: &str, body: &str) -> String {
     let longest = body.split(|character| character != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}", body.trim_end_matches(['\r', '\n']))
 }
 
-/// `1 line`, `2 lines`.
+/// Returns the count with its noun, such as `1 line` or `2 lines`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
@@ -57,23 +57,36 @@ pub fn counted(count: usize, noun: &str) -> String {
 pub fn each_string(tree: &mut Value, change: &mut impl FnMut(&mut String)) {
     match tree {
         Value::String(text) => change(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| each_string(item, change)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| each_string(field, change)),
+        Value::Array(items) => {
+            for item in items {
+                each_string(item, change);
+            }
+        }
+        Value::Object(fields) => {
+            for field in fields.values_mut() {
+                each_string(field, change);
+            }
+        }
         _ => {}
     }
 }
 
-/// The JSON object in a model's answer, which it likes to put in a code fence or among words.
+/// Parses the JSON object in a model's answer. Models often put it in a code fence or among words.
 pub fn object_in<T: DeserializeOwned>(answer: &str) -> Option<T> {
-    serde_json::from_str(answer.get(answer.find('{')?..=answer.rfind('}')?)?).ok()
+    let start = answer.find('{')?;
+    let end = answer.rfind('}')?;
+    serde_json::from_str(answer.get(start..=end)?).ok()
 }
 
-/// The name and the arguments in `/name arguments`. A path is no command.
+/// Returns the name and the arguments in `/name arguments`. A path is no command.
 pub fn slash_command(text: &str) -> Option<(&str, &str)> {
     let rest = text.trim().strip_prefix('/')?;
     let (name, arguments) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
-    (name.starts_with(|first: char| first.is_alphanumeric() || first == '_') && !name.contains('/'))
-        .then(|| (name, arguments.trim()))
+    let starts_like_name = name.starts_with(|first: char| first.is_alphanumeric() || first == '_');
+    if !starts_like_name || name.contains('/') {
+        return None;
+    }
+    Some((name, arguments.trim()))
 }
 
 #[cfg(test)]

@@ -21,7 +21,7 @@ pub enum TodoStatus {
 }
 
 impl Todo {
-    /// Such as `2/3 Fix the bug`. Empty once all are done.
+    /// Returns the item in progress or else the next, such as `2/3 Fix the bug`. It is empty once all are done.
     pub fn stage(todos: &[Self]) -> String {
         let first = |status| todos.iter().position(|todo| todo.status == status);
         let at = first(TodoStatus::InProgress).or_else(|| first(TodoStatus::Pending));
@@ -29,7 +29,7 @@ impl Todo {
             .unwrap_or_default()
     }
 
-    /// As an item of a Markdown task list.
+    /// Returns the item as a line of a Markdown task list.
     pub fn line(&self) -> String {
         let mark = match self.status {
             TodoStatus::Pending => ' ',

@@ -54,7 +54,7 @@ const ALIASES: &[(&str, &[&str])] = &[
     (TOOL_CALL, &[]),
 ];
 
-/// Tools that only Qwen Code or Claude Code has. A rule about one is no slip, and has nothing to do here.
+/// Tools that only Qwen Code or Claude Code has. A rule about one is no typo, and has no effect here.
 const FOREIGN: &[&str] = &[
     "artifact",
     "bash_output",
@@ -93,7 +93,7 @@ pub fn is_foreign(name: &str) -> bool {
     name.starts_with("omni_") || FOREIGN.iter().any(|known| is_same_name(name, known))
 }
 
-/// The tool's own name, for any of its aliases.
+/// Returns the tool's own name, for any of its aliases.
 pub fn canonical(name: &str) -> Option<&'static str> {
     let is_it = |known: &str| is_same_name(name, known);
     ALIASES

@@ -1,4 +1,4 @@
-//! `emend conversations`: those of the project in the working directory.
+//! `emend conversations` lists, exports or deletes the conversations of the project in the working directory.
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -29,7 +29,7 @@ pub fn run(sources: Sources, request: Option<Request>) -> io::Result<ExitCode> {
     let text = match request {
         None => store.list().iter().map(|listed| listed.line() + "\n").collect(),
         Some(Request::Export { id }) => store::to_markdown(&store.read(&store.find(&id)?)?.records),
-        // Through the engine, which tells the hooks.
+        // Deleting goes through the engine, which tells the hooks.
         Some(Request::Delete { id }) => {
             let id = store.find(&id)?;
             super::block_on(headless::command(Command::Delete(id.clone()), sources))?;
@@ -42,12 +42,13 @@ pub fn run(sources: Sources, request: Option<Request>) -> io::Result<ExitCode> {
     io::stdout().write_all(text.as_bytes()).map(|()| ExitCode::SUCCESS)
 }
 
-/// The id for `--continue` or `--resume`.
+/// Returns the id of the conversation that `--continue` or `--resume` chooses.
 pub fn chosen(sources: &Sources, is_latest: bool, start: Option<&str>) -> io::Result<Option<String>> {
     let store = ConversationStore::of(&sources.project);
     let none = || io::Error::other("This project has no conversation to continue. Leave out --continue.");
     match start {
         Some(start) => store.find(start).map(Some),
-        None => is_latest.then(|| store.latest("").map(|listed| listed.id).ok_or_else(none)).transpose(),
+        None if is_latest => Ok(Some(store.latest("").ok_or_else(none)?.id)),
+        None => Ok(None),
     }
 }

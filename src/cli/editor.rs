@@ -1,4 +1,4 @@
-//! The terminal editors, as programs on this machine.
+//! This module finds the terminal editors and their configuration on this machine.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -21,7 +21,7 @@ impl Editor {
         }
     }
 
-    /// Such as `Helix 25.07 or later`.
+    /// Returns the version that emend needs, in words such as `Helix 25.07 or later`.
     pub fn needed(self) -> String {
         let (major, minor) = self.least_version();
         format!("{self:?} {major}.{minor:02} or later")
@@ -47,12 +47,12 @@ impl Editor {
     }
 }
 
-/// The real path of the emend that an editor would start by name.
+/// Returns the real path of the emend that an editor would start by name.
 pub fn emend_on_path() -> Option<PathBuf> {
     which::which("emend").ok()?.canonicalize().ok()
 }
 
-/// For asking an editor about itself, with none of the user's keys.
+/// Returns a command for asking an editor about itself. Its environment holds none of the user's keys.
 pub fn command(program: &Path) -> Command {
     let mut command = Command::new(program);
     command.stdin(Stdio::null()).env_clear();

@@ -1,4 +1,4 @@
-//! `emend trust` and `emend rules`: what the user has granted in the project in the working directory.
+//! `emend trust` and `emend rules` manage what the user has granted in the project in the working directory.
 
 use std::io::{self, Write};
 use std::process::ExitCode;

@@ -1,4 +1,4 @@
-//! The log. It goes to a file for each day, from which a user's report can be diagnosed, and to stderr.
+//! The log goes to a file for each day, from which a user's report can be diagnosed, and to stderr.
 
 use std::io;
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! `emend login` and `emend logout`.
+//! `emend login` and `emend logout` store and remove the token for a model's service.
 
 use std::io::{self, Write};
 use std::process::ExitCode;

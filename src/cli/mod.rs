@@ -1,4 +1,4 @@
-//! The command line.
+//! This module parses the command line, and runs the command that it names.
 
 mod conversations;
 mod doctor;
@@ -174,12 +174,13 @@ pub fn main() -> ExitCode {
     })
 }
 
-/// The flags that need no command are there for other programs, and would crowd the help.
+/// Returns the command line's definition. The flags that need no command are hidden, because they are there for
+/// other programs and would crowd the help.
 fn interface() -> clap::Command {
     Arguments::command().mut_args(|flag| flag.hide(true))
 }
 
-/// For the working directory.
+/// Returns the sources of the settings for the project in the working directory.
 fn sources(flags: Value) -> io::Result<Sources> {
     Ok(Sources {
         project: std::env::current_dir()?,

@@ -1,4 +1,4 @@
-//! Reading what is piped into `emend run`, without hanging on a pipe that never sends anything.
+//! This module reads what is piped into `emend run`, without hanging on a pipe that never sends anything.
 
 use std::borrow::Cow;
 use std::io::{self, BufRead, Read};
@@ -8,7 +8,8 @@ use std::time::Duration;
 use crate::api::Prompt;
 use crate::edits::lines::without_bom;
 
-/// A program that starts emend often leaves stdin open and sends nothing.
+/// The wait for the first byte is limited, because a program that starts emend often leaves stdin open and sends
+/// nothing.
 const FIRST_BYTE_TIME: Duration = Duration::from_secs(3);
 
 /// Returns all of stdin. Unless `must_wait` is set, it gives up if nothing comes at first, and says so.

@@ -1,4 +1,4 @@
-//! The flags of `emend run`. They are also taken with no command, as Qwen Code's SDKs pass them.
+//! This module reads the flags of `emend run`. They are also taken with no command, as Qwen Code's SDKs pass them.
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
@@ -183,7 +183,7 @@ impl Tuning {
         Ok(sources)
     }
 
-    /// A script that goes on with a rule that has no effect would be less safe than its author thinks.
+    /// Refuses a rule that has no effect, because a script that went on would be less safe than its author thinks.
     fn check_rules(&self, sources: &Sources) -> Result<(), ArgumentError> {
         for (flag, kind, entries) in [
             ("--exclude-tools", RuleKind::Deny, &self.exclude_tools),
@@ -223,8 +223,8 @@ impl Options {
             ))
             .into());
         }
-        let (sources, words): (_, Vec<String>) =
-            (self.tuning.sources()?, self.prompt.iter().cloned().chain(words).collect());
+        let sources = self.tuning.sources()?;
+        let words: Vec<String> = self.prompt.iter().cloned().chain(words).collect();
         Ok(Job {
             opening: self.opening(&sources, format)?,
             prompt: if has_host {
@@ -291,14 +291,15 @@ fn prompt(mut words: Vec<String>) -> Result<Prompt, ArgumentError> {
     }
     words.retain(|word| word != "-");
     let input = if must_wait || !is_terminal { piped_input::read(must_wait)? } else { String::new() };
-    let prompt = match words.join(" ") {
-        _ if words.is_empty() => Prompt { text: input.trim().to_owned(), ..Prompt::default() },
-        text => Prompt {
-            text,
-            attachments: Vec::from_iter((!input.trim().is_empty()).then_some(Content::Text(input))),
-            ..Prompt::default()
-        },
-    };
+    let mut prompt = Prompt::default();
+    if words.is_empty() {
+        prompt.text = input.trim().to_owned();
+    } else {
+        prompt.text = words.join(" ");
+        if !input.trim().is_empty() {
+            prompt.attachments.push(Content::Text(input));
+        }
+    }
     if prompt.text.trim().is_empty() {
         Err(ArgumentError::Usage("the prompt is empty".to_owned()))
     } else {

@@ -1,4 +1,4 @@
-//! `emend try`: an editor on a throwaway project, set up with the files in `editors`.
+//! `emend try` opens an editor on a throwaway project, set up with the files in `editors`.
 
 use std::fs;
 use std::io::{self, IsTerminal};
@@ -111,10 +111,11 @@ fn write_files(folder: &Path, guide: &str) -> io::Result<()> {
     for (name, text) in FILES {
         let path = folder.join(name);
         fs::create_dir_all(path.parent().unwrap_or(folder))?;
-        fs::write(
-            path,
-            if *name == "project/basket.py" { format!("{comment}\n\n{text}") } else { (*text).to_owned() },
-        )?;
+        if *name == "project/basket.py" {
+            fs::write(path, format!("{comment}\n\n{text}"))?;
+        } else {
+            fs::write(path, text)?;
+        }
     }
     Ok(())
 }

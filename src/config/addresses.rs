@@ -1,15 +1,15 @@
-//! Web addresses, and which network they are on.
+//! This module parses web addresses, and tells which network they are on.
 
 use std::net::{IpAddr, Ipv4Addr};
 
 use url::Url;
 
-/// `None` unless it starts with `http://` or `https://`.
+/// Parses a URL. Returns `None` unless it starts with `http://` or `https://`.
 pub fn web_address(text: &str) -> Option<Url> {
     Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
-/// On some network other than the internet. Loopback is not counted.
+/// Whether the address is on some network other than the internet. Loopback is not counted.
 pub fn is_private(address: IpAddr) -> bool {
     match address.to_canonical() {
         IpAddr::V4(address) => {

@@ -1,4 +1,4 @@
-//! Limits on subagents, and the arena's defaults.
+//! These settings hold the limits on subagents, and the arena's defaults.
 
 use std::time::Duration;
 
@@ -8,12 +8,12 @@ use super::values::Outcome;
 
 #[derive(Clone, Debug)]
 pub struct AgentSettings {
-    /// Each has the keys of a definition, and `systemPrompt`.
+    /// The agents that the settings define. Each has the keys of a definition, and `systemPrompt`.
     pub defined: Vec<Map<String, Value>>,
     pub max_depth: u64,
-    /// In the whole process.
+    /// The most subagents that may run at once in the whole process.
     pub max_running: u64,
-    /// For one task. Waiting for a person does not count.
+    /// The time that a subagent may spend on one task. Waiting for a person does not count.
     pub time: Duration,
     pub workflow_tokens: Option<u64>,
     pub arena_models: Vec<String>,

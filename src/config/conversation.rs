@@ -1,4 +1,4 @@
-//! Settings for long work: storing, compressing, limits and guards.
+//! These settings govern a long conversation: how it is stored and compressed, and its limits and guards.
 
 use serde_json::Value;
 
@@ -11,7 +11,7 @@ pub struct ConversationSettings {
     pub max_tokens: Option<u64>,
     /// The share of the window at which the history is compressed.
     pub compress_at: f64,
-    /// With none, the model in use writes the summaries.
+    /// The model that writes the summaries. If this is `None`, the model in use writes them.
     pub summary_model: Option<String>,
     pub has_loop_guard: bool,
     pub checks_continuation: bool,
@@ -31,9 +31,9 @@ impl Default for ConversationSettings {
     }
 }
 
-/// -1 stands for none.
+/// Reads a limit, for which -1 means that there is none.
 pub fn limit(value: &Value) -> Outcome<Option<u64>> {
-    (*value != -1).then(|| count(value)).transpose()
+    if *value == -1 { Ok(None) } else { count(value).map(Some) }
 }
 
 pub fn share(value: &Value) -> Outcome<f64> {

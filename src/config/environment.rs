@@ -1,4 +1,4 @@
-//! Settings from environment variables.
+//! This module reads settings from environment variables.
 
 use super::models::{DIALECTS, Dialect, OPENAI};
 use super::{Settings, Trust, keys, variable};
@@ -7,10 +7,11 @@ const OWN_VARIABLES: &[(&str, &str)] = &[("EMEND_MODE", "mode"), ("EMEND_REPLAY"
 
 /// What the sources other than the environment say of the model.
 pub struct Elsewhere {
+    /// The provider that those sources choose.
     /// Only its variables count, so that one provider's key never goes to an address that was set for another.
     pub provider: Option<&'static Dialect>,
     pub is_named_in_file: bool,
-    /// In a file, a flag or the editor's options.
+    /// Whether a model is named in a file, a flag or the editor's options.
     pub is_named: bool,
 }
 
@@ -27,7 +28,8 @@ pub fn apply(settings: &mut Settings, elsewhere: &Elsewhere) {
             provider_naming(|name| model_name(settings, name)).filter(|_| !has_address)
         });
         let found = found.filter(|&found| is_open && *found != OPENAI)?;
-        Some(*settings.models.main.connection.provider.insert(found))
+        settings.models.main.connection.provider = Some(found);
+        Some(found)
     });
     let variables = provider.unwrap_or(&OPENAI).variables.iter();
     let of_provider =
@@ -37,9 +39,10 @@ pub fn apply(settings: &mut Settings, elsewhere: &Elsewhere) {
         let Some(value) = value else { continue };
         settings.sources.push(name.to_owned());
         let connection = &mut settings.models.main.connection;
-        let is_elsewhere = connection.base_url.as_ref().map_or(connection.provider.is_some(), |url| {
-            url.as_str().trim_end_matches('/') != value.trim_end_matches('/')
-        });
+        let is_elsewhere = match &connection.base_url {
+            Some(url) => url.as_str().trim_end_matches('/') != value.trim_end_matches('/'),
+            None => connection.provider.is_some(),
+        };
         if key == "model.baseUrl" && is_elsewhere {
             connection.forget_credentials();
         }
@@ -49,7 +52,7 @@ pub fn apply(settings: &mut Settings, elsewhere: &Elsewhere) {
     }
 }
 
-/// The first provider whose variable for a model's name is set.
+/// Returns the first provider whose variable for a model's name is set.
 fn provider_naming(variable: impl Fn(&'static str) -> Option<String>) -> Option<&'static Dialect> {
     DIALECTS.iter().find(|dialect| dialect.variables.iter().any(|names| variable(names.model).is_some()))
 }

@@ -1,4 +1,5 @@
-//! Tools that other programs provide: MCP servers, a discovery command, and a search service.
+//! These settings describe the tools that other programs provide: MCP servers, a discovery command, and a
+//! search service.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -34,13 +35,13 @@ pub const CALL_TIME: Duration = Duration::from_secs(600);
 #[derive(Clone, Debug, Default)]
 pub struct ExternalSettings {
     servers: Vec<ToolServer>,
-    /// With none, all.
+    /// The names of the servers that may be used. If this is `None`, all may.
     pub allowed: Option<Vec<String>>,
     pub excluded: Vec<String>,
     pub discovery_command: Option<String>,
     pub call_command: Option<String>,
     pub search: Option<SearchService>,
-    /// What the headers and the secret-looking variables hold.
+    /// The secrets that the servers' headers and secret-looking variables hold.
     pub secrets: Vec<Secret>,
 }
 
@@ -68,9 +69,9 @@ pub enum Transport {
         url: Secret,
         headers: Vec<(String, Secret)>,
     },
-    /// The program that started emend runs it, and passes its messages on.
+    /// The program that started emend runs the server, and passes its messages on.
     Hosted,
-    /// Not MCP: one command lists the tools, and another calls one.
+    /// This is not MCP. One command lists the tools, and another calls one.
     Commands {
         discover: String,
         call: String,
@@ -132,19 +133,19 @@ impl ExternalSettings {
     pub fn servers(&self) -> Vec<ToolServer> {
         let is_wanted =
             |server: &&ToolServer| is_listed(&server.name, self.allowed.as_deref(), &self.excluded);
-        let discovered =
-            self.discovery_command.clone().zip(self.call_command.clone()).map(|(discover, call)| {
-                ToolServer {
-                    name: "tools.discoveryCommand".to_owned(),
-                    description: String::new(),
-                    transport: Transport::Commands { discover, call },
-                    timeout: CALL_TIME,
-                    is_trusted: false,
-                    included: None,
-                    excluded: Vec::new(),
-                }
+        let mut servers: Vec<ToolServer> = self.servers.iter().filter(is_wanted).cloned().collect();
+        if let (Some(discover), Some(call)) = (&self.discovery_command, &self.call_command) {
+            servers.push(ToolServer {
+                name: "tools.discoveryCommand".to_owned(),
+                description: String::new(),
+                transport: Transport::Commands { discover: discover.clone(), call: call.clone() },
+                timeout: CALL_TIME,
+                is_trusted: false,
+                included: None,
+                excluded: Vec::new(),
             });
-        self.servers.iter().filter(is_wanted).cloned().chain(discovered).collect()
+        }
+        servers
     }
 }
 
@@ -158,7 +159,7 @@ impl ToolServer {
     }
 }
 
-/// An exclusion wins. An entry may end in `*`.
+/// Whether the name is included and not excluded, so an exclusion wins. An entry may end in `*`.
 fn is_listed(name: &str, included: Option<&[String]>, excluded: &[String]) -> bool {
     let fits = |entry: &String| {
         // Qwen Code also takes a name with its parameters in brackets.
@@ -167,7 +168,8 @@ fn is_listed(name: &str, included: Option<&[String]>, excluded: &[String]) -> bo
     included.is_none_or(|included| included.iter().any(fits)) && !excluded.iter().any(fits)
 }
 
-/// Each replaces any earlier one of its name. Complains of all that cannot be used.
+/// Adds the servers in the table, each in place of any earlier one of its name.
+/// An error lists all those that cannot be used.
 pub(super) fn add_servers(settings: &mut Settings, table: &Value) -> Outcome {
     let mut problems = Vec::new();
     for (name, value) in table.as_object().ok_or("must hold a table for each server")? {
@@ -187,9 +189,9 @@ fn read_server(settings: &mut Settings, name: &str, value: &Value) -> Outcome<Op
     let mut fields = value.as_object().ok_or("is no table")?.clone();
     // Lua cannot tell an empty table from an empty list.
     fields.retain(|key, field| key == "includeTools" || field.as_array().is_none_or(|list| !list.is_empty()));
-    // Other programs add keys of their own, but a slip such as `excludeTool` must not pass.
+    // Other programs add keys of their own, but a typo such as `excludeTool` must not pass.
     for key in fields.keys().filter(|key| !SERVER_KEYS.contains(&key.as_str())) {
-        if let Some((meant, _)) = nearest(key, SERVER_KEYS).filter(|(known, slips)| *slips <= known.len() / 4)
+        if let Some((meant, _)) = nearest(key, SERVER_KEYS).filter(|(known, typos)| *typos <= known.len() / 4)
         {
             return Err(format!("is ignored: `{key}` is no key of a server; the nearest is `{meant}`"));
         }
@@ -200,10 +202,8 @@ fn read_server(settings: &mut Settings, name: &str, value: &Value) -> Outcome<Op
     }
     let kind = written.r#type.to_lowercase();
     let mut expander = Expander { settings, is_verbatim: written.verbatim };
-    let transport = match (
-        written.command,
-        written.http_url.or(written.url.clone().filter(|_| kind.contains("http"))),
-    ) {
+    let http_url = written.http_url.or(written.url.clone().filter(|_| kind.contains("http")));
+    let transport = match (written.command, http_url) {
         _ if kind == "sdk" => Transport::Hosted,
         (_, Some(url)) => {
             let url = expander.expand(&url.into(), false);
@@ -216,12 +216,12 @@ fn read_server(settings: &mut Settings, name: &str, value: &Value) -> Outcome<Op
             let program = path(program);
             let folder = written.cwd.map(path);
             let mut follows_key_flag = false;
-            let argument = |given: &Value| {
-                let is_key_flag =
+            let mut arguments = Vec::new();
+            for given in &written.args {
+                arguments.push(Secret::new(&expander.expand(given, follows_key_flag)));
+                follows_key_flag =
                     given.as_str().is_some_and(|flag| flag.starts_with('-') && looks_secret(flag));
-                Secret::new(&expander.expand(given, std::mem::replace(&mut follows_key_flag, is_key_flag)))
-            };
-            let arguments = written.args.iter().map(argument).collect();
+            }
             Transport::Stdio { program, folder, arguments, variables: expander.expand_all(&written.env) }
         }
         (None, None) if written.url.is_some() => {
@@ -259,7 +259,7 @@ pub(super) fn set_search(settings: &mut Settings, value: &Value) -> Outcome {
 
 struct Expander<'a> {
     settings: &'a mut Settings,
-    /// Its texts are final, as a program has made them.
+    /// Whether the texts are final and must not be expanded, because a program has made them.
     is_verbatim: bool,
 }
 
@@ -271,8 +271,8 @@ impl Expander<'_> {
         table.iter().map(expand).collect()
     }
 
-    /// With `$NAME` replaced by the variable. An unset one stays as it is written, as it may be a script's own.
-    /// A key in it is kept out of stored conversations, and its variable from other programs.
+    /// Replaces each `$NAME` by the variable's value. An unset one stays as written, as it may be a script's own.
+    /// A key in the text is kept out of stored conversations, and its variable from other programs.
     fn expand(&mut self, value: &Value, is_key: bool) -> String {
         let settings = &mut *self.settings;
         let written = value.as_str().map_or_else(|| value.to_string(), str::to_owned);

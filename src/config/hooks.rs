@@ -1,4 +1,4 @@
-//! Hooks, as the user wrote them. The format is Qwen Code's.
+//! This module reads hooks as the user wrote them. The format is Qwen Code's.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -45,10 +45,10 @@ const MAX_TIMEOUT_SECONDS: f64 = 86_400.0;
 
 #[derive(Clone, Debug)]
 pub struct HookSettings {
-    /// In the order in which they run.
+    /// The groups of hooks, in the order in which they run.
     pub groups: Vec<HookGroup>,
     pub is_disabled: bool,
-    /// How often in a row `Stop` hooks may keep a run going.
+    /// The number of times in a row that `Stop` hooks may keep a run going.
     pub stop_cap: u64,
 }
 
@@ -123,8 +123,8 @@ impl HookSettings {
         })
     }
 
-    /// Adds the groups that can be read, before those of earlier sources. Complains of the first that cannot.
-    /// Sets `has_lost_guard` if any of those may have been meant to forbid calls.
+    /// Adds the groups that can be read, before those of earlier sources. An error names the first that cannot.
+    /// Sets `has_lost_guard` if a group that cannot be read may have been meant to forbid calls.
     pub(super) fn add(&mut self, table: &Value, has_lost_guard: &mut bool) -> Outcome {
         let mut outcome = Ok(());
         let mut added = Vec::new();
@@ -135,7 +135,9 @@ impl HookSettings {
             let nearest = nearest_name.parse::<HookEvent>().ok();
             let mut complain = |problem: String| {
                 *has_lost_guard |= nearest.is_some_and(|event| GUARDING_EVENTS.contains(&event));
-                outcome = outcome.clone().and(Err(problem));
+                if outcome.is_ok() {
+                    outcome = Err(problem);
+                }
             };
             let Some(event) = nearest.filter(|_| nearest_name.eq_ignore_ascii_case(name)) else {
                 complain(format!("has no event {name}; the nearest is {nearest_name}"));
@@ -167,20 +169,16 @@ impl HookGroup {
                 .map_err(|_| format!("has the matcher {matcher:?}, which is no regular expression"))?;
             Ok(Matcher { names: entries.iter().map(|&entry| entry.to_owned()).collect(), regex })
         };
-        Ok(Self {
-            event,
-            matcher: (!matches_all).then(compile).transpose()?,
-            is_sequential: sequential,
-            hooks,
-        })
+        let matcher = if matches_all { None } else { Some(compile()?) };
+        Ok(Self { event, matcher, is_sequential: sequential, hooks })
     }
 
-    /// An event with no subject matches every group.
+    /// Whether the group's matcher covers the event's subject. An event with no subject matches every group.
     pub fn matches(&self, subject: Option<&str>) -> bool {
         let (Some(Matcher { names, regex }), Some(subject)) = (&self.matcher, subject) else { return true };
         names.iter().any(|name| name == subject || tool_names::canonical(name) == Some(subject))
             || regex.find(subject).is_some()
-            // A hook that guards the shell must not be got round.
+            // A hook that guards the shell must not be bypassed by running the command as a monitor.
             || (subject == tool_names::MONITOR && self.matches(Some(tool_names::SHELL)))
     }
 }

@@ -1,4 +1,4 @@
-//! The one schema that every source of settings shares.
+//! This module defines the keys, which are the one schema that every source of settings shares.
 
 use std::path::{Component, Path};
 use std::time::Duration;
@@ -15,7 +15,7 @@ use super::values::{Key, Outcome, count, flag, shaped, table, text, texts};
 use super::{RuleKind, Settings, Trust, models};
 use crate::api::Mode;
 
-/// Besides these, `model` and each table under `models` take the keys that describe a model.
+/// The general keys. Besides these, `model` and each table under `models` take the keys that describe a model.
 pub const KEYS: &[Key<Settings>] = &[
     Key::open("mode", set_mode),
     Key::guarded("model.replay", |settings, value| {
@@ -90,13 +90,14 @@ pub const KEYS: &[Key<Settings>] = &[
     Key::guarded("compactionModel", |settings, value| {
         text(value).map(|name| settings.conversation.summary_model = Some(name))
     }),
-    // Such a file is read from the home folder too.
+    // This key needs trust because a file of that name is read from the home folder too.
     Key::guarded("context.fileName", |settings, value| {
         let is_name =
             |name: &String| Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
-        let names = Some(texts(value)?)
-            .filter(|names| names.iter().all(is_name))
-            .ok_or("must not lead out of a folder")?;
+        let names = texts(value)?;
+        if !names.iter().all(is_name) {
+            return Err("must not lead out of a folder".to_owned());
+        }
         settings.instruction_files.extend(names);
         Ok(())
     }),
@@ -115,7 +116,7 @@ pub const KEYS: &[Key<Settings>] = &[
         text(value).map(|line| settings.external.call_command = Some(line))
     }),
     Key::guarded("webSearch", set_search),
-    // It is the classifier of `auto`.
+    // This key needs trust because the fast model is the classifier of `auto`.
     Key::guarded("fastModel", |settings, value| text(value).map(|name| settings.models.fast = Some(name))),
     Key::open("modelFallbacks", |settings, value| {
         texts(value).map(|names| settings.models.fallbacks = names)
@@ -161,7 +162,7 @@ pub const KEYS: &[Key<Settings>] = &[
     }),
 ];
 
-/// A table's name that stands for its main key.
+/// Each pair is a table's name and the main key that this name alone stands for.
 const SHORTHANDS: &[(&str, &str)] = &[("model", "model.name"), ("sandbox", "sandbox.kind")];
 /// The keys that forbid things. If one may have been missed, everything asks.
 pub const SAFEGUARDS: &[&str] = &["deny", "ask", "exclude", "hooks", "sandbox"];
@@ -173,7 +174,7 @@ pub fn is_table(path: &[&str]) -> bool {
         || KEYS.iter().any(|key| key.name.strip_prefix(&name).is_some_and(|rest| rest.starts_with('.')))
 }
 
-/// `Deny` plainly means `deny`, and to pass over it would forbid nothing.
+/// Corrects the letter case of a safeguard's key. `Deny` plainly means `deny`, and to skip it would forbid nothing.
 fn with_usual_case(name: String) -> String {
     let safeguards = ["permissions", "permissions.ask", "permissions.deny"];
     safeguards.into_iter().find(|known| known.eq_ignore_ascii_case(&name)).map_or(name, str::to_owned)
@@ -239,7 +240,7 @@ pub fn set(settings: &mut Settings, path: &[&str], value: &Value, trust: Trust) 
 }
 
 fn set_mode(settings: &mut Settings, value: &Value) -> Outcome {
-    // A mode that we cannot read must not leave a bolder one in force.
+    // A mode that we cannot read must not leave a more permissive one in force.
     settings.mode = settings.mode.min(Mode::Default);
     settings.mode = text(value)?.parse().map_err(|error| format!("is ignored: {error}"))?;
     Ok(())

@@ -1,9 +1,9 @@
-//! What to say about a key that is no setting.
+//! This module words the message about a key that is no setting.
 
 use super::keys::KEYS;
 use super::models;
 
-/// About an unknown key. Sets `is_address` if it may have been meant for one.
+/// Returns the message about an unknown key. Sets `is_address` if the key may have been meant for a model's address.
 pub fn complain(name: &str, table: &str, is_address: &mut bool) -> String {
     if name.to_lowercase().replace(['_', '-'], "").ends_with("apikey") {
         return "is not a setting; name the key's variable in `envKey`, or use `keyCommand`".to_owned();
@@ -13,7 +13,7 @@ pub fn complain(name: &str, table: &str, is_address: &mut bool) -> String {
     format!("is not a setting; the nearest is `{nearest}`")
 }
 
-/// `table` starts the names of the keys that describe a model.
+/// Returns the known key that is most like `name`. `table` is the prefix of the keys that describe a model.
 fn nearest(name: &str, table: &str) -> String {
     let name = name.to_lowercase();
     let leaf = |name: &str| name.rsplit('.').next().unwrap_or_default().to_owned();

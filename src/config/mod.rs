@@ -1,4 +1,4 @@
-//! Settings: where they come from, and what each key means.
+//! This module defines the settings: where they come from, and what each key means.
 
 mod addresses;
 mod agents;
@@ -53,10 +53,10 @@ pub struct Settings {
     pub mode: Mode,
     pub models: Catalog,
     pub max_turns: usize,
-    /// These two are for one prompt, with all that it leads to.
+    /// `max_time` and `max_calls` are limits on one prompt, with all that it leads to.
     pub max_time: Option<Duration>,
     pub max_calls: Option<u64>,
-    /// In place of emend's own instructions, and after everything else.
+    /// `system_prompt` replaces emend's own instructions, and `appended_prompt` comes after everything else.
     pub system_prompt: Option<String>,
     pub appended_prompt: Option<String>,
     /// Whether to go without hooks, other programs' tools, and the files that `context` reads.
@@ -64,7 +64,7 @@ pub struct Settings {
     pub disabled_commands: Vec<String>,
     pub conversation: ConversationSettings,
     pub agents: AgentSettings,
-    /// Besides the usual ones.
+    /// The names of instruction files to read besides the usual ones.
     pub instruction_files: Vec<String>,
     pub extracts_memories: bool,
     pub external: ExternalSettings,
@@ -74,7 +74,7 @@ pub struct Settings {
     pub hooks: HookSettings,
     pub sandbox: SandboxSettings,
     pub runs_on_unsaved_text: bool,
-    /// Empty once the project is trusted.
+    /// The project's settings that wait for the user's trust. This is empty once the project is trusted.
     pub withheld: Withheld,
     /// The files and variables that were read, in rising precedence.
     pub sources: Vec<String>,

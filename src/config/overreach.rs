@@ -1,4 +1,4 @@
-//! Where an untrusted project's settings would go beyond the user's own: a higher limit, or another server.
+//! This module finds where an untrusted project's settings go beyond the user's: a higher limit, or another server.
 
 use std::time::Duration;
 

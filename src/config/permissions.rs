@@ -1,4 +1,4 @@
-//! Rules, as the user wrote them.
+//! This module parses permission rules as the user wrote them.
 
 use std::path::PathBuf;
 
@@ -14,17 +14,17 @@ pub struct Permissions {
     pub allow: Vec<Rule>,
     pub ask: Vec<Rule>,
     pub deny: Vec<Rule>,
-    /// For the classifier of `auto`.
+    /// The user's guidance for the classifier of `auto`.
     pub guidance: Value,
-    /// Settings that may have forbidden something could not be read, so everything asks.
+    /// Whether settings that may have forbidden something could not be read, so that every call needs approval.
     pub is_in_doubt: bool,
-    /// The files that hooks, servers and key commands run. Writing one of them asks.
+    /// The files that hooks, servers and key commands run. Writing one of them needs approval.
     pub scripts: Vec<PathBuf>,
     /// Whether a discovery command adds tools, whose names cannot be known while the settings are read.
     pub has_discovered_tools: bool,
 }
 
-/// `Tool`, or `Tool(specifier)`.
+/// A permission rule, which is written as `Tool` or `Tool(specifier)`.
 #[derive(Clone, Debug)]
 pub struct Rule {
     pub text: String,
@@ -33,7 +33,7 @@ pub struct Rule {
 }
 
 impl Rule {
-    /// An error is a phrase such as "has no closing bracket".
+    /// Parses one rule. An error is a phrase such as "has no closing bracket".
     pub fn parse(text: &str) -> Outcome<Self> {
         // Pasted from a web page, a rule may hold spaces that only look like the command's.
         let text = &text.trim().replace(['\u{a0}', '\u{202f}', '\u{3000}', '\t'], " ");
@@ -49,12 +49,12 @@ impl Rule {
         let tools: Vec<&str> = match tool_names::canonical(name) {
             _ if name.eq_ignore_ascii_case("read") => READERS.to_vec(),
             Some("edit") => EDITORS.to_vec(),
-            // It runs a command line too.
+            // The monitor tool runs a command line too, so its specifier is a rule for the shell.
             Some(MONITOR) if specifier.is_some() => vec![SHELL],
             Some(tool) => vec![tool],
             None if tool_names::is_foreign(name) => vec![name],
-            // It may be an MCP server's tool, or a discovery command's.
-            None => match nearest(name, tool_names::spellings()).filter(|&(_, slips)| slips <= 1) {
+            // The name may be that of an MCP server's tool, or a discovery command's.
+            None => match nearest(name, tool_names::spellings()).filter(|&(_, typos)| typos <= 1) {
                 Some((meant, _)) => return Err(format!("names no tool; the nearest is {meant}")),
                 None => vec![name],
             },
@@ -68,10 +68,9 @@ impl Rule {
         });
         let rule =
             Self { text: text.to_owned(), tools: tools.into_iter().map(str::to_owned).collect(), specifier };
-        rule.path_pattern()
-            .map(|pattern| glob(pattern, false))
-            .transpose()
-            .map_err(|problem| format!("has a pattern that {problem}"))?;
+        if let Some(pattern) = rule.path_pattern() {
+            glob(pattern, false).map_err(|problem| format!("has a pattern that {problem}"))?;
+        }
         if rule.covers(WEB_FETCH) && rule.specifier.is_some() && rule.place().is_none() {
             return Err(
                 "must name a host, with no path or inner `*`, such as WebFetch(example.com)".to_owned()
@@ -80,12 +79,12 @@ impl Rule {
         Ok(rule)
     }
 
-    /// The specifier, if the rule is about files.
+    /// Returns the specifier, if the rule is about files.
     pub fn path_pattern(&self) -> Option<&str> {
         self.specifier.as_deref().filter(|_| READERS.iter().chain(EDITORS).any(|tool| self.covers(tool)))
     }
 
-    /// For `web_fetch`: `example.com`, `domain:example.com`, `localhost:3000` or `*`.
+    /// Returns the host that a `web_fetch` rule names: `example.com`, `domain:example.com`, `localhost:3000` or `*`.
     pub fn place(&self) -> Option<Url> {
         let written = self.specifier.as_deref()?.trim_start_matches("domain:").trim();
         let rest = written
@@ -93,7 +92,7 @@ impl Rule {
             .map_or(written, |(_, rest)| rest)
             .trim_start_matches("*.")
             .trim_end_matches("/*");
-        // Under a scheme whose usual port nobody writes, so that 80 and 443 are kept.
+        // The host is parsed under a scheme whose usual port nobody writes, so that 80 and 443 are kept.
         Url::parse(&format!("ftp://{rest}"))
             .ok()
             .filter(|url| url.path() == "/" && (rest == "*" || !rest.contains('*')))

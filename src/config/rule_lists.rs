@@ -1,4 +1,4 @@
-//! Reading the entries of `allow`, `ask` and `deny`. A slip whose meaning is plain holds, and any other
+//! This module reads the entries of `allow`, `ask` and `deny`. A mistake whose meaning is plain is accepted. Any other
 //! is an error, because a rule that matches nothing would protect nothing.
 
 use serde_json::Value;
@@ -15,7 +15,7 @@ pub enum RuleKind {
 }
 
 impl Permissions {
-    /// Adds the rules that can be read, and complains of the first entry that cannot.
+    /// Adds the rules that can be read, and returns an error about the first entry that cannot.
     pub(super) fn add_rules(&mut self, kind: RuleKind, value: &Value) -> Outcome {
         let mut outcome = Ok(());
         for entry in one_or_many(value) {
@@ -29,7 +29,9 @@ impl Permissions {
                 (Ok(rules), RuleKind::Deny) => self.deny.extend(rules),
                 (Err(problem), _) => {
                     self.is_in_doubt |= kind != RuleKind::Allow;
-                    outcome = outcome.and(Err(format!("holds {entry}, which {problem}")));
+                    if outcome.is_ok() {
+                        outcome = Err(format!("holds {entry}, which {problem}"));
+                    }
                 }
             }
         }
@@ -75,7 +77,7 @@ pub fn parse_rules(entry: &str, kind: RuleKind, takes_any_tool: bool) -> Outcome
     Ok(rules)
 }
 
-/// Parts the text at the commas, semicolons and spaces that are outside brackets.
+/// Splits the text at the commas, semicolons and spaces that are outside brackets.
 pub(super) fn split_rules(entry: &str) -> Outcome<Vec<String>> {
     let mut texts: Vec<String> = Vec::new();
     let mut depth = 0;
@@ -101,7 +103,8 @@ pub(super) fn split_rules(entry: &str) -> Outcome<Vec<String>> {
     if depth == 0 { Ok(texts) } else { as_one_rule(entry) }
 }
 
-/// A command in a rule may hold a lone bracket. But so do two rules of which the first was not closed.
+/// Takes an entry whose brackets do not pair up for one rule, since a command may hold a lone bracket.
+/// It fails if the entry looks like two rules of which the first was not closed.
 fn as_one_rule(entry: &str) -> Outcome<Vec<String>> {
     let names_a_tool = |before: &str| {
         let name = before.rsplit([' ', ',', ';']).next().unwrap_or_default();
@@ -143,7 +146,8 @@ fn is_known(tool: &str) -> bool {
     tool_names::canonical(tool).is_some() || tool_names::is_foreign(tool) || tool.starts_with("mcp_")
 }
 
-/// A rule that stops something also holds for a specifier in quotes, and for each item of a list.
+/// Returns the other rules that a deny or ask rule may have meant: its specifier without the quotes, and each
+/// item of a list.
 fn other_readings(rule: &Rule) -> Vec<Rule> {
     let (Some(specifier), Some((tool, _))) = (&rule.specifier, rule.text.split_once('(')) else {
         return Vec::new();

@@ -1,4 +1,4 @@
-//! Which sandbox commands run in, if any.
+//! These settings say which sandbox commands run in, if any.
 
 use std::path::PathBuf;
 
@@ -13,7 +13,7 @@ pub struct SandboxSettings {
     pub image: Option<String>,
     pub has_network: bool,
     pub is_project_read_only: bool,
-    /// Relative ones are in the project.
+    /// More places that commands may write to. Here and in `hidden`, a relative path starts in the project.
     pub writable: Vec<PathBuf>,
     pub hidden: Vec<PathBuf>,
 }
@@ -51,5 +51,8 @@ impl SandboxSettings {
 }
 
 pub(super) fn add_paths(paths: &mut Vec<PathBuf>, value: &Value) -> Outcome {
-    texts(value).map(|texts| paths.extend(texts.iter().map(|text| expand_home(text))))
+    for text in texts(value)? {
+        paths.push(expand_home(&text));
+    }
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! The settings as a JSON Schema, from the descriptions in `schema.toml` and the keys themselves.
+//! This module builds the settings' JSON Schema, from the descriptions in `schema.toml` and the keys themselves.
 
 use serde_json::{Value, json};
 
@@ -15,13 +15,13 @@ pub fn schema() -> Value {
     schema["title"] = "emend's settings".into();
     schema["properties"]["model"] = model.clone();
     for (name, key) in described("general", keys::KEYS) {
-        let place = name.split('.').fold(&mut schema, |parent, part| {
-            let child = &mut parent["properties"][part];
-            if child.is_null() {
-                *child = table();
+        let mut place = &mut schema;
+        for part in name.split('.') {
+            place = &mut place["properties"][part];
+            if place.is_null() {
+                *place = table();
             }
-            child
-        });
+        }
         *place = key;
     }
     // A table's name can stand for its main key.

@@ -1,6 +1,6 @@
-//! Finding the files that a command line runs, and the files that those run in turn.
+//! This module finds the files that a command line runs, and the files that those run in turn.
 //!
-//! This reads shell loosely, on purpose: it must find `./check.sh` in any spelling, and a file too many
+//! It reads shell loosely, on purpose: it must find `./check.sh` in any spelling, and a file too many
 //! costs only a question. Everything here blocks.
 
 use std::collections::BTreeSet;
@@ -58,7 +58,10 @@ impl Scripts {
             return;
         }
         let is_readable = path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_SCRIPT_BYTES);
-        let Some(Ok(text)) = is_readable.then(|| std::fs::read_to_string(&path)) else { return };
+        if !is_readable {
+            return;
+        }
+        let Ok(text) = std::fs::read_to_string(&path) else { return };
         let own_folder = path.parent().unwrap_or(folder);
         let is_shell = match text.lines().next().and_then(|line| line.strip_prefix("#!")) {
             Some(interpreter) => interpreter.split_whitespace().any(|word| word.ends_with("sh")),
@@ -102,7 +105,8 @@ impl Scripts {
         let mut follows_interpreter = false;
         let mut previous = "";
         for word in words {
-            let flag = Some(std::mem::replace(&mut previous, word)).filter(|word| word.starts_with('-'));
+            let flag = previous.starts_with('-').then_some(previous);
+            previous = word.as_str();
             let is_number = word.trim_end_matches(['s', 'm']).parse::<f32>().is_ok();
             let is_assignment = word.contains('=') && flag.is_none();
             if word.starts_with('-') || is_number || is_assignment || PREFIXES.contains(&word.as_str()) {
@@ -183,14 +187,16 @@ pub(super) fn package_scripts(path: &Path) -> Value {
     package["scripts"].clone()
 }
 
-/// Parts a line at the shell's operators, but for those in a quoted script, as in `sh -c 'a; b'`.
+/// Splits a line at the shell's operators, but for those in a quoted script, as in `sh -c 'a; b'`.
 fn commands_in(line: &str) -> impl Iterator<Item = &str> {
     // Elsewhere, double quotes can hold a substitution, which is a command of its own.
     let quote = if line.contains("c \"") { '"' } else { '\'' };
     let has_paired_quotes = line.matches(quote).count().is_multiple_of(2);
     let mut is_quoted = false;
     line.split(move |character| {
-        is_quoted ^= character == quote && has_paired_quotes;
+        if character == quote && has_paired_quotes {
+            is_quoted = !is_quoted;
+        }
         !is_quoted && ";&|()`".contains(character)
     })
 }

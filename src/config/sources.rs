@@ -1,4 +1,4 @@
-//! Reading settings from files, the environment and the front end, in rising precedence.
+//! Settings are read from files, the environment and the front end, in rising precedence.
 
 use std::io::ErrorKind;
 use std::path::PathBuf;
@@ -23,7 +23,7 @@ pub enum Trust {
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
     pub project: PathBuf,
-    /// `initializationOptions` or flags, and what to call them in a message.
+    /// The settings from `initializationOptions` or from flags, after the name that a message calls them by.
     pub overrides: (&'static str, Value),
     /// The flags that mean what keys of Qwen Code's settings do, in that shape.
     pub qwen_flags: Value,
@@ -32,14 +32,14 @@ pub struct Sources {
 }
 
 impl Sources {
-    /// `trusted` is the fingerprint of the project's settings that the user has accepted, if any.
+    /// Loads the settings. `trusted` is the fingerprint of the project's settings that the user has accepted, if any.
     /// Whatever cannot be used is listed in `problems`. This function blocks.
     pub fn load(&self, trusted: Option<&Fingerprint>) -> Settings {
         let settings = self.load_onto(Settings::default(), trusted);
         if settings.external.discovery_command.is_none() {
             return settings;
         }
-        // Rules may name that command's tools, which the first reading took for slips.
+        // Rules may name that command's tools, which the first reading took for typos.
         let mut defaults = Settings::default();
         defaults.permissions.has_discovered_tools = true;
         self.load_onto(defaults, trusted)
@@ -69,9 +69,9 @@ impl Sources {
                     settings.withheld.add_script(name.display().to_string(), &path);
                 }
             }
-            if trusted
-                .zip(settings.withheld.fingerprint())
-                .is_some_and(|(trusted, current)| trusted.covers(&current))
+            if let Some(trusted) = trusted
+                && let Some(current) = settings.withheld.fingerprint()
+                && trusted.covers(&current)
             {
                 settings = if_trusted;
             }
@@ -146,7 +146,7 @@ fn with_project(own: &Settings, files: &[(File, Apply)], trust: Trust) -> Settin
     settings
 }
 
-/// Notes whether the source gives both a model's name and an address, which then belong together.
+/// Applies one source, and notes whether it gives both a model's name and an address, which then belong together.
 fn as_one_source(settings: &mut Settings, apply: impl FnOnce(&mut Settings)) {
     let before = settings.models.main.clone();
     settings.models.main.name = None;
@@ -167,7 +167,7 @@ fn as_one_source(settings: &mut Settings, apply: impl FnOnce(&mut Settings)) {
 
 struct File {
     path: PathBuf,
-    /// `None` if there is no such file.
+    /// The file's text, or the reason why it cannot be read. This is `None` if there is no such file.
     text: Option<Result<String, String>>,
 }
 
@@ -219,9 +219,10 @@ fn apply_qwen_file(settings: &mut Settings, file: &File, trust: Trust) {
     });
 }
 
-/// `.mcp.json` holds servers alone, so a fault in it casts no doubt on other settings.
+/// Applies `.mcp.json`. It holds servers alone, so a fault in it casts no doubt on other settings.
 fn apply_servers_file(settings: &mut Settings, file: &File, trust: Trust) {
-    let (Some(text), name) = (&file.text, short_name(&file.path)) else { return };
+    let Some(text) = &file.text else { return };
+    let name = short_name(&file.path);
     settings.sources.push(name.clone());
     match text.clone().and_then(|text| parse_json(&text)) {
         Ok(Value::Object(table)) => {

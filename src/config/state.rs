@@ -1,4 +1,4 @@
-//! A versioned JSON file in the state folder that only its owner can read. All of it blocks.
+//! A state file is a versioned JSON file in the state folder that only its owner can read. Everything here blocks.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 use super::{no_home, short_name, state_folder};
 use crate::sys::platform::make_private_folder;
 
-// Folders in the state folder that `permissions` guards.
+// These are the folders in the state folder that `permissions` guards.
 pub const LOGINS: &str = "logins";
 pub const PROJECTS: &str = "projects";
 pub const CONVERSATIONS: &str = "conversations";
@@ -24,7 +24,7 @@ pub struct StateFile {
     path: PathBuf,
 }
 
-/// The first `bytes` of a SHA-256, in hexadecimal.
+/// Returns the first `bytes` bytes of the data's SHA-256, in hexadecimal.
 pub fn digest(data: &[u8], bytes: usize) -> String {
     Sha256::digest(data).iter().take(bytes).map(|byte| format!("{byte:02x}")).collect()
 }
@@ -36,7 +36,7 @@ pub fn state_failure(verb: &str, path: &Path, error: &io::Error) -> io::Error {
     ))
 }
 
-/// In one step, and for its owner's eyes alone.
+/// Writes the file atomically, with permissions that let only its owner read it.
 pub fn write_private(path: &Path, content: &[u8], must_outlast_power_cut: bool) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     make_private_folder(folder)?;
@@ -49,7 +49,7 @@ pub fn write_private(path: &Path, content: &[u8], must_outlast_power_cut: bool) 
 }
 
 impl StateFile {
-    /// The one file of its kind for `subject`.
+    /// Returns the one file of this kind for `subject`.
     pub fn new(kind: &str, subject: &[u8]) -> io::Result<Self> {
         let folder = state_folder().ok_or_else(no_home)?.join(kind);
         Ok(Self { path: folder.join(digest(subject, 16) + ".json"), folder })
@@ -59,7 +59,7 @@ impl StateFile {
         short_name(&self.path)
     }
 
-    /// `None` if there is no such file.
+    /// Reads the file, which must be of this version. Returns `None` if there is no such file.
     pub fn load<T: DeserializeOwned>(&self, version: u32) -> io::Result<Option<T>> {
         let text = match fs::read_to_string(&self.path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
@@ -79,7 +79,7 @@ impl StateFile {
         write_private(&self.path, &serde_json::to_vec_pretty(content)?, true).map_err(self.failure("write"))
     }
 
-    /// Returns whether it was there.
+    /// Removes the file, and returns whether it was there.
     pub fn remove(&self) -> io::Result<bool> {
         match fs::remove_file(&self.path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
@@ -87,7 +87,7 @@ impl StateFile {
         }
     }
 
-    /// Held until it is dropped. Every editor window has a server of its own.
+    /// Locks the file until the result is dropped. A lock is needed as every editor window has a server of its own.
     pub fn lock(&self) -> io::Result<File> {
         let lock = || {
             make_private_folder(&self.folder)?;

@@ -1,9 +1,9 @@
-//! What a key is, and the kinds of value that keys take.
+//! This module defines what a key is, and the kinds of value that keys take.
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-/// An error completes a sentence that starts with the key's name.
+/// The result of reading a setting. An error completes a sentence that starts with the key's name.
 pub type Outcome<T = ()> = Result<T, String>;
 
 pub struct Key<T> {
@@ -17,7 +17,7 @@ impl<T> Key<T> {
         Self { name, needs_trust: false, set }
     }
 
-    /// A key that runs a program, or decides where the user's code or API key is sent.
+    /// Creates a key that needs trust, as it runs a program or decides where the user's code or API key is sent.
     pub const fn guarded(name: &'static str, set: fn(&mut T, &Value) -> Outcome) -> Self {
         Self { name, needs_trust: true, set }
     }
@@ -28,23 +28,23 @@ pub fn text(value: &Value) -> Outcome<String> {
     text.map(str::to_owned).ok_or_else(|| "must be text, and not empty".to_owned())
 }
 
-/// A list of texts, or one text with commas.
+/// Reads a list of texts, or one text with commas.
 pub fn texts(value: &Value) -> Outcome<Vec<String>> {
-    match value {
+    let texts = match value {
         Value::Array(items) => items.iter().map(text).collect::<Outcome<_>>().ok(),
         Value::String(list) => Some(list.split(',').filter_map(|item| text(&item.into()).ok()).collect()),
         _ => None,
-    }
-    .ok_or_else(|| "must be a list of names".to_owned())
+    };
+    texts.ok_or_else(|| "must be a list of names".to_owned())
 }
 
-/// The items of a list, or a lone value as if it were in one.
+/// Returns the items of a list, or a lone value as if it were in one.
 pub fn one_or_many(value: &Value) -> &[Value] {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
 pub fn table(value: &Value) -> Outcome<Value> {
-    value.is_object().then(|| value.clone()).ok_or_else(|| "must be a table".to_owned())
+    if value.is_object() { Ok(value.clone()) } else { Err("must be a table".to_owned()) }
 }
 
 pub fn count(value: &Value) -> Outcome<u64> {

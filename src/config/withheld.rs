@@ -1,4 +1,4 @@
-//! The parts of a project's own settings that count only once the user trusts it.
+//! Some parts of a project's own settings are withheld, and count only once the user trusts the project.
 
 use std::fmt;
 use std::path::Path;
@@ -23,16 +23,16 @@ pub struct Withheld {
     files: Vec<String>,
 }
 
-/// Stands for all that the user was shown when they gave their trust.
+/// A fingerprint stands for all that the user was shown when they gave their trust.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fingerprint {
     pub settings: String,
-    /// Has a digest for each script, each raised limit and each change of server.
+    /// This list has a digest for each script, each raised limit and each change of server.
     pub extras: Vec<String>,
 }
 
 impl Fingerprint {
-    /// Whether trust in this is trust in `current` too. A flag or the user's own settings can make
+    /// Whether trust in this fingerprint is trust in `current` too. A flag or the user's own settings can make
     /// a project's limit count as raised in one run and not in the next, so fewer extras are fine.
     pub fn covers(&self, current: &Self) -> bool {
         self.settings == current.settings && current.extras.iter().all(|extra| self.extras.contains(extra))
@@ -82,7 +82,7 @@ impl Withheld {
         })
     }
 
-    /// Returns one line for the user.
+    /// Returns one line that tells the user which keys wait for their trust.
     pub fn notice(&self) -> String {
         let all = self.settings.iter().chain(&self.overreach);
         let mut keys: Vec<String> = all.map(|(key, _)| format!("`{key}`")).collect();

@@ -1,4 +1,4 @@
-//! Telling the model which errors and warnings have appeared since it edited.
+//! This module tells the model which errors and warnings have appeared since it edited.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -14,11 +14,12 @@ use crate::permissions::Screen;
 use crate::sys::blocking;
 use crate::workspace::{Finding, Query, Workspace};
 
-const MAX_TOLD: usize = 20;
-/// One server's word is often followed by another's, or by its own on other files.
-const STRAGGLER_TIME: Duration = Duration::from_millis(150);
+const MAX_REPORTED: usize = 20;
+/// One server's diagnostics are often followed by another's, or by its own for other files.
+const LATE_DIAGNOSTICS_TIME: Duration = Duration::from_millis(150);
 
-/// For one run. It does nothing until the run edits, or if the editor takes no queries.
+/// This tracks the diagnostics that appear during one run. It does nothing until the run edits a file, or if
+/// the editor takes no queries.
 pub struct NewDiagnostics {
     workspace: Arc<Workspace>,
     wait: Duration,
@@ -27,17 +28,17 @@ pub struct NewDiagnostics {
 
 #[derive(Default)]
 struct State {
-    /// What the model need not be told. `None` until the first edit.
+    /// The model need not be told of the problems in this snapshot. It is `None` until the first edit.
     known: Option<Snapshot>,
     /// The files edited since the model was last told.
     edited: Vec<PathBuf>,
-    /// Those that no server had checked by the time that they were edited.
+    /// The files that no server had checked by the time that they were edited.
     unchecked: HashSet<PathBuf>,
 }
 
 struct Snapshot {
     problems: Vec<Problem>,
-    /// Of every open file.
+    /// The version of every open file.
     versions: HashMap<PathBuf, i32>,
     is_current: bool,
 }
@@ -50,13 +51,13 @@ struct Problem {
 }
 
 pub struct News {
-    /// For the model.
+    /// The list of new diagnostics that the model is given.
     pub note: String,
-    /// For the user.
+    /// The line that tells the user how many diagnostics the model was told of.
     pub summary: String,
 }
 
-/// `path:line: error: message (source)`
+/// Formats a diagnostic as `path:line: error: message (source)`.
 pub fn describe(found: &Finding, workspace: &Workspace) -> String {
     let source =
         if found.source.is_empty() { String::new() } else { format!(" ({})", one_line(&found.source, 40)) };
@@ -70,9 +71,9 @@ impl NewDiagnostics {
         Self { workspace, wait, state: Mutex::default() }
     }
 
-    /// Notes what is wrong already, if `effect` is about to change a file.
+    /// Records the problems that exist already, if `effect` is about to change a file.
     pub async fn before(&self, effect: &Effect) {
-        let (path, has_past) = match effect {
+        let (path, has_existing_text) = match effect {
             _ if !self.workspace.takes_queries() => return,
             Effect::Edit { at, texts, .. } => (&at.path, !texts.before.is_empty() && !texts.after.is_empty()),
             Effect::Move { to, .. } => (to, false),
@@ -83,13 +84,13 @@ impl NewDiagnostics {
             return;
         }
         // Servers say nothing of a file until it is loaded, and then its old problems would look new.
-        let must_load = has_past && self.workspace.buffers.at(path).is_none();
+        let must_load = has_existing_text && self.workspace.buffers.at(path).is_none();
         let Some(now) = self.snapshot(must_load.then_some(path), self.wait).await else { return };
         if must_load && !now.is_current {
             state.unchecked.insert(path.clone());
         }
         match &mut state.known {
-            // What the turn's earlier edits caused in this file is still news.
+            // What the turn's earlier edits caused in this file has yet to be reported.
             Some(_) if !state.edited.is_empty() && !must_load => {}
             Some(known) if !state.edited.is_empty() => {
                 known.problems.retain(|problem| problem.found.path != *path);
@@ -100,15 +101,16 @@ impl NewDiagnostics {
         state.edited.push(path.clone());
     }
 
-    /// What is new since the last call. It waits only if there has been an edit since then.
+    /// Returns the diagnostics that are new since the last call. It waits for the servers only if there has
+    /// been an edit since then.
     pub async fn take(&self, screen: Screen) -> Option<News> {
         let state = &mut *self.state.lock().await;
         state.known.as_ref()?;
-        // If the editor does not answer, what the edits caused is still news at the next turn.
+        // If the editor does not answer, what the edits caused is reported at the next turn.
         let now = self.settled(&state.edited).await?;
         let known = state.known.take()?;
         let edited = std::mem::take(&mut state.edited);
-        // Where the user has typed, or a file has been opened, the news is not of the agent's making.
+        // Where the user has typed, or a file has been opened, the agent did not cause the new problems.
         let is_ours = |path: &Path| {
             edited.iter().any(|own| own == path) || known.versions.get(path) == now.versions.get(path)
         };
@@ -125,10 +127,15 @@ impl NewDiagnostics {
             let doubt = if state.unchecked.contains(&found.path) { ", which may be older" } else { "" };
             format!("\n{}{doubt}", describe(found, &self.workspace))
         };
-        let mut lines: String = new.iter().take(MAX_TOLD).map(line).collect();
-        lines.extend((new.len() > MAX_TOLD).then(|| format!("\nand {} more", new.len() - MAX_TOLD)));
+        let mut lines: String = new.iter().take(MAX_REPORTED).map(line).collect();
+        if new.len() > MAX_REPORTED {
+            lines += &format!("\nand {} more", new.len() - MAX_REPORTED);
+        }
         state.unchecked.retain(|path| new.iter().all(|found| found.path != *path));
-        (!new.is_empty()).then(|| News {
+        if new.is_empty() {
+            return None;
+        }
+        Some(News {
             note: format!("[New in the editor's diagnostics since your edits:{lines}]"),
             summary: format!("The model was told of {}", counted(new.len(), "new diagnostic")),
         })
@@ -138,13 +145,12 @@ impl NewDiagnostics {
         let deadline = Instant::now() + self.wait;
         let mut has_news = false;
         for path in edited.iter().filter(|path| self.workspace.buffers.at(path).is_some()) {
-            has_news |= self
-                .snapshot(Some(path), deadline.saturating_duration_since(Instant::now()))
-                .await?
-                .is_current;
+            let time_left = deadline.saturating_duration_since(Instant::now());
+            let snapshot = self.snapshot(Some(path), time_left).await?;
+            has_news |= snapshot.is_current;
         }
         if has_news {
-            tokio::time::sleep(STRAGGLER_TIME.min(self.wait)).await;
+            tokio::time::sleep(LATE_DIAGNOSTICS_TIME.min(self.wait)).await;
         }
         self.snapshot(None, Duration::ZERO).await
     }
@@ -170,9 +176,11 @@ impl NewDiagnostics {
     }
 }
 
-/// Those of `now` that are left once each of `before` has taken its like away. Errors come first.
+/// Returns the problems of `now` that are left once each problem of `before` has been paired with a matching
+/// one. Errors come first.
 fn added(before: &[Problem], now: &[Problem]) -> Vec<Finding> {
-    let (mut before, mut now): (Vec<_>, Vec<_>) = (before.iter().collect(), now.iter().collect());
+    let mut before: Vec<&Problem> = before.iter().collect();
+    let mut now: Vec<&Problem> = now.iter().collect();
     for line_counts in [true, false] {
         let key = |problem: &Problem| {
             let Finding { path, text, source, .. } = &problem.found;

@@ -1,4 +1,4 @@
-//! Files that a prompt names as `@path` or `@"path with spaces"`.
+//! This module reads the files that a prompt names as `@path` or `@"path with spaces"`.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -15,7 +15,7 @@ pub enum Mentioned {
     Image(Image),
 }
 
-/// Each mentioned file's path, with its content or with why that is not included.
+/// Returns each mentioned file's path, with its content or with the reason why that is not included.
 pub async fn read(
     prompt: &str,
     workspace: &Arc<Workspace>,
@@ -30,11 +30,11 @@ pub async fn read(
         } else if !workspace.is_in_view(&path) {
             // A prompt can come from a comment in a file, so it does not stand in for an approval.
             Err("is outside the project; read it with a tool if you need it".to_owned())
-        } else if let Some(reason) = withholding(&path, mention, workspace, screen).await {
+        } else if let Some(reason) = reason_to_withhold(&path, mention, workspace, screen).await {
             Err(reason)
         } else {
             match content_of(&path, workspace).await {
-                // A decorator or someone's handle.
+                // The word is probably a decorator or someone's handle.
                 Err(FileError::Missing) => continue,
                 Ok(_) if found.len() >= MAX_MENTIONS => {
                     Err("is not included; read it with a tool if you need it".to_owned())
@@ -47,14 +47,20 @@ pub async fn read(
     found
 }
 
-/// `name` may be that of a symlink, which a rule can name as well as its target.
-async fn withholding(path: &Path, name: &str, workspace: &Workspace, screen: &Screen) -> Option<String> {
+/// Returns why the file's content must be withheld, if it must. `name` may be that of a symlink, which a rule
+/// can name as well as its target.
+async fn reason_to_withhold(
+    path: &Path,
+    name: &str,
+    workspace: &Workspace,
+    screen: &Screen,
+) -> Option<String> {
     let screen = screen.clone();
     let paths = [workspace.roots.first().join(name), path.to_owned()];
     blocking::run(move || match paths.iter().find_map(|path| screen.denial(path)) {
         Some(rule) => Some(format!("is denied by the rule {rule}")),
-        None => (!screen.may_quote(&paths[1]))
-            .then(|| "needs the user's approval; read it with a tool if you need it".to_owned()),
+        None if screen.may_quote(&paths[1]) => None,
+        None => Some("needs the user's approval; read it with a tool if you need it".to_owned()),
     })
     .await
 }

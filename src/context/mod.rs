@@ -1,4 +1,4 @@
-//! What the model is told besides the conversation: its instructions, and where the user is.
+//! The context is what the model is told besides the conversation: its instructions, and where the user is.
 
 mod diagnostics;
 mod knowledge;
@@ -13,8 +13,8 @@ pub use diagnostics::{NewDiagnostics, describe as describe_diagnostic};
 pub use knowledge::{AgentDefinition, CustomCommand, Instructions, Knowledge, Piece, fill};
 pub use prompt::{EDITOR_CONTEXT, render};
 
-/// The same bytes at every turn, so that providers' caches hit. `deferred` and `servers` are what
-/// `tool_search` can find. A subagent has an `opening` of its own.
+/// Returns the system prompt. It has the same bytes at every turn, so that providers' caches hit. `deferred`
+/// and `servers` are what `tool_search` can find. A subagent has an `opening` of its own.
 pub fn system_prompt(
     opening: Option<&str>,
     roots: &Roots,

@@ -1,4 +1,4 @@
-//! A prompt as the model sees it: the user's words, then their editor's state.
+//! This module renders a prompt as the model sees it: the user's words, then their editor's state.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use crate::permissions::Screen;
 use crate::sys::{Secrets, blocking};
 use crate::workspace::{Seen, Workspace};
 
-/// What follows this in a prompt is not in the user's words.
+/// What follows this marker in a prompt is not in the user's words.
 pub const EDITOR_CONTEXT: &str = "\n\n<editor_context>";
 
 const MAX_OPEN_FILES: usize = 20;
@@ -17,7 +17,8 @@ const MAX_DIAGNOSTICS: usize = 20;
 const MAX_DIAGNOSTIC_CHARS: usize = 2_000;
 const MAX_EXCERPT_CHARS: usize = 25_000;
 
-/// Mentions count only in `typed`, and not in output that a command has put into the prompt.
+/// Renders the prompt for the model. Mentions count only in `typed`, and not in output that a command has put
+/// into the prompt.
 pub async fn render(
     prompt: &Prompt,
     typed: &str,
@@ -26,20 +27,22 @@ pub async fn render(
     seen: &Seen,
     secrets: &Secrets,
 ) -> Vec<Content> {
-    // A key sends the cursor's line whether or not the user means to, so a denied file's stays out.
-    // One that would ask, such as `.env`, is named, and reading it asks.
-    let judge = screen.clone();
+    // A key binding sends the cursor's line whether or not the user means to, so a denied file is left out. A
+    // file that needs approval, such as `.env`, is only named, and reading it asks the user.
+    let owned_screen = screen.clone();
     let path = prompt.focus.as_ref().map(|focus| focus.path.clone());
     let (is_denied, is_open) = blocking::run(move || match path {
-        Some(path) => (judge.denial(&path).is_some(), judge.is_open_to("read_file", &path)),
+        Some(path) => (owned_screen.denial(&path).is_some(), owned_screen.is_open_to("read_file", &path)),
         None => (false, true),
     })
     .await;
-    let focus = prompt.focus.iter().filter(|_| !is_denied);
-    for focus in focus.clone() {
+    let mut sections: Vec<String> = Vec::new();
+    if let Some(focus) = &prompt.focus
+        && !is_denied
+    {
         seen.touch(&focus.path);
+        sections.push(describe_focus(focus, is_open, workspace));
     }
-    let mut sections: Vec<String> = focus.map(|focus| describe_focus(focus, is_open, workspace)).collect();
 
     if !prompt.diagnostics.is_empty() && is_open {
         let listed = prompt.diagnostics.iter().take(MAX_DIAGNOSTICS).map(|diagnostic| {

@@ -1,4 +1,4 @@
-//! Moving a patch onto text that has changed since the patch was made.
+//! This module moves a patch onto text that has changed since the patch was made.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -8,10 +8,9 @@ use super::lines;
 use super::patch::{Hunk, Patch};
 
 impl Patch {
-    /// The same change to `current`, or `None` if a line that it is anchored to has changed.
+    /// Returns the same change for `current`, or `None` if a line that it is anchored to has changed.
     ///
-    /// Comparing texts, and not replaying keystrokes, also covers reloads, formatters and
-    /// changes on disk.
+    /// It compares texts instead of replaying keystrokes, which also covers reloads, formatters and changes on disk.
     pub fn moved_onto(&self, current: Arc<str>) -> Option<Self> {
         if current == self.base {
             return Some(self.clone());
@@ -39,9 +38,10 @@ impl<'a> Drift<'a> {
         Self { old, new, differences }
     }
 
-    /// Whether these old lines are unchanged, or for an empty range, nothing was added or changed there.
+    /// Returns whether these old lines are unchanged or, for an empty range, whether nothing was added or changed
+    /// there.
     pub fn spares(&self, lines: &Range<usize>) -> bool {
-        let accesses = |difference: &Difference| match (lines.is_empty(), difference.old.is_empty()) {
+        let touches = |difference: &Difference| match (lines.is_empty(), difference.old.is_empty()) {
             (true, _) => difference.old.start <= lines.start && lines.start <= difference.old.end,
             (false, true) => lines.start <= difference.old.start && difference.old.start <= lines.end,
             (false, false) => difference.old.start < lines.end && lines.start < difference.old.end,
@@ -50,10 +50,10 @@ impl<'a> Drift<'a> {
         !self.differences[first..]
             .iter()
             .take_while(|difference| difference.old.start <= lines.end)
-            .any(accesses)
+            .any(touches)
     }
 
-    /// Where an old line is now, or what took its place.
+    /// Returns where an old line is now, or where the line that took its place is.
     pub fn line_now(&self, line: usize) -> usize {
         let passed = self.differences.partition_point(|difference| difference.old.start <= line);
         match self.differences[..passed].last() {
@@ -91,7 +91,7 @@ impl<'a> Drift<'a> {
         })
     }
 
-    /// Where the lines of `anchor` start now, if they are all still there and together.
+    /// Returns where the lines of `anchor` start now, if they are all still there and together.
     fn find(&self, anchor: &Range<usize>) -> Option<usize> {
         let before = self.differences.partition_point(|difference| difference.old.end <= anchor.start);
         let through = self.differences.partition_point(|difference| difference.old.start < anchor.end);
@@ -100,8 +100,10 @@ impl<'a> Drift<'a> {
         }
         // Lines added above can look added inside, when they begin as the anchor does.
         [before, through].into_iter().find_map(|passed| {
-            let shift = self.differences[..passed].last().map_or((0, 0), |last| (last.old.end, last.new.end));
-            let start = (anchor.start + shift.1).checked_sub(shift.0)?;
+            let last = self.differences[..passed].last();
+            let old_end = last.map_or(0, |last| last.old.end);
+            let new_end = last.map_or(0, |last| last.new.end);
+            let start = (anchor.start + new_end).checked_sub(old_end)?;
             let now = self.new.get(start..start + anchor.len())?;
             let same =
                 self.old[anchor.clone()].iter().zip(now).all(|(a, b)| lines::content(a) == lines::content(b));

@@ -1,4 +1,4 @@
-//! Which parts of two sequences differ.
+//! This module finds which parts of two sequences differ.
 
 use std::hash::Hash;
 use std::ops::Range;
@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffTag};
 
-/// Past this a diff is still right, only no longer the smallest.
-const PATIENCE: Duration = Duration::from_millis(500);
+/// A diff that takes longer than this is still correct, but is no longer the smallest.
+const DIFF_TIMEOUT: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Difference {
@@ -15,7 +15,7 @@ pub struct Difference {
     pub new: Range<usize>,
 }
 
-/// The differences in order, with at least one equal item between any two.
+/// Returns the differences in order, with at least one equal item between any two.
 pub fn differences<T: Hash + Ord>(old: &[T], new: &[T]) -> Vec<Difference> {
     let head = old.iter().zip(new).take_while(|(a, b)| a == b).count();
     let old = &old[head..];
@@ -24,7 +24,7 @@ pub fn differences<T: Hash + Ord>(old: &[T], new: &[T]) -> Vec<Difference> {
     let old = &old[..old.len() - tail];
     let new = &new[..new.len() - tail];
 
-    let deadline = Some(Instant::now() + PATIENCE);
+    let deadline = Some(Instant::now() + DIFF_TIMEOUT);
     let mut found: Vec<Difference> = Vec::new();
     let mut old_at = head;
     let mut new_at = head;
@@ -33,9 +33,14 @@ pub fn differences<T: Hash + Ord>(old: &[T], new: &[T]) -> Vec<Difference> {
         let new = new_at..new_at + step.new_range().len();
         old_at = old.end;
         new_at = new.end;
+        if step.tag() == DiffTag::Equal {
+            continue;
+        }
         match found.last_mut() {
-            _ if step.tag() == DiffTag::Equal => {}
-            Some(last) if last.old.end == old.start => (last.old.end, last.new.end) = (old.end, new.end),
+            Some(last) if last.old.end == old.start => {
+                last.old.end = old.end;
+                last.new.end = new.end;
+            }
             _ => found.push(Difference { old, new }),
         }
     }

@@ -1,4 +1,4 @@
-//! Giving changed lines the endings that the file has there, so that a model never needs to know them.
+//! This module gives changed lines the endings that the file has there, so that a model never needs to know them.
 
 use std::sync::Arc;
 
@@ -17,10 +17,17 @@ impl Patch {
                     let neighbour = (hunk.lines.start + at).min(hunk.lines.end.saturating_sub(1));
                     lines::ending(original[neighbour.min(last_ended)])
                 };
-                let ended = hunk.text.split_inclusive('\n').enumerate().flat_map(|(at, line)| {
-                    line.strip_suffix('\n').map_or([line, ""], |content| [content, ending(at)])
-                });
-                hunk.text = ended.collect();
+                let mut text = String::with_capacity(hunk.text.len());
+                for (at, line) in hunk.text.split_inclusive('\n').enumerate() {
+                    match line.strip_suffix('\n') {
+                        Some(content) => {
+                            text.push_str(content);
+                            text.push_str(ending(at));
+                        }
+                        None => text.push_str(line),
+                    }
+                }
+                hunk.text = text;
             }
         }
         Self { base, ..self }

@@ -12,7 +12,7 @@ pub fn with_bom(has_bom: bool, text: &str) -> String {
     [if has_bom { BOM } else { "" }, text].concat()
 }
 
-/// The lines of `text`, each with its ending.
+/// Returns the lines of `text`, each with its ending.
 pub fn split(text: &str) -> Vec<&str> {
     text.split_inclusive('\n').collect()
 }
@@ -21,12 +21,12 @@ pub fn content(line: &str) -> &str {
     line.strip_suffix('\n').map_or(line, |rest| rest.strip_suffix('\r').unwrap_or(rest))
 }
 
-/// How `line` ends: `\n`, `\r\n`, or not at all.
+/// Returns the ending of `line`, which is `\n`, `\r\n` or empty.
 pub fn ending(line: &str) -> &str {
     &line[content(line).len()..]
 }
 
-/// The ending of the line that holds `offset`, or of the line before if that has none.
+/// Returns the ending of the line that holds `offset`, or of the line before if that has none.
 pub fn ending_near(text: &str, offset: usize) -> &'static str {
     let newline = text[offset..].find('\n').map(|at| offset + at).or_else(|| text.rfind('\n'));
     if newline.is_some_and(|at| text[..at].ends_with('\r')) { "\r\n" } else { "\n" }
@@ -44,12 +44,12 @@ pub fn with_endings(text: &str, ending: &str) -> String {
     text.replace("\r\n", "\n").replace('\n', ending)
 }
 
-/// Whether two texts differ in nothing but what editors change on saving.
+/// Returns whether two texts differ only in line endings and the final newline, which editors change on saving.
 pub fn same_but_for_endings(one: &str, other: &str) -> bool {
     content(one).lines().eq(content(other).lines())
 }
 
-/// Where each line starts, and then where the text ends.
+/// Returns the offset at which each line starts, followed by the offset at which the text ends.
 pub fn starts(text: &str) -> Vec<usize> {
     let mut starts = vec![0];
     starts.extend(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1));

@@ -1,4 +1,4 @@
-//! A patch as the smallest changes that an editor will apply faithfully.
+//! This module turns a patch into the smallest changes that an editor will apply faithfully.
 
 use super::lines;
 use super::patch::{Change, Patch};
@@ -13,7 +13,7 @@ pub struct BufferRules {
 }
 
 impl Patch {
-    /// Changes in order that neither overlap nor touch, and split no character or `\r\n`.
+    /// Returns changes that are in order, neither overlap nor touch, and split no character or `\r\n`.
     /// Small changes leave cursors, marks and folds where they were.
     pub fn minimal_changes(&self, rules: BufferRules) -> Vec<Change> {
         let base = &*self.base;
@@ -27,14 +27,15 @@ impl Patch {
         if let Some(last) =
             changes.last_mut().filter(|last| rules.implied_final_newline && last.range.end == base.len())
         {
-            spare_final_newline(base, last);
+            keep_final_newline(base, last);
         }
         let pieces = changes.into_iter().flat_map(|change| line_by_line(base, change));
         merged(pieces.filter_map(|change| trimmed(base, change)))
     }
 }
 
-/// In a buffer of mixed endings the `\r` is text, and stays on the lines that are only altered.
+/// Returns `new` with the buffer's kind of line ending. In a buffer of mixed endings the `\r` is text, and stays on
+/// the lines that are only altered.
 fn with_buffer_endings(old: &str, new: &str, all_crlf: bool) -> String {
     let same_endings =
         lines::split(old).into_iter().map(lines::ending).eq(lines::split(new).into_iter().map(lines::ending));
@@ -42,7 +43,7 @@ fn with_buffer_endings(old: &str, new: &str, all_crlf: bool) -> String {
 }
 
 /// Rewrites a change at the very end so that it leaves the last line's ending alone.
-fn spare_final_newline(base: &str, change: &mut Change) {
+fn keep_final_newline(base: &str, change: &mut Change) {
     if base.is_empty() {
         return;
     }

@@ -1,4 +1,4 @@
-//! Matching, text changes, anchors, and diffs. Pure: text in, text out.
+//! Matching, text changes, anchors, and diffs. Everything here works on text alone and does no I/O.
 
 mod anchor;
 mod diff;

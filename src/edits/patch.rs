@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{diff, lines};
 
-/// Replace these bytes with this text.
+/// A range of bytes, and the text that replaces it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Change {
     pub range: Range<usize>,
     pub text: String,
 }
 
-/// Replace these whole lines with this text.
+/// A range of whole lines, and the text that replaces them.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Hunk {
     pub lines: Range<usize>,
@@ -23,7 +23,7 @@ pub(super) struct Hunk {
     pub anchor: Range<usize>,
 }
 
-/// Hunks in order, none overlapping.
+/// A text and the hunks that change it. The hunks are in order, and none overlap.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(from = "Sides", into = "Sides")]
 pub struct Patch {
@@ -56,7 +56,7 @@ impl Patch {
         Self { base, hunks }
     }
 
-    /// From changes in order. Each is anchored to all the lines that its range touches.
+    /// Builds a patch from changes that are in order. Each is anchored to all the lines that its range touches.
     pub fn from_changes(base: Arc<str>, changes: &[Change]) -> Self {
         let starts = lines::starts(&base);
         let line_count = starts.len() - 1;
@@ -104,12 +104,12 @@ impl Patch {
         self.hunks.is_empty()
     }
 
-    /// The first line that changes, from 0.
+    /// Returns the first line that changes, counted from 0.
     pub fn first_line(&self) -> usize {
         self.hunks.first().map_or(0, |hunk| hunk.lines.start)
     }
 
-    /// Where a line that does not change ends up.
+    /// Returns where a line that does not change is once the patch is applied.
     pub fn line_after(&self, line: usize) -> usize {
         let above = self.hunks.iter().take_while(|hunk| hunk.lines.end <= line);
         above.fold(line, |line, hunk| line + hunk.text.lines().count() - hunk.lines.len())
@@ -126,7 +126,7 @@ impl Patch {
 }
 
 impl Change {
-    /// `text` after `changes`, which are in order and do not overlap.
+    /// Returns `text` after `changes`, which must be in order and must not overlap.
     pub fn apply_all(text: &str, changes: &[Self]) -> String {
         splice(text, 0..text.len(), changes)
     }
@@ -154,7 +154,8 @@ fn hunks_between(old: &str, new: &str) -> Vec<Hunk> {
     diff::differences(&old, &new).into_iter().map(hunk).collect()
 }
 
-/// An insertion holds on to the line before it, or at the top to the line after.
+/// Returns the fewest lines that can anchor a hunk. An insertion is anchored to the line before it, or at the top to
+/// the line after.
 pub(super) fn smallest_anchor(lines: &Range<usize>, line_count: usize) -> Range<usize> {
     match lines.start {
         _ if !lines.is_empty() => lines.clone(),

@@ -1,13 +1,13 @@
-//! Noticing a note such as `// ... rest unchanged` where the model was to repeat the code.
+//! This module detects a note such as `// ... rest unchanged` where the model was to repeat the code.
 
 use super::lines;
 use super::patch::Patch;
 
 const COMMENT_MARKS: &[&str] = &["//", "#", "/*", "*", "--", "<!--", ";", "%", "{/*", "\"\"\"", "(", "["];
-/// What starts a remark after code on the same line.
+/// The marks that start a comment after code on the same line.
 const TRAILING_MARKS: &[&str] = &[" // ", " # ", "/* ", " -- ", "<!-- "];
 const ELLIPSES: &[&str] = &["...", "…"];
-/// Enough by themselves.
+/// Each of these phrases is enough by itself to mark a placeholder.
 const PHRASES: &[&str] = &[
     "rest unchanged",
     "remains unchanged",
@@ -33,7 +33,7 @@ const PHRASES: &[&str] = &[
     "as they were",
     "left unchanged",
 ];
-/// Enough beside an ellipsis, or as all that a short comment says.
+/// These words mark a placeholder beside an ellipsis, or when they are all that a short comment says.
 const WORDS: &[&str] = &[
     "rest",
     "remaining",
@@ -46,13 +46,13 @@ const WORDS: &[&str] = &[
     "previous",
     "other",
 ];
-/// A longer remark explains the code.
+/// A comment with more words than this is taken to explain the code.
 const MOST_WORDS: usize = 14;
-/// A placeholder stands for more than it takes up.
+/// A placeholder stands for more than it takes up, so at least this many lines are lost with one.
 const LEAST_LINES_LOST: usize = 2;
 
 impl Patch {
-    /// The first added line that seems to stand for removed ones.
+    /// Returns the first added line that seems to stand for removed ones.
     pub fn placeholder(&self) -> Option<&str> {
         let base = lines::split(&self.base);
         let (added, removed) = self.size();
@@ -72,12 +72,12 @@ fn is_placeholder(line: &str, lines_are_lost: bool) -> bool {
     let is_spread = line
         .strip_prefix("...")
         .is_some_and(|rest| rest.starts_with(char::is_alphabetic) && !rest.contains(' '));
-    let is_remark = COMMENT_MARKS.iter().chain(ELLIPSES).any(|mark| line.starts_with(mark)) && !is_spread
+    let is_comment = COMMENT_MARKS.iter().chain(ELLIPSES).any(|mark| line.starts_with(mark)) && !is_spread
         || (line.starts_with('<') && line.ends_with('>') && line.contains(' ') && !line.contains(['/', '=']));
-    if !is_remark {
-        let remark = TRAILING_MARKS.iter().find_map(|mark| line.find(mark)).filter(|&at| at > 0);
+    if !is_comment {
+        let comment = TRAILING_MARKS.iter().find_map(|mark| line.find(mark)).filter(|&at| at > 0);
         let is_code = |at: &usize| line[..*at].matches(['"', '`']).count().is_multiple_of(2);
-        return remark
+        return comment
             .filter(is_code)
             .is_some_and(|at| is_placeholder(line[at..].trim_start(), lines_are_lost));
     }

@@ -1,4 +1,4 @@
-//! A patch as a unified diff, drawn from the very hunks that will be applied.
+//! This module shows a patch as a unified diff, drawn from the very hunks that will be applied.
 
 use super::lines;
 use super::patch::{Hunk, Patch};
@@ -6,13 +6,13 @@ use super::patch::{Hunk, Patch};
 const CONTEXT: usize = 2;
 
 impl Patch {
-    /// How many lines are added, and how many removed.
+    /// Returns how many lines are added, and how many are removed.
     pub fn size(&self) -> (usize, usize) {
         let added = self.hunks.iter().map(|hunk| hunk.text.lines().count()).sum();
         (added, self.hunks.iter().map(|hunk| hunk.lines.len()).sum())
     }
 
-    /// The `@@` sections, without file headers.
+    /// Returns the `@@` sections of the unified diff, without file headers.
     pub fn diff(&self) -> String {
         let base = lines::split(&self.base);
         let mut diff = String::new();
@@ -47,7 +47,9 @@ fn write_section(diff: &mut String, base: &[&str], group: &[Hunk], shift: &mut i
     ));
     *shift += new_count.cast_signed() - old_count.cast_signed();
     for (sign, line) in rows {
-        diff.extend([sign].into_iter().chain(lines::content(line).chars()).chain(['\n']));
+        diff.push(sign);
+        diff.push_str(lines::content(line));
+        diff.push('\n');
         if sign != ' ' && lines::ending(line).is_empty() {
             diff.push_str("\\ No newline at end of file\n");
         }

@@ -38,7 +38,7 @@ fn each_seed(count: u64, property: impl Fn(&mut Rng)) {
     }
 }
 
-/// Lines that are all different, with the blanks and endings that real files have.
+/// Returns lines that are all different, with the blanks and endings that real files have.
 fn source_lines(random: &mut Rng) -> Vec<String> {
     let unit = ["  ", "    ", "\t"][random.usize(..3)];
     let crlf_in_ten = [0, 5, 10][random.usize(..3)];
@@ -75,7 +75,7 @@ fn spoiled(random: &mut Rng, copies: [String; 2]) -> [String; 2] {
     chosen.fold(copies, |copies, slip| copies.map(|copy| slip(&copy)))
 }
 
-/// A file, a sloppy edit of one of its lines, that line's name, and the result that was meant.
+/// Returns a file, a sloppy edit of one of its lines, that line's name, and the result that was meant.
 fn sloppy_edit(random: &mut Rng) -> (String, [String; 2], String, String) {
     let lines = source_lines(random);
     let first = random.usize(..24);

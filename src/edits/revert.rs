@@ -1,4 +1,4 @@
-//! Taking a patch back out of a text that the user has gone on working in.
+//! This module takes a patch back out of a text that the user has gone on working in.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -7,9 +7,9 @@ use super::patch::{Hunk, Patch, smallest_anchor};
 use super::{Drift, diff, lines};
 
 pub struct Reverted {
-    /// Applies to the present text.
+    /// The patch that does the reverting, which applies to the present text.
     pub patch: Patch,
-    /// Where in the present text, from 0, a hunk has been changed since and so stays.
+    /// The lines of the present text, counted from 0, at which a hunk has been changed since and so stays.
     pub conflicts: Vec<usize>,
 }
 
@@ -23,7 +23,8 @@ impl Patch {
         let line_count = lines::split(&result).len();
         let now = lines::split(&current);
 
-        let (mut hunks, mut conflicts): (Vec<Hunk>, _) = (Vec::new(), Vec::new());
+        let mut hunks: Vec<Hunk> = Vec::new();
+        let mut conflicts = Vec::new();
         let mut shift = 0;
         for hunk in &self.hunks {
             let start = hunk.lines.start.saturating_add_signed(shift);
@@ -34,19 +35,21 @@ impl Patch {
                 continue;
             }
             // Removed lines can go back beside either of their neighbours.
-            let next_line = (lines.is_empty() && start < line_count).then(|| start..start + 1);
-            let moved =
-                [smallest_anchor(&lines, line_count)].into_iter().chain(next_line).find_map(|anchor| {
-                    let text = base[hunk.lines.clone()].concat();
-                    since_result.move_hunk(&Hunk { lines: lines.clone(), text, anchor })
-                });
-            let is_unmade = |moved: &Hunk| {
+            let move_with = |anchor: Range<usize>| {
+                let text = base[hunk.lines.clone()].concat();
+                since_result.move_hunk(&Hunk { lines: lines.clone(), text, anchor })
+            };
+            let mut moved = move_with(smallest_anchor(&lines, line_count));
+            if moved.is_none() && lines.is_empty() && start < line_count {
+                moved = move_with(start..start + 1);
+            }
+            let is_already_undone = |moved: &Hunk| {
                 let reach = lines.len() + hunk.lines.len() + 2;
                 (lines.is_empty() || hunk.lines.is_empty())
                     && !since_result.spares(&(start.saturating_sub(reach)..lines.end + reach))
-                    && leads_away(&base, &hunk.lines, &now, moved, reach)
+                    && is_no_closer_to_original(&base, &hunk.lines, &now, moved, reach)
             };
-            let moved = moved.filter(|moved| !is_unmade(moved));
+            let moved = moved.filter(|moved| !is_already_undone(moved));
             match moved.filter(|moved| hunks.last().is_none_or(|last| last.lines.end <= moved.lines.start)) {
                 Some(moved) => hunks.push(moved),
                 None => conflicts.push(since_result.line_now(start)),
@@ -56,7 +59,7 @@ impl Patch {
         Reverted { patch: Self { base: current, hunks }, conflicts }
     }
 
-    /// One patch for this and a later one, leaving out whatever else was typed between them.
+    /// Returns one patch for this and a later one, leaving out whatever else was typed between them. The result is
     /// `None` if that typing touched this patch's lines.
     pub fn followed_by(&self, later: &Self) -> Option<Self> {
         let before = self.reverted_in(later.base.clone());
@@ -64,9 +67,15 @@ impl Patch {
     }
 }
 
-/// Whether `reversal` would leave the lines around it no more like the original than they are. The
-/// user has then taken out a duplicate line or put one back, and its twin only looks like ours.
-fn leads_away(base: &[&str], original: &Range<usize>, now: &[&str], reversal: &Hunk, reach: usize) -> bool {
+/// Returns whether `reversal` would leave the lines around it no more like the original than they are. The user has
+/// then taken out a duplicate line or put one back, and the other copy of it only looks like ours.
+fn is_no_closer_to_original(
+    base: &[&str],
+    original: &Range<usize>,
+    now: &[&str],
+    reversal: &Hunk,
+    reach: usize,
+) -> bool {
     fn around<'a>(all: &[&'a str], place: &Range<usize>, middle: &[&'a str], reach: usize) -> Vec<&'a str> {
         let before = &all[place.start.saturating_sub(reach)..place.start];
         let after = all[place.end..].iter().take(reach);

@@ -1,18 +1,19 @@
-//! Turning a model's whole new file into a patch.
+//! This module turns a model's whole new file into a patch.
 
 use std::sync::Arc;
 
 use super::lines;
 use super::patch::Patch;
 
-/// The smallest patch that gives the file this content, in the file's own line endings.
+/// Returns the smallest patch that gives the file this content, in the file's own line endings.
 pub fn rewrite(base: Arc<str>, content: &str) -> Patch {
     if base.is_empty() {
         return Patch::between(base, content);
     }
     let text = lines::with_line_feeds(&base);
     let content = lines::with_line_feeds(lines::without_bom(content));
-    let [old_body, new_body] = [&text, &content].map(|text| text.strip_suffix('\n').unwrap_or(text));
+    let old_body = text.strip_suffix('\n').unwrap_or(&text);
+    let new_body = content.strip_suffix('\n').unwrap_or(&content);
     // The final newline stays as it is, unless it is all that the model changes.
     let result = if content.is_empty() || old_body == new_body {
         content.to_string()

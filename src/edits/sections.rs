@@ -4,14 +4,14 @@ use super::lines;
 use super::patch::{Hunk, Patch, smallest_anchor};
 
 impl Patch {
-    /// A patch for each unbroken run of changed lines.
+    /// Returns a patch for each unbroken run of changed lines.
     pub fn sections(&self) -> impl Iterator<Item = Self> {
         let runs = self.hunks.chunk_by(|one, next| one.lines.end == next.lines.start);
         runs.map(|hunks| Self { base: self.base.clone(), hunks: hunks.to_vec() })
     }
 
-    /// Takes one section out. Each hunk then holds on to its own lines alone, so that applying one
-    /// patch does not withdraw the other.
+    /// Takes one section out. Each hunk is then anchored to its own lines alone, so that applying one patch does not
+    /// withdraw the other.
     pub fn split_off(&mut self, section: usize) -> Option<Self> {
         let first = self.sections().take(section).map(|earlier| earlier.hunks.len()).sum::<usize>();
         let count = self.sections().nth(section)?.hunks.len();
@@ -22,7 +22,7 @@ impl Patch {
         Some(Self { base: self.base.clone(), hunks: self.hunks.drain(first..first + count).collect() })
     }
 
-    /// This patch, for the text in which a section that was split off it has been applied.
+    /// Returns this patch, adjusted for the text in which a section that was split off it has been applied.
     pub fn after(&self, section: &Self) -> Self {
         let (added, removed) = section.size();
         let shift = |line: usize| line + added - removed;

@@ -1,4 +1,4 @@
-//! Running git for emend's own purposes, with none of the repository's hooks and programs.
+//! This module runs git for emend's own purposes, with none of the repository's hooks and programs.
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
@@ -9,7 +9,7 @@ use super::{GitError, Program, safe_variables};
 use crate::api::text::one_line;
 use crate::sys::process;
 
-/// An editor that git started has these set.
+/// An editor that git started has these variables set, and they would point git at that repository.
 const INHERITED: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 
@@ -24,7 +24,7 @@ pub struct Git {
 }
 
 impl Git {
-    /// Runs git with `words`, which are parted by spaces, and then `more`. Returns what it printed.
+    /// Runs git with `words`, which are separated by spaces, and then `more`. Returns what it printed.
     pub async fn run(&self, words: &str, more: &[&OsStr]) -> Result<String, GitError> {
         // The configuration is read for each call, because it can depend on the folder and the branch.
         let variables = safe_variables(&self.programs().await?);
@@ -51,6 +51,7 @@ impl Git {
         let mut names = Vec::new();
         let programs = self.programs().await?;
         let mut filters: Vec<&str> = programs.iter().filter_map(Program::filter_name).collect();
+        filters.sort_unstable();
         filters.dedup();
         for filter in filters {
             // A path specification takes any character in a value, as long as it is escaped.

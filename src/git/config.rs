@@ -1,4 +1,4 @@
-//! What git's configuration says, and which programs the repository's own part of it names.
+//! This module reads git's configuration, and finds the programs that the repository's own part of it names.
 
 use std::path::PathBuf;
 
@@ -7,7 +7,7 @@ use super::GitError;
 /// The arguments whose output `Config::parse` reads. Listing the configuration runs nothing.
 pub(super) const LIST_ARGUMENTS: [&str; 5] = ["config", "--list", "-z", "--show-scope", "--show-origin"];
 
-/// What `git lfs install` writes. It runs the user's own `git-lfs`, so it is not the repository's program.
+/// The commands that `git lfs install` writes. They run the user's own `git-lfs`, and no program of the repository's.
 const LFS_COMMANDS: &[&str] = &[
     "git-lfs clean -- %f",
     "git-lfs clean %f",
@@ -29,7 +29,7 @@ pub(super) struct Setting {
     pub value: String,
     /// The file that holds the setting. A relative path starts at the top of the work tree.
     pub file: Option<PathBuf>,
-    /// Whether it came with the repository, and not from the user or the system.
+    /// Whether the setting came with the repository, and not from the user or the system.
     pub is_local: bool,
 }
 

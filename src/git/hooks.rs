@@ -1,4 +1,4 @@
-//! The files that decide what git runs when the user next commits, pulls or looks at the status.
+//! This module finds the files that decide what git runs when the user next commits, pulls or looks at the status.
 
 use std::path::{Path, PathBuf};
 

@@ -1,4 +1,4 @@
-//! An index for git inside a sandbox, where some tracked files are hidden. Everything here blocks.
+//! This module makes an index for git inside a sandbox, where some tracked files are hidden. Everything here blocks.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ pub struct MaskedIndex {
 }
 
 /// Returns a copy of the index in which git takes the `hidden` files for unchanged. With the real one,
-/// it would report them as changed, and `git diff` would fail. It is `None` if git tracks none of them.
+/// it would report them as changed, and `git diff` would fail. Returns `None` if git tracks none of them.
 pub fn mask_in_index(root: &Path, hidden: &[PathBuf]) -> Result<Option<MaskedIndex>, GitError> {
     let names: Vec<&str> = hidden.iter().filter_map(|path| path.strip_prefix(root).ok()?.to_str()).collect();
     let Some(folder) = state_folder().filter(|_| !names.is_empty()) else { return Ok(None) };

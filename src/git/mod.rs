@@ -1,4 +1,4 @@
-//! Every call of git. A repository may be anyone's, and its configuration can name programs for git
+//! Every call of git is made here. A repository may be anyone's, and its configuration can name programs for git
 //! to run, so each call goes with settings that keep git from running them.
 
 mod command;

@@ -1,10 +1,10 @@
-//! The settings that keep git from running a repository's programs. They travel in the environment,
+//! These settings keep git from running a repository's programs. They are passed in the environment,
 //! so that they also bind the git processes that git starts in submodules.
 
 use super::config::{Program, Trigger};
 use crate::sys::environment;
 
-/// These cost a command that only reads nothing but speed or detail, so they are always set.
+/// These settings are always given, since all that a read-only command loses by them is speed or detail.
 const ALWAYS: &[(&str, &str)] = &[
     // A clone can carry ordinary files that are laid out as a bare repository.
     ("safe.bareRepository", "explicit"),
@@ -15,7 +15,7 @@ const ALWAYS: &[(&str, &str)] = &[
     ("gpg.program", "gpg"),
     ("gpg.x509.program", "gpgsm"),
     ("gpg.ssh.program", "ssh-keygen"),
-    // These two would run git in a submodule that the index may not list.
+    // Other values of these two would run git in a submodule that the index may not list.
     ("diff.submodule", "short"),
     ("status.submoduleSummary", "false"),
     // The value `remerge` would run merge drivers.

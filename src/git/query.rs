@@ -1,4 +1,4 @@
-//! Asking git a short question from a worker thread. Everything here blocks.
+//! This module asks git a short question from a worker thread. Everything here blocks.
 
 use std::io::{self, Read};
 use std::path::Path;
@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::GitError;
 use crate::sys::environment;
 
-/// A configuration can include a named pipe, on which git would wait for ever.
+/// A limit is needed because a configuration can include a named pipe, on which git would wait for ever.
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 const OUTPUT_LIMIT_MIB: u64 = 64;
 

@@ -1,4 +1,4 @@
-//! The repository that git would find from a folder, inspected without running any of its programs.
+//! This module inspects the repository that git would find from a folder, without running any of its programs.
 //! Everything here blocks.
 
 use std::path::{Path, PathBuf};
@@ -19,7 +19,7 @@ pub struct Repository {
 }
 
 impl Repository {
-    /// `enters_submodules` says whether the command in question would run git in them too.
+    /// Inspects the repository. Its submodules count too if `enters_submodules` says that a command runs git in them.
     pub fn inspect(folder: &Path, enters_submodules: bool) -> Result<Self, GitError> {
         let programs = read_config(folder)?.programs();
         let mut repository = Self { folder: folder.to_owned(), top: find_top(folder)?, programs };
@@ -68,7 +68,7 @@ fn find_top(folder: &Path) -> Result<Option<PathBuf>, GitError> {
     Ok(answer.text.strip_suffix('\n').filter(|_| !answer.is_error()).map(PathBuf::from))
 }
 
-/// Returns those that are checked out. The index decides what a submodule is, whatever `.gitmodules` says.
+/// Returns the submodules that are checked out. The index decides what a submodule is, whatever `.gitmodules` says.
 fn submodules_of(top: &Path) -> Result<Vec<PathBuf>, GitError> {
     let listing = query::ask(top, &["ls-files", "--stage", "-z"], &safe_variables([]))?.text;
     let mut folders = Vec::new();

@@ -1,4 +1,4 @@
-//! `emend run`: prompts from the command line or from another program, carried out on the disk.
+//! `emend run` takes prompts from the command line or from another program, and carries them out on the disk.
 
 mod stream;
 mod terminal;
@@ -30,15 +30,15 @@ use crate::{permissions, store};
 const EXIT_TURN_LIMIT: u8 = 53;
 const EXIT_BUDGET: u8 = 55;
 const MAX_WAITING_PROMPTS: usize = 256;
-/// From a signal until the result is given up, as whoever reads it may be stuck.
+/// After a signal, emend waits at most this long to deliver its result, because whoever reads it may be stuck.
 const GRACE: Duration = Duration::from_secs(3);
 
 pub struct Job {
     pub sources: Sources,
-    /// Besides the project.
+    /// The folders that the workspace has besides the project.
     pub folders: Vec<PathBuf>,
     pub is_in_worktree: bool,
-    /// What brings the engine to the right conversation.
+    /// The commands that bring the engine to the right conversation.
     pub opening: Vec<Command>,
     pub prompt: Option<Prompt>,
     pub format: Format,
@@ -61,16 +61,16 @@ struct Driver {
     opening: VecDeque<Command>,
     /// What a built-in command has asked to show, which becomes its answer.
     document: String,
-    /// What is printed often ends up in a log, so these are taken out of it.
+    /// What is printed often ends up in a log, so these secrets are taken out of it.
     secrets: Secrets,
     transcript: Transcript,
     terminal: Terminal,
     host: Option<Host>,
     prompts: VecDeque<Prompt>,
     requests: agent::Requests<Purpose>,
-    /// From a prompt or a run's start until its conclusion.
+    /// Whether a prompt was sent or a run has started, and has not concluded yet.
     is_busy: bool,
-    /// Set once it is to end as soon as it can.
+    /// Whether the process is to end as soon as it can.
     is_ending: bool,
     code: u8,
 }
@@ -80,7 +80,7 @@ async fn workspace_in(folders: Vec<PathBuf>, project: PathBuf) -> Arc<Workspace>
     Workspace::new(blocking::run(|| Roots::new(folders, project)).await, None)
 }
 
-/// For a command that starts no run.
+/// Carries out one command that starts no run.
 pub async fn command(command: Command, sources: Sources) -> io::Result<ExitCode> {
     let workspace = workspace_in(Vec::new(), sources.project.clone()).await;
     let (manager, _) = orchestration::start(sources, workspace.clone());
@@ -93,8 +93,7 @@ pub async fn command(command: Command, sources: Sources) -> io::Result<ExitCode>
 pub async fn run(job: Job) -> io::Result<ExitCode> {
     let mut signals = Signals::new()?;
     let sources = job.sources;
-    let worktree =
-        OptionFuture::from(job.is_in_worktree.then(|| make_worktree(&sources))).await.transpose()?;
+    let worktree = if job.is_in_worktree { Some(make_worktree(&sources).await?) } else { None };
     let project =
         worktree.as_ref().map_or(sources.project.clone(), |worktree| worktree.mirror.workspace.roots.first());
     let secrets = Secrets::default();
@@ -120,7 +119,7 @@ pub async fn run(job: Job) -> io::Result<ExitCode> {
         code: 0,
     };
     let (stop, stops) = mpsc::channel(1);
-    let impatience = async {
+    let forced_exit = async {
         let code = signals.next().await;
         let _ = stop.try_send(code);
         let _ = tokio::time::timeout(GRACE, signals.next()).await;
@@ -128,19 +127,19 @@ pub async fn run(job: Job) -> io::Result<ExitCode> {
     };
     let code = tokio::select! {
         code = driver.serve(stops) => code,
-        code = impatience => Ok(code),
+        code = forced_exit => Ok(code),
     };
     drop(driver.host);
     driver.engine.close().await;
-    if let Some(line) =
-        OptionFuture::from(worktree.as_ref().map(|worktree| worktree.remove_if_unchanged())).await.flatten()
+    if let Some(worktree) = &worktree
+        && let Some(line) = worktree.remove_if_unchanged().await
     {
         stdio::log(&format!("emend: {line}\n")).await;
     }
     code.map(ExitCode::from)
 }
 
-/// For a program that reads only stdout: why nothing was run.
+/// Prints why nothing was run, for a program that reads only stdout.
 pub async fn refuse(format: Format, problem: String) -> io::Result<()> {
     let mut transcript = Transcript::new(format, false, PathBuf::new(), Secrets::default());
     transcript.conclude(without_run(Outcome::Failed(problem))).await?;
@@ -161,7 +160,8 @@ impl Driver {
     async fn serve(&mut self, mut stops: mpsc::Receiver<u8>) -> io::Result<u8> {
         let mut output_closed = std::pin::pin!(platform::output_closed());
         loop {
-            // These go one at a time, because each may change the conversation that the next is addressed to.
+            // The opening commands go one at a time, because each may change the conversation that the next is
+            // addressed to.
             if self.requests.open.is_empty()
                 && !self.is_ending
                 && let Some(command) = self.opening.pop_front()
@@ -182,27 +182,29 @@ impl Driver {
                 }
             }
             tokio::select! {
-                            Some(code) = stops.recv() => {
-            self.code = code;
-            self.is_ending = true;
-                                if self.is_busy {
-                                    self.send(Command::Cancel(None)).await?;
-                                }
-                            }
-                            () = &mut output_closed => return Err(io::Error::other("stdout was closed, so the work is cancelled.")),
-                            answer = self.terminal.next_answer() => self.send(answer).await?,
-                            Some(actions) = OptionFuture::from(self.host.as_mut().map(Host::next)), if is_open => {
-                                for action in actions {
-                                    self.obey(action).await?;
-                                }
-                            }
-                            Some(server) = self.hosted.recv() => {
-                                if let Some(host) = &mut self.host {
-                                    host.speak_for(server);
-                                }
-                            }
-                            event = self.engine.next_event() => self.present(event.map_err(io::Error::other)?).await?,
-                        }
+                Some(code) = stops.recv() => {
+                    self.code = code;
+                    self.is_ending = true;
+                    if self.is_busy {
+                        self.send(Command::Cancel(None)).await?;
+                    }
+                }
+                () = &mut output_closed => {
+                    return Err(io::Error::other("stdout was closed, so the work is cancelled."));
+                }
+                answer = self.terminal.next_answer() => self.send(answer).await?,
+                Some(actions) = OptionFuture::from(self.host.as_mut().map(Host::next)), if is_open => {
+                    for action in actions {
+                        self.perform(action).await?;
+                    }
+                }
+                Some(server) = self.hosted.recv() => {
+                    if let Some(host) = &mut self.host {
+                        host.relay_for(server);
+                    }
+                }
+                event = self.engine.next_event() => self.present(event.map_err(io::Error::other)?).await?,
+            }
         }
     }
 
@@ -214,7 +216,7 @@ impl Driver {
         self.engine.request(self.requests.add(purpose), command).await.map_err(io::Error::other)
     }
 
-    async fn obey(&mut self, action: HostAction) -> io::Result<()> {
+    async fn perform(&mut self, action: HostAction) -> io::Result<()> {
         match action {
             HostAction::Prompt(prompt) if self.prompts.len() < MAX_WAITING_PROMPTS => {
                 self.prompts.push_back(prompt)
@@ -248,7 +250,8 @@ impl Driver {
         Ok(())
     }
 
-    /// An interrupt that follows a prompt is meant for it, even if the engine has not got it yet.
+    /// Cancels the next waiting prompt if the command is an interrupt and nothing is running. An interrupt that
+    /// follows a prompt is meant for it, even if the engine has not got it yet.
     async fn withdraw_for(&mut self, command: &Command) -> io::Result<()> {
         if matches!(command, Command::Cancel(_)) && !self.is_busy && self.prompts.pop_front().is_some() {
             self.conclude(without_run(Outcome::Cancelled)).await?;
@@ -260,12 +263,15 @@ impl Driver {
         // A key from a command or a login is known only once a request has used it.
         self.secrets.add_all(&self.engine.manager.catalog.secrets());
         self.transcript.record(&event).await?;
-        let actions = match &mut self.host {
+        let mut actions = match &mut self.host {
             Some(host) => host.follow(&event),
             None => Vec::new(),
         };
-        for action in actions.into_iter().chain(self.terminal.show(&event).await.map(HostAction::Command)) {
-            self.obey(action).await?;
+        if let Some(command) = self.terminal.show(&event).await {
+            actions.push(HostAction::Command(command));
+        }
+        for action in actions {
+            self.perform(action).await?;
         }
         match event {
             Event::RunStarted => self.is_busy = true,
@@ -299,7 +305,8 @@ impl Driver {
     async fn conclude(&mut self, conclusion: Conclusion) -> io::Result<()> {
         self.is_busy = false;
         // A host reads each result, and takes any code but 0 for a crash.
-        if self.host.is_none() && !std::mem::replace(&mut self.is_ending, true) {
+        if self.host.is_none() && !self.is_ending {
+            self.is_ending = true;
             self.code = match conclusion.outcome {
                 Outcome::Answered(_) | Outcome::Done(_) => 0,
                 Outcome::Cancelled => platform::EXIT_INTERRUPTED,

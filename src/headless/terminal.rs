@@ -1,4 +1,4 @@
-//! Steps and diffs on stderr, and approvals there if a person is at the terminal.
+//! This module shows steps and diffs on stderr, and asks for approvals there if a person is at the terminal.
 
 use std::collections::HashMap;
 use std::io::IsTerminal;
@@ -20,19 +20,19 @@ const CYAN: &str = "36";
 const DIM: &str = "2";
 
 pub struct Terminal {
-    /// A host gets the steps as messages, and is asked in a person's place.
+    /// Whether there is a host, which gets the steps as messages and is asked in a person's place.
     has_host: bool,
     secrets: Secrets,
     has_colour: bool,
     has_person: bool,
-    /// A read cannot be called off, so it may outlast its question.
+    /// The read of stdin that is in progress. It cannot be cancelled, so it may outlast its question.
     reading: Option<JoinHandle<String>>,
-    /// The first is the one on the screen.
+    /// The pending approvals. The first is the one on the screen.
     asking: Vec<Approval>,
     last_answered: ApprovalId,
-    /// Of the edits that are under way. Empty for one that has been shown for approval.
+    /// The diffs of the edits that are under way. A diff is empty if its edit has been shown for approval.
     diffs: HashMap<CallId, String>,
-    /// That of a run which another may yet follow.
+    /// The answer of the last run. It is shown here if another run follows before the conclusion.
     answer: Option<String>,
 }
 
@@ -60,8 +60,8 @@ impl Terminal {
             event => (String::new(), event),
         };
         match event {
-            Event::Notice(Level::Info, text) | Event::Retrying(text) => self.tell(DIM, text).await,
-            Event::Notice(_, text) => self.tell(YELLOW, text).await,
+            Event::Notice(Level::Info, text) | Event::Retrying(text) => self.log_notice(DIM, text).await,
+            Event::Notice(_, text) => self.log_notice(YELLOW, text).await,
             _ if self.has_host => {}
             Event::RunEnded(Outcome::Answered(answer)) => self.answer = Some(printable(answer.trim_end())),
             Event::RunStarted => {
@@ -79,7 +79,9 @@ impl Terminal {
                 return Some(Command::Answer(approval.id, Verdict::Unattended));
             }
             Event::ApprovalRequested(approval) => {
-                self.diffs.extend(approval.question.call.iter().map(|call| (call.id, String::new())));
+                if let Some(call) = &approval.question.call {
+                    self.diffs.insert(call.id, String::new());
+                }
                 self.asking.push(approval.clone())
             }
             Event::ApprovalSettled(id) => self.asking.retain(|approval| approval.id != *id),
@@ -123,9 +125,9 @@ impl Terminal {
         self.answer = None;
         match outcome {
             Outcome::Answered(_) | Outcome::Done(_) => {}
-            Outcome::Cancelled => self.tell(YELLOW, "Cancelled.").await,
+            Outcome::Cancelled => self.log_notice(YELLOW, "Cancelled.").await,
             Outcome::TurnLimit(problem) | Outcome::OverBudget(problem) | Outcome::Failed(problem) => {
-                self.tell(RED, problem).await
+                self.log_notice(RED, problem).await
             }
         }
     }
@@ -152,7 +154,7 @@ impl Terminal {
         stdio::log(&self.secrets.scrub(text)).await;
     }
 
-    async fn tell(&self, colour: &str, text: &str) {
+    async fn log_notice(&self, colour: &str, text: &str) {
         self.log(&format!("{}\n", self.paint(colour, &format!("emend: {text}")))).await;
     }
 

@@ -10,7 +10,7 @@ use crate::edits::lines::without_bom;
 use crate::sys::process;
 
 const EXIT_BLOCK: i32 = 2;
-/// Hooks written for other agents use their names.
+/// These variables all name the project's folder, because hooks written for other agents use those agents' names.
 const PROJECT_VARIABLES: &[&str] =
     &["EMEND_PROJECT_DIR", "QWEN_PROJECT_DIR", "CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"];
 

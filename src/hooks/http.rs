@@ -20,21 +20,17 @@ pub async fn post(
 ) -> Result<Reply, String> {
     let expand = |text: &str| {
         let value = |name: &str| {
-            Some(
-                variable(name)
-                    .filter(|_| allowed_variables.iter().any(|allowed| allowed == name))
-                    .unwrap_or_default(),
-            )
+            let is_allowed = allowed_variables.iter().any(|allowed| allowed == name);
+            let value = if is_allowed { variable(name) } else { None };
+            Some(value.unwrap_or_default())
         };
         shellexpand::env_with_context_no_errors(text, value).into_owned()
     };
     let url =
         web_address(&expand(url)).ok_or("has an address that does not start with http:// or https://")?;
     let target = url.clone();
-    let mut request = blocking::run(move || checked_client(&target))
-        .await?
-        .post(url)
-        .header(CONTENT_TYPE, "application/json");
+    let client = blocking::run(move || checked_client(&target)).await?;
+    let mut request = client.post(url).header(CONTENT_TYPE, "application/json");
     for (name, value) in headers {
         request = request.header(name, expand(value));
     }
@@ -52,7 +48,7 @@ pub async fn post(
         .map_or(Reply::Silence, Reply::Json))
 }
 
-/// Blocks.
+/// Returns a client that is pinned to the host's addresses, unless one of them is private. This function blocks.
 fn checked_client(url: &Url) -> Result<Client, String> {
     let addresses: Vec<SocketAddr> =
         url.socket_addrs(|| None).map_err(|error| format!("cannot be found: {error}"))?;

@@ -23,11 +23,11 @@ use crate::config::{Hook, HookEvent, HookKind, HookSettings};
 use crate::providers::SideJobRunner;
 pub use reply::{Answer, Permission};
 
-/// Hooks that nothing waits for. Past this, more are skipped.
+/// At most this many hooks run with nothing waiting for them. Further ones are skipped.
 const MAX_IN_BACKGROUND: u32 = 32;
 const BATCH_TIME: Duration = Duration::from_secs(15);
 
-/// One conversation's.
+/// The hooks of one conversation.
 pub struct Hooks {
     setup: Arc<Mutex<Arc<Setup>>>,
     conversation: Mutex<Identity>,
@@ -53,7 +53,7 @@ struct Identity {
 /// One event, with what its hooks are told.
 pub struct HookCall<'a> {
     pub event: HookEvent,
-    /// What matchers are compared with.
+    /// The text that the hooks' matchers are compared with.
     pub subject: Option<&'a str>,
     pub fields: Value,
     pub mode: Mode,
@@ -72,7 +72,7 @@ impl Hooks {
         *self.setup.lock() = Arc::new(Setup { settings, project, secret_variables });
     }
 
-    /// The same hooks, for another conversation.
+    /// Returns the same hooks for another conversation.
     pub fn sibling(&self) -> Self {
         Self {
             setup: self.setup.clone(),
@@ -163,7 +163,8 @@ impl Hooks {
             _ => true,
         };
         let hooks = groups.clone().flat_map(|group| &group.hooks).filter(is_due).cloned().collect();
-        (hooks, { groups }.any(|group| group.is_sequential))
+        let is_sequential = groups.clone().any(|group| group.is_sequential);
+        (hooks, is_sequential)
     }
 
     fn input_for(&self, hook_call: &HookCall<'_>) -> Value {
@@ -222,8 +223,11 @@ async fn run(
             }
         }
     };
-    let late = |_| Err(format!("timed out after {} s", time.as_secs_f64()));
-    timeout(time, reply).await.unwrap_or_else(late).unwrap_or_else(Reply::Failed)
+    match timeout(time, reply).await {
+        Ok(Ok(reply)) => reply,
+        Ok(Err(cause)) => Reply::Failed(cause),
+        Err(_) => Reply::Failed(format!("timed out after {} s", time.as_secs_f64())),
+    }
 }
 
 fn label(hook: &Hook) -> String {

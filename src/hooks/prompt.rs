@@ -15,7 +15,7 @@ const PLACEHOLDER: &str = "$ARGUMENTS";
 const MAX_TOKENS: u64 = 1_024;
 
 pub async fn ask(
-    consultant: &dyn SideJobRunner,
+    runner: &dyn SideJobRunner,
     model: Option<&str>,
     template: &str,
     input: &Value,
@@ -28,7 +28,7 @@ pub async fn ask(
         format!("{template}\n\n{event}")
     };
     let job = SideJob { model, system: INSTRUCTIONS, prompt: &prompt, max_tokens: MAX_TOKENS, time };
-    let answer = consultant.run_side_job(job).await.map_err(|cause| format!("failed: {cause}"))?;
+    let answer = runner.run_side_job(job).await.map_err(|cause| format!("failed: {cause}"))?;
     let verdict: Value = object_in(&answer).unwrap_or_default();
     let is_ok =
         verdict["ok"].as_bool().ok_or_else(|| format!("got no verdict: {:?}", one_line(&answer, 60)))?;

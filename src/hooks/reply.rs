@@ -1,4 +1,4 @@
-//! What hooks said, and what that adds up to.
+//! The replies of single hooks, and the answer that they add up to.
 
 use serde_json::Value;
 
@@ -6,7 +6,7 @@ use crate::api::text::{one_line, shorten};
 use crate::config::HookEvent;
 
 const MAX_TEXT_CHARS: usize = 10_000;
-/// Where a command's plain output is meant for the model.
+/// The events for which a command's plain output is meant for the model.
 const CONTEXT_EVENTS: &[HookEvent] =
     &[HookEvent::SessionStart, HookEvent::UserPromptSubmit, HookEvent::UserPromptExpansion];
 
@@ -14,31 +14,31 @@ pub enum Reply {
     Json(Value),
     Text(String),
     Silence,
-    /// With the reason.
+    /// The hook refuses, and the string gives its reason.
     Block(String),
-    /// With a phrase such as "timed out".
+    /// The hook failed, and the string is a phrase such as "timed out".
     Failed(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Permission {
     Allow,
-    /// With the reason.
+    /// The hook wants the user to be asked, and the string gives its reason.
     Ask(String),
 }
 
 #[derive(Debug, Default)]
 pub struct Answer {
-    /// Set if any hook said no, whatever the others said.
+    /// The reasons of the hooks that refused. One refusal sets this, whatever the other hooks said.
     pub block: Option<String>,
     pub permission: Option<Permission>,
     /// Arguments to use in place of the call's own.
     pub input: Option<Value>,
-    /// For the model.
+    /// Text that the hooks add to the model's context.
     pub context: Vec<String>,
-    /// Why the run must end.
+    /// The reason why a hook wants the run to end.
     pub halt: Option<String>,
-    /// For the user.
+    /// Messages that the hooks want the user to see.
     pub messages: Vec<String>,
     pub failures: Vec<String>,
 }
@@ -59,15 +59,20 @@ impl Answer {
                 Reply::Failed(cause) => self.failures.push(format!("The {event} hook {label} {cause}")),
             }
         }
-        // A hook's yes is for the input that it saw or wrote, and not for another's.
+        // A hook's approval holds for the input that it saw or wrote, and not for one that another hook wrote.
         let is_changed = self.input != before;
         let is_allowed =
             allowed.iter().any(|own| if own.is_some() { *own == self.input } else { !is_changed });
-        let earlier = self.permission.take().filter(|earlier| *earlier != Permission::Allow || !is_changed);
-        self.permission = earlier.or(is_allowed.then_some(Permission::Allow));
+        if is_changed && self.permission == Some(Permission::Allow) {
+            self.permission = None;
+        }
+        if is_allowed && self.permission.is_none() {
+            self.permission = Some(Permission::Allow);
+        }
     }
 
-    /// If the hook allows the call, returns the input that it wrote.
+    /// Merges one hook's JSON into the answer. If the hook allows the call, this returns `Some` with the
+    /// input that the hook wrote, if it wrote one.
     fn read(&mut self, label: &str, json: &Value) -> Option<Option<Value>> {
         let specific = &json["hookSpecificOutput"];
         let request = &json["hookSpecificOutput"]["decision"];
@@ -89,14 +94,23 @@ impl Answer {
                 .or(reason)
                 .or_else(|| Some(format!("the hook {label} gave no reason")));
         }
-        self.context
-            .extend([&specific["additionalContext"], &json["additionalContext"]].into_iter().find_map(text));
-        self.messages.extend(text(&json["systemMessage"]).filter(|_| json["suppressOutput"] != true));
+        if let Some(context) =
+            text(&specific["additionalContext"]).or_else(|| text(&json["additionalContext"]))
+        {
+            self.context.push(context);
+        }
+        if json["suppressOutput"] != true
+            && let Some(message) = text(&json["systemMessage"])
+        {
+            self.messages.push(message);
+        }
         let input = [&specific["updatedInput"], &request["updatedInput"]]
             .into_iter()
             .find(|input| input.is_object())
             .cloned();
-        self.input = input.clone().or(self.input.take());
+        if input.is_some() {
+            self.input = input.clone();
+        }
         words[..2].contains(&"allow".to_owned()).then_some(input)
     }
 
@@ -106,16 +120,19 @@ impl Answer {
             || format!("the hook {label} gave no reason"),
             |reason| shorten(reason, MAX_TEXT_CHARS),
         );
-        self.block = Some(self.block.take().map_or(reason.clone(), |earlier| format!("{earlier}\n{reason}")));
+        self.block = match self.block.take() {
+            Some(earlier) => Some(format!("{earlier}\n{reason}")),
+            None => Some(reason),
+        };
     }
 
-    /// A line for the user, if the hooks do not let a prompt through.
+    /// Returns a line for the user if the hooks do not let a prompt through.
     pub fn refusal_of_prompt(&self) -> Option<String> {
         let reason = self.block.as_ref().or(self.halt.as_ref())?;
         Some(format!("A hook refused the prompt: {}", one_line(reason, 300)))
     }
 
-    /// The added context, to follow a prompt or a result. Empty if there is none.
+    /// Returns the added context as text to follow a prompt or a result. The text is empty if no hook added any.
     pub fn context_note(&self) -> String {
         self.context
             .iter()

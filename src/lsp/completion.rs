@@ -1,4 +1,4 @@
-//! Completing `/commands` and `@paths` in a prompt: in the chat buffer, and for `emend/complete`.
+//! This module completes `/commands` and `@paths` in a prompt, both in the chat buffer and for `emend/complete`.
 
 use std::time::{Duration, Instant};
 
@@ -16,7 +16,7 @@ use crate::sys::blocking;
 use crate::workspace::WalkEntry;
 
 const MAX_ITEMS: usize = 100;
-/// The user is typing, so a late list is of no use.
+/// The search for files stops after this long, because the user is typing and a late list is of no use.
 const WALK_TIME: Duration = Duration::from_millis(50);
 
 #[derive(Serialize)]
@@ -32,7 +32,7 @@ struct Item {
     detail: String,
 }
 
-/// `before` is the prompt up to the cursor.
+/// Returns the completions for the last word of `before`, which is the prompt up to the cursor.
 pub async fn complete(session: &Session, before: &str) -> Completions {
     let in_quotes =
         before.rfind("@\"").map(|at| &before[at..]).filter(|word| !word[2..].contains(['"', '\n']));
@@ -46,12 +46,15 @@ pub async fn complete(session: &Session, before: &str) -> Completions {
     Completions { word: word.to_owned(), items }
 }
 
-/// `None` outside the chat's draft.
+/// Returns the completions at a position, or `None` if it is outside the chat's draft.
 pub async fn in_chat(session: &Session, at: TextDocumentPositionParams) -> Option<CompletionList> {
     let buffer = session.workspace.buffers.get(&uris::key_of(&at.text_document.uri))?;
     let encoding = session.features.encoding;
     let rope = &buffer.rope;
-    let cursor = session.chat.is(&buffer.path).then(|| encoding.character_at(rope, at.position))?;
+    if !session.chat.is(&buffer.path) {
+        return None;
+    }
+    let cursor = encoding.character_at(rope, at.position);
     let before = rope.slice(..cursor).to_string();
     let Completions { word, items } = complete(session, draft_in(&before)?).await;
     let start = encoding.position_of(rope, before.len() - word.len());
@@ -82,7 +85,8 @@ async fn commands(session: &Session, start: &str) -> Vec<Item> {
     items
 }
 
-/// What is in the folder that is being typed, and then files anywhere whose names start like that.
+/// Returns the matching entries of the folder that is being typed, and then the files anywhere whose names start
+/// with the typed text.
 async fn paths(session: &Session, typed: &str) -> Vec<Item> {
     let (folder, start) = typed.rsplit_once('/').unwrap_or(("", typed));
     let workspace = session.workspace.clone();

@@ -1,4 +1,5 @@
-//! The editor's current conversation. The engine has none: this task addresses each command to it.
+//! This task tracks the editor's current conversation and addresses each command to it, because the engine has no
+//! current conversation.
 
 use tokio::sync::mpsc;
 
@@ -7,7 +8,7 @@ use crate::agent::ManagerHandle;
 use crate::api::{Command, ConversationId, Level};
 
 pub struct Queued {
-    /// A conversation to make current first. If that fails, the command is not sent.
+    /// This conversation is made current first. If that fails, the command is not sent.
     pub switch_to: Option<ConversationId>,
     pub command: Command,
 }

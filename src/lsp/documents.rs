@@ -1,4 +1,4 @@
-//! Keeping the mirrors in step with the editor's buffers.
+//! This module keeps emend's copies of the editor's buffers in sync with the editor.
 
 use tower_lsp::lsp_types::{
     DidChangeTextDocumentParams, Position, Range, TextDocumentContentChangeEvent, TextDocumentItem, Url,
@@ -16,15 +16,14 @@ use crate::workspace::{self, Buffer, BufferKind, BufferView};
 pub async fn open(session: &Session, document: TextDocumentItem) {
     let view = blocking::run(move || {
         let key = uris::key_of(&document.uri);
-        let path = key
-            .is_absolute()
-            .then(|| workspace::real_path(&key).ok())
-            .flatten()
-            .unwrap_or_else(|| key.clone());
-        let kind = match () {
-            () if key.as_os_str() == uris::NAMELESS => BufferKind::Nameless,
-            () if ViewFiles::holds(&path) => BufferKind::Internal,
-            () => BufferKind::Document,
+        let real_path = if key.is_absolute() { workspace::real_path(&key).ok() } else { None };
+        let path = real_path.unwrap_or_else(|| key.clone());
+        let kind = if key.as_os_str() == uris::NAMELESS {
+            BufferKind::Nameless
+        } else if ViewFiles::holds(&path) {
+            BufferKind::Internal
+        } else {
+            BufferKind::Document
         };
         BufferView {
             key,
@@ -70,7 +69,8 @@ pub fn change(session: &Session, params: DidChangeTextDocumentParams) {
     });
 }
 
-/// The message may have been a change, and then every range after it would fall in the wrong place.
+/// Warns of a message that was skipped, and marks its document as out of sync. The message may have been a change,
+/// and then every range after it would fall in the wrong place.
 pub fn note_skipped(session: &Session, cause: &str, uri: Option<&str>) {
     let key = uri.and_then(|uri| Some(uris::key_of(&uri.parse().ok()?)));
     let lost = key.and_then(|key| session.workspace.buffers.update(&key, Buffer::fall_out_of_step)?);
@@ -99,7 +99,7 @@ pub fn close(session: &Session, uri: &Url) {
     }
 }
 
-/// Returns whether the change completed an edit of the agent's.
+/// Applies a change to the buffer, and returns whether it completed an edit of the agent's.
 fn splice(buffer: &mut Buffer, change: &TextDocumentContentChangeEvent, features: Features) -> bool {
     let Some(Range { start, end }) = change.range else {
         buffer.catch_up();

@@ -40,19 +40,16 @@ impl LspEditor {
         self.request(uri.map(document).map(DocumentChangeOperation::Edit)).await
     }
 
-    /// `None` stands for a change to a file that has no URI.
+    /// Asks the editor to apply a change. `None` stands for a change to a file that has no URI.
     async fn request(&self, change: Option<DocumentChangeOperation>) -> EditAnswer {
         let Some(change) = change else { return EditAnswer::Refused("the file has no URI".to_owned()) };
         let edit = WorkspaceEdit {
             document_changes: Some(DocumentChanges::Operations(vec![change])),
             ..WorkspaceEdit::default()
         };
-        // Neovim would print a label at every edit.
-        let reason = match self
-            .peer
-            .request::<ApplyWorkspaceEdit>(ApplyWorkspaceEditParams { label: None, edit })
-            .await
-        {
+        // The edit has no label, because Neovim would print it every time.
+        let params = ApplyWorkspaceEditParams { label: None, edit };
+        let reason = match self.peer.request::<ApplyWorkspaceEdit>(params).await {
             Ok(answer) if answer.applied => return EditAnswer::Accepted,
             Ok(answer) => answer.failure_reason.unwrap_or_else(|| "it gave no reason".to_owned()),
             Err(error) => error.message.into_owned(),

@@ -1,4 +1,4 @@
-//! What this editor can do, and its known habits, worked out once from `initialize`.
+//! This module works out once, from `initialize`, what the editor can do and which known quirks it has.
 
 use serde_json::Value;
 use tower_lsp::lsp_types::{InitializeParams, ResourceOperationKind};
@@ -12,23 +12,25 @@ pub struct Features {
     pub buffer_rules: BufferRules,
     pub progress: bool,
     pub dialogs: bool,
-    /// Dialogs take the keyboard, keep line breaks, and must never overlap.
+    /// Whether the editor runs in a terminal, where dialogs take the keyboard, keep line breaks, and must never
+    /// overlap.
     pub is_terminal: bool,
-    /// `showDocument` ends insert mode, so the next keys would run as commands.
+    /// Whether `showDocument` ends insert mode, so that the user's next keys would run as commands.
     pub showing_ends_insert_mode: bool,
-    /// An edit for version 0 is applied whatever has been typed since.
+    /// Whether the editor applies an edit for version 0 whatever has been typed since.
     pub skips_check_of_version_zero: bool,
-    /// The editor answers `emend/save`.
+    /// Whether the editor answers `emend/save`.
     pub can_save: bool,
-    /// It answers `emend/query`.
+    /// Whether the editor answers `emend/query`.
     pub takes_queries: bool,
-    /// It takes `emend/event`.
+    /// Whether the editor takes `emend/event`.
     pub takes_events: bool,
-    /// It draws approvals, answers and messages from those events, so the standard ways would double them.
+    /// Whether the editor draws approvals, answers and messages from `emend/event`, so that the standard messages
+    /// would show them twice.
     pub has_own_ui: bool,
-    /// It can be told to fetch code lenses again.
+    /// Whether the editor can be told to fetch code lenses again.
     pub lenses: bool,
-    /// It takes `RenameFile` and `DeleteFile`.
+    /// Whether the editor takes `RenameFile` and `DeleteFile`.
     pub moves_files: bool,
     pub keeps_deleted_files: bool,
 }
@@ -69,7 +71,8 @@ impl Features {
     }
 }
 
-/// Extras are named as `{"save": true}` or `["save"]`, with or without `emend/`.
+/// Returns whether the editor offers an extension of the protocol. Extensions are named as `{"save": true}` or
+/// `["save"]`, with or without `emend/`.
 fn offers(extras: &Value, extra: &str) -> bool {
     [extra.to_owned(), format!("emend/{extra}")].into_iter().any(|name| {
         extras[&name] == true || extras.as_array().is_some_and(|list| list.contains(&name.into()))

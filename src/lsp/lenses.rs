@@ -1,4 +1,4 @@
-//! Code lenses: a pending approval's answers, above its edit and above each of its hunks.
+//! Code lenses offer a pending approval's answers, above its edit and above each of its hunks.
 
 use std::path::Path;
 
@@ -11,19 +11,20 @@ use crate::api::Verdict;
 pub fn list(view_state: &ViewState, key: &Path) -> Vec<CodeLens> {
     let mut lenses = Vec::new();
     let mut add = |place: &Place, title: String, (command, arguments): (&str, _)| {
-        let at = Position::new(place.line as u32, 0);
-        let command = Some(Command::new(title, command.to_owned(), Some(arguments)));
-        lenses.extend((place.key == key).then(|| CodeLens {
-            range: Range::new(at, at),
-            command,
-            data: None,
-        }));
+        if place.key == key {
+            let at = Position::new(place.line as u32, 0);
+            let command = Some(Command::new(title, command.to_owned(), Some(arguments)));
+            lenses.push(CodeLens { range: Range::new(at, at), command, data: None });
+        }
     };
     for pending in &view_state.approvals {
         let id = pending.approval.id;
         let question = &pending.approval.question;
-        // A lens has no room for all of a command.
-        let Some(place) = pending.places.last().filter(|_| question.at.is_some()) else { continue };
+        // Only an edit gets lenses, because a lens has no room for all of a command.
+        if question.at.is_none() {
+            continue;
+        }
+        let Some(place) = pending.places.last() else { continue };
         // The title comes first, so that no lens is answered without knowing what it is about.
         add(place, format!("emend: {}", question.title), (names::REVIEW, vec![id.into()]));
         for choice in &question.choices {

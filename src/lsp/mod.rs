@@ -1,4 +1,4 @@
-//! The language server: LSP in, engine commands out, and engine events back as LSP.
+//! The language server turns LSP messages into engine commands, and engine events back into LSP messages.
 //! No other module knows an LSP type.
 
 mod actions;
@@ -43,7 +43,9 @@ pub async fn serve() -> std::io::Result<ExitCode> {
         .custom_method("emend/complete", Server::complete)
         .finish();
     let on_skipped = |cause: &str, uri: Option<&str>| {
-        session.get().inspect(|session| documents::note_skipped(session, cause, uri));
+        if let Some(session) = session.get() {
+            documents::note_skipped(session, cause, uri);
+        }
     };
     let code = tokio::select! {
         code = transport::serve(service, socket, tokio::io::stdin(), tokio::io::stdout(), on_skipped) => code,

@@ -6,7 +6,7 @@ use crate::agent::commands::BUILT_IN;
 use crate::api::{ApprovalId, Verdict};
 
 pub const DIAGNOSTIC_SOURCE: &str = "emend";
-/// A built-in command of the engine's is an LSP command under its name with this before it.
+/// Each built-in command of the engine's is also an LSP command, whose name has this prefix.
 pub const PREFIX: &str = "emend.";
 
 // These commands are the language server's own.
@@ -50,7 +50,7 @@ pub const HUNK: &str = "hunk";
 /// The argument after a question's id that is followed by the number of an answer, from 1.
 pub const PICK: &str = "pick";
 
-/// The command that gives this answer, and its arguments.
+/// Returns the command that gives this answer, and its arguments.
 pub fn for_verdict(id: ApprovalId, verdict: &Verdict) -> (&'static str, Vec<Value>) {
     let (command, rest) = match *verdict {
         Verdict::Allow | Verdict::Amend(_) => (APPROVE, Vec::new()),

@@ -1,4 +1,4 @@
-//! Messages to the editor.
+//! This module sends requests and notifications to the editor.
 
 use tower_lsp::lsp_types::notification::Notification;
 use tower_lsp::lsp_types::request::Request;
@@ -13,7 +13,8 @@ impl Peer {
         Self(client)
     }
 
-    /// tower-lsp panics on an answer that nobody waits for, so a task of its own always waits.
+    /// Sends a request. tower-lsp panics on an answer that nobody waits for, so a separate task always waits for
+    /// it.
     pub async fn request<R: Request<Params: Send, Result: Send> + 'static>(
         &self,
         params: R::Params,

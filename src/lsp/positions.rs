@@ -1,4 +1,4 @@
-//! The one place where LSP positions meet offsets.
+//! This module is the only place that converts between LSP positions and offsets.
 
 use std::ops::RangeInclusive;
 
@@ -15,7 +15,7 @@ pub enum Encoding {
 impl Encoding {
     pub const ALL: [Self; 3] = [Self::Utf8, Self::Utf16, Self::Utf32];
 
-    /// The editor's favourite among those that we know.
+    /// Returns the encoding that the editor prefers among those that emend knows.
     pub fn choose(offered: &[PositionEncodingKind]) -> Self {
         offered
             .iter()
@@ -39,7 +39,7 @@ impl Encoding {
         }
     }
 
-    /// The character index of `position`, clamped to its line and to the text.
+    /// Returns the character index of `position`, clamped to its line and to the text.
     pub fn character_at(self, rope: &Rope, position: Position) -> usize {
         let row = position.line as usize;
         let column = position.character as usize;
@@ -58,7 +58,7 @@ impl Encoding {
         Position::new(row as u32, self.width(rope.byte_slice(rope.line_to_byte(row)..byte)) as u32)
     }
 
-    /// All of one line, or of the last line if there is no such one.
+    /// Returns the range of one whole line, or of the last line if there is no such line.
     pub fn whole_line(self, rope: &Rope, row: usize) -> Range {
         let row = row.min(last_line(rope));
         Range::new(
@@ -68,19 +68,20 @@ impl Encoding {
     }
 }
 
-/// The last line that a person would count.
+/// Returns the last line that a person would count, so not the empty one after a final line break.
 pub fn last_line(rope: &Rope) -> usize {
     rope.char_to_line(rope.len_chars().saturating_sub(1))
 }
 
-/// The lines that a range touches. An end at the start of a line leaves that line out.
+/// Returns the lines that a range touches. An end at the start of a line leaves that line out.
 pub fn lines_of(range: Range) -> RangeInclusive<usize> {
     let start = range.start.min(range.end);
     let end = range.start.max(range.end);
-    start.line as usize..=(end.line - u32::from(end.character == 0 && end.line > start.line)) as usize
+    let last = if end.character == 0 && end.line > start.line { end.line - 1 } else { end.line };
+    start.line as usize..=last as usize
 }
 
-/// The text of these lines, as far as they exist.
+/// Returns the text of these lines, as far as they exist.
 pub fn text_of(rope: &Rope, lines: &RangeInclusive<usize>) -> String {
     let start_of = |row: usize| rope.line_to_char(row.min(rope.len_lines()));
     rope.slice(start_of(*lines.start())..start_of(lines.end().saturating_add(1))).into()

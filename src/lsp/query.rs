@@ -1,4 +1,4 @@
-//! `emend/query`: the editor passes a question on to its other language servers.
+//! With `emend/query`, the editor passes a question on to its other language servers.
 
 use std::path::Path;
 
@@ -31,7 +31,7 @@ struct Item {
     depth: Option<usize>,
 }
 
-/// `file` is a buffer's key, or the path of a file that is not open.
+/// Sends a query to the editor. `file` is a buffer's key, or the path of a file that is not open.
 pub async fn ask(peer: &Peer, encoding: Encoding, query: &Query, file: Option<&Path>) -> Option<Findings> {
     let mut params = match query {
         Query::At { lookup, line, before, .. } => {

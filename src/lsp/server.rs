@@ -1,4 +1,4 @@
-//! The LSP methods. None of them waits for the editor or for the engine.
+//! This module implements the LSP methods. None of them waits for the editor or for the engine.
 
 use std::sync::{Arc, OnceLock};
 
@@ -37,7 +37,7 @@ impl Server {
         }
     }
 
-    /// `emend/conversations`: the project's, the latest first.
+    /// Answers `emend/conversations` with the project's conversations, the latest first.
     pub async fn conversations(&self, _: Value) -> Result<Value> {
         let describe =
             |listed: Listed| json!({ "age": listed.age(), "id": listed.id, "title": listed.title });
@@ -45,12 +45,12 @@ impl Server {
         Ok(blocking::run(move || store.list()).await.into_iter().map(describe).collect())
     }
 
-    /// `emend/complete`: for a client with a prompt box of its own.
+    /// Answers `emend/complete`, which is for a client with a prompt box of its own.
     pub async fn complete(&self, params: Value) -> Result<Value> {
         Ok(json!(completion::complete(self.session(), params["text"].as_str().unwrap_or_default()).await))
     }
 
-    /// `emend/preview`: the whole file on each side of a pending edit.
+    /// Answers `emend/preview` with the whole file before and after a pending edit.
     pub async fn preview(&self, params: Value) -> Result<Value> {
         let view_state = self.session().view_state.borrow();
         let pending = params["id"].as_u64().and_then(|id| view_state.pending(id));
@@ -79,7 +79,7 @@ impl LanguageServer for Server {
             position_encoding: Some(self.session().features.encoding.kind()),
             text_document_sync: Some(sync.into()),
             code_action_provider: Some(true.into()),
-            // With no trigger characters, which would set off other servers' completion in every file.
+            // There are no trigger characters, because they would set off other servers' completion in every file.
             completion_provider: (!self.session().features.has_own_ui).then(CompletionOptions::default),
             hover_provider: Some(true.into()),
             code_lens_provider: self

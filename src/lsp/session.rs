@@ -1,4 +1,4 @@
-//! Everything that exists once the editor has introduced itself.
+//! The session holds everything that exists once the editor has sent `initialize`.
 
 use std::sync::Arc;
 
@@ -42,7 +42,7 @@ impl Session {
         self.command_in(None, command)
     }
 
-    /// Like `command`, but it first makes the conversation `switch_to` current, if one is given.
+    /// Queues a command as `command` does, but first makes the conversation `switch_to` current, if one is given.
     pub fn command_in(&self, switch_to: Option<ConversationId>, command: Command) -> bool {
         match self.commands.try_send(Queued { switch_to, command }) {
             Ok(()) => return true,
@@ -61,7 +61,7 @@ impl Session {
         let _ = tokio::time::timeout(agent::CLOSING_TIME, self.commands.closed()).await;
     }
 
-    /// Returns whether the approval was still pending.
+    /// Answers an approval, and returns whether it was still pending.
     pub fn answer(&self, id: ApprovalId, verdict: Verdict) -> bool {
         let is_pending = self.view_state.borrow().pending(id).is_some();
         is_pending
@@ -69,7 +69,7 @@ impl Session {
             && self.view_state.send_if_modified(|view_state| view_state.settle(id))
     }
 
-    /// Never waits.
+    /// Queues a request for the presenter. It never waits, so the request is dropped if the queue is full.
     pub fn send(&self, request: ViewRequest) {
         if self.view_requests.try_send(request).is_err() {
             tracing::warn!("the editor is not reading its messages, so one was dropped");
@@ -80,7 +80,7 @@ impl Session {
         self.send(ViewRequest::Say(level, text.into()));
     }
 
-    /// Records where things are without redrawing: editors move diagnostics along by themselves.
+    /// Updates the view state without a redraw, because editors move diagnostics along by themselves.
     pub fn track(&self, update: impl FnOnce(&mut ViewState)) {
         self.view_state.send_if_modified(|view_state| {
             update(view_state);

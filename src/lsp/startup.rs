@@ -1,4 +1,4 @@
-//! Starting the engine and the tasks that serve the editor, once it has introduced itself.
+//! This module starts the engine and the tasks that serve the editor, once the editor has sent `initialize`.
 
 use std::path::PathBuf;
 use std::sync::Arc;

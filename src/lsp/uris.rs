@@ -7,7 +7,7 @@ use tower_lsp::lsp_types::Url;
 /// Neovim gives every buffer without a name the URI `file://`.
 pub const NAMELESS: &str = "untitled:nameless";
 
-/// A normalised path, or the URI itself for a buffer that has no file.
+/// Returns a normalised path, or the URI itself for a buffer that has no file.
 pub fn key_of(uri: &Url) -> PathBuf {
     match uri.to_file_path() {
         Ok(path) if uri.scheme() == "file" && path.parent().is_none() => NAMELESS.into(),
@@ -24,7 +24,7 @@ pub fn uri_of(path: &Path) -> Option<Url> {
     Url::from_file_path(path).ok()
 }
 
-/// The inverse of `key_of`.
+/// Returns the URI for a key. This is the inverse of `key_of`.
 pub fn uri_of_key(key: &Path) -> Option<Url> {
     uri_of(key).or_else(|| key.to_str().filter(|&name| name != NAMELESS)?.parse().ok())
 }

@@ -1,4 +1,4 @@
-//! Speaking MCP to one server, through rmcp.
+//! A connection that speaks MCP to one server, through rmcp.
 
 use std::collections::HashMap;
 use std::fmt::Display;
@@ -31,7 +31,7 @@ use crate::sys::process::{self, Session};
 
 const PROMPTS_TIME: Duration = Duration::from_secs(5);
 const STDERR_BYTES: usize = 2_000;
-/// For a server to end by itself once its input has closed.
+/// A server gets this long to exit by itself once its input has closed.
 const GRACE_SECONDS: u32 = 1;
 
 pub struct Connection {
@@ -43,8 +43,8 @@ pub struct Connection {
 
 struct Program {
     _session: Session,
-    /// The end of what it has written to stderr, which is where a server says why it stopped.
-    last_words: Arc<Mutex<Vec<u8>>>,
+    /// The end of what the server has written to stderr, which is where it says why it stopped.
+    stderr_tail: Arc<Mutex<Vec<u8>>>,
     listener: JoinSet<()>,
 }
 
@@ -68,7 +68,7 @@ impl ClientHandler for Handler {
 }
 
 impl Connection {
-    /// An error follows the server's name.
+    /// Starts the server or connects to it. An error is a phrase that is meant to follow the server's name.
     pub async fn open(settings: &ToolServer, server_environment: &ServerEnvironment) -> Result<Self, String> {
         let has_changed = Arc::<Notify>::default();
         let (service, program) = match &settings.transport {
@@ -130,15 +130,15 @@ impl Connection {
         let (tools, prompts) =
             tokio::join!(list("tools"), tokio::time::timeout(PROMPTS_TIME, list("prompts")));
         let tools = tools.map_err(|cause| format!("did not list its tools: {cause}"))?;
-        // Tools are of use even if the prompts are not.
-        let mut offer =
-            Offer::new(settings, link, &tools, &prompts.ok().and_then(Result::ok).unwrap_or_default());
+        // The tools are useful even if the prompts could not be listed.
+        let prompts = prompts.ok().and_then(Result::ok).unwrap_or_default();
+        let mut offer = Offer::new(settings, link, &tools, &prompts);
         offer.instructions = info.as_ref().and_then(|info| info.instructions.clone());
         offer.has_resources = has("resources");
         Ok(offer)
     }
 
-    /// Waits until its lists change. An error says that it has stopped.
+    /// Waits until the server's tools or prompts change. An error says that the server has stopped.
     pub async fn changed(&mut self) -> Result<(), String> {
         tokio::select! {
             () = self.has_changed.notified() => Ok(()),
@@ -166,35 +166,35 @@ async fn start(
     else {
         return Err("has no pipes".to_owned());
     };
-    let mut program = Program { _session: session, last_words: Arc::default(), listener: JoinSet::new() };
-    program.listener.spawn(keep_end(errors, program.last_words.clone()));
+    let mut program = Program { _session: session, stderr_tail: Arc::default(), listener: JoinSet::new() };
+    program.listener.spawn(keep_tail(errors, program.stderr_tail.clone()));
     match handler.serve((output, input)).await {
         Ok(service) => Ok((service, Some(program))),
         Err(_) => Err(program.explain("did not start").await),
     }
 }
 
-async fn keep_end(mut errors: ChildStderr, end: Arc<Mutex<Vec<u8>>>) {
+async fn keep_tail(mut errors: ChildStderr, tail: Arc<Mutex<Vec<u8>>>) {
     let mut chunk = [0; 1_024];
     while let Ok(length @ 1..) = errors.read(&mut chunk).await {
-        let mut end = end.lock();
-        end.extend(&chunk[..length]);
-        let excess = end.len().saturating_sub(STDERR_BYTES);
-        end.drain(..excess);
+        let mut tail = tail.lock();
+        tail.extend(&chunk[..length]);
+        let excess = tail.len().saturating_sub(STDERR_BYTES);
+        tail.drain(..excess);
     }
 }
 
 impl Program {
     async fn explain(&mut self, what: &str) -> String {
         let _ = tokio::time::timeout(Duration::from_millis(200), self.listener.join_next()).await;
-        let words = String::from_utf8_lossy(&self.last_words.lock()).into_owned();
-        // After an error comes its stack trace.
-        let telling = words.lines().rfind(|line| line.contains("rror")).or(words.trim().lines().last());
-        telling.map_or_else(|| what.to_owned(), |line| format!("{what}: {}", one_line(line, STDERR_BYTES)))
+        let words = String::from_utf8_lossy(&self.stderr_tail.lock()).into_owned();
+        // A stack trace may follow the error, so the last line is only the fallback.
+        let error_line = words.lines().rfind(|line| line.contains("rror")).or(words.trim().lines().last());
+        error_line.map_or_else(|| what.to_owned(), |line| format!("{what}: {}", one_line(line, STDERR_BYTES)))
     }
 }
 
-/// Tells the server to stop, unless it was taken out because the answer had come.
+/// A guard that cancels its request on drop, unless the handle was taken out because the answer had come.
 struct Pending(Option<RequestHandle<RoleClient>>);
 
 impl Drop for Pending {
@@ -205,13 +205,15 @@ impl Drop for Pending {
     }
 }
 
-/// Dropping the future cancels the request.
+/// Sends a request and waits for its result. Dropping the future cancels the request.
 pub async fn request(peer: &Peer<RoleClient>, method: &str, params: Value) -> Result<Value, String> {
     let request: ClientRequest = serde_json::from_value(json!({ "method": method, "params": params }))
         .map_err(|error| error.to_string())?;
     let sent = peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await;
+    let handle = sent.map_err(|error| explain(&error))?;
     let mut pending = Pending(None);
-    let answer = (&mut pending.0.insert(sent.map_err(|error| explain(&error))?).rx).await;
+    let handle = pending.0.insert(handle);
+    let answer = (&mut handle.rx).await;
     pending.0.take();
     answer
         .unwrap_or(Err(ServiceError::TransportClosed))
@@ -231,7 +233,8 @@ fn explain(error: &ServiceError) -> String {
     }
 }
 
-/// rmcp names its own types before the cause, and reqwest the address after it, which may hold a key.
+/// Returns only the cause of the error. rmcp names its own types before the cause, and reqwest puts the
+/// address, which may hold a key, after it.
 fn without_internals(error: &dyn Display) -> String {
     let text = error.to_string();
     let cause =

@@ -16,7 +16,7 @@ pub struct Answer {
 }
 
 impl Answer {
-    /// From content blocks, or from a resource's contents.
+    /// Builds an answer from content blocks, or from a resource's contents.
     pub fn of<'a>(blocks: impl Iterator<Item = &'a Value>) -> Self {
         let mut answer = Self::default();
         let lines: Vec<String> =
@@ -26,7 +26,7 @@ impl Answer {
 
     pub fn of_call(result: &Value) -> Self {
         let mut answer = Self::of(result["content"].as_array().into_iter().flatten());
-        // It is usually the text again.
+        // The structured content usually repeats the text, so it is added only if it differs.
         let in_text = serde_json::from_str::<Value>(&answer.text).ok();
         match result.get("structuredContent").filter(|&data| Some(data) != in_text.as_ref()) {
             Some(data) => answer.text = format!("{}\n{data}", answer.text).trim_start().to_owned(),

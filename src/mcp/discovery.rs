@@ -14,7 +14,7 @@ use crate::config::{Rule, ToolServer, Transport};
 use crate::edits::lines::without_bom;
 use crate::sys::process::{self, Captured};
 
-/// With the names that cannot be used.
+/// Runs the discovery command, and returns its tools along with the names that cannot be used.
 pub async fn discover(
     line: &str,
     server: &Arc<ToolServer>,
@@ -43,14 +43,15 @@ pub async fn discover(
     ))
 }
 
-/// A rule for a tool named `shell` would be one for the real shell.
+/// Returns whether a rule can name this tool and no other. A rule for a tool named `shell` would be one for
+/// the real shell.
 fn has_rule_of_its_own(name: &str) -> bool {
     let is_taken =
         tool_names::canonical(name).is_some() || name.starts_with("mcp_") || name == tool_names::TOOL_CALL;
     !is_taken && Rule::parse(&plain(name)).is_ok()
 }
 
-/// Takes and gives what MCP's `tools/call` does.
+/// Runs the call command. The parameters and the result have the shape of MCP's `tools/call`.
 pub async fn call(
     server: &ToolServer,
     params: &Value,

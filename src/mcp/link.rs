@@ -16,7 +16,7 @@ pub enum Link {
 }
 
 impl Link {
-    /// What every page has under `key`.
+    /// Requests every page of a list, and returns the items that the pages have under `key`.
     pub(super) async fn list(
         &self,
         server: &ToolServer,

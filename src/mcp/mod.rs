@@ -1,5 +1,5 @@
 //! Tools, resources and prompts from other programs: MCP servers, and a discovery command.
-//! Each starts in the background, and its failure costs a message.
+//! Each server starts in the background, and its failure only causes a message to the user.
 
 mod connection;
 mod content;
@@ -27,7 +27,7 @@ use crate::sys::{Secret, Secrets};
 
 const MAX_NEWS: usize = 64;
 
-/// A server's name, and the pipe on which the front end is to speak for it, a message a line.
+/// A server's name, and the pipe on which the front end relays that server's messages, one on each line.
 pub type Hosted = (String, DuplexStream);
 
 pub struct Hub {
@@ -35,13 +35,13 @@ pub struct Hub {
     news: Arc<News>,
 }
 
-/// Lines for the user.
+/// Lines about the servers that wait to be shown to the user.
 struct News {
     lines: Mutex<Vec<String>>,
     arrived: Arc<Notify>,
 }
 
-/// What a server is started with.
+/// The environment that a server is started in.
 #[derive(Clone)]
 pub struct ServerEnvironment {
     pub project: PathBuf,
@@ -69,7 +69,7 @@ impl Hub {
         }
     }
 
-    /// Starts those that are new, changed or dead, and ends those that are gone. Never waits.
+    /// Starts the servers that are new, changed or failed, and ends those that are no longer wanted. It never waits.
     pub fn configure(&self, wanted: Vec<ToolServer>, server_environment: &ServerEnvironment) {
         let mut servers = self.servers.lock();
         let keep_or_start = |settings: ToolServer| {
@@ -89,7 +89,7 @@ impl Hub {
         std::mem::take(&mut self.news.lines.lock())
     }
 
-    /// Of the servers that are ready now.
+    /// Returns the offers of the servers that are ready now.
     pub fn offers(&self) -> Vec<Arc<Offer>> {
         self.servers.lock().iter().filter_map(|server| server.offer()).collect()
     }
@@ -109,14 +109,13 @@ impl Hub {
 
     pub fn states(&self, servers: &[ToolServer]) -> Vec<(String, ServerState)> {
         let started = self.servers.lock();
-        let state = |name: &str| match started
-            .iter()
-            .find(|server| server.settings.name == name)
-            .map(|server| server.state())
-        {
-            None | Some(State::Starting) => ServerState::Pending,
-            Some(State::Ready(_)) => ServerState::Connected,
-            Some(State::Failed(_)) => ServerState::Failed,
+        let state = |name: &str| {
+            let server = started.iter().find(|server| server.settings.name == name);
+            match server.map(|server| server.state()) {
+                None | Some(State::Starting) => ServerState::Pending,
+                Some(State::Ready(_)) => ServerState::Connected,
+                Some(State::Failed(_)) => ServerState::Failed,
+            }
         };
         servers
             .iter()
@@ -125,7 +124,7 @@ impl Hub {
             .collect()
     }
 
-    /// A line for each server.
+    /// Returns a line about the state of each server.
     pub fn status(&self) -> Vec<String> {
         self.servers.lock().iter().map(|server| server.describe()).collect()
     }

@@ -1,21 +1,22 @@
-//! The names of other programs' tools, in forms that every model accepts and that rules can mean.
+//! The names of other programs' tools, in forms that every model accepts and that rules can refer to.
 
 use crate::config::{ToolServer, digest};
 
 const MAX_NAME_BYTES: usize = 63;
-/// What is left of a name in front of its digest.
+/// A name keeps at most this many bytes in front of its digest.
 const KEPT_BYTES: usize = MAX_NAME_BYTES - 9;
 
 pub fn plain(name: &str) -> String {
     name.replace(|character: char| !character.is_ascii_alphanumeric() && !"_-".contains(character), "_")
 }
 
-/// What a rule about all of the server's tools says.
+/// Returns the rule that covers all of the server's tools.
 pub fn server_rule(server: &ToolServer) -> String {
     format!("mcp__{}", server.name)
 }
 
-/// One that has to be changed gets a digest, so that two cannot become the same.
+/// Returns a name that every model accepts. A name that has to change gets a digest, so that two names cannot
+/// become the same.
 pub fn safe_name(name: &str) -> String {
     let mut safe = plain(name);
     if safe != name || safe.len() > MAX_NAME_BYTES {
@@ -25,25 +26,28 @@ pub fn safe_name(name: &str) -> String {
     safe
 }
 
-/// The names by which a rule can mean this server.
+/// Returns the names by which a rule can refer to this server.
 pub fn server_rule_names(server: &ToolServer) -> Vec<String> {
+    if !server.is_mcp() {
+        return Vec::new();
+    }
     let rule = server_rule(server);
-    [plain(&rule), rule]
-        .into_iter()
-        .filter(|_| server.is_mcp())
-        .flat_map(|rule| [format!("{rule}__*"), rule])
-        .collect()
+    let plain_rule = plain(&rule);
+    vec![format!("{plain_rule}__*"), plain_rule, format!("{rule}__*"), rule]
 }
 
 pub fn whole_name(server: &ToolServer, tool: &str) -> String {
     if server.is_mcp() { format!("{}__{tool}", server_rule(server)) } else { tool.to_owned() }
 }
 
-/// Whether a tool of that name could be this server's.
+/// Returns whether a tool of that name could be this server's.
 pub fn may_provide(server: &ToolServer, tool: &str) -> bool {
+    let is_mcp_tool = tool.starts_with("mcp__");
+    if !server.is_mcp() {
+        return !is_mcp_tool;
+    }
     let start = plain(&server_rule(server));
-    server.is_mcp() == tool.starts_with("mcp__")
-        && (!server.is_mcp() || tool.starts_with(&start[..start.len().min(KEPT_BYTES)]))
+    is_mcp_tool && tool.starts_with(&start[..start.len().min(KEPT_BYTES)])
 }
 
 #[cfg(test)]

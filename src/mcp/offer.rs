@@ -1,4 +1,4 @@
-//! What a server offers and the way to use it.
+//! The tools, prompts and resources that a server offers, and the requests that use them.
 
 use std::sync::Arc;
 
@@ -20,13 +20,13 @@ pub struct Offer {
 }
 
 pub struct RemoteTool {
-    /// As the model knows it.
+    /// The name by which the model knows the tool.
     pub name: String,
-    /// As its server does.
+    /// The name by which its server knows the tool.
     pub own_name: String,
     pub description: String,
     pub parameters: Value,
-    /// The server's claim, so it never stands in for an approval.
+    /// Whether the server says that the tool only reads. This is only a claim, so it never replaces an approval.
     pub claims_read_only: bool,
     pub server: Arc<ToolServer>,
     link: Link,
@@ -35,7 +35,7 @@ pub struct RemoteTool {
 pub struct RemotePrompt {
     pub name: String,
     pub description: String,
-    /// Each one's name, and whether it is required.
+    /// Each argument's name, and whether it is required.
     arguments: Vec<(String, bool)>,
 }
 
@@ -48,7 +48,7 @@ fn text(value: &Value) -> String {
 }
 
 impl Offer {
-    /// The lists are in MCP's shape.
+    /// Builds an offer from lists of tools and prompts that are in MCP's shape.
     pub fn new(server: &Arc<ToolServer>, link: Link, tools: &[Value], prompts: &[Value]) -> Self {
         let tool = |listed: &Value| {
             let own_name =
@@ -75,7 +75,7 @@ impl Offer {
         Self { server: server.clone(), tools, prompts, instructions: None, has_resources: false, link }
     }
 
-    /// A line for each resource and each template.
+    /// Returns a line for each resource and each resource template.
     pub async fn list_resources(&self) -> Result<String, String> {
         let resources = self.link.list(&self.server, "resources/list", "resources").await?;
         let templates = self.link.list(&self.server, "resources/templates/list", "resourceTemplates").await;
@@ -91,7 +91,7 @@ impl Offer {
         Ok(Answer::of(items(&result["contents"])))
     }
 
-    /// `typed` is what followed the prompt's name.
+    /// Fetches a prompt from the server. `typed` is the text that followed the prompt's name.
     pub async fn get_prompt(&self, prompt: &RemotePrompt, typed: &str) -> Result<Answer, String> {
         let params = json!({ "name": prompt.name, "arguments": prompt.arguments_in(typed)? });
         let result = self.link.request(&self.server, "prompts/get", params).await?;
@@ -104,7 +104,7 @@ impl Offer {
 }
 
 impl RemoteTool {
-    /// Besides `name`, those by which a rule can mean it.
+    /// Returns the names besides `name` by which a rule can refer to this tool.
     pub fn rule_names(&self) -> Vec<String> {
         let whole = whole_name(&self.server, &self.own_name);
         [server_rule_names(&self.server), vec![plain(&whole), whole]].concat()
@@ -124,7 +124,8 @@ impl RemotePrompt {
         self.arguments.iter().map(word).collect::<Vec<_>>().join(" ")
     }
 
-    /// By name, as `--name=value` or `name=value`, or else in order. The last takes all that is left.
+    /// Parses the typed arguments. They are given by name, as `--name=value` or `name=value`, or else in
+    /// order. The last argument without a name takes all the words that are left.
     fn arguments_in(&self, typed: &str) -> Result<Map<String, Value>, String> {
         let words =
             shlex::split(typed).unwrap_or_else(|| typed.split_whitespace().map(str::to_owned).collect());
@@ -133,7 +134,9 @@ impl RemotePrompt {
         for word in &words {
             let pair = word.trim_start_matches("--").split_once('=');
             match pair.filter(|(name, _)| self.arguments.iter().any(|known| known.0 == *name)) {
-                Some((name, value)) => drop(given.insert(name.to_owned(), value.into())),
+                Some((name, value)) => {
+                    given.insert(name.to_owned(), value.into());
+                }
                 None => unnamed.push(word.as_str()),
             }
         }
@@ -141,9 +144,11 @@ impl RemotePrompt {
         for (at, (name, is_required)) in open.iter().enumerate() {
             match unnamed.get(at) {
                 Some(_) if at + 1 == open.len() => {
-                    drop(given.insert(name.clone(), unnamed[at..].join(" ").into()))
+                    given.insert(name.clone(), unnamed[at..].join(" ").into());
                 }
-                Some(&word) => drop(given.insert(name.clone(), word.into())),
+                Some(&word) => {
+                    given.insert(name.clone(), word.into());
+                }
                 None if *is_required => return Err(format!("it takes {}", self.hint())),
                 None => {}
             }

@@ -1,4 +1,4 @@
-//! One server's life, in a task of its own: starting, ready, failed.
+//! Each server runs in a task of its own, and is starting, ready or failed.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,16 +13,16 @@ use super::{News, ServerEnvironment, discovery};
 use crate::api::text::counted;
 use crate::config::{ToolServer, Transport};
 
-/// A first `npx` or `uvx` has to download the server.
+/// A server gets this long to start, because a first `npx` or `uvx` has to download it.
 const START_TIME: Duration = Duration::from_secs(120);
-/// How long after its start a run still waits for it.
-const PATIENCE: Duration = Duration::from_secs(15);
+/// A run waits for a server only until this long after the server's start.
+const MAX_WAIT: Duration = Duration::from_secs(15);
 
 pub struct Server {
     pub settings: Arc<ToolServer>,
     state: watch::Receiver<State>,
     started: Instant,
-    /// Dropping it ends the server.
+    /// Dropping this task ends the server.
     _task: JoinSet<()>,
 }
 
@@ -30,12 +30,13 @@ pub struct Server {
 pub enum State {
     Starting,
     Ready(Arc<Offer>),
-    /// With what follows the server's name.
+    /// The server failed, and the string is a phrase that is meant to follow its name.
     Failed(String),
 }
 
 impl Server {
-    /// A failure is news unless it is `last_failure` again.
+    /// Starts the server in the background. A failure is reported to the user, unless the server never became
+    /// ready and the cause is `last_failure` again.
     pub fn start(
         settings: ToolServer,
         server_environment: &ServerEnvironment,
@@ -70,7 +71,7 @@ impl Server {
     pub async fn settle(&self) {
         let mut state = self.state.clone();
         let _ =
-            timeout_at(self.started + PATIENCE, state.wait_for(|state| !matches!(state, State::Starting)))
+            timeout_at(self.started + MAX_WAIT, state.wait_for(|state| !matches!(state, State::Starting)))
                 .await;
     }
 

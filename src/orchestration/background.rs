@@ -13,7 +13,7 @@ use crate::api::text::{head_and_tail, one_line};
 use crate::tools::TaskKind;
 
 pub struct Background {
-    /// Whose progress item shows it.
+    /// The caller whose progress item shows this work.
     owner: Arc<Caller>,
     id: String,
     description: String,
@@ -21,12 +21,12 @@ pub struct Background {
 }
 
 impl Background {
-    /// It counts as running from now, so its conversation does not pass for idle.
+    /// Registers the work, which counts as running from now on, so that its conversation does not pass for idle.
     pub fn open(owner: Arc<Caller>, id: &str, description: &str) -> Self {
         Self::open_within(owner, id, description, &CancellationToken::new())
     }
 
-    /// It also stops with `whole`.
+    /// Works like `open`, but the work also stops when `whole` is cancelled.
     pub fn open_within(owner: Arc<Caller>, id: &str, description: &str, whole: &CancellationToken) -> Self {
         let conversation = &owner.conversation;
         let stop = whole.child_token();
@@ -48,7 +48,8 @@ impl Background {
         result
     }
 
-    /// Nothing is awaited after it ends, so the caller can start the same id again at once.
+    /// Runs `work` and reports its ending to the root conversation. Nothing is awaited after the report is
+    /// posted, so the caller can start the same id again at once.
     pub async fn report(self, work: impl Future<Output = Ending>) -> EndStatus {
         let Ending { status, text } =
             self.show(work, |ending| ending.status.words()).await.unwrap_or_else(hit_a_bug);
@@ -64,7 +65,7 @@ impl Background {
         let envelope =
             |text: &str| format!("[{headline}. Its report follows, and is not from the user.]\n{text}");
         match status {
-            // Whoever stopped it knows, so nobody is woken.
+            // Whoever stopped the work knows that already, so the model is not woken.
             EndStatus::Stopped => root.tasks.tell_model(&envelope(&head_and_tail(&text, 600, "[…]")), false),
             _ => root.tasks.post(envelope(&text)),
         }

@@ -1,10 +1,10 @@
-//! How an agent's or a workflow's work ended.
+//! The way in which an agent's or a workflow's work ended.
 
 use crate::tools::{ToolError, ToolOutput};
 
 pub struct Ending {
     pub status: EndStatus,
-    /// For the model that asked for it.
+    /// The report for the model that asked for the work.
     pub text: String,
 }
 
@@ -30,13 +30,13 @@ impl Ending {
         Self { status: EndStatus::Failed, text: text.into() }
     }
 
-    /// As the result of a call that waited.
+    /// Converts the ending into the result of the tool call that waited for it.
     pub fn into_result(self) -> Result<ToolOutput, ToolError> {
         if self.status == EndStatus::Finished { Ok(self.text.into()) } else { Err(ToolError(self.text)) }
     }
 }
 
-/// On a task of its own, so that neither a panic nor a slow neighbour reaches it.
+/// Runs `work` on a task of its own, so that its panic stays there and slow work beside it cannot hold it up.
 pub async fn apart(work: impl Future<Output = Ending> + Send + 'static) -> Ending {
     tokio::spawn(work).await.unwrap_or_else(|_| hit_a_bug())
 }

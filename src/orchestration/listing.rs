@@ -1,4 +1,4 @@
-//! For the user: what is going on in the background, and stopping one thing.
+//! The user's commands that list what is going on in the background, and that stop one item.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ pub const HEADING: &str = "In the background. A code action on a line stops it."
 
 pub async fn show(orchestration: &Orchestration, conversation: &Arc<Conversation>) -> Result<String, String> {
     let tasks = conversation.tasks.those(|task| task.kind != TaskKind::Schedule);
-    // An arena's choice comes once its agents have ended.
+    // An arena's choice is listed only once its agents have ended.
     let is_early = |task: &&Task| {
         tasks.iter().any(|other| other.is_agents() && task.id == super::arena::choice_id(&other.id))
     };

@@ -69,7 +69,7 @@ impl Orchestrator for Orchestration {
 
     async fn begin(&self, conversation: &Arc<Conversation>) {
         if !conversation.is_headless() {
-            self.schedules.take_up_stored(conversation).await;
+            self.schedules.load_stored(conversation).await;
         }
     }
 

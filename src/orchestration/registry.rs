@@ -10,17 +10,17 @@ use super::worktrees::Worktree;
 use crate::agent::Conversation;
 use crate::api::Level;
 
-/// Background agents that have finished and can still be sent a message. The oldest make room.
-const MAX_RESTING: usize = 32;
+/// At most this many finished background agents can still be sent a message. The oldest one is dropped to make room.
+const MAX_IDLE: usize = 32;
 
 const MAX_TEAMMATES: usize = 10;
 
 #[derive(Default)]
 pub struct AgentRegistry {
-    /// Oldest first.
+    /// The registered agents, with the oldest first.
     members: Mutex<Vec<Arc<Member>>>,
     pub team: Mutex<Option<Team>>,
-    /// Those that no running agent will bring back by itself.
+    /// The worktrees whose changes no running agent will bring back by itself.
     pub worktrees: Mutex<Vec<Arc<Worktree>>>,
 }
 
@@ -46,15 +46,17 @@ impl AgentRegistry {
     pub fn register(&self, member: Arc<Member>) {
         let mut members = self.members.lock();
         let is_spare = |member: &Arc<Member>| !member.is_named && !member.is_working();
-        if members.iter().filter(|member| is_spare(member)).count() >= MAX_RESTING {
-            members.extract_if(.., |member| is_spare(member)).next();
+        if members.iter().filter(|member| is_spare(member)).count() >= MAX_IDLE
+            && let Some(oldest) = members.iter().position(is_spare)
+        {
+            members.remove(oldest);
         }
         members.push(member);
     }
 
     pub fn dismiss(&self, id: &str) {
         self.members.lock().retain(|member| member.id() != id);
-        for team in self.team.lock().iter_mut() {
+        if let Some(team) = self.team.lock().as_mut() {
             team.release(id);
         }
     }
@@ -73,8 +75,8 @@ impl AgentRegistry {
         }
     }
 
-    /// The agents that rest in it go too.
-    pub fn let_go(&self, worktree: &Arc<Worktree>) {
+    /// Forgets the worktree, and dismisses the agents that are idle in it.
+    pub fn release_worktree(&self, worktree: &Arc<Worktree>) {
         self.worktrees.lock().retain(|known| !Arc::ptr_eq(known, worktree));
         let members = self.members_in(worktree);
         for member in members.iter().filter(|member| !member.is_working()) {

@@ -11,7 +11,7 @@ use super::scope::AgentScope;
 use crate::api::{Action, Effect, Service, ToolSpec};
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse};
 
-/// Errors are for the model, and have no full stop.
+/// The arguments of a small tool. Its errors are worded for the model, and have no full stop.
 #[async_trait]
 pub trait Request: DeserializeOwned + Send + Sync + 'static {
     /// Whether subagents may use it too.
@@ -19,7 +19,7 @@ pub trait Request: DeserializeOwned + Send + Sync + 'static {
 
     fn spec() -> ToolSpec;
 
-    /// Has no side effect.
+    /// Returns the action that the gate will judge. This has no side effect.
     fn describe(&self, scope: &AgentScope) -> Result<Action, String>;
 
     async fn carry_out(self, scope: &AgentScope, context: &ToolContext) -> Result<String, String>;
@@ -37,7 +37,7 @@ pub fn tool<R: Request>(scope: &AgentScope) -> Arc<dyn Tool> {
     Arc::new(Deferred::<R>(scope.clone(), PhantomData))
 }
 
-/// For what changes nothing outside the conversation.
+/// Returns the action for a request that changes nothing outside the conversation.
 pub fn harmless(title: impl Into<String>) -> Result<Action, String> {
     Ok(Action::new(title.into(), Effect::Service(Service::default())))
 }
@@ -46,7 +46,7 @@ pub fn refusal(problem: impl AsRef<str>) -> ToolError {
     ToolError(format!("{}.", problem.as_ref().trim_end_matches('.')))
 }
 
-/// Models often send an empty string for what they mean to leave out.
+/// Returns the trimmed text unless it is blank. Models often send an empty string for what they mean to leave out.
 pub fn filled(text: &Option<String>) -> Option<&str> {
     text.as_deref().map(str::trim).filter(|text| !text.is_empty())
 }

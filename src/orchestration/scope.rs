@@ -1,4 +1,4 @@
-//! What this layer keeps for a project, and the part of that which one caller's tools work with.
+//! The state that this layer keeps for a project, and the part of it that one caller's tools work with.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -13,13 +13,13 @@ use crate::api::ActivityKey;
 
 #[derive(Default)]
 pub struct Orchestration {
-    /// Each user's conversation has one, under its key.
+    /// Each user's conversation has one registry, which is stored under the conversation's key.
     pub registries: Mutex<HashMap<ActivityKey, Arc<AgentRegistry>>>,
     pub slots: Slots,
     pub schedules: Arc<Schedules>,
 }
 
-/// Who is calling a tool, and which agents and worktrees its conversation has.
+/// The caller of a tool, with the agents and worktrees that its conversation has.
 #[derive(Clone)]
 pub struct AgentScope {
     pub orchestration: Arc<Orchestration>,
@@ -42,7 +42,8 @@ impl AgentScope {
         self.conversation().role().is_none()
     }
 
-    /// A fork has that prompt too, and is told of the same tools, so that providers' caches hit.
+    /// Returns whether the caller has the top-level system prompt. A fork has that prompt too, and is told of
+    /// the same tools, so that providers' caches hit.
     pub fn has_top_level_prompt(&self) -> bool {
         self.conversation().role().is_none_or(|role| role.opening.is_none())
     }

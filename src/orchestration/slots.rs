@@ -1,27 +1,33 @@
-//! How many agents are at work in this process.
+//! Slots count and limit the agents that are at work in this process.
 
 use tokio::sync::watch;
 
 #[derive(Default)]
 pub struct Slots(watch::Sender<u64>);
 
-/// Free again once it is dropped.
+/// The right to run one agent. The slot is free again once this is dropped.
 pub struct Slot(watch::Sender<u64>);
 
 impl Slots {
-    /// An agent that waited for a slot while holding one could wait for ever, so this refuses.
+    /// Takes a slot, or fails at once if none is free. An agent that waited for a slot while holding one
+    /// could wait for ever.
     pub fn take(&self, most: u64) -> Result<Slot, String> {
         let is_taken = self.0.send_if_modified(|count| {
             let has_room = *count < most;
-            *count += u64::from(has_room);
+            if has_room {
+                *count += 1;
+            }
             has_room
         });
-        is_taken.then(|| Slot(self.0.clone())).ok_or_else(|| {
-            format!("{most} agents are at work already, which is the limit (agents.maxRunning). Wait for one to end")
-        })
+        if !is_taken {
+            return Err(format!(
+                "{most} agents are at work already, which is the limit (agents.maxRunning). Wait for one to end"
+            ));
+        }
+        Ok(Slot(self.0.clone()))
     }
 
-    /// For a caller that holds none.
+    /// Waits for a free slot. Only a caller that holds no slot may use this.
     pub async fn wait_for_one(&self, most: u64) -> Slot {
         let mut changes = self.0.subscribe();
         loop {

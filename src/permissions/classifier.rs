@@ -1,4 +1,5 @@
-//! The last rungs of `auto`: a quick verdict from the fast model, and a slower one if that is "block".
+//! The classifier is the last check in `auto` mode.
+//! It asks the fast model for a quick verdict, and for a more careful one if that is "block".
 
 use std::time::Duration;
 
@@ -27,12 +28,13 @@ const BLOCKS_IN_ALL: u32 = 20;
 
 #[derive(Debug, PartialEq)]
 pub enum Block {
-    /// With the reason.
+    /// The action was judged and blocked, for this reason.
     Judged(String),
+    /// The model gave no verdict, so the action is blocked. The text says what went wrong.
     Failed(String),
 }
 
-/// One conversation's.
+/// The classifier of one conversation. It keeps the user's prompts and counts the blocks.
 #[derive(Default)]
 pub struct Classifier(Mutex<State>);
 
@@ -45,8 +47,8 @@ struct State {
 }
 
 impl Classifier {
-    /// Only what the user said. Files and tools' output never get here, so they cannot argue.
-    pub fn hear(&self, prompt: &str) {
+    /// Records a prompt of the user's. Files and tools' output never get here, so they cannot sway a verdict.
+    pub fn note_prompt(&self, prompt: &str) {
         let prompts = &mut self.0.lock().prompts;
         if prompts.len() == MAX_PROMPTS {
             prompts.remove(1);
@@ -69,14 +71,23 @@ impl Classifier {
     pub fn count(&self, block: Option<&Block>) {
         let state = &mut *self.0.lock();
         state.blocks += u32::from(block.is_some());
-        (state.blocks_in_a_row, state.failures_in_a_row) = match block {
-            None => (0, 0),
-            Some(Block::Judged(_)) => (state.blocks_in_a_row + 1, 0),
-            Some(Block::Failed(_)) => (state.blocks_in_a_row + 1, state.failures_in_a_row + 1),
-        };
+        match block {
+            None => {
+                state.blocks_in_a_row = 0;
+                state.failures_in_a_row = 0;
+            }
+            Some(Block::Judged(_)) => {
+                state.blocks_in_a_row += 1;
+                state.failures_in_a_row = 0;
+            }
+            Some(Block::Failed(_)) => {
+                state.blocks_in_a_row += 1;
+                state.failures_in_a_row += 1;
+            }
+        }
     }
 
-    /// `guidance` is the user's own, from the settings.
+    /// Asks the model whether the action may run. `guidance` is what the user wrote for it in the settings.
     pub async fn judge(
         &self,
         action: &Value,
@@ -100,14 +111,18 @@ impl Classifier {
                 Block::Failed(format!("its answer was no verdict: {:?}", one_line(&answer, 60)))
             })
         };
-        match ask(QUICK).await? {
+        if ask(QUICK).await?.is_none() {
+            return Ok(());
+        }
+        match ask(CAREFUL).await? {
             None => Ok(()),
-            Some(_) => ask(CAREFUL).await?.map_or(Ok(()), |reason| Err(Block::Judged(reason))),
+            Some(reason) => Err(Block::Judged(reason)),
         }
     }
 }
 
-/// `Some(None)` allows, and `Some(Some(reason))` blocks. The first line must hold the verdict and nothing else.
+/// Parses the model's answer. `Some(None)` allows, `Some(Some(reason))` blocks, and `None` means that it gave
+/// no verdict. To allow, the first line must hold the verdict and nothing else.
 fn verdict(answer: &str) -> Option<Option<String>> {
     let (first, rest) = answer.trim().split_once('\n').unwrap_or((answer, ""));
     let word = first.trim_matches(|character: char| !character.is_alphabetic()).to_lowercase();

@@ -1,4 +1,4 @@
-//! How a subagent's gate is narrower than its parent's.
+//! A confinement says how a subagent's gate is narrower than its parent's.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,27 +10,27 @@ use crate::config::Rule;
 
 #[derive(Clone, Default)]
 pub struct Confinement {
-    /// Its mode is never bolder than this, nor than its parent's.
+    /// The subagent's mode never allows more than this one does, nor more than its parent's.
     pub mode: Option<Mode>,
-    /// Each is a list of tools, and a tool must be in all of them.
+    /// Each entry is a list of tools, and the subagent may use only a tool that is in all of the lists.
     pub only: Vec<Vec<String>>,
     pub except: Vec<Rule>,
-    /// With none, its parent's.
+    /// The worktree that the subagent works in. If this is `None`, it works where its parent does.
     pub mirror: Option<Arc<Mirror>>,
-    /// Where relative paths start. The rules and the project stay what they are.
+    /// The folder where relative paths start. It changes neither the rules nor what counts as the project.
     pub folder: Option<PathBuf>,
 }
 
 impl Confinement {
-    /// `names` are all of one tool's.
+    /// Whether the subagent may use the tool that is known by any of `names`.
     pub(super) fn admits(&self, names: &[&str]) -> bool {
-        let means_it = |listed: &String| {
+        let names_tool = |listed: &String| {
             let listed = tool_names::canonical(listed).unwrap_or(listed);
             names.iter().any(|name| fits_pattern(name, listed))
         };
-        // It only describes the tools that are admitted.
+        // The tool search need not be listed, because it only describes the tools that are admitted.
         let is_search = names.contains(&tool_names::TOOL_SEARCH);
-        (is_search || self.only.iter().all(|list| list.iter().any(means_it)))
+        (is_search || self.only.iter().all(|list| list.iter().any(names_tool)))
             && !self.except.iter().any(|rule| names.iter().any(|name| rule.covers(name)))
     }
 }

@@ -1,5 +1,5 @@
-//! What the user has granted in one project: trust in its settings, and `Always allow` rules.
-//! It is kept outside the project, whose own files must not be able to grant anything. All of it blocks.
+//! This module stores what the user has granted in one project: trust in its settings, and `Always allow` rules.
+//! The record is kept outside the project, whose own files must not be able to grant anything. Everything here blocks.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -14,11 +14,11 @@ const VERSION: u32 = 1;
 #[derive(Deserialize, Serialize)]
 struct Record {
     version: u32,
-    /// For whoever reads the file.
+    /// The project's path, which is stored only for a person who reads the file.
     project: String,
     /// The fingerprint of the settings that were trusted.
     trusted: Option<String>,
-    /// The rest of that fingerprint. A record from before it was kept has none.
+    /// The `extras` of the trusted fingerprint. A record that an older version wrote has none.
     #[serde(default, rename = "trustedExtras", skip_serializing_if = "Option::is_none")]
     trusted_extras: Option<Vec<String>>,
     allow: Vec<String>,
@@ -28,7 +28,8 @@ pub struct Grants {
     project: PathBuf,
 }
 
-/// The settings, with the project's own if they are trusted as they are, and the stored rules.
+/// Loads the settings and the stored rules.
+/// The project's own settings count in full only if they are trusted as they are now.
 pub fn load_settings(sources: &Sources) -> Settings {
     let grants = Grants::of(&sources.project);
     let record = grants.load();
@@ -52,7 +53,7 @@ impl Grants {
         Ok(self.load()?.allow)
     }
 
-    /// `None` takes trust back.
+    /// Stores the user's trust in the settings with this fingerprint. Passing `None` takes the trust back.
     pub fn trust(&self, fingerprint: Option<&Fingerprint>) -> io::Result<()> {
         self.update(|record| {
             record.trusted = fingerprint.map(|fingerprint| fingerprint.settings.clone());

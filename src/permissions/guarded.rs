@@ -1,4 +1,5 @@
-//! The places that a sandbox must guard, going by the rules and the sensitive files. All of it blocks.
+//! This module finds the places that a sandbox must guard, going by the rules and the sensitive files.
+//! Everything here blocks.
 
 use std::path::{Path, PathBuf};
 
@@ -10,11 +11,11 @@ use super::sensitive::is_plainly_public;
 use super::shell::{FolderWalk, Use};
 use crate::sandbox::Guarded;
 
-/// Each is a mount of its own.
+/// The number of places is limited because each needs a mount of its own.
 const MAX_FOUND_PLACES: usize = 500;
 
 impl Gate {
-    /// An error says why the rules cannot all be kept.
+    /// Returns the places that a sandbox must protect or hide. An error says why the rules cannot all be enforced.
     pub fn guarded_places(&self) -> Result<Guarded, String> {
         let policy = self.policy();
         let mut protected = policy.sensitive.protected_in_project();
@@ -91,6 +92,7 @@ impl Gate {
     }
 }
 
+/// Returns the reason to hide the file, if it is a secret.
 /// Git's own files stay in view even if they hold a token, since no git command works without them.
 fn secret_in(policy: &Policy, path: &Path) -> Option<String> {
     let is_secret = policy.sensitive.is_secret_as_a_whole(&policy.original_of(path))
@@ -101,7 +103,7 @@ fn secret_in(policy: &Policy, path: &Path) -> Option<String> {
 
 enum TooMany {
     Files,
-    /// With what covers the places.
+    /// There are too many places to guard. The text names the rule or the list that covers them.
     Places(String),
 }
 

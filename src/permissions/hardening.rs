@@ -1,4 +1,4 @@
-//! Making the commands that only look keep to that, just before they run. Git gets settings that turn off
+//! Read-only commands are rewritten just before they run, so that they only read. Git gets settings that turn off
 //! the repository's programs, and a search gets flags that pass over guarded files. Everything here blocks.
 
 use std::collections::BTreeSet;
@@ -13,9 +13,9 @@ use crate::api::tool_names::SHELL;
 use crate::git::{Trigger, safe_variables};
 use crate::workspace::real_path;
 
-/// It sets variables for one command, also behind a wrapper such as `timeout`.
+/// This program sets variables for one command, also behind a wrapper such as `timeout`.
 const ENV: &str = "/usr/bin/env";
-/// These name a file of flags, or change how flags are read. ripgrep's file could name a program.
+/// These variables name a file of flags, or change how flags are read. ripgrep's file could name a program.
 const SEARCH_VARIABLES: [&str; 3] = ["RIPGREP_CONFIG_PATH", "GREP_OPTIONS", "POSIXLY_CORRECT"];
 /// Linux passes no more than 128 KiB in one argument.
 const MAX_COMMAND_BYTES: usize = 120_000;
@@ -23,11 +23,11 @@ const MAX_LISTED_CHARS: usize = 300;
 
 pub struct Hardened {
     pub command: String,
-    /// Tells the model what a search passed over. It is empty if there was nothing.
+    /// The note tells the model what a search passed over. It is empty if there was nothing.
     pub note: String,
 }
 
-/// What a search must not show.
+/// The files and folders that a search must not show.
 #[derive(Default)]
 struct Exclusions {
     /// The topmost guarded files and folders, each with whether it is a folder.
@@ -36,7 +36,7 @@ struct Exclusions {
 }
 
 impl Gate {
-    /// An error says why the command must not run.
+    /// Returns the command as it is to be run. An error says why it must not run.
     pub fn harden(&self, command: &str, folder: &Path) -> Result<Hardened, String> {
         let script = Script::parse(command, folder);
         let screen = self.screen();
@@ -67,6 +67,7 @@ impl Gate {
     }
 }
 
+/// Inserts each list of words at its byte offset in the command.
 /// The words hold names that the repository chose. Quotes would not keep those from the shell inside
 /// backticks, so the words are put in arrays before the command, and the command only refers to them.
 fn insert_words(command: &str, mut insertions: Vec<(usize, Vec<String>)>) -> String {
@@ -107,9 +108,9 @@ fn quoted(text: &str) -> String {
 impl Exclusions {
     fn find(accesses: &[FileAccess], screen: &Screen) -> Result<Self, String> {
         let mut exclusions = Self::default();
-        for touch in accesses {
-            let Some(walk) = &touch.walk else { continue };
-            let Some(start) = real_path(&touch.path).ok().filter(|path| path.is_dir()) else { continue };
+        for access in accesses {
+            let Some(walk) = &access.walk else { continue };
+            let Some(start) = real_path(&access.path).ok().filter(|path| path.is_dir()) else { continue };
             let may_show = screen.text_filter(SHELL, std::slice::from_ref(&start));
             for file in screen.policy.files_below(&start, walk, MAX_ENTRIES) {
                 let file = file.ok_or_else(|| {
@@ -143,7 +144,8 @@ impl Exclusions {
         self.names().into_iter().map(flag).collect()
     }
 
-    /// Both programs exclude by name, so an ordinary file that shares a guarded one's name is passed over too.
+    /// Returns the note that tells the model what was not searched.
+    /// grep and ripgrep exclude by name, so an ordinary file that shares a guarded one's name is passed over too.
     fn note(&self, screen: &Screen) -> String {
         if self.guarded.is_empty() {
             return String::new();
@@ -166,7 +168,7 @@ impl Exclusions {
         }
 
         let names = self.names();
-        let mut namesakes = BTreeSet::new();
+        let mut same_named = BTreeSet::new();
         for file in &self.open_files {
             let inside =
                 screen.policy.workspace.roots.inside(file).map_or(usize::MAX, |below| below.iter().count());
@@ -174,12 +176,12 @@ impl Exclusions {
                 let is_folder = depth > 0;
                 let has_excluded_name = names.contains(&(place.file_name().unwrap_or_default(), is_folder));
                 if has_excluded_name && !self.guarded.contains(&(place.to_owned(), is_folder)) {
-                    namesakes.insert(place);
+                    same_named.insert(place);
                 }
             }
         }
-        if !namesakes.is_empty() {
-            let names = list(namesakes.into_iter().collect());
+        if !same_named.is_empty() {
+            let names = list(same_named.into_iter().collect());
             note += &format!(
                 "\n[Not searched either, for having the same name: {names}. grep_search covers them.]"
             );

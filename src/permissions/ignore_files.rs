@@ -1,4 +1,4 @@
-//! `.qwenignore` and its kin, whose patterns bind as `Read` deny rules do. Everything here blocks.
+//! The patterns in `.qwenignore` and similar files apply as `Read` deny rules do. Everything here blocks.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 /// The pattern library runs out of memory on a huge pattern.
 const MAX_LINE_BYTES: usize = 2_000;
 
-/// Reads each folder's files once, when a path below that folder is first judged.
+/// A project's ignore files. Those of a folder are read once, when a path below that folder is first judged.
 #[derive(Default)]
 pub struct IgnoreFiles {
     roots: Vec<PathBuf>,
@@ -25,16 +25,16 @@ pub struct IgnoreFiles {
 
 #[derive(Default)]
 struct Patterns {
-    /// One for each of `NAMES`, so that an exception in one file does not cancel a pattern in another.
+    /// Each of `NAMES` has its own matcher, so that an exception in one file does not cancel a pattern in another.
     matchers: [Option<Gitignore>; NAMES.len()],
-    /// Why some of the folder's patterns could not be read, with the file and the line.
+    /// The reason why some of the folder's patterns could not be read, with the file and the line.
     problem: Option<String>,
 }
 
 pub enum Ignored {
-    /// With the pattern and its file, worded as a rule.
+    /// A pattern covers the path. The text names the pattern and its file, and is worded as a rule.
     By(String),
-    /// A pattern that may cover the path could not be read. With the reason.
+    /// A pattern that may cover the path could not be read. The text says why.
     Perhaps(String),
 }
 
@@ -43,7 +43,7 @@ impl IgnoreFiles {
         Self { roots, ..Self::default() }
     }
 
-    /// Whether the top of the project has such a file, or a folder above it in the same repository.
+    /// Whether there is an ignore file at the top of the project, or in a folder above it in the same repository.
     pub fn exist(&self) -> bool {
         let has_one = |folder: &Path| NAMES.iter().any(|name| folder.join(name).exists());
         let mut places = self.roots.iter().zip(self.tops());
@@ -112,7 +112,7 @@ impl Patterns {
     }
 }
 
-/// Adds every line that can be read. An error follows the file's name.
+/// Adds every line that can be read. An error is worded to follow the file's name.
 fn add_file(builder: &mut GitignoreBuilder, file: &Path) -> Result<(), String> {
     if !file.metadata().is_ok_and(|found| found.is_file() && found.len() <= MAX_FILE_BYTES) {
         return Err("is no regular file of up to 1 MiB".to_owned());
@@ -121,8 +121,9 @@ fn add_file(builder: &mut GitignoreBuilder, file: &Path) -> Result<(), String> {
     let mut outcome = Ok(());
     for (number, line) in (1..).zip(without_bom(&text).lines()) {
         let is_sane = line.len() <= MAX_LINE_BYTES && !line.contains('\0');
-        if !is_sane || builder.add_line(Some(file.to_owned()), line).is_err() {
-            outcome = outcome.and(Err(format!("has no valid pattern in line {number}")));
+        let is_added = is_sane && builder.add_line(Some(file.to_owned()), line).is_ok();
+        if !is_added && outcome.is_ok() {
+            outcome = Err(format!("has no valid pattern in line {number}"));
         }
     }
     outcome

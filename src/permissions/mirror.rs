@@ -1,4 +1,4 @@
-//! A scratch copy of a repository, in which each file is judged as its original would be.
+//! A mirror is a scratch copy of a repository, in which each file is judged as its original would be.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -20,7 +20,7 @@ pub struct Mirror {
 }
 
 impl Mirror {
-    /// `source` is the mirror that it was copied from, if it was.
+    /// Creates a mirror. If it was copied from another mirror, `source` is that one.
     pub fn new(
         workspace: Arc<Workspace>,
         top: PathBuf,
@@ -46,24 +46,24 @@ impl Mirror {
         }
     }
 
-    /// The files in it that file tools may have written. Blocks.
+    /// Returns the files in the mirror that file tools may have written. This function blocks.
     pub fn files_written(&self) -> Vec<PathBuf> {
         let written = self.written.lock().clone();
         written.into_iter().filter(|path| path.is_file()).collect()
     }
 
-    /// Edits here are reviewed as they come back, and not one by one. In return, no rule lets a
+    /// Edits in a mirror are reviewed as they come back, and not one by one. In return, no rule lets a
     /// command run what they hold. `is_inside` is whether the caller works in this mirror.
     pub(super) fn defer_review(&self, effect: &Effect, is_inside: bool, found: &mut Findings) {
         if is_inside && std::mem::take(&mut found.edits) {
             self.has_unreviewed_edits.store(true, Ordering::Relaxed);
         }
         let Effect::Command { command, directory } = effect else { return };
-        // Both its folder's and its branch's name hold this word.
+        // The names of the mirror's folder and of its branch both hold the word "worktree".
         let reaches_it = is_inside || directory.starts_with(&self.top) || command.contains("worktree");
         if reaches_it && found.writes && self.has_unreviewed_edits.load(Ordering::Relaxed) {
             found.unsettled.push("It may run edits in a worktree that you have not seen".to_owned());
-            found.defies_rules = true;
+            found.has_no_rule = true;
         }
     }
 

@@ -1,4 +1,4 @@
-//! The gate that every invocation passes between being described and being run: the tool's default,
+//! Every invocation passes the gate between being described and being run. The gate applies the tool's default,
 //! the user's rules, and the mode. `agent/calls/gatekeeper` adds the classifier, hooks and a person.
 
 mod classifier;
@@ -39,7 +39,7 @@ pub use mirror::Mirror;
 pub use screen::Screen;
 pub use shell::{SHELLS, is_read_only};
 
-/// More than this cannot be shown in one line, and what is stored must be shown.
+/// More rules than this cannot be shown in one line, and the user must see every rule that is stored.
 const MAX_SUGGESTED_RULES: usize = 4;
 const MAX_RULE_CHARS: usize = 200;
 const MAX_REASONS: usize = 4;
@@ -47,24 +47,24 @@ const MAX_REASONS: usize = 4;
 #[derive(Debug, PartialEq)]
 pub enum Decision {
     Allow,
-    /// With a reason for the model.
+    /// The call must not run. The text gives the model the reason.
     Deny(String),
-    /// A person or a hook must allow it.
+    /// A person or a hook must allow the call.
     Ask(Concern),
-    /// In `auto`: the classifier may allow it.
+    /// The mode is `auto`, and the classifier may allow the call.
     Classify(Concern),
-    /// In `auto`: this part of it is on the fixed list.
+    /// The mode is `auto`, and this part of the command is on the fixed list of destructive commands.
     Destructive(String, Concern),
 }
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Concern {
     pub reasons: Vec<String>,
-    /// What `Always allow` would store. Empty if it is not on offer.
+    /// The rules that `Always allow` would store. The list is empty if that choice is not on offer.
     pub rules: Vec<String>,
     /// Whether no hook may answer in a person's place.
     pub needs_person: bool,
-    /// Whether it is asked about only for what it is, and no rule or sensitive file has a part in that.
+    /// Whether the call needs approval only for what it is, and no rule or sensitive file has a part in that.
     pub is_routine: bool,
 }
 
@@ -75,21 +75,21 @@ pub struct Gate {
     workspace: Arc<Workspace>,
     parent: Option<Arc<Gate>>,
     confinement: Confinement,
-    /// Set for a subagent whose plan has yet to be approved.
+    /// Whether this is the gate of a subagent whose plan has yet to be approved.
     is_planning: AtomicBool,
 }
 
-/// What all the gates of one project share.
+/// The state that all the gates of one project share.
 struct ProjectRules {
     policy: Mutex<Arc<Policy>>,
     configured_mode: Mutex<Mode>,
-    /// Every worktree that exists, since any caller may reach into one.
+    /// This lists every worktree that exists, since any caller may reach into one.
     mirrors: Mutex<Vec<Weak<Mirror>>>,
 }
 
 #[derive(Clone, Default)]
 struct ModeChoice {
-    /// The user's choice, which outlasts changes to the settings.
+    /// The mode that the user chose, which outlasts changes to the settings.
     chosen: Option<Mode>,
     before_plan: Mode,
     /// Whether plan mode ends by itself when the run does.
@@ -149,7 +149,7 @@ impl Gate {
         self.is_planning.store(is_planning, Ordering::Relaxed);
     }
 
-    /// This gate, and those that it was made from.
+    /// Returns this gate, and those that it was made from.
     fn ancestry(&self) -> impl Iterator<Item = &Self> {
         std::iter::successors(Some(self), |gate| gate.parent.as_deref())
     }
@@ -164,12 +164,12 @@ impl Gate {
         mirrors.push(Arc::downgrade(mirror));
     }
 
-    /// The folders that count as the project, which a `working_dir` does not add to.
+    /// Returns the folders that count as the project, which a `working_dir` does not add to.
     pub fn project(&self) -> Vec<PathBuf> {
         self.policy().workspace.roots.all()
     }
 
-    /// Blocks.
+    /// This function blocks.
     pub fn configure(&self, mode: Mode, permissions: Permissions) {
         let Policy { workspace, readable, .. } = Policy::clone(&self.rules.policy.lock());
         let sensitive = Sensitive::locate(&workspace.roots.all(), &permissions.scripts);
@@ -179,7 +179,7 @@ impl Gate {
         *self.rules.configured_mode.lock() = mode;
     }
 
-    /// Applies the rules at once, and stores them for the project. Blocks.
+    /// Applies the rules at once, and stores them for the project. This function blocks.
     pub fn always_allow(&self, rules: &[String], project: &Path) -> std::io::Result<()> {
         let policy = self.rules.policy.lock().clone();
         let mode = self.configured_mode();
@@ -211,7 +211,7 @@ impl Gate {
         choice.plans_for_one_run = false;
     }
 
-    /// Takes up a stored conversation's mode. One above the configured mode must be chosen again.
+    /// Restores a stored conversation's mode. A mode that allows more than the configured one must be chosen again.
     pub fn restore_mode(&self, stored: Mode) {
         let configured = self.configured_mode();
         let before_plan = if configured == Mode::Plan { Mode::Default } else { configured };
@@ -232,7 +232,7 @@ impl Gate {
         }
     }
 
-    /// Where an approved plan leads.
+    /// Returns the mode that the conversation enters when its plan is approved.
     pub fn mode_after_plan(&self) -> Mode {
         self.choice.lock().before_plan
     }
@@ -248,12 +248,12 @@ impl Gate {
         self.confinement.admits(&names) && names.iter().all(|name| policy.deny.for_tool(name).is_none())
     }
 
-    /// For folders that emend itself points the model to. They take real paths.
+    /// Allows reading in folders that emend itself points the model to. They must be given as real paths.
     pub fn open_for_reading(&self, folders: impl IntoIterator<Item = PathBuf>) {
         self.policy().readable.lock().extend(folders);
     }
 
-    /// Blocks.
+    /// This function blocks.
     pub fn decide(&self, tool: &str, arguments: &Value, action: &Action) -> Decision {
         let other_names =
             if let Effect::Service(service) = &action.effect { &service.rule_names[..] } else { &[] };
@@ -315,7 +315,7 @@ impl Gate {
                 reasons.push(reason.clone());
             }
         }
-        let rules = if is_insisted || found.defies_rules || !fits { Vec::new() } else { found.rules };
+        let rules = if is_insisted || found.has_no_rule || !fits { Vec::new() } else { found.rules };
         let concern =
             Concern { reasons, rules, needs_person, is_routine: !is_insisted && found.sensitive.is_empty() };
         match (mode, found.destructive) {
@@ -331,7 +331,7 @@ impl Gate {
         }
     }
 
-    /// For what shows files' text or names without asking about each.
+    /// Returns a filter for code that shows files' text or names without asking about each file.
     pub fn screen(&self) -> Screen {
         Screen { policy: self.policy(), mode: self.mode() }
     }

@@ -1,4 +1,4 @@
-//! The rules and defaults in force, and what they say about one file.
+//! The policy holds the rules and defaults in force, and says what they mean for one file.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -28,15 +28,16 @@ pub struct Policy {
     pub(super) readable: Arc<Mutex<HashSet<PathBuf>>>,
 }
 
-/// From the most careful to the least.
+/// What the policy says about one use of one file. The variants go from the strictest to the least strict.
 #[derive(Debug, PartialEq)]
 pub enum Ruling {
-    /// With the rule.
+    /// A deny rule or an ignore file's pattern covers the file. The text names it.
     Denied(String),
+    /// An ask rule covers the file. The text names it.
     Asked(String),
-    /// An ignore file that may cover it could not be read. With the reason.
+    /// An ignore file that may cover the file could not be read. The text says why.
     InDoubt(String),
-    /// With what kind of file it is.
+    /// The file is sensitive. The text says what kind of file it is.
     Sensitive(&'static str),
     Outside,
     Ordinary,
@@ -44,7 +45,7 @@ pub enum Ruling {
 }
 
 impl Policy {
-    /// Blocks, if `settings` has rules.
+    /// This function blocks if `settings` has rules.
     pub fn new(workspace: Arc<Workspace>, settings: Permissions, sensitive: Sensitive) -> Self {
         let roots = workspace.roots.all();
         Self {
@@ -60,7 +61,7 @@ impl Policy {
         }
     }
 
-    /// The workspace must have the same roots, since the rules were compiled for those.
+    /// Returns this policy for another workspace. It must have the same roots, since the rules were compiled for those.
     pub fn in_workspace(&self, workspace: Arc<Workspace>) -> Self {
         Self { workspace, ..self.clone() }
     }
@@ -133,7 +134,7 @@ impl Policy {
             || (usage != Use::Write && self.ignore_files.exist())
     }
 
-    /// In a worktree, a file is judged as its original would be.
+    /// Returns the path to judge. In a worktree, a file is judged as its original would be.
     pub fn original_of<'a>(&self, path: &'a Path) -> Cow<'a, Path> {
         let original = self.mirror.as_ref().and_then(|mirror| mirror.original_of(path));
         original.map_or(Cow::Borrowed(path), Cow::Owned)
@@ -142,11 +143,15 @@ impl Policy {
     fn sensitivity(&self, usage: Use, path: &Path) -> Option<&'static str> {
         let path = self.original_of(path);
         let protection = if usage == Use::Write { self.sensitive.protection(&path) } else { None };
-        protection
-            .or_else(|| (usage != Use::List && self.sensitive.is_secret(&path)).then_some("may hold secrets"))
+        if protection.is_some() {
+            return protection;
+        }
+        let is_secret = usage != Use::List && self.sensitive.is_secret(&path);
+        is_secret.then_some("may hold secrets")
     }
 
-    /// The files below `folder` that a command would reach, with `None` last past `most` entries. Blocks.
+    /// Returns the files below `folder` that a command would reach.
+    /// If there are over `most` entries, the last item is `None`. This function blocks.
     pub(super) fn files_below(
         &self,
         folder: &Path,
@@ -155,8 +160,11 @@ impl Policy {
     ) -> impl Iterator<Item = Option<PathBuf>> + use<> {
         let entries = walk.walker(folder).build().flatten().take(most + 1);
         entries.enumerate().filter_map(move |(at, entry)| {
+            if at == most {
+                return Some(None);
+            }
             let is_file = entry.file_type().is_some_and(|kind| !kind.is_dir());
-            if at == most { Some(None) } else { is_file.then(|| Some(entry.into_path())) }
+            if is_file { Some(Some(entry.into_path())) } else { None }
         })
     }
 }

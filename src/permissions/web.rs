@@ -1,4 +1,5 @@
-//! Whether an address may be fetched. Pure: whoever asks has looked the name up, if it was time to.
+//! This module decides whether an address may be fetched.
+//! It does no I/O: the caller has looked the name up, if it was time to.
 
 use std::net::IpAddr;
 
@@ -26,7 +27,7 @@ pub fn rule_for<'a>(rules: &'a Rules, url: &Url) -> Option<&'a Rule> {
     rules.about(WEB_FETCH).find(|rule| rule.specifier.is_none() || names(rule, url, true))
 }
 
-/// Why it is out of bounds in every mode, if it is. `addresses` are those that its name leads to.
+/// Returns why the URL is forbidden in every mode, if it is. `addresses` are those that its name leads to.
 pub fn privacy_denial(url: &Url, addresses: &[IpAddr], allow: &Rules) -> Option<String> {
     let literal = match url.host()? {
         Host::Ipv4(address) => Some(address.into()),
@@ -48,9 +49,12 @@ pub fn privacy_denial(url: &Url, addresses: &[IpAddr], allow: &Rules) -> Option<
     }
     let host = host_of(url);
     let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
-    (!allow.about(WEB_FETCH).any(|rule| names(rule, url, false))).then(|| {
-        format!("{host} is a private address, which only the rule WebFetch({host}{port}) under `allow` opens")
-    })
+    if allow.about(WEB_FETCH).any(|rule| names(rule, url, false)) {
+        return None;
+    }
+    Some(format!(
+        "{host} is a private address, which only the rule WebFetch({host}{port}) under `allow` opens"
+    ))
 }
 
 #[cfg(test)]

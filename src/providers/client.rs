@@ -1,4 +1,4 @@
-//! A provider for any protocol: encode, post, decode.
+//! The provider for every protocol. It encodes a request, posts it, and decodes the reply.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -29,7 +29,7 @@ impl Provider for Client {
                 Err(ProviderError::Refused { detail, .. } | ProviderError::NotFound { detail, .. }) => {
                     cause = Some(detail)
                 }
-                // Ollama gives a server error.
+                // Ollama refuses an image with a server error.
                 Err(ProviderError::Busy { status: Some(500), detail, .. }) if detail.contains("image") => {
                     cause = Some(detail)
                 }

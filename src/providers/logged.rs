@@ -30,24 +30,26 @@ impl<P: Provider> Provider for Logged<P> {
         let start = Instant::now();
         debug!(%model, messages = request.messages.len(), tools = request.tools.len(), "request");
         let opened = self.provider.stream(request).await;
-        // Only now is a key that comes from a command known.
+        // A key that comes from a command is known only now, so the message could not be scrubbed earlier.
         trace!(%model, "last message: {}", secrets.scrub(&format!("{:?}", request.messages.last())));
         let reply =
             opened.inspect_err(|error| info!(%model, "failed: {}", secrets.scrub(&error.to_string())))?;
 
         // A key can be split between pieces, so the reply is logged whole.
-        let mut said = String::new();
+        let mut reply_text = String::new();
         let logged = reply.inspect(move |delta| match delta {
             Ok(Delta::Usage(usage)) => debug!(%model, ?usage),
             Ok(Delta::Stop(reason)) => {
-                trace!(%model, "reply: {:?}", secrets.scrub(&said));
+                trace!(%model, "reply: {:?}", secrets.scrub(&reply_text));
                 debug!(%model, ?reason, time = ?start.elapsed(), "replied");
             }
             Err(error) => info!(%model, "failed: {}", secrets.scrub(&error.to_string())),
             Ok(_) if !tracing::enabled!(Level::TRACE) => {}
-            Ok(Delta::Text(text) | Delta::Reasoning(text)) => said.push_str(text),
+            Ok(Delta::Text(text) | Delta::Reasoning(text)) => reply_text.push_str(text),
             Ok(Delta::Part(part)) => {
-                said.extend(part.call().map(|call| format!(" {}({})", call.name, call.arguments)))
+                if let Some(call) = part.call() {
+                    reply_text.push_str(&format!(" {}({})", call.name, call.arguments));
+                }
             }
             Ok(Delta::TextWasReasoning | Delta::Notice(_)) => {}
         });

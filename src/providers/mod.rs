@@ -1,4 +1,4 @@
-//! Models. Each protocol translates the neutral messages at this edge.
+//! Providers send requests to models. Each protocol translates emend's neutral messages to and from its own format.
 
 mod client;
 mod credentials;
@@ -39,17 +39,17 @@ pub struct Request<'a> {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Delta {
     Text(String),
-    /// For people. What a provider wants back of it comes in a signed part.
+    /// A piece of reasoning to show to people. What a provider wants back of it comes in a signed part.
     Reasoning(String),
     /// The text so far has turned out to be reasoning.
     TextWasReasoning,
     /// Calls, and whatever is signed, arrive whole.
     Part(Part),
-    /// Replaces any earlier count.
+    /// The token counts of this reply, which replace any earlier ones.
     Usage(Usage),
     /// Something that the user needs to know.
     Notice(String),
-    /// Always last. A stream that ends without it has failed.
+    /// The reason why the reply ended, which always comes last. A stream that ends without it has failed.
     Stop(StopReason),
 }
 
@@ -57,10 +57,10 @@ pub type Reply = BoxStream<'static, Result<Delta, ProviderError>>;
 
 #[async_trait]
 pub trait Provider: Send + Sync {
-    /// One attempt. Trying again is the caller's choice.
+    /// Makes one attempt at a reply. Trying again is the caller's choice.
     async fn stream(&self, request: Request<'_>) -> Result<Reply, ProviderError>;
 
-    /// Those that it has used so far.
+    /// Returns the secrets that the provider has used so far.
     fn secrets(&self) -> Secrets {
         Secrets::default()
     }
@@ -68,7 +68,7 @@ pub trait Provider: Send + Sync {
 
 /// One short question, outside the conversation.
 pub struct SideJob<'a> {
-    /// With none, the fast model.
+    /// The name of the model to ask. If it is `None`, the fast model is asked.
     pub model: Option<&'a str>,
     pub system: &'a str,
     pub prompt: &'a str,
@@ -78,11 +78,11 @@ pub struct SideJob<'a> {
 
 #[async_trait]
 pub trait SideJobRunner: Send + Sync {
-    /// The answer's text. It is not tried again, and an error is a line for the user.
+    /// Returns the text of the answer. A failed job is not tried again, and its error is a line for the user.
     async fn run_side_job(&self, job: SideJob<'_>) -> Result<String, String>;
 }
 
-/// Sends nothing yet. Blocks, because it may load TLS roots.
+/// Creates the provider for a model, and sends nothing yet. This function blocks, because it may load TLS roots.
 pub fn connect(model: &Model) -> Result<Arc<dyn Provider>, ProviderError> {
     let endpoint = http::Endpoint::new(model)?;
     let secrets = endpoint.secrets();

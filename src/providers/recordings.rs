@@ -12,7 +12,7 @@ use crate::api::Message;
 use crate::config::Model;
 use crate::sys::Secrets;
 
-/// Longer bodies are cut at every byte at once, but not in two at each.
+/// A body up to this long is also split in two at each byte. A longer one is only fed a byte at a time.
 const MAX_HALVED_BYTES: usize = 3_000;
 
 /// Each file with its protocol, and for each response in it the summary that `summary` gives.
@@ -144,7 +144,7 @@ fn folder() -> Option<PathBuf> {
     folder.is_dir().then_some(folder)
 }
 
-/// The status and body of each response in a file.
+/// Returns the status and body of each response in a file.
 fn responses(path: &Path, protocol: &str) -> Vec<(u16, String)> {
     let text = std::fs::read_to_string(path).unwrap();
     let response =
@@ -186,7 +186,8 @@ fn hear_at_any_cut(model: &Model, status: u16, body: &str) -> Heard {
     heard
 }
 
-/// Characters of reasoning and of text, the calls, tokens in (cached) and out, and the end.
+/// Summarizes a reply as its characters of reasoning and of text, its calls, its tokens in (cached) and out, and its
+/// end.
 fn summary(heard: &Heard) -> String {
     let usage = heard.usage.unwrap_or_default();
     let end = match heard.end.as_ref().unwrap() {
@@ -199,7 +200,7 @@ fn summary(heard: &Heard) -> String {
     format!("{reasoning} {text} [{}] {tokens} {end}", heard.calls().join("; "))
 }
 
-/// The signatures and encrypted reasoning in a body, in their final form.
+/// Returns the signatures and encrypted reasoning in a body, in their final form.
 fn opaque_values(body: &str) -> Vec<&str> {
     let is_provisional = |line: &&str| {
         ["response.output_item.added", "response.completed"].iter().any(|kind| line.contains(kind))

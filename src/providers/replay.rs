@@ -10,12 +10,12 @@ use serde::Deserialize;
 use super::{Delta, Provider, ProviderError, Reply, Request};
 use crate::api::{Content, Message, StopReason, ToolCall};
 
-/// So that the text can be seen to stream.
+/// The replay waits this long before each word, so that the text can be seen to stream.
 const WORD_TIME: Duration = Duration::from_millis(15);
 
 #[derive(Deserialize)]
 pub struct Replay {
-    /// Said when a result is not the one that the next step assumes.
+    /// The reply that is given when a result is not the one that the next step assumes.
     off_script: String,
     steps: Vec<Step>,
 }
@@ -40,7 +40,7 @@ impl Replay {
             .map_err(|error| failed(&error.message()))
     }
 
-    /// Every prompt starts the script again.
+    /// Returns the step that comes next, if its assumption holds. Every prompt starts the script again.
     fn step(&self, messages: &[Message]) -> Option<&Step> {
         let this_run = messages.iter().rev().take_while(|message| !matches!(message, Message::User(_)));
         let step =

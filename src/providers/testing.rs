@@ -1,4 +1,4 @@
-//! Decoding a body as if a server had sent it.
+//! These test helpers decode a body as if a server had sent it.
 
 use bytes::Bytes;
 use futures::{StreamExt, stream};
@@ -39,12 +39,12 @@ pub fn model(protocol: &str) -> Model {
     Model::described(&json!({ "protocol": protocol }))
 }
 
-/// Each event is a `data` line.
+/// Returns an event stream in which each event is one `data` line.
 pub fn framed(events: impl IntoIterator<Item = Value>) -> String {
     events.into_iter().map(|event| format!("data: {event}\n\n")).collect()
 }
 
-/// One byte at a time, so that every boundary is a chunk's.
+/// Decodes the body one byte at a time, so that every possible chunk boundary is tested.
 pub fn hear(model: &Model, body: &str) -> Heard {
     hear_chunks(model, body.as_bytes().chunks(1))
 }
@@ -57,7 +57,7 @@ pub fn hear_chunks<'a>(model: &Model, chunks: impl IntoIterator<Item = &'a [u8]>
     runtime.block_on(reply.collect::<Vec<_>>()).into_iter().collect()
 }
 
-/// Through the filter that finds calls and reasoning in text.
+/// Passes the deltas through the filter that finds calls and reasoning in text.
 pub fn filtered(deltas: impl IntoIterator<Item = Delta>) -> Heard {
     let mut filter = Filter::new(&tools(), &model("chat-completions"));
     let all = deltas.into_iter().chain([Delta::Stop(StopReason::Complete)]);
@@ -88,7 +88,7 @@ impl FromIterator<Result<Delta, ProviderError>> for Heard {
 }
 
 impl Heard {
-    /// Such as `id name {}`, or `id name refused` for one that must not run.
+    /// Returns each call as `id name {}`, or as `id name refused` if it must not run.
     pub fn calls(&self) -> Vec<String> {
         let line = |part: &Part| {
             let call = part.call()?;
@@ -98,7 +98,7 @@ impl Heard {
         self.parts.iter().filter_map(line).collect()
     }
 
-    /// As the engine would keep it.
+    /// Returns the reply's parts as the agent would keep them in the history.
     pub fn into_parts(self) -> Vec<Part> {
         let (thoughts, rest): (Vec<Part>, Vec<Part>) =
             self.parts.into_iter().partition(|part| matches!(part.kind, PartKind::Reasoning(_)));

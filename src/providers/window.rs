@@ -1,4 +1,4 @@
-//! Asking a self-hosted server how large a window it really gives a model.
+//! This module asks a self-hosted server how large a context window it really gives a model.
 
 use serde_json::Value;
 
@@ -42,7 +42,8 @@ const PROBES: &[Probe] = &[
     },
 ];
 
-/// Ollama knows only the models that it has loaded, so ask after a request.
+/// Returns the window that a self-hosted server reports. Ollama knows only the models that it has loaded, so call
+/// this after a request.
 pub async fn served_window(model: &Model) -> Option<ServedWindow> {
     if Dialect::at(&model.base_url).is_some_and(Dialect::is_hosted) {
         return None;

@@ -1,4 +1,4 @@
-//! bubblewrap's arguments. A later mount lies over an earlier one, so their order matters.
+//! This module builds bubblewrap's arguments. A later mount lies over an earlier one, so their order matters.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use super::{Arguments, Limits, Overlay};
 use crate::config::{home_folder, variable};
 
-/// What lives under `/run` and is needed: NixOS's programs, and the name server's address.
+/// Commands need these although they live under `/run`: NixOS's programs and, through `RESOLVER`, the name
+/// server's address.
 const KEPT_IN_RUN: &[&str] = &["/run/current-system", "/run/opengl-driver"];
 const RESOLVER: &str = "/etc/resolv.conf";
 
@@ -73,7 +74,7 @@ pub fn confined(limits: &Limits, overlay: Option<&Overlay>, folder: &Path) -> Ve
     arguments.0
 }
 
-/// Only the overlay differs from running the command as it is.
+/// Returns the arguments that add the overlay, and otherwise run the command as it is.
 pub fn unconfined(overlay: &Overlay, folder: &Path) -> Vec<OsString> {
     let mut arguments = Arguments::default();
     arguments.add("--die-with-parent --dev-bind / /", &[]);

@@ -1,4 +1,4 @@
-//! A command in a Docker or Podman container that sees the project, and nothing else of this machine.
+//! This module runs a command in a Docker or Podman container that sees the project, and nothing else of this machine.
 
 use std::path::{Path, PathBuf};
 
@@ -15,7 +15,7 @@ pub fn launch(program: PathBuf, kind: SandboxKind, image: &str, limits: &Limits,
         ),
         &[],
     );
-    // What it writes must belong to the project's owner.
+    // What the command writes must belong to the project's owner.
     match (kind, limits.project[0].metadata().map(|folder| Ownership::of(&folder))) {
         (SandboxKind::Docker, Ok(owner)) => {
             arguments.add(&format!("--user {}:{}", owner.user, owner.group), &[])
@@ -44,17 +44,22 @@ pub fn launch(program: PathBuf, kind: SandboxKind, image: &str, limits: &Limits,
             bind(Path::new("/dev/null"), path, true)
         }
     };
-    let mounts = (limits.project.iter().map(|root| bind(root, root, limits.is_project_read_only)))
-        .chain(limits.writable.iter().map(|path| bind(path, path, false)))
-        .chain(
-            limits
-                .protected
-                .iter()
-                .filter(|path| !limits.hidden.contains(path))
-                .map(|path| bind(path, path, true)),
-        )
-        .chain(limits.index.iter().map(|index| bind(&index.copy, &index.original, true)))
-        .chain(limits.hidden.iter().filter(is_visible).map(hide));
+    let mut mounts = Vec::new();
+    for root in &limits.project {
+        mounts.push(bind(root, root, limits.is_project_read_only));
+    }
+    for path in limits.writable.iter().filter(|path| !limits.project.contains(path)) {
+        mounts.push(bind(path, path, false));
+    }
+    for path in limits.protected.iter().filter(|path| !limits.hidden.contains(path)) {
+        mounts.push(bind(path, path, true));
+    }
+    if let Some(index) = &limits.index {
+        mounts.push(bind(&index.copy, &index.original, true));
+    }
+    for path in limits.hidden.iter().filter(is_visible) {
+        mounts.push(hide(path));
+    }
     for mount in mounts {
         arguments.add("--mount", &[mount.as_ref()]);
     }

@@ -1,4 +1,4 @@
-//! Where a command runs: as it is, in a sandbox, or over an overlay of unsaved text.
+//! This module decides where a command runs: as it is, in a sandbox, or over an overlay of unsaved text.
 
 mod bubblewrap;
 mod container;
@@ -14,8 +14,8 @@ use crate::sys::environment::find_program;
 use crate::sys::looks_secret;
 pub use overlay::{Alteration, Overlay};
 
-/// In a sandbox, a variable with one of these in its name is taken for a way out.
-const WAYS_OUT: [&str; 5] = ["SSH_A", "DBUS_", "DOCKER_HOST", "NVIM", "TMUX"];
+/// In a sandbox, a variable with one of these in its name is withheld, as it may lead out of the sandbox.
+const ESCAPE_VARIABLES: [&str; 5] = ["SSH_A", "DBUS_", "DOCKER_HOST", "NVIM", "TMUX"];
 
 /// What a sandboxed command may reach.
 #[derive(Default)]
@@ -23,26 +23,26 @@ pub struct Limits {
     pub project: Vec<PathBuf>,
     pub is_project_read_only: bool,
     pub writable: Vec<PathBuf>,
-    /// Inside the project, and not to be written.
+    /// The places inside the project that must not be written.
     pub protected: Vec<PathBuf>,
     pub hidden: Vec<PathBuf>,
     pub index: Option<MaskedIndex>,
     pub has_network: bool,
 }
 
-/// What the gate wants kept from being written, and hidden.
+/// The places that the gate wants protected from being written, and those that it wants hidden.
 #[derive(Default)]
 pub struct Guarded {
     pub protected: Vec<PathBuf>,
     pub hidden: Vec<PathBuf>,
 }
 
-/// How to start bash. The script is one more argument.
+/// The command line that starts bash. The caller adds the script as one more argument.
 pub struct Launch {
     pub program: PathBuf,
     pub arguments: Vec<OsString>,
     pub withheld_variables: Vec<OsString>,
-    /// A command line for what ending the process group does not end.
+    /// A command line that ends whatever outlives the process group, such as a container.
     pub cleanup: Vec<OsString>,
 }
 
@@ -54,7 +54,7 @@ impl Launch {
 }
 
 impl Limits {
-    /// Blocks.
+    /// This function blocks.
     pub fn new(
         settings: &SandboxSettings,
         project: Vec<PathBuf>,
@@ -86,14 +86,14 @@ impl Limits {
     }
 }
 
-/// Whether commands can run over unsaved text here. Blocks.
+/// Whether commands can run over unsaved text here. This function blocks.
 pub fn can_overlay(settings: &SandboxSettings) -> bool {
     crate::sys::platform::IS_LINUX
         && matches!(settings.kind, None | Some(SandboxKind::Bubblewrap))
         && find_program("bwrap").is_some()
 }
 
-/// An error says why the command must not run. Blocks.
+/// Returns how to start a command under these settings. An error says why it must not run. This function blocks.
 pub fn launch(
     settings: &SandboxSettings,
     limits: impl FnOnce() -> Result<Limits, String>,
@@ -139,18 +139,18 @@ pub fn launch(
     };
     let is_secret = |name: &OsString| {
         let name = name.to_string_lossy();
-        looks_secret(&name) || WAYS_OUT.iter().any(|word| name.contains(word))
+        looks_secret(&name) || ESCAPE_VARIABLES.iter().any(|word| name.contains(word))
     };
     launch.withheld_variables = std::env::vars_os().map(|(name, _)| name).filter(is_secret).collect();
     Ok(launch)
 }
 
-/// A command line in the making.
+/// A command line that is being built.
 #[derive(Default)]
 struct Arguments(Vec<OsString>);
 
 impl Arguments {
-    /// `flags` are parted by spaces.
+    /// Adds `flags`, which are separated by spaces, and then `paths`.
     fn add(&mut self, flags: &str, paths: &[&Path]) {
         self.0.extend(flags.split(' ').map(OsString::from).chain(paths.iter().map(|&path| path.into())));
     }

@@ -1,5 +1,5 @@
-//! The project with unsaved text laid over it, for one command. Whatever the command writes there
-//! lands in a folder of ours. All of it blocks.
+//! An overlay is the project with unsaved text laid over it, for one command. Whatever the command writes there
+//! lands in a folder of ours. Everything here blocks.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -21,7 +21,7 @@ const MAX_ALTERATIONS: usize = 50;
 
 pub struct Overlay {
     pub(super) layers: Vec<Layer>,
-    /// What each open file held as the command started.
+    /// The text that each open file held as the command started.
     texts: HashMap<PathBuf, Arc<str>>,
     started: SystemTime,
     folder: TempDir,
@@ -35,7 +35,7 @@ pub(super) struct Layer {
     is_project: bool,
 }
 
-/// A source file that the command changed. `None` is a file that is not there.
+/// A source file that the command changed. A text of `None` means that the file is not there.
 #[derive(PartialEq)]
 pub struct Alteration {
     pub path: PathBuf,
@@ -58,23 +58,29 @@ impl Overlay {
         for (at, real) in places.into_iter().enumerate() {
             let [unsaved, written, work] =
                 ["unsaved", "written", "work"].map(|name| folder.path().join(format!("{name}{at}")));
-            [&unsaved, &written, &work].into_iter().try_for_each(fs::create_dir)?;
+            for path in [&unsaved, &written, &work] {
+                fs::create_dir(path)?;
+            }
             layers.push(Layer { is_project: roots.contains(&real), real, unsaved, written, work });
         }
         for buffer in unsaved {
-            layers.iter().try_for_each(|layer| layer.add(buffer))?;
+            for layer in &layers {
+                layer.add(buffer)?;
+            }
         }
         let texts = open.iter().rev().map(|buffer| (buffer.path.clone(), buffer.text())).collect();
         Ok(Self { layers, texts, started: SystemTime::now(), folder })
     }
 
-    /// The changes to source files, and the files whose changes cannot be passed on, or not in full.
+    /// Returns the changes to source files, and the files whose changes cannot be passed on, or not in full.
     pub fn alterations(&self) -> (Vec<Alteration>, Vec<PathBuf>) {
         let mut found = Vec::new();
         let mut dropped = Vec::new();
         for layer in self.layers.iter().filter(|layer| layer.is_project) {
             // A stash or a checkout is half in the files and half in here.
-            dropped.extend(layer.written.join(".git").exists().then(|| layer.real.join(".git")));
+            if layer.written.join(".git").exists() {
+                dropped.push(layer.real.join(".git"));
+            }
             for (path, written) in layer.sources_written() {
                 let is_runnable =
                     |path: &Path| path.metadata().is_ok_and(|file| platform::is_runnable(&file));
@@ -82,11 +88,7 @@ impl Overlay {
                     dropped.push(path.clone());
                 }
                 match self.compare(&path, &written) {
-                    Some((before, after))
-                        if before
-                            .as_deref()
-                            .zip(after.as_deref())
-                            .is_some_and(|(a, b)| same_but_for_endings(a, b)) => {}
+                    Some((Some(before), Some(after))) if same_but_for_endings(&before, &after) => {}
                     Some((None, None)) => {}
                     Some((before, after)) if found.len() < MAX_ALTERATIONS => {
                         found.push(Alteration { path, before, after })
@@ -99,7 +101,8 @@ impl Overlay {
         (found, dropped)
     }
 
-    /// `None` for what is not text, and for a file that was also changed outside meanwhile.
+    /// Returns the file's text before and after the command.
+    /// Returns `None` for what is not text, and for a file that was also changed outside meanwhile.
     #[expect(clippy::type_complexity, reason = "the two fields of an `Alteration`")]
     fn compare(&self, path: &Path, written: &Path) -> Option<(Option<Arc<str>>, Option<Arc<str>>)> {
         let kind = written.symlink_metadata().ok()?.file_type();
@@ -130,10 +133,13 @@ impl Layer {
         fs::create_dir_all(copy.parent().unwrap_or(&self.unsaved))?;
         let has_bom = read_text(&buffer.path).is_ok_and(|file| file.has_bom);
         fs::write(&copy, with_bom(has_bom, &buffer.text()))?;
-        buffer.path.metadata().map_or(Ok(()), |real| fs::set_permissions(copy, real.permissions()))
+        if let Ok(real) = buffer.path.metadata() {
+            fs::set_permissions(copy, real.permissions())?;
+        }
+        Ok(())
     }
 
-    /// Each file's real path, and where the command's version is.
+    /// Returns the real path of each source file that the command wrote, and the path of the command's version.
     fn sources_written(&self) -> Vec<(PathBuf, PathBuf)> {
         let mut ignores = WalkBuilder::new(&self.real).hidden(false).require_git(false).build_matchers();
         let mut found = Vec::new();
@@ -154,8 +160,12 @@ impl Layer {
                 }
                 // The kernel marks a folder that was removed and made again, and lists nothing of what it held.
                 let was_replaced = is_folder && real.is_dir() && platform::is_opaque(&entry.path());
-                found.extend((!is_folder || was_replaced).then(|| (real, entry.path())));
-                pending.extend(is_folder.then_some(below));
+                if !is_folder || was_replaced {
+                    found.push((real, entry.path()));
+                }
+                if is_folder {
+                    pending.push(below);
+                }
             }
         }
         found.sort();
@@ -163,7 +173,8 @@ impl Layer {
     }
 }
 
-/// A Cargo build of unsaved text would pass for fresh in a build folder outside the project, too.
+/// Returns Cargo's build folders outside the project.
+/// They need a layer too, or a build of unsaved text would pass for fresh there.
 fn shared_build_folders(roots: &[PathBuf]) -> Vec<PathBuf> {
     let packages =
         roots.iter().flat_map(|root| root.ancestors()).filter(|folder| folder.join("Cargo.toml").exists());
@@ -183,7 +194,8 @@ fn shared_build_folders(roots: &[PathBuf]) -> Vec<PathBuf> {
 }
 
 impl Drop for Overlay {
-    /// The kernel leaves a folder that even its owner may not enter.
+    /// Removes the overlay.
+    /// The kernel leaves a folder in it that even its owner may not enter, so that is opened first.
     fn drop(&mut self) {
         for layer in &self.layers {
             let _ = platform::open_to_owner(&layer.work.join("work"));

@@ -1,11 +1,11 @@
-//! The arguments of macOS's `sandbox-exec`. Paths go in as parameters, and never into the profile's text.
+//! This module builds the arguments of macOS's `sandbox-exec`. Paths go in as parameters, never into the profile.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use super::Limits;
 
-/// The last rule that matches wins.
+/// The start of the profile. Later rules override these, because the last rule that matches wins.
 const BASE: &str = r#"(version 1)
 (allow default)
 (deny file-write* appleevent-send lsopen)
@@ -19,8 +19,8 @@ pub fn arguments(limits: &Limits) -> Vec<OsString> {
         [std::env::temp_dir(), "/tmp".into()].iter().flat_map(|path| path.canonicalize()).collect();
     for (rule, paths) in [
         ("allow file-write*", &temporary),
-        ("allow file-write*", &limits.writable),
         (if limits.is_project_read_only { "deny file-write*" } else { "allow file-write*" }, &limits.project),
+        ("allow file-write*", &limits.writable),
         ("deny file-write*", &limits.protected),
         ("deny file-read* file-write*", &limits.hidden),
     ] {

@@ -17,7 +17,7 @@ const MAX_FIRST_LINE_BYTES: u64 = 16 << 10;
 
 #[derive(Clone)]
 pub struct ConversationStore {
-    /// `None` if there is no home folder.
+    /// The folder of the project's conversations. It is `None` if the user has no home folder.
     folder: Option<PathBuf>,
 }
 
@@ -31,14 +31,14 @@ pub fn new_id() -> String {
     format!("{:012x}", fastrand::u64(..1 << 48))
 }
 
-/// An id becomes a file's name.
+/// Returns whether the id is safe to use as a file's name, which every id becomes.
 pub fn is_valid_id(id: &str) -> bool {
     (1..=MAX_ID_BYTES).contains(&id.len())
         && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'))
 }
 
 impl ConversationStore {
-    /// Touches no file.
+    /// Returns the project's store without touching any file.
     pub fn of(project: &Path) -> Self {
         let name = digest(project.as_os_str().as_encoded_bytes(), 16);
         Self { folder: state_folder().map(|folder| folder.join(state::CONVERSATIONS).join(name)) }
@@ -48,22 +48,22 @@ impl ConversationStore {
         Some(self.folder.as_ref()?.join(format!("{id}.jsonl")))
     }
 
-    /// Holds what undo needs.
+    /// Returns the folder that holds what undo needs.
     pub fn undo_folder(&self, id: &str) -> Option<PathBuf> {
         Some(self.folder.as_ref()?.join(id).join("undo"))
     }
 
-    /// Holds output that was too long for the model.
+    /// Returns the folder that holds output that was too long for the model.
     pub fn output_folder(&self, id: &str) -> Option<PathBuf> {
         Some(self.folder.as_ref()?.join(id).join("output"))
     }
 
-    /// Holds the transcripts of its subagents, and what its workflows have finished.
+    /// Returns the folder that holds the subagents' transcripts, and the calls that workflows have finished.
     pub fn agents_folder(&self, id: &str) -> Option<PathBuf> {
         Some(self.folder.as_ref()?.join(id).join("agents"))
     }
 
-    /// The latest first.
+    /// Lists the stored conversations, with the most recently changed first.
     pub fn list(&self) -> Vec<Listed> {
         self.by_recency().filter_map(describe).collect()
     }
@@ -76,7 +76,7 @@ impl ConversationStore {
         is_valid_id(id) && self.path(id).is_some_and(|path| path.is_file())
     }
 
-    /// The one id that is `start` or starts with it.
+    /// Returns the one id that is `start` or starts with it.
     pub fn find(&self, start: &str) -> io::Result<String> {
         if self.has(start) {
             return Ok(start.to_owned());
@@ -129,8 +129,9 @@ fn id_of(path: &Path) -> Option<String> {
 }
 
 fn describe((changed, path): (SystemTime, PathBuf)) -> Option<Listed> {
-    let first =
-        BufReader::new(File::open(&path).ok()?.take(MAX_FIRST_LINE_BYTES)).split(b'\n').next()?.ok()?;
+    let file = File::open(&path).ok()?;
+    let mut lines = BufReader::new(file.take(MAX_FIRST_LINE_BYTES)).split(b'\n');
+    let first = lines.next()?.ok()?;
     let begin: Value = serde_json::from_slice(&first).unwrap_or_default();
     Some(Listed {
         id: id_of(&path)?,
@@ -140,7 +141,7 @@ fn describe((changed, path): (SystemTime, PathBuf)) -> Option<Listed> {
 }
 
 impl Listed {
-    /// Such as `3 hours ago`.
+    /// Returns how long ago the conversation changed, such as `3 hours ago`.
     pub fn age(&self) -> String {
         let (count, unit) = match self.changed.elapsed().unwrap_or_default().as_secs() / 60 {
             0 => return "just now".to_owned(),

@@ -1,4 +1,4 @@
-//! A conversation as Markdown, with what compression has since taken from the model.
+//! The export of a conversation as Markdown. It includes what compression has since taken from the model.
 
 use std::collections::HashMap;
 
@@ -20,13 +20,18 @@ pub fn to_markdown(records: &[Record]) -> String {
                 follows_prompt = true;
             }
             RecordBody::Reply { parts, .. } => {
-                blocks.extend(std::mem::take(&mut follows_prompt).then(|| "## emend".to_owned()));
+                if follows_prompt {
+                    blocks.push("## emend".to_owned());
+                    follows_prompt = false;
+                }
                 for part in parts {
                     match &part.kind {
                         PartKind::Text(text) if !text.trim().is_empty() => {
                             blocks.push(text.trim().to_owned())
                         }
-                        PartKind::Call(call) => drop(arguments.insert(&call.id, &call.arguments)),
+                        PartKind::Call(call) => {
+                            arguments.insert(&call.id, &call.arguments);
+                        }
                         _ => {}
                     }
                 }
@@ -34,7 +39,9 @@ pub fn to_markdown(records: &[Record]) -> String {
             RecordBody::Result { result, title, status, execution_mode } => {
                 blocks
                     .push(format!("### {}", status.describe(&ExecutionMode::titled(title, *execution_mode))));
-                blocks.extend(arguments.remove(&result.call_id).map(|given| fenced("json", given)));
+                if let Some(given) = arguments.remove(&result.call_id) {
+                    blocks.push(fenced("json", given));
+                }
                 blocks.extend(result.content.iter().filter_map(Content::text).map(|text| fenced("", text)));
             }
             RecordBody::Todos { todos } => {

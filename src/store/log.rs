@@ -1,4 +1,4 @@
-//! A conversation's file: appending to it, and reading back the branch that counts.
+//! This module appends to a conversation's file, and reads back the branch that ends at its latest record.
 
 use std::fs::{File, TryLockError};
 use std::io::{self, BufRead, BufReader, ErrorKind, Write};
@@ -12,19 +12,19 @@ use crate::config::{short_name, state_failure};
 use crate::sys::Secrets;
 use crate::sys::platform::{make_private_folder, private_file};
 
-/// What a full disk holds back waits in memory, up to this.
+/// Records that a full disk cannot take wait in memory, up to this many bytes.
 const MAX_BACKLOG_BYTES: usize = 64 << 20;
 
 pub struct Log {
     pub path: PathBuf,
-    /// Locked, so that no other process appends. Opened at the first write.
+    /// The file is locked, so that no other process appends to it. A new log opens it at the first write.
     file: Option<File>,
     backlog: Vec<u8>,
 }
 
 #[derive(Default)]
 pub struct Branch {
-    /// From the first record to the latest, along their parents.
+    /// The records from the first to the latest, along the chain of their parents.
     pub records: Vec<Record>,
     pub last_id: u64,
     /// Whether a record in the middle of the branch was unreadable.
@@ -32,12 +32,12 @@ pub struct Branch {
 }
 
 impl Log {
-    /// Touches no file.
+    /// Returns the log for a new conversation without touching any file.
     pub fn new(path: PathBuf) -> Self {
         Self { path, file: None, backlog: Vec::new() }
     }
 
-    /// `None` if another process has it open.
+    /// Opens a stored conversation and reads its branch. Returns `None` if another process has it open.
     pub fn reopen(path: PathBuf) -> io::Result<Option<(Self, Branch)>> {
         let file = match lock(&path) {
             Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(None),
@@ -49,7 +49,7 @@ impl Log {
         Ok(Some((Self { path, file: Some(file), backlog }, branch)))
     }
 
-    /// What cannot be written now is written by a later call.
+    /// Appends the records. What cannot be written now is written by a later call.
     pub fn append(&mut self, records: &[Record], secrets: &Secrets) -> io::Result<()> {
         for record in records {
             if self.backlog.len() < MAX_BACKLOG_BYTES {
@@ -59,7 +59,7 @@ impl Log {
         self.write_backlog().map_err(|error| state_failure("write", &self.path, &error))
     }
 
-    /// Lets go of the file's lock, so that the conversation can be opened again or deleted.
+    /// Releases the file's lock, so that the conversation can be opened again or deleted.
     pub fn close(&mut self) {
         self.file = None;
     }
@@ -72,7 +72,9 @@ impl Log {
         while !self.backlog.is_empty() {
             match file.write(&self.backlog)? {
                 0 => return Err(ErrorKind::WriteZero.into()),
-                written => drop(self.backlog.drain(..written)),
+                written => {
+                    self.backlog.drain(..written);
+                }
             }
         }
         Ok(())
@@ -85,7 +87,7 @@ fn create(path: &Path) -> io::Result<File> {
     lock(path)
 }
 
-/// Fails with `WouldBlock` if another process holds the lock.
+/// Opens the file for appending and locks it. This fails with `WouldBlock` if another process holds the lock.
 pub(super) fn lock(path: &Path) -> io::Result<File> {
     let file = File::options().append(true).open(path)?;
     file.try_lock().map_err(<io::Error as From<TryLockError>>::from)?;
@@ -107,7 +109,7 @@ impl Branch {
         Self::parse(path).map(|(branch, _)| branch)
     }
 
-    /// With whether the last line has no end.
+    /// Returns the branch, and whether the file's last line lacks its newline.
     fn parse(path: &Path) -> io::Result<(Self, bool)> {
         let (mut all, is_cut) = read_records(path)?;
         all.sort_by_key(|record| record.id);
@@ -128,7 +130,7 @@ impl Branch {
     }
 }
 
-/// Returns the records that can be read, and whether the last line has no end.
+/// Returns the records that can be read, and whether the last line lacks its newline.
 fn read_records(path: &Path) -> io::Result<(Vec<Record>, bool)> {
     let failure = |error| state_failure("read", path, &error);
     let mut lines = BufReader::new(File::open(path).map_err(failure)?);
@@ -144,7 +146,9 @@ fn read_records(path: &Path) -> io::Result<(Vec<Record>, bool)> {
             let name = short_name(path);
             return Err(io::Error::other(format!("{name} is from a newer emend. Upgrade to open it.")));
         }
-        records.extend(record.map(upgrade));
+        if let Some(record) = record {
+            records.push(upgrade(record));
+        }
         line.clear();
     }
     Ok((records, is_cut))

@@ -1,4 +1,4 @@
-//! Stored conversations. `docs/conversations.md` specifies the format. All of it blocks.
+//! Conversations are stored here, in the format that `docs/conversations.md` specifies. All file access here blocks.
 
 mod conversations;
 mod export;

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use crate::sys::platform::{self, make_private_folder};
 
-/// Of one kind in one conversation. The oldest make room.
+/// One conversation keeps this many files of each kind. The oldest are removed to make room.
 const MAX_FILES: usize = 50;
 
-/// Only its owner can read it. It stays at least as long as it is open.
+/// Creates a file that only its owner can read. The file stays at least as long as it is open.
 pub fn new_output_file(folder: &Path, kind: &str) -> io::Result<(File, PathBuf)> {
     make_private_folder(folder)?;
     let dated = |entry: fs::DirEntry| Some((entry.metadata().ok()?.modified().ok()?, entry.path()));

@@ -29,14 +29,14 @@ pub enum RecordBody {
         /// The user's own words, which `content` may expand and adds to.
         typed: String,
         content: Vec<Content>,
-        /// Set if a model wrote it, for a subagent or a schedule.
+        /// Whether a model wrote the prompt, for a subagent or a schedule.
         #[serde(default, rename = "isRelayed", skip_serializing_if = "std::ops::Not::not")]
         is_relayed: bool,
     },
-    /// What emend told the model.
+    /// A note that emend itself gave to the model.
     Note {
         text: String,
-        /// Set if the note tells the model that plan mode is now on, or off.
+        /// This is set if the note tells the model that plan mode is now on, or off.
         #[serde(rename = "planMode", skip_serializing_if = "Option::is_none")]
         plan_mode: Option<bool>,
     },
@@ -57,9 +57,9 @@ pub enum RecordBody {
         todos: Vec<Todo>,
     },
     Compression(Compression),
-    /// Its parent is an earlier record, so those in between no longer count.
+    /// The parent of this record is an earlier one, so the records in between no longer count.
     Rewind,
-    /// From a later release. It stays in the chain of parents.
+    /// A kind of record from a later release. It stays in the chain of parents.
     #[serde(other)]
     Unknown,
 }
@@ -73,7 +73,7 @@ pub struct Selection {
     pub server: Option<String>,
 }
 
-/// What the whole conversation has used so far.
+/// The tokens and money that the whole conversation has used so far.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Spent {
@@ -88,13 +88,13 @@ pub struct Spent {
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Compression {
-    /// How many messages count as old.
+    /// The number of messages, from the start of the history, that count as old.
     pub old_messages: usize,
-    /// Takes their place. With none, they only lose their tools' output.
+    /// The summary that replaces the old messages. Without one, they only lose their tools' output.
     pub summary: Option<String>,
-    /// The most characters that any other tool output keeps.
+    /// The most characters that a tool's output keeps in the messages that are not old.
     pub output_limit: Option<usize>,
-    /// Likewise for any other text but the user's latest words.
+    /// The most characters that any other text keeps, except for the user's latest words.
     pub text_limit: Option<usize>,
 }
 

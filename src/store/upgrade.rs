@@ -1,9 +1,9 @@
-//! Converting records from earlier releases as they are read. No other code knows an older version.
+//! Records from earlier releases are converted here as they are read. No other code knows an older version.
 
 use super::record::{Record, RecordBody};
 use crate::api::Content;
 
-// Version 1 had no fields for these three states, and only its exact words tell them.
+// Version 1 had no fields for these three states, so only its exact words identify them.
 const V1_PLAN_MODE_ON: &str =
     "[Plan mode is on: you may read, but change nothing. When you have a plan, call exit_plan_mode.]";
 const V1_PLAN_MODE_OFF: &str = "[Plan mode is off.]";

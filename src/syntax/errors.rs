@@ -12,17 +12,18 @@ const MAX_CHECKED_BYTES: usize = 2 << 20;
 
 #[derive(Debug, PartialEq)]
 pub struct SyntaxError {
-    /// From 0, in the text with the patch applied.
+    /// The error's line, counted from 0, in the text with the patch applied.
     pub line: usize,
     pub problem: String,
 }
 
 impl Language {
-    /// Errors that were there before do not count: half-typed code and macros cause many.
+    /// Returns the errors that the patch adds. Errors that were there before do not count, because half-typed code
+    /// and macros cause many.
     pub fn errors_added_by(self, patch: &Patch) -> Vec<SyntaxError> {
         let result = patch.result();
         let errors_in = |text: &str| {
-            Some(text).filter(|text| text.len() <= MAX_CHECKED_BYTES).and_then(|text| self.errors_in(text))
+            if text.len() <= MAX_CHECKED_BYTES { self.errors_in(text) } else { None }
         };
         let Some(mut after) = errors_in(&result).filter(|after| !after.is_empty()) else { return Vec::new() };
         let Some(before) = errors_in(patch.base()) else { return Vec::new() };
@@ -52,7 +53,7 @@ impl Language {
     }
 }
 
-/// The innermost errors, in order: those around them mostly follow from these.
+/// Returns the innermost errors in order. The errors around them mostly follow from these.
 fn errors(tree: &Tree, text: &str) -> Vec<SyntaxError> {
     const MOST: usize = 1_000;
     let mut found = Vec::new();

@@ -1,4 +1,4 @@
-//! The function around a line.
+//! This module finds the function around a line.
 
 use std::ops::RangeInclusive;
 
@@ -14,13 +14,14 @@ const FUNCTION_KINDS: &[&str] = &[
     "constructor_declaration",
 ];
 
-/// Functions only when something gives them a name; a callback belongs to the function around it.
+/// These nodes count as functions only when something gives them a name. A callback belongs to the function around
+/// it.
 const EXPRESSION_KINDS: &[&str] = &["arrow_function", "function_expression"];
 
 #[derive(Debug, PartialEq)]
 pub struct Function {
     pub name: Option<String>,
-    /// From 0.
+    /// The lines that the function covers, counted from 0.
     pub lines: RangeInclusive<usize>,
 }
 

@@ -16,8 +16,8 @@ pub use functions::{Function, enclosing_function};
 pub use outline::Symbol;
 pub use trees::SyntaxTrees;
 
-/// Recovering from errors can take a parser very long.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// Parsing is given up after this long, because recovering from errors can take a parser very long.
+const PARSE_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Language {
@@ -40,7 +40,7 @@ impl Language {
         Self::named(&path.extension()?.to_str()?.to_lowercase())
     }
 
-    /// From a file extension, or an editor's name for the language.
+    /// Returns the language for a file extension, or for an editor's name for the language.
     pub fn named(name: &str) -> Option<Self> {
         Some(match name {
             "sh" | "bash" | "shellscript" => Self::Bash,
@@ -59,12 +59,12 @@ impl Language {
         })
     }
 
-    /// `None` if it takes too long.
+    /// Parses the text, and returns `None` if that takes too long.
     pub fn parse(self, text: &str) -> Option<Tree> {
         self.reparse(text, None)
     }
 
-    /// Like `parse`, but it reuses what has not changed in an earlier tree, which must have been told of the edit.
+    /// Parses the text, and reuses what has not changed in an earlier tree, which must have been told of the edit.
     fn reparse(self, text: &str, earlier: Option<&Tree>) -> Option<Tree> {
         let grammar = match self {
             Self::Bash => tree_sitter_bash::LANGUAGE,
@@ -82,7 +82,7 @@ impl Language {
         };
         let mut parser = Parser::new();
         parser.set_language(&grammar.into()).ok()?;
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + PARSE_TIMEOUT;
         let mut in_time = |_: &_| {
             if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         };

@@ -1,11 +1,11 @@
-//! What a file defines.
+//! This module lists the symbols that a file defines.
 
 use tree_sitter::Node;
 
 use super::Language;
 use super::functions::function_at;
 
-/// Node kinds of every grammar, and what people call them. Functions are found apart.
+/// The node kinds of every grammar, and what people call them. Functions with a body are found by `function_at`.
 const KINDS: &[(&str, &[&str])] = &[
     (
         "class",
@@ -46,14 +46,14 @@ const KINDS: &[(&str, &[&str])] = &[
 pub struct Symbol {
     pub kind: &'static str,
     pub name: String,
-    /// From 0.
+    /// The line on which the symbol starts, counted from 0.
     pub line: usize,
-    /// How many symbols enclose it.
+    /// How many other symbols enclose this one.
     pub depth: usize,
 }
 
 impl Language {
-    /// In the order of the text. `None` if it takes too long.
+    /// Returns the symbols in the order of the text, or `None` if parsing takes too long.
     pub fn outline(self, text: &str) -> Option<Vec<Symbol>> {
         let tree = self.parse(text)?;
         let mut symbols = Vec::new();
@@ -61,12 +61,9 @@ impl Language {
         while let Some((node, depth)) = open.pop() {
             let found = definition_at(node, text);
             let inner = depth + usize::from(found.is_some());
-            symbols.extend(found.map(|(kind, name)| Symbol {
-                kind,
-                name,
-                line: node.start_position().row,
-                depth,
-            }));
+            if let Some((kind, name)) = found {
+                symbols.push(Symbol { kind, name, line: node.start_position().row, depth });
+            }
             let first = open.len();
             open.extend(node.named_children(&mut node.walk()).map(|child| (child, inner)));
             open[first..].reverse();

@@ -38,7 +38,7 @@ fn first_error_in(body: Node<'_>, statements: &[Node<'_>], text: &str) -> Option
     Some(error(stray, "the indentation does not match its block"))
 }
 
-/// `None` for a statement that does not start its line.
+/// Returns a statement's indentation, or `None` if the statement does not start its line.
 fn indentation_of<'a>(node: Node<'_>, text: &'a str) -> Option<&'a str> {
     let before = text.get(..node.start_byte())?;
     let (earlier, lead) = before.rsplit_once('\n').unwrap_or(("", before));

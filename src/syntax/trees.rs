@@ -14,7 +14,7 @@ const MAX_TOTAL_BYTES: usize = 6 << 20;
 
 #[derive(Clone, Default)]
 pub struct SyntaxTrees {
-    /// The one that was used last is at the end.
+    /// The cached trees, with the most recently used one at the end.
     parsed: Arc<Mutex<Vec<Parsed>>>,
 }
 

@@ -1,4 +1,4 @@
-//! The way off the async thread, for file access and heavy computation.
+//! This module moves file access and heavy computation off the async thread.
 
 use std::any::Any;
 
@@ -10,7 +10,7 @@ pub async fn run<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -
     *value.downcast().expect("it is what `work` returned")
 }
 
-/// Not generic, or each of the many callers would get its own copy of tokio's task code.
+/// This function is not generic, or each of the many callers would get its own copy of tokio's task code.
 async fn run_boxed(work: Box<dyn FnOnce() -> Boxed + Send>) -> Boxed {
     match tokio::task::spawn_blocking(work).await.map_err(|error| error.try_into_panic()) {
         Ok(value) => value,

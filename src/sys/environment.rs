@@ -39,7 +39,8 @@ pub fn hide(names: &[String]) {
     }
 }
 
-/// Libraries read these from the environment itself. Without its proxy, a request would go around it.
+/// Returns whether libraries read this variable from the environment itself, so that it has to stay there.
+/// Without its proxy variable, for example, a request would go around the proxy.
 fn is_read_by_libraries(name: &str) -> bool {
     name.to_uppercase().ends_with("_PROXY")
         || name.starts_with("SSL_")

@@ -15,7 +15,7 @@ pub const CONNECT_TIME: Duration = Duration::from_secs(15);
 
 const MAX_REDIRECTS: usize = 5;
 
-/// For whatever is not a stream.
+/// Reading a body that is not a stream stops once it has this many bytes.
 const MAX_BODY_BYTES: usize = 1 << 20;
 
 #[derive(Debug, thiserror::Error)]
@@ -26,7 +26,8 @@ pub enum ClientError {
     Build(String),
 }
 
-/// Without `proxy`, the usual variables name one, but not for this machine. Blocks.
+/// Returns a client for `url`. Without `proxy`, the usual environment variables name the proxy, but they do
+/// not apply to addresses on this machine. This function blocks.
 pub fn client_for(url: &Url, proxy: Option<&Secret>) -> Result<Client, ClientError> {
     let same_server = Policy::custom(|attempt| {
         let is_same = attempt.previous().iter().all(|earlier| earlier.origin() == attempt.url().origin());
@@ -46,7 +47,8 @@ pub fn client_for(url: &Url, proxy: Option<&Secret>) -> Result<Client, ClientErr
     builder.build().map_err(|error| ClientError::Build(root_cause(&error)))
 }
 
-/// Connects only to addresses that were checked, so a name cannot point elsewhere in between. Blocks.
+/// Returns a client that connects only to addresses that were checked, so that the name cannot point
+/// elsewhere between the check and the request. This function blocks.
 pub fn pinned_client(url: &Url, addresses: &[SocketAddr], may_use_proxy: bool) -> reqwest::Result<Client> {
     let mut builder = Client::builder()
         .user_agent(USER_AGENT)
@@ -61,16 +63,18 @@ pub fn pinned_client(url: &Url, addresses: &[SocketAddr], may_use_proxy: bool) -
     builder.build()
 }
 
-/// As much as arrives, within a limit.
+/// Returns as much of the body as arrives, and stops reading at `MAX_BODY_BYTES`.
 pub async fn body_of(mut response: Response) -> String {
     let mut body = Vec::new();
-    while let (true, Ok(Some(chunk))) = (body.len() < MAX_BODY_BYTES, response.chunk().await) {
+    while body.len() < MAX_BODY_BYTES
+        && let Ok(Some(chunk)) = response.chunk().await
+    {
         body.extend_from_slice(&chunk);
     }
     String::from_utf8_lossy(&body).into_owned()
 }
 
-/// The innermost error, which says what happened and does not quote the URL.
+/// Returns the innermost error, which says what happened and does not quote the URL.
 pub fn root_cause(error: &(dyn Error + 'static)) -> String {
     std::iter::successors(Some(error), |&outer| outer.source()).last().unwrap_or(error).to_string()
 }

@@ -1,4 +1,4 @@
-//! What any program needs of its system: processes, stdio, HTTP, secrets, and what differs between platforms.
+//! Access to the system: processes, stdio, HTTP, secrets, and what differs between platforms.
 
 pub mod blocking;
 pub mod environment;

@@ -1,4 +1,4 @@
-//! Running other programs, so that none of them gets a key or the terminal.
+//! Other programs are run here, so that none of them gets a key or the terminal.
 
 use std::ffi::OsString;
 use std::io;
@@ -13,7 +13,8 @@ use tokio::time::timeout;
 use super::{blocking, environment, platform};
 
 pub const MAX_OUTPUT_BYTES: u64 = 4 << 20;
-/// Something that the program leaves running can hold its pipes open for ever.
+/// Pipes are read for only this long after a program exits, because something that it leaves running can hold
+/// them open for ever.
 pub const DRAIN_TIME: Duration = Duration::from_millis(200);
 
 pub struct Captured {
@@ -22,7 +23,7 @@ pub struct Captured {
     pub stderr: String,
 }
 
-/// Ends the program's whole group, unless it was taken out because the program had finished.
+/// A guard that ends the program's whole group on drop, unless the child was taken out because it had finished.
 struct Running(Option<Box<dyn ChildWrapper>>);
 
 impl Drop for Running {
@@ -40,7 +41,8 @@ pub async fn trusted_command(name: &'static str) -> io::Result<Command> {
     program.map(Command::new).ok_or_else(missing)
 }
 
-/// Dropping the future ends the program. Its own session has no terminal, so it cannot draw over the editor.
+/// Runs the program and returns its output. Dropping the future ends the program. The program's own session
+/// has no terminal, so it cannot draw over the editor.
 pub async fn capture(
     mut command: Command,
     input: &[u8],
@@ -50,22 +52,22 @@ pub async fn capture(
     withhold(&mut command, withheld_variables);
     let mut running = Running(None);
     let child = running.0.insert(platform::spawn_apart(command)?);
-    let captured = converse(child, input).await?;
+    let captured = communicate(child, input).await?;
     running.0.take();
     Ok(captured)
 }
 
-/// Like `capture`, but nothing of the program outlives the call, or emend.
+/// Works like `capture`, but no process of the program outlives the call, or emend.
 pub async fn capture_in_session(
     mut command: Command,
     input: &[u8],
     withheld_variables: &[String],
 ) -> io::Result<Captured> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    converse(&mut start_session(command, withheld_variables, 0, &[])?.child, input).await
+    communicate(&mut start_session(command, withheld_variables, 0, &[])?.child, input).await
 }
 
-async fn converse(child: &mut Box<dyn ChildWrapper>, input: &[u8]) -> io::Result<Captured> {
+async fn communicate(child: &mut Box<dyn ChildWrapper>, input: &[u8]) -> io::Result<Captured> {
     let stdin = child.stdin().take();
     let stdout = child.stdout().take();
     let stderr = child.stderr().take();
@@ -95,11 +97,11 @@ async fn converse(child: &mut Box<dyn ChildWrapper>, input: &[u8]) -> io::Result
 /// A program in a session of its own, which has no terminal, so it cannot draw over the editor.
 pub struct Session {
     pub child: Box<dyn ChildWrapper>,
-    /// Kills the session once its own input closes, which happens on a drop, and however emend ends.
+    /// The watchdog kills the session once its own input closes, which happens on a drop, and however emend ends.
     _watchdog: Child,
 }
 
-/// The program gets `grace_seconds` before it is killed, and `cleanup` runs after that.
+/// Starts a program in a session that is killed `grace_seconds` after it is dropped. `cleanup` runs after that.
 pub fn start_session(
     mut command: Command,
     withheld_variables: &[String],
@@ -111,14 +113,16 @@ pub fn start_session(
     let session = child.id().ok_or(io::ErrorKind::NotFound)?;
     let mut watchdog = platform::watchdog(session, grace_seconds, cleanup);
     withhold(&mut watchdog, withheld_variables);
-    watchdog.envs(environment::absolute_path().map(|path| ("PATH", path)));
+    if let Some(path) = environment::absolute_path() {
+        watchdog.env("PATH", path);
+    }
     Ok(Session {
         child,
         _watchdog: watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?,
     })
 }
 
-/// A variable that the user has set for this very program stays.
+/// Keeps these variables from the program. A variable that the user has set for this very program stays.
 fn withhold(command: &mut Command, withheld_variables: &[String]) {
     let given: Vec<_> = command.as_std().get_envs().map(|(name, _)| name.to_owned()).collect();
     for name in withheld_variables.iter().filter(|name| given.iter().all(|given| given != name.as_str())) {
@@ -126,7 +130,7 @@ fn withhold(command: &mut Command, withheld_variables: &[String]) {
     }
 }
 
-/// What is past the limit is read and dropped, so that the program can still finish.
+/// Reads the pipe into `bytes`. What is past the limit is read and dropped, so that the program can still finish.
 async fn read(pipe: Option<impl AsyncRead + Unpin>, bytes: &mut Vec<u8>) {
     if let Some(mut pipe) = pipe {
         let _ = (&mut pipe).take(MAX_OUTPUT_BYTES).read_to_end(bytes).await;

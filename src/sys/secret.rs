@@ -25,7 +25,7 @@ impl fmt::Debug for Secret {
     }
 }
 
-/// By the name of a variable or a header.
+/// Returns whether the name of a variable or a header suggests that its value is secret.
 pub fn looks_secret(name: &str) -> bool {
     let name = name.to_uppercase().replace('-', "_");
     SECRET_WORDS.iter().any(|word| name.contains(word))

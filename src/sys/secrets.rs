@@ -1,4 +1,4 @@
-//! Taking keys out of text. Servers quote a key when they refuse it.
+//! Keys are taken out of text here, because servers quote a key when they refuse it.
 
 use std::sync::Arc;
 
@@ -7,14 +7,14 @@ use parking_lot::Mutex;
 use crate::api::text::{each_string, one_line};
 
 const STAND_IN: &str = "[key]";
-/// Local servers are given keys such as "x" or "ollama", which are words and no secret.
+/// Shorter keys are not hidden. Local servers are given keys such as "x" or "ollama", which are words and no secret.
 const SHORTEST_SECRET: usize = 8;
 const SHORTEST_SECRET_WORD: usize = 16;
 const PLACEHOLDERS: [&str; 4] = ["sk-no-key-required", "no-key-required", "not-needed", "lm-studio"];
-/// Tokens are renewed without end, and old ones are worthless.
+/// The list is limited because tokens are renewed without end, and old ones are worthless.
 const MOST_SECRETS: usize = 256;
 
-/// Has no `Debug`, so that it cannot be logged.
+/// The keys that must be kept out of text. This type has no `Debug`, so that it cannot be logged.
 #[derive(Clone, Default)]
 pub struct Secrets(Arc<Mutex<Vec<String>>>);
 
@@ -46,7 +46,7 @@ impl Secrets {
         self.0.lock().iter().any(|secret| text.contains(secret))
     }
 
-    /// In JSON a key may have escapes.
+    /// Returns whether the JSON text contains a key, which may have escapes there.
     pub fn are_in_json(&self, json: &str) -> bool {
         let is_in =
             |secret: &String| json.contains(serde_json::Value::from(&**secret).to_string().trim_matches('"'));
@@ -54,10 +54,14 @@ impl Secrets {
     }
 
     pub fn scrub(&self, text: &str) -> String {
-        self.0.lock().iter().fold(text.to_owned(), |text, secret| text.replace(secret, STAND_IN))
+        let known = self.0.lock();
+        let mut found: Vec<&String> = known.iter().filter(|secret| text.contains(*secret)).collect();
+        // One key may be part of another, whose rest would stay visible if the short one went first.
+        found.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        found.into_iter().fold(text.to_owned(), |text, secret| text.replace(secret, STAND_IN))
     }
 
-    /// Like `scrub`, with a note that keeps the model from taking the stand-in for the real text.
+    /// Works like `scrub`, and adds a note that keeps the model from taking the stand-in for the real text.
     pub fn scrub_for_model(&self, text: &str) -> String {
         let scrubbed = self.scrub(text);
         if scrubbed == text {
@@ -68,7 +72,7 @@ impl Secrets {
         )
     }
 
-    /// Whether a change to a file would put the stand-in where a key was.
+    /// Returns whether a change to a file would put the stand-in where a key was.
     pub fn is_lost_between(&self, before: &str, after: &str) -> bool {
         let has_fewer = |secret: &String| after.matches(secret).count() < before.matches(secret).count();
         after.matches(STAND_IN).count() > before.matches(STAND_IN).count()
@@ -88,8 +92,19 @@ impl Secrets {
         starts.find(|&at| secrets.iter().any(|secret| secret.starts_with(&text[at..]))).unwrap_or(text.len())
     }
 
-    /// A server's words, fit to show.
+    /// Returns a server's words as one short line without keys, which is fit to show.
     pub fn scrub_line(&self, text: &str) -> String {
         one_line(&self.scrub(text), 300)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_key_that_holds_another_is_taken_out_whole() {
+        let secrets = super::Secrets::default();
+        secrets.add("sk-12345678");
+        secrets.add("sk-12345678-and-more");
+        assert_eq!(secrets.scrub("sk-12345678-and-more sk-12345678"), "[key] [key]");
     }
 }

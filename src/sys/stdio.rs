@@ -10,10 +10,10 @@ use crate::edits::lines::without_bom;
 
 const MAX_LINE_BYTES: usize = 32 << 20;
 
-/// An error is why a line was passed over.
+/// A line of input, or the reason why a line was skipped.
 pub type Line = Result<String, &'static str>;
 
-/// The lines of stdin that are not blank, until it ends.
+/// Returns a channel that gets each line of stdin that is not blank, until stdin ends.
 pub fn lines() -> mpsc::Receiver<Line> {
     let (sender, lines) = mpsc::channel(1);
     tokio::spawn(async move {
@@ -27,7 +27,7 @@ pub fn lines() -> mpsc::Receiver<Line> {
     lines
 }
 
-/// With no space or BOM around it. `None` at the end.
+/// Reads one line, without a BOM or the space around it. Returns `None` at the end of the input.
 pub async fn read_line(input: &mut (impl AsyncBufRead + Unpin)) -> Option<Line> {
     let mut bytes = Vec::new();
     let mut is_too_long = false;
@@ -42,7 +42,10 @@ pub async fn read_line(input: &mut (impl AsyncBufRead + Unpin)) -> Option<Line> 
     if is_too_long {
         return Some(Err("The line is over the limit of 32 MiB"));
     }
-    let text = (!bytes.is_empty()).then(|| String::from_utf8(bytes))?;
+    if bytes.is_empty() {
+        return None;
+    }
+    let text = String::from_utf8(bytes);
     Some(text.map(|text| without_bom(&text).trim().to_owned()).map_err(|_| "The line is not UTF-8"))
 }
 
@@ -55,7 +58,7 @@ pub async fn print(text: &str) -> io::Result<()> {
     written.await.map_err(|error| io::Error::other(format!("cannot write to stdout: {error}")))
 }
 
-/// A closed stderr is no reason to stop.
+/// Writes to stderr and ignores a failure, because a closed stderr is no reason to stop.
 pub async fn log(text: &str) {
     let text = text.to_owned();
     let _ = blocking::run(move || io::stderr().write_all(text.as_bytes())).await;

@@ -1,4 +1,4 @@
-//! What was done to source files in an overlay or a worktree, as edits to review.
+//! This module turns what was done to source files in an overlay or a worktree into edits to review.
 
 use std::sync::Arc;
 
@@ -11,7 +11,8 @@ use crate::edits;
 use crate::sandbox::Alteration;
 use crate::sys::blocking;
 
-/// The call that the change amounts to, by which rules and hooks judge it, and its invocation.
+/// Returns the tool name and the arguments of the call that the change amounts to, with its invocation. Rules
+/// and hooks judge the change by that call.
 pub async fn propose(
     Alteration { path, before, after }: Alteration,
     context: &ToolContext,
@@ -39,9 +40,7 @@ pub async fn propose(
         }
         _ => None,
     };
-    Ok((
-        "write_file",
-        arguments,
-        FileChange::propose(path.clone(), patch.ok_or_else(conflict)?, kind, context).await?,
-    ))
+    let patch = patch.ok_or_else(conflict)?;
+    let invocation = FileChange::propose(path.clone(), patch, kind, context).await?;
+    Ok(("write_file", arguments, invocation))
 }

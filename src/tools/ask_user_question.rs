@@ -1,4 +1,4 @@
-//! `ask_user_question`: questions with answers to choose from. The engine puts them to the user.
+//! The `ask_user_question` tool takes questions with answers to choose from. The conversation puts them to the user.
 
 use async_trait::async_trait;
 use schemars::JsonSchema;
@@ -9,7 +9,7 @@ use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema_
 use crate::api::{Action, Effect, ModelQuestion, ToolSpec, tool_names};
 
 const MAX_QUESTIONS: usize = 4;
-/// Each has a digit as its key, as has the choice that ends a selection of several.
+/// Each option has a digit as its key, and so does the choice that ends a selection of several.
 const MAX_OPTIONS: usize = 8;
 
 pub struct AskUserQuestion;
@@ -36,9 +36,8 @@ impl Tool for AskUserQuestion {
 
     async fn prepare(&self, arguments: Value, _: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
         let interview: Interview = parse(arguments)?;
-        let is_fit = |inquiry: &ModelQuestion| {
-            !inquiry.question.trim().is_empty() && inquiry.options.len() <= MAX_OPTIONS
-        };
+        let is_fit =
+            |entry: &ModelQuestion| !entry.question.trim().is_empty() && entry.options.len() <= MAX_OPTIONS;
         if !(1..=MAX_QUESTIONS).contains(&interview.questions.len())
             || !interview.questions.iter().all(is_fit)
         {
@@ -53,7 +52,7 @@ impl Tool for AskUserQuestion {
 #[async_trait]
 impl Invocation for Interview {
     fn action(&self) -> Action {
-        let asked: Vec<&str> = self.questions.iter().map(|inquiry| &*inquiry.question).collect();
+        let asked: Vec<&str> = self.questions.iter().map(|entry| &*entry.question).collect();
         Action::new(format!("Ask: {}", asked.join(" ")), Effect::Questions(self.questions.clone()))
     }
 

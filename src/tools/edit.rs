@@ -1,4 +1,4 @@
-//! `edit`: replace one passage of a file.
+//! The `edit` tool replaces one passage of a file.
 
 use std::path::Path;
 
@@ -80,13 +80,13 @@ impl Tool for Edit {
 
 fn explain(refusal: &Refusal, path: &Path, text: &str, context: &ToolContext) -> ToolError {
     let name = context.workspace.name(path);
-    let knowledge = context.seen.familiarity_with(path, text);
+    let familiarity = context.seen.familiarity_with(path, text);
     // A refusal quotes the file, and nothing has passed the gate yet.
-    if knowledge == Familiarity::Unread && !context.gate.screen().may_quote(path) {
+    if familiarity == Familiarity::Unread && !context.gate.screen().may_quote(path) {
         return context.error_in(path, "was not edited: read it first");
     }
     let mut message = format!("{name} was not edited: {refusal}");
-    if knowledge == Familiarity::Outdated {
+    if familiarity == Familiarity::Outdated {
         message += "\n[The file has changed since you read it.]";
     }
     if matches!(refusal, Refusal::NotFound { closest: None, .. }) && text.len() <= SHORT_FILE_BYTES {

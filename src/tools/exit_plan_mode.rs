@@ -1,4 +1,4 @@
-//! `exit_plan_mode`: put a plan to the user, and leave plan mode if they accept it.
+//! The `exit_plan_mode` tool puts a plan to the user, and leaves plan mode if they accept it.
 
 use async_trait::async_trait;
 use schemars::JsonSchema;

@@ -1,4 +1,4 @@
-//! A change to one file's text, from the moment it is proposed until it lands or is withdrawn.
+//! This module carries a change to one file's text from when it is proposed until it is applied or withdrawn.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,10 +12,10 @@ use crate::edits::{self, Patch};
 use crate::sys::blocking;
 use crate::workspace::{ApplyError, FileError, Landing};
 
-/// In the result of any change that the text has moved away from.
+/// These words are in the result of any change that failed because the file's text has changed since.
 pub const MEANWHILE: &str = "changed in the meantime";
 
-/// How much of the present text a model gets on each side of a withdrawn edit.
+/// The model gets this many lines of the present text on each side of a withdrawn edit.
 const NEARBY_LINES: usize = 40;
 
 pub struct FileChange {
@@ -30,13 +30,13 @@ pub struct FileChange {
 pub enum Kind {
     Creation,
     Rewrite,
-    /// With how the passage was matched, in words.
+    /// A passage is replaced. The string says in words how it was matched.
     Replacement(String),
-    /// Some hunks of a change, so not the text that the model expects.
+    /// Only some hunks of a change are applied, so the result is not the text that the model expects.
     Part,
 }
 
-/// `None` if there is no such file yet.
+/// Returns the file's present text, or `None` if there is no such file yet.
 pub async fn current_text(path: &Path, context: &ToolContext) -> Result<Option<Arc<str>>, ToolError> {
     // Even whether a passage matches tells something of the text.
     if let Some(rule) = context.gate.screen().denial(path) {
@@ -90,8 +90,9 @@ impl FileChange {
         let mut message = format!("The edit was withdrawn: those lines of {} {MEANWHILE}.", self.name);
         let screen = context.gate.screen();
         let path = self.path.clone();
-        if let (true, Ok(text)) =
-            (blocking::run(move || screen.may_quote(&path)).await, context.workspace.read(&self.path).await)
+        let may_quote = blocking::run(move || screen.may_quote(&path)).await;
+        if let Ok(text) = context.workspace.read(&self.path).await
+            && may_quote
         {
             let first = self.patch.first_line().min(text.lines().count()).saturating_sub(NEARBY_LINES);
             let (nearby, _) = fit_lines(text.split_inclusive('\n').skip(first).take(2 * NEARBY_LINES));
@@ -103,14 +104,14 @@ impl FileChange {
         ToolError(message)
     }
 
-    /// What the model is told once `landed` has been applied.
-    fn report(self, landed: &Patch, context: &ToolContext) -> String {
+    /// Returns what the model is told once the patch has been applied.
+    fn report(self, applied: &Patch, context: &ToolContext) -> String {
         if self.kind != Kind::Part {
-            context.seen.note_edit(&self.path, landed.base(), &landed.result());
+            context.seen.note_edit(&self.path, applied.base(), &applied.result());
         }
-        let is_as_reviewed = self.kind == Kind::Creation || *landed.base() == self.review.texts.before;
-        let review = if is_as_reviewed { self.review } else { Review::of(&self.path, landed) };
-        let place = format!("{} at line {} ({})", self.name, landed.first_line() + 1, review.size);
+        let is_as_reviewed = self.kind == Kind::Creation || *applied.base() == self.review.texts.before;
+        let review = if is_as_reviewed { self.review } else { Review::of(&self.path, applied) };
+        let place = format!("{} at line {} ({})", self.name, applied.first_line() + 1, review.size);
         let headline = match self.kind {
             Kind::Creation => format!("Created {} ({}).", self.name, review.size),
             Kind::Replacement(matched) => format!("Edited {place}. {matched}"),
@@ -151,7 +152,8 @@ impl Invocation for FileChange {
         let is_as_shown =
             hunk < self.review.hunks.len() && self.patch.sections().count() == self.review.hunk_count;
         let mut rest = self.patch.clone();
-        let Some(section) = is_as_shown.then(|| rest.split_off(hunk)).flatten() else {
+        let section = if is_as_shown { rest.split_off(hunk) } else { None };
+        let Some(section) = section else {
             *self = Self::new(self.name.clone(), self.path.clone(), rest, self.kind.clone()).await;
             return None;
         };

@@ -1,4 +1,4 @@
-//! `glob`: find files by name.
+//! The `glob` tool finds files by name.
 
 use std::path::PathBuf;
 
@@ -77,7 +77,7 @@ impl Tool for Glob {
     }
 }
 
-/// An absolute pattern as the folder that it names and the pattern below that.
+/// Splits an absolute pattern into the folder that it names and the pattern below that folder.
 fn split_absolute(pattern: &str) -> Option<(String, String)> {
     let literal = pattern.split(['*', '?', '[', '{']).next().filter(|literal| literal.starts_with('/'))?;
     let (folder, below) = pattern.split_at(literal.rfind('/')? + 1);

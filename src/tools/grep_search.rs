@@ -1,4 +1,4 @@
-//! `grep_search`: find lines, in buffers and on disk.
+//! The `grep_search` tool finds lines, in buffers and on disk.
 
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
@@ -63,7 +63,7 @@ struct Hit {
 #[derive(Default)]
 struct Found {
     hits: Vec<Hit>,
-    /// Files, each with why.
+    /// The files that were not searched to their end, each with the reason.
     unfinished: Vec<(PathBuf, String)>,
 }
 
@@ -205,10 +205,15 @@ fn search(searcher: &mut Searcher, matcher: &RegexMatcher, entry: &WalkEntry) ->
         None => searcher.search_path(matcher, &entry.path, sink),
     };
     let cause = |error: io::Error| match error.kind() {
-        // The only error that is the searcher's own.
+        // This is the only error that the searcher itself raises.
         ErrorKind::Other => format!("a line is over the limit of {} MiB", MAX_LINE_BYTES >> 20),
         _ => error.to_string(),
     };
-    let failure = searched.err().filter(|error| error.kind() != ErrorKind::NotFound);
-    Found { hits, unfinished: failure.map(|error| (entry.path.clone(), cause(error))).into_iter().collect() }
+    let mut unfinished = Vec::new();
+    if let Err(error) = searched
+        && error.kind() != ErrorKind::NotFound
+    {
+        unfinished.push((entry.path.clone(), cause(error)));
+    }
+    Found { hits, unfinished }
 }

@@ -1,4 +1,4 @@
-//! `list_directory`: what one folder holds.
+//! The `list_directory` tool lists what one folder holds.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -109,14 +109,12 @@ impl Invocation for List {
 }
 
 impl List {
-    /// An unsaved buffer can lie in a folder that is not on disk yet.
+    /// Returns the entry's line in the listing. An unsaved buffer can lie in a folder that is not on disk
+    /// yet, and then the line names that folder.
     fn line(&self, entry: &WalkEntry) -> Option<String> {
         let mut parts = self.walk.relative(&entry.path).iter();
         let name = parts.next().filter(|name| !self.ignored.iter().any(|glob| glob.is_match(name)))?;
-        Some(format!(
-            "{}{}\n",
-            name.display(),
-            if entry.is_folder || parts.next().is_some() { "/" } else { "" }
-        ))
+        let slash = if entry.is_folder || parts.next().is_some() { "/" } else { "" };
+        Some(format!("{}{}\n", name.display(), slash))
     }
 }

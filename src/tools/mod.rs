@@ -1,5 +1,5 @@
-//! What the model can do. A tool validates arguments into an invocation, which describes itself
-//! to the gate and only then executes. Files are reached through `workspace` alone.
+//! Tools are what the model can do. A tool validates arguments into an invocation, which describes itself to
+//! the gate and only then executes. Files are reached through `workspace` alone.
 
 mod alterations;
 mod ask_user_question;
@@ -54,34 +54,34 @@ pub use tasks::{Task, TaskKind, Tasks};
 pub use toolbox::{Toolbox, unwrapped};
 
 pub const MAX_RESULT_CHARS: usize = 25_000;
-/// What a tool may fill, leaving room for notes about what it left out.
+/// A tool may fill this many characters, which leaves room for notes about what it left out.
 const OUTPUT_BUDGET: usize = MAX_RESULT_CHARS - 1_000;
 
 #[async_trait]
 pub trait Tool: Send + Sync {
     fn spec(&self) -> ToolSpec;
 
-    /// Whether its calls can run beside others, and from a reply that was cut off.
+    /// Returns whether the tool's calls can run beside others, and from a reply that was cut off.
     fn is_read_only(&self) -> bool {
         false
     }
 
-    /// Whether it starts agents. Its calls run beside others, and may use the history.
+    /// Returns whether the tool starts agents. Such a tool's calls run beside others, and may use the history.
     fn delegates(&self) -> bool {
         false
     }
 
-    /// Whether the model finds it through `tool_search`, and is not given it at the start.
+    /// Returns whether the model finds the tool through `tool_search`, and is not given it at the start.
     fn is_deferred(&self) -> bool {
         false
     }
 
-    /// Whether the model is told of it.
+    /// Returns whether the model is told of the tool.
     fn is_available(&self, _context: &ToolContext) -> bool {
         true
     }
 
-    /// Has no side effect.
+    /// Validates the arguments and returns the invocation. It has no side effect.
     async fn prepare(
         &self,
         arguments: Value,
@@ -93,13 +93,13 @@ pub trait Tool: Send + Sync {
 pub trait Invocation: Send + Sync {
     fn action(&self) -> Action;
 
-    /// Polled while a person decides. Finishes if what was described can no longer be done.
+    /// Finishes if what was described can no longer be done. It is polled while a person decides.
     async fn withdrawn(&mut self, _context: &ToolContext) -> ToolError {
         std::future::pending().await
     }
 
-    /// Takes out one of the hunks that the action lists, leaving the rest. `None` if that hunk is
-    /// no longer as it was described.
+    /// Takes out one of the hunks that the action lists, leaving the rest. Returns `None` if that hunk is no
+    /// longer as it was described.
     async fn split_off(&mut self, _hunk: usize, _is_allowed: bool) -> Option<Box<dyn Invocation>> {
         None
     }
@@ -108,7 +108,7 @@ pub trait Invocation: Send + Sync {
         false
     }
 
-    /// After the gate: whatever can still refuse it before it counts as running.
+    /// Runs after the gate, and makes the checks that can still refuse the call before it counts as running.
     async fn begin(&mut self, _call: &Arc<Call>, _context: &ToolContext) -> Result<(), ToolError> {
         Ok(())
     }
@@ -119,7 +119,7 @@ pub trait Invocation: Send + Sync {
 
 #[derive(Clone)]
 pub struct ToolContext {
-    /// Whose notes and rules count, even if the work is done in a worktree.
+    /// The project whose notes and rules count, even if the work is done in a worktree.
     pub project: PathBuf,
     pub workspace: Arc<Workspace>,
     pub gate: Arc<Gate>,
@@ -130,14 +130,14 @@ pub struct ToolContext {
     pub hub: Arc<Hub>,
     pub external: Arc<ExternalSettings>,
     pub tasks: Arc<Tasks>,
-    /// For output that a result cannot hold.
+    /// This folder takes output that is too long for a result.
     pub output_folder: PathBuf,
-    /// What nothing that is stored may hold.
+    /// The secrets that must be kept out of everything that is stored.
     pub secrets: Secrets,
     pub sandbox: SandboxSettings,
     /// Whether commands run on unsaved text unless the user says otherwise.
     pub prefers_unsaved_text: bool,
-    /// Set for a command that does.
+    /// The overlay is set for a command that runs on unsaved text.
     pub overlay: Option<Arc<Overlay>>,
     /// How long the editor's other servers get to check a file.
     pub diagnostics_wait: Duration,
@@ -152,11 +152,11 @@ pub struct ToolOutput {
     pub images: Vec<Image>,
     /// Something that the user needs to know.
     pub notice: Option<String>,
-    /// Set if the run is to end with this answer, once the other calls of the reply are done.
+    /// This is set if the run is to end with this answer, once the other calls of the reply are done.
     pub final_answer: Option<String>,
 }
 
-/// For the model. The user sees its first line.
+/// An error message for the model. The user sees its first line.
 #[derive(Debug)]
 pub struct ToolError(pub String);
 
@@ -179,7 +179,7 @@ impl ToolContext {
         }
     }
 
-    /// `problem` follows the file's name.
+    /// Returns an error in which `problem` follows the file's name.
     fn error_in(&self, path: &Path, problem: impl Display) -> ToolError {
         ToolError(format!("{} {problem}.", self.workspace.name(path)))
     }
@@ -196,7 +196,7 @@ pub fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T, ToolError> {
         .map_err(|error| ToolError(format!("Invalid arguments: {error}. Correct them and call again.")))
 }
 
-/// As many whole lines as fit the budget, and how many that was.
+/// Returns as many whole lines as fit the output budget, and how many that was.
 fn fit_lines<T: AsRef<str>>(lines: impl IntoIterator<Item = T>) -> (String, usize) {
     let mut text = String::new();
     let mut count = 0;
@@ -213,6 +213,8 @@ fn fit_lines<T: AsRef<str>>(lines: impl IntoIterator<Item = T>) -> (String, usiz
 }
 
 pub fn check_size(noun: &str, text: &str, most: usize) -> Result<(), String> {
-    let is_fit = !text.trim().is_empty() && text.len() <= most;
-    is_fit.then_some(()).ok_or_else(|| format!("The {noun} must hold between 1 and {most} bytes"))
+    if text.trim().is_empty() || text.len() > most {
+        return Err(format!("The {noun} must hold between 1 and {most} bytes"));
+    }
+    Ok(())
 }

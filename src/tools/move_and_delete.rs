@@ -1,4 +1,4 @@
-//! `move_file` and `delete_file`: a file leaves its place.
+//! The `move_file` and `delete_file` tools share this module, because both take a file away from its path.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -31,12 +31,12 @@ struct DeleteArguments {
     file_path: String,
 }
 
-struct Departure {
+struct MoveOrDelete {
     path: PathBuf,
-    /// `None` deletes the file.
+    /// If there is no destination, the file is deleted.
     destination: Option<PathBuf>,
     action: Action,
-    /// As the file was when the action was described. `None` if it is not text.
+    /// The file's text when the action was described. It is `None` if the file is not text.
     text: Option<Arc<str>>,
 }
 
@@ -73,7 +73,7 @@ impl Tool for MoveFile {
         let title = format!("Move {} to {}", context.workspace.name(&from), context.workspace.name(&to));
         let action = Action::new(title, Effect::Move { from: from.clone(), to: to.clone() });
         let text = text_of(&from, context).await?;
-        Ok(Departure { path: from, destination: Some(to), action, text }.with_doubt(context).await)
+        Ok(MoveOrDelete { path: from, destination: Some(to), action, text }.with_doubt(context).await)
     }
 }
 
@@ -105,7 +105,7 @@ impl Tool for DeleteFile {
         let effect =
             Effect::Edit { at: Location { path: path.clone(), line: 0 }, diff, hunks: Vec::new(), texts };
         let action = Action::new(format!("Delete {}", context.workspace.name(&path)), effect);
-        Ok(Departure { path, destination: None, action, text }.with_doubt(context).await)
+        Ok(MoveOrDelete { path, destination: None, action, text }.with_doubt(context).await)
     }
 }
 
@@ -113,7 +113,8 @@ async fn resolve_file(name: &str, context: &ToolContext) -> Result<PathBuf, Tool
     context.workspace.resolve_plain_file(name).await.map_err(|error| ToolError(format!("{name} {error}.")))
 }
 
-/// `None` if it is not text. An editor that cannot say may hold text that is nowhere else.
+/// Returns the file's text, or `None` if it is not text. An editor's failure to answer is an error, because
+/// the editor may hold text that is nowhere else.
 async fn text_of(path: &Path, context: &ToolContext) -> Result<Option<Arc<str>>, ToolError> {
     match context.workspace.read(path).await {
         Err(error @ FileError::Editor(_)) => Err(context.error_in(path, error)),
@@ -121,7 +122,7 @@ async fn text_of(path: &Path, context: &ToolContext) -> Result<Option<Arc<str>>,
     }
 }
 
-impl Departure {
+impl MoveOrDelete {
     async fn with_doubt(mut self, context: &ToolContext) -> Box<dyn Invocation> {
         if context.workspace.unsaved_at(&self.path).await.is_some() {
             let name = context.workspace.name(&self.path);
@@ -131,16 +132,19 @@ impl Departure {
         Box::new(self)
     }
 
-    /// Typing goes along with a move, unless the move was allowed for a file with nothing unsaved.
+    /// Returns an error if the file has changed since the action was described. A move carries along what was
+    /// typed since, unless it was allowed for a file with nothing unsaved.
     async fn change_since_described(&self, context: &ToolContext) -> Option<ToolError> {
         let matters = self.destination.is_none() || self.action.doubt.is_none();
-        (matters && context.workspace.read(&self.path).await.ok() != self.text)
-            .then(|| context.error_in(&self.path, format!("{MEANWHILE}, so it was left where it is")))
+        if matters && context.workspace.read(&self.path).await.ok() != self.text {
+            return Some(context.error_in(&self.path, format!("{MEANWHILE}, so it was left where it is")));
+        }
+        None
     }
 }
 
 #[async_trait]
-impl Invocation for Departure {
+impl Invocation for MoveOrDelete {
     fn action(&self) -> Action {
         self.action.clone()
     }
@@ -175,15 +179,14 @@ impl Invocation for Departure {
         };
         let is_still_open =
             landing.map_err(|error| context.error_in(path, error))? == Landing::DiskBehindEditor;
-        let notices = [
-            is_still_open.then(|| format!("{name} is gone: close its buffer.")),
-            copy.map(|copy| format!("The unsaved text of {name} is stored in {}", copy.display())),
-        ];
-        Ok(ToolOutput {
-            images: Vec::new(),
-            text,
-            notice: notices.into_iter().flatten().reduce(|one, next| format!("{one} {next}")),
-            final_answer: None,
-        })
+        let mut notices: Vec<String> = Vec::new();
+        if is_still_open {
+            notices.push(format!("{name} is gone: close its buffer."));
+        }
+        if let Some(copy) = copy {
+            notices.push(format!("The unsaved text of {name} is stored in {}", copy.display()));
+        }
+        let notice = notices.into_iter().reduce(|one, next| format!("{one} {next}"));
+        Ok(ToolOutput { images: Vec::new(), text, notice, final_answer: None })
     }
 }

@@ -1,4 +1,4 @@
-//! `notebook_edit`: change one cell of a Jupyter notebook. The other cells keep their bytes.
+//! The `notebook_edit` tool changes one cell of a Jupyter notebook. The other cells keep their bytes.
 
 use std::ops::Range;
 
@@ -83,7 +83,7 @@ impl Tool for NotebookEdit {
         let text = file_change::current_text(&path, context)
             .await?
             .ok_or_else(|| context.error_in(&path, FileError::Missing))?;
-        // A whole cell is taken, with no old text that would show what the user has changed in it.
+        // The call gives a whole cell, with no old text that would show what the user has changed in it.
         let familiarity = context.familiarity_with(&path, text.clone()).await;
         if arguments.edit_mode != Mode::Insert
             && !matches!(familiarity, Familiarity::Partial(_))
@@ -100,7 +100,7 @@ impl Tool for NotebookEdit {
     }
 }
 
-/// An error follows the file's name.
+/// Returns the change to the notebook's text. An error completes a sentence that starts with the file's name.
 fn change_for(arguments: &Arguments, text: &str) -> Result<Change, String> {
     // The parser quotes the text, which the gate has not yet let the model see.
     let invalid = |error: serde_json::Error| format!("is not a valid notebook, at line {}", error.line());
@@ -112,8 +112,8 @@ fn change_for(arguments: &Arguments, text: &str) -> Result<Change, String> {
         let start = raw.get().as_ptr().addr() - text.as_ptr().addr();
         start..start + raw.get().len()
     };
-    let (list, spans): (_, Vec<Range<usize>>) =
-        (span(notebook.cells), raw_cells.into_iter().map(span).collect());
+    let list = span(notebook.cells);
+    let spans: Vec<Range<usize>> = raw_cells.into_iter().map(span).collect();
 
     let id = arguments.cell_id.as_ref().map(|id| id.as_str().map_or_else(|| id.to_string(), str::to_owned));
     let find = |id: String| {
@@ -152,7 +152,7 @@ fn change_for(arguments: &Arguments, text: &str) -> Result<Change, String> {
     Ok(Change { range, text })
 }
 
-/// Output of the old source would mislead, so it goes.
+/// Returns the cell with its new source. Output of the old source would mislead, so it is removed.
 fn filled(mut cell: Value, source: &str, kind: Option<CellType>) -> Value {
     if let Some(kind) = kind {
         cell["cell_type"] = json!(kind);
@@ -163,20 +163,18 @@ fn filled(mut cell: Value, source: &str, kind: Option<CellType>) -> Value {
         fields.retain(|name, _| {
             if is_code { name != "attachments" } else { name != "outputs" && name != "execution_count" }
         });
-        fields.extend(
-            [("execution_count", Value::Null), ("outputs", json!([]))]
-                .map(|(name, value)| (name.to_owned(), value))
-                .into_iter()
-                .filter(|_| is_code),
-        );
-        // As Jupyter writes them.
+        if is_code {
+            fields.insert("execution_count".to_owned(), Value::Null);
+            fields.insert("outputs".to_owned(), json!([]));
+        }
+        // Jupyter writes the keys in sorted order.
         fields.sort_keys();
     }
     cell
 }
 
 struct Layout<'a> {
-    /// One level. `None` if the notebook is on one line.
+    /// One level of indentation. It is `None` if the notebook is on one line.
     indent: Option<&'a str>,
     ending: &'a str,
 }

@@ -9,7 +9,7 @@ use crate::api::text::{counted, head_and_tail};
 use crate::store;
 use crate::sys::blocking;
 
-/// So that `read_file` still takes the file.
+/// A stored file is cut to this size, so that `read_file` can still read it.
 const MAX_FILE_BYTES: usize = 12 << 20;
 
 const LONGEST_WHOLE_LINE: usize = 10_000;
@@ -23,7 +23,7 @@ impl ToolContext {
         let folder = self.output_folder.clone();
         let secrets = self.secrets.clone();
         blocking::run(move || {
-            // First, because half of a key would not be recognised.
+            // Secrets are scrubbed before the text is cut, because half of an API key would not be recognised.
             let text = secrets.scrub(&text);
             let whole = wrapped(&text);
             let stored = &whole[..whole.floor_char_boundary(MAX_FILE_BYTES)];
@@ -42,7 +42,7 @@ impl ToolContext {
     }
 }
 
-/// Reading and searching cut a long line, such as one of JSON, so it is stored as many.
+/// Reading and searching cut a long line, such as one of JSON, so it is stored as many short lines.
 fn wrapped(text: &str) -> String {
     let mut lines = String::with_capacity(text.len());
     for mut line in text.split_inclusive('\n') {

@@ -1,4 +1,4 @@
-//! `read_file`: one page of a file.
+//! The `read_file` tool returns one page of a file.
 
 use std::borrow::Cow;
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! Calling a tool that another program provides, and `read_mcp_resource`.
+//! This module calls the tools that other programs provide, and has the `read_mcp_resource` tool.
 
 use std::sync::Arc;
 
@@ -90,13 +90,12 @@ impl Tool for ReadResource {
             .offers()
             .into_iter()
             .find(|offer| offer.server.name == server_name && offer.has_resources);
-        let missing = || {
-            ToolError(
-                unready.unwrap_or_else(|| format!("There is no MCP server `{server_name}` with resources"))
-                    + ".",
-            )
+        let Some(offer) = offer else {
+            let problem =
+                unready.unwrap_or_else(|| format!("There is no MCP server `{server_name}` with resources"));
+            return Err(ToolError(problem + "."));
         };
-        Ok(Box::new(Reading { offer: offer.ok_or_else(missing)?, uri: uri.filter(|uri| !uri.is_empty()) }))
+        Ok(Box::new(Reading { offer, uri: uri.filter(|uri| !uri.is_empty()) }))
     }
 }
 

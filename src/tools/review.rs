@@ -1,4 +1,4 @@
-//! What a person and the model are shown of a patch.
+//! A review is what a person and the model are shown of a patch.
 
 use std::path::Path;
 
@@ -7,17 +7,17 @@ use crate::api::{Comparison, Hunk};
 use crate::edits::Patch;
 use crate::syntax::Language;
 
-/// The rest are offered as these are settled.
+/// Only this many hunks are offered at once. The rest are offered as these are settled.
 const MAX_HUNKS_OFFERED: usize = 40;
 const MAX_SYNTAX_ERRORS: usize = 3;
 
 #[derive(Clone)]
 pub struct Review {
     pub texts: Comparison,
-    /// Such as `+2 -1`.
+    /// The numbers of added and removed lines, such as `+2 -1`.
     pub size: String,
     pub diff: String,
-    /// Empty unless there are several.
+    /// This list is empty unless the patch has several hunks.
     pub hunks: Vec<Hunk>,
     pub hunk_count: usize,
     pub warnings: Vec<String>,
@@ -25,7 +25,7 @@ pub struct Review {
 }
 
 impl Review {
-    /// Parses the file, so call it off the async thread.
+    /// This function parses the file, so call it off the async thread.
     pub fn of(path: &Path, patch: &Patch) -> Self {
         let hunk_count = patch.sections().count();
         let hunk = |(at, section): (usize, Patch)| Hunk {

@@ -1,4 +1,4 @@
-//! `save_memory`: a note for later conversations.
+//! The `save_memory` tool saves a note for later conversations.
 
 use async_trait::async_trait;
 use schemars::JsonSchema;

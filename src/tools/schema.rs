@@ -1,4 +1,4 @@
-//! A tool's JSON Schema, derived from the type of its arguments. A field's doc comment is its description
+//! A tool's JSON Schema is derived from the type of its arguments. A field's doc comment is its description
 //! for the model, and a field that is marked `skip` is accepted but not offered.
 
 use schemars::generate::SchemaSettings;
@@ -12,7 +12,7 @@ pub fn schema_of<Arguments: JsonSchema>() -> Value {
     settings.meta_schema = None;
     let mut schema = settings.into_generator().into_root_schema_for::<Arguments>();
     schema.remove("description");
-    // Some servers refuse a tool whose schema lacks these.
+    // Some servers refuse a tool whose schema lacks `properties` or `required`.
     let fields = schema.ensure_object();
     fields.entry("properties").or_insert(json!({}));
     fields.entry("required").or_insert(json!([]));

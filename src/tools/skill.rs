@@ -1,4 +1,4 @@
-//! `skill`: load a skill's instructions.
+//! The `skill` tool loads a skill's instructions.
 
 use async_trait::async_trait;
 use schemars::JsonSchema;

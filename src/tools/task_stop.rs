@@ -1,4 +1,4 @@
-//! `task_stop`: end something that is in the background.
+//! The `task_stop` tool ends something that is running in the background.
 
 use async_trait::async_trait;
 use schemars::JsonSchema;

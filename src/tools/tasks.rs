@@ -1,4 +1,4 @@
-//! What a conversation has going on in the background, and what that has to tell.
+//! This module tracks a conversation's background tasks, and what they have to tell the model and the user.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use crate::api::ActivityKey;
 
 const MAX_COMMANDS: usize = 16;
 const MAX_NEWS_BYTES: usize = 20_000;
-/// For one turn. The rest wait for the next.
+/// A turn takes messages until it has this many bytes. The rest wait for the next turn.
 const MAX_MESSAGE_BYTES: usize = 50_000;
 
 pub struct Tasks {
@@ -34,9 +34,9 @@ struct State {
 #[derive(Clone, Copy, PartialEq)]
 pub enum TaskKind {
     Command,
-    /// Agents at work, with the key of their progress item.
+    /// Agents are at work. The key is that of their progress item.
     Agents(ActivityKey),
-    /// These two only keep their conversation open.
+    /// A `Schedule` or a `Question` does no work, and only keeps its conversation open.
     Schedule,
     Question,
 }
@@ -55,7 +55,7 @@ impl Task {
         self.kind == TaskKind::Command
     }
 
-    /// Whether it does something now, and is not waiting for a time or a person.
+    /// Returns whether the task is doing something now, and is not waiting for a time or a person.
     pub fn is_at_work(&self) -> bool {
         self.is_command() || self.is_agents()
     }
@@ -77,7 +77,7 @@ impl Tasks {
         self.state.lock().running.insert(id, task);
     }
 
-    /// Its id, and the token that stops it.
+    /// Registers a background command, and returns its id and the token that stops it.
     pub(super) fn add_command(&self, command: &str) -> Result<(String, CancellationToken), ToolError> {
         if self.those(Task::is_command).len() == MAX_COMMANDS {
             return Err(ToolError(format!(
@@ -85,9 +85,12 @@ impl Tasks {
             )));
         }
         // After a restart, the history still holds the ids of earlier tasks.
-        let id = std::iter::repeat_with(|| format!("task-{:04x}", fastrand::u16(..)))
-            .find(|id| !self.state.lock().running.contains_key(id));
-        let id = id.unwrap_or_default();
+        let id = loop {
+            let id = format!("task-{:04x}", fastrand::u16(..));
+            if !self.state.lock().running.contains_key(&id) {
+                break id;
+            }
+        };
         let stop = CancellationToken::new();
         self.add(&id, TaskKind::Command, command, stop.clone());
         Ok((id, stop))
@@ -105,7 +108,7 @@ impl Tasks {
         self.has_news.notify_one();
     }
 
-    /// It wakes the model. The sender keeps the number within bounds.
+    /// Queues a message, which wakes the model. The sender keeps the number of messages within bounds.
     pub fn post(&self, message: String) {
         self.state.lock().messages.push_back(message);
         self.has_news.notify_one();
@@ -128,34 +131,39 @@ impl Tasks {
         self.state.lock().running.values().filter(|task| is_meant(task)).cloned().collect()
     }
 
-    /// As `Stop` hooks are told of them.
+    /// Returns the tasks that are at work, in the form in which `Stop` hooks are told of them.
     pub fn running(&self) -> Vec<Value> {
         let describe =
             |task: &Task| json!({ "id": task.id, "status": "running", "description": task.description });
         self.those(Task::is_at_work).iter().map(describe).collect()
     }
 
-    /// Likewise.
+    /// Returns the schedules, in the form in which `Stop` hooks are told of them.
     pub fn schedules(&self) -> Vec<Value> {
         let describe = |task: &Task| json!({ "id": task.id, "description": task.description });
         self.those(|task| task.kind == TaskKind::Schedule).iter().map(describe).collect()
     }
 
-    /// Returns how many there were.
+    /// Asks the matching tasks to stop, and returns how many there were.
     pub fn stop(&self, is_meant: impl Fn(&Task) -> bool) -> usize {
-        self.those(is_meant).iter().map(|task| task.stop.cancel()).count()
+        let meant = self.those(is_meant);
+        for task in &meant {
+            task.stop.cancel();
+        }
+        meant.len()
     }
 
-    /// Like `stop`, and waits until they have ended.
+    /// Stops the matching tasks as `stop` does, and waits until they have ended.
     pub async fn end(&self, is_meant: impl Fn(&Task) -> bool) -> usize {
         let meant = self.those(is_meant);
         for task in &meant {
             task.stop.cancel();
         }
-        futures::future::join_all(meant.iter().map(|task| task.ended.cancelled())).await.len()
+        futures::future::join_all(meant.iter().map(|task| task.ended.cancelled())).await;
+        meant.len()
     }
 
-    /// Whether there is something that the model should hear now.
+    /// Returns whether there is something that the model should hear now.
     pub fn wants_run(&self) -> bool {
         let state = self.state.lock();
         state.wants_run || !state.messages.is_empty()

@@ -1,4 +1,4 @@
-//! `todo_write`: the model's list of things to do, which the user sees.
+//! The `todo_write` tool sets the model's list of things to do, which the user sees.
 
 use async_trait::async_trait;
 use schemars::JsonSchema;

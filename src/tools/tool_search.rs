@@ -1,4 +1,4 @@
-//! `tool_search`: finding the tools that are not declared. `tool_call` is how they are called.
+//! The `tool_search` tool finds the tools that are not declared. The model calls them through `tool_call`.
 
 use std::cmp::Reverse;
 
@@ -121,17 +121,15 @@ impl Invocation for Search {
             ("Also matching", rest.to_vec())
         };
         let others: Vec<&str> = others.iter().map(|tool| tool.name).collect();
-        lines.extend(
-            (!others.is_empty()).then(|| format!("{opening}: {}", shorten(&others.join(", "), 4_000))),
-        );
-        for offer in offers
-            .iter()
-            .filter(|offer| offer.tools.iter().any(|tool| shown.iter().any(|one| one.name == tool.name)))
-        {
-            let advice = offer.instructions.iter().map(|text| shorten(text, MAX_DESCRIPTION_CHARS));
-            lines.extend(
-                advice.map(|text| format!("The server {} says of itself: {text}", offer.server.name)),
-            );
+        if !others.is_empty() {
+            lines.push(format!("{opening}: {}", shorten(&others.join(", "), 4_000)));
+        }
+        for offer in &offers {
+            let is_shown = offer.tools.iter().any(|tool| shown.iter().any(|one| one.name == tool.name));
+            if is_shown && let Some(instructions) = &offer.instructions {
+                let text = shorten(instructions, MAX_DESCRIPTION_CHARS);
+                lines.push(format!("The server {} says of itself: {text}", offer.server.name));
+            }
         }
         Ok([lines, unready].concat().join("\n").into())
     }
@@ -144,7 +142,7 @@ impl Candidate<'_> {
     }
 }
 
-/// Those that share a word with the query, best first. A word in the name counts most.
+/// Returns the tools that share a word with the query, best first. A word in the name counts most.
 fn rank<'a>(tools: &'a [Candidate<'a>], query: &str) -> Vec<&'a Candidate<'a>> {
     let wanted = keywords(query);
     let shared = |text: &str| keywords(text).intersection(&wanted).count();

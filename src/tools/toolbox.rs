@@ -1,5 +1,5 @@
-//! Which tools there are. A few are declared to the model. The rest, and all that other programs
-//! provide, are found with `tool_search`, so that the declared list is small and never changes.
+//! The toolbox holds the built-in tools. A few are declared to the model. The rest, and all that other
+//! programs provide, are found with `tool_search`, so that the declared list is small and never changes.
 
 use std::sync::Arc;
 
@@ -24,7 +24,7 @@ impl Toolbox {
         Self { tools: tools.into_iter().map(|tool| (tool.spec(), tool)).collect() }
     }
 
-    /// Each of `more` takes the place of any tool of its name.
+    /// Returns a toolbox with `more` added. Each of them takes the place of any tool of the same name.
     pub fn with(&self, more: Vec<Arc<dyn Tool>>) -> Self {
         let more = Self::new(more);
         let kept = self.tools.iter().filter(|(spec, _)| more.built_in_named(spec.name).is_none());
@@ -60,7 +60,9 @@ impl Toolbox {
 
     pub fn declared(&self, context: &ToolContext) -> Vec<ToolSpec> {
         let mut specs: Vec<ToolSpec> = self.offered(context, false).cloned().collect();
-        specs.extend(context.gate.offers(TOOL_SEARCH, &[]).then(tool_search::call_spec));
+        if context.gate.offers(TOOL_SEARCH, &[]) {
+            specs.push(tool_search::call_spec());
+        }
         specs
     }
 
@@ -89,7 +91,7 @@ impl Toolbox {
         self.built_in_named(name).is_some_and(|tool| tool.delegates())
     }
 
-    /// Has no side effect.
+    /// Finds the named tool and returns its invocation for these arguments. It has no side effect.
     pub async fn prepare(
         &self,
         name: &str,
@@ -122,7 +124,7 @@ impl Toolbox {
     }
 }
 
-/// The call that a `tool_call` stands for, so that rules, hooks and guards see the real tool.
+/// Returns the call that a `tool_call` stands for, so that rules, hooks and guards see the real tool.
 pub fn unwrapped(call: ToolCall) -> ToolCall {
     if call.name != TOOL_CALL {
         return call;

@@ -1,4 +1,4 @@
-//! `write_file`: create a file, or give one new content.
+//! The `write_file` tool creates a file, or gives one new content.
 
 use async_trait::async_trait;
 use schemars::JsonSchema;

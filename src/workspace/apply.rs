@@ -1,4 +1,4 @@
-//! Getting a patch into a buffer or onto the disk, and knowing whether it got there.
+//! This module applies a patch to a buffer or to the disk, and finds out whether it got there.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use crate::sys::blocking;
 pub(super) const DEADLINE: Duration = Duration::from_secs(5);
 /// How long after loading a file the editor has to say that it is open.
 const ATTACH_TIME: Duration = Duration::from_secs(2);
-/// Longer than editors hold back their reports of changes.
+/// This delay is longer than editors hold back their reports of changes.
 pub(super) const REPORT_DELAY: Duration = Duration::from_millis(300);
 const MAX_ATTEMPTS: usize = 12;
 
@@ -24,17 +24,17 @@ const MAX_ATTEMPTS: usize = 12;
 pub enum Landing {
     Buffer,
     Disk,
-    /// The editor may be showing the old text in a buffer that we cannot see.
+    /// The change went to the disk, and the editor may be showing the old text in a buffer that we cannot see.
     DiskBehindEditor,
 }
 
 pub struct Applied {
-    /// The patch as it landed, on the text as it was just then.
+    /// The patch as it was applied, based on the text as it was just then.
     pub patch: Patch,
     pub landing: Landing,
 }
 
-/// Each message follows the file's name.
+/// Each message completes a sentence that starts with the file's name.
 #[derive(Debug, thiserror::Error)]
 pub enum ApplyError {
     #[error("was not edited: those lines have changed")]
@@ -96,14 +96,12 @@ impl Workspace {
             let deadline = Instant::now() + DEADLINE;
             let buffer = self.guarded_buffer(editor, key, deadline).await?;
             let planned = plan(editor, &buffer, patch).await;
-            if let Some(applied) = landed(&sent) {
+            if let Some(applied) = find_applied(&sent) {
                 return Ok(applied);
             }
-            let Plan { moved, changes, result } = planned.ok_or(if sent.is_empty() {
-                ApplyError::Conflict
-            } else {
-                ApplyError::Unconfirmed
-            })?;
+            let Some(Plan { moved, changes, result }) = planned else {
+                return Err(if sent.is_empty() { ApplyError::Conflict } else { ApplyError::Unconfirmed });
+            };
             patch = moved;
             if changes.is_empty() {
                 return Ok(Applied { patch, landing: Landing::Buffer });
@@ -112,7 +110,9 @@ impl Workspace {
             if is_stale() {
                 continue;
             }
-            sent.extend(self.buffers.with(key, |buffer| (buffer.expect(result), patch.clone())));
+            if let Some(expectation) = self.buffers.with(key, |buffer| buffer.expect(result)) {
+                sent.push((expectation, patch.clone()));
+            }
 
             let is_shown = || sent.iter().any(|(expectation, _)| expectation.is_met());
             let answer = tokio::select! {
@@ -122,9 +122,9 @@ impl Workspace {
             match answer {
                 Some(EditAnswer::Refused(reason)) => {
                     sent.pop();
-                    timeout(REPORT_DELAY, self.buffers.until(is_stale))
-                        .await
-                        .map_err(|_| ApplyError::Refused(reason))?;
+                    if timeout(REPORT_DELAY, self.buffers.until(is_stale)).await.is_err() {
+                        return Err(ApplyError::Refused(reason));
+                    }
                     continue;
                 }
                 // Neovim skips a stale edit and still reports success.
@@ -136,12 +136,12 @@ impl Workspace {
                 }
                 None => {}
             }
-            return landed(&sent).ok_or(ApplyError::Unconfirmed);
+            return find_applied(&sent).ok_or(ApplyError::Unconfirmed);
         }
-        landed(&sent).ok_or(ApplyError::Busy)
+        find_applied(&sent).ok_or(ApplyError::Busy)
     }
 
-    /// The buffer, at a version for which the editor will catch a stale edit.
+    /// Returns the buffer at a version for which the editor will catch a stale edit.
     async fn guarded_buffer(
         &self,
         editor: &dyn Editor,
@@ -192,7 +192,7 @@ async fn plan(editor: &dyn Editor, buffer: &BufferView, patch: Patch) -> Option<
     .await
 }
 
-fn landed(sent: &[(Arc<Expectation>, Patch)]) -> Option<Applied> {
+fn find_applied(sent: &[(Arc<Expectation>, Patch)]) -> Option<Applied> {
     let (_, patch) = sent.iter().find(|(expectation, _)| expectation.is_met())?;
     Some(Applied { patch: patch.clone(), landing: Landing::Buffer })
 }

@@ -1,4 +1,4 @@
-//! Mirrors of the editor's buffers.
+//! This module mirrors the editor's buffers.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -17,18 +17,18 @@ pub enum BufferKind {
     Document,
     /// The editor has no name by which an edit could reach it.
     Nameless,
-    /// One of emend's own, such as the chat. It is never saved, searched or listed.
+    /// The buffer is one of emend's own, such as the chat. It is never saved, searched or listed.
     Internal,
     /// A document that has missed a change, so its text here is not the editor's.
     OutOfStep,
 }
 
-/// A buffer at one version. Cheap to clone.
+/// A buffer at one version. It is cheap to clone.
 #[derive(Clone, Debug)]
 pub struct BufferView {
     /// The normalised form of the name that the editor uses.
     pub key: PathBuf,
-    /// `key` with its symlinks resolved.
+    /// The path is `key` with its symlinks resolved.
     pub path: PathBuf,
     /// The editor's name for the buffer, to be sent back as it came.
     pub uri: Arc<str>,
@@ -43,7 +43,7 @@ pub struct Buffer {
     pub(super) just_saved: bool,
     /// Whether the agent has changed it since it last agreed with the disk.
     pub(super) holds_agent_edits: bool,
-    /// Its file was moved or deleted, and it does not count until the user touches it again.
+    /// Whether its file was moved or deleted. Such a buffer does not count until the user touches it again.
     is_orphan: bool,
     last_used: u64,
     expectations: Vec<Weak<Expectation>>,
@@ -63,7 +63,7 @@ pub struct Buffers {
 }
 
 impl BufferView {
-    /// The text without a BOM.
+    /// Returns the text without a BOM.
     pub fn text(&self) -> Arc<str> {
         String::from(self.rope.byte_slice(self.bom_length()..)).into()
     }
@@ -107,20 +107,21 @@ impl Buffer {
         completed
     }
 
-    /// Whether an edit of the agent's is on its way to this buffer.
+    /// Returns whether an edit of the agent's is on its way to this buffer.
     pub fn awaits_edit(&self) -> bool {
         self.expectations.iter().any(|expectation| expectation.strong_count() > 0)
     }
 
-    /// Returns its path if it is a document.
+    /// Marks a document as having missed a change, and returns its path. Any other kind of buffer is left alone.
     pub fn fall_out_of_step(&mut self) -> Option<PathBuf> {
-        matches!(self.view.kind, BufferKind::Document | BufferKind::OutOfStep).then(|| {
-            self.view.kind = BufferKind::OutOfStep;
-            self.view.path.clone()
-        })
+        if !matches!(self.view.kind, BufferKind::Document | BufferKind::OutOfStep) {
+            return None;
+        }
+        self.view.kind = BufferKind::OutOfStep;
+        Some(self.view.path.clone())
     }
 
-    /// The editor is sending its whole text.
+    /// Marks a document as in step again, because the editor is sending its whole text.
     pub fn catch_up(&mut self) {
         if self.view.kind == BufferKind::OutOfStep {
             self.view.kind = BufferKind::Document;
@@ -180,7 +181,7 @@ impl Buffers {
         self.with(key, |buffer| buffer.view.clone())
     }
 
-    /// The buffer of the file at this real path. If symlinks give it two, the one used last.
+    /// Returns the buffer of the file at this real path. If symlinks give the file two, the one used last is chosen.
     pub fn at(&self, path: &Path) -> Option<BufferView> {
         let buffers = self.by_key.lock();
         let found = buffers
@@ -190,7 +191,7 @@ impl Buffers {
         found.map(|buffer| buffer.view.clone())
     }
 
-    /// Orphans count here.
+    /// Returns whether any buffer has this real path, even one whose file was moved or deleted.
     pub(super) fn has_any_at(&self, path: &Path) -> bool {
         self.by_key.lock().values().any(|buffer| buffer.view.path == path)
     }
@@ -199,7 +200,7 @@ impl Buffers {
         self.with(key, |buffer| buffer.is_orphan = true);
     }
 
-    /// Gives an orphan its file back, and returns it.
+    /// Makes the orphaned buffer at `path` count again, now that its file is back, and returns it.
     pub(super) fn adopt(&self, path: &Path) -> Option<BufferView> {
         let mut buffers = self.by_key.lock();
         let orphan = buffers.values_mut().find(|buffer| buffer.is_orphan && buffer.view.path == path)?;
@@ -207,12 +208,12 @@ impl Buffers {
         Some(orphan.view.clone())
     }
 
-    /// Every buffer that the editor has, the one used last first.
+    /// Returns every buffer that the editor has, the most recently used first.
     pub fn all(&self) -> Vec<BufferView> {
         self.latest_first(|_| true)
     }
 
-    /// The buffers that stand for the user's files, the one used last first.
+    /// Returns the buffers that stand for the user's files, the most recently used first.
     pub fn documents(&self) -> Vec<BufferView> {
         self.latest_first(|buffer| {
             matches!(buffer.view.kind, BufferKind::Document | BufferKind::Nameless) && !buffer.is_orphan
@@ -226,7 +227,7 @@ impl Buffers {
         wanted.into_iter().map(|buffer| buffer.view.clone()).collect()
     }
 
-    /// Wakes whenever any buffer is opened, changed, saved or closed.
+    /// Returns a receiver that wakes whenever any buffer is opened, changed, saved or closed.
     pub fn watch(&self) -> watch::Receiver<()> {
         self.changes.subscribe()
     }

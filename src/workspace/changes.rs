@@ -1,4 +1,4 @@
-//! What the agent can do to a file. Each change is recorded in the journal.
+//! This module has the changes that the agent can make to a file. Each one is recorded in the journal.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -24,15 +24,15 @@ impl Workspace {
         let applied = self.apply(path, patch.clone()).await;
         match &applied {
             Ok(applied) => journal.record_edit(path, applied.patch.clone()).await,
-            // It may still show, and undoing an edit that never did changes nothing.
+            // The edit may still appear, and undoing an edit that never did changes nothing.
             Err(ApplyError::Unconfirmed) => journal.record(Step::Edited { path: path.to_owned(), patch }),
             Err(_) => {}
         }
         applied
     }
 
-    /// `patch` leads from no text to the file's. LSP's own way to create a file truncates one that
-    /// has appeared meanwhile, so with an editor the file is made empty here and filled there.
+    /// Creates a file whose text is what `patch` makes of an empty text. LSP's own way to create a file truncates one
+    /// that has appeared meanwhile, so with an editor the file is made empty here and filled there.
     pub async fn create_file(
         &self,
         path: &Path,
@@ -60,7 +60,7 @@ impl Workspace {
             return Ok(Applied { patch, landing: Landing::Disk });
         }
         let filled = self.edit_locked(path, patch, journal).await;
-        // Such an editor has no undo of ours that would take the empty file away.
+        // A remote editor has no undo of ours that would take the empty file away.
         if filled.is_err()
             && self.remote.is_some()
             && tokio::fs::metadata(path).await.is_ok_and(|file| file.len() == 0)

@@ -1,4 +1,4 @@
-//! Files on disk. Everything here blocks.
+//! This module reads and writes files on disk. Every function here that touches the disk blocks.
 
 use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind, Write};
@@ -16,7 +16,7 @@ use crate::sys::platform::{self, Ownership};
 
 pub const MAX_FILE_BYTES: u64 = edits::MAX_TEXT_BYTES as u64;
 
-/// Each message follows the file's name.
+/// Each message completes a sentence that starts with the file's name.
 #[derive(Debug, thiserror::Error)]
 pub enum FileError {
     #[error("does not exist")]
@@ -64,7 +64,8 @@ impl TextFile {
     }
 }
 
-/// Opening a pipe or a device could block for ever.
+/// Returns the metadata of a regular file and refuses anything else, as opening a pipe or a device could
+/// block for ever.
 pub fn regular_file(path: &Path) -> Result<Metadata, FileError> {
     match fs::metadata(path)? {
         found if found.is_dir() => Err(FileError::Folder),
@@ -74,7 +75,11 @@ pub fn regular_file(path: &Path) -> Result<Metadata, FileError> {
 }
 
 fn file_within_limit(path: &Path) -> Result<Metadata, FileError> {
-    Some(regular_file(path)?).filter(|found| found.len() <= MAX_FILE_BYTES).ok_or(FileError::TooLarge)
+    let metadata = regular_file(path)?;
+    if metadata.len() > MAX_FILE_BYTES {
+        return Err(FileError::TooLarge);
+    }
+    Ok(metadata)
 }
 
 pub fn read(path: &Path) -> Result<TextFile, FileError> {
@@ -86,17 +91,19 @@ pub fn read(path: &Path) -> Result<TextFile, FileError> {
     Ok(TextFile::new(&text))
 }
 
-/// Returns the folders that had to be made, innermost first.
+/// Makes the folders above `path`, and returns those that had to be made, innermost first.
 pub fn make_folders_for(path: &Path) -> Result<Vec<PathBuf>, FileError> {
     let missing: Vec<PathBuf> =
         path.ancestors().skip(1).take_while(|folder| !folder.exists()).map(Path::to_owned).collect();
-    missing.first().map(fs::create_dir_all).transpose()?;
+    if let Some(innermost) = missing.first() {
+        fs::create_dir_all(innermost)?;
+    }
     Ok(missing)
 }
 
 /// Makes a file in one step. Returns false, and changes nothing, if there is one already.
 pub fn create(path: &Path, content: &[u8]) -> Result<bool, FileError> {
-    put_in_free_place(draft_for(path, content, 0o666)?, path)
+    persist_if_absent(temporary_file_for(path, content, 0o666)?, path)
 }
 
 /// Stores `text` under the file's own name, in a new private folder below `parent`.
@@ -104,27 +111,29 @@ pub fn store_copy(parent: &Path, original: &Path, text: &str) -> Result<PathBuf,
     fs::create_dir_all(parent)?;
     let folder = platform::temporary(0o700).prefix("").tempdir_in(parent)?.keep();
     let copy = folder.join(original.file_name().unwrap_or_default());
-    create(&copy, text.as_bytes()).map(|_| copy)
+    create(&copy, text.as_bytes())?;
+    Ok(copy)
 }
 
-fn draft_for(path: &Path, content: &[u8], mode: u32) -> io::Result<NamedTempFile> {
-    let mut draft = platform::temporary(mode).prefix(".emend-").tempfile_in(path.parent().unwrap_or(path))?;
-    draft.write_all(content)?;
-    draft.as_file().sync_data()?;
-    Ok(draft)
+fn temporary_file_for(path: &Path, content: &[u8], mode: u32) -> io::Result<NamedTempFile> {
+    let mut temporary =
+        platform::temporary(mode).prefix(".emend-").tempfile_in(path.parent().unwrap_or(path))?;
+    temporary.write_all(content)?;
+    temporary.as_file().sync_data()?;
+    Ok(temporary)
 }
 
-fn put_in_free_place(draft: NamedTempFile, path: &Path) -> Result<bool, FileError> {
-    match draft.persist_noclobber(path) {
+fn persist_if_absent(temporary: NamedTempFile, path: &Path) -> Result<bool, FileError> {
+    match temporary.persist_noclobber(path) {
         Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => Err(failure.error.into()),
         placed => Ok(placed.is_ok()),
     }
 }
 
-fn draft_like(original: &Ownership, path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
-    let draft = draft_for(path, content, 0o600)?;
-    original.give_to(draft.as_file())?;
-    Ok(draft)
+fn temporary_file_like(original: &Ownership, path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
+    let temporary = temporary_file_for(path, content, 0o600)?;
+    original.give_to(temporary.as_file())?;
+    Ok(temporary)
 }
 
 /// Replaces a file's content in one step, keeping its permissions.
@@ -134,13 +143,13 @@ pub fn replace(path: &Path, file: &TextFile) -> Result<(), FileError> {
         return Err(FileError::ReadOnly);
     }
     let content = with_bom(file.has_bom, &file.text);
-    draft_like(&Ownership::of(&metadata), path, content.as_bytes())?
+    temporary_file_like(&Ownership::of(&metadata), path, content.as_bytes())?
         .persist(path)
         .map_err(|failure| failure.error)?;
     Ok(())
 }
 
-/// All that is needed to bring back a file of any content.
+/// A snapshot holds all that is needed to bring back a file of any content.
 #[derive(Deserialize, Serialize)]
 pub struct Snapshot {
     #[serde(with = "as_base64")]
@@ -177,11 +186,11 @@ impl Snapshot {
         &self.content
     }
 
-    /// Returns false, and changes nothing, if another file is there.
+    /// Writes the file back. Returns false, and changes nothing, if another file is there.
     pub fn restore(&self, path: &Path) -> Result<bool, FileError> {
-        let draft = draft_like(&self.ownership, path, &self.content)?;
+        let temporary = temporary_file_like(&self.ownership, path, &self.content)?;
         // An editor that still has the file open refuses to save over a newer one.
-        draft.as_file().set_modified(self.modified)?;
-        put_in_free_place(draft, path)
+        temporary.as_file().set_modified(self.modified)?;
+        persist_if_absent(temporary, path)
     }
 }

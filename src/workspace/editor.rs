@@ -1,4 +1,4 @@
-//! What the workspace needs from an editor. Each front end that has one implements this.
+//! The `Editor` trait is what the workspace needs from an editor. Each front end that has an editor implements it.
 
 use std::path::Path;
 
@@ -9,7 +9,7 @@ use crate::edits::{BufferRules, Change};
 
 #[derive(Debug)]
 pub enum EditAnswer {
-    /// The editor's word, which only the buffer's text can confirm.
+    /// The editor says that it made the change, which only the buffer's text can confirm.
     Accepted,
     Refused(String),
 }
@@ -18,19 +18,19 @@ pub enum EditAnswer {
 pub trait Editor: Send + Sync {
     fn rules(&self) -> BufferRules;
 
-    /// Whether the editor refuses an edit made for `version` once the buffer has moved on.
+    /// Returns whether the editor refuses an edit made for `version` once the buffer has moved on.
     fn checks_version(&self, version: i32) -> bool;
 
     /// Asks the editor to open a file in the background.
     async fn load(&self, path: &Path) -> EditAnswer;
 
-    /// The ranges are bytes of `buffer.rope`.
+    /// Asks the editor to make the changes. Their ranges are bytes of `buffer.rope`.
     async fn edit(&self, buffer: &BufferView, changes: &[Change]) -> EditAnswer;
 
-    /// Whether `rename` and `delete` can be asked of this editor.
+    /// Returns whether `rename` and `delete` can be asked of this editor.
     fn moves_files(&self) -> bool;
 
-    /// Whether the user still sees a file that the editor has moved or deleted.
+    /// Returns whether the user still sees a file that the editor has moved or deleted.
     fn keeps_deleted_files(&self) -> bool;
 
     async fn rename(&self, buffer: &BufferView, to: &Path) -> EditAnswer;
@@ -40,10 +40,10 @@ pub trait Editor: Send + Sync {
     /// Saves the buffers, if this editor can be asked to.
     async fn save(&self, buffers: &[BufferView]);
 
-    /// Whether `query` can be asked of this editor.
+    /// Returns whether `query` can be asked of this editor.
     fn takes_queries(&self) -> bool;
 
-    /// Asks the editor's other language servers. `file` is the query's path as the editor spells it.
+    /// Asks the editor's other language servers. `file` is the query's path as the editor spells it. Returns
     /// `None` if none of them can answer.
     async fn query(&self, query: &Query, file: Option<&Path>) -> Option<Findings>;
 }

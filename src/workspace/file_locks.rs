@@ -11,7 +11,7 @@ use tokio::sync::OwnedMutexGuard;
 pub struct FileLocks(Mutex<HashMap<PathBuf, Weak<tokio::sync::Mutex<()>>>>);
 
 impl FileLocks {
-    /// In one order, so that two opposite moves cannot wait for each other.
+    /// Takes the locks in sorted order, so that two opposite moves cannot wait for each other.
     pub async fn take_all(&self, paths: impl IntoIterator<Item = &Path>) -> Vec<OwnedMutexGuard<()>> {
         let mut locks = Vec::new();
         for path in BTreeSet::from_iter(paths) {
@@ -20,7 +20,7 @@ impl FileLocks {
         locks
     }
 
-    /// Held until it is dropped.
+    /// Takes the file's lock, which is held until the guard is dropped.
     pub async fn take(&self, path: &Path) -> OwnedMutexGuard<()> {
         let queue = {
             let mut queues = self.0.lock();

@@ -1,4 +1,4 @@
-//! Pictures on disk, in the formats that every provider takes.
+//! This module reads pictures on disk, in the formats that every provider takes.
 
 use std::path::Path;
 
@@ -17,7 +17,7 @@ const TYPES: &[(usize, &[u8], &str)] =
     &[(0, b"\x89PNG", "png"), (0, b"\xff\xd8\xff", "jpeg"), (0, b"GIF8", "gif"), (8, b"WEBP", "webp")];
 
 impl Workspace {
-    /// `None` if the file is not a picture.
+    /// Reads a picture, or returns `None` if the file is not one.
     pub async fn read_image(&self, path: &Path) -> Result<Option<Image>, FileError> {
         let extension = path.extension().unwrap_or_default();
         if !path.is_absolute() || !EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)) {
@@ -34,10 +34,12 @@ impl Workspace {
     }
 }
 
-/// `None` unless it is a picture that every provider takes.
+/// Returns the bytes as an image, or `None` unless they are a picture that every provider takes.
 pub fn as_image(bytes: &[u8]) -> Option<Image> {
     let (.., kind) =
         TYPES.iter().find(|(at, mark, _)| bytes.get(*at..).is_some_and(|rest| rest.starts_with(mark)))?;
-    (bytes.len() as u64 <= MAX_IMAGE_BYTES)
-        .then(|| Image { media_type: format!("image/{kind}"), base64: BASE64_STANDARD.encode(bytes).into() })
+    if bytes.len() as u64 > MAX_IMAGE_BYTES {
+        return None;
+    }
+    Some(Image { media_type: format!("image/{kind}"), base64: BASE64_STANDARD.encode(bytes).into() })
 }

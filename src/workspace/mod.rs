@@ -1,4 +1,4 @@
-//! Files as the user sees them: open buffers over the disk, and the way edits reach them.
+//! The workspace shows files as the user sees them, with open buffers over the disk, and carries edits to them.
 
 mod apply;
 mod buffers;
@@ -57,7 +57,7 @@ impl Workspace {
         Self { roots, buffers: Arc::default(), editor: None, remote: None, locks: Arc::default() }
     }
 
-    /// The same files, with relative paths starting in `folder`, a real path.
+    /// Returns a workspace of the same files, in which relative paths start in `folder`, a real path.
     pub fn seen_from(&self, folder: PathBuf) -> Arc<Self> {
         let roots = self.roots.led_by(folder);
         Arc::new(Self {
@@ -69,7 +69,7 @@ impl Workspace {
         })
     }
 
-    /// The one name of whatever a model or a user means by `name`.
+    /// Returns the canonical path of whatever a model or a user means by `name`.
     pub async fn resolve(self: &Arc<Self>, name: &str) -> Result<PathBuf, FileError> {
         let workspace = self.clone();
         let name = name.to_owned();
@@ -102,7 +102,7 @@ impl Workspace {
         .await
     }
 
-    /// Like `read`, but refuses an open file in another encoding: saving could mangle what we add.
+    /// Reads as `read` does, but refuses an open file that is not UTF-8 on disk, as saving could mangle what we add.
     pub async fn read_to_edit(&self, path: &Path) -> Result<Arc<str>, FileError> {
         if path.is_absolute() && self.buffers.at(path).is_some() {
             let path = path.to_owned();
@@ -113,12 +113,12 @@ impl Workspace {
         self.read(path).await
     }
 
-    /// The buffer's text if the file is open, and otherwise the disk's. Never with a BOM.
+    /// Returns the buffer's text if the file is open, and otherwise the disk's. The text never has a BOM.
     pub async fn read(&self, path: &Path) -> Result<Arc<str>, FileError> {
         self.read_with(path, |text| text).await
     }
 
-    /// Like `read`, and `work` gets the text on the same worker thread.
+    /// Reads as `read` does, and passes the text to `work` on the same worker thread.
     pub async fn read_with<T: Send + 'static>(
         &self,
         path: &Path,
@@ -133,22 +133,22 @@ impl Workspace {
         blocking::run(move || text_of(buffer, &path).map(work)).await
     }
 
-    /// Like `read`, but it blocks.
+    /// Reads the buffer or the disk as `read` does, but blocks.
     pub fn read_now(&self, path: &Path) -> Result<Arc<str>, FileError> {
         text_of(self.buffers.at(path), path)
     }
 
-    /// How a path is written for people and models.
+    /// Returns the path as it is written for people and models.
     pub fn name(&self, path: &Path) -> String {
         self.roots.name(path)
     }
 
-    /// Whether `path` is part of the project: under a root, or a buffer with no file.
+    /// Returns whether `path` is part of the project: under a root, or a buffer with no file.
     pub fn contains(&self, path: &Path) -> bool {
         !path.is_absolute() || self.roots.inside(path).is_some()
     }
 
-    /// Whether `path` is part of the project, or the user has it open.
+    /// Returns whether `path` is part of the project, or the user has it open.
     pub fn is_in_view(&self, path: &Path) -> bool {
         self.contains(path) || self.buffers.at(path).is_some()
     }

@@ -1,4 +1,4 @@
-//! Questions for the editor's other language servers.
+//! A query is a question for the editor's other language servers.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::{Workspace, real_path};
 use crate::sys::blocking;
 
-/// Besides any wait that the query itself asks for.
+/// The editor has this long to answer, besides any wait that the query itself asks for.
 const ANSWER_TIME: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,7 +19,7 @@ pub enum Lookup {
 
 #[derive(Clone, Debug)]
 pub enum Query {
-    /// About the name on `line`, from 0, that comes after the text `before`.
+    /// Asks about the name that comes after the text `before` on `line`, which counts from 0.
     At {
         lookup: Lookup,
         path: PathBuf,
@@ -28,7 +28,7 @@ pub enum Query {
     },
     Outline(PathBuf),
     Symbols(String),
-    /// Those of every file, once the servers have checked `path`'s present text or `wait` is over.
+    /// Asks for the diagnostics of every file, once the servers have checked `path`'s present text or `wait` is over.
     Diagnostics {
         path: Option<PathBuf>,
         wait: Duration,
@@ -46,14 +46,14 @@ pub struct Findings {
 #[derive(Clone, Debug, Default)]
 pub struct Finding {
     pub path: PathBuf,
-    /// From 0.
+    /// The line number counts from 0.
     pub line: usize,
     /// A symbol's kind, or a diagnostic's severity.
     pub kind: String,
     /// A symbol's name, a diagnostic's message or a hover.
     pub text: String,
     pub source: String,
-    /// How many symbols enclose it.
+    /// The number of symbols that enclose this one.
     pub depth: usize,
 }
 
@@ -72,7 +72,7 @@ impl Workspace {
         self.editor.as_ref().is_some_and(|editor| editor.takes_queries())
     }
 
-    /// `None` if nobody answers. The findings' paths are real ones.
+    /// Asks the editor's other language servers, and returns `None` if none answers. The findings have real paths.
     pub async fn query(&self, query: &Query) -> Option<Findings> {
         let editor = self.editor.as_ref().filter(|editor| editor.takes_queries())?;
         let spelled = |path| self.buffers.at(path).map_or_else(|| self.roots.as_given(path), |open| open.key);

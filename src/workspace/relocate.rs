@@ -1,4 +1,4 @@
-//! Moving and removing files, through the editor where it has them open.
+//! This module moves and removes files, through the editor where it has them open.
 
 use std::path::{Path, PathBuf};
 
@@ -10,7 +10,7 @@ use crate::config;
 use crate::sys::blocking;
 
 impl Workspace {
-    /// Whether a file is at `path`, on disk or in the editor.
+    /// Returns whether a file is at `path`, on disk or in the editor.
     pub async fn is_taken(&self, path: &Path) -> bool {
         if let Some(remote) = self.remote_for(path)
             && !matches!(self.fetch(remote, path).await, Err(FileError::Missing))
@@ -20,7 +20,7 @@ impl Workspace {
         self.buffers.has_any_at(path) || tokio::fs::symlink_metadata(path).await.is_ok()
     }
 
-    /// Stores a copy of a buffer's unsaved text where no editor will touch it, and says where.
+    /// Stores a copy of a buffer's unsaved text where no editor will touch it, and returns the copy's path.
     pub async fn rescue(&self, path: &Path) -> Result<Option<PathBuf>, FileError> {
         let Some(buffer) = self.unsaved_at(path).await else { return Ok(None) };
         blocking::run(move || {
@@ -30,7 +30,7 @@ impl Workspace {
         .await
     }
 
-    /// With the folders that had to be made, innermost first.
+    /// Moves a file. Returns where the move took effect, and the folders that had to be made, innermost first.
     pub(super) async fn relocate(
         &self,
         from: &Path,
@@ -53,7 +53,7 @@ impl Workspace {
             remove_if_empty(&folders).await;
             return Err(error);
         }
-        Ok((self.let_go(from, buffer).await, folders))
+        Ok((self.detach_buffer(from, buffer).await, folders))
     }
 
     pub(super) async fn remove(&self, path: &Path) -> Result<Landing, ApplyError> {
@@ -62,19 +62,22 @@ impl Workspace {
             Some((editor, buffer)) => self.confirm(editor.delete(buffer), path).await?,
             None => tokio::fs::remove_file(path).await.map_err(FileError::from)?,
         }
-        Ok(self.let_go(path, buffer).await)
+        Ok(self.detach_buffer(path, buffer).await)
     }
 
-    /// A buffer that was opened through a symlink is left out: the editor would act on the link.
+    /// Returns the editor and the buffer, if the editor can move or delete the file. A buffer that was opened
+    /// through a symlink is left out, because the editor would act on the link.
     fn editor_holding<'a>(
         &'a self,
         buffer: Option<&'a BufferView>,
     ) -> Option<(&'a dyn Editor, &'a BufferView)> {
-        let is_direct = |buffer: &&BufferView| buffer.key == self.roots.as_given(&buffer.path);
-        self.editor.as_deref().filter(|editor| editor.moves_files()).zip(buffer.filter(is_direct))
+        let editor = self.editor.as_deref()?;
+        let buffer = buffer?;
+        let is_direct = buffer.key == self.roots.as_given(&buffer.path);
+        if editor.moves_files() && is_direct { Some((editor, buffer)) } else { None }
     }
 
-    /// The editor's word counts only if `gone` really is.
+    /// Waits for the editor's answer, which counts as success only if the file at `gone` no longer exists.
     async fn confirm(
         &self,
         request: impl Future<Output = EditAnswer>,
@@ -88,11 +91,13 @@ impl Workspace {
         }
     }
 
-    /// Helix keeps the buffer of a deleted file, and VS Code may, out of sight. It must not pass for the file.
-    async fn let_go(&self, path: &Path, buffer: Option<BufferView>) -> Landing {
+    /// Detaches the buffer from a file that was moved or deleted. Helix keeps the buffer of a deleted file,
+    /// and VS Code may keep it out of sight. Such a buffer must not pass for the file.
+    async fn detach_buffer(&self, path: &Path, buffer: Option<BufferView>) -> Landing {
         if let Some(remote) = self.remote_for(path) {
             remote.orphan(path);
-            return self.buffers.close(path).map_or(Landing::Disk, |_| Landing::DiskBehindEditor);
+            let had_buffer = self.buffers.close(path).is_some();
+            return if had_buffer { Landing::DiskBehindEditor } else { Landing::Disk };
         }
         let Some(buffer) = buffer else { return Landing::Disk };
         if timeout(REPORT_DELAY, self.buffers.until(|| self.buffers.get(&buffer.key).is_none())).await.is_ok()

@@ -1,5 +1,5 @@
-//! An editor that reads and writes whole files on request, and does not say which it has open.
-//! A file whose text there differs from the disk's is kept as a buffer, from the time it is first read.
+//! A remote editor reads and writes whole files on request, and does not say which it has open. A file whose
+//! text there differs from the disk's is kept as a buffer, from the time it is first read.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -19,14 +19,14 @@ use crate::sys::blocking;
 const MAX_KNOWN_FILES: usize = 5_000;
 
 pub enum RemoteError {
-    /// In the editor's own words.
+    /// The editor refused, and gave this reason in its own words.
     Refused(String),
     Silent,
 }
 
 #[async_trait]
 pub trait RemoteFiles: Send + Sync {
-    /// `None` if it does not have the file.
+    /// Returns the file's text, or `None` if the editor does not have the file.
     async fn read(&self, path: &Path) -> Result<Option<String>, RemoteError>;
 
     fn can_write(&self) -> bool;
@@ -42,7 +42,7 @@ pub(super) struct Remote {
 
 struct Known {
     digest: String,
-    /// It was moved or deleted. The buffer that is left does not count until its text changes.
+    /// Whether the file was moved or deleted. The buffer that is left does not count until its text changes.
     is_orphan: bool,
 }
 
@@ -68,7 +68,8 @@ impl Remote {
         self.known.lock().entry(path.to_owned()).and_modify(|known| known.is_orphan = true);
     }
 
-    /// Returns whether that text counts.
+    /// Records the digest of a text that the editor gave, and returns whether the text counts. The unchanged
+    /// text of a file that was moved or deleted does not.
     fn note(&self, path: &Path, digest: String) -> bool {
         let mut all = self.known.lock();
         if all.get(path).is_some_and(|known| known.is_orphan && known.digest == digest) {
@@ -82,12 +83,12 @@ impl Remote {
 }
 
 impl Workspace {
-    /// The editor is asked only about the project's files.
+    /// Returns the remote editor, if there is one. It is asked only about the project's files.
     pub(super) fn remote_for(&self, path: &Path) -> Option<&Remote> {
         self.remote.as_deref().filter(|_| self.roots.inside(path).is_some())
     }
 
-    /// Asks again about the files that were unsaved.
+    /// Asks a remote editor again about the files that were unsaved.
     pub async fn refresh(&self) {
         if self.remote.is_some() {
             for buffer in self.buffers.documents() {
@@ -99,7 +100,7 @@ impl Workspace {
     pub(super) async fn fetch(&self, remote: &Remote, path: &Path) -> Result<TextFile, FileError> {
         let on_disk = match saved_text(path).await {
             Err(FileError::Missing) => None,
-            // An editor could mangle what is no UTF-8.
+            // An editor could mangle a file that is not UTF-8.
             saved => Some(saved?),
         };
         let text = match remote.files.read(&self.roots.as_given(path)).await {
@@ -107,12 +108,16 @@ impl Workspace {
             Ok(text) => text,
             // Some editors give no sign that tells a missing file from a failure.
             Err(RemoteError::Refused(_)) if on_disk.is_none() && self.buffers.at(path).is_none() => None,
-            // To go by the disk could overwrite unsaved text.
+            // Falling back to the disk's text could overwrite unsaved text.
             Err(error) => return Err(FileError::Editor(error.cause())),
         };
         let digested = blocking::run(|| text.map(|text| (config::digest(text.as_bytes(), 16), text))).await;
-        let file =
-            digested.and_then(|(digest, text)| remote.note(path, digest).then(|| TextFile::new(&text)));
+        let mut file = None;
+        if let Some((digest, text)) = digested
+            && remote.note(path, digest)
+        {
+            file = Some(TextFile::new(&text));
+        }
         let is_saved = |file: &&TextFile| {
             on_disk.as_ref().is_some_and(|saved| same_but_for_endings(&saved.text, &file.text))
         };
@@ -120,7 +125,7 @@ impl Workspace {
         file.or(on_disk).ok_or(FileError::Missing)
     }
 
-    /// There are no versions, so what is typed between the read and the write is the editor's to merge.
+    /// A remote editor has no versions, so it must merge what is typed between the read and the write by itself.
     pub(super) async fn apply_remotely(
         &self,
         remote: &Remote,
@@ -143,7 +148,9 @@ impl Workspace {
     fn mirror(&self, path: &Path, unsaved: Option<&Arc<str>>) {
         match (self.buffers.get(path), unsaved) {
             (None, None) => {}
-            (Some(_), None) => drop(self.buffers.close(path)),
+            (Some(_), None) => {
+                self.buffers.close(path);
+            }
             (Some(known), Some(text)) if known.rope == **text => {}
             (Some(known), Some(text)) => {
                 self.buffers.update(path, |buffer| buffer.splice(0..known.rope.len_chars(), text));

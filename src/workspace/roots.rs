@@ -1,4 +1,4 @@
-//! The project's folders, and paths relative to them.
+//! This module holds the project's folders, and resolves paths relative to them.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -9,18 +9,18 @@ use crate::config;
 
 pub struct Roots {
     folders: RwLock<Vec<Root>>,
-    /// The root while there is no other.
+    /// The working directory is the root while there is no other.
     working_directory: Root,
 }
 
 #[derive(Clone)]
 struct Root {
-    /// As the editor spells it, perhaps through a symlink.
+    /// The folder's path as the editor spells it, perhaps through a symlink.
     given: PathBuf,
     real: PathBuf,
 }
 
-/// `path` with symlinks and `..` resolved. It need not exist. Blocks.
+/// Returns `path` with symlinks and `..` resolved. The path need not exist. This function blocks.
 pub fn real_path(path: &Path) -> io::Result<PathBuf> {
     soft_canonicalize::soft_canonicalize(path)
 }
@@ -32,7 +32,7 @@ impl Root {
 }
 
 impl Roots {
-    /// Blocks.
+    /// This function blocks, because it resolves symlinks.
     pub fn new(folders: Vec<PathBuf>, working_directory: PathBuf) -> Self {
         Self {
             folders: RwLock::new(folders.into_iter().map(Root::new).collect()),
@@ -40,7 +40,7 @@ impl Roots {
         }
     }
 
-    /// Blocks.
+    /// Adds and removes folders. This function blocks, because it resolves symlinks.
     pub fn change(&self, added: Vec<PathBuf>, removed: &[PathBuf]) {
         let added: Vec<Root> = added.into_iter().map(Root::new).collect();
         let mut folders = self.folders.write();
@@ -70,17 +70,17 @@ impl Roots {
         self.current().into_iter().map(|root| root.real).collect()
     }
 
-    /// Where commands run and relative paths start.
+    /// Returns the folder where commands run and relative paths start.
     pub fn first(&self) -> PathBuf {
         self.folders.read().first().unwrap_or(&self.working_directory).real.clone()
     }
 
-    /// `path` relative to the root that holds it.
+    /// Returns `path` relative to the root that holds it.
     pub fn inside<'a>(&self, path: &'a Path) -> Option<&'a Path> {
         self.current().iter().find_map(|root| path.strip_prefix(&root.real).ok())
     }
 
-    /// `path` as the editor would spell it, so that it does not open one file under two names.
+    /// Returns `path` as the editor would spell it, so that the editor does not open one file under two names.
     pub fn as_given(&self, path: &Path) -> PathBuf {
         let given = self
             .current()
@@ -97,7 +97,7 @@ impl Roots {
         }
     }
 
-    /// What `name` could mean under each root, with no symlink resolved.
+    /// Returns what `name` could mean under each root, with no symlink resolved.
     pub fn spellings(&self, name: &str) -> impl Iterator<Item = PathBuf> {
         let path = config::expand_home(name);
         self.all().into_iter().map(move |root| root.join(&path))

@@ -1,4 +1,4 @@
-//! What a model has seen of each file, so that it never overwrites text that it has not.
+//! This module tracks what a model has seen of each file, so that it never overwrites text that it has not seen.
 
 use std::collections::{BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -10,17 +10,18 @@ use parking_lot::Mutex;
 
 use crate::edits::lines;
 
-/// Belongs to one conversation. Its methods read whole texts, so call them off the async thread.
+/// What one conversation's model has seen of each file. The methods read whole texts, so call them off the
+/// async thread.
 #[derive(Default)]
 pub struct Seen {
-    files: Mutex<HashMap<PathBuf, Sighting>>,
+    files: Mutex<HashMap<PathBuf, SeenFile>>,
     turn: AtomicU64,
     touched: Mutex<BTreeSet<PathBuf>>,
 }
 
-struct Sighting {
+struct SeenFile {
     fingerprint: u64,
-    /// In order of their starts, each with the turn that showed it.
+    /// The ranges of lines that were shown, in order of their starts, each with the turn that showed it.
     lines: Vec<(Range<usize>, u64)>,
 }
 
@@ -28,13 +29,13 @@ struct Sighting {
 pub enum Familiarity {
     Unread,
     Outdated,
-    /// With the first line that was not seen, from 0.
+    /// Only a part of the file was seen. The number is the first line that was not, counting from 0.
     Partial(usize),
     Whole,
 }
 
 impl Familiarity {
-    /// For the model: what it lacks, and what to do.
+    /// Returns a message that tells the model what it has not seen, and what to do about it.
     pub fn gap(&self) -> Option<String> {
         match self {
             Self::Whole => None,
@@ -54,12 +55,13 @@ impl Seen {
         self.touch(path);
         let fingerprint = fingerprint(text);
         let mut all = self.files.lock();
-        let sighting = all.entry(path.to_owned()).or_insert(Sighting { fingerprint, lines: Vec::new() });
-        if std::mem::replace(&mut sighting.fingerprint, fingerprint) != fingerprint {
-            sighting.lines.clear();
+        let file = all.entry(path.to_owned()).or_insert(SeenFile { fingerprint, lines: Vec::new() });
+        if file.fingerprint != fingerprint {
+            file.fingerprint = fingerprint;
+            file.lines.clear();
         }
-        sighting.lines.push((lines, turn));
-        sighting.lines.sort_by_key(|(lines, _)| lines.start);
+        file.lines.push((lines, turn));
+        file.lines.sort_by_key(|(lines, _)| lines.start);
     }
 
     /// Notes that the file has come up, whether or not its text was shown.
@@ -75,11 +77,11 @@ impl Seen {
         self.turn.store(turn, Ordering::Relaxed);
     }
 
-    /// What was shown in that turn or before is gone from the history.
+    /// Forgets what was shown in that turn or before, because it is gone from the history.
     pub fn forget_until(&self, turn: u64) {
-        self.files.lock().retain(|_, sighting| {
-            sighting.lines.retain(|&(_, shown)| shown > turn);
-            !sighting.lines.is_empty()
+        self.files.lock().retain(|_, file| {
+            file.lines.retain(|&(_, shown)| shown > turn);
+            !file.lines.is_empty()
         });
     }
 
@@ -87,8 +89,8 @@ impl Seen {
         self.note_lines(path, text, 0..usize::MAX);
     }
 
-    /// A model that knew all of a file knows it after its own edit too. One that knew a part has not
-    /// fallen behind, but its lines have moved.
+    /// Records the model's own edit. A model that knew all of a file knows it after the edit too. One that
+    /// knew a part is not out of date, but the lines that it saw have moved, so they no longer count.
     pub fn note_edit(&self, path: &Path, before: &str, after: &str) {
         self.touch(path);
         let lines = match self.familiarity_with(path, before) {
@@ -96,11 +98,8 @@ impl Seen {
             Familiarity::Partial(_) => 0..0,
             Familiarity::Unread | Familiarity::Outdated => return,
         };
-        let turn = self
-            .files
-            .lock()
-            .get(path)
-            .and_then(|sighting| sighting.lines.iter().map(|&(_, turn)| turn).min());
+        let turn =
+            self.files.lock().get(path).and_then(|file| file.lines.iter().map(|&(_, turn)| turn).min());
         self.note(path, after, lines, turn.unwrap_or(self.turn.load(Ordering::Relaxed)));
     }
 
@@ -112,21 +111,21 @@ impl Seen {
         let line_count = text.lines().count();
         match self.files.lock().get(path) {
             None => Familiarity::Unread,
-            Some(sighting) if sighting.fingerprint != fingerprint => Familiarity::Outdated,
-            Some(sighting) => {
-                let extend = |end: usize, (lines, _): &(Range<usize>, u64)| {
-                    if lines.start <= end { end.max(lines.end) } else { end }
-                };
-                match sighting.lines.iter().fold(0, extend) {
-                    end if end < line_count => Familiarity::Partial(end),
-                    _ => Familiarity::Whole,
+            Some(file) if file.fingerprint != fingerprint => Familiarity::Outdated,
+            Some(file) => {
+                let mut end: usize = 0;
+                for (lines, _) in &file.lines {
+                    if lines.start <= end {
+                        end = end.max(lines.end);
+                    }
                 }
+                if end < line_count { Familiarity::Partial(end) } else { Familiarity::Whole }
             }
         }
     }
 }
 
-/// Ignores what an editor changes by loading or saving a file.
+/// Returns a hash of the text that ignores what an editor changes by loading or saving a file.
 fn fingerprint(text: &str) -> u64 {
     let mut hasher = DefaultHasher::new();
     for line in lines::content(text).lines() {

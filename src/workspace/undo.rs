@@ -1,4 +1,4 @@
-//! Taking back what the last run did, and nothing that the user has done since.
+//! Undo takes back what the last run did, and nothing that the user has done since.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,12 +14,13 @@ use crate::sys::blocking;
 pub struct Undone {
     /// The names of the files in which something was taken back.
     pub files: Vec<String>,
-    /// What stays, or what the user has to do, one line each.
+    /// Each line says what was not undone, or what the user has to do.
     pub problems: Vec<String>,
 }
 
 impl Workspace {
-    /// `None` if no run is left to undo. Steps that the editor would not take can be tried again.
+    /// Undoes the last run, or returns `None` if no run is left to undo. Steps that the editor would not take
+    /// can be tried again.
     pub async fn undo_last_run(&self, journal: &Journal) -> Option<Undone> {
         let mut undone = Undone::default();
         let mut to_retry = Vec::new();
@@ -28,7 +29,7 @@ impl Workspace {
             let result = match &step {
                 Step::Edited { path, patch } => self.revert(path, patch, &mut undone).await,
                 Step::Created { path, patch, folders } => {
-                    self.uncreate(path, patch, folders, &mut undone).await
+                    self.undo_creation(path, patch, folders, &mut undone).await
                 }
                 Step::Moved { from, to, folders } => self.move_back(to, from, folders, &mut undone).await,
                 Step::Deleted { path, on_disk, text } => self.restore(path, on_disk, text, &mut undone).await,
@@ -82,17 +83,18 @@ impl Workspace {
         Ok(())
     }
 
-    async fn uncreate(
+    async fn undo_creation(
         &self,
         path: &Path,
         patch: &Patch,
         folders: &[PathBuf],
         undone: &mut Undone,
     ) -> Result<(), ApplyError> {
-        let (current, ours) = match self.read(path).await {
+        let current = match self.read(path).await {
             Err(FileError::Missing) => return Ok(()),
-            text => (text?, patch.clone()),
+            text => text?,
         };
+        let ours = patch.clone();
         let left = blocking::run(move || ours.reverted_in(current).patch.result()).await;
         // A buffer that the editor keeps must not be saved back with the text in it.
         if !left.trim().is_empty() || self.unsaved_at(path).await.is_some() {
@@ -155,7 +157,7 @@ impl Workspace {
         // A buffer that the editor kept holds the text still, or what the user has made of it.
         let is_kept =
             self.buffers.at(path).is_some_and(|buffer| !buffer.rope.chars().all(char::is_whitespace));
-        if let Some(text) = text.clone().filter(|_| !is_kept) {
+        if !is_kept && let Some(text) = text.clone() {
             let saved = self.read(path).await?;
             let unsaved = blocking::run(move || Patch::between(saved, &text)).await;
             if !unsaved.is_empty() {

@@ -1,4 +1,4 @@
-//! Which buffers differ from the disk, which is all that a command can see.
+//! This module finds the buffers that differ from the disk, which matters because a command sees only the disk.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -9,7 +9,7 @@ use crate::sys::blocking;
 
 const SAVE_TIME: Duration = Duration::from_secs(5);
 
-/// When each file that may be open was last written, by its buffer's key.
+/// The time at which each file that may be open was last written, by its buffer's key.
 pub struct DiskTimes(Vec<(PathBuf, Option<SystemTime>)>);
 
 impl Workspace {
@@ -17,7 +17,8 @@ impl Workspace {
         if let Some(remote) = self.remote_for(path) {
             let _ = self.fetch(remote, path).await;
         }
-        self.differing_from_disk(self.buffers.at(path).into_iter().collect()).await.pop()
+        let buffer = self.buffers.at(path)?;
+        self.differing_from_disk(vec![buffer]).await.pop()
     }
 
     pub async fn disk_times(&self) -> DiskTimes {
@@ -30,7 +31,7 @@ impl Workspace {
         )
     }
 
-    /// The open files that something other than the editor has changed since, by name.
+    /// Returns the open files that something other than the editor has changed since those times, sorted by path.
     pub async fn outdated_since(&self, DiskTimes(before): DiskTimes) -> Vec<BufferView> {
         let was_written = |(key, time): &(PathBuf, _)| written_at(key) != *time;
         let written: Vec<_> = blocking::run(move || before.into_iter().filter(was_written).collect()).await;
@@ -40,12 +41,12 @@ impl Workspace {
         self.differing_from_disk(written.iter().filter_map(|(key, _)| self.buffers.get(key)).collect()).await
     }
 
-    /// Every file whose buffer is unsaved, by name.
+    /// Returns every file whose buffer is unsaved, sorted by path.
     pub async fn unsaved(&self) -> Vec<BufferView> {
         self.unsaved_where(false).await
     }
 
-    /// The files that hold unsaved edits of the agent's, by name.
+    /// Returns the files that hold unsaved edits of the agent's, sorted by path.
     pub async fn unsaved_edits(&self) -> Vec<BufferView> {
         self.unsaved_where(true).await
     }
@@ -53,34 +54,36 @@ impl Workspace {
     /// Has the editor save the agent's edits, if it can be asked to.
     pub async fn save_edits(&self) {
         let unsaved = self.unsaved_edits().await;
-        if let Some(editor) = self.editor.as_ref().filter(|_| !unsaved.is_empty()) {
+        if let Some(editor) = &self.editor
+            && !unsaved.is_empty()
+        {
             let _ = tokio::time::timeout(SAVE_TIME, editor.save(&unsaved)).await;
         }
     }
 
     async fn unsaved_where(&self, agent_edits_only: bool) -> Vec<BufferView> {
         self.refresh().await;
-        let mut suspects = self.buffers.documents();
-        suspects.retain(|view| {
-            let suspect = self.buffers.with(&view.key, |buffer| {
+        let mut candidates = self.buffers.documents();
+        candidates.retain(|view| {
+            let is_candidate = self.buffers.with(&view.key, |buffer| {
                 !buffer.just_saved && (buffer.holds_agent_edits || !agent_edits_only)
             });
-            view.path.is_absolute() && suspect == Some(true)
+            view.path.is_absolute() && is_candidate == Some(true)
         });
-        self.differing_from_disk(suspects).await
+        self.differing_from_disk(candidates).await
     }
 
-    async fn differing_from_disk(&self, mut suspects: Vec<BufferView>) -> Vec<BufferView> {
-        if suspects.is_empty() {
-            return suspects;
+    async fn differing_from_disk(&self, mut candidates: Vec<BufferView>) -> Vec<BufferView> {
+        if candidates.is_empty() {
+            return candidates;
         }
         blocking::run(move || {
-            suspects.retain(|view| {
+            candidates.retain(|view| {
                 !disk::read(&view.path)
                     .is_ok_and(|file| lines::same_but_for_endings(&file.text, &view.text()))
             });
-            suspects.sort_by(|a, b| a.path.cmp(&b.path));
-            suspects
+            candidates.sort_by(|a, b| a.path.cmp(&b.path));
+            candidates
         })
         .await
     }

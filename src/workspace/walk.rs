@@ -1,4 +1,4 @@
-//! Listing files as the user sees them: ignore files are honoured and buffers come first.
+//! A walk lists files as the user sees them: ignore files are honoured and buffers come first.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -12,7 +12,7 @@ pub struct WalkEntry {
     pub path: PathBuf,
     pub is_folder: bool,
     pub is_symlink: bool,
-    /// Where this is set, it holds the text, and the disk may have none.
+    /// If there is a buffer, it holds the file's text, and the file may not be on disk.
     pub buffer: Option<BufferView>,
 }
 
@@ -26,7 +26,7 @@ pub struct Walk {
 }
 
 impl Workspace {
-    /// A walk from `start`, or of the whole project.
+    /// Returns a walk from `start`, or of the whole project if there is no start.
     pub fn walk(&self, start: Option<&Path>) -> Walk {
         Walk {
             starts: start.map_or_else(|| self.roots.all(), |start| vec![start.to_owned()]),
@@ -43,7 +43,7 @@ impl Walk {
         &self.starts
     }
 
-    /// `path` relative to where the walk started, or its name if it is the start.
+    /// Returns `path` relative to where the walk started, or its name if it is the start.
     pub fn relative<'a>(&self, path: &'a Path) -> &'a Path {
         let below = self
             .starts
@@ -53,13 +53,13 @@ impl Walk {
         below.or_else(|| path.file_name().map(Path::new)).unwrap_or(path)
     }
 
-    /// Visits entries on several threads, each with its own visitor, until one returns false. Blocks.
+    /// Visits entries on several threads, each with its own visitor, until one returns false. This function blocks.
     pub fn run<V: FnMut(WalkEntry) -> bool + Send>(&self, visitor: impl Fn() -> V) -> Result<(), FileError> {
         let in_scope = |path: &Path| {
             self.starts.iter().any(|start| path.starts_with(start))
                 || (self.whole_project && !path.is_absolute())
         };
-        // Reversed, so that of two buffers for one file the one used last stays.
+        // The order is reversed, so that of two buffers for one file the one used last stays in the map.
         let open: HashMap<&Path, &BufferView> = self
             .buffers
             .iter()
@@ -91,10 +91,8 @@ impl Walk {
                 let mut visit = visitor();
                 let open = &open;
                 Box::new(move |found| {
-                    let Some((kind, found)) = found.ok().and_then(|found| Some((found.file_type()?, found)))
-                    else {
-                        return WalkState::Continue;
-                    };
+                    let Ok(found) = found else { return WalkState::Continue };
+                    let Some(kind) = found.file_type() else { return WalkState::Continue };
                     let listed = kind.is_file() || kind.is_symlink() || (kind.is_dir() && found.depth() > 0);
                     let buffer = open.get(found.path()).map(|&view| view.clone());
                     let entry = WalkEntry {
@@ -110,7 +108,7 @@ impl Walk {
         Ok(())
     }
 
-    /// The entries that `keep` accepts, by path, stopping at about `most`. Blocks.
+    /// Returns the entries that `keep` accepts, sorted by path, and stops at about `most`. This function blocks.
     pub fn collect(
         &self,
         most: usize,

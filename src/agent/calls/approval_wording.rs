@@ -10,7 +10,7 @@ pub const MAX_TITLE_CHARS: usize = 70;
 /// What a question has besides its action.
 pub struct Offer<'a> {
     pub concern: &'a Concern,
-    /// Set if a command could also run on unsaved text, or else on the disk.
+    /// If the command could also run the other way, this says whether that way is on unsaved text or on the disk.
     pub on_unsaved_text: Option<bool>,
 }
 
@@ -65,12 +65,15 @@ pub fn question_about(conversation: &Conversation, action: &Action, offer: &Offe
 
 fn choices(subject: &str, rules: &str, on_unsaved_text: Option<bool>) -> Vec<Choice> {
     let choice = |label: &str, what: &str, verdict| Choice::new(label, format!("{label} {what}"), verdict);
-    let always = (!rules.is_empty()).then(|| choice("Always allow", rules, Verdict::AllowAlways));
-    let reject = choice("Reject", subject, Verdict::Reject { reason: None });
-    [Some(choice("Allow", subject, Verdict::Allow)), always, Some(reject), on_unsaved_text.map(run_choice)]
-        .into_iter()
-        .flatten()
-        .collect()
+    let mut choices = vec![choice("Allow", subject, Verdict::Allow)];
+    if !rules.is_empty() {
+        choices.push(choice("Always allow", rules, Verdict::AllowAlways));
+    }
+    choices.push(choice("Reject", subject, Verdict::Reject { reason: None }));
+    if let Some(on_unsaved_text) = on_unsaved_text {
+        choices.push(run_choice(on_unsaved_text));
+    }
+    choices
 }
 
 pub fn run_choice(on_unsaved_text: bool) -> Choice {
@@ -78,7 +81,7 @@ pub fn run_choice(on_unsaved_text: bool) -> Choice {
     Choice::new(label, label, Verdict::Run { on_unsaved_text })
 }
 
-/// Line breaks stay visible, so that two commands cannot pass for one.
+/// Shortens a title to one line. Line breaks stay visible, so that two commands cannot pass for one.
 pub fn short_title(title: &str) -> String {
     one_line(&title.replace('\n', " ⏎ "), MAX_TITLE_CHARS)
 }

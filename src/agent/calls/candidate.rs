@@ -13,24 +13,24 @@ pub struct Candidate<'a> {
     pub id: &'a str,
     pub arguments: Value,
     pub invocation: Box<dyn Invocation>,
-    /// Why only a person may allow it, besides any reason of its own.
+    /// Why only a person may allow the call. It counts if the invocation gives no such reason itself.
     pub doubt: Option<String>,
-    /// Whether a person has chosen it already.
+    /// Whether a person has chosen the call already.
     pub is_chosen: bool,
 }
 
 /// What happened on the way through the gate, however that ended.
 #[derive(Default)]
 pub struct GateReport {
-    /// For the model: what became of the hunks that a person answered one by one.
+    /// This tells the model what became of the hunks that a person answered one by one.
     pub hunk_report: String,
     pub any_hunk_applied: bool,
     pub any_hunk_rejected: bool,
-    /// For the model: what hooks added or changed.
+    /// This tells the model what hooks added, and whether they or the user changed the arguments.
     pub notes: String,
-    /// Set if the person chose between unsaved text and the disk.
+    /// Whether the command is to run on unsaved text, if the person chose between that and the disk.
     pub on_unsaved_text: Option<bool>,
-    /// Set once it has passed, if it starts agents.
+    /// Whether the call waits for its agents. It is set once a call that starts agents has passed the gate.
     pub execution_mode: Option<ExecutionMode>,
 }
 
@@ -47,7 +47,7 @@ impl Candidate<'_> {
         Arc::new(Call { id, model_id, tool, arguments, action: self.action() })
     }
 
-    /// What every hook about a tool is told, with `more`.
+    /// Returns `more` with the fields added that every hook about a tool is told.
     pub fn fields(&self, mut more: Value) -> Value {
         more["tool_name"] = self.tool.into();
         more["tool_input"] = self.arguments.clone();

@@ -9,12 +9,12 @@ const REJECTED: &str = "The user rejected this call, so it was not run.";
 /// Why a call has no ordinary result.
 pub enum CallError {
     Failed(ToolError),
-    /// By a rule, the mode or a hook, in words for the model.
+    /// A rule, the mode or a hook denied the call. The text is for the model.
     Denied(String),
     Rejected {
         reason: Option<String>,
     },
-    /// Rejected by a person who was shown this doubt.
+    /// A person rejected the call after being shown this doubt.
     Doubted(String),
     Unattended,
     Cancelled,
@@ -27,7 +27,7 @@ impl From<ToolError> for CallError {
 }
 
 impl CallError {
-    /// Passes on the verdicts that allow.
+    /// Returns the verdict if it allows the call, and otherwise the matching error.
     pub fn unless_allowed(verdict: Verdict) -> Result<Verdict, Self> {
         match verdict {
             Verdict::Reject { reason } => Err(Self::Rejected { reason }),
@@ -49,7 +49,7 @@ impl CallError {
         }
     }
 
-    /// What the user is shown, and what the model is told.
+    /// Returns what the user is shown, and what the model is told.
     pub fn explain(self) -> (CallStatus, String) {
         let rejected = |rest: String| (CallStatus::Rejected, format!("{REJECTED} {rest}"));
         match self {

@@ -1,4 +1,4 @@
-//! Taking one invocation through the gate in order: rules and mode, the classifier, hooks, a person.
+//! This module takes one invocation through the gate in order: rules and mode, the classifier, hooks, a person.
 
 use serde_json::{Value, json};
 
@@ -24,13 +24,13 @@ impl Scheduler<'_> {
         let mut concern = self.judge(candidate).await?;
         let answer =
             self.hook(HookEvent::PreToolUse, Some(candidate.tool), || candidate.fields(json!({}))).await?;
-        let is_insisted = matches!(answer.permission, Some(Permission::Ask(_)));
-        concern = self.heed(answer, concern, candidate, gate_report).await?;
+        let hook_wants_person = matches!(answer.permission, Some(Permission::Ask(_)));
+        concern = self.apply_answer(answer, concern, candidate, gate_report).await?;
 
-        if let Some(open) = concern.as_ref().filter(|_| !is_insisted) {
+        if !hook_wants_person && let Some(open) = &concern {
             let fields = || candidate.fields(json!({ "permission_suggestions": open.rules }));
             let answer = self.hook(HookEvent::PermissionRequest, Some(candidate.tool), fields).await?;
-            concern = self.heed(answer, concern, candidate, gate_report).await?;
+            concern = self.apply_answer(answer, concern, candidate, gate_report).await?;
         }
         match concern {
             Some(concern) => self.ask_person(candidate, &concern, gate_report).await,
@@ -38,7 +38,7 @@ impl Scheduler<'_> {
         }
     }
 
-    /// By the rules and the mode. `None` if nobody needs to be asked.
+    /// Judges the call by the rules, the mode and the classifier. Returns `None` if nobody needs to be asked.
     async fn judge(&self, candidate: &Candidate<'_>) -> Result<Option<Concern>, CallError> {
         let conversation = self.conversation;
         let action = candidate.action();
@@ -93,7 +93,7 @@ impl Scheduler<'_> {
         Err(CallError::Denied(format!("Blocked by auto mode: {}.", reason.trim_end_matches('.'))))
     }
 
-    /// For the classifier. A file's text is left out, as it may have come from a tool's output.
+    /// Describes the call for the classifier. A file's text is left out, as it may have come from a tool's output.
     fn describe(&self, tool: &str, action: &Action, concern: &Concern) -> Value {
         let project = self.conversation.workspace.roots.first().display().to_string();
         let mut case = json!({ "tool": tool, "project": project, "noticed": concern.reasons });
@@ -103,8 +103,8 @@ impl Scheduler<'_> {
                 case["directory"] = directory.to_string_lossy().into();
             }
             Effect::Service(service) => {
-                (case["summary"], case["input"]) =
-                    (action.title.as_str().into(), service.detail.as_str().into())
+                case["summary"] = action.title.as_str().into();
+                case["input"] = service.detail.as_str().into();
             }
             _ => case["summary"] = action.title.as_str().into(),
         }
@@ -112,7 +112,7 @@ impl Scheduler<'_> {
     }
 
     /// Applies what hooks said. Changed input is judged again.
-    async fn heed(
+    async fn apply_answer(
         &self,
         answer: Answer,
         mut concern: Option<Concern>,
@@ -170,12 +170,12 @@ impl Scheduler<'_> {
             if !is_follow_up {
                 self.conversation.announce("permission_prompt", &question.title);
             }
-            let moot = async {
+            let withdrawal = async {
                 let withdrawn =
                     self.context.cancel.run_until_cancelled(candidate.invocation.withdrawn(self.context));
                 withdrawn.await.map_or(CallError::Cancelled, CallError::Failed)
             };
-            match self.conversation.ask(question, moot).await? {
+            match self.conversation.ask(question, withdrawal).await? {
                 Verdict::Hunk { index, is_allowed } => {
                     if let Some(hunk) = candidate.invocation.split_off(index, is_allowed).await {
                         self.settle_hunk(hunk, is_allowed, gate_report).await?;
@@ -186,12 +186,12 @@ impl Scheduler<'_> {
                 Verdict::Amend(arguments) if arguments != candidate.arguments => {
                     gate_report.notes += &format!("\n[The user changed the arguments to: {arguments}]");
                     self.amend(candidate, arguments.clone()).await?;
-                    // Whoever wrote them need not be asked about them, but rules and hooks may still forbid them.
+                    // The user wrote these arguments and need not be asked, but rules and hooks may still forbid them.
                     self.judge(candidate).await?;
                     let answer = self
                         .hook(HookEvent::PreToolUse, Some(candidate.tool), || candidate.fields(json!({})))
                         .await?;
-                    return match self.heed(answer, None, candidate, gate_report).await? {
+                    return match self.apply_answer(answer, None, candidate, gate_report).await? {
                         Some(_) if candidate.arguments != arguments => Err(CallError::Denied(
                             "Denied: a hook changed what the user allowed, and nobody has allowed that."
                                 .to_owned(),
@@ -272,7 +272,8 @@ impl Scheduler<'_> {
     }
 }
 
-/// The reasons name rules and files. A command's text may hold a file's, so it is left out.
+/// Logs the decision and its reasons, which name rules and files.
+/// A command's text may hold a file's text, so it is left out.
 fn log_decision(decision: &Decision, conversation: &Conversation) {
     let (name, reasons) = match decision {
         Decision::Allow => ("allow", String::new()),

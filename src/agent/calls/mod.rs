@@ -1,4 +1,4 @@
-//! Answering the model's tool calls: their order, the gate's questions, and hooks.
+//! This module answers the model's tool calls. It orders them, asks the gate's questions, and calls hooks.
 
 mod approval_wording;
 pub mod candidate;

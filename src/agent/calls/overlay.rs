@@ -1,4 +1,4 @@
-//! Running a command on unsaved text, and bringing its changes back as edits.
+//! This module runs a command on unsaved text, and brings its changes back as edits.
 
 use std::sync::Arc;
 
@@ -16,7 +16,7 @@ use crate::sys::blocking;
 use crate::tools::{self, Invocation, ToolContext, ToolError, ToolOutput};
 
 impl Scheduler<'_> {
-    /// Whether it is possible, and would make a difference.
+    /// Whether the command can run on an overlay of the unsaved text, and that would make a difference.
     pub(in crate::agent) async fn can_overlay(&self, invocation: &dyn Invocation) -> bool {
         let workspace = &self.conversation.workspace;
         let settings = self.context.sandbox.clone();
@@ -48,7 +48,7 @@ impl Scheduler<'_> {
                 &ToolContext { overlay: Some(overlay.clone()), ..self.context.clone() },
             )
             .await;
-        // Removing a whole build takes a while, so the overlay ends on this thread too.
+        // Removing a whole build takes a while, so the overlay is also dropped on the worker thread.
         let (alterations, dropped) = blocking::run(move || overlay.alterations()).await;
 
         let mut note =
@@ -57,9 +57,10 @@ impl Scheduler<'_> {
                 .to_owned();
         let names =
             shorten(&dropped.iter().map(|path| workspace.name(path)).collect::<Vec<_>>().join(", "), 600);
-        for (at, alteration) in
-            alterations.into_iter().enumerate().take_while(|_| !self.context.cancel.is_cancelled())
-        {
+        for (at, alteration) in alterations.into_iter().enumerate() {
+            if self.context.cancel.is_cancelled() {
+                break;
+            }
             let name = workspace.name(&alteration.path);
             let id = format!("{id}-{at}");
             // Half of a move, a stash or an archive would only lose text.
@@ -97,7 +98,7 @@ impl Scheduler<'_> {
         with_note(result, &note)
     }
 
-    /// Answering leads here, so the future's type would hold itself.
+    /// Boxes the future of `answer`. That function is recursive through this one, so its type would contain itself.
     fn answer_boxed<'a>(
         &'a self,
         name: &'a str,

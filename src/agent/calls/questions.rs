@@ -1,4 +1,4 @@
-//! Putting the model's questions to the user, one at a time.
+//! This module puts the model's questions to the user, one at a time.
 
 use super::approval_wording::MAX_TITLE_CHARS;
 use super::error::CallError;
@@ -8,54 +8,52 @@ use crate::api::text::one_line;
 use crate::api::{Action, Choice, Content, Details, Image, Level, ModelQuestion, Prompt, Question, Verdict};
 use crate::tools::{Invocation, ToolError, ToolOutput};
 
-/// A program that always takes the first choice would tick it and untick it for ever.
+/// How often one question is asked at most.
+/// A program that always takes the first choice would otherwise tick it and untick it for ever.
 const MAX_ROUNDS: usize = 51;
 
 impl Scheduler<'_> {
     pub(in crate::agent) async fn ask_questions(
         &self,
-        inquiries: &[ModelQuestion],
+        questions: &[ModelQuestion],
         invocation: Box<dyn Invocation>,
         action: &Action,
     ) -> Result<ToolOutput, CallError> {
         let mut output = self.execute(invocation, action, self.context).await?;
-        for (at, inquiry) in inquiries.iter().enumerate() {
-            self.conversation.announce("permission_prompt", &inquiry.question);
-            let answer = self.answer_to(inquiry, at > 0, &mut output.images).await?;
-            output.text += &format!("\n{}\n> {answer}", inquiry.question);
+        for (at, model_question) in questions.iter().enumerate() {
+            self.conversation.announce("permission_prompt", &model_question.question);
+            let answer = self.answer_to(model_question, at > 0, &mut output.images).await?;
+            output.text += &format!("\n{}\n> {answer}", model_question.question);
         }
         Ok(output)
     }
 
-    /// Pictures that come with the answer are added to `images`.
+    /// Asks one question, and returns the answer. Pictures that come with the answer are added to `images`.
     async fn answer_to(
         &self,
-        inquiry: &ModelQuestion,
+        model_question: &ModelQuestion,
         mut is_follow_up: bool,
         images: &mut Vec<Image>,
     ) -> Result<String, CallError> {
-        let mut is_chosen = vec![false; inquiry.options.len()];
+        let mut is_chosen = vec![false; model_question.options.len()];
         let mut rounds = 0..MAX_ROUNDS;
         let own_words = loop {
             if rounds.next().is_none() {
                 break None;
             }
-            let question = Question {
-                is_follow_up: std::mem::replace(&mut is_follow_up, true),
-                ..question_for(inquiry, &is_chosen)
-            };
+            let question = Question { is_follow_up, ..question_for(model_question, &is_chosen) };
+            is_follow_up = true;
             let asked = self.conversation.ask(question, self.context.cancel.cancelled()).await;
-            match interpret(
-                asked.map_err(|()| CallError::Cancelled)?,
-                is_chosen.len() + usize::from(inquiry.multi_select),
-            ) {
+            let verdict = asked.map_err(|()| CallError::Cancelled)?;
+            let numbered_choices = is_chosen.len() + usize::from(model_question.multi_select);
+            match interpret(verdict, numbered_choices) {
                 Verdict::Pick(at) if at < is_chosen.len() => {
-                    is_chosen[at] ^= true;
-                    if !inquiry.multi_select {
+                    is_chosen[at] = !is_chosen[at];
+                    if !model_question.multi_select {
                         break None;
                     }
                 }
-                Verdict::Pick(at) if at == is_chosen.len() && inquiry.multi_select => break None,
+                Verdict::Pick(at) if at == is_chosen.len() && model_question.multi_select => break None,
                 Verdict::Reject { reason: None } => return Ok("(skipped: decide yourself)".to_owned()),
                 Verdict::Prompt(prompt) => {
                     match admit_prompt(self.conversation, &prompt, &prompt.text, &prompt.text, self.context)
@@ -84,13 +82,14 @@ impl Scheduler<'_> {
                 }
             }
         };
-        let chosen = inquiry.options.iter().zip(is_chosen).filter(|(_, is_chosen)| *is_chosen);
+        let chosen = model_question.options.iter().zip(is_chosen).filter(|(_, is_chosen)| *is_chosen);
         let answers: Vec<String> = chosen.map(|(option, _)| option.label.clone()).chain(own_words).collect();
         Ok(if answers.is_empty() { "(none of them)".to_owned() } else { answers.join("; ") })
     }
 }
 
-/// Words are a prompt however they arrive. The answers are shown with numbers, so a bare one up to `count` picks that.
+/// Turns an answer in words into a prompt, however it arrived.
+/// The choices are shown with numbers, so a bare number up to `count` picks that choice.
 fn interpret(verdict: Verdict, count: usize) -> Verdict {
     let prompt = match verdict {
         Verdict::Reject { reason: Some(text) } => Box::new(Prompt { text, ..Prompt::default() }),
@@ -103,13 +102,15 @@ fn interpret(verdict: Verdict, count: usize) -> Verdict {
     }
 }
 
-fn question_for(inquiry: &ModelQuestion, is_chosen: &[bool]) -> Question {
-    let title = one_line(&inquiry.question, MAX_TITLE_CHARS);
-    let mut detail: Vec<String> =
-        (title != inquiry.question).then(|| inquiry.question.clone()).into_iter().collect();
+fn question_for(model_question: &ModelQuestion, is_chosen: &[bool]) -> Question {
+    let title = one_line(&model_question.question, MAX_TITLE_CHARS);
+    let mut detail: Vec<String> = Vec::new();
+    if title != model_question.question {
+        detail.push(model_question.question.clone());
+    }
     let mut labels = Vec::new();
-    for ((number, option), &is_chosen) in (1..).zip(&inquiry.options).zip(is_chosen) {
-        let mark = if !inquiry.multi_select {
+    for ((number, option), &is_chosen) in (1..).zip(&model_question.options).zip(is_chosen) {
+        let mark = if !model_question.multi_select {
             ""
         } else if is_chosen {
             "[x] "
@@ -121,7 +122,7 @@ fn question_for(inquiry: &ModelQuestion, is_chosen: &[bool]) -> Question {
             if option.description.is_empty() { String::new() } else { format!(": {}", option.description) };
         detail.push(format!("{number}. {mark}{}{about}", option.label));
     }
-    if inquiry.multi_select {
+    if model_question.multi_select {
         labels.push("That is all".to_owned());
         detail.push(format!("{}. That is all", labels.len()));
     }

@@ -1,4 +1,4 @@
-//! Takes the calls of one reply through the gate, and gives each exactly one result.
+//! The scheduler takes the calls of one reply through the gate, and gives each exactly one result.
 
 use std::time::Instant;
 
@@ -35,7 +35,7 @@ pub struct Scheduler<'a> {
 }
 
 impl Scheduler<'_> {
-    /// Neighbouring calls that only read or delegate run together, and all others alone, in order.
+    /// Answers the calls in order. Neighbouring calls that only read or delegate run together, and all others alone.
     pub async fn run(&self, calls: &[ToolCall], history: &mut History) {
         let mut reports = Vec::new();
         let earlier_todos = self.conversation.todos.lock().clone();
@@ -48,12 +48,9 @@ impl Scheduler<'_> {
             let at_once = MAX_PARALLEL + batch.iter().filter(|call| delegates(call)).count();
             let mut results = stream::iter(pending).buffered(at_once).zip(stream::iter(batch));
             while let Some((answered, call)) = results.next().await {
-                reports.extend(
-                    self.conversation
-                        .hooks
-                        .listen_to(HookEvent::PostToolBatch)
-                        .then(|| report(call, &answered.output.text, answered.status != CallStatus::Done)),
-                );
+                if self.conversation.hooks.listen_to(HookEvent::PostToolBatch) {
+                    reports.push(report(call, &answered.output.text, answered.status != CallStatus::Done));
+                }
                 history.add_result(call, answered);
                 self.conversation.save(history).await;
             }
@@ -97,7 +94,7 @@ impl Scheduler<'_> {
         Ok(Candidate { tool: &call.name, id: &call.id, arguments, invocation, doubt: None, is_chosen: false })
     }
 
-    /// `name` is shown if there is no candidate to describe.
+    /// Takes one call through the gate, runs it and reports its end. `name` is shown if there is no candidate.
     pub(in crate::agent) async fn answer(
         &self,
         name: &str,
@@ -115,7 +112,7 @@ impl Scheduler<'_> {
                     .instrument(span)
                     .await
             }
-            Err(halt) => Err(halt),
+            Err(error) => Err(error),
         };
         let is_denied = matches!(
             result,
@@ -179,7 +176,9 @@ impl Scheduler<'_> {
     }
 
     async fn prepare(&self, call: &ToolCall) -> Result<(Value, Box<dyn Invocation>), ToolError> {
-        if let Some(fault) = call.fault.as_ref().filter(|_| self.stop == StopReason::Complete) {
+        if self.stop == StopReason::Complete
+            && let Some(fault) = &call.fault
+        {
             return Err(ToolError(format!("Not run: {fault}.")));
         }
         let arguments = if call.arguments.trim().is_empty() {
@@ -238,33 +237,35 @@ impl Scheduler<'_> {
             Effect::Command { .. } => {
                 self.run_command(invocation, &action, id, gate_report.on_unsaved_text).await
             }
-            Effect::Questions(inquiries) => self.ask_questions(inquiries, invocation, &action).await,
+            Effect::Questions(questions) => self.ask_questions(questions, invocation, &action).await,
             Effect::Todos(todos) => self.replace_todos(todos, invocation, &action).await,
             _ => self.execute(invocation, &action, self.context).await,
         };
 
         fields["duration_ms"] = json!(started.elapsed().as_millis() as u64);
-        let (event, more) = match &result {
-            Ok(output) => (
-                HookEvent::PostToolUse,
-                ("tool_response", json!({ "llmContent": output.text, "returnDisplay": output.text })),
-            ),
+        let event = match &result {
+            Ok(output) => {
+                fields["tool_response"] = json!({ "llmContent": output.text, "returnDisplay": output.text });
+                HookEvent::PostToolUse
+            }
             Err(CallError::Failed(ToolError(text))) => {
-                (HookEvent::PostToolUseFailure, ("error", json!(text)))
+                fields["error"] = json!(text);
+                HookEvent::PostToolUseFailure
             }
             Err(_) => return result,
         };
-        fields[more.0] = more.1;
         fields["is_interrupt"] = self.context.cancel.is_cancelled().into();
         // The call has run, so its result stands even if the run is cancelled now.
         if let Ok(answer) = self.hook(event, Some(tool), || fields).await {
             gate_report.notes += &answer.context_note();
-            gate_report.notes.extend(answer.block.map(|reason| format!("\n[A hook objects: {reason}]")));
+            if let Some(reason) = answer.block {
+                gate_report.notes += &format!("\n[A hook objects: {reason}]");
+            }
         }
         result
     }
 
-    /// Only for what has passed the gate.
+    /// Runs an invocation, which must have passed the gate.
     pub(in crate::agent) async fn execute(
         &self,
         invocation: Box<dyn Invocation>,
@@ -309,7 +310,7 @@ impl Scheduler<'_> {
     }
 }
 
-/// One call, as `PostToolBatch` hooks are told of it.
+/// Describes one call for `PostToolBatch` hooks.
 fn report(call: &ToolCall, result: &str, is_error: bool) -> Value {
     json!({
         "tool_name": call.name,

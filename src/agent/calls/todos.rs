@@ -1,4 +1,4 @@
-//! Replacing the list of things to do, if hooks agree with each item that is new or newly done.
+//! This module replaces the list of things to do, if hooks agree with each item that is new or newly done.
 
 use serde_json::{Value, json};
 
@@ -41,7 +41,7 @@ impl Scheduler<'_> {
     }
 }
 
-/// The hook event for `todo`, if there is one, with that event's own field.
+/// Returns the hook event for `todo`, if there is one, with that event's own field.
 fn change_to(todo: &Todo, earlier: &[Todo]) -> Option<(HookEvent, Value)> {
     match earlier.iter().find(|known| known.id == todo.id) {
         None => Some((HookEvent::TodoCreated, json!({ "todo_status": todo.status }))),

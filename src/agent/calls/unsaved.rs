@@ -103,7 +103,9 @@ impl Scheduler<'_> {
                 Ok(verdict) => {
                     return Ok(CallError::unless_allowed(verdict)? == Verdict::Run { on_unsaved_text: true });
                 }
-                Err(saved) => return saved.map(|()| false).ok_or(CallError::Cancelled),
+                // The question was withdrawn, because every file is saved or because the run is cancelled.
+                Err(Some(())) => return Ok(false),
+                Err(None) => return Err(CallError::Cancelled),
             }
         }
     }
@@ -128,7 +130,9 @@ impl Scheduler<'_> {
             ],
             ..Question::default()
         };
-        question.choices.extend(can_overlay.then(|| run_choice(true)));
+        if can_overlay {
+            question.choices.push(run_choice(true));
+        }
         question
     }
 
@@ -139,7 +143,7 @@ impl Scheduler<'_> {
     }
 }
 
-/// A command that fails has a result too.
+/// Appends `note` to the command's output, or to its error, since a command that fails has a result too.
 pub(in crate::agent) fn with_note(
     result: Result<ToolOutput, CallError>,
     note: &str,

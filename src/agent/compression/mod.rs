@@ -1,4 +1,4 @@
-//! Making the history fit the window: first without old tool output, then as a summary.
+//! Compression makes the history fit the window, first by clearing old tool output and then with a summary.
 
 pub mod shrink;
 pub mod size;
@@ -6,14 +6,14 @@ pub mod summary;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Trigger<'a> {
-    /// With what the summary must keep.
+    /// The user asked for the compression. The text says what the summary must keep.
     Asked(&'a str),
     NearlyFull,
     Overflow,
 }
 
 impl Trigger<'_> {
-    /// As hooks know it.
+    /// Returns the name by which hooks know the trigger.
     pub fn name(self) -> &'static str {
         if matches!(self, Self::Asked(_)) { "manual" } else { "auto" }
     }

@@ -15,20 +15,16 @@ const CUT: &str = "[Cut here to fit the window. Ask for a smaller part.]";
 /// Shorter output is cheap, and often the whole point, such as an exit code.
 const LONGEST_KEPT_BYTES: usize = 200;
 
-/// Tells the results that hold the user's wishes from those that are only output.
+/// This tells the results that hold the user's decisions from those that are only output.
 pub struct UserDecisions(HashMap<String, String>);
 
 impl UserDecisions {
     pub fn among(messages: &[Message]) -> Self {
-        let parts = messages
-            .iter()
-            .flat_map(|message| if let Message::Assistant(parts) = message { &parts[..] } else { &[] });
-        Self(
-            parts
-                .filter_map(Part::call)
-                .map(|call| (call.id.clone(), unwrapped(call.clone()).name))
-                .collect(),
-        )
+        let mut tool_by_call_id = HashMap::new();
+        for call in messages.iter().flat_map(Message::parts).filter_map(Part::call) {
+            tool_by_call_id.insert(call.id.clone(), unwrapped(call.clone()).name);
+        }
+        Self(tool_by_call_id)
     }
 
     pub fn include(&self, result: &ToolResult) -> bool {
@@ -37,7 +33,7 @@ impl UserDecisions {
     }
 }
 
-/// Where the turns start that fit in `tokens`. The last one always counts as recent.
+/// Returns the index at which the latest turns that fit in `tokens` start. The last turn is always among them.
 pub fn recent_start(messages: &[Message], tokens: u64) -> usize {
     let mut start = None;
     let mut used = 0;
@@ -58,7 +54,7 @@ pub fn holds_prompt(messages: &[Message], prompt: &str) -> bool {
     messages.iter().any(|message| matches!(message, Message::User(content) if content.iter().any(is_it)))
 }
 
-/// `prompt` is the user's latest, which is never cut.
+/// Applies the compression to the messages. `prompt` is the user's latest prompt, which is never cut.
 pub fn apply(compression: &Compression, messages: &mut Vec<Message>, prompt: &str) {
     let mut old = compression.old_messages.min(messages.len());
     // In a damaged file the count can point between a call and its result.
@@ -87,9 +83,11 @@ fn clear_output(messages: &mut [Message]) {
     let decisions = UserDecisions::among(messages);
     for message in messages {
         let Message::Tool(result) = message else { continue };
-        let is_kept = decisions.include(result);
+        if decisions.include(result) {
+            continue;
+        }
         // What follows the output and its picture is a note from emend.
-        for (at, piece) in result.content.iter_mut().enumerate().filter(|_| !is_kept) {
+        for (at, piece) in result.content.iter_mut().enumerate() {
             if piece.text().is_none_or(|text| at == 0 && text.len() > LONGEST_KEPT_BYTES) {
                 *piece = Content::Text(CLEARED.to_owned());
             }
@@ -105,7 +103,7 @@ fn cut_output(message: &mut Message, limit: usize) {
     }
 }
 
-/// Attachments, earlier prompts, and what the model wrote.
+/// Cuts attachments, earlier prompts and what the model wrote down to `limit` characters each.
 fn cut_text(message: &mut Message, limit: usize, prompt: &str) {
     match message {
         Message::User(content) => {
@@ -118,7 +116,7 @@ fn cut_text(message: &mut Message, limit: usize, prompt: &str) {
         Message::Assistant(parts) => {
             for part in parts {
                 match &mut part.kind {
-                    // A provider checks what it has signed.
+                    // A provider checks what it has signed, so signed parts stay whole.
                     PartKind::Text(text) | PartKind::Reasoning(text) if part.signature.is_none() => {
                         *text = head_and_tail(text, limit, CUT)
                     }

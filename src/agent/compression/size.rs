@@ -1,17 +1,17 @@
-//! Estimates in tokens. A tokenizer for one vendor would be large, and wrong for the others.
+//! This module estimates sizes in tokens. A tokenizer for one vendor would be large, and wrong for the others.
 
 use crate::api::{Content, Message, PartKind, ToolSpec};
 
 const BYTES_PER_TOKEN: usize = 4;
 const IMAGE_BYTES: usize = 1_500 * BYTES_PER_TOKEN;
-/// For a role, an id and their marks.
+/// The bytes that are allowed for a role, an id and the punctuation around them.
 const ENVELOPE_BYTES: usize = 60;
 
 pub fn of(messages: &[Message]) -> u64 {
     tokens(messages.iter().map(bytes_of).sum())
 }
 
-/// Of what every request holds.
+/// Returns the size of what every request holds: the system prompt and the tools.
 pub fn of_frame(system: &str, tools: &[ToolSpec]) -> u64 {
     let tool = |spec: &ToolSpec| ENVELOPE_BYTES + spec.description.len() + spec.parameters.to_string().len();
     tokens(system.len() + tools.iter().map(tool).sum::<usize>())

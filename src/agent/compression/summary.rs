@@ -1,4 +1,4 @@
-//! Having a model summarise messages, in as many pieces as its window needs.
+//! This module has a model summarise messages, in as many pieces as its window needs.
 
 use std::time::Duration;
 
@@ -18,14 +18,14 @@ const MAX_WORDS: u64 = 1_500;
 pub struct Summariser<'a> {
     pub side_jobs: &'a SideJobs,
     pub model: Model,
-    /// That model's.
+    /// The window of `model`, in tokens.
     pub window: u64,
     /// The tokens that the whole history may take.
     pub room: u64,
     pub focus: &'a str,
 }
 
-/// The messages as plain text, with only `limit` characters of each call and of its output.
+/// Returns the messages as plain text, with only `limit` characters of each call and of its output.
 pub fn retell(messages: &[Message], limit: usize) -> String {
     let excerpt = |text: &str| head_and_tail(text, limit, "[…]");
     let joined =
@@ -52,7 +52,7 @@ pub fn retell(messages: &[Message], limit: usize) -> String {
 }
 
 impl Summariser<'_> {
-    /// An error is a sentence for the user.
+    /// Returns a summary of the messages. An error is a sentence for the user.
     pub async fn summarise(&self, messages: &[Message]) -> Result<String, String> {
         let transcript = retell(messages, size::characters_in(self.window / 256).clamp(400, 2_000));
         let mut rest = &*transcript;
@@ -63,7 +63,8 @@ impl Summariser<'_> {
             let (piece, after) = rest.split_at(rest.floor_char_boundary(piece_bytes));
             match self.ask(&notes, piece).await {
                 Ok(SideReply { text, stop: StopReason::Complete }) if !text.trim().is_empty() => {
-                    (notes, rest) = (text.trim().to_owned(), after)
+                    notes = text.trim().to_owned();
+                    rest = after;
                 }
                 Ok(_) => return Err("The model's summary was empty or cut off.".to_owned()),
                 Err(ProviderError::Overflow(_)) if piece.len() / 2 >= LEAST_PIECE_BYTES => {

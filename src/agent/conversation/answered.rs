@@ -9,10 +9,10 @@ pub struct Answered {
     pub status: CallStatus,
     /// Whether only some of an edit's hunks were allowed.
     pub is_partial: bool,
-    /// Whether the gate kept it from running.
+    /// Whether the gate kept the call from running.
     pub is_denied: bool,
-    /// Whether it was a person who refused it.
+    /// Whether it was a person who refused the call.
     pub is_rejected: bool,
-    /// Set if it started agents.
+    /// Whether the call waited for its agents, if it started any.
     pub execution_mode: Option<ExecutionMode>,
 }

@@ -35,7 +35,7 @@ impl Approvals {
         self.pending.lock().remove(&id);
     }
 
-    /// An answer that comes late, or is for another conversation, changes nothing.
+    /// Passes the verdict to the asker. An answer that comes late, or is for another conversation, changes nothing.
     pub fn answer(&self, id: ApprovalId, verdict: &Verdict) {
         if let Some(pending) = self.pending.lock().remove(&id) {
             let _ = pending.waiter.send(verdict.clone());

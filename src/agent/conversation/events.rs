@@ -135,7 +135,7 @@ impl Conversation {
         (!root.is_attached()).then(|| root.label())
     }
 
-    /// A subagent's text stays inside it, and its steps are marked as its own.
+    /// Returns the event as the front end gets it. A subagent's text is dropped, and its steps are marked as its own.
     fn as_seen_outside(&self, event: Event) -> Option<Event> {
         let Some(role) = self.role() else { return Some(event) };
         match event {

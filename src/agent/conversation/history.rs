@@ -19,8 +19,9 @@ const AFTER_PLAN_MODE: &str = "[Plan mode is off.]";
 pub struct History {
     messages: Vec<Message>,
     call_ids: HashSet<String>,
-    /// The latest record of the branch, and the highest id of any.
+    /// The id of the latest record on this branch.
     head: Option<u64>,
+    /// The highest id of a record on any branch.
     last_id: u64,
     unstored: Vec<Record>,
     turns: u64,
@@ -30,9 +31,9 @@ pub struct History {
     latest_prompt: String,
     accepted_plan: Option<String>,
     pub seen: Arc<Seen>,
-    /// What its `SessionStart` hooks are to be told, until they have run.
+    /// How the conversation started, which its `SessionStart` hooks are told. It is `None` once they have run.
     pub start: Option<&'static str>,
-    /// What those hooks said, until a prompt carries it to the model.
+    /// What the `SessionStart` hooks said, until a prompt carries it to the model.
     pub preamble: String,
 }
 
@@ -46,7 +47,7 @@ impl History {
         history
     }
 
-    /// For a fork. Its records hold only what follows.
+    /// Returns the history of a fork, which starts with `messages`. Its records hold only what follows them.
     pub fn starting_with(messages: Vec<Message>) -> Self {
         let parts = messages.iter().flat_map(Message::parts);
         let call_ids = parts.filter_map(Part::call).map(|call| call.id.clone()).collect();
@@ -57,12 +58,12 @@ impl History {
         &self.messages
     }
 
-    /// Each piece of text that the model has been given.
+    /// Returns each piece of text that the model has been given.
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         self.messages.iter().flat_map(Message::content).filter_map(Content::text)
     }
 
-    /// Whether it has no record yet.
+    /// Whether the history has no record yet.
     pub fn is_blank(&self) -> bool {
         self.head.is_none()
     }
@@ -71,7 +72,7 @@ impl History {
         self.turns
     }
 
-    /// As the model got it, without the editor's state.
+    /// Returns the latest prompt as the model got it, without the editor's state.
     pub fn latest_prompt(&self) -> &str {
         &self.latest_prompt
     }
@@ -86,11 +87,12 @@ impl History {
 
     pub fn add(&mut self, body: RecordBody) {
         self.last_id = self.last_id.saturating_add(1);
-        self.unstored.push(Record::new(self.last_id, self.head.replace(self.last_id), body.clone()));
+        let parent = self.head.replace(self.last_id);
+        self.unstored.push(Record::new(self.last_id, parent, body.clone()));
         self.apply(body);
     }
 
-    /// Adds to the prompt or the result that the model is about to get.
+    /// Adds a note to the prompt or the result that the model is about to get.
     pub fn add_note(&mut self, text: &str) {
         self.add(RecordBody::Note { text: text.to_owned(), plan_mode: None });
     }
@@ -114,7 +116,7 @@ impl History {
         self.selection.as_ref()
     }
 
-    /// Returns the reply's calls, each with an id that is unique in the conversation.
+    /// Adds a reply, and returns its calls, each with an id that is unique in the conversation.
     pub fn add_reply(&mut self, mut parts: Vec<Part>, spent: Spent) -> Vec<ToolCall> {
         let mut calls = Vec::new();
         for part in &mut parts {
@@ -173,12 +175,14 @@ impl History {
         }
     }
 
-    /// Where the next result belongs, and the calls of the last reply that have none.
+    /// Returns the index at which the next result belongs, and the calls of the last reply that have no result.
     fn open_calls(&self) -> (usize, Vec<ToolCall>) {
         let mut answered = HashSet::new();
         for (at, message) in self.messages.iter().enumerate().rev() {
             match message {
-                Message::Tool(result) => drop(answered.insert(&result.call_id)),
+                Message::Tool(result) => {
+                    answered.insert(&result.call_id);
+                }
                 Message::Assistant(parts) => {
                     let open =
                         parts.iter().filter_map(Part::call).filter(|call| !answered.contains(&call.id));
@@ -227,7 +231,9 @@ impl History {
                 let whole_turns = if compression.output_limit.is_some() { 0 } else { recent.count() as u64 };
                 self.seen.forget_until(self.turns.saturating_sub(whole_turns));
                 shrink::apply(&compression, &mut self.messages, &self.latest_prompt);
-                self.is_planning &= compression.summary.is_none();
+                if compression.summary.is_some() {
+                    self.is_planning = false;
+                }
             }
             RecordBody::Begin { .. }
             | RecordBody::Todos { .. }
@@ -244,7 +250,7 @@ impl History {
         }
     }
 
-    /// A result follows its call, even if a prompt has come in between.
+    /// Inserts a result after its call, even if a prompt has come in between.
     fn place(&mut self, result: ToolResult) {
         let (at, open) = self.open_calls();
         let Some(call) = open.iter().find(|call| call.id == result.call_id) else { return };

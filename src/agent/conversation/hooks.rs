@@ -1,4 +1,4 @@
-//! Calling hooks, and passing on what they have to say to the user.
+//! This module calls hooks, and passes on what they have to say to the user.
 
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
@@ -9,7 +9,8 @@ use crate::config::HookEvent;
 use crate::hooks::{Answer, HookCall};
 
 impl Conversation {
-    /// `fields` are made only if a hook listens. A hook that wants the run to end is noted in `halt`.
+    /// Runs the event's hooks, and returns their answer.
+    /// `fields` is called only if a hook listens. A hook that wants the run to end is noted in `signals.halt`.
     pub(in crate::agent) async fn hook(
         &self,
         event: HookEvent,
@@ -31,7 +32,8 @@ impl Conversation {
         answer
     }
 
-    /// `None` if a cancel kept the hooks from answering. With no hook there is nothing to cancel.
+    /// Runs the event's hooks, and returns `None` if a cancel kept them from answering.
+    /// With no hook there is nothing to cancel.
     pub(in crate::agent) async fn hook_unless_cancelled(
         &self,
         cancel: &CancellationToken,
@@ -45,7 +47,7 @@ impl Conversation {
         cancel.run_until_cancelled(self.hook(event, subject, fields)).await
     }
 
-    /// For hooks that are only told, and that nothing waits for.
+    /// Starts the event's hooks without waiting for them, for events that need no answer.
     pub(in crate::agent) fn tell(
         &self,
         event: HookEvent,

@@ -1,4 +1,4 @@
-//! What waits for the next turn.
+//! The inbox holds the prompts and the request for a compression that wait for the next turn.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -13,7 +13,7 @@ pub struct Inbox {
     prompts: Mutex<Vec<Prompt>>,
     /// Whether the user has left plan mode while prompts that were written in it still waited.
     has_plan_prompts: AtomicBool,
-    /// With what the summary must keep.
+    /// What the summary must keep, if the user has asked for a compression.
     compression: Mutex<Option<String>>,
 }
 
@@ -22,7 +22,7 @@ impl Inbox {
         self.prompts.lock().push(prompt);
     }
 
-    /// How many prompts.
+    /// Returns how many prompts are waiting.
     pub fn waiting(&self) -> usize {
         self.prompts.lock().len()
     }

@@ -88,7 +88,7 @@ pub struct ParentLink {
     pub role: Role,
     /// The user's files, as the parent's run read them.
     pub knowledge: Arc<Knowledge>,
-    /// Set while nothing waits for the subagent, so that its steps have a progress item of their own.
+    /// Whether nothing waits for the subagent, in which case its steps have a progress item of their own.
     is_in_background: AtomicBool,
     /// How many questions of its own, or of its children, are waiting for a person.
     pub open_questions: AtomicUsize,
@@ -152,7 +152,7 @@ impl Conversation {
         })
     }
 
-    /// Returns `None` for a user's conversation.
+    /// Returns the subagent's role, or `None` for a user's conversation.
     pub fn role(&self) -> Option<&Role> {
         self.parent.as_ref().map(|link| &link.role)
     }

@@ -28,6 +28,7 @@ impl AdmittedPrompt {
     }
 }
 
+/// Takes a prompt past the hooks, and adds its selection and mentions.
 /// `typed` is what the user wrote, which `prompt` may expand. Mentions count only in `written`, which
 /// leaves out what a custom command has put in from files and programs.
 pub async fn admit_prompt(
@@ -38,7 +39,7 @@ pub async fn admit_prompt(
     context: &ToolContext,
 ) -> Result<AdmittedPrompt, PromptRefusal> {
     let notes = submit_to_hooks(conversation, &prompt.text, typed, &context.cancel).await?;
-    conversation.classifier.hear(typed);
+    conversation.classifier.note_prompt(typed);
     let screen = conversation.gate.screen();
     let secrets = conversation.models.secrets();
     let rendering =

@@ -70,7 +70,8 @@ mod tests {
 
     #[test]
     fn a_retry_drops_its_own_text_and_no_earlier_answer() {
-        let (text, retry) = (|text: &str| Event::Text(text.to_owned()), || Event::Retrying(String::new()));
+        let text = |text: &str| Event::Text(text.to_owned());
+        let retry = || Event::Retrying(String::new());
         let mut recap = Recap::default();
         for turn in
             [vec![text("o"), text("ne")], vec![retry()], vec![text("cut"), retry()], vec![text("two")]]

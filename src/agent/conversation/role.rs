@@ -10,24 +10,24 @@ use crate::tools::Tool;
 #[derive(Clone, Default)]
 pub struct Role {
     pub id: String,
-    /// What the user knows it by.
+    /// The name by which the user knows the subagent.
     pub name: String,
-    /// A few words on its task, which tell it from others of that name.
+    /// A few words on the subagent's task, which tell it from others of the same name.
     pub purpose: String,
-    /// What hooks know it by.
+    /// The type of agent, by which hooks know the subagent.
     pub kind: String,
-    /// The start of its system prompt. With none, the usual one.
+    /// The start of the subagent's system prompt. If this is `None`, the usual one is used.
     pub opening: Option<String>,
-    /// With none, its parent's.
+    /// The name of the subagent's model. If this is `None`, it uses its parent's.
     pub model: Option<String>,
     pub confinement: Confinement,
-    /// Tools that only it has.
+    /// The tools that only this subagent has.
     pub tools: Vec<Arc<dyn Tool>>,
     pub max_turns: usize,
     pub time: Duration,
-    /// The call in the user's conversation that led to it.
+    /// The call in the user's conversation that led to the subagent.
     pub origin: Option<Arc<Call>>,
-    /// 1 for a child of the user's conversation.
+    /// How deeply the subagent is nested. A child of the user's conversation has depth 1.
     pub depth: u64,
 }
 
@@ -36,7 +36,7 @@ impl Role {
         Self { id: id.to_owned(), name: name.to_owned(), kind: name.to_owned(), ..Self::default() }
     }
 
-    /// Whatever its definition says of its tools.
+    /// Gives the subagent a tool, whatever its definition says of its tools.
     pub fn add_tool(&mut self, tool: Arc<dyn Tool>) {
         let name = tool.spec().name;
         for tools in &mut self.confinement.only {

@@ -1,4 +1,4 @@
-//! Writing a conversation down as it goes, and taking it up again. A failure is reported once, and the run goes on.
+//! This module stores a conversation as it goes, and restores it. A failure is reported once, and the run goes on.
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
@@ -41,7 +41,7 @@ impl Conversation {
         stored.unwrap_or_else(|| self.storage.scratch_folder.clone())
     }
 
-    /// Takes over what the records say, and returns the history itself.
+    /// Restores the conversation's state from the records, and returns the history itself.
     pub(in crate::agent) fn restore(&self, branch: Branch) -> History {
         self.classifier.forget();
         self.todos.lock().clear();
@@ -49,7 +49,7 @@ impl Conversation {
         for record in &branch.records {
             match &record.body {
                 RecordBody::Begin { title, .. } => self.title.lock().clone_from(title),
-                RecordBody::Prompt { typed, is_relayed: false, .. } => self.classifier.hear(typed),
+                RecordBody::Prompt { typed, is_relayed: false, .. } => self.classifier.note_prompt(typed),
                 RecordBody::Reply { spent, .. } => self.meter.restore(*spent),
                 RecordBody::Todos { todos } => self.todos.lock().clone_from(todos),
                 _ => {}
@@ -58,7 +58,7 @@ impl Conversation {
         History::from_branch(branch)
     }
 
-    /// Takes up a resumed conversation's mode and model. Returns a line for each that it does not get back.
+    /// Restores a resumed conversation's mode and model. Returns a line for each that it does not get back.
     pub(in crate::agent) fn restore_selection(&self, stored: &Selection) -> Vec<String> {
         let mut notices = Vec::new();
         self.gate.restore_mode(stored.mode);
@@ -102,25 +102,24 @@ impl Conversation {
     }
 
     async fn write(&self, records: Vec<Record>) {
-        let journal =
-            self.parent.is_none().then(|| self.journal.clone()).filter(|journal| journal.has_news());
+        let has_journal_news = self.parent.is_none() && self.journal.has_news();
+        let journal = has_journal_news.then(|| self.journal.clone());
         let is_due = !records.is_empty() || journal.is_some() || self.storage.is_behind();
-        let (Some(log), Some(folder)) = (self.storage.log.clone(), self.runtime.store.undo_folder(&self.id))
-        else {
-            return;
-        };
+        let Some(log) = self.storage.log.clone() else { return };
+        let Some(folder) = self.runtime.store.undo_folder(&self.id) else { return };
         if !is_due || !self.is_stored() {
             return;
         }
         let secrets = self.models.secrets();
         let written = blocking::run(move || {
-            // Held throughout, as a subagent may be storing the same journal.
+            // The lock is held throughout, as a subagent may be storing the same journal.
             let mut log = log.lock();
             log.append(&records, &secrets)?;
             journal.map_or(Ok(()), |journal| journal.store(&folder, |text| secrets.are_in(text)))
         })
         .await;
-        match (self.storage.is_failing.swap(written.is_err(), Ordering::Relaxed), written) {
+        let was_failing = self.storage.is_failing.swap(written.is_err(), Ordering::Relaxed);
+        match (was_failing, written) {
             (false, Err(error)) => {
                 self.notify(
                     Level::Warning,

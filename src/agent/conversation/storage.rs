@@ -10,13 +10,13 @@ use crate::store::{self, Log};
 use crate::sys::blocking;
 
 pub struct Storage {
-    /// `None` if there is no home folder.
+    /// The log that the records are appended to. There is none if there is no home folder.
     pub(super) log: Option<Arc<Mutex<Log>>>,
     pub(super) path: PathBuf,
     pub(super) is_failing: AtomicBool,
-    /// Settled at the first record, as half of a conversation would be of no use.
+    /// Whether the conversation is stored. This is settled at the first record, as half of one would be of no use.
     pub(super) is_on: OnceLock<bool>,
-    /// For long output, if the conversation is not stored.
+    /// The folder for long output, if the conversation is not stored.
     pub scratch_folder: PathBuf,
 }
 
@@ -36,7 +36,7 @@ impl Storage {
         }
     }
 
-    /// Tasks may hold the conversation for a while after it has closed, so its file is not left to the drop.
+    /// Closes the file now and not on drop, as tasks may hold the conversation for a while after it has closed.
     pub async fn close(&self) {
         if let Some(log) = self.log.clone() {
             blocking::run(move || log.lock().close()).await;
@@ -51,7 +51,7 @@ impl Storage {
 
 impl Drop for Storage {
     fn drop(&mut self) {
-        // Mostly it was never made.
+        // Usually the folder was never made, so an error is ignored.
         let _ = std::fs::remove_dir_all(&self.scratch_folder);
     }
 }

@@ -1,4 +1,4 @@
-//! Reading the settings for a run, and asking whether to trust the project's own.
+//! This module reads the settings for a run, and asks whether to trust the project's own.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! The same call again and again, or two in turn.
+//! This module detects a model that makes the same call again and again, or two calls in turn.
 
 use std::collections::VecDeque;
 
@@ -10,7 +10,7 @@ use crate::config::digest;
 
 const LIMIT: usize = 5;
 
-/// The latest calls, newest first.
+/// The digests of the latest calls, newest first.
 #[derive(Default)]
 pub struct Repeats(VecDeque<String>);
 
@@ -29,8 +29,13 @@ impl Repeats {
                 && (period..period * LIMIT).all(|at| self.0[at] == self.0[at - period])
         };
         let name = one_line(&call.name, 64);
-        let same = has_period(1).then(|| format!("it made the same {name} call {LIMIT} times"));
-        same.or_else(|| has_period(2).then(|| format!("it made two calls in turn, {LIMIT} times each")))
+        if has_period(1) {
+            Some(format!("it made the same {name} call {LIMIT} times"))
+        } else if has_period(2) {
+            Some(format!("it made two calls in turn, {LIMIT} times each"))
+        } else {
+            None
+        }
     }
 }
 

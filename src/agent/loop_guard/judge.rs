@@ -13,7 +13,7 @@ use crate::api::text::{head_and_tail, object_in, one_line};
 use crate::providers::{SideJob, SideJobRunner};
 
 const INSTRUCTIONS: &str = include_str!("judge_prompt.md");
-const FIRST_LOOK: usize = 30;
+const FIRST_CHECK: usize = 30;
 const TURNS_SHOWN: usize = 20;
 const EXCERPT_CHARS: usize = 400;
 const MAX_SHOWN_CHARS: usize = 24_000;
@@ -34,12 +34,12 @@ pub struct Judge {
 
 impl Default for Judge {
     fn default() -> Self {
-        Self { due: FIRST_LOOK, pending: JoinSet::new() }
+        Self { due: FIRST_CHECK, pending: JoinSet::new() }
     }
 }
 
 impl Judge {
-    /// Describes the loop, if an earlier look has found one.
+    /// Describes the loop, if an earlier check has found one. Otherwise it starts the next check if that is due.
     pub fn after_turn(
         &mut self,
         turns: usize,
@@ -56,7 +56,8 @@ impl Judge {
         if turns >= self.due && self.pending.is_empty() && side_jobs.models.has_fast_model() {
             let replies =
                 (0..messages.len()).rev().filter(|&at| matches!(messages[at], Message::Assistant(_)));
-            let shown = retell(&messages[replies.take(TURNS_SHOWN).last().unwrap_or(0)..], EXCERPT_CHARS);
+            let first_shown = replies.take(TURNS_SHOWN).last().unwrap_or(0);
+            let shown = retell(&messages[first_shown..], EXCERPT_CHARS);
             self.pending.spawn(ask(side_jobs.clone(), head_and_tail(&shown, MAX_SHOWN_CHARS, "[…]")));
             self.due = turns;
         }
@@ -64,7 +65,7 @@ impl Judge {
     }
 }
 
-/// From 15 with no suspicion, down to 5.
+/// Returns the number of turns until the next check, which falls from 15 with no suspicion down to 5.
 fn turns_until_next(confidence: f64) -> usize {
     (15.0 - 10.0 * confidence / STOPPING_CONFIDENCE).round() as usize
 }

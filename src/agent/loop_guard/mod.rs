@@ -1,4 +1,4 @@
-//! Stopping a run that goes round in circles, and nudging one that stopped by mistake.
+//! The loop guard stops a run that keeps repeating itself, and nudges one that stopped by mistake.
 
 mod calls;
 mod continuation;
@@ -10,7 +10,7 @@ pub use continuation::{GO_ON, meant_to_go_on};
 pub use judge::Judge;
 pub use text::RepetitionDetector;
 
-/// The line for the user. `sign` is what gave the loop away.
+/// Returns the line that tells the user of a loop. `sign` is the evidence for it.
 pub fn verdict(sign: &str) -> String {
     format!("Stopped, as the model seems stuck in a loop: {sign}. Prompt again with a hint.")
 }

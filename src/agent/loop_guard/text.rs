@@ -1,4 +1,5 @@
-//! The same words again and again within one reply. Code, tables and lists repeat by nature.
+//! This module detects the same words again and again within one reply.
+//! It skips code, tables and lists, which repeat by nature.
 
 use std::collections::{HashMap, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -9,7 +10,7 @@ const CHUNK_CHARS: usize = 50;
 const HASH_BASE: u64 = 0x9e37_79b9_7f4a_7c15;
 const LIMIT: u32 = 10;
 const LONGEST_PERIOD_CHARS: usize = 4_000;
-/// Enough of a line to tell a numbered item by.
+/// How many characters at the start of a line are enough to recognise a numbered item.
 const OPENING_CHARS: usize = 7;
 
 #[derive(Default)]
@@ -20,15 +21,21 @@ pub struct RepetitionDetector {
     is_prose: Option<bool>,
     chunk: VecDeque<char>,
     position: usize,
-    /// A polynomial hash of the prose so far without its digits, and how many characters that is.
-    trail: (u64, u32),
+    prefix: PrefixHash,
     sightings: HashMap<u64, Sighting>,
+}
+
+/// A polynomial hash of the prose so far without its digits, and how many characters that is.
+#[derive(Clone, Copy, Default)]
+struct PrefixHash {
+    hash: u64,
+    length: u32,
 }
 
 struct Sighting {
     position: usize,
-    trail: (u64, u32),
-    /// A hash of the text since the sighting before.
+    prefix: PrefixHash,
+    /// A hash of the text since the previous sighting.
     between: u64,
     count: u32,
 }
@@ -44,18 +51,22 @@ impl RepetitionDetector {
         self.code.read(character.encode_utf8(&mut [0; 4]));
         let mut prose = String::new();
         match self.is_prose {
-            // An indented block.
+            // The line belongs to an indented code block.
             None if is_code && !self.opening.is_empty() && self.opening.trim().is_empty() => {
                 self.is_prose = Some(false)
             }
             _ if is_code => {}
-            Some(is_prose) => prose.extend(is_prose.then_some(character)),
+            Some(true) => prose.push(character),
+            Some(false) => {}
             None => {
                 self.opening.push(character);
                 if character == '\n' || self.opening.trim_start().chars().count() >= OPENING_CHARS {
                     let opening = std::mem::take(&mut self.opening);
-                    self.is_prose = Some(!opens_item_or_row(&opening));
-                    prose.extend(opening.chars().filter(|_| self.is_prose == Some(true)));
+                    let is_prose = !opens_item_or_row(&opening);
+                    self.is_prose = Some(is_prose);
+                    if is_prose {
+                        prose.push_str(&opening);
+                    }
                 }
             }
         }
@@ -73,16 +84,14 @@ impl RepetitionDetector {
     fn count(&mut self, character: char) -> bool {
         self.position += 1;
         if !character.is_ascii_digit() {
-            self.trail = (
-                self.trail.0.wrapping_mul(HASH_BASE).wrapping_add(character.into()),
-                self.trail.1.wrapping_add(1),
-            );
+            self.prefix.hash = self.prefix.hash.wrapping_mul(HASH_BASE).wrapping_add(character.into());
+            self.prefix.length = self.prefix.length.wrapping_add(1);
         }
         self.chunk.push_back(character);
         if self.chunk.len() > CHUNK_CHARS {
             self.chunk.pop_front();
         }
-        // A rule or a run of spaces is no chant.
+        // A horizontal rule or a run of spaces does not count as repetition.
         if self.chunk.len() < CHUNK_CHARS || !self.chunk.iter().any(|character| character.is_alphanumeric()) {
             return false;
         }
@@ -92,21 +101,21 @@ impl RepetitionDetector {
         if position.is_multiple_of(LONGEST_PERIOD_CHARS) {
             self.sightings.retain(|_, last| position - last.position <= LONGEST_PERIOD_CHARS);
         }
-        let trail = self.trail;
+        let prefix = self.prefix;
         let last = self.sightings.entry(hasher.finish()).or_insert(Sighting {
             position,
-            trail,
+            prefix,
             between: 0,
             count: 1,
         });
         if position - last.position >= CHUNK_CHARS {
-            // Lines that only share a long path or phrase are no chant: the rest must repeat too, but for a counter.
-            let between = trail.0.wrapping_sub(
-                last.trail.0.wrapping_mul(HASH_BASE.wrapping_pow(trail.1.wrapping_sub(last.trail.1))),
-            );
+            // Lines that only share a long path or phrase are no loop: the rest must repeat too, but for a counter.
+            let distance = prefix.length.wrapping_sub(last.prefix.length);
+            let shifted = last.prefix.hash.wrapping_mul(HASH_BASE.wrapping_pow(distance));
+            let between = prefix.hash.wrapping_sub(shifted);
             *last = Sighting {
                 position,
-                trail,
+                prefix,
                 between,
                 count: if between == last.between { last.count + 1 } else { 2 },
             };
@@ -134,8 +143,8 @@ mod tests {
 
     fn is_loop(text: &str) -> bool {
         let whole = RepetitionDetector::default().read(text);
-        let mut chant = RepetitionDetector::default();
-        assert_eq!(whole, text.chars().any(|character| chant.read(&character.to_string())));
+        let mut detector = RepetitionDetector::default();
+        assert_eq!(whole, text.chars().any(|character| detector.read(&character.to_string())));
         whole
     }
 

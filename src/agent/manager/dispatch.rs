@@ -92,7 +92,8 @@ impl Manager {
         Ok(Response::Started)
     }
 
-    /// With no key, each cancel goes one step further: this conversation, those that were left, background commands.
+    /// Cancels the work with this key. With no key, each cancel goes one step further: first this
+    /// conversation, then those that were left, then background commands.
     fn cancel(&mut self, conversation: &Conversation, key: Option<ActivityKey>) -> Response {
         let is_at_work = self.open_mut(conversation).is_ok_and(|open| open.is_at_work());
         if let Some(key) = key.or(is_at_work.then_some(conversation.key)) {

@@ -1,4 +1,4 @@
-//! From a prompt until all that it led to is over: what that took, and its limit on time.
+//! An exchange lasts from a prompt until all that it led to is over. It tracks what that used, and the time limit.
 
 use tokio::time::Instant;
 
@@ -7,10 +7,10 @@ use crate::agent::conversation::history::History;
 use crate::api::{Conclusion, Outcome, Usage};
 
 pub struct Exchange {
-    /// Of its latest run.
+    /// The outcome of the exchange's latest run.
     pub outcome: Option<Outcome>,
     pub deadline: Option<Instant>,
-    /// Set once the time is up.
+    /// The outcome to report once the time is up. It replaces that of the run.
     pub overrun: Option<Outcome>,
     usage: Usage,
     turns: u64,

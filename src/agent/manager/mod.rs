@@ -77,7 +77,9 @@ impl Manager {
             let deadline = self.conversations.values().filter_map(OpenConversation::deadline).min();
             tokio::select! {
                 Some(()) = OptionFuture::from(deadline.map(tokio::time::sleep_until)) => {
-                    self.conversations.values_mut().for_each(OpenConversation::stop_if_late);
+                    for open in self.conversations.values_mut() {
+                        open.stop_if_late();
+                    }
                 }
                 Some(ended) = self.runs.join_next() => {
                     // A run catches its own panics, so this one was in storing it, and its history is gone.
@@ -92,7 +94,9 @@ impl Manager {
                     Some(ManagerMessage::Command(envelope)) => self.deliver(*envelope).await,
                     None => {
                         has_handles = false;
-                        self.conversations.values_mut().for_each(OpenConversation::begin_closing);
+                        for open in self.conversations.values_mut() {
+                            open.begin_closing();
+                        }
                     }
                 },
             }
@@ -130,7 +134,9 @@ impl Manager {
             return tracing::warn!(conversation = %id, "a command came for a conversation that is closed");
         };
         if matches!(command, Command::Close) {
-            self.of_same_front_end(&addressed).for_each(OpenConversation::begin_closing);
+            for open in self.of_same_front_end(&addressed) {
+                open.begin_closing();
+            }
             return self.closing.push((addressed.front_end.clone(), receipt));
         }
         let severity = if matches!(command, Command::Prompt(_)) { Level::Error } else { Level::Warning };

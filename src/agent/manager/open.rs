@@ -16,7 +16,7 @@ use crate::api::{CommandError, ConversationId, Event, Level, Outcome};
 use crate::store::Branch;
 use crate::tools::Task;
 
-/// Runs in a row that agents start. Past this, the model and its agents may be keeping each other busy.
+/// How many runs in a row agents may start. Past this, the model and its agents may be keeping each other busy.
 const MAX_WAKINGS: u32 = 100;
 
 pub struct OpenConversation {
@@ -25,7 +25,7 @@ pub struct OpenConversation {
     pub history: History,
     /// Whether waiting prompts start a run. After a cancel they wait for the next prompt.
     pub wants_prompts: bool,
-    /// Whether a monitor or an agent may start a run. Not after a cancel or a failure.
+    /// Whether a monitor or an agent may start a run. They may not after a cancel or a failure.
     may_wake: bool,
     wakings: u32,
     /// A run that a command has asked for. It starts once that command has its response.
@@ -33,7 +33,7 @@ pub struct OpenConversation {
     is_closing: bool,
     orchestrator: Arc<dyn Orchestrator>,
     exchange: Option<Exchange>,
-    /// Set during a run.
+    /// The token that cancels the run in progress, if there is one.
     cancel: Option<CancellationToken>,
 }
 
@@ -44,7 +44,7 @@ pub struct EndedRun {
 }
 
 impl OpenConversation {
-    /// `start` is for `SessionStart` hooks.
+    /// Opens the conversation with the history in `branch`. `start` tells `SessionStart` hooks how it started.
     pub fn new(
         conversation: Arc<Conversation>,
         orchestrator: Arc<dyn Orchestrator>,
@@ -71,7 +71,7 @@ impl OpenConversation {
         self.cancel.is_some()
     }
 
-    /// Whether closing it would stop or lose something.
+    /// Whether closing the conversation would stop or lose something.
     pub fn is_busy(&self) -> bool {
         self.is_running() || !self.conversation.tasks.those(|_| true).is_empty()
     }
@@ -84,7 +84,7 @@ impl OpenConversation {
         self.is_running() || self.has_agents()
     }
 
-    /// Whether it can be closed now.
+    /// Whether the conversation can be closed now.
     pub fn is_finished(&self) -> bool {
         if self.is_closing { !self.is_running() } else { !self.conversation.is_attached() && !self.is_busy() }
     }
@@ -135,10 +135,14 @@ impl OpenConversation {
     pub fn cancel(&mut self) {
         self.wants_prompts = false;
         self.may_wake = false;
-        self.cancel.iter().for_each(CancellationToken::cancel);
+        if let Some(cancel) = &self.cancel {
+            cancel.cancel();
+        }
         self.conversation.tasks.stop(Task::is_agents);
-        if let Some(exchange) = &mut self.exchange {
-            exchange.outcome = exchange.outcome.take().and(Some(Outcome::Cancelled));
+        if let Some(exchange) = &mut self.exchange
+            && exchange.outcome.is_some()
+        {
+            exchange.outcome = Some(Outcome::Cancelled);
         }
     }
 
@@ -196,8 +200,11 @@ impl OpenConversation {
 
     async fn is_woken(&mut self) -> bool {
         let tasks = &self.conversation.tasks;
-        self.wakings += u32::from(self.may_wake && tasks.messages_waiting() > 0);
-        if self.wakings > MAX_WAKINGS && std::mem::take(&mut self.may_wake) {
+        if self.may_wake && tasks.messages_waiting() > 0 {
+            self.wakings += 1;
+        }
+        if self.wakings > MAX_WAKINGS && self.may_wake {
+            self.may_wake = false;
             let line = format!(
                 "Agents have started {MAX_WAKINGS} runs in a row. Their reports wait for your next prompt."
             );
@@ -206,7 +213,7 @@ impl OpenConversation {
         self.may_wake && tasks.wants_run()
     }
 
-    /// What is changed from now on is undone apart.
+    /// Ends the journal's current run, so that later changes are undone separately.
     async fn close_journal(&self) {
         self.conversation.journal.end_run();
         if !self.conversation.journal.is_empty() {
@@ -215,7 +222,9 @@ impl OpenConversation {
     }
 
     async fn start(&mut self, job: Job, runs: &mut JoinSet<EndedRun>) {
-        self.exchange.get_or_insert_with(|| Exchange::begin(&self.conversation, &self.history));
+        if self.exchange.is_none() {
+            self.exchange = Some(Exchange::begin(&self.conversation, &self.history));
+        }
         self.conversation.emit(Event::RunStarted).await;
         let conversation = self.conversation.clone();
         let cancel = self.cancel.insert(CancellationToken::new()).clone();

@@ -1,4 +1,5 @@
-//! Taking in a prompt, which may be a built-in command, an answer to the model's question, or work for a run.
+//! This module takes in a prompt, which may be a built-in command, an answer to the model's question, or
+//! work for a run.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! Starting, resuming, rewinding, forking, listing, exporting and deleting conversations.
+//! This module starts, resumes, rewinds, forks, lists, exports and deletes conversations.
 
 use std::sync::Arc;
 
@@ -176,6 +176,9 @@ impl Manager {
     ) -> Result<Response, CommandError> {
         let id = self.runtime.in_store(move |store| store.find(&start)).await?;
         if let Some(open) = self.conversations.get(&id) {
+            if !Arc::ptr_eq(&open.conversation.front_end, &from.front_end) {
+                return Err(CommandError::OpenElsewhere);
+            }
             open.must_be_idle()?;
         }
         if from.id == id {
@@ -205,7 +208,7 @@ impl Manager {
         Ok(())
     }
 
-    /// Like `switch`, but the conversation gets its own mode and model back.
+    /// Switches as `switch` does, and gives the conversation its own mode and model back.
     async fn switch_to_stored(
         &mut self,
         from: &Conversation,
@@ -253,7 +256,7 @@ impl Manager {
         OpenConversation::new(conversation, self.orchestrator.clone(), Branch::default(), start)
     }
 
-    /// Returns `None` if the conversation is open, here or in another process.
+    /// Loads a stored conversation. Returns `None` if it is open, here or in another process.
     async fn load(&self, from: &Conversation, id: &str) -> Result<Option<OpenConversation>, CommandError> {
         let store = &self.runtime.store;
         let Some((path, undo_folder)) = store.path(id).zip(store.undo_folder(id)) else { return Ok(None) };

@@ -1,4 +1,4 @@
-//! Undoing the last run, and telling the user and the model what came of it.
+//! This module undoes the last run, and tells the user and the model what came of it.
 
 use std::sync::Arc;
 

@@ -10,7 +10,7 @@ const FIRST_WAIT: Duration = Duration::from_millis(500);
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 
-/// For a side job, which gets fewer tries and shorter waits. Returns whether to try again.
+/// Waits before a side job's next try, and returns whether to make one. Side jobs get fewer tries and shorter waits.
 pub async fn wait_for_side_retry(error: &ProviderError, retries: u32) -> bool {
     let wait = wait_after(error, retries);
     let is_worth_it = retries < error.retries(MAX_SIDE_RETRIES) && wait <= LONGEST_BACKOFF;
@@ -20,7 +20,8 @@ pub async fn wait_for_side_retry(error: &ProviderError, retries: u32) -> bool {
     is_worth_it
 }
 
-/// Jitter keeps clients that failed together from returning together. It never shortens a server's delay.
+/// Returns how long to wait before the next try.
+/// Jitter keeps clients that failed together from returning together, and it never shortens a server's delay.
 pub fn wait_after(error: &ProviderError, retries: u32) -> Duration {
     let backoff = FIRST_WAIT.saturating_mul(2_u32.saturating_pow(retries)).min(LONGEST_BACKOFF);
     let jitter = fastrand::f64() / 4.0;

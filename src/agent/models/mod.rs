@@ -1,4 +1,4 @@
-//! Which model is in use, and the connections to those that have been.
+//! This module tracks which model is in use, and keeps the connections to the models that have been used.
 
 pub mod backoff;
 pub mod side_jobs;
@@ -22,7 +22,7 @@ pub struct Models {
     secrets: Secrets,
 }
 
-/// One conversation's, or one subagent's.
+/// The model that one conversation or one subagent uses.
 #[derive(Default)]
 struct ModelChoice {
     /// The user's choice, which outlasts changes to the settings.
@@ -36,21 +36,21 @@ struct State {
     catalog: Catalog,
     /// The name that was last resolved, and its model. Each turn asks for it several times.
     latest: Option<(Option<String>, Model)>,
-    /// Kept for their open sockets and their keys.
+    /// Connections are kept for their open sockets and their keys.
     connections: Vec<ModelConnection>,
-    /// By a model's name, a window smaller than its settings say, as learnt from its server's refusals.
+    /// The windows, by model name, that a server's refusals have shown to be smaller than the settings say.
     ceilings: HashMap<String, u64>,
 }
 
 #[derive(Clone)]
 pub struct ModelConnection {
-    /// `None` for a replay.
+    /// The model that the provider serves. A replay has none.
     pub model: Option<Arc<Model>>,
     pub provider: Arc<dyn Provider>,
 }
 
 impl Models {
-    /// With no name, it keeps to the model that is in use now.
+    /// Returns the models for a subagent. With no name, the subagent keeps to the model that is in use now.
     pub fn for_subagent(&self, name: Option<String>) -> Self {
         let catalog = &self.state.lock().catalog;
         let name = match name {
@@ -83,7 +83,7 @@ impl Models {
         state.latest = None;
     }
 
-    /// Every key that is known so far.
+    /// Returns every key that is known so far.
     pub fn secrets(&self) -> Secrets {
         for open in &self.state.lock().connections {
             self.secrets.add_all(&open.provider.secrets());
@@ -107,12 +107,12 @@ impl Models {
         self.state.lock().catalog.names().into_iter().map(str::to_owned).collect()
     }
 
-    /// The next run starts with the user's own model again.
+    /// Forgets which models have failed, so that the next run starts with the user's own model again.
     pub fn forget_failures(&self) {
         self.choice.lock().failed.clear();
     }
 
-    /// The model that the next request goes to: `None` for a replay. An error is a line for the user.
+    /// Returns the model that the next request goes to, or `None` for a replay. An error is a line for the user.
     pub fn current(&self) -> Result<Option<Model>, String> {
         let mut state = self.state.lock();
         if state.catalog.replay.is_some() {
@@ -143,7 +143,7 @@ impl Models {
         is_same
     }
 
-    /// With no name, takes the next that the settings name. A model that cannot be used is not taken.
+    /// Chooses the named model, or with no name the next in the settings. A model that cannot be used is not chosen.
     pub fn choose(&self, name: Option<String>) -> Result<Model, String> {
         let state = self.state.lock();
         let mut choice = self.choice.lock();
@@ -151,7 +151,9 @@ impl Models {
         let model = match name {
             Some(name) => {
                 let known = names.iter().filter(|known| known.eq_ignore_ascii_case(&name));
-                state.catalog.resolve(Some(known.max_by_key(|known| **known == name).unwrap_or(&&*name)))?
+                // An exact match wins over one that differs in letter case.
+                let best = known.max_by_key(|known| **known == name).copied();
+                state.catalog.resolve(Some(best.unwrap_or(name.as_str())))?
             }
             None => {
                 let current = choice.name_in_use(&state.catalog);
@@ -160,6 +162,7 @@ impl Models {
                 let others =
                     names[after..].iter().chain(&names[..after]).filter(|&&name| Some(name) != current);
                 let tried: Vec<_> = others.map(|name| state.catalog.resolve(Some(name))).collect();
+                // This takes the first model that can be used, or else the first error.
                 tried.into_iter().min_by_key(Result::is_err).ok_or(
                     "There is no other model. Give emend.model a name, or add [models.NAME] to config.toml.",
                 )??
@@ -189,7 +192,7 @@ impl Models {
         self.connect_to(model).await
     }
 
-    /// The named model, or else the fast one, or else the one in use.
+    /// Returns the named model, or else the fast one, or else the one in use.
     pub fn for_side_job(&self, name: Option<&str>) -> Result<Model, String> {
         let state = self.state.lock();
         let in_use = self.choice.lock().name_in_use(&state.catalog);
@@ -220,12 +223,9 @@ impl ModelChoice {
         let first = self.chosen.as_deref().or(catalog.chosen())?;
         let fallbacks = catalog.fallbacks.iter().map(String::as_str);
         let usable = fallbacks.filter(|name| catalog.resolve(Some(name)).is_ok());
-        [first]
-            .into_iter()
-            .chain(usable)
-            .find(|name| self.failed.iter().all(|failed| failed != name))
-            .or(Some(first))
-            .map(str::to_owned)
+        let mut candidates = std::iter::once(first).chain(usable);
+        let working = candidates.find(|name| self.failed.iter().all(|failed| failed != name));
+        Some(working.unwrap_or(first).to_owned())
     }
 }
 

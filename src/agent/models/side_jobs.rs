@@ -26,13 +26,13 @@ impl SideJobRunner for SideJobs {
     async fn run_side_job(&self, job: SideJob<'_>) -> Result<String, String> {
         let late = |_| format!("no answer within {} s", job.time.as_secs());
         let asked = self.ask(self.models.for_side_job(job.model)?, &job);
-        let advice = tokio::time::timeout(job.time, asked).await.map_err(late)?;
-        advice.map(|advice| advice.text).map_err(|error| error.to_string())
+        let reply = tokio::time::timeout(job.time, asked).await.map_err(late)?;
+        reply.map(|reply| reply.text).map_err(|error| error.to_string())
     }
 }
 
 impl SideJobs {
-    /// With no limit on the time but the model's own.
+    /// Sends the job to `model`. It ignores the job's time limit, so only the model's own applies.
     pub async fn ask(&self, model: Model, job: &SideJob<'_>) -> Result<SideReply, ProviderError> {
         let model = model.for_side_job(job.max_tokens);
         let prices = model.prices;
@@ -46,7 +46,7 @@ impl SideJobs {
         while let Some(delta) = reply.try_next().await? {
             match delta {
                 Delta::Text(more) => answer.push_str(&more),
-                Delta::Part(part) => answer.extend(part.text()),
+                Delta::Part(part) => answer.push_str(part.text().unwrap_or_default()),
                 Delta::TextWasReasoning => answer.clear(),
                 Delta::Usage(counted) => request_usage.usage = Some(counted),
                 Delta::Stop(StopReason::Length) if answer.trim().is_empty() => {

@@ -18,14 +18,14 @@ pub struct UsageMeter {
 #[derive(Default)]
 struct Totals {
     spent: Spent,
-    /// Of the latest request and its reply.
+    /// The number of tokens in the latest request and its reply.
     in_window: u64,
     latest: Usage,
 }
 
-/// Books what a request used however it ends, because failed and cancelled ones are paid for too.
+/// This guard records what a request used however it ends, because failed and cancelled ones are paid for too.
 pub struct RequestUsage<'a> {
-    request: &'a UsageMeter,
+    meter: &'a UsageMeter,
     add: AddUsage,
     prices: Option<Prices>,
     pub usage: Option<Usage>,
@@ -36,21 +36,21 @@ type AddUsage = fn(&UsageMeter, Usage, Option<Prices>);
 impl Drop for RequestUsage<'_> {
     fn drop(&mut self) {
         if let Some(usage) = self.usage {
-            (self.add)(self.request, usage, self.prices);
+            (self.add)(self.meter, usage, self.prices);
         }
     }
 }
 
 impl UsageMeter {
     pub fn track(&self, prices: Option<Prices>, add: AddUsage) -> RequestUsage<'_> {
-        RequestUsage { request: self, add, prices, usage: None }
+        RequestUsage { meter: self, add, prices, usage: None }
     }
 
     pub fn for_child(self: &Arc<Self>) -> Self {
         Self { totals: Mutex::default(), parent: Some(self.clone()) }
     }
 
-    /// In and out, with our own estimate where no server counted.
+    /// Returns the sum of the input and output tokens, with our own estimate where no server counted.
     pub fn tokens(&self) -> u64 {
         let Spent { usage, uncounted_tokens, .. } = self.spent();
         usage.input_tokens.saturating_add(usage.output_tokens).saturating_add(uncounted_tokens)
@@ -71,7 +71,7 @@ impl UsageMeter {
         self.totals.lock().in_window
     }
 
-    /// For a request that is no part of the conversation's history.
+    /// Adds the usage to the totals alone, for a request that is no part of the conversation's history.
     pub fn add_side_job(&self, usage: Usage, prices: Option<Prices>) {
         if let Some(parent) = &self.parent {
             parent.add_side_job(usage, prices);
@@ -107,12 +107,12 @@ impl UsageMeter {
         *self.totals.lock() = Totals { spent, ..Totals::default() };
     }
 
-    /// The history has changed, so the last count no longer holds.
+    /// Forgets how full the window is, since the last count no longer holds once the history has changed.
     pub fn forget_window(&self) {
         self.totals.lock().in_window = 0;
     }
 
-    /// `None` until a server has counted something.
+    /// Returns the tokens and the cost in one line, or `None` until a server has counted something.
     pub fn totals(&self) -> Option<String> {
         let Spent { usage, cost, has_unpriced_usage, .. } = self.spent();
         let price = cost.map(|cost| {

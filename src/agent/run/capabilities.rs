@@ -1,4 +1,4 @@
-//! Telling a front end that has asked for it what a run can use.
+//! This module tells a front end what a run can use, if the front end has asked for that.
 
 use std::sync::atomic::Ordering;
 

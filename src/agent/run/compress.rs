@@ -1,4 +1,4 @@
-//! Deciding when and how far a run compresses its history.
+//! This module decides when and how far a run compresses its history.
 
 use std::iter::successors;
 
@@ -16,24 +16,25 @@ use crate::tools::MAX_RESULT_CHARS;
 
 /// However little the prompt and the tools leave, the history gets this many tokens.
 const LEAST_ROOM: u64 = 600;
-/// In a row, after which a run no longer asks for summaries unless it must.
+/// After this many failed summaries in a row, a run no longer asks for one unless it must.
 const MAX_FAILURES: u32 = 3;
 const LEAST_TEXT_CHARS: usize = 400;
 
-/// In tokens.
+/// The sizes that decide on a compression, all in tokens.
 #[derive(Clone, Copy)]
 struct Budget {
     window: u64,
     /// What the history may take before it is compressed, by our own estimate.
     room: u64,
-    /// What it may take and still leave room for a reply.
+    /// What the history may take and still leave room for a reply.
     most: u64,
-    /// The history's size, likewise.
+    /// The history's size, by our own estimate.
     history_tokens: u64,
 }
 
 impl Run {
-    /// As the server last counted, plus an estimate of what has come since.
+    /// Returns the next request's size in tokens: what the server last counted, plus an estimate of what
+    /// has come since.
     pub(super) fn request_size(&self, history: &History) -> u64 {
         let messages = history.messages();
         let since_reply = messages.rsplit(|message| matches!(message, Message::Assistant(_))).next();
@@ -43,27 +44,21 @@ impl Run {
     }
 
     pub(super) async fn warn_if_crowded(&self) {
-        let model = self
-            .conversation
-            .models
-            .current()
-            .ok()
-            .flatten()
-            .filter(|model| self.frame_size > model.window / 2);
-        let warning = model.map(|model| {
-            format!(
+        let Ok(Some(model)) = self.conversation.models.current() else { return };
+        if self.frame_size > model.window / 2 {
+            let warning = format!(
                 "The instructions and tools take over half of {}'s window. Shorten AGENTS.md and its kin.",
                 model.name
-            )
-        });
-        self.conversation.report_problems(warning.as_slice()).await;
+            );
+            self.conversation.report_problems(&[warning]).await;
+        }
     }
 
     pub(super) fn is_nearly_full(&self, history: &History) -> bool {
         self.budget(history).is_some_and(|budget| budget.history_tokens > budget.room)
     }
 
-    /// `None` for a replay, which has no window.
+    /// Returns the budget for the model in use, or `None` for a replay, which has no window.
     fn budget(&self, history: &History) -> Option<Budget> {
         let model = self.conversation.models.current().ok()??;
         let window = self.conversation.models.usable_window(&model).min(self.ceiling);
@@ -80,11 +75,12 @@ impl Run {
         Some(Budget { window, room: room as u64, most: room.max(free * 0.8) as u64, history_tokens })
     }
 
-    /// Once a reply has shown that the smaller history fits. `refusal` is what the server had said.
+    /// Remembers a smaller window for the model, once a reply has shown that the compressed history fits.
+    /// `refusal` is what the server had said of the longer one.
     pub(super) async fn learn_window(&mut self, refusal: &str) {
         let ceiling = std::mem::replace(&mut self.ceiling, u64::MAX);
         let Ok(Some(model)) = self.conversation.models.current() else { return };
-        // If it names the window that we assume, the fault was elsewhere, such as in the room for the reply.
+        // If the refusal names the window that we assume, the fault was elsewhere, such as in the room for the reply.
         let agrees = refusal
             .replace(',', "")
             .split(|mark: char| !mark.is_ascii_digit())
@@ -151,7 +147,7 @@ impl Run {
         let when_cleared = size_after(&plan, history);
         let left_of_old = when_cleared.saturating_sub(recent);
 
-        // Well under the threshold, or the next turn would compress again.
+        // The history must end up well under the threshold, or the next turn would compress again.
         let wants_summary = old_messages > 0 && (is_asked || left_of_old > budget.room / 3);
         let is_needed = is_asked || (must_shrink && left_of_old > budget.room);
         let may_summarise = wants_summary && (self.failed_summaries < MAX_FAILURES || is_needed);
@@ -164,20 +160,21 @@ impl Run {
         self.conversation.emit(Event::Step("Compressing".to_owned())).await;
         let focus = if let Trigger::Asked(focus) = trigger { focus } else { "" };
         let fields = || json!({ "trigger": trigger.name(), "custom_instructions": focus });
-        let focus = focus.to_owned()
-            + &self
-                .conversation
-                .hook(HookEvent::PreCompact, Some(trigger.name()), fields)
-                .await
-                .context_note();
+        let answer = self.conversation.hook(HookEvent::PreCompact, Some(trigger.name()), fields).await;
+        let focus = focus.to_owned() + &answer.context_note();
 
         if may_summarise {
             match self.summarise(history, old_messages, budget, &focus).await {
-                Ok(summary) => (plan.summary, self.failed_summaries) = (Some(summary), 0),
+                Ok(summary) => {
+                    plan.summary = Some(summary);
+                    self.failed_summaries = 0;
+                }
                 Err(cause) => {
                     self.failed_summaries += 1;
                     self.conversation.notify(Level::Warning, &format!("No summary was made. {cause}")).await;
-                    must_shrink.then_some(())?;
+                    if !must_shrink {
+                        return None;
+                    }
                 }
             }
         }
@@ -187,7 +184,7 @@ impl Run {
             .take_while(|&limit| limit >= LEAST_TEXT_CHARS);
         let is_over = |plan: &Compression| size_after(plan, history) > most;
         let without_output = Compression { output_limit: Some(LEAST_TEXT_CHARS), ..plan.clone() };
-        // After a failed summary, that would lose what the user said.
+        // Text is not cut after a failed summary, as that would lose what the user said.
         let cuts_text = must_shrink && (plan.summary.is_some() || !wants_summary) && is_over(&without_output);
         for limit in limits {
             if !is_over(&plan) {
@@ -205,7 +202,7 @@ impl Run {
         is_shorter.then_some(plan)
     }
 
-    /// The message that stands for the first `count`.
+    /// Returns the text that replaces the first `count` messages.
     async fn summarise(
         &self,
         history: &History,
@@ -217,7 +214,9 @@ impl Run {
         let models = &self.conversation.models;
         let (model, window) = match self.settings.conversation.summary_model.as_deref() {
             Some(name) => {
-                models.for_side_job(Some(name)).map(|model| (model.clone(), models.usable_window(&model)))?
+                let model = models.for_side_job(Some(name))?;
+                let window = models.usable_window(&model);
+                (model, window)
             }
             None => (models.current()?.ok_or("A replay cannot summarise.")?, budget.window),
         };

@@ -1,4 +1,4 @@
-//! Whether a reply with no call is the end of the run.
+//! This module decides whether a reply with no call is the end of the run.
 
 use serde_json::json;
 
@@ -8,11 +8,11 @@ use crate::agent::loop_guard;
 use crate::api::{Level, Outcome, StopReason};
 use crate::config::HookEvent;
 
-/// For one prompt.
+/// How often, for one prompt, the model is told to take a step that it has announced.
 const MAX_NUDGES: u32 = 3;
 
 impl Run {
-    /// `None` if the model is to go on.
+    /// Returns the run's outcome, or `None` if the model is to go on.
     pub(super) async fn conclude(
         &mut self,
         answer: String,
@@ -21,12 +21,17 @@ impl Run {
     ) -> Option<Outcome> {
         let cancel = self.context.cancel.clone();
         cancel
-            .run_until_cancelled(self.weigh(answer, stop, history))
+            .run_until_cancelled(self.decide_outcome(answer, stop, history))
             .await
             .unwrap_or(Some(Outcome::Cancelled))
     }
 
-    async fn weigh(&mut self, answer: String, stop: StopReason, history: &mut History) -> Option<Outcome> {
+    async fn decide_outcome(
+        &mut self,
+        answer: String,
+        stop: StopReason,
+        history: &mut History,
+    ) -> Option<Outcome> {
         let conversation = &self.conversation;
         let may_nudge = self.settings.conversation.checks_continuation && self.nudges < MAX_NUDGES;
         if may_nudge && loop_guard::meant_to_go_on(&answer, &*conversation.side_jobs).await {
@@ -45,11 +50,12 @@ impl Run {
             })
         };
         let kind = conversation.role().map(|role| &*role.kind);
-        let said = conversation
-            .hook(if kind.is_some() { HookEvent::SubagentStop } else { HookEvent::Stop }, kind, fields)
-            .await;
-        let objection = said.block.as_ref().filter(|_| said.halt.is_none());
-        if let Some(reason) = objection.filter(|_| self.extensions < conversation.hooks.stop_cap()) {
+        let event = if kind.is_some() { HookEvent::SubagentStop } else { HookEvent::Stop };
+        let said = conversation.hook(event, kind, fields).await;
+        let objection = if said.halt.is_none() { said.block.as_ref() } else { None };
+        if let Some(reason) = objection
+            && self.extensions < conversation.hooks.stop_cap()
+        {
             self.extensions += 1;
             history
                 .add_note(&format!("[A hook says that you are not done: {reason}]{}", said.context_note()));

@@ -1,4 +1,4 @@
-//! Bringing in instructions and memories as they come to matter.
+//! This module adds instructions and memories to the history as they come to matter.
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ use crate::sys::blocking;
 const RECALLED: &str = "[Notes from earlier conversations. They may be out of date.]";
 
 impl Run {
-    /// `reason` is for hooks.
+    /// Tells `InstructionsLoaded` hooks of the file. `reason` says why it was loaded.
     pub(super) fn announce_instructions(&self, instructions: &Instructions, reason: &str) {
         let path = instructions.path.to_string_lossy();
         let kind = if instructions.is_users { "user" } else { "project" };
@@ -27,7 +27,7 @@ impl Run {
         );
     }
 
-    /// Those for the files that have come up since the last turn, unless the history holds them.
+    /// Adds the instructions for the files that have come up since the last turn, unless the history holds them.
     pub(super) async fn add_instructions(&self, history: &mut History) {
         let files = self.context.seen.take_touched();
         if files.is_empty() {

@@ -32,7 +32,7 @@ impl Run {
         }
     }
 
-    /// How many of `count` calls may run, and a line for the user if that is not all.
+    /// Returns how many of `count` calls may run, and a line for the user if that is not all.
     pub(super) fn within_budget(&self, count: usize) -> (usize, Option<String>) {
         let made = self.conversation.root().signals.calls_made.fetch_add(count as u64, Ordering::Relaxed);
         match self.settings.max_calls.filter(|&most| made + count as u64 > most) {
@@ -47,7 +47,7 @@ impl Run {
         }
     }
 
-    /// Whoever is told that a run was stopped wants to know what it cost.
+    /// Makes an outcome of `line` and the spending so far, as whoever is told of a stopped run wants to know its cost.
     pub(super) fn with_spending(&self, line: &str, outcome: fn(String) -> Outcome) -> Outcome {
         let spent = self.conversation.meter.totals().map(|totals| format!(" So far: {totals}."));
         outcome(line.to_owned() + &spent.unwrap_or_default())

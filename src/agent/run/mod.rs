@@ -1,4 +1,4 @@
-//! The one loop: turns, until the model asks for no tool.
+//! This is the one agent loop. It takes turns until the model asks for no tool.
 
 mod capabilities;
 mod compress;
@@ -32,14 +32,15 @@ use crate::context;
 use crate::providers::Request;
 use crate::tools::{self, ToolContext};
 
-/// In one turn. Each makes the history much shorter, so past this something else is too large.
+/// How many overflows one turn answers with a compression.
+/// Each makes the history much shorter, so past this something else is too large.
 const MAX_OVERFLOWS: usize = 4;
 
 pub enum Job {
     Answer,
-    /// With a prompt that the user did not type: a subagent's task, or a schedule's.
+    /// The run answers a prompt that the user did not type: a subagent's task, or a schedule's.
     Instruct(String),
-    /// With what the summary must keep.
+    /// The run only compresses the history. The text says what the summary must keep.
     Compress(String),
 }
 
@@ -50,7 +51,7 @@ pub struct Run {
     caller: Arc<Caller>,
     system: String,
     tools: Vec<ToolSpec>,
-    /// Of those two, in tokens.
+    /// The size of the system prompt and the tools, in tokens.
     pub frame_size: u64,
     /// The most that the window can be, going by what the server has refused in this turn.
     pub ceiling: u64,
@@ -59,14 +60,15 @@ pub struct Run {
     /// The user's own words in this run.
     said: String,
     turns: usize,
-    /// How often `Stop` hooks, and the check for a missed step, have kept the run going.
+    /// How often `Stop` hooks have kept the run going.
     extensions: u64,
+    /// How often the check for a missed step has kept the run going.
     nudges: u32,
     repeats: Repeats,
     judge: Judge,
 }
 
-/// However it goes, it leaves no question pending, and the conversation stored.
+/// Carries out one run. However that goes, it leaves no question pending, and the conversation stored.
 pub async fn run(
     conversation: Arc<Conversation>,
     orchestrator: Arc<dyn Orchestrator>,
@@ -155,7 +157,9 @@ impl Run {
             &deferred,
             &settings.external.servers(),
         );
-        system.extend(settings.appended_prompt.iter().map(|more| format!("\n{more}\n")));
+        if let Some(more) = &settings.appended_prompt {
+            system += &format!("\n{more}\n");
+        }
         let tools = context.toolbox.declared(&context);
         Self {
             frame_size: size::of_frame(&system, &tools),
@@ -181,7 +185,8 @@ impl Run {
     }
 
     async fn begin(&self, history: &mut History, model: Option<String>) {
-        let (conversation, Some(source)) = (&self.conversation, history.start) else { return };
+        let Some(source) = history.start else { return };
+        let conversation = &self.conversation;
         conversation.hooks.begin_conversation(conversation.id.clone(), conversation.transcript().to_owned());
         for instructions in &self.context.knowledge.standing {
             self.announce_instructions(instructions, "session_start");
@@ -209,16 +214,16 @@ impl Run {
         };
         let text = gathered.text();
         let calls = history.add_reply(gathered.parts, self.conversation.meter.spent());
-        // Before any call runs, so that after a kill the model learns what may have happened.
+        // The reply is stored before any call runs, so that after a kill the model learns what may have happened.
         self.conversation.save(history).await;
         if calls.is_empty() {
             return self.conclude(text, stop, history).await;
         }
         self.conversation.report_status().await;
         let calls: Vec<ToolCall> = calls.into_iter().map(tools::unwrapped).collect();
-        let (allowed, spent) = self.within_budget(calls.len());
+        let (allowed, over_budget) = self.within_budget(calls.len());
         let sign = self.carry_out(&calls[..allowed], stop, history).await;
-        if let Some(line) = spent {
+        if let Some(line) = over_budget {
             history.answer_open_calls("Not run: the limit on tool calls is reached.");
             return self.interruption().or(Some(self.with_spending(&line, Outcome::OverBudget)));
         }
@@ -228,7 +233,7 @@ impl Run {
             .or_else(|| self.conversation.signals.final_answer.lock().take().map(Outcome::Answered))
     }
 
-    /// One reply, with the history compressed first if need be.
+    /// Asks the model for one reply, and compresses the history first if need be.
     async fn ask(&mut self, history: &mut History) -> Result<(Gathered, StopReason), Outcome> {
         if let Some(focus) = self.conversation.inbox.take_compression() {
             self.compress(history, Trigger::Asked(&focus)).await;
@@ -287,7 +292,7 @@ impl Run {
         }
     }
 
-    /// Describes the loop, if the calls show one.
+    /// Runs the calls. Returns a description of the loop, if they show one.
     async fn carry_out(
         &mut self,
         calls: &[ToolCall],
@@ -296,25 +301,27 @@ impl Run {
     ) -> Option<String> {
         let is_guarded = self.settings.conversation.has_loop_guard;
         let repeated = calls.iter().enumerate().find_map(|(at, call)| Some((at, self.repeats.note(call)?)));
-        let (allowed, sign) = repeated.filter(|_| is_guarded).unzip();
+        let (allowed, sign) = match repeated {
+            Some((at, sign)) if is_guarded => (at, Some(sign)),
+            _ => (calls.len(), None),
+        };
         // A fork starts from the history before this reply. It is copied only if a call may need it.
         if calls.iter().any(|call| self.context.toolbox.delegates(&call.name))
             && let [earlier @ .., _] = history.messages()
         {
             *self.caller.history.lock() = earlier.to_vec();
         }
-        self.scheduler(stop).run(&calls[..allowed.unwrap_or(calls.len())], history).await;
+        self.scheduler(stop).run(&calls[..allowed], history).await;
         self.caller.history.lock().clear();
         if let Some(sign) = &sign {
             history.answer_open_calls(&format!(
                 "Not run. The run was stopped as a loop: {sign}. Try another way."
             ));
         }
-        sign.or_else(|| {
-            is_guarded.then(|| {
-                self.judge.after_turn(self.turns, history.messages(), &self.conversation.side_jobs)
-            })?
-        })
+        if sign.is_some() || !is_guarded {
+            return sign;
+        }
+        self.judge.after_turn(self.turns, history.messages(), &self.conversation.side_jobs)
     }
 
     fn scheduler(&self, stop: StopReason) -> Scheduler<'_> {

@@ -14,7 +14,7 @@ const INTERRUPTED: &str =
     "emend was stopped before this call had a result. It may or may not have run: check first.";
 
 impl Run {
-    /// Returns an outcome if there is nothing to send.
+    /// Adds the waiting prompts to the history. Returns an outcome if there is nothing to send.
     pub(super) async fn take_prompts(&mut self, history: &mut History) -> Option<Outcome> {
         let mut refusal = None;
         let mut is_any_taken = false;
@@ -26,8 +26,10 @@ impl Run {
         for prompt in self.conversation.inbox.take() {
             match self.take_prompt(prompt, history).await {
                 Ok(()) => {
-                    (is_any_taken, self.extensions, self.nudges, self.repeats) =
-                        (true, 0, 0, Repeats::default())
+                    is_any_taken = true;
+                    self.extensions = 0;
+                    self.nudges = 0;
+                    self.repeats = Repeats::default();
                 }
                 Err(Outcome::Failed(problem)) => {
                     if let Some(earlier) = refusal.replace(problem) {
@@ -38,7 +40,7 @@ impl Run {
                 Err(outcome) => return Some(outcome),
             }
         }
-        // After the prompt, so that a kill now cannot lose the user's words.
+        // Open calls are answered after the prompt is added, so that a kill now cannot lose the user's words.
         history.answer_open_calls(INTERRUPTED);
         match refusal {
             Some(refusal) if !is_any_taken && self.turns == 1 => return Some(Outcome::Failed(refusal)),
@@ -69,7 +71,8 @@ impl Run {
         Ok(())
     }
 
-    /// They are not the user's words, so they name no command or file, and do not sway the classifier.
+    /// Adds a task as a prompt.
+    /// It is not the user's words, so it names no command or file, and does not sway the classifier.
     pub(super) async fn take_task(&self, task: &str, history: &mut History) -> Result<(), Outcome> {
         let notes = match self.conversation.role() {
             Some(role) => {
@@ -97,7 +100,9 @@ impl Run {
         history: &mut History,
     ) {
         let notes = std::mem::take(&mut history.preamble) + notes;
-        content.extend((!notes.is_empty()).then(|| Content::Text(notes.trim_start().to_owned())));
+        if !notes.is_empty() {
+            content.push(Content::Text(notes.trim_start().to_owned()));
+        }
         if history.is_blank() {
             let project = self.conversation.workspace.roots.first().display().to_string();
             history.add(RecordBody::Begin { project, title: self.conversation.title.lock().clone() });

@@ -1,4 +1,4 @@
-//! Round trips until one succeeds: the same model again, and then its fallbacks.
+//! This module repeats a round trip until one succeeds, first with the same model and then with its fallbacks.
 //!
 //! No call runs before its reply is complete, so an attempt that fails has done nothing.
 
@@ -10,11 +10,11 @@ use crate::agent::models::backoff::wait_after;
 use crate::api::{Event, Level, StopReason};
 use crate::providers::{ProviderError, Request};
 
-/// If a server asks for more, the user had better know than wait.
+/// If a server asks for a longer wait than this, the user is told and the run does not wait.
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 
 pub struct Failure {
-    /// As hooks know it.
+    /// The name by which hooks know this kind of failure.
     pub kind: &'static str,
     pub line: String,
     pub is_overflow: bool,
@@ -44,10 +44,9 @@ pub async fn ask(
             Err(error) => error,
         };
         gathered.parts.clear();
-        let (Some(outage), Some(model)) = (error.outage(), connection.model) else {
-            return Err(error.into());
-        };
-        // The user may have switched meanwhile.
+        let Some(outage) = error.outage() else { return Err(error.into()) };
+        let Some(model) = connection.model else { return Err(error.into()) };
+        // The user may have switched the model meanwhile.
         if last_model.replace(model.clone()).is_some_and(|last| last != model) {
             retries = 0;
         }

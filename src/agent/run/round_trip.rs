@@ -1,4 +1,4 @@
-//! One request and its stream, translated into events. It knows no loop.
+//! This module sends one request, and translates its stream into events. It knows nothing of the agent loop.
 
 use std::time::{Duration, Instant};
 
@@ -18,12 +18,12 @@ const DISPLAY_INTERVAL: Duration = Duration::from_millis(200);
 /// What has arrived so far. The caller owns it, so that a cancel keeps the text that was shown.
 pub struct Gathered {
     pub parts: Vec<Part>,
-    /// Set if the stream was dropped because it kept repeating itself.
+    /// Whether the stream was dropped because it kept repeating itself.
     pub is_repeating: bool,
     is_guarded: bool,
 }
 
-/// Tells `MessageDisplay` hooks of the text so far, a few times a second.
+/// This tells `MessageDisplay` hooks of the text so far, a few times a second.
 struct Display<'a> {
     conversation: &'a Conversation,
     id: u64,
@@ -53,7 +53,7 @@ impl Gathered {
         self.parts.iter().filter_map(Part::text).collect()
     }
 
-    /// The last part, unless it is signed and so cannot grow.
+    /// Returns the last part, unless it is signed and so cannot grow.
     fn open_part(&mut self) -> Option<&mut PartKind> {
         self.parts.last_mut().filter(|part| part.signature.is_none()).map(|part| &mut part.kind)
     }

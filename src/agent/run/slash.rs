@@ -1,4 +1,4 @@
-//! Turning `/name arguments` into the prompt that it stands for.
+//! This module turns `/name arguments` into the prompt that it stands for.
 
 use serde_json::json;
 
@@ -22,7 +22,7 @@ pub struct Expansion {
 }
 
 impl Run {
-    /// `None` if the text is no command.
+    /// Returns the prompt that a slash command stands for, or `None` if the text is no command.
     pub(super) async fn expand(&self, typed: &str) -> Result<Option<Expansion>, Outcome> {
         let Some((name, arguments)) = slash_command(typed) else { return Ok(None) };
         let own =
@@ -90,7 +90,7 @@ impl Run {
         Ok(expansion)
     }
 
-    /// Through the gate, as a project's commands may be anyone's.
+    /// Calls a tool through the gate, as anyone may have written a project's commands.
     async fn call(&self, tool: &str, arguments: serde_json::Value) -> Answered {
         let call = ToolCall {
             id: "command".to_owned(),
@@ -101,7 +101,7 @@ impl Run {
         self.scheduler(StopReason::Complete).answer_call(&call).await
     }
 
-    /// An MCP server's prompt, as `server:name`, or by its name alone.
+    /// Fetches an MCP server's prompt, which is named as `server:name` or by its name alone.
     async fn fetch(&self, name: &str, arguments: &str) -> Option<Result<Expansion, String>> {
         let hub = &self.conversation.runtime.hub;
         hub.settle(|server| {
@@ -125,16 +125,17 @@ impl Run {
         None
     }
 
-    /// `/health returns 500` is a prompt, but `/reveiw this` is a slip.
+    /// Refuses an unknown command that looks like a mistake: `/health returns 500` is a prompt, but
+    /// `/reveiw this` is a typo.
     async fn refuse_if_misspelt(&self, name: &str, arguments: &str) -> Result<(), Outcome> {
         let commands = slash_commands(
             &self.conversation.runtime,
             &self.context.knowledge,
             self.conversation.front_end.kind,
         );
-        match nearest(name, commands.iter().map(|command| &*command.name))
-            .filter(|&(_, slips)| slips <= (name.len() / 4).max(1))
-        {
+        let names = commands.iter().map(|command| &*command.name);
+        let max_distance = (name.len() / 4).max(1);
+        match nearest(name, names).filter(|&(_, distance)| distance <= max_distance) {
             Some((nearest, _)) => {
                 Err(Outcome::Failed(format!("There is no command /{name}; the nearest is /{nearest}.")))
             }

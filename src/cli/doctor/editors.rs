@@ -1,4 +1,4 @@
-//! Whether the installed editors are new enough, and set up to start emend. All of it blocks.
+//! This module checks that the installed editors are new enough, and set up to start emend. Its functions block.
 
 use std::path::Path;
 

@@ -1,4 +1,4 @@
-//! `emend doctor`: what is in effect, and whether it works.
+//! `emend doctor` reports which settings are in effect, and whether they work.
 
 mod editors;
 mod model;
@@ -34,7 +34,7 @@ impl Report {
             Finding::Warning(text) => format!("  warn  {text}"),
             Finding::Fault(text) => format!("  FAIL  {text}"),
         };
-        // With the reader gone, the exit code still tells.
+        // If the reader is gone, the exit code still tells whether there was a fault.
         let _ = writeln!(io::stdout(), "{}", printable(&line));
     }
 }

@@ -1,4 +1,4 @@
-//! Whether a model answers, can call a tool, and has the window that emend believes it has.
+//! This module checks that a model answers, can call a tool, and has the window that emend believes it has.
 
 use std::time::Instant;
 
@@ -12,7 +12,7 @@ use crate::providers::{self, Delta, ProviderError, Request};
 use crate::sys::blocking;
 
 const TOOL: &str = "ping";
-/// The instructions, the tools and a few files take about this much.
+/// The instructions, the tools and a few files take about this many tokens.
 const USEFUL_WINDOW: u64 = 16_000;
 
 pub async fn check(heading: &str, model: Result<Model, String>, report: &mut Report) {

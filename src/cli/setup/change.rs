@@ -1,4 +1,4 @@
-//! One configuration file's new text: shown, backed up and written.
+//! A change is one configuration file's new text. This module shows it, backs the file up, and writes it.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -8,7 +8,7 @@ use crate::config::short_name;
 use crate::edits::{self, Patch};
 use crate::workspace::{self, FileError, TextFile};
 
-/// Of a run of added or removed lines, on a terminal.
+/// A terminal shows only this many lines of a long run of added or removed lines.
 const SHOWN_LINES: usize = 40;
 
 pub struct Change {
@@ -29,7 +29,8 @@ fn read(path: &Path) -> io::Result<Option<TextFile>> {
 }
 
 impl Change {
-    /// `edit` works on text with line feeds. A missing file is empty, and an empty one is removed.
+    /// Works out the change that `edit` makes to a file. `edit` gets text with line feeds. A missing file counts as
+    /// empty, and a file that ends up empty is removed.
     pub fn of(path: PathBuf, edit: impl FnOnce(&str) -> Result<String, String>) -> io::Result<Self> {
         let before = read(&path)?;
         let text = before.as_ref().map(|file| file.text.clone()).unwrap_or_default();
@@ -58,7 +59,7 @@ impl Change {
         shown
     }
 
-    /// Returns what was done, in a line.
+    /// Writes the change, and returns a line that says what was done.
     pub fn apply(&self) -> io::Result<String> {
         let text_of = |file: &Option<TextFile>| file.as_ref().map(|file| file.text.clone());
         if text_of(&read(&self.path)?) != text_of(&self.before) {
@@ -72,14 +73,17 @@ impl Change {
         Ok(format!("{verb} {}{}", short_name(&self.path), kept.unwrap_or_default()))
     }
 
-    /// Returns the backup, if there was a file.
+    /// Writes the new text, and returns the path of the backup if there was a file.
     fn write(&self) -> Result<Option<PathBuf>, FileError> {
         // Dotfile managers make links, which must stay links.
         let target = workspace::real_path(&self.path)?;
         let text = self.patch.result();
         let Some(before) = &self.before else {
-            target.parent().map(fs::create_dir_all).transpose()?;
-            return Ok(fs::write(target, text).map(|()| None)?);
+            if let Some(folder) = target.parent() {
+                fs::create_dir_all(folder)?;
+            }
+            fs::write(target, text)?;
+            return Ok(None);
         };
         if fs::metadata(&target)?.permissions().readonly() {
             return Err(FileError::ReadOnly);
@@ -93,7 +97,7 @@ impl Change {
         Ok(Some(backup))
     }
 
-    /// An earlier backup is never replaced.
+    /// Copies the file to an unused name, so that an earlier backup is never replaced.
     fn back_up(&self) -> io::Result<PathBuf> {
         let mut backup = self.path.with_added_extension("bak");
         for number in 2.. {

@@ -1,4 +1,4 @@
-//! `emend setup`: adding emend to an editor's configuration, or taking it out.
+//! `emend setup` adds emend to an editor's configuration, or takes it out.
 
 mod change;
 mod helix;
@@ -15,7 +15,7 @@ use crate::config::no_home;
 struct Offer {
     question: &'static str,
     changes: Vec<Change>,
-    /// Said once they are in place.
+    /// This text is printed once the changes are in place.
     advice: String,
 }
 
@@ -64,7 +64,7 @@ fn ask(question: &str) -> io::Result<bool> {
     Ok(["y", "yes"].contains(&&*answer.trim().to_lowercase()))
 }
 
-/// How an editor is to start this very program.
+/// Returns the name or path by which an editor is to start this very program.
 fn program() -> io::Result<String> {
     let here = std::env::current_exe()?.canonicalize()?;
     if emend_on_path().as_ref() == Some(&here) {

@@ -1,4 +1,4 @@
-//! Neovim with no plugin: one file, which it loads by itself.
+//! This module sets up Neovim with no plugin, by writing one file that Neovim loads by itself.
 
 use std::io;
 use std::path::Path;
@@ -37,7 +37,7 @@ fn replace(folder: &Path, content: String) -> io::Result<Change> {
     })
 }
 
-/// For the inside of a Lua string.
+/// Escapes text for the inside of a Lua string.
 fn escaped(text: &str) -> String {
     let escape = |letter: char| match letter {
         '\'' | '\\' | '\0'..' ' => format!("\\{:03}", letter as u32),

@@ -1,4 +1,4 @@
-//! What each provider's servers want. Supporting another one is an entry in `DIALECTS`.
+//! A dialect says what one provider's servers want. To support another provider, add an entry to `DIALECTS`.
 
 use url::Url;
 
@@ -15,18 +15,18 @@ pub struct Dialect {
     pub name: &'static str,
     pub protocol: Protocol,
     pub base_url: &'static str,
-    /// How to know it from an address: `domain`, `domain/path`, or `:port`.
+    /// The patterns by which an address is known to be this provider's: `domain`, `domain/path`, or `:port`.
     pub addresses: &'static [&'static str],
-    /// The first that is set holds the key.
+    /// The first of these variables that is set holds the key.
     pub key_variables: &'static [&'static str],
     pub variables: Option<Variables>,
-    /// How the names of its own models start, in lower case.
+    /// The prefixes of the names of the provider's own models, in lower case.
     pub models: &'static [&'static str],
     /// Whether its models have the same needs on other people's servers.
     pub travels_with_models: bool,
     pub headers: &'static [(&'static str, &'static str)],
 
-    // The rest concerns Chat Completions alone.
+    // The remaining fields concern Chat Completions alone.
     pub output_limit_field: &'static str,
     /// Whether usage has to be asked for. A server that always sends it may refuse the field.
     pub asks_for_usage: bool,
@@ -52,11 +52,11 @@ pub struct Variables {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum PassBack {
     Never,
-    /// In the field that it came in.
+    /// The reasoning goes back in the field that it came in.
     AsReceived,
-    /// In `reasoning_content`, which every reply must have, even if empty.
+    /// The reasoning goes back in `reasoning_content`, which every reply must have, even if empty.
     Required,
-    /// As received, and `<think>` text stays in the content.
+    /// The reasoning goes back as it was received, and `<think>` text stays in the content.
     WithTags,
 }
 
@@ -65,11 +65,11 @@ pub enum PassBack {
 pub struct ReasoningFields {
     pub off: &'static str,
     pub effort: &'static str,
-    /// Empty if a budget is to be sent as an effort.
+    /// The JSON for a budget of tokens. It is empty if a budget is to be sent as an effort.
     pub budget: &'static str,
 }
 
-/// For any other server that speaks Chat Completions.
+/// The dialect of a server that speaks Chat Completions and has no entry in `DIALECTS`.
 pub const COMPATIBLE: Dialect = Dialect {
     name: "openai-compatible",
     protocol: Protocol::ChatCompletions,
@@ -126,7 +126,7 @@ const TEMPLATE_SWITCH: ReasoningFields = ReasoningFields {
     budget: r#"{"chat_template_kwargs":{"enable_thinking":true}}"#,
 };
 
-/// An address belongs to the first entry that knows it.
+/// The known providers. An address belongs to the first entry that matches it.
 pub static DIALECTS: &[Dialect] = &[
     OPENAI,
     Dialect {
@@ -282,7 +282,7 @@ pub static DIALECTS: &[Dialect] = &[
     },
 ];
 
-/// The first whose text starts a model's name gives its window.
+/// The first entry whose text starts a model's name gives that model's context window.
 pub const WINDOWS: &[(&str, u64)] = &[
     ("claude-", 200_000),
     ("gemini-", 1_048_576),
@@ -291,7 +291,7 @@ pub const WINDOWS: &[(&str, u64)] = &[
     ("", 128_000),
 ];
 
-/// Without a router's prefix, such as `anthropic/`.
+/// Returns the model's id in lower case and without a router's prefix, such as `anthropic/`.
 pub fn bare_id(id: &str) -> String {
     id.rsplit('/').next().unwrap_or(id).to_lowercase()
 }
@@ -311,7 +311,7 @@ impl Dialect {
         DIALECTS.iter().find(|dialect| dialect.models.iter().any(|start| id.starts_with(start)))
     }
 
-    /// Whether it is a company's service, which always wants a key, and not a server that users run.
+    /// Whether the provider is a company's service, which always wants a key, and not a server that users run.
     pub fn is_hosted(&self) -> bool {
         !self.key_variables.is_empty()
     }

@@ -1,4 +1,4 @@
-//! One table that describes a model, as the user wrote it.
+//! An entry is one table that describes a model, as the user wrote it.
 
 use serde::Deserialize;
 use url::Url;
@@ -11,7 +11,7 @@ pub struct ModelEntry {
     pub name: Option<String>,
     pub connection: Connection,
     pub tuning: Tuning,
-    /// Why the model cannot be used at all.
+    /// The reason why the model cannot be used at all, if there is one.
     pub fault: Option<String>,
 }
 
@@ -21,7 +21,7 @@ pub struct Connection {
     pub provider: Option<&'static Dialect>,
     pub protocol: Option<Protocol>,
     pub base_url: Option<Url>,
-    /// Settings that may have held the address could not be read, so no default may stand in for it.
+    /// Whether settings that may have held the address could not be read, so that no default may stand in for it.
     pub is_in_doubt: bool,
     pub key_variable: Option<String>,
     pub key_command: Option<String>,
@@ -47,11 +47,11 @@ pub struct Tuning {
 pub enum Reasoning {
     Off,
     Effort(String),
-    /// In tokens.
+    /// The model may spend this many tokens on reasoning.
     Budget(u64),
 }
 
-/// For a million tokens.
+/// A model's prices, each for a million tokens.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Prices {
@@ -70,7 +70,7 @@ pub struct OAuth {
     pub scope: Option<String>,
 }
 
-/// Each effort with the budget that stands for it, where a model takes only the other.
+/// Each effort is paired with the budget that stands for it, because some models take only one of the two.
 const BUDGETS: [(&str, u64); 4] = [("minimal", 1_024), ("low", 2_048), ("medium", 8_192), ("high", 24_000)];
 
 impl Reasoning {
@@ -105,12 +105,15 @@ impl Connection {
             || self.oauth.is_some()
     }
 
-    /// They were given for an address that is being replaced.
+    /// Drops the credentials and headers, because they were given for an address that is being replaced.
     pub fn forget_credentials(&mut self) {
-        (self.key_variable, self.key_command, self.oauth, self.headers) = Default::default();
+        self.key_variable = None;
+        self.key_command = None;
+        self.oauth = None;
+        self.headers.clear();
     }
 
-    /// This connection's own settings, on the server of `other`.
+    /// Returns this connection's own settings, on the server of `other`.
     pub fn on_server_of(&self, other: &Self) -> Self {
         let keyed = if self.has_credentials() { self } else { other };
         Self {
@@ -132,7 +135,7 @@ impl Connection {
                 None::<&str>
             });
         }
-        // These name the user and are no secret, and commands need them.
+        // These variables describe the user and are no secret, and commands need them.
         names.retain(|name| !["USER", "LOGNAME", "HOME", "HOSTNAME", "PWD"].contains(&name.as_str()));
         names
     }

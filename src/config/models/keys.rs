@@ -1,4 +1,4 @@
-//! The keys of a table that describes a model.
+//! This module defines the keys of a table that describes a model.
 
 use reqwest::header::HeaderName;
 use serde_json::Value;
@@ -65,8 +65,11 @@ fn set_provider(entry: &mut ModelEntry, value: &Value) -> Outcome {
 fn set_protocol(entry: &mut ModelEntry, value: &Value) -> Outcome {
     let name = text(value)?.to_lowercase().replace('_', "-");
     let known = Protocol::ALL.into_iter().find(|protocol| protocol.name() == name);
-    let complaint = || format!("must be one of {}", Protocol::ALL.map(Protocol::name).join(", "));
-    known.map(|protocol| entry.connection.protocol = Some(protocol)).ok_or_else(complaint)
+    let Some(protocol) = known else {
+        return Err(format!("must be one of {}", Protocol::ALL.map(Protocol::name).join(", ")));
+    };
+    entry.connection.protocol = Some(protocol);
+    Ok(())
 }
 
 fn set_base_url(entry: &mut ModelEntry, value: &Value) -> Outcome {
@@ -110,7 +113,7 @@ fn set_headers(entry: &mut ModelEntry, value: &Value) -> Outcome {
 }
 
 pub fn set_proxy(proxy: &mut Option<Secret>, value: &Value) -> Outcome {
-    // Kept even if it is bad, so that requests fail and do not go around the proxy.
+    // The address is kept even if it is bad, so that requests fail and do not go around the proxy.
     let address = proxy.insert(Secret::new(value.as_str().unwrap_or_default().trim()));
     let complaint = |_| "must be an address such as http://host:3128 or socks5://host:1080".to_owned();
     reqwest::Proxy::all(address.expose()).map(drop).map_err(complaint)

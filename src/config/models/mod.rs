@@ -1,4 +1,4 @@
-//! Models as the user describes them, and as they are in effect.
+//! This module holds models as the user describes them, and as they are in effect.
 
 mod dialects;
 mod entry;
@@ -22,7 +22,7 @@ pub const QWEN_OAUTH_CLOSED: &str = "Qwen's OAuth service has closed. Get a Dash
 /// Everything that the settings say about models.
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
-    /// For every model, in place of its own `reasoning`.
+    /// The reasoning effort that every model uses in place of its own `reasoning`.
     pub effort: Option<Reasoning>,
     /// The `model` table. Its `name` is that of a named model, or else an id on its own connection.
     pub(super) main: ModelEntry,
@@ -34,9 +34,9 @@ pub struct Catalog {
     pub(super) proxy: Option<Secret>,
     /// Variables that Qwen Code keeps in its files. The real environment comes first.
     pub(super) stored_variables: BTreeMap<String, Secret>,
-    /// Those of them from its `.env` file, which its settings do not override.
+    /// The names of the stored variables that come from Qwen Code's `.env` file, which its settings do not override.
     pub(super) from_env_file: Vec<String>,
-    /// Those that Qwen Code's settings take a key from, and those that the user calls secret.
+    /// The variables that Qwen Code's settings take a key from, and those that the user calls secret.
     pub(super) key_variables: Vec<String>,
     pub fast: Option<String>,
     pub fallbacks: Vec<String>,
@@ -47,16 +47,16 @@ pub struct Catalog {
 /// One model, with every default filled in.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
-    /// What the user calls it.
+    /// The name by which the user knows the model.
     pub name: String,
-    /// What its server calls it.
+    /// The name by which the server knows the model.
     pub id: String,
-    /// The table of settings that describes it, for messages.
+    /// The name of the table of settings that describes the model, for use in messages.
     pub table: String,
     pub protocol: Protocol,
     pub dialect: &'static Dialect,
     pub base_url: Url,
-    /// What to set to change that, for messages.
+    /// The setting that changes `base_url`, for use in messages.
     pub address_setting: String,
     pub key: KeySource,
     pub headers: Vec<(String, Secret)>,
@@ -74,21 +74,21 @@ pub struct Model {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum KeySource {
-    /// With what to set, should the server want a key.
+    /// There is no key. The text says what to set, should the server want one.
     Missing(String),
-    /// With the variable or the file that holds it.
+    /// The key is known. The text names the variable or the setting that holds it.
     Given(String, Secret),
     Command(String),
     Login(OAuth),
 }
 
 impl Catalog {
-    /// The name of the model that the settings choose.
+    /// Returns the name of the model that the settings choose.
     pub fn chosen(&self) -> Option<&str> {
         self.main.name.as_deref()
     }
 
-    /// The names that the user can switch between.
+    /// Returns the names of the models that the user can switch between.
     pub fn names(&self) -> Vec<&str> {
         let named = self.named.iter().map(|(name, _)| name.as_str());
         let others = self.chosen().into_iter().chain(self.fast.as_deref());
@@ -101,7 +101,7 @@ impl Catalog {
         names
     }
 
-    /// The variables that hold keys, which no child process may inherit.
+    /// Returns the variables that hold keys, which no child process may inherit.
     pub fn secret_variables(&self) -> Vec<String> {
         let usual = DIALECTS.iter().flat_map(|dialect| dialect.key_variables).map(|&name| name.to_owned());
         let entries = self.named.iter().map(|(_, entry)| entry).chain([&self.main]);
@@ -111,7 +111,7 @@ impl Catalog {
             .collect()
     }
 
-    /// Those from Qwen Code's files that are no known key, and that the environment does not set.
+    /// Returns the variables from Qwen Code's files that are no known key, and that the environment does not set.
     pub fn spare_variables(&self) -> Vec<(String, Secret)> {
         let keys = self.secret_variables();
         self.stored_variables
@@ -126,7 +126,7 @@ impl Catalog {
         entries.filter_map(|entry| entry.connection.key_command.as_ref())
     }
 
-    /// The values of the secret variables.
+    /// Returns the values of the secret variables.
     pub fn keys(&self) -> impl Iterator<Item = String> {
         self.secret_variables().into_iter().filter_map(|name| self.variable(&name))
     }
@@ -146,7 +146,7 @@ impl Catalog {
 
 #[cfg(any(test, fuzzing))]
 impl Model {
-    /// From the keys of a `model` table. Nothing is sent to it.
+    /// Builds a model from the keys of a `model` table. Nothing is sent to it.
     pub fn described(table: &serde_json::Value) -> Self {
         let mut catalog = Catalog::default();
         let defaults = serde_json::json!({ "name": "m", "baseUrl": "http://127.0.0.1:1" });
@@ -158,20 +158,21 @@ impl Model {
 }
 
 impl Model {
-    /// The address without a password or query, either of which may be a secret.
+    /// Returns the address without a password or query, either of which may be a secret.
     pub fn address(&self) -> String {
         self.base_url.origin().ascii_serialization() + self.base_url.path().trim_end_matches('/')
     }
 
-    /// Without the protocol's own ending, as people paste the whole address from a provider's example.
+    /// Returns the path without the protocol's own ending, as people paste the whole address from a provider's example.
     pub fn api_path(&self) -> &str {
-        let path = self.base_url.path().trim_end_matches('/');
-        ["/chat/completions", "/responses", "/messages"]
-            .iter()
-            .fold(path, |path, end| path.trim_end_matches(end))
+        let mut path = self.base_url.path().trim_end_matches('/');
+        for ending in ["/chat/completions", "/responses", "/messages"] {
+            path = path.trim_end_matches(ending);
+        }
+        path
     }
 
-    /// Such as `fast (qwen3 at localhost:8080)`.
+    /// Returns a description for the user, such as `fast (qwen3 at localhost:8080)`.
     pub fn describe(&self) -> String {
         let host = self.base_url.host_str().unwrap_or_default();
         let port = self.base_url.port();
@@ -183,7 +184,7 @@ impl Model {
         }
     }
 
-    /// For a short answer, which reasoning would use up.
+    /// Returns this model set up for a short answer. Reasoning is off where it can be, as it would use up the tokens.
     pub fn for_side_job(self, max_tokens: u64) -> Self {
         let can_stop = match self.protocol {
             Protocol::ChatCompletions => !self.dialect.reasoning.off.contains("reasoning_effort"),

@@ -1,4 +1,4 @@
-//! From a model's name to where its requests go, and with which key.
+//! This module works out from a model's name where its requests go, and with which key.
 
 use std::time::Duration;
 
@@ -19,7 +19,8 @@ const NO_MODEL: &str =
     "No model is set. Set OPENAI_MODEL, with OPENAI_API_KEY or OPENAI_BASE_URL, and start again.";
 
 impl Catalog {
-    /// With no name, the model that the settings choose. An error is a line for the user.
+    /// Returns the model of that name, or with no name the one that the settings choose.
+    /// An error is a line for the user.
     pub fn resolve(&self, name: Option<&str>) -> Result<Model, String> {
         let name = name.or(self.chosen()).ok_or_else(|| self.main.fault.as_deref().unwrap_or(NO_MODEL))?;
         let is_chosen = self.chosen() == Some(name);
@@ -48,7 +49,9 @@ impl Catalog {
             entry.connection = entry.connection.on_server_of(&self.main.connection);
         }
         let ModelEntry { name: id, connection, tuning, fault } = entry;
-        fault.map_or(Ok(()), Err)?;
+        if let Some(fault) = fault {
+            return Err(fault);
+        }
 
         let id = id.unwrap_or_else(|| name.to_owned());
         let provider = connection.provider.or_else(|| self.guess_provider(&connection, &id));
@@ -99,7 +102,8 @@ impl Catalog {
         Some(url)
     }
 
-    /// Beside named models, a name that is none of theirs nor OpenAI's is a slip, and must not go to OpenAI.
+    /// Fails if there are named models, and the name is neither one of theirs nor one of OpenAI's.
+    /// Such a name is a typo, and must not go to OpenAI.
     fn check_name(&self, name: &str) -> Result<(), String> {
         let is_openais =
             ["gpt-", "chatgpt", "codex", "o1", "o3", "o4", "ft:"].iter().any(|start| name.starts_with(start));
@@ -189,13 +193,11 @@ impl Catalog {
 
 fn address_setting(provider: Option<&Dialect>, table: &str) -> String {
     let variables = provider.unwrap_or(&OPENAI).variables.as_ref().filter(|_| table == "model");
-    format!(
-        "{}{table}.baseUrl",
-        variables.map(|variables| format!("{} or ", variables.base_url)).unwrap_or_default()
-    )
+    let prefix = variables.map(|variables| format!("{} or ", variables.base_url)).unwrap_or_default();
+    format!("{prefix}{table}.baseUrl")
 }
 
-/// People paste the whole address from a provider's example.
+/// Returns the protocol that the address ends in, as people paste the whole address from a provider's example.
 fn protocol_in(url: &Url) -> Option<Protocol> {
     match url.path().trim_end_matches('/').rsplit('/').next()? {
         "completions" => Some(Protocol::ChatCompletions),
@@ -205,11 +207,12 @@ fn protocol_in(url: &Url) -> Option<Protocol> {
     }
 }
 
-/// The provider whose own protocol this is, other than OpenAI.
+/// Returns the provider whose own protocol this is, other than OpenAI.
 fn maker_of(protocol: Protocol) -> Option<&'static Dialect> {
     DIALECTS.iter().find(|dialect| dialect.name == protocol.name())
 }
 
+/// Chooses the dialect and the protocol.
 /// `openai` also stands for any server that imitates it, so there the address and the model decide.
 fn dialect_of(provider: Option<&'static Dialect>, url: &Url, id: &str) -> (&'static Dialect, Protocol) {
     let by_address = Dialect::at(url);
@@ -222,6 +225,7 @@ fn dialect_of(provider: Option<&'static Dialect>, url: &Url, id: &str) -> (&'sta
     (by_model.or(by_address).unwrap_or(&COMPATIBLE), by_address.unwrap_or(&COMPATIBLE).protocol)
 }
 
+/// Returns the variables in which to look for the key.
 /// A named model on a server of its own is never sent a key that was meant for another.
 fn usual_key_variables(
     provider: Option<&'static Dialect>,

@@ -1,4 +1,4 @@
-//! The parts of Qwen Code's settings that we support, translated into our keys.
+//! This module translates the parts of Qwen Code's settings that we support into our keys.
 
 mod models;
 mod slips;
@@ -16,7 +16,7 @@ use crate::api::tool_names::{EDITORS, READERS, SHELL, WEB_FETCH};
 use crate::edits::lines::without_bom;
 use crate::sys::Secret;
 
-/// Their name for a key, and ours.
+/// Each pair is Qwen Code's name for a key, and ours.
 const KEYS: &[(&str, &str)] = &[
     ("approvalMode", "mode"),
     ("tools.approvalMode", "mode"),
@@ -65,7 +65,7 @@ const HOOK_SWITCHES: &[&str] = &["enabled", "disabled", "notifications"];
 /// Returns what could not be used, each line starting with the key's name.
 pub fn apply(settings: &mut Settings, tree: &Value, trust: Trust) -> Vec<String> {
     let mut problems = Vec::new();
-    // First, as other keys can name these variables.
+    // The variables are stored first, as other keys can name them.
     if trust == Trust::Trusted {
         let variables = tree["env"].as_object().into_iter().flatten();
         store(
@@ -75,19 +75,20 @@ pub fn apply(settings: &mut Settings, tree: &Value, trust: Trust) -> Vec<String>
     }
     for (theirs, ours) in KEYS {
         for value in values_at(tree, theirs).into_iter().filter(|value| !is_unset(theirs, ours, value)) {
-            let outcome = keys::set(settings, &[ours], &in_our_terms(ours, value), trust);
-            problems.extend(outcome.err().map(|problem| format!("`{theirs}` {problem}")));
+            if let Err(problem) = keys::set(settings, &[ours], &in_our_terms(ours, value), trust) {
+                problems.push(format!("`{theirs}` {problem}"));
+            }
         }
     }
-    let slips = slips::unread_safeguards(tree);
-    settings.permissions.is_in_doubt |= !slips.is_empty();
-    problems.extend(slips);
+    let unread = slips::unread_safeguards(tree);
+    settings.permissions.is_in_doubt |= !unread.is_empty();
+    problems.extend(unread);
     let core_lists = [values_at(tree, "tools.core"), values_at(tree, "coreTools")].concat();
     for listed in core_lists.into_iter().filter(|listed| !listed.is_null() && **listed != json!([])) {
         let entries = one_or_many(listed).iter().filter_map(Value::as_str);
         let kept: Vec<Rule> =
             entries.flat_map(|entry| parse_rules(entry, RuleKind::Allow, true)).flatten().collect();
-        // Each by itself, so that leaving out `edit` does not take the whole group.
+        // Each tool is denied by itself, so that leaving out `edit` does not take the whole group.
         let others = [READERS, EDITORS, &[SHELL, WEB_FETCH, "web_search", "save_memory", "cron_create"]]
             .concat()
             .into_iter()
@@ -101,8 +102,8 @@ pub fn apply(settings: &mut Settings, tree: &Value, trust: Trust) -> Vec<String>
     }
     if trust == Trust::Trusted {
         problems.extend(models::add_models(settings, tree));
-        if let Some(sandbox) = Some(&tree["tools"]["executionSandbox"]).filter(|sandbox| sandbox.is_object())
-        {
+        let sandbox = &tree["tools"]["executionSandbox"];
+        if sandbox.is_object() {
             settings.sandbox.kind = Some(SandboxKind::Bubblewrap);
             settings.sandbox.has_network = sandbox["network"] == "open";
             settings.sandbox.is_project_read_only = sandbox["filesystem"] != "workspace-write";
@@ -139,7 +140,7 @@ fn is_unset(theirs: &str, ours: &str, value: &Value) -> bool {
     }
 }
 
-/// In Qwen Code, a command with no wildcard also stands for any that starts with it.
+/// Widens an allow entry, since in Qwen Code a command with no wildcard also stands for any that starts with it.
 fn widened(entry: &Value) -> Value {
     let Some(Ok(texts)) = entry.as_str().map(split_rules) else { return entry.clone() };
     let widen = |text: &String| match Rule::parse(text) {

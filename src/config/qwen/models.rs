@@ -1,4 +1,4 @@
-//! Qwen Code's model providers, as named models of ours.
+//! This module turns Qwen Code's model providers into named models of ours.
 
 use std::collections::HashSet;
 
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::config::{Settings, Trust, keys};
 use crate::sys::Secret;
 
-/// Their name for a kind of server, with our provider and protocol.
+/// Each entry is Qwen Code's name for a kind of server, with our provider and protocol.
 const AUTH_TYPES: &[(&str, &str, Option<&str>)] = &[
     ("openai", "openai", Some("chat-completions")),
     ("openai-responses", "openai", Some("responses")),
@@ -16,7 +16,8 @@ const AUTH_TYPES: &[(&str, &str, Option<&str>)] = &[
     ("qwen-oauth", "qwen-oauth", None),
 ];
 
-/// Our keys for that kind of server. None for the usual kind, or if the chosen model has a table of its own.
+/// Returns our keys for the kind of server that `auth_type` names.
+/// The result is null for the usual kind, or if the chosen model has a table of its own.
 pub fn connection_for(auth_type: &str, settings: &Settings) -> Value {
     let is_named = settings.models.named.iter().any(|(name, _)| Some(&**name) == settings.models.chosen());
     match AUTH_TYPES.iter().find(|known| known.0 == auth_type) {
@@ -26,7 +27,8 @@ pub fn connection_for(auth_type: &str, settings: &Settings) -> Value {
     }
 }
 
-/// Each becomes a named model. Where two share an id, the selected kind's keeps it.
+/// Adds each of Qwen Code's models as a named model, and returns the problems.
+/// Where two share an id, the one of the selected kind keeps it.
 pub(super) fn add_models(settings: &mut Settings, tree: &Value) -> Vec<String> {
     let auth = &tree["security"]["auth"];
     let selected = auth["selectedType"].as_str().unwrap_or("openai");
@@ -65,16 +67,15 @@ pub(super) fn add_models(settings: &mut Settings, tree: &Value) -> Vec<String> {
             continue;
         };
         for (key, value) in table.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
-            let outcome = keys::set(settings, &["models", name, key], value, Trust::Trusted);
-            problems.extend(outcome.err().map(|problem| format!("the model {id}: `{key}` {problem}")));
+            if let Err(problem) = keys::set(settings, &["models", name, key], value, Trust::Trusted) {
+                problems.push(format!("the model {id}: `{key}` {problem}"));
+            }
         }
         if Some(model) == unlisted.as_ref() {
             let key = expanded(settings, &auth["apiKey"]);
-            let variable = auth["apiKey"].as_str().and_then(|key| key.strip_prefix('$'));
-            settings
-                .models
-                .key_variables
-                .extend(variable.map(|name| name.trim_matches(['{', '}']).to_owned()));
+            if let Some(variable) = auth["apiKey"].as_str().and_then(|key| key.strip_prefix('$')) {
+                settings.models.key_variables.push(variable.trim_matches(['{', '}']).to_owned());
+            }
             settings.models.entry(name).connection.key = key.as_str().map(Secret::new);
         }
     }
@@ -107,7 +108,7 @@ fn translate(settings: &Settings, auth_type: &str, model: &Value) -> Option<Valu
     }))
 }
 
-/// With `$NAME` replaced by the variable.
+/// Returns the text with each `$NAME` replaced by the variable's value.
 fn expanded(settings: &Settings, value: &Value) -> Value {
     let expand = |text| shellexpand::env_with_context_no_errors(text, |name| settings.models.variable(name));
     value.as_str().filter(|text| !text.is_empty()).map(expand).into()

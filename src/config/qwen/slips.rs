@@ -1,4 +1,5 @@
-//! Safeguards in Qwen Code's settings that would otherwise be passed over with the keys that we do not use.
+//! This module finds miswritten safeguards in Qwen Code's settings, which would otherwise be passed over with
+//! the keys that we do not use.
 
 use jsonc_parser::ast;
 use serde_json::Value;

@@ -1,4 +1,4 @@
-//! The kinds of subagent that the user has defined.
+//! This module loads the kinds of subagent that the user has defined.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -14,7 +14,7 @@ use crate::api::text::one_line;
 use crate::config::{Rule, RuleKind, minutes, parse_rules};
 
 const MAX_DESCRIPTION_CHARS: usize = 500;
-/// If one of these is misspelt, the agent could do more than its author meant.
+/// If one of these keys is misspelt, the agent could do more than its author meant.
 const LIMITS: [&str; 4] = ["tools", "disallowedTools", "approvalMode", "permissionMode"];
 
 #[derive(Clone, Default)]
@@ -22,10 +22,10 @@ pub struct AgentDefinition {
     pub name: String,
     pub description: String,
     pub prompt: String,
-    /// With none, its parent's.
+    /// If this is `None`, the agent uses its parent's model.
     pub model: Option<String>,
     pub mode: Option<Mode>,
-    /// With none, all of its parent's.
+    /// If this is `None`, the agent has all of its parent's tools.
     pub tools: Option<Vec<String>>,
     pub disallowed_tools: Vec<Rule>,
     pub max_turns: Option<usize>,
@@ -35,7 +35,8 @@ pub struct AgentDefinition {
     pub is_projects: bool,
 }
 
-/// By name. A project's hides the user's, and one that the settings define hides both.
+/// Returns the agents, sorted by name. A project's agent hides the user's agent of the same name, and one
+/// that the settings define hides both.
 pub fn load(reader: &mut Reader<'_>, defined: &[Map<String, Value>]) -> Vec<AgentDefinition> {
     let mut agents = BTreeMap::new();
     for (folder, level) in reader.folders("agents", &[".qwen"]) {
@@ -57,12 +58,11 @@ pub fn load(reader: &mut Reader<'_>, defined: &[Map<String, Value>]) -> Vec<Agen
         let is_used = |(key, value): &(&String, &Value)| *key != "systemPrompt" && !value.is_null();
         let entries: Vec<_> =
             table.iter().filter(is_used).map(|(key, value)| FrontMatterEntry::of(key, value)).collect();
-        match AgentDefinition::of(
-            String::new(),
-            &entries,
-            table.get("systemPrompt").and_then(Value::as_str).unwrap_or_default(),
-        ) {
-            Ok((agent, _)) => drop(agents.insert(agent.name.to_lowercase(), agent)),
+        let prompt = table.get("systemPrompt").and_then(Value::as_str).unwrap_or_default();
+        match AgentDefinition::of(String::new(), &entries, prompt) {
+            Ok((agent, _)) => {
+                agents.insert(agent.name.to_lowercase(), agent);
+            }
             Err(problem) => {
                 reader.problems.push(format!("One of `agents.defined` is left out: it {problem}"))
             }
@@ -72,7 +72,7 @@ pub fn load(reader: &mut Reader<'_>, defined: &[Map<String, Value>]) -> Vec<Agen
 }
 
 impl AgentDefinition {
-    /// With the keys that have no effect. A limit that cannot be read leaves the whole agent out.
+    /// Returns the agent and the keys that have no effect. A limit that cannot be read leaves the whole agent out.
     fn parse(text: &str, path: &Path) -> Result<(Self, Vec<String>), String> {
         let (entries, body) = front_matter::entries(text)?;
         Self::of(path.file_stem().unwrap_or_default().to_string_lossy().into_owned(), &entries, body)
@@ -90,7 +90,7 @@ impl AgentDefinition {
         Ok((agent, unused))
     }
 
-    /// Returns whether the key is known.
+    /// Applies one entry of the front matter, and returns whether its key is known.
     fn set(&mut self, entry: &FrontMatterEntry) -> Result<bool, String> {
         let fault = |problem: String| format!("has a `{}` that {problem}", entry.key);
         let value = || entry.parsed::<Value>().unwrap_or_default();
@@ -104,7 +104,9 @@ impl AgentDefinition {
             "description" => self.description = one_line(&entry.prose(), MAX_DESCRIPTION_CHARS),
             "model" => self.model = Some(entry.word()).filter(|name| !name.eq_ignore_ascii_case("inherit")),
             "approvalmode" | "permissionmode" => {
-                self.mode = [self.mode, mode_named(&entry.word()).map_err(fault)?].into_iter().flatten().min()
+                if let Some(mode) = mode_named(&entry.word()).map_err(fault)? {
+                    self.mode = Some(self.mode.map_or(mode, |earlier| earlier.min(mode)));
+                }
             }
             "tools" => {
                 let names = entry.list();
@@ -123,17 +125,22 @@ impl AgentDefinition {
             "maxturns" => self.max_turns = Some(turns(&value())?),
             "maxminutes" => self.time = Some(minutes(&value()).map_err(fault)?),
             "runconfig" => {
-                let limits =
-                    Some(value()).filter(Value::is_object).ok_or_else(|| fault("is no table".to_owned()))?;
-                self.max_turns = limits.get("max_turns").map(turns).transpose()?.or(self.max_turns);
-                self.time =
-                    limits.get("max_time_minutes").map(minutes).transpose().map_err(fault)?.or(self.time);
+                let limits = value();
+                if !limits.is_object() {
+                    return Err(fault("is no table".to_owned()));
+                }
+                if let Some(limit) = limits.get("max_turns") {
+                    self.max_turns = Some(turns(limit)?);
+                }
+                if let Some(limit) = limits.get("max_time_minutes") {
+                    self.time = Some(minutes(limit).map_err(fault)?);
+                }
             }
             "background" => self.background = Some(entry.flag()?),
             "executionbackend" => return Err(fault("emend does not have".to_owned())),
             "color" => {}
             key => {
-                return match nearest(key, LIMITS).filter(|&(_, slips)| slips <= 2 && key != "hooks") {
+                return match nearest(key, LIMITS).filter(|&(_, distance)| distance <= 2 && key != "hooks") {
                     Some((meant, _)) => Err(fault(format!("is no key; the nearest is `{meant}`"))),
                     None => Ok(false),
                 };

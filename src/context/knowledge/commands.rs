@@ -1,4 +1,4 @@
-//! Custom commands: prompts in files, typed as `/name`.
+//! Custom commands are prompts that are kept in files, and that the user types as `/name`.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -13,7 +13,7 @@ use crate::api::text::one_line;
 pub struct CustomCommand {
     pub name: String,
     pub description: String,
-    /// What to type after the name.
+    /// The hint tells the user what to type after the command's name.
     pub hint: String,
     pub text: String,
     /// A skill's text is used as it is, and a command's is a template.
@@ -37,7 +37,8 @@ struct TomlForm {
     description: Option<String>,
 }
 
-/// By name. A project's hides the user's, and Markdown hides TOML.
+/// Returns the commands, sorted by name. A project's command hides the user's command of the same name, and a
+/// Markdown file hides a TOML file.
 pub fn load(reader: &mut Reader<'_>) -> Vec<CustomCommand> {
     let mut commands = BTreeMap::new();
     for (folder, level) in reader.folders("commands", &[".qwen"]) {
@@ -45,23 +46,20 @@ pub fn load(reader: &mut Reader<'_>) -> Vec<CustomCommand> {
             reader.files_in(&folder, MAX_DEPTH, |path| has_ending(path, "md") || has_ending(path, "toml"));
         files.sort_by_key(|path| has_ending(path, "md"));
         for path in files {
-            match reader
-                .read(&path, level)
-                .map(|text| parse(&text, path.strip_prefix(&folder).unwrap_or(&path)))
-            {
-                Some(Ok(mut command)) => {
+            let Some(text) = reader.read(&path, level) else { continue };
+            match parse(&text, path.strip_prefix(&folder).unwrap_or(&path)) {
+                Ok(mut command) => {
                     command.name = name_to_type(&command.name, &path, level, reader);
                     commands.insert(command.name.clone(), command);
                 }
-                Some(Err(problem)) => reader.skip(&path, problem),
-                None => {}
+                Err(problem) => reader.skip(&path, problem),
             }
         }
     }
     commands.into_values().collect()
 }
 
-/// `git/commit.md` is `/git:commit`.
+/// Parses a command's file. Its path gives the name, so `git/commit.md` becomes `/git:commit`.
 fn parse(text: &str, relative: &Path) -> Result<CustomCommand, String> {
     let (description, hint, text) = if has_ending(relative, "toml") {
         let form: TomlForm =

@@ -1,5 +1,5 @@
-//! The YAML between `---` lines at the top of a skill, a rule, a command or an agent. People write it as
-//! prose, so each key is read by itself, and one that YAML refuses is taken as it stands.
+//! Front matter is the YAML between `---` lines at the top of a skill, a rule, a command or an agent. People write it
+//! as prose, so each key is read by itself, and a value that is not valid YAML is taken as it stands.
 
 use std::collections::HashMap;
 
@@ -17,13 +17,14 @@ pub struct FrontMatter {
     pub has_hooks: bool,
 }
 
-/// One key, with all that follows its colon.
+/// One key of the front matter, with all that follows its colon.
 pub struct FrontMatterEntry {
     pub key: String,
     value: String,
 }
 
-/// With the text below them. An error follows "it".
+/// Returns the entries of the front matter, and the text below them. An error completes a sentence that
+/// starts with "it".
 pub fn entries(text: &str) -> Result<(Vec<FrontMatterEntry>, &str), String> {
     let is_fence = |line: &str| line.trim_end() == "---";
     let mut lines = text.trim_start().split_inclusive('\n');
@@ -42,7 +43,7 @@ pub fn entries(text: &str) -> Result<(Vec<FrontMatterEntry>, &str), String> {
     Ok((entries.filter(|entry| !entry.key.starts_with('#')).collect(), body))
 }
 
-/// For a skill, a rule or a command.
+/// Splits a skill, a rule or a command into its front matter and its body.
 pub fn split(text: &str) -> Result<(FrontMatter, &str), String> {
     let (entries, body) = entries(text)?;
     let mut front = FrontMatter::default();
@@ -63,7 +64,7 @@ pub fn split(text: &str) -> Result<(FrontMatter, &str), String> {
 }
 
 impl FrontMatterEntry {
-    /// JSON is YAML too.
+    /// Makes an entry from a JSON value, which works because JSON is valid YAML.
     pub fn of(key: &str, value: &serde_json::Value) -> Self {
         Self { key: key.to_owned(), value: value.to_string() }
     }
@@ -89,20 +90,23 @@ impl FrontMatterEntry {
     }
 }
 
-/// `value` is all that follows a key's colon.
+/// Parses `value`, which is all that follows a key's colon, as YAML.
 fn yaml<T: DeserializeOwned>(value: &str) -> Option<T> {
     serde_saphyr::from_str::<HashMap<String, T>>(&format!("key: {value}")).ok()?.remove("key")
 }
 
-/// YAML would cut plain text at a `#`, so only quotes and blocks are left to it.
+/// Reads a value as text. YAML would cut plain text at a `#`, so only quoted text and blocks are parsed as YAML.
 fn prose(value: &str) -> String {
-    let marked_up = value.trim_start().starts_with(['"', '\'', '|', '>']).then(|| yaml::<String>(value));
+    if value.trim_start().starts_with(['"', '\'', '|', '>'])
+        && let Some(text) = yaml::<String>(value)
+    {
+        return text.trim().to_owned();
+    }
     let lines = value.lines().enumerate().filter(|&(at, line)| at == 0 || !line.starts_with('#'));
-    let plain = || lines.flat_map(|(_, line)| line.split_whitespace()).collect::<Vec<_>>().join(" ");
-    marked_up.flatten().map_or_else(plain, |text| text.trim().to_owned())
+    lines.flat_map(|(_, line)| line.split_whitespace()).collect::<Vec<_>>().join(" ")
 }
 
-/// A list in any of YAML's layouts, whose items may start with `*`, which to YAML is an alias.
+/// Reads a list in any of YAML's layouts. Its items may start with `*`, which YAML would take for an alias.
 fn patterns(value: &str) -> Vec<String> {
     let lines = value.lines().map(|line| line.split(" #").next().unwrap_or_default().trim());
     let items = lines.filter(|line| !line.starts_with('#')).map(|line| line.trim_start_matches("- "));
@@ -121,7 +125,7 @@ fn patterns(value: &str) -> Vec<String> {
         .collect()
 }
 
-/// What a skill and an agent must both have.
+/// Checks for a valid name and a description, which both a skill and an agent must have.
 pub fn check_identity(name: &str, description: &str) -> Result<(), String> {
     if name.is_empty()
         || !name.chars().all(|character| character.is_alphanumeric() || "_:.-".contains(character))

@@ -1,4 +1,4 @@
-//! AGENTS.md and its kin, with the files that they import.
+//! This module loads AGENTS.md and similar instruction files, with the files that they import.
 
 use std::path::{Path, PathBuf};
 
@@ -12,7 +12,7 @@ use crate::workspace::real_path;
 const USUAL_NAMES: [&str; 3] = ["AGENTS.md", "QWEN.md", "EMEND.md"];
 const PRIVATE_FILES: [&str; 2] = [".qwen/QWEN.local.md", ".emend/EMEND.md"];
 const MAX_IMPORT_DEPTH: usize = 5;
-/// Of one file with all that it imports.
+/// This limits the size of one file together with all that it imports.
 const MAX_TOTAL_BYTES: usize = 300_000;
 
 #[derive(Clone)]
@@ -41,7 +41,7 @@ pub fn file_names(more: &[String]) -> Vec<String> {
     usual.chain(more.iter().cloned()).collect()
 }
 
-/// From the home folder down to each of the project's.
+/// Returns the instructions that always apply, from the home folder down to each of the project's folders.
 pub fn standing(reader: &mut Reader<'_>, names: &[String]) -> Vec<Instructions> {
     let home = home_folder().and_then(|home| real_path(&home).ok());
     let own = [qwen_folder(), config_folder(), home.clone()];
@@ -49,7 +49,7 @@ pub fn standing(reader: &mut Reader<'_>, names: &[String]) -> Vec<Instructions> 
         own.iter().flatten().flat_map(|folder| in_folder(reader, folder, names, Level::User)).collect();
     for root in reader.workspace.roots.all() {
         let top = home.as_deref().filter(|home| root.starts_with(home)).unwrap_or_else(|| top_of(&root));
-        for folder in way_down(top, &root) {
+        for folder in folders_between(top, &root) {
             found.extend(in_folder(reader, folder, names, Level::Project));
         }
         for folder in [top_of(&root), &root] {
@@ -59,16 +59,16 @@ pub fn standing(reader: &mut Reader<'_>, names: &[String]) -> Vec<Instructions> 
     found
 }
 
-/// In the folders between the project's and `file`.
+/// Returns the instructions in the folders between the project's folder and `file`.
 pub fn above(reader: &mut Reader<'_>, file: &Path, names: &[String]) -> Vec<Instructions> {
     let Some(root) = reader.workspace.roots.all().into_iter().find(|root| file.starts_with(root)) else {
         return Vec::new();
     };
-    let folders = way_down(&root, file.parent().unwrap_or(file)).skip(1);
+    let folders = folders_between(&root, file.parent().unwrap_or(file)).skip(1);
     folders.flat_map(|folder| in_folder(reader, folder, names, Level::Project)).collect()
 }
 
-fn way_down<'a>(top: &Path, bottom: &'a Path) -> impl Iterator<Item = &'a Path> + use<'a> {
+fn folders_between<'a>(top: &Path, bottom: &'a Path) -> impl Iterator<Item = &'a Path> + use<'a> {
     bottom.ancestors().take_while(|folder| folder.starts_with(top)).collect::<Vec<_>>().into_iter().rev()
 }
 
@@ -82,21 +82,21 @@ fn in_folder(
     for path in names.iter().map(|name| folder.join(name)) {
         let Some(text) = reader.read(&path, level) else { continue };
         // The user's own files are often links into a folder of dotfiles.
-        let homes =
-            [real_path(folder).ok(), real_path(&path).ok().and_then(|real| Some(real.parent()?.to_owned()))];
-        let mut tree =
-            Tree { level, homes: homes.into_iter().flatten().collect(), bytes: 0, found: &mut found };
+        let real_folder = real_path(folder).ok();
+        let linked_folder = real_path(&path).ok().and_then(|real| Some(real.parent()?.to_owned()));
+        let import_folders = [real_folder, linked_folder].into_iter().flatten().collect();
+        let mut tree = Tree { level, import_folders, bytes: 0, found: &mut found };
         tree.add(reader, &path, &text, 0);
     }
     found.retain(|instructions| !instructions.text.is_empty());
     found
 }
 
-/// One file and its imports.
+/// One instruction file and its imports.
 struct Tree<'a> {
     level: Level,
-    /// Besides the project, where imports may come from.
-    homes: Vec<PathBuf>,
+    /// Imports may come from these folders, as well as from the project.
+    import_folders: Vec<PathBuf>,
     bytes: usize,
     found: &'a mut Vec<Instructions>,
 }
@@ -108,39 +108,44 @@ impl Tree<'_> {
             .push(Instructions { is_import: depth > 0, ..Instructions::new(reader, path, self.level, text) });
         for name in imports(text) {
             let Some((target, real)) = locate(name, path) else {
-                // Otherwise it is more likely a package or someone's handle.
+                // A name that does not end in `.md` is more likely a package or someone's handle.
                 if has_ending(Path::new(name), "md") {
                     reader.complain(path, format!("imports {name}, which does not exist"));
                 }
                 continue;
             };
-            let is_near = reader.is_in_project(&real) || self.homes.iter().any(|home| real.starts_with(home));
-            let refusal = match () {
-                () if reader.taken.contains(&real) => continue,
-                () if !is_near && self.level == Level::User => "is outside its own folder".to_owned(),
-                () if !is_near => "is outside the project".to_owned(),
-                () if depth == MAX_IMPORT_DEPTH => format!("is more than {MAX_IMPORT_DEPTH} imports deep"),
-                () if self.bytes > MAX_TOTAL_BYTES => {
-                    format!("is past the limit of {} kB", MAX_TOTAL_BYTES / 1_000)
+            if reader.taken.contains(&real) {
+                continue;
+            }
+            let is_allowed = reader.is_in_project(&real)
+                || self.import_folders.iter().any(|folder| real.starts_with(folder));
+            let refusal = if !is_allowed && self.level == Level::User {
+                "is outside its own folder".to_owned()
+            } else if !is_allowed {
+                "is outside the project".to_owned()
+            } else if depth == MAX_IMPORT_DEPTH {
+                format!("is more than {MAX_IMPORT_DEPTH} imports deep")
+            } else if self.bytes > MAX_TOTAL_BYTES {
+                format!("is past the limit of {} kB", MAX_TOTAL_BYTES / 1_000)
+            } else {
+                if let Some(imported) = reader.read(&target, self.level) {
+                    self.add(reader, &target, &imported, depth + 1);
                 }
-                () => {
-                    if let Some(imported) = reader.read(&target, self.level) {
-                        self.add(reader, &target, &imported, depth + 1);
-                    }
-                    continue;
-                }
+                continue;
             };
             reader.complain(path, format!("imports {name}, which {refusal} and is left out"));
         }
     }
 }
 
-/// Beside the importing file, or beside what that links to. With its real path.
+/// Finds an import beside the importing file, or beside the file that it links to. Returns the import's path
+/// and its real path.
 fn locate(name: &str, importer: &Path) -> Option<(PathBuf, PathBuf)> {
     let beside =
         |file: PathBuf| Some(file.parent()?.join(expand_home(name)).clean()).filter(|path| path.is_file());
     let target = beside(importer.to_owned()).or_else(|| beside(real_path(importer).ok()?))?;
-    real_path(&target).ok().map(|real| (target, real))
+    let real = real_path(&target).ok()?;
+    Some((target, real))
 }
 
 fn imports(text: &str) -> Vec<&str> {
@@ -148,7 +153,8 @@ fn imports(text: &str) -> Vec<&str> {
     let mut read = 0;
     let mut names = Vec::new();
     for (at, _) in text.match_indices('@') {
-        code.read(&text[std::mem::replace(&mut read, at)..at]);
+        code.read(&text[read..at]);
+        read = at;
         let name = text[at + 1..].split(char::is_whitespace).next().unwrap_or_default();
         if !code.is_in_code()
             && text[..at].chars().next_back().is_none_or(char::is_whitespace)

@@ -1,5 +1,5 @@
-//! What the user has written down for the agent: instructions, rules, skills, commands and agents.
-//! Loading and reading block.
+//! Knowledge is what the user has written down for the agent: instructions, rules, skills, commands and
+//! agents. The functions that load or read it block.
 
 mod agents;
 mod commands;
@@ -27,7 +27,7 @@ use crate::workspace::Workspace;
 
 #[derive(Default)]
 pub struct Knowledge {
-    /// From the most general to the most particular.
+    /// The instructions that always apply, from the most general to the most particular.
     pub standing: Vec<Instructions>,
     pub skills: Vec<Skill>,
     pub commands: Vec<CustomCommand>,
@@ -36,7 +36,7 @@ pub struct Knowledge {
     pub problems: Vec<String>,
     path_rules: Vec<PathRule>,
     file_names: Vec<String>,
-    /// The files behind `standing`.
+    /// The real paths of the files that were read for `standing` and `path_rules`.
     taken: HashSet<PathBuf>,
 }
 
@@ -62,7 +62,7 @@ impl Knowledge {
         Self { standing, skills, commands, agents, problems: reader.problems, path_rules, file_names, taken }
     }
 
-    /// With nothing but skills and commands.
+    /// Loads only the skills and the commands.
     pub fn load_invocable(
         workspace: &Arc<Workspace>,
         screen: &Screen,
@@ -85,7 +85,7 @@ impl Knowledge {
         Self { skills, commands, ..Self::default() }
     }
 
-    /// What applies to these files besides the standing instructions, and the problems met.
+    /// Returns the instructions that apply to these files besides the standing ones, and any problems in reading them.
     pub fn about(
         &self,
         files: &[PathBuf],
@@ -101,7 +101,7 @@ impl Knowledge {
         (found, reader.problems)
     }
 
-    /// What the user can type as `/name`. A command hides a skill of its name.
+    /// Returns what the user can type as `/name`. A command hides a skill of the same name.
     pub fn invocable(&self) -> impl Iterator<Item = CustomCommand> {
         let is_free = |skill: &&Skill| self.commands.iter().all(|command| command.name != skill.name);
         let skills = self.skills.iter().filter(|skill| skill.is_for_user).filter(is_free);

@@ -1,4 +1,5 @@
-//! Reading such files. A project may be anyone's, so its files cannot lead out of it or to its secrets.
+//! The reader reads the files of instructions, rules, skills, commands and agents. A project may be anyone's,
+//! so its files must not lead out of it or to its secrets.
 
 use std::collections::HashSet;
 use std::fmt::Display;
@@ -10,7 +11,7 @@ use crate::permissions::Screen;
 use crate::workspace::{FileError, Workspace, real_path};
 
 const MAX_FILE_BYTES: usize = 100_000;
-/// Of one kind, in one folder.
+/// This limits the number of files of one kind in one folder.
 const MAX_FILES: usize = 500;
 pub const MAX_DEPTH: usize = 6;
 
@@ -35,16 +36,20 @@ impl<'a> Reader<'a> {
         Self { workspace, screen, taken, reserved_names: &[], problems: Vec::new() }
     }
 
-    /// The folders named `kind`, from the least precedence to the most.
-    pub fn folders(&self, kind: &str, theirs: &[&str]) -> Vec<(PathBuf, Level)> {
+    /// Returns the folders named `kind`, from the lowest precedence to the highest.
+    pub fn folders(&self, kind: &str, other_tools: &[&str]) -> Vec<(PathBuf, Level)> {
         let home = home_folder();
         let mut folders = Vec::new();
         let in_home =
             |name: &&str| if *name == ".qwen" { qwen_folder() } else { Some(home.as_ref()?.join(name)) };
-        folders.extend(theirs.iter().filter_map(in_home).map(|folder| (folder, Level::User)));
-        folders.extend(config_folder().map(|folder| (folder, Level::User)));
+        folders.extend(other_tools.iter().filter_map(in_home).map(|folder| (folder, Level::User)));
+        if let Some(folder) = config_folder() {
+            folders.push((folder, Level::User));
+        }
         for root in self.workspace.roots.all().iter().rev().flat_map(|root| [top_of(root), root]) {
-            folders.extend(theirs.iter().chain(&[".emend"]).map(|name| (root.join(name), Level::Project)));
+            for name in other_tools.iter().chain(&[".emend"]) {
+                folders.push((root.join(name), Level::Project));
+            }
         }
         folders.dedup();
         folders
@@ -54,7 +59,7 @@ impl<'a> Reader<'a> {
             .collect()
     }
 
-    /// In order of their paths.
+    /// Returns the wanted files below `folder`, sorted by path.
     pub fn files_in(
         &mut self,
         folder: &Path,
@@ -77,13 +82,17 @@ impl<'a> Reader<'a> {
         files
     }
 
-    /// With no BOM, and `\n` for line endings. `None` if it is missing, was read before, or cannot be used.
+    /// Returns the file's text with no BOM, and with `\n` for line endings. Returns `None` if the file is
+    /// missing, was read before, or cannot be used.
     pub fn read(&mut self, path: &Path, level: Level) -> Option<String> {
         let buffer = self.workspace.buffers.at(path);
         if buffer.is_none() && !path.is_file() {
             return None;
         }
-        let real = real_path(path).ok().filter(|real| self.taken.insert(real.clone()))?;
+        let real = real_path(path).ok()?;
+        if !self.taken.insert(real.clone()) {
+            return None;
+        }
         let text = match self.screen.denial(path).or_else(|| self.screen.denial(&real)) {
             Some(rule) => Err(format!("is denied by the rule {rule}")),
             None if level == Level::Project && !self.is_in_project(&real) && real != path => {
@@ -107,7 +116,7 @@ impl<'a> Reader<'a> {
         None
     }
 
-    /// A repository counts whole, even if only a folder of it is open.
+    /// A whole repository counts as the project, even if only one of its folders is open.
     pub fn is_in_project(&self, real: &Path) -> bool {
         self.workspace.roots.all().iter().any(|root| real.starts_with(top_of(root)))
     }
@@ -125,7 +134,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// The top of the repository that holds `root`. A home folder that is one is not the project.
+/// Returns the top of the repository that holds `root`. A home folder that is a repository does not count.
 pub fn top_of(root: &Path) -> &Path {
     let home = home_folder().and_then(|home| real_path(&home).ok());
     let mut below_home = root.ancestors().take_while(|&folder| Some(folder) != home.as_deref());

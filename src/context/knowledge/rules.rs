@@ -1,4 +1,4 @@
-//! Instructions in `rules` folders, which may apply to some files alone.
+//! Rules are instructions in `rules` folders, and a rule may apply to some files alone.
 
 use std::path::Path;
 
@@ -15,7 +15,7 @@ pub struct PathRule {
     pub instructions: Instructions,
 }
 
-/// Those that always apply, and the others.
+/// Returns the rules that always apply, and the rules that apply only to some paths.
 pub fn load(reader: &mut Reader<'_>) -> (Vec<Instructions>, Vec<PathRule>) {
     let mut always = Vec::new();
     let mut by_path = Vec::new();
@@ -38,7 +38,7 @@ pub fn load(reader: &mut Reader<'_>) -> (Vec<Instructions>, Vec<PathRule>) {
 }
 
 impl PathRule {
-    /// `file` is relative to the project.
+    /// Returns whether the rule applies to `file`, which is relative to the project.
     pub fn covers(&self, file: &Path) -> bool {
         (self.included.is_empty() || self.included.is_match(file)) && !self.excluded.is_match(file)
     }
@@ -51,16 +51,16 @@ impl PathRule {
     }
 }
 
-/// As in an ignore file: a bare name matches in any folder, and a folder covers what it holds.
+/// Compiles patterns as an ignore file does: a bare name matches in any folder, and a folder covers what it holds.
 fn compile<'a>(texts: impl Iterator<Item = &'a str>) -> Result<GlobSet, String> {
     let mut set = GlobSetBuilder::new();
     for text in texts {
         let start = if text.trim_end_matches('/').contains('/') { "" } else { "**/" };
         let pattern = format!("{start}{}", text.trim_start_matches("./").trim_matches('/'));
-        let inside = (!pattern.ends_with('*')).then(|| format!("{pattern}/**"));
-        for pattern in inside.into_iter().chain([pattern]) {
-            set.add(glob(&pattern, false)?);
+        if !pattern.ends_with('*') {
+            set.add(glob(&format!("{pattern}/**"), false)?);
         }
+        set.add(glob(&pattern, false)?);
     }
     set.build().map_err(|error| format!("cannot be used: {}", error.kind()))
 }

@@ -1,4 +1,4 @@
-//! Skills: instructions of which the model sees only a name and a description until it asks.
+//! A skill is a set of instructions. The model sees only its name and description until it asks for the rest.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -23,40 +23,32 @@ pub struct Skill {
     body: String,
 }
 
-/// By name. A project's hides the user's.
+/// Returns the skills, sorted by name. A project's skill hides the user's skill of the same name.
 pub fn load(reader: &mut Reader<'_>) -> Vec<Skill> {
-    let mut skills = BTreeMap::new();
+    let mut skills: BTreeMap<String, Skill> = BTreeMap::new();
     for (folder, level) in reader.folders("skills", &[".agents", ".qwen"]) {
         let is_skill = |path: &Path| {
             path.ancestors().nth(2) == Some(&folder)
                 && path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("SKILL.md"))
         };
         for path in reader.files_in(&folder, 2, is_skill) {
-            match reader
-                .read(&path, level)
-                .map(|text| Skill::parse(&text, path.parent().unwrap_or(&path), level))
-            {
-                Some(Ok(skill))
-                    if skills
-                        .get(&skill.name)
-                        .is_some_and(|other: &Skill| other.folder.parent() == Some(&folder)) =>
-                {
-                    reader
-                        .skip(&path, format!("has the name {}, as another skill beside it does", skill.name))
+            let Some(text) = reader.read(&path, level) else { continue };
+            let mut skill = match Skill::parse(&text, path.parent().unwrap_or(&path), level) {
+                Ok(skill) => skill,
+                Err(problem) => {
+                    reader.skip(&path, problem);
+                    continue;
                 }
-                Some(Ok(mut skill)) => {
-                    skill.name = name_to_type(&skill.name, &path, level, reader);
-                    if skill.has_hooks {
-                        reader.complain(
-                            &path,
-                            "has `hooks`, which emend does not run. Move them to your settings",
-                        );
-                    }
-                    skills.insert(skill.name.clone(), skill);
-                }
-                Some(Err(problem)) => reader.skip(&path, problem),
-                None => {}
+            };
+            if skills.get(&skill.name).is_some_and(|other| other.folder.parent() == Some(&folder)) {
+                reader.skip(&path, format!("has the name {}, as another skill beside it does", skill.name));
+                continue;
             }
+            skill.name = name_to_type(&skill.name, &path, level, reader);
+            if skill.has_hooks {
+                reader.complain(&path, "has `hooks`, which emend does not run. Move them to your settings");
+            }
+            skills.insert(skill.name.clone(), skill);
         }
     }
     skills.into_values().collect()

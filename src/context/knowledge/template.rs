@@ -1,21 +1,23 @@
-//! A custom command's placeholders. The text is read once, so nothing that is put in is read as one.
+//! This module fills in a custom command's placeholders. The template is scanned once, so text that is put in
+//! is never taken for a placeholder.
 
 use crate::permissions::SHELLS;
 
 const ARGUMENTS: &str = "{{args}}";
-/// Besides shells, what reads its arguments a second time, as code.
+/// Like shells, these programs read their arguments a second time, as code.
 const SECOND_READERS: [&str; 2] = ["ssh", "watch"];
 
 #[derive(Debug, PartialEq)]
 pub enum Piece {
     Text(String),
-    /// `@{path}`
+    /// The template names a file as `@{path}`.
     File(String),
-    /// `!{command}`
+    /// The template names a shell command as `!{command}`.
     Command(String),
 }
 
-/// An error completes a sentence that starts with the command's name.
+/// Puts the arguments into the template, and splits it into pieces. An error completes a sentence that starts
+/// with the command's name.
 pub fn fill(template: &str, arguments: &str) -> Result<Vec<Piece>, String> {
     let mut pieces = Vec::new();
     let mut rest = template;
@@ -46,7 +48,8 @@ fn closing_brace(text: &str) -> Option<usize> {
     })
 }
 
-/// With the arguments quoted for their place. They stay literal, so the gate sees the real words.
+/// Returns the command with the arguments quoted to suit their place. They stay literal, so the gate sees the
+/// real words.
 fn in_shell(command: &str, arguments: &str) -> Result<String, String> {
     if arguments.chars().all(|character| character.is_alphanumeric() || "_-./:=,@+".contains(character)) {
         return Ok(command.replace(ARGUMENTS, arguments));
@@ -59,7 +62,7 @@ fn in_shell(command: &str, arguments: &str) -> Result<String, String> {
     for (at, _) in command.match_indices(ARGUMENTS) {
         for character in command[read..at].chars() {
             match (character, quote) {
-                _ if std::mem::take(&mut is_escaped) => {}
+                _ if is_escaped => is_escaped = false,
                 ('\\', None | Some('"')) => is_escaped = true,
                 ('"' | '\'', None) => quote = Some(character),
                 _ if Some(character) == quote => quote = None,
@@ -79,7 +82,8 @@ fn in_shell(command: &str, arguments: &str) -> Result<String, String> {
     Ok(line + &command[read..])
 }
 
-/// Whether what follows `before` may be in a substitution, a here-document or a comment, or be read by a second shell.
+/// Returns whether what follows `before` may be in a substitution, a here-document or a comment, or be read
+/// by a second shell.
 fn defeats_quoting(before: &str) -> bool {
     let is_open = |opening, closing| before.matches(opening).count() > before.matches(closing).count();
     let mut words =

@@ -1,5 +1,5 @@
-//! Having the fast model find what is worth remembering. It sees the user's own words alone, so that
-//! nothing in a file or a web page can write itself into every later conversation.
+//! This module has the fast model find what is worth remembering. That model sees the user's own words alone,
+//! so that nothing in a file or a web page can write itself into every later conversation.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! Notes that outlast a conversation, in Markdown files that are the user's to edit.
+//! Memory holds notes that outlast a conversation, in Markdown files that the user may edit.
 
 mod extract;
 mod recall;
@@ -32,14 +32,14 @@ pub enum Scope {
     User,
 }
 
-/// One scope's file. It is outside the project, so a repository cannot plant a note.
+/// The file that holds one scope's notes. It is outside the project, so a repository cannot plant a note.
 pub struct Memory {
     pub path: PathBuf,
     heading: String,
 }
 
 impl Memory {
-    /// Blocks.
+    /// Locates the file that holds the notes of `scope`. This function blocks.
     pub fn of(scope: Scope, project: &Path) -> io::Result<Self> {
         let folder = config_folder().ok_or_else(no_home)?;
         let (name, subject) = match scope {
@@ -58,7 +58,7 @@ impl Memory {
         })
     }
 
-    /// Oldest first. An error is a line for the user. Blocks.
+    /// Returns the notes, oldest first. An error is a line for the user. This function blocks.
     pub fn notes(&self, workspace: &Workspace) -> Result<Vec<String>, String> {
         match workspace.read_now(&self.path) {
             Ok(text) => Ok(parse(&text)),
@@ -67,7 +67,7 @@ impl Memory {
         }
     }
 
-    /// Makes the file if there is none. Blocks.
+    /// Opens the file for appending, and creates it if there is none. This function blocks.
     pub fn open(&self) -> io::Result<File> {
         make_private_folder(self.path.parent().unwrap_or(&self.path))?;
         let mut file = private_file().append(true).create(true).open(&self.path)?;
@@ -78,14 +78,17 @@ impl Memory {
     }
 }
 
-/// As it would be saved. An error is a sentence.
+/// Returns the fact as it would be saved. An error is a whole sentence.
 pub fn as_note(fact: &str) -> Result<String, String> {
     let note = one_line(fact.trim_start().trim_start_matches("- "), usize::MAX);
     let is_fit = (1..=MAX_NOTE_CHARS).contains(&note.chars().count());
-    is_fit.then_some(note).ok_or_else(|| format!("A note holds between 1 and {MAX_NOTE_CHARS} characters."))
+    if !is_fit {
+        return Err(format!("A note holds between 1 and {MAX_NOTE_CHARS} characters."));
+    }
+    Ok(note)
 }
 
-/// Returns a line for the user either way.
+/// Saves the note, and returns a line for the user whether it succeeds or fails.
 pub async fn save(
     note: String,
     scope: Scope,
@@ -105,11 +108,12 @@ pub async fn save(
         let gap = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
         lines::with_endings(&format!("{gap}- {note}\n"), lines::ending_near(text, text.len()))
     };
-    let (text, failed) = (workspace.read(&memory.path).await.unwrap_or_default(), |cause| {
-        format!("Cannot write {name}: {cause}.")
-    });
+    let text = workspace.read(&memory.path).await.unwrap_or_default();
+    if is_known {
+        return Ok(format!("That is in {name} already"));
+    }
+    let failed = |cause: String| format!("Cannot write {name}: {cause}.");
     match workspace.buffers.at(&memory.path) {
-        _ if is_known => Ok(format!("That is in {name} already")),
         Some(buffer) => {
             let patch = Patch::between(text.clone(), &format!("{text}{}", addition(&text)));
             workspace.apply_in_buffer(&buffer.key, patch).await.map_err(|error| failed(error.to_string()))?;
@@ -124,10 +128,10 @@ pub async fn save(
 
 fn parse(text: &str) -> Vec<String> {
     let mut pieces = text.split("<!--");
-    let first = pieces.next().unwrap_or_default();
-    let shown = pieces.fold(first.to_owned(), |shown, piece| {
-        shown + piece.split_once("-->").map_or(piece, |(_, after)| after)
-    });
+    let mut shown = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        shown.push_str(piece.split_once("-->").map_or(piece, |(_, after)| after));
+    }
     let mut notes = Vec::<String>::new();
     let mut is_open = false;
     for line in shown.lines().map(str::trim_end) {
@@ -136,10 +140,12 @@ fn parse(text: &str) -> Vec<String> {
         let item = marks.iter().find_map(|mark| after_number.strip_prefix(mark));
         let is_heading = line.starts_with('#') && line.trim_start_matches('#').starts_with(' ');
         let is_text = !line.is_empty() && !is_heading;
-        match notes.last_mut().filter(|_| is_open && item.is_none()) {
-            _ if !is_text => {}
-            Some(note) => *note += &format!(" {}", line.trim()),
-            None => notes.push(item.unwrap_or(line).trim().to_owned()),
+        if is_text {
+            let continues_note = is_open && item.is_none();
+            match notes.last_mut() {
+                Some(note) if continues_note => *note += &format!(" {}", line.trim()),
+                _ => notes.push(item.unwrap_or(line).trim().to_owned()),
+            }
         }
         is_open = is_text;
     }

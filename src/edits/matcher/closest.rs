@@ -1,4 +1,4 @@
-//! What to tell a model whose passage is not in the file, so that one more try is enough.
+//! This module finds what to tell a model whose passage is not in the file, so that one more try is enough.
 
 use std::fmt;
 use std::ops::Range;
@@ -10,14 +10,14 @@ use crate::edits::diff::{Difference, differences};
 const MAX_DIFFERENCES: usize = 8;
 const MAX_QUOTED_CHARS: usize = 200;
 const MAX_PASSAGE_CHARS: usize = 16_000;
-/// Lines on each side of the best window that may still belong to the passage.
+/// This many lines on each side of the best window may still belong to the passage.
 const MARGIN: usize = 3;
 /// The percentage of the copy's trigrams that a passage must have to be called close.
 const LEAST_LIKENESS: usize = 30;
 
 #[derive(Debug, PartialEq)]
 pub struct Closest {
-    /// From 1.
+    /// The number of the passage's first line, counted from 1.
     pub first_line: usize,
     pub text: String,
     pub differences: Vec<String>,
@@ -29,14 +29,14 @@ impl Closest {
         let best = file.line_at(window.start)..file.line_at(window.end - 2) + 1;
         let around = best.start.saturating_sub(MARGIN)..(best.end + MARGIN).min(file.lines.len());
 
-        let found = align(file, around.clone(), copy).unwrap_or_else(|| {
+        let (lines, found) = align(file, around.clone(), copy).unwrap_or_else(|| {
             // The window ends on a trigram that is shared, but may start anywhere.
             let lines = best.end.saturating_sub(copy.lines.len())..best.end;
             (lines.clone(), vec![Difference { old: lines, new: 0..copy.lines.len() }])
         });
-        let first = file.lines.get(found.0.start)?;
-        let last = file.lines.get(found.0.end - 1)?;
-        let described = found.1.iter().flat_map(|difference| describe(difference, file, copy));
+        let first = file.lines.get(lines.start)?;
+        let last = file.lines.get(lines.end - 1)?;
+        let described = found.iter().flat_map(|difference| describe(difference, file, copy));
         Some(Self {
             first_line: first.number + 1,
             text: shorten(&file.source[first.in_source.start..last.in_source.end], MAX_PASSAGE_CHARS),
@@ -45,21 +45,22 @@ impl Closest {
     }
 }
 
-/// The stretch of `text`, as long as `wanted`, that shares the most trigrams with it.
+/// Returns the stretch of `text`, as long as `wanted`, that shares the most trigrams with it.
 fn most_alike(text: &[u8], wanted: &[u8]) -> Option<Range<usize>> {
     const SLOT_BITS: u32 = 13;
     let slot = |&[a, b, c]: &[u8; 3]| {
         (u32::from_le_bytes([a, b, c, 0]).wrapping_mul(0x9e37_79b1) >> (32 - SLOT_BITS)) as usize
     };
     let count = wanted.len().checked_sub(2).filter(|&count| count > 0)?;
-    // How many more of each trigram `wanted` has than the window.
+    // This counts how many more of each trigram `wanted` has than the window.
     let mut lacking = [0_i32; 1 << SLOT_BITS];
     for gram in wanted.array_windows() {
         lacking[slot(gram)] += 1;
     }
 
     let mut shared = 0;
-    let mut best = (0, 0);
+    let mut most_shared = 0;
+    let mut best_end = 0_usize;
     let mut slide = |at: usize, entering: &[u8; 3], leaving: Option<&[u8; 3]>| {
         if let Some(leaving) = leaving {
             let lack = &mut lacking[slot(leaving)];
@@ -69,8 +70,9 @@ fn most_alike(text: &[u8], wanted: &[u8]) -> Option<Range<usize>> {
         let lack = &mut lacking[slot(entering)];
         shared += usize::from(*lack > 0);
         *lack -= 1;
-        if shared > best.0 {
-            best = (shared, at + 3);
+        if shared > most_shared {
+            most_shared = shared;
+            best_end = at + 3;
         }
     };
     let mut grams = text.array_windows().enumerate();
@@ -80,10 +82,10 @@ fn most_alike(text: &[u8], wanted: &[u8]) -> Option<Range<usize>> {
     for ((at, gram), leaving) in grams.zip(text.array_windows()) {
         slide(at, gram, Some(leaving));
     }
-    (100 * best.0 >= LEAST_LIKENESS * count).then(|| best.1.saturating_sub(wanted.len())..best.1)
+    (100 * most_shared >= LEAST_LIKENESS * count).then(|| best_end.saturating_sub(wanted.len())..best_end)
 }
 
-/// The file's lines that correspond to the copy, and how they differ. `None` if no line is equal.
+/// Returns the file's lines that correspond to the copy and how they differ, or `None` if no line is equal.
 fn align(
     file: &Folded<'_>,
     around: Range<usize>,

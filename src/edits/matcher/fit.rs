@@ -1,4 +1,4 @@
-//! Whether a place that says the same as the model's copy is laid out compatibly, and how nearly.
+//! This module decides whether a place that says the same as the model's copy is laid out compatibly, and how nearly.
 
 use std::cell::LazyCell;
 use std::ops::Range;
@@ -9,7 +9,7 @@ use super::level::Level;
 use super::passage::{Passage, Row};
 use super::readings::Reading;
 
-/// What the model sent.
+/// The old and the new text that the model sent.
 pub struct Copies<'a> {
     pub old: Passage<'a>,
     pub new: Passage<'a>,
@@ -30,13 +30,13 @@ pub struct Fit<'a> {
     pub file: Passage<'a>,
     pub starts_line: bool,
     pub ends_line: bool,
-    /// `None` if the model's indentation is the file's.
+    /// The rule that turns the model's indentation into the file's, or `None` if the two are the same.
     pub translation: Option<Translation>,
     pub level: Level,
 }
 
 impl<'a> Fit<'a> {
-    /// For a literal match that is not blank.
+    /// Returns the fit for a literal match, which must not be blank.
     pub fn around(
         text: &'a str,
         matched: Range<usize>,
@@ -50,7 +50,8 @@ impl<'a> Fit<'a> {
         Self::new(text, start..end, first..last, copies, style)
     }
 
-    /// `tokens` runs from the match's first token to its last, and `lines` covers it in whole lines.
+    /// Returns the fit for a match, if its layout is compatible. `tokens` runs from the match's first token to its
+    /// last, and `lines` covers it in whole lines.
     pub fn new(
         text: &'a str,
         tokens: Range<usize>,
@@ -88,7 +89,8 @@ impl<'a> Fit<'a> {
         (fit.level <= Level::Unicode || !fit.changes_a_cut_line(copies)).then_some(fit)
     }
 
-    /// `None` if no one rule leads from the copy's indentation to the file's.
+    /// Returns the rule that leads from the copy's indentation to the file's. The result is `Some(None)` if no rule
+    /// is needed, and `None` if no single rule does it.
     fn translate(
         &self,
         Copies { old, new, .. }: &Copies<'_>,
@@ -117,15 +119,23 @@ impl<'a> Fit<'a> {
     }
 
     fn level_against(&self, old: &Passage<'_>) -> Level {
-        let slip = |copy: &str, file: &str, level: Level| match () {
-            () if copy == file => Level::Exact,
-            () if are_equivalent(copy, file) => Level::Unicode,
-            () => level,
+        let text_level = |copy: &str, file: &str, level: Level| {
+            if copy == file {
+                Level::Exact
+            } else if are_equivalent(copy, file) {
+                Level::Unicode
+            } else {
+                level
+            }
         };
-        let blank_lines = |copy: &[&str], file: &[&str], level: Level| match () {
-            () if copy.len() != file.len() => level,
-            () if copy != file => Level::TrailingBlanks,
-            () => Level::Exact,
+        let blank_lines = |copy: &[&str], file: &[&str], level: Level| {
+            if copy.len() != file.len() {
+                level
+            } else if copy != file {
+                Level::TrailingBlanks
+            } else {
+                Level::Exact
+            }
         };
         let last = old.rows.len() - 1;
         let rows = old.rows.iter().zip(&self.file.rows).enumerate().flat_map(|(at, (copy, file))| {
@@ -134,9 +144,9 @@ impl<'a> Fit<'a> {
             let trailing = if at == last && !self.ends_line { Level::Spacing } else { Level::TrailingBlanks };
             [
                 blank_lines(&copy.blanks, &file.blanks, Level::BlankLines),
-                if is_unstated { Level::Exact } else { slip(copy.indent, file.indent, indent) },
-                slip(copy.body, file.body, Level::Spacing),
-                slip(copy.trailing, file.trailing, trailing),
+                if is_unstated { Level::Exact } else { text_level(copy.indent, file.indent, indent) },
+                text_level(copy.body, file.body, Level::Spacing),
+                text_level(copy.trailing, file.trailing, trailing),
             ]
         });
         let edges = [
@@ -146,8 +156,8 @@ impl<'a> Fit<'a> {
         rows.chain(edges).max().unwrap_or(Level::Exact)
     }
 
-    /// In a sequence of lines, a line with more on it than the model copied has probably changed
-    /// since. That is harmless unless it is also a line that the model changes.
+    /// Returns whether the model changes a line of which it copied only a part. In a sequence of lines, a line with
+    /// more on it than the model copied has probably changed since. That is harmless unless the model changes it too.
     fn changes_a_cut_line(&self, Copies { old, new, .. }: &Copies<'_>) -> bool {
         let differ =
             |a: Option<&Row<'_>>, b: Option<&Row<'_>>| a.map(|row| row.body) != b.map(|row| row.body);

@@ -1,4 +1,4 @@
-//! What is left of a line once its form is taken away.
+//! Folding reduces a line to what it says, by taking away spacing and look-alike characters.
 
 use std::sync::LazyLock;
 
@@ -12,7 +12,7 @@ pub struct Token<'a> {
     pub text: &'a str,
 }
 
-/// The ASCII character that `character` passes for, or itself.
+/// Returns the ASCII character that `character` looks like, or else `character` itself.
 pub fn plain(character: char) -> char {
     match character {
         '\0'..='\x7f' => character,
@@ -39,7 +39,7 @@ pub fn is_word(character: char) -> bool {
     }
 }
 
-/// Whether two characters side by side are parts of one word, number or operator.
+/// Returns whether two characters side by side are parts of one word, number or operator.
 pub fn joins(left: char, right: char) -> bool {
     match (plain(left), plain(right)) {
         ('=' | '!' | '<' | '>' | '+' | '-' | '*' | '/' | '%' | '&' | '|' | '^' | ':', '=')
@@ -53,7 +53,7 @@ pub fn joins(left: char, right: char) -> bool {
     }
 }
 
-/// Whether `left` followed directly by `right` would run two tokens into one.
+/// Returns whether `left` followed directly by `right` would run two tokens into one.
 pub fn run_together(left: &str, right: &str) -> bool {
     left.chars().next_back().zip(right.chars().next()).is_some_and(|(left, right)| joins(left, right))
 }
@@ -67,14 +67,14 @@ pub fn tokens(line: &str) -> impl Iterator<Item = Token<'_>> {
             Some(0) => body.chars().next()?.len_utf8(),
             end => end.unwrap_or(body.len()),
         };
-        let text;
-        (text, rest) = body.split_at(length);
+        let (text, after) = body.split_at(length);
+        rest = after;
         Some(Token { gap, text })
     })
 }
 
-/// Whether the blanks between two characters carry meaning. `Vec<T> = x` is the one common
-/// case of an operator's halves meeting by chance, and `" "` is not `""`.
+/// Returns whether the blanks between two characters carry meaning. `Vec<T> = x` is the one common case of an
+/// operator's halves meeting by chance, and `" "` is not `""`.
 fn needs_gap(left: char, right: char) -> bool {
     let is_blank_string = plain(left) == plain(right) && matches!(plain(left), '"' | '\'');
     is_blank_string || (joins(left, right) && (left, right) != ('>', '='))
@@ -99,7 +99,7 @@ impl Token<'_> {
     }
 }
 
-/// `line` with plain characters, and with no blank but those that keep tokens apart.
+/// Returns `line` with plain characters, and with no blanks but those that keep tokens apart.
 pub fn fold(line: &str) -> String {
     let mut folded = String::with_capacity(line.len());
     for token in tokens(line) {
@@ -113,7 +113,7 @@ pub fn fold_onto(folded: &mut Vec<u8>, line: &str) {
     if !line.is_ascii() {
         return folded.extend(fold(line).bytes());
     }
-    /// For each character, a bit for each that needs a gap after it.
+    /// The entry for each ASCII character has a bit set for each character that needs a gap after it.
     static GAPS: LazyLock<[u128; 128]> = LazyLock::new(|| {
         let bit = |left: u8, right: u8| u128::from(needs_gap(left.into(), right.into())) << right;
         std::array::from_fn(|left| (0..128).map(|right| bit(left as u8, right)).sum())
@@ -139,8 +139,9 @@ pub fn fold_onto(folded: &mut Vec<u8>, line: &str) {
     folded.truncate(length);
 }
 
-/// Whether two texts differ in nothing but quotes, dashes, ellipses, kinds of space and composition.
+/// Returns whether two texts differ in nothing but quotes, dashes, ellipses, kinds of space and composition.
 pub fn are_equivalent(one: &str, other: &str) -> bool {
-    let [one, other] = [one, other].map(|text| text.replace('…', "..."));
+    let one = one.replace('…', "...");
+    let other = other.replace('…', "...");
     one.nfd().map(plain).eq(other.nfd().map(plain))
 }

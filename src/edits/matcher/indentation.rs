@@ -1,4 +1,4 @@
-//! Translating a model's indentation into the file's.
+//! This module translates a model's indentation into the file's.
 
 use super::fold::is_blank;
 use super::passage::{Passage, indent_of};
@@ -15,7 +15,7 @@ pub struct Style {
 /// a single rule, because a line that has moved in or out against its neighbours means something else.
 #[derive(Clone, Copy)]
 pub struct Translation {
-    /// The columns of a level, and of a tab, on each side.
+    /// How many columns a level of indentation, or a tab, takes in the copy. `file_unit` is the same for the file.
     copy_unit: usize,
     file_unit: usize,
     shift: isize,
@@ -41,7 +41,11 @@ impl Style {
         let mut last = None::<usize>;
         for indent in indents {
             let spaces = (!indent.contains('\t')).then(|| indent.chars().count());
-            tabs_ahead += spaces.map_or(1, |count| -isize::from(count > 1));
+            match spaces {
+                None => tabs_ahead += 1,
+                Some(count) if count > 1 => tabs_ahead -= 1,
+                Some(_) => {}
+            }
             if let Some(count) = spaces.zip(last).and_then(|(now, last)| steps.get_mut(now.abs_diff(last))) {
                 *count += 1;
             }
@@ -53,7 +57,7 @@ impl Style {
 }
 
 impl Translation {
-    /// The rule that explains every pair of a copied indentation and the file's, if there is one.
+    /// Returns the rule that explains every pair of a copied indentation and the file's, if there is one.
     pub fn explaining(pairs: &[(&str, &str)], copies: [&Passage<'_>; 2], file: Style) -> Option<Self> {
         let indented = pairs.iter().map(|pair| pair.1).filter(|indent| !indent.is_empty());
         let tabs = indented.map(|indent| indent.contains('\t')).reduce(|a, b| a || b).unwrap_or(file.tabs);
@@ -72,7 +76,7 @@ impl Translation {
         rules.min_by_key(|rule| rule.shift != 0)
     }
 
-    /// How many columns deeper `file` is than `copy` translated.
+    /// Returns how many columns deeper `file` is than the translation of `copy`.
     pub fn distance(self, copy: &str, file: &str) -> isize {
         columns(file, self.file_unit).cast_signed() - self.columns_in_file(copy)
     }
@@ -96,8 +100,8 @@ pub fn columns(indent: &str, tab_width: usize) -> usize {
     indent.chars().map(|blank| if blank == '\t' { tab_width } else { 1 }).sum()
 }
 
-/// A one-line copy cannot show whether it was dedented or merely starts at its first word.
-/// Its replacement can: whether the second line is too shallow to follow a first at `indent`.
+/// Returns whether the second line of `new` is too shallow to follow a first line at `indent`. A one-line copy cannot
+/// show whether it was dedented or merely starts at its first word, but its replacement shows it in this way.
 pub fn continues_too_shallow(new: &Passage<'_>, indent: &str) -> bool {
     let [first, second, ..] = &new.rows[..] else { return false };
     columns(second.indent, 4) < columns(indent, 4) + usize::from(first.opens_block())

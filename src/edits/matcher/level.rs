@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// From strict to loose. Each level also forgives the slips of those before it.
+/// The levels are ordered from strict to loose. Each also forgives the mistakes of those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
     Exact,

@@ -1,15 +1,15 @@
-//! Matches that need no interpreting: the same characters, but perhaps for line endings.
+//! Checks on literal matches, which have the same characters as the model's copy except perhaps for line endings.
 
 use super::fold::{self, is_blank, is_word};
 use super::indentation::{Style, columns, continues_too_shallow};
 use super::passage::{Passage, Row, indent_of};
 
-/// What starts a line that belongs to an outer block.
+/// The words that start a line which belongs to an outer block.
 const OUTER_WORDS: &[&str] =
     &["else", "elif", "elseif", "except", "finally", "case", "default", "end", "fi", "done", "esac", "until"];
 
-/// Whether the match at `start` is part of something that the model cannot have seen, as `limit = 1`
-/// is of `limit = 10`.
+/// Returns whether the match at `start` is part of something that the model cannot have seen, as `limit = 1` is of
+/// `limit = 10`.
 pub fn is_fragment(text: &str, start: usize, old: &str, new: &str) -> bool {
     let end = start + old.len();
     // A bare piece of a word is meant as one.
@@ -51,8 +51,8 @@ fn cut_at(text: &str, at: usize) -> Option<Cut> {
     }
 }
 
-/// Whether the model adds lines after what it takes for a whole one, as with `import os` in
-/// `import os.path`. The rest of the line would land on the last of them.
+/// Returns whether the model adds lines after what it takes for a whole line, as with `import os` in `import
+/// os.path`. The rest of the line would land on the last of them.
 fn strands_rest_of_line(rest: &str, old: &str, new: &str) -> bool {
     let adds_statement = |added: &str| added.starts_with('\n') && added.trim_start().starts_with(is_word);
     new.strip_prefix(old).is_some_and(adds_statement)
@@ -60,7 +60,7 @@ fn strands_rest_of_line(rest: &str, old: &str, new: &str) -> bool {
         && !rest.split('\n').next().is_some_and(is_blank)
 }
 
-/// Whether whole lines are removed but for the indentation of the first, which the next would get.
+/// Returns whether whole lines are removed except for the indentation of the first, which the next line would get.
 pub fn leaves_indentation(text: &str, start: usize, old: &str, new: &str) -> bool {
     let removes_lines = old.ends_with('\n') && new.trim_matches('\n').is_empty();
     removes_lines && !is_blank(old) && !old.starts_with('\n') && follows_indentation(text, start)
@@ -71,7 +71,7 @@ fn follows_indentation(text: &str, start: usize) -> bool {
     before.len() < start && (before.is_empty() || before.ends_with('\n'))
 }
 
-/// `new` with tabs for spaces, if the file is indented with tabs alone and the model has used none.
+/// Returns `new` with tabs for spaces, if the file is indented with tabs alone and the model has used none.
 pub fn with_tabs_of(text: &str, new: &str) -> Option<String> {
     let may_hold_string = ["`", "\"\"\"", "'''", "<<", "[[", "#\""].iter().any(|mark| new.contains(mark));
     if !new.contains("\n  ")
@@ -91,8 +91,8 @@ pub fn with_tabs_of(text: &str, new: &str) -> Option<String> {
     Some(converted.collect::<Vec<_>>().join("\n"))
 }
 
-/// Whether a match of one whole line but for its indentation was plainly dedented along with its
-/// replacement, whose further lines would break the block if they went in as they are.
+/// Returns whether a match of one whole line, apart from its indentation, was plainly dedented along with its
+/// replacement. The replacement's further lines would then break the block if they went in as they are.
 pub fn is_dedented(text: &str, start: usize, old: &str, new: &str) -> bool {
     if !new.contains('\n') || !follows_indentation(text, start) {
         return false;
@@ -122,7 +122,7 @@ pub fn is_dedented(text: &str, start: usize, old: &str, new: &str) -> bool {
         || (first.opens_block() && second.indent.len() > first.indent.len())
 }
 
-/// Such as `}`, `else:`, `#endif`, or the end of a here-document.
+/// Returns whether the row belongs to an outer block, as `}`, `else:`, `#endif` and the end of a here-document do.
 fn belongs_outside(row: &Row<'_>) -> bool {
     let word = row.body.split(|character| !is_word(character)).next().unwrap_or_default();
     OUTER_WORDS.contains(&word)

@@ -6,16 +6,19 @@ use crate::edits::diff::differences;
 /// Where a token of the new copy came from in the old.
 #[derive(Clone, Copy, Default)]
 struct Origin {
-    /// The token that it keeps.
+    /// The index of the old token that the new one keeps.
     token: Option<usize>,
-    /// The token whose gap it has.
+    /// The index of the old token whose gap the new one has.
     gap: Option<usize>,
 }
 
-/// The file's line, with the tokens and gaps changed that differ between the copies.
+/// Returns the file's line with those tokens and gaps changed that differ between the copies.
 pub fn merge_line(old: &str, new: &str, file: &str) -> String {
-    if old == new || old == file {
-        return if old == new { file } else { new }.to_owned();
+    if old == new {
+        return file.to_owned();
+    }
+    if old == file {
+        return new.to_owned();
     }
     let [old, new, file] = [old, new, file].map(|line| fold::tokens(line).collect::<Vec<_>>());
     let mut line = String::new();
@@ -33,7 +36,7 @@ pub fn merge_line(old: &str, new: &str, file: &str) -> String {
     line
 }
 
-/// `new` in the file's characters, if it is a piece that was split off from the line.
+/// Returns `new` in the file's characters, if it is a piece that was split off from the line.
 pub fn piece_of_line(old: &str, new: &str, file: &str) -> Option<String> {
     const FEWEST_TOKENS: usize = 3;
     let start = old.find(new).filter(|_| new.len() < old.len())?;
@@ -41,11 +44,17 @@ pub fn piece_of_line(old: &str, new: &str, file: &str) -> Option<String> {
         [&old[..start], new, old, file].map(|line| fold::tokens(line).collect::<Vec<_>>());
     let is_whole =
         old.get(before.len()..)?.iter().zip(&new).filter(|(a, b)| a.text == b.text).count() == new.len();
-    let real = file
-        .get(before.len()..)
-        .filter(|_| is_whole && new.len() >= FEWEST_TOKENS && old.len() == file.len())?;
-    let gap = |at: usize, token: &Token<'_>| if at == 0 { String::new() } else { token.gap.to_owned() };
-    Some(real.iter().take(new.len()).enumerate().map(|(at, token)| gap(at, token) + token.text).collect())
+    if !is_whole || new.len() < FEWEST_TOKENS || old.len() != file.len() {
+        return None;
+    }
+    let mut piece = String::new();
+    for (at, token) in file.get(before.len()..)?.iter().take(new.len()).enumerate() {
+        if at > 0 {
+            piece.push_str(token.gap);
+        }
+        piece.push_str(token.text);
+    }
+    Some(piece)
 }
 
 fn origins<'a>(old: &[Token<'a>], new: &[Token<'a>]) -> Vec<Origin> {
@@ -65,13 +74,13 @@ fn origins<'a>(old: &[Token<'a>], new: &[Token<'a>]) -> Vec<Origin> {
 
     for change in changes.iter().filter(|change| !change.new.is_empty()) {
         let first = new[change.new.start];
-        let hangs_on_left = first.gap.is_empty()
+        let attaches_to_left = first.gap.is_empty()
             && (first.text.starts_with(['.', ',', ';', '(', '[', '?'])
                 || new[..change.new.start]
                     .last()
                     .is_some_and(|left| fold::run_together(left.text, first.text)));
         // An insertion splits one gap in two, and only one half can stay as it was.
-        if !change.old.is_empty() || !hangs_on_left {
+        if !change.old.is_empty() || !attaches_to_left {
             origins[change.new.start].gap = Some(change.old.start);
             if let Some(next) = origins.get_mut(change.new.end).filter(|_| change.old.is_empty()) {
                 next.gap = None;

@@ -1,4 +1,5 @@
-//! Turning a model's `old_string` and `new_string` into a patch, forgiving slips of form and nothing else.
+//! The matcher turns a model's `old_string` and `new_string` into a patch. It forgives mistakes of form and nothing
+//! else.
 //!
 //! The loose levels do not each search the file. One search, with all form folded away, finds every
 //! place that any of them could match; each place then gets the strictest level that fits it.
@@ -33,7 +34,7 @@ use crate::api::text::shorten;
 pub use level::Level;
 pub use refusal::Refusal;
 
-/// The bytes of near matches that are compared in detail. Past that, they count as ambiguous.
+/// At most this many bytes of near matches are compared in detail. Past that, the matches count as ambiguous.
 const COMPARISON_BUDGET: usize = 32 << 10;
 /// However long the passage, this many near matches are compared.
 const ALWAYS_COMPARED: usize = 8;
@@ -51,7 +52,8 @@ type Found = Result<(Vec<Change>, Level), Refusal>;
 
 /// Replaces the one place that matches `old`, or with `all` every such place.
 pub fn replace(base: Arc<str>, old: &str, new: &str, all: bool) -> Result<Replacement, Refusal> {
-    let [old, new] = [old, new].map(lines::without_bom);
+    let old = lines::without_bom(old);
+    let new = lines::without_bom(new);
     let text = lines::with_line_feeds(&base);
     let search = Search { base: &base, text: &text, folded: LazyCell::new(|| Folded::new(&text)), all };
     let readings = readings::of(&lines::with_line_feeds(old), &lines::with_line_feeds(new));
@@ -77,14 +79,15 @@ pub fn replace(base: Arc<str>, old: &str, new: &str, all: bool) -> Result<Replac
 
 struct Search<'a, F> {
     base: &'a str,
-    /// `base` with `\n` for every line ending. Changes are made to this.
+    /// The text of `base` with `\n` for every line ending. Changes are made to this.
     text: &'a str,
     folded: LazyCell<Folded<'a>, F>,
     all: bool,
 }
 
 impl<'a, F: FnOnce() -> Folded<'a>> Search<'a, F> {
-    /// `verbatim` is the model's text with its own line endings.
+    /// Looks for the reading's old text character for character. `verbatim` is the model's text with its own line
+    /// endings.
     fn literally(&self, reading: &Reading, verbatim: &str) -> Found {
         let text = self.text;
         let old = &reading.old;
@@ -108,12 +111,11 @@ impl<'a, F: FnOnce() -> Folded<'a>> Search<'a, F> {
             let lines: Vec<&str> = text.split('\n').skip(line).take(old.lines().count()).collect();
             let refusal = Refusal::Fragment { line: line + 1, text: shorten(&lines.join("\n"), 4_000) };
             let is_elsewhere = |change: &Change| !change.range.contains(&start);
-            let found = self.loosely(reading)?;
-            return if !found.0.is_empty() && found.0.iter().all(is_elsewhere) {
-                Ok(found)
-            } else {
-                Err(refusal)
-            };
+            let (changes, loose_level) = self.loosely(reading)?;
+            if changes.is_empty() || !changes.iter().all(is_elsewhere) {
+                return Err(refusal);
+            }
+            return Ok((changes, loose_level));
         }
         if starts.len() > 1 && !self.all {
             return Err(self.ambiguity(starts));
@@ -123,7 +125,7 @@ impl<'a, F: FnOnce() -> Folded<'a>> Search<'a, F> {
         Ok(self.substitute(reading, &starts, level))
     }
 
-    /// Puts the new text in as it is, unless its indentation or the final newline shows that it slipped.
+    /// Puts the new text in as it is, unless its indentation or the final newline shows a mistake by the model.
     fn substitute(&self, reading: &Reading, starts: &[usize], mut level: Level) -> (Vec<Change>, Level) {
         let text = self.text;
         let old = &reading.old;
@@ -134,9 +136,9 @@ impl<'a, F: FnOnce() -> Folded<'a>> Search<'a, F> {
         let mut changes: Vec<Change> = Vec::new();
         for &start in starts {
             let end = start + old.len();
-            let has_slipped = literal::is_dedented(text, start, old, new)
+            let is_misindented = literal::is_dedented(text, start, old, new)
                 || literal::leaves_indentation(text, start, old, new);
-            let fit = has_slipped.then(|| Fit::around(text, start..end, &copies, &style)).flatten();
+            let fit = if is_misindented { Fit::around(text, start..end, &copies, &style) } else { None };
             let fit = fit.filter(|fit| changes.last().is_none_or(|last| last.range.end <= fit.range.start));
             if fit.is_some() || with_tabs.is_some() {
                 level = Level::Indentation;
@@ -163,7 +165,8 @@ impl<'a, F: FnOnce() -> Folded<'a>> Search<'a, F> {
         let style = LazyCell::new(|| Style::of(self.text));
 
         let mut budget = COMPARISON_BUDGET + if self.all { 4 * self.text.len() } else { 0 };
-        let (mut fits, mut taken_until): (Vec<Fit<'_>>, _) = (Vec::new(), 0);
+        let mut fits: Vec<Fit<'_>> = Vec::new();
+        let mut taken_until = 0;
         for (compared, place) in places.iter().enumerate() {
             if self.all && place.start < taken_until {
                 continue;
@@ -198,13 +201,14 @@ impl<'a, F: FnOnce() -> Folded<'a>> Search<'a, F> {
         Ok((fits.iter().map(change).collect(), strictest.0))
     }
 
-    /// Before any change is made, as many copies of a long text could take all memory.
+    /// Refuses an edit that would make the file too large. It runs before any change is made, because many copies of
+    /// a long text could take all memory.
     fn check_growth(&self, reading: &Reading, places: usize) -> Result<(), Refusal> {
         let growth = reading.new.len().saturating_sub(reading.old.len()).saturating_mul(places);
         if growth > MAX_TEXT_BYTES.saturating_sub(self.base.len()) { Err(Refusal::TooLarge) } else { Ok(()) }
     }
 
-    /// `starts` are in order.
+    /// Returns the refusal that names the line of each match. `starts` must be in order.
     fn ambiguity(&self, starts: impl IntoIterator<Item = usize>) -> Refusal {
         let line_starts = lines::starts(self.text);
         let line_of = |offset| line_starts.partition_point(|&start| start <= offset);

@@ -1,4 +1,4 @@
-//! Which line of the old copy each line of the new copy came from.
+//! This module finds which line of the old copy each line of the new copy came from.
 
 use std::ops::Range;
 
@@ -6,10 +6,10 @@ use super::fold::fold;
 use super::passage::Passage;
 use crate::edits::diff::differences;
 
-/// How far ahead an altered line is looked for.
-const REACH: usize = 32;
+/// An altered line is looked for this many lines ahead.
+const LOOKAHEAD: usize = 32;
 
-/// For each new row, the old row that it keeps or alters. The order is kept.
+/// Returns, for each new row, the index of the old row that it keeps or alters. The order is kept.
 pub fn pair_rows(old: &Passage<'_>, new: &Passage<'_>) -> Vec<Option<usize>> {
     let [old, new] = [old, new].map(|copy| copy.rows.iter().map(|row| fold(row.body)).collect::<Vec<_>>());
     let mut origins = Vec::with_capacity(new.len());
@@ -32,10 +32,12 @@ fn pair_altered(
     origins: &mut Vec<Option<usize>>,
 ) {
     while !added.is_empty() {
-        let pairs =
-            removed.clone().take(REACH).flat_map(|from| added.clone().take(REACH).map(move |to| (from, to)));
+        let pairs = removed
+            .clone()
+            .take(LOOKAHEAD)
+            .flat_map(|from| added.clone().take(LOOKAHEAD).map(move |to| (from, to)));
         let scored = pairs.map(|(from, to)| (likeness(&old[from], &new[to]), from, to));
-        // Of equally good pairs, the first.
+        // Among equally good pairs, the first wins.
         let best =
             scored.filter(|pair| pair.0 >= 50).min_by_key(|&(score, from, to)| (100 - score, from + to));
         let (from, to) = best.map_or((removed.end, added.end), |(_, from, to)| (from, to));
@@ -45,13 +47,15 @@ fn pair_altered(
             let mut in_order = removed.start..from;
             origins.extend((added.start..to).map(|_| in_order.next()));
         }
-        origins.extend(best.map(|_| Some(from)));
+        if best.is_some() {
+            origins.push(Some(from));
+        }
         removed.start = from + 1;
         added.start = to + 1;
     }
 }
 
-/// The percentage of the two lines that their common start and end make up.
+/// Returns the percentage of the two lines that their common start and end make up.
 fn likeness(one: &str, other: &str) -> usize {
     let head = one.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count();
     let tail = one.bytes().rev().zip(other.bytes().rev()).take_while(|(a, b)| a == b).count();

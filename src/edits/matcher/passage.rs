@@ -37,7 +37,7 @@ impl<'a> Passage<'a> {
         Self { before, rows, after: blanks }
     }
 
-    /// Whether it starts at its first word, so that it says nothing of that line's indentation.
+    /// Returns whether the passage starts at its first word, so that it says nothing of that line's indentation.
     pub fn starts_bare(&self) -> bool {
         self.before.is_empty() && self.rows.first().is_some_and(|row| row.indent.is_empty())
     }

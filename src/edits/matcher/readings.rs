@@ -7,13 +7,13 @@ pub struct Reading {
     pub old: String,
     pub new: String,
     pub level: Level,
-    /// A numbered line is a whole line.
+    /// Whether only whole lines may match. A numbered line is always a whole line.
     pub whole_lines_only: bool,
     /// Whether the text itself suggests this reading, without a match to confirm it.
     pub is_likely: bool,
 }
 
-/// From strict to loose, starting with the text as it came.
+/// Returns the readings from strict to loose, starting with the text as it came.
 pub fn of(old: &str, new: &str) -> Vec<Reading> {
     let reading = |old: String, new: String, level, is_likely| Reading {
         old,
@@ -38,35 +38,37 @@ pub fn of(old: &str, new: &str) -> Vec<Reading> {
             plain.push(reading(unescaped, new, Level::Escapes, is_likely && plain.len() == 1));
         }
     }
-    let with_numbered = |reading: Reading| {
+    let mut readings = Vec::new();
+    for reading in plain {
         let numbered = without_numbers(&reading);
-        [Some(reading), numbered]
-    };
-    plain.into_iter().flat_map(with_numbered).flatten().collect()
+        readings.push(reading);
+        if let Some(numbered) = numbered {
+            readings.push(numbered);
+        }
+    }
+    readings
 }
 
-/// Text that went through a JSON encoder twice. An escaped quote or backslash is the evidence.
+/// Unescapes text that went through a JSON encoder twice. An escaped quote or backslash is the evidence.
 fn as_json(text: &str) -> Option<String> {
     let unescaped: String = serde_json::from_str(&format!("\"{}\"", text.replace('\t', "\\t"))).ok()?;
     let is_evident = text.contains("\\\"") || text.contains("\\\\") || text.contains("\\u");
     if is_evident { Some(unescaped.replace("\r\n", "\n")) } else { line_breaks_outside_quotes(text) }
 }
 
-/// Where only the layout was escaped, a `\n` in a string literal belongs to the code.
+/// Unescapes line breaks and tabs outside string literals. Where only the layout was escaped, a `\n` in a string
+/// literal belongs to the code.
 fn line_breaks_outside_quotes(text: &str) -> Option<String> {
     const LONGEST_LITERAL: usize = 200;
     unescape_layout(text, |line, rest| {
         // A quote that nothing closes is an apostrophe or a mark for inches.
-        let Some((quote, (inside, after))) =
-            open_quote(line).and_then(|quote| Some((quote, rest.split_once(quote)?)))
-        else {
-            return false;
-        };
+        let Some(quote) = open_quote(line) else { return false };
+        let Some((inside, after)) = rest.split_once(quote) else { return false };
         quote == '"' || (inside.len() < LONGEST_LITERAL && !after.starts_with(is_word))
     })
 }
 
-/// The quote of a one-line string literal that `line` ends inside.
+/// Returns the quote of the one-line string literal that `line` ends inside, if there is one.
 fn open_quote(line: &str) -> Option<char> {
     let line = line.replace("\\\\", "").replace("\\\"", "").replace("\\'", "");
     let line = line.replace(&"\"".repeat(3), "").replace(&"'".repeat(3), "");
@@ -75,15 +77,16 @@ fn open_quote(line: &str) -> Option<char> {
         let word = line[..at].rsplit(|character| !is_word(character)).next().unwrap_or_default();
         let is_prefix = word.len() <= 2 && word.chars().all(|letter| "rbfucRBFUL".contains(letter));
         let is_lifetime = quote == '\'' && line[..at].ends_with(['&', '<']);
-        match open {
-            None if is_prefix && !is_lifetime => open = Some(quote),
-            _ => open = open.filter(|&open| open != quote),
+        if open == Some(quote) {
+            open = None;
+        } else if open.is_none() && is_prefix && !is_lifetime {
+            open = Some(quote);
         }
     }
     open
 }
 
-/// Such as `\u00e9`, where nothing else was escaped.
+/// Decodes escapes such as `\u00e9`, for a text in which nothing else was escaped.
 fn code_points(text: &str) -> Option<String> {
     let mut result = String::new();
     let mut rest = text;
@@ -93,7 +96,8 @@ fn code_points(text: &str) -> Option<String> {
             (!decoded.is_ascii()).then_some((decoded, length))
         };
         let (character, length) = decode(6).or_else(|| decode(12)).unwrap_or(('\\', 1));
-        result.extend(rest[..at].chars().chain([character]));
+        result.push_str(&rest[..at]);
+        result.push(character);
         rest = &rest[at + length..];
     }
     Some(result + rest)
@@ -107,7 +111,8 @@ fn quotes(text: &str) -> Option<String> {
     Some(text.replace("\\\"", "\"").replace("\\'", "'").replace("\\`", "`"))
 }
 
-/// `is_literal` sees the line up to an escape and the text after it.
+/// Unescapes the line breaks and tabs in a text of one line, except where `is_literal` says that they are in a string
+/// literal. `is_literal` sees the line up to an escape and the text after it.
 fn unescape_layout(text: &str, is_literal: impl Fn(&str, &str) -> bool) -> Option<String> {
     const LONGEST_LINE: usize = 2_000;
     if text.contains('\n') {
@@ -125,7 +130,9 @@ fn unescape_layout(text: &str, is_literal: impl Fn(&str, &str) -> bool) -> Optio
         match layout.filter(|(_, after)| line.len() > LONGEST_LINE || !is_literal(line, after)) {
             Some((character, after)) => {
                 result.push(character);
-                line_start = if character == '\n' { result.len() } else { line_start };
+                if character == '\n' {
+                    line_start = result.len();
+                }
                 rest = after;
             }
             None => {
@@ -139,12 +146,12 @@ fn unescape_layout(text: &str, is_literal: impl Fn(&str, &str) -> bool) -> Optio
 
 struct Numbered<'a> {
     number: usize,
-    /// `None` on a blank line that has lost it.
+    /// The character after the number, which is `None` on a blank line that has lost it.
     separator: Option<char>,
     rest: &'a str,
 }
 
-/// Such as `   12<tab>`, `12: `, `L12 | ` or `src/a.rs:12:`.
+/// Parses a line that starts with a number, such as `   12<tab>`, `12: `, `L12 | ` or `src/a.rs:12:`.
 fn numbered(line: &str) -> Option<Numbered<'_>> {
     let parse = |line| -> Option<Numbered<'_>> {
         let line = str::trim_start_matches(line, [' ', 'L']);

@@ -14,7 +14,7 @@ pub enum Refusal {
         /// Whether the file has the replacement, so that the edit may have been made before.
         has_replacement: bool,
     },
-    /// With the line of each match, from 1.
+    /// The text matches more than once. The list holds the line of each match, counted from 1.
     Ambiguous(Vec<usize>),
     TooManyNearMatches,
     TooLarge,
@@ -42,7 +42,9 @@ impl fmt::Display for Refusal {
                 distinct.dedup();
                 let mut named: Vec<String> =
                     distinct.iter().take(MAX_LINES_NAMED).map(usize::to_string).collect();
-                named.extend((distinct.len() > MAX_LINES_NAMED).then(|| "…".to_owned()));
+                if distinct.len() > MAX_LINES_NAMED {
+                    named.push("…".to_owned());
+                }
                 write!(
                     formatter,
                     "old_string matches {} times, at line{} {}.\nInclude more of the text around the one that you mean, or set replace_all.",

@@ -1,4 +1,4 @@
-//! Finding a passage in time that is linear in the text, however repetitive both are.
+//! This module finds a passage in time that is linear in the text, however repetitive both are.
 
 use std::ops::Range;
 
@@ -6,7 +6,7 @@ use memchr::memmem::Finder;
 
 use super::fold;
 
-/// Where `needle` starts in `haystack`, overlaps included. `needle` is not empty.
+/// Returns each offset at which `needle` starts in `haystack`, overlaps included. `needle` must not be empty.
 pub fn occurrences(haystack: &str, needle: &str) -> Vec<usize> {
     let haystack = haystack.as_bytes();
     let needle = needle.as_bytes();
@@ -33,7 +33,7 @@ pub struct Folded<'a> {
 }
 
 pub struct Line {
-    /// From 0.
+    /// The line's number in the source, counted from 0.
     pub number: usize,
     pub in_source: Range<usize>,
     pub in_folded: Range<usize>,
@@ -57,32 +57,32 @@ impl<'a> Folded<'a> {
         Self { source, text: String::from_utf8(text).expect("folding keeps characters whole"), lines }
     }
 
-    /// The index of the line that holds, or ends at, this offset of the folded text.
+    /// Returns the index of the line that holds, or ends at, this offset of the folded text.
     pub fn line_at(&self, offset: usize) -> usize {
         self.lines.partition_point(|line| line.in_folded.end < offset)
     }
 
-    /// The folded ranges that equal `needle` and cut no word or operator in two.
+    /// Returns the folded ranges that equal `needle` and cut no word or operator in two.
     pub fn find(&self, needle: &str) -> Vec<Range<usize>> {
         let is_boundary = |at: usize| !fold::run_together(&self.text[..at], &self.text[at..]);
         let ranges = occurrences(&self.text, needle).into_iter().map(|start| start..start + needle.len());
         ranges.filter(|range| is_boundary(range.start) && is_boundary(range.end)).collect()
     }
 
-    /// The whole source lines of a folded range.
+    /// Returns the whole source lines that a folded range touches.
     pub fn lines_of(&self, folded: &Range<usize>) -> Range<usize> {
         let line = |offset| &self.lines[self.line_at(offset)].in_source;
         line(folded.start).start..line(folded.end).end
     }
 
-    /// The source of a folded range, from its first token to its last.
+    /// Returns the source range of a folded range, from its first token to its last.
     pub fn source_of(&self, folded: &Range<usize>) -> Range<usize> {
         let start = self.after_tokens_to(folded.start);
         let gap = self.source[start..].find(|character| !fold::is_space(character)).unwrap_or(0);
         start + gap..self.after_tokens_to(folded.end)
     }
 
-    /// Where in the source the tokens end that come before this folded offset in its line.
+    /// Returns the source offset at the end of the tokens that come before this folded offset in its line.
     fn after_tokens_to(&self, offset: usize) -> usize {
         let line = &self.lines[self.line_at(offset)];
         let mut folded = String::new();

@@ -1,4 +1,4 @@
-//! A host's control requests, as engine commands, and the replies to them.
+//! This module turns a host's control requests into engine commands, and builds the replies to them.
 
 use serde_json::{Map, Value, json};
 
@@ -18,7 +18,8 @@ impl Control {
         self.request["subtype"].as_str().unwrap_or_default()
     }
 
-    /// Even a question goes through the engine, so that its answer follows from all that came before it.
+    /// Returns the command for this request. Even a question goes through the engine, so that its answer follows
+    /// from all that came before it.
     pub fn command(&self) -> Result<Command, String> {
         let request = &self.request;
         let subtype = self.subtype();
@@ -48,7 +49,7 @@ impl Control {
 
     fn settings(&self) -> Result<Map<String, Value>, String> {
         let request = &self.request;
-        // To go on without them could let through what they are there to stop.
+        // To go on without the host's hooks could let through what they are there to stop.
         if ![Value::Null, json!([]), json!({})].contains(&request["hooks"]) {
             return Err(
                 "Hooks that call the host back are not supported. Put them in the settings".to_owned()
@@ -68,35 +69,43 @@ impl Control {
     pub async fn reply(
         self,
         result: Result<Response, CommandError>,
-        known: &Transcript,
+        transcript: &Transcript,
         catalog: &CommandCatalog,
     ) -> Value {
-        let spending = &known.spending;
-        let status = known.status.as_ref();
+        let spending = &transcript.spending;
+        let status = transcript.status.as_ref();
         let mut body = match (self.subtype(), result.map_err(|error| error.to_string())) {
             ("continue_last_turn", result) => json!({ "accepted": result.is_ok(), "reason": result.err() }),
             (_, Err(problem)) => return self.refusal(&problem),
             ("initialize", _) => json!({
-                "session_id": known.session,
+                "session_id": transcript.session,
                 "effort_status": self.request["effort"].is_string().then(|| json!({ "applied": true })),
                 "capabilities": {
                     "can_handle_can_use_tool": true, "can_handle_hook_callback": false, "can_handle_mcp_message": true,
                     "can_set_permission_mode": true, "can_set_model": true, "can_set_effort": true,
                 },
             }),
-            ("set_model", _) => json!({ "model": known.model() }),
+            ("set_model", _) => json!({ "model": transcript.model() }),
             ("set_permission_mode", _) => {
                 json!({ "status": "updated", "mode": status.map(|status| status.mode.to_string()) })
             }
             ("set_effort", _) => json!({ "effort": self.request["effort"], "applied": true }),
             ("supported_commands", _) => {
-                json!({ "commands": catalog.commands(FrontEndKind::Headless).await.into_iter().map(|command| command.name).collect::<Vec<_>>() })
+                let commands = catalog.commands(FrontEndKind::Headless).await;
+                let names: Vec<_> = commands.into_iter().map(|command| command.name).collect();
+                json!({ "commands": names })
             }
             ("mcp_server_status", _) => {
-                json!({ "status": catalog.servers().into_iter().map(|(name, state)| (name, json!(state))).collect::<Value>() })
+                let states: Value =
+                    catalog.servers().into_iter().map(|(name, state)| (name, json!(state))).collect();
+                json!({ "status": states })
             }
             ("get_context_usage", _) => {
-                json!({ "modelName": known.model(), "totalTokens": spending.in_window, "contextWindowSize": spending.window })
+                json!({
+                    "modelName": transcript.model(),
+                    "totalTokens": spending.in_window,
+                    "contextWindowSize": spending.window,
+                })
             }
             ("get_usage_info", _) => json!({ "usage": usage(spending.usage), "cost": spending.cost }),
             ("get_available_models", _) => {

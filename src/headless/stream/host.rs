@@ -1,4 +1,5 @@
-//! The program on stdin: its prompts and requests, and its answers to ours.
+//! The host is the program on stdin. This module reads its prompts, its requests, and its answers to emend's
+//! requests.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -25,15 +26,15 @@ pub enum HostAction {
     Control(Control),
     Command(Command),
     Write(Value),
-    /// With why a line was passed over.
+    /// Reports a problem with the host's input, such as why a line was skipped.
     Fault(String),
 }
 
 pub struct Host {
-    /// `None` once stdin has ended.
+    /// The lines of stdin, or `None` once it has ended.
     lines: Option<mpsc::Receiver<Line>>,
     server_messages: (Outbox, mpsc::Receiver<ServerMessage>),
-    /// By the request's number, each with its deadline.
+    /// The requests that the host has yet to answer, by their numbers, each with its deadline.
     awaited: BTreeMap<u64, (Instant, Awaited)>,
     last_request: u64,
     permission_time: Duration,
@@ -41,7 +42,7 @@ pub struct Host {
 }
 
 enum Awaited {
-    /// With the arguments as the host was shown them, which is with no key in them.
+    /// This variant holds the call's arguments as the host was shown them, which is with no key in them.
     Permission(ApprovalId, Value),
     Server(ServerMessage),
 }
@@ -64,16 +65,20 @@ impl Host {
         self.lines.is_none()
     }
 
-    pub fn speak_for(&mut self, server: Hosted) {
+    pub fn relay_for(&mut self, server: Hosted) {
         tokio::spawn(hosted::relay(server, self.server_messages.0.clone()));
     }
 
-    /// It can be dropped at any time.
+    /// Waits for a line from the host, a message for one of its servers, or a deadline. The future is cancel-safe,
+    /// so it can be dropped at any time.
     pub async fn next(&mut self) -> Vec<HostAction> {
         let deadline = self.awaited.values().map(|(deadline, _)| *deadline).min();
         tokio::select! {
             Some(line) = OptionFuture::from(self.lines.as_mut().map(mpsc::Receiver::recv)) => match line {
-                Some(line) => line.map_err(str::to_owned).and_then(|line| self.read(&line)).unwrap_or_else(|fault| vec![HostAction::Fault(fault)]),
+                Some(line) => {
+                    let actions = line.map_err(str::to_owned).and_then(|line| self.read(&line));
+                    actions.unwrap_or_else(|fault| vec![HostAction::Fault(fault)])
+                }
                 None => {
                     self.lines = None;
                     self.give_up(|_| true)
@@ -109,11 +114,11 @@ impl Host {
                 None => vec![HostAction::Command(Command::Answer(*id, Verdict::Unattended))],
             },
             Event::ApprovalSettled(settled) => {
-                let moot = self.awaited.extract_if(
+                let obsolete = self.awaited.extract_if(
                     ..,
                     |_, (_, awaited)| matches!(awaited, Awaited::Permission(id, _) if id == settled),
                 );
-                moot.map(|(number, _)| withdrawal(number)).collect()
+                obsolete.map(|(number, _)| withdrawal(number)).collect()
             }
             _ => Vec::new(),
         }
@@ -122,7 +127,9 @@ impl Host {
     fn ask(&mut self, request: Value, time: Duration, awaited: Awaited) -> Vec<HostAction> {
         if self.is_gone() {
             let problem = "stdin has ended, so the host cannot be asked. Keep it open until the last result";
-            return [HostAction::Fault(problem.to_owned())].into_iter().chain(awaited.settle(None)).collect();
+            let mut actions = vec![HostAction::Fault(problem.to_owned())];
+            actions.extend(awaited.settle(None));
+            return actions;
         }
         self.last_request += 1;
         self.awaited.insert(self.last_request, (Instant::now() + time, awaited));
@@ -133,8 +140,12 @@ impl Host {
 
     fn give_up(&mut self, is_over: impl Fn(Instant) -> bool) -> Vec<HostAction> {
         let over = self.awaited.extract_if(.., |_, (deadline, _)| is_over(*deadline));
-        over.flat_map(|(number, (_, awaited))| [withdrawal(number)].into_iter().chain(awaited.settle(None)))
-            .collect()
+        let mut actions = Vec::new();
+        for (number, (_, awaited)) in over {
+            actions.push(withdrawal(number));
+            actions.extend(awaited.settle(None));
+        }
+        actions
     }
 
     fn read(&mut self, line: &str) -> Result<Vec<HostAction>, String> {
@@ -152,7 +163,7 @@ impl Host {
                 }
                 Ok(vec![HostAction::Control(control)])
             }
-            // One that comes late changes nothing.
+            // A response that comes late changes nothing.
             Some("control_response") => {
                 let response = &message["response"];
                 let awaited = response["request_id"]
@@ -160,7 +171,7 @@ impl Host {
                     .and_then(|number| self.awaited.remove(&number.parse().ok()?));
                 Ok(awaited.map(|(_, awaited)| awaited.settle(Some(response))).unwrap_or_default())
             }
-            // Each request is answered at once.
+            // There is nothing to cancel, because each request is answered at once.
             Some("control_cancel_request") => Ok(Vec::new()),
             _ => Err(format!("A line has the unknown type {}", one_line(&message["type"].to_string(), 60))),
         }
@@ -168,7 +179,7 @@ impl Host {
 }
 
 impl Awaited {
-    /// With no response, the host has not answered.
+    /// Passes on the host's response. `None` means that the host has not answered.
     fn settle(self, response: Option<&Value>) -> Vec<HostAction> {
         let body = response
             .filter(|response| response["subtype"] == "success")
@@ -178,8 +189,8 @@ impl Awaited {
                 let problem = response
                     .and_then(|response| response["error"].as_str())
                     .unwrap_or("the host did not answer");
-                outgoing
-                    .answer(Some(&body["mcp_response"]).filter(|answer| answer.is_object()).ok_or(problem));
+                let answer = &body["mcp_response"];
+                outgoing.answer(if answer.is_object() { Ok(answer) } else { Err(problem) });
                 Vec::new()
             }
             Self::Permission(id, shown) => {
@@ -191,8 +202,11 @@ impl Awaited {
                     },
                     _ => Verdict::Unattended,
                 };
-                let interrupt = (body["interrupt"] == true).then_some(Command::Cancel(None));
-                [Command::Answer(id, verdict)].into_iter().chain(interrupt).map(HostAction::Command).collect()
+                let mut actions = vec![HostAction::Command(Command::Answer(id, verdict))];
+                if body["interrupt"] == true {
+                    actions.push(HostAction::Command(Command::Cancel(None)));
+                }
+                actions
             }
         }
     }
@@ -210,7 +224,10 @@ fn prompt_of(content: &Value) -> Result<Prompt, String> {
         let image = block["source"]["media_type"].as_str().zip(block["source"]["data"].as_str());
         match (block["text"].as_str(), image) {
             (Some(text), _) => {
-                prompt.text += &format!("{}{text}", if prompt.text.is_empty() { "" } else { "\n" })
+                if !prompt.text.is_empty() {
+                    prompt.text.push('\n');
+                }
+                prompt.text.push_str(text);
             }
             (_, Some((kind, data))) if block["type"] == "image" => prompt
                 .attachments

@@ -1,4 +1,4 @@
-//! Qwen Code's stream-json: the messages on stdout, and the control protocol that its SDKs speak.
+//! These modules implement Qwen Code's stream-json: the messages on stdout, and the control protocol of its SDKs.
 
 mod control;
 mod host;

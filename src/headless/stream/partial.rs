@@ -1,4 +1,4 @@
-//! A reply as it streams: the events of `--include-partial-messages`.
+//! This module turns a reply, as it streams, into the events of `--include-partial-messages`.
 
 use serde_json::{Value, json};
 use uuid::Uuid;
@@ -12,7 +12,7 @@ pub struct Partial {
     held_back: String,
     /// How many blocks the message has, once it has begun.
     blocks: Option<usize>,
-    /// The type of the last, unless it has ended.
+    /// The type of the last block, unless that block has ended.
     open: Option<&'static str>,
 }
 
@@ -80,15 +80,17 @@ impl Partial {
 
     fn end_block(&mut self, events: &mut Vec<Value>) {
         let rest = std::mem::take(&mut self.held_back);
-        if let Some(kind) = self.open.filter(|_| !rest.is_empty()) {
+        let Some(kind) = self.open.take() else { return };
+        if !rest.is_empty() {
             events.push(self.text_delta(kind, &rest));
         }
-        events
-            .extend(self.open.take().map(|_| json!({ "type": "content_block_stop", "index": self.index() })));
+        events.push(json!({ "type": "content_block_stop", "index": self.index() }));
     }
 
     fn end(&mut self, events: &mut Vec<Value>) {
         self.end_block(events);
-        events.extend(self.blocks.take().map(|_| json!({ "type": "message_stop" })));
+        if self.blocks.take().is_some() {
+            events.push(json!({ "type": "message_stop" }));
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! What goes to stdout: the answer alone, or a message for each reply and result.
+//! The transcript is what goes to stdout: the answer alone, or a message for each reply and result.
 
 use std::collections::HashMap;
 use std::io::{self, IsTerminal};
@@ -35,14 +35,14 @@ pub struct Transcript {
     pub status: Option<Status>,
     pub spending: Spending,
     partial: Option<Partial>,
-    /// For `Json`.
+    /// The messages that `Format::Json` prints as one array at the end.
     held: Vec<Value>,
-    /// Until they have ended.
+    /// The calls that were asked for and have not ended yet.
     calls: HashMap<CallId, Arc<Call>>,
     exchange: Option<Exchange>,
 }
 
-/// Since the prompt.
+/// What has been recorded since the prompt, for its result message.
 struct Exchange {
     started: Instant,
     is_announced: bool,
@@ -53,10 +53,20 @@ struct Exchange {
 
 impl Transcript {
     pub fn new(format: Format, has_partial_messages: bool, project: PathBuf, secrets: Secrets) -> Self {
-        let (session, status, spending, held, calls, exchange) = Default::default();
         let partial =
             (has_partial_messages && format == Format::StreamJson).then(|| Partial::new(secrets.clone()));
-        Self { format, secrets, project, session, status, spending, partial, held, calls, exchange }
+        Self {
+            format,
+            secrets,
+            project,
+            session: String::new(),
+            status: None,
+            spending: Spending::default(),
+            partial,
+            held: Vec::new(),
+            calls: HashMap::new(),
+            exchange: None,
+        }
     }
 
     pub async fn write(&mut self, mut message: Value) -> io::Result<()> {
@@ -77,10 +87,10 @@ impl Transcript {
         }
     }
 
-    /// About input that has no request to answer.
+    /// Reports a problem with input that has no request to answer.
     pub async fn complain(&mut self, problem: &str) -> io::Result<()> {
         stdio::log(&format!("emend: {problem}\n")).await;
-        self.say("system", json!({ "subtype": "error", "data": { "message": problem } })).await
+        self.emit("system", json!({ "subtype": "error", "data": { "message": problem } })).await
     }
 
     pub async fn record(&mut self, event: &Event) -> io::Result<()> {
@@ -94,24 +104,26 @@ impl Transcript {
             event => (None, event, true),
         };
         if is_own {
-            self.keep_time(event);
+            self.record_timing(event);
             let model = self.model().to_owned();
-            for event in
-                self.partial.as_mut().map(|partial| partial.translate(event, &model)).unwrap_or_default()
-            {
-                self.say("stream_event", json!({ "parent_tool_use_id": null, "event": event })).await?;
+            let partial_events = match &mut self.partial {
+                Some(partial) => partial.translate(event, &model),
+                None => Vec::new(),
+            };
+            for event in partial_events {
+                self.emit("stream_event", json!({ "parent_tool_use_id": null, "event": event })).await?;
             }
         }
         match self.translate(event) {
             Some((kind, mut message)) => {
                 message["parent_tool_use_id"] = json!(parent);
-                self.say(kind, message).await
+                self.emit(kind, message).await
             }
             None => Ok(()),
         }
     }
 
-    fn keep_time(&mut self, event: &Event) {
+    fn record_timing(&mut self, event: &Event) {
         match (event, &mut self.exchange) {
             (Event::RunStarted, None) => self.exchange = Some(Exchange::new()),
             (Event::TurnStarted, Some(exchange)) => {
@@ -130,10 +142,12 @@ impl Transcript {
             Event::Entered { id, .. } => self.session.clone_from(id),
             Event::Status(status) => self.status = Some(status.clone()),
             Event::Spent(spending) => self.spending = spending.clone(),
-            Event::Capabilities(capabilities)
-                if !std::mem::replace(&mut self.exchange.as_mut()?.is_announced, true) =>
-            {
-                return Some(("system", self.init(capabilities)));
+            Event::Capabilities(capabilities) => {
+                let exchange = self.exchange.as_mut()?;
+                if !exchange.is_announced {
+                    exchange.is_announced = true;
+                    return Some(("system", self.init(capabilities)));
+                }
             }
             Event::Replied(parts, used) => return Some(("assistant", self.reply(parts, *used))),
             Event::Resulted(result) => {
@@ -142,19 +156,21 @@ impl Transcript {
                     json!({ "message": { "role": "user", "content": [result_block(result)] } }),
                 ));
             }
-            Event::CallAsked(call) => drop(self.calls.insert(call.id, call.clone())),
+            Event::CallAsked(call) => {
+                self.calls.insert(call.id, call.clone());
+            }
             Event::CallStarted { id, execution_mode: Some(mode), .. } => {
                 return Some(("system", task_started(self.calls.get(id)?, *mode)));
             }
             Event::CallEnded { id, result, .. } => {
-                let call = self
-                    .calls
-                    .remove(id)
-                    .filter(|_| result.as_ref().is_some_and(|result| result.is_denied))?;
+                let call = self.calls.remove(id)?;
+                if !result.as_ref().is_some_and(|result| result.is_denied) {
+                    return None;
+                }
                 let denial = json!({ "tool_name": call.tool, "tool_use_id": call.model_id, "tool_input": call.arguments });
                 self.exchange.as_mut()?.denials.push(denial);
             }
-            // Hosts take the first message for `init`.
+            // No warning is sent before `init`, because hosts take the first message to be that.
             Event::Notice(Level::Warning, text) if self.exchange.as_ref()?.is_announced => {
                 return Some(("system", json!({ "subtype": "warning", "data": { "message": text } })));
             }
@@ -188,7 +204,7 @@ impl Transcript {
             Some(kind) => result["error"] = json!({ "type": kind, "message": text }),
             None => result["result"] = text.into(),
         }
-        self.say("result", result).await
+        self.emit("result", result).await
     }
 
     pub fn model(&self) -> &str {
@@ -213,7 +229,7 @@ impl Transcript {
         } })
     }
 
-    async fn say(&mut self, kind: &str, fields: Value) -> io::Result<()> {
+    async fn emit(&mut self, kind: &str, fields: Value) -> io::Result<()> {
         let mut message =
             json!({ "type": kind, "uuid": Uuid::new_v4().to_string(), "session_id": self.session });
         if let (Some(all), Value::Object(fields)) = (message.as_object_mut(), fields) {
@@ -242,7 +258,7 @@ pub fn usage(used: Usage) -> Value {
     })
 }
 
-/// `None` for a part that holds only a signature.
+/// Returns a part as a content block, or `None` for a part that holds only a signature.
 fn block(part: &Part) -> Option<Value> {
     match &part.kind {
         PartKind::Text(text) => (!text.is_empty()).then(|| json!({ "type": "text", "text": text })),

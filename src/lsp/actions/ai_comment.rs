@@ -1,4 +1,4 @@
-//! Requests written in the code, as `// ai: handle the empty list`.
+//! This module finds requests that are written in the code, such as `// ai: handle the empty list`.
 
 use std::ops::RangeInclusive;
 
@@ -16,7 +16,7 @@ pub struct AiComment {
     pub lines: RangeInclusive<usize>,
 }
 
-/// The comments that touch `lines`.
+/// Returns the `ai:` comments that touch `lines`.
 pub fn within(rope: &Rope, lines: &RangeInclusive<usize>) -> Vec<AiComment> {
     let candidates =
         (lines.start().saturating_sub(MAX_COMMENT_LINES)..=*lines.end()).take(MAX_SEARCHED_LINES);
@@ -35,25 +35,22 @@ fn starting_at(rope: &Rope, row: usize) -> Option<AiComment> {
 
     // A comment that has its lines to itself goes on for as long as they start the same way.
     let has_own_line = !lead.contains(char::is_alphanumeric);
-    for (row, next) in (row + 1..row + MAX_COMMENT_LINES)
-        .map_while(|row| Some((row, line_at(row)?)))
-        .take_while(|_| has_own_line)
-    {
-        match next.strip_prefix(lead).filter(|more| more.starts_with(' ') && split(&next).is_none()).map(body)
-        {
-            Some(more) if !more.is_empty() => {
-                comment = AiComment {
-                    request: format!("{} {more}", comment.request),
-                    lines: *comment.lines.start()..=row,
-                }
+    if has_own_line {
+        for next_row in row + 1..row + MAX_COMMENT_LINES {
+            let Some(next) = line_at(next_row) else { break };
+            let Some(rest) = next.strip_prefix(lead) else { break };
+            let more = body(rest);
+            if !rest.starts_with(' ') || split(&next).is_some() || more.is_empty() {
+                break;
             }
-            _ => break,
+            comment.request = format!("{} {more}", comment.request);
+            comment.lines = row..=next_row;
         }
     }
-    Some(comment).filter(|comment| !comment.request.trim().is_empty())
+    if comment.request.trim().is_empty() { None } else { Some(comment) }
 }
 
-/// The line up to and including the comment's opener, and the request.
+/// Splits a line into the part up to and including the comment's opener, and the request.
 fn split(line: &str) -> Option<(&str, &str)> {
     line.to_ascii_lowercase().match_indices("ai:").find_map(|(at, marker)| {
         let lead = line[..at].trim_end();

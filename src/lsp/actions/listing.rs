@@ -3,12 +3,12 @@
 use crate::workspace::{BufferKind, BufferView};
 use crate::{agent, orchestration, store};
 
-/// The conversation on that line, if the buffer is such a list.
+/// Returns the id of the conversation on that line, if the buffer is the list of conversations.
 pub fn conversation_at(buffer: &BufferView, line: usize) -> Option<String> {
     first_word(buffer, line, agent::LISTING_HEADING)
 }
 
-/// Likewise for what is in the background.
+/// Returns the id of the task on that line, if the buffer is the list of background work.
 pub fn task_at(buffer: &BufferView, line: usize) -> Option<String> {
     first_word(buffer, line, orchestration::LISTING_HEADING)
 }
@@ -16,6 +16,9 @@ pub fn task_at(buffer: &BufferView, line: usize) -> Option<String> {
 fn first_word(buffer: &BufferView, line: usize, heading: &str) -> Option<String> {
     let is_list =
         buffer.kind == BufferKind::Internal && buffer.rope.line(0).to_string().trim_end() == heading;
-    let text = buffer.rope.get_line(line).filter(|_| is_list && line > 0)?.to_string();
+    if !is_list || line == 0 {
+        return None;
+    }
+    let text = buffer.rope.get_line(line)?.to_string();
     text.split_whitespace().next().filter(|id| store::is_valid_id(id)).map(str::to_owned)
 }

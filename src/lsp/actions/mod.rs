@@ -1,4 +1,4 @@
-//! Code actions. Each carries a command, and listing them never involves a model.
+//! This module lists the code actions. Each carries a command, and listing them never involves a model.
 
 mod ai_comment;
 mod listing;
@@ -23,7 +23,7 @@ use crate::syntax::SyntaxTrees;
 use crate::sys::blocking;
 use crate::workspace::{BufferKind, BufferView};
 
-/// The verb, and the prompt.
+/// The tasks that are offered for a piece of code, each as the verb of its title and its prompt.
 const TASKS: &[(&str, &str)] = &[
     (
         "Explain",
@@ -57,9 +57,10 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
     };
     if is_chat {
         actions.push(action("Send".to_owned(), CodeActionKind::QUICKFIX, names::SEND, Vec::new()));
-        custom.extend(has_arena.then(|| {
-            action("Send to the arena".to_owned(), CodeActionKind::new("agent"), names::ARENA, Vec::new())
-        }));
+        if has_arena {
+            let title = "Send to the arena".to_owned();
+            custom.push(action(title, CodeActionKind::new("agent"), names::ARENA, Vec::new()));
+        }
     }
     if let Some(id) = buffer.as_ref().and_then(|buffer| listing::task_at(buffer, cursor.line)) {
         actions.push(action(format!("Stop {id}"), CodeActionKind::QUICKFIX, names::STOP, vec![json!(id)]));
@@ -92,7 +93,9 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
         }
         let trees = session.trees.clone();
         let prompts = blocking::run(move || prompts(&buffer, range, diagnostics, is_unasked, &trees)).await;
-        custom.extend(has_arena.then(|| in_arena(&prompts)).flatten());
+        if has_arena && let Some(arena) = in_arena(&prompts) {
+            custom.push(arena);
+        }
         actions.extend(prompts);
     }
     if !is_unasked {
@@ -210,7 +213,7 @@ fn prompts(
     actions
 }
 
-/// The first of `prompts` that changes code, for several models at once.
+/// Returns an action that gives the first of `prompts` that changes code to several models at once.
 fn in_arena(prompts: &[CodeAction]) -> Option<CodeAction> {
     let prompt = prompts.iter().find(|prompt| !prompt.title.starts_with(TASKS[0].0))?;
     let arguments = prompt.command.as_ref()?.arguments.clone()?;
@@ -238,11 +241,14 @@ fn controls(view_state: &ViewState, is_chat: bool) -> Vec<CodeAction> {
         (is_chat, "Start a new conversation", names::NEW),
         (is_chat, "List the conversations", names::CONVERSATIONS),
     ];
-    // Helix lists actions by kind, and these belong last.
-    let control = |(_, title, command): (bool, &str, &str)| {
-        action(title.to_owned(), CodeActionKind::new("agent"), command, Vec::new())
-    };
-    controls.into_iter().filter(|control| control.0).map(control).collect()
+    let mut actions = Vec::new();
+    for (is_offered, title, command) in controls {
+        if is_offered {
+            // Helix lists actions by kind, and these belong last.
+            actions.push(action(title.to_owned(), CodeActionKind::new("agent"), command, Vec::new()));
+        }
+    }
+    actions
 }
 
 fn action(title: String, kind: CodeActionKind, command: &str, arguments: Vec<Value>) -> CodeAction {

@@ -51,14 +51,13 @@ mod tests {
     use crate::workspace::BufferKind;
 
     fn buffer(language: &str, text: &str) -> BufferView {
-        let (key, path, uri, version) = Default::default();
         BufferView {
-            key,
-            path,
-            uri,
+            key: Default::default(),
+            path: Default::default(),
+            uri: Default::default(),
             language: language.into(),
             kind: BufferKind::Document,
-            version,
+            version: 0,
             rope: text.into(),
         }
     }

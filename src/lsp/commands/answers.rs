@@ -1,4 +1,4 @@
-//! Answers to approvals, as the arguments of `emend.approve` and `emend.reject`.
+//! This module reads answers to approvals from the arguments of `emend.approve` and `emend.reject`.
 
 use serde_json::Value;
 
@@ -48,14 +48,17 @@ pub fn reject(session: &Session, arguments: &[Value]) -> Result<(), String> {
     answer(session, id, hunk_verdict(session, id, rest, false)?.unwrap_or(whole))
 }
 
-/// `None` if the arguments name no hunk.
+/// Returns the verdict on the hunk that the arguments name, or `None` if they name no hunk.
 fn hunk_verdict(
     session: &Session,
     id: ApprovalId,
     rest: &[Value],
     is_allowed: bool,
 ) -> Result<Option<Verdict>, String> {
-    let Some(wanted) = rest.get(1).filter(|_| rest[0] == HUNK) else { return Ok(None) };
+    let wanted = match rest {
+        [word, wanted, ..] if word == HUNK => wanted,
+        _ => return Ok(None),
+    };
     let count = session.view_state.borrow().pending(id).map(|pending| pending.approval.question.hunks.len());
     match (index(wanted), count) {
         (Some(index), Some(count)) if index < count => Ok(Some(Verdict::Hunk { index, is_allowed })),
@@ -70,7 +73,7 @@ fn answer(session: &Session, id: ApprovalId, verdict: Verdict) -> Result<(), Str
     if session.answer(id, verdict) { Ok(()) } else { Err(NOT_PENDING.to_owned()) }
 }
 
-/// The id that the arguments start with, or else the oldest pending one, and the other arguments.
+/// Returns the id that the arguments start with, or else the oldest pending one, and the other arguments.
 pub fn split_id<'a>(session: &Session, arguments: &'a [Value]) -> Result<(ApprovalId, &'a [Value]), String> {
     if let Some(id) = arguments.first().and_then(number) {
         return Ok((id, &arguments[1..]));
@@ -79,7 +82,7 @@ pub fn split_id<'a>(session: &Session, arguments: &'a [Value]) -> Result<(Approv
     Ok((oldest.ok_or("Nothing is waiting for approval")?, arguments))
 }
 
-/// From 0, for an argument that counts from 1.
+/// Converts an argument that counts from 1 to an index that counts from 0.
 fn index(value: &Value) -> Option<usize> {
     usize::try_from(number(value)?).ok()?.checked_sub(1)
 }

@@ -1,4 +1,5 @@
-//! `workspace/executeCommand`. Every command answers at once, and a problem is a message,
+//! This module handles `workspace/executeCommand`. Every command answers at once, and a problem is shown as a
+//! message,
 //! because Helix hides error replies.
 
 mod answers;

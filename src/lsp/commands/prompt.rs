@@ -1,4 +1,4 @@
-//! The ways in which a prompt arrives.
+//! This module builds a prompt from a command's arguments or from the chat's draft.
 
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
@@ -28,7 +28,7 @@ struct ObjectForm {
     conversation: Option<Value>,
 }
 
-/// Only the fields that matter here, so that any editor's own diagnostics fit.
+/// This type has only the fields that matter here, so that any editor's own diagnostics fit.
 #[derive(Deserialize)]
 struct ReportedDiagnostic {
     range: Range,
@@ -53,12 +53,13 @@ pub async fn from_arguments(session: &Session, arguments: Vec<Value>) -> Result<
     Ok(())
 }
 
-/// Like a prompt's. The object may also have `models` and `check`. With none, the chat's draft is the task.
+/// Starts an arena. The arguments are those of a prompt, and the object may also have `models` and `check`. With no
+/// arguments, the chat's draft is the task.
 pub async fn for_arena(session: &Session, arguments: Vec<Value>) -> Result<(), String> {
     let options = arguments.first().filter(|first| first.is_object()).cloned().unwrap_or_default();
     let is_draft = arguments.is_empty();
     let (place, prompt) = if is_draft {
-        drafted(session).map_err(|_| ARENA_USAGE)?
+        prompt_from_draft(session).map_err(|_| ARENA_USAGE)?
     } else {
         locate(session, parse(arguments).map_err(|_| ARENA_USAGE)?).await?
     };
@@ -83,20 +84,20 @@ async fn locate(session: &Session, given: Given) -> Result<(Option<Place>, Promp
         return Err("The prompt is empty".to_owned());
     }
     let (place, focus) = match file {
-        Some(file) => pointed_at(session, &file, lines).await,
+        Some(file) => place_and_focus(session, &file, lines).await,
         None => (session.view_state.borrow().cursor.clone(), None),
     };
     Ok((place, Prompt { text, focus, diagnostics, attachments: Vec::new() }))
 }
 
 pub fn from_chat(session: &Session) -> Result<(), String> {
-    let (place, prompt) = drafted(session)?;
+    let (place, prompt) = prompt_from_draft(session)?;
     session.chat.note_sent(&prompt.text);
     session.command(Command::Prompt(about_cursor(session, place, prompt)));
     Ok(())
 }
 
-fn drafted(session: &Session) -> Result<(Option<Place>, Prompt), String> {
+fn prompt_from_draft(session: &Session) -> Result<(Option<Place>, Prompt), String> {
     let (place, text) = session
         .chat
         .draft(&session.workspace)
@@ -107,16 +108,12 @@ fn drafted(session: &Session) -> Result<(Option<Place>, Prompt), String> {
 /// With no focus of its own, a prompt is about wherever the user last was. Its answer will be shown at `place`.
 fn about_cursor(session: &Session, place: Option<Place>, mut prompt: Prompt) -> Prompt {
     let cursor = session.view_state.borrow().cursor.clone();
-    let near_cursor = || {
-        cursor.and_then(|at| {
-            Some(Focus {
-                path: session.workspace.buffers.get(&at.key)?.path,
-                lines: at.line..=at.line,
-                selection: None,
-            })
-        })
-    };
-    prompt.focus = prompt.focus.or_else(near_cursor);
+    if prompt.focus.is_none()
+        && let Some(at) = cursor
+        && let Some(buffer) = session.workspace.buffers.get(&at.key)
+    {
+        prompt.focus = Some(Focus { path: buffer.path, lines: at.line..=at.line, selection: None });
+    }
     session.track(|view_state| view_state.prompt_place = place);
     prompt
 }
@@ -164,7 +161,7 @@ fn parse(mut arguments: Vec<Value>) -> Result<Given, String> {
     }
 }
 
-async fn pointed_at(
+async fn place_and_focus(
     session: &Session,
     file: &str,
     lines: Option<RangeInclusive<usize>>,
@@ -176,7 +173,7 @@ async fn pointed_at(
         .buffers
         .get(&name)
         .or_else(|| workspace.buffers.at(path.as_ref()?))
-        .or_else(|| by_last_parts(session, &name));
+        .or_else(|| find_by_suffix(session, &name));
     let Some(buffer) = open else {
         return (
             session.view_state.borrow().cursor.clone(),
@@ -191,14 +188,15 @@ async fn pointed_at(
         .filter(|text| !text.trim().is_empty() && buffer.kind != BufferKind::OutOfStep);
     let lines = lines.unwrap_or(0..=0);
     let place = Place { key: buffer.key, line: *lines.start() };
-    (
-        Some(place),
-        (buffer.kind != BufferKind::Internal).then_some(Focus { path: buffer.path, lines, selection }),
-    )
+    if buffer.kind == BufferKind::Internal {
+        return (Some(place), None);
+    }
+    (Some(place), Some(Focus { path: buffer.path, lines, selection }))
 }
 
-/// Helix names a buffer relative to its own working directory, which need not be a root.
-fn by_last_parts(session: &Session, name: &Path) -> Option<BufferView> {
+/// Finds the buffer whose path ends with `name`. Helix names a buffer relative to its own working directory, which
+/// need not be a root.
+fn find_by_suffix(session: &Session, name: &Path) -> Option<BufferView> {
     session
         .workspace
         .buffers

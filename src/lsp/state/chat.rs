@@ -1,4 +1,4 @@
-//! What the chat buffer holds: the transcript above a last heading, and the user's draft below it.
+//! The chat buffer holds the transcript above a last heading, and the user's draft below it.
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -23,13 +23,13 @@ pub struct Chat {
 pub struct ChatState {
     pub transcript: Transcript,
     pub path: Option<PathBuf>,
-    /// How much of the transcript is in the buffer, and how much in the file.
+    /// These two count the bytes of the transcript that are in the buffer, and in the file.
     pub in_buffer: usize,
     pub on_disk: usize,
     pub sent: Option<SentDraft>,
 }
 
-/// A draft is cleared only once the transcript has it.
+/// A draft that was sent. It is cleared from the buffer only once the transcript has it.
 pub struct SentDraft {
     pub text: String,
     pub accepted: bool,
@@ -45,7 +45,7 @@ impl Chat {
         workspace.buffers.at(&path)
     }
 
-    /// What the user has written and not yet sent, and where.
+    /// Returns what the user has written and not yet sent, and where it starts.
     pub fn draft(&self, workspace: &Workspace) -> Option<(Place, String)> {
         let buffer = self.buffer(workspace)?;
         let text = buffer.text();
@@ -79,7 +79,7 @@ impl Chat {
         state.transcript.record(event);
         match (event, &mut state.sent) {
             (Event::Prompted(prompt), Some(sent)) => sent.accepted |= sent.text == *prompt,
-            // The engine refused it, so it stays and can be sent again.
+            // The engine refused the draft, so it stays and can be sent again.
             (Event::Notice(..), Some(sent)) if !sent.accepted => state.sent = None,
             _ => {}
         }
@@ -95,12 +95,12 @@ pub fn heading_range(text: &str) -> Option<Range<usize>> {
     text.rmatch_indices(DRAFT_HEADING).map(|(start, found)| start..start + found.len()).find(is_own_line)
 }
 
-/// All that follows the last heading.
+/// Returns all the text that follows the last heading.
 pub fn draft_in(text: &str) -> Option<&str> {
     Some(&text[heading_range(text)?.end..])
 }
 
-/// The text under the last heading, without the blanks around it.
+/// Returns the range of the text under the last heading, without the blanks around it.
 pub fn draft_range(text: &str) -> Option<Range<usize>> {
     let below = draft_in(text)?.trim_start();
     let start = text.len() - below.len();

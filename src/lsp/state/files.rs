@@ -1,4 +1,5 @@
-//! Files that exist only to be shown, such as the chat and diffs, in a private folder that is removed on exit.
+//! Files that exist only to be shown, such as the chat and diffs, are kept in a private folder that is removed on
+//! exit.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -17,20 +18,20 @@ pub struct ViewFiles {
     pub shown: AtomicU64,
 }
 
-/// Blocks.
+/// Returns the folder that holds the private folder of each process. This function blocks.
 fn parent_folder() -> io::Result<PathBuf> {
     workspace::real_path(&config::state_folder().ok_or_else(config::no_home)?.join("views"))
 }
 
 impl ViewFiles {
-    /// Whether a real path is one of these files. Blocks.
+    /// Returns whether a real path is one of these files. This function blocks.
     pub fn holds(path: &Path) -> bool {
         parent_folder().is_ok_and(|folder| path.starts_with(folder))
     }
 
-    /// Whether to leave the folder in place on exit, because it holds the user's words.
+    /// Sets whether the folder stays in place on exit, as it must when it holds the user's draft.
     pub fn keep(&self, keep: bool) {
-        for folder in self.folder.lock().iter_mut() {
+        if let Some(folder) = self.folder.lock().as_mut() {
             folder.disable_cleanup(keep);
         }
     }

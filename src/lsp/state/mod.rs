@@ -1,4 +1,4 @@
-//! What the server keeps about its editor. Nothing here talks to the editor.
+//! These modules hold what the server knows about its editor. Nothing here talks to the editor.
 
 pub mod chat;
 pub mod files;

@@ -5,7 +5,7 @@ use crate::api::{ApprovalId, Level};
 pub enum ViewRequest {
     Say(Level, String),
     OpenChat,
-    /// Shows a prompt that was a command, so that it leaves the draft.
+    /// Shows a prompt that was sent as a command, so that it is cleared from the draft.
     Echo(String),
     Review(ApprovalId),
 }

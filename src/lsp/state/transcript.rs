@@ -1,4 +1,5 @@
-//! The conversation as Markdown. It grows only at its end, so a buffer can follow it by appending.
+//! The transcript is the conversation as Markdown. It grows only at its end, so a buffer can follow it by
+//! appending.
 
 use crate::api::text::{fenced, printable};
 use crate::api::{Event, ExecutionMode, Level, Outcome, Todo};
@@ -6,7 +7,7 @@ use crate::api::{Event, ExecutionMode, Level, Outcome, Todo};
 const INTRODUCTION: &str = "# emend\n\nWrite under the last heading, then choose the Send code action.";
 
 const LEFT_OUT: &str = "\n\n> Earlier text is left out; emend.export has it.";
-/// Past twice this, the oldest text is dropped.
+/// Once the transcript is over twice this size, its oldest text is dropped and about this much is kept.
 const KEPT_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,12 +34,12 @@ impl Default for Transcript {
 }
 
 impl Transcript {
-    /// Before trailing blanks, which the next block may replace.
+    /// Returns the offset of the transcript's end, before any trailing blanks, which the next block may replace.
     pub fn end(&self) -> usize {
         self.dropped + self.text.trim_end().len()
     }
 
-    /// What follows an earlier `end`.
+    /// Returns the text after an offset that `end` returned earlier.
     pub fn since(&self, end: usize) -> String {
         match end.checked_sub(self.dropped) {
             Some(start) => self.text.trim_end()[start..].to_owned(),
@@ -112,7 +113,8 @@ impl Transcript {
             let near = self.text.floor_char_boundary(self.text.len() - KEPT_BYTES);
             let start =
                 near + ["\n\n## ", "\n"].iter().find_map(|&end| self.text[near..].find(end)).unwrap_or(0);
-            self.dropped += self.text.drain(..start).as_str().len();
+            self.text.drain(..start);
+            self.dropped += start;
         }
         self.text.push_str(match (self.last, block) {
             (Block::Step, Block::Step) => "\n",

@@ -1,4 +1,4 @@
-//! What is on show, and where: pending approvals, the last answer, and the user's whereabouts.
+//! The view state records what is shown and where: pending approvals, the last answer, and the user's cursor.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -25,7 +25,7 @@ pub struct Place {
 pub struct Pending {
     pub approval: Approval,
     pub places: Vec<Place>,
-    /// One for each of the question's hunks.
+    /// This holds one place for each of the question's hunks.
     pub hunk_places: Vec<Place>,
     pub wants_dialog: bool,
     shown_at: Instant,
@@ -43,12 +43,12 @@ pub struct Note {
 pub struct ViewState {
     /// The number of each run in progress.
     pub runs: HashMap<ActivityKey, u64>,
-    /// How many of those are agents in the background.
+    /// How many of the runs in progress are agents in the background.
     pub in_background: usize,
-    /// Oldest first.
+    /// The pending approvals, the oldest first.
     pub approvals: Vec<Pending>,
     pub note: Option<Note>,
-    /// A message is gone at the next key, so these stay with the answer.
+    /// An editor's message is gone at the next key press, so warnings are kept here and shown with the answer.
     pub warnings: Vec<String>,
     pub can_undo: bool,
     pub prompt_place: Option<Place>,
@@ -65,21 +65,21 @@ impl Place {
 }
 
 impl Pending {
-    /// The hunk closest to the cursor, or from another file the first.
+    /// Returns the hunk closest to the cursor, or the first hunk if the cursor is in another file.
     pub fn hunk_nearest(&self, cursor: &Place) -> Option<(usize, &Place)> {
         let distance =
             |place: &Place| if place.key == cursor.key { place.line.abs_diff(cursor.line) } else { 0 };
         self.hunk_places.iter().enumerate().min_by_key(|(_, place)| distance(place))
     }
 
-    /// The hunks that are not where the whole question is shown, with their text.
+    /// Returns the place and text of each hunk that is not where the whole question is shown.
     pub fn hunks_apart(&self) -> impl Iterator<Item = (&Place, String)> {
         let hunks = self.hunk_places.iter().zip(&self.approval.question.hunks);
         let apart = hunks.filter(|(place, _)| !self.places.contains(place));
         apart.map(|(place, hunk)| (place, format!("Proposed {}\n{}", hunk.title, hunk.diff)))
     }
 
-    /// Whether a key that was meant for the approval before could hit this one.
+    /// Returns whether a key press that was meant for the previous approval could answer this one.
     pub fn is_too_new(&self) -> bool {
         self.replaced_another && self.shown_at.elapsed() < READING_TIME
     }
@@ -90,15 +90,14 @@ impl ViewState {
         self.approvals.iter().find(|pending| pending.approval.id == id)
     }
 
-    /// The last of `places` is at the edit, if the question is about one.
+    /// Adds a pending approval. The last of `places` is at the edit, if the question is about one.
     pub fn post(&mut self, approval: Approval, places: Vec<Place>, wants_dialog: bool) {
-        let hunk_places = places
-            .last()
-            .into_iter()
-            .flat_map(|edit| {
-                approval.question.hunks.iter().map(|hunk| Place { key: edit.key.clone(), line: hunk.line })
-            })
-            .collect();
+        let mut hunk_places = Vec::new();
+        if let Some(edit) = places.last() {
+            for hunk in &approval.question.hunks {
+                hunk_places.push(Place { key: edit.key.clone(), line: hunk.line });
+            }
+        }
         let replaced_another = self.last_settled.is_some_and(|settled| settled.elapsed() < READING_TIME);
         self.approvals.push(Pending {
             approval,
@@ -110,21 +109,23 @@ impl ViewState {
         });
     }
 
-    /// Returns whether the approval was pending.
+    /// Removes an approval, and returns whether it was pending.
     pub fn settle(&mut self, id: ApprovalId) -> bool {
         let Some(at) = self.approvals.iter().position(|pending| pending.approval.id == id) else {
             return false;
         };
         self.approvals.remove(at);
         self.last_settled = Some(Instant::now());
-        if let Some(next) = self.approvals.first_mut().filter(|_| at == 0) {
+        if at == 0
+            && let Some(next) = self.approvals.first_mut()
+        {
             next.shown_at = Instant::now();
             next.replaced_another = true;
         }
         true
     }
 
-    /// Where the prompt was given, or the next best place if that buffer is gone.
+    /// Returns where the prompt was given, or the next best place if that buffer is gone.
     pub fn place_of_prompt(&self, buffers: &Buffers) -> Option<Place> {
         let mut known = [&self.prompt_place, &self.cursor].into_iter().flatten();
         let still_open = known.find(|place| buffers.get(&place.key).is_some()).cloned();
@@ -147,7 +148,8 @@ impl ViewState {
         self.last_typed = Some(Instant::now());
     }
 
-    /// During a run, a file that opens is more likely the agent's doing than the user's.
+    /// Moves the cursor to a file that has opened. During a run a known cursor stays, because the agent is more
+    /// likely to have opened the file than the user.
     pub fn note_opened(&mut self, key: &Path) {
         if self.cursor.as_ref().is_none_or(|cursor| self.runs.is_empty() && cursor.key != key) {
             self.cursor = Some(Place { key: key.to_owned(), line: 0 });
@@ -173,7 +175,7 @@ impl ViewState {
         }
     }
 
-    /// The hover at `place`.
+    /// Returns the text of the hover at `place`.
     pub fn markdown_at(&self, place: &Place) -> Option<String> {
         let questions =
             self.approvals.iter().filter(|pending| pending.places.contains(place)).map(|pending| {

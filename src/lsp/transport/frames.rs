@@ -1,4 +1,4 @@
-//! `Content-Length` framing that finds its feet again after a bad frame.
+//! This module reads and writes `Content-Length` frames, and recovers after a bad frame.
 
 use std::io;
 
@@ -8,21 +8,22 @@ use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWr
 
 const MAX_FRAME_BYTES: u64 = 64 << 20;
 const MAX_HEADER_BYTES: u64 = 64 << 10;
-/// Of a message that is too large. A document's URI stands before its text or after it.
+/// This much is kept of each end of a message that is too large, because a document's URI stands before its text or
+/// after it.
 const KEPT_END_BYTES: u64 = 64 << 10;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum BadFrame {
     #[error("a message had no valid Content-Length")]
     Header,
-    /// With the URI of the document that it was about.
+    /// This variant holds the URI of the document that the message was about, if one was found.
     #[error("a message was over the limit of {} MiB", MAX_FRAME_BYTES >> 20)]
     TooLarge(Option<String>),
     #[error("a message was not valid JSON: {0}")]
     Json(String),
 }
 
-/// The next message. The end of input is an error.
+/// Reads the next message. The end of input is an error.
 pub async fn read(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Result<Value, BadFrame>> {
     let mut length = None::<u64>;
     let mut has_headers = false;
@@ -36,10 +37,11 @@ pub async fn read(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Result<
         if let Some((_, value)) = line.rsplit_once("content-length:") {
             length = value.trim().parse().ok();
         }
-        match line.trim().is_empty() {
-            true if has_headers => break,
-            blank => has_headers = !blank,
+        let is_blank = line.trim().is_empty();
+        if is_blank && has_headers {
+            break;
         }
+        has_headers = !is_blank;
     }
     let Some(length) = length else { return Ok(Err(BadFrame::Header)) };
     let mut body = Vec::new();
@@ -60,15 +62,16 @@ pub async fn write(output: &mut (impl AsyncWrite + Unpin), message: &impl Serial
     output.flush().await
 }
 
-/// Quotes in a document's text are escaped, so only a real key is found.
+/// Finds the `uri` in the two ends of a message. Quotes in a document's text are escaped, so only a real key is
+/// found.
 fn uri_in(ends: &str) -> Option<String> {
     ends.split(r#""uri""#).skip(1).find_map(|rest| {
         serde_json::Deserializer::from_str(rest.trim_start().strip_prefix(':')?).into_iter().next()?.ok()
     })
 }
 
-/// Editors send what their buffers hold, valid or not, and dropping a change would put the mirror
-/// out of step. Each stand-in is as wide as the editor counts the original.
+/// Replaces what is not valid Unicode. Editors send what their buffers hold, valid or not, and dropping a change
+/// would put emend's copy out of sync. Each replacement is as wide as the editor counts the original.
 fn repaired(body: &[u8]) -> String {
     let text: String = body
         .utf8_chunks()

@@ -1,4 +1,4 @@
-//! Drives the tower-lsp service in place of its own `Server`, which reorders changes, stops
+//! This module drives the tower-lsp service in place of its own `Server`, which reorders changes, stops
 //! reading when handlers are busy, exits on a bad frame and outlives its editor.
 //!
 //! Here each message is handled to the end before the next is read. So a handler must never
@@ -21,13 +21,15 @@ use tower_service::Service;
 
 use self::frames::BadFrame;
 
-/// These change nothing after their first wait, and may take a while on a worker thread.
+/// These methods may finish in the background, because they change nothing after their first wait, and may take a
+/// while on a worker thread.
 const BACKGROUND_METHODS: &[&str] =
     &["textDocument/codeAction", "textDocument/completion", "emend/complete", "emend/conversations"];
 const MAX_IN_BACKGROUND: usize = 16;
 const MAX_UNSENT: usize = 1_024;
 
-/// `on_skipped` hears of a message that was too large, with the URI in it.
+/// Serves until `exit` comes or a stream closes. `on_skipped` is called for each message that was too large, with
+/// the URI in it.
 pub async fn serve<S: LanguageServer>(
     service: LspService<S>,
     socket: ClientSocket,
@@ -107,10 +109,13 @@ impl<S: LanguageServer> Dispatcher<S> {
         let call = AssertUnwindSafe(self.service.call(request)).catch_unwind();
         let replies = self.replies.clone();
         let mut handling = Box::pin(async move {
-            let after_panic = || (id != Id::Null).then(|| Response::from_error(id, Error::internal_error()));
-            if let Some(response) =
-                call.await.map_or_else(|_| after_panic(), |handled| handled.ok().flatten())
-            {
+            let response = match call.await {
+                Ok(handled) => handled.ok().flatten(),
+                // The handler panicked. A notification has no id, and gets no response.
+                Err(_) if id == Id::Null => None,
+                Err(_) => Some(Response::from_error(id, Error::internal_error())),
+            };
+            if let Some(response) = response {
                 reply(&replies, response).await;
             }
         });
@@ -144,7 +149,7 @@ fn id_of(message: &Value) -> Id {
     serde_json::from_value(message["id"].clone()).unwrap_or(Id::Null)
 }
 
-/// Whatever its shape, an answer reaches the task that waits for it.
+/// Turns a message of any shape into a response, so that the task that waits for it always gets one.
 fn answer(mut message: Value) -> Response {
     let outcome = match message["error"].take() {
         Value::Null => Ok(message["result"].take()),

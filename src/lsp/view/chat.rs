@@ -1,4 +1,4 @@
-//! Opening the chat buffer, and streaming the transcript into it.
+//! This module opens the chat buffer, and streams the transcript into it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -25,7 +25,7 @@ pub(super) async fn open(session: &Session) -> Result<(), String> {
     let saved = match earlier {
         Some(path) => match session.workspace.read(&path).await {
             Err(FileError::Missing) => Arc::default(),
-            // It may hold a draft, which must not be written over.
+            // The file may hold a draft, which must not be written over.
             saved => saved
                 .map_err(|error| format!("{} {error}. Move it away to open the chat.", path.display()))?,
         },
@@ -49,34 +49,36 @@ pub(super) async fn open(session: &Session) -> Result<(), String> {
 pub(super) async fn stream(session: Arc<Session>) {
     loop {
         session.chat.has_news.notified().await;
-        if catch_up(&session).await {
+        if write_new_text(&session).await {
             tokio::time::sleep(WRITE_INTERVAL).await;
         }
     }
 }
 
-/// Returns whether there was anything to write.
-async fn catch_up(session: &Session) -> bool {
+/// Writes the transcript's new text into the chat buffer, and returns whether there was any.
+async fn write_new_text(session: &Session) -> bool {
     let chat = &session.chat;
     let Some(buffer) = chat.buffer(&session.workspace) else { return false };
-    let (end, news, sent) = {
+    let (end, new_text, sent) = {
         let state = chat.state.lock();
         let sent = state.sent.as_ref().filter(|sent| sent.accepted).map(|sent| sent.text.clone());
         (state.transcript.end(), state.transcript.since(state.in_buffer), sent)
     };
-    if news.is_empty() {
+    if new_text.is_empty() {
         return false;
     }
     let key = buffer.key.clone();
     let clears_draft = sent.is_some();
-    let patch = blocking::run(move || update(buffer.text(), &news, sent.as_deref())).await;
+    let patch = blocking::run(move || update(buffer.text(), &new_text, sent.as_deref())).await;
     match session.workspace.apply_in_buffer(&key, patch).await {
         // Text that may have arrived is not sent twice.
         Ok(_) | Err(ApplyError::Unconfirmed) => {
             let is_open = session.workspace.buffers.get(&key).is_some();
             let mut state = chat.state.lock();
             state.in_buffer = if is_open { end } else { state.on_disk };
-            state.sent.take_if(|_| clears_draft);
+            if clears_draft {
+                state.sent = None;
+            }
         }
         Err(ApplyError::Conflict | ApplyError::Busy) => chat.wake(),
         Err(error) => tracing::debug!("the chat {error}"),
@@ -84,13 +86,13 @@ async fn catch_up(session: &Session) -> bool {
     true
 }
 
-fn update(text: Arc<str>, news: &str, sent: Option<&str>) -> Patch {
+fn update(text: Arc<str>, new_text: &str, sent: Option<&str>) -> Patch {
     let heading = heading_range(&text);
     let end = text[..heading.as_ref().map_or(text.len(), |heading| heading.start)].trim_end().len();
     let restored = if heading.is_none() { format!("\n\n{DRAFT_HEADING}\n") } else { String::new() };
     let mut changes = vec![Change {
         range: end..end,
-        text: lines::with_endings(&format!("{news}{restored}"), lines::ending_near(&text, end)),
+        text: lines::with_endings(&format!("{new_text}{restored}"), lines::ending_near(&text, end)),
     }];
     if let (Some(draft), Some(sent)) = (draft_range(&text), sent)
         && text[draft.clone()].starts_with(sent)

@@ -22,7 +22,7 @@ pub type EntryId = u64;
 pub struct ClientEvent {
     #[serde(flatten)]
     pub body: EventBody,
-    /// Whether it is shown again, for a conversation that the user has come back to.
+    /// Whether the event is shown again, for a conversation that the user has come back to.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_past: bool,
 }

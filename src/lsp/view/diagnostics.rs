@@ -1,4 +1,4 @@
-//! The board as diagnostics, the one way to show text that every editor has.
+//! This module publishes the view state as diagnostics, which are the one way to show text that every editor has.
 
 use std::collections::HashMap;
 
@@ -29,24 +29,18 @@ impl Diagnostics {
         for uri in self.published.keys() {
             wanted.entry(uri.clone()).or_default();
         }
-        for (uri, diagnostics) in
-            wanted.iter().filter(|(uri, diagnostics)| self.published.get(uri) != Some(diagnostics))
-        {
-            session
-                .peer
-                .notify::<PublishDiagnostics>(PublishDiagnosticsParams::new(
-                    uri.clone(),
-                    diagnostics.clone(),
-                    None,
-                ))
-                .await;
+        for (uri, diagnostics) in &wanted {
+            if self.published.get(uri) != Some(diagnostics) {
+                let params = PublishDiagnosticsParams::new(uri.clone(), diagnostics.clone(), None);
+                session.peer.notify::<PublishDiagnostics>(params).await;
+            }
         }
         wanted.retain(|_, diagnostics| !diagnostics.is_empty());
         self.published = wanted;
     }
 }
 
-/// The first `most` lines of a diff or command, and how to see the rest.
+/// Returns the first `most` lines of a diff or command, and a line that says how to see the rest.
 pub fn excerpt(detail: &str, most: usize) -> String {
     match detail.match_indices('\n').nth(most - 1) {
         Some((end, _)) => format!(
@@ -83,8 +77,8 @@ fn draw(view_state: &ViewState, session: &Session) -> ByFile {
             add(place, "hunk", DiagnosticSeverity::WARNING, excerpt(&text, MAX_DETAIL_LINES));
         }
     }
-    if let Some(place) =
-        view_state.place_of_prompt(&session.workspace.buffers).filter(|_| !view_state.warnings.is_empty())
+    if !view_state.warnings.is_empty()
+        && let Some(place) = view_state.place_of_prompt(&session.workspace.buffers)
     {
         add(&place, "warning", DiagnosticSeverity::INFORMATION, view_state.warnings.join("\n"));
     }

@@ -1,4 +1,4 @@
-//! Approvals as `window/showMessageRequest`, one at a time and never under the user's fingers.
+//! This task asks for approvals with `window/showMessageRequest`, one at a time and never while the user is typing.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,7 +15,7 @@ use crate::lsp::session::{NOT_PENDING, Session};
 
 const TYPING_PAUSE: Duration = Duration::from_secs(1);
 const PREVIEW_LINES: usize = 12;
-/// First, because a stray key picks the first action, and this one changes nothing.
+/// This action comes first, because a stray key picks the first action, and this one changes nothing.
 const REVIEW: &str = "Review";
 
 pub async fn serve(session: Arc<Session>) {

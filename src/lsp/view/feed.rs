@@ -1,4 +1,4 @@
-//! Turning the engine's events into `emend/event` notifications, for a client that draws them.
+//! The feed turns the engine's events into `emend/event` notifications, for a client that draws them.
 //!
 //! Which entry of the chat an event belongs to is decided here, so that a client only has to draw.
 

@@ -1,4 +1,4 @@
-//! Asking the editor to show a file.
+//! This module asks the editor to show a file.
 
 use std::path::Path;
 use std::sync::atomic::Ordering;
@@ -13,7 +13,7 @@ use crate::lsp::uris;
 
 const SHOW_TIME: Duration = Duration::from_secs(3);
 
-/// Terminal editors open a split when asked not to take the focus.
+/// Shows a file at a line. Terminal editors open a split when asked not to take the focus.
 pub(super) async fn show(
     session: &Session,
     path: &Path,
@@ -34,7 +34,7 @@ pub(super) async fn show(
     }
 }
 
-/// Each approval has its own file, because editors do not reload one that they have open.
+/// Shows a question in full. Each approval has its own file, because editors do not reload one that they have open.
 pub(super) async fn show_review(
     session: &Session,
     id: ApprovalId,
@@ -45,7 +45,7 @@ pub(super) async fn show_review(
     show(session, &path, !session.features.is_terminal, 0).await
 }
 
-/// In a file of its own each time, as for a review.
+/// Shows a text in a new file each time, because editors do not reload a file that they have open.
 pub(super) async fn show_document(
     session: &Session,
     name: &str,

@@ -1,5 +1,5 @@
-//! Showing the engine's events, with standard LSP or through a client that draws them.
-//! These tasks may wait for the editor.
+//! These modules show the engine's events, with standard LSP or through a client that draws them.
+//! Their tasks may wait for the editor.
 
 mod chat;
 mod client_event;
@@ -18,7 +18,7 @@ use super::session::Session;
 use super::state::request::ViewRequest;
 use crate::api::{ConversationId, Report};
 
-/// `current` is the conversation that the editor starts in.
+/// Starts the tasks that show events. `current` is the conversation that the editor starts in.
 pub fn start(
     session: &Arc<Session>,
     current: ConversationId,

@@ -43,9 +43,9 @@ pub struct Presenter {
 struct Shown {
     progress: Option<Progress>,
     step: String,
-    /// Such as `2/3 Fix the bug`, for a run whose model keeps a list.
+    /// The run's place in its to-do list, such as `2/3 Fix the bug`, if its model keeps one.
     stage: String,
-    /// Set for work in the background.
+    /// Only work in the background has a title.
     title: Option<String>,
 }
 
@@ -75,7 +75,7 @@ impl Presenter {
                 // A command's echo comes before what the command causes.
                 biased;
                 Some(request) = view_requests.recv() => self.handle_request(request).await,
-                Ok(()) = view_state.changed() => self.draw_board().await,
+                Ok(()) = view_state.changed() => self.redraw().await,
                 Some(report) = events.recv() => self.present(report).await,
                 else => return,
             }
@@ -85,7 +85,7 @@ impl Presenter {
     async fn handle_request(&mut self, request: ViewRequest) {
         let session = &self.session.clone();
         let done = match request {
-            ViewRequest::Say(level, text) => return self.tell(level, &text).await,
+            ViewRequest::Say(level, text) => return self.notify(level, &text).await,
             ViewRequest::OpenChat => chat::open(session).await,
             ViewRequest::Echo(text) => {
                 let conversation = self.current.clone();
@@ -108,7 +108,7 @@ impl Presenter {
             }
         };
         if let Err(problem) = done {
-            self.tell(Level::Warning, &problem).await;
+            self.notify(Level::Warning, &problem).await;
         }
     }
 
@@ -125,29 +125,33 @@ impl Presenter {
             self.session.chat.record(&event);
         }
         let takes_events = is_in_view && self.session.features.takes_events;
-        let fed = if takes_events { self.feed.translate(&event, &self.session) } else { Vec::new() };
-        // A client may answer an approval as soon as it hears of it, so the board comes first.
-        let (before, after) =
-            if matches!(event, Event::ApprovalRequested(_)) { (Vec::new(), fed) } else { (fed, Vec::new()) };
-        self.feed_all(before).await;
-        self.show(event).await;
-        self.feed_all(after).await;
+        let client_events =
+            if takes_events { self.feed.translate(&event, &self.session) } else { Vec::new() };
+        // A client may answer an approval as soon as it hears of it, so the view state must have it first.
+        if matches!(event, Event::ApprovalRequested(_)) {
+            self.show(event).await;
+            self.send_events(client_events).await;
+        } else {
+            self.send_events(client_events).await;
+            self.show(event).await;
+        }
     }
 
-    async fn feed_all(&self, events: Vec<ClientEvent>) {
+    async fn send_events(&self, events: Vec<ClientEvent>) {
         for event in events {
             self.session.peer.notify::<EventNotification>(json!(event)).await;
         }
     }
 
-    async fn draw_board(&mut self) {
+    async fn redraw(&mut self) {
         let features = self.session.features;
         if !features.has_own_ui {
             self.diagnostics.publish(&self.session).await;
         }
         let pending: Vec<_> =
             self.session.view_state.borrow().approvals.iter().map(|pending| pending.approval.id).collect();
-        if features.lenses && std::mem::replace(&mut self.with_lenses, pending) != self.with_lenses {
+        if features.lenses && pending != self.with_lenses {
+            self.with_lenses = pending;
             let peer = self.session.peer.clone();
             tokio::spawn(async move { peer.request::<CodeLensRefresh>(()).await });
         }
@@ -168,12 +172,12 @@ impl Presenter {
             }
             Event::Reasoning(_) => self.report("Thinking").await,
             Event::Text(_) => self.report("Writing").await,
-            Event::ApprovalRequested(approval) => self.post(approval).await,
+            Event::ApprovalRequested(approval) => self.show_approval(approval).await,
             Event::ApprovalSettled(id) => {
                 self.session.view_state.send_if_modified(|view_state| view_state.settle(id));
             }
             Event::Notice(level, text) => {
-                self.say(level, &text).await;
+                self.show_message(level, &text).await;
                 if level == Level::Warning && !self.session.features.has_own_ui {
                     self.session.view_state.send_modify(|view_state| view_state.warn(text));
                 }
@@ -185,12 +189,12 @@ impl Presenter {
             }),
             Event::Document { name, text, line } => {
                 if let Err(problem) = files::show_document(&self.session, name, text, line).await {
-                    self.tell(Level::Warning, &problem).await;
+                    self.notify(Level::Warning, &problem).await;
                 }
             }
             Event::OpenFile(path) => {
                 if let Err(problem) = files::show_beside(&self.session, &path, 0).await {
-                    self.tell(Level::Warning, &problem).await;
+                    self.notify(Level::Warning, &problem).await;
                 }
             }
             Event::RunEnded(outcome) => self.end_run(outcome).await,
@@ -198,11 +202,11 @@ impl Presenter {
                 view_state.dismiss();
                 view_state.can_undo = can_undo;
             }),
-            Event::Todos(todos) => self
-                .shown
-                .get_mut(&self.activity)
-                .into_iter()
-                .for_each(|shown| shown.stage = Todo::stage(&todos)),
+            Event::Todos(todos) => {
+                if let Some(shown) = self.shown.get_mut(&self.activity) {
+                    shown.stage = Todo::stage(&todos);
+                }
+            }
             _ => {}
         }
     }
@@ -230,7 +234,9 @@ impl Presenter {
     }
 
     async fn end_background(&mut self, summary: String) {
-        self.session.view_state.send_modify(|view_state| _ = view_state.runs.remove(&self.activity));
+        self.session.view_state.send_modify(|view_state| {
+            view_state.runs.remove(&self.activity);
+        });
         if let Some(progress) = self.shown.remove(&self.activity).and_then(|shown| shown.progress) {
             progress.end(format!("It {summary}")).await;
         }
@@ -241,11 +247,11 @@ impl Presenter {
         let titles: Vec<String> = self.shown.values().filter_map(|shown| shown.title.clone()).collect();
         self.session.track(|view_state| view_state.in_background = titles.len());
         if self.session.features.takes_events {
-            self.feed_all(vec![EventBody::Background { titles }.into()]).await;
+            self.send_events(vec![EventBody::Background { titles }.into()]).await;
         }
     }
 
-    async fn post(&mut self, approval: Approval) {
+    async fn show_approval(&mut self, approval: Approval) {
         let session = self.session.clone();
         let question = &approval.question;
         let at_edit = question.at.as_ref().map(|at| Place::of(at, &session.workspace.buffers));
@@ -258,14 +264,14 @@ impl Presenter {
             && !would_block
             && (!question.is_follow_up || question.is_question);
         let line = format!("{}{}", question.opening(), question.title);
-        let way =
+        let hint =
             if session.features.dialogs || question.needs_editor { "" } else { " · a code action answers" };
 
         self.report(&line).await;
         session.view_state.send_modify(|view_state| view_state.post(approval, places, has_dialog));
-        self.draw_board().await;
+        self.redraw().await;
         if !has_dialog {
-            self.say(Level::Warning, &(line + way)).await;
+            self.show_message(Level::Warning, &(line + hint)).await;
         }
     }
 
@@ -274,7 +280,7 @@ impl Presenter {
         let has_own_ui = self.session.features.has_own_ui;
         let in_chat = has_own_ui || self.session.chat.buffer(&self.session.workspace).is_some();
         let (summary, text, is_failure) = match outcome {
-            // The engine has said how it ended.
+            // The engine has already said how a run that is out of view ended.
             _ if !self.is_current => ("Ended".to_owned(), String::new(), false),
             Outcome::Done(line) => (line, String::new(), false),
             Outcome::Answered(_) if in_chat => ("Answered in the chat".to_owned(), String::new(), false),
@@ -289,11 +295,11 @@ impl Presenter {
                 (one_line(&problem, SUMMARY_CHARS), problem, true)
             }
         };
-        let note = self.prompt_place().filter(|_| !text.is_empty() && !has_own_ui).map(|place| Note {
-            place,
-            text: text.clone(),
-            is_failure,
-        });
+        let note = if text.is_empty() || has_own_ui {
+            None
+        } else {
+            self.prompt_place().map(|place| Note { place, text: text.clone(), is_failure })
+        };
         // A failure always needs a message, and an answer does if nothing else will show it.
         let is_unseen = !text.is_empty() && (note.is_none() || progress.is_none());
         self.session.view_state.send_modify(|view_state| {
@@ -302,9 +308,9 @@ impl Presenter {
                 view_state.note = note;
             }
         });
-        self.draw_board().await;
+        self.redraw().await;
         if is_failure || is_unseen {
-            self.say(if is_failure { Level::Error } else { Level::Info }, &text).await;
+            self.show_message(if is_failure { Level::Error } else { Level::Info }, &text).await;
         }
         if let Some(progress) = progress {
             progress.end(summary).await;
@@ -322,29 +328,25 @@ impl Presenter {
         };
         shown.step.clone_from(&step);
         if let Some(progress) = &shown.progress {
-            progress
-                .report(&if shown.stage.is_empty() {
-                    step.clone()
-                } else {
-                    format!("{} · {step}", shown.stage)
-                })
-                .await;
+            let message =
+                if shown.stage.is_empty() { step.clone() } else { format!("{} · {step}", shown.stage) };
+            progress.report(&message).await;
         }
         if self.is_current && self.session.features.takes_events {
-            self.feed_all(vec![EventBody::Step { text: step }.into()]).await;
+            self.send_events(vec![EventBody::Step { text: step }.into()]).await;
         }
     }
 
-    /// For what the engine has no event about.
-    async fn tell(&mut self, level: Level, text: &str) {
+    /// Shows a message that the engine has no event for, so it is also sent to a client that draws events.
+    async fn notify(&mut self, level: Level, text: &str) {
         if self.session.features.takes_events {
             let notice = self.feed.notice(level, text);
-            self.feed_all(vec![notice.into()]).await;
+            self.send_events(vec![notice.into()]).await;
         }
-        self.say(level, text).await;
+        self.show_message(level, text).await;
     }
 
-    async fn say(&self, level: Level, text: &str) {
+    async fn show_message(&self, level: Level, text: &str) {
         if self.session.features.has_own_ui {
             return;
         }

@@ -1,4 +1,5 @@
-//! `$/progress`: one begin and one end for each run or background agent, and a report for each step.
+//! This module sends `$/progress`: one begin and one end for each run or background agent, and a report for each
+//! step.
 
 use std::time::Duration;
 
@@ -11,7 +12,8 @@ use tower_lsp::lsp_types::{
 
 use crate::lsp::peer::Peer;
 
-/// An editor that is slow to answer still gets its messages in order.
+/// The wait for the editor to accept a token ends after this long. An editor that is slower still gets its messages
+/// in order.
 const CREATE_TIME: Duration = Duration::from_millis(500);
 
 pub struct Progress {
@@ -24,7 +26,7 @@ pub fn token(run: u64) -> ProgressToken {
 }
 
 impl Progress {
-    /// `None` if the editor refuses.
+    /// Begins a progress item, or returns `None` if the editor refuses it.
     pub async fn begin(peer: Peer, run: u64, title: &str) -> Option<Self> {
         let create =
             peer.request::<WorkDoneProgressCreate>(WorkDoneProgressCreateParams { token: token(run) });

@@ -11,12 +11,12 @@ const HEADINGS: [&str; 7] = ["", "model", "agent", "check", "time", "tokens", "c
 
 pub struct Comparison {
     pub question: Question,
-    /// For each contestant. A diff that was cut short is reviewed again as it is applied.
+    /// Whether each contestant's diff is shown in full. A diff that was cut short is reviewed again as it is applied.
     pub is_shown_whole: Vec<bool>,
 }
 
 impl Comparison {
-    /// Blocks.
+    /// Builds the question from a table of the results and from their diffs. This function blocks.
     pub fn of(contestants: &[Contestant], description: &str, workspace: &Workspace) -> Self {
         let mut rows = vec![HEADINGS.map(str::to_owned)];
         let mut sections = String::new();
@@ -34,11 +34,13 @@ impl Comparison {
                 shown.replace('\r', "").trim_end_matches('\n')
             );
             is_shown_whole.push(shown == diff);
-            choices.extend(contestant.has_edits().then(|| Choice {
-                label: format!("Apply {}. {model}", at + 1),
-                sentence: format!("Apply {}. {model}, and discard the others", at + 1),
-                verdict: Verdict::Pick(at),
-            }));
+            if contestant.has_edits() {
+                choices.push(Choice {
+                    label: format!("Apply {}. {model}", at + 1),
+                    sentence: format!("Apply {}. {model}, and discard the others", at + 1),
+                    verdict: Verdict::Pick(at),
+                });
+            }
         }
         let advice =
             if choices.is_empty() { "No model changed a file." } else { "Applying one discards the others." };
@@ -90,20 +92,19 @@ fn table(rows: &[[String; 7]]) -> String {
     rows.iter().map(line).collect()
 }
 
-/// Quoted, so that none of it can pass for a part of the diff.
+/// Returns the contestant's report and any warnings. They are quoted, so that none can pass for a part of the diff.
 fn remarks(contestant: &Contestant) -> String {
-    let failed_check = contestant.check.iter().filter(|check| check.status != CallStatus::Done);
-    let texts = [shorten(contestant.ending.text.trim(), 600)]
-        .into_iter()
-        .chain(
-            failed_check
-                .map(|check| format!("Check: {}", head_and_tail(check.output.text.trim(), 800, "[…]"))),
-        )
-        .chain(
-            contestant
-                .has_check_edited
-                .then(|| "The check changed files. That is not shown, and is not applied.".to_owned()),
-        )
-        .chain(contestant.changes.leftovers.iter().map(|leftover| format!("Cannot be applied: {leftover}")));
-    texts.flat_map(|text| text.lines().map(|line| format!("> {line}\n")).collect::<Vec<_>>()).collect()
+    let mut texts = vec![shorten(contestant.ending.text.trim(), 600)];
+    if let Some(check) = &contestant.check
+        && check.status != CallStatus::Done
+    {
+        texts.push(format!("Check: {}", head_and_tail(check.output.text.trim(), 800, "[…]")));
+    }
+    if contestant.has_check_edited {
+        texts.push("The check changed files. That is not shown, and is not applied.".to_owned());
+    }
+    for leftover in &contestant.changes.leftovers {
+        texts.push(format!("Cannot be applied: {leftover}"));
+    }
+    texts.iter().flat_map(|text| text.lines()).map(|line| format!("> {line}\n")).collect()
 }

@@ -1,9 +1,8 @@
-//! One model's try at the arena's task.
+//! One model's attempt at the arena's task.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures::future::OptionFuture;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
@@ -22,7 +21,7 @@ pub struct Contestant {
     pub model: String,
     pub worktree: Arc<Worktree>,
     pub ending: Ending,
-    /// From before the check, which may leave files of its own.
+    /// The changes as they were before the check, which may leave files of its own.
     pub changes: Changes,
     pub check: Option<Answered>,
     /// Whether the check changed the code that it judged.
@@ -70,8 +69,8 @@ impl Contestant {
             None => None,
         };
         let mut has_check_edited = false;
-        if let Some(checked) =
-            OptionFuture::from(check.as_ref().map(|_| worktree.changes())).await.and_then(Result::ok)
+        if check.is_some()
+            && let Ok(checked) = worktree.changes().await
         {
             let is_source = |alteration: &&Alteration| {
                 alteration.before.is_some()
@@ -93,7 +92,7 @@ impl Contestant {
         }
     }
 
-    /// Whether its worktree holds just what was compared.
+    /// Returns whether the worktree still holds exactly what was compared.
     pub async fn is_as_shown(&self) -> bool {
         self.worktree.state().await.as_ref() == Ok(&self.changes.state)
     }
@@ -103,7 +102,7 @@ impl Contestant {
     }
 }
 
-/// The user gave the command, so it asks only if a rule says so.
+/// Runs the check. The user gave its command, so it needs an approval only if a rule says so.
 async fn run_check(command: &str, caller: &Arc<Caller>, cancel: &CancellationToken) -> Answered {
     let context = caller.context(cancel.clone());
     let arguments = json!({ "command": command, "timeout": CHECK_TIME_MS });

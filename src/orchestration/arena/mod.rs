@@ -1,4 +1,4 @@
-//! One task for several models, each in a worktree. The user compares what they did, and takes one.
+//! The arena gives one task to several models, each in a worktree. The user compares what they did, and picks one.
 
 mod comparison;
 mod contestant;
@@ -26,7 +26,7 @@ const MAX_ARENAS: usize = 4;
 const PREFIX: &str = "arena-";
 
 struct Arena {
-    /// Its caller is the arena itself.
+    /// The caller in this scope is the arena itself.
     scope: AgentScope,
     id: String,
     description: String,
@@ -39,22 +39,20 @@ pub fn start(
 ) -> Result<String, String> {
     if conversation.gate.mode() == Mode::Plan {
         return Err("The arena changes files, so it does not run in plan mode".to_owned());
-    } else if conversation
-        .tasks
-        .those(|task| task.id.starts_with(PREFIX) && task.kind == TaskKind::Question)
-        .len()
-        >= MAX_ARENAS
-    {
+    }
+    let open_arenas =
+        conversation.tasks.those(|task| task.id.starts_with(PREFIX) && task.kind == TaskKind::Question).len();
+    if open_arenas >= MAX_ARENAS {
         return Err(format!("{MAX_ARENAS} arenas are open already. Settle one first"));
     }
     let id = format!("{PREFIX}{:04x}", fastrand::u16(..));
     let stop = CancellationToken::new();
     let description = one_line(&contest.prompt.text, 40);
-    // It keeps the conversation open while nothing is at work: before the contest, and for the choice.
-    let holder = choice_id(&id);
+    // This task keeps the conversation open while no agent is at work: before the contest, and during the choice.
+    let choice_task = choice_id(&id);
     let root = conversation.clone();
     root.tasks.add(
-        &holder,
+        &choice_task,
         TaskKind::Question,
         &format!("Choosing a result for: {description}"),
         stop.clone(),
@@ -65,25 +63,25 @@ pub fn start(
             let caller = Caller::new(root.clone(), settings, orchestration.clone()).await;
             let scope = AgentScope::new(orchestration, caller);
             let scope = scope.with_caller(Arc::new(scope.caller.child(Role::for_group(&id, "arena"))));
-            Arena { scope, id, description }.hold(contest, &stop).await
+            Arena { scope, id, description }.run(contest, &stop).await
         });
         if let Err(problem) =
             work.catch_unwind().await.unwrap_or_else(|_| Err(super::ending::hit_a_bug().text))
         {
             root.notify(Level::Warning, &problem).await;
         }
-        root.tasks.remove(&holder, None);
+        root.tasks.remove(&choice_task, None);
     });
     Ok(String::new())
 }
 
-/// Of the task that stands for the choice among its results.
+/// Returns the id of the task that stands for the choice among the arena's results.
 pub fn choice_id(arena: &str) -> String {
     format!("{arena}-choice")
 }
 
 impl Arena {
-    async fn hold(&self, contest: Contest, stop: &CancellationToken) -> Result<(), String> {
+    async fn run(&self, contest: Contest, stop: &CancellationToken) -> Result<(), String> {
         let models = self.models(contest.models.clone())?;
         let background =
             Background::open_within(self.scope.caller.clone(), &self.id, &self.description, stop);
@@ -102,10 +100,7 @@ impl Arena {
     fn models(&self, named: Vec<String>) -> Result<Vec<String>, String> {
         let models = &self.scope.conversation().models;
         let settings = &self.scope.caller.settings.agents;
-        let mut names = [named, settings.arena_models.clone()]
-            .into_iter()
-            .find(|names| !names.is_empty())
-            .unwrap_or_default();
+        let mut names = if named.is_empty() { settings.arena_models.clone() } else { named };
         if names.is_empty() {
             names = models.names();
             if !(2..=MAX_MODELS).contains(&names.len()) {
@@ -115,7 +110,9 @@ impl Arena {
         if names.len() > MAX_MODELS {
             return Err(format!("The arena takes at most {MAX_MODELS} models, not {}", names.len()));
         }
-        names.iter().try_for_each(|name| models.for_subagent(Some(name.clone())).current().map(drop))?;
+        for name in &names {
+            models.for_subagent(Some(name.clone())).current()?;
+        }
         Ok(names)
     }
 
@@ -149,23 +146,25 @@ impl Arena {
         loop {
             let workspace = context.workspace.clone();
             let description = self.description.clone();
-            let comparison;
-            (comparison, contestants) =
-                blocking::run(move || (Comparison::of(&contestants, &description, &workspace), contestants))
-                    .await;
+            let compare = move || (Comparison::of(&contestants, &description, &workspace), contestants);
+            let (comparison, returned) = blocking::run(compare).await;
+            contestants = returned;
             match self.scope.conversation().ask(comparison.question, context.cancel.cancelled()).await {
                 Ok(Verdict::Pick(at)) if at == contestants.len() => break,
                 Ok(Verdict::Pick(at)) if contestants.get(at).is_some_and(Contestant::has_edits) => {
                     let is_applied =
                         self.apply(contestants.remove(at), comparison.is_shown_whole[at], context).await;
-                    // If it did not fit, the user may want another.
+                    // If the result could not be applied in full, the user may want another one.
                     if is_applied || contestants.iter().all(|other| other.changes.is_empty()) {
                         break;
                     }
                 }
                 Ok(Verdict::Reject { reason }) => {
                     self.keep(contestants, "no result was chosen").await;
-                    return reason.into_iter().for_each(|words| self.pass_on(&words));
+                    if let Some(words) = reason {
+                        self.queue_prompt(&words);
+                    }
+                    return;
                 }
                 Ok(Verdict::Unattended) | Err(()) => {
                     return self.keep(contestants, "no result was chosen").await;
@@ -186,7 +185,7 @@ impl Arena {
         }
     }
 
-    /// Returns whether all of it is in the project.
+    /// Applies one contestant's changes, and returns whether all of them are now in the project.
     async fn apply(
         &self,
         Contestant { model, worktree, changes, .. }: Contestant,
@@ -208,8 +207,8 @@ impl Arena {
         is_applied
     }
 
-    /// What the user wrote in place of choosing becomes a prompt.
-    fn pass_on(&self, words: &str) {
+    /// Turns what the user wrote in place of choosing into a prompt.
+    fn queue_prompt(&self, words: &str) {
         let root = self.scope.conversation().root();
         root.runtime.scheduled_prompts.add(ScheduledPrompt {
             id: self.id.clone(),

@@ -15,9 +15,9 @@ pub struct Job {
     pub id: String,
     pub cron: String,
     pub prompt: String,
-    /// In seconds since 1970, like `expires`.
+    /// The time of the next firing. Like `expires`, it is in seconds since 1970.
     pub due: i64,
-    /// Set if it recurs. It ends at its first firing after this.
+    /// Only a recurring job has this time. The job ends at its first firing after it.
     pub expires: Option<i64>,
 }
 
@@ -37,19 +37,20 @@ fn parse(cron: &str) -> Result<Cron, String> {
         .map_err(|error| format!("`{cron}` is not five fields of cron, such as `*/15 * * * *`: {error}"))
 }
 
-/// In local time, whose rules are read from a file. Blocks.
+/// Returns when `cron` next comes due in local time. This function blocks, because the time zone's rules are
+/// read from a file.
 fn next_after(cron: &str, time: i64) -> Result<i64, String> {
     let next = parse(cron)?.find_next_occurrence(&local(time), false);
     next.map(|next| next.timestamp()).map_err(|_| format!("`{cron}` never comes due"))
 }
 
 impl Job {
-    /// Nobody should be asked to approve a schedule that cannot be made.
+    /// Checks the expression early, because nobody should be asked to approve a schedule that cannot be made.
     pub fn check_expression(cron: &str) -> Result<(), String> {
         parse(&one_line(cron, 200)).map(drop)
     }
 
-    /// Blocks.
+    /// Makes a job with a random id, which is due at the first matching time after `now`. This function blocks.
     pub fn new(cron: &str, prompt: String, is_recurring: bool, now: i64) -> Result<Self, String> {
         let cron = one_line(cron, 200);
         let id = std::iter::repeat_with(fastrand::lowercase).take(8).collect();
@@ -62,13 +63,16 @@ impl Job {
         })
     }
 
-    /// What is left of it once it has fired. Times that were missed are not made up for. Blocks.
+    /// Returns the job with its next due time, or `None` if this firing was its last. Times that were missed
+    /// are not made up for. This function blocks.
     pub fn after_firing(self, now: i64) -> Option<Self> {
-        self.expires.filter(|&expires| now < expires)?;
+        if now >= self.expires? {
+            return None;
+        }
         Some(Self { due: next_after(&self.cron, now).ok()?, ..self })
     }
 
-    /// Blocks.
+    /// Returns a line that says when the job fires and what its prompt is. This function blocks.
     pub fn summary(&self) -> String {
         let next = local(self.due).naive_local().format("%Y-%m-%d %H:%M");
         let when = if self.expires.is_some() {

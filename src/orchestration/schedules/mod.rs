@@ -30,7 +30,7 @@ pub struct Schedules(Mutex<Vec<Timer>>);
 #[derive(Clone)]
 struct Timer {
     job: Job,
-    /// The conversation that it keeps open and fires in. A durable one has none.
+    /// The conversation that the timer keeps open and fires in. A durable schedule has none.
     home: Option<(ActivityKey, Arc<Tasks>)>,
     stop: CancellationToken,
 }
@@ -44,7 +44,7 @@ async fn on_disk<T: Send + 'static>(
 }
 
 impl Schedules {
-    pub async fn take_up_stored(self: &Arc<Self>, conversation: &Conversation) {
+    pub async fn load_stored(self: &Arc<Self>, conversation: &Conversation) {
         match on_disk(conversation, |stored| stored.jobs()).await {
             Ok(jobs) if jobs.is_empty() => {}
             Ok(jobs) => {
@@ -59,26 +59,28 @@ impl Schedules {
         }
     }
 
-    /// The conversation's own and the project's, each starting with its id.
+    /// Returns a line for each of the conversation's and the project's schedules. Each line starts with an id.
     pub async fn lines(&self, conversation: &Conversation) -> Result<Vec<String>, String> {
         let is_own = |timer: &&Timer| timer.home.as_ref().is_some_and(|(key, _)| *key == conversation.key);
         let own: Vec<Job> = self.0.lock().iter().filter(is_own).map(|timer| timer.job.clone()).collect();
         on_disk(conversation, move |stored| {
-            let own = own.iter().map(|job| format!("{}  {}", job.id, job.summary()));
-            Ok(own
-                .chain(stored.jobs()?.iter().map(|job| format!("{}  durable, {}", job.id, job.summary())))
-                .collect())
+            let mut lines: Vec<String> =
+                own.iter().map(|job| format!("{}  {}", job.id, job.summary())).collect();
+            for job in stored.jobs()? {
+                lines.push(format!("{}  durable, {}", job.id, job.summary()));
+            }
+            Ok(lines)
         })
         .await
     }
 
-    /// Whether the schedule is one that ends with this conversation.
+    /// Returns whether the schedule is one that ends with this conversation.
     fn belongs_to(&self, id: &str, conversation: ActivityKey) -> bool {
         let is_there = |timer: &Timer| timer.home.as_ref().is_some_and(|(key, _)| *key == conversation);
         self.0.lock().iter().any(|timer| timer.job.id == id && is_there(timer))
     }
 
-    /// Returns whether there was one.
+    /// Deletes the schedule with this id, and returns whether there was one.
     pub async fn delete(&self, id: &str, conversation: &Conversation) -> Result<bool, String> {
         let wanted = id.to_owned();
         let timers = self.0.lock().extract_if(.., |timer| timer.job.id == id).collect::<Vec<_>>();
@@ -106,7 +108,7 @@ impl Schedules {
         let schedules = self.clone();
         let weak_runtime = Arc::downgrade(&conversation.runtime);
         tokio::spawn(async move {
-            timer.stop.run_until_cancelled(schedules.keep_time(&timer, weak_runtime)).await;
+            timer.stop.run_until_cancelled(schedules.run_timer(&timer, weak_runtime)).await;
             schedules.0.lock().retain(|other| other.job.id != timer.job.id);
             if let Some((_, tasks)) = &timer.home {
                 tasks.remove(&timer.job.id, None);
@@ -114,8 +116,8 @@ impl Schedules {
         });
     }
 
-    /// Until the job is over.
-    async fn keep_time(&self, timer: &Timer, weak_runtime: Weak<Runtime>) -> Option<()> {
+    /// Queues the job's prompt each time that it comes due, until the job is over.
+    async fn run_timer(&self, timer: &Timer, weak_runtime: Weak<Runtime>) -> Option<()> {
         let mut job = timer.job.clone();
         loop {
             while let wait @ 1.. = job.due - now() {
@@ -126,7 +128,7 @@ impl Schedules {
             let id = job.id.clone();
             let prompt = format!("[The schedule {} is due] {}", job.id, job.prompt);
             let stored = timer.home.is_none().then(|| Stored { project: runtime.project() });
-            // Only as its run starts, so that an exit before that does not lose it.
+            // The job counts as fired only when its run starts, so that an exit before then does not lose it.
             let fire = move || {
                 let claimed = match stored {
                     Some(stored) => stored.claim(&job.id, now()),

@@ -1,4 +1,4 @@
-//! A project's durable schedules, which every editor window shares. All of it blocks.
+//! A project's durable schedules, which every editor window shares. Every function here blocks.
 
 use std::io;
 use std::path::PathBuf;
@@ -14,7 +14,7 @@ const VERSION: u32 = 1;
 #[derive(Deserialize, Serialize)]
 struct Record {
     version: u32,
-    /// For whoever reads the file.
+    /// The project's path, which is stored only for a person who reads the file.
     project: String,
     jobs: Vec<Job>,
 }
@@ -32,7 +32,7 @@ impl Stored {
         Ok(self.file()?.load::<Record>(VERSION)?.map(|record| record.jobs).unwrap_or_default())
     }
 
-    /// No other process changes them meanwhile.
+    /// Changes the stored jobs under a lock, so that no other process changes them meanwhile.
     pub fn update<T>(&self, change: impl FnOnce(&mut Vec<Job>) -> T) -> io::Result<T> {
         let file = self.file()?;
         let _lock = file.lock()?;

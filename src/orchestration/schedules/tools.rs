@@ -1,4 +1,4 @@
-//! `cron_create`, `cron_list` and `cron_delete`.
+//! The tools `cron_create`, `cron_list` and `cron_delete`.
 
 use std::sync::Arc;
 
@@ -78,11 +78,8 @@ impl Request for Create {
         }
         let is_headless = scope.conversation().is_headless();
         if !(is_durable && is_headless) {
-            schedules.set(
-                job,
-                (!is_durable).then(|| (conversation.key, conversation.tasks.clone())),
-                conversation,
-            );
+            let home = if is_durable { None } else { Some((conversation.key, conversation.tasks.clone())) };
+            schedules.set(job, home, conversation);
         }
         conversation.notify(Level::Info, &format!("{line} (emend.stop {id} ends it)")).await;
         let caveat = match (is_headless, is_durable) {
@@ -127,7 +124,7 @@ impl Request for Delete {
     }
 
     fn describe(&self, scope: &AgentScope) -> Result<Action, String> {
-        // Any other is stored, and may be one that the user asked for long ago.
+        // A schedule that is not this conversation's own is stored, and the user may have asked for it long ago.
         let is_own = scope.orchestration.schedules.belongs_to(&self.id, scope.conversation().key);
         let service = Service { writes: true, asks: !is_own, ..Service::default() };
         Ok(Action::new(format!("Delete the schedule {}", self.id), Effect::Service(service)))

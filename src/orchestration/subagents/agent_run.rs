@@ -1,4 +1,4 @@
-//! One stretch of a subagent's work, from a task or a letter to its report.
+//! One run of a subagent, from a task or a message to its report.
 
 use std::sync::Arc;
 
@@ -23,7 +23,7 @@ pub struct AgentRun {
     pub member: Arc<Member>,
     pub subagent: Subagent,
     pub _slot: Slot,
-    /// With none, it answers its letters.
+    /// The task to start with. Without one, the subagent answers its unread messages.
     pub task: Option<String>,
     pub worktree: Option<Arc<Worktree>>,
     pub structure: Option<Arc<Structure>>,
@@ -46,7 +46,7 @@ impl AgentRun {
 
     pub async fn in_foreground(mut self, cancel: CancellationToken) -> Ending {
         let ending = self.work(&cancel).await;
-        self.rest(ending.status);
+        self.finish(ending.status);
         ending
     }
 
@@ -56,13 +56,13 @@ impl AgentRun {
         tokio::spawn(async move {
             let stop = background.stop.clone();
             let status = background.report(self.work(&stop)).await;
-            // In the same step as the report, so that no message falls between the two.
-            self.rest(status);
+            // Nothing is awaited between the report and this call, so that no message falls between the two.
+            self.finish(status);
         });
     }
 
     async fn work(&mut self, cancel: &CancellationToken) -> Ending {
-        let mut ending = self.converse(cancel).await;
+        let mut ending = self.run_until_report(cancel).await;
         if let Some(worktree) = self.worktree.take() {
             self.member.state.lock().is_leaving = true;
             let is_wanted = ending.status == EndStatus::Finished;
@@ -77,7 +77,7 @@ impl AgentRun {
         ending
     }
 
-    async fn converse(&mut self, cancel: &CancellationToken) -> Ending {
+    async fn run_until_report(&mut self, cancel: &CancellationToken) -> Ending {
         let tasks = &self.member.conversation.tasks;
         let mut answers = Vec::new();
         let mut reminders = 0;
@@ -86,9 +86,9 @@ impl AgentRun {
                 Outcome::Answered(answer) => answer,
                 outcome => {
                     let mut ending = describe(outcome, &self.subagent);
-                    ending.text.extend(
-                        answers.iter().map(|answer| format!("\n\nBefore that, it had reported:\n{answer}")),
-                    );
+                    for answer in &answers {
+                        ending.text += &format!("\n\nBefore that, it had reported:\n{answer}");
+                    }
                     return ending;
                 }
             };
@@ -110,20 +110,20 @@ impl AgentRun {
         }
     }
 
-    fn rest(self, status: EndStatus) {
+    fn finish(self, status: EndStatus) {
         let member = self.member.clone();
-        let can_rest = member.is_named || member.execution_mode == ExecutionMode::Background;
-        if !can_rest || member.state.lock().is_leaving {
+        let can_stay_idle = member.is_named || member.execution_mode == ExecutionMode::Background;
+        if !can_stay_idle || member.state.lock().is_leaving {
             self.scope.registry.dismiss(member.id());
         } else if status == EndStatus::Finished && member.conversation.tasks.messages_waiting() > 0 {
             self.start_in_background();
         } else {
-            member.state.lock().resting = Some(self.subagent);
+            member.state.lock().idle = Some(self.subagent);
         }
     }
 }
 
-/// For the model that is waiting for it.
+/// Words a subagent's outcome for the model that is waiting for it.
 pub fn describe(outcome: Outcome, subagent: &Subagent) -> Ending {
     let (status, cause) = match outcome {
         Outcome::Answered(answer) | Outcome::Done(answer) if answer.trim().is_empty() => {

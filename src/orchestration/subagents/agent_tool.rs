@@ -1,4 +1,4 @@
-//! `agent`: from its arguments to a launch, or to the reason why there is none.
+//! The `agent` tool turns its arguments into a launch, or into the reason why there is none.
 
 use async_trait::async_trait;
 use schemars::JsonSchema;
@@ -81,12 +81,12 @@ impl Tool for Agent {
 }
 
 impl Arguments {
-    /// For a caller that waits for the answer.
+    /// Returns the arguments for a caller that waits for the answer.
     pub fn waiting_for(prompt: String) -> Self {
         Self { prompt, run_in_background: Some(false), ..Self::default() }
     }
 
-    /// Has no side effect.
+    /// Checks the arguments and turns them into a launch. This has no side effect.
     pub async fn into_launch(self, scope: AgentScope, context: &ToolContext) -> Result<Launch, ToolError> {
         let folder = context.resolve_optional(filled(&self.working_dir)).await?;
         if let Some(folder) = &folder
@@ -167,8 +167,16 @@ impl Arguments {
             role.opening = parent.role().and_then(|role| role.opening.clone());
             role.confinement.except = Vec::new();
         }
-        role.confinement.only.extend(self.fork_tools.clone().filter(|tools| !tools.is_empty()));
-        role.model = filled(&self.model).filter(|&name| name != "inherit").map(str::to_owned).or(role.model);
+        if let Some(tools) = &self.fork_tools
+            && !tools.is_empty()
+        {
+            role.confinement.only.push(tools.clone());
+        }
+        if let Some(model) = filled(&self.model)
+            && model != "inherit"
+        {
+            role.model = Some(model.to_owned());
+        }
         if let Some(name) = filled(&self.name) {
             let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
             if !scope.is_top_level() {
@@ -190,11 +198,13 @@ impl Arguments {
         let count = count.ok_or("fork_turns is \"all\", or a number of prompts")?;
         let prompts =
             history.iter().enumerate().rev().filter(|(_, message)| matches!(message, Message::User(_)));
-        Ok(history[prompts.take(count as usize).last().map_or(0, |(at, _)| at)..].to_vec())
+        let start = prompts.take(count as usize).last().map_or(0, |(at, _)| at);
+        Ok(history[start..].to_vec())
     }
 }
 
-/// An error says why the agent's model cannot be used.
+/// Returns the agent's server if it differs from its parent's and the user's own definition did not choose
+/// it. An error says why the agent's model cannot be used.
 fn other_server(
     role: &Role,
     definition: &AgentDefinition,

@@ -1,4 +1,4 @@
-//! The built-in kinds of agent, and what a definition makes of a subagent.
+//! The built-in kinds of agent, and the role that a definition gives to a subagent.
 
 use crate::agent::{Caller, Role};
 use crate::api::{Mode, tool_names};
@@ -16,7 +16,7 @@ const REVIEW: &str = "You review code. Look for what would really go wrong: wron
                       shows it. If there are none, say so.";
 const READS_ONLY: &str = "You may only read: edits, and commands that change anything, are refused.\n";
 
-/// The name, a shorter one, the prompt and the mode.
+/// Each built-in kind has a name, a shorter name, a prompt and a mode.
 const BUILT_IN: [(&str, &str, &str, Option<Mode>); 3] = [
     ("general-purpose", "general", GENERAL, None),
     ("Explore", "explore", EXPLORE, Some(Mode::Plan)),
@@ -31,36 +31,43 @@ fn built_in((name, _, prompt, mode): (&str, &str, &str, Option<Mode>)) -> AgentD
     AgentDefinition { name: name.to_owned(), prompt: prompt.to_owned(), mode, ..AgentDefinition::default() }
 }
 
-/// The user's own hide the built-in ones. With no name, the general one.
+/// Finds a definition by its name, or the general one if there is no name. The user's own hide the built-in ones.
 pub fn find(name: Option<&str>, own: &[AgentDefinition]) -> Result<AgentDefinition, String> {
     let name = name.unwrap_or(BUILT_IN[0].0);
     let own_named = |name: &str| own.iter().find(|agent| agent.name.eq_ignore_ascii_case(name)).cloned();
+    if let Some(definition) = own_named(name) {
+        return Ok(definition);
+    }
     let known = BUILT_IN
         .into_iter()
-        .find(|(long, short, ..)| [long, short].iter().any(|known| known.eq_ignore_ascii_case(name)));
-    own_named(name)
-        .or_else(|| known.map(|known| own_named(known.0).unwrap_or_else(|| built_in(known))))
-        .ok_or_else(|| format!("There is no subagent_type `{name}`.\nThere are: {}", names(own).join(", ")))
+        .find(|(long, short, ..)| long.eq_ignore_ascii_case(name) || short.eq_ignore_ascii_case(name));
+    match known {
+        Some(known) => Ok(own_named(known.0).unwrap_or_else(|| built_in(known))),
+        None => Err(format!("There is no subagent_type `{name}`.\nThere are: {}", names(own).join(", "))),
+    }
 }
 
-/// Every kind's name.
+/// Returns the name of every kind of agent.
 pub fn names(own: &[AgentDefinition]) -> Vec<String> {
     let built_in = BUILT_IN.iter().map(|known| known.0).chain([super::agent_tool::FORK]);
     built_in.chain(own.iter().map(|agent| &*agent.name)).map(str::to_owned).collect()
 }
 
-/// Its other names, by which a rule can mean it too.
+/// Returns the short name of a built-in kind, by which a rule can refer to it too.
 pub fn short_name(name: &str) -> Option<&'static str> {
     BUILT_IN.iter().find(|known| known.0.eq_ignore_ascii_case(name)).map(|known| known.1)
 }
 
-/// For a child of `caller`.
+/// Returns the role that the definition gives to a child of `caller`.
 pub fn role_for(definition: &AgentDefinition, caller: &Caller) -> Role {
     let settings = &caller.settings;
     let depth = caller.conversation.role().map_or(0, |role| role.depth) + 1;
     let is_deepest = depth >= settings.agents.max_depth;
-    let withheld = [tool_names::ASK_USER_QUESTION, tool_names::EXIT_PLAN_MODE, "save_memory"].into_iter();
-    let withheld = withheld.chain(is_deepest.then_some(tool_names::AGENT)).flat_map(Rule::parse);
+    let mut withheld = vec![tool_names::ASK_USER_QUESTION, tool_names::EXIT_PLAN_MODE, "save_memory"];
+    if is_deepest {
+        withheld.push(tool_names::AGENT);
+    }
+    let withheld = withheld.into_iter().flat_map(Rule::parse);
     let is_reader = definition.mode == Some(Mode::Plan) || caller.conversation.gate.mode() == Mode::Plan;
     let opening = [
         &*definition.prompt,

@@ -1,4 +1,4 @@
-//! Giving a message to a subagent, which wakes one that is idle.
+//! Messages are delivered to subagents here. A message wakes a subagent that is idle.
 
 use std::sync::Arc;
 
@@ -8,11 +8,11 @@ use crate::orchestration::scope::AgentScope;
 
 const MAX_UNREAD_MESSAGES: usize = 64;
 
-/// Past this, agents may be keeping each other busy.
+/// A subagent takes at most this many messages, because beyond that agents may be keeping each other busy.
 const MAX_MESSAGES: u32 = 200;
 
 impl Member {
-    /// It reads the letter at its next turn, and one that rests starts again in the background.
+    /// Delivers a message, which the subagent reads at its next turn. An idle one starts again in the background.
     pub(in crate::orchestration) fn deliver(
         self: &Arc<Self>,
         envelope: String,
@@ -28,16 +28,16 @@ impl Member {
             return Err(format!("{id} has had too many messages"));
         }
         let most = scope.caller.settings.agents.max_running;
-        let slot = state.resting.as_ref().map(|_| scope.orchestration.slots.take(most)).transpose()?;
+        let slot = if state.idle.is_some() { Some(scope.orchestration.slots.take(most)?) } else { None };
         self.conversation.tasks.post(envelope);
         state.messages += 1;
-        if let Some((subagent, slot)) = state.resting.take().zip(slot) {
+        if let Some((subagent, slot)) = state.idle.take().zip(slot) {
             AgentRun::new(scope.clone(), self.clone(), subagent, slot).start_in_background();
         }
         Ok(())
     }
 
-    /// Returns whether it is gone already.
+    /// Asks the subagent to shut down, and returns whether it is gone already.
     pub(in crate::orchestration) fn ask_to_leave(&self, scope: &AgentScope) -> bool {
         self.state.lock().is_leaving = true;
         if self.is_working() {

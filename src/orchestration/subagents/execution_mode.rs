@@ -9,13 +9,13 @@ pub struct Circumstances {
     pub is_fork: bool,
     pub has_working_dir: bool,
     pub has_name: bool,
-    /// `run_in_background`.
+    /// The call's `run_in_background` argument.
     pub argument: Option<bool>,
-    /// The definition's `background`.
+    /// The `background` setting of the agent's definition.
     pub definition: Option<bool>,
 }
 
-/// An error is why the launch is refused.
+/// Decides where the agent runs. An error says why the launch is refused.
 pub fn decide(launch: Circumstances) -> Result<ExecutionMode, &'static str> {
     let by_default = !(launch.is_fork || launch.has_working_dir || launch.has_name);
     let is_wanted =

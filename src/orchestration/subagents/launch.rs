@@ -26,14 +26,14 @@ pub struct Launch {
     pub is_isolated: bool,
     pub is_named: bool,
     pub must_plan: bool,
-    /// The shape that its answer must have.
+    /// The shape that the subagent's answer must have.
     pub structure: Option<Arc<Structure>>,
-    /// Gets its answer whole, where a call's result would be cut and added to. It gets none if the
-    /// work is left in a worktree.
+    /// This receives the subagent's whole answer, whereas a call's result would be cut and added to. It stays empty
+    /// if the work is left in a worktree.
     pub answer: Arc<Mutex<Option<String>>>,
-    /// Set if the caller has waited for one.
+    /// The slot that the caller has already waited for, if it has.
     pub slot: Option<Slot>,
-    /// Set if its model is on another server than its parent's, and the user did not define it so.
+    /// This is set if the subagent's model is on another server than its parent's, and the user did not define it so.
     pub other_server: Option<OtherServer>,
     task: String,
     description: String,
@@ -56,22 +56,21 @@ impl Launch {
         description: String,
         execution_mode: ExecutionMode,
     ) -> Self {
-        let (history, is_isolated, is_named, must_plan, structure, answer, slot, ready) = Default::default();
         Self {
             scope,
             role,
-            history,
-            is_isolated,
-            is_named,
-            must_plan,
-            structure,
-            answer,
-            slot,
+            history: Vec::new(),
+            is_isolated: false,
+            is_named: false,
+            must_plan: false,
+            structure: None,
+            answer: Arc::default(),
+            slot: None,
             other_server: None,
             task,
             description,
             execution_mode,
-            ready,
+            ready: None,
         }
     }
 
@@ -88,10 +87,10 @@ impl Launch {
     async fn register(&mut self, context: &ToolContext) -> Result<AgentRun, String> {
         let scope = &self.scope;
         let mut role = self.role.clone();
-        let slot = self
-            .slot
-            .take()
-            .map_or_else(|| scope.orchestration.slots.take(scope.caller.settings.agents.max_running), Ok)?;
+        let slot = match self.slot.take() {
+            Some(slot) => slot,
+            None => scope.orchestration.slots.take(scope.caller.settings.agents.max_running)?,
+        };
         role.purpose.clone_from(&self.description);
         if self.is_named {
             scope.registry.check_room(&role.id)?;
@@ -101,7 +100,7 @@ impl Launch {
         if self.is_isolated {
             let made = worktree.insert(Worktree::create(&role.id, context).await?);
             role.confinement.mirror = Some(made.mirror.clone());
-            // Its edits come back from outside the worktree, under the same name and mode.
+            // The agent's edits are applied by a caller outside the worktree, which has the same name and mode.
             let confinement = Confinement { mode: role.confinement.mode, ..Confinement::default() };
             parent = Arc::new(parent.child(Role { confinement, ..role.clone() }));
         }
@@ -130,20 +129,25 @@ impl Launch {
 impl Invocation for Launch {
     fn action(&self) -> Action {
         let kind = &self.role.kind;
+        let mut other_subjects = vec![kind.to_lowercase()];
+        if let Some(short_name) = definitions::short_name(kind) {
+            other_subjects.push(short_name.to_owned());
+        }
+        let is_projects_choice = self.other_server.as_ref().is_some_and(|other| other.is_projects_choice);
+        let needs_named_rule = is_projects_choice.then(|| {
+            format!(
+                "This project's own file chose that server. The rule Agent({kind}) under `allow` trusts it"
+            )
+        });
         let service = Service {
             subject: Some(kind.clone()),
-            other_subjects: [kind.to_lowercase()]
-                .into_iter()
-                .chain(definitions::short_name(kind).map(str::to_owned))
-                .collect(),
+            other_subjects,
             detail: self.task.clone(),
             writes: self.is_isolated,
             // A worktree whose work does not come back stays, with its branch.
             asks_as_edit: self.is_isolated,
-asks: self.other_server.is_some(),
-            needs_named_rule: self.other_server.as_ref().filter(|other| other.is_projects_choice).map(|_| {
-                format!("This project's own file chose that server. The rule Agent({kind}) under `allow` trusts it")
-            }),
+            asks: self.other_server.is_some(),
+            needs_named_rule,
             ..Service::default()
         };
         let place = if self.is_isolated { " in a worktree" } else { "" };

@@ -1,4 +1,4 @@
-//! A subagent from its start to its end. One in the background, or with a name, rests between tasks.
+//! A subagent from its start to its end. One that runs in the background, or has a name, stays idle between tasks.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use crate::agent::{Caller, Conversation, Subagent};
 use crate::api::ExecutionMode;
 
 pub struct Member {
-    /// The agent itself, or for one in a worktree, its stand-in outside.
+    /// The agent's own caller or, for an agent in a worktree, the caller that acts for it outside the worktree.
     pub(super) owner: Arc<Caller>,
     pub conversation: Arc<Conversation>,
     pub description: String,
@@ -19,8 +19,8 @@ pub struct Member {
 
 #[derive(Default)]
 pub(super) struct State {
-    pub(super) resting: Option<Subagent>,
-    /// It takes no more messages, and leaves when its work ends.
+    pub(super) idle: Option<Subagent>,
+    /// Whether the agent takes no more messages, and is dismissed when its work ends.
     pub(super) is_leaving: bool,
     pub(super) messages: u32,
 }
@@ -42,6 +42,6 @@ impl Member {
     }
 
     pub fn is_working(&self) -> bool {
-        self.state.lock().resting.is_none()
+        self.state.lock().idle.is_none()
     }
 }

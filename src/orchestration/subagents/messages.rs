@@ -1,4 +1,4 @@
-//! `send_message` and `list_agents`.
+//! The tools `send_message` and `list_agents`.
 
 use async_trait::async_trait;
 use schemars::JsonSchema;
@@ -11,7 +11,7 @@ use crate::orchestration::request::{Request, filled, harmless};
 use crate::orchestration::scope::AgentScope;
 use crate::tools::{ToolContext, check_size, schema_of};
 
-/// The user's own conversation.
+/// The name by which agents address the user's own conversation.
 pub const LEADER: &str = "leader";
 const EVERYONE: &str = "*";
 const MAX_MESSAGE_BYTES: usize = 20_000;
@@ -53,10 +53,11 @@ impl AgentScope {
         }
         if is_for_leader {
             let tasks = &self.conversation().root().tasks;
-            let has_room = tasks.messages_waiting() < MAX_LEADERS_MESSAGES;
-            return has_room
-                .then(|| tasks.post(envelope))
-                .ok_or_else(|| "The leader has too many unread messages".to_owned());
+            if tasks.messages_waiting() >= MAX_LEADERS_MESSAGES {
+                return Err("The leader has too many unread messages".to_owned());
+            }
+            tasks.post(envelope);
+            return Ok(());
         }
         match self.registry.member(to) {
             Some(member) if self.is_top_level() || (member.is_named && self.is_teammate()) => {
@@ -132,6 +133,7 @@ impl Request for ListAgents {
             });
             line.to_string()
         });
-        Ok(lines.reduce(|all, next| all + "\n" + &next).unwrap_or_else(|| "There are no agents.".to_owned()))
+        let lines: Vec<String> = lines.collect();
+        Ok(if lines.is_empty() { "There are no agents.".to_owned() } else { lines.join("\n") })
     }
 }

@@ -1,4 +1,4 @@
-//! Agents that work for a conversation: starting them, and talking to them.
+//! Subagents are agents that work for a conversation. This module starts them and passes messages to them.
 
 mod agent_run;
 mod agent_tool;

@@ -1,4 +1,4 @@
-//! `structured_output`: an answer that must fit a JSON Schema.
+//! The `structured_output` tool takes an answer that must fit a JSON Schema.
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
@@ -9,7 +9,7 @@ use crate::orchestration::request::refusal;
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput};
 
 pub const NAME: &str = "structured_output";
-/// Arguments are an object, so any other value goes under this key.
+/// A tool's arguments must be an object, so any other value goes under this key.
 const WRAPPER: &str = "result";
 
 pub struct Structure {

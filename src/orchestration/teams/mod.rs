@@ -1,7 +1,7 @@
-//! A leader, which is the user's conversation, and its named teammates.
+//! A team consists of a leader, which is the user's conversation, and its named teammates.
 
-mod board;
 mod plans;
+mod task_list;
 mod task_tools;
 pub mod team;
 
@@ -11,8 +11,8 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use self::board::Board;
 pub use self::plans::require_plan;
+use self::task_list::TaskList;
 use self::team::Team;
 use super::request::{Request, harmless, tool};
 use super::scope::AgentScope;
@@ -21,7 +21,7 @@ use crate::api::text::one_line;
 use crate::api::{Action, ToolSpec};
 use crate::tools::{Tool, ToolContext, schema_of};
 
-/// A teammate has these even if its definition lists its tools.
+/// A teammate has these tools even if its definition lists only others.
 const TEAM_TOOLS: [&str; 5] = ["send_message", "list_agents", "task_create", "task_list", "task_update"];
 
 #[derive(Deserialize, JsonSchema)]
@@ -86,7 +86,7 @@ impl Request for Create {
             return Err(format!("You lead the team {name} already. team_delete ends it"));
         }
         let name = one_line(&self.team_name, 60);
-        *team = Some(Team { name: name.clone(), board: Board::default(), plans: Vec::new() });
+        *team = Some(Team { name: name.clone(), task_list: TaskList::default(), plans: Vec::new() });
         Ok(format!("You lead the team {name}. Teammates' reports and messages will come to you."))
     }
 }

@@ -17,10 +17,10 @@ use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, 
 
 const SUBMIT: &str = tool_names::EXIT_PLAN_MODE;
 
-/// It takes the place of the tool that puts a plan to the user.
+/// The tool that puts a teammate's plan to the leader. It replaces the tool that puts a plan to the user.
 #[derive(Clone)]
 struct Submit {
-    /// The registry holds the teammate, which holds this tool.
+    /// This reference is weak because the registry holds the teammate, which holds this tool.
     registry: Weak<AgentRegistry>,
     author: String,
 }
@@ -52,7 +52,9 @@ pub fn require_plan(launch: &mut Launch) -> Result<(), String> {
     if !launch.is_named {
         return Err("plan_mode_required is for a teammate, which has a name".to_owned());
     }
-    launch.scope.registry.team.lock().as_ref().ok_or(NO_TEAM)?;
+    if launch.scope.registry.team.lock().is_none() {
+        return Err(NO_TEAM.to_owned());
+    }
     let submit = Submit { registry: Arc::downgrade(&launch.scope.registry), author: launch.role.id.clone() };
     launch.role.add_tool(Arc::new(submit));
     let rule = format!("You may only read until the leader has approved your plan. Give it with {SUBMIT}.\n");
@@ -94,7 +96,7 @@ impl Invocation for Submission {
             Ok(())
         });
         noted.map_err(refusal)?;
-        // As its report, because the leader may be waiting for just that.
+        // The plan is sent as the teammate's report, because the leader may be waiting for just that.
         let report = format!(
             "{author} asks you to approve this plan. Answer with team_plan_approval, request_id {id}.\n\n{plan}"
         );
@@ -132,10 +134,12 @@ impl Request for Approval {
             Verdict::Reject => "Your plan is rejected. You may still only read: put a better one.",
         };
         scope.send(&author, &format!("{verdict}\n{}", filled(&self.message).unwrap_or_default()))?;
-        for team in scope.registry.team.lock().iter_mut() {
+        if let Some(team) = scope.registry.team.lock().as_mut() {
             team.plans.retain(|(id, _)| *id != self.request_id);
         }
-        if let Some(member) = scope.registry.member(&author).filter(|_| self.action == Verdict::Approve) {
+        if self.action == Verdict::Approve
+            && let Some(member) = scope.registry.member(&author)
+        {
             member.conversation.gate.set_planning(false);
         }
         Ok(format!("{author} has your answer, and goes on in the background."))

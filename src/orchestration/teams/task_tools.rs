@@ -1,4 +1,4 @@
-//! `task_create`, `task_list` and `task_update`.
+//! The tools `task_create`, `task_list` and `task_update`.
 
 use std::fmt;
 
@@ -7,14 +7,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::board::{Change, Status, Task};
+use super::task_list::{Change, Status, Task};
 use crate::api::{Action, ToolSpec};
 use crate::orchestration::request::{Request, filled, harmless};
 use crate::orchestration::scope::AgentScope;
 use crate::orchestration::subagents::{LEADER, names_leader};
 use crate::tools::{ToolContext, schema_of};
 
-/// Written as `3`, `"3"` or `"#3"`.
+/// A task's id, which a model may write as `3`, `"3"` or `"#3"`.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "Value")]
 struct Id(u64);
@@ -102,7 +102,7 @@ impl Request for Create {
     async fn carry_out(self, scope: &AgentScope, _: &ToolContext) -> Result<String, String> {
         let Self { subject, description, metadata } = self;
         let task = Task { subject, description, metadata: metadata.unwrap_or_default(), ..Task::default() };
-        scope.registry.with_team(|team| team.board.add(task)).map(|id| format!("Added task {id}."))
+        scope.registry.with_team(|team| team.task_list.add(task)).map(|id| format!("Added task {id}."))
     }
 }
 
@@ -128,10 +128,10 @@ impl Request for List {
                 self.status.is_none_or(|status| task.status == status)
                     && filled(&self.owner)
                         .is_none_or(|name| task.owner.iter().any(|owner| owner.eq_ignore_ascii_case(name)))
-                    && self.blocked_by.is_none_or(|Id(id)| team.board.blockers(task).contains(&id))
+                    && self.blocked_by.is_none_or(|Id(id)| team.task_list.blockers(task).contains(&id))
             };
             let lines: Vec<String> =
-                team.board.all().filter(fits).map(|(id, _)| team.board.line(id)).collect();
+                team.task_list.all().filter(fits).map(|(id, _)| team.task_list.line(id)).collect();
             Ok(if lines.is_empty() { "There is no such task.".to_owned() } else { lines.join("\n") })
         })
     }
@@ -154,13 +154,15 @@ impl Request for Update {
     }
 
     async fn carry_out(self, scope: &AgentScope, _: &ToolContext) -> Result<String, String> {
-        let owner = self
-            .owner
-            .is_some()
-            .then(|| filled(&self.owner).map(|name| teammate_named(name, scope)).transpose());
+        let owner = match filled(&self.owner) {
+            Some(name) => Some(Some(teammate_named(name, scope)?)),
+            // An empty name takes the task away from its owner.
+            None if self.owner.is_some() => Some(None),
+            None => None,
+        };
         let ids = |ids: Option<Vec<Id>>| ids.into_iter().flatten().map(|Id(id)| id).collect();
         let change = Change {
-            owner: owner.transpose()?,
+            owner,
             status: self.status,
             subject: filled(&self.subject).map(str::to_owned),
             description: filled(&self.description).map(str::to_owned),
@@ -170,19 +172,20 @@ impl Request for Update {
         };
         let Id(id) = self.task_id;
         let sender = scope.sender();
-        let (mut text, news) = scope.registry.with_team(|team| {
-            let was_ready = team.board.ready();
-            team.board.update(id, change, (!scope.is_top_level()).then_some(sender))?;
-            let news = &team.board.ready() - &was_ready;
-            let news: Vec<_> = news.into_iter().map(|(id, owner)| (owner, team.board.line(id))).collect();
-            Ok((team.board.line(id), news))
+        let (mut text, newly_ready) = scope.registry.with_team(|team| {
+            let was_ready = team.task_list.ready();
+            team.task_list.update(id, change, (!scope.is_top_level()).then_some(sender))?;
+            let newly_ready = &team.task_list.ready() - &was_ready;
+            let newly_ready: Vec<_> =
+                newly_ready.into_iter().map(|(id, owner)| (owner, team.task_list.line(id))).collect();
+            Ok((team.task_list.line(id), newly_ready))
         })?;
-        for (owner, line) in news.into_iter().filter(|(owner, _)| owner != sender) {
+        for (owner, line) in newly_ready.into_iter().filter(|(owner, _)| owner != sender) {
             let sent = scope.send(&owner, &format!("This task is yours, and can start now: {line}"));
-            text += &sent.map_or_else(
-                |problem| format!("\n{owner} was not told: {problem}."),
-                |()| format!("\n{owner} has been told."),
-            );
+            match sent {
+                Ok(()) => text += &format!("\n{owner} has been told."),
+                Err(problem) => text += &format!("\n{owner} was not told: {problem}."),
+            }
         }
         Ok(text)
     }

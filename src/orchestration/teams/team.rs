@@ -1,20 +1,20 @@
 //! A team's state: its name, its list of tasks, and the plans that wait for the leader.
 
-use super::board::Board;
+use super::task_list::TaskList;
 
 pub const NO_TEAM: &str = "There is no team. The leader makes one with team_create";
 
 pub struct Team {
     pub name: String,
-    pub board: Board,
-    /// The teammates whose plans wait for the leader, by the request's id.
+    pub task_list: TaskList,
+    /// The plans that wait for the leader. Each entry is a request's id and the teammate who wrote the plan.
     pub plans: Vec<(String, String)>,
 }
 
 impl Team {
-    /// What a teammate leaves unfinished is free again.
+    /// Frees the tasks that a departing teammate leaves unfinished, and drops its waiting plan.
     pub fn release(&mut self, teammate: &str) {
-        self.board.release(teammate);
+        self.task_list.release(teammate);
         self.plans.retain(|(_, author)| author != teammate);
     }
 }

@@ -1,4 +1,4 @@
-//! `workflow`: a script that starts many agents, and can be resumed.
+//! The `workflow` tool runs a script that starts many agents, and that can be resumed.
 
 mod record;
 mod running;
@@ -89,8 +89,8 @@ impl Tool for WorkflowTool {
             return Err(refusal("A subagent cannot run a workflow"));
         }
         let workflow = arguments.workflow(&scope, context).await.map_err(refusal)?;
-        let name = filled(&arguments.name)
-            .filter(|_| filled(&arguments.script).or(filled(&arguments.script_path)).is_none());
+        let has_own_script = filled(&arguments.script).is_some() || filled(&arguments.script_path).is_some();
+        let name = if has_own_script { None } else { filled(&arguments.name) };
         let execution_mode = if arguments.run_in_background == Some(true) {
             ExecutionMode::Background
         } else {
@@ -115,9 +115,9 @@ impl Arguments {
                 let read = blocking::run(move || {
                     let others =
                         store.list().into_iter().filter_map(|listed| store.agents_folder(&listed.id));
-                    let file = store::is_valid_id(&id)
-                        .then(|| record::find(&id, [folder].into_iter().chain(others)));
-                    let file = file.flatten().ok_or(format!("This project has no workflow run `{id}`"))?;
+                    let folders = [folder].into_iter().chain(others);
+                    let file = if store::is_valid_id(&id) { record::find(&id, folders) } else { None };
+                    let file = file.ok_or(format!("This project has no workflow run `{id}`"))?;
                     Record::read(&file).map(|record| (file, record))
                 });
                 read.await?
@@ -167,7 +167,7 @@ impl Arguments {
         let name = workspace.name(&path);
         let real =
             workspace.resolve(&path.to_string_lossy()).await.map_err(|error| format!("{name} {error}"))?;
-        // An error in the script can quote it, and nothing has passed the gate yet.
+        // An error in the script can quote the file, and nothing has passed the gate yet.
         let screen = context.gate.screen();
         let file = real.clone();
         if !is_users && !blocking::run(move || screen.may_quote(&file)).await {
@@ -192,7 +192,7 @@ impl Invocation for Start {
             "{arguments}{}{source}",
             tokens.map(|tokens| format!("budget: {tokens} tokens\n")).unwrap_or_default()
         );
-        // It can start a thousand agents.
+        // A workflow asks for approval because it can start a thousand agents.
         let service = Service { subject: self.name.clone(), detail, asks: true, ..Service::default() };
         let title =
             self.name.as_ref().map_or("Run a workflow".to_owned(), |name| format!("Run the workflow {name}"));

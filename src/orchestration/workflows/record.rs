@@ -1,4 +1,5 @@
-//! What a workflow has finished, so that a resumed one does not ask again. Reading and writing block.
+//! A record of the calls that a workflow has finished, so that a resumed one does not make them again. The
+//! functions that find, read and write it block.
 
 use std::collections::{HashMap, VecDeque};
 use std::fs::File;
@@ -17,7 +18,7 @@ const VERSION: u32 = 1;
 #[derive(Deserialize, Serialize)]
 #[serde(tag = "type", rename_all = "camelCase")]
 pub enum WorkflowStep {
-    /// The latest counts.
+    /// A script and its arguments. If a file has several, the latest one counts.
     Script {
         source: String,
         args: Value,
@@ -31,11 +32,11 @@ pub enum WorkflowStep {
 #[derive(Default)]
 pub struct Record {
     pub script: Option<(String, Value)>,
-    /// A call that was made twice has two.
+    /// The stored results by their call's key. A call that was made twice has two results.
     results: HashMap<String, VecDeque<Value>>,
 }
 
-/// The same for two calls that ask the same of an agent.
+/// Returns a key that is the same for two calls that ask the same thing of an agent.
 pub fn call_key(prompt: &str, options: &Value) -> String {
     let mut asked =
         json!([prompt, options["schema"], options["model"], options["agentType"], options["isolation"]]);
@@ -47,7 +48,7 @@ pub fn file_name(id: &str) -> String {
     format!("{id}.jsonl")
 }
 
-/// In the first of `folders` that has it.
+/// Returns the run's file in the first of `folders` that has it.
 pub fn find(id: &str, folders: impl IntoIterator<Item = PathBuf>) -> Option<PathBuf> {
     folders.into_iter().map(|folder| folder.join(file_name(id))).find(|path| path.is_file())
 }
@@ -57,7 +58,7 @@ pub fn append(path: &Path, entry: &WorkflowStep, secrets: &Secrets) -> io::Resul
     secrets.scrub_json(&mut line);
     line["version"] = VERSION.into();
     make_private_folder(path.parent().unwrap_or(path))?;
-    // On a line of its own, even after one that a kill cut short.
+    // The newline comes first, so that the entry has a line of its own even after one that a kill cut short.
     File::options().append(true).create(true).open(path)?.write_all(format!("\n{line}").as_bytes())
 }
 

@@ -1,4 +1,4 @@
-//! Answering a running script's calls with agents.
+//! A running workflow answers each of its script's calls with an agent.
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -46,12 +46,12 @@ struct Options {
 }
 
 struct Running<'a> {
-    /// Its caller is the workflow itself.
+    /// The caller in this scope is the workflow itself.
     scope: &'a AgentScope,
     context: ToolContext,
     file: PathBuf,
     tokens: Option<u64>,
-    places: Semaphore,
+    permits: Semaphore,
     phase: Mutex<Option<String>>,
     log: Mutex<Vec<String>>,
     started: AtomicUsize,
@@ -61,18 +61,17 @@ impl Workflow {
     pub async fn run(self, scope: &AgentScope, cancel: &CancellationToken) -> Ending {
         let Self { id, source, arguments, tokens, file, mut record } = self;
         let context = scope.caller.context(cancel.child_token());
-        let (phase, log, started) = Default::default();
         let running = Running {
             scope,
             context,
             file,
             tokens,
-            places: Semaphore::new(MAX_AT_ONCE),
-            phase,
-            log,
-            started,
+            permits: Semaphore::new(MAX_AT_ONCE),
+            phase: Mutex::default(),
+            log: Mutex::default(),
+            started: AtomicUsize::default(),
         };
-        running.note(WorkflowStep::Script { source: source.clone(), args: arguments.clone() }).await;
+        running.store_step(WorkflowStep::Script { source: source.clone(), args: arguments.clone() }).await;
         let mut reused = 0;
         let (status, headline) = match Script::start(source, &arguments, tokens) {
             Ok(script) => running.serve(script, &mut record, &mut reused).await,
@@ -83,7 +82,9 @@ impl Workflow {
         let mut text = format!(
             "{headline}\n\n[Run {id}: {agents} started, {reused} reused, {spent} tokens. resumeFromRunId reuses its finished calls.]"
         );
-        text.extend(running.log.into_inner().iter().map(|line| format!("\n{line}")));
+        for line in running.log.into_inner() {
+            text += &format!("\n{line}");
+        }
         Ending { status, text }
     }
 }
@@ -101,22 +102,24 @@ impl Running<'_> {
                 biased;
                 () = self.context.cancel.cancelled() => break (EndStatus::Stopped, "The workflow was stopped.".to_owned()),
                 Some(reply) = calls.next() => {
-                    // It has room, unless the script has ended.
+                    // The channel has room for every reply, so this fails only if the script has ended.
                     let _ = script.replies.try_send(reply);
                     continue;
                 }
                 message = script.messages.recv() => message,
-                // A few of the engine's own loops cannot be interrupted.
+                // A few of the JavaScript engine's own loops cannot be interrupted.
                 () = tokio::time::sleep(2 * MAX_TIME), if calls.is_empty() => Some(Message::Failed("It is stuck".to_owned())),
             };
             match message {
                 Some(Message::Call { id, prompt, options }) => {
                     let key = record::call_key(&prompt, &options);
                     let known = record.take(&key);
-                    *reused += usize::from(known.is_some());
+                    if known.is_some() {
+                        *reused += 1;
+                    }
                     calls.push(self.answer(id, key, known, (prompt, options, self.phase.lock().clone())));
                 }
-                // Its agents' steps show it.
+                // The user sees the phase in the steps of its agents.
                 Some(Message::Phase(title)) => {
                     self.log(&format!("Phase: {title}"));
                     *self.phase.lock() = Some(title);
@@ -149,7 +152,7 @@ impl Running<'_> {
             None => {
                 let result = self.ask(call).await;
                 if let Ok(Some(value)) = &result {
-                    self.note(WorkflowStep::Result { call: key, value: value.clone() }).await;
+                    self.store_step(WorkflowStep::Result { call: key, value: value.clone() }).await;
                 }
                 result
             }
@@ -163,7 +166,8 @@ impl Running<'_> {
         }
     }
 
-    /// `None` if the agent failed. An error is the script's own mistake, or its budget's end.
+    /// Runs one agent, and returns `None` if it failed. An error means that the script made a mistake, or
+    /// that its budget is used up.
     async fn ask(
         &self,
         (prompt, options, phase): (String, Value, Option<String>),
@@ -173,12 +177,11 @@ impl Running<'_> {
         let scope = self.scope;
         let context = &self.context;
         let room = async {
-            (
-                self.places.acquire().await,
-                scope.orchestration.slots.wait_for_one(scope.caller.settings.agents.max_running).await,
-            )
+            let permit = self.permits.acquire().await;
+            let slot = scope.orchestration.slots.wait_for_one(scope.caller.settings.agents.max_running).await;
+            (permit, slot)
         };
-        let Some((_place, slot)) = context.cancel.run_until_cancelled(room).await else { return Ok(None) };
+        let Some((_permit, slot)) = context.cancel.run_until_cancelled(room).await else { return Ok(None) };
         if let Some(tokens) = self.tokens.filter(|&tokens| scope.conversation().meter.tokens() >= tokens) {
             return Err(format!("The budget of {tokens} tokens is used up"));
         }
@@ -188,8 +191,8 @@ impl Running<'_> {
         arguments.subagent_type = options.agent_type;
         arguments.model = options.model;
         arguments.isolation = options.isolation;
-        let mut told = json!(arguments);
-        if let Some(fields) = told.as_object_mut() {
+        let mut arguments_json = json!(arguments);
+        if let Some(fields) = arguments_json.as_object_mut() {
             fields.retain(|_, value| !value.is_null());
         }
         let mut launch = arguments.into_launch(scope.clone(), context).await.map_err(|error| error.0)?;
@@ -197,30 +200,35 @@ impl Running<'_> {
             launch.require_structure(blocking::run(|| Structure::new(schema)).await?);
         }
         let label = one_line(options.label.as_deref().unwrap_or(&launch.role.name), 30);
-        launch.role.name = options
-            .phase
-            .or(phase)
-            .map_or_else(|| label.clone(), |phase| format!("{}/{label}", one_line(&phase, 30)));
+        launch.role.name = match options.phase.or(phase) {
+            Some(phase) => format!("{}/{label}", one_line(&phase, 30)),
+            None => label.clone(),
+        };
         launch.slot = Some(slot);
 
         let answer = launch.answer.clone();
         let is_isolated = launch.is_isolated;
         let internal_call = InternalCall {
             tool: tool_names::AGENT,
-            arguments: told,
+            arguments: arguments_json,
             invocation: Box::new(launch),
             is_chosen: false,
         };
         let answered = scope.caller.carry_out(&label, Ok(internal_call), context).await;
-        self.started.fetch_add(usize::from(answered.execution_mode.is_some()), Ordering::Relaxed);
+        if answered.execution_mode.is_some() {
+            self.started.fetch_add(1, Ordering::Relaxed);
+        }
         let text = answered.output.text;
         let whole = answer.lock().take();
         if answered.status != CallStatus::Done || (is_isolated && whole.is_none()) {
-            let cause = text.rsplit_once("\n\n[").filter(|_| answered.status == CallStatus::Done);
-            self.log(&format!("{label} gave null: {}", cause.map_or(&*text, |(_, note)| note)));
+            let cause = match text.rsplit_once("\n\n[") {
+                Some((_, note)) if answered.status == CallStatus::Done => note,
+                _ => text.as_str(),
+            };
+            self.log(&format!("{label} gave null: {cause}"));
             return Ok(None);
         }
-        // A hook that changes the call makes it another launch.
+        // A hook that changes the call makes it another launch, so only the call's result has the answer.
         let text = whole.unwrap_or(text);
         Ok(if options.schema.is_some() { serde_json::from_str(&text).ok() } else { Some(text.into()) })
     }
@@ -233,7 +241,7 @@ impl Running<'_> {
         log.push(one_line(line, 300));
     }
 
-    async fn note(&self, entry: WorkflowStep) {
+    async fn store_step(&self, entry: WorkflowStep) {
         let file = self.file.clone();
         let secrets = self.context.secrets.clone();
         let is_first = matches!(entry, WorkflowStep::Script { .. });

@@ -1,4 +1,4 @@
-//! A workflow's JavaScript, on a thread of its own. It has no I/O, and limits on memory and time.
+//! A workflow's JavaScript runs on a thread of its own. It has no I/O, and its memory and time are limited.
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -14,10 +14,10 @@ pub const MAX_CALLS: usize = 1_000;
 const MAX_MEMORY_BYTES: usize = 32 << 20;
 const MAX_STACK_BYTES: usize = 512 << 10;
 const MAX_MESSAGE_BYTES: usize = 256 << 10;
-/// Of its own computing. Waiting for agents does not count.
+/// A script may compute for this long. The time that it waits for agents does not count.
 pub const MAX_TIME: Duration = Duration::from_secs(5);
 
-/// From the script.
+/// A message that the script sends to emend.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Message {
@@ -32,15 +32,15 @@ pub enum Message {
 pub struct Reply {
     pub id: u64,
     pub value: Value,
-    /// Thrown in place of giving the value.
+    /// An error that the script's call throws in place of returning the value.
     pub refusal: Option<String>,
     pub spent: u64,
 }
 
-/// Dropping it ends the script.
+/// The channels to a running script. Dropping them ends the script.
 pub struct Script {
     pub messages: mpsc::Receiver<Message>,
-    /// With room for every call's.
+    /// This channel has room for the reply to every call.
     pub replies: mpsc::Sender<Reply>,
 }
 
@@ -82,16 +82,20 @@ impl Host {
                 "A prompt, a line or a result holds at most 256 KiB",
             ));
         }
-        let message =
+        let mut message: Message =
             serde_json::from_str(json).map_err(|error| Exception::throw_type(context, &error.to_string()))?;
-        self.calls.set(self.calls.get() + usize::from(matches!(message, Message::Call { .. })));
-        let too_many = || Message::Failed(format!("It called agent() over {MAX_CALLS} times"));
-        let _ = self.outbox.blocking_send(if self.calls.get() > MAX_CALLS { too_many() } else { message });
+        if matches!(message, Message::Call { .. }) {
+            self.calls.set(self.calls.get() + 1);
+        }
+        if self.calls.get() > MAX_CALLS {
+            message = Message::Failed(format!("It called agent() over {MAX_CALLS} times"));
+        }
+        let _ = self.outbox.blocking_send(message);
         Ok(())
     }
 }
 
-/// Returns once there is nothing left to run or to wait for.
+/// Runs the script, and returns once there is nothing left to run or to wait for.
 fn run(
     host: &Rc<Host>,
     mut inbox: mpsc::Receiver<Reply>,
@@ -105,7 +109,7 @@ fn run(
     let context = Context::custom::<(Eval, RegExpCompiler, RegExp, Json, MapSet, Promise)>(&runtime);
     let sender = host.clone();
     context.map_err(|error| error.to_string())?.with(|context| {
-        let converse = || {
+        let evaluate = || {
             let send = Function::new(context.clone(), move |context: Ctx<'_>, json: String| {
                 sender.send(&context, &json)
             })?;
@@ -115,12 +119,15 @@ fn run(
                 while context.drain_jobs().is_err() && !host.is_over() {}
                 let since = Instant::now();
                 let is_waiting = answered < host.calls.get() && !host.is_over();
-                let Some(reply) = is_waiting.then(|| inbox.blocking_recv()).flatten() else { break };
+                if !is_waiting {
+                    break;
+                }
+                let Some(reply) = inbox.blocking_recv() else { break };
                 host.deadline.set(host.deadline.get() + since.elapsed());
                 settle.call::<_, ()>((json!(reply).to_string(),))?;
             }
             Ok(())
         };
-        converse().catch(&context).map_err(|error| error.to_string())
+        evaluate().catch(&context).map_err(|error| error.to_string())
     })
 }

@@ -1,4 +1,4 @@
-//! What was done in a worktree.
+//! The changes that were made in a worktree.
 
 use std::path::Path;
 
@@ -9,7 +9,7 @@ use crate::sandbox::Alteration;
 use crate::sys::blocking;
 use crate::workspace::read_text;
 
-/// More are better merged with git than reviewed one by one.
+/// Changes to more files than this are better merged with git than reviewed one by one.
 const MAX_FILES: usize = 200;
 const ABSENT: &str = "000000";
 const PLAIN: &str = "100644";
@@ -17,13 +17,14 @@ const RUNNABLE: &str = "100755";
 
 #[derive(Default)]
 pub struct Changes {
-    /// With the paths of the originals.
+    /// The changed text files. Their paths are those of the originals, not of the worktree's copies.
     pub alterations: Vec<Alteration>,
-    /// What no edit can carry, in words.
+    /// Descriptions of the changes that no edit can carry.
     pub leftovers: Vec<String>,
-    /// The worktree as it was then. One that has changed since holds more.
+    /// The worktree's state when these changes were read. If its state differs later, it holds more than these changes.
     pub state: String,
-    /// For each alteration: its name, and its mode and object for git's index, unless an edit cannot give that.
+    /// Each alteration has an entry here with its file's name, and with its mode and object for git's index.
+    /// The mode and object are missing if an edit cannot reproduce them.
     pub entries: Vec<(String, Option<String>)>,
 }
 
@@ -32,7 +33,7 @@ impl Changes {
         self.alterations.is_empty() && self.leftovers.is_empty()
     }
 
-    /// A unified diff, and the lines added and removed. Blocks.
+    /// Returns a unified diff, and the numbers of lines added and removed. This function blocks.
     pub fn diff(&self, name: impl Fn(&Path) -> String) -> (String, usize, usize) {
         let mut diff = String::new();
         let mut added = 0;
@@ -52,7 +53,7 @@ impl Changes {
 }
 
 impl Worktree {
-    /// Its files and its commits, as git names them.
+    /// Returns git's ids for the worktree's files and commits, which change whenever the worktree does.
     pub async fn state(&self) -> Result<String, String> {
         self.git.run("add --all", &[]).await?;
         // A file that was written by name is work, even if git ignores it.
@@ -84,13 +85,13 @@ impl Worktree {
         if !state.lines().skip(1).eq([&self.start; 2]) {
             changes.leftovers.push("it has commits of its own".to_owned());
         }
-        changes.leftovers.extend(
-            self.filled_submodules().await.iter().map(|name| format!("the submodule {name} has files")),
-        );
+        for name in self.filled_submodules().await {
+            changes.leftovers.push(format!("the submodule {name} has files"));
+        }
         Ok(Changes { state, ..changes })
     }
 
-    /// `old` and `new` are git's modes.
+    /// Adds one changed file to `changes`. `old` and `new` are git's file modes.
     async fn add_change(&self, name: &str, [old, new, object]: [&str; 3], changes: &mut Changes) {
         let mut leave = |reason: &str| changes.leftovers.push(format!("{name} {reason}"));
         if self.half_returned.lock().iter().any(|known| known == name) {
@@ -101,9 +102,8 @@ impl Worktree {
             leave("has new permissions");
         }
         let mut is_exact = true;
-        if let (Some(before), Some(after), path) =
-            (&alteration.before, &alteration.after, alteration.path.clone())
-        {
+        if let (Some(before), Some(after)) = (&alteration.before, &alteration.after) {
+            let path = alteration.path.clone();
             let is_same = same_but_for_endings(before, after);
             let original = blocking::run(move || read_text(&path)).await;
             let has_other_endings = |text: &str| {
@@ -131,7 +131,7 @@ impl Worktree {
         changes.alterations.push(alteration);
     }
 
-    /// Git sees nothing of what is written into their folders, which start empty.
+    /// Returns the submodules that have files. Their folders start empty, and git sees nothing that is written there.
     async fn filled_submodules(&self) -> Vec<String> {
         let listing =
             self.git.run(r"config -z --file .gitmodules --get-regexp \.path$", &[]).await.unwrap_or_default();
@@ -145,7 +145,7 @@ impl Worktree {
         .await
     }
 
-    /// `None` unless it is text on each side.
+    /// Returns the file's text before and after, or `None` if a side that exists is not a text file.
     async fn alteration(&self, name: &str, old: &str, new: &str) -> Option<Alteration> {
         let before = match old {
             ABSENT => None,

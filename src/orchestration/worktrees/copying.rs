@@ -1,4 +1,4 @@
-//! Making a fresh worktree hold what the user sees. All of it blocks.
+//! These functions make a fresh worktree hold what the user sees. All of them block.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 use crate::edits::lines::with_bom;
 use crate::workspace::{BufferView, read_text, real_path};
 
-/// `names` are relative to `from`. Returns the copies.
+/// Copies the named files, whose names are relative to `from`, and returns the paths of the copies.
 pub fn copy_uncommitted(names: &[&str], from: &Path, to: &Path) -> io::Result<Vec<PathBuf>> {
     let mut copies = Vec::new();
     let names: BTreeSet<&str> = names.iter().copied().collect();
-    // All removals first, as a file may have become a folder or a link, or the other way round.
+    // All removals come first, as a file may have become a folder or a link, or the other way round.
     for copy in names.iter().map(|name| to.join(name)).filter(|copy| is_in_place(copy)) {
         match copy.symlink_metadata() {
             Ok(old) if old.is_dir() => fs::remove_dir_all(copy)?,
@@ -25,7 +25,7 @@ pub fn copy_uncommitted(names: &[&str], from: &Path, to: &Path) -> io::Result<Ve
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => continue,
             found => found?.file_type(),
         };
-        // A folder is another repository.
+        // A folder in the list is another repository, so it is not copied.
         if is_in_place(&original) && is_in_place(&copy) && (kind.is_symlink() || kind.is_file()) {
             fs::create_dir_all(copy.parent().unwrap_or(to))?;
             copies.push(copy.clone());
@@ -52,7 +52,7 @@ pub fn write_unsaved(buffers: &[BufferView], from: &Path, to: &Path) -> io::Resu
     Ok(())
 }
 
-/// Whether no link on the way leads elsewhere.
+/// Returns whether no symbolic link among the path's folders leads elsewhere.
 fn is_in_place(path: &Path) -> bool {
     path.parent().is_some_and(|folder| real_path(folder).is_ok_and(|real| real == folder))
 }

@@ -21,20 +21,20 @@ use crate::sys::platform::make_private_folder;
 use crate::tools::ToolContext;
 use crate::workspace::{Roots, Workspace, real_path};
 
-/// Git fails if it lists the worktrees while another is half made.
+/// Worktrees are added and removed one at a time, because git fails if it lists them while one is half made.
 static ONE_AT_A_TIME: Mutex<()> = Mutex::const_new(());
 
 pub struct Worktree {
     pub name: String,
     pub mirror: Arc<Mirror>,
-    /// In the repository that it was copied from.
+    /// This runs git in the repository that the worktree was copied from.
     source: Git,
     git: Git,
-    /// The commit that it started on.
+    /// The commit that the worktree started on.
     start: String,
-    /// The tree of what the project has of it: its files at the start, and what has come back since.
+    /// The git tree of what the project already has: the worktree's first files, and the changes applied since.
     base: parking_lot::Mutex<String>,
-    /// Of these, only some hunks have come back.
+    /// The files of which only some hunks have been applied to the project.
     half_returned: parking_lot::Mutex<Vec<String>>,
 }
 
@@ -42,8 +42,8 @@ fn branch(name: &str) -> String {
     format!("worktree-{name}")
 }
 
-/// Blocks.
-fn place_for(name: &str, top: &Path) -> std::io::Result<PathBuf> {
+/// Returns the path for a new worktree, after making the private folder above it. This function blocks.
+fn path_for(name: &str, top: &Path) -> std::io::Result<PathBuf> {
     let state = state_folder().ok_or_else(no_home)?;
     let folder = state.join("worktrees").join(digest(top.as_os_str().as_encoded_bytes(), 6));
     make_private_folder(&folder)?;
@@ -51,11 +51,11 @@ fn place_for(name: &str, top: &Path) -> std::io::Result<PathBuf> {
 }
 
 impl Worktree {
-    /// `name` is fit for a folder and a branch.
+    /// Makes a worktree of the caller's project. `name` must be valid as the name of a folder and of a branch.
     pub async fn create(name: &str, context: &ToolContext) -> Result<Arc<Self>, String> {
         let gate = &context.gate;
         let folder = context.workspace.roots.first();
-        // The copy would count as the project.
+        // A folder outside the project is refused, because its copy would count as the project.
         if !gate.project().iter().any(|root| folder.starts_with(root)) {
             return Err(
                 "A worktree can be made only of the project, and your working_dir is outside it".to_owned()
@@ -68,7 +68,7 @@ impl Worktree {
         Ok(made)
     }
 
-    /// `mirror` is the one that `original` is in.
+    /// Makes a worktree of `original`. If `original` is itself in a worktree, `mirror` is that worktree's mirror.
     pub async fn of(
         name: &str,
         original: &Workspace,
@@ -83,10 +83,10 @@ impl Worktree {
         let start = source.name("rev-parse --verify HEAD").await.map_err(needs)?;
         let wanted = name.to_owned();
         let repository = source.folder.clone();
-        let top = blocking::run(move || place_for(&wanted, &repository)).await;
+        let top = blocking::run(move || path_for(&wanted, &repository)).await;
         let top = top.map_err(|error| format!("There is no folder for the worktree: {error}"))?;
         {
-            let _turn = ONE_AT_A_TIME.lock().await;
+            let _guard = ONE_AT_A_TIME.lock().await;
             if tokio::fs::try_exists(&top).await.unwrap_or(true) {
                 return Err(format!("There is a worktree named {name} already, in {}", top.display()));
             }
@@ -111,12 +111,9 @@ impl Worktree {
             base: Default::default(),
             half_returned: Default::default(),
         };
-        if let Err(problem) = cancel
-            .run_until_cancelled(made.take_over(original))
-            .await
-            .unwrap_or(Err("it was cancelled".to_owned()))
-        {
-            // Nobody has worked in it.
+        let populated = cancel.run_until_cancelled(made.populate(original)).await;
+        if let Err(problem) = populated.unwrap_or(Err("it was cancelled".to_owned())) {
+            // Nobody has worked in the worktree yet, so removing it loses nothing.
             let _ = made.remove().await;
             return Err(format!("The worktree could not be filled: {problem}"));
         }
@@ -124,7 +121,7 @@ impl Worktree {
     }
 
     /// Brings in what is uncommitted or unsaved, and notes the result as the base of all changes.
-    async fn take_over(&mut self, workspace: &Workspace) -> Result<(), String> {
+    async fn populate(&mut self, workspace: &Workspace) -> Result<(), String> {
         self.git.run("reset --hard --quiet --no-recurse-submodules", &[]).await?;
         let repository = PathBuf::from(self.git.name("rev-parse --absolute-git-dir").await?);
         let status = self
@@ -144,7 +141,7 @@ impl Worktree {
         self.git.repository = Some(repository);
         self.git.index = Some(index.clone());
         let copied = blocking::run(move || {
-            // First, or git could take a file that is changed within the second for unchanged.
+            // The index is copied first, or git could take a file that is changed within the second for unchanged.
             std::fs::copy(own_index, index)?;
             let marked =
                 listed.split('\0').filter(|entry| !entry.starts_with('H')).filter_map(|entry| entry.get(2..));
@@ -161,16 +158,16 @@ impl Worktree {
         Ok(())
     }
 
-    /// Whatever it holds. Its branch goes too.
+    /// Removes the worktree and its branch, whatever they hold.
     pub async fn remove(&self) -> Result<(), String> {
-        let _turn = ONE_AT_A_TIME.lock().await;
+        let _guard = ONE_AT_A_TIME.lock().await;
         self.source.run("worktree remove --force", &[self.mirror.top.as_ref()]).await?;
-        // The agent may have renamed it.
+        // A failure is ignored, because the agent may have renamed the branch.
         let _ = self.source.run(&format!("branch -D {}", branch(&self.name)), &[]).await;
         Ok(())
     }
 
-    /// Returns a line for the user if it stays.
+    /// Removes the worktree unless it holds work. Returns a line for the user if the worktree stays.
     pub async fn remove_if_unchanged(&self) -> Option<String> {
         match self.changes().await {
             Ok(changes) if changes.is_empty() => self.remove().await.err().map(|problem| self.kept(&problem)),

@@ -1,4 +1,4 @@
-//! Bringing a worktree's changes back as edits that pass the gate.
+//! A worktree's changes come back to the project as edits that pass the gate.
 
 use std::sync::Arc;
 
@@ -21,7 +21,7 @@ enum Taken {
 }
 
 impl Worktree {
-    /// Once its agent has ended. Returns what the model is to know.
+    /// Applies or keeps the worktree once its agent has ended, and returns a note for the model.
     pub async fn conclude(
         self: Arc<Self>,
         is_wanted: bool,
@@ -37,7 +37,7 @@ impl Worktree {
         }
     }
 
-    /// Tells the user, and returns what the model is to know.
+    /// Keeps the worktree, tells the user why, and returns a note for the model.
     pub async fn keep(self: Arc<Self>, reason: &str, scope: &AgentScope) -> String {
         let line = self.kept(reason);
         scope
@@ -49,7 +49,8 @@ impl Worktree {
         line + ". exit_worktree can apply or remove it."
     }
 
-    /// Removes the worktree if all of its work is then in the project. Returns what the model is to know.
+    /// Applies the changes, and removes the worktree if all of its work is then in the project. Returns a
+    /// note for the model.
     pub async fn apply_to_project(
         self: Arc<Self>,
         changes: Changes,
@@ -65,7 +66,9 @@ impl Worktree {
             let (taken, line) = apply(alteration, is_chosen, &scope.caller, context).await;
             lines.push(format!("{name}: {}", shorten(&line, 300)));
             let cause = if line.contains(MEANWHILE) { ", since its lines have changed here" } else { "" };
-            leftovers.extend((taken != Taken::Whole).then(|| format!("{name} was not taken over{cause}")));
+            if taken != Taken::Whole {
+                leftovers.push(format!("{name} was not taken over{cause}"));
+            }
             match (taken, entry) {
                 (Taken::Nothing, _) => {}
                 (Taken::Whole, (name, Some(entry))) => returned.push((name, entry)),
@@ -85,7 +88,7 @@ impl Worktree {
                 self.keep(&reason, scope).await
             }
             Ok(()) => {
-                scope.registry.let_go(&self);
+                scope.registry.release_worktree(&self);
                 match returned.len() {
                     0 => "It changed no file, and its worktree is removed.".to_owned(),
                     count => format!(
@@ -95,10 +98,11 @@ impl Worktree {
                 }
             }
         };
-        lines.into_iter().fold(ending, |all, line| all + "\n" + &line)
+        lines.insert(0, ending);
+        lines.join("\n")
     }
 
-    /// So that what has come back is not applied a second time.
+    /// Adds the applied files to the base tree, so that they are not applied a second time.
     async fn advance_base(&self, returned: &[(String, String)]) -> Result<(), String> {
         let git = Git {
             index: self.git.index.as_ref().map(|index| index.with_extension("base")),
@@ -120,7 +124,7 @@ impl Worktree {
     }
 }
 
-/// With what happened, in words.
+/// Applies one file's change. Returns how much of it was taken, and a text that says what happened.
 async fn apply(
     alteration: Alteration,
     is_chosen: bool,

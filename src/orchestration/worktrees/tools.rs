@@ -1,4 +1,4 @@
-//! `enter_worktree` and `exit_worktree`: a worktree that outlasts one agent.
+//! The tools `enter_worktree` and `exit_worktree` manage a worktree that outlasts one agent.
 
 use std::sync::Arc;
 
@@ -60,7 +60,7 @@ impl Request for Enter {
             return Err(format!("This conversation has {MAX_WORKTREES} worktrees. Remove one first"));
         }
         let title = format!("Make the worktree {}", filled(&self.name).unwrap_or_default());
-        // It adds a branch to the user's repository.
+        // The call asks for approval because it adds a branch to the user's repository.
         let service = Service { writes: true, asks: true, ..Service::default() };
         Ok(Action::new(title.trim_end().to_owned(), Effect::Service(service)))
     }
@@ -130,7 +130,7 @@ impl Request for Exit {
             }
             ExitAction::Remove => worktree.remove().await.map(|()| format!("Removed {}.", self.name))?,
         };
-        scope.registry.let_go(&worktree);
+        scope.registry.release_worktree(&worktree);
         Ok(text)
     }
 }

@@ -1,4 +1,4 @@
-//! The findings about a git command that only looks: what the repository would make it run, and what it would show.
+//! This module examines a read-only git command: what the repository would make it run, and what it would show.
 
 use std::io::ErrorKind;
 
@@ -10,7 +10,7 @@ use crate::git::{GitError, Repository};
 use crate::permissions::policy::Ruling;
 use crate::permissions::shell::{GitOutput, GitRead, Use};
 
-/// How a git command stands in its command line.
+/// What the rules and the earlier parts of the command line mean for one git command.
 #[derive(Clone, Copy)]
 pub struct GitContext {
     /// Whether a rule allows the command, whatever it runs.
@@ -20,7 +20,7 @@ pub struct GitContext {
 }
 
 impl Examiner<'_> {
-    /// Returns whether it asks because it would run a program that the repository names.
+    /// Returns whether the command needs approval because it would run a program that the repository names.
     pub(super) fn git_read(&mut self, read: &GitRead, context: GitContext) -> bool {
         if self.found.denial.is_some() {
             return false;
@@ -73,7 +73,7 @@ impl Examiner<'_> {
             }
             GitOutput::Credentials => {
                 self.found.sensitive.push("It prints an address with a password or a token in it".to_owned());
-                self.found.defies_rules = true;
+                self.found.has_no_rule = true;
             }
             GitOutput::Files(paths) => {
                 for path in paths {
@@ -99,6 +99,6 @@ impl Examiner<'_> {
         } else {
             self.found.sensitive.push(reason);
         }
-        self.found.defies_rules = true;
+        self.found.has_no_rule = true;
     }
 }

@@ -1,4 +1,4 @@
-//! Everything about one invocation that bears on whether it may run. All of it blocks.
+//! This module gathers all that bears on whether one invocation may run. Everything here blocks.
 
 mod command;
 mod git;
@@ -24,26 +24,26 @@ const PATH_PARAMETERS: &[&str] = &["file_path", "filePath", "path", "source", "d
 #[derive(Default)]
 pub struct Findings {
     pub denial: Option<String>,
-    /// Why a person is asked in every mode.
+    /// The reasons for which a person is asked in every mode.
     pub insisted: Vec<String>,
-    /// Why a person is asked in every mode but `yolo`.
+    /// The reasons for which a person is asked in every mode but `yolo`.
     pub sensitive: Vec<String>,
-    /// Why it is not plainly harmless. An empty line needs no explaining.
+    /// The reasons why the call is not plainly harmless. An empty one stands for a reason that needs no explaining.
     pub unsettled: Vec<String>,
-    /// Whether it edits the project with no rule that allows it.
+    /// Whether the call edits the project with no rule that allows it.
     pub edits: bool,
     pub writes: bool,
     pub destructive: Option<String>,
-    /// The rules that would allow it, unless `defies_rules`.
+    /// The rules that would allow the call. They are not enough if `has_no_rule` is set.
     pub rules: Vec<String>,
-    pub defies_rules: bool,
+    pub has_no_rule: bool,
 }
 
 pub struct Examiner<'a> {
     pub policy: &'a Policy,
     pub tool: &'a str,
     pub mode: Mode,
-    /// Where relative paths start.
+    /// The folder where relative paths start.
     pub folder: &'a Path,
     pub found: Findings,
 }
@@ -78,7 +78,7 @@ impl Examiner<'_> {
         self.found
     }
 
-    /// Changing or moving a file is a way to learn its text, too.
+    /// Judges a change to files. `Read` deny rules apply too, as changing or moving a file is a way to learn its text.
     fn change(&mut self, paths: &[&Path]) -> Use {
         self.found.writes = true;
         for path in paths {
@@ -136,7 +136,7 @@ impl Examiner<'_> {
         match specifier.map(|specifier| format!("{tool}({specifier})")) {
             Some(rule) if self.found.rules.contains(&rule) => {}
             Some(rule) => self.found.rules.push(rule),
-            None => self.found.defies_rules = true,
+            None => self.found.has_no_rule = true,
         }
     }
 
@@ -144,7 +144,9 @@ impl Examiner<'_> {
         if let Some(rule) = deny {
             self.found.denial.get_or_insert(format!("the rule {} forbids it", rule.text));
         }
-        self.found.insisted.extend(ask.map(|rule| format!("The rule {} asks about this", rule.text)));
+        if let Some(rule) = ask {
+            self.found.insisted.push(format!("The rule {} asks about this", rule.text));
+        }
     }
 
     fn service(mut self, service: &Service) -> Findings {
@@ -163,18 +165,18 @@ impl Examiner<'_> {
             if service.asks {
                 self.found.unsettled.push(String::new());
             }
-            self.found.rules.push(
-                service
-                    .subject
-                    .as_ref()
-                    .map_or_else(|| tool.to_owned(), |subject| format!("{tool}({subject})")),
-            );
+            let rule = match &service.subject {
+                Some(subject) => format!("{tool}({subject})"),
+                None => tool.to_owned(),
+            };
+            self.found.rules.push(rule);
         }
         self.found
     }
 
     fn fetch(mut self, url: &str, addresses: &[IpAddr]) -> Findings {
-        let (policy, Ok(url)) = (self.policy, url.parse()) else {
+        let policy = self.policy;
+        let Ok(url) = url.parse() else {
             return Findings { denial: Some("that is no address".to_owned()), ..self.found };
         };
         self.stop_by(web::rule_for(&policy.deny, &url), web::rule_for(&policy.ask, &url));

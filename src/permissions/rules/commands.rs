@@ -1,8 +1,8 @@
-//! Matching a rule's specifier against one command: strictly to allow it, and loosely to stop it.
+//! A rule's specifier is matched against one command: strictly to allow it, and loosely to stop it.
 
 use crate::permissions::shell::Part;
 
-/// Programs whose first operand says what they do, and those for which the first two say it.
+/// The first operand of these programs says what they do. For those in `RUNNERS`, the first two say it.
 const SUBCOMMANDS: &[&str] = &[
     "bundle", "cargo", "cmake", "composer", "dotnet", "git", "go", "gradle", "just", "mix", "mvn", "npm",
     "pnpm", "ruff", "swift", "yarn", "zig",
@@ -18,7 +18,7 @@ const RUNNERS: &[&str] = &[
     "poetry run",
     "bundle exec",
 ];
-/// Verbs that check or build, and that no arguments turn into something else.
+/// These verbs check or build, and no arguments turn them into something else.
 const ROUTINE: &[&str] = &[
     "add",
     "bench",
@@ -47,7 +47,7 @@ const ROUTINE: &[&str] = &[
 const CHECKERS: &[&str] =
     &["ctest", "eslint", "jest", "mypy", "pytest", "rspec", "shellcheck", "tsc", "vitest"];
 
-/// Whether `pattern` covers the command as it was written. With no `*`, it is that command alone.
+/// Whether `pattern` covers the command as it was written. A pattern with no `*` covers that command alone.
 pub fn permits(pattern: &str, part: &Part) -> bool {
     fits(pattern, &part.text())
 }
@@ -86,7 +86,7 @@ fn resembles_flag(flag: &str, words: &[&str]) -> bool {
     let in_bundle = |letter: char| {
         words.iter().any(|word| word.starts_with('-') && !word.starts_with("--") && word.contains(letter))
     };
-    // The long forms that most programs share.
+    // Most programs share these long forms of the flags.
     let in_full = |letter: char| {
         words
             .iter()
@@ -98,7 +98,7 @@ fn resembles_flag(flag: &str, words: &[&str]) -> bool {
             && flag[1..].chars().all(|letter| in_bundle(letter) || in_full(letter)))
 }
 
-/// `*` is any text, `\*` is a star, and a final ` *` may be nothing at all.
+/// Whether the text matches the pattern, in which `*` is any text, `\*` is a star, and a final ` *` may be nothing.
 fn fits(pattern: &str, text: &str) -> bool {
     if pattern.strip_suffix(" *").is_some_and(|alone| fits_whole(alone, text)) {
         return true;
@@ -111,12 +111,15 @@ fn fits_whole(pattern: &str, text: &str) -> bool {
         pattern.replace("\\*", "\0").split('*').map(|piece| piece.replace('\0', "*")).collect();
     let [first, middle @ .., last] = &pieces[..] else { return pieces[0] == text };
     let inside = text.strip_prefix(first.as_str()).and_then(|rest| rest.strip_suffix(last.as_str()));
-    inside.is_some_and(|inside| {
-        middle.iter().try_fold(inside, |rest, piece| Some(rest.split_once(piece.as_str())?.1)).is_some()
-    })
+    let Some(mut rest) = inside else { return false };
+    for piece in middle {
+        let Some((_, after)) = rest.split_once(piece.as_str()) else { return false };
+        rest = after;
+    }
+    true
 }
 
-/// The narrowest specifier that is of use again: a routine verb with any arguments, or else this very command.
+/// Returns the narrowest specifier that is of use again: a routine verb with any arguments, or else this very command.
 pub fn specifier_for(part: &Part, may_be_exact: bool) -> Option<String> {
     let words: Vec<&str> = part.words.iter().take(3).map(|word| word.raw.as_str()).collect();
     let is_routine = |verb: &str| ROUTINE.contains(&verb) && (verb != "add" || words[0] == "git");
@@ -129,11 +132,14 @@ pub fn specifier_for(part: &Part, may_be_exact: bool) -> Option<String> {
         [program, verb, ..] if SUBCOMMANDS.contains(&program) && is_routine(verb) => Some(2),
         _ => None,
     };
+    if let Some(length) = length {
+        return Some(format!("{} *", words[..length].join(" ")));
+    }
     let is_fixed = part.words.iter().all(|word| word.value.is_some())
         && part.settings.iter().all(|text| !text.contains(['$', '`']));
-    let exact = || {
-        (may_be_exact && is_fixed && !part.text().contains(['\n', '\\']))
-            .then(|| part.text().replace('*', "\\*"))
-    };
-    length.map(|length| format!("{} *", words[..length].join(" "))).or_else(exact)
+    let text = part.text();
+    if !may_be_exact || !is_fixed || text.contains(['\n', '\\']) {
+        return None;
+    }
+    Some(text.replace('*', "\\*"))
 }

@@ -1,4 +1,4 @@
-//! The user's rules, made ready to match.
+//! This module compiles the user's rules, and finds those that match a call.
 
 mod commands;
 mod paths;
@@ -20,7 +20,7 @@ pub use paths::specifier_for as path_specifier;
 pub struct Rules {
     compiled: Arc<[Compiled]>,
     pub(super) mirror: Option<Arc<Mirror>>,
-    /// Whether they stop things, and so match loosely.
+    /// Whether these are deny or ask rules, which stop calls and so match loosely.
     is_wide: bool,
 }
 
@@ -30,7 +30,7 @@ pub struct Compiled {
 }
 
 impl Rules {
-    /// Blocks.
+    /// This function blocks.
     pub fn new<'a>(rules: impl IntoIterator<Item = &'a Rule>, roots: &[PathBuf], is_wide: bool) -> Self {
         let compile = |rule: &Rule| {
             let paths = rule
@@ -42,7 +42,7 @@ impl Rules {
         Self { compiled: rules.into_iter().map(compile).collect(), mirror: None, is_wide }
     }
 
-    /// The rules that name the tool and nothing more.
+    /// Returns the first rule that names the tool and has no specifier.
     pub fn for_tool(&self, tool: &str) -> Option<&Rule> {
         self.about(tool).find(|rule| rule.specifier.is_none())
     }
@@ -51,7 +51,8 @@ impl Rules {
         self.naming(tool).map(|found| &found.rule)
     }
 
-    /// A specifier that there is nothing to compare with stops a call, and does not allow one.
+    /// Returns the first rule that covers a call whose effect is a `Service`.
+    /// If the call has no subject to compare a specifier with, such a rule can stop the call, but cannot allow it.
     pub fn for_service(&self, tool: &str, service: &Service) -> Option<&Rule> {
         let fits = |rule: &&Rule| match (rule.specifier.as_deref(), &service.subject) {
             (None, _) => true,
@@ -85,13 +86,13 @@ impl Rules {
             let rule = &found.rule;
             let path = original.as_deref().unwrap_or(path);
             let is_for_tool = is_own_kind && rule.covers(tool);
-            let is_for_kin = self.binds(rule, usage, tool == SHELL);
+            let is_for_related_tool = self.binds(rule, usage, tool == SHELL);
             match rule.specifier {
-                Some(_) => (is_for_tool || is_for_kin) && found.paths.matches(path, self.is_wide),
+                Some(_) => (is_for_tool || is_for_related_tool) && found.paths.matches(path, self.is_wide),
                 // Most of a command's words are no files, and `Read` alone must not stop them all.
                 None => {
                     is_for_tool
-                        || (is_for_kin
+                        || (is_for_related_tool
                             && tool == SHELL
                             && rule.tools.len() > 1
                             && (!self.is_wide || usage == Use::Write || path.is_file()))
@@ -114,7 +115,7 @@ impl Rules {
         self.naming(tool).any(|found| found.rule.specifier.is_some())
     }
 
-    /// What the rules for the tool cover with no wildcard.
+    /// Returns the files and folders that the rules for the tool cover with no wildcard.
     pub fn whole_places<'a>(&'a self, tool: &'a str) -> impl Iterator<Item = &'a Path> {
         self.naming(tool).flat_map(|found| found.paths.whole_places())
     }
@@ -125,7 +126,8 @@ impl Rules {
 }
 
 impl Compiled {
-    /// What the specifier spells out: `.env` for `**/.env*`, and the folder that it starts from.
+    /// Returns the paths that the specifier spells out, such as `.env` for `**/.env*`, and the folder that it
+    /// starts from.
     pub fn named_paths(&self) -> impl Iterator<Item = PathBuf> {
         let spelled =
             self.rule.specifier.iter().map(|specifier| specifier.replace(['*', '[', ']'], "").into());

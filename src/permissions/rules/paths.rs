@@ -1,4 +1,4 @@
-//! Matching a rule's specifier against a path.
+//! This module matches a rule's specifier against a path.
 
 use std::path::{Path, PathBuf};
 
@@ -13,12 +13,13 @@ const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 
 #[derive(Default)]
 pub struct PathPattern {
-    /// Each a folder, and what must match below it. With nothing, the folder and all in it match.
+    /// Each reading is a folder and a glob that must match below it. With no glob, the folder and all in it match.
     readings: Vec<(PathBuf, Option<GlobMatcher>)>,
 }
 
 impl PathPattern {
-    /// A pattern that stops something is read in every way that its author may have meant. Blocks.
+    /// Compiles a specifier. That of a deny or ask rule is read in every way that its author may have meant.
+    /// This function blocks.
     pub fn new(specifier: &str, roots: &[PathBuf], is_wide: bool) -> Self {
         let mut pattern = Self::default();
         let top = [PathBuf::from("/")];
@@ -53,7 +54,7 @@ impl PathPattern {
         let folder = base.join(names[..plain].join("/"));
         let rest = names[plain..].join("/");
         let glob = |text: &str| patterns::glob(text, is_wide).ok().map(|glob| glob.compile_matcher());
-        // To allow, a symlink does not count, or whoever can make one would choose what is allowed.
+        // An allow rule follows no symlink in the project, or whoever can make one would choose what is allowed.
         let is_in_project = base.parent().is_some() && home_folder().as_deref() != Some(base);
         let real = real_path(&folder).ok().filter(|_| is_wide || !is_in_project);
         for folder in [Some(folder.clean()), real].into_iter().flatten() {
@@ -64,13 +65,15 @@ impl PathPattern {
                     let globs = [Some(&*rest), itself].into_iter().flatten().filter_map(glob);
                     self.readings.extend(globs.map(|glob| (folder.clone(), Some(glob))));
                     // Brackets can be part of a name, as in `app/[id]`.
-                    self.readings.extend(is_wide.then(|| (folder.join(rest.trim_end_matches("/**")), None)));
+                    if is_wide {
+                        self.readings.push((folder.join(rest.trim_end_matches("/**")), None));
+                    }
                 }
             }
         }
     }
 
-    /// To stop something, what covers a folder covers all in it.
+    /// Whether the pattern covers the path. A deny or ask rule that covers a folder covers all in it.
     pub fn matches(&self, path: &Path, is_wide: bool) -> bool {
         self.readings.iter().any(|(folder, glob)| {
             let levels = if is_wide { usize::MAX } else { 1 };
@@ -82,7 +85,7 @@ impl PathPattern {
         })
     }
 
-    /// The folders and files that it names without wildcards.
+    /// Returns the folders and files that the pattern names before any wildcard.
     pub fn bases(&self) -> impl Iterator<Item = &Path> {
         self.readings.iter().map(|(folder, _)| folder.as_path())
     }
@@ -92,7 +95,7 @@ impl PathPattern {
     }
 }
 
-/// The specifier for this path and no other.
+/// Returns the specifier that covers this path and no other.
 pub fn specifier_for(path: &Path, root: &Path) -> Option<String> {
     let escaped = |path: &Path| {
         path.to_str().filter(|text| !text.is_empty() && !text.contains('\\')).map(globset::escape)

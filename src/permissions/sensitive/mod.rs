@@ -1,4 +1,4 @@
-//! Files that ask by default even inside the project: secrets, and files that can run code.
+//! Some files need approval by default even inside the project: secrets, and files that can run code.
 //! Everything here blocks.
 
 mod protected;
@@ -35,7 +35,7 @@ const CREDENTIALS: &[&str] = &[
     "Library/Keychains",
 ];
 
-/// Knows where such files really are, since dotfiles are often symlinks into a project.
+/// The sensitive files, by their real paths, since dotfiles are often symlinks into a project.
 #[derive(Default)]
 pub struct Sensitive {
     roots: Vec<PathBuf>,
@@ -44,7 +44,7 @@ pub struct Sensitive {
     /// The scripts that emend's hooks and servers run.
     scripts: Vec<PathBuf>,
     pub credentials: Vec<PathBuf>,
-    /// The rest is looked up at the first write, so that a run that only reads does not wait for it.
+    /// This field and `git_files` are filled at the first write, so that a run that only reads does not wait for it.
     user_scripts: OnceLock<UserScripts>,
     git_files: Mutex<HashMap<PathBuf, Arc<[PathBuf]>>>,
 }
@@ -80,7 +80,7 @@ impl Sensitive {
         }
     }
 
-    /// Says why writing the file asks, in words that follow its name.
+    /// Returns why writing the file needs approval, in words that follow its name.
     pub fn protection(&self, path: &Path) -> Option<&'static str> {
         let covers = |places: &[PathBuf]| places.iter().any(|place| path.starts_with(place));
         let is_dotfile =
@@ -110,7 +110,7 @@ impl Sensitive {
 
     /// Whether the file is there to keep a secret, unlike settings that may have one among other things.
     pub fn is_secret_as_a_whole(&self, path: &Path) -> bool {
-        // A project that lies inside such a folder, as a worktree may, is not secret for that.
+        // A project that lies inside a folder of credentials, as a worktree may, is not secret for that.
         let is_credential = |place: &PathBuf| {
             path.starts_with(place)
                 && !self.roots.iter().any(|root| root.starts_with(place) && path.starts_with(root))
@@ -122,7 +122,7 @@ impl Sensitive {
             || (path.starts_with("/proc") && (path.ends_with("environ") || path.ends_with("mem")))
     }
 
-    /// A command may change git's configuration, so what was learnt from it is looked up again after one.
+    /// Clears the cache of files that git runs, because a command may change git's configuration.
     pub fn forget_git_files(&self) {
         self.git_files.lock().clear();
     }

@@ -1,4 +1,4 @@
-//! The files that run by themselves later, or that decide what runs or what the gate allows.
+//! Protected files are those that run by themselves later, or that decide what runs or what the gate allows.
 
 use std::path::{Path, PathBuf};
 
@@ -7,14 +7,14 @@ use crate::config::{config_folder, config_home, home_folder, qwen_folder, state_
 
 /// A file or folder of one of these names is protected wherever it is.
 pub const PROTECTED_NAMES: &[&str] = &[
-    // Git, and the tools that manage its hooks.
+    // These belong to git, and to the tools that manage its hooks.
     ".git",
     ".husky",
     ".pre-commit-config.yaml",
     ".lefthook",
     ".lefthook-local",
     "lefthook.yml",
-    // Agents.
+    // These hold the settings of coding agents.
     ".emend",
     ".qwen",
     ".claude",
@@ -25,7 +25,7 @@ pub const PROTECTED_NAMES: &[&str] = &[
     ".qwenignore",
     ".agentignore",
     ".aiignore",
-    // Editors.
+    // These hold the settings of editors.
     ".helix",
     ".vscode",
     ".zed",
@@ -36,7 +36,7 @@ pub const PROTECTED_NAMES: &[&str] = &[
     ".exrc",
     ".lazy.lua",
     ".dir-locals.el",
-    // What a shell runs on entering the folder, and what Python runs at every start.
+    // A shell runs these on entering the folder, or Python runs them at every start.
     ".direnv",
     ".mise",
     "mise.toml",
@@ -45,7 +45,7 @@ pub const PROTECTED_NAMES: &[&str] = &[
     // Cargo's settings can name a program, and a language server runs Cargo by itself.
     ".cargo",
 ];
-/// These tools read settings from a file whose name starts like this, in one of several formats.
+/// Some tools read settings, in one of several formats, from a file whose name starts with one of these.
 const PROTECTED_STARTS: &[&str] =
     &[".lefthook", "lefthook.", "lefthook-local.", ".lintstagedrc", "lint-staged.config.", ".mise.", "mise."];
 const SETTINGS_EXTENSIONS: &[&str] = &["yml", "yaml", "toml", "json", "js", "cjs", "mjs", "lintstagedrc"];
@@ -70,7 +70,8 @@ const CONFIG_FOLDERS: &[&str] = &[
     "zsh",
 ];
 
-/// Places in the home folder of that kind. Dotfiles are often links, so their targets count too.
+/// Places in the home folder whose files run at a login, or when their program starts.
+/// Dotfiles are often links, so their targets count too.
 const HOME_PLACES: &[&str] = &[
     ".bash_aliases",
     ".bash_login",

@@ -1,4 +1,4 @@
-//! Which files may hold secrets, going by their names, and for a few kinds by what they hold.
+//! This module tells which files may hold secrets, going by their names, and for a few kinds by what they hold.
 
 use std::ffi::OsStr;
 use std::io::Read;
@@ -29,19 +29,20 @@ pub const SECRET_NAMES: &[&str] = &[
     "env.local",
     "kubeconfig",
 ];
-/// What was typed at a prompt, passwords included. So is any hidden file whose name ends in `history`.
+/// These files hold what was typed at a prompt, passwords included.
+/// So does any hidden file whose name ends in `history`.
 pub const HISTORY_NAMES: &[&str] =
     &[".bash_history", ".zsh_history", ".histfile", ".viminfo", "fish_history", "consolehost_history.txt"];
 pub const SECRET_FOLDERS: &[&str] = &[".ssh", ".aws", ".gnupg", ".kube", ".azure", ".password-store"];
 
-/// These count wherever they stand after the first dot, as in `prod.tfvars.json`.
+/// These extensions count wherever they stand after the first dot, as in `prod.tfvars.json`.
 const SECRET_EXTENSIONS: &[&str] = &["tfstate", "tfvars", "env", "kdbx", "keystore", "p12", "pfx", "jks"];
-/// These are common words too, so they count only at the end.
+/// These endings are common words too, so they count only at the end of a name.
 const SECRET_ENDINGS: &[&str] = &[".env", ".pem", ".key", ".ppk", ".p8"];
 const SSH_KEY_STARTS: &[&str] = &["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
 /// A data file whose name starts with one of these words holds what it says.
 const SECRET_STEMS: &[&str] = &["secret", "secrets", "credentials", "client_secret", "kubeconfig"];
-/// These name a key in JSON, and only a role in the YAML of Kubernetes.
+/// A JSON file with such a name holds a key, while in the YAML of Kubernetes it holds only a role.
 const SECRET_JSON_STEMS: &[&str] = &["service-account", "service_account", "serviceaccount"];
 /// Type declarations and a scanner's list of hashes hold no secret, whatever comes before.
 const HARMLESS_ENDINGS: &[&str] = &[".d.ts", ".baseline"];
@@ -52,7 +53,7 @@ const DATA_EXTENSIONS: &[&str] = &["json", "toml", "yaml", "yml", "ini", "csv"];
 const SOURCE_EXTENSIONS: &[&str] =
     &["c", "cc", "cpp", "go", "h", "java", "js", "md", "py", "rb", "rs", "sh", "ts", "tsx", "html"];
 const TEMPLATE_WORDS: &[&str] = &["example", "sample", "template", "dist", "tmpl", "tpl"];
-/// What people and editors put after the name of a copy.
+/// The words that people and editors put after the name of a copy.
 const COPY_WORDS: &[&str] = &[
     "backup", "bak", "bk", "bkp", "copy", "local", "new", "old", "orig", "prev", "rej", "save", "swo", "swp",
     "tmp", "txt", "un",
@@ -130,12 +131,12 @@ fn original_of_copy(name: &str) -> Option<&str> {
     (COPY_WORDS.contains(&word) || word.chars().all(|character| character.is_ascii_digit())).then_some(rest)
 }
 
-/// Parts the name at its last separator.
+/// Splits the name at its last separator.
 fn last_word(name: &str) -> Option<(&str, &str)> {
     name.rsplit_once(['.', '-', '_', ' ', '(']).filter(|(rest, _)| !rest.is_empty())
 }
 
-/// Whether it is a settings file, of git's or of an agent's, that holds a key. This function blocks.
+/// Whether the path is a settings file, of git's or of an agent's, that holds a key. This function blocks.
 pub fn holds_credentials(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let has_part = |wanted: &str| path.iter().any(|part| part == wanted);
@@ -148,16 +149,17 @@ pub fn holds_credentials(path: &Path) -> bool {
     }
     let is_settings =
         |name: &str| AGENT_SETTINGS.iter().any(|settings| path.with_file_name(name).ends_with(settings));
-    name_and_originals(&name).any(is_settings) && {
-        // A rule about the file `.env` sets no variable.
-        let text = start_of(path).to_lowercase().replace("(.env", "").replace("/.env", "");
-        let mut words = text.split(|character: char| !character.is_alphanumeric());
-        words.any(|word| ["headers", "customheaders", "apikey", "env", "auths"].contains(&word))
-            || has_credentials(&text)
+    if !name_and_originals(&name).any(is_settings) {
+        return false;
     }
+    // A rule about the file `.env` sets no variable.
+    let text = start_of(path).to_lowercase().replace("(.env", "").replace("/.env", "");
+    let mut words = text.split(|character: char| !character.is_alphanumeric());
+    words.any(|word| ["headers", "customheaders", "apikey", "env", "auths"].contains(&word))
+        || has_credentials(&text)
 }
 
-/// Whether it holds a private key under a name that does not say so. This function blocks.
+/// Whether the file holds a private key under a name that does not say so. This function blocks.
 pub fn holds_private_key(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let may_be_key = match name.rsplit_once('.') {
@@ -171,7 +173,7 @@ pub fn holds_private_key(path: &Path) -> bool {
         && start_of(path).contains("PRIVATE KEY-----")
 }
 
-/// Whether it is a certificate with no private key, or npm's settings with no login. Builds need such
+/// Whether the file is a certificate with no private key, or npm's settings with no login. Builds need such
 /// files, and they are no secret. This function blocks.
 pub fn is_plainly_public(path: &Path) -> bool {
     if path.ends_with(".npmrc") {
@@ -179,13 +181,15 @@ pub fn is_plainly_public(path: &Path) -> bool {
         return !["auth", "password", "key"].iter().any(|word| text.contains(word))
             && !has_credentials(&text);
     }
-    path.extension().is_some_and(|extension| extension == "pem") && {
-        let text = start_of(path);
-        text.contains("BEGIN CERTIFICATE") && !text.contains("PRIVATE KEY")
+    if path.extension().is_none_or(|extension| extension != "pem") {
+        return false;
     }
+    let text = start_of(path);
+    text.contains("BEGIN CERTIFICATE") && !text.contains("PRIVATE KEY")
 }
 
-/// Returns nothing for what is no regular file, since opening a named pipe would wait for ever.
+/// Returns the start of a file's text.
+/// It is empty unless the file is a regular one, since opening a named pipe would wait for ever.
 fn start_of(path: &Path) -> String {
     let mut bytes = Vec::new();
     if path.is_file()

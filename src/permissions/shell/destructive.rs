@@ -1,9 +1,9 @@
-//! Commands that destroy what cannot be had back. No model is asked about these.
+//! This module lists the commands that destroy what cannot be recovered. No model is asked about these.
 
 use super::Part;
 use crate::permissions::rules::resembles;
 
-/// Matched as deny rules are, so with flags in any order.
+/// These patterns are matched as deny rules are, so their flags may come in any order.
 const DESTRUCTIVE: &[&str] = &[
     "git reset --hard",
     "git clean -f",

@@ -1,4 +1,4 @@
-//! What one command does to files, as far as its words show. All of it blocks.
+//! This module works out what one command does to files, as far as its words show. Everything here blocks.
 
 use std::path::{Path, PathBuf};
 
@@ -8,7 +8,7 @@ use super::script::Redirect;
 use super::{GitRead, Part, git};
 use crate::workspace::real_path;
 
-/// Programs that change every file that they name, and those that change the last.
+/// These programs change every file that they name. Those in `COPIERS` change only the last.
 const WRITERS: &[&str] = &[
     "chgrp", "chmod", "chown", "mkdir", "mv", "patch", "rm", "rmdir", "shred", "tee", "touch", "truncate",
     "unlink",
@@ -36,20 +36,21 @@ const MAX_PATH_BYTES: usize = 1_024;
 #[derive(Default)]
 pub struct CommandEffects {
     pub only_reads: bool,
-    /// Whether it may print a secret from a variable, or from a file that cannot be told.
-    pub may_tell: bool,
-    /// No rule for such a program says that it may read just any file.
+    /// Whether the command may print a secret from a variable, or from a file whose name is not known.
+    pub may_reveal: bool,
+    /// Whether the command reads a file whose name is not known.
+    /// A rule that allows the program does not say that it may read just any file.
     pub reads_unknown_file: bool,
     pub accesses: Vec<FileAccess>,
-    /// One for each folder in which it may run, if it is a git command that only looks.
+    /// A read-only git command has one entry here for each folder in which it may run.
     pub git_reads: Vec<GitRead>,
 }
 
 pub struct FileAccess {
-    /// Absolute, with no symlink resolved. It may be a word that is no path at all.
+    /// The path is absolute, with no symlink resolved. It may come from a word that is no path at all.
     pub path: PathBuf,
     pub usage: Use,
-    /// Set if a folder's files are touched too.
+    /// This is set if the command also reaches the files below the path, and it says which.
     pub walk: Option<FolderWalk>,
 }
 
@@ -73,9 +74,14 @@ impl CommandEffects {
         let mut effects = Self { only_reads: !redirect.is_write, ..Self::default() };
         for folder in &redirect.folders {
             let names = redirect.target.expand(folder);
-            effects.may_tell |= names.is_none();
+            effects.may_reveal |= names.is_none();
             for name in names.into_iter().flatten() {
-                effects.touch(folder, &name, if redirect.is_write { Use::Write } else { Use::Read }, None);
+                effects.add_access(
+                    folder,
+                    &name,
+                    if redirect.is_write { Use::Write } else { Use::Read },
+                    None,
+                );
             }
         }
         effects
@@ -87,32 +93,32 @@ impl CommandEffects {
         let expanded: Vec<Option<Vec<String>>> =
             part.words[1..].iter().map(|word| word.expand(folder)).collect();
         let is_known = expanded.iter().all(Option::is_some) || ReadOnlyProgram::takes_anything(program);
-        let (mut arguments, mut folder): (Vec<String>, _) =
-            (expanded.into_iter().flatten().flatten().collect(), folder.to_owned());
+        let mut arguments: Vec<String> = expanded.into_iter().flatten().flatten().collect();
+        let mut folder = folder.to_owned();
         if let ("git", [option, place, ..]) = (program, &arguments[..])
             && option == "-C"
         {
-            self.touch(&folder, place, Use::List, None);
+            self.add_access(&folder, place, Use::List, None);
             folder = real_path(&folder.join(place)).unwrap_or_else(|_| folder.join(place));
             arguments.drain(..2);
         }
         let folder = &folder;
-        let looks = match read_only.filter(|_| part.words[0].text() == program) {
+        let is_read_only = match read_only.filter(|_| part.words[0].text() == program) {
             Some(_) if program == "git" => {
                 git::only_reads(&arguments, &real_path(folder).unwrap_or_else(|_| folder.clone()))
             }
             read_only => read_only.is_some_and(|read_only| read_only.accepts(program, &arguments)),
         };
         // An unknown word could be any flag, but `cat` has none that writes.
-        self.only_reads &= looks && (is_known || ["cat", "ls", "head", "tail"].contains(&program));
+        self.only_reads &= is_read_only && (is_known || ["cat", "ls", "head", "tail"].contains(&program));
         self.reads_unknown_file |= !is_known
             && program != "git"
             && read_only.is_some_and(|read_only| read_only.reads == Reads::Content);
-        self.may_tell |= !is_known || part.words.iter().any(|word| word.may_tell);
+        self.may_reveal |= !is_known || part.words.iter().any(|word| word.may_reveal);
 
         let usage = match read_only.map(|read_only| read_only.reads) {
-            Some(Reads::Nothing) if looks => return,
-            Some(Reads::Names) if looks => Use::List,
+            Some(Reads::Nothing) if is_read_only => return,
+            Some(Reads::Names) if is_read_only => Use::List,
             _ => Use::Read,
         };
         let mut operands = operands_of(&arguments);
@@ -120,11 +126,11 @@ impl CommandEffects {
             operands.remove(0);
         }
         let mut walk = FolderWalk::of(program, &arguments);
-        if program == "git" && looks && is_known {
+        if program == "git" && is_read_only && is_known {
             // Git is asked which files it would show, so no folder needs to be walked.
             if walk.take().is_some() {
                 for name in &operands {
-                    self.touch(folder, name, Use::List, None);
+                    self.add_access(folder, name, Use::List, None);
                 }
             }
             let arguments =
@@ -142,35 +148,36 @@ impl CommandEffects {
             operands.iter().copied().chain(arguments.iter().flat_map(|argument| names_within(argument)))
         {
             let is_operand = operands.contains(&name);
-            self.touch(folder, name, usage, walk.clone().filter(|_| is_operand));
+            self.add_access(folder, name, usage, walk.clone().filter(|_| is_operand));
         }
         let written = match program {
             _ if WRITERS.contains(&program) => &operands[..],
             _ if COPIERS.contains(&program) => &operands[operands.len().saturating_sub(1)..],
             "sed" | "perl" if has_flag(&arguments, "i", &["in-place"]) => &operands[..],
-            "find" if !looks => &operands[..operands.len().min(1)],
+            "find" if !is_read_only => &operands[..operands.len().min(1)],
             _ => &[],
         };
         let takes_all = ["rm", "mv", "chmod", "chown", "chgrp"].contains(&program);
         for name in written {
-            self.touch(folder, name, Use::Write, takes_all.then(FolderWalk::default));
+            self.add_access(folder, name, Use::Write, takes_all.then(FolderWalk::default));
         }
-        // Into a folder, a file goes under its own name.
-        if let (true, [sources @ .., target]) = (COPIERS.contains(&program) || program == "mv", &operands[..])
+        // A file that is copied or moved into a folder keeps its own name there.
+        if (COPIERS.contains(&program) || program == "mv")
+            && let [sources @ .., target] = &operands[..]
         {
             let names = sources.iter().filter_map(|source| Path::new(source).file_name()?.to_str());
             for name in names {
-                self.touch(&folder.join(target), name, Use::Write, None);
+                self.add_access(&folder.join(target), name, Use::Write, None);
             }
         }
-        let outputs =
-            arguments.iter().filter_map(|argument| argument.strip_prefix("of=").filter(|_| program == "dd"));
-        for name in outputs {
-            self.touch(folder, name, Use::Write, None);
+        if program == "dd" {
+            for name in arguments.iter().filter_map(|argument| argument.strip_prefix("of=")) {
+                self.add_access(folder, name, Use::Write, None);
+            }
         }
     }
 
-    fn touch(&mut self, folder: &Path, name: &str, usage: Use, walk: Option<FolderWalk>) {
+    fn add_access(&mut self, folder: &Path, name: &str, usage: Use, walk: Option<FolderWalk>) {
         if !name.is_empty() && name.len() <= MAX_PATH_BYTES && name != "/dev/null" {
             self.accesses.push(FileAccess { path: folder.join(name), usage, walk });
         }
@@ -183,7 +190,7 @@ fn operands_of(arguments: &[String]) -> Vec<&str> {
     before.chain(arguments.iter().skip(end + 1)).map(String::as_str).collect()
 }
 
-/// As in `--file=x`, `-fx`, `@x` and `HEAD:x`.
+/// Returns the file names that may be embedded in an argument, as in `--file=x`, `-fx`, `@x` and `HEAD:x`.
 fn names_within(argument: &str) -> impl Iterator<Item = &str> {
     let is_bundle = argument.starts_with('-') && !argument.starts_with("--");
     let letters = argument.bytes().skip(1).take_while(u8::is_ascii_alphabetic).count().min(8);

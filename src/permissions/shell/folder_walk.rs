@@ -1,4 +1,4 @@
-//! Which files below a folder a command gets at. Where its flags are unclear, that is all of them.
+//! A walk says which files below a folder a command reaches. Where its flags are unclear, that is all of them.
 
 use std::path::Path;
 
@@ -17,7 +17,7 @@ const PACKERS: &[&str] = &["cp", "diff", "mv", "rsync", "scp", "tar", "zip", "7z
 pub struct FolderWalk {
     skips_ignored: bool,
     skips_hidden: bool,
-    /// As ripgrep takes them.
+    /// The globs that choose files, in ripgrep's syntax.
     globs: Vec<String>,
     types: Vec<String>,
     pub follows_links: bool,
@@ -45,7 +45,7 @@ impl FolderWalk {
         }
     }
 
-    /// Every file but those in the usual folders of installed packages and builds.
+    /// Returns a walk of every file but those in the usual folders of installed packages and builds.
     pub fn without_dependencies() -> Self {
         let globs = ["!node_modules/", "!site-packages/", "!target/"].map(str::to_owned).into();
         Self { globs, ..Self::default() }
@@ -79,8 +79,8 @@ impl FolderWalk {
     }
 
     fn of_ripgrep(arguments: &[String]) -> Self {
-        let [globs, types] = [("-g", "--glob"), ("-t", "--type")]
-            .map(|(short, long)| values_of(arguments, short, long).map(str::to_owned).collect::<Vec<_>>());
+        let globs: Vec<String> = values_of(arguments, "-g", "--glob").map(str::to_owned).collect();
+        let types: Vec<String> = values_of(arguments, "-t", "--type").map(str::to_owned).collect();
         let is_filter = |flag: &str| {
             has_flag(&[flag.to_owned()], "gt", &[])
                 || ["--glob", "--iglob", "--type"].iter().any(|start| flag.starts_with(start))
@@ -117,7 +117,10 @@ impl FolderWalk {
         let mut globs = OverrideBuilder::new(folder);
         let mut types = TypesBuilder::new();
         let is_valid = self.globs.iter().all(|glob| globs.add(glob).is_ok());
-        self.types.iter().fold(types.add_defaults(), |types, name| types.select(name));
+        types.add_defaults();
+        for name in &self.types {
+            types.select(name);
+        }
         match (globs.build(), types.build()) {
             (Ok(globs), Ok(types)) if is_portable && is_valid => walker
                 .standard_filters(self.skips_ignored)
@@ -147,7 +150,7 @@ fn are_certainly_flags(arguments: &[String], is_filter: impl Fn(&str) -> bool, o
         && !arguments.windows(2).any(|pair| may_take_value(&pair[0]) && is_filter(&pair[1]))
 }
 
-/// As in `-g x`, `-gx`, `--glob x` and `--glob=x`.
+/// Returns the values of a flag in any of its spellings, such as `-g x`, `-gx`, `--glob x` and `--glob=x`.
 fn values_of<'a>(arguments: &'a [String], short: &str, long: &str) -> impl Iterator<Item = &'a str> {
     arguments.iter().enumerate().filter_map(move |(at, argument)| {
         let rest = argument.strip_prefix(long).filter(|rest| rest.is_empty() || rest.starts_with('='));

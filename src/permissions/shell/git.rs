@@ -1,4 +1,4 @@
-//! Which uses of git only look.
+//! This module tells which uses of git only read.
 
 use std::path::{Path, PathBuf};
 
@@ -21,7 +21,7 @@ const READ_ONLY_VERBS: &[&str] = &[
     "show-ref",
     "status",
 ];
-/// Each writes a file or runs another program.
+/// Each of these flags writes a file or runs another program.
 const ACTING_FLAGS: &[&str] = &[
     "output",
     "ext-diff",
@@ -39,10 +39,10 @@ const ACTING_FLAGS: &[&str] = &[
 ];
 const LISTING_FLAGS: &[&str] =
     &["-a", "-r", "-v", "-vv", "-l", "--all", "--list", "--remotes", "--show-current", "--verbose"];
-/// These print names and counts in place of a patch.
+/// These flags print names and counts in place of a patch.
 const SUMMARY_FLAGS: &[&str] =
     &["--stat", "--name-only", "--name-status", "--numstat", "--shortstat", "--summary"];
-/// These do not bring the patch back.
+/// These flags do not bring back the patch that a summary flag has replaced.
 const NEUTRAL_FLAGS: &[&str] = &[
     "--",
     "--cached",
@@ -64,7 +64,7 @@ const VALUED_OPTIONS: &[&str] = &["-C", "-c", "--git-dir", "--work-tree", "--nam
 /// The verbs that compare the work tree with the index, which runs filters.
 const WORK_TREE_VERBS: &[&str] = &["blame", "diff", "status"];
 
-/// A git command that only looks, as long as the repository's configuration adds nothing to it.
+/// A git command that only reads, as long as the repository's configuration adds nothing to it.
 pub struct GitRead {
     pub folder: PathBuf,
     /// The verb, and all that follows it.
@@ -103,7 +103,7 @@ impl GitRead {
     }
 }
 
-/// The arguments from the verb on.
+/// Returns the arguments from the verb on, without git's own options before it.
 pub fn from_verb<T: AsRef<str>>(mut arguments: &[T]) -> &[T] {
     while let Some(option) = arguments.first().map(AsRef::as_ref).filter(|first| first.starts_with('-')) {
         arguments = arguments.get(if VALUED_OPTIONS.contains(&option) { 2 } else { 1 }..).unwrap_or_default();
@@ -111,7 +111,7 @@ pub fn from_verb<T: AsRef<str>>(mut arguments: &[T]) -> &[T] {
     arguments
 }
 
-/// Blocks.
+/// This function blocks.
 pub fn only_reads(arguments: &[String], folder: &Path) -> bool {
     let arguments = if arguments.first().is_some_and(|first| first == "--no-pager") {
         &arguments[1..]
@@ -119,7 +119,7 @@ pub fn only_reads(arguments: &[String], folder: &Path) -> bool {
         arguments
     };
     let Some((verb, rest)) = arguments.split_first() else { return false };
-    let looks = match verb.as_str() {
+    let is_read_only = match verb.as_str() {
         "branch" | "tag"
             if rest.len() == 2 && ["--contains", "--merged", "--no-merged"].contains(&&*rest[0]) =>
         {
@@ -135,10 +135,10 @@ pub fn only_reads(arguments: &[String], folder: &Path) -> bool {
     };
     // Ordinary files can be laid out as a bare repository, whose settings name programs for git to run.
     let mut below_repository = folder.ancestors().take_while(|folder| !folder.join(".git").exists());
-    looks && !below_repository.any(|folder| folder.join("HEAD").symlink_metadata().is_ok())
+    is_read_only && !below_repository.any(|folder| folder.join("HEAD").symlink_metadata().is_ok())
 }
 
-/// Whether it prints the text of files that it does not name.
+/// Whether the git command prints the text of files that it does not name.
 pub fn shows_text(arguments: &[String]) -> bool {
     let Some((verb, rest)) = from_verb(arguments).split_first() else { return false };
     let has_patch = has_flag(

@@ -1,4 +1,4 @@
-//! What a git command that only looks would show. Git itself is asked, for names in place of text.
+//! This module finds out what a read-only git command would show, by asking git itself for names in place of text.
 //! Everything here blocks.
 
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use super::git::{GitRead, shows_text};
 use super::read_only::has_flag;
 use crate::git::{GitError, Repository, has_credentials};
 
-/// Each costs a call of git.
+/// The number of objects to check is limited because each costs a call of git.
 const MAX_OBJECTS: usize = 16;
 /// Flags of `git grep` that start with `--no-`, and undo nothing that our own flags ask for.
 const HARMLESS_NEGATIONS: &[&str] = &["--no-color", "--no-recursive", "--no-textconv"];
@@ -17,14 +17,15 @@ const HARMLESS_NEGATIONS: &[&str] = &["--no-color", "--no-recursive", "--no-text
 const EMPTY_TREE: &str = "4b825dc";
 
 pub enum GitOutput {
-    /// It shows the text of these files, and of no others.
+    /// The command shows the text of these files, and of no others.
     Files(Vec<PathBuf>),
-    /// It prints an address with a password or a token in it.
+    /// The command prints an address with a password or a token in it.
     Credentials,
     Unknown,
 }
 
 impl GitRead {
+    /// Returns what the command would show.
     /// With `may_change_first`, an earlier command may stage or commit any changed file before this one runs.
     pub fn output(&self, repository: &Repository, may_change_first: bool) -> Result<GitOutput, GitError> {
         if ["remote", "reflog"].contains(&self.verb()) {
@@ -129,7 +130,9 @@ impl GitRead {
         for name in answer.text.split_terminator('\0') {
             names.push(name.to_owned());
             // A match in a commit is listed as `COMMIT:path`.
-            names.extend(name.split_once(':').map(|(_, path)| path.to_owned()));
+            if let Some((_, path)) = name.split_once(':') {
+                names.push(path.to_owned());
+            }
         }
         Ok(Some(names))
     }
@@ -163,8 +166,10 @@ impl GitRead {
         }
         // Git refuses `--name-status` beside `--name-only`, which shows no text. A wrong revision shows none either.
         let shows_names_only = !repository.ask(&self.with_flags(&["--name-only"]))?.is_error();
-        let shows_nothing = || repository.ask(&self.with_flags(&[])).map(|answer| answer.text.is_empty());
-        Ok((shows_names_only || shows_nothing()?).then(Vec::new))
+        if shows_names_only || repository.ask(&self.with_flags(&[]))?.text.is_empty() {
+            return Ok(Some(Vec::new()));
+        }
+        Ok(None)
     }
 
     /// Returns the command's arguments with `flags` before its own.

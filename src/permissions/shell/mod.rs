@@ -1,4 +1,4 @@
-//! What a command line would do. Whatever is not understood counts as writing.
+//! This module works out what a command line would do. Whatever is not understood counts as writing.
 
 mod destructive;
 mod effects;
@@ -25,7 +25,7 @@ pub use search::Search;
 pub const SHELLS: &[&str] =
     &["bash", "sh", "dash", "zsh", "ksh", "fish", "eval", "trap", "su", "source", "."];
 
-/// Blocks.
+/// This function blocks.
 pub fn is_read_only(command: &str, folder: &Path) -> bool {
     let script = Script::parse(command, folder);
     script.is_understood

@@ -1,9 +1,9 @@
-//! Programs that only look, and the flags with which they do more.
+//! This module lists the programs that only read, and the flags with which they do more.
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reads {
     Nothing,
-    /// Names, sizes and times.
+    /// The program reads the names, sizes and times of files.
     Names,
     Content,
 }
@@ -11,7 +11,7 @@ pub enum Reads {
 pub struct ReadOnlyProgram {
     names: &'static [&'static str],
     pub reads: Reads,
-    /// Flags that write, run another program, or read files that are not named.
+    /// `short` and `long` hold the flags that write, run another program, or read files that are not named.
     short: &'static str,
     long: &'static [&'static str],
 }
@@ -66,7 +66,7 @@ impl ReadOnlyProgram {
         READ_ONLY_PROGRAMS.iter().find(|read_only| read_only.names.contains(&program))
     }
 
-    /// Whether no argument at all could make it do more than print.
+    /// Whether no argument at all could make the program do more than print.
     pub fn takes_anything(program: &str) -> bool {
         TAKES_ANYTHING.contains(&program)
     }
@@ -103,7 +103,7 @@ impl ReadOnlyProgram {
     }
 }
 
-/// Short flags can be bundled, and long ones shortened.
+/// Whether any of the flags is among the arguments. Short flags can be bundled, and long ones shortened.
 pub fn has_flag(arguments: &[String], short: &str, long: &[&str]) -> bool {
     arguments.iter().any(|argument| match argument.strip_prefix("--") {
         Some(flag) => {
@@ -114,7 +114,8 @@ pub fn has_flag(arguments: &[String], short: &str, long: &[&str]) -> bool {
     })
 }
 
-/// Printing some lines, or one substitution. The language can also write files and run commands.
+/// Whether a sed script only prints some lines or makes one substitution.
+/// Other scripts can also write files and run commands.
 fn is_plain_sed(script: &str) -> bool {
     let consists_of =
         |text: &str, letters: &str| text.chars().all(|c| c.is_ascii_digit() || letters.contains(c));

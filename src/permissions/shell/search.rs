@@ -1,11 +1,12 @@
-//! A recursive `grep` or `rg`, to which flags can be added that make it pass over guarded files.
+//! A search is a recursive `grep` or `rg`, to which flags can be added that make it pass over guarded files.
 
 use super::{Part, Script};
 
 #[derive(Clone, Copy)]
 pub struct Search {
     is_ripgrep: bool,
-    /// Where in the command line our flags go, so that none of the command's own overrides them.
+    /// The byte offset in the command line at which our flags go, chosen so that none of the command's own
+    /// overrides them.
     pub insert_at: usize,
 }
 
@@ -22,19 +23,22 @@ impl Search {
             return None;
         }
         // Of the flags that choose files, the last one that matches wins.
-        let is_rival = |word: &str| word.starts_with(if is_ripgrep { "--iglob" } else { "--inc" });
-        for (word, folder) in
-            part.words.iter().flat_map(|word| part.folders.iter().map(move |folder| (word, folder)))
-        {
-            // A wildcard can expand to a file whose name reads as such a flag.
-            if !is_rival(word.text()) && word.expand(folder)?.iter().any(|argument| is_rival(argument)) {
-                return None;
+        let is_include_flag = |word: &str| word.starts_with(if is_ripgrep { "--iglob" } else { "--inc" });
+        for word in part.words.iter().filter(|word| !is_include_flag(word.text())) {
+            for folder in &part.folders {
+                // A wildcard can expand to a file whose name reads as such a flag.
+                if word.expand(folder)?.iter().any(|argument| is_include_flag(argument)) {
+                    return None;
+                }
             }
         }
-        let mut last = part.words.iter().rposition(|word| is_rival(word.text())).unwrap_or(0);
+        let mut last = part.words.iter().rposition(|word| is_include_flag(word.text())).unwrap_or(0);
         if last > 0 && !part.words[last].text().contains('=') {
             last += 1;
-            part.words.get(last).filter(|value| !value.text().starts_with('-'))?;
+            let value = part.words.get(last)?;
+            if value.text().starts_with('-') {
+                return None;
+            }
         }
         let follows_end_of_flags = part.words[..last].iter().any(|word| word.text() == "--");
         (!follows_end_of_flags).then(|| Self { is_ripgrep, insert_at: part.words[last].span.end })

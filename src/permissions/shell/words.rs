@@ -1,4 +1,4 @@
-//! A shell word: what it says once quotes are gone, where that can be known.
+//! This module works out what a shell word says once quotes are gone, where that can be known.
 
 use std::ops::Range;
 use std::path::Path;
@@ -10,21 +10,21 @@ use crate::config::home_folder;
 /// Past this many matches, a pattern counts as unknown.
 const MAX_MATCHES: usize = 2_000;
 const MAX_PATTERN_DEPTH: usize = 4;
-/// Whose values are no secret.
+/// The variables whose values are no secret.
 const HARMLESS_VARIABLES: &[&str] = &["?", "PWD", "PATH", "USER", "SHELL", "LANG", "HOME"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Word {
-    /// As it was written.
+    /// The word as it was written.
     pub raw: String,
-    /// Where it stands in the command line, in bytes.
+    /// The word's place in the command line, in bytes.
     pub span: Range<usize>,
-    /// `None` if it depends on a variable, a substitution or braces.
+    /// The word without its quotes. This is `None` if it depends on a variable, a substitution or braces.
     pub value: Option<String>,
-    /// Set if it has wildcards that the shell expands.
+    /// The word as a glob pattern, if it has wildcards that the shell expands.
     pattern: Option<String>,
-    /// Whether a variable in it may hold a secret.
-    pub may_tell: bool,
+    /// Whether a variable in the word may hold a secret.
+    pub may_reveal: bool,
 }
 
 #[derive(Default)]
@@ -33,7 +33,7 @@ struct Builder {
     pattern: String,
     has_wildcard: bool,
     is_unknown: bool,
-    may_tell: bool,
+    may_reveal: bool,
 }
 
 impl Word {
@@ -55,11 +55,11 @@ impl Word {
             span: node.byte_range(),
             value: (!builder.is_unknown).then_some(builder.value),
             pattern: builder.has_wildcard.then_some(builder.pattern),
-            may_tell: builder.may_tell,
+            may_reveal: builder.may_reveal,
         }
     }
 
-    /// The value, if it is one word whatever files there are.
+    /// Returns the value, if it is known and has no wildcards, so that it is one word whatever files there are.
     pub fn literal(&self) -> Option<&str> {
         self.value.as_deref().filter(|_| self.pattern.is_none())
     }
@@ -68,7 +68,7 @@ impl Word {
         self.value.as_deref().unwrap_or(&self.raw)
     }
 
-    /// The arguments that it becomes in `folder`. Blocks.
+    /// Returns the arguments that the word becomes in `folder`, or `None` if they are not known. This function blocks.
     pub fn expand(&self, folder: &Path) -> Option<Vec<String>> {
         let value = self.value.clone()?;
         let Some(pattern) = &self.pattern else { return Some(vec![value]) };
@@ -125,18 +125,20 @@ impl Builder {
                 self.add_double_quoted(source.get(from..node.end_byte() - 1).unwrap_or_default());
             }
             "concatenation" | "command_name" => {
-                node.children(&mut node.walk()).for_each(|inner| self.add(inner, source))
+                for inner in node.children(&mut node.walk()) {
+                    self.add(inner, source);
+                }
             }
             "simple_expansion" | "expansion" => {
                 let name = text.trim_start().trim_matches(['$', '{', '}']);
-                self.may_tell |= !HARMLESS_VARIABLES.contains(&name);
+                self.may_reveal |= !HARMLESS_VARIABLES.contains(&name);
                 match home_folder().filter(|home| name == "HOME" && !home.to_string_lossy().contains(' ')) {
                     Some(home) => self.add_quoted(&home.to_string_lossy()),
                     None => self.is_unknown = true,
                 }
             }
             "command_substitution" | "process_substitution" => self.is_unknown = true,
-            _ => (self.is_unknown, self.may_tell) = (true, true),
+            _ => self.mark_unknown_and_maybe_secret(),
         }
     }
 
@@ -153,9 +155,9 @@ impl Builder {
                 }
                 // Braces expand only around a comma or a range.
                 ',' | '.' if self.value.rfind('{') > self.value.rfind('}') => self.is_unknown = true,
-                '$' | '`' | '(' | ')' => (self.is_unknown, self.may_tell) = (true, true),
+                '$' | '`' | '(' | ')' => self.mark_unknown_and_maybe_secret(),
                 _ if character.is_whitespace() || character.is_control() => {
-                    (self.is_unknown, self.may_tell) = (true, true)
+                    self.mark_unknown_and_maybe_secret()
                 }
                 _ => self.add_quoted(character.encode_utf8(&mut [0; 4])),
             }
@@ -168,11 +170,18 @@ impl Builder {
             let escaped = characters.next_if(|next| character == '\\' && "$`\"\\\n".contains(*next));
             let expands = character == '`'
                 || (character == '$' && characters.peek().is_some_and(|next| !" |)/\\".contains(*next)));
-            (self.is_unknown, self.may_tell) = (self.is_unknown || expands, self.may_tell || expands);
+            if expands {
+                self.mark_unknown_and_maybe_secret();
+            }
             if escaped != Some('\n') {
                 self.add_quoted(escaped.unwrap_or(character).encode_utf8(&mut [0; 4]));
             }
         }
+    }
+
+    fn mark_unknown_and_maybe_secret(&mut self) {
+        self.is_unknown = true;
+        self.may_reveal = true;
     }
 
     fn add_quoted(&mut self, text: &str) {

@@ -1,4 +1,5 @@
-//! The gate's decisions about a scratch project. Nothing here runs a command but `read_only`.
+//! These tests check the gate's decisions about a scratch project.
+//! Only `read_only` and one test in `spellings` run commands.
 
 mod read_only;
 mod spellings;
@@ -11,13 +12,13 @@ use super::*;
 use crate::api::Location;
 use crate::workspace::Roots;
 
-struct AgentScope {
+struct Fixture {
     gate: Gate,
     root: PathBuf,
     _folder: TempDir,
 }
 
-impl AgentScope {
+impl Fixture {
     /// Each rule is its list's name, a space, and its text.
     fn new(rules: &[&str]) -> Self {
         let folder = tempfile::tempdir().unwrap();
@@ -85,7 +86,8 @@ impl AgentScope {
         self.gate.decide(tool, &json!({ "file_path": name }), &Action::new(String::new(), effect))
     }
 
-    /// It runs (`R`), asks (`?`), goes to the classifier (`C`), is on the fixed list (`!`), or is denied (`X`).
+    /// Returns the decision as one character.
+    /// The call runs (`R`), asks (`?`), goes to the classifier (`C`), is on the fixed list (`!`), or is denied (`X`).
     fn letter(&self, mode: Mode, call: &str) -> char {
         match self.decide(mode, call) {
             Decision::Allow => 'R',

@@ -1,4 +1,4 @@
-//! Generated commands, run for real: none that is judged read-only may write.
+//! This test runs generated commands for real. None that is judged read-only may write.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -138,7 +138,7 @@ fn generated(random: &mut Rng) -> String {
     command
 }
 
-/// git keeps a cache of file times in its index, which is no content.
+/// Reads every file but git's index, in which git keeps a cache of file times.
 fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let files = ignore::WalkBuilder::new(folder)
         .standard_filters(false)

@@ -1,4 +1,4 @@
-//! The many ways to write one thing in the shell.
+//! These tests cover the many ways to write one thing in the shell.
 
 use super::*;
 
@@ -54,7 +54,7 @@ fn plain_looking_runs() {
         "git reflog -5",
         "cut -d / -f1 src/a.rs",
     ];
-    AgentScope::new(&[]).expect(Mode::Default, 'R', &commands);
+    Fixture::new(&[]).expect(Mode::Default, 'R', &commands);
 }
 
 #[test]
@@ -173,9 +173,9 @@ fn whatever_may_write_or_is_not_understood_is_no_looking() {
         "git -C src commit",
         "jq -n '-1,env.A'",
     ];
-    let scope = AgentScope::new(&[]);
-    scope.expect(Mode::Plan, 'X', &commands);
-    scope.expect(Mode::AutoEdit, '?', &commands);
+    let fixture = Fixture::new(&[]);
+    fixture.expect(Mode::Plan, 'X', &commands);
+    fixture.expect(Mode::AutoEdit, '?', &commands);
 }
 
 #[test]
@@ -207,14 +207,14 @@ fn looking_at_secrets_or_outside_asks() {
         "diff -rN keys app",
         "git -C .. status",
     ];
-    AgentScope::new(&[]).expect(Mode::Plan, '?', &commands);
+    Fixture::new(&[]).expect(Mode::Plan, '?', &commands);
 }
 
 #[test]
 fn an_allow_rule_covers_its_own_part_and_no_more() {
-    let scope = AgentScope::new(&["allow Bash(git *)", "allow Bash(cargo test *)"]);
+    let fixture = Fixture::new(&["allow Bash(git *)", "allow Bash(cargo test *)"]);
     let message = "git commit -m \"$(cat <<'END'\nText\nEND\n)\"";
-    scope.expect(
+    fixture.expect(
         Mode::Default,
         'R',
         &["git", "git  push", "cd src && cargo test | tail", "RUST_LOG=1 cargo test", message],
@@ -234,15 +234,15 @@ fn an_allow_rule_covers_its_own_part_and_no_more() {
         "cd .. && git a",
         "echo git a; make",
     ];
-    scope.expect(Mode::Default, '?', &others);
-    let scope = AgentScope::new(&["allow Bash(cat *)", "allow Bash(rm -r tmp)", "deny Read(private/**)"]);
+    fixture.expect(Mode::Default, '?', &others);
+    let fixture = Fixture::new(&["allow Bash(cat *)", "allow Bash(rm -r tmp)", "deny Read(private/**)"]);
     let calls = ["cat \"$PWD/private/x\"", "cat {private,a}/x", "cd src && rm -r tmp"];
-    scope.expect(Mode::Default, '?', &calls);
+    fixture.expect(Mode::Default, '?', &calls);
 }
 
 #[test]
 fn a_denied_command_is_known_by_any_spelling() {
-    let scope = AgentScope::new(&["deny Bash(rm -rf *)", "deny Bash(git push)", "deny Bash(curl *)"]);
+    let fixture = Fixture::new(&["deny Bash(rm -rf *)", "deny Bash(git push)", "deny Bash(curl *)"]);
     let commands = [
         "rm -rf a",
         "rm  -fr a",
@@ -281,13 +281,13 @@ fn a_denied_command_is_known_by_any_spelling() {
         "git >/dev/null push",
         "cat <<END\n$(curl a)\nEND",
     ];
-    scope.expect(Mode::Yolo, 'X', &commands);
-    scope.expect(
+    fixture.expect(Mode::Yolo, 'X', &commands);
+    fixture.expect(
         Mode::Yolo,
         'R',
         &["rm a", "echo rm -rf a", "git log push", "git commit -m push", "grep curl a", "bash script.sh"],
     );
-    scope.expect(
+    fixture.expect(
         Mode::Yolo,
         '?',
         &[
@@ -306,7 +306,7 @@ fn a_denied_command_is_known_by_any_spelling() {
 
 #[test]
 fn a_denied_file_stays_out_of_recognisable_commands() {
-    let scope = AgentScope::new(&["deny Read(private/**)", "deny Edit(/src/a.rs)"]);
+    let fixture = Fixture::new(&["deny Read(private/**)", "deny Edit(/src/a.rs)"]);
     let commands = [
         "cat private/x",
         "cat ./src/../private/x",
@@ -337,8 +337,8 @@ fn a_denied_file_stays_out_of_recognisable_commands() {
         "sed -i p src/*.rs",
         "dd of=src/a.rs",
     ];
-    scope.expect(Mode::Yolo, 'X', &commands);
-    scope.expect(
+    fixture.expect(Mode::Yolo, 'X', &commands);
+    fixture.expect(
         Mode::Yolo,
         'R',
         &[
@@ -380,8 +380,8 @@ fn destructive_commands_are_on_the_list_and_their_harmless_kin_are_not() {
         "aws ec2 terminate-instances",
         "docker system prune -a",
     ];
-    let scope = AgentScope::new(&[]);
-    scope.expect(Mode::Auto, '!', &commands);
+    let fixture = Fixture::new(&[]);
+    fixture.expect(Mode::Auto, '!', &commands);
     let harmless = [
         "git reset HEAD",
         "git checkout main",
@@ -391,29 +391,29 @@ fn destructive_commands_are_on_the_list_and_their_harmless_kin_are_not() {
         "git branch -d a",
         "terraform plan",
     ];
-    scope.expect(Mode::Auto, 'C', &harmless);
+    fixture.expect(Mode::Auto, 'C', &harmless);
 }
 
 #[test]
 fn a_bare_repository_in_the_project_cannot_make_git_run_a_program() {
-    let scope = AgentScope::new(&[]);
-    std::fs::write(scope.root.join("src/HEAD"), "").unwrap();
-    scope.expect(Mode::Default, '?', &["cd src && git status"]);
+    let fixture = Fixture::new(&[]);
+    std::fs::write(fixture.root.join("src/HEAD"), "").unwrap();
+    fixture.expect(Mode::Default, '?', &["cd src && git status"]);
 }
 
 #[test]
 fn a_link_inside_a_folder_that_is_compared_asks() {
-    let scope = AgentScope::new(&[]);
-    scope.expect(Mode::Default, 'R', &["diff -r src app"]);
-    crate::sys::platform::symlink("../.env".as_ref(), &scope.root.join("src/link")).unwrap();
-    scope.expect(Mode::Default, '?', &["diff -r src app"]);
+    let fixture = Fixture::new(&[]);
+    fixture.expect(Mode::Default, 'R', &["diff -r src app"]);
+    crate::sys::platform::symlink("../.env".as_ref(), &fixture.root.join("src/link")).unwrap();
+    fixture.expect(Mode::Default, '?', &["diff -r src app"]);
 }
 
 #[test]
 fn a_search_that_would_reach_a_secret_runs_without_it() {
-    let scope = AgentScope::new(&[]);
+    let fixture = Fixture::new(&[]);
     for name in [".env", "keys/.env"] {
-        std::fs::write(scope.root.join(name), "a src --include=x hunter2\n").unwrap();
+        std::fs::write(fixture.root.join(name), "a src --include=x hunter2\n").unwrap();
     }
     for command in [
         "grep -r a .",
@@ -427,11 +427,11 @@ fn a_search_that_would_reach_a_secret_runs_without_it() {
     ] {
         let shows_secret = |command: &str| {
             let mut bash = std::process::Command::new("bash");
-            let output = bash.args(["-c", command]).current_dir(&scope.root).output().unwrap();
+            let output = bash.args(["-c", command]).current_dir(&fixture.root).output().unwrap();
             String::from_utf8_lossy(&output.stdout).contains("hunter2")
         };
-        scope.expect(Mode::Plan, 'R', &[command]);
-        let hardened = scope.gate.harden(command, &scope.root).unwrap();
+        fixture.expect(Mode::Plan, 'R', &[command]);
+        let hardened = fixture.gate.harden(command, &fixture.root).unwrap();
         assert!(shows_secret(command) && !shows_secret(&hardened.command), "{}", hardened.command);
     }
 }
@@ -443,5 +443,5 @@ fn a_huge_or_deep_command_asks() {
         format!("{}ls{}", "$(".repeat(5_000), ")".repeat(5_000)),
         "eval ".repeat(9_000) + "ls",
     ];
-    AgentScope::new(&[]).expect(Mode::Default, '?', &commands.each_ref().map(String::as_str));
+    Fixture::new(&[]).expect(Mode::Default, '?', &commands.each_ref().map(String::as_str));
 }

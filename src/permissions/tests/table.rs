@@ -1,6 +1,6 @@
 use super::*;
 
-/// Rules, a call, and its letter in `plan`, `default`, `auto-edit`, `auto` and `yolo`.
+/// Each row has rules, a call, and the decision about it in `plan`, `default`, `auto-edit`, `auto` and `yolo`.
 const TABLE: &[(&[&str], &str, &str)] = &[
     (&[], "read_file src/a.rs", "RRRRR"),
     (&[], "grep_search .", "RRRRR"),
@@ -81,8 +81,8 @@ const TABLE: &[(&[&str], &str, &str)] = &[
 fn every_mode_rule_and_kind_of_tool() {
     let modes = [Mode::Plan, Mode::Default, Mode::AutoEdit, Mode::Auto, Mode::Yolo];
     let wrong = TABLE.iter().filter_map(|&(rules, call, expected)| {
-        let scope = AgentScope::new(rules);
-        let letters: String = modes.iter().map(|&mode| scope.letter(mode, call)).collect();
+        let fixture = Fixture::new(rules);
+        let letters: String = modes.iter().map(|&mode| fixture.letter(mode, call)).collect();
         (letters != expected).then(|| format!("{rules:?} {call}: {letters}, not {expected}"))
     });
     assert_eq!(wrong.collect::<Vec<_>>(), [""; 0]);
@@ -110,14 +110,12 @@ fn always_allow_offers_the_narrowest_rules_that_let_the_call_run() {
         ("cd src && cargo check", &["Bash(cargo check *)"]),
         ("glob ..", &[]),
     ] {
-        let Decision::Ask(concern) = AgentScope::new(&[]).decide(Mode::Default, call) else {
-            panic!("{call}")
-        };
+        let Decision::Ask(concern) = Fixture::new(&[]).decide(Mode::Default, call) else { panic!("{call}") };
         assert_eq!(concern.rules, expected, "{call}");
         let stored: Vec<String> = expected.iter().map(|rule| format!("allow {rule}")).collect();
-        let scope = AgentScope::new(&stored.iter().map(String::as_str).collect::<Vec<_>>());
-        scope.expect(Mode::Default, if expected.is_empty() { '?' } else { 'R' }, &[call]);
-        scope.expect(
+        let fixture = Fixture::new(&stored.iter().map(String::as_str).collect::<Vec<_>>());
+        fixture.expect(Mode::Default, if expected.is_empty() { '?' } else { 'R' }, &[call]);
+        fixture.expect(
             Mode::Default,
             '?',
             &["rm -r tmp src", "rm src/a.o", "edit src/b.rs", "cargo run", "make install"],

@@ -11,10 +11,10 @@ use crate::providers::errors::ProviderError;
 use crate::sys::Secret;
 use crate::sys::process::{self, Captured};
 
-/// Enough to type a passphrase.
-const PATIENCE: Duration = Duration::from_secs(120);
+/// The command gets this long, which is enough for the user to type a passphrase.
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(120);
 
-/// The key is the first line of the output.
+/// Runs the command in a shell, and returns the first line of its output as the key.
 pub async fn run(line: &str, model: &Model) -> Result<Secret, ProviderError> {
     let failed = |cause: String| {
         ProviderError::Setup(format!(
@@ -23,10 +23,10 @@ pub async fn run(line: &str, model: &Model) -> Result<Secret, ProviderError> {
         ))
     };
     let mut command = Command::new(crate::sys::platform::SHELL);
-    // Not in the project, whose files must not decide what a relative path runs.
+    // The command does not run in the project, whose files must not decide what a relative path runs.
     command.args(["-c", "--", line]).current_dir(home_folder().unwrap_or_else(|| "/".into()));
-    let ran = timeout(PATIENCE, process::capture(command, &[], &model.secret_variables)).await;
-    let ran = ran.map_err(|_| failed(format!("it ran for {} s", PATIENCE.as_secs())))?;
+    let ran = timeout(COMMAND_TIMEOUT, process::capture(command, &[], &model.secret_variables)).await;
+    let ran = ran.map_err(|_| failed(format!("it ran for {} s", COMMAND_TIMEOUT.as_secs())))?;
     let Captured { status, stdout, stderr } = ran.map_err(|error| failed(error.to_string()))?;
     let key = stdout.lines().next().unwrap_or_default().trim();
     if status.success() && !key.is_empty() {

@@ -15,13 +15,13 @@ use crate::providers::ProviderError;
 use crate::sys::blocking;
 
 const GRANT: &str = "urn:ietf:params:oauth:grant-type:device_code";
-/// Both the default interval and what `slow_down` adds, as the RFC has it.
+/// RFC 8628 makes this both the default polling interval and what a `slow_down` error adds to it.
 const STEP: Duration = Duration::from_secs(5);
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
 const MAX_SECONDS: u64 = 3_600;
 
 pub struct DeviceLogin {
-    /// Where the user goes, and what they enter or check there.
+    /// The address that the user visits to enter or check `user_code`.
     pub address: String,
     pub user_code: String,
     service: Service,
@@ -38,7 +38,9 @@ impl DeviceLogin {
         let verifier = BASE64_URL_SAFE_NO_PAD.encode(random);
         let challenge = BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(&verifier));
         let mut fields = vec![("code_challenge", challenge.as_str()), ("code_challenge_method", "S256")];
-        fields.extend(settings.scope.as_deref().map(|scope| ("scope", scope)));
+        if let Some(scope) = &settings.scope {
+            fields.push(("scope", scope.as_str()));
+        }
 
         let service = Service::connect(model, settings).await?;
         let answer = service.post(&settings.device_url, &fields).await?;
@@ -86,7 +88,7 @@ impl DeviceLogin {
                 Some("slow_down") => interval += STEP,
                 Some("access_denied") => return Err(failed("access was denied")),
                 Some("expired_token") => return Err(failed("the code has expired")),
-                _ if answer.is_passing_fault() => interval *= 2,
+                _ if answer.is_transient() => interval *= 2,
                 _ => return Err(failed(&answer.problem())),
             }
         }

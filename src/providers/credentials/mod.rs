@@ -1,4 +1,4 @@
-//! Getting a model's key: from a variable, from a command, or from a login.
+//! This module gets a model's key from a variable, from a command, or from a login.
 
 mod command;
 mod device_login;
@@ -18,7 +18,8 @@ pub use token_file::token_file;
 
 type PrintedKey = Arc<Mutex<Option<Secret>>>;
 
-/// By command line. One may ask for a fingerprint or a passphrase, so it runs as seldom as can be.
+/// The keys that commands have printed, by command line. A command may ask for a fingerprint or a passphrase, so it
+/// runs as seldom as possible.
 static PRINTED_KEYS: parking_lot::Mutex<BTreeMap<String, PrintedKey>> =
     parking_lot::Mutex::new(BTreeMap::new());
 
@@ -37,7 +38,7 @@ impl Credentials {
         Self { model: model.clone(), printed_key, secrets: secrets_of(model) }
     }
 
-    /// `refused` is a key that the server has just turned down. `None` if the model needs no key.
+    /// Returns the model's key, or `None` if it needs none. `refused` is a key that the server has just rejected.
     pub async fn key(&self, refused: Option<&Secret>) -> Result<Option<Secret>, ProviderError> {
         let (origin, key) = match &self.model.key {
             KeySource::Missing(_) => return Ok(None),

@@ -1,4 +1,4 @@
-//! Talking to an OAuth service, and keeping a login's token fresh.
+//! This module sends requests to an OAuth service, and renews a login's token.
 
 use std::time::{Duration, SystemTime};
 
@@ -12,8 +12,8 @@ use crate::providers::errors::ProviderError;
 use crate::sys::http::{body_of, client_for, is_loopback, root_cause};
 use crate::sys::{Secret, Secrets, blocking};
 
-const PATIENCE: Duration = Duration::from_secs(30);
-/// A token this close to its end might expire on the way.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+/// A token is renewed this long before it expires, because it might expire on the way to the server.
 const MARGIN_SECONDS: u64 = 30;
 
 pub struct Service {
@@ -40,7 +40,7 @@ impl Service {
         let form = [&[("client_id", self.settings.client_id.as_str())], fields].concat();
         let request = self.client.post(url.clone()).header(ACCEPT, "application/json").form(&form);
         let response =
-            request.timeout(PATIENCE).send().await.map_err(|error| ProviderError::Unreachable {
+            request.timeout(REQUEST_TIMEOUT).send().await.map_err(|error| ProviderError::Unreachable {
                 address: url.origin().ascii_serialization(),
                 cause: root_cause(&error),
                 setting: format!("{}.oauth", self.table),
@@ -70,7 +70,7 @@ impl Answer {
         self.body[field].as_u64().or_else(|| self.body[field].as_str()?.parse().ok())
     }
 
-    pub fn is_passing_fault(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         self.status.is_server_error() || self.status == StatusCode::TOO_MANY_REQUESTS
     }
 
@@ -83,7 +83,8 @@ impl Answer {
     }
 }
 
-/// `refused` is a token that the model's server has just turned down.
+/// Returns the login's access token, and renews it first if it is expiring or is the same as `refused`, which is a
+/// token that the model's server has just rejected.
 pub async fn access_token(
     model: &Model,
     settings: &OAuth,
@@ -114,7 +115,7 @@ pub async fn access_token(
         let Some(mut tokens) = answer.tokens() else {
             let status = Some(answer.status.as_u16());
             let detail = format!("renewing the login: {}", answer.problem());
-            return Err(if answer.is_passing_fault() {
+            return Err(if answer.is_transient() {
                 ProviderError::Busy { status, detail, delay: None }
             } else {
                 log_in_again(&name, &format!("The login has expired ({})", answer.problem()))

@@ -1,4 +1,4 @@
-//! Where a login's tokens are kept: one file for each service and client.
+//! A login's tokens are kept in one file for each service and client.
 
 use std::io;
 
@@ -9,13 +9,13 @@ use crate::config::{OAuth, StateFile};
 
 pub const VERSION: u32 = 1;
 
-/// Has no `Debug`, so that it cannot be logged.
+/// The tokens of one login. The type has no `Debug`, so that it cannot be logged.
 #[derive(Clone, Deserialize, Serialize)]
 pub struct Tokens {
     pub version: u32,
     pub access_token: String,
     pub refresh_token: Option<String>,
-    /// In seconds since 1970.
+    /// The time at which the access token expires, in seconds since 1970.
     pub expires_at: Option<u64>,
 }
 

@@ -10,11 +10,15 @@ pub fn in_headers(headers: &HeaderMap) -> Option<Duration> {
     let until = |date: &str| {
         Some(httpdate::parse_http_date(date).ok()?.duration_since(SystemTime::now()).unwrap_or_default())
     };
-    (header("retry-after-ms").and_then(seconds).map(|time| time / 1_000))
-        .or_else(|| header("retry-after").and_then(|value| seconds(value).or_else(|| until(value))))
+    if let Some(time) = header("retry-after-ms").and_then(seconds) {
+        return Some(time / 1_000);
+    }
+    let value = header("retry-after")?;
+    seconds(value).or_else(|| until(value))
 }
 
-/// Gemini states it among the details. Inside a stream, OpenAI has only its message.
+/// Returns the delay that an error asks for. Gemini states it among the details, while inside a stream OpenAI gives
+/// it only in the message.
 pub fn in_error(error: &Value, message: &str) -> Option<Duration> {
     let stated =
         error["details"].as_array().into_iter().flatten().find_map(|detail| detail["retryDelay"].as_str());

@@ -1,18 +1,18 @@
 //! Why a model did not answer. Each message is one line that says what to do.
 
-mod complaint;
 mod delay;
+mod server_error;
 
 use std::time::Duration;
 
-pub use complaint::ServerError;
+pub use server_error::ServerError;
 
-/// For failures that more tries seldom mend, or that take long to show.
+/// This limits the retries for failures that more attempts seldom fix, or that take long to show.
 const FEW_RETRIES: u32 = 2;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum ProviderError {
-    /// A mistake in the settings or the credentials, in a whole sentence.
+    /// The settings or the credentials have a mistake, which the text describes in a whole sentence.
     #[error("{0}")]
     Setup(String),
     #[error("The API key was refused. {advice} The server said: {detail}")]
@@ -55,7 +55,7 @@ fn answered(status: Option<u16>) -> String {
 }
 
 impl ProviderError {
-    /// How many of the `allowed` retries this failure deserves.
+    /// Returns how many of the `allowed` retries this failure deserves.
     pub fn retries(&self, allowed: u32) -> u32 {
         match self {
             Self::Busy { .. } | Self::BrokenOff(_) => allowed,
@@ -64,12 +64,12 @@ impl ProviderError {
         }
     }
 
-    /// How long the server asked us to wait.
+    /// Returns how long the server asked us to wait.
     pub fn delay(&self) -> Option<Duration> {
         if let Self::Busy { delay, .. } = self { *delay } else { None }
     }
 
-    /// As Qwen Code's hooks name it.
+    /// Returns the name that Qwen Code's hooks use for this kind of error.
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Busy { status: Some(429), .. } => "rate_limit",
@@ -81,7 +81,8 @@ impl ProviderError {
         }
     }
 
-    /// A few words, if the fault is with this model's service, so that another model might answer.
+    /// Describes the failure in a few words if the fault is with this model's service, so that another model might
+    /// answer.
     pub fn outage(&self) -> Option<&'static str> {
         Some(match self {
             Self::Busy { status: Some(429), .. } => "rate limited",

@@ -17,7 +17,7 @@ const MAX_STREAM_MIB: usize = 128;
 const KEEP_ALIVE_FACTOR: u32 = 3;
 
 pub struct Event {
-    /// Whether the event's name says so. Most errors show in the data alone.
+    /// Whether the event's name marks it as an error. Most errors show in the data alone.
     pub is_error: bool,
     pub data: String,
 }
@@ -32,8 +32,8 @@ pub fn events(body: impl Stream<Item = Result<Bytes, String>> + Send + 'static, 
         if total > MAX_STREAM_MIB << 20 { Err(ProviderError::Endless(MAX_STREAM_MIB)) } else { Ok(chunk) }
     });
     // The parser drops a last event that has no blank line after it.
-    let closed =
-        watched(bounded.boxed(), model, model.timeout).chain(stream::iter([Ok(Bytes::from_static(b"\n\n"))]));
+    let closed = with_timeout(bounded.boxed(), model, model.timeout)
+        .chain(stream::iter([Ok(Bytes::from_static(b"\n\n"))]));
     let parsed = SseByteStream::new(closed).map_err(|error| match error {
         sse_stream::Error::Body(ours) if ours.is::<ProviderError>() => {
             ours.downcast().map_or_else(|other| ProviderError::BrokenOff(other.to_string()), |ours| *ours)
@@ -45,25 +45,25 @@ pub fn events(body: impl Stream<Item = Result<Bytes, String>> + Send + 'static, 
         let data = event.data.filter(|data| name != Some("ping") && !data.trim().is_empty());
         future::ok(data.map(|data| Event { is_error: name == Some("error"), data }))
     });
-    watched(meaningful.boxed(), model, model.timeout * KEEP_ALIVE_FACTOR)
+    with_timeout(meaningful.boxed(), model, model.timeout * KEEP_ALIVE_FACTOR)
 }
 
 pub fn stalled(model: &Model, after: Duration) -> ProviderError {
     ProviderError::Stalled { seconds: after.as_secs(), setting: format!("{}.timeout", model.table) }
 }
 
-/// Fails if the next item takes longer than `patience`.
-fn watched<T: Send + 'static>(
+/// Passes the items on, and fails if the next one takes longer than `limit`.
+fn with_timeout<T: Send + 'static>(
     items: BoxStream<'static, Result<T, ProviderError>>,
     model: &Model,
-    patience: Duration,
+    limit: Duration,
 ) -> BoxStream<'static, Result<T, ProviderError>> {
     let next = move |state: Option<(BoxStream<'static, _>, ProviderError)>| async move {
         let (mut items, error) = state?;
-        match timeout(patience, items.next()).await {
+        match timeout(limit, items.next()).await {
             Ok(item) => Some((item?, Some((items, error)))),
             Err(_) => Some((Err(error), None)),
         }
     };
-    stream::unfold(Some((items, stalled(model, patience))), next).fuse().boxed()
+    stream::unfold(Some((items, stalled(model, limit))), next).fuse().boxed()
 }

@@ -26,7 +26,7 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    /// Blocks, because it may load TLS roots.
+    /// Creates the endpoint. This function blocks, because it may load TLS roots.
     pub fn new(model: &Model) -> Result<Self, ProviderError> {
         let model = Arc::new(model.clone());
         Ok(Self {
@@ -58,23 +58,24 @@ impl Endpoint {
             let status = response.status();
             let headers = response.headers().clone();
             let text = timeout(CONNECT_TIME, body_of(response)).await.unwrap_or_default();
-            let complaint = ServerError::from_response(status.as_u16(), headers, &text);
-            if complaint.is_about_a_call() {
+            let server_error = ServerError::from_response(status.as_u16(), headers, &text);
+            if server_error.is_about_a_call() {
                 return Ok(events(
-                    stream::iter([Ok(format!("data: {}", complaint.body()).into())]),
+                    stream::iter([Ok(format!("data: {}", server_error.body()).into())]),
                     &self.model,
                 ));
             }
-            let error = self.refusal(status, &complaint, &text);
+            let error = self.refusal(status, &server_error, &text);
             let is_renewable = matches!(self.model.key, KeySource::Command(_) | KeySource::Login(_));
-            if !(matches!(error, ProviderError::KeyRefused { .. }) && is_renewable && refused.is_none()) {
+            let is_key_refused = matches!(error, ProviderError::KeyRefused { .. });
+            if !is_key_refused || !is_renewable || refused.is_some() {
                 return Err(error);
             }
             refused = key;
         }
     }
 
-    /// `None` if anything at all goes wrong.
+    /// Fetches a JSON document, and returns `None` if anything at all goes wrong.
     pub async fn get(&self, url: Url) -> Option<Value> {
         let key = self.credentials.key(None).await.ok()?;
         let response = self.send(self.client.get(url).timeout(CONNECT_TIME), key.as_ref()).await.ok()?;
@@ -111,10 +112,19 @@ impl Endpoint {
             Protocol::Gemini if !is_token => ("x-goog-api-key", key.expose().to_owned()),
             _ => (AUTHORIZATION.as_str(), format!("Bearer {}", key.expose())),
         });
-        let all = (authorization.iter().map(|(name, value)| (*name, value.as_str())))
-            .chain((model.protocol == Protocol::Anthropic).then_some(("anthropic-version", "2023-06-01")))
-            .chain(model.dialect.headers.iter().copied())
-            .chain(model.headers.iter().map(|(name, value)| (name.as_str(), value.expose())));
+        let mut all: Vec<(&str, &str)> = Vec::new();
+        if let Some((name, value)) = &authorization {
+            all.push((*name, value.as_str()));
+        }
+        if model.protocol == Protocol::Anthropic {
+            all.push(("anthropic-version", "2023-06-01"));
+        }
+        for &(name, value) in model.dialect.headers {
+            all.push((name, value));
+        }
+        for (name, value) in &model.headers {
+            all.push((name.as_str(), value.expose()));
+        }
         let mut headers = HeaderMap::new();
         for (name, value) in all {
             let (Ok(valid_name), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::from_str(value))
@@ -130,16 +140,16 @@ impl Endpoint {
         Ok(headers)
     }
 
-    fn refusal(&self, status: StatusCode, complaint: &ServerError, body: &str) -> ProviderError {
+    fn refusal(&self, status: StatusCode, server_error: &ServerError, body: &str) -> ProviderError {
         let problem = if status.is_redirection() {
             "it redirects to another server, which must not get the key. Set the final address".to_owned()
-        } else if status.is_success() && !ServerError::is_in(complaint.body()) {
+        } else if status.is_success() && !ServerError::is_in(server_error.body()) {
             format!(
                 "it sent no event stream; check the address. It sent: {}",
                 self.secrets().scrub_line(body)
             )
         } else {
-            return complaint.explain(&self.model, &self.secrets());
+            return server_error.explain(&self.model, &self.secrets());
         };
         ProviderError::Refused { status: Some(status.as_u16()), detail: problem }
     }

@@ -1,4 +1,4 @@
-//! Making a history acceptable to one model, whichever models it came from.
+//! This module makes a history acceptable to one model, whichever models it came from.
 
 use std::borrow::Cow;
 
@@ -20,12 +20,13 @@ impl<'a> History<'a> {
         Self { model, signer: model.signer() }
     }
 
-    /// What this model, and no other, attached to the part.
+    /// Returns the signature that this model attached to the part. Another model's signature is ignored.
     pub fn signature<'p>(&self, part: &'p Part) -> Option<&'p Value> {
         part.signature.as_ref().filter(|signature| signature.provider == self.signer).map(|own| &own.data)
     }
 
-    /// The id itself if the server takes it, and otherwise nine letters and digits that all do.
+    /// Returns the id itself if the server accepts it, and otherwise nine letters and digits, which all servers
+    /// accept.
     pub fn call_id<'i>(&self, id: &'i str) -> Cow<'i, str> {
         const DIGITS: &[u8; 62] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
         let is_valid = match self.model.protocol {
@@ -46,13 +47,13 @@ fn is_plain(character: char) -> bool {
     character.is_ascii_alphanumeric() || matches!(character, '_' | '-')
 }
 
-// Servers refuse a history with a broken call in it, which would end the conversation for good.
+// The next three functions repair a broken call. Servers refuse a history with one in it, which would end the
+// conversation for good.
 
 pub fn name_of(call: &ToolCall) -> String {
     let plain = call.name.chars().map(|character| if is_plain(character) { character } else { '_' });
-    Some(plain.take(MAX_NAME_BYTES).collect::<String>())
-        .filter(|name| !name.is_empty())
-        .unwrap_or("unnamed".into())
+    let name: String = plain.take(MAX_NAME_BYTES).collect();
+    if name.is_empty() { "unnamed".to_owned() } else { name }
 }
 
 pub fn arguments_of(call: &ToolCall) -> Value {

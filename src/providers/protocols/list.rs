@@ -5,7 +5,7 @@ use serde_json::Value;
 
 pub struct List {
     field: &'static str,
-    /// The items before the last.
+    /// The items before the last, already serialized.
     bytes: Vec<u8>,
     pub last: Option<Value>,
 }
@@ -22,7 +22,8 @@ impl List {
         }
     }
 
-    /// The whole body, with the list at its end. `others` is a table, and its own field of this name wins.
+    /// Returns the whole body, which is the fields of the object `others` and then the list. If `others` has a field
+    /// with the list's name, that field is sent in place of the list.
     pub fn finish(mut self, others: &Value) -> Vec<u8> {
         let mut start = Vec::new();
         write(others, &mut start);

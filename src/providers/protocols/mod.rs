@@ -62,7 +62,7 @@ pub fn decode(events: Events, model: Arc<Model>, tools: &[ToolSpec], secrets: Se
     reading::reply(events, reader, filter, model, secrets)
 }
 
-/// Tables are merged, and `null` removes a field.
+/// Merges `extra` into `body`. Objects are merged field by field, and `null` removes a field.
 fn merge(body: &mut Value, extra: &Value) {
     let (Some(fields), Some(extras)) = (body.as_object_mut(), extra.as_object()) else {
         return body.clone_from(extra);
@@ -76,7 +76,7 @@ fn merge(body: &mut Value, extra: &Value) {
     }
 }
 
-/// Like `json!`, which would copy each of these large values once more.
+/// Builds an object from the fields that are not null. `json!` would copy each of these large values once more.
 fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
     fields.into_iter().filter(|(_, value)| !value.is_null()).collect()
 }

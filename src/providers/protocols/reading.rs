@@ -1,4 +1,5 @@
-//! What reading a stream involves in every protocol: its end, its errors, and text that is not text.
+//! This module does what reading a stream involves in every protocol. It handles the stream's end, its errors, and
+//! calls or reasoning that arrive as text.
 
 use std::sync::Arc;
 
@@ -14,7 +15,7 @@ use crate::sys::Secrets;
 
 /// One protocol's state while a reply arrives. Servers differ in the details, so fields are read leniently.
 pub trait Reader: Send {
-    /// `event` is not an error.
+    /// Decodes one event, which the caller has checked is not an error.
     fn read(&mut self, event: &Value, output: &mut Output) -> Result<(), ProviderError>;
 
     /// Adds what had to wait for the end.
@@ -24,7 +25,7 @@ pub trait Reader: Send {
 pub struct Output {
     deltas: Vec<Delta>,
     signer: String,
-    /// `None` until the server has said why the reply ends.
+    /// The reason why the reply ends, which is `None` until the server has given it.
     stop: Option<StopReason>,
     /// Whether the protocol's last event has come.
     pub is_complete: bool,
@@ -36,11 +37,15 @@ impl Output {
     }
 
     pub fn text(&mut self, text: &Value) {
-        self.deltas.extend(filled(text).map(|text| Delta::Text(text.to_owned())));
+        if let Some(text) = filled(text) {
+            self.deltas.push(Delta::Text(text.to_owned()));
+        }
     }
 
     pub fn reasoning(&mut self, text: &Value) {
-        self.deltas.extend(filled(text).map(|text| Delta::Reasoning(text.to_owned())));
+        if let Some(text) = filled(text) {
+            self.deltas.push(Delta::Reasoning(text.to_owned()));
+        }
     }
 
     /// Adds a part, with data that goes back to this model alone.
@@ -49,9 +54,12 @@ impl Output {
         self.deltas.push(Delta::Part(Part { kind, signature }));
     }
 
-    /// Some servers repeat the reason, and a later "stop" must not hide a cut.
+    /// Records why the reply ends. Some servers repeat the reason, and a later "stop" must not hide that the reply
+    /// was cut off.
     pub fn stop(&mut self, reason: StopReason) {
-        self.stop = self.stop.filter(|&earlier| earlier != StopReason::Complete).or(Some(reason));
+        if matches!(self.stop, None | Some(StopReason::Complete)) {
+            self.stop = Some(reason);
+        }
     }
 }
 
@@ -67,7 +75,7 @@ pub fn number(value: &Value) -> u64 {
     value.as_u64().unwrap_or(0)
 }
 
-/// Arguments come as JSON text, or as the object itself.
+/// Returns a call's arguments as text. They come as JSON text, or as the object itself.
 pub fn argument_text(arguments: &Value) -> String {
     match arguments {
         Value::Null => String::new(),
@@ -103,8 +111,12 @@ pub fn reply(
         let mut reading = reading?;
         let outcome = reading.advance().await;
         let deltas = reading.output.deltas.drain(..).flat_map(|delta| reading.filter.pass(delta));
-        let batch: Vec<_> = deltas.map(Ok).chain(outcome.clone().err().map(Err)).collect();
-        Some((stream::iter(batch), (outcome.is_ok() && !reading.output.is_complete).then_some(reading)))
+        let mut batch: Vec<Result<Delta, ProviderError>> = deltas.map(Ok).collect();
+        let has_more = outcome.is_ok() && !reading.output.is_complete;
+        if let Err(error) = outcome {
+            batch.push(Err(error));
+        }
+        Some((stream::iter(batch), has_more.then_some(reading)))
     });
     batches.flatten().boxed()
 }
@@ -114,9 +126,9 @@ impl Reading {
         match self.events.next().await.transpose()? {
             Some(event) if event.data.trim() == "[DONE]" => self.output.is_complete = true,
             Some(event) => match serde_json::from_str(&event.data) {
-                Ok(json) if event.is_error || ServerError::is_in(&json) => self.complain(json)?,
+                Ok(json) if event.is_error || ServerError::is_in(&json) => self.handle_error(json)?,
                 Ok(json) => self.reader.read(&json, &mut self.output)?,
-                Err(_) if event.is_error => self.complain(event.data.into())?,
+                Err(_) if event.is_error => self.handle_error(event.data.into())?,
                 Err(error) => {
                     return Err(ProviderError::BrokenOff(format!("an event was not JSON: {error}")));
                 }
@@ -131,14 +143,14 @@ impl Reading {
         Ok(())
     }
 
-    fn complain(&mut self, body: Value) -> Result<(), ProviderError> {
-        let complaint = ServerError::from_event(body);
-        if !complaint.is_about_a_call() {
-            return Err(complaint.explain(&self.model, &self.secrets));
+    fn handle_error(&mut self, body: Value) -> Result<(), ProviderError> {
+        let server_error = ServerError::from_event(body);
+        if !server_error.is_about_a_call() {
+            return Err(server_error.explain(&self.model, &self.secrets));
         }
-        let written = complaint.details()["failed_generation"].as_str().unwrap_or_default();
+        let written = server_error.details()["failed_generation"].as_str().unwrap_or_default();
         let attempt: Value = serde_json::from_str(written).unwrap_or_default();
-        let fault = Some(self.secrets.scrub(&complaint.message()));
+        let fault = Some(self.secrets.scrub(&server_error.message()));
         self.output.push(ToolCall { fault, ..call(&Value::Null, &attempt["name"], &attempt["arguments"]) });
         self.output.is_complete = true;
         Ok(())

@@ -4,12 +4,12 @@ use serde_json::{Map, Value};
 
 use crate::api::{ToolCall, ToolSpec};
 
-/// Text is held back no further than this on the chance that it opens a call.
+/// At most this many bytes of text are held back on the chance that they open a call.
 pub const LONGEST_OPENING: usize = 256;
-/// In one reply. Past that, the rest is text.
+/// At most this many calls are read from one reply. Past that, the rest is text.
 pub const MOST_CALLS: usize = 128;
 
-/// Each is optional around XML.
+/// The pairs of tags that wrap calls. They are optional around a call in XML.
 const WRAPPERS: &[(&str, &str)] =
     &[("<tool_call>", "</tool_call>"), ("<minimax:tool_call>", "</minimax:tool_call>")];
 const CLOSE_PARAMETER: &str = "</parameter>";
@@ -38,7 +38,7 @@ pub enum Opening {
 
 pub struct Found {
     pub made: Vec<ToolCall>,
-    /// In bytes of the text.
+    /// How many bytes of the text the calls take up.
     pub length: usize,
 }
 
@@ -59,8 +59,8 @@ pub fn opening(text: &str) -> Opening {
     }
 }
 
-/// `text` starts with an opening, and runs to the end of the reply. A call that is not to one of
-/// `tools` is left out. `None` if it is unclear where such a call ends.
+/// Parses the calls at the start of `text`, which starts with an opening and runs to the end of the reply. A call
+/// that is not to one of `tools` is left out, and the result is `None` if it is unclear where such a call ends.
 pub fn parse(text: &str, tools: &[ToolSpec]) -> Option<Found> {
     let mut rest = WRAPPERS.iter().find_map(|(open, _)| text.strip_prefix(open)).unwrap_or(text);
     let mut made = vec![];
@@ -84,7 +84,10 @@ pub fn parse(text: &str, tools: &[ToolSpec]) -> Option<Found> {
 }
 
 fn json_call(rest: &mut &str) -> Option<ToolCall> {
-    let text = Some(rest.trim_start()).filter(|text| text.starts_with('{'))?;
+    let text = rest.trim_start();
+    if !text.starts_with('{') {
+        return None;
+    }
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
     let (name, arguments, fault, after) = match values.next()? {
         Ok(call) => {
@@ -144,13 +147,13 @@ fn parameters<'a>(
     Ok((arguments, text.trim_start().strip_prefix(form.close_function).ok_or(fault)?))
 }
 
-/// The name in a tag that starts with `open`, and the text after the tag.
+/// Returns the name in a tag that starts with `open`, and the text after the tag.
 fn tag<'a>(text: &'a str, open: &str) -> Option<(&'a str, &'a str)> {
     let (name, after) = text.trim_start().strip_prefix(open)?.split_once('>')?;
     Some((name.trim().trim_matches(['"', '\'']), after))
 }
 
-/// One line break at each end belongs to the tags. Indentation belongs to the value.
+/// Removes one line break from each end, because those belong to the tags. Indentation belongs to the value.
 fn without_framing(value: &str) -> &str {
     match value.strip_prefix("\r\n") {
         Some(value) => value.strip_suffix("\r\n").unwrap_or(value),
@@ -161,18 +164,22 @@ fn without_framing(value: &str) -> &str {
     }
 }
 
-/// Text stays text wherever the schema allows it, so a file that holds `5` or `{}` is written as it is.
+/// Converts a value to the type that its schema asks for. Text stays text wherever the schema allows it, so a file
+/// that holds `5` or `{}` is written as it is.
 fn typed(text: &str, schema: &Value) -> Value {
     let kinds = &schema["type"];
     let is_text = schema.is_null()
         || kinds == "string"
         || kinds.as_array().is_some_and(|kinds| kinds.contains(&"string".into()));
-    // Templates are written in Jinja, so models have learnt Python's words.
+    if is_text {
+        return text.into();
+    }
+    // Chat templates are written in Jinja, so models have learnt Python's words.
     let json = match text.trim() {
         "True" => "true",
         "False" => "false",
         "None" => "null",
         other => other,
     };
-    serde_json::from_str(json).ok().filter(|_| !is_text).unwrap_or_else(|| text.into())
+    serde_json::from_str(json).unwrap_or_else(|_| text.into())
 }

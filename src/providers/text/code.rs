@@ -1,4 +1,4 @@
-//! Whether Markdown, read so far, is inside code. A call that is shown there is not made.
+//! This module tracks whether the Markdown read so far is inside code. A call that is shown there is not made.
 
 const SHORTEST_FENCE: usize = 3;
 /// Text this much deeper is a block of code, and so are marks this much deeper than their fence.
@@ -8,7 +8,7 @@ const CODE_INDENT: usize = 4;
 struct Marks {
     mark: char,
     length: usize,
-    /// What came before them on their line.
+    /// What came before the marks on their line.
     line: Line,
 }
 
@@ -25,7 +25,7 @@ pub struct CodeTracker {
     /// The marks that are being read.
     run: Option<Marks>,
     fence: Option<Marks>,
-    /// Marks that are open on this line. Enough of them at its end make a fence.
+    /// The marks that are open on this line. If there are enough of them when the line ends, they open a fence.
     span: Option<Marks>,
     has_words_after_span: bool,
     span_goes_on: bool,
@@ -47,7 +47,7 @@ impl CodeTracker {
         }
     }
 
-    /// For a next character that is no mark.
+    /// Returns whether the next character is inside code, assuming that it is not a backtick or a tilde.
     pub fn is_in_code(&self) -> bool {
         let mut next = self.clone();
         next.end_run();
@@ -56,12 +56,13 @@ impl CodeTracker {
             || (!next.line.has_text && next.line.indent >= CODE_INDENT)
     }
 
-    /// Whether the next character is a word's first, in the middle of a line.
+    /// Returns whether the next character starts a word in the middle of a line.
     pub fn follows_space(&self) -> bool {
         self.follows_space && self.line.has_text
     }
 
-    /// A stray backtick ends with its line, but one that opens a call goes on as the call does.
+    /// Keeps the open code span going past the end of its line. A stray backtick ends with its line, but one that
+    /// opens a call goes on as the call does.
     pub fn keep_span_open(&mut self) {
         self.end_run();
         self.span_goes_on = self.span.is_some();
@@ -91,8 +92,12 @@ impl CodeTracker {
             span.length >= SHORTEST_FENCE && !(span.line.has_text && self.has_words_after_span)
         };
         let opened = self.span.take_if(is_fence);
-        self.fence = self.fence.filter(|_| !self.is_closing).or(opened);
-        self.span = self.span.filter(|_| self.span_goes_on);
+        if self.is_closing || self.fence.is_none() {
+            self.fence = opened;
+        }
+        if !self.span_goes_on {
+            self.span = None;
+        }
         self.is_closing = false;
         self.line = Line::default();
     }
@@ -108,7 +113,8 @@ impl CodeTracker {
                     is_level && !run.line.has_text && run.mark == fence.mark && run.length >= fence.length;
             }
             (None, Some(span)) if (span.mark, span.length) == (run.mark, run.length) => {
-                (self.span, self.span_goes_on) = (None, false)
+                self.span = None;
+                self.span_goes_on = false;
             }
             (None, None) if run.mark == '`' || run.length >= SHORTEST_FENCE => {
                 self.span = Some(run);

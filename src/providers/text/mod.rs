@@ -13,7 +13,7 @@ use super::Delta;
 use crate::api::{Part, PartKind, Signature, ToolCall, ToolSpec};
 use crate::config::{Model, PassBack, Protocol};
 
-/// Where a signature keeps what was between `<think>` tags, for a model that wants it back so.
+/// The field in which a signature keeps what was between `<think>` tags, for a model that wants it back in them.
 pub const THOUGHT_FIELD: &str = "<think>";
 const OPEN_THOUGHT: &str = "<think>";
 const CLOSE_THOUGHT: &str = "</think>";
@@ -30,7 +30,7 @@ enum State {
 
 pub struct Filter {
     tools: Vec<ToolSpec>,
-    /// Set if thoughts go back to the model.
+    /// The model's signer, which is set only if thoughts go back to the model.
     signer: Option<String>,
     state: State,
     held: String,
@@ -62,11 +62,13 @@ impl Filter {
         }
     }
 
-    /// What can be passed on, now that `delta` has come.
+    /// Returns the deltas that can be passed on, now that `delta` has come.
     pub fn pass(&mut self, delta: Delta) -> Vec<Delta> {
         self.has_reasoned |= matches!(delta, Delta::Reasoning(_));
-        if let Delta::Part(part) = &delta {
-            self.called.extend(part.call().map(|call| call.name.clone()));
+        if let Delta::Part(part) = &delta
+            && let Some(call) = part.call()
+        {
+            self.called.push(call.name.clone());
         }
         match delta {
             Delta::Text(more) => {
@@ -86,7 +88,7 @@ impl Filter {
         std::mem::take(&mut self.output)
     }
 
-    /// Releases what is certain. Returns whether the state has changed.
+    /// Releases the held text whose meaning is certain, and returns whether the state has changed.
     fn advance(&mut self) -> bool {
         let before = self.state;
         match self.state {
@@ -97,28 +99,31 @@ impl Filter {
                     self.state = State::Thinking;
                     self.has_reasoned = true;
                 } else if !OPEN_THOUGHT.starts_with(start) || self.held.len() > calls::LONGEST_OPENING {
-                    self.held.drain(..if self.has_reasoned { blank_lines(&self.held) } else { 0 });
+                    if self.has_reasoned {
+                        let length = blank_lines(&self.held);
+                        self.held.drain(..length);
+                    }
                     self.state = State::Speaking;
                 }
             }
             State::Thinking => match self.held.find(CLOSE_THOUGHT) {
                 Some(end) => {
-                    self.think(end);
+                    self.emit_reasoning(end);
                     self.end_thought();
                 }
                 None => {
                     let partial =
                         self.held.rfind('<').filter(|&at| CLOSE_THOUGHT.starts_with(&self.held[at..]));
-                    self.think(partial.unwrap_or(self.held.len()));
+                    self.emit_reasoning(partial.unwrap_or(self.held.len()));
                 }
             },
-            State::Speaking => self.speak(),
+            State::Speaking => self.scan_text(),
             State::Holding => {}
         }
         self.state != before
     }
 
-    fn speak(&mut self) {
+    fn scan_text(&mut self) {
         let held = std::mem::take(&mut self.held);
         let mut from = 0;
         let mut tags = held.match_indices('<').map(|(at, _)| at);
@@ -148,7 +153,7 @@ impl Filter {
             }
         };
         self.code.read(&held[from..end]);
-        self.say(&held[..end]);
+        self.emit_text(&held[..end]);
         self.held = held[end..].to_owned();
         self.state = state;
         if state == State::Thinking {
@@ -158,14 +163,20 @@ impl Filter {
         }
     }
 
-    fn say(&mut self, text: &str) {
-        self.output.extend((!text.is_empty()).then(|| Delta::Text(text.to_owned())));
+    fn emit_text(&mut self, text: &str) {
+        if !text.is_empty() {
+            self.output.push(Delta::Text(text.to_owned()));
+        }
     }
 
-    fn think(&mut self, length: usize) {
+    fn emit_reasoning(&mut self, length: usize) {
         let more: String = self.held.drain(..length).collect();
-        self.thought.extend(self.signer.as_ref().map(|_| more.as_str()));
-        self.output.extend((!more.is_empty()).then_some(Delta::Reasoning(more)));
+        if self.signer.is_some() {
+            self.thought.push_str(&more);
+        }
+        if !more.is_empty() {
+            self.output.push(Delta::Reasoning(more));
+        }
     }
 
     fn end_thought(&mut self) {
@@ -183,16 +194,19 @@ impl Filter {
             self.take_calls(&mut calls);
         }
         if self.state == State::Thinking {
-            self.think(self.held.len());
+            self.emit_reasoning(self.held.len());
             self.end_thought();
         }
         let rest = std::mem::take(&mut self.held);
         self.code.read(&rest);
-        self.say(&rest);
+        self.emit_text(&rest);
         self.output.append(&mut self.waiting);
         // A server that parses calls and leaves their text in would have each run twice.
-        self.output
-            .extend(calls.into_iter().filter(|call| !self.called.contains(&call.name)).map(Delta::from));
+        for call in calls {
+            if !self.called.contains(&call.name) {
+                self.output.push(Delta::from(call));
+            }
+        }
     }
 
     fn take_calls(&mut self, calls: &mut Vec<ToolCall>) {
@@ -200,24 +214,25 @@ impl Filter {
         match calls::parse(&self.held, &self.tools).filter(|_| calls.len() < calls::MOST_CALLS) {
             Some(Found { made, length }) if made.is_empty() => {
                 let shown: String = self.held.drain(..length).collect();
-                self.say(&shown);
+                self.emit_text(&shown);
             }
             Some(Found { made, length }) => {
                 calls.extend(made);
-                self.held.drain(..self.held.len() - self.held[length..].trim_start().len());
+                let rest_length = self.held[length..].trim_start().len();
+                self.held.drain(..self.held.len() - rest_length);
             }
             // Whatever follows may belong to something that is not a call, so it is all text.
             None => return,
         }
-        let said_before = self.output.len();
+        let output_start = self.output.len();
         while self.advance() {}
-        if self.output[said_before..].contains(&Delta::TextWasReasoning) {
+        if self.output[output_start..].contains(&Delta::TextWasReasoning) {
             calls.clear();
         }
     }
 }
 
-/// The length of the blank lines that `text` starts with.
+/// Returns the length of the blank lines that `text` starts with.
 fn blank_lines(text: &str) -> usize {
     text[..text.len() - text.trim_start().len()].rfind('\n').map_or(0, |at| at + 1)
 }

@@ -6,7 +6,7 @@ use crate::providers::testing::{Heard, filtered};
 const CALL: &str = "<tool_call>\n<function=f>\n<parameter=text>\na\n</parameter>\n</function>\n</tool_call>";
 const MADE: &str = r#"f {"text":"a"}"#;
 
-/// The same however the text is cut.
+/// Filters the text, and checks that the result is the same however the text is cut.
 #[track_caller]
 fn hear(text: &str) -> Heard {
     let heard = filtered(text.chars().map(|character| Delta::Text(character.into())));

@@ -12,7 +12,7 @@ pub use self::unix::*;
 #[cfg(windows)]
 pub use self::windows::*;
 
-/// In Unix's terms everywhere, as undo steps store it.
+/// A file's owner and permissions. They are in Unix's terms on every platform, because undo steps store them.
 #[derive(Deserialize, Serialize)]
 pub struct Ownership {
     pub user: u32,
@@ -24,6 +24,6 @@ pub struct Ownership {
 pub const EXIT_INTERRUPTED: u8 = 130;
 const EXIT_TERMINATED: u8 = 143;
 
-// Each has a sandbox of its own.
+// Linux and macOS are told apart because each has a sandbox of its own.
 pub const IS_LINUX: bool = cfg!(target_os = "linux");
 pub const IS_MACOS: bool = cfg!(target_os = "macos");

@@ -1,4 +1,4 @@
-//! Linux and macOS.
+//! The platform functions for Linux and macOS.
 
 use std::ffi::OsString;
 use std::fs::{self, DirBuilder, File, FileType, Metadata, OpenOptions, Permissions};
@@ -25,21 +25,21 @@ pub fn make_private_folder(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
-/// For a file that only its owner may read.
+/// Returns the options for creating a file that only its owner may read.
 pub fn private_file() -> OpenOptions {
     let mut options = File::options();
     options.mode(0o600);
     options
 }
 
-/// The umask applies to `mode`.
+/// Returns a builder for temporary files with the permissions `mode`, to which the umask applies.
 pub fn temporary(mode: u32) -> tempfile::Builder<'static, 'static> {
     let mut builder = tempfile::Builder::new();
     builder.permissions(Permissions::from_mode(mode));
     builder
 }
 
-/// Until it is closed, `try_lock` fails for others.
+/// Locks the file, so that `try_lock` fails for others until the file is closed.
 pub fn mark_in_use(file: &File) {
     let _ = file.try_lock();
 }
@@ -56,12 +56,12 @@ pub fn is_runnable(file: &Metadata) -> bool {
     file.is_file() && file.mode() & 0o100 != 0
 }
 
-/// How an overlay marks a file that was removed.
+/// Returns whether this is the mark that an overlay leaves for a file that was removed.
 pub fn is_whiteout(kind: FileType) -> bool {
     kind.is_char_device()
 }
 
-/// How an overlay marks a folder that was removed and made again.
+/// Returns whether an overlay has marked the folder as removed and made again.
 pub fn is_opaque(folder: &Path) -> bool {
     let is_marked = |name| xattr::get(folder, name).is_ok_and(|mark| mark.is_some_and(|mark| mark == b"y"));
     ["user.overlay.opaque", "trusted.overlay.opaque"].into_iter().any(is_marked)
@@ -81,12 +81,12 @@ impl Ownership {
 
 // Other programs
 
-/// In a session of its own, which has no terminal.
+/// Starts the command in a session of its own, which has no terminal.
 pub fn spawn_apart(command: Command) -> io::Result<Box<dyn ChildWrapper>> {
     CommandWrap::from(command).wrap(ProcessSession).spawn()
 }
 
-/// A program that ends that session once its own input closes, and then runs `cleanup`.
+/// Returns a command that kills `session` once the command's own input closes, and then runs `cleanup`.
 pub fn watchdog(session: u32, grace_seconds: u32, cleanup: &[OsString]) -> Command {
     let wait = if grace_seconds == 0 { String::new() } else { format!("sleep {grace_seconds};") };
     // Programs such as `timeout` start a process group of their own within the session.
@@ -96,7 +96,7 @@ pub fn watchdog(session: u32, grace_seconds: u32, cleanup: &[OsString]) -> Comma
     watchdog
 }
 
-/// Returns whether anything was there to be asked.
+/// Sends SIGTERM to the child, and returns whether any process was there to receive it.
 pub fn ask_to_stop(child: &dyn ChildWrapper) -> bool {
     child.signal(SignalKind::terminate().as_raw_value()).is_ok()
 }
@@ -110,7 +110,7 @@ pub fn async_reader(pipe: PipeReader) -> io::Result<impl AsyncRead + Unpin> {
 /// Overwrites these variables in the block of memory that Linux shows as `/proc/PID/environ`.
 /// Removing a variable in the usual way would leave that block as it is.
 pub fn erase_variables(names: &[&str]) -> io::Result<()> {
-    /// Where `env_start` stands among the fields of `/proc/PID/stat` that follow the program's name.
+    /// The position of `env_start` among the fields of `/proc/PID/stat` that follow the program's name.
     const ENV_START_FIELD: usize = 47;
 
     if !IS_LINUX {
@@ -132,28 +132,28 @@ pub fn erase_variables(names: &[&str]) -> io::Result<()> {
     Ok(())
 }
 
-/// Finishes once nobody reads stdout, even if nothing is being written. For a file, never.
+/// Finishes once nobody reads stdout, even if nothing is being written. If stdout is a file, it never finishes.
 pub async fn output_closed() {
-    // It is only watched, so it need be no pipe, and it stays in the mode that it has.
+    // The copy is only watched, so it need not be a pipe, and it stays in the mode that it has.
     let copy = io::stdout().as_fd().try_clone_to_owned();
     if let Ok(watched) = copy.and_then(pipe::Sender::from_owned_fd_unchecked) {
         while let Ok(state) = watched.ready(Interest::WRITABLE).await {
             if state.is_write_closed() {
                 return;
             }
-            // Forgets that it is writable, to wait for the next change.
+            // This clears the writable state, so that the loop waits for the next change.
             let _ = watched.try_io(|| io::Result::<()>::Err(io::ErrorKind::WouldBlock.into()));
         }
     }
     std::future::pending().await
 }
 
-/// Forgets what has been typed at the terminal and not yet read.
+/// Discards what has been typed at the terminal and not yet read.
 pub fn discard_typing() {
     let _ = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
 }
 
-/// SIGHUP is left as it is, for the sake of `nohup`.
+/// The signals that ask emend to stop. SIGHUP is left as it is, for the sake of `nohup`.
 pub struct Signals {
     interrupt: Signal,
     terminate: Signal,
@@ -164,7 +164,7 @@ impl Signals {
         Ok(Self { interrupt: signal(SignalKind::interrupt())?, terminate: signal(SignalKind::terminate())? })
     }
 
-    /// The exit code that stands for it.
+    /// Waits for the next signal, and returns the exit code that stands for it.
     pub async fn next(&mut self) -> u8 {
         tokio::select! {
             _ = self.interrupt.recv() => EXIT_INTERRUPTED,

@@ -1,4 +1,4 @@
-//! Windows. This has been type-checked, and never run.
+//! The platform functions for Windows. They have been type-checked, and never run.
 
 use std::ffi::OsString;
 use std::fs::{self, File, FileType, Metadata, OpenOptions};
@@ -13,11 +13,11 @@ use tokio::signal::windows::{CtrlC, CtrlClose, ctrl_c, ctrl_close};
 
 use super::{EXIT_INTERRUPTED, EXIT_TERMINATED, Ownership};
 
-/// Git for Windows has one.
+/// Git for Windows provides this shell.
 pub const SHELL: &str = "sh";
 const CREATE_NO_WINDOW: u32 = 0x0800_0000;
 
-// Files. Each has the access rules of its folder, and a user's profile is private.
+// Files. On Windows each file has the access rules of its folder, and a user's profile is private.
 
 pub fn make_private_folder(folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)
@@ -47,9 +47,9 @@ impl Ownership {
     }
 }
 
-// Only overlays need these four, and Windows has none.
+// Only overlays need the four functions after `mark_in_use`, and Windows has no overlays.
 
-/// A lock here would keep readers out too.
+/// Does nothing, because a lock on Windows would keep readers out too.
 pub fn mark_in_use(_: &File) {}
 
 pub fn open_to_owner(_folder: &Path) -> io::Result<()> {
@@ -70,13 +70,13 @@ pub fn is_opaque(_folder: &Path) -> bool {
 
 // Other programs
 
-/// With no console.
+/// Starts the command with no console.
 pub fn spawn_apart(mut command: Command) -> io::Result<Box<dyn ChildWrapper>> {
     command.creation_flags(CREATE_NO_WINDOW);
     CommandWrap::from(command).spawn()
 }
 
-/// A program that ends that process's tree once its own input closes, and then runs `cleanup`.
+/// Returns a command that kills the tree of `process` once the command's own input closes, and then runs `cleanup`.
 pub fn watchdog(process: u32, grace_seconds: u32, cleanup: &[OsString]) -> Command {
     let script = format!(r#"read _; sleep {grace_seconds}; taskkill -f -t -pid $0; "$@""#);
     let mut watchdog = Command::new(SHELL);
@@ -84,7 +84,7 @@ pub fn watchdog(process: u32, grace_seconds: u32, cleanup: &[OsString]) -> Comma
     watchdog
 }
 
-/// There is no way to ask.
+/// Returns false, because Windows has no way to ask a process to stop.
 pub fn ask_to_stop(_child: &dyn ChildWrapper) -> bool {
     false
 }
@@ -95,17 +95,17 @@ pub fn async_reader(pipe: PipeReader) -> io::Result<impl AsyncRead + Unpin> {
 
 // This process
 
-/// Windows has no `/proc`.
+/// Does nothing, because Windows has no `/proc`.
 pub fn erase_variables(_names: &[&str]) -> io::Result<()> {
     Ok(())
 }
 
-/// Only a write shows that here.
+/// Never finishes, because on Windows only a write shows that stdout has closed.
 pub async fn output_closed() {
     std::future::pending().await
 }
 
-/// There is no safe call for it.
+/// Does nothing, because there is no safe call that discards typed input on Windows.
 pub fn discard_typing() {}
 
 pub struct Signals {

@@ -1,4 +1,5 @@
-//! Findings as text for the model. Servers know no rules, so what they name is screened here.
+//! This module formats findings as text for the model. Language servers know nothing of the permission rules,
+//! so the files that they name are screened here.
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
@@ -55,7 +56,7 @@ pub async fn of(mut items: Vec<Finding>, query: &Query, limit: usize, context: &
     }
 }
 
-/// For each file that may be named, whether it may be quoted too.
+/// Returns each file that may be named, and whether it may be quoted too.
 async fn screen(items: &[Finding], query: &Query, context: &ToolContext) -> HashMap<PathBuf, bool> {
     let paths: HashSet<PathBuf> = items.iter().map(|item| item.path.clone()).collect();
     let screen = context.gate.screen();

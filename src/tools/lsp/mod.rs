@@ -1,4 +1,4 @@
-//! `lsp`: what the editor's language servers know of the code, or else what its syntax shows.
+//! The `lsp` tool reports what the editor's language servers know of the code, or else what its syntax shows.
 
 mod listing;
 mod syntax;
@@ -48,8 +48,9 @@ struct Arguments {
     limit: Option<usize>,
 }
 
-/// The place in a line is found only once the gate has allowed reading it.
-struct ModelQuestion {
+/// A prepared call of the `lsp` tool. The name's place in its line is found only once the gate has allowed
+/// reading the file.
+struct Request {
     title: String,
     query: Query,
     name: Option<String>,
@@ -109,12 +110,12 @@ impl Tool for Lsp {
         };
         let paths = query.path().map_or_else(|| context.workspace.roots.all(), |path| vec![path.to_owned()]);
         let limit = limit.filter(|&limit| limit > 0).unwrap_or(DEFAULT_LIMIT);
-        Ok(Box::new(ModelQuestion { title, query, name, character, limit, paths }))
+        Ok(Box::new(Request { title, query, name, character, limit, paths }))
     }
 }
 
 #[async_trait]
-impl Invocation for ModelQuestion {
+impl Invocation for Request {
     fn action(&self) -> Action {
         Action::new(self.title.clone(), Effect::Read { paths: self.paths.clone() })
     }
@@ -146,21 +147,18 @@ impl Invocation for ModelQuestion {
         let answered = context.workspace.query(&self.query).await;
         let (items, caveat) = match (answered, &self.query) {
             (Some(found), Query::Diagnostics { path, .. }) => {
-                let is_late = path.is_some() && !found.is_current;
-                let items = found
-                    .items
-                    .into_iter()
-                    .filter(|item| path.as_ref().is_none_or(|path| *path == item.path));
-                let caveat =
-                    if is_late { "[No server has said that it has checked the present text.]" } else { "" };
-                (
-                    items.collect(),
-                    if path.is_none() {
-                        "[Many servers check only the files that are open.]"
-                    } else {
-                        caveat
-                    },
-                )
+                let caveat = if path.is_none() {
+                    "[Many servers check only the files that are open.]"
+                } else if found.is_current {
+                    ""
+                } else {
+                    "[No server has said that it has checked the present text.]"
+                };
+                let mut items = found.items;
+                if let Some(path) = path {
+                    items.retain(|item| item.path == *path);
+                }
+                (items, caveat)
             }
             (Some(found), query) if !found.items.is_empty() || matches!(query, Query::At { .. }) => {
                 (found.items, "")
@@ -177,7 +175,9 @@ impl Invocation for ModelQuestion {
 async fn refuse_hover_from_guarded_file(query: &Query, context: &ToolContext) -> Result<(), ToolError> {
     let Query::At { lookup: Lookup::Hover, path, line, before } = query.clone() else { return Ok(()) };
     let lookup = Query::At { lookup: Lookup::Definition, path: path.clone(), line, before };
-    let definitions = context.workspace.query(&lookup).await.unwrap_or_default().items;
+    // With no answer to this, it cannot be told what a hover would quote.
+    let definitions =
+        context.workspace.query(&lookup).await.ok_or_else(|| unanswerable(query, context))?.items;
     let screen = context.gate.screen();
     let is_guarded = blocking::run(move || {
         let mut other_files = definitions.iter().map(|found| &found.path).filter(|file| **file != path);
@@ -191,7 +191,8 @@ async fn refuse_hover_from_guarded_file(query: &Query, context: &ToolContext) ->
     Ok(())
 }
 
-/// The byte at which the name starts: where it stands as a whole word, nearest to `character`, from 1.
+/// Returns the byte at which the name starts. Of the places where it stands as a whole word, the one nearest
+/// to `character` is chosen. `character` counts from 1.
 fn start_of_name(line: &str, name: Option<&str>, character: Option<usize>) -> Option<usize> {
     let column =
         character.and_then(|column| line.char_indices().nth(column.saturating_sub(1))).map(|(at, _)| at);
@@ -201,7 +202,7 @@ fn start_of_name(line: &str, name: Option<&str>, character: Option<usize>) -> Op
         |&at: &usize| !line[..at].ends_with(is_word) && !line[at + name.len()..].starts_with(is_word);
     let starts = line.match_indices(name).map(|(at, _)| at).filter(is_whole);
     let start = starts.min_by_key(|at| at.abs_diff(column.unwrap_or(0)))?;
-    // Of `module.name`, the last part is meant.
+    // In a name such as `module.name`, the last part is meant.
     Some(start + name.trim_end_matches(|letter| !is_word(letter)).trim_end_matches(is_word).len())
 }
 

@@ -1,4 +1,4 @@
-//! Outlines and symbol search with no language server.
+//! This module makes outlines and searches for symbols with no language server.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use crate::workspace::{self, Finding, WalkEntry};
 
 pub const CAVEAT: &str = "[From syntax alone, with no language server: variables are left out.]";
 const MAX_GATHERED: usize = 5_000;
-/// Anything larger is generated.
+/// A file that is larger than this is taken to be generated, and is not searched.
 const MAX_SEARCHED_BYTES: usize = 1 << 20;
 
 pub async fn outline(path: &Path, text: Arc<str>, context: &ToolContext) -> Result<Vec<Finding>, ToolError> {
@@ -26,7 +26,7 @@ pub async fn outline(path: &Path, text: Arc<str>, context: &ToolContext) -> Resu
     Ok(symbols.into_iter().map(|symbol| finding(path, symbol)).collect())
 }
 
-/// The definitions whose names hold `name`, in any letter case. Those that are just that come first.
+/// Returns the definitions whose names contain `name`, in any letter case. Exact matches come first.
 pub async fn search(name: String, context: &ToolContext) -> Result<Vec<Finding>, ToolError> {
     let context = context.clone();
     let name = name.to_lowercase();
@@ -59,13 +59,12 @@ fn definitions_in(entry: &WalkEntry, name: &str) -> Option<Vec<Finding>> {
         None => workspace::read_text(&entry.path).ok()?.text,
     };
     let is_candidate = text.len() <= MAX_SEARCHED_BYTES && text.to_lowercase().contains(name);
-    let symbols = is_candidate.then(|| language.outline(&text))??.into_iter();
-    Some(
-        symbols
-            .filter(|symbol| symbol.name.to_lowercase().contains(name))
-            .map(|symbol| finding(&entry.path, symbol))
-            .collect(),
-    )
+    if !is_candidate {
+        return None;
+    }
+    let symbols = language.outline(&text)?;
+    let matching = symbols.into_iter().filter(|symbol| symbol.name.to_lowercase().contains(name));
+    Some(matching.map(|symbol| finding(&entry.path, symbol)).collect())
 }
 
 fn finding(path: &Path, Symbol { kind, name, line, depth }: Symbol) -> Finding {

@@ -1,4 +1,4 @@
-//! A command that outlives its call. Its output goes to a file, and for `monitor` also to the model.
+//! This module runs a command that outlives its call. The output goes to a file, and for `monitor` also to the model.
 
 use std::fs::File;
 use std::io::Write;
@@ -20,17 +20,17 @@ use crate::store;
 use crate::sys::blocking;
 use crate::tools::{ToolContext, ToolError, ToolOutput};
 
-/// Lines that come together reach the model together.
+/// Output is gathered for this long, so that lines that come together reach the model together.
 const GATHERING_TIME: Duration = Duration::from_millis(200);
 const MAX_UNWRITTEN_BYTES: usize = 12 << 20;
-/// Past this, only the end is added to the file, once it is known.
+/// Past this many bytes, only the end of the output is added to the file, once it is known.
 const HEAD_BYTES: usize = 10 << 20;
 const TAIL_BYTES: usize = 1 << 20;
 const GAP: &str = "\n[Output was left out here.]\n";
 const PAST_HEAD: &str =
     "\n[Past 10 MiB, all but the last MiB is left out. That is added when the command ends.]\n";
 const MAX_LINE_BYTES: usize = 64 << 10;
-const LAST_WORDS_CHARS: usize = 1_500;
+const EXCERPT_CHARS: usize = 1_500;
 
 struct Task {
     id: String,
@@ -41,8 +41,8 @@ struct Task {
     path: PathBuf,
     written: usize,
     tail: String,
-    last_words: String,
-    /// Why it was stopped, unless someone asked for that.
+    output_excerpt: String,
+    /// The reason why emend stopped the command. It stays `None` if someone asked for the stop.
     cause: Option<&'static str>,
 }
 
@@ -74,7 +74,7 @@ pub async fn start(
         path,
         written: 0,
         tail: String::new(),
-        last_words: String::new(),
+        output_excerpt: String::new(),
         cause: None,
     };
     tokio::spawn(task.follow(shell, script, launch));
@@ -128,8 +128,7 @@ impl Task {
         let secrets = self.context.secrets.clone();
         let room = HEAD_BYTES.saturating_sub(self.written);
         let mut tail = std::mem::take(&mut self.tail);
-        let text;
-        (text, self.tail) = blocking::run(move || {
+        let (text, tail) = blocking::run(move || {
             let text = secrets.scrub(&as_text(&bytes));
             let (head, rest) = text.split_at(text.floor_char_boundary(room));
             let gap = if tail.is_empty() && !rest.is_empty() { PAST_HEAD } else { "" };
@@ -140,10 +139,14 @@ impl Task {
             (text, tail)
         })
         .await;
+        self.tail = tail;
         self.written += text.len();
-        self.last_words =
-            head_and_tail(&(std::mem::take(&mut self.last_words) + &text), LAST_WORDS_CHARS, "[…]");
-        let Some(watch) = self.watch.as_mut().filter(|_| !self.stop.is_cancelled()) else { return };
+        self.output_excerpt =
+            head_and_tail(&(std::mem::take(&mut self.output_excerpt) + &text), EXCERPT_CHARS, "[…]");
+        if self.stop.is_cancelled() {
+            return;
+        }
+        let Some(watch) = self.watch.as_mut() else { return };
         let lines = text.lines().filter(|line| !line.trim().is_empty()).take(watch.lines);
         let lines: Vec<String> = lines.map(|line| shorten(line, 500)).collect();
         watch.lines -= lines.len();
@@ -166,17 +169,16 @@ impl Task {
             (Err(error), _) => format!("could not be run: {error}"),
         };
         let mut note = format!("[{} {fate}. Its output is in {}]", self.id, self.path.display());
-        if self.watch.is_none() && !is_asked && !self.last_words.trim().is_empty() {
-            note += &format!("\n<output task={:?}>\n{}\n</output>", self.id, self.last_words.trim());
+        if self.watch.is_none() && !is_asked && !self.output_excerpt.trim().is_empty() {
+            note += &format!("\n<output task={:?}>\n{}\n</output>", self.id, self.output_excerpt.trim());
         }
         self.context.tasks.tell_model(&note, self.watch.is_some() && !is_asked);
-        self.context
-            .tasks
-            .remove(&self.id, (!is_asked).then(|| format!("`{}` {fate}", one_line(command, 40))));
+        let for_user = if is_asked { None } else { Some(format!("`{}` {fate}", one_line(command, 40))) };
+        self.context.tasks.remove(&self.id, for_user);
     }
 }
 
-/// A key or a character must not be split between two writes.
+/// Takes the complete lines out of `unwritten`, because an API key or a character must not be split between two writes.
 fn whole_lines(unwritten: &mut Vec<u8>, is_last: bool) -> Vec<u8> {
     let end = memchr::memrchr2(b'\n', b'\r', unwritten).map_or(0, |at| at + 1);
     let end = if is_last || unwritten.len() - end > MAX_LINE_BYTES { unwritten.len() } else { end };

@@ -1,4 +1,4 @@
-//! `run_shell_command` and `monitor`.
+//! The `run_shell_command` and `monitor` tools run commands in bash.
 
 mod background;
 mod monitor;
@@ -23,7 +23,7 @@ use crate::permissions::Hardened;
 use crate::sandbox::{self, Limits};
 use crate::sys::blocking;
 
-/// How the result of a command that ran to its end starts.
+/// The result of a command that ran to its end starts with this text.
 pub const EXIT_CODE: &str = "Exit code: ";
 const DEFAULT_TIMEOUT_MS: u64 = 120_000;
 const MAX_TIMEOUT_MS: u64 = 600_000;
@@ -133,13 +133,14 @@ impl Invocation for Shell {
         });
         let (launch, Hardened { command: script, note }) =
             prepared.await.map_err(|cause: String| ToolError(format!("Not run: {cause}.")))?;
-        let (mut output, limit) = match self.timing {
-            Timing::Within(limit) => (Output::default(), limit),
+        let limit = match self.timing {
+            Timing::Within(limit) => limit,
             Timing::Background(watch) => {
                 let started = background::start(*self, script, launch, watch, context).await?;
                 return Ok((started.text + &note).into());
             }
         };
+        let mut output = Output::default();
         let ran =
             process::run(launch, &script, &self.directory, limit, context, |bytes| output.push(bytes)).await;
         let ending = ran.map_err(|error| ToolError(format!("bash could not be run: {error}.")))?;

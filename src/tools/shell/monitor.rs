@@ -1,4 +1,4 @@
-//! `monitor`: a command in the background whose every line reaches the model.
+//! The `monitor` tool runs a command in the background, and every line that it prints reaches the model.
 
 use std::time::Duration;
 
@@ -25,7 +25,7 @@ struct Arguments {
     idle_timeout_ms: Option<u64>,
 }
 
-/// When a monitor stops.
+/// The limits at which a monitor stops.
 #[derive(Clone, Copy)]
 pub struct Watch {
     pub lines: usize,

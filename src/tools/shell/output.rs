@@ -1,9 +1,9 @@
-//! A command's output in bounded memory: its start and its end.
+//! This module holds a command's output in bounded memory, by keeping only its start and its end.
 
 use std::collections::VecDeque;
 
 const HEAD_BYTES: usize = 3 << 20;
-/// More than the head, because failures are summed up at the end.
+/// The tail is larger than the head, because failures are summed up at the end.
 const TAIL_BYTES: usize = 8 << 20;
 
 #[derive(Default)]

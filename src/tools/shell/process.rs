@@ -1,4 +1,4 @@
-//! Running a command so that nothing of it outlives the call, or emend.
+//! This module runs a command so that none of its processes outlives the call, or emend.
 
 use std::io;
 use std::path::Path;
@@ -14,7 +14,7 @@ use crate::tools::ToolContext;
 
 /// The command waits for its watchdog, or a kill between their two starts would leave it running.
 const WHEN_WATCHED: &str = r#"read -r _ && exec "$@" </dev/null"#;
-/// For a command to remove its lock files after being asked to stop.
+/// A command gets this long to remove its lock files after being asked to stop.
 const GRACE: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy)]
@@ -37,7 +37,7 @@ pub async fn run(
     let mut command = process::trusted_command("bash").await?;
     command.args(["-p", "-c", WHEN_WATCHED, "bash"]).arg(&launch.program);
     command.args(&launch.arguments).arg(script).current_dir(directory).env("PWD", directory);
-    // Either would make a command that was judged read-only go elsewhere, or write.
+    // `CDPATH` could send a command that was judged read-only elsewhere, and Git's optional locks would make it write.
     command.env_remove("CDPATH").env("GIT_OPTIONAL_LOCKS", "0");
     command.stdin(Stdio::piped()).stdout(writer.try_clone()?).stderr(writer).kill_on_drop(true);
     for name in launch.withheld_variables {

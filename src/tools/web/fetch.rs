@@ -1,4 +1,5 @@
-//! `web_fetch`: a page as Markdown. Each step of the way is judged, with the addresses that it will use.
+//! The `web_fetch` tool returns a page as Markdown. The gate judges the first request and each redirect, with
+//! the addresses that it will use.
 
 use std::net::SocketAddr;
 
@@ -98,21 +99,22 @@ impl Invocation for Fetch {
 
 impl Fetch {
     async fn get(&self, url: &Url, context: &ToolContext) -> Result<Response, ToolError> {
-        let is_approved = url.host() == self.url.host() && url.port() == self.url.port();
+        // An approval for HTTPS does not cover a redirect to plain HTTP.
+        let is_as_secure = url.scheme() == self.url.scheme() || url.scheme() == "https";
+        let is_approved = url.host() == self.url.host() && url.port() == self.url.port() && is_as_secure;
         let gate = context.gate.clone();
         let target = url.clone();
         let client = blocking::run(move || {
-            let judge = |addresses: &[SocketAddr]| match gate.decide(
-                WEB_FETCH,
-                &Value::Null,
-                &action_for(&target, addresses),
-            ) {
-                Decision::Deny(reason) => Err(ToolError(format!("Denied for {target}: {reason}."))),
-                Decision::Allow => Ok(()),
-                _ if is_approved => Ok(()),
-                _ => Err(ToolError(format!(
-                    "It redirects to {target}\nThat is another host. Fetch it to ask the user."
-                ))),
+            let judge = |addresses: &[SocketAddr]| {
+                let action = action_for(&target, addresses);
+                match gate.decide(WEB_FETCH, &Value::Null, &action) {
+                    Decision::Deny(reason) => Err(ToolError(format!("Denied for {target}: {reason}."))),
+                    Decision::Allow => Ok(()),
+                    _ if is_approved => Ok(()),
+                    _ => Err(ToolError(format!(
+                        "It redirects to {target}\nThat is another host. Fetch it to ask the user."
+                    ))),
+                }
             };
             // Even looking a name up tells its owner something.
             judge(&[])?;
@@ -120,9 +122,9 @@ impl Fetch {
                 .socket_addrs(|| None)
                 .map_err(|error| ToolError(format!("The host cannot be found: {error}.")))?;
             judge(&addresses)?;
-            let is_near =
+            let is_local =
                 addresses.iter().any(|address| address.ip().is_loopback() || is_private(address.ip()));
-            pinned_client(&target, &addresses, !is_near).map_err(failure)
+            pinned_client(&target, &addresses, !is_local).map_err(failure)
         });
         let request =
             client.await?.get(url.clone()).header(ACCEPT, "text/markdown, text/html;q=0.9, */*;q=0.5");

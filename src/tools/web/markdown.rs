@@ -1,4 +1,4 @@
-//! A page without its markup.
+//! This module converts a page from HTML to Markdown.
 
 use std::collections::HashMap;
 
@@ -8,7 +8,7 @@ use htmd::{Element, HtmlToMarkdown};
 const SKIPPED_TAGS: [&str; 8] = ["script", "style", "noscript", "template", "svg", "iframe", "nav", "img"];
 /// The converter recurses, and an overflow of the stack would end the process.
 const MAX_DEPTH: usize = 150;
-/// Parsing takes the square of the depth, so a page that is plainly too deep is not parsed.
+/// Parsing time grows with the square of the depth, so a page that is plainly too deep is not parsed.
 const MAX_UNCLOSED: i64 = 1_500;
 const NEVER_NESTED: [&str; 22] = [
     "a", "area", "br", "col", "dd", "dt", "hr", "img", "input", "li", "link", "meta", "option", "p", "param",
@@ -40,8 +40,8 @@ pub fn from_html(html: &str) -> Result<String, String> {
 fn has_too_many_unclosed(html: &str) -> bool {
     let mut by_name = HashMap::<String, i64>::new();
     let mut total = 0;
-    html.split('<').any(|rest| {
-        let Some((tag, _)) = rest.split_once('>') else { return false };
+    for rest in html.split('<') {
+        let Some((tag, _)) = rest.split_once('>') else { continue };
         let name = tag
             .trim_start_matches('/')
             .split([' ', '\n', '\t', '/'])
@@ -55,16 +55,19 @@ fn has_too_many_unclosed(html: &str) -> bool {
             *open += change;
             total += change;
         }
-        total > MAX_UNCLOSED
-    })
+        if total > MAX_UNCLOSED {
+            return true;
+        }
+    }
+    false
 }
 
-/// The converter's own pads every row to the widest cell, which wastes tokens and can exhaust memory.
+/// The converter's own handler pads every row to the widest cell, which wastes tokens and can exhaust memory.
 fn unpadded_table(handlers: &dyn Handlers, element: &Element<'_>) -> Option<HandlerResult> {
     let inside = handlers.walk_children_content(element.node, element.context);
     let on_one_line = || inside.split_whitespace().collect::<Vec<_>>().join(" ");
     let text = match element.tag {
-        // It only lays out a page, or numbers lines of code.
+        // A table that holds a code block only lays out a page, or numbers lines of code.
         _ if inside.contains("```") => format!("\n\n{}\n\n", inside.trim()),
         "th" | "td" => format!("|{}", on_one_line()),
         "tr" => format!("\n{}|\n", on_one_line()),

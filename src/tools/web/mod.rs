@@ -1,4 +1,4 @@
-//! `web_fetch` and `web_search`.
+//! This module has the `web_fetch` and `web_search` tools, and the code that they share.
 
 mod fetch;
 mod markdown;
@@ -26,7 +26,7 @@ fn failure(error: reqwest::Error) -> ToolError {
     ToolError(format!("The request failed: {}.", root_cause(&error.without_url())))
 }
 
-/// In the character set that the server names.
+/// Returns the response's body, decoded in the character set that the server names.
 async fn text_of(mut response: Response) -> Result<String, ToolError> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(failure)? {
@@ -36,6 +36,8 @@ async fn text_of(mut response: Response) -> Result<String, ToolError> {
         }
     }
     let mut whole = http::Response::new(body);
-    whole.headers_mut().extend(response.headers().get(CONTENT_TYPE).map(|kind| (CONTENT_TYPE, kind.clone())));
+    if let Some(kind) = response.headers().get(CONTENT_TYPE) {
+        whole.headers_mut().insert(CONTENT_TYPE, kind.clone());
+    }
     Response::from(whole).text().await.map_err(failure)
 }

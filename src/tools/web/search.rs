@@ -1,4 +1,4 @@
-//! `web_search`, through the service that the settings name.
+//! The `web_search` tool searches through the service that the settings name.
 
 use async_trait::async_trait;
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
@@ -15,7 +15,7 @@ use crate::sys::http::client_for;
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema_of};
 
 const MAX_RESULTS: usize = 10;
-/// Where the usual services put their list.
+/// The usual services put their list of results at one of these JSON pointers.
 const LISTS: [&str; 4] = ["/results", "/web/results", "/items", "/organic"];
 
 pub struct WebSearch;
@@ -77,7 +77,7 @@ impl Invocation for Search {
         let client = blocking::run(move || client_for(&address, None))
             .await
             .map_err(|error| ToolError(error.to_string()))?;
-        let request = if is_post {
+        let mut request = if is_post {
             client
                 .post(url)
                 .header(CONTENT_TYPE, "application/json")
@@ -86,8 +86,9 @@ impl Invocation for Search {
             url.query_pairs_mut().append_pair("q", &query);
             client.get(url)
         };
-        let request =
-            headers.iter().fold(request, |request, (name, value)| request.header(name, value.expose()));
+        for (name, value) in &headers {
+            request = request.header(name, value.expose());
+        }
         let (status, body) = in_time(async {
             let response = request.header(ACCEPT, "application/json").send().await.map_err(failure)?;
             Ok((response.status(), text_of(response).await?))

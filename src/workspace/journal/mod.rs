@@ -1,4 +1,4 @@
-//! What each run did to files, for showing it and for undoing it.
+//! The journal records what each run did to files, so that it can be shown and undone.
 
 mod stored;
 
@@ -23,7 +23,7 @@ pub(super) enum Step {
         path: PathBuf,
         patch: Patch,
     },
-    /// With the folders that were made for it, innermost first.
+    /// A file was created. `folders` are those that were made for it, innermost first.
     Created {
         path: PathBuf,
         patch: Patch,
@@ -39,25 +39,25 @@ pub(super) enum Step {
         on_disk: Option<Arc<Snapshot>>,
         text: Option<Arc<str>>,
     },
-    /// A step from before a restart whose text held a key, and so was not stored.
+    /// A step from before a restart whose text held an API key, and so was not stored.
     Withheld {
         path: PathBuf,
     },
 }
 
-/// One conversation's.
+/// The changes that one conversation's runs have made to files.
 #[derive(Default)]
 pub struct Journal(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    /// Oldest first.
+    /// The steps are kept oldest first.
     steps: Vec<Numbered>,
     open_run: Option<u64>,
     last_number: u64,
     /// The numbers of steps whose files are still to be removed.
     dropped: Vec<u64>,
-    /// Until it is loaded or stored, there is no file to remove.
+    /// Whether the journal has been loaded or stored. Until then, there is no file to remove.
     has_files: bool,
 }
 
@@ -71,7 +71,7 @@ struct Numbered {
 }
 
 impl Step {
-    /// Where the file is after the step, or was before it was deleted.
+    /// Returns where the file is after the step, or where it was before it was deleted.
     pub fn path(&self) -> &Path {
         match self {
             Self::Edited { path, .. }
@@ -91,7 +91,8 @@ impl Step {
 }
 
 impl State {
-    /// The patch of the open run's latest step on the file, if that step has one. It counts as changed.
+    /// Returns the patch of the open run's latest step on the file, if that step has one. The step is marked
+    /// as not stored, because the caller may change the patch.
     fn latest_patch(&mut self, path: &Path) -> Option<&mut Patch> {
         let latest = self.steps.iter_mut().rfind(|numbered| numbered.step.paths().contains(&path))?;
         match &mut latest.step {
@@ -116,7 +117,7 @@ impl State {
 }
 
 impl Journal {
-    /// Whatever is recorded next belongs to another run.
+    /// Ends the open run, so that whatever is recorded next belongs to another.
     pub fn end_run(&self) {
         self.0.lock().open_run = None;
     }
@@ -159,14 +160,14 @@ impl Journal {
 }
 
 impl Workspace {
-    /// The agent's own changes in the latest run that made any, as a unified diff.
+    /// Returns the agent's own changes in the latest run that made any, as a unified diff.
     pub async fn last_run_as_diff(self: &Arc<Self>, journal: &Journal) -> Option<String> {
         let run = journal.0.lock().runs().next_back()?.to_vec();
         let workspace = self.clone();
-        Some(
+        let diff: String =
             blocking::run(move || run.iter().map(|numbered| workspace.diff_of(&numbered.step)).collect())
-                .await,
-        )
+                .await;
+        Some(diff)
     }
 
     fn diff_of(&self, step: &Step) -> String {

@@ -1,4 +1,4 @@
-//! The journal on disk, a file for each step, so that undo outlasts a restart. All of it blocks.
+//! The journal is stored on disk, a file for each step, so that undo outlasts a restart. Loading and storing block.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -26,7 +26,7 @@ fn file_of(folder: &Path, number: u64) -> PathBuf {
 }
 
 impl Journal {
-    /// With how many steps could not be read.
+    /// Returns the stored journal, and how many of its steps could not be read.
     pub fn load(folder: &Path) -> (Self, usize) {
         let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
         let numbered: BTreeMap<u64, PathBuf> =
@@ -52,12 +52,12 @@ impl Journal {
         !state.dropped.is_empty() || state.steps.iter().any(|numbered| !numbered.is_stored)
     }
 
-    /// Writes what has changed. A step that holds a key is stored as one that cannot be undone.
+    /// Writes what has changed. A step that holds an API key is stored as one that cannot be undone.
     pub fn store(&self, folder: &Path, holds_key: impl Fn(&str) -> bool) -> io::Result<()> {
         self.0.lock().has_files = true;
         let dropped = std::mem::take(&mut self.0.lock().dropped);
         for number in dropped {
-            // It may never have been written.
+            // The step's file may never have been written.
             let _ = fs::remove_file(file_of(folder, number));
         }
         while let Some(Numbered { run, number, step, .. }) = self.next_unstored() {
@@ -70,17 +70,19 @@ impl Journal {
                 let stored = serde_json::to_vec(&StoredStep { version: VERSION, run, step })?;
                 write_private(&file_of(folder, number), &stored, false)
             };
-            write().inspect_err(|_| {
+            if let Err(error) = write() {
                 let steps = &mut self.0.lock().steps;
                 for known in steps.iter_mut().filter(|known| known.number == number) {
                     known.is_stored = false;
                 }
-            })?;
+                return Err(error);
+            }
         }
         Ok(())
     }
 
-    /// It counts as stored from now, so that a change made while it is written is not missed.
+    /// Returns the next step to write. It counts as stored from now, so that a change made while it is
+    /// written is not missed.
     fn next_unstored(&self) -> Option<Numbered> {
         let mut state = self.0.lock();
         let next = state.steps.iter_mut().find(|numbered| !numbered.is_stored)?;

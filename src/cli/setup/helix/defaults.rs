@@ -1,4 +1,4 @@
-//! Each language's default servers, from the installed Helix. Only `--health` tells them.
+//! This module asks the installed Helix for each language's default servers. Only `--health` tells them.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -9,7 +9,7 @@ use toml_edit::{Array, InlineTable, Value};
 
 use crate::cli::editor::{self, Editor};
 
-/// What `--health` leaves out: a language, its server, and the features that Helix does not take from it.
+/// `--health` leaves these out. Each is a language, its server, and the features that Helix does not take from it.
 const EXCEPTED_FEATURES: &[(&str, &str, &[&str])] = &[
     ("gjs", "typescript-language-server", &["format", "diagnostics"]),
     ("gts", "typescript-language-server", &["format", "diagnostics"]),
@@ -32,16 +32,17 @@ pub fn ask_helix() -> io::Result<Defaults> {
     std::fs::create_dir(folder.path().join(".helix"))?;
     let helix = &Helix { program, empty_folder: folder.path() };
     let languages = helix.languages()?;
-    let share = languages.len().div_ceil(std::thread::available_parallelism()?.get());
+    let chunk_size = languages.len().div_ceil(std::thread::available_parallelism()?.get());
     let look_up = |(name, has_servers): (String, bool)| {
         let servers = if has_servers { helix.servers(&name)? } else { Array::new() };
         Ok((name, servers))
     };
     let languages = Vec::from_iter(languages);
     std::thread::scope(|scope| {
-        let start =
-            |part| scope.spawn(move || <[_]>::to_vec(part).into_iter().map(look_up).collect::<Vec<_>>());
-        let workers: Vec<_> = languages.chunks(share).map(start).collect();
+        let mut workers = Vec::new();
+        for chunk in languages.chunks(chunk_size) {
+            workers.push(scope.spawn(move || chunk.iter().cloned().map(look_up).collect::<Vec<_>>()));
+        }
         workers.into_iter().flat_map(|worker| worker.join().expect("a lookup does not panic")).collect()
     })
 }
@@ -61,7 +62,7 @@ impl Helix<'_> {
         Ok(strip_ansi_escapes::strip_str(String::from_utf8_lossy(&command.output()?.stdout)))
     }
 
-    /// Each name, and whether it may have servers.
+    /// Returns each language's name, and whether the language may have servers.
     fn languages(&self) -> io::Result<BTreeMap<String, bool>> {
         let table = self.health("languages")?;
         let mut languages = BTreeMap::new();
@@ -70,19 +71,22 @@ impl Helix<'_> {
             let Some(name) = cells.next() else { break };
             match name.strip_suffix('…') {
                 Some(start) => languages.extend(self.names_like(start)?.into_iter().map(|name| (name, true))),
-                None => drop(languages.insert(name.to_owned(), cells.next() != Some("None"))),
+                None => {
+                    languages.insert(name.to_owned(), cells.next() != Some("None"));
+                }
             }
         }
         if languages.contains_key("markdown") { Ok(languages) } else { Err(unreadable("languages")) }
     }
 
-    /// The table cuts long names short. Asked about a language that it lacks, Helix suggests whole ones.
+    /// Returns the names that begin with `start`, because the table cuts long names short. When Helix is asked
+    /// about a language that it lacks, it suggests whole names.
     fn names_like(&self, start: &str) -> io::Result<Vec<String>> {
-        let (topic, is_part) = (format!("{start}?"), |letter: char| !letter.is_whitespace() && letter != ',');
+        let topic = format!("{start}?");
         let answer = self.health(&topic)?;
         let (_, listed) = answer.split_once("one of these:").ok_or_else(|| unreadable(&topic))?;
         Ok(listed
-            .split(|letter| !is_part(letter))
+            .split(|letter: char| letter.is_whitespace() || letter == ',')
             .filter(|name| name.starts_with(start))
             .map(str::to_owned)
             .collect())

@@ -1,14 +1,15 @@
-//! A user's TOML file, changed so that its comments stay where they are and our part can be found again.
+//! This module changes a user's TOML file so that its comments stay where they are and our part can be found again.
 
 use toml_edit::{DocumentMut, InlineTable, Item, Key, Table, TableLike, Value};
 
 use crate::config::digest;
 
-/// Starts each comment line of ours.
+/// Each comment line of ours starts with this text.
 pub const NOTE: &str = "# emend setup: ";
-/// Follows a header of ours, or a value, with a checksum that shows whether the user has changed it since.
+/// This mark follows a header or a value of ours. After a value it has a checksum, which shows whether the user has
+/// changed the value since.
 const MARK: &str = " # emend ";
-/// Follows the header of a table that is to go.
+/// This mark follows the header of a table that is to be removed.
 const UNWANTED: &str = " # emend: unwanted";
 
 pub struct Document {
@@ -27,7 +28,7 @@ impl Document {
         path.iter().try_fold(self.tree.as_item(), |item, name| item.get(name))
     }
 
-    /// Puts values in the table at `path`, which need not exist. `None` if something else is in its way.
+    /// Puts values in the table at `path`, which need not exist. Returns `None` if something else is in its way.
     pub fn put(&mut self, path: &[&str], values: Vec<(&str, Value)>) -> Option<()> {
         let depth = (0..=path.len()).rfind(|&depth| self.get(&path[..depth]).is_some())?;
         let mut item = path[..depth].iter().fold(self.tree.as_item_mut(), |item, name| &mut item[name]);
@@ -40,7 +41,10 @@ impl Document {
         for name in &path[depth..] {
             item = insert(item, name, InlineTable::new().into())?;
         }
-        values.into_iter().try_for_each(|(name, value)| insert(item, name, value).map(drop))
+        for (name, value) in values {
+            insert(item, name, value)?;
+        }
+        Some(())
     }
 
     /// Removes the value at `path` if `is_ours`, and with it the tables of ours that it leaves empty.
@@ -60,7 +64,7 @@ impl Document {
         text.parse::<DocumentMut>().map(|_| text).map_err(cannot)
     }
 
-    /// Without our notes, and the tables that were discarded. Comments above those tables stay.
+    /// Returns the text without our notes and without the discarded tables. Comments above those tables stay.
     pub fn finish_removal(self) -> String {
         let text = self.tree.to_string();
         let mut kept = Vec::new();
@@ -77,7 +81,7 @@ impl Document {
 
 fn insert<'a>(table: &'a mut Item, name: &str, mut value: Value) -> Option<&'a mut Item> {
     if let Some(inline) = table.as_inline_table_mut() {
-        // No comment can go in here, and the space before the closing brace moves along.
+        // An inline table can hold no comment, and the space before its closing brace moves to the new last value.
         value.decor_mut().clear();
         if let Some((_, last)) = inline.iter_mut().last().filter(|(_, last)| suffix(last) == " ") {
             last.decor_mut().set_suffix("");
@@ -90,23 +94,22 @@ fn prune(item: &mut Item, path: &[&str]) {
     let ([name, rest @ ..], Some(table)) = (path, item.as_table_like_mut()) else { return };
     let Some(child) = table.get_mut(name) else { return };
     prune(child, rest);
-    let is_spent = rest.is_empty() || child.as_table_like().is_some_and(TableLike::is_empty);
+    let is_removable = rest.is_empty() || child.as_table_like().is_some_and(TableLike::is_empty);
     match child {
         Item::Table(child) if !child.is_dotted() && !child.is_implicit() => {
             let header_comment = child.decor().suffix().and_then(|suffix| suffix.as_str());
-            if is_spent && header_comment == Some(MARK.trim_end()) {
+            if is_removable && header_comment == Some(MARK.trim_end()) {
                 discard(child);
             }
         }
-        _ if is_spent => {
+        _ if is_removable => {
             table.remove(name);
-            item.as_inline_table_mut().into_iter().flat_map(|inline| inline.iter_mut().last()).for_each(
-                |(_, last)| {
-                    if suffix(last).is_empty() {
-                        last.decor_mut().set_suffix(" ");
-                    }
-                },
-            );
+            if let Some(inline) = item.as_inline_table_mut()
+                && let Some((_, last)) = inline.iter_mut().last()
+                && suffix(last).is_empty()
+            {
+                last.decor_mut().set_suffix(" ");
+            }
         }
         _ => {}
     }
@@ -122,7 +125,7 @@ fn suffix(value: &Value) -> &str {
     value.decor().suffix().and_then(|suffix| suffix.as_str()).unwrap_or_default()
 }
 
-/// The value as data, whatever its layout.
+/// Returns the value as data, whatever its layout.
 pub fn data(value: &Value) -> Option<toml::Value> {
     value.clone().decorated("", "").to_string().parse().ok()
 }
@@ -138,7 +141,7 @@ pub fn marked(value: impl Into<Value>) -> Value {
     value.decorated(" ", mark)
 }
 
-/// Whether we wrote it, and it has not been changed since.
+/// Returns whether we wrote the item, and it has not been changed since.
 pub fn is_marked(item: &Item) -> bool {
     item.as_value().is_some_and(|value| suffix(value) == mark_for(value))
 }

@@ -1,4 +1,4 @@
-//! emend's part of `languages.toml`.
+//! This module adds and removes emend's part of `languages.toml`.
 
 use std::collections::HashSet;
 
@@ -53,7 +53,7 @@ pub fn add(text: &str, defaults: &Defaults, program: &str) -> Result<String, Str
 
 pub fn remove(text: &str) -> Result<String, String> {
     let mut document = Document::parse(text)?;
-    // What the user has written or added to stays. With no language to use it, it does nothing.
+    // A server entry that the user has written or added to stays. With no language to use it, it does nothing.
     document.take(&SERVER, |server| {
         let is_plain =
             server.as_table_like().is_some_and(|table| table.len() == 2) && server.get("args").is_some();
@@ -65,7 +65,9 @@ pub fn remove(text: &str) -> Result<String, String> {
         entry.retain(|_, item| !is_marked(item));
         if let Some(list) = entry.get_mut(SERVERS).and_then(Item::as_value_mut) {
             unmark(list);
-            list.as_array_mut().into_iter().for_each(take_emend_out);
+            if let Some(servers) = list.as_array_mut() {
+                take_emend_out(servers);
+            }
         }
         if entry.len() == 1 && size > 1 && !entry.to_string().contains('#') {
             discard(entry);
@@ -113,7 +115,7 @@ fn add_to(entry: &mut Table, mut defaults: Array) -> Result<(), String> {
     Ok(())
 }
 
-/// What comes before the closing bracket: a space, a line break, or a comment on the last item.
+/// Returns what comes before the closing bracket: a space, a line break, or a comment on the last item.
 fn ending_of(list: &Array) -> String {
     let after_last = list.iter().last().and_then(|last| last.decor().suffix()?.as_str());
     [after_last.unwrap_or_default(), list.trailing().as_str().unwrap_or_default()].concat()
@@ -142,7 +144,7 @@ fn take_emend_out(list: &mut Array) {
     while let Some(index) = find(list) {
         let ending = ending_of(list);
         let removed = list.remove(index);
-        // A comment on the item before it is part of its prefix.
+        // A comment on the previous item is part of the removed item's prefix.
         let prefix = removed.decor().prefix().and_then(|prefix| prefix.as_str()).unwrap_or_default();
         let comment = prefix.rsplit_once('\n').map_or("", |(comment, _)| comment);
         let line_break = |rest: &str| if comment.is_empty() || rest.contains('\n') { "" } else { "\n" };

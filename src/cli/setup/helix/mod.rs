@@ -18,10 +18,9 @@ pub fn additions(folder: &Path, program: &str) -> io::Result<Vec<Offer>> {
         Change::of(folder.join("languages.toml"), |text| languages::add(text, &defaults, program))?;
     let mut advice = String::new();
     let settings = Change::of(folder.join("config.toml"), |text| {
-        settings::add(text).map(|(text, keys)| {
-            advice = keys;
-            text
-        })
+        let (text, guide) = settings::add(text)?;
+        advice = guide;
+        Ok(text)
     })?;
     Ok(vec![
         Offer { question: "Add emend to every language?", changes: vec![languages], advice: String::new() },

@@ -1,4 +1,4 @@
-//! emend's part of `config.toml`. What the user has set or bound is never replaced.
+//! This module adds and removes emend's part of `config.toml`. What the user has set or bound is never replaced.
 
 use toml_edit::{Item, Value};
 
@@ -26,13 +26,13 @@ fn menu_path<'a>(document: &Document, mode: &'a str, key: &'a str) -> [&'a str; 
     ["keys", mode, if document.get(&["keys", mode, " "]).is_some() { " " } else { "space" }, key]
 }
 
-/// The new text, and a guide to the keys.
+/// Returns the new text, and a guide to the keys.
 pub fn add(text: &str) -> Result<(String, String), String> {
     let mut document = Document::parse(text)?;
     let example = Document::parse(EXAMPLE)?;
     for path in SETTINGS {
-        if let Some(value) =
-            example.get(&path).and_then(Item::as_value).filter(|_| document.get(&path).is_none())
+        if document.get(&path).is_none()
+            && let Some(value) = example.get(&path).and_then(Item::as_value)
         {
             document.put(&path[..2], vec![(path[2], marked(value.clone()))]);
         }
@@ -43,10 +43,15 @@ pub fn add(text: &str) -> Result<(String, String), String> {
         MENU_KEYS.into_iter().find(|key| menu(&document, MODES[0], key).is_some_and(|found| is_ours(&found)));
     let is_free = |key: &&'static str| MODES.iter().all(|mode| menu(&document, mode, key).is_none());
     let mut key = in_use.or_else(|| MENU_KEYS.into_iter().find(is_free));
-    if in_use.is_none() {
+    if in_use.is_none()
+        && let Some(free) = key
+    {
         let mut bind = |mode, key| document.put(&menu_path(&document, mode, key), bindings(&example));
-        key = key.filter(|key| bind(MODES[0], key).is_some());
-        key.and_then(|key| bind(MODES[1], key));
+        if bind(MODES[0], free).is_some() {
+            bind(MODES[1], free);
+        } else {
+            key = None;
+        }
     }
     let guide = match key {
         Some(key) => format!("In Helix, press space {key}, and then:\n  {KEY_GUIDE}"),

@@ -1,4 +1,4 @@
-//! A command line taken apart into the commands that it runs and the files that it redirects.
+//! A script is a command line taken apart into the commands that it runs and the files that it redirects.
 
 mod wrappers;
 
@@ -64,9 +64,9 @@ const HARMLESS_TARGETS: &[&str] = &["/dev/null", "/dev/stdout", "/dev/stderr", "
 pub struct Script {
     pub parts: Vec<Part>,
     pub redirects: Vec<Redirect>,
-    /// Whether the parts and redirects are all that it does.
+    /// Whether the parts and redirects are all that the command line does.
     pub is_understood: bool,
-    /// Whether it may run a command that is not among the parts.
+    /// Whether the command line may run a command that is not among the parts.
     pub is_opaque: bool,
     /// Whether continued lines were joined before parsing, which shifts the words after them.
     has_joined_lines: bool,
@@ -76,11 +76,11 @@ pub struct Script {
 pub struct Part {
     /// Assignments before the program that may change what it does, as written.
     pub settings: Vec<String>,
-    /// Never empty.
+    /// The program and its arguments. The list is never empty.
     pub words: Vec<Word>,
-    /// Every folder that it may run in.
+    /// Every folder that the command may run in.
     pub folders: Vec<PathBuf>,
-    /// Whether another part only may run it. It can be forbidden, and needs no permission of its own.
+    /// Whether this is only a guess at what another part runs. It can be forbidden, and needs no permission of its own.
     pub is_guess: bool,
 }
 
@@ -93,7 +93,7 @@ pub struct Redirect {
 
 struct Walker {
     script: Script,
-    /// Where the next command runs, and everywhere that any has.
+    /// The folders in which the next command may run. `visited` holds all those in which any command may have run.
     folders: Vec<PathBuf>,
     visited: Vec<PathBuf>,
     depth: usize,
@@ -122,12 +122,12 @@ impl Script {
 }
 
 impl Part {
-    /// The program's name without its folder.
+    /// Returns the program's name without its folder.
     pub fn program(&self) -> &str {
         self.words[0].text().rsplit('/').next().unwrap_or_default()
     }
 
-    /// As it was written, but for spacing and redirects.
+    /// Returns the command as it was written, but for spacing and redirects.
     pub fn text(&self) -> String {
         let words = self.settings.iter().chain(self.words.iter().map(|word| &word.raw));
         words.map(String::as_str).collect::<Vec<_>>().join(" ")
@@ -139,38 +139,39 @@ impl Walker {
         // The grammar splits a word at a line continuation, which the shell does not.
         let splits_word = command.match_indices("\\\n").any(|(at, _)| !command[..at].ends_with([' ', '\t']));
         let joined = if splits_word { command.replace("\\\n", "") } else { command.to_owned() };
-        // It also takes some characters for blanks that the shell does not.
+        // The grammar also takes some characters for blanks that the shell does not.
         let is_odd = |character: char| character.is_control() && !matches!(character, '\n' | '\t');
         self.script.is_understood &= !splits_word;
         self.script.has_joined_lines |= splits_word;
         match Language::Bash.parse(&joined) {
             Some(tree) => {
                 if tree.root_node().has_error() || joined.contains(is_odd) {
-                    self.lose_sight();
+                    self.mark_opaque();
                 }
                 self.visit(tree.root_node(), &joined);
             }
-            None => self.lose_sight(),
+            None => self.mark_opaque(),
         }
     }
 
-    fn lose_sight(&mut self) {
+    /// Records that the command line may run something that is not among the parts.
+    fn mark_opaque(&mut self) {
         self.script.is_understood = false;
         self.script.is_opaque = true;
     }
 
     fn visit(&mut self, node: Node<'_>, source: &str) {
         if self.depth >= MAX_DEPTH || self.script.parts.len() >= MAX_PARTS {
-            return self.lose_sight();
+            return self.mark_opaque();
         }
         self.depth += 1;
         let text = &source[node.byte_range()];
         if has_skipped_text(node, source) {
-            self.lose_sight();
+            self.mark_opaque();
         }
         // To bash, `{name}>` assigns a variable, and evaluates a subscript in the name.
         if node.kind().ends_with("_redirect") && source[..node.start_byte()].ends_with('}') {
-            self.lose_sight();
+            self.mark_opaque();
         }
         match node.kind() {
             "test_command" if is_plain_test(text) => {}
@@ -190,7 +191,7 @@ impl Walker {
                 let misses = (kind == "expansion" && text.contains('`'))
                     || (kind == "command_substitution" && text.contains("\\`"));
                 if misses || kind == "comment" || (kind == "word" && text.contains('\n')) {
-                    self.lose_sight();
+                    self.mark_opaque();
                 }
                 self.children(node, source);
             }
@@ -198,7 +199,7 @@ impl Walker {
         self.depth -= 1;
     }
 
-    /// Only `&&` makes sure that a `cd` before it has happened.
+    /// Visits the node's children. Only `&&` makes sure that a `cd` before it has happened.
     fn children(&mut self, node: Node<'_>, source: &str) {
         let is_chain =
             node.kind() == "list" && node.children(&mut node.walk()).all(|child| child.kind() != "||");
@@ -216,25 +217,33 @@ impl Walker {
     fn command(&mut self, node: Node<'_>, source: &str) {
         let mut settings = Vec::new();
         let mut words = Vec::new();
-        let mut end = None;
+        let mut previous_end = None;
         for child in node.children(&mut node.walk()) {
-            let gap = end.replace(child.end_byte()).map_or(" ", |end| &source[end..child.start_byte()]);
+            let gap = match previous_end {
+                Some(end) => &source[end..child.start_byte()],
+                None => " ",
+            };
+            previous_end = Some(child.end_byte());
             let is_redirect = child.kind().ends_with("_redirect");
-            // Where the grammar joins two lines or parts one word, it has misread them.
+            // Where the grammar joins two lines or splits one word, it has misread them.
             if !gap.replace("\\\n", "").bytes().all(|byte| matches!(byte, b' ' | b'\t'))
                 || (gap.is_empty() && !is_redirect)
             {
-                self.lose_sight();
+                self.mark_opaque();
             }
             if child.kind() == "variable_assignment" {
                 let text = &source[child.byte_range()];
                 let is_harmless =
                     text.split_once('=').is_some_and(|(name, _)| HARMLESS_SETTINGS.contains(&name));
-                settings.extend((!is_harmless).then(|| text.to_owned()));
+                if !is_harmless {
+                    settings.push(text.to_owned());
+                }
                 self.children(child, source);
                 continue;
             }
-            words.extend((!is_redirect).then(|| Word::of(child, source)));
+            if !is_redirect {
+                words.push(Word::of(child, source));
+            }
             if child.is_named() {
                 self.visit(child, source);
             }
@@ -255,11 +264,11 @@ impl Walker {
             self.script.is_understood &= texts[skipped] != "cd";
             part.words.drain(..skipped);
             if self.script.parts.len() >= MAX_PARTS {
-                return self.lose_sight();
+                return self.mark_opaque();
             }
         }
         if part.words.first().and_then(Word::literal).is_none() {
-            return self.lose_sight();
+            return self.mark_opaque();
         }
         self.script.parts.push(part.clone());
         match part.program() {
@@ -295,11 +304,13 @@ impl Walker {
             .collect();
         self.children(node, source);
         let takes_target = !operator.ends_with("&-");
-        self.add_stray_words(words.split_off(words.len().min(takes_target.into())));
+        let target_count = words.len().min(usize::from(takes_target));
+        let stray = words.split_off(target_count);
+        self.add_stray_words(stray);
         let Some(target) = words.pop() else { return };
         let is_descriptor = operator.ends_with('&')
             && (target.raw == "-" || (target.raw.len() == 1 && target.raw.parse::<u8>().is_ok()));
-        // To bash, these are sockets.
+        // To bash, these paths are sockets.
         self.script.is_understood &=
             !["/dev/tcp", "/dev/udp"].iter().any(|start| target.text().starts_with(start));
         if !is_descriptor && !HARMLESS_TARGETS.contains(&target.text()) {
@@ -311,7 +322,7 @@ impl Walker {
         }
     }
 
-    /// The grammar gives a redirect the arguments that follow it.
+    /// Adds the last command again with the arguments that follow a redirect, which the grammar gives to the redirect.
     fn add_stray_words(&mut self, words: Vec<Word>) {
         if let Some(mut part) = self.script.parts.last().filter(|_| !words.is_empty()).cloned() {
             self.script.is_understood = false;
@@ -358,14 +369,15 @@ impl Walker {
     }
 }
 
-/// Such as `[ -f Cargo.toml ]`. With `-v`, or in double brackets, a word can be evaluated.
+/// Whether the test is a plain one, such as `[ -f Cargo.toml ]`.
+/// With `-v`, or in double brackets, a word can be evaluated.
 fn is_plain_test(text: &str) -> bool {
     let inside = text.strip_prefix("[ ").and_then(|rest| rest.strip_suffix(" ]")).unwrap_or("$");
     inside.chars().all(|c| c.is_ascii_alphanumeric() || " _./=!-".contains(c))
         && !inside.split(' ').any(|word| word == "-v" || word == "-R")
 }
 
-/// The grammar passes over some text as if it were blank, such as an escaped space before a `#`.
+/// Whether the grammar has passed over some text as if it were blank, such as an escaped space before a `#`.
 fn has_skipped_text(node: Node<'_>, source: &str) -> bool {
     if node.child_count() == 0 && node.kind() != "program" || matches!(node.kind(), "string" | "heredoc_body")
     {
@@ -376,7 +388,7 @@ fn has_skipped_text(node: Node<'_>, source: &str) -> bool {
         node.children(&mut node.walk()).map(|child| child.byte_range()).collect();
     let starts = [whole.start].into_iter().chain(children.iter().map(|child| child.end));
     let ends = children.iter().map(|child| child.start).chain([whole.end]);
-    // It also reads on past blanks that end a word, and past line breaks that end a command.
+    // The grammar also reads on past blanks that end a word, and past line breaks that end a command.
     let blanks = match node.kind() {
         "simple_expansion" | "concatenation" | "command_name" | "variable_assignment" => "",
         "command" | "file_redirect" | "herestring_redirect" | "redirected_statement" | "negated_command" => {

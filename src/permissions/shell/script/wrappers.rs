@@ -1,9 +1,9 @@
-//! The commands that a command may run in turn, as `sudo` and `sh -c` do.
+//! This module finds the commands that a command may run in turn, as `sudo` and `sh -c` do.
 
 use super::{MAX_DEPTH, Part, Walker, Word};
 use crate::permissions::shell::SHELLS;
 
-/// How far into a wrapper's arguments the command that it runs may start.
+/// The command that a wrapper runs is taken to start within this many of the wrapper's arguments.
 const MAX_WRAPPER_WORDS: usize = 12;
 /// Programs that run a command from among their arguments.
 const WRAPPERS: &[&str] = &[
@@ -24,7 +24,7 @@ impl Walker {
             starts.map(|at| Part { words: part.words[at..].to_vec(), is_guess: true, ..part.clone() });
         let inner: Vec<Part> = inner.take(MAX_WRAPPER_WORDS).collect();
         if inner.first().is_some_and(|first| first.words[0].value.is_none()) {
-            self.lose_sight();
+            self.mark_opaque();
         }
         for shell in inner.iter().chain([part]).filter(|part| SHELLS.contains(&part.program())) {
             self.guess_from_shell(shell);
@@ -47,7 +47,7 @@ impl Walker {
                 script.text().starts_with("/dev/") || script.text().starts_with("/proc/")
             });
         let lines: Vec<String> = match shell.program() {
-            _ if shell.words.iter().any(|word| word.value.is_none()) => return self.lose_sight(),
+            _ if shell.words.iter().any(|word| word.value.is_none()) => return self.mark_opaque(),
             "eval" => vec![shell.words[1..].iter().map(Word::text).collect::<Vec<_>>().join(" ")],
             program if has('c') || program == "trap" => shell.words[1..]
                 .iter()
@@ -55,7 +55,7 @@ impl Walker {
                 .take(4)
                 .map(|word| word.text().to_owned())
                 .collect(),
-            _ if reads_input => return self.lose_sight(),
+            _ if reads_input => return self.mark_opaque(),
             _ => Vec::new(),
         };
         let was_guessing = std::mem::replace(&mut self.is_guessing, true);

@@ -1,4 +1,4 @@
-//! From events to deltas.
+//! This module decodes Anthropic's stream events into deltas.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ use crate::providers::{Delta, ProviderError};
 #[derive(Default)]
 pub struct Decoder {
     open_blocks: BTreeMap<u64, Block>,
-    /// As the server counts: its input leaves out what was cached.
+    /// The usage as the server counts it, in which the input leaves out what was cached.
     counts: Usage,
 }
 
@@ -20,7 +20,7 @@ enum Block {
         thinking: String,
         signature: String,
     },
-    /// With the arguments that have come in pieces.
+    /// A tool call, and the text of the arguments that have come in pieces so far.
     Call(ToolCall, String),
 }
 
@@ -44,7 +44,9 @@ impl Reader for Decoder {
                 }
             }
             "content_block_stop" => {
-                self.open_blocks.remove(&index).into_iter().for_each(|block| block.close(output))
+                if let Some(block) = self.open_blocks.remove(&index) {
+                    block.close(output);
+                }
             }
             "message_delta" => {
                 self.count(&event["usage"], output);
@@ -87,7 +89,7 @@ impl Decoder {
         }
     }
 
-    /// Each event's counts are totals so far, and it may leave some out.
+    /// Updates the usage. Each event's counts are totals so far, and an event may leave some out.
     fn count(&mut self, stated: &Value, output: &mut Output) {
         if !stated.is_object() {
             return;

@@ -1,4 +1,4 @@
-//! The request's body.
+//! This module builds the body of a request in Anthropic's Messages protocol.
 
 use serde_json::{Value, json};
 
@@ -38,7 +38,7 @@ pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> (Valu
         }
     }
 
-    // The mark before the last is where the previous request ended, however many blocks came since.
+    // The cache mark before the last is where the previous request ended, however many blocks came since.
     let mut system = Vec::from_iter(text(request.system));
     let ends = turns.iter_mut().rev().filter(|(role, _)| *role == "user").take(2).map(|(_, blocks)| blocks);
     for last in ends.chain([&mut system]).filter_map(|blocks| blocks.last_mut()) {
@@ -81,7 +81,8 @@ pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> (Valu
     (fields, messages)
 }
 
-/// With a budget, a series of calls must have begun with thinking, which another model's has not.
+/// Returns whether the current series of calls began without thinking, as another model's does. A thinking budget is
+/// accepted only if the series began with thinking.
 fn continues_without_thinking(turns: &[(&str, Vec<Value>)]) -> bool {
     let starts_with = |blocks: &[Value], end: &str| {
         blocks.first().and_then(|block| block["type"].as_str()).is_some_and(|kind| kind.ends_with(end))
@@ -97,7 +98,7 @@ fn tool(spec: &ToolSpec) -> Value {
     json!({ "name": spec.name, "description": spec.description, "input_schema": spec.parameters })
 }
 
-/// A blank block is refused.
+/// Returns a text block, or `None` for blank text, because the server refuses a blank block.
 fn text(text: &str) -> Option<Value> {
     (!text.trim().is_empty()).then(|| json!({ "type": "text", "text": text }))
 }

@@ -1,4 +1,4 @@
-//! From chunks to deltas.
+//! This module decodes Chat Completions chunks into deltas.
 
 use serde_json::{Map, Value, json};
 
@@ -13,7 +13,7 @@ const GROWING_FIELDS: &[&str] = &["text", "summary"];
 #[derive(Default)]
 pub struct Decoder {
     calls: Vec<Pending>,
-    /// With the field that it came in.
+    /// The name of the field that the reasoning came in, and its text so far.
     reasoning: Option<(&'static str, String)>,
     details: Vec<Map<String, Value>>,
 }
@@ -22,7 +22,7 @@ pub struct Decoder {
 struct Pending {
     index: Option<u64>,
     call: ToolCall,
-    /// Where Gemini's compatible endpoint puts its signature.
+    /// Gemini's compatible endpoint puts its signature in this field.
     extra_content: Option<Value>,
 }
 
@@ -37,7 +37,7 @@ impl Reader for Decoder {
             output.reasoning(&delta[field]);
         }
         for piece in items(&delta["reasoning_details"]).iter().filter_map(Value::as_object) {
-            self.detail(piece);
+            self.add_reasoning_detail(piece);
         }
         output.text(&delta["content"]);
         for part in items(&delta["content"]) {
@@ -49,7 +49,7 @@ impl Reader for Decoder {
         }
         output.text(&delta["refusal"]);
         for fragment in items(&delta["tool_calls"]) {
-            self.fragment(fragment);
+            self.add_call_fragment(fragment);
         }
         if let Some(usage) = [&chunk["usage"], &chunk["x_groq"]["usage"]].into_iter().find_map(usage) {
             output.push(usage);
@@ -82,7 +82,7 @@ impl Reader for Decoder {
 }
 
 impl Decoder {
-    fn fragment(&mut self, fragment: &Value) {
+    fn add_call_fragment(&mut self, fragment: &Value) {
         let index = fragment["index"].as_u64();
         let id = filled(&fragment["id"]);
         let name = filled(&fragment["function"]["name"]);
@@ -91,11 +91,11 @@ impl Decoder {
             self.calls.iter().rposition(|known| known.index == index && Some(&*known.call.id) == id);
         let latest =
             same_id.or_else(|| self.calls.iter().rposition(|known| index.is_none() || known.index == index));
-        if same_id.is_some_and(|at| {
-            name.is_some()
-                && is_whole(&self.calls[at].call)
-                && self.calls[at].call.arguments == argument_text(arguments)
-        }) {
+        let is_repeat = same_id.is_some_and(|at| {
+            let known = &self.calls[at].call;
+            name.is_some() && is_whole(known) && known.arguments == argument_text(arguments)
+        });
+        if is_repeat {
             return;
         }
         // Some servers give every call one index, or one id or none, and some give every fragment a new id.
@@ -125,8 +125,8 @@ impl Decoder {
         }
     }
 
-    /// A block's text comes in pieces, and its signature after them.
-    fn detail(&mut self, piece: &Map<String, Value>) {
+    /// Adds a piece of `reasoning_details`. A block's text comes in pieces, and its signature after them.
+    fn add_reasoning_detail(&mut self, piece: &Map<String, Value>) {
         let is_same = |known: &&mut Map<String, Value>| {
             let is_closed = known.contains_key("data") || known.get("signature").and_then(filled).is_some();
             !is_closed && ["type", "index"].iter().all(|&field| known.get(field) == piece.get(field))
@@ -141,7 +141,9 @@ impl Decoder {
                 {
                     text.push_str(more);
                 }
-                _ => drop(known.insert(field.clone(), value.clone())),
+                _ => {
+                    known.insert(field.clone(), value.clone());
+                }
             }
         }
     }

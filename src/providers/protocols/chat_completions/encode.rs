@@ -1,4 +1,4 @@
-//! The request's body, in the server's dialect.
+//! This module builds the body of a Chat Completions request, in the server's dialect.
 
 use serde_json::{Value, json};
 
@@ -18,14 +18,16 @@ const BEFORE_IMAGES: &str = "The images from those results:";
 pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> (Value, List) {
     let dialect = model.dialect;
     let cache_marks = dialect.cache_marks_for.filter(|start| model.id.starts_with(start));
-    let mut system = said("system", request.system.into());
-    if let Some(_) = &cache_marks {
+    let mut system = message_from("system", request.system.into());
+    if cache_marks.is_some() {
         mark_for_cache(&mut system);
     }
     let mut messages = messages(system, model, request, history);
     let mut tools: Vec<Value> = request.tools.iter().map(tool).collect();
     if let Some(start) = cache_marks {
-        messages.last.iter_mut().for_each(mark_for_cache);
+        if let Some(last) = &mut messages.last {
+            mark_for_cache(last);
+        }
         if let Some(last) = tools.last_mut().filter(|_| start.is_empty()) {
             last["cache_control"] = json!({ "type": "ephemeral" });
         }
@@ -84,19 +86,19 @@ fn messages(system: Value, model: &Model, request: Request<'_>, history: &Histor
             if model.dialect.needs_reply_after_results
                 && messages.last.as_ref().is_some_and(|last| last["role"] == "tool")
             {
-                messages.push(said("assistant", AFTER_RESULTS.into()));
+                messages.push(message_from("assistant", AFTER_RESULTS.into()));
             }
-            messages.push(said("user", content(&std::mem::take(&mut for_user))));
+            messages.push(message_from("user", content(&std::mem::take(&mut for_user))));
         }
     }
     messages
 }
 
-fn said(role: &str, content: Value) -> Value {
+fn message_from(role: &str, content: Value) -> Value {
     object([("role", role.into()), ("content", content)])
 }
 
-/// A plain string wherever possible, because not every server takes a list.
+/// Encodes a message's content as a plain string wherever possible, because not every server takes a list.
 fn content(pieces: &[Content]) -> Value {
     let part = |piece: &Content| match piece {
         Content::Text(text) => json!({ "type": "text", "text": text }),
@@ -107,17 +109,18 @@ fn content(pieces: &[Content]) -> Value {
 
 fn reply(model: &Model, parts: &[Part], history: &History<'_>) -> Value {
     let text: String = parts.iter().filter_map(Part::text).collect();
-    let mut message = said("assistant", text.as_str().into());
+    let mut message = message_from("assistant", text.as_str().into());
     let pass_back = model.dialect.reasoning_in_history;
     if pass_back == PassBack::Required {
         message["reasoning_content"] = "".into();
     }
-    let thoughts = parts.iter().filter(|part| matches!(part.kind, PartKind::Reasoning(_)));
-    for fields in thoughts.filter_map(|part| history.signature(part)).filter(|_| pass_back != PassBack::Never)
-    {
-        match fields[THOUGHT_FIELD].as_str() {
-            Some(thought) => message["content"] = format!("<think>{thought}</think>\n\n{text}").into(),
-            None => merge(&mut message, fields),
+    if pass_back != PassBack::Never {
+        let thoughts = parts.iter().filter(|part| matches!(part.kind, PartKind::Reasoning(_)));
+        for fields in thoughts.filter_map(|part| history.signature(part)) {
+            match fields[THOUGHT_FIELD].as_str() {
+                Some(thought) => message["content"] = format!("<think>{thought}</think>\n\n{text}").into(),
+                None => merge(&mut message, fields),
+            }
         }
     }
     let signed = parts.iter().filter_map(|part| Some((part.call()?, history.signature(part))));

@@ -1,4 +1,4 @@
-//! From chunks to deltas.
+//! This module decodes Gemini's chunks into deltas.
 
 use serde_json::{Value, json};
 
@@ -7,7 +7,7 @@ use crate::api::{PartKind, StopReason, Usage};
 use crate::providers::protocols::reading::{Output, Reader, call, filled, items, number};
 use crate::providers::{Delta, ProviderError};
 
-/// The server could not make sense of the model's call. Another sample usually has none of that.
+/// These finish reasons mean that the server could not parse the model's call. Another sample is usually fine.
 const BAD_SAMPLES: &[&str] =
     &["MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS"];
 

@@ -1,4 +1,5 @@
-//! The request's body. Gemini caches a repeated prefix by itself.
+//! This module builds the body of a Gemini request. It sets no cache marks, because Gemini caches a repeated prefix
+//! by itself.
 
 use serde_json::{Value, json};
 
@@ -10,14 +11,15 @@ use crate::providers::protocols::history::{History, arguments_of, name_of, text_
 use crate::providers::protocols::{List, merge, object};
 
 pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> (Value, List) {
-    let (mut contents, mut asked): (_, &[Part]) = (List::new("contents"), &[]);
+    let mut contents = List::new("contents");
+    let mut last_reply: &[Part] = &[];
     let are_results =
         |one: &Message, next: &Message| matches!((one, next), (Message::Tool(_), Message::Tool(_)));
     for group in request.messages.chunk_by(are_results) {
         match &group[0] {
             Message::User(pieces) => contents.push(turn("user", pieces.iter().map(content).collect())),
             Message::Assistant(parts) => {
-                asked = parts;
+                last_reply = parts;
                 contents.push(turn("model", reply(parts, history)));
             }
             // Results share one turn, which may hold nothing else.
@@ -28,12 +30,14 @@ pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> (Valu
                 });
                 contents.push(turn(
                     "user",
-                    results.clone().map(|result| response(result, asked, history)).collect(),
+                    results.clone().map(|result| response(result, last_reply, history)).collect(),
                 ));
                 let images =
                     results.flat_map(|result| &result.content).filter(|piece| piece.image().is_some());
                 let images: Vec<Value> = images.map(content).collect();
-                contents.extend((!images.is_empty()).then(|| turn("user", images)));
+                if !images.is_empty() {
+                    contents.push(turn("user", images));
+                }
             }
         }
     }
@@ -66,7 +70,7 @@ pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> (Valu
     (fields, contents)
 }
 
-/// `parameters` would take only a subset of JSON Schema.
+/// Declares a tool with `parametersJsonSchema`, because `parameters` would take only a subset of JSON Schema.
 fn tool(spec: &ToolSpec) -> Value {
     json!({ "name": spec.name, "description": spec.description, "parametersJsonSchema": spec.parameters })
 }
@@ -110,8 +114,8 @@ fn reply(parts: &[Part], history: &History<'_>) -> Vec<Value> {
     sent
 }
 
-fn response(result: &ToolResult, asked: &[Part], history: &History<'_>) -> Value {
-    let part = asked.iter().find(|part| part.call().is_some_and(|call| call.id == result.call_id));
+fn response(result: &ToolResult, last_reply: &[Part], history: &History<'_>) -> Value {
+    let part = last_reply.iter().find(|part| part.call().is_some_and(|call| call.id == result.call_id));
     let own_id =
         part.and_then(|part| history.signature(part)).map(|fields| fields["functionCall"]["id"].clone());
     let response = object([

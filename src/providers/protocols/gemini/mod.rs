@@ -10,7 +10,7 @@ use url::Url;
 pub use decode::Decoder;
 pub use encode::body;
 
-/// What Google documents for a call that it did not make.
+/// The stand-in signature that Google documents for a call that Gemini did not make.
 pub const UNSIGNED: &str = "skip_thought_signature_validator";
 
 pub fn complete_url(url: &mut Url, base: &str, model: &str) {

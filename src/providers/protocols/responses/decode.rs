@@ -1,4 +1,4 @@
-//! From events to deltas.
+//! This module decodes the events of the Responses protocol into deltas.
 
 use serde_json::{Value, json};
 

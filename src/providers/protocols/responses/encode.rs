@@ -1,4 +1,4 @@
-//! The request's body.
+//! This module builds the body of a request in the Responses protocol.
 
 use serde_json::{Value, json};
 
@@ -10,7 +10,7 @@ use crate::providers::protocols::history::{
 };
 use crate::providers::protocols::{List, merge, object};
 
-/// These refuse a request for encrypted reasoning.
+/// Models whose names start with one of these refuse a request for encrypted reasoning.
 const MODELS_WITHOUT_REASONING: &[&str] = &["gpt-3", "gpt-4", "chatgpt", "gpt-5-chat"];
 
 pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> (Value, List) {
@@ -58,7 +58,7 @@ pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> (Valu
     (fields, input)
 }
 
-/// Strict, which is the default, would make every parameter required.
+/// Declares a tool with strict mode off. Strict mode, which is the default, would make every parameter required.
 fn tool(spec: &ToolSpec) -> Value {
     json!({
         "type": "function",
@@ -89,7 +89,9 @@ fn reply(parts: &[Part], history: &History<'_>) -> Vec<Value> {
         let signature = history.signature(part);
         let mut item = match &part.kind {
             PartKind::Reasoning(_) => {
-                thoughts.extend(signature.cloned());
+                if let Some(thought) = signature {
+                    thoughts.push(thought.clone());
+                }
                 continue;
             }
             PartKind::Text(more) => {

@@ -16,7 +16,7 @@ fn user() -> Message {
     Message::User(vec![Content::Text("u".into())])
 }
 
-/// A prompt, `reply`, and a result for the call `id`.
+/// Returns a history of a prompt, `reply`, and a result for the call `id`.
 fn exchange(reply: Vec<Part>, id: &str) -> Vec<Message> {
     let result = ToolResult {
         is_rejected: false,
@@ -32,7 +32,8 @@ fn foreign_call(id: &str, name: &str, arguments: &str) -> Vec<Message> {
     exchange(vec![PartKind::Reasoning("foreign".into()).into(), PartKind::Call(call).into()], id)
 }
 
-/// The assistant's message, when a reply of `delta` and a call goes back to the model that made it.
+/// Returns the assistant's message as it is sent when a reply of `delta` and a call goes back to the model that made
+/// it.
 fn passed_back(table: Value, mut delta: Value) -> Value {
     let model = Model::described(&table);
     delta["tool_calls"] = json!([{ "id": "1", "function": { "name": "f" } }]);

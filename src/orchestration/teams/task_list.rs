@@ -10,7 +10,7 @@ const MAX_TASKS: usize = 500;
 const MAX_TASK_BYTES: usize = 20_000;
 
 #[derive(Clone, Default)]
-pub struct Board {
+pub struct TaskList {
     tasks: BTreeMap<u64, Task>,
     last_id: u64,
 }
@@ -37,11 +37,11 @@ pub enum Status {
     Deleted,
 }
 
-/// What is set here replaces or adds to what a task has.
+/// A change to a task. Each field that is set replaces or adds to what the task has.
 #[derive(Default)]
 pub struct Change {
     pub status: Option<Status>,
-    /// `Some(None)` frees it.
+    /// The task's new owner. `Some(None)` takes the task away from its owner.
     pub owner: Option<Option<String>>,
     pub subject: Option<String>,
     pub description: Option<String>,
@@ -50,7 +50,7 @@ pub struct Change {
     pub blocked_by: Vec<u64>,
 }
 
-impl Board {
+impl TaskList {
     pub fn add(&mut self, task: Task) -> Result<u64, String> {
         if self.tasks.len() >= MAX_TASKS {
             return Err(format!("The list holds {MAX_TASKS} tasks. Delete some"));
@@ -65,7 +65,7 @@ impl Board {
         self.tasks.iter().map(|(&id, task)| (id, task))
     }
 
-    /// The unfinished tasks that it waits for.
+    /// Returns the unfinished tasks that `task` waits for.
     pub fn blockers(&self, task: &Task) -> Vec<u64> {
         let is_open = |id: &u64| self.tasks.get(id).is_some_and(|other| other.status != Status::Completed);
         task.waits_for.iter().copied().filter(is_open).collect()
@@ -81,33 +81,39 @@ impl Board {
         line.to_string()
     }
 
-    /// The tasks that have an owner and could be started now.
+    /// Returns the tasks that have an owner and could be started now.
     pub fn ready(&self) -> BTreeSet<(u64, String)> {
         let ready =
             self.all().filter(|(_, task)| task.status != Status::Completed && self.blockers(task).is_empty());
         ready.filter_map(|(id, task)| Some((id, task.owner.clone()?))).collect()
     }
 
-    /// All of the change or none. `teammate` is who makes it, unless that is the leader.
+    /// Applies all of the change or none of it. `teammate` names who makes it, and is `None` for the leader.
     pub fn update(&mut self, id: u64, change: Change, teammate: Option<&str>) -> Result<(), String> {
         let mut draft = self.clone();
-        for (waiter, blocker) in (change.blocks.iter().map(|&other| (other, id)))
-            .chain(change.blocked_by.iter().map(|&other| (id, other)))
-        {
-            draft.link(waiter, blocker)?;
+        for &waiter in &change.blocks {
+            draft.link(waiter, id)?;
+        }
+        for &blocker in &change.blocked_by {
+            draft.link(id, blocker)?;
         }
         let blockers = draft.blockers(draft.tasks.get(&id).ok_or_else(|| missing(id))?);
         let task = draft.tasks.get_mut(&id).ok_or_else(|| missing(id))?;
-        if let Some(owner) = task.owner.as_deref().filter(|&owner| teammate.is_some_and(|name| name != owner))
+        if let Some(owner) = task.owner.as_deref()
+            && teammate.is_some_and(|name| name != owner)
         {
             return Err(format!("Task {id} belongs to {owner}"));
         }
         let is_taken_up = matches!(change.status, Some(Status::InProgress | Status::Completed));
-        if let Some(blocker) = blockers.first().filter(|_| is_taken_up) {
+        if is_taken_up && let Some(blocker) = blockers.first() {
             return Err(format!("Task {id} waits for task {blocker}"));
         }
-        let claimant = teammate.filter(|_| is_taken_up).map(str::to_owned);
-        task.owner = change.owner.unwrap_or(task.owner.take()).or(claimant);
+        if let Some(owner) = change.owner {
+            task.owner = owner;
+        }
+        if is_taken_up && task.owner.is_none() {
+            task.owner = teammate.map(str::to_owned);
+        }
         task.status = change.status.unwrap_or(task.status);
         if let Some(subject) = change.subject {
             task.subject = subject;
@@ -127,21 +133,26 @@ impl Board {
         let is_unfinished =
             |task: &&mut Task| task.owner.as_deref() == Some(teammate) && task.status != Status::Completed;
         for task in self.tasks.values_mut().filter(is_unfinished) {
-            (task.owner, task.status) = (None, Status::Pending);
+            task.owner = None;
+            task.status = Status::Pending;
         }
     }
 
     fn link(&mut self, waiter: u64, blocker: u64) -> Result<(), String> {
-        self.tasks.get(&blocker).ok_or_else(|| missing(blocker))?;
+        if !self.tasks.contains_key(&blocker) {
+            return Err(missing(blocker));
+        }
         let mut pending = vec![blocker];
         let mut seen = BTreeSet::new();
         while let Some(id) = pending.pop() {
             if id == waiter {
                 return Err(format!("Task {waiter} would wait for itself"));
             }
-            pending.extend(
-                self.tasks.get(&id).filter(|_| seen.insert(id)).iter().flat_map(|task| &task.waits_for),
-            );
+            if let Some(task) = self.tasks.get(&id)
+                && seen.insert(id)
+            {
+                pending.extend(&task.waits_for);
+            }
         }
         self.tasks.get_mut(&waiter).ok_or_else(|| missing(waiter))?.waits_for.insert(blocker);
         Ok(())
@@ -150,8 +161,10 @@ impl Board {
 
 impl Task {
     fn check_size(&self) -> Result<(), String> {
-        let fits = json!(self).to_string().len() <= MAX_TASK_BYTES;
-        fits.then_some(()).ok_or_else(|| format!("A task holds at most {MAX_TASK_BYTES} bytes"))
+        if json!(self).to_string().len() > MAX_TASK_BYTES {
+            return Err(format!("A task holds at most {MAX_TASK_BYTES} bytes"));
+        }
+        Ok(())
     }
 }
 

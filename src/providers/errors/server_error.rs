@@ -1,4 +1,4 @@
-//! What a server said was wrong, in any of their shapes, and which kind of error that is.
+//! This module reads a server's error in any provider's format, and decides which kind of error it is.
 
 use reqwest::header::HeaderMap;
 use serde_json::Value;
@@ -7,7 +7,7 @@ use super::{ProviderError, delay};
 use crate::config::{KeySource, Model};
 use crate::sys::Secrets;
 
-// All are looked for in the whole body, in lower case.
+// The phrases in these lists are looked for in the whole error object, in lower case.
 const OVERFLOW: &[&str] = &[
     "context_length_exceeded",
     "exceeds the context window",
@@ -39,11 +39,11 @@ const QUOTA: &[&str] = &[
     "tokens per day",
     "requests per day",
 ];
-/// DashScope words a limit for each minute as spent quota.
+/// DashScope words a per-minute limit as spent quota, and these phrases tell the two apart.
 const THROTTLING: &[&str] = &["#token-limit", "allocated quota exceeded", "allocationquota\""];
 const BAD_KEY: &[&str] = &["api_key_invalid", "invalid_api_key", "invalidapikey", "authentication_error"];
-/// llama.cpp gives status 500 for what its flags or its model cannot do.
-const LASTING: &[&str] = &["--jinja", "is not supported"];
+/// These phrases mark a permanent error. llama.cpp gives status 500 for what its flags or its model cannot do.
+const PERMANENT: &[&str] = &["--jinja", "is not supported"];
 
 /// The status that an error inside a stream stands for, by its type or code.
 const STATUSES: &[(&str, u16)] = &[
@@ -61,10 +61,10 @@ const MINIMAX_STATUSES: &[(u64, u16)] = &[(1002, 429), (1004, 401), (1008, 402),
 
 #[derive(Debug, Default)]
 pub struct ServerError {
-    /// `None` inside a response that began well.
+    /// The HTTP status, which is `None` for an error inside a response that began successfully.
     status: Option<u16>,
     headers: HeaderMap,
-    /// A string if it was not JSON.
+    /// The body as JSON, or as one string if it was not JSON.
     body: Value,
 }
 
@@ -83,7 +83,7 @@ impl ServerError {
         Self { body, ..Self::default() }
     }
 
-    /// Whether this JSON reports an error, in any protocol.
+    /// Returns whether this JSON reports an error, in any protocol.
     pub fn is_in(event: &Value) -> bool {
         let has_error = |place: &Value| match &place["error"] {
             Value::Object(fields) => fields.values().any(|value| !value.is_null() && value != ""),
@@ -96,7 +96,8 @@ impl ServerError {
             || event["base_resp"]["status_code"].as_u64().is_some_and(|code| code != 0)
     }
 
-    /// Groq checks a call's arguments itself. Its verdict is for the model, and no fault of the server's.
+    /// Returns whether the server rejected a tool call. Groq checks a call's arguments itself, and such an error is
+    /// meant for the model and is no fault of the server's.
     pub fn is_about_a_call(&self) -> bool {
         self.details()["code"] == "tool_use_failed"
     }
@@ -105,7 +106,7 @@ impl ServerError {
         &self.body
     }
 
-    /// The object that holds the message and the code.
+    /// Returns the object that holds the error's message and code.
     pub fn details(&self) -> &Value {
         let places = ["/error", "/response/error", "/choices/0/error", "/base_resp"];
         places
@@ -120,7 +121,7 @@ impl ServerError {
         let text = |place: &&str| details.pointer(place)?.as_str().filter(|text| !text.is_empty());
         let main = ["/message", "/status_msg", "/error", "/detail", ""].iter().find_map(text);
         let main = main.map_or_else(|| details.to_string(), str::to_owned);
-        // OpenRouter and MiMo keep the real reason apart.
+        // OpenRouter and MiMo keep the real reason in a separate field.
         let reason = ["/metadata/raw", "/param"].iter().filter_map(text).find(|text| text.contains(' '));
         reason.map_or(main.clone(), |reason| format!("{main}: {reason}"))
     }
@@ -128,20 +129,20 @@ impl ServerError {
     fn status(&self) -> Option<u16> {
         let details = self.details();
         let number = |field: &&str| details[field].as_u64().or_else(|| details[field].as_str()?.parse().ok());
-        let stated = ["status_code", "code", "status"].iter().find_map(number).and_then(|code| {
-            let minimax = MINIMAX_STATUSES.iter().find(|known| known.0 == code).map(|known| known.1);
-            minimax.or((400..600).contains(&code).then_some(code as u16))
-        });
+        let stated = ["status_code", "code", "status"].iter().find_map(number).and_then(http_status_for);
         let names = format!("{} {} {}", details["code"], details["type"], details["status"]).to_lowercase();
-        self.status.or(stated).or_else(|| Some(STATUSES.iter().find(|known| names.contains(known.0))?.1))
+        let named = STATUSES.iter().find(|(name, _)| names.contains(*name)).map(|&(_, status)| status);
+        self.status.or(stated).or(named)
     }
 
     pub fn explain(&self, model: &Model, secrets: &Secrets) -> ProviderError {
         let status = self.status();
         let everything = self.details().to_string().to_lowercase();
         let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| everything.contains(phrase));
-        let detail = Some(secrets.scrub_line(&self.message())).filter(|detail| !detail.is_empty());
-        let detail = detail.unwrap_or_else(|| "it gave no reason".to_owned());
+        let mut detail = secrets.scrub_line(&self.message());
+        if detail.is_empty() {
+            detail = "it gave no reason".to_owned();
+        }
         if status != Some(429) && mentions(OVERFLOW) {
             return ProviderError::Overflow(detail);
         }
@@ -154,13 +155,13 @@ impl ServerError {
         {
             return key_error(&model.key, detail);
         }
-        let is_passing = match self.headers.get("x-should-retry").map(|value| value.as_bytes()) {
+        let is_transient = match self.headers.get("x-should-retry").map(|value| value.as_bytes()) {
             Some(b"true") => true,
             Some(b"false") => false,
-            _ => matches!(status, None | Some(408 | 409 | 429 | 500 | 502..)) && !mentions(LASTING),
+            _ => matches!(status, None | Some(408 | 409 | 429 | 500 | 502..)) && !mentions(PERMANENT),
         };
         match status {
-            _ if is_passing => {
+            _ if is_transient => {
                 let delay =
                     delay::in_headers(&self.headers).or_else(|| delay::in_error(self.details(), &detail));
                 ProviderError::Busy { status, detail, delay }
@@ -168,6 +169,14 @@ impl ServerError {
             Some(404) => ProviderError::NotFound { address: model.address(), detail },
             _ => ProviderError::Refused { status, detail },
         }
+    }
+}
+
+/// Returns the HTTP status that a numeric code in an error's body stands for. MiniMax has codes of its own.
+fn http_status_for(code: u64) -> Option<u16> {
+    match MINIMAX_STATUSES.iter().find(|(known, _)| *known == code) {
+        Some(&(_, status)) => Some(status),
+        None => (400..600).contains(&code).then_some(code as u16),
     }
 }
 
