@@ -34,7 +34,11 @@ pub fn enclosing_function(tree: &Tree, text: &str, line: usize) -> Option<Functi
         let at = tree
             .root_node()
             .descendant_for_point_range(Point::new(line, column), Point::new(line, column + 1));
-        std::iter::successors(at, Node::parent).find_map(|node| function_at(node, text))
+        // In Python, a decorator stands beside its function, in a node that holds both.
+        let ancestors = std::iter::successors(at, Node::parent);
+        ancestors
+            .map(|node| node.child_by_field_name("definition").unwrap_or(node))
+            .find_map(|node| function_at(node, text))
     });
     functions.min_by_key(|function| function.lines.end() - function.lines.start())
 }
