@@ -78,6 +78,12 @@ impl Runtime {
         self.settings.borrow()
     }
 
+    /// Whether the command line sets this key. That is a choice for now, so it wins over what a conversation stored.
+    pub(super) fn has_flag_for(&self, key: &str) -> bool {
+        let sources = self.sources.lock();
+        sources.has_flags && !sources.overrides.1[key].is_null()
+    }
+
     pub(super) fn watch_settings(&self) -> watch::Receiver<Settings> {
         self.settings.subscribe()
     }

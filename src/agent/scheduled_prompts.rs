@@ -42,9 +42,9 @@ impl ScheduledPrompts {
         self.due.lock().len()
     }
 
-    pub async fn take(&self, conversation: ActivityKey, is_attached: bool) -> Option<String> {
+    pub async fn take(&self, conversation: ActivityKey, takes_any: bool) -> Option<String> {
         let is_meant =
-            |due: &mut ScheduledPrompt| due.conversation.map_or(is_attached, |key| key == conversation);
+            |due: &mut ScheduledPrompt| due.conversation.map_or(takes_any, |key| key == conversation);
         loop {
             let due = self.due.lock().extract_if(.., is_meant).next()?;
             if due.is_still_due.await {

@@ -44,6 +44,12 @@ pub enum CommandError {
     NeedsEditor(&'static str),
     #[error("/{0} is turned off by the setting `slashCommands.disabled`")]
     Disabled(&'static str),
+    #[error("/{0} takes no arguments. To send this to the model, start it with another word.")]
+    TakesNoArguments(&'static str),
+    #[error(
+        "Without an editor, a prompt cannot raise the mode. Use --mode, or the request set_permission_mode."
+    )]
+    CannotRaiseMode,
     /// The command's arguments are wrong. The text says what it takes.
     #[error("{0}")]
     Usage(String),

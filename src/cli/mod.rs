@@ -185,6 +185,7 @@ fn sources(flags: Value) -> io::Result<Sources> {
     Ok(Sources {
         project: std::env::current_dir()?,
         overrides: ("the command line", flags),
+        has_flags: true,
         ..Sources::default()
     })
 }

@@ -271,13 +271,6 @@ impl Options {
         if self.fork_session {
             commands.push(Command::Fork(new_id));
         }
-        // A resumed conversation gets its own mode and model back, but a flag is the user's choice for now.
-        if let Some(mode) = self.tuning.mode() {
-            commands.push(Command::SetMode(Some(mode)));
-        }
-        if let Some(model) = &self.tuning.model {
-            commands.push(Command::SetModel(Some(model.clone())));
-        }
         Ok(commands)
     }
 }

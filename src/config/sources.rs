@@ -25,6 +25,8 @@ pub struct Sources {
     pub project: PathBuf,
     /// The settings from `initializationOptions` or from flags, after the name that a message calls them by.
     pub overrides: (&'static str, Value),
+    /// Whether the overrides are flags on the command line, and not an editor's standing options.
+    pub has_flags: bool,
     /// The flags that mean what keys of Qwen Code's settings do, in that shape.
     pub qwen_flags: Value,
     /// Qwen Code's name for the kind of server, for a model that the settings do not describe.

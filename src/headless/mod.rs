@@ -168,7 +168,6 @@ impl Driver {
             {
                 self.request(command, Purpose::Opening).await?;
             }
-            let is_open = !self.requests.open.values().any(|purpose| matches!(purpose, Purpose::Opening));
             if !self.is_busy && self.requests.open.is_empty() {
                 match self.prompts.pop_front().filter(|_| !self.is_ending) {
                     Some(prompt) => {
@@ -181,6 +180,9 @@ impl Driver {
                     None => {}
                 }
             }
+            // A prompt can switch the conversation too, so input waits until the engine has taken or refused it.
+            let takes_input =
+                self.requests.open.values().all(|purpose| matches!(purpose, Purpose::Control(_)));
             tokio::select! {
                 Some(code) = stops.recv() => {
                     self.code = code;
@@ -193,7 +195,7 @@ impl Driver {
                     return Err(io::Error::other("stdout was closed, so the work is cancelled."));
                 }
                 answer = self.terminal.next_answer() => self.send(answer).await?,
-                Some(actions) = OptionFuture::from(self.host.as_mut().map(Host::next)), if is_open => {
+                Some(actions) = OptionFuture::from(self.host.as_mut().map(Host::next)), if takes_input => {
                     for action in actions {
                         self.perform(action).await?;
                     }
@@ -279,6 +281,7 @@ impl Driver {
             Event::Concluded(conclusion) => self.conclude(conclusion).await?,
             Event::Response(id, result) => match (self.requests.open.remove(&id), result) {
                 (Some(Purpose::Control(control)), result) => {
+                    self.is_busy |= result == Ok(Response::Started);
                     let reply = control.reply(result, &self.transcript, &self.engine.manager.catalog).await;
                     self.transcript.write(reply).await?
                 }

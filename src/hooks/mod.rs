@@ -13,7 +13,7 @@ use std::time::{Duration, SystemTime};
 use futures::future::join_all;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tokio::sync::Semaphore;
+use tokio::sync::watch;
 use tokio::time::timeout;
 
 use self::reply::Reply;
@@ -28,10 +28,12 @@ const MAX_IN_BACKGROUND: u32 = 32;
 const BATCH_TIME: Duration = Duration::from_secs(15);
 
 /// The hooks of one conversation.
+#[derive(Default)]
 pub struct Hooks {
     setup: Arc<Mutex<Arc<Setup>>>,
     conversation: Mutex<Identity>,
-    background: Arc<Semaphore>,
+    /// Counts the hooks that nothing waits for, in all of the project's conversations.
+    background: watch::Sender<u32>,
 }
 
 #[derive(Default)]
@@ -58,13 +60,6 @@ pub struct HookCall<'a> {
     pub fields: Value,
     pub mode: Mode,
     pub model: Arc<dyn SideJobRunner>,
-}
-
-impl Default for Hooks {
-    fn default() -> Self {
-        let background = Arc::new(Semaphore::new(MAX_IN_BACKGROUND as usize));
-        Self { setup: Arc::default(), conversation: Mutex::default(), background }
-    }
 }
 
 impl Hooks {
@@ -143,7 +138,8 @@ impl Hooks {
 
     /// Waits until no hook is running in the background.
     pub async fn settle(&self) {
-        drop(self.background.acquire_many(MAX_IN_BACKGROUND).await);
+        // The sender is in `self`, so waiting cannot fail.
+        let _ = self.background.subscribe().wait_for(|&count| count == 0).await;
     }
 
     fn setup(&self) -> Arc<Setup> {
@@ -185,9 +181,11 @@ impl Hooks {
     }
 
     fn detach(&self, setup: &Arc<Setup>, hook: Hook, input: &Value, hook_call: &HookCall<'_>) {
-        let Ok(slot) = self.background.clone().try_acquire_owned() else {
+        if *self.background.borrow() >= MAX_IN_BACKGROUND {
             return tracing::warn!("skipped the hook {}: too many are still running", label(&hook));
-        };
+        }
+        let background = self.background.clone();
+        background.send_modify(|count| *count += 1);
         let setup = setup.clone();
         let input = input.clone();
         let model = hook_call.model.clone();
@@ -196,7 +194,7 @@ impl Hooks {
             if let Reply::Failed(cause) = run(event, &setup, &hook, &input, &*model).await {
                 tracing::warn!("the hook {} {cause}", label(&hook));
             }
-            drop(slot);
+            background.send_modify(|count| *count -= 1);
         });
     }
 }

@@ -82,28 +82,25 @@ pub struct Gate {
 /// The state that all the gates of one project share.
 struct ProjectRules {
     policy: Mutex<Arc<Policy>>,
-    configured_mode: Mutex<Mode>,
     /// This lists every worktree that exists, since any caller may reach into one.
     mirrors: Mutex<Vec<Weak<Mirror>>>,
 }
 
 #[derive(Clone, Default)]
 struct ModeChoice {
+    /// The mode in the settings as this conversation last read them, so that no other moves it during a run.
+    configured: Mode,
     /// The mode that the user chose, which outlasts changes to the settings.
     chosen: Option<Mode>,
     before_plan: Mode,
-    /// Whether plan mode ends by itself when the run does.
-    plans_for_one_run: bool,
+    /// Whether plan mode ends by itself once the run, and all that it has started, is over.
+    plans_until_idle: bool,
 }
 
 impl Gate {
     pub fn new(workspace: Arc<Workspace>) -> Self {
         let policy = Policy::new(workspace.clone(), Permissions::default(), Sensitive::default());
-        let rules = ProjectRules {
-            policy: Mutex::new(Arc::new(policy)),
-            configured_mode: Mutex::default(),
-            mirrors: Mutex::default(),
-        };
+        let rules = ProjectRules { policy: Mutex::new(Arc::new(policy)), mirrors: Mutex::default() };
         Self {
             rules: Arc::new(rules),
             choice: Arc::default(),
@@ -124,7 +121,7 @@ impl Gate {
             confinement: Confinement::default(),
             is_planning: AtomicBool::default(),
         };
-        gate.end_run();
+        gate.note_idle();
         gate
     }
 
@@ -176,7 +173,11 @@ impl Gate {
         let mut policy = Policy::new(workspace, permissions, sensitive);
         policy.readable = readable;
         *self.rules.policy.lock() = Arc::new(policy);
-        *self.rules.configured_mode.lock() = mode;
+        self.set_configured_mode(mode);
+    }
+
+    pub fn set_configured_mode(&self, mode: Mode) {
+        self.choice.lock().configured = mode;
     }
 
     /// Applies the rules at once, and stores them for the project. This function blocks.
@@ -193,12 +194,13 @@ impl Gate {
         let limit = |gate: &Self| {
             if gate.is_planning.load(Ordering::Relaxed) { Some(Mode::Plan) } else { gate.confinement.mode }
         };
-        let own = self.choice.lock().chosen.unwrap_or_else(|| self.configured_mode());
+        let choice = self.choice.lock();
+        let own = choice.chosen.unwrap_or(choice.configured);
         self.ancestry().filter_map(limit).fold(own, Mode::min)
     }
 
-    pub fn configured_mode(&self) -> Mode {
-        *self.rules.configured_mode.lock()
+    fn configured_mode(&self) -> Mode {
+        self.choice.lock().configured
     }
 
     pub fn choose_mode(&self, mode: Mode) {
@@ -208,26 +210,26 @@ impl Gate {
             choice.before_plan = before;
         }
         choice.chosen = Some(mode);
-        choice.plans_for_one_run = false;
+        choice.plans_until_idle = false;
     }
 
     /// Restores a stored conversation's mode. A mode that allows more than the configured one must be chosen again.
-    pub fn restore_mode(&self, stored: Mode) {
-        let configured = self.configured_mode();
-        let before_plan = if configured == Mode::Plan { Mode::Default } else { configured };
-        let chosen = (stored < configured).then_some(stored);
-        *self.choice.lock() = ModeChoice { chosen, before_plan, plans_for_one_run: false };
-    }
-
-    /// Enters plan mode until the run ends, its plan is accepted, or the user chooses a mode.
-    pub fn plan_for_this_run(&self) {
-        self.choose_mode(Mode::Plan);
-        self.choice.lock().plans_for_one_run = true;
-    }
-
-    pub fn end_run(&self) {
+    pub fn restore_mode(&self, stored: Mode, after_plan: Mode) {
         let mut choice = self.choice.lock();
-        if std::mem::take(&mut choice.plans_for_one_run) {
+        choice.chosen = (stored < choice.configured).then_some(stored);
+        choice.before_plan = after_plan.min(choice.configured.max(Mode::Default));
+        choice.plans_until_idle = false;
+    }
+
+    /// Enters plan mode until the conversation is idle, its plan is accepted, or the user chooses a mode.
+    pub fn plan_until_idle(&self) {
+        self.choose_mode(Mode::Plan);
+        self.choice.lock().plans_until_idle = true;
+    }
+
+    pub fn note_idle(&self) {
+        let mut choice = self.choice.lock();
+        if std::mem::take(&mut choice.plans_until_idle) {
             choice.chosen = Some(choice.before_plan);
         }
     }

@@ -68,6 +68,9 @@ pub enum RecordBody {
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Selection {
     pub mode: Mode,
+    /// In plan mode, this is the mode that an accepted plan leads to.
+    #[serde(rename = "modeAfterPlan", skip_serializing_if = "Option::is_none")]
+    pub mode_after_plan: Option<Mode>,
     pub model: Option<String>,
     /// The origin of the model's address. The same name may later lead to another server.
     pub server: Option<String>,

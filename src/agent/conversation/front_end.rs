@@ -39,6 +39,7 @@ pub struct FrontEnd {
     pub workspace: Arc<Workspace>,
     pub events: mpsc::Sender<Report>,
     pub announces_capabilities: AtomicBool,
+    pub has_had_prompt: AtomicBool,
     pub told: Mutex<Told>,
 }
 
@@ -60,6 +61,7 @@ impl FrontEnd {
             workspace,
             events,
             announces_capabilities: AtomicBool::default(),
+            has_had_prompt: AtomicBool::default(),
             told: Mutex::default(),
         }
     }

@@ -81,6 +81,10 @@ impl History {
         self.accepted_plan.as_deref()
     }
 
+    pub fn has_unstored(&self) -> bool {
+        !self.unstored.is_empty()
+    }
+
     pub fn take_unstored(&mut self) -> Vec<Record> {
         std::mem::take(&mut self.unstored)
     }

@@ -7,7 +7,7 @@ use super::Conversation;
 use super::history::History;
 use super::recap::Recap;
 use crate::agent::models::server_of;
-use crate::api::{Event, Level, Part, PartKind};
+use crate::api::{Event, Level, Mode, Part, PartKind};
 use crate::store::{Branch, Record, RecordBody, Selection};
 use crate::sys::blocking;
 use crate::tools;
@@ -22,7 +22,10 @@ impl Conversation {
     }
 
     pub(in crate::agent) async fn save(&self, history: &mut History) {
-        history.note_selection(self.selection());
+        // A conversation that is only looked at stays as it is stored.
+        if history.has_unstored() {
+            history.note_selection(self.selection());
+        }
         let records = history.take_unstored();
         let news: Vec<Event> = records.iter().filter_map(|record| self.event_for(&record.body)).collect();
         self.write(records).await;
@@ -61,12 +64,14 @@ impl Conversation {
     /// Restores a resumed conversation's mode and model. Returns a line for each that it does not get back.
     pub(in crate::agent) fn restore_selection(&self, stored: &Selection) -> Vec<String> {
         let mut notices = Vec::new();
-        self.gate.restore_mode(stored.mode);
-        let mode = self.gate.mode();
-        if mode != stored.mode {
-            notices.push(format!("This conversation was in mode {}, and goes on in {mode}", stored.mode));
+        if !self.runtime.has_flag_for("mode") {
+            self.gate.restore_mode(stored.mode, stored.mode_after_plan.unwrap_or_default());
+            let mode = self.gate.mode();
+            if mode != stored.mode {
+                notices.push(format!("This conversation was in mode {}, and goes on in {mode}", stored.mode));
+            }
         }
-        if let Some(name) = &stored.model
+        if let Some(name) = stored.model.as_ref().filter(|_| !self.runtime.has_flag_for("model"))
             && !self.models.restore(name, stored.server.as_deref())
             && let Some(model) = self.models.chosen()
         {
@@ -78,10 +83,12 @@ impl Conversation {
         notices
     }
 
-    fn selection(&self) -> Selection {
+    pub(in crate::agent) fn selection(&self) -> Selection {
+        let mode = self.gate.mode();
         let model = self.models.chosen();
         Selection {
-            mode: self.gate.mode(),
+            mode,
+            mode_after_plan: (mode == Mode::Plan).then(|| self.gate.mode_after_plan()),
             server: model.as_ref().map(server_of),
             model: model.map(|model| model.name),
         }

@@ -14,6 +14,8 @@ impl Conversation {
     /// Reads the settings again, and tells the user of the problems that are new.
     pub(in crate::agent) async fn reload_settings(&self) -> Settings {
         let settings = self.runtime.reload_settings().await;
+        self.gate.set_configured_mode(settings.mode);
+        self.models.follow_settings();
         let known =
             std::mem::replace(&mut self.front_end.told.lock().settings_problems, settings.problems.clone());
         for problem in settings.problems.iter().filter(|problem| !known.contains(problem)) {

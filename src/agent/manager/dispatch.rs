@@ -133,7 +133,7 @@ impl Manager {
         }
         conversation.gate.choose_mode(mode);
         tracing::info!(%mode, "switched the mode");
-        self.open_mut(conversation)?.save().await;
+        self.open_mut(conversation)?.save_selection().await;
         Ok(Response::Done(format!("Mode {mode}: {}", mode.summary())))
     }
 
@@ -148,7 +148,7 @@ impl Manager {
         }
         let model = conversation.models.choose(name).map_err(CommandError::Settings)?;
         tracing::info!(model = %model.name, "switched the model");
-        self.open_mut(conversation)?.save().await;
+        self.open_mut(conversation)?.save_selection().await;
         Ok(Response::Done(format!("Model {}", model.describe())))
     }
 

@@ -1,6 +1,7 @@
 //! A conversation that the engine has open, and the start and the end of its runs.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use tokio::task::JoinSet;
 use tokio::time::Instant;
@@ -106,6 +107,12 @@ impl OpenConversation {
         }
     }
 
+    /// Like `save`, but it stores the mode and the model even if nothing else is new.
+    pub async fn save_selection(&mut self) {
+        self.history.note_selection(self.conversation.selection());
+        self.save().await;
+    }
+
     /// A cancelled run still stores what it had, so the conversation closes only once the run has ended.
     pub fn begin_closing(&mut self) {
         self.is_closing = true;
@@ -176,17 +183,23 @@ impl OpenConversation {
             return self.start(Job::Answer, runs).await;
         }
         let is_woken = self.is_woken().await;
+        if !is_woken && !self.has_agents() {
+            conversation.gate.note_idle();
+        }
         let is_answered = |exchange: &Exchange| matches!(exchange.outcome, Some(Outcome::Answered(_)));
         let goes_on = conversation.is_headless() && (is_woken || self.has_agents());
         if let Some(exchange) = self.exchange.take_if(|exchange| !(goes_on && is_answered(exchange))) {
             conversation.emit(Event::Concluded(exchange.conclude(&conversation, &self.history))).await;
         }
+        // A schedule of the whole project must not start in a session that its user has never used.
+        let takes_any_schedule =
+            conversation.is_attached() && conversation.front_end.has_had_prompt.load(Ordering::Relaxed);
         if is_woken {
             self.start(Job::Answer, runs).await;
         } else if let Some(focus) = conversation.inbox.take_compression() {
             self.start(Job::Compress(focus), runs).await;
         } else if let Some(prompt) =
-            conversation.runtime.scheduled_prompts.take(conversation.key, conversation.is_attached()).await
+            conversation.runtime.scheduled_prompts.take(conversation.key, takes_any_schedule).await
         {
             conversation.name_after(&prompt);
             conversation.emit(Event::Prompted(prompt.clone())).await;
@@ -247,7 +260,7 @@ impl OpenConversation {
             return;
         }
         // The user may have switched the mode or the model after the run's last record.
-        self.save().await;
+        self.save_selection().await;
         self.may_wake = !was_cancelled && matches!(outcome, Outcome::Answered(_) | Outcome::Done(_));
         let conversation = &self.conversation;
         conversation.models.forget_failures();

@@ -2,6 +2,7 @@
 //! work for a run.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::Manager;
 use crate::agent::catalog::load_invocable;
@@ -36,7 +37,20 @@ impl Manager {
         if !conversation.front_end.kind.can_type(built_in.reach) {
             return Err(CommandError::NeedsEditor(built_in.name));
         }
-        (built_in.parse)(Prompt { text: arguments.to_owned(), ..prompt })
+        // "/undo is broken, find out why" is a sentence, and must not undo anything.
+        if built_in.hint.is_empty() && !arguments.is_empty() {
+            return Err(CommandError::TakesNoArguments(built_in.name));
+        }
+        let command = (built_in.parse)(Prompt { text: arguments.to_owned(), ..prompt })?;
+        // A program may pass on other people's text as prompts, and relies on the mode that it has set.
+        let mode = conversation.gate.mode();
+        if let Command::SetMode(wanted) = &command
+            && conversation.is_headless()
+            && wanted.unwrap_or(mode.next()) > mode
+        {
+            return Err(CommandError::CannotRaiseMode);
+        }
+        Ok(command)
     }
 
     pub(super) async fn accept(
@@ -44,6 +58,7 @@ impl Manager {
         conversation: &Arc<Conversation>,
         prompt: Prompt,
     ) -> Result<Response, CommandError> {
+        conversation.front_end.has_had_prompt.store(true, Ordering::Relaxed);
         if !self.has_had_prompt {
             self.has_had_prompt = true;
             self.orchestrator.begin(conversation).await;

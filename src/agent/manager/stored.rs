@@ -6,10 +6,11 @@ use serde_json::json;
 
 use super::Manager;
 use super::open::OpenConversation;
+use crate::agent::conversation::front_end::FrontEndKind;
 use crate::agent::conversation::storage::Storage;
 use crate::agent::conversation::{Conversation, ConversationSetup};
 use crate::api::text::one_line;
-use crate::api::{CommandError, ConversationId, Event, Level, Response};
+use crate::api::{CommandError, ConversationId, Event, Level, Mode, Response};
 use crate::config::HookEvent;
 use crate::store::{self, Branch, Listed, Log, Record, RecordBody};
 use crate::workspace::Journal;
@@ -40,7 +41,7 @@ impl Manager {
             None => self.latest_other_than(from).await?.ok_or(CommandError::NoOtherConversation)?,
         };
         self.enter(from, &id).await?;
-        Ok(Response::Done(format!("Resumed {}", self.attached_beside(from).label())))
+        Ok(Response::Done(describe_resumption(from, &self.attached_beside(from))))
     }
 
     /// Switches to the conversation `id`, whether it is open, stored or new.
@@ -69,10 +70,10 @@ impl Manager {
             return Err(CommandError::StoringIsOff);
         }
         if let Some(open) = self.load(from, id).await? {
-            return self.switch_to_stored(from, open).await;
+            return self.switch_to_stored(from, open, Mode::Yolo).await;
         }
         let copy = self.copy_of(from, self.read(id).await?, store::new_id()).await?;
-        self.switch_to_stored(from, copy).await?;
+        self.switch_to_stored(from, copy, Mode::Yolo).await?;
         let line = "That conversation is open in another emend, so this is a copy";
         self.attached_beside(from).notify(Level::Info, line).await;
         Ok(())
@@ -86,8 +87,9 @@ impl Manager {
             && !open.conversation.journal.is_empty()
         {
             let resumed = open.conversation.clone();
-            self.switch_to_stored(from, open).await?;
-            resumed.notify(Level::Info, &format!("Resumed {}", resumed.label())).await;
+            // The user has asked for an undo and not for this conversation, so it brings no higher mode.
+            self.switch_to_stored(from, open, from.gate.mode()).await?;
+            resumed.notify(Level::Info, &describe_resumption(from, &resumed)).await;
         }
         Ok(())
     }
@@ -213,19 +215,28 @@ impl Manager {
         &mut self,
         from: &Conversation,
         to: OpenConversation,
+        highest_mode: Mode,
     ) -> Result<(), CommandError> {
         let resumed = to.conversation.clone();
-        let notices = match to.history.selection() {
+        let warnings = match to.history.selection() {
             Some(stored) => resumed.restore_selection(stored),
             // Version 1 stored no mode. The mode of the conversation that is left may be above the configured one.
             None => {
-                resumed.gate.restore_mode(resumed.gate.mode());
+                resumed.gate.restore_mode(resumed.gate.mode(), resumed.gate.mode_after_plan());
                 Vec::new()
             }
         };
+        if resumed.gate.mode() > highest_mode {
+            resumed.gate.choose_mode(highest_mode);
+        }
         self.switch(from, to).await?;
-        for line in notices {
+        for line in warnings {
             resumed.notify(Level::Warning, &line).await;
+        }
+        if let Some(change) =
+            change_between(from, &resumed).filter(|_| from.front_end.kind != FrontEndKind::Editor)
+        {
+            resumed.notify(Level::Info, &format!("This conversation goes on {change}")).await;
         }
         Ok(())
     }
@@ -320,4 +331,23 @@ impl Manager {
         let id = conversation.id.clone();
         self.runtime.in_store(move |store| Ok(store.latest(&id).map(|listed| listed.id))).await
     }
+}
+
+fn describe_resumption(left: &Conversation, resumed: &Conversation) -> String {
+    let change = change_between(left, resumed).map(|change| format!(", {change}")).unwrap_or_default();
+    format!("Resumed {}{change}", resumed.label())
+}
+
+/// Says how the mode and the model differ after a switch, if they do.
+fn change_between(left: &Conversation, entered: &Conversation) -> Option<String> {
+    let before = left.selection();
+    let after = entered.selection();
+    let mut changes = Vec::new();
+    if after.mode != before.mode {
+        changes.push(format!("in mode {}", after.mode));
+    }
+    if let Some(model) = after.model.filter(|model| Some(model) != before.model.as_ref()) {
+        changes.push(format!("with the model {model}"));
+    }
+    (!changes.is_empty()).then(|| changes.join(" "))
 }

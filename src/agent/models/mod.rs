@@ -23,10 +23,12 @@ pub struct Models {
 }
 
 /// The model that one conversation or one subagent uses.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct ModelChoice {
     /// The user's choice, which outlasts changes to the settings.
     chosen: Option<String>,
+    /// The model in the settings as this conversation last read them, so that no other moves it during a run.
+    configured: Option<String>,
     /// The models that have failed in this run, and given way to a fallback.
     failed: Vec<String>,
 }
@@ -64,13 +66,13 @@ impl Models {
             name => name,
         };
         let chosen = name.or_else(|| self.choice.lock().name_in_use(catalog));
-        let choice = ModelChoice { chosen, failed: Vec::new() }.into();
+        let choice = ModelChoice { chosen, ..ModelChoice::default() }.into();
         Self { state: self.state.clone(), choice, secrets: self.secrets.clone() }
     }
 
     /// Returns the models for another conversation, which starts with the same choice.
     pub fn sibling(&self) -> Self {
-        let choice = ModelChoice { chosen: self.choice.lock().chosen.clone(), failed: Vec::new() }.into();
+        let choice = ModelChoice { failed: Vec::new(), ..self.choice.lock().clone() }.into();
         Self { state: self.state.clone(), choice, secrets: self.secrets.clone() }
     }
 
@@ -89,6 +91,11 @@ impl Models {
             self.secrets.add_all(&open.provider.secrets());
         }
         self.secrets.clone()
+    }
+
+    pub fn follow_settings(&self) {
+        let configured = self.state.lock().catalog.chosen().map(str::to_owned);
+        self.choice.lock().configured = configured;
     }
 
     pub fn has_fast_model(&self) -> bool {
@@ -131,7 +138,7 @@ impl Models {
         if self.choice.lock().failed.is_empty() {
             return self.current().ok().flatten();
         }
-        self.state.lock().catalog.resolve(self.choice.lock().chosen.as_deref()).ok()
+        self.state.lock().catalog.resolve(self.choice.lock().first_name()).ok()
     }
 
     /// Chooses a stored conversation's model again, if its name still leads to the same server. If it does
@@ -139,7 +146,7 @@ impl Models {
     pub fn restore(&self, name: &str, server: Option<&str>) -> bool {
         let catalog = &self.state.lock().catalog;
         let is_same = catalog.resolve(Some(name)).is_ok_and(|model| Some(&*server_of(&model)) == server);
-        self.choice.lock().chosen = is_same.then(|| name.to_owned());
+        self.choice.lock().chosen = (is_same && catalog.chosen() != Some(name)).then(|| name.to_owned());
         is_same
     }
 
@@ -219,8 +226,12 @@ impl Models {
 }
 
 impl ModelChoice {
+    fn first_name(&self) -> Option<&str> {
+        self.chosen.as_deref().or(self.configured.as_deref())
+    }
+
     fn name_in_use(&self, catalog: &Catalog) -> Option<String> {
-        let first = self.chosen.as_deref().or(catalog.chosen())?;
+        let first = self.first_name().or(catalog.chosen())?;
         let fallbacks = catalog.fallbacks.iter().map(String::as_str);
         let usable = fallbacks.filter(|name| catalog.resolve(Some(name)).is_ok());
         let mut candidates = std::iter::once(first).chain(usable);

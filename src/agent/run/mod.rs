@@ -89,9 +89,6 @@ pub async fn run(
         )
     });
     span.in_scope(|| tracing::info!(outcome = outcome.kind(), "ended"));
-    if conversation.role().is_none() {
-        conversation.gate.end_run();
-    }
     for id in conversation.approvals.abandon(conversation.key) {
         conversation.emit(Event::ApprovalSettled(id)).await;
     }

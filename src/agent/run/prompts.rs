@@ -19,7 +19,7 @@ impl Run {
         let mut refusal = None;
         let mut is_any_taken = false;
         if self.conversation.inbox.has_plan_prompts() && self.conversation.gate.mode() != Mode::Plan {
-            self.conversation.gate.plan_for_this_run();
+            self.conversation.gate.plan_until_idle();
             let line = "A queued prompt was written in plan mode, so this run only plans";
             self.conversation.notify(Level::Info, line).await;
         }

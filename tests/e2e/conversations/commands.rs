@@ -27,6 +27,8 @@ fn in_a_terminal_they_act_on_the_conversation_and_reach_no_model() {
     for (arguments, problem) in [
         (&["/new"][..], "/new works only in an editor"),
         (&["/rewind many"], "takes a number"),
+        (&["/undo is broken"], "/undo takes no arguments"),
+        (&["/mode yolo"], "cannot raise the mode"),
         (&["--disabled-slash-commands", "mode", "/mode yolo"], "/mode is turned off"),
     ] {
         let ran = project.invoke(&[&["run"], arguments].concat());
@@ -55,4 +57,23 @@ fn an_acp_client_is_offered_those_that_work_there() {
     let offered = client.all("available_commands_update")[0].to_string();
     assert_has(&offered, "\"compress\"");
     assert_lacks(&offered, "\"fork\"");
+}
+
+#[test]
+fn a_host_that_sends_all_at_once_gets_every_answer() {
+    let project = Project::new(vec![fix(), Reply::error(400, "no")]).with(FILE, SOURCE);
+    project.run(&["--yolo"]);
+    let send = |flags: &[&str], lines: &[Value]| {
+        let input: String = lines.iter().map(|line| format!("{line}\n")).collect();
+        finish(project.emend().args(["run", "--input-format", "stream-json"]).args(flags), input.as_bytes())
+    };
+    let control =
+        |subtype| json!({ "type": "control_request", "request_id": "1", "request": { "subtype": subtype } });
+    assert_has(send(&["--continue"], &[control("continue_last_turn")]).stdout, "\"result\":\"Done.\"");
+
+    let ran =
+        send(&[], &[json!({ "type": "user", "message": { "content": "/undo" } }), control("get_usage_info")]);
+    assert_eq!(ran.code, Some(0));
+    assert_has(&ran.stdout, "Undid the last run");
+    assert_has(&ran.stdout, "control_response");
 }

@@ -146,3 +146,65 @@ fn acp_sessions_in_one_project_share_its_servers_and_not_their_modes() {
     assert_eq!(client.end(), Some(0));
     assert_eq!(project.read("../starts"), "\n");
 }
+
+#[test]
+fn an_undo_that_resumes_raises_no_mode_and_a_resume_says_that_it_does() {
+    let project = Project::new(vec![write("made", "x")]).with(CONFIG, "mode = 'yolo'");
+    project.results();
+    for (command, expected) in [("resume", "mode yolo, idle"), ("undo", "mode plan, idle")] {
+        let mut editor = Editor::start(&project, Profile::Helix, json!({}));
+        switch(&mut editor, "mode", "plan");
+        editor.command(&format!("emend.{command}"), json!([]));
+        editor.command("emend.status", json!([]));
+        editor.message(expected);
+        assert_eq!(editor.message("Resumed").ends_with("in mode yolo"), command == "resume");
+    }
+}
+
+#[test]
+fn a_plan_that_is_accepted_after_a_resume_leads_to_the_mode_from_before() {
+    let (project, mut editor) = desk(Profile::Helix, "yolo", Vec::new());
+    switch(&mut editor, "mode", "default");
+    switch(&mut editor, "mode", "plan");
+    editor.ask("think");
+    editor.command("emend.new", json!([]));
+    editor.command("emend.resume", json!([]));
+    project.model.extend([call("exit_plan_mode", json!({ "plan": "Rename it." }))]);
+    editor.prompt("go on");
+    editor.approval("Rename it.");
+    editor.choose(FILE, "Allow the plan, for mode default");
+    editor.finish();
+}
+
+#[test]
+fn settings_that_another_one_reads_do_not_move_a_running_one() {
+    let gate = Gate::default();
+    let other = Model::new(Vec::new());
+    let models = format!("models.near.baseUrl = '{{url}}'\nmodels.far.baseUrl = '{}'\n", other.url);
+    let project = Project::new(vec![shell("touch no").pause(&gate)])
+        .with_config(&format!("{models}model = 'near'\nmode = 'plan'"));
+    let mut editor = Editor::start(&project, Profile::Helix, json!({}));
+    editor.prompt("private words");
+    wait_for_requests(&project.model, 1);
+    project.write(
+        CONFIG,
+        project.read(CONFIG).replace("model = 'near'\nmode = 'plan'", "model = 'far'\nmode = 'yolo'"),
+    );
+    editor.command("emend.new", json!([]));
+    editor.ask("public words");
+    gate.open();
+    editor.finish();
+    assert_each_has(&project.model.results(), &[PLAN_REFUSAL]);
+    assert_eq!(other.request_count(), 1);
+}
+
+#[test]
+fn one_that_is_only_looked_at_stays_as_it_is_stored() {
+    let other = Model::new(Vec::new());
+    let project = with_second_server(&other);
+    project.run(&["--model", "other"]);
+    let stored = project.peek(&project.conversations()[0]);
+    project.write(CONFIG, "");
+    assert_eq!(project.invoke(&["run", "--continue", "/status"]).code, Some(0));
+    assert_eq!(project.peek(&project.conversations()[0]), stored);
+}
