@@ -117,7 +117,7 @@ pub const BUILT_IN: &[BuiltIn] = &[
     BuiltIn {
         name: "mode",
         hint: "[name]",
-        description: "Switch the mode",
+        description: "Switch to that mode, or to the next",
         reach: Reach::Everywhere,
         is_reserved: true,
         parse: mode,
@@ -125,7 +125,7 @@ pub const BUILT_IN: &[BuiltIn] = &[
     BuiltIn {
         name: "model",
         hint: "[name]",
-        description: "Switch the model",
+        description: "Switch to that model, or to the next",
         reach: Reach::Everywhere,
         is_reserved: true,
         parse: |given| Ok(Command::SetModel(argument(given))),

@@ -26,6 +26,8 @@ pub enum Command {
     NewConversation,
     /// Switches to the conversation with exactly this id, and starts it if it does not exist.
     Enter(ConversationId),
+    /// Switches as `Enter` does, but refuses a conversation that another emend has open, where `Enter` copies it.
+    EnterOriginal(ConversationId),
     /// Switches to the conversation whose id starts like this, or with no id to the latest other one.
     Resume(Option<String>),
     /// Takes back this many prompts, and all that followed them.

@@ -29,6 +29,8 @@ pub enum CommandError {
     Closed,
     #[error("That conversation is open in another session. Close it there first.")]
     OpenElsewhere,
+    #[error("That conversation is open in another emend. Give the command there.")]
+    OpenInAnotherProcess,
     #[error("This project has no other conversation")]
     NoOtherConversation,
     #[error("This project has no stored conversation")]

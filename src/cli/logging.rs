@@ -17,8 +17,13 @@ pub const KEPT_DAYS: usize = 7;
 /// If the disk cannot keep up, lines past this many are dropped, so that no run waits for the log.
 const MAX_QUEUED_LINES: usize = 1_024;
 
-pub fn folder() -> Option<PathBuf> {
-    state_folder().map(|folder| folder.join("logs"))
+/// Returns the log's folder, once it is known to take files.
+pub fn usable_folder() -> io::Result<PathBuf> {
+    let folder = state_folder().ok_or_else(no_home)?.join("logs");
+    match make_private_folder(&folder).and_then(|()| tempfile::tempfile_in(&folder)) {
+        Ok(_) => Ok(folder),
+        Err(error) => Err(io::Error::other(format!("{} cannot be written: {error}", folder.display()))),
+    }
 }
 
 /// The file gets `info` and above, and stderr gets what `EMEND_LOG` asks for. `trace` holds the text of
@@ -54,8 +59,7 @@ pub fn start(has_file: bool) -> Option<WorkerGuard> {
 }
 
 fn open_file() -> io::Result<RollingFileAppender> {
-    let folder = folder().ok_or_else(no_home)?;
-    make_private_folder(&folder)?;
+    let folder = usable_folder()?;
     let builder = RollingFileAppender::builder().rotation(Rotation::DAILY).max_log_files(KEPT_DAYS);
     builder.filename_suffix("log").build(folder).map_err(io::Error::other)
 }

@@ -9,6 +9,8 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::{conversations, piped_input};
+use crate::agent::commands;
+use crate::api::text::slash_command;
 use crate::api::{Command, Content, Mode, Prompt};
 use crate::config::{RuleKind, Sources, parse_rules};
 use crate::headless::{Format, Job};
@@ -226,7 +228,7 @@ impl Options {
         let sources = self.tuning.sources()?;
         let words: Vec<String> = self.prompt.iter().cloned().chain(words).collect();
         Ok(Job {
-            opening: self.opening(&sources, format)?,
+            opening: self.opening(&sources, format, &words.join(" "))?,
             prompt: if has_host {
                 (!words.is_empty()).then(|| Prompt { text: words.join(" "), ..Prompt::default() })
             } else {
@@ -241,7 +243,12 @@ impl Options {
         })
     }
 
-    fn opening(&self, sources: &Sources, format: Format) -> Result<Vec<Command>, ArgumentError> {
+    fn opening(
+        &self,
+        sources: &Sources,
+        format: Format,
+        prompt: &str,
+    ) -> Result<Vec<Command>, ArgumentError> {
         let earlier = conversations::chosen(sources, self.is_latest, self.resume.as_deref())?;
         if earlier.is_some() && self.worktree {
             return Err(ArgumentError::Usage("--worktree starts a new conversation".to_owned()));
@@ -267,11 +274,12 @@ impl Options {
         let new_id =
             self.session_id.clone().or_else(|| (format != Format::Text).then(|| Uuid::new_v4().to_string()));
         let Some(id) = earlier else { return Ok(Vec::from_iter(new_id.map(Command::Enter))) };
-        let mut commands = vec![Command::Enter(id)];
         if self.fork_session {
-            commands.push(Command::Fork(new_id));
+            return Ok(vec![Command::Enter(id), Command::Fork(new_id)]);
         }
-        Ok(commands)
+        // A command such as `/undo` would do nothing in a copy, and the copy would become the latest conversation.
+        let is_built_in = slash_command(prompt).is_some_and(|(name, _)| commands::named(name).is_some());
+        Ok(vec![if is_built_in { Command::EnterOriginal(id) } else { Command::Enter(id) }])
     }
 }
 

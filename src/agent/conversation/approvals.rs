@@ -42,6 +42,10 @@ impl Approvals {
         }
     }
 
+    pub fn has_pending(&self) -> bool {
+        !self.pending.lock().is_empty()
+    }
+
     /// Returns the model's question that is waiting for an answer, if there is one.
     pub fn open_question(&self, asker: ActivityKey) -> Option<ApprovalId> {
         let pending = self.pending.lock();

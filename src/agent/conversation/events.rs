@@ -73,6 +73,16 @@ impl Conversation {
         slot.send(self.report(Event::Entered { id: self.id.clone(), past, is_running, can_undo }));
     }
 
+    /// Detaches the front end. A question that is on show was asked without the conversation's title, and must
+    /// not pass for one of the next conversation's.
+    pub(in crate::agent) async fn leave(&self) {
+        self.set_attached(false);
+        if self.approvals.has_pending() {
+            let line = format!("The open question is from there, in mode {}", self.gate.mode());
+            self.notify(Level::Warning, &line).await;
+        }
+    }
+
     /// From now until `end_background`, the subagent's steps are shown apart from its parent's.
     pub async fn begin_background(&self, title: &str) {
         if let Some(link) = &self.parent {

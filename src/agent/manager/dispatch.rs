@@ -36,6 +36,7 @@ impl Manager {
             }
 
             Command::Enter(id) => self.enter(conversation, &id).await.map(|()| Response::silent()),
+            Command::EnterOriginal(id) => self.enter_original(conversation, &id).await,
             Command::NewConversation => self.start_conversation(conversation).await,
             Command::Resume(id) => self.resume(conversation, id).await,
             Command::Rewind(prompts) => self.rewind(conversation, prompts).await,
@@ -44,7 +45,7 @@ impl Manager {
             Command::Delete(id) => self.delete(conversation, id).await,
             Command::ListConversations => self.list(conversation).await,
             Command::Undo => self.undo(conversation).await,
-            Command::ShowChanges => Ok(show_changes(conversation).await),
+            Command::ShowChanges => self.show_changes(conversation).await,
 
             Command::SetMode(mode) => self.set_mode(conversation, mode).await,
             Command::SetModel(name) => self.set_model(conversation, name).await,
@@ -195,14 +196,6 @@ impl Manager {
             count => format!("{} will start with the first prompt", counted(count, "server")),
         }
     }
-}
-
-async fn show_changes(conversation: &Conversation) -> Response {
-    let Some(text) = conversation.workspace.last_run_as_diff(&conversation.journal).await else {
-        return Response::Done("No run has changed a file".to_owned());
-    };
-    conversation.emit(Event::Document { name: "changes.diff", text, line: 0 }).await;
-    Response::silent()
 }
 
 async fn remember(conversation: &Conversation, fact: &str) -> Result<Response, CommandError> {

@@ -57,7 +57,7 @@ impl Manager {
                 return Err(CommandError::OpenElsewhere);
             }
             open.conversation.enter(open.is_running()).await;
-            from.set_attached(false);
+            from.leave().await;
             return Ok(());
         }
         let wanted = id.to_owned();
@@ -77,6 +77,29 @@ impl Manager {
         let line = "That conversation is open in another emend, so this is a copy";
         self.attached_beside(from).notify(Level::Info, line).await;
         Ok(())
+    }
+
+    pub(super) async fn enter_original(
+        &mut self,
+        from: &Conversation,
+        id: &str,
+    ) -> Result<Response, CommandError> {
+        if !self.runtime.settings().conversation.is_stored {
+            return Err(CommandError::StoringIsOff);
+        }
+        let open = self.load(from, id).await?.ok_or(CommandError::OpenInAnotherProcess)?;
+        self.switch_to_stored(from, open, Mode::Yolo).await?;
+        Ok(Response::silent())
+    }
+
+    /// Returns the journal of the latest other conversation, which is where an undo would go back to.
+    pub(super) async fn earlier_journal(&self, from: &Conversation) -> Result<Journal, CommandError> {
+        let is_stored = self.runtime.settings().conversation.is_stored;
+        let id = self.latest_other_than(from).await?.filter(|_| is_stored);
+        match id.and_then(|id| self.runtime.store.undo_folder(&id)) {
+            Some(folder) => self.runtime.in_store(move |_| Ok(Journal::load(&folder).0)).await,
+            None => Ok(Journal::default()),
+        }
     }
 
     /// Switches to the latest other conversation, if that has a run to undo.
@@ -205,7 +228,7 @@ impl Manager {
             return Err(CommandError::TooManyConversations(MAX_OPEN));
         }
         to.conversation.enter(false).await;
-        from.set_attached(false);
+        from.leave().await;
         self.conversations.insert(to.conversation.id.clone(), to);
         Ok(())
     }

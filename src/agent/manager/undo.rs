@@ -9,11 +9,32 @@ use crate::api::text::{counted, shorten};
 use crate::api::{CommandError, Event, Level, Response};
 
 impl Manager {
-    pub(super) async fn undo(&mut self, conversation: &Arc<Conversation>) -> Result<Response, CommandError> {
+    /// Shows the changes that an undo would take back.
+    pub(super) async fn show_changes(
+        &mut self,
+        conversation: &Conversation,
+    ) -> Result<Response, CommandError> {
+        let mut journal = conversation.journal.clone();
+        if self.is_fresh_start(conversation)? {
+            journal = Arc::new(self.earlier_journal(conversation).await?);
+        }
+        let Some(text) = conversation.workspace.last_run_as_diff(&journal).await else {
+            return Ok(Response::Done("No run has changed a file".to_owned()));
+        };
+        conversation.emit(Event::Document { name: "changes.diff", text, line: 0 }).await;
+        Ok(Response::silent())
+    }
+
+    /// After a restart or `emend.new`, the last run is in the conversation before this one.
+    fn is_fresh_start(&mut self, conversation: &Conversation) -> Result<bool, CommandError> {
         let open = self.open_mut(conversation)?;
-        open.must_be_idle()?;
-        // After a restart or `emend.new`, the last run is in the conversation before this one.
-        if open.history.is_blank() && conversation.front_end.kind != FrontEndKind::AcpSession {
+        let is_blank = !open.is_running() && open.history.is_blank();
+        Ok(is_blank && conversation.front_end.kind != FrontEndKind::AcpSession)
+    }
+
+    pub(super) async fn undo(&mut self, conversation: &Arc<Conversation>) -> Result<Response, CommandError> {
+        self.open_mut(conversation)?.must_be_idle()?;
+        if self.is_fresh_start(conversation)? {
             self.return_to_last_run(conversation).await?;
         }
         let conversation = self.attached_beside(conversation);

@@ -160,6 +160,9 @@ impl Models {
                 let known = names.iter().filter(|known| known.eq_ignore_ascii_case(&name));
                 // An exact match wins over one that differs in letter case.
                 let best = known.max_by_key(|known| **known == name).copied();
+                if best.is_none() && name.contains(char::is_whitespace) {
+                    return Err("A model's name is one word. Send the prompt by itself.".to_owned());
+                }
                 state.catalog.resolve(Some(best.unwrap_or(name.as_str())))?
             }
             None => {

@@ -78,7 +78,8 @@ pub async fn run(
 ) -> Outcome {
     let conversation_span = tracing::info_span!(parent: None, "conversation", id = %conversation.root().id);
     let span = tracing::info_span!(parent: &conversation_span, "run", agent = conversation.role().map(|role| &*role.id));
-    span.in_scope(|| tracing::info!(mode = %conversation.gate.mode(), "started"));
+    let selection = conversation.selection();
+    span.in_scope(|| tracing::info!(mode = %selection.mode, model = selection.model, "started"));
     let run =
         run_unguarded(conversation.clone(), orchestrator, job, cancel, history).instrument(span.clone());
     let run = AssertUnwindSafe(Box::pin(run));

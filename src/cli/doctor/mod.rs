@@ -68,13 +68,13 @@ pub async fn run(settings: Settings) -> io::Result<ExitCode> {
         report.add(finding);
     }
     report.add(Finding::Heading("Log, to attach to a report of a bug".to_owned()));
-    report.add(match logging::folder() {
-        Some(folder) => Finding::Fine(format!(
+    report.add(match blocking::run(logging::usable_folder).await {
+        Ok(folder) => Finding::Fine(format!(
             "{} has a file for each of the last {} days of use",
             short_name(&folder),
             logging::KEPT_DAYS
         )),
-        None => Finding::Warning("None is kept, as there is no home folder".to_owned()),
+        Err(error) => Finding::Warning(format!("None is kept: {error}")),
     });
     Ok(if report.has_fault { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }

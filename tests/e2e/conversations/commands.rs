@@ -77,3 +77,25 @@ fn a_host_that_sends_all_at_once_gets_every_answer() {
     assert_has(&ran.stdout, "Undid the last run");
     assert_has(&ran.stdout, "control_response");
 }
+
+#[test]
+fn a_terminal_makes_no_copy_to_run_a_command_in() {
+    let project = Project::new(vec![fix()]).with(FILE, SOURCE);
+    let mut editor = Editor::start(&project, Profile::Helix, json!({ "mode": "auto-edit" }));
+    editor.open(FILE);
+    editor.ask("go");
+    assert_has(project.invoke(&["run", "--continue", "/undo"]).stderr, "open in another emend");
+    assert_has(project.invoke(&["run", "/diff"]).stdout, "w * h");
+    assert_eq!(project.conversations().len(), 1);
+}
+
+#[test]
+fn an_approval_from_before_a_switch_is_named_as_the_other_conversations() {
+    let (_project, mut editor) = desk(Profile::Helix, "default", vec![fix()]);
+    editor.prompt("the first task");
+    editor.approval("Edit");
+    editor.command("emend.new", json!([]));
+    assert_has(editor.message("The open question is from there, in mode default"), "the first task");
+    editor.prompt("/model other please fix it");
+    editor.message("name is one word");
+}

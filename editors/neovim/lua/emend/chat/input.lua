@@ -46,6 +46,8 @@ M.panel = panel.new('input', '@path adds a file, / lists commands', function(buf
   vim.keymap.set('n', '<CR>', send, { buffer = buffer, desc = 'emend: send' })
   vim.keymap.set({ 'n', 'i' }, '<C-s>', send, { buffer = buffer, desc = 'emend: send' })
   vim.keymap.set('n', '<C-c>', '<Cmd>Emend cancel<CR>', { buffer = buffer, desc = 'emend: cancel' })
+  -- A command such as /conversations opens another window, into which the next keys must not be typed.
+  vim.api.nvim_create_autocmd('BufLeave', { buffer = buffer, command = 'stopinsert' })
 end)
 
 function M.draw()
