@@ -95,7 +95,7 @@ def action_times(file: str, text: str) -> list[float]:
     uri, functions = editor.open(file, text), 0
     editor.prompt()
     streaming.wait()
-    for _ in range(2_000):
+    for _ in range(300):
         line = lines.randrange(LINES)
         editor.write(editor.keystroke(uri, line))
         params = {"textDocument": {"uri": uri}, "range": cursor(line), "context": {"diagnostics": []}}
