@@ -23,6 +23,13 @@ vim.lsp.config('emend', {
       vim.o.eventignore = ignored
       return vim.NIL
     end,
+    -- An edit needs an undo block of its own, or `u` after typing removes the wrong line.
+    ['workspace/applyEdit'] = function(...)
+      vim.go.undolevels = vim.go.undolevels
+      local result = vim.lsp.handlers['workspace/applyEdit'](...)
+      vim.go.undolevels = vim.go.undolevels
+      return result
+    end,
     ['window/showMessage'] = function(_, params)
       vim.cmd.redraw() -- or two messages in a row would stop at "Press ENTER"
       vim.notify(params.message, 5 - params.type)

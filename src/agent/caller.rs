@@ -94,6 +94,7 @@ impl Caller {
             workspace: conversation.workspace.clone(),
             gate: conversation.gate.clone(),
             journal: conversation.journal.clone(),
+            undo_folder: conversation.undo_folder(),
             toolbox: Arc::new(toolbox),
             hub: runtime.hub.clone(),
             external: Arc::new(settings.external.clone()),

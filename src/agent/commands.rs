@@ -1,6 +1,6 @@
 //! The one table of built-in commands. Slash commands, `emend.NAME` in LSP, ACP's list and completion all come from it.
 
-use crate::api::{AgentCommand, Command, CommandError, Contest, Prompt};
+use crate::api::{AgentCommand, Command, CommandError, Consent, Contest, Prompt};
 
 pub struct BuiltIn {
     pub name: &'static str,
@@ -100,11 +100,11 @@ pub const BUILT_IN: &[BuiltIn] = &[
     },
     BuiltIn {
         name: "undo",
-        hint: "",
+        hint: "[anyway]",
         description: "Undo the last run's changes",
         reach: Reach::Everywhere,
         is_reserved: true,
-        parse: |_| Ok(Command::Undo),
+        parse: undo,
     },
     BuiltIn {
         name: "diff",
@@ -222,6 +222,14 @@ fn rewind(given: Prompt) -> Result<Command, CommandError> {
             count.parse().map(Command::Rewind).map_err(|_| usage("emend.rewind takes a number of prompts"))
         }
         None => Ok(Command::Rewind(1)),
+    }
+}
+
+fn undo(given: Prompt) -> Result<Command, CommandError> {
+    match given.text.as_str() {
+        "" => Ok(Command::Undo(Consent::None)),
+        "anyway" => Ok(Command::Undo(Consent::Any)),
+        _ => Err(usage("/undo takes no arguments but \"anyway\"")),
     }
 }
 

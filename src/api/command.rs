@@ -52,7 +52,7 @@ pub enum Command {
     OpenMemory {
         is_users: bool,
     },
-    Undo,
+    Undo(Consent),
     ShowChanges,
     Agents(AgentCommand),
     /// Closes this conversation, and those that its front end has left.
@@ -123,4 +123,13 @@ pub struct Diagnostic {
     pub line: usize,
     pub source: Option<String>,
     pub message: String,
+}
+
+/// Which of the reasons against an undo the user has accepted.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Consent {
+    None,
+    /// They were shown these reasons.
+    To(Vec<String>),
+    Any,
 }

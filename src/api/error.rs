@@ -18,6 +18,8 @@ pub enum CommandError {
     Running,
     #[error("Agents are at work in the background: cancel them first")]
     AgentsRunning,
+    #[error("Nothing was undone. {0} `/undo anyway` goes ahead.")]
+    UndoNeedsConsent(String),
     #[error("The last run was not cut short")]
     NothingToContinue,
     #[error("{0} conversations are at work already. Cancel one, or wait.")]

@@ -19,7 +19,7 @@ pub mod tool_names;
 
 pub use action::{Action, Call, Comparison, Effect, Hunk, Location, ModelQuestion, Service};
 pub use approval::{Approval, ApprovalId, Choice, Details, Question, Verdict};
-pub use command::{AgentCommand, Command, Contest, Diagnostic, Focus, Prompt, Response};
+pub use command::{AgentCommand, Command, Consent, Contest, Diagnostic, Focus, Prompt, Response};
 pub use error::CommandError;
 pub use event::{
     ActivityKey, CallId, CallResult, CallStatus, Capabilities, Conclusion, ConversationId, Event, Level,

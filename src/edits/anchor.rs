@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::diff::{self, Difference};
 use super::lines;
 use super::patch::{Hunk, Patch};
+use super::twins::Passage;
 
 impl Patch {
     /// Returns the same change for `current`, or `None` if a line that it is anchored to has changed.
@@ -24,9 +25,9 @@ impl Patch {
 
 /// How one text became another, line by line. Line endings do not count: editors change them.
 pub struct Drift<'a> {
-    old: Vec<&'a str>,
-    new: Vec<&'a str>,
-    differences: Vec<Difference>,
+    pub(super) old: Vec<&'a str>,
+    pub(super) new: Vec<&'a str>,
+    pub(super) differences: Vec<Difference>,
 }
 
 impl<'a> Drift<'a> {
@@ -73,25 +74,24 @@ impl<'a> Drift<'a> {
         let start = self.find(&hunk.anchor)?;
         let shift = |line: usize| line - hunk.anchor.start + start;
         let mut text = hunk.text.clone();
+        let mut moved = shift(hunk.lines.start)..shift(hunk.lines.end);
         if hunk.lines.end == hunk.anchor.end {
             let last = hunk.anchor.end - 1;
             // The anchor's last line may have become, or ceased to be, the unended last line.
             match (lines::ending(self.old[last]), lines::ending(self.new[shift(last)])) {
                 ("", gained) if !text.is_empty() && !text.ends_with('\n') => text.push_str(gained),
                 (lost, "") if !lost.is_empty() && hunk.lines.is_empty() => {
-                    text = format!("{lost}{}", lines::content(&text))
+                    text = format!("{}{lost}{}", self.new[shift(last)], lines::content(&text));
+                    moved.start -= 1;
                 }
                 _ => {}
             }
         }
-        Some(Hunk {
-            lines: shift(hunk.lines.start)..shift(hunk.lines.end),
-            text,
-            anchor: start..shift(hunk.anchor.end),
-        })
+        Some(Hunk { lines: moved, text, anchor: start..shift(hunk.anchor.end) })
     }
 
-    /// Returns where the lines of `anchor` start now, if they are all still there and together.
+    /// Returns where the lines of `anchor` start now, if they are all still there and together, and cannot be
+    /// mistaken for a copy of them that was removed or added.
     fn find(&self, anchor: &Range<usize>) -> Option<usize> {
         let before = self.differences.partition_point(|difference| difference.old.end <= anchor.start);
         let through = self.differences.partition_point(|difference| difference.old.start < anchor.end);
@@ -104,11 +104,18 @@ impl<'a> Drift<'a> {
             let old_end = last.map_or(0, |last| last.old.end);
             let new_end = last.map_or(0, |last| last.new.end);
             let start = (anchor.start + new_end).checked_sub(old_end)?;
-            let now = self.new.get(start..start + anchor.len())?;
-            let same =
-                self.old[anchor.clone()].iter().zip(now).all(|(a, b)| lines::content(a) == lines::content(b));
-            same.then_some(start)
+            let old = Passage { text: &self.old, start: anchor.start, length: anchor.len() };
+            let new = Passage { text: &self.new, start, length: anchor.len() };
+            let has_twin = |difference: &Difference| {
+                old.has_twin_in(&difference.old, new) || new.has_twin_in(&difference.new, old)
+            };
+            (new.has_lines_of(old) && !self.differences.iter().any(has_twin)).then_some(start)
         })
+    }
+
+    /// Returns how many lines were removed or added.
+    pub fn size(&self) -> usize {
+        self.differences.iter().map(|difference| difference.old.len() + difference.new.len()).sum()
     }
 }
 

@@ -9,9 +9,11 @@ mod minimal;
 mod patch;
 mod placeholder;
 mod preview;
+mod reformatted;
 mod revert;
 mod rewrite;
 mod sections;
+mod twins;
 
 pub use anchor::Drift;
 pub use matcher::{Refusal, Replacement, replace};

@@ -14,7 +14,7 @@ pub struct Reverted {
 }
 
 impl Patch {
-    /// Reverts each hunk whose lines are as it left them.
+    /// Reverts each hunk whose lines are as it left them, but for white space.
     pub fn reverted_in(&self, current: Arc<str>) -> Reverted {
         let base = lines::split(&self.base);
         let result = self.result();
@@ -42,6 +42,9 @@ impl Patch {
             let mut moved = move_with(smallest_anchor(&lines, line_count));
             if moved.is_none() && lines.is_empty() && start < line_count {
                 moved = move_with(start..start + 1);
+            }
+            if moved.is_none() {
+                moved = since_result.move_past_formatting(&lines, &base[hunk.lines.clone()].concat());
             }
             let is_already_undone = |moved: &Hunk| {
                 let reach = lines.len() + hunk.lines.len() + 2;
@@ -123,6 +126,51 @@ mod tests {
                 assert_eq!(reverted.patch.result(), current);
             }
             check(&base, &result, &result.replace("y()", "z()"), &base.replace("y()", "z()"), &[]);
+        }
+    }
+
+    #[test]
+    fn a_formatter_makes_no_conflict() {
+        check("a\nf(1)\nc\n", "a\ng(1,2)\nc\n", "a\ng(\n  1,\n  2\n)\nc\n", "a\nf(1)\nc\n", &[]);
+        check("a=1\nb\nc=1\n", "a=1\nB=2\nc=1\n", "a = 1\n\nB = 2\nc = 1\n", "a = 1\n\nb\nc = 1\n", &[]);
+        check("f(\nb\n)\n", "f(\nB\n)\n", "f(B)\n", "f(B)\n", &[1]);
+        check("x\n", "'a b'\n", "'ab'\n", "'ab'\n", &[0]);
+    }
+
+    #[test]
+    fn a_line_goes_back_into_the_block_that_it_is_in_now() {
+        let wrapped = |value: u8| format!("def f():\n    with lock:\n        a()\n\n        b({value})\n");
+        let plain = |value: u8| format!("def f():\n    a()\n\n    b({value})\n");
+        check(&plain(1), &plain(2), &wrapped(2), &wrapped(1), &[]);
+    }
+
+    #[test]
+    fn a_line_that_was_added_after_an_unended_one_is_taken_back() {
+        let added = Patch::between("a\nb\n".into(), "a\nb\nc\n").moved_onto("a\nb".into()).unwrap();
+        assert_eq!(added.reverted_in("0\na\nb\nc".into()).patch.result(), "0\na\nb");
+        assert_eq!(added.reverted_in("a\nb\nc!".into()).conflicts.len(), 1);
+    }
+
+    #[test]
+    fn a_deleted_function_is_not_taken_for_its_neighbour() {
+        let function = |name: &str, last: &str| {
+            format!(
+                "@checked\ndef {name}(user):\n    if user.{name}:\n        return True\n    return {last}\n\n\n"
+            )
+        };
+        let file =
+            |limit: u8, functions: &[&str]| format!("LIMIT = {limit}\n\n\n{}main()\n", functions.concat());
+        let [read, list] = ["read", "list"].map(|name| function(name, "False"));
+        let ours = function("delete", "False");
+        for before in [function("delete", "True"), ours.replace("@checked", "@unchecked")] {
+            let patch =
+                Patch::between(file(1, &[&read, &before, &list]).into(), &file(1, &[&read, &ours, &list]));
+            for limit in [1, 2] {
+                let without_ours = file(limit, &[&read, &list]);
+                assert_eq!(patch.reverted_in(without_ours.as_str().into()).patch.result(), without_ours);
+            }
+            let typed_above = patch.reverted_in(file(2, &[&read, &ours, &list]).into());
+            assert_eq!(typed_above.patch.result(), file(2, &[&read, &before, &list]));
         }
     }
 

@@ -18,6 +18,8 @@ const ALWAYS: &[(&str, &str)] = &[
     // Other values of these two would run git in a submodule that the index may not list.
     ("diff.submodule", "short"),
     ("status.submoduleSummary", "false"),
+    // With this on, git refuses to record a file whose line endings it would convert.
+    ("core.safecrlf", "false"),
     // The value `remerge` would run merge drivers.
     ("log.diffMerges", "separate"),
 ];

@@ -11,10 +11,10 @@ use super::state::view_state::Place;
 use super::uris;
 use crate::api::Level;
 use crate::sys::blocking;
-use crate::workspace::{self, Buffer, BufferKind, BufferView};
+use crate::workspace::{self, Buffer, BufferKind, BufferView, KnownFile};
 
 pub async fn open(session: &Session, document: TextDocumentItem) {
-    let view = blocking::run(move || {
+    let (view, on_disk) = blocking::run(move || {
         let key = uris::key_of(&document.uri);
         let real_path = if key.is_absolute() { workspace::real_path(&key).ok() } else { None };
         let path = real_path.unwrap_or_else(|| key.clone());
@@ -25,7 +25,7 @@ pub async fn open(session: &Session, document: TextDocumentItem) {
         } else {
             BufferKind::Document
         };
-        BufferView {
+        let view = BufferView {
             key,
             path,
             kind,
@@ -33,13 +33,15 @@ pub async fn open(session: &Session, document: TextDocumentItem) {
             language: document.language_id.into(),
             version: document.version,
             rope: document.text.into(),
-        }
+        };
+        let on_disk = KnownFile::read(&view);
+        (view, on_disk)
     })
     .await;
     if view.kind != BufferKind::Internal {
         session.track(|view_state| view_state.note_opened(&view.key));
     }
-    session.workspace.buffers.open(view);
+    session.workspace.buffers.open(view, on_disk);
     // Warnings from before any file was open have had nowhere to be shown.
     session.view_state.send_if_modified(|view_state| !view_state.warnings.is_empty());
     session.chat.wake();
@@ -67,6 +69,7 @@ pub fn change(session: &Session, params: DidChangeTextDocumentParams) {
             }
         });
     });
+    session.workspace.look_for_reload(&key);
 }
 
 /// Warns of a message that was skipped, and marks its document as out of sync. The message may have been a change,

@@ -125,6 +125,8 @@ pub struct ToolContext {
     pub gate: Arc<Gate>,
     pub seen: Arc<Seen>,
     pub journal: Arc<Journal>,
+    /// Where the journal is stored, if it is.
+    pub undo_folder: Option<PathBuf>,
     pub toolbox: Arc<Toolbox>,
     pub knowledge: Arc<Knowledge>,
     pub hub: Arc<Hub>,

@@ -175,7 +175,11 @@ impl Invocation for MoveOrDelete {
                 workspace.move_file(path, to, &context.journal).await,
                 format!("Moved {name} to {}.", workspace.name(to)),
             ),
-            None => (workspace.delete_file(path, &context.journal).await, format!("Deleted {name}.")),
+            None => {
+                let folder = context.undo_folder.clone();
+                let deleted = workspace.delete_file(path, &context.journal, folder, context.secrets.clone());
+                (deleted.await, format!("Deleted {name}."))
+            }
         };
         let is_still_open =
             landing.map_err(|error| context.error_in(path, error))? == Landing::DiskBehindEditor;

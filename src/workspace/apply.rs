@@ -57,6 +57,10 @@ pub enum ApplyError {
     UnsavedAndImmovable,
     #[error("has unsaved changes, and the editor takes no edits. The user must save it first")]
     UnsavedAndUnwritable,
+    #[error("was not deleted: it holds an API key, so no copy can be stored for undo. Leave it to the user")]
+    HoldsKey,
+    #[error("was not deleted, because its copy for undo cannot be stored: {0}")]
+    NoCopy(std::io::Error),
     #[error(transparent)]
     File(#[from] FileError),
 }
@@ -200,6 +204,7 @@ fn find_applied(sent: &[(Arc<Expectation>, Patch)]) -> Option<Applied> {
 async fn apply_on_disk(path: &Path, patch: Patch, landing: Landing) -> Result<Applied, ApplyError> {
     let path = path.to_owned();
     blocking::run(move || {
+        let _lock = disk::lock_folder_of(&path)?;
         let file = disk::read(&path)?;
         let patch = patch.moved_onto(file.text.clone()).ok_or(ApplyError::Conflict)?;
         disk::replace(&path, &TextFile { text: patch.result().into(), ..file })?;

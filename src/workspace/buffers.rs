@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use ropey::Rope;
 use tokio::sync::watch;
 
+use super::KnownFile;
 use crate::edits::lines::{self, BOM};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,6 +42,8 @@ pub struct BufferView {
 pub struct Buffer {
     pub view: BufferView,
     pub(super) just_saved: bool,
+    pub(super) known_file: Option<KnownFile>,
+    pub(super) is_looking_for_reload: bool,
     /// Whether the agent has changed it since it last agreed with the disk.
     pub(super) holds_agent_edits: bool,
     /// Whether its file was moved or deleted. Such a buffer does not count until the user touches it again.
@@ -130,6 +133,9 @@ impl Buffer {
 
     pub fn mark_saved(&mut self) {
         self.just_saved = true;
+        if let Some(file) = &mut self.known_file {
+            file.text = self.view.rope.clone();
+        }
         self.holds_agent_edits = false;
         self.is_orphan = false;
     }
@@ -143,10 +149,12 @@ impl Buffer {
 }
 
 impl Buffers {
-    pub fn open(&self, view: BufferView) {
+    pub fn open(&self, view: BufferView, known_file: Option<KnownFile>) {
         let buffer = Buffer {
             view,
             just_saved: false,
+            known_file,
+            is_looking_for_reload: false,
             holds_agent_edits: false,
             is_orphan: false,
             last_used: self.tick(),

@@ -1,13 +1,13 @@
 //! This module has the changes that the agent can make to a file. Each one is recorded in the journal.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::apply::Applied;
 use super::journal::{Journal, Step};
 use super::{ApplyError, FileError, Landing, Workspace, disk};
 use crate::edits::Patch;
-use crate::sys::blocking;
+use crate::sys::{Secrets, blocking};
 
 impl Workspace {
     pub async fn edit_file(
@@ -21,11 +21,15 @@ impl Workspace {
     }
 
     async fn edit_locked(&self, path: &Path, patch: Patch, journal: &Journal) -> Result<Applied, ApplyError> {
+        // The disk may have changed while the edit waited for approval.
+        self.must_not_be_behind_disk(path).await?;
         let applied = self.apply(path, patch.clone()).await;
         match &applied {
             Ok(applied) => journal.record_edit(path, applied.patch.clone()).await,
             // The edit may still appear, and undoing an edit that never did changes nothing.
-            Err(ApplyError::Unconfirmed) => journal.record(Step::Edited { path: path.to_owned(), patch }),
+            Err(ApplyError::Unconfirmed) => {
+                journal.record(Step::Edited { path: path.to_owned(), patch });
+            }
             Err(_) => {}
         }
         applied
@@ -77,7 +81,14 @@ impl Workspace {
         Ok(landing)
     }
 
-    pub async fn delete_file(&self, path: &Path, journal: &Journal) -> Result<Landing, ApplyError> {
+    /// Deletes a file once its copy is safe in `undo_folder`. With no folder, the copy lasts as long as the process.
+    pub async fn delete_file(
+        &self,
+        path: &Path,
+        journal: &Arc<Journal>,
+        undo_folder: Option<PathBuf>,
+        secrets: Secrets,
+    ) -> Result<Landing, ApplyError> {
         let _lock = self.locks.take(path).await;
         let text = self.read(path).await.ok();
         let target = path.to_owned();
@@ -85,8 +96,32 @@ impl Workspace {
             Err(FileError::Missing) => None,
             taken => Some(Arc::new(taken?)),
         };
-        let landing = self.remove(path).await?;
-        journal.record(Step::Deleted { path: path.to_owned(), on_disk, text });
-        Ok(landing)
+        let step = Step::Deleted { path: path.to_owned(), on_disk, text };
+        let Some(folder) = undo_folder else {
+            let landing = self.remove(path).await?;
+            journal.record(step);
+            return Ok(landing);
+        };
+        let shared = journal.clone();
+        let stored = blocking::run(move || {
+            if step.texts().iter().any(|text| secrets.are_in(text)) {
+                return Err(ApplyError::HoldsKey);
+            }
+            let number = shared.record(step);
+            match shared.store(&folder, |text| secrets.are_in(text)) {
+                Ok(()) => Ok(number),
+                Err(error) => {
+                    shared.forget(number);
+                    Err(ApplyError::NoCopy(error))
+                }
+            }
+        });
+        let number = stored.await?;
+        let removed = self.remove(path).await;
+        // A deletion that is unconfirmed may still happen.
+        if !matches!(removed, Ok(_) | Err(ApplyError::Unconfirmed)) {
+            journal.forget(number);
+        }
+        removed
     }
 }

@@ -1,20 +1,21 @@
 //! This module reads and writes files on disk. Every function here that touches the disk blocks.
 
-use std::fs::{self, Metadata};
-use std::io::{self, ErrorKind, Write};
+use std::fs::{self, File, Metadata, TryLockError};
+use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, Instant, SystemTime};
 
 use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
 
 use super::images::MAX_IMAGE_BYTES;
 use crate::edits;
 use crate::edits::lines::{BOM, with_bom, without_bom};
-use crate::sys::platform::{self, Ownership};
+use crate::sys::platform::{self, Attributes, Draft, Ownership};
 
 pub const MAX_FILE_BYTES: u64 = edits::MAX_TEXT_BYTES as u64;
+/// How long an edit waits for those of other processes.
+const LOCK_TIME: Duration = Duration::from_secs(5);
 
 /// Each message completes a sentence that starts with the file's name.
 #[derive(Debug, thiserror::Error)]
@@ -35,6 +36,13 @@ pub enum FileError {
     NotText,
     #[error("is out of step with the editor, after a change that was too large. The user must reopen it")]
     OutOfStep,
+    #[error(
+        "has changed on disk, and the editor still shows the old text. It must be reloaded first, or \
+         saved to keep the editor's text"
+    )]
+    BehindDisk,
+    #[error("is in a folder that another program keeps locked. Try again")]
+    Locked,
     #[error("is read-only")]
     ReadOnly,
     #[error("cannot be used, as the editor failed: {0}")]
@@ -103,7 +111,7 @@ pub fn make_folders_for(path: &Path) -> Result<Vec<PathBuf>, FileError> {
 
 /// Makes a file in one step. Returns false, and changes nothing, if there is one already.
 pub fn create(path: &Path, content: &[u8]) -> Result<bool, FileError> {
-    persist_if_absent(temporary_file_for(path, content, 0o666)?, path)
+    persist_if_absent(draft_for(path, content, 0o666)?, path)
 }
 
 /// Stores `text` under the file's own name, in a new private folder below `parent`.
@@ -115,38 +123,87 @@ pub fn store_copy(parent: &Path, original: &Path, text: &str) -> Result<PathBuf,
     Ok(copy)
 }
 
-fn temporary_file_for(path: &Path, content: &[u8], mode: u32) -> io::Result<NamedTempFile> {
-    let mut temporary =
-        platform::temporary(mode).prefix(".emend-").tempfile_in(path.parent().unwrap_or(path))?;
-    temporary.write_all(content)?;
-    temporary.as_file().sync_data()?;
-    Ok(temporary)
+fn draft_for(path: &Path, content: &[u8], mode: u32) -> io::Result<Draft> {
+    let draft = Draft::new(path.parent().unwrap_or(path), mode)?;
+    draft.file().write_all(content)?;
+    draft.file().sync_data()?;
+    Ok(draft)
 }
 
-fn persist_if_absent(temporary: NamedTempFile, path: &Path) -> Result<bool, FileError> {
-    match temporary.persist_noclobber(path) {
+fn persist_if_absent(draft: Draft, path: &Path) -> Result<bool, FileError> {
+    match draft.into_named()?.persist_noclobber(path) {
         Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => Err(failure.error.into()),
         placed => Ok(placed.is_ok()),
     }
 }
 
-fn temporary_file_like(original: &Ownership, path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
-    let temporary = temporary_file_for(path, content, 0o600)?;
-    original.give_to(temporary.as_file())?;
-    Ok(temporary)
+fn draft_like(original: &Ownership, path: &Path, content: &[u8]) -> io::Result<Draft> {
+    let draft = draft_for(path, content, 0o600)?;
+    original.give_to(draft.file())?;
+    Ok(draft)
 }
 
-/// Replaces a file's content in one step, keeping its permissions.
+/// Keeps other emend processes from editing the file until the result is dropped. The lock is on the folder,
+/// because a write puts a new file in the old one's place.
+pub fn lock_folder_of(path: &Path) -> Result<Option<File>, FileError> {
+    // Windows opens no folder as a file.
+    let Ok(folder) = File::open(path.parent().unwrap_or(path)) else { return Ok(None) };
+    let deadline = Instant::now() + LOCK_TIME;
+    // Any other error means that the file system has no locks.
+    while matches!(folder.try_lock(), Err(TryLockError::WouldBlock)) {
+        if Instant::now() > deadline {
+            return Err(FileError::Locked);
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    Ok(Some(folder))
+}
+
+/// Replaces a file's content, and keeps all else about it. That takes one step wherever a new file can stand in
+/// for the old one.
 pub fn replace(path: &Path, file: &TextFile) -> Result<(), FileError> {
     let metadata = fs::metadata(path)?;
     if metadata.permissions().readonly() {
         return Err(FileError::ReadOnly);
     }
     let content = with_bom(file.has_bom, &file.text);
-    temporary_file_like(&Ownership::of(&metadata), path, content.as_bytes())?
-        .persist(path)
-        .map_err(|failure| failure.error)?;
-    Ok(())
+    match swap_in(path, &metadata, content.as_bytes()) {
+        Ok(true) => Ok(()),
+        // The folder may take no new file, or the file may be a mount point.
+        Err(error) if !is_refusal_to_swap(&error) => Err(error.into()),
+        _ => Ok(overwrite(path, content.as_bytes())?),
+    }
+}
+
+/// Puts a new file in the old one's place. Returns false, and changes nothing, if something would be lost by that.
+fn swap_in(path: &Path, metadata: &Metadata, content: &[u8]) -> io::Result<bool> {
+    let draft = draft_like(&Ownership::of(metadata), path, content)?;
+    if !platform::can_stand_in(draft.file(), &File::open(path)?)? {
+        return Ok(false);
+    }
+    draft.into_named()?.persist(path)?;
+    Ok(true)
+}
+
+fn is_refusal_to_swap(error: &io::Error) -> bool {
+    use ErrorKind::{CrossesDevices, PermissionDenied, ReadOnlyFilesystem, ResourceBusy};
+    matches!(error.kind(), CrossesDevices | PermissionDenied | ReadOnlyFilesystem | ResourceBusy)
+}
+
+fn overwrite(path: &Path, content: &[u8]) -> io::Result<()> {
+    let mut file = File::options().write(true).open(path)?;
+    let old_length = file.seek(SeekFrom::End(0))?;
+    // The file grows first, so that a full disk stops the write while the old text is still whole.
+    let growth =
+        usize::try_from(old_length).ok().and_then(|length| content.get(length..)).unwrap_or_default();
+    if let Err(error) = file.write_all(growth) {
+        file.set_len(old_length)?;
+        return Err(error);
+    }
+    file.rewind()?;
+    file.write_all(content)?;
+    file.set_len(content.len() as u64)?;
+    file.sync_data()
 }
 
 /// A snapshot holds all that is needed to bring back a file of any content.
@@ -157,6 +214,8 @@ pub struct Snapshot {
     #[serde(flatten)]
     ownership: Ownership,
     modified: SystemTime,
+    #[serde(default)]
+    attributes: Attributes,
 }
 
 mod as_base64 {
@@ -179,6 +238,7 @@ impl Snapshot {
             content: fs::read(path)?,
             ownership: Ownership::of(&metadata),
             modified: metadata.modified()?,
+            attributes: platform::attributes(&File::open(path)?),
         })
     }
 
@@ -188,9 +248,10 @@ impl Snapshot {
 
     /// Writes the file back. Returns false, and changes nothing, if another file is there.
     pub fn restore(&self, path: &Path) -> Result<bool, FileError> {
-        let temporary = temporary_file_like(&self.ownership, path, &self.content)?;
+        let draft = draft_like(&self.ownership, path, &self.content)?;
+        platform::set_attributes(draft.file(), &self.attributes)?;
         // An editor that still has the file open refuses to save over a newer one.
-        temporary.as_file().set_modified(self.modified)?;
-        persist_if_absent(temporary, path)
+        draft.file().set_modified(self.modified)?;
+        persist_if_absent(draft, path)
     }
 }

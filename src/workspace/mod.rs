@@ -1,6 +1,7 @@
 //! The workspace shows files as the user sees them, with open buffers over the disk, and carries edits to them.
 
 mod apply;
+mod behind_disk;
 mod buffers;
 mod changes;
 mod disk;
@@ -14,6 +15,7 @@ mod remote;
 mod roots;
 mod seen;
 mod undo;
+mod undo_check;
 mod unsaved;
 mod walk;
 
@@ -22,15 +24,17 @@ use std::sync::Arc;
 
 use crate::sys::blocking;
 pub use apply::{ApplyError, Landing};
+pub use behind_disk::KnownFile;
 pub use buffers::{Buffer, BufferKind, BufferView, Buffers};
 pub use disk::{FileError, TextFile, read as read_text, replace as replace_text};
 pub use editor::{EditAnswer, Editor};
 pub use images::{MAX_IMAGE_BYTES, as_image};
-pub use journal::Journal;
+pub use journal::{Journal, LastRun};
 pub use query::{Finding, Findings, Lookup, Query};
 pub use remote::{RemoteError, RemoteFiles};
 pub use roots::{Roots, real_path};
 pub use seen::{Familiarity, Seen};
+pub use undo::Undone;
 pub use walk::{Walk, WalkEntry};
 
 pub struct Workspace {
@@ -102,7 +106,8 @@ impl Workspace {
         .await
     }
 
-    /// Reads as `read` does, but refuses an open file that is not UTF-8 on disk, as saving could mangle what we add.
+    /// Reads as `read` does, but refuses an open file that is not UTF-8 on disk, as saving could mangle what we add,
+    /// and one whose buffer is behind the disk.
     pub async fn read_to_edit(&self, path: &Path) -> Result<Arc<str>, FileError> {
         if path.is_absolute() && self.buffers.at(path).is_some() {
             let path = path.to_owned();
@@ -110,6 +115,7 @@ impl Workspace {
                 return Err(FileError::NotText);
             }
         }
+        self.must_not_be_behind_disk(path).await?;
         self.read(path).await
     }
 

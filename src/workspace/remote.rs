@@ -155,15 +155,18 @@ impl Workspace {
             (Some(known), Some(text)) => {
                 self.buffers.update(path, |buffer| buffer.splice(0..known.rope.len_chars(), text));
             }
-            (None, Some(text)) => self.buffers.open(BufferView {
-                key: path.to_owned(),
-                path: path.to_owned(),
-                uri: Arc::default(),
-                language: Arc::default(),
-                kind: BufferKind::Document,
-                version: 0,
-                rope: ropey::Rope::from_str(text),
-            }),
+            (None, Some(text)) => self.buffers.open(
+                BufferView {
+                    key: path.to_owned(),
+                    path: path.to_owned(),
+                    uri: Arc::default(),
+                    language: Arc::default(),
+                    kind: BufferKind::Document,
+                    version: 0,
+                    rope: ropey::Rope::from_str(text),
+                },
+                None,
+            ),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::disk::{self, Snapshot};
-use super::journal::{Journal, Step};
+use super::journal::{Journal, LastRun, Step};
 use super::relocate::remove_if_empty;
 use super::{ApplyError, FileError, Landing, Workspace};
 use crate::edits::Patch;
@@ -16,18 +16,20 @@ pub struct Undone {
     pub files: Vec<String>,
     /// Each line says what was not undone, or what the user has to do.
     pub problems: Vec<String>,
+    /// The names of the files that hold the run's changes on disk until the user saves them.
+    pub unsaved: Vec<String>,
 }
 
 impl Workspace {
-    /// Undoes the last run, or returns `None` if no run is left to undo. Steps that the editor would not take
-    /// can be tried again.
-    pub async fn undo_last_run(&self, journal: &Journal) -> Option<Undone> {
+    /// Undoes the journal's last run, which is `run`. A step that fails can be tried again. The steps before it are
+    /// left for then too, unless the user has chosen to have `only_part` undone.
+    pub async fn undo(&self, journal: &Journal, run: &LastRun, only_part: bool) -> Undone {
         let mut undone = Undone::default();
         let mut to_retry = Vec::new();
-        for step in journal.take_last_run()?.into_iter().rev() {
+        for (at, step) in run.steps.iter().enumerate().rev() {
             let _locks = self.locks.take_all(step.paths()).await;
-            let result = match &step {
-                Step::Edited { path, patch } => self.revert(path, patch, &mut undone).await,
+            let result = match step {
+                Step::Edited { path, patch } => self.revert_and_save(path, patch, &mut undone).await,
                 Step::Created { path, patch, folders } => {
                     self.undo_creation(path, patch, folders, &mut undone).await
                 }
@@ -43,22 +45,48 @@ impl Workspace {
             };
             if let Err(error) = result {
                 undone.problems.push(format!("{} {error}", self.name(step.path())));
-                if !matches!(error, ApplyError::File(FileError::Missing)) {
-                    to_retry.push(step);
+                if !only_part {
+                    to_retry.extend(0..=at);
+                    break;
+                } else if !matches!(error, ApplyError::File(FileError::Missing)) {
+                    to_retry.push(at);
                 }
             }
         }
-        for step in to_retry.into_iter().rev() {
-            journal.record(step);
+        journal.finish_undo(&to_retry);
+        for names in [&mut undone.files, &mut undone.unsaved] {
+            names.sort();
+            names.dedup();
         }
-        journal.end_run();
-        undone.files.sort();
-        undone.files.dedup();
         undone.problems.dedup();
-        Some(undone)
+        undone
+    }
+
+    /// A buffer that was saved is saved again, or a commit would hold the changes that the user has taken back.
+    async fn revert_and_save(
+        &self,
+        path: &Path,
+        patch: &Patch,
+        undone: &mut Undone,
+    ) -> Result<(), ApplyError> {
+        let was_saved = self.unsaved_at(path).await.is_none();
+        self.revert(path, patch, undone).await?;
+        if was_saved {
+            self.save(self.unsaved_at(path).await.as_slice()).await;
+        }
+        let Some(buffer) = self.unsaved_at(path).await else { return Ok(()) };
+        let patch = patch.clone();
+        let is_on_disk = blocking::run(move || {
+            disk::read(&buffer.path).is_ok_and(|file| !patch.reverted_in(file.text).patch.is_empty())
+        });
+        if is_on_disk.await {
+            undone.unsaved.push(self.name(path));
+        }
+        Ok(())
     }
 
     async fn revert(&self, path: &Path, patch: &Patch, undone: &mut Undone) -> Result<(), ApplyError> {
+        self.must_not_be_behind_disk(path).await?;
         let current = self.read(path).await?;
         let patch = patch.clone();
         let name = self.name(path);
@@ -90,6 +118,7 @@ impl Workspace {
         folders: &[PathBuf],
         undone: &mut Undone,
     ) -> Result<(), ApplyError> {
+        self.must_not_be_behind_disk(path).await?;
         let current = match self.read(path).await {
             Err(FileError::Missing) => return Ok(()),
             text => text?,
@@ -126,6 +155,9 @@ impl Workspace {
         self.note_gone(from, landing, folders, undone).await;
         undone.files.retain(|name| *name != self.name(from));
         undone.files.push(self.name(to));
+        for name in undone.unsaved.iter_mut().filter(|name| **name == self.name(from)) {
+            *name = self.name(to);
+        }
         Ok(())
     }
 

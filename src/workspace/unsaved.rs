@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::{BufferView, Workspace, disk};
+use super::{BufferView, Journal, Workspace, disk};
 use crate::edits::lines;
 use crate::sys::blocking;
 
@@ -19,6 +19,18 @@ impl Workspace {
         }
         let buffer = self.buffers.at(path)?;
         self.differing_from_disk(vec![buffer]).await.pop()
+    }
+
+    /// Returns the names of the open run's new files whose text is only in the editor.
+    pub async fn unsaved_new_files(&self, journal: &Journal) -> Vec<String> {
+        let buffers = journal.new_files().iter().filter_map(|path| self.buffers.at(path)).collect();
+        let mut names = Vec::new();
+        for buffer in self.differing_from_disk(buffers).await {
+            if tokio::fs::metadata(&buffer.path).await.is_ok_and(|file| file.len() == 0) {
+                names.push(self.name(&buffer.path));
+            }
+        }
+        names
     }
 
     pub async fn disk_times(&self) -> DiskTimes {
@@ -53,11 +65,14 @@ impl Workspace {
 
     /// Has the editor save the agent's edits, if it can be asked to.
     pub async fn save_edits(&self) {
-        let unsaved = self.unsaved_edits().await;
+        self.save(&self.unsaved_edits().await).await;
+    }
+
+    pub(super) async fn save(&self, buffers: &[BufferView]) {
         if let Some(editor) = &self.editor
-            && !unsaved.is_empty()
+            && !buffers.is_empty()
         {
-            let _ = tokio::time::timeout(SAVE_TIME, editor.save(&unsaved)).await;
+            let _ = tokio::time::timeout(SAVE_TIME, editor.save(buffers)).await;
         }
     }
 

@@ -175,9 +175,7 @@ test('closed, new and oddly ended files are edited, moved, deleted and brought b
   await expect(desk.editor).toContainText('crlf.txt');
   await desk.command('emend: Undo the Last Run');
   await desk.seeInChat('Undid the last run in 4 files');
-  await expect(page.locator('.tab.dirty')).toHaveCount(3);
   await expect(desk.chat.locator('.notice.warning')).toHaveCount(0);
-  await desk.command('File: Save All');
   await expect(page.locator('.tab.dirty')).toHaveCount(0);
   expect(files()).toEqual(['\ufeffa\r\nb\r\n', 'o\n', false, 'g\n', false]);
 });

@@ -52,7 +52,7 @@ impl Scheduler<'_> {
                 .await;
             caveat += &format!(
                 "\n[The command changed files that are open in the editor: {names}. Until the user reloads them, \
-                 the file tools see the old text, and an edit would discard what the command did.]"
+                 the file tools see the old text, and refuse to edit it.]"
             );
         }
         with_note(result, &caveat)

@@ -1,12 +1,14 @@
 //! This module stores a conversation as it goes, and restores it. A failure is reported once, and the run goes on.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::Conversation;
 use super::history::History;
 use super::recap::Recap;
 use crate::agent::models::server_of;
+use crate::api::text::one_line;
 use crate::api::{Event, Level, Mode, Part, PartKind};
 use crate::store::{Branch, Record, RecordBody, Selection};
 use crate::sys::blocking;
@@ -44,15 +46,37 @@ impl Conversation {
         stored.unwrap_or_else(|| self.storage.scratch_folder.clone())
     }
 
+    /// Returns the folder in which the journal is stored, if it is.
+    pub(in crate::agent) fn undo_folder(&self) -> Option<PathBuf> {
+        let root = self.root();
+        let is_stored = root.is_stored() && Arc::ptr_eq(&root.journal, &self.journal);
+        self.runtime.store.undo_folder(&root.id).filter(|_| is_stored)
+    }
+
+    /// A subagent's changes count as made for the user's prompt, so its own task is not noted.
+    pub(in crate::agent) fn note_prompt_in_journal(&self, typed: &str) {
+        if self.parent.is_none() {
+            self.journal.note_prompt(one_line(&self.models.secrets().scrub(typed), 40));
+        }
+    }
+
     /// Restores the conversation's state from the records, and returns the history itself.
     pub(in crate::agent) fn restore(&self, branch: Branch) -> History {
         self.classifier.forget();
         self.todos.lock().clear();
         *self.recap.lock() = Recap::of(&branch.records);
+        if self.parent.is_none() {
+            self.journal.forget_prompts();
+        }
         for record in &branch.records {
             match &record.body {
                 RecordBody::Begin { title, .. } => self.title.lock().clone_from(title),
-                RecordBody::Prompt { typed, is_relayed: false, .. } => self.classifier.note_prompt(typed),
+                RecordBody::Prompt { typed, is_relayed, .. } => {
+                    self.note_prompt_in_journal(typed);
+                    if !is_relayed {
+                        self.classifier.note_prompt(typed);
+                    }
+                }
                 RecordBody::Reply { spent, .. } => self.meter.restore(*spent),
                 RecordBody::Todos { todos } => self.todos.lock().clone_from(todos),
                 _ => {}

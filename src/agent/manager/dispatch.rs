@@ -44,7 +44,7 @@ impl Manager {
             Command::Export(id) => self.export(conversation, id).await,
             Command::Delete(id) => self.delete(conversation, id).await,
             Command::ListConversations => self.list(conversation).await,
-            Command::Undo => self.undo(conversation).await,
+            Command::Undo(consent) => self.undo(conversation, consent).await,
             Command::ShowChanges => self.show_changes(conversation).await,
 
             Command::SetMode(mode) => self.set_mode(conversation, mode).await,

@@ -38,6 +38,8 @@ struct Manager {
     orchestrator: Arc<dyn Orchestrator>,
     conversations: BTreeMap<ConversationId, OpenConversation>,
     runs: JoinSet<EndedRun>,
+    /// Each task waits for a person, and ends with the command that they have agreed to, if any.
+    answered: JoinSet<Option<Envelope>>,
     /// The front ends that wait for their conversations to close.
     closing: Vec<(Arc<FrontEnd>, oneshot::Sender<Receipt>)>,
     has_had_prompt: bool,
@@ -63,6 +65,7 @@ pub fn start(
         orchestrator,
         conversations: BTreeMap::new(),
         runs: JoinSet::new(),
+        answered: JoinSet::new(),
         closing: Vec::new(),
         has_had_prompt: false,
     };
@@ -86,6 +89,11 @@ impl Manager {
                     let Ok(ended) = ended else { return };
                     if let Some(open) = self.conversations.get_mut(&ended.conversation) {
                         open.end_run(ended).await;
+                    }
+                }
+                Some(answered) = self.answered.join_next() => {
+                    if let Ok(Some(envelope)) = answered {
+                        self.deliver(envelope).await;
                     }
                 }
                 () = self.runtime.has_news.notified() => self.pass_on_news().await,

@@ -5,14 +5,14 @@ use std::sync::atomic::Ordering;
 
 use tokio::task::JoinSet;
 use tokio::time::Instant;
-use tokio_util::sync::CancellationToken;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::exchange::Exchange;
 use crate::agent::caller::Orchestrator;
 use crate::agent::conversation::Conversation;
 use crate::agent::conversation::history::History;
 use crate::agent::run::{self, Job};
-use crate::api::text::{counted, one_line};
+use crate::api::text::{counted, one_line, shorten};
 use crate::api::{CommandError, ConversationId, Event, Level, Outcome};
 use crate::store::Branch;
 use crate::tools::Task;
@@ -31,6 +31,8 @@ pub struct OpenConversation {
     wakings: u32,
     /// A run that a command has asked for. It starts once that command has its response.
     pub wanted_job: Option<Job>,
+    /// Dropping this withdraws the question of whether to undo.
+    pub undo_question: Option<DropGuard>,
     is_closing: bool,
     orchestrator: Arc<dyn Orchestrator>,
     exchange: Option<Exchange>,
@@ -58,6 +60,7 @@ impl OpenConversation {
             conversation,
             orchestrator,
             wanted_job: None,
+            undo_question: None,
             is_closing: false,
             history,
             wants_prompts: false,
@@ -235,6 +238,8 @@ impl OpenConversation {
     }
 
     async fn start(&mut self, job: Job, runs: &mut JoinSet<EndedRun>) {
+        // The run may change what the last run is.
+        self.undo_question = None;
         if self.exchange.is_none() {
             self.exchange = Some(Exchange::begin(&self.conversation, &self.history));
         }
@@ -265,6 +270,11 @@ impl OpenConversation {
         let conversation = &self.conversation;
         conversation.models.forget_failures();
         conversation.report_status().await;
+        let empty = conversation.workspace.unsaved_new_files(&conversation.journal).await;
+        if !empty.is_empty() {
+            let line = format!("New, and empty on disk until saved: {}", shorten(&empty.join(", "), 600));
+            conversation.notify(Level::Warning, &line).await;
+        }
         self.close_journal().await;
         if outcome == Outcome::Cancelled {
             conversation.inbox.take_compression();

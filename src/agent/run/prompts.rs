@@ -107,6 +107,7 @@ impl Run {
             let project = self.conversation.workspace.roots.first().display().to_string();
             history.add(RecordBody::Begin { project, title: self.conversation.title.lock().clone() });
         }
+        self.conversation.note_prompt_in_journal(&typed);
         history.add(RecordBody::Prompt { typed, content, is_relayed });
     }
 

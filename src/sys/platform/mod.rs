@@ -1,5 +1,6 @@
 //! All that differs between Unix, macOS included, and Windows. Both modules have the same items.
 
+mod draft;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
@@ -7,10 +8,14 @@ mod windows;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::draft::Draft;
 #[cfg(unix)]
 pub use self::unix::*;
 #[cfg(windows)]
 pub use self::windows::*;
+
+/// A file's extended attributes by name. On Linux, its access control list is one of them.
+pub type Attributes = std::collections::BTreeMap<String, Vec<u8>>;
 
 /// A file's owner and permissions. They are in Unix's terms on every platform, because undo steps store them.
 #[derive(Deserialize, Serialize)]

@@ -14,8 +14,9 @@ use tokio::io::{AsyncRead, Interest};
 use tokio::net::unix::pipe;
 use tokio::process::Command;
 use tokio::signal::unix::{Signal, SignalKind, signal};
+use xattr::FileExt as _;
 
-use super::{EXIT_INTERRUPTED, EXIT_TERMINATED, IS_LINUX, Ownership};
+use super::{Attributes, EXIT_INTERRUPTED, EXIT_TERMINATED, IS_LINUX, Ownership};
 
 pub const SHELL: &str = "/bin/sh";
 
@@ -77,6 +78,34 @@ impl Ownership {
         let _ = fchown(file, Some(self.user), Some(self.group));
         file.set_permissions(Permissions::from_mode(self.mode))
     }
+}
+
+/// Returns whether `original` can be replaced by `new` without the loss of a hard link, an owner, an access
+/// control list or another extended attribute.
+pub fn can_stand_in(new: &File, original: &File) -> io::Result<bool> {
+    let identity = |file: &Metadata| (file.dev(), file.uid(), file.gid());
+    let metadata = original.metadata()?;
+    let is_alike = metadata.nlink() == 1 && identity(&metadata) == identity(&new.metadata()?);
+    // The new file may have inherited an access control list from its folder.
+    Ok(is_alike && attributes(original) == attributes(new))
+}
+
+/// Returns no attributes where the file system has none.
+pub fn attributes(file: &File) -> Attributes {
+    let with_value = |name: OsString| Some((name.to_str()?.to_owned(), file.get_xattr(&name).ok()??));
+    file.list_xattr().into_iter().flatten().filter_map(with_value).collect()
+}
+
+pub fn set_attributes(file: &File, attributes: &Attributes) -> io::Result<()> {
+    for (name, value) in attributes {
+        // Only root may set most labels for security, and the system gives a new file its own.
+        if let Err(error) = file.set_xattr(name, value)
+            && !name.starts_with("security.")
+        {
+            return Err(error);
+        }
+    }
+    Ok(())
 }
 
 // Other programs

@@ -47,6 +47,18 @@ impl Ownership {
     }
 }
 
+pub fn can_stand_in(_new: &File, _original: &File) -> io::Result<bool> {
+    Ok(true)
+}
+
+pub fn attributes(_file: &File) -> super::Attributes {
+    super::Attributes::new()
+}
+
+pub fn set_attributes(_file: &File, _attributes: &super::Attributes) -> io::Result<()> {
+    Ok(())
+}
+
 // Only overlays need the four functions after `mark_in_use`, and Windows has no overlays.
 
 /// Does nothing, because a lock on Windows would keep readers out too.

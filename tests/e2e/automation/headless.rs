@@ -204,3 +204,10 @@ fn piped_input_is_attached_and_a_silent_pipe_is_given_up_aloud() {
     assert_eq!(output.stdout, b"Done.\n");
     assert_has(String::from_utf8(output.stderr).unwrap(), "nothing came on stdin");
 }
+
+#[test]
+fn a_worktree_is_made_though_git_refuses_to_convert_line_endings() {
+    let project = Project::new(vec![say("Nothing.")]).with(FILE, SOURCE).committed().with("new.txt", "a\n");
+    project.write("../.gitconfig", "[core]\nautocrlf = true\nsafecrlf = true\n");
+    assert_eq!(project.run(&["--worktree"]).code, Some(0));
+}

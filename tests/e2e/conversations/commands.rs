@@ -20,7 +20,7 @@ fn in_a_terminal_they_act_on_the_conversation_and_reach_no_model() {
     project.results();
     assert_has(project.invoke(&["run", "--continue", "/diff"]).stdout, "w * h");
     assert_has(project.invoke(&["run", "--continue", "/export"]).stdout, "Fixed.");
-    assert_has(project.invoke(&["run", "/undo"]).stdout, "Undid the last run");
+    assert_has(project.invoke(&["run", "/undo anyway"]).stdout, "Undid the last run");
     assert_eq!(project.read(FILE), SOURCE);
     assert_has(project.invoke(&["run", "--mode", "auto-edit", "/mode plan"]).stdout, "Mode plan");
 
@@ -71,8 +71,10 @@ fn a_host_that_sends_all_at_once_gets_every_answer() {
         |subtype| json!({ "type": "control_request", "request_id": "1", "request": { "subtype": subtype } });
     assert_has(send(&["--continue"], &[control("continue_last_turn")]).stdout, "\"result\":\"Done.\"");
 
-    let ran =
-        send(&[], &[json!({ "type": "user", "message": { "content": "/undo" } }), control("get_usage_info")]);
+    let ran = send(
+        &[],
+        &[json!({ "type": "user", "message": { "content": "/undo anyway" } }), control("get_usage_info")],
+    );
     assert_eq!(ran.code, Some(0));
     assert_has(&ran.stdout, "Undid the last run");
     assert_has(&ran.stdout, "control_response");
@@ -80,9 +82,7 @@ fn a_host_that_sends_all_at_once_gets_every_answer() {
 
 #[test]
 fn a_terminal_makes_no_copy_to_run_a_command_in() {
-    let project = Project::new(vec![fix()]).with(FILE, SOURCE);
-    let mut editor = Editor::start(&project, Profile::Helix, json!({ "mode": "auto-edit" }));
-    editor.open(FILE);
+    let (project, mut editor) = desk(Profile::Helix, "auto-edit", vec![fix()]);
     editor.ask("go");
     assert_has(project.invoke(&["run", "--continue", "/undo"]).stderr, "open in another emend");
     assert_has(project.invoke(&["run", "/diff"]).stdout, "w * h");

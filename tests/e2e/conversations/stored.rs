@@ -111,7 +111,7 @@ fn after_a_kill_the_open_call_is_answered_and_the_run_can_be_undone() {
 
     let mut editor = start(&project);
     editor.append(FILE, "# mine\n");
-    editor.undo();
+    editor.undo_despite("It is from before emend started", "Undo it");
     assert_eq!(editor.text(FILE), SOURCE.to_owned() + "# mine\n");
     assert!(std::fs::read(project.root.join("gone.bin")).unwrap() == b"\0\xff" && !project.has("new"));
     editor.ask("and now?");
@@ -145,7 +145,7 @@ fn version_1_opens_whole_and_a_later_one_is_refused() {
         );
     }
     let mut editor = start(&project);
-    editor.undo();
+    editor.undo_despite("holds a key", "Undo the rest");
     assert_eq!(
         [editor.text("a.txt"), &project.read("from.txt"), &project.read("gone.txt")],
         ["old\n", "t", "g\n"]

@@ -256,3 +256,36 @@ fn a_rule_is_stored_and_a_command_runs_on_unsaved_text() {
     assert_has(&project.model.results()[1], FIXED);
     assert_eq!((&*project.read(FILE), project.invoke(&["rules"]).stdout.lines().count()), (SOURCE, 1));
 }
+
+#[test]
+fn undoing_what_was_typed_around_an_edit_restores_every_line() {
+    const WORDS: &str = "one\ntwo\nthree\nfour\nfive\n";
+    let typing = Gate::default();
+    let project =
+        Project::new(vec![calls([say("Wait.").pause(&typing), edit("a.txt", "one\n", "TOP\none\n")])])
+            .with("a.txt", WORDS)
+            .with_variable("EMEND_MODE", "auto-edit");
+    let terminal = start(&project, "a.txt");
+    terminal.keys(&[":Emend go", "Enter", "4Gomine"]);
+    terminal.see("mine");
+    typing.open();
+    terminal.see("TOP");
+    terminal.keys(&["Enter", "more", "Escape", "uuuu", ":wq", "Enter"]);
+    terminal.see_exit();
+    assert_eq!(project.read("a.txt"), WORDS);
+}
+
+#[test]
+fn undo_saves_a_file_that_was_saved_for_a_command() {
+    let project = Project::new(vec![edit("b.txt", "old", "new"), shell("cp b.txt seen")])
+        .with(FILE, SOURCE)
+        .with("b.txt", "old\n")
+        .with_variable("EMEND_MODE", "yolo");
+    let terminal = start(&project, FILE);
+    terminal.keys(&[":Emend go", "Enter"]);
+    terminal.see("Done.");
+    terminal
+        .keys(&[":lua vim.lsp.get_clients()[1]:exec_cmd({ title = '', command = 'emend.undo' })", "Enter"]);
+    terminal.see("Undid the last run");
+    assert_eq!([project.read("seen"), project.read("b.txt")], ["new\n", "old\n"]);
+}

@@ -1,6 +1,7 @@
 //! Changes to files: matching them, applying them and taking them back.
 
 mod applying;
+mod disk;
 mod hunks;
 mod matching;
 mod moving;

@@ -76,7 +76,7 @@ fn a_deleted_binary_comes_back_whole_but_never_over_another_file() {
     std::fs::set_permissions(project.root.join("tool"), PermissionsExt::from_mode(0o751)).unwrap();
     editor.ask("go");
     project.write("other", "mine");
-    editor.undo();
+    editor.undo_despite("other exists again", "Undo the rest");
     editor.message("other, which exists");
     let tool = project.root.join("tool");
     assert_eq!((&*std::fs::read(&tool).unwrap(), &*project.read("other")), (&b"\x7fELF\0\xff"[..], "mine"));

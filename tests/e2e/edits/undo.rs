@@ -10,10 +10,9 @@ fn the_last_run_is_reverted_across_files_and_typing_is_kept() {
         let (project, mut editor) = desk(profile, "auto-edit", script);
         project.write("b.py", "one\r\ntwo\r\n");
         editor.ask("go");
-        editor.ask("a question, which changes nothing");
         editor.type_over(FILE, "", "# mine\n");
         editor.choose(FILE, "Undo the last run");
-        editor.message("Undid the last run in 3 files");
+        editor.message("Undid the last run in 3 files (\"go\")");
         assert_eq!(
             (editor.text(FILE), editor.text("b.py")),
             (&*format!("# mine\n{SOURCE}"), "one\r\ntwo\r\n")
@@ -30,10 +29,15 @@ fn each_undo_goes_one_run_further_back() {
         desk(Profile::Helix, "auto-edit", vec![fix(), say("."), edit(FILE, "*", "/")]);
     editor.ask("first");
     editor.ask("second");
-    for expected in [FIXED, SOURCE, SOURCE] {
-        editor.undo();
-        assert_eq!(editor.text(FILE), expected);
-    }
+    editor.undo();
+    // This is the second click of a double click.
+    editor.undo();
+    editor.approval("Undo the run \"first\". It is not the latest run");
+    assert_eq!(editor.text(FILE), FIXED);
+    editor.choose(FILE, "Undo it");
+    editor.message("Undid an earlier run");
+    assert_eq!(editor.text(FILE), SOURCE);
+    editor.undo();
     editor.message("There is nothing to undo");
 }
 
@@ -45,6 +49,10 @@ fn lines_that_the_user_has_changed_since_stay_and_are_reported() {
     editor.type_over(FILE, "w * h", "w * h * 2");
     editor.append("c.py", "mine\n");
     editor.undo();
+    editor.approval("has changed since, at line 2");
+    assert_eq!(editor.text("c.py"), "agent\nmine\n");
+    editor.choose(FILE, "Undo the rest");
+    editor.message("Undid the last run");
     assert_eq!((editor.text(FILE), editor.text("c.py")), (&*FIXED.replace("* h", "* h * 2"), "mine\n"));
     assert!(project.has("c.py"));
     let lasting = editor.wait("the warnings", |editor| {
@@ -105,4 +113,60 @@ fn one_diff_shows_the_agents_changes_and_none_of_the_users() {
                     rename from d\nrename to e\n\
                     --- a/e\n+++ /dev/null\n@@ -1,1 +0,0 @@\n-d\n";
     assert_eq!(editor.text(uri.as_str().unwrap()), expected);
+}
+
+#[test]
+fn a_run_that_only_ran_a_command_does_not_give_up_the_run_before() {
+    let (_project, mut editor) = desk(Profile::Helix, "yolo", vec![fix(), say("."), shell("touch made")]);
+    editor.ask("first");
+    editor.save(FILE);
+    editor.ask("second");
+    editor.undo();
+    editor.approval("It is not the latest run");
+    editor.ask("a new prompt withdraws the question");
+    editor.until("no question", |editor| editor.approvals().is_empty());
+    assert_eq!(editor.text(FILE), FIXED);
+}
+
+#[test]
+fn moved_code_comes_back_after_a_formatter_and_stays_put_after_a_real_change() {
+    const BODY: &str = "def price():\n    return 1\n";
+    for (import, is_conflict) in [("import price", false), ("import price, tax", true)] {
+        let script = vec![write("pricing.py", BODY), edit("shop.py", BODY, "from pricing import  price\n")];
+        let (project, mut editor) = desk(Profile::Helix, "auto-edit", script);
+        editor.open_with("shop.py", &format!("{BODY}price()\n"));
+        editor.ask("go");
+        editor.message("New, and empty on disk until saved: pricing.py");
+        editor.type_over("shop.py", "import  price", import);
+        editor.undo();
+        if is_conflict {
+            editor.approval("shop.py has changed since");
+            assert_eq!(editor.text("pricing.py"), BODY);
+        } else {
+            assert_eq!(editor.text("shop.py"), format!("{BODY}price()\n"));
+            assert!(!project.has("pricing.py"));
+        }
+    }
+}
+
+#[test]
+fn a_file_that_still_has_the_changes_on_disk_is_named() {
+    let (_project, mut editor) = desk(Profile::Helix, "auto-edit", vec![fix()]);
+    editor.ask("go");
+    editor.save(FILE);
+    editor.undo();
+    editor.message(&format!("Save {FILE} to undo it on disk too"));
+}
+
+#[test]
+fn a_terminal_undoes_only_the_latest_run_of_a_named_conversation_unasked() {
+    let project = Project::new(vec![fix(), say("."), edit(FILE, "*", "/")]).with(FILE, SOURCE);
+    project.invoke(&["run", "--mode", "auto-edit", "first"]);
+    project.invoke(&["run", "--continue", "--mode", "auto-edit", "second"]);
+    assert_has(project.invoke(&["run", "/undo"]).stderr, "It is from before emend started");
+    assert_has(project.invoke(&["run", "--continue", "/undo"]).stdout, "(\"second\")");
+    assert_has(project.invoke(&["run", "--continue", "/undo"]).stderr, "It is not the latest run");
+    assert_eq!(project.read(FILE), FIXED);
+    project.invoke(&["run", "--continue", "/undo anyway"]);
+    assert_eq!(project.read(FILE), SOURCE);
 }

@@ -59,7 +59,7 @@ fn the_user_compares_the_results_and_applies_one() {
     editor.prompt("what happened?");
     editor.until("the run", |editor| editor.progress("end").len() == 2);
     assert_has(project.model.last_request(), "chose right's result");
-    editor.undo();
+    editor.undo_despite("not the latest run", "Undo it");
     assert_eq!(editor.text(FILE), format!("{SOURCE}# unsaved\n"));
 }
 

@@ -325,6 +325,18 @@ impl Editor {
         });
     }
 
+    /// Undoes a run that emend asks about for the given reason, and waits until that has been reported.
+    #[track_caller]
+    pub fn undo_despite(&mut self, reason: &str, answer: &str) {
+        self.undo();
+        self.approval(reason);
+        let seen = self.messages().len();
+        self.choose(super::FILE, answer);
+        self.until("the undo", |editor| {
+            editor.messages()[seen..].iter().any(|message| message.contains("Undid"))
+        });
+    }
+
     // What a user sees
 
     pub fn messages(&self) -> Vec<&str> {

@@ -56,6 +56,20 @@ function M.on_save(_, params)
   return vim.NIL
 end
 
+---Setting this option, even to its own value, ends the current undo block.
+local function break_undo()
+  vim.go.undolevels = vim.go.undolevels
+end
+
+---Neovim's `u` removes the wrong line if an edit shares an undo block with what is being typed.
+---@return any
+function M.on_edit(...)
+  break_undo()
+  local result = vim.lsp.handlers['workspace/applyEdit'](...)
+  break_undo()
+  return result
+end
+
 ---What 'autoread' does after `:!`, for the agent's commands.
 function M.reload_changed()
   for _, buffer in ipairs(vim.api.nvim_list_bufs()) do
