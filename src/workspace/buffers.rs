@@ -46,6 +46,8 @@ pub struct Buffer {
     pub(super) is_looking_for_reload: bool,
     /// Whether the agent has changed it since it last agreed with the disk.
     pub(super) holds_agent_edits: bool,
+    /// Whether it has ever been saved with edits of the agent's.
+    pub(super) has_saved_agent_edits: bool,
     /// Whether its file was moved or deleted. Such a buffer does not count until the user touches it again.
     is_orphan: bool,
     last_used: u64,
@@ -136,6 +138,7 @@ impl Buffer {
         if let Some(file) = &mut self.known_file {
             file.text = self.view.rope.clone();
         }
+        self.has_saved_agent_edits |= self.holds_agent_edits;
         self.holds_agent_edits = false;
         self.is_orphan = false;
     }
@@ -156,6 +159,7 @@ impl Buffers {
             known_file,
             is_looking_for_reload: false,
             holds_agent_edits: false,
+            has_saved_agent_edits: false,
             is_orphan: false,
             last_used: self.tick(),
             expectations: Vec::new(),

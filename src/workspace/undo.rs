@@ -76,8 +76,12 @@ impl Workspace {
         }
         let Some(buffer) = self.unsaved_at(path).await else { return Ok(()) };
         let patch = patch.clone();
+        let has_saved_edits = self.buffers.with(&buffer.key, |open| open.has_saved_agent_edits) == Some(true);
         let is_on_disk = blocking::run(move || {
-            disk::read(&buffer.path).is_ok_and(|file| !patch.reverted_in(file.text).patch.is_empty())
+            let Ok(file) = disk::read(&buffer.path) else { return false };
+            let reverted = patch.reverted_in(file.text);
+            // A later run may have changed the same lines again, and been saved.
+            !reverted.patch.is_empty() || (has_saved_edits && !reverted.conflicts.is_empty())
         });
         if is_on_disk.await {
             undone.unsaved.push(self.name(path));

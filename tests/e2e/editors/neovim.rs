@@ -284,8 +284,7 @@ fn undo_saves_a_file_that_was_saved_for_a_command() {
     let terminal = start(&project, FILE);
     terminal.keys(&[":Emend go", "Enter"]);
     terminal.see("Done.");
-    terminal
-        .keys(&[":lua vim.lsp.get_clients()[1]:exec_cmd({ title = '', command = 'emend.undo' })", "Enter"]);
+    terminal.keys(&[":Emend undo", "Enter"]);
     terminal.see("Undid the last run");
     assert_eq!([project.read("seen"), project.read("b.txt")], ["new\n", "old\n"]);
 }

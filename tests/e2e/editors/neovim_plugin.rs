@@ -435,3 +435,14 @@ fn the_arena_is_compared_and_one_result_applied() {
     terminal.keys(&[":w", "Enter"]);
     poll(|| terminal.screen(), || project.peek(FILE) == format!("# unsaved\n{FIXED}"));
 }
+
+#[test]
+fn a_file_that_has_changed_on_disk_is_reloaded_before_a_prompt() {
+    let project = Project::new(vec![fix()]).with(FILE, SOURCE).with_variable("EMEND_MODE", "auto-edit");
+    let terminal = start(&project, "");
+    project.write(FILE, format!("{SOURCE}pulled = True\n"));
+    terminal.keys(&[":Emend go on", "Enter"]);
+    terminal.see("Done.");
+    assert_has(&project.model.results()[0], "Edited");
+    terminal.see("pulled = True");
+}

@@ -151,11 +151,16 @@ fn moved_code_comes_back_after_a_formatter_and_stays_put_after_a_real_change() {
 
 #[test]
 fn a_file_that_still_has_the_changes_on_disk_is_named() {
-    let (_project, mut editor) = desk(Profile::Helix, "auto-edit", vec![fix()]);
-    editor.ask("go");
-    editor.save(FILE);
+    let (_project, mut editor) =
+        desk(Profile::Helix, "auto-edit", vec![fix(), say("."), edit(FILE, "*", "/")]);
+    for prompt in ["first", "second"] {
+        editor.ask(prompt);
+        editor.save(FILE);
+    }
     editor.undo();
-    editor.message(&format!("Save {FILE} to undo it on disk too"));
+    editor.message(&format!("(\"second\"). Save {FILE} to undo it on disk too"));
+    editor.undo_despite("not the latest run", "Undo it");
+    editor.message(&format!("(\"first\"). Save {FILE} to undo it on disk too"));
 }
 
 #[test]

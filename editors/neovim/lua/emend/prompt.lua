@@ -22,6 +22,8 @@ end
 ---@param words string
 ---@param subject? emend.Subject
 function M.send(words, subject)
+  -- The server edits no buffer that is behind its file.
+  require('emend.files').reload_changed()
   local prompt = { prompt = words }
   if subject and vim.api.nvim_buf_is_loaded(subject.buffer) then
     if vim.bo[subject.buffer].buftype ~= '' then
