@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import subprocess
 import sys
 import threading
@@ -176,9 +177,38 @@ def resume() -> Rows:
         yield f"Process start to first request, resuming {count:,} records ({len(text) / 1e6:.1f} MB)", f"{median(times):.0f} ms"
 
 
+def checkpoints() -> Rows:
+    for count in [10_000, 100_000]:
+        scratch = Scratch()
+        for at in range(count):
+            scratch.write(f"package_{at // 3_000}/module_{at // 30}/file_{at}.rs", source(50, at))
+        git = ["git", "-C", str(scratch.root), "-c", "user.name=a", "-c", "user.email=a@example.invalid", "-c", "gc.auto=0"]
+        for words in [["add", "--all"], ["commit", "--quiet", "--message=all"], ["gc", "--quiet"]]:
+            subprocess.run([*git, *words], check=True)
+        first = checkpoint_times(scratch, 1)[0]
+        # A store is packed after its first checkpoint, which is not part of the cost of later ones.
+        store = next(scratch.home.glob(".local/state/emend/checkpoints/*"))
+        while not (store / "pruned").exists():
+            time.sleep(1)
+            checkpoint_times(scratch, 1, pause=30)
+        times = checkpoint_times(scratch, 15)
+        statuses = [timed(subprocess.check_output, [*git, "status", "--porcelain"]) for _ in range(15)]
+        figures = f"{median(times[0::2]):.0f} ms before a command, {median(times[1::2]):.0f} after one that changed a file"
+        yield f"A checkpoint of {count:,} files", f"{figures}; `git status` {median(statuses) * 1000:.0f}; the first {first / 1000:.1f} s"
+
+
+def checkpoint_times(scratch: Scratch, commands: int, pause: int = 0) -> list[int]:
+    """Runs that many commands, and returns the milliseconds that the log gives for each checkpoint."""
+    lines = [f"echo {at} >> package_0/module_0/file_0.rs" for at in range(commands)] + [f"sleep {pause}"] * bool(pause)
+    model = Model(in_order([call(at, "run_shell_command", {"command": line}) for at, line in enumerate(lines)]))
+    scratch.finish(scratch.start([EMEND, "run", "--mode", "yolo", "go"], model))
+    log = "".join(file.read_text() for file in sorted(scratch.home.glob(".local/state/emend/log*/*")))
+    return [int(found) for found in re.findall(r"took a checkpoint.* ms=(\d+)", log)[-2 * commands :]]
+
+
 def main() -> None:
     print("| | |\n|---|---|")
-    for part in [start, idle, typing, actions, search, turns, resume]:
+    for part in [start, idle, typing, actions, search, turns, resume, checkpoints]:
         if part.__name__ in (sys.argv[2:] or [part.__name__]):
             for name, figure in part():
                 print(f"| {name} | {figure} |", flush=True)

@@ -17,6 +17,7 @@ mod orchestration;
 mod agent;
 
 // Services
+mod checkpoints;
 mod context;
 mod hooks;
 mod mcp;

@@ -17,6 +17,7 @@ const ORDER: &[&str] = &[
     "context",
     "mcp",
     "store",
+    "checkpoints",
     "permissions",
     "providers",
     "sandbox",

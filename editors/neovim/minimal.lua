@@ -69,7 +69,7 @@ vim.api.nvim_create_user_command('Emend', function(o)
   if not client then
     return vim.notify('emend starts once a file is open', vim.log.levels.WARN)
   end
-  if o.args == 'undo' or o.args == 'cancel' then -- these words alone are no prompt
+  if o.args == 'undo' or o.args == 'redo' or o.args == 'cancel' then -- these words alone are no prompt
     return client:exec_cmd({ title = '', command = 'emend.' .. o.args })
   end
   client:exec_cmd({ title = '', command = 'emend.prompt', arguments = { {

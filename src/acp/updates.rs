@@ -14,8 +14,8 @@ use serde_json::{Map, Value, json};
 
 use crate::api::text::{fenced, one_line};
 use crate::api::{
-    Approval, Call, CallId, CallResult, CallStatus, Effect, Event, ExecutionMode, Level, Mode, Outcome,
-    Status, Todo, TodoStatus, Verdict,
+    Approval, Call, CallId, CallResult, CallStatus, ChangeSet, Effect, Event, ExecutionMode, Level, Mode,
+    Outcome, Status, Todo, TodoStatus, Verdict,
 };
 use crate::store;
 
@@ -79,7 +79,7 @@ impl Updates {
             }
             Event::Todos(todos) => SessionUpdate::Plan(Plan::new(todos.iter().map(plan_entry).collect())),
             Event::Notice(level, text) => return self.notice(*level, text),
-            Event::Document { name, text, .. } if name.ends_with(".diff") => {
+            Event::Changes { changes: ChangeSet { diff: text, .. }, .. } => {
                 return message(&fenced("diff", text));
             }
             Event::Document { text, .. } | Event::RunEnded(Outcome::Done(text)) => return message(text),

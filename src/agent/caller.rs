@@ -95,6 +95,7 @@ impl Caller {
             gate: conversation.gate.clone(),
             journal: conversation.journal.clone(),
             undo_folder: conversation.undo_folder(),
+            is_approved: false,
             toolbox: Arc::new(toolbox),
             hub: runtime.hub.clone(),
             external: Arc::new(settings.external.clone()),

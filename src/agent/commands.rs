@@ -1,6 +1,9 @@
 //! The one table of built-in commands. Slash commands, `emend.NAME` in LSP, ACP's list and completion all come from it.
 
-use crate::api::{AgentCommand, Command, CommandError, Consent, Contest, Prompt};
+use crate::api::{
+    AgentCommand, Command, CommandError, Consent, Contest, Direction, Focus, Prompt, Restoration,
+    ReviewTarget, Rewind,
+};
 
 pub struct BuiltIn {
     pub name: &'static str,
@@ -52,8 +55,8 @@ pub const BUILT_IN: &[BuiltIn] = &[
     },
     BuiltIn {
         name: "rewind",
-        hint: "[count]",
-        description: "Take back the last prompt",
+        hint: "[count] [conversation|files|both]",
+        description: "Go back to before a prompt",
         reach: Reach::Everywhere,
         is_reserved: true,
         parse: rewind,
@@ -104,15 +107,55 @@ pub const BUILT_IN: &[BuiltIn] = &[
         description: "Undo the last run's changes",
         reach: Reach::Everywhere,
         is_reserved: true,
-        parse: undo,
+        parse: |given| reverse(Direction::Undo, &given),
+    },
+    BuiltIn {
+        name: "redo",
+        hint: "[anyway]",
+        description: "Put back what was undone",
+        reach: Reach::Everywhere,
+        is_reserved: false,
+        parse: |given| reverse(Direction::Redo, &given),
     },
     BuiltIn {
         name: "diff",
-        hint: "",
-        description: "Show the last run's changes",
+        hint: "[unreviewed]",
+        description: "Show the last run's changes, or all that are marked",
         reach: Reach::Everywhere,
         is_reserved: true,
-        parse: |_| Ok(Command::ShowChanges),
+        parse: diff,
+    },
+    BuiltIn {
+        name: "keep",
+        hint: "[file|all]",
+        description: "Keep the change at the cursor",
+        reach: Reach::Editor,
+        is_reserved: false,
+        parse: |given| review_target("keep", &given.text, given.focus).map(Command::Keep),
+    },
+    BuiltIn {
+        name: "revert",
+        hint: "[file|all]",
+        description: "Revert the change at the cursor",
+        reach: Reach::Editor,
+        is_reserved: false,
+        parse: |given| review_target("revert", &given.text, given.focus).map(Command::Revert),
+    },
+    BuiltIn {
+        name: "comment",
+        hint: "[file:|all:] text:",
+        description: "Comment on the change at the cursor, for the next prompt",
+        reach: Reach::Editor,
+        is_reserved: false,
+        parse: comment,
+    },
+    BuiltIn {
+        name: "sendComments",
+        hint: "",
+        description: "Have the agent address the comments",
+        reach: Reach::Editor,
+        is_reserved: false,
+        parse: |_| Ok(Command::SendComments),
     },
     BuiltIn {
         name: "mode",
@@ -188,6 +231,7 @@ pub const BUILT_IN: &[BuiltIn] = &[
     },
 ];
 
+const REWIND_USAGE: &str = "Rewinding takes a number of prompts, and \"conversation\", \"files\" or \"both\"";
 pub const ARENA_USAGE: &str = "emend.arena takes \"[--models a,b] [--check 'command'] task\"";
 
 /// Finds a command by its name, in any letter case.
@@ -217,20 +261,55 @@ fn delete(given: Prompt) -> Result<Command, CommandError> {
 }
 
 fn rewind(given: Prompt) -> Result<Command, CommandError> {
-    match argument(given) {
-        Some(count) => {
-            count.parse().map(Command::Rewind).map_err(|_| usage("emend.rewind takes a number of prompts"))
+    if matches!(given.text.as_str(), "" | "choose") {
+        return Ok(Command::Rewind(Rewind::ChoosePrompt { skipped: 0 }));
+    }
+    let (mut count, mut restoration, mut consent) = (1, Restoration::Conversation, Consent::None);
+    for word in given.text.split_whitespace() {
+        match word {
+            "conversation" => restoration = Restoration::Conversation,
+            "files" => restoration = Restoration::Files,
+            "both" => restoration = Restoration::Both,
+            "anyway" => consent = Consent::Any,
+            _ => count = word.parse().map_err(|_| usage(REWIND_USAGE))?,
         }
-        None => Ok(Command::Rewind(1)),
+    }
+    Ok(Command::Rewind(Rewind::To { count, restoration, consent }))
+}
+
+fn reverse(direction: Direction, given: &Prompt) -> Result<Command, CommandError> {
+    match given.text.as_str() {
+        "" => Ok(Command::Reverse(direction, Consent::None)),
+        "anyway" => Ok(Command::Reverse(direction, Consent::Any)),
+        _ => Err(usage(&format!("/{} takes no arguments but \"anyway\"", direction.verb()))),
     }
 }
 
-fn undo(given: Prompt) -> Result<Command, CommandError> {
+fn diff(given: Prompt) -> Result<Command, CommandError> {
     match given.text.as_str() {
-        "" => Ok(Command::Undo(Consent::None)),
-        "anyway" => Ok(Command::Undo(Consent::Any)),
-        _ => Err(usage("/undo takes no arguments but \"anyway\"")),
+        "" => Ok(Command::ShowChanges { is_unreviewed: false }),
+        "unreviewed" => Ok(Command::ShowChanges { is_unreviewed: true }),
+        _ => Err(usage("/diff takes no arguments but \"unreviewed\"")),
     }
+}
+
+fn review_target(command: &str, scope: &str, focus: Option<Focus>) -> Result<ReviewTarget, CommandError> {
+    match (scope, focus) {
+        ("all", _) => Ok(ReviewTarget::All),
+        ("file", Some(focus)) => Ok(ReviewTarget::File(focus.path)),
+        ("", Some(focus)) => Ok(ReviewTarget::Lines(focus.path, focus.lines)),
+        ("" | "file", None) => Err(usage(&format!("Give /{command} from a file, or for \"all\""))),
+        _ => Err(usage(&format!("/{command} takes no arguments but \"file\" or \"all\""))),
+    }
+}
+
+fn comment(given: Prompt) -> Result<Command, CommandError> {
+    let scoped = given.text.split_once(':').filter(|(scope, _)| matches!(*scope, "file" | "all"));
+    let (scope, text) = scoped.unwrap_or(("", &given.text));
+    if text.trim().is_empty() {
+        return Err(usage("/comment takes the comment's text"));
+    }
+    Ok(Command::Comment(review_target("comment", scope, given.focus)?, text.trim().to_owned()))
 }
 
 fn memory(given: Prompt) -> Result<Command, CommandError> {

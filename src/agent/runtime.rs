@@ -12,6 +12,7 @@ use tokio::sync::{Notify, mpsc, watch};
 use super::models::Models;
 use super::scheduled_prompts::ScheduledPrompts;
 use crate::api::{ActivityKey, ApprovalId, CallId, CommandError};
+use crate::checkpoints::Checkpoints;
 use crate::config::{Settings, Sources};
 use crate::hooks::Hooks;
 use crate::mcp::{Hosted, Hub, ServerEnvironment};
@@ -26,6 +27,7 @@ pub struct Runtime {
     settings: watch::Sender<Settings>,
     pub store: ConversationStore,
     pub scheduled_prompts: ScheduledPrompts,
+    pub(super) checkpoints: Arc<Checkpoints>,
     pub(super) hub: Arc<Hub>,
     /// The tools that need no conversation of their own.
     pub(super) toolbox: Toolbox,
@@ -54,6 +56,7 @@ impl Runtime {
             sources: Mutex::new(sources),
             settings: watch::Sender::default(),
             scheduled_prompts: ScheduledPrompts::new(has_news.clone()),
+            checkpoints: Arc::default(),
             hub: Arc::new(Hub::new(has_news.clone())),
             toolbox: Toolbox::built_in(),
             has_news,

@@ -41,7 +41,12 @@ pub struct Question {
 impl Question {
     /// Returns the words that make the title a question, for where no buttons are in view.
     pub fn opening(&self) -> &'static str {
-        if self.needs_editor || self.is_question { "" } else { "Allow? " }
+        if self.needs_editor || self.is_question || self.has_picks() { "" } else { "Allow? " }
+    }
+
+    /// Whether its choices are answers to pick from, and not verdicts on an action.
+    pub fn has_picks(&self) -> bool {
+        self.choices.iter().any(|choice| matches!(choice.verdict, Verdict::Pick(_)))
     }
 
     /// Returns the title, with the details below it.
@@ -109,6 +114,8 @@ impl Choice {
 pub enum Verdict {
     Allow,
     AllowAlways,
+    /// Allows an edit, and every later one in the run that asks for no other reason than being an edit.
+    AllowEdits,
     /// Allows a call with these arguments in place of its own, unless a rule forbids that.
     Amend(Value),
     /// Allows a command, and says which text it is to see.

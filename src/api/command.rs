@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde_json::{Map, Value};
 
 use super::event::ConversationId;
-use super::{ActivityKey, ApprovalId, Content, Mode, Verdict};
+use super::{ActivityKey, ApprovalId, Content, Mode, ReviewTarget, Verdict};
 
 /// Every command is addressed to one conversation, which the comments here call "this one".
 #[derive(Debug)]
@@ -30,8 +30,7 @@ pub enum Command {
     EnterOriginal(ConversationId),
     /// Switches to the conversation whose id starts like this, or with no id to the latest other one.
     Resume(Option<String>),
-    /// Takes back this many prompts, and all that followed them.
-    Rewind(usize),
+    Rewind(Rewind),
     /// Switches to a copy of this conversation, which gets the given id if there is one.
     Fork(Option<ConversationId>),
     /// Shows the conversation whose id starts like this, or with no id this one.
@@ -52,8 +51,17 @@ pub enum Command {
     OpenMemory {
         is_users: bool,
     },
-    Undo(Consent),
-    ShowChanges,
+    /// Undoes the last run, or redoes the one that was undone last.
+    Reverse(Direction, Consent),
+    /// Shows the changes that have not been reviewed, or else those of the last run.
+    ShowChanges {
+        is_unreviewed: bool,
+    },
+    Keep(ReviewTarget),
+    Revert(ReviewTarget),
+    Comment(ReviewTarget, String),
+    /// Sends the waiting comments as a prompt.
+    SendComments,
     Agents(AgentCommand),
     /// Closes this conversation, and those that its front end has left.
     Close,
@@ -131,5 +139,54 @@ pub enum Consent {
     None,
     /// They were shown these reasons.
     To(Vec<String>),
+    /// They want this run, however old it is, but have not accepted a conflict.
+    ToAnyRun,
     Any,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Direction {
+    Undo,
+    Redo,
+}
+
+impl Direction {
+    pub fn verb(self) -> &'static str {
+        match self {
+            Self::Undo => "undo",
+            Self::Redo => "redo",
+        }
+    }
+
+    pub fn participle(self) -> &'static str {
+        match self {
+            Self::Undo => "undone",
+            Self::Redo => "redone",
+        }
+    }
+}
+
+/// A rewind goes back to before a prompt, which is counted from the latest. That one is 1.
+#[derive(Debug)]
+pub enum Rewind {
+    /// Asks which prompt, and passes over this many.
+    ChoosePrompt {
+        skipped: usize,
+    },
+    /// Asks what to restore.
+    ChooseRestoration {
+        count: usize,
+    },
+    To {
+        count: usize,
+        restoration: Restoration,
+        consent: Consent,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Restoration {
+    Conversation,
+    Files,
+    Both,
 }

@@ -18,8 +18,16 @@ pub enum CommandError {
     Running,
     #[error("Agents are at work in the background: cancel them first")]
     AgentsRunning,
-    #[error("Nothing was undone. {0} `/undo anyway` goes ahead.")]
-    UndoNeedsConsent(String),
+    /// `explanation` says what would be reversed, and gives the `reasons` against that.
+    #[error("Nothing was changed. {explanation} `{command} anyway` goes ahead.")]
+    NeedsConsent { explanation: String, reasons: Vec<String>, command: String },
+    /// The text says where a marked change was looked for.
+    #[error("{0}")]
+    NotMarked(String),
+    #[error("Not kept: {0} comments are waiting already. Send them first")]
+    TooManyComments(usize),
+    #[error("There is no comment to send")]
+    NoComments,
     #[error("The last run was not cut short")]
     NothingToContinue,
     #[error("{0} conversations are at work already. Cancel one, or wait.")]

@@ -7,7 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::command::Response;
 use super::error::CommandError;
-use super::{Approval, ApprovalId, Call, ExecutionMode, Location, Mode, Part, Todo, ToolResult, Usage};
+use super::{
+    Approval, ApprovalId, Call, ChangeSet, Direction, ExecutionMode, Location, Mode, Part, Todo, ToolResult,
+    Usage,
+};
 
 /// The engine's own number for a call. Models' ids need not be unique.
 pub type CallId = u64;
@@ -40,7 +43,7 @@ pub enum Event {
         /// The conversation's latest prompts, answers and calls, as they were shown.
         past: Vec<Event>,
         is_running: bool,
-        can_undo: bool,
+        undoable: Undoable,
     },
     /// The answer to a command that was sent as a request.
     Response(RequestId, Result<Response, CommandError>),
@@ -97,12 +100,19 @@ pub enum Event {
     /// The approval was answered or withdrawn.
     ApprovalSettled(ApprovalId),
     Notice(Level, String),
-    /// There is a run to undo. This is sent before a run ends.
-    CanUndo,
+    /// This is sent before a run ends, and after an undo or a redo.
+    Undoable(Undoable),
+    /// A line on what the run did to files, such as `4 files, +20 −20`. It is sent just before the run ends.
+    RunChanged(String),
     RunEnded(Outcome),
-    Undone {
-        can_undo_more: bool,
+    Reversed(Direction),
+    /// Changes that the user has asked to see.
+    Changes {
+        changes: ChangeSet,
+        is_unreviewed: bool,
     },
+    /// A prompt that a rewind has taken back, for the user to edit and send again.
+    Draft(String),
     /// A text that was asked for, with a file name that tells its kind.
     Document {
         name: &'static str,
@@ -118,6 +128,12 @@ pub enum Event {
     Status(Status),
     /// The spending is sent whenever it has changed.
     Spent(Spending),
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Undoable {
+    pub can_undo: bool,
+    pub can_redo: bool,
 }
 
 #[derive(Clone, Debug)]

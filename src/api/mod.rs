@@ -13,21 +13,26 @@ pub mod keywords;
 mod message;
 mod mode;
 pub mod patterns;
+mod review;
 pub mod text;
 mod todo;
 pub mod tool_names;
 
 pub use action::{Action, Call, Comparison, Effect, Hunk, Location, ModelQuestion, Service};
 pub use approval::{Approval, ApprovalId, Choice, Details, Question, Verdict};
-pub use command::{AgentCommand, Command, Consent, Contest, Diagnostic, Focus, Prompt, Response};
+pub use command::{
+    AgentCommand, Command, Consent, Contest, Diagnostic, Direction, Focus, Prompt, Response, Restoration,
+    Rewind,
+};
 pub use error::CommandError;
 pub use event::{
     ActivityKey, CallId, CallResult, CallStatus, Capabilities, Conclusion, ConversationId, Event, Level,
-    Outcome, Report, RequestId, ServerState, Spending, Status,
+    Outcome, Report, RequestId, ServerState, Spending, Status, Undoable,
 };
 pub use execution_mode::ExecutionMode;
 pub use message::{
     Content, Image, Message, Part, PartKind, Signature, StopReason, ToolCall, ToolResult, ToolSpec, Usage,
 };
 pub use mode::Mode;
+pub use review::{ChangeSet, ComparedFile, HunkKind, MarkedFile, MarkedHunk, ReviewTarget, describe_size};
 pub use todo::{Todo, TodoStatus};

@@ -49,6 +49,10 @@ pub fn fenced(language: &str, body: &str) -> String {
     format!("{fence}{language}\n{}\n{fence}", body.trim_end_matches(['\r', '\n']))
 }
 
+pub fn capitalised(text: &str) -> String {
+    text.chars().take(1).flat_map(char::to_uppercase).chain(text.chars().skip(1)).collect()
+}
+
 /// Returns the count with its noun, such as `1 line` or `2 lines`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

@@ -10,6 +10,7 @@ mod piped_input;
 mod run;
 mod setup;
 mod try_it;
+mod undo;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -19,6 +20,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde_json::{Value, json};
 
 use self::run::ArgumentError;
+use crate::api::Direction;
 use crate::config::{self, Settings, Sources};
 use crate::sys::platform::Signals;
 use crate::{acp, headless, lsp, permissions};
@@ -61,6 +63,10 @@ enum Command {
         #[command(flatten)]
         tuning: run::Tuning,
     },
+    /// Take back what the latest conversation's last run did to files; shows which run and asks
+    Undo(undo::Options),
+    /// Put back what was undone
+    Redo(undo::Options),
     /// List, export or delete this project's stored conversations
     Conversations {
         #[command(subcommand)]
@@ -153,6 +159,12 @@ pub fn main() -> ExitCode {
         }
         Command::Conversations { request } => {
             sources(Value::Null).and_then(|found| conversations::run(found, request))
+        }
+        Command::Undo(options) => {
+            sources(Value::Null).and_then(|found| undo::run(found, Direction::Undo, &options))
+        }
+        Command::Redo(options) => {
+            sources(Value::Null).and_then(|found| undo::run(found, Direction::Redo, &options))
         }
         Command::Doctor { model } => {
             settings(json!({ "model": model })).and_then(|found| block_on(doctor::run(found)))

@@ -16,6 +16,7 @@ use crate::sys::platform::make_private_folder;
 pub const LOGINS: &str = "logins";
 pub const PROJECTS: &str = "projects";
 pub const CONVERSATIONS: &str = "conversations";
+pub const CHECKPOINTS: &str = "checkpoints";
 pub const SCHEDULES: &str = "schedules";
 
 #[derive(Clone)]

@@ -4,22 +4,26 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::diff::{self, Difference};
+use super::line_ids::{LineIds, SharedLines, TrackedText};
 use super::lines;
 use super::patch::{Hunk, Patch};
 use super::twins::Passage;
 
 impl Patch {
     /// Returns the same change for `current`, or `None` if a line that it is anchored to has changed.
-    ///
-    /// It compares texts instead of replaying keystrokes, which also covers reloads, formatters and changes on disk.
     pub fn moved_onto(&self, current: Arc<str>) -> Option<Self> {
-        if current == self.base {
+        self.moved_with_ids(&LineIds::default(), &TrackedText::untracked(current))
+    }
+
+    /// Works like `moved_onto`, given the ids that the lines of this patch's own text had.
+    pub fn moved_with_ids(&self, base_ids: &LineIds, current: &TrackedText) -> Option<Self> {
+        if current.text == self.base {
             return Some(self.clone());
         }
-        let drift = Drift::new(&self.base, &current);
+        let drift = Drift::with_ids(&self.base, base_ids, current);
         let hunks: Vec<Hunk> = self.hunks.iter().map(|hunk| drift.move_hunk(hunk)).collect::<Option<_>>()?;
         let in_order = hunks.windows(2).all(|pair| pair[0].lines.end <= pair[1].lines.start);
-        in_order.then_some(Self { base: current, hunks })
+        in_order.then_some(Self { base: current.text.clone(), hunks })
     }
 }
 
@@ -28,15 +32,63 @@ pub struct Drift<'a> {
     pub(super) old: Vec<&'a str>,
     pub(super) new: Vec<&'a str>,
     pub(super) differences: Vec<Difference>,
+    /// The old lines whose fate only a diff could tell, as in a reload, under a formatter, or on disk.
+    unobserved: Vec<Range<usize>>,
 }
 
 impl<'a> Drift<'a> {
     pub fn new(old: &'a str, new: &'a str) -> Self {
-        let old = lines::split(old);
-        let new = lines::split(new);
+        Self::around(old, new, Vec::new())
+    }
+
+    /// Pairs the lines that have the same id, and compares only what lies between them.
+    pub fn with_ids(old: &'a str, old_ids: &LineIds, new: &'a TrackedText) -> Self {
+        let shared = if old == &*new.text { Vec::new() } else { old_ids.shared_with(&new.ids) };
+        Self::around(old, &new.text, shared)
+    }
+
+    fn around(old: &'a str, new: &'a str, shared: Vec<SharedLines>) -> Self {
+        let mut drift = Self {
+            old: lines::split(old),
+            new: lines::split(new),
+            differences: Vec::new(),
+            unobserved: Vec::new(),
+        };
         let contents = |all: &[&'a str]| all.iter().map(|line| lines::content(line)).collect::<Vec<_>>();
-        let differences = diff::differences(&contents(&old), &contents(&new));
-        Self { old, new, differences }
+        let old = contents(&drift.old);
+        let new = contents(&drift.new);
+        let mut old_at = 0;
+        let mut new_at = 0;
+        for SharedLines { old_start, new_start, length } in shared {
+            let pairs = old.iter().skip(old_start).zip(new.iter().skip(new_start)).take(length);
+            let length = pairs.take_while(|(old, new)| old == new).count();
+            if length > 0 && old_start >= old_at && new_start >= new_at {
+                drift.compare(&old[..old_start], old_at, &new[..new_start], new_at);
+                old_at = old_start + length;
+                new_at = new_start + length;
+            }
+        }
+        drift.compare(&old, old_at, &new, new_at);
+        drift
+    }
+
+    /// Adds the differences between the two lists of lines, from these places on.
+    fn compare(&mut self, old: &[&str], old_start: usize, new: &[&str], new_start: usize) {
+        let shift = |lines: Range<usize>, by: usize| lines.start + by..lines.end + by;
+        for Difference { old, new } in diff::differences(&old[old_start..], &new[new_start..]) {
+            self.differences.push(Difference { old: shift(old, old_start), new: shift(new, new_start) });
+        }
+        if old_start < old.len() {
+            self.unobserved.push(old_start..old.len());
+        }
+    }
+
+    /// Returns the stretch around these old lines in which a diff may have paired them with a twin.
+    pub(super) fn doubtful_span(&self, lines: &Range<usize>) -> Option<Range<usize>> {
+        let mut overlapping =
+            self.unobserved.iter().filter(|gap| gap.start < lines.end && lines.start < gap.end);
+        let first = overlapping.next()?;
+        Some(first.start..overlapping.next_back().unwrap_or(first).end)
     }
 
     /// Returns whether these old lines are unchanged or, for an empty range, whether nothing was added or changed
@@ -98,6 +150,11 @@ impl<'a> Drift<'a> {
         if self.differences[before..through].iter().any(|difference| !difference.old.is_empty()) {
             return None;
         }
+        let span = self.doubtful_span(anchor);
+        let is_in_span = |difference: &&Difference| {
+            span.as_ref()
+                .is_some_and(|span| span.start <= difference.old.start && difference.old.end <= span.end)
+        };
         // Lines added above can look added inside, when they begin as the anchor does.
         [before, through].into_iter().find_map(|passed| {
             let last = self.differences[..passed].last();
@@ -109,13 +166,14 @@ impl<'a> Drift<'a> {
             let has_twin = |difference: &Difference| {
                 old.has_twin_in(&difference.old, new) || new.has_twin_in(&difference.new, old)
             };
-            (new.has_lines_of(old) && !self.differences.iter().any(has_twin)).then_some(start)
+            (new.has_lines_of(old) && !self.differences.iter().filter(is_in_span).any(has_twin))
+                .then_some(start)
         })
     }
 
     /// Returns how many lines were removed or added.
     pub fn size(&self) -> usize {
-        self.differences.iter().map(|difference| difference.old.len() + difference.new.len()).sum()
+        diff::size(&self.differences)
     }
 }
 

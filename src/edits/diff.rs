@@ -46,3 +46,8 @@ pub fn differences<T: Hash + Ord>(old: &[T], new: &[T]) -> Vec<Difference> {
     }
     found
 }
+
+/// Returns how many items were removed or added.
+pub fn size(differences: &[Difference]) -> usize {
+    differences.iter().map(|difference| difference.old.len() + difference.new.len()).sum()
+}

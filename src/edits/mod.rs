@@ -3,7 +3,9 @@
 mod anchor;
 mod diff;
 mod endings;
+mod line_ids;
 pub mod lines;
+mod marks;
 mod matcher;
 mod minimal;
 mod patch;
@@ -16,6 +18,8 @@ mod sections;
 mod twins;
 
 pub use anchor::Drift;
+pub use line_ids::{LineIds, TrackedText};
+pub use marks::{Mark, Marks};
 pub use matcher::{Refusal, Replacement, replace};
 pub use minimal::BufferRules;
 pub use patch::{Change, Patch};

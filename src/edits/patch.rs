@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{diff, lines};
 
 /// A range of bytes, and the text that replaces it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Change {
     pub range: Range<usize>,
     pub text: String,
@@ -24,30 +24,10 @@ pub(super) struct Hunk {
 }
 
 /// A text and the hunks that change it. The hunks are in order, and none overlap.
-#[derive(Clone, Debug, Deserialize, Serialize)]
-#[serde(from = "Sides", into = "Sides")]
+#[derive(Clone, Debug)]
 pub struct Patch {
     pub(super) base: Arc<str>,
     pub(super) hunks: Vec<Hunk>,
-}
-
-/// A patch as it is stored. Any two texts make a sound one, which is not so for any hunks.
-#[derive(Deserialize, Serialize)]
-struct Sides {
-    before: Arc<str>,
-    after: String,
-}
-
-impl From<Sides> for Patch {
-    fn from(sides: Sides) -> Self {
-        Self::between(sides.before, &sides.after)
-    }
-}
-
-impl From<Patch> for Sides {
-    fn from(patch: Patch) -> Self {
-        Self { after: patch.result(), before: patch.base }
-    }
 }
 
 impl Patch {
@@ -126,6 +106,12 @@ impl Patch {
 }
 
 impl Change {
+    /// Returns whether `apply_all` can apply these changes to `text`.
+    pub fn all_fit(text: &str, changes: &[Self]) -> bool {
+        changes.iter().all(|change| text.get(change.range.clone()).is_some())
+            && changes.windows(2).all(|pair| pair[0].range.end <= pair[1].range.start)
+    }
+
     /// Returns `text` after `changes`, which must be in order and must not overlap.
     pub fn apply_all(text: &str, changes: &[Self]) -> String {
         splice(text, 0..text.len(), changes)
@@ -143,7 +129,7 @@ fn splice(text: &str, region: Range<usize>, changes: &[Change]) -> String {
     result + &text[copied..region.end]
 }
 
-fn hunks_between(old: &str, new: &str) -> Vec<Hunk> {
+pub(super) fn hunks_between(old: &str, new: &str) -> Vec<Hunk> {
     let old = lines::split(old);
     let new = lines::split(new);
     let hunk = |difference: diff::Difference| Hunk {

@@ -159,7 +159,9 @@ fn reverting_restores_every_byte() {
         let middle = mutated(random, &base);
         let end = mutated(random, &middle);
         let first = Patch::between(base.as_str().into(), &middle);
-        let both = first.followed_by(&Patch::between(middle.as_str().into(), &end)).unwrap();
+        let no_ids = super::LineIds::default();
+        let both =
+            first.followed_by(&no_ids, &Patch::between(middle.as_str().into(), &end), &no_ids).unwrap();
         for (patch, current) in [(first, middle), (both, end)] {
             let reverted = patch.reverted_in(current.into());
             assert_eq!((reverted.patch.result(), reverted.conflicts), (base.clone(), Vec::new()));

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::patch::{Hunk, Patch, smallest_anchor};
-use super::{Drift, diff, lines};
+use super::{Drift, LineIds, TrackedText, diff, lines};
 
 pub struct Reverted {
     /// The patch that does the reverting, which applies to the present text.
@@ -16,57 +16,89 @@ pub struct Reverted {
 impl Patch {
     /// Reverts each hunk whose lines are as it left them, but for white space.
     pub fn reverted_in(&self, current: Arc<str>) -> Reverted {
-        let base = lines::split(&self.base);
-        let result = self.result();
-        let since_result = Drift::new(&result, &current);
-        let since_base = Drift::new(&self.base, &current);
-        let line_count = lines::split(&result).len();
-        let now = lines::split(&current);
+        self.reverted_with_ids(&LineIds::default(), &TrackedText::untracked(current))
+    }
 
+    /// Works like `reverted_in`, given the ids that the lines had once this patch was applied.
+    pub fn reverted_with_ids(&self, result_ids: &LineIds, current: &TrackedText) -> Reverted {
         let mut hunks: Vec<Hunk> = Vec::new();
         let mut conflicts = Vec::new();
-        let mut shift = 0;
-        for hunk in &self.hunks {
-            let start = hunk.lines.start.saturating_add_signed(shift);
-            let lines = start..start + lines::split(&hunk.text).len();
-            shift += lines.len().cast_signed() - hunk.lines.len().cast_signed();
+        if current.text == self.base {
+            return Reverted { patch: Self { base: current.text.clone(), hunks }, conflicts };
+        }
+        let result = self.result();
+        let since_result = Drift::with_ids(&result, result_ids, current);
+        let since_base = Drift::new(&self.base, &current.text);
+        let base = &since_base.old;
+        for (hunk, lines) in self.hunks.iter().zip(self.lines_in_result()) {
+            let moved = since_result.place_reversal(&lines, &base[hunk.lines.clone()].concat());
+            let is_seen_intact =
+                moved.is_some() && !lines.is_empty() && since_result.doubtful_span(&lines).is_none();
             // The editor's own undo may have been there first.
-            if current == self.base || (since_base.spares(&hunk.lines) && !since_result.spares(&lines)) {
+            if !is_seen_intact && since_base.spares(&hunk.lines) && !since_result.spares(&lines) {
                 continue;
-            }
-            // Removed lines can go back beside either of their neighbours.
-            let move_with = |anchor: Range<usize>| {
-                let text = base[hunk.lines.clone()].concat();
-                since_result.move_hunk(&Hunk { lines: lines.clone(), text, anchor })
-            };
-            let mut moved = move_with(smallest_anchor(&lines, line_count));
-            if moved.is_none() && lines.is_empty() && start < line_count {
-                moved = move_with(start..start + 1);
-            }
-            if moved.is_none() {
-                moved = since_result.move_past_formatting(&lines, &base[hunk.lines.clone()].concat());
             }
             let is_already_undone = |moved: &Hunk| {
                 let reach = lines.len() + hunk.lines.len() + 2;
                 (lines.is_empty() || hunk.lines.is_empty())
-                    && !since_result.spares(&(start.saturating_sub(reach)..lines.end + reach))
-                    && is_no_closer_to_original(&base, &hunk.lines, &now, moved, reach)
+                    && !since_result.spares(&(lines.start.saturating_sub(reach)..lines.end + reach))
+                    && is_no_closer_to_original(base, &hunk.lines, &since_result.new, moved, reach)
             };
             let moved = moved.filter(|moved| !is_already_undone(moved));
             match moved.filter(|moved| hunks.last().is_none_or(|last| last.lines.end <= moved.lines.start)) {
                 Some(moved) => hunks.push(moved),
-                None => conflicts.push(since_result.line_now(start)),
+                None => conflicts.push(since_result.line_now(lines.start)),
             }
         }
         conflicts.dedup();
-        Reverted { patch: Self { base: current, hunks }, conflicts }
+        Reverted { patch: Self { base: current.text.clone(), hunks }, conflicts }
     }
 
     /// Returns one patch for this and a later one, leaving out whatever else was typed between them. The result is
     /// `None` if that typing touched this patch's lines.
-    pub fn followed_by(&self, later: &Self) -> Option<Self> {
-        let before = self.reverted_in(later.base.clone());
+    pub fn followed_by(&self, result_ids: &LineIds, later: &Self, later_ids: &LineIds) -> Option<Self> {
+        let between = TrackedText { text: later.base.clone(), ids: later_ids.clone() };
+        let before = self.reverted_with_ids(result_ids, &between);
         before.conflicts.is_empty().then(|| Self::between(before.patch.result().into(), &later.result()))
+    }
+
+    /// Returns the patch that takes this one's result back to its base.
+    pub fn inverse(&self) -> Self {
+        let base = lines::split(&self.base);
+        let result = self.result();
+        let line_count = lines::starts(&result).len() - 1;
+        let hunks = self.hunks.iter().zip(self.lines_in_result()).map(|(hunk, lines)| Hunk {
+            anchor: smallest_anchor(&lines, line_count),
+            text: base[hunk.lines.clone()].concat(),
+            lines,
+        });
+        Self { hunks: hunks.collect(), base: result.into() }
+    }
+
+    /// Returns where the text of each hunk is once the patch is applied.
+    pub(super) fn lines_in_result(&self) -> impl Iterator<Item = Range<usize>> {
+        let mut shift = 0;
+        self.hunks.iter().map(move |hunk| {
+            let start = hunk.lines.start.saturating_add_signed(shift);
+            let count = lines::split(&hunk.text).len();
+            shift += count.cast_signed() - hunk.lines.len().cast_signed();
+            start..start + count
+        })
+    }
+}
+
+impl Drift<'_> {
+    /// Returns the hunk that puts `original` in place of these old lines, if they are still there but for white space.
+    pub(super) fn place_reversal(&self, lines: &Range<usize>, original: &str) -> Option<Hunk> {
+        let move_with = |anchor: Range<usize>| {
+            self.move_hunk(&Hunk { lines: lines.clone(), text: original.to_owned(), anchor })
+        };
+        let mut moved = move_with(smallest_anchor(lines, self.old.len()));
+        // Removed lines can go back beside either of their neighbours.
+        if moved.is_none() && lines.is_empty() && lines.start < self.old.len() {
+            moved = move_with(lines.start..lines.start + 1);
+        }
+        moved.or_else(|| self.move_past_formatting(lines, original))
     }
 }
 
@@ -86,10 +118,8 @@ fn is_no_closer_to_original(
     }
     let wanted = around(base, original, &base[original.clone()], reach);
     let place = &reversal.lines;
-    let distance = |middle: &[&str]| -> usize {
-        let differences = diff::differences(&wanted, &around(now, place, middle, reach));
-        differences.iter().map(|difference| difference.old.len() + difference.new.len()).sum()
-    };
+    let distance =
+        |middle: &[&str]| diff::size(&diff::differences(&wanted, &around(now, place, middle, reach)));
     distance(&lines::split(&reversal.text)) >= distance(&now[place.clone()])
 }
 
@@ -172,6 +202,22 @@ mod tests {
             let typed_above = patch.reverted_in(file(2, &[&read, &ours, &list]).into());
             assert_eq!(typed_above.patch.result(), file(2, &[&read, &before, &list]));
         }
+    }
+
+    #[test]
+    fn the_changes_that_were_seen_tell_twins_apart() {
+        let block = |last: &str| format!("if ok:\n    return {last}\n\n");
+        let result = block("False").repeat(3);
+        let patch = Patch::between([block("False"), block("True"), block("False")].concat().into(), &result);
+        let ids = LineIds::fresh();
+        let without_block = |at: usize| {
+            let mut current = TrackedText { text: block("False").repeat(2).into(), ids: ids.clone() };
+            current.ids.splice(3 * at..3 * at + 3, 0);
+            patch.reverted_with_ids(&ids, &current).patch.result()
+        };
+        assert_eq!(without_block(0), block("True") + &block("False"));
+        assert_eq!(without_block(1), block("False").repeat(2));
+        assert_eq!(without_block(2), block("False") + &block("True"));
     }
 
     #[test]

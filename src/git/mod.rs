@@ -1,21 +1,27 @@
 //! Every call of git is made here. A repository may be anyone's, and its configuration can name programs for git
 //! to run, so each call goes with settings that keep git from running them.
 
+mod blobs;
 mod command;
 mod config;
+mod head;
 mod hooks;
 mod index;
 mod overrides;
+mod private_store;
 mod query;
 mod repository;
 
 use std::time::Duration;
 
+pub use self::blobs::BlobReader;
 pub use self::command::Git;
 pub use self::config::{Program, Trigger, has_credentials};
+pub use self::head::{Head, activity_near};
 pub use self::hooks::files_run_by_git;
 pub use self::index::{MaskedIndex, mask_in_index};
 pub use self::overrides::safe_variables;
+pub use self::private_store::{Blob, LockedStore, PrivateStore, TreeChange};
 pub use self::repository::Repository;
 
 #[derive(Debug, thiserror::Error)]

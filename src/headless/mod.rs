@@ -2,6 +2,7 @@
 
 mod stream;
 mod terminal;
+mod undo;
 
 use std::collections::VecDeque;
 use std::io;
@@ -17,6 +18,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::stream::Format;
 use self::stream::{Control, Host, HostAction, Transcript};
 use self::terminal::Terminal;
+pub use self::undo::reverse;
 use crate::agent::{self, Connection, FrontEndKind};
 use crate::api::{Command, Conclusion, Event, Outcome, Prompt, Response, Usage};
 use crate::config::Sources;
@@ -278,6 +280,7 @@ impl Driver {
         match event {
             Event::RunStarted => self.is_busy = true,
             Event::Document { text, .. } => self.document = text,
+            Event::Changes { changes, .. } => self.document = changes.diff,
             Event::Concluded(conclusion) => self.conclude(conclusion).await?,
             Event::Response(id, result) => match (self.requests.open.remove(&id), result) {
                 (Some(Purpose::Control(control)), result) => {

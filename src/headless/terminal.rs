@@ -63,6 +63,10 @@ impl Terminal {
             Event::Notice(Level::Info, text) | Event::Retrying(text) => self.log_notice(DIM, text).await,
             Event::Notice(_, text) => self.log_notice(YELLOW, text).await,
             _ if self.has_host => {}
+            Event::RunChanged(line) => self.log_notice(DIM, line).await,
+            Event::Draft(prompt) => {
+                self.log_notice(DIM, &format!("The prompt was: {}", printable(prompt))).await
+            }
             Event::RunEnded(Outcome::Answered(answer)) => self.answer = Some(printable(answer.trim_end())),
             Event::RunStarted => {
                 if let Some(earlier) = self.answer.take() {

@@ -10,6 +10,7 @@ use super::state::files::ViewFiles;
 use super::state::view_state::Place;
 use super::uris;
 use crate::api::Level;
+use crate::edits::LineIds;
 use crate::sys::blocking;
 use crate::workspace::{self, Buffer, BufferKind, BufferView, KnownFile};
 
@@ -33,6 +34,7 @@ pub async fn open(session: &Session, document: TextDocumentItem) {
             language: document.language_id.into(),
             version: document.version,
             rope: document.text.into(),
+            line_ids: LineIds::fresh(),
         };
         let on_disk = KnownFile::read(&view);
         (view, on_disk)
@@ -84,10 +86,7 @@ pub fn note_skipped(session: &Session, cause: &str, uri: Option<&str>) {
 }
 
 pub fn save(session: &Session, uri: &Url) {
-    let saved = session.workspace.buffers.update(&uris::key_of(uri), |buffer| {
-        buffer.mark_saved();
-        buffer.view.path.clone()
-    });
+    let saved = session.workspace.note_saved(&uris::key_of(uri));
     if saved.is_some_and(|path| session.chat.is(&path)) {
         session.chat.note_saved();
         session.files.keep(session.chat.draft(&session.workspace).is_some());

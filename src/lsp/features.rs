@@ -28,6 +28,8 @@ pub struct Features {
     /// Whether the editor draws approvals, answers and messages from `emend/event`, so that the standard messages
     /// would show them twice.
     pub has_own_ui: bool,
+    /// Whether the editor shows several files side by side, from a `comparison` event.
+    pub compares: bool,
     /// Whether the editor can be told to fetch code lenses again.
     pub lenses: bool,
     /// Whether the editor takes `RenameFile` and `DeleteFile`.
@@ -66,6 +68,7 @@ impl Features {
             takes_queries: has("query"),
             takes_events: has("events"),
             has_own_ui: has("events") && has("ui"),
+            compares: has("events") && has("compare"),
             lenses: lenses.and_then(|lenses| lenses.refresh_support).unwrap_or(false),
         }
     }

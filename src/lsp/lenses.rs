@@ -1,20 +1,31 @@
-//! Code lenses offer a pending approval's answers, above its edit and above each of its hunks.
+//! Code lenses offer a pending approval's answers, above its edit and above each of its hunks, and the review of
+//! each marked change.
 
 use std::path::Path;
 
 use tower_lsp::lsp_types::{CodeLens, Command, Position, Range};
 
-use super::names;
+use super::session::Session;
 use super::state::view_state::{Place, ViewState};
+use super::{marks, names};
 use crate::api::Verdict;
 
-pub fn list(view_state: &ViewState, key: &Path) -> Vec<CodeLens> {
+pub fn list(session: &Session, key: &Path) -> Vec<CodeLens> {
+    let mut lenses = for_approvals(&session.view_state.borrow(), key);
+    lenses.extend(marks::lenses(session, key).into_iter().map(|(line, command)| lens(line, command)));
+    lenses
+}
+
+fn lens(line: usize, command: Command) -> CodeLens {
+    let at = Position::new(line as u32, 0);
+    CodeLens { range: Range::new(at, at), command: Some(command), data: None }
+}
+
+fn for_approvals(view_state: &ViewState, key: &Path) -> Vec<CodeLens> {
     let mut lenses = Vec::new();
     let mut add = |place: &Place, title: String, (command, arguments): (&str, _)| {
         if place.key == key {
-            let at = Position::new(place.line as u32, 0);
-            let command = Some(Command::new(title, command.to_owned(), Some(arguments)));
-            lenses.push(CodeLens { range: Range::new(at, at), command, data: None });
+            lenses.push(lens(place.line, Command::new(title, command.to_owned(), Some(arguments))));
         }
     };
     for pending in &view_state.approvals {

@@ -9,6 +9,7 @@ mod documents;
 mod editor;
 mod features;
 mod lenses;
+mod marks;
 mod names;
 mod peer;
 mod positions;

@@ -17,27 +17,39 @@ pub const REVIEW: &str = "emend.review";
 pub const CHAT: &str = "emend.chat";
 pub const SEND: &str = "emend.send";
 pub const DISMISS: &str = "emend.dismiss";
+pub const NEXT_CHANGE: &str = "emend.nextChange";
+pub const PREVIOUS_CHANGE: &str = "emend.previousChange";
 
 // These are the built-in commands that code actions offer.
 pub const AGENTS: &str = "emend.agents";
 pub const ARENA: &str = "emend.arena";
 pub const CANCEL: &str = "emend.cancel";
+pub const COMMENT: &str = "emend.comment";
 pub const CONVERSATIONS: &str = "emend.conversations";
 pub const DELETE: &str = "emend.delete";
 pub const DIFF: &str = "emend.diff";
 pub const EXPORT: &str = "emend.export";
+pub const KEEP: &str = "emend.keep";
 pub const NEW: &str = "emend.new";
+pub const REDO: &str = "emend.redo";
 pub const RESUME: &str = "emend.resume";
+pub const REVERT: &str = "emend.revert";
+pub const REWIND: &str = "emend.rewind";
+pub const SEND_COMMENTS: &str = "emend.sendComments";
 pub const STOP: &str = "emend.stop";
 pub const UNDO: &str = "emend.undo";
 
 pub fn all_commands() -> Vec<String> {
-    let own = [PROMPT, APPROVE, REJECT, REVIEW, CHAT, SEND, DISMISS].map(str::to_owned);
+    let own = [PROMPT, APPROVE, REJECT, REVIEW, CHAT, SEND, DISMISS, NEXT_CHANGE, PREVIOUS_CHANGE]
+        .map(str::to_owned);
     own.into_iter().chain(BUILT_IN.iter().map(|command| format!("{PREFIX}{}", command.name))).collect()
 }
 
 /// The argument after an approval's id that makes the approval a standing one.
 pub const ALWAYS: &str = "always";
+
+/// The argument after an approval's id that allows the run's other edits too.
+pub const EDITS: &str = "edits";
 
 /// The arguments after an approval's id that say which text a command is to see.
 pub const UNSAVED: &str = "unsaved";
@@ -55,6 +67,7 @@ pub fn for_verdict(id: ApprovalId, verdict: &Verdict) -> (&'static str, Vec<Valu
     let (command, rest) = match *verdict {
         Verdict::Allow | Verdict::Amend(_) => (APPROVE, Vec::new()),
         Verdict::AllowAlways => (APPROVE, vec![json!(ALWAYS)]),
+        Verdict::AllowEdits => (APPROVE, vec![json!(EDITS)]),
         Verdict::Run { on_unsaved_text } => {
             (APPROVE, vec![json!(if on_unsaved_text { UNSAVED } else { SAVED })])
         }

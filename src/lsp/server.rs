@@ -11,7 +11,7 @@ use super::peer::Peer;
 use super::session::Session;
 use super::state::view_state::Place;
 use super::view::progress;
-use super::{actions, commands, completion, documents, lenses, names, startup, uris};
+use super::{actions, commands, completion, documents, lenses, marks, names, startup, uris};
 use crate::api;
 use crate::store::Listed;
 use crate::sys::blocking;
@@ -92,7 +92,7 @@ impl LanguageServer for Server {
                 ..Default::default()
             }),
             experimental: Some(
-                json!({ "emend": ["save", "query", "events", "ui", "preview", "conversations", "complete"] }),
+                json!({ "emend": ["save", "query", "events", "ui", "preview", "conversations", "complete", "compare"] }),
             ),
             workspace: Some(WorkspaceServerCapabilities {
                 workspace_folders: Some(folders),
@@ -150,13 +150,15 @@ impl LanguageServer for Server {
     }
 
     async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {
-        Ok(Some(lenses::list(&self.session().view_state.borrow(), &uris::key_of(&params.text_document.uri))))
+        Ok(Some(lenses::list(self.session(), &uris::key_of(&params.text_document.uri))))
     }
 
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
         let at = params.text_document_position_params;
         let place = Place { key: uris::key_of(&at.text_document.uri), line: at.position.line as usize };
         let markdown = self.session().view_state.borrow().markdown_at(&place);
+        let markdown = markdown.into_iter().chain(marks::markdown_at(self.session(), &place));
+        let markdown = markdown.reduce(|all, next| format!("{all}\n\n{next}"));
         Ok(markdown.map(|value| Hover {
             contents: HoverContents::Markup(MarkupContent { kind: MarkupKind::Markdown, value }),
             range: None,

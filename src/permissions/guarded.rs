@@ -30,6 +30,7 @@ impl Gate {
         protected.extend(self.denied("write_file", Use::Write)?);
 
         let mut hidden = policy.sensitive.credentials.clone();
+        hidden.retain(|path| path.exists());
         hidden.extend(self.denied("read_file", Use::Read)?);
         let secrets =
             self.find_places(&FolderWalk::without_dependencies(), &hidden, |path| secret_in(&policy, path));

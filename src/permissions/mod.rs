@@ -37,6 +37,7 @@ pub use grants::{Grants, load_settings};
 pub use hardening::Hardened;
 pub use mirror::Mirror;
 pub use screen::Screen;
+pub use sensitive::has_secret_name;
 pub use shell::{SHELLS, is_read_only};
 
 /// More rules than this cannot be shown in one line, and the user must see every rule that is stored.
@@ -66,6 +67,8 @@ pub struct Concern {
     pub needs_person: bool,
     /// Whether the call needs approval only for what it is, and no rule or sensitive file has a part in that.
     pub is_routine: bool,
+    /// Whether the call changes a file, and `auto-edit` would allow it.
+    pub is_plain_edit: bool,
 }
 
 /// Each conversation has a gate, with a mode of its own. A subagent's is made from its parent's, and is never wider.
@@ -318,8 +321,10 @@ impl Gate {
             }
         }
         let rules = if is_insisted || found.has_no_rule || !fits { Vec::new() } else { found.rules };
-        let concern =
-            Concern { reasons, rules, needs_person, is_routine: !is_insisted && found.sensitive.is_empty() };
+        let is_routine = !is_insisted && found.sensitive.is_empty();
+        let is_edit = found.edits && matches!(action.effect, Effect::Edit { .. } | Effect::Move { .. });
+        let is_plain_edit = is_routine && is_edit && found.unsettled.is_empty();
+        let concern = Concern { reasons, rules, needs_person, is_routine, is_plain_edit };
         match (mode, found.destructive) {
             _ if is_insisted => Decision::Ask(concern),
             (Mode::Yolo, _) => Decision::Allow,

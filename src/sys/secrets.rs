@@ -46,6 +46,10 @@ impl Secrets {
         self.0.lock().iter().any(|secret| text.contains(secret))
     }
 
+    pub fn are_in_bytes(&self, content: &[u8]) -> bool {
+        self.0.lock().iter().any(|secret| memchr::memmem::find(content, secret.as_bytes()).is_some())
+    }
+
     /// Returns whether the JSON text contains a key, which may have escapes there.
     pub fn are_in_json(&self, json: &str) -> bool {
         let is_in =

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use super::review::Review;
 use super::{Invocation, ToolContext, ToolError, ToolOutput, fit_lines};
 use crate::api::{Action, Effect, Location};
-use crate::edits::{self, Patch};
+use crate::edits::{self, LineIds, Patch};
 use crate::sys::blocking;
 use crate::workspace::{ApplyError, FileError, Landing};
 
@@ -134,10 +134,12 @@ impl Invocation for FileChange {
 
     async fn withdrawn(&mut self, context: &ToolContext) -> ToolError {
         let mut changes = context.workspace.buffers.watch();
+        let mut line_ids = LineIds::default();
         loop {
-            if let Ok(text) = context.workspace.read(&self.path).await {
+            if let Ok(current) = context.workspace.read_tracked(&self.path).await {
                 let patch = self.patch.clone();
-                match blocking::run(move || patch.moved_onto(text)).await {
+                let earlier_ids = std::mem::replace(&mut line_ids, current.ids.clone());
+                match blocking::run(move || patch.moved_with_ids(&earlier_ids, &current)).await {
                     Some(moved) => self.patch = moved,
                     None => return self.conflict(context).await,
                 }
@@ -165,8 +167,10 @@ impl Invocation for FileChange {
         let workspace = &context.workspace;
         let patch = self.patch.clone();
         let applied = match self.kind {
-            Kind::Creation => workspace.create_file(&self.path, patch, &context.journal).await,
-            _ => workspace.edit_file(&self.path, patch, &context.journal).await,
+            Kind::Creation => {
+                workspace.create_file(&self.path, patch, &context.journal, context.is_approved).await
+            }
+            _ => workspace.edit_file(&self.path, patch, &context.journal, context.is_approved).await,
         };
         let applied = match applied {
             Ok(applied) => applied,

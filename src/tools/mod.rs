@@ -127,6 +127,8 @@ pub struct ToolContext {
     pub journal: Arc<Journal>,
     /// Where the journal is stored, if it is.
     pub undo_folder: Option<PathBuf>,
+    /// Whether a person has seen and allowed the call, so that its changes need no review.
+    pub is_approved: bool,
     pub toolbox: Arc<Toolbox>,
     pub knowledge: Arc<Knowledge>,
     pub hub: Arc<Hub>,
@@ -163,6 +165,10 @@ pub struct ToolOutput {
 pub struct ToolError(pub String);
 
 impl ToolContext {
+    pub fn approved(&self) -> Self {
+        Self { is_approved: true, ..self.clone() }
+    }
+
     async fn familiarity_with(&self, path: &Path, text: Arc<str>) -> Familiarity {
         let seen = self.seen.clone();
         let path = path.to_owned();

@@ -172,12 +172,18 @@ impl Invocation for MoveOrDelete {
         let name = workspace.name(path);
         let (landing, text) = match &self.destination {
             Some(to) => (
-                workspace.move_file(path, to, &context.journal).await,
+                workspace.move_file(path, to, &context.journal, context.is_approved).await,
                 format!("Moved {name} to {}.", workspace.name(to)),
             ),
             None => {
                 let folder = context.undo_folder.clone();
-                let deleted = workspace.delete_file(path, &context.journal, folder, context.secrets.clone());
+                let deleted = workspace.delete_file(
+                    path,
+                    &context.journal,
+                    folder,
+                    context.secrets.clone(),
+                    context.is_approved,
+                );
                 (deleted.await, format!("Deleted {name}."))
             }
         };

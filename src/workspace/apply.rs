@@ -4,12 +4,13 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use ropey::Rope;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::buffers::Expectation;
 use super::disk::{self, TextFile};
 use super::{BufferKind, BufferView, EditAnswer, Editor, FileError, Workspace};
-use crate::edits::{Change, Patch};
+use crate::edits::{Change, LineIds, Patch};
 use crate::sys::blocking;
 
 /// How long the editor has to show an edit.
@@ -28,10 +29,27 @@ pub enum Landing {
     DiskBehindEditor,
 }
 
+#[derive(Clone)]
 pub struct Applied {
     /// The patch as it was applied, based on the text as it was just then.
     pub patch: Patch,
     pub landing: Landing,
+    /// The ids of the buffer's lines before the patch, and after it.
+    pub(super) base_ids: LineIds,
+    pub(super) result_ids: LineIds,
+}
+
+impl Applied {
+    pub(super) fn untracked(patch: Patch, landing: Landing) -> Self {
+        Self { patch, landing, base_ids: LineIds::default(), result_ids: LineIds::default() }
+    }
+}
+
+/// An edit that has been sent to the editor.
+struct Sent {
+    expectation: Arc<Expectation>,
+    patch: Patch,
+    base_ids: LineIds,
 }
 
 /// Each message completes a sentence that starts with the file's name.
@@ -39,6 +57,8 @@ pub struct Applied {
 pub enum ApplyError {
     #[error("was not edited: those lines have changed")]
     Conflict,
+    #[error("{0}")]
+    Irreversible(&'static str),
     #[error("was not changed: the editor refused ({0})")]
     Refused(String),
     #[error("was not edited: the user kept typing in it. Try again")]
@@ -72,7 +92,7 @@ impl Workspace {
             return match self.remote_for(path) {
                 Some(remote) if remote.files.can_write() => self.apply_remotely(remote, path, patch).await,
                 Some(_) if self.unsaved_at(path).await.is_some() => Err(ApplyError::UnsavedAndUnwritable),
-                _ => apply_on_disk(path, patch, Landing::Disk).await,
+                _ => self.apply_on_disk(path, patch, Landing::Disk).await,
             };
         };
         if self.buffers.at(path).is_none() {
@@ -85,8 +105,28 @@ impl Workspace {
         match self.buffers.at(path) {
             Some(buffer) if buffer.kind == BufferKind::Nameless => Err(ApplyError::Nameless),
             Some(buffer) => self.apply_in_buffer(&buffer.key, patch).await,
-            None => apply_on_disk(path, patch, Landing::DiskBehindEditor).await,
+            None => self.apply_on_disk(path, patch, Landing::DiskBehindEditor).await,
         }
+    }
+
+    pub(super) async fn apply_on_disk(
+        &self,
+        path: &Path,
+        patch: Patch,
+        landing: Landing,
+    ) -> Result<Applied, ApplyError> {
+        let path = path.to_owned();
+        let writes = self.writes.clone();
+        blocking::run(move || {
+            let _lock = disk::lock_folder_of(&path)?;
+            let file = disk::read(&path)?;
+            let patch = patch.moved_onto(file.text.clone()).ok_or(ApplyError::Conflict)?;
+            let file = TextFile { text: patch.result().into(), ..file };
+            disk::replace(&path, &file)?;
+            writes.note(&path, || Some(Rope::from_str(&file.text)));
+            Ok(Applied::untracked(patch, landing))
+        })
+        .await
     }
 
     /// Applies `patch` to a buffer that is open.
@@ -95,11 +135,12 @@ impl Workspace {
     /// carries the new version. If the last attempt is merely late, that version is stale too.
     pub async fn apply_in_buffer(&self, key: &Path, mut patch: Patch) -> Result<Applied, ApplyError> {
         let editor = self.editor.as_deref().ok_or(ApplyError::Closed)?;
-        let mut sent: Vec<(Arc<Expectation>, Patch)> = Vec::new();
+        let mut sent: Vec<Sent> = Vec::new();
+        let mut base_ids = LineIds::default();
         for _ in 0..MAX_ATTEMPTS {
             let deadline = Instant::now() + DEADLINE;
             let buffer = self.guarded_buffer(editor, key, deadline).await?;
-            let planned = plan(editor, &buffer, patch).await;
+            let planned = plan(editor, &buffer, patch, base_ids).await;
             if let Some(applied) = find_applied(&sent) {
                 return Ok(applied);
             }
@@ -107,18 +148,24 @@ impl Workspace {
                 return Err(if sent.is_empty() { ApplyError::Conflict } else { ApplyError::Unconfirmed });
             };
             patch = moved;
+            base_ids = buffer.line_ids.clone();
             if changes.is_empty() {
-                return Ok(Applied { patch, landing: Landing::Buffer });
+                return Ok(Applied {
+                    patch,
+                    landing: Landing::Buffer,
+                    result_ids: base_ids.clone(),
+                    base_ids,
+                });
             }
             let is_stale = || self.buffers.get(key).is_none_or(|now| now.version != buffer.version);
             if is_stale() {
                 continue;
             }
             if let Some(expectation) = self.buffers.with(key, |buffer| buffer.expect(result)) {
-                sent.push((expectation, patch.clone()));
+                sent.push(Sent { expectation, patch: patch.clone(), base_ids: base_ids.clone() });
             }
 
-            let is_shown = || sent.iter().any(|(expectation, _)| expectation.is_met());
+            let is_shown = || sent.iter().any(|sent| sent.expectation.met_with().is_some());
             let answer = tokio::select! {
                 answer = timeout_at(deadline, editor.edit(&buffer, &changes)) => answer.ok(),
                 () = self.buffers.until(is_shown) => None,
@@ -181,11 +228,11 @@ struct Plan {
     result: String,
 }
 
-async fn plan(editor: &dyn Editor, buffer: &BufferView, patch: Patch) -> Option<Plan> {
+async fn plan(editor: &dyn Editor, buffer: &BufferView, patch: Patch, base_ids: LineIds) -> Option<Plan> {
     let rules = editor.rules();
     let buffer = buffer.clone();
     blocking::run(move || {
-        let moved = patch.moved_onto(buffer.text())?;
+        let moved = patch.moved_with_ids(&base_ids, &buffer.tracked_text())?;
         let mut changes = moved.minimal_changes(rules);
         let result = Change::apply_all(moved.base(), &changes);
         for Change { range, .. } in &mut changes {
@@ -196,19 +243,13 @@ async fn plan(editor: &dyn Editor, buffer: &BufferView, patch: Patch) -> Option<
     .await
 }
 
-fn find_applied(sent: &[(Arc<Expectation>, Patch)]) -> Option<Applied> {
-    let (_, patch) = sent.iter().find(|(expectation, _)| expectation.is_met())?;
-    Some(Applied { patch: patch.clone(), landing: Landing::Buffer })
-}
-
-async fn apply_on_disk(path: &Path, patch: Patch, landing: Landing) -> Result<Applied, ApplyError> {
-    let path = path.to_owned();
-    blocking::run(move || {
-        let _lock = disk::lock_folder_of(&path)?;
-        let file = disk::read(&path)?;
-        let patch = patch.moved_onto(file.text.clone()).ok_or(ApplyError::Conflict)?;
-        disk::replace(&path, &TextFile { text: patch.result().into(), ..file })?;
-        Ok(Applied { patch, landing })
+fn find_applied(sent: &[Sent]) -> Option<Applied> {
+    sent.iter().find_map(|sent| {
+        Some(Applied {
+            result_ids: sent.expectation.met_with()?.clone(),
+            base_ids: sent.base_ids.clone(),
+            patch: sent.patch.clone(),
+            landing: Landing::Buffer,
+        })
     })
-    .await
 }

@@ -14,11 +14,23 @@ use crate::sys::blocking;
 #[derive(Clone)]
 pub struct KnownFile {
     pub(super) text: Rope,
-    /// The time of the last write and the length, if the file existed.
-    stamp: Option<(SystemTime, u64)>,
+    stamp: Option<Stamp>,
+}
+
+/// The time of a file's last write, and its length.
+pub(super) type Stamp = (SystemTime, u64);
+
+/// A change on disk that the buffer has not been seen to take up.
+struct UnseenChange {
+    known: String,
+    on_disk: String,
 }
 
 impl KnownFile {
+    pub(super) fn empty() -> Self {
+        Self { text: Rope::new(), stamp: None }
+    }
+
     /// Reads the buffer's file, and blocks. Where that has the buffer's text, the two share their memory.
     pub fn read(view: &BufferView) -> Option<Self> {
         if view.kind != BufferKind::Document || !view.path.is_absolute() {
@@ -39,21 +51,20 @@ impl Workspace {
     pub(super) async fn must_not_be_behind_disk(&self, path: &Path) -> Result<(), FileError> {
         let Some(view) = self.buffers.at(path) else { return Ok(()) };
         let buffers = self.buffers.clone();
-        let is_behind = blocking::run(move || {
-            let Some([known, on_disk]) = buffers.unseen_change(&view) else { return false };
-            // A reload that typing has hidden leaves the buffer closer to the disk's new text.
-            let text = view.text();
-            Drift::new(&known, &text).size() < Drift::new(&on_disk, &text).size()
-        });
+        let is_behind = blocking::run(move || buffers.outdated_text(&view).is_some());
         if is_behind.await { Err(FileError::BehindDisk) } else { Ok(()) }
     }
 
     /// Editors report a reload as they report typing, so after each change a worker looks at the file.
     pub fn look_for_reload(&self, key: &Path) {
-        let was_looking = self.buffers.with(key, |buffer| {
-            buffer.known_file.is_none() || std::mem::replace(&mut buffer.is_looking_for_reload, true)
+        let must_look = self.buffers.with(key, |buffer| {
+            if buffer.known_file.is_none() || buffer.is_looking_for_reload {
+                return false;
+            }
+            buffer.is_looking_for_reload = true;
+            true
         });
-        if was_looking != Some(false) {
+        if must_look != Some(true) {
             return;
         }
         let buffers = self.buffers.clone();
@@ -74,27 +85,41 @@ impl Workspace {
 }
 
 impl Buffers {
-    /// Returns the file's known text and its present one, if the buffer has not been seen to take up that change.
-    /// Otherwise it notes the file as known. It blocks.
-    fn unseen_change(&self, view: &BufferView) -> Option<[String; 2]> {
-        let known = self.with(&view.key, |buffer| buffer.known_file.clone())??;
-        if Some(stamp_of(&view.path)?) == known.stamp {
+    /// Returns the text of the file that the buffer goes back to, if the disk has moved on from that. It blocks.
+    pub(super) fn outdated_text(&self, view: &BufferView) -> Option<String> {
+        let UnseenChange { known, on_disk } = self.unseen_change(view)?;
+        // A reload that typing has hidden leaves the buffer closer to the disk's new text.
+        let text = view.text();
+        (Drift::new(&known, &text).size() < Drift::new(&on_disk, &text).size()).then_some(known)
+    }
+
+    /// If the buffer has taken up what is on disk, this notes the file as known. It blocks.
+    fn unseen_change(&self, view: &BufferView) -> Option<UnseenChange> {
+        let (known, unseen) =
+            self.with(&view.key, |buffer| (buffer.known_file.clone(), buffer.unseen_file.clone()))?;
+        let known = known?;
+        let stamp = Some(stamp_of(&view.path)?);
+        if stamp == known.stamp {
             return None;
         }
-        let present = KnownFile::read(view)?;
+        let present = unseen.filter(|file| file.stamp == stamp).or_else(|| KnownFile::read(view))?;
         let on_disk = lines::without_bom(&present.text.to_string()).to_owned();
         let known = lines::without_bom(&known.text.to_string()).to_owned();
-        if lines::same_but_for_endings(&on_disk, &known)
-            || lines::same_but_for_endings(&on_disk, &view.text())
-        {
-            self.with(&view.key, |buffer| buffer.known_file = Some(present));
-            return None;
-        }
-        Some([known, on_disk])
+        let is_taken_up = lines::same_but_for_endings(&on_disk, &known)
+            || lines::same_but_for_endings(&on_disk, &view.text());
+        self.with(&view.key, |buffer| {
+            if is_taken_up {
+                buffer.known_file = Some(present);
+                buffer.unseen_file = None;
+            } else {
+                buffer.unseen_file = Some(present);
+            }
+        });
+        (!is_taken_up).then_some(UnseenChange { known, on_disk })
     }
 }
 
-fn stamp_of(path: &Path) -> Option<(SystemTime, u64)> {
+pub(super) fn stamp_of(path: &Path) -> Option<Stamp> {
     let metadata = path.metadata().ok()?;
     Some((metadata.modified().ok()?, metadata.len()))
 }

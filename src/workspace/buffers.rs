@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Weak};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
 use ropey::Rope;
@@ -12,6 +12,7 @@ use tokio::sync::watch;
 
 use super::KnownFile;
 use crate::edits::lines::{self, BOM};
+use crate::edits::{LineIds, TrackedText};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum BufferKind {
@@ -37,12 +38,15 @@ pub struct BufferView {
     pub kind: BufferKind,
     pub version: i32,
     pub rope: Rope,
+    pub line_ids: LineIds,
 }
 
 pub struct Buffer {
     pub view: BufferView,
     pub(super) just_saved: bool,
     pub(super) known_file: Option<KnownFile>,
+    /// The file as it was last read, while that is newer than the buffer.
+    pub(super) unseen_file: Option<KnownFile>,
     pub(super) is_looking_for_reload: bool,
     /// Whether the agent has changed it since it last agreed with the disk.
     pub(super) holds_agent_edits: bool,
@@ -57,7 +61,8 @@ pub struct Buffer {
 /// A text that the buffer will hold, if only for a moment, if an edit is applied.
 pub(super) struct Expectation {
     text: String,
-    met: AtomicBool,
+    /// The ids of the buffer's lines at the moment when it held that text.
+    met: OnceLock<LineIds>,
 }
 
 #[derive(Default)]
@@ -73,14 +78,18 @@ impl BufferView {
         String::from(self.rope.byte_slice(self.bom_length()..)).into()
     }
 
+    pub fn tracked_text(&self) -> TrackedText {
+        TrackedText { text: self.text(), ids: self.line_ids.clone() }
+    }
+
     pub(super) fn bom_length(&self) -> usize {
         if self.rope.get_char(0).is_some_and(|first| BOM.starts_with(first)) { BOM.len() } else { 0 }
     }
 }
 
 impl Expectation {
-    pub fn is_met(&self) -> bool {
-        self.met.load(Ordering::Relaxed)
+    pub fn met_with(&self) -> Option<&LineIds> {
+        self.met.get()
     }
 
     /// The final newline does not count: Neovim adds one to the mirror when it sees fit.
@@ -97,6 +106,15 @@ impl Expectation {
 impl Buffer {
     /// Replaces a range of characters. Returns whether that completed an edit of the agent's.
     pub fn splice(&mut self, characters: Range<usize>, text: &str) -> bool {
+        let rope = &self.view.rope;
+        let first = rope.char_to_line(characters.start);
+        let last = rope.char_to_line(characters.end);
+        // A change that ends where a line starts, and leaves it starting a line, does not touch that line.
+        let ends_with_break =
+            text.ends_with('\n') || (text.is_empty() && rope.line_to_char(first) == characters.start);
+        let touched = usize::from(!(ends_with_break && rope.line_to_char(last) == characters.end));
+        self.view.line_ids.splice(first..last + touched, text.matches('\n').count() + touched);
+
         self.view.rope.remove(characters.clone());
         self.view.rope.insert(characters.start, text);
         self.just_saved = false;
@@ -105,7 +123,9 @@ impl Buffer {
         self.expectations.retain(|expectation| {
             let Some(expectation) = expectation.upgrade() else { return false };
             let met = expectation.matches(&self.view);
-            expectation.met.store(met, Ordering::Relaxed);
+            if met {
+                expectation.met.get_or_init(|| self.view.line_ids.clone());
+            }
             completed |= met;
             !met
         });
@@ -133,7 +153,7 @@ impl Buffer {
         }
     }
 
-    pub fn mark_saved(&mut self) {
+    pub(super) fn mark_saved(&mut self) {
         self.just_saved = true;
         if let Some(file) = &mut self.known_file {
             file.text = self.view.rope.clone();
@@ -144,7 +164,7 @@ impl Buffer {
     }
 
     pub(super) fn expect(&mut self, text: String) -> Arc<Expectation> {
-        let expectation = Arc::new(Expectation { text, met: AtomicBool::new(false) });
+        let expectation = Arc::new(Expectation { text, met: OnceLock::new() });
         self.expectations.push(Arc::downgrade(&expectation));
         self.holds_agent_edits = true;
         expectation
@@ -157,6 +177,7 @@ impl Buffers {
             view,
             just_saved: false,
             known_file,
+            unseen_file: None,
             is_looking_for_reload: false,
             holds_agent_edits: false,
             has_saved_agent_edits: false,

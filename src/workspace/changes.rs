@@ -2,22 +2,30 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
+
+use ropey::Rope;
 
 use super::apply::Applied;
 use super::journal::{Journal, Step};
-use super::{ApplyError, FileError, Landing, Workspace, disk};
-use crate::edits::Patch;
+use super::review::Cause;
+use super::{ApplyError, BufferView, FileError, KnownFile, Landing, Workspace, disk};
+use crate::edits::{LineIds, Patch};
 use crate::sys::{Secrets, blocking};
 
 impl Workspace {
+    /// An edit that the user has not approved is marked for review.
     pub async fn edit_file(
         &self,
         path: &Path,
         patch: Patch,
         journal: &Journal,
+        is_approved: bool,
     ) -> Result<Applied, ApplyError> {
         let _lock = self.locks.take(path).await;
-        self.edit_locked(path, patch, journal).await
+        let applied = self.edit_locked(path, patch, journal).await?;
+        self.mark_edit(path, &applied, Cause::Agent { journal, is_approved }).await;
+        Ok(applied)
     }
 
     async fn edit_locked(&self, path: &Path, patch: Patch, journal: &Journal) -> Result<Applied, ApplyError> {
@@ -25,9 +33,10 @@ impl Workspace {
         self.must_not_be_behind_disk(path).await?;
         let applied = self.apply(path, patch.clone()).await;
         match &applied {
-            Ok(applied) => journal.record_edit(path, applied.patch.clone()).await,
+            Ok(applied) => journal.record_edit(path, applied).await,
             // The edit may still appear, and undoing an edit that never did changes nothing.
             Err(ApplyError::Unconfirmed) => {
+                let patch = journal.delta_for(path, patch, LineIds::default()).await;
                 journal.record(Step::Edited { path: path.to_owned(), patch });
             }
             Err(_) => {}
@@ -42,42 +51,72 @@ impl Workspace {
         path: &Path,
         patch: Patch,
         journal: &Journal,
+        is_approved: bool,
     ) -> Result<Applied, ApplyError> {
         let _lock = self.locks.take(path).await;
+        let cause = Cause::Agent { journal, is_approved };
         let takes_edits =
             self.editor.is_some() || self.remote_for(path).is_some_and(|remote| remote.files.can_write());
         let is_direct = !takes_edits || patch.is_empty();
         let target = path.to_owned();
         let content = if is_direct { patch.result() } else { String::new() };
+        let writes = self.writes.clone();
         let made = blocking::run(move || -> Result<_, FileError> {
             let folders = disk::make_folders_for(&target)?;
-            Ok(disk::create(&target, content.as_bytes())?.then_some(folders))
+            if !disk::create(&target, content.as_bytes())? {
+                return Ok(None);
+            }
+            writes.note(&target, || Some(Rope::from_str(&content)));
+            Ok(Some(folders))
         });
-        let Some(folders) = made.await? else { return self.edit_locked(path, patch, journal).await };
+        let Some(folders) = made.await? else {
+            let applied = self.edit_locked(path, patch, journal).await?;
+            self.mark_edit(path, &applied, cause).await;
+            return Ok(applied);
+        };
 
         let recorded = if is_direct { patch.clone() } else { Patch::between("".into(), "") };
+        let recorded = journal.delta_for(path, recorded, LineIds::default()).await;
         journal.record(Step::Created { path: path.to_owned(), patch: recorded, folders });
         if let Some(left_behind) = self.buffers.adopt(path) {
-            self.apply_in_buffer(&left_behind.key, Patch::between(left_behind.text(), "")).await?;
+            self.reuse_buffer(&left_behind).await?;
         }
         if is_direct {
-            return Ok(Applied { patch, landing: Landing::Disk });
+            return Ok(Applied::untracked(patch, Landing::Disk));
         }
         let filled = self.edit_locked(path, patch, journal).await;
-        // A remote editor has no undo of ours that would take the empty file away.
-        if filled.is_err()
-            && self.remote.is_some()
-            && tokio::fs::metadata(path).await.is_ok_and(|file| file.len() == 0)
-        {
+        if let Ok(applied) = &filled {
+            self.mark_creation(path, applied, cause).await;
+        } else if self.remote.is_some() && tokio::fs::metadata(path).await.is_ok_and(|file| file.len() == 0) {
+            // A remote editor has no undo of ours that would take the empty file away.
             let _ = tokio::fs::remove_file(path).await;
         }
         filled
     }
 
-    pub async fn move_file(&self, from: &Path, to: &Path, journal: &Journal) -> Result<Landing, ApplyError> {
+    /// Empties the buffer that the editor has kept of an earlier file, whose name a new and empty file has taken.
+    async fn reuse_buffer(&self, buffer: &BufferView) -> Result<(), ApplyError> {
+        let path = buffer.path.clone();
+        // Helix refuses to save over a file that is newer than its buffer.
+        let backdate =
+            move || std::fs::File::options().write(true).open(path)?.set_modified(SystemTime::UNIX_EPOCH);
+        blocking::run(backdate).await.map_err(FileError::from)?;
+        self.buffers
+            .with(&buffer.key, |open| open.known_file = open.known_file.as_ref().map(|_| KnownFile::empty()));
+        self.apply_in_buffer(&buffer.key, Patch::between(buffer.text(), "")).await.map(drop)
+    }
+
+    pub async fn move_file(
+        &self,
+        from: &Path,
+        to: &Path,
+        journal: &Journal,
+        is_approved: bool,
+    ) -> Result<Landing, ApplyError> {
         let _locks = self.locks.take_all([from, to]).await;
         let (landing, folders) = self.relocate(from, to).await?;
         journal.record(Step::Moved { from: from.to_owned(), to: to.to_owned(), folders });
+        self.mark_move(from, to, Cause::Agent { journal, is_approved }).await;
         Ok(landing)
     }
 
@@ -88,15 +127,34 @@ impl Workspace {
         journal: &Arc<Journal>,
         undo_folder: Option<PathBuf>,
         secrets: Secrets,
+        is_approved: bool,
     ) -> Result<Landing, ApplyError> {
         let _lock = self.locks.take(path).await;
+        let (step, text) = self.step_for_deletion(path).await?;
+        let landing = self.remove_recorded(step.clone(), journal, undo_folder, secrets).await?;
+        self.mark_deletion(path, step, text, Cause::Agent { journal, is_approved }).await;
+        Ok(landing)
+    }
+
+    /// Returns the step that deleting the file would be, and its text, which is empty if it is no text file.
+    pub(super) async fn step_for_deletion(&self, path: &Path) -> Result<(Step, Arc<str>), FileError> {
         let text = self.read(path).await.ok();
         let target = path.to_owned();
         let on_disk = match blocking::run(move || disk::Snapshot::take(&target)).await {
             Err(FileError::Missing) => None,
             taken => Some(Arc::new(taken?)),
         };
-        let step = Step::Deleted { path: path.to_owned(), on_disk, text };
+        Ok((Step::Deleted { path: path.to_owned(), on_disk, text: text.clone() }, text.unwrap_or_default()))
+    }
+
+    async fn remove_recorded(
+        &self,
+        step: Step,
+        journal: &Arc<Journal>,
+        undo_folder: Option<PathBuf>,
+        secrets: Secrets,
+    ) -> Result<Landing, ApplyError> {
+        let path = &step.path().to_owned();
         let Some(folder) = undo_folder else {
             let landing = self.remove(path).await?;
             journal.record(step);

@@ -82,7 +82,7 @@ pub fn regular_file(path: &Path) -> Result<Metadata, FileError> {
     }
 }
 
-fn file_within_limit(path: &Path) -> Result<Metadata, FileError> {
+pub fn file_within_limit(path: &Path) -> Result<Metadata, FileError> {
     let metadata = regular_file(path)?;
     if metadata.len() > MAX_FILE_BYTES {
         return Err(FileError::TooLarge);
@@ -111,7 +111,12 @@ pub fn make_folders_for(path: &Path) -> Result<Vec<PathBuf>, FileError> {
 
 /// Makes a file in one step. Returns false, and changes nothing, if there is one already.
 pub fn create(path: &Path, content: &[u8]) -> Result<bool, FileError> {
-    persist_if_absent(draft_for(path, content, 0o666)?, path)
+    create_with_mode(path, content, 0o666)
+}
+
+/// Works like `create`. The umask applies to the permissions `mode`.
+pub fn create_with_mode(path: &Path, content: &[u8], mode: u32) -> Result<bool, FileError> {
+    persist_if_absent(draft_for(path, content, mode)?, path)
 }
 
 /// Stores `text` under the file's own name, in a new private folder below `parent`.
@@ -162,16 +167,19 @@ pub fn lock_folder_of(path: &Path) -> Result<Option<File>, FileError> {
 /// Replaces a file's content, and keeps all else about it. That takes one step wherever a new file can stand in
 /// for the old one.
 pub fn replace(path: &Path, file: &TextFile) -> Result<(), FileError> {
+    replace_bytes(path, with_bom(file.has_bom, &file.text).as_bytes())
+}
+
+pub fn replace_bytes(path: &Path, content: &[u8]) -> Result<(), FileError> {
     let metadata = fs::metadata(path)?;
     if metadata.permissions().readonly() {
         return Err(FileError::ReadOnly);
     }
-    let content = with_bom(file.has_bom, &file.text);
-    match swap_in(path, &metadata, content.as_bytes()) {
+    match swap_in(path, &metadata, content) {
         Ok(true) => Ok(()),
         // The folder may take no new file, or the file may be a mount point.
         Err(error) if !is_refusal_to_swap(&error) => Err(error.into()),
-        _ => Ok(overwrite(path, content.as_bytes())?),
+        _ => Ok(overwrite(path, content)?),
     }
 }
 

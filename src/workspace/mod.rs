@@ -4,6 +4,7 @@ mod apply;
 mod behind_disk;
 mod buffers;
 mod changes;
+mod command_changes;
 mod disk;
 mod editor;
 mod file_locks;
@@ -12,34 +13,41 @@ mod journal;
 mod query;
 mod relocate;
 mod remote;
+mod review;
 mod roots;
+mod run_changes;
 mod seen;
 mod undo;
-mod undo_check;
 mod unsaved;
+mod versions;
 mod walk;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::edits::TrackedText;
 use crate::sys::blocking;
 pub use apply::{ApplyError, Landing};
 pub use behind_disk::KnownFile;
 pub use buffers::{Buffer, BufferKind, BufferView, Buffers};
+pub use command_changes::CommandWatch;
 pub use disk::{FileError, TextFile, read as read_text, replace as replace_text};
 pub use editor::{EditAnswer, Editor};
 pub use images::{MAX_IMAGE_BYTES, as_image};
-pub use journal::{Journal, LastRun};
+pub use journal::{Journal, Reversible};
 pub use query::{Finding, Findings, Lookup, Query};
 pub use remote::{RemoteError, RemoteFiles};
+pub use review::Review;
 pub use roots::{Roots, real_path};
 pub use seen::{Familiarity, Seen};
-pub use undo::Undone;
+pub use undo::{Forecast, Undone};
 pub use walk::{Walk, WalkEntry};
 
 pub struct Workspace {
     pub roots: Roots,
     pub buffers: Arc<Buffers>,
+    pub review: Arc<Review>,
+    writes: Arc<command_changes::Writes>,
     editor: Option<Arc<dyn Editor>>,
     remote: Option<Arc<remote::Remote>>,
     locks: Arc<file_locks::FileLocks>,
@@ -58,7 +66,15 @@ impl Workspace {
     }
 
     fn on_disk(roots: Roots) -> Self {
-        Self { roots, buffers: Arc::default(), editor: None, remote: None, locks: Arc::default() }
+        Self {
+            roots,
+            buffers: Arc::default(),
+            review: Arc::default(),
+            writes: Arc::default(),
+            editor: None,
+            remote: None,
+            locks: Arc::default(),
+        }
     }
 
     /// Returns a workspace of the same files, in which relative paths start in `folder`, a real path.
@@ -67,6 +83,8 @@ impl Workspace {
         Arc::new(Self {
             roots,
             buffers: self.buffers.clone(),
+            review: self.review.clone(),
+            writes: self.writes.clone(),
             editor: self.editor.clone(),
             remote: self.remote.clone(),
             locks: self.locks.clone(),
@@ -122,6 +140,13 @@ impl Workspace {
     /// Returns the buffer's text if the file is open, and otherwise the disk's. The text never has a BOM.
     pub async fn read(&self, path: &Path) -> Result<Arc<str>, FileError> {
         self.read_with(path, |text| text).await
+    }
+
+    /// Reads as `read` does, with the ids of the lines if the file is open.
+    pub async fn read_tracked(&self, path: &Path) -> Result<TrackedText, FileError> {
+        // The ids are taken in the same instant as the buffer that `read` goes on to use.
+        let ids = self.buffers.at(path).map(|buffer| buffer.line_ids).unwrap_or_default();
+        Ok(TrackedText { text: self.read(path).await?, ids })
     }
 
     /// Reads as `read` does, and passes the text to `work` on the same worker thread.

@@ -53,6 +53,8 @@ impl Workspace {
             remove_if_empty(&folders).await;
             return Err(error);
         }
+        self.writes.note(from, || None);
+        self.writes.note(to, || None);
         Ok((self.detach_buffer(from, buffer).await, folders))
     }
 
@@ -62,6 +64,7 @@ impl Workspace {
             Some((editor, buffer)) => self.confirm(editor.delete(buffer), path).await?,
             None => tokio::fs::remove_file(path).await.map_err(FileError::from)?,
         }
+        self.writes.note(path, || None);
         Ok(self.detach_buffer(path, buffer).await)
     }
 
@@ -116,4 +119,10 @@ pub(super) async fn remove_if_empty(folders: &[PathBuf]) {
     for folder in folders {
         let _ = tokio::fs::remove_dir(folder).await;
     }
+}
+
+/// Returns the folders between `root` and the file, innermost first.
+pub(super) fn folders_between(root: &Path, path: &Path) -> Vec<PathBuf> {
+    let folders = path.ancestors().skip(1).take_while(|folder| *folder != root && folder.starts_with(root));
+    folders.map(Path::to_owned).collect()
 }

@@ -142,7 +142,7 @@ impl Workspace {
         let is_saved = saved_text(path).await.is_ok_and(|saved| same_but_for_endings(&saved.text, &text));
         self.mirror(path, (!is_saved).then_some(&text));
         self.buffers.with(path, |buffer| buffer.holds_agent_edits = true);
-        Ok(Applied { patch, landing: Landing::Buffer })
+        Ok(Applied::untracked(patch, Landing::Buffer))
     }
 
     fn mirror(&self, path: &Path, unsaved: Option<&Arc<str>>) {
@@ -164,6 +164,7 @@ impl Workspace {
                     kind: BufferKind::Document,
                     version: 0,
                     rope: ropey::Rope::from_str(text),
+                    line_ids: Default::default(),
                 },
                 None,
             ),

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use super::journal::Step;
 use super::{BufferView, Journal, Workspace, disk};
 use crate::edits::lines;
 use crate::sys::blocking;
@@ -23,7 +24,9 @@ impl Workspace {
 
     /// Returns the names of the open run's new files whose text is only in the editor.
     pub async fn unsaved_new_files(&self, journal: &Journal) -> Vec<String> {
-        let buffers = journal.new_files().iter().filter_map(|path| self.buffers.at(path)).collect();
+        let steps = journal.open_steps();
+        let created = steps.iter().filter(|step| matches!(step, Step::Created { .. }));
+        let buffers = created.filter_map(|step| self.buffers.at(step.path())).collect();
         let mut names = Vec::new();
         for buffer in self.differing_from_disk(buffers).await {
             if tokio::fs::metadata(&buffer.path).await.is_ok_and(|file| file.len() == 0) {

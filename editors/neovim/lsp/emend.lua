@@ -28,6 +28,7 @@ return {
   -- Code actions open the plugin's windows, and not the server's files.
   commands = {
     ['emend.chat'] = later('emend.commands', 'open_chat'),
+    ['emend.comment'] = later('emend.commands', 'comment'),
     ['emend.review'] = later('emend.commands', 'open_review'),
   },
   on_init = later('emend.events', 'on_init'),

@@ -21,7 +21,27 @@ end, {
 
 vim.keymap.set({ 'n', 'x' }, '<Plug>(emend-prompt)', ':Emend prompt ', { desc = 'emend: prompt' })
 vim.keymap.set('x', '<Plug>(emend-chat)', ':Emend chat<CR>', { silent = true, desc = 'emend: chat' })
-for _, name in ipairs({ 'chat', 'toggle', 'fix', 'review', 'allow', 'reject', 'cancel', 'diff', 'undo' }) do
+for _, name in ipairs({ 'keep', 'revert', 'comment' }) do
+  local plug, words = ('<Plug>(emend-%s'):format(name), 'Emend ' .. name
+  vim.keymap.set(
+    { 'n', 'x' },
+    plug .. ')',
+    (':%s<CR>'):format(words),
+    { silent = true, desc = 'emend: ' .. name }
+  )
+  for _, scope in ipairs({ 'file', 'all' }) do
+    local desc = ('emend: %s %s'):format(name, scope)
+    vim.keymap.set(
+      'n',
+      ('%s-%s)'):format(plug, scope),
+      ('<Cmd>%s %s<CR>'):format(words, scope),
+      { desc = desc }
+    )
+  end
+end
+local plain =
+  'chat toggle fix review allow reject cancel diff undo redo rewind changes next previous send-comments'
+for name in plain:gmatch('%S+') do
   vim.keymap.set('n', ('<Plug>(emend-%s)'):format(name), ('<Cmd>Emend %s<CR>'):format(name), {
     desc = 'emend: ' .. name,
   })
@@ -57,7 +77,11 @@ for group, target in pairs({
   EmendError = 'DiagnosticError',
   EmendAdded = 'Added',
   EmendRemoved = 'Removed',
-  EmendPending = 'DiffChange',
+  EmendAddedLine = 'DiffAdd',
+  EmendAddedWord = 'DiffText',
+  EmendRemovedLine = 'EmendPending',
+  EmendRemovedWord = 'DiffText',
+  EmendPending = 'DiffDelete',
   EmendKey = 'Special',
 }) do
   vim.api.nvim_set_hl(0, group, { link = target, default = true })

@@ -29,6 +29,8 @@ export class Chat implements vscode.WebviewViewProvider {
   private view?: vscode.WebviewView;
   private isReady = false;
   private wantsFocus = false;
+  /** A prompt that a rewind has given back, until the view is there to take it. */
+  private givenBack?: string;
   /** Set from a prompt until the view that it opens has come up. */
   private isOpening = false;
   private readonly hidings = new vscode.EventEmitter<void>();
@@ -75,6 +77,13 @@ export class Chat implements vscode.WebviewViewProvider {
     this.passFocus();
   }
 
+  private passDraft(): void {
+    if (this.isReady && this.givenBack !== undefined) {
+      this.post({ type: 'draft', text: this.givenBack });
+      this.givenBack = undefined;
+    }
+  }
+
   private passFocus(): void {
     if (this.isReady && this.wantsFocus) {
       this.wantsFocus = false;
@@ -89,7 +98,13 @@ export class Chat implements vscode.WebviewViewProvider {
   }
 
   private take(event: Event): void {
-    this.post({ type: 'event', event });
+    if (event.type === 'draft') {
+      this.givenBack = event.text;
+      this.passDraft();
+      void this.show(true);
+    } else if (event.type !== 'comparison') {
+      this.post({ type: 'event', event });
+    }
     const isOfInterest = event.type === 'prompt' || (event.type === 'conversationStarted' && event.isResumed);
     if (isOfInterest && !this.isInView) {
       void this.show(false);
@@ -107,6 +122,7 @@ export class Chat implements vscode.WebviewViewProvider {
         [this.isReady, this.isOpening] = [true, false];
         this.post({ type: 'conversation', conversation: this.server.conversation });
         this.post({ type: 'subject', name: subjectName() });
+        this.passDraft();
         return this.passFocus();
       case 'send':
         await this.server.execute('emend.prompt', { ...subject(), prompt: message.text });

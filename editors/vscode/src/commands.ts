@@ -17,11 +17,11 @@ const FORWARDED = ['approve', 'reject', 'dismiss', 'send', 'conversations', 'rem
 /** A view's title bar passes arguments of its own. */
 const BARE = [
   'cancel',
-  'diff',
   'undo',
+  'redo',
+  'sendComments',
   'new',
   'status',
-  'rewind',
   'fork',
   'compress',
   'memory',
@@ -66,6 +66,24 @@ async function rejectWithReason(server: Server, id = server.conversation.approva
   const reason = await vscode.window.showInputBox({ title: 'Tell the model why', ignoreFocusOut: true });
   if (reason !== undefined) {
     await server.execute('emend.reject', id, reason);
+  }
+}
+
+/** A lens or a button names its changes. The palette and keys mean those at the cursor. */
+function changesMeant(given?: unknown): unknown {
+  return given ?? subject();
+}
+
+function subjectIfAny(): object[] {
+  return subjectName() ? [subject()] : [];
+}
+
+async function askForComment(server: Server, target: unknown, given?: string): Promise<void> {
+  const prompt = 'It goes with your next prompt.';
+  const text =
+    given ?? (await vscode.window.showInputBox({ title: 'Comment', prompt, ignoreFocusOut: true }));
+  if (text) {
+    await server.execute('emend.comment', target, text);
   }
 }
 
@@ -148,6 +166,19 @@ export function registerCommands(
     allowShown: (uri?: vscode.Uri) => server.execute('emend.approve', idOfShown(uri)),
     rejectShown: (uri?: vscode.Uri) => server.execute('emend.reject', idOfShown(uri)),
     rejectWithReason: (id?: number) => rejectWithReason(server, id),
+    rewind: async (...args: unknown[]) => {
+      await server.execute('emend.rewind', ...(args.length > 0 ? args : ['choose']));
+      await chat.show(false);
+    },
+    keep: (given?: unknown) => server.execute('emend.keep', changesMeant(given)),
+    revert: (given?: unknown) => server.execute('emend.revert', changesMeant(given)),
+    comment: (given?: unknown, text?: string) => askForComment(server, changesMeant(given), text),
+    keepAll: () => server.execute('emend.keep', 'all'),
+    revertAll: () => server.execute('emend.revert', 'all'),
+    nextChange: () => server.execute('emend.nextChange', ...subjectIfAny()),
+    previousChange: () => server.execute('emend.previousChange', ...subjectIfAny()),
+    showUnreviewed: () => server.execute('emend.diff', 'unreviewed'),
+    diff: (scope?: unknown) => server.execute('emend.diff', ...(typeof scope === 'string' ? [scope] : [])),
     mode: switching('emend.mode', pickMode),
     model: switching('emend.model', pickModel),
     resume: onConversation('emend.resume', 'Resume a conversation'),

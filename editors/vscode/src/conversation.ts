@@ -1,6 +1,6 @@
 // What the events have said so far. The extension and its chat each keep one, as plain data.
 
-import type { Approval, Completions, Entry, Event, Status, Todo, Usage } from './protocol';
+import type { Approval, ChangedFile, Completions, Entry, Event, Status, Todo, Usage } from './protocol';
 
 export interface Conversation {
   entries: Entry[];
@@ -9,6 +9,10 @@ export interface Conversation {
   background: string[];
   /** The oldest first. */
   approvals: Approval[];
+  /** The files with changes to review, by name. They outlast a conversation, and the list is replaced as it changes. */
+  changes: ChangedFile[];
+  /** How many comments wait for the next prompt. */
+  comments: number;
   /** Set while the server is ready. */
   status?: Status;
   /** Set during a run. */
@@ -23,6 +27,7 @@ export type ToChat =
   | { type: 'event'; event: Event }
   | { type: 'subject'; name: string }
   | { type: 'completions'; text: string; found: Completions }
+  | { type: 'draft'; text: string }
   | { type: 'focus' }
   | { type: 'scrollToEnd' };
 
@@ -35,7 +40,7 @@ export function hasAnswers({ entries }: Conversation): boolean {
 }
 
 export function emptyConversation(): Conversation {
-  return { entries: [], todos: [], background: [], approvals: [] };
+  return { entries: [], todos: [], background: [], approvals: [], changes: [], comments: 0 };
 }
 
 /** An entry that changes is replaced, so that whoever draws can tell by its identity. */
@@ -68,6 +73,14 @@ export function apply(conversation: Conversation, event: Event): void {
     case 'conversationStarted':
       Object.assign(conversation, { entries: [], todos: [], step: undefined });
       break;
+    case 'changes':
+      conversation.changes = [...conversation.changes.filter(({ uri }) => uri !== event.uri), event]
+        .filter(({ hunks }) => hunks.length > 0)
+        .sort((one, other) => one.name.localeCompare(other.name));
+      break;
+    case 'comments':
+      conversation.comments = event.count;
+      break;
     case 'todos':
       conversation.todos = event.todos;
       break;
@@ -93,6 +106,8 @@ export function apply(conversation: Conversation, event: Event): void {
       Object.assign(conversation, {
         approvals: [],
         background: [],
+        changes: [],
+        comments: 0,
         status: undefined,
         step: undefined,
         usage: undefined,

@@ -2,8 +2,10 @@
 
 import * as vscode from 'vscode';
 
+import { showChanges } from './changes';
 import { Chat } from './chat';
 import { registerCommands } from './commands';
+import { Comparisons } from './comparison';
 import { hasAnswers } from './conversation';
 import { Keys } from './keys';
 import { Queries } from './queries';
@@ -31,6 +33,8 @@ export function activate(context: vscode.ExtensionContext): void {
   );
   const chat = new Chat(server, context);
   showStatus(server, chat, subscriptions);
+  showChanges(server, subscriptions);
+  new Comparisons(server, subscriptions);
   subscriptions.push(
     ...registerCommands(server, chat, new Review(server, subscriptions), keys),
     vscode.workspace.onDidGrantWorkspaceTrust(() => server.restart()),

@@ -64,11 +64,40 @@ export interface Usage {
   summary: string;
 }
 
+export interface Change {
+  id: number;
+  kind: 'lines' | 'moved' | 'deleted';
+  title: string;
+  line: number;
+  added: number;
+  removed: number;
+  diff: string;
+  comments: string[];
+}
+
+export interface ChangedFile {
+  type: 'changes';
+  uri: string;
+  name: string;
+  needsReload: boolean;
+  hunks: Change[];
+}
+
+export interface Comparison {
+  type: 'comparison';
+  isUnreviewed: boolean;
+  files: { uri: string; before?: string; after?: string }[];
+}
+
 export type Event =
   | Entry
   | Approval
   | Status
   | Usage
+  | ChangedFile
+  | Comparison
+  | { type: 'comments'; count: number }
+  | { type: 'draft'; text: string }
   | { type: 'retract'; entry: number }
   | { type: 'approvalSettled'; id: number }
   | { type: 'todos'; todos: Todo[] }

@@ -39,7 +39,9 @@ class Client extends LanguageClient {
     params: Parameters<LanguageClient['fillInitializeParams']>[0],
   ): void {
     super.fillInitializeParams(params);
-    params.capabilities.experimental = { emend: { save: true, query: true, events: true, ui: true } };
+    params.capabilities.experimental = {
+      emend: { save: true, query: true, events: true, ui: true, compare: true },
+    };
   }
 }
 
@@ -148,7 +150,7 @@ export class Server {
         handleWorkDoneProgress: () => undefined,
         provideCodeLenses: async (document, token, next) => {
           const lenses = (await next(document, token)) ?? [];
-          await pause(lenses.length > 0 ? READING_MS : 0);
+          await pause(lenses.some(({ command }) => command?.command === 'emend.approve') ? READING_MS : 0);
           lenses.forEach(({ command }) => command && (command.title = withoutIcons(command.title)));
           return lenses;
         },

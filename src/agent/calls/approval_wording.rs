@@ -1,11 +1,13 @@
 //! The words and choices with which a person is asked about an action.
 
 use crate::agent::conversation::Conversation;
+use crate::agent::conversation::front_end::FrontEndKind;
 use crate::api::text::{one_line, printable};
 use crate::api::{Action, Choice, Details, Effect, Question, Verdict};
 use crate::permissions::Concern;
 
 pub const MAX_TITLE_CHARS: usize = 70;
+const ALLOW_EDITS: &str = "Allow all edits in this run";
 
 /// What a question has besides its action.
 pub struct Offer<'a> {
@@ -51,8 +53,13 @@ pub fn question_about(conversation: &Conversation, action: &Action, offer: &Offe
         Effect::Plan(_) => format!("the plan, for mode {}", conversation.gate.mode_after_plan()),
         _ => title.chars().take(1).flat_map(char::to_lowercase).chain(title.chars().skip(1)).collect(),
     };
+    let mut choices = choices(&subject, &printable(&rules), offer.on_unsaved_text);
+    // Only an editor has the marks in which those edits are then reviewed.
+    if offer.concern.is_plain_edit && conversation.front_end.kind == FrontEndKind::Editor {
+        choices.push(Choice::new(ALLOW_EDITS, ALLOW_EDITS, Verdict::AllowEdits));
+    }
     Question {
-        choices: choices(&subject, &printable(&rules), offer.on_unsaved_text),
+        choices,
         footnote: (!rules.is_empty()).then(|| printable(&format!("Always allow stores {rules}"))),
         title: if warnings.is_empty() { title } else { format!("{title}, with a warning") },
         details: Details::new(&(warnings + &reasons + &detail), diff),

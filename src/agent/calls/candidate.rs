@@ -24,6 +24,8 @@ pub struct Candidate<'a> {
 pub struct GateReport {
     /// This tells the model what became of the hunks that a person answered one by one.
     pub hunk_report: String,
+    /// Whether a person has seen the call and allowed it.
+    pub is_approved: bool,
     pub any_hunk_applied: bool,
     pub any_hunk_rejected: bool,
     /// This tells the model what hooks added, and whether they or the user changed the arguments.

@@ -34,7 +34,11 @@ impl CallError {
             Verdict::Unattended | Verdict::Hunk { .. } | Verdict::Pick(_) | Verdict::Prompt(_) => {
                 Err(Self::Unattended)
             }
-            Verdict::Allow | Verdict::AllowAlways | Verdict::Amend(_) | Verdict::Run { .. } => Ok(verdict),
+            Verdict::Allow
+            | Verdict::AllowAlways
+            | Verdict::AllowEdits
+            | Verdict::Amend(_)
+            | Verdict::Run { .. } => Ok(verdict),
         }
     }
 

@@ -1,5 +1,7 @@
 //! This module takes one invocation through the gate in order: rules and mode, the classifier, hooks, a person.
 
+use std::sync::atomic::Ordering;
+
 use serde_json::{Value, json};
 
 use super::approval_wording::{Offer, question_about};
@@ -55,12 +57,16 @@ impl Scheduler<'_> {
         let described = action.clone();
         let decision = blocking::run(move || gate.decide(&tool, &arguments, &described)).await;
         log_decision(&decision, conversation);
+        let allows_edits = &conversation.root().signals.allows_edits;
         let verdict = match decision {
             Decision::Allow => return Ok(None),
             Decision::Deny(reason) => return Err(CallError::Denied(format!("Denied: {reason}."))),
             Decision::Ask(concern) | Decision::Classify(concern)
                 if concern.is_routine && candidate.is_chosen =>
             {
+                return Ok(None);
+            }
+            Decision::Ask(concern) if concern.is_plain_edit && allows_edits.load(Ordering::Relaxed) => {
                 return Ok(None);
             }
             Decision::Ask(concern) => return Ok(Some(concern)),
@@ -184,6 +190,7 @@ impl Scheduler<'_> {
                     is_follow_up = true;
                 }
                 Verdict::Amend(arguments) if arguments != candidate.arguments => {
+                    gate_report.is_approved = true;
                     gate_report.notes += &format!("\n[The user changed the arguments to: {arguments}]");
                     self.amend(candidate, arguments.clone()).await?;
                     // The user wrote these arguments and need not be asked, but rules and hooks may still forbid them.
@@ -228,7 +235,14 @@ impl Scheduler<'_> {
             (verdict, _) => CallError::unless_allowed(verdict)?,
         };
         self.conversation.classifier.count(None);
+        gate_report.is_approved = true;
         match verdict {
+            Verdict::AllowEdits if concern.is_plain_edit => {
+                self.conversation.root().signals.allows_edits.store(true, Ordering::Relaxed);
+                self.conversation
+                    .notify(Level::Info, "Allowing edits in this run; they are marked for review")
+                    .await;
+            }
             Verdict::Run { on_unsaved_text } => gate_report.on_unsaved_text = Some(on_unsaved_text),
             Verdict::AllowAlways if !concern.rules.is_empty() => {
                 let gate = self.conversation.gate.clone();
@@ -260,7 +274,7 @@ impl Scheduler<'_> {
         let action = hunk.action();
         gate_report.any_hunk_rejected |= !is_allowed;
         if is_allowed {
-            self.execute(hunk, &action, self.context).await?;
+            self.execute(hunk, &action, &self.context.approved()).await?;
             gate_report.any_hunk_applied = true;
         }
         if let Effect::Edit { diff, .. } = &action.effect {

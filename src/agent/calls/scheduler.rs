@@ -232,13 +232,16 @@ impl Scheduler<'_> {
         candidate.invocation.begin(&call, self.context).await?;
         gate_report.execution_mode = action.execution_mode;
         let mut fields = candidate.fields(json!({}));
-        let Candidate { tool, id, invocation, .. } = candidate;
+        let Candidate { tool, id, invocation, is_chosen, .. } = candidate;
         let result = match &action.effect {
             Effect::Command { .. } => {
                 self.run_command(invocation, &action, id, gate_report.on_unsaved_text).await
             }
             Effect::Questions(questions) => self.ask_questions(questions, invocation, &action).await,
             Effect::Todos(todos) => self.replace_todos(todos, invocation, &action).await,
+            Effect::Edit { .. } | Effect::Move { .. } if gate_report.is_approved || is_chosen => {
+                self.execute(invocation, &action, &self.context.approved()).await
+            }
             _ => self.execute(invocation, &action, self.context).await,
         };
 

@@ -40,7 +40,7 @@ impl Scheduler<'_> {
         }
         let mut caveat = self.mention_unsaved().await;
         let before = workspace.disk_times().await;
-        let result = self.execute(invocation, action, self.context).await;
+        let result = self.execute_between_checkpoints(invocation, action).await;
         let outdated = workspace.outdated_since(before).await;
         if !outdated.is_empty() {
             let names = self.names(&outdated);
@@ -56,6 +56,26 @@ impl Scheduler<'_> {
             );
         }
         with_note(result, &caveat)
+    }
+
+    async fn execute_between_checkpoints(
+        &self,
+        invocation: Box<dyn Invocation>,
+        action: &Action,
+    ) -> Result<ToolOutput, CallError> {
+        let mut before = None;
+        if invocation.outlives_call() {
+            self.conversation.journal.note_command(Vec::new());
+        } else if let Effect::Command { command, directory } = &action.effect {
+            let taken =
+                self.context.cancel.run_until_cancelled(self.conversation.before_command(command, directory));
+            before = taken.await.ok_or(CallError::Cancelled)?;
+        }
+        let result = self.execute(invocation, action, self.context).await;
+        if let Some(before) = before {
+            self.conversation.after_command(before).await;
+        }
+        result
     }
 
     /// Waits until the command may start. Returns whether it is to run on unsaved text after all.

@@ -69,8 +69,12 @@ impl Conversation {
         if !todos.is_empty() {
             past.push(Event::Todos(todos));
         }
-        let can_undo = !self.journal.is_empty();
-        slot.send(self.report(Event::Entered { id: self.id.clone(), past, is_running, can_undo }));
+        slot.send(self.report(Event::Entered {
+            id: self.id.clone(),
+            past,
+            is_running,
+            undoable: self.undoable(),
+        }));
     }
 
     /// Detaches the front end. A question that is on show was asked without the conversation's title, and must

@@ -89,6 +89,11 @@ impl History {
         std::mem::take(&mut self.unstored)
     }
 
+    /// Returns the id of the record that was added last.
+    pub fn last_id(&self) -> u64 {
+        self.last_id
+    }
+
     pub fn add(&mut self, body: RecordBody) {
         self.last_id = self.last_id.saturating_add(1);
         let parent = self.head.replace(self.last_id);

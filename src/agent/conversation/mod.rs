@@ -3,6 +3,7 @@
 
 pub mod answered;
 mod approvals;
+mod checkpoints;
 mod events;
 pub mod front_end;
 pub mod history;
@@ -103,6 +104,8 @@ pub struct RunSignals {
     pub final_answer: Mutex<Option<String>>,
     /// How many calls were made since the prompt, those of subagents included.
     pub calls_made: AtomicU64,
+    /// Whether the user has allowed all edits until the run ends, those of subagents included.
+    pub allows_edits: AtomicBool,
 }
 
 impl ParentLink {

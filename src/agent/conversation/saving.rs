@@ -1,15 +1,18 @@
 //! This module stores a conversation as it goes, and restores it. A failure is reported once, and the run goes on.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+
+use tokio::task::JoinHandle;
 
 use super::Conversation;
 use super::history::History;
 use super::recap::Recap;
 use crate::agent::models::server_of;
 use crate::api::text::one_line;
-use crate::api::{Event, Level, Mode, Part, PartKind};
+use crate::api::{Event, Level, Mode, Part, PartKind, Undoable};
 use crate::store::{Branch, Record, RecordBody, Selection};
 use crate::sys::blocking;
 use crate::tools;
@@ -40,6 +43,22 @@ impl Conversation {
         }
     }
 
+    /// Has the system write out what is stored, so that it outlasts a power cut. The work goes on if the result is
+    /// dropped.
+    pub(in crate::agent) fn sync(&self) -> JoinHandle<()> {
+        let journal = self.journal.clone();
+        let transcript = self.storage.path.clone();
+        tokio::task::spawn_blocking(move || {
+            // There is no such file if the conversation is not stored.
+            let _ = File::open(transcript).and_then(|file| file.sync_data());
+            journal.sync();
+        })
+    }
+
+    pub(in crate::agent) fn undoable(&self) -> Undoable {
+        Undoable { can_undo: self.journal.can_undo(), can_redo: self.journal.can_redo() }
+    }
+
     /// Returns the folder for output that is too long for the model.
     pub(in crate::agent) fn output_folder(&self) -> PathBuf {
         let stored = self.runtime.store.output_folder(&self.id).filter(|_| self.is_stored());
@@ -54,9 +73,9 @@ impl Conversation {
     }
 
     /// A subagent's changes count as made for the user's prompt, so its own task is not noted.
-    pub(in crate::agent) fn note_prompt_in_journal(&self, typed: &str) {
+    pub(in crate::agent) fn note_prompt_in_journal(&self, record: u64, typed: &str) {
         if self.parent.is_none() {
-            self.journal.note_prompt(one_line(&self.models.secrets().scrub(typed), 40));
+            self.journal.note_prompt(record, one_line(&self.models.secrets().scrub(typed), 40));
         }
     }
 
@@ -72,7 +91,7 @@ impl Conversation {
             match &record.body {
                 RecordBody::Begin { title, .. } => self.title.lock().clone_from(title),
                 RecordBody::Prompt { typed, is_relayed, .. } => {
-                    self.note_prompt_in_journal(typed);
+                    self.note_prompt_in_journal(record.id, typed);
                     if !is_relayed {
                         self.classifier.note_prompt(typed);
                     }

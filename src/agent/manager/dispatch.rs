@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::Manager;
+use super::{Manager, review};
 use crate::agent::conversation::Conversation;
 use crate::agent::run::Job;
 use crate::api::text::counted;
@@ -39,13 +39,20 @@ impl Manager {
             Command::EnterOriginal(id) => self.enter_original(conversation, &id).await,
             Command::NewConversation => self.start_conversation(conversation).await,
             Command::Resume(id) => self.resume(conversation, id).await,
-            Command::Rewind(prompts) => self.rewind(conversation, prompts).await,
+            Command::Rewind(rewind) => self.rewind(conversation, rewind).await,
             Command::Fork(id) => self.fork(conversation, id).await,
             Command::Export(id) => self.export(conversation, id).await,
             Command::Delete(id) => self.delete(conversation, id).await,
             Command::ListConversations => self.list(conversation).await,
-            Command::Undo(consent) => self.undo(conversation, consent).await,
-            Command::ShowChanges => self.show_changes(conversation).await,
+
+            Command::Reverse(direction, consent) => self.reverse(conversation, direction, consent).await,
+            Command::ShowChanges { is_unreviewed } => self.show_changes(conversation, is_unreviewed).await,
+            Command::Keep(target) => review::keep(conversation, &target).await,
+            Command::Revert(target) => review::revert(conversation, &target).await,
+            Command::Comment(target, text) => review::comment(conversation, &target, text).await,
+            Command::SendComments => {
+                self.accept(conversation, review::prompt_for_comments(conversation)?).await
+            }
 
             Command::SetMode(mode) => self.set_mode(conversation, mode).await,
             Command::SetModel(name) => self.set_model(conversation, name).await,

@@ -6,6 +6,8 @@ mod dispatch;
 mod exchange;
 mod open;
 mod prompts;
+mod review;
+mod rewind;
 pub mod stored;
 mod undo;
 

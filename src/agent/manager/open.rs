@@ -31,7 +31,7 @@ pub struct OpenConversation {
     wakings: u32,
     /// A run that a command has asked for. It starts once that command has its response.
     pub wanted_job: Option<Job>,
-    /// Dropping this withdraws the question of whether to undo.
+    /// Dropping this withdraws the open question about an undo, a redo or a rewind.
     pub undo_question: Option<DropGuard>,
     is_closing: bool,
     orchestrator: Arc<dyn Orchestrator>,
@@ -231,9 +231,16 @@ impl OpenConversation {
 
     /// Ends the journal's current run, so that later changes are undone separately.
     async fn close_journal(&self) {
-        self.conversation.journal.end_run();
-        if !self.conversation.journal.is_empty() {
-            self.conversation.emit(Event::CanUndo).await;
+        let conversation = &self.conversation;
+        if let Some(line) = conversation.workspace.review.take_overflow() {
+            conversation.notify(Level::Warning, &line).await;
+        }
+        conversation.journal.end_run();
+        conversation.emit(Event::Undoable(conversation.undoable())).await;
+        let synced = conversation.sync();
+        // The process may be about to end.
+        if conversation.is_headless() {
+            let _ = synced.await;
         }
     }
 
@@ -261,6 +268,7 @@ impl OpenConversation {
             exchange.outcome = Some(outcome.clone());
         }
         self.history = history;
+        self.conversation.signals.allows_edits.store(false, Ordering::Relaxed);
         if self.is_closing {
             return;
         }
@@ -274,6 +282,9 @@ impl OpenConversation {
         if !empty.is_empty() {
             let line = format!("New, and empty on disk until saved: {}", shorten(&empty.join(", "), 600));
             conversation.notify(Level::Warning, &line).await;
+        }
+        if let Some(line) = conversation.workspace.describe_open_run(&conversation.journal).await {
+            conversation.emit(Event::RunChanged(line)).await;
         }
         self.close_journal().await;
         if outcome == Outcome::Cancelled {

@@ -1,4 +1,4 @@
-//! This module starts, resumes, rewinds, forks, lists, exports and deletes conversations.
+//! This module starts, resumes, forks, lists, exports and deletes conversations.
 
 use std::sync::Arc;
 
@@ -9,8 +9,7 @@ use super::open::OpenConversation;
 use crate::agent::conversation::front_end::FrontEndKind;
 use crate::agent::conversation::storage::Storage;
 use crate::agent::conversation::{Conversation, ConversationSetup};
-use crate::api::text::one_line;
-use crate::api::{CommandError, ConversationId, Event, Level, Mode, Response};
+use crate::api::{CommandError, ConversationId, Direction, Event, Level, Mode, Response};
 use crate::config::HookEvent;
 use crate::store::{self, Branch, Listed, Log, Record, RecordBody};
 use crate::workspace::Journal;
@@ -20,8 +19,6 @@ pub const LISTING_HEADING: &str =
 
 /// How many conversations one front end may have open.
 const MAX_OPEN: usize = 8;
-const AFTER_REWIND: &str =
-    "[The user has taken back the messages after this point. Files keep any changes made in them.]";
 
 impl Manager {
     pub(super) async fn start_conversation(&mut self, from: &Conversation) -> Result<Response, CommandError> {
@@ -102,12 +99,16 @@ impl Manager {
         }
     }
 
-    /// Switches to the latest other conversation, if that has a run to undo.
-    pub(super) async fn return_to_last_run(&mut self, from: &Arc<Conversation>) -> Result<(), CommandError> {
+    /// Switches to the latest other conversation, if that has a run to undo or to redo.
+    pub(super) async fn return_to_last_run(
+        &mut self,
+        from: &Arc<Conversation>,
+        direction: Direction,
+    ) -> Result<(), CommandError> {
         let is_stored = self.runtime.settings().conversation.is_stored;
         let Some(id) = self.latest_other_than(from).await?.filter(|_| is_stored) else { return Ok(()) };
         if let Some(open) = self.load(from, &id).await?
-            && !open.conversation.journal.is_empty()
+            && open.conversation.journal.next(direction).is_some()
         {
             let resumed = open.conversation.clone();
             // The user has asked for an undo and not for this conversation, so it brings no higher mode.
@@ -115,42 +116,6 @@ impl Manager {
             resumed.notify(Level::Info, &describe_resumption(from, &resumed)).await;
         }
         Ok(())
-    }
-
-    pub(super) async fn rewind(
-        &mut self,
-        conversation: &Conversation,
-        count: usize,
-    ) -> Result<Response, CommandError> {
-        let mut branch = self.stored_branch(conversation).await?;
-        let mut prompts = Vec::new();
-        for (at, record) in branch.records.iter().enumerate() {
-            if let RecordBody::Prompt { typed, .. } = &record.body {
-                prompts.push((at, one_line(typed, 60)));
-            }
-        }
-        if !(1..=prompts.len()).contains(&count) {
-            return Err(CommandError::TooFewPrompts(prompts.len()));
-        }
-        let (at, typed) = &prompts[prompts.len() - count];
-        branch.records.truncate(*at);
-
-        let open = self.open_mut(conversation)?;
-        // What the lost turns have cost is still spent.
-        let spent = conversation.meter.spent();
-        let start = open.history.start;
-        open.history = conversation.restore(branch);
-        conversation.meter.restore(spent);
-        open.history.start = start;
-        open.history.add(RecordBody::Rewind);
-        let has_changes = !conversation.journal.is_empty();
-        if has_changes && !open.history.messages().is_empty() {
-            open.history.add_note(AFTER_REWIND);
-        }
-        open.save().await;
-        conversation.enter(false).await;
-        let files = if has_changes { ". Files are as they were: undo takes changes back" } else { "" };
-        Ok(Response::Done(format!("Rewound to before \"{typed}\"{files}")))
     }
 
     pub(super) async fn fork(
@@ -332,7 +297,10 @@ impl Manager {
     }
 
     /// Returns the conversation's records, if it is idle and all of it is stored.
-    async fn stored_branch(&mut self, conversation: &Conversation) -> Result<Branch, CommandError> {
+    pub(super) async fn stored_branch(
+        &mut self,
+        conversation: &Conversation,
+    ) -> Result<Branch, CommandError> {
         let open = self.open_mut(conversation)?;
         open.must_be_idle()?;
         open.save().await;

@@ -67,6 +67,14 @@ impl Run {
         content.extend(images.into_iter().map(Content::Image));
         self.said += &format!("{typed}\n");
         self.add_prompt(typed, content, &notes, false, history);
+        let screen = conversation.gate.screen();
+        let feedback = conversation
+            .workspace
+            .take_feedback(&conversation.journal, move |path| screen.may_quote(path))
+            .await;
+        if !feedback.is_empty() {
+            history.add_note(&self.context.secrets.scrub(&feedback));
+        }
         self.recall(&prompt.text, history).await;
         Ok(())
     }
@@ -107,8 +115,8 @@ impl Run {
             let project = self.conversation.workspace.roots.first().display().to_string();
             history.add(RecordBody::Begin { project, title: self.conversation.title.lock().clone() });
         }
-        self.conversation.note_prompt_in_journal(&typed);
-        history.add(RecordBody::Prompt { typed, content, is_relayed });
+        history.add(RecordBody::Prompt { typed: typed.clone(), content, is_relayed });
+        self.conversation.note_prompt_in_journal(history.last_id(), &typed);
     }
 
     /// Tells the model what it does not know, or no longer knows after a compression.

@@ -105,6 +105,9 @@ pub async fn round_trip(
             }
             (Delta::Part(part), _) => {
                 let text = part.text().filter(|text| !text.is_empty()).map(str::to_owned);
+                if let Some(call) = part.call() {
+                    conversation.anticipate(call);
+                }
                 gathered.parts.push(part);
                 if let Some(text) = text {
                     conversation.emit(Event::Text(text)).await;

@@ -15,10 +15,10 @@ use tower_lsp::lsp_types::{
 use super::names::{self, DIAGNOSTIC_SOURCE};
 use super::session::Session;
 use super::state::view_state::{Place, ViewState};
-use super::{positions, uris};
+use super::{marks, positions, uris};
 use crate::agent::FrontEndKind;
-use crate::api::Verdict;
 use crate::api::text::one_line;
+use crate::api::{Undoable, Verdict};
 use crate::syntax::SyntaxTrees;
 use crate::sys::blocking;
 use crate::workspace::{BufferKind, BufferView};
@@ -51,6 +51,9 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
     let cursor = Place { key, line: params.range.start.line as usize };
     let mut custom = Vec::new();
     let mut actions = answers(&session.view_state.borrow(), &cursor);
+    let at_changes = marks::commands_at(session, &cursor.key, positions::lines_of(params.range));
+    actions.extend(at_changes.into_iter().map(|command| offering(command, CodeActionKind::QUICKFIX)));
+    let for_review = if is_unasked { Vec::new() } else { marks::other_commands(session, &cursor.key) };
     let has_arena = !is_unasked && {
         let settings = session.settings.borrow();
         !settings.agents.arena_models.is_empty() || settings.models.names().len() > 1
@@ -98,6 +101,7 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
         }
         actions.extend(prompts);
     }
+    actions.extend(for_review.into_iter().map(|command| offering(command, CodeActionKind::new("agent"))));
     if !is_unasked {
         actions.extend(controls(&session.view_state.borrow(), is_chat));
     }
@@ -221,6 +225,7 @@ fn in_arena(prompts: &[CodeAction]) -> Option<CodeAction> {
 }
 
 fn controls(view_state: &ViewState, is_chat: bool) -> Vec<CodeAction> {
+    let Undoable { can_undo, can_redo } = view_state.undoable;
     let controls = [
         (view_state.runs.len() > view_state.in_background, "Cancel the run", names::CANCEL),
         (view_state.in_background > 0, "List the agents in the background", names::AGENTS),
@@ -235,8 +240,9 @@ fn controls(view_state: &ViewState, is_chat: bool) -> Vec<CodeAction> {
             "Dismiss the warnings",
             names::DISMISS,
         ),
-        (view_state.can_undo, "Show the last run's changes", names::DIFF),
-        (view_state.can_undo && view_state.runs.is_empty(), "Undo the last run", names::UNDO),
+        (can_undo, "Show the last run's changes", names::DIFF),
+        (can_undo && view_state.runs.is_empty(), "Undo the last run", names::UNDO),
+        (can_redo && view_state.runs.is_empty(), "Redo the run that was undone", names::REDO),
         (!is_chat, "Open the chat", names::CHAT),
         (is_chat, "Start a new conversation", names::NEW),
         (is_chat, "List the conversations", names::CONVERSATIONS),
@@ -248,13 +254,21 @@ fn controls(view_state: &ViewState, is_chat: bool) -> Vec<CodeAction> {
             actions.push(action(title.to_owned(), CodeActionKind::new("agent"), command, Vec::new()));
         }
     }
+    if is_chat && view_state.runs.is_empty() {
+        let title = "Rewind to an earlier prompt".to_owned();
+        actions.push(action(title, CodeActionKind::new("agent"), names::REWIND, vec![json!("choose")]));
+    }
     actions
 }
 
 fn action(title: String, kind: CodeActionKind, command: &str, arguments: Vec<Value>) -> CodeAction {
+    offering(Command::new(title, command.to_owned(), Some(arguments)), kind)
+}
+
+fn offering(command: Command, kind: CodeActionKind) -> CodeAction {
     CodeAction {
-        command: Some(Command::new(title.clone(), command.to_owned(), Some(arguments))),
-        title,
+        title: command.title.clone(),
+        command: Some(command),
         kind: Some(kind),
         ..CodeAction::default()
     }

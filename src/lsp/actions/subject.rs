@@ -52,6 +52,7 @@ mod tests {
 
     fn buffer(language: &str, text: &str) -> BufferView {
         BufferView {
+            line_ids: Default::default(),
             key: Default::default(),
             path: Default::default(),
             uri: Default::default(),

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::arguments::number;
 use crate::api::{ApprovalId, Verdict};
-use crate::lsp::names::{ALWAYS, APPROVE, HUNK, PICK, SAVED, UNSAVED};
+use crate::lsp::names::{ALWAYS, APPROVE, EDITS, HUNK, PICK, SAVED, UNSAVED};
 use crate::lsp::session::{NOT_PENDING, Session};
 
 pub fn approve(session: &Session, arguments: &[Value]) -> Result<(), String> {
@@ -15,19 +15,24 @@ pub fn approve(session: &Session, arguments: &[Value]) -> Result<(), String> {
             Verdict::Pick(index(which).ok_or("Answers count from 1")?)
         }
         [word] if word == ALWAYS => Verdict::AllowAlways,
+        [word] if word == EDITS => Verdict::AllowEdits,
         [word] if word == UNSAVED || word == SAVED => Verdict::Run { on_unsaved_text: word == UNSAVED },
         _ => hunk_verdict(session, id, rest, true)?.ok_or_else(|| {
-            format!("{APPROVE} takes an approval's id, then \"{ALWAYS}\", \"{UNSAVED}\", \"{SAVED}\", or \"{HUNK}\" or \"{PICK}\" and a number")
+            format!("{APPROVE} takes an approval's id, then \"{ALWAYS}\", \"{EDITS}\", \"{UNSAVED}\", \"{SAVED}\", or \"{HUNK}\" or \"{PICK}\" and a number")
         })?,
     };
-    if matches!(verdict, Verdict::Pick(_))
-        && session
-            .view_state
-            .borrow()
-            .pending(id)
-            .is_some_and(|pending| !pending.approval.question.is_question)
-    {
-        return Err("That approval has no answers to pick from".to_owned());
+    if let Some(pending) = session.view_state.borrow().pending(id) {
+        let question = &pending.approval.question;
+        let is_offered = question.choices.iter().any(|choice| choice.verdict == verdict);
+        match verdict {
+            Verdict::Pick(_) if !question.is_question && !is_offered => {
+                return Err("That approval has no answers to pick from".to_owned());
+            }
+            Verdict::AllowEdits if !is_offered => {
+                return Err("That approval is not for a plain edit".to_owned());
+            }
+            _ => {}
+        }
     }
     let is_bare = rest.len() == arguments.len();
     if let Some(pending) =

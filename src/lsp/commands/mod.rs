@@ -1,10 +1,10 @@
 //! This module handles `workspace/executeCommand`. Every command answers at once, and a problem is shown as a
-//! message,
-//! because Helix hides error replies.
+//! message, because Helix hides error replies.
 
 mod answers;
 mod arguments;
 mod prompt;
+mod review;
 
 use serde_json::Value;
 
@@ -14,7 +14,7 @@ use super::session::Session;
 use super::state::request::ViewRequest;
 use super::state::view_state::ViewState;
 use crate::agent::commands;
-use crate::api::{Level, Prompt};
+use crate::api::{Command, Level, Prompt};
 
 pub async fn execute(session: &Session, name: &str, arguments: Vec<Value>) {
     if let Err(problem) = try_execute(session, name, arguments).await {
@@ -31,14 +31,34 @@ async fn try_execute(session: &Session, name: &str, arguments: Vec<Value>) -> Re
         names::APPROVE => answers::approve(session, &arguments)?,
         names::REJECT => answers::reject(session, &arguments)?,
         names::REVIEW => session.send(ViewRequest::Review(answers::split_id(session, &arguments)?.0)),
+        names::KEEP => {
+            session.command(Command::Keep(review::target(session, &arguments).await?));
+        }
+        names::REVERT => {
+            session.command(Command::Revert(review::target(session, &arguments).await?));
+        }
+        names::COMMENT => review::comment(session, &arguments).await?,
+        names::NEXT_CHANGE => review::go_to_change(session, &arguments, true).await?,
+        names::PREVIOUS_CHANGE => review::go_to_change(session, &arguments, false).await?,
         names::CHAT => session.send(ViewRequest::OpenChat),
         names::DISMISS => session.view_state.send_modify(ViewState::dismiss),
         _ => {
             let built_in = name.strip_prefix(names::PREFIX).and_then(commands::named);
             let built_in = built_in.ok_or_else(|| format!("There is no command {name}"))?;
-            let given = Prompt { text: word(&arguments).unwrap_or_default(), ..Prompt::default() };
+            let text = if name == names::REWIND {
+                rewind_words(&arguments)
+            } else {
+                word(&arguments).unwrap_or_default()
+            };
+            let given = Prompt { text, ..Prompt::default() };
             session.command((built_in.parse)(given).map_err(|error| error.to_string())?);
         }
     }
     Ok(())
+}
+
+/// A program cannot answer a question, so with no argument this command takes back one prompt, where `/rewind` asks.
+fn rewind_words(arguments: &[Value]) -> String {
+    let words: Vec<String> = arguments.chunks(1).filter_map(word).collect();
+    if words.is_empty() { "1".to_owned() } else { words.join(" ") }
 }

@@ -161,7 +161,7 @@ fn parse(mut arguments: Vec<Value>) -> Result<Given, String> {
     }
 }
 
-async fn place_and_focus(
+pub(super) async fn place_and_focus(
     session: &Session,
     file: &str,
     lines: Option<RangeInclusive<usize>>,

@@ -27,6 +27,8 @@ pub struct ChatState {
     pub in_buffer: usize,
     pub on_disk: usize,
     pub sent: Option<SentDraft>,
+    /// A prompt that a rewind has given back, until it is in the draft.
+    pub given_back: Option<String>,
 }
 
 /// A draft that was sent. It is cleared from the buffer only once the transcript has it.

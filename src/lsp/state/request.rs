@@ -1,5 +1,6 @@
 //! What a handler asks of the presenter, because it involves waiting for the editor.
 
+use super::view_state::Place;
 use crate::api::{ApprovalId, Level};
 
 pub enum ViewRequest {
@@ -8,4 +9,5 @@ pub enum ViewRequest {
     /// Shows a prompt that was sent as a command, so that it is cleared from the draft.
     Echo(String),
     Review(ApprovalId),
+    GoTo(Place),
 }

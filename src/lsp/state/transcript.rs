@@ -1,7 +1,7 @@
 //! The transcript is the conversation as Markdown. It grows only at its end, so a buffer can follow it by
 //! appending.
 
-use crate::api::text::{fenced, printable};
+use crate::api::text::{capitalised, fenced, printable};
 use crate::api::{Event, ExecutionMode, Level, Outcome, Todo};
 
 const INTRODUCTION: &str = "# emend\n\nWrite under the last heading, then choose the Send code action.";
@@ -67,7 +67,9 @@ impl Transcript {
             Event::ApprovalRequested(approval) => {
                 let question = &approval.question;
                 let block = match question.at {
-                    _ if question.needs_editor => format!("> {}", question.title),
+                    _ if question.needs_editor || (question.has_picks() && !question.is_question) => {
+                        format!("> {}", question.title)
+                    }
                     None if question.details.has_diff() => fenced("diff", &question.full_text()),
                     _ if question.is_question => question.full_text(),
                     _ if question.details.is_empty() => format!("> Allow? {}", question.title),
@@ -87,7 +89,10 @@ impl Transcript {
             Event::Todos(todos) if !todos.is_empty() => {
                 self.add(Block::Other, &todos.iter().map(Todo::line).collect::<Vec<_>>().join("\n"))
             }
-            Event::Undone { .. } => self.add(Block::Other, "> Undone."),
+            Event::Reversed(direction) => {
+                self.add(Block::Other, &format!("> {}.", capitalised(direction.participle())))
+            }
+            Event::RunChanged(line) => self.add(Block::Other, &format!("> {line}")),
             Event::Entered { id, past, .. } => {
                 self.last = Block::Other;
                 let heading = if past.is_empty() {

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use tower_lsp::lsp_types::{Position, Range};
 
 use crate::api::text::fenced;
-use crate::api::{ActivityKey, Approval, ApprovalId, Location};
+use crate::api::{ActivityKey, Approval, ApprovalId, Location, Undoable};
 use crate::workspace::Buffers;
 
 /// The least time in which anyone reads a question.
@@ -50,7 +50,7 @@ pub struct ViewState {
     pub note: Option<Note>,
     /// An editor's message is gone at the next key press, so warnings are kept here and shown with the answer.
     pub warnings: Vec<String>,
-    pub can_undo: bool,
+    pub undoable: Undoable,
     pub prompt_place: Option<Place>,
     /// Where in their own files the user last typed or asked for actions.
     pub cursor: Option<Place>,

@@ -31,10 +31,9 @@ pub(super) async fn open(session: &Session) -> Result<(), String> {
         },
         None => Arc::default(),
     };
-    let text = format!(
-        "{transcript}\n\n{DRAFT_HEADING}\n\n{}\n",
-        draft_range(&saved).map_or("", |range| &saved[range])
-    );
+    let given_back = chat.state.lock().given_back.take().unwrap_or_default();
+    let draft = format!("{}\n{given_back}", draft_range(&saved).map_or("", |range| &saved[range]));
+    let text = format!("{transcript}\n\n{DRAFT_HEADING}\n\n{}\n", draft.trim());
     let last_line = text.lines().count() - 1;
     let path = session.files.write("chat.md".to_owned(), text).await?;
     {
@@ -59,17 +58,19 @@ pub(super) async fn stream(session: Arc<Session>) {
 async fn write_new_text(session: &Session) -> bool {
     let chat = &session.chat;
     let Some(buffer) = chat.buffer(&session.workspace) else { return false };
-    let (end, new_text, sent) = {
+    let (end, new_text, sent, given_back) = {
         let state = chat.state.lock();
         let sent = state.sent.as_ref().filter(|sent| sent.accepted).map(|sent| sent.text.clone());
-        (state.transcript.end(), state.transcript.since(state.in_buffer), sent)
+        (state.transcript.end(), state.transcript.since(state.in_buffer), sent, state.given_back.clone())
     };
-    if new_text.is_empty() {
+    if new_text.is_empty() && given_back.is_none() {
         return false;
     }
     let key = buffer.key.clone();
     let clears_draft = sent.is_some();
-    let patch = blocking::run(move || update(buffer.text(), &new_text, sent.as_deref())).await;
+    let gives_back = given_back.is_some();
+    let patch =
+        blocking::run(move || update(buffer.text(), &new_text, sent.as_deref(), given_back.as_deref())).await;
     match session.workspace.apply_in_buffer(&key, patch).await {
         // Text that may have arrived is not sent twice.
         Ok(_) | Err(ApplyError::Unconfirmed) => {
@@ -79,6 +80,9 @@ async fn write_new_text(session: &Session) -> bool {
             if clears_draft {
                 state.sent = None;
             }
+            if gives_back {
+                state.given_back = None;
+            }
         }
         Err(ApplyError::Conflict | ApplyError::Busy) => chat.wake(),
         Err(error) => tracing::debug!("the chat {error}"),
@@ -86,7 +90,7 @@ async fn write_new_text(session: &Session) -> bool {
     true
 }
 
-fn update(text: Arc<str>, new_text: &str, sent: Option<&str>) -> Patch {
+fn update(text: Arc<str>, new_text: &str, sent: Option<&str>, given_back: Option<&str>) -> Patch {
     let heading = heading_range(&text);
     let end = text[..heading.as_ref().map_or(text.len(), |heading| heading.start)].trim_end().len();
     let restored = if heading.is_none() { format!("\n\n{DRAFT_HEADING}\n") } else { String::new() };
@@ -99,6 +103,15 @@ fn update(text: Arc<str>, new_text: &str, sent: Option<&str>) -> Patch {
     {
         changes.push(Change { range: draft.start..draft.start + sent.len(), text: String::new() });
     }
+    if let Some(prompt) = given_back {
+        let end = lines::content(&text).len().max(changes.last().map_or(0, |last| last.range.end));
+        let is_on_blank_line = text[..end].ends_with('\n') || sent.is_some();
+        let added = format!("{}{prompt}", if is_on_blank_line { "" } else { "\n" });
+        changes.push(Change {
+            range: end..end,
+            text: lines::with_endings(&added, lines::ending_near(&text, end)),
+        });
+    }
     Patch::from_changes(text, &changes)
 }
 
@@ -108,7 +121,7 @@ mod tests {
 
     #[test]
     fn news_goes_above_the_draft_and_only_what_was_sent_is_cleared() {
-        let updated = |text: &str, sent| update(text.into(), " two", sent).result();
+        let updated = |text: &str, sent| update(text.into(), " two", sent, None).result();
         assert_eq!(
             updated("one\n\n## Your message\n\n## mine\n", None),
             "one two\n\n## Your message\n\n## mine\n"

@@ -1,5 +1,7 @@
 //! The parameters of `emend/event`, as `docs/clients.md` specifies them.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 use serde_json::Value;
 use tower_lsp::lsp_types::Url;
@@ -88,6 +90,43 @@ pub enum EventBody {
     RunEnded {
         outcome: RunOutcome,
     },
+    Changes {
+        uri: Url,
+        name: String,
+        needs_reload: bool,
+        hunks: Vec<HunkEntry>,
+    },
+    Comments {
+        count: usize,
+    },
+    Comparison {
+        is_unreviewed: bool,
+        files: Vec<ComparedEntry>,
+    },
+    Draft {
+        text: String,
+    },
+}
+
+#[derive(Serialize)]
+pub struct HunkEntry {
+    pub id: u64,
+    pub kind: &'static str,
+    pub title: String,
+    pub line: usize,
+    pub added: usize,
+    pub removed: usize,
+    pub diff: String,
+    pub comments: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct ComparedEntry {
+    pub uri: Url,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub before: Option<Arc<str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<Arc<str>>,
 }
 
 #[derive(Clone, Default, Serialize)]

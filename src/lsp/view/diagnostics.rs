@@ -7,11 +7,12 @@ use tower_lsp::lsp_types::{
     Diagnostic, DiagnosticSeverity, NumberOrString, Position, PublishDiagnosticsParams, Range, Url,
 };
 
+use crate::api::Location;
 use crate::api::text::counted;
 use crate::lsp::names::DIAGNOSTIC_SOURCE;
 use crate::lsp::session::Session;
 use crate::lsp::state::view_state::{Place, ViewState};
-use crate::lsp::uris;
+use crate::lsp::{marks, uris};
 use crate::workspace::BufferView;
 
 const MAX_DETAIL_LINES: usize = 200;
@@ -90,6 +91,22 @@ fn draw(view_state: &ViewState, session: &Session) -> ByFile {
         };
         add(&note.place, code, severity, note.text.clone());
     }
+    for file in session.workspace.review.files() {
+        let place =
+            |line: usize| Place::of(&Location { path: file.path.clone(), line }, &session.workspace.buffers);
+        if file.needs_reload {
+            add(
+                &place(0),
+                "change",
+                DiagnosticSeverity::HINT,
+                "Changed on disk: reload it to review".to_owned(),
+            );
+            continue;
+        }
+        for hunk in &file.hunks {
+            add(&place(hunk.lines.start), "change", DiagnosticSeverity::HINT, marks::describe(hunk));
+        }
+    }
     by_file
 }
 
@@ -102,7 +119,14 @@ pub fn uri_at(place: &Place, session: &Session) -> Option<Url> {
 
 fn locate(place: &Place, session: &Session) -> Option<(Url, Range)> {
     let start = Position::new(place.line as u32, 0);
-    let whole_line = |buffer: BufferView| session.features.encoding.whole_line(&buffer.rope, place.line);
+    let whole_line = |buffer: BufferView| {
+        let mut range = session.features.encoding.whole_line(&buffer.rope, place.line);
+        // An editor shows no text for an empty range, so a blank line's range takes in its line break.
+        if range.start == range.end && place.line + 1 < buffer.rope.len_lines() {
+            range.end = Position::new(range.start.line + 1, 0);
+        }
+        range
+    };
     Some((
         uri_at(place, session)?,
         session.workspace.buffers.get(&place.key).map_or(Range::new(start, start), whole_line),

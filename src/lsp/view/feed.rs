@@ -112,6 +112,8 @@ impl Feed {
             Event::ApprovalRequested(approval) => bodies.push(describe_approval(approval, session)),
             Event::ApprovalSettled(id) => bodies.push(EventBody::ApprovalSettled { id: *id }),
             Event::Notice(level, text) => bodies.push(self.notice(*level, text)),
+            Event::RunChanged(line) => bodies.push(self.notice(Level::Info, line)),
+            Event::Draft(text) => bodies.push(EventBody::Draft { text: text.clone() }),
             Event::Todos(todos) => bodies.push(EventBody::Todos { todos: todos.clone() }),
             Event::Status(status) => bodies.push(describe_status(status)),
             Event::Spent(spending) => bodies.push(describe_spending(spending)),

@@ -9,6 +9,7 @@ mod feed;
 mod files;
 mod presenter;
 pub mod progress;
+mod review;
 
 use std::sync::Arc;
 
@@ -27,5 +28,6 @@ pub fn start(
 ) {
     tokio::spawn(presenter::Presenter::new(session.clone(), current).serve(events, requests));
     tokio::spawn(dialogs::serve(session.clone()));
+    tokio::spawn(review::follow(session.workspace.clone()));
     tokio::spawn(chat::stream(session.clone()));
 }

@@ -13,15 +13,18 @@ use super::client_event::{ClientEvent, EventBody, EventNotification};
 use super::diagnostics::Diagnostics;
 use super::feed::Feed;
 use super::progress::Progress;
-use super::{chat, files};
+use super::{chat, files, review};
 use crate::api::text::{one_line, printable};
-use crate::api::{ActivityKey, Approval, ApprovalId, ConversationId, Event, Level, Outcome, Report, Todo};
+use crate::api::{
+    ActivityKey, Approval, ApprovalId, ChangeSet, ConversationId, Event, Level, Outcome, Report, Todo,
+};
 use crate::lsp::session::{NOT_PENDING, Session};
 use crate::lsp::state::request::ViewRequest;
-use crate::lsp::state::view_state::{Note, Place};
+use crate::lsp::state::view_state::{Note, Place, ViewState};
 
 /// Neovim stops for a key press after a message that is wider than its window.
 const SUMMARY_CHARS: usize = 55;
+const MIN_ANSWER_CHARS: usize = 20;
 
 pub struct Presenter {
     session: Arc<Session>,
@@ -36,6 +39,7 @@ pub struct Presenter {
     is_current: bool,
     /// The approvals whose lenses the editor has been told to fetch.
     with_lenses: Vec<ApprovalId>,
+    marks: review::Told,
     runs: u64,
 }
 
@@ -47,6 +51,8 @@ struct Shown {
     stage: String,
     /// Only work in the background has a title.
     title: Option<String>,
+    /// The line on what the run did to files.
+    changes: Option<String>,
 }
 
 impl Presenter {
@@ -60,6 +66,7 @@ impl Presenter {
             is_current: true,
             with_lenses: Vec::new(),
             shown: BTreeMap::new(),
+            marks: review::Told::default(),
             runs: 0,
         }
     }
@@ -70,12 +77,14 @@ impl Presenter {
         mut view_requests: mpsc::Receiver<ViewRequest>,
     ) {
         let mut view_state = self.session.view_state.subscribe();
+        let mut marks = self.session.workspace.review.watch();
         loop {
             tokio::select! {
                 // A command's echo comes before what the command causes.
                 biased;
                 Some(request) = view_requests.recv() => self.handle_request(request).await,
                 Ok(()) = view_state.changed() => self.redraw().await,
+                Ok(()) = marks.changed() => self.redraw_marks().await,
                 Some(report) = events.recv() => self.present(report).await,
                 else => return,
             }
@@ -87,6 +96,9 @@ impl Presenter {
         let done = match request {
             ViewRequest::Say(level, text) => return self.notify(level, &text).await,
             ViewRequest::OpenChat => chat::open(session).await,
+            ViewRequest::GoTo(Place { key, line }) => {
+                files::show(session, &session.workspace.roots.as_given(&key), true, line).await
+            }
             ViewRequest::Echo(text) => {
                 let conversation = self.current.clone();
                 return self
@@ -107,9 +119,21 @@ impl Presenter {
                 }
             }
         };
-        if let Err(problem) = done {
+        self.handle_problem(done).await;
+    }
+
+    async fn handle_problem(&mut self, result: Result<(), String>) {
+        if let Err(problem) = result {
             self.notify(Level::Warning, &problem).await;
         }
+    }
+
+    async fn show_changes(&mut self, changes: ChangeSet, is_unreviewed: bool) {
+        if self.session.features.compares && !changes.files.is_empty() {
+            let comparison = review::comparison(changes.files, is_unreviewed, &self.session);
+            return self.send_events(vec![comparison.into()]).await;
+        }
+        self.handle_problem(files::show_document(&self.session, "changes.diff", changes.diff, 0).await).await;
     }
 
     async fn present(&mut self, Report { conversation, activity, is_background, event }: Report) {
@@ -152,9 +176,27 @@ impl Presenter {
             self.session.view_state.borrow().approvals.iter().map(|pending| pending.approval.id).collect();
         if features.lenses && pending != self.with_lenses {
             self.with_lenses = pending;
-            let peer = self.session.peer.clone();
-            tokio::spawn(async move { peer.request::<CodeLensRefresh>(()).await });
+            self.refresh_lenses();
         }
+    }
+
+    async fn redraw_marks(&mut self) {
+        let news = self.marks.catch_up(&self.session);
+        if news.is_empty() {
+            return;
+        }
+        if self.session.features.takes_events {
+            self.send_events(news.into_iter().map(ClientEvent::from).collect()).await;
+        }
+        if self.session.features.lenses {
+            self.refresh_lenses();
+        }
+        self.redraw().await;
+    }
+
+    fn refresh_lenses(&self) {
+        let peer = self.session.peer.clone();
+        tokio::spawn(async move { peer.request::<CodeLensRefresh>(()).await });
     }
 
     async fn show(&mut self, event: Event) {
@@ -182,25 +224,31 @@ impl Presenter {
                     self.session.view_state.send_modify(|view_state| view_state.warn(text));
                 }
             }
-            Event::CanUndo => self.session.track(|view_state| view_state.can_undo |= self.is_current),
-            Event::Undone { can_undo_more } => self.session.view_state.send_modify(|view_state| {
-                view_state.dismiss();
-                view_state.can_undo = can_undo_more;
-            }),
-            Event::Document { name, text, line } => {
-                if let Err(problem) = files::show_document(&self.session, name, text, line).await {
-                    self.notify(Level::Warning, &problem).await;
+            Event::Undoable(undoable) if self.is_current => {
+                self.session.track(|view_state| view_state.undoable = undoable)
+            }
+            Event::Reversed(_) => self.session.view_state.send_modify(ViewState::dismiss),
+            Event::RunChanged(line) if self.is_current => {
+                if let Some(shown) = self.shown.get_mut(&self.activity) {
+                    shown.changes = Some(line);
                 }
+            }
+            Event::Changes { changes, is_unreviewed } => self.show_changes(changes, is_unreviewed).await,
+            Event::Draft(prompt) if !self.session.features.has_own_ui => {
+                self.session.chat.state.lock().given_back = Some(prompt);
+                self.session.chat.wake();
+                self.handle_problem(chat::open(&self.session).await).await;
+            }
+            Event::Document { name, text, line } => {
+                self.handle_problem(files::show_document(&self.session, name, text, line).await).await;
             }
             Event::OpenFile(path) => {
-                if let Err(problem) = files::show_beside(&self.session, &path, 0).await {
-                    self.notify(Level::Warning, &problem).await;
-                }
+                self.handle_problem(files::show_beside(&self.session, &path, 0).await).await
             }
             Event::RunEnded(outcome) => self.end_run(outcome).await,
-            Event::Entered { can_undo, .. } => self.session.view_state.send_modify(|view_state| {
+            Event::Entered { undoable, .. } => self.session.view_state.send_modify(|view_state| {
                 view_state.dismiss();
-                view_state.can_undo = can_undo;
+                view_state.undoable = undoable;
             }),
             Event::Todos(todos) => {
                 if let Some(shown) = self.shown.get_mut(&self.activity) {
@@ -276,10 +324,10 @@ impl Presenter {
     }
 
     async fn end_run(&mut self, outcome: Outcome) {
-        let progress = self.shown.remove(&self.activity).and_then(|shown| shown.progress);
+        let Shown { progress, changes, .. } = self.shown.remove(&self.activity).unwrap_or_default();
         let has_own_ui = self.session.features.has_own_ui;
         let in_chat = has_own_ui || self.session.chat.buffer(&self.session.workspace).is_some();
-        let (summary, text, is_failure) = match outcome {
+        let (mut summary, text, is_failure) = match outcome {
             // The engine has already said how a run that is out of view ended.
             _ if !self.is_current => ("Ended".to_owned(), String::new(), false),
             Outcome::Done(line) => (line, String::new(), false),
@@ -309,6 +357,12 @@ impl Presenter {
             }
         });
         self.redraw().await;
+        // An editor shows only its latest line, so the last of all has the changes again.
+        if let Some(changes) = changes {
+            self.show_message(Level::Info, &changes).await;
+            let room = SUMMARY_CHARS.saturating_sub(changes.chars().count());
+            summary = format!("{} · {changes}", one_line(&summary, room.max(MIN_ANSWER_CHARS)));
+        }
         if is_failure || is_unseen {
             self.show_message(if is_failure { Level::Error } else { Level::Info }, &text).await;
         }

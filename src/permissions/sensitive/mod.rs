@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use self::protected::PROTECTED_NAMES;
 use self::secrets::{HISTORY_NAMES, SECRET_FOLDERS, SECRET_NAMES};
 pub use self::secrets::{has_secret_name, is_plainly_public};
-use crate::config::state::LOGINS;
+use crate::config::state::{CHECKPOINTS, LOGINS};
 use crate::config::{config_folder, home_folder, qwen_folder, state_folder, variable};
 use crate::git;
 use crate::workspace::real_path;
@@ -70,6 +70,8 @@ impl Sensitive {
         credentials.extend(variable("HISTFILE").map(PathBuf::from).filter(|path| path.is_file()));
         credentials.extend(roots.iter().map(|root| root.join(".env")).filter(|path| path.is_symlink()));
         credentials.retain(|path| path.exists());
+        // Checkpoints hold copies of files that a rule may hide. The first one is made during a run.
+        credentials.extend(state_folder().map(|folder| folder.join(CHECKPOINTS)));
         Self {
             roots: roots.to_vec(),
             home: home_folder().and_then(|home| real_path(&home).ok()),

@@ -57,6 +57,19 @@ pub fn is_runnable(file: &Metadata) -> bool {
     file.is_file() && file.mode() & 0o100 != 0
 }
 
+/// Returns the file's permissions, unless they are those that a new file or program usually gets.
+pub fn unusual_permissions(file: &Metadata) -> Option<u32> {
+    let permissions = file.mode() & 0o777;
+    (file.is_file() && ![0o644, 0o664, 0o755, 0o775].contains(&permissions)).then_some(permissions)
+}
+
+/// Lets whoever may read the file run it, or lets nobody.
+pub fn set_runnable(path: &Path, is_runnable: bool) -> io::Result<()> {
+    let mode = fs::metadata(path)?.mode() & !0o111;
+    let runners = if is_runnable { (mode & 0o444) >> 2 } else { 0 };
+    fs::set_permissions(path, Permissions::from_mode(mode | runners))
+}
+
 /// Returns whether this is the mark that an overlay leaves for a file that was removed.
 pub fn is_whiteout(kind: FileType) -> bool {
     kind.is_char_device()

@@ -47,6 +47,14 @@ impl Ownership {
     }
 }
 
+pub fn unusual_permissions(_file: &Metadata) -> Option<u32> {
+    None
+}
+
+pub fn set_runnable(_path: &Path, _is_runnable: bool) -> io::Result<()> {
+    Ok(())
+}
+
 pub fn can_stand_in(_new: &File, _original: &File) -> io::Result<bool> {
     Ok(true)
 }

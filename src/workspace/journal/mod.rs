@@ -1,49 +1,25 @@
-//! The journal records what each run did to files, so that it can be shown and undone.
+//! The journal records what each run did to files, so that it can be shown, undone and redone.
 
+mod delta;
+mod reversible;
+mod step;
 mod stored;
 
-use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::Workspace;
-use super::disk::Snapshot;
-use crate::edits::Patch;
+pub(super) use self::delta::Delta;
+pub use self::reversible::Reversible;
+pub(super) use self::step::Step;
+use super::apply::Applied;
+use super::review::AgentLines;
+use crate::edits::{LineIds, Patch};
 use crate::sys::blocking;
 
-const MAX_RUNS: usize = 20;
-
-#[derive(Clone, Deserialize, Serialize)]
-#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
-pub(super) enum Step {
-    Edited {
-        path: PathBuf,
-        patch: Patch,
-    },
-    /// A file was created. `folders` are those that were made for it, innermost first.
-    Created {
-        path: PathBuf,
-        patch: Patch,
-        folders: Vec<PathBuf>,
-    },
-    Moved {
-        from: PathBuf,
-        to: PathBuf,
-        folders: Vec<PathBuf>,
-    },
-    Deleted {
-        path: PathBuf,
-        on_disk: Option<Arc<Snapshot>>,
-        text: Option<Arc<str>>,
-    },
-    /// A step from before a restart whose text held an API key, and so was not stored.
-    Withheld {
-        path: PathBuf,
-    },
-}
+const MAX_RUNS: usize = 100;
 
 /// The changes that one conversation's runs have made to files.
 #[derive(Default)]
@@ -51,196 +27,193 @@ pub struct Journal {
     state: Mutex<State>,
     /// This is held while steps are written, so that whoever stores one knows that it is on disk afterwards.
     storing: Mutex<()>,
+    pub(super) agent_lines: AgentLines,
 }
 
 /// The prompt that a step was made for.
 #[derive(Clone, Deserialize, PartialEq, Serialize)]
 struct Origin {
-    /// The prompt's place in its conversation, counted from 1.
-    number: usize,
+    /// The id of the prompt's record in its conversation.
+    #[serde(default)]
+    record: u64,
     summary: String,
-}
-
-/// The last run that has changed files.
-pub struct LastRun {
-    pub(super) steps: Vec<Step>,
-    /// The start of its prompt. Not every stored step has one.
-    pub prompt: Option<String>,
-    /// Whether no prompt and no undo has come since.
-    pub is_latest: bool,
-    pub is_from_earlier_process: bool,
 }
 
 #[derive(Default)]
 struct State {
-    /// The steps are kept oldest first.
-    steps: Vec<Numbered>,
+    /// The entries are kept oldest first.
+    entries: Vec<Entry>,
     open_run: Option<u64>,
+    /// Whether a command that can write has run since the last run ended.
+    has_run_command: bool,
     last_number: u64,
     /// The numbers of steps whose files are still to be removed.
     dropped: Vec<u64>,
     /// Whether the journal has been loaded or stored. Until then, there is no file to remove.
     has_files: bool,
+    /// The files that have been written since the last sync.
+    unsynced: Vec<PathBuf>,
     latest_prompt: Option<Origin>,
-    /// Whether an undo has come since the last step.
-    has_undone: bool,
 }
 
 #[derive(Clone)]
-struct Numbered {
+struct Entry {
     /// The number of the run's first step.
     run: u64,
     number: u64,
     step: Step,
     is_stored: bool,
     prompt: Option<Origin>,
-    /// The process that made the step, as `this_process` names it.
+    /// The process that made the step or undid it, as `this_process` names it.
     process: Option<u64>,
+    /// Whether its run had a command, which may have done more than the steps say.
+    has_command: bool,
+    is_undone: bool,
+    /// What undoing the step has done so far. A redo reverses that.
+    reversal: Reversal,
 }
 
-impl Step {
-    /// Returns where the file is after the step, or where it was before it was deleted.
-    pub fn path(&self) -> &Path {
-        match self {
-            Self::Edited { path, .. }
-            | Self::Created { path, .. }
-            | Self::Deleted { path, .. }
-            | Self::Withheld { path } => path,
-            Self::Moved { to, .. } => to,
-        }
-    }
-
-    pub fn paths(&self) -> Vec<&Path> {
-        match self {
-            Self::Moved { from, to, .. } => vec![from, to],
-            _ => vec![self.path()],
-        }
-    }
+#[derive(Clone, Default)]
+pub(super) struct Reversal {
+    pub steps: Vec<Step>,
+    /// The files that were saved afterwards.
+    pub saved: Vec<PathBuf>,
 }
 
 impl State {
-    /// Returns the patch of the open run's latest step on the file, if that step has one. The step is marked
-    /// as not stored, because the caller may change the patch.
-    fn latest_patch(&mut self, path: &Path) -> Option<&mut Patch> {
-        let latest = self.steps.iter_mut().rfind(|numbered| numbered.step.paths().contains(&path))?;
-        match &mut latest.step {
-            Step::Edited { patch, .. } | Step::Created { patch, .. } if Some(latest.run) == self.open_run => {
-                latest.is_stored = false;
-                Some(patch)
-            }
-            _ => None,
-        }
+    fn runs(&self) -> impl DoubleEndedIterator<Item = &[Entry]> {
+        self.entries.chunk_by(|one, next| one.run == next.run)
     }
 
-    fn runs(&self) -> impl DoubleEndedIterator<Item = &[Numbered]> {
-        self.steps.chunk_by(|one, next| one.run == next.run)
-    }
-
-    fn remove(&mut self, range: Range<usize>) {
-        let removed = self.steps.drain(range);
+    fn remove_where(&mut self, is_unwanted: impl Fn(&Entry) -> bool) {
+        let removed: Vec<u64> =
+            self.entries.extract_if(.., |entry| is_unwanted(entry)).map(|entry| entry.number).collect();
         if self.has_files {
-            self.dropped.extend(removed.map(|numbered| numbered.number));
+            self.dropped.extend(removed);
         }
+    }
+
+    /// Returns the entry, which is marked as not stored because the caller may change it.
+    fn entry_mut(&mut self, number: u64) -> Option<&mut Entry> {
+        let entry = self.entries.iter_mut().find(|entry| entry.number == number)?;
+        entry.is_stored = false;
+        Some(entry)
     }
 }
 
 impl Journal {
     /// Ends the open run, so that whatever is recorded next belongs to another.
     pub fn end_run(&self) {
-        self.state.lock().open_run = None;
+        let mut state = self.state.lock();
+        state.open_run = None;
+        state.has_run_command = false;
     }
 
     pub fn has_open_run(&self) -> bool {
         self.state.lock().open_run.is_some()
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.state.lock().steps.is_empty()
+    pub fn can_undo(&self) -> bool {
+        self.state.lock().entries.iter().any(|entry| !entry.is_undone)
+    }
+
+    pub fn can_redo(&self) -> bool {
+        self.state.lock().entries.iter().any(Entry::can_be_redone)
     }
 
     /// Notes that the steps from now on are made for this prompt. Its summary is stored, so it must hold no key.
-    pub fn note_prompt(&self, summary: String) {
-        let latest = &mut self.state.lock().latest_prompt;
-        let number = latest.as_ref().map_or(1, |origin| origin.number + 1);
-        *latest = Some(Origin { number, summary });
+    pub fn note_prompt(&self, record: u64, summary: String) {
+        self.state.lock().latest_prompt = Some(Origin { record, summary });
     }
 
     pub fn forget_prompts(&self) {
         self.state.lock().latest_prompt = None;
     }
 
-    /// Records a step, and returns its number.
+    /// Notes that a command has run that can write. `to_sync` are files in which its checkpoints are stored.
+    pub fn note_command(&self, to_sync: Vec<PathBuf>) {
+        let state = &mut *self.state.lock();
+        state.unsynced.extend(to_sync);
+        state.has_run_command = true;
+        if let Some(last) =
+            state.entries.last_mut().filter(|last| Some(last.run) == state.open_run && !last.has_command)
+        {
+            last.has_command = true;
+            last.is_stored = false;
+        }
+    }
+
+    /// Records a step, and returns its number. What was undone before it can no longer be redone.
     pub(super) fn record(&self, step: Step) -> u64 {
         let state = &mut *self.state.lock();
+        state.remove_where(|entry| entry.is_undone);
         state.last_number += 1;
         let run = *state.open_run.get_or_insert(state.last_number);
-        state.steps.push(Numbered {
+        state.entries.push(Entry {
             run,
             number: state.last_number,
             step,
             is_stored: false,
             prompt: state.latest_prompt.clone(),
             process: Some(this_process()),
+            has_command: state.has_run_command,
+            is_undone: false,
+            reversal: Reversal::default(),
         });
-        state.has_undone = false;
-        let too_old = state.runs().rev().skip(MAX_RUNS).map(<[_]>::len).sum();
-        state.remove(0..too_old);
+        let too_old = state.runs().nth_back(MAX_RUNS).map(|run| run[0].run);
+        if let Some(too_old) = too_old {
+            state.remove_where(|entry| entry.run <= too_old);
+        }
         state.last_number
     }
 
-    /// Edits of one file become one step where they can, which keeps one copy of its text.
-    pub(super) async fn record_edit(&self, path: &Path, patch: Patch) {
-        let earlier = self.state.lock().latest_patch(path).cloned();
-        let later = patch.clone();
-        let Some(both) = blocking::run(move || earlier?.followed_by(&later)).await else {
-            self.record(Step::Edited { path: path.to_owned(), patch });
-            return;
+    /// Edits of one file for one prompt become one step where they can.
+    pub(super) async fn record_edit(&self, path: &Path, applied: &Applied) {
+        let mergeable = {
+            let state = self.state.lock();
+            let latest = state.entries.iter().rfind(|entry| entry.step.paths().contains(&path));
+            let latest = latest
+                .filter(|entry| Some(entry.run) == state.open_run && entry.prompt == state.latest_prompt);
+            latest.and_then(|entry| Some((entry.number, entry.step.patch()?.clone())))
         };
-        if let Some(latest) = self.state.lock().latest_patch(path) {
-            *latest = both;
+        if let Some((number, earlier)) = mergeable {
+            let Applied { patch, base_ids, result_ids, .. } = applied.clone();
+            let merged = blocking::run(move || {
+                let both = earlier.patch().followed_by(&earlier.result_ids, &patch, &base_ids)?;
+                Some(Delta::new(&both, result_ids, Some(&earlier)))
+            });
+            if let Some(merged) = merged.await
+                && let Some(Entry { step: Step::Edited { patch, .. } | Step::Created { patch, .. }, .. }) =
+                    self.state.lock().entry_mut(number)
+            {
+                *patch = merged;
+                return;
+            }
         }
+        let patch = self.delta_for(path, applied.patch.clone(), applied.result_ids.clone()).await;
+        self.record(Step::Edited { path: path.to_owned(), patch });
     }
 
-    pub fn last_run(&self) -> Option<LastRun> {
-        let state = self.state.lock();
-        let run = state.runs().next_back()?;
-        let last = run.last()?;
-        let is_from_earlier_process = last.process != Some(this_process());
-        let is_prompt_known = last.prompt.is_some() || !is_from_earlier_process;
-        Some(LastRun {
-            steps: run.iter().map(|numbered| numbered.step.clone()).collect(),
-            prompt: run[0].prompt.as_ref().map(|origin| origin.summary.clone()),
-            is_latest: !state.has_undone && is_prompt_known && last.prompt == state.latest_prompt,
-            is_from_earlier_process,
-        })
-    }
-
-    /// Removes the last run's steps, except those at the places in `kept`.
-    pub(super) fn finish_undo(&self, kept: &[usize]) {
-        let mut state = self.state.lock();
-        let count = state.runs().next_back().map_or(0, <[_]>::len);
-        let first = state.steps.len() - count;
-        for at in (0..count).rev().filter(|at| !kept.contains(at)) {
-            state.remove(first + at..first + at + 1);
-        }
-        state.has_undone |= kept.is_empty();
-        state.open_run = None;
+    /// Returns the patch in the form in which it is recorded.
+    pub(super) async fn delta_for(&self, path: &Path, patch: Patch, result_ids: LineIds) -> Delta {
+        let earlier = {
+            let state = self.state.lock();
+            let on_file = state.entries.iter().rev().filter(|entry| entry.step.path() == path);
+            on_file.filter_map(|entry| entry.step.patch()).next().cloned()
+        };
+        blocking::run(move || Delta::new(&patch, result_ids, earlier.as_ref())).await
     }
 
     /// Removes a step that was recorded ahead of a change that then did not happen.
     pub(super) fn forget(&self, number: u64) {
-        let mut state = self.state.lock();
-        if let Some(at) = state.steps.iter().position(|numbered| numbered.number == number) {
-            state.remove(at..at + 1);
-        }
+        self.state.lock().remove_where(|entry| entry.number == number);
     }
 
-    /// Returns the files that the open run has created.
-    pub(super) fn new_files(&self) -> Vec<PathBuf> {
+    /// Returns the steps of the open run.
+    pub(super) fn open_steps(&self) -> Vec<Step> {
         let state = self.state.lock();
-        let steps = state.steps.iter().filter(|numbered| Some(numbered.run) == state.open_run);
-        let created = steps.filter(|numbered| matches!(numbered.step, Step::Created { .. }));
-        created.map(|numbered| numbered.step.path().to_owned()).collect()
+        let entries = state.entries.iter().filter(|entry| Some(entry.run) == state.open_run);
+        entries.map(|entry| entry.step.clone()).collect()
     }
 }
 
@@ -248,33 +221,4 @@ impl Journal {
 fn this_process() -> u64 {
     static NUMBER: LazyLock<u64> = LazyLock::new(|| fastrand::u64(..));
     *NUMBER
-}
-
-impl Workspace {
-    /// Returns the agent's own changes in the latest run that made any, as a unified diff.
-    pub async fn last_run_as_diff(self: &Arc<Self>, journal: &Journal) -> Option<String> {
-        let run = journal.state.lock().runs().next_back()?.to_vec();
-        let workspace = self.clone();
-        let diff: String =
-            blocking::run(move || run.iter().map(|numbered| workspace.diff_of(&numbered.step)).collect())
-                .await;
-        Some(diff)
-    }
-
-    fn diff_of(&self, step: &Step) -> String {
-        let name = self.name(step.path());
-        match step {
-            Step::Edited { patch, .. } if patch.is_empty() => String::new(),
-            Step::Edited { patch, .. } => format!("--- a/{name}\n+++ b/{name}\n{}", patch.diff()),
-            Step::Created { patch, .. } => {
-                format!("--- /dev/null\n+++ b/{name}\n{}", Patch::between("".into(), &patch.result()).diff())
-            }
-            Step::Withheld { .. } => format!("Files a/{name} and b/{name} differ\n"),
-            Step::Moved { from, .. } => format!("rename from {}\nrename to {name}\n", self.name(from)),
-            Step::Deleted { text, .. } => {
-                let lines = text.clone().map(|text| Patch::between(text, "").diff());
-                format!("--- a/{name}\n+++ /dev/null\n{}", lines.unwrap_or_default())
-            }
-        }
-    }
 }

@@ -12,7 +12,15 @@ fn the_answer_goes_to_stdout_and_the_steps_to_stderr() {
     let ran = project.run(&["--mode", "yolo"]);
     assert_eq!((ran.code, &*ran.stdout, &*project.read(FILE)), (Some(0), "Fixed.\n", FIXED));
     let steps: Vec<_> = ran.stderr.lines().filter(|line| !line.starts_with(' ')).collect();
-    assert_eq!(steps, ["- Read [id] é.py", "- Edit [id] é.py (+1 -1)", "- Run exit 2: Exit code: 2"]);
+    assert_eq!(
+        steps,
+        [
+            "- Read [id] é.py",
+            "- Edit [id] é.py (+1 -1)",
+            "- Run exit 2: Exit code: 2",
+            "emend: 1 file, +1 −1"
+        ]
+    );
     assert_has(&ran.stderr, "total = w + h\n  +    label");
     assert_lacks(&ran.stderr, "\x1b");
 }

@@ -48,6 +48,7 @@ fn a_mistake_is_reported_with_its_place_and_the_rest_still_applies() {
     let mut messages = editor.messages();
     messages.sort_unstable();
     let expected = [
+        "1 file, +1 −1, 1 unsaved",
         "initializationOptions: `dialogs` is not a setting; the nearest is `approvals.dialogs`",
         "~/.config/emend/config.toml:4: `model.maxTurn` is not a setting; the nearest is `model.maxTurns`",
         "~/.config/emend/config.toml:5: `model.maxTurns` must be a whole number above 0",

@@ -146,12 +146,9 @@ fn version_1_opens_whole_and_a_later_one_is_refused() {
     }
     let mut editor = start(&project);
     editor.undo_despite("holds a key", "Undo the rest");
-    assert_eq!(
-        [editor.text("a.txt"), &project.read("from.txt"), &project.read("gone.txt")],
-        ["old\n", "t", "g\n"]
-    );
+    assert_eq!(["a.txt", "from.txt", "gone.txt"].map(|name| project.read(name)), ["old\n", "t", "g\n"]);
     assert!(!project.has("made.txt"));
-    editor.message("key.txt was kept");
+    editor.message("key.txt holds a key");
     editor.ask("next");
     let sent = project.model.last_request();
     for part in [

@@ -74,6 +74,7 @@ fn a_run_can_be_drawn_and_answered_from_events_alone() {
             "done: Edit [id] é.py (+1 -1)",
             "failed: Read missing: missing does not exist.",
             "text: Fixed.\\u{1b}[2J",
+            "notice: 1 file, +1 −1, 1 unsaved",
         ]
     );
     assert_eq!(editor.sent("emend/event")[0]["type"], "status");

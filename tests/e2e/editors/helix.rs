@@ -351,3 +351,28 @@ fn the_arena_runs_from_a_code_action() {
     terminal.keys(&[":w", "Enter"]);
     poll(|| terminal.screen(), || project.peek(FILE).ends_with(FIXED));
 }
+
+#[test]
+fn changes_are_found_read_and_reverted_with_helixs_own_keys() {
+    let project = Project::new(vec![fix(), edit(FILE, "total\n", "total\n\n\nLAST = 1\n"), say("Changed.")])
+        .with(FILE, SOURCE);
+    let project = project.with_variable("EMEND_MODE", "auto-edit");
+    let terminal = start(&project, "");
+    prompt(&terminal, "go");
+    terminal.see("1 file, +4 −1, 1 unsaved");
+    terminal.keys(&["]d"]);
+    terminal.see("Changed by the agent (+1 −1)");
+    terminal.keys(&["gh", "Space", "k"]);
+    terminal.see("total = w + h");
+    terminal.keys(&["Escape"]);
+    terminal.see_gone("total = w + h");
+    act(&terminal, "Revert this change");
+    terminal.see("Reverted in");
+    terminal.keys(&["]D"]);
+    terminal.see("Changed by the agent (+3 −0)");
+    prompt(&terminal, "/keep");
+    terminal.see("Kept 1 change; none left");
+    terminal.keys(&[":wq", "Enter"]);
+    terminal.see_exit();
+    assert_eq!(project.read(FILE), format!("{SOURCE}\n\nLAST = 1\n"));
+}

@@ -197,7 +197,7 @@ fn undo_takes_back_edits_creations_moves_and_deletions() {
 
     terminal.keys(&["O# mine", "Escape", "gra"]);
     pick(&terminal, "Code actions:", "Undo the last run");
-    terminal.see("Undid the last run in 4 files");
+    terminal.see("Undid the last run in 5 files");
     terminal.keys(&[":wqa", "Enter"]);
     terminal.see_exit();
     assert_eq!(
@@ -284,7 +284,8 @@ fn undo_saves_a_file_that_was_saved_for_a_command() {
     let terminal = start(&project, FILE);
     terminal.keys(&[":Emend go", "Enter"]);
     terminal.see("Done.");
+    assert_eq!(project.read("seen"), "new\n");
     terminal.keys(&[":Emend undo", "Enter"]);
     terminal.see("Undid the last run");
-    assert_eq!([project.read("seen"), project.read("b.txt")], ["new\n", "old\n"]);
+    assert_eq!((project.has("seen"), &*project.read("b.txt")), (false, "old\n"));
 }

@@ -245,7 +245,7 @@ fn files_are_reloaded_and_saved_only_where_that_loses_nothing() {
     let terminal = start(&project, "");
     terminal.keys(&[":Emend one", "Enter"]);
     terminal.see("Formatted.");
-    terminal.see("\n# formatted");
+    terminal.see("\n+ # formatted");
     assert_eq!(project.read("no-filetype"), "A\n");
 
     terminal.keys(&[":Emend two", "Enter"]);
@@ -445,4 +445,63 @@ fn a_file_that_has_changed_on_disk_is_reloaded_before_a_prompt() {
     terminal.see("Done.");
     assert_has(&project.model.results()[0], "Edited");
     terminal.see("pulled = True");
+}
+
+#[test]
+fn a_refactor_is_reviewed_at_the_code_and_rewound() {
+    let script = vec![
+        fix(),
+        write("b.py", "first()\n"),
+        shell("sed -i s/area/size/ c.py; rm d.py"),
+        say("Refactored."),
+    ];
+    let project =
+        Project::new(script).with(FILE, SOURCE).with("c.py", "x\ny = area(1)\n").with("d.py", "d\n");
+    let project = project.with_variable("EMEND_MODE", "yolo");
+    let terminal = start(&project, "vim.keymap.set('n', ']i', '<Plug>(emend-next)')");
+    terminal.keys(&[":Emend refactor it", "Enter"]);
+    terminal.see("4 files, +3 −3");
+    terminal.keys(&[":Emend toggle", "Enter", "O# mine", "Escape"]);
+    terminal.see("total = w + h\n+     label = \"μ😀\"; total = w * h");
+
+    terminal.keys(&["]i", ":Emend comment", "Enter"]);
+    terminal.see("Comment, for the next prompt");
+    terminal.keys(&["why times?", "Enter"]);
+    terminal.see("‹ why times?");
+    terminal.keys(&["]i"]);
+    terminal.see("+ first()");
+    terminal.keys(&[":Emend keep", "Enter"]);
+    terminal.see("Kept 1 change; 3 left");
+    terminal.keys(&["]i"]);
+    terminal.see("y = area(1)\n+ y = size(1)");
+    terminal.keys(&[":Emend revert", "Enter"]);
+    terminal.see("Reverted in c.py");
+    terminal.keys(&[":Emend changes", "Enter"]);
+    terminal.see("d.py|1| Deleted");
+    terminal.keys(&["G:Emend revert", "Enter"]);
+    terminal.see("Reverted in d.py");
+    assert_eq!([project.read("c.py"), project.read("d.py")], ["x\ny = area(1)\n", "d\n"]);
+
+    terminal.keys(&[":cclose", "Enter", ":Emend send-comments", "Enter"]);
+    terminal.see("Done.");
+    assert_has(project.model.last_prompt(), "why times?");
+    assert_has(project.model.last_prompt(), "-y = size(1)\n+y = area(1)");
+    terminal.keys(&[":Emend rewind", "Enter"]);
+    terminal.see("Later");
+    terminal.keys(&["2"]);
+    terminal.see("3 The files alone");
+    terminal.keys(&["1"]);
+    terminal.see("Rewound to before");
+    terminal.see("│ refactor it");
+    assert!(!project.has("b.py"));
+}
+
+#[test]
+fn a_pending_edit_is_drawn_at_the_code() {
+    let project = Project::new(vec![fix(), write("b.py", "b\n"), say("Both.")]).with(FILE, SOURCE);
+    let terminal = start(&project, "vim.g.emend = { auto_chat = false }");
+    terminal.keys(&[":Emend go", "Enter"]);
+    terminal.see("-     label = \"μ😀\"; total = w + h\n      label = \"μ😀\"; total = w * h");
+    answer(&terminal, "Edit", "E");
+    terminal.see("Answered. 2 files, +2 −1, 2 unsaved");
 }

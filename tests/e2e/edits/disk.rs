@@ -28,8 +28,9 @@ fn undo_does_not_delete_what_another_program_has_added_to_a_new_file() {
     project.write("new.py", "ours\ntheirs\n");
     editor.undo();
     editor.approval("new.py has changed on disk");
-    editor.choose(FILE, "Undo the rest");
+    editor.choose(FILE, "Skip it");
     editor.message("Nothing was undone");
+    assert_has(editor.undo(), "There is nothing to undo");
     assert_eq!(project.read("new.py"), "ours\ntheirs\n");
 }
 

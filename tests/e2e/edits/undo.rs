@@ -110,14 +110,14 @@ fn one_diff_shows_the_agents_changes_and_none_of_the_users() {
         editor.wait("the diff", |editor| Some(editor.sent("window/showDocument").first()?["uri"].clone()));
     let expected = "--- a/b.py\n+++ b/b.py\n@@ -1,2 +1,2 @@\n-a\n+A\n mine\n\
                     --- /dev/null\n+++ b/c.py\n@@ -0,0 +1,1 @@\n+c\n\
-                    rename from d\nrename to e\n\
-                    --- a/e\n+++ /dev/null\n@@ -1,1 +0,0 @@\n-d\n";
+                    --- a/d\n+++ /dev/null\n@@ -1,1 +0,0 @@\n-d\n";
     assert_eq!(editor.text(uri.as_str().unwrap()), expected);
 }
 
 #[test]
-fn a_run_that_only_ran_a_command_does_not_give_up_the_run_before() {
-    let (_project, mut editor) = desk(Profile::Helix, "yolo", vec![fix(), say("."), shell("touch made")]);
+fn a_run_that_changed_no_file_does_not_give_up_the_run_before() {
+    let (_project, mut editor) =
+        desk(Profile::Helix, "yolo", vec![fix(), say("."), shell("touch ../outside")]);
     editor.ask("first");
     editor.save(FILE);
     editor.ask("second");

@@ -89,7 +89,7 @@ fn review_comes_first_shows_the_whole_diff_and_asks_again() {
     let (_project, mut editor) = desk(Profile::Neovim, "default", vec![write("a.txt", &long)]);
     editor.prompt("write it");
     let dialog = editor.dialog();
-    assert_eq!(titles(&dialog), ["Review", "Allow", "Always allow", "Reject"]);
+    assert_eq!(titles(&dialog), ["Review", "Allow", "Always allow", "Reject", "Allow all edits in this run"]);
     assert!(editor.sent("window/showDocument").is_empty());
     editor.respond(&dialog, json!({ "title": "Review" }));
     let again = editor.dialog();

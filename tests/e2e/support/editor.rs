@@ -314,15 +314,38 @@ impl Editor {
         self.request("textDocument/hover", at)["contents"]["value"].as_str().map(str::to_owned)
     }
 
-    /// Undoes the last run, and waits until that has been reported.
+    /// Gives a command that starts no run, waits until it is done, and returns the messages that came meanwhile.
     #[track_caller]
-    pub fn undo(&mut self) {
+    pub fn perform(&mut self, name: &str, arguments: Value) -> String {
         let seen = self.messages().len();
-        self.command("emend.undo", json!([]));
+        self.command(name, arguments);
         self.command("emend.status", json!([]));
-        self.until("the undo", |editor| {
+        self.until(name, |editor| {
             editor.messages()[seen..].iter().any(|message| message.contains(", mode "))
         });
+        let said: Vec<&str> =
+            self.messages()[seen..].iter().copied().filter(|message| !message.contains(", mode ")).collect();
+        said.join("\n")
+    }
+
+    #[track_caller]
+    pub fn undo(&mut self) -> String {
+        self.perform("emend.undo", json!([]))
+    }
+
+    #[track_caller]
+    pub fn redo(&mut self) -> String {
+        self.perform("emend.redo", json!([]))
+    }
+
+    /// Shows the file's text on disk, as an editor does that reloads it.
+    pub fn reload(&mut self, name: &str) {
+        let text = std::fs::read_to_string(path_of(&self.uri(name))).unwrap();
+        self.type_at(name, 0..self.text(name).len(), &text);
+    }
+
+    pub fn is_open(&self, name: &str) -> bool {
+        self.buffers.contains_key(&self.uri(name))
     }
 
     /// Undoes a run that emend asks about for the given reason, and waits until that has been reported.
@@ -357,6 +380,19 @@ impl Editor {
             .flatten()
             .filter(|found| found["code"] == code && found["source"] == "emend")
             .collect()
+    }
+
+    /// Returns the line at which each marked change starts.
+    pub fn marks(&self, name: &str) -> Vec<u64> {
+        self.diagnostics(name, "change")
+            .iter()
+            .map(|mark| mark["range"]["start"]["line"].as_u64().unwrap())
+            .collect()
+    }
+
+    #[track_caller]
+    pub fn see_marks(&mut self, name: &str, lines: &[u64]) {
+        self.until(&format!("marks at {lines:?} of {name}"), |editor| editor.marks(name) == lines);
     }
 
     pub fn approvals(&self) -> Vec<&str> {

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 pub use editor::{Editor, Profile, uri_of};
 pub use model::{Gate, Model, Reply, call, calls, say, think};
 pub use peer::{PEERS, Peer, everything, exit_code};
-pub use project::{CONFIG, KEY, Project, QWEN, binary, finish};
+pub use project::{CONFIG, KEY, Project, QWEN, Ran, binary, finish};
 pub use serde_json::{Value, json};
 pub use terminal::Terminal;
 

@@ -1,4 +1,5 @@
 -- `:Emend`.
+local changes = require('emend.changes')
 local chat = require('emend.chat')
 local client = require('emend.client')
 local conversations = require('emend.conversations')
@@ -63,30 +64,74 @@ local function choosing(what, list)
   return { run = run, suggest = suggest, takes = is_one_word }
 end
 
+---@param act fun(target: any)
+---@return emend.Subcommand
+local function reviewing(act)
+  return {
+    run = function(scope, selected)
+      act(changes.target(scope, selected))
+    end,
+    takes = function(rest)
+      return rest == 'file' or rest == 'all'
+    end,
+    suggest = function()
+      return { 'file', 'all' }
+    end,
+  }
+end
+
 ---@type table<string, emend.Subcommand>
 M.subcommands = {
   cancel = forwarding('emend.cancel'),
-  diff = forwarding('emend.diff'),
+  diff = forwarding('emend.diff', '^unreviewed$'),
   new = forwarding('emend.new'),
   status = forwarding('emend.status'),
   undo = forwarding('emend.undo'),
+  redo = forwarding('emend.redo'),
+  changes = { run = changes.list },
+  next = {
+    run = function()
+      changes.go(1)
+    end,
+  },
+  previous = {
+    run = function()
+      changes.go(-1)
+    end,
+  },
+  keep = reviewing(function(target)
+    client.execute('emend.keep', { target })
+  end),
+  revert = reviewing(function(target)
+    client.execute('emend.revert', { target })
+  end),
+  comment = reviewing(changes.comment),
+  ['send-comments'] = forwarding('emend.sendComments'),
   compress = forwarding('emend.compress'),
   export = forwarding('emend.export'),
   fork = forwarding('emend.fork'),
   agents = forwarding('emend.agents'),
   mcp = forwarding('emend.mcp'),
   memory = forwarding('emend.memory', '^user$'),
-  rewind = forwarding('emend.rewind', '^%d+$'),
+  rewind = {
+    run = function(rest)
+      review.enter_next(rest == '')
+      client.execute('emend.rewind', { rest == '' and 'choose' or rest })
+    end,
+    takes = function(rest)
+      return vim.list_contains({ '', 'conversation', 'files', 'both' }, (rest:gsub('^%d+%s*', '')))
+    end,
+  },
   conversations = { run = conversations.manage },
   resume = { run = conversations.resume, takes = is_one_word },
   restart = { run = client.restart },
   toggle = { run = chat.toggle },
   allow = vim.tbl_extend('force', forwarding('emend.approve'), {
     takes = function(rest)
-      return vim.list_contains({ 'always', 'saved', 'unsaved' }, rest)
+      return vim.list_contains({ 'always', 'edits', 'saved', 'unsaved' }, rest)
     end,
     suggest = function()
-      return { 'always', 'saved', 'unsaved' }
+      return { 'always', 'edits', 'saved', 'unsaved' }
     end,
   }),
   reject = {
@@ -168,6 +213,11 @@ end
 
 function M.open_chat()
   chat.enter()
+end
+
+---@param command lsp.Command
+function M.comment(command)
+  changes.comment((command.arguments or {})[1] or changes.target(''))
 end
 
 ---@param command lsp.Command

@@ -1,4 +1,5 @@
 -- Passing what the server says on to the state and the windows.
+local changes = require('emend.changes')
 local chat = require('emend.chat')
 local client = require('emend.client')
 local files = require('emend.files')
@@ -73,7 +74,17 @@ end
 ---An agent's commands and edits have no `call` events.
 reactions.background = files.reload_changed
 
+function reactions.changes(event)
+  changes.update(event.uri)
+end
+
+function reactions.draft(event)
+  chat.give_back(event.text)
+end
+
 function reactions.notice(event)
+  -- An undo may have written files.
+  files.reload_changed()
   if chat.is_following() then
     return
   elseif event.level ~= 'info' and options.get().auto_chat and #event.text > vim.v.echospace - 10 then
@@ -86,7 +97,9 @@ end
 
 function reactions.runEnded(event)
   if event.outcome == 'answered' and not chat.is_visible() then
-    text.tell('Answered. :Emend shows the chat')
+    local last = state.current.entries[#state.current.entries]
+    local ending = last and last.type == 'notice' and last.text .. '. ' or ''
+    text.tell(('Answered. %s:Emend shows the chat'):format(ending))
   end
 end
 
@@ -107,6 +120,7 @@ end
 function M.on_init(started)
   client_id, first_mode = started.id, nil
   state.disconnect()
+  changes.clear()
   state.apply({ type = 'conversationStarted' })
   require('emend.diagnostics').add_to_code_actions(started)
   require('emend.query.diagnostics').watch_servers()
@@ -125,6 +139,7 @@ function M.on_exit(code, signal, id)
     return
   end
   state.disconnect()
+  changes.clear()
   review.update()
   redraw_soon()
   if code ~= 0 or signal ~= 0 then

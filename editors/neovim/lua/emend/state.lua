@@ -34,6 +34,21 @@ local M = {}
 ---@field uri? string
 ---@field line? integer
 
+---@class emend.Change
+---@field id integer
+---@field kind 'lines'|'moved'|'deleted'
+---@field title string
+---@field line integer
+---@field added integer
+---@field diff string
+---@field comments string[]
+---@field extmark? integer Set once it is drawn.
+
+---@class emend.ChangedFile
+---@field uri string
+---@field needsReload boolean
+---@field hunks emend.Change[]
+
 ---@class emend.Status
 ---@field mode string
 ---@field model string
@@ -43,12 +58,13 @@ local M = {}
 ---@class emend.State
 ---@field entries emend.Entry[]
 ---@field approvals emend.Approval[] The oldest first.
+---@field changes table<string, emend.ChangedFile> By their URIs.
 ---@field todos { content: string, status: string }[]
 ---@field status? emend.Status Set while the server is ready.
 ---@field step? string Set during a run.
 ---@field background string[] The titles of the agents that no run waits for.
 ---@field usage? { inWindow: integer, window: integer }
-M.current = { entries = {}, approvals = {}, todos = {}, background = {} }
+M.current = { entries = {}, approvals = {}, changes = {}, todos = {}, background = {} }
 
 local state = M.current
 
@@ -99,6 +115,10 @@ end
 
 function changes.conversationStarted()
   state.entries, state.todos, state.step = {}, {}, nil
+end
+
+function changes.changes(event)
+  state.changes[event.uri] = event.hunks[1] and event or nil
 end
 
 function changes.todos(event)

@@ -1,7 +1,16 @@
 // The chat view's page.
 
 import { apply, emptyConversation, type ToChat } from '../conversation';
-import { composer, drawComposer, focusComposer, forgetDraft, showSubject, suggestions } from './composer';
+import { drawChanges } from './changes';
+import {
+  addToDraft,
+  composer,
+  drawComposer,
+  focusComposer,
+  forgetDraft,
+  showSubject,
+  suggestions,
+} from './composer';
 import { arrange, commandButton, element, post } from './elements';
 import { drawApproval, drawBackground, drawEntry, drawTodos } from './entries';
 
@@ -10,6 +19,7 @@ const REDRAW_MS = 40;
 
 const transcript = Object.assign(element('main'), { role: 'log' });
 const state = element('div', 'muted state');
+const review = element('section', 'review');
 let conversation = emptyConversation();
 let isDrawDue = false;
 let mustFollow = true;
@@ -42,6 +52,7 @@ function draw(): void {
     state,
     ...(status?.model === '' ? [setUp] : []),
   ]);
+  drawChanges(review, conversation);
   drawComposer(conversation);
   if (follows) {
     transcript.scrollTop = transcript.scrollHeight;
@@ -53,6 +64,8 @@ window.addEventListener('message', ({ data: message }: MessageEvent<ToChat>) => 
   switch (message.type) {
     case 'focus':
       return focusComposer();
+    case 'draft':
+      return addToDraft(message.text);
     case 'completions':
       return suggestions.show(message.text, message.found);
     case 'subject':
@@ -78,5 +91,5 @@ window.addEventListener('message', ({ data: message }: MessageEvent<ToChat>) => 
   }
 });
 
-document.body.append(transcript, composer);
+document.body.append(transcript, review, composer);
 post({ type: 'ready' });

@@ -62,6 +62,11 @@ export function forgetDraft(): void {
   sent = undefined;
 }
 
+export function addToDraft(text: string): void {
+  input.value = [input.value.trimEnd(), text].filter(Boolean).join('\n');
+  keepDraft();
+}
+
 export function focusComposer(): void {
   input.focus();
 }

@@ -111,12 +111,16 @@ function changes({ id, hunks, diff: whole }: Approval): HTMLElement[] {
 
 export const drawApproval = remembering((approval: Approval): HTMLElement => {
   const { id, title, detail, footnote, choices, uri, isQuestion } = approval;
+  const isMenu = choices[0]?.arguments[1] === 'pick';
   const detailLine = (line: string): HTMLElement =>
     element('div', line.startsWith('! ') ? 'warning' : '', line || ' ');
   const answers = choices.map(({ label, sentence, command, arguments: args }, index) =>
-    Object.assign(commandButton(label, index === 0 && !isQuestion ? '' : 'secondary', command, ...args), {
-      title: sentence,
-    }),
+    Object.assign(
+      commandButton(label, index === 0 && !isQuestion && !isMenu ? '' : 'secondary', command, ...args),
+      {
+        title: sentence,
+      },
+    ),
   );
   const card = element(
     'fieldset',
@@ -134,7 +138,9 @@ export const drawApproval = remembering((approval: Approval): HTMLElement => {
       'div',
       'answers',
       ...(uri ? [commandButton('Open the diff', 'link', 'emend.review', id)] : []),
-      ...(isQuestion ? [] : [commandButton('Reject with a reason', 'link', 'emend.rejectWithReason', id)]),
+      ...(isQuestion || isMenu
+        ? []
+        : [commandButton('Reject with a reason', 'link', 'emend.rejectWithReason', id)]),
     ),
   );
   card.disabled = true;

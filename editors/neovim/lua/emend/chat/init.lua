@@ -147,6 +147,12 @@ function M.on_prompt(words)
   end
 end
 
+---@param words string A prompt that a rewind has taken back.
+function M.give_back(words)
+  input.append(words)
+  M.show()
+end
+
 vim.api.nvim_create_autocmd('WinClosed', {
   group = vim.api.nvim_create_augroup('emend.chat', {}),
   desc = "The chat's two windows close together",

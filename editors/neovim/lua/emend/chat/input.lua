@@ -80,6 +80,11 @@ function M.pin(subject)
   M.draw()
 end
 
+---@param words string
+function M.append(words)
+  vim.api.nvim_buf_set_lines(M.panel:buffer(), draft() == '' and 0 or -1, -1, false, text.lines(words))
+end
+
 ---A draft stays until the server has taken it, and what has been typed since stays for good.
 ---@param taken string
 function M.forget(taken)

@@ -1,6 +1,7 @@
 -- The window for a pending approval. Its keys answer only once the user has asked to go there, and
 -- not if they pass through on the way to another window.
 local client = require('emend.client')
+local hunk = require('emend.hunk')
 local options = require('emend.options')
 local page = require('emend.review.page')
 local panel = require('emend.panel')
@@ -23,6 +24,8 @@ local starts = {}
 ---@type integer? The hunk that has just been answered. The window waits for the rest of its edit.
 local answered_hunk
 local is_armed = false
+---Whether the user has just asked for a menu, which then takes the cursor.
+local awaits_menu = false
 ---@type integer? The buffer whose lines are marked.
 local marked
 
@@ -62,6 +65,7 @@ local function answer(key)
   else
     -- The model's next question comes as the rest of an edit does.
     answered_hunk = approval.isQuestion and state.step and 1 or nil
+    awaits_menu = page.is_menu(approval) and entry.command == 'emend.approve'
     client.execute(entry.command, entry.arguments)
   end
 end
@@ -103,11 +107,10 @@ local function mark_lines(approval)
   if marked and vim.api.nvim_buf_is_valid(marked) then
     vim.api.nvim_buf_clear_namespace(marked, namespace, 0, -1)
   end
-  marked = approval and approval.uri and vim.uri_to_bufnr(approval.uri)
-  if approval and marked and vim.api.nvim_buf_is_loaded(marked) then
-    for _, place in ipairs(approval.hunks[1] and approval.hunks or { approval }) do
-      local look = { number_hl_group = 'EmendWarning', line_hl_group = 'EmendPending', strict = false }
-      vim.api.nvim_buf_set_extmark(marked, namespace, place.line or 0, 0, look)
+  marked = approval and approval.uri and hunk.loaded_buffer(approval.uri)
+  if approval and marked then
+    for _, proposed in ipairs(hunk.of_proposal(approval.diff)) do
+      hunk.draw(marked, namespace, proposed)
     end
   end
 end
@@ -176,6 +179,15 @@ function M.update()
   if oldest then
     show(oldest, options.get().auto_review)
   end
+  if oldest and awaits_menu and page.is_menu(oldest) and vim.fn.mode() == 'n' then
+    M.enter()
+  end
+  awaits_menu = awaits_menu and not oldest
+end
+
+---@param is_wanted boolean Whether the menu that the server is about to send is to take the cursor.
+function M.enter_next(is_wanted)
+  awaits_menu = is_wanted
 end
 
 ---@return boolean
@@ -206,6 +218,16 @@ function M.enter(id)
     vim.fn.cursor(approval.detail == '' and starts[1] or 1, 1)
   end
 end
+
+vim.api.nvim_create_autocmd('BufReadPost', {
+  group = group,
+  desc = 'A pending edit is drawn in a file that opens after it has come',
+  callback = vim.schedule_wrap(function(event)
+    if shown and shown.uri and hunk.loaded_buffer(shown.uri) == event.buf then
+      mark_lines(shown)
+    end
+  end),
+})
 
 vim.api.nvim_create_autocmd('WinLeave', {
   group = group,

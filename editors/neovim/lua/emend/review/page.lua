@@ -17,6 +17,7 @@ local CHOICE_KEYS = {
   ['emend.approve'] = 'y',
   ['emend.reject'] = 'n',
   ['emend.approve always'] = 'A',
+  ['emend.approve edits'] = 'E',
   ['emend.approve saved'] = 'S',
   ['emend.approve unsaved'] = 'U',
 }
@@ -27,7 +28,13 @@ local FROM_ELSEWHERE = {
   { key = ':Emend reject', label = '' },
 }
 
-M.KEYS = { 'y', 'n', 'Y', 'N', 'A', 'S', 'U', 'r', '1', '2', '3', '4', '5', '6', '7', '8', '9' }
+M.KEYS = { 'y', 'n', 'Y', 'N', 'A', 'E', 'S', 'U', 'r', '1', '2', '3', '4', '5', '6', '7', '8', '9' }
+
+---@param approval emend.Approval
+---@return boolean # Whether emend itself asks the user to pick something.
+function M.is_menu(approval)
+  return not approval.isQuestion and approval.choices[1].arguments[2] == 'pick'
+end
 
 ---@param approval emend.Approval
 ---@return emend.Key[]
@@ -49,6 +56,9 @@ function M.keys(approval)
     -- A choice that is newer than this plugin is still among the code actions.
     keys[#keys + 1] = key
       and { key = key, label = label, command = choice.command, arguments = choice.arguments }
+  end
+  if M.is_menu(approval) then
+    return keys
   end
   local label = approval.isQuestion and 'Your own words' or 'Reject with a reason'
   return vim.list_extend(keys, { { key = 'r', label = label, needs_reason = true } })
@@ -72,6 +82,12 @@ end
 ---@return integer[] starts The row on which each hunk starts.
 function M.render(approval, has_keys)
   local keys = vim.list_extend(M.keys(approval), { { key = 'q', label = 'Later' } })
+  if M.is_menu(approval) then
+    return vim.tbl_map(function(key)
+      return legend({ key })
+    end, has_keys and keys or { FROM_ELSEWHERE[1], unpack(M.keys(approval)) }),
+      {}
+  end
   local from_elsewhere = approval.isQuestion and { FROM_ELSEWHERE[1] } or FROM_ELSEWHERE
   local rows, starts = { legend(has_keys and keys or from_elsewhere) }, {}
   local function add_diff(diff)
