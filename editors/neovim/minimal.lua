@@ -77,10 +77,18 @@ vim.api.nvim_create_user_command('Emend', function(o)
   } } })
 end, { nargs = '+', range = true })
 
--- Show the current step.
+-- Show the current step, and reload the files that a command has changed.
 vim.api.nvim_create_autocmd('LspProgress', { callback = function(event)
+  if vim.lsp.get_client_by_id(event.data.client_id).name ~= 'emend' then
+    return
+  end
+  for _, buffer in ipairs(vim.fn.getbufinfo({ bufloaded = 1 })) do
+    if buffer.changed == 0 and vim.fn.mode() == 'n' and vim.uv.fs_stat(buffer.name) then
+      vim.cmd('silent! checktime ' .. buffer.bufnr)
+    end
+  end
   local step = event.data.params.value.message
-  if step and vim.lsp.get_client_by_id(event.data.client_id).name == 'emend' then
+  if step then
     vim.cmd.redraw()
     vim.api.nvim_echo({ { 'emend: ' .. step } }, false, {})
   end

@@ -3,16 +3,14 @@
 
 use std::collections::HashSet;
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
-use std::time::Duration;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::CheckpointError;
-use super::snapshot::{Snapshot, unusual_permissions};
+use super::origins::{Origins, was_written_since};
+use super::snapshot::{Snapshot, is_file_of_project, unusual_permissions};
 use crate::git::{Blob, BlobReader, PrivateStore, TreeChange};
 
-/// File systems take their times from a clock that lags by a few milliseconds.
-const CLOCK_SLACK: Duration = Duration::from_millis(50);
 const REGULAR_FILE: u32 = 0o100_000;
 
 #[derive(Default)]
@@ -45,20 +43,25 @@ impl Changes {
 
         let differences = store.differences(&before.tree, &after.tree)?;
         let earlier_rules = earlier_ignore_rules(store, &differences)?;
-        let removed = differences.iter().filter(|change| change.after.is_none());
-        let removed_ids: HashSet<&str> =
-            removed.filter_map(|change| Some(&*change.before.as_ref()?.id)).collect();
+        let mut origins = Origins::new(store, &differences, before, after);
         let left_out: HashSet<PathBuf> = changes.not_covered.iter().map(|(path, _)| path.clone()).collect();
+        let added = differences.iter().filter(|change| change.before.is_none());
+        let added: HashSet<String> = added.map(|change| in_lower_case(&change.path)).collect();
         for change in differences.iter().filter(|change| !left_out.contains(&change.path)) {
             let path = &change.path;
-            match (&change.before, &change.after) {
-                // The file is ignored now.
-                (_, None) if is_still_there(path) => {}
-                (None, Some(_)) if earlier_rules.iter().any(|rules| ignores(rules, path)) => {}
-                (None, Some(new)) if !removed_ids.contains(&*new.id) && is_older_than(path, before) => {
-                    changes.not_covered.push((path.clone(), "was moved or linked from another place"));
+            // Where letter case does not count, a file that was renamed only in that still answers to its old name.
+            let is_ignored_now =
+                change.after.is_none() && is_file_of_project(path) && !added.contains(&in_lower_case(path));
+            if is_ignored_now {
+                if was_written_since(path, before) {
+                    changes.not_covered.push((path.clone(), "is ignored now"));
                 }
-                _ => changes.add(change.clone()),
+            } else if change.before.is_none() && earlier_rules.iter().any(|rules| ignores(rules, path)) {
+                continue;
+            } else if let Some(reason) = origins.outside_origin_of(change) {
+                changes.not_covered.push((path.clone(), reason));
+            } else {
+                changes.add(change.clone());
             }
         }
         changes.files.sort_by_key(|change| (change.after.is_some(), change.before.is_none()));
@@ -100,14 +103,8 @@ impl Changes {
     }
 }
 
-fn is_still_there(path: &Path) -> bool {
-    let is_behind_link = path.ancestors().skip(1).any(Path::is_symlink);
-    path.symlink_metadata().is_ok_and(|file| !file.is_dir()) && !is_behind_link
-}
-
-fn is_older_than(path: &Path, snapshot: &Snapshot) -> bool {
-    let made = path.symlink_metadata().and_then(|file| file.created().or_else(|_| file.modified()));
-    made.is_ok_and(|made| made + CLOCK_SLACK < snapshot.began)
+fn in_lower_case(path: &Path) -> String {
+    path.to_string_lossy().to_lowercase()
 }
 
 fn ignores(rules: &Gitignore, path: &Path) -> bool {

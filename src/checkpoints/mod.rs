@@ -3,6 +3,7 @@
 
 mod changes;
 mod listing;
+mod origins;
 mod prune;
 mod snapshot;
 

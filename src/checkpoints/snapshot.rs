@@ -1,7 +1,7 @@
 //! This module brings a store's index up to date with the files, and records it as a tree. Only what has changed
 //! since the last time is read.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::{self, Metadata};
 use std::path::Path;
 use std::time::SystemTime;
@@ -10,9 +10,9 @@ use super::{CheckpointError, Folder, MAX_NEW_BYTES, listing};
 use crate::config::write_private;
 use crate::edits::MAX_TEXT_BYTES;
 use crate::git::{LockedStore, PrivateStore};
-use crate::permissions::has_secret_name;
+use crate::permissions::may_hold_secrets;
 use crate::sys::{Secrets, platform};
-use crate::workspace::real_path;
+use crate::workspace::is_behind_link;
 
 /// Git keeps only whether a file can be run. This file in the store has the rest, for the files where it matters.
 const PERMISSIONS_FILE: &str = "permissions.json";
@@ -29,7 +29,7 @@ pub struct LeftOut {
     /// This completes a sentence that starts with the file's name.
     pub reason: &'static str,
     modified: Option<SystemTime>,
-    length: u64,
+    pub length: u64,
 }
 
 impl Snapshot {
@@ -84,10 +84,8 @@ impl Snapshot {
     }
 }
 
-fn is_file_of_project(path: &Path) -> bool {
-    let is_behind_link =
-        path.parent().is_some_and(|folder| real_path(folder).is_ok_and(|real| real != folder));
-    path.symlink_metadata().is_ok_and(|file| !file.is_dir()) && !is_behind_link
+pub fn is_file_of_project(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|file| !file.is_dir()) && !is_behind_link(path)
 }
 
 struct Sorted<'a> {
@@ -112,7 +110,7 @@ fn sort_out<'a>(
     }
     let mut sorted = Sorted { wanted: Vec::new(), left_out: BTreeMap::new() };
     for (name, file) in files {
-        match reason_to_leave_out(&root.join(name), &file, secrets) {
+        match reason_to_leave_out(root, name, &file, secrets) {
             Some(reason) => {
                 let left_out = LeftOut { reason, modified: file.modified().ok(), length: file.len() };
                 sorted.left_out.insert(name.to_owned(), left_out);
@@ -123,7 +121,7 @@ fn sort_out<'a>(
     Ok(sorted)
 }
 
-fn reason_to_leave_out(path: &Path, file: &Metadata, secrets: &Secrets) -> Option<&'static str> {
+fn reason_to_leave_out(root: &Path, name: &str, file: &Metadata, secrets: &Secrets) -> Option<&'static str> {
     if file.is_symlink() {
         return None;
     }
@@ -133,10 +131,10 @@ fn reason_to_leave_out(path: &Path, file: &Metadata, secrets: &Secrets) -> Optio
     if file.len() > MAX_TEXT_BYTES as u64 {
         return Some("is over 16 MiB");
     }
-    if has_secret_name(path) {
+    if may_hold_secrets(root, Path::new(name)) {
         return Some("may hold secrets");
     }
-    match fs::read(path) {
+    match fs::read(root.join(name)) {
         Ok(content) => secrets.are_in_bytes(&content).then_some("holds an API key"),
         Err(_) => Some("cannot be read"),
     }
@@ -154,8 +152,16 @@ fn note_permissions(store: &PrivateStore, files: &[(&str, Metadata)]) -> std::io
     }
     let mut known = unusual_permissions(store);
     let mut has_changed = false;
+    let mut private_folders = HashMap::new();
     for (name, file) in files {
-        let permissions = platform::unusual_permissions(file);
+        // Undo makes folders with the usual permissions, so a file that its folder kept private must be so itself.
+        let mut folders = Path::new(name).ancestors().skip(1).filter(|folder| *folder != Path::new(""));
+        let is_in_private_folder = folders.any(|folder| {
+            *private_folders
+                .entry(folder)
+                .or_insert_with(|| platform::is_private(&store.work_tree.join(folder)))
+        });
+        let permissions = platform::unusual_permissions(file, is_in_private_folder);
         let earlier = match permissions {
             Some(permissions) => known.insert((*name).to_owned(), permissions),
             None => known.remove(*name),

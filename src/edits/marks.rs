@@ -83,7 +83,7 @@ impl Marks {
     }
 
     /// Takes in a patch of emend's own, which must have been made for this text. A hunk that meets a mark becomes
-    /// part of it. Any other hunk is marked if the patch `is_unseen`.
+    /// part of it. Any other hunk is marked only if the patch `is_unseen`.
     pub fn add(&mut self, patch: &Patch, result_ids: LineIds, is_unseen: bool) {
         let result = TrackedText { text: patch.result().into(), ids: result_ids };
         let earlier = std::mem::take(&mut self.marks);
@@ -105,8 +105,14 @@ impl Marks {
             } else if is_unseen || !marks.is_empty() {
                 let end = span.end.saturating_add_signed(shift).min(now.len());
                 let new = now.get(start..end).unwrap_or_default().concat();
-                let original = without_marks(&base, &span, &marks);
-                self.marks.extend(marks_between(&new, &original, start));
+                let joined = marks_between(&new, &without_marks(&base, &span, &marks, &[]), start);
+                // A hunk that only lies near a mark may put the user's own code back. It counts as part of the mark
+                // only if that leaves less marked, which shows that it takes the marked change back.
+                let is_beside =
+                    |hunk: &&Hunk| !is_unseen && marks.iter().all(|mark| are_apart(&mark.lines, &hunk.lines));
+                let beside: Vec<&Hunk> = hunks.iter().copied().filter(is_beside).collect();
+                let apart = marks_between(&new, &without_marks(&base, &span, &marks, &beside), start);
+                self.marks.extend(if size_of(&joined) < size_of(&apart) { joined } else { apart });
             }
         }
         self.text = result;
@@ -172,16 +178,28 @@ impl Cluster<'_> {
     }
 }
 
-/// Returns the lines of `span` as they were before the marked changes.
-fn without_marks(text: &[&str], span: &Range<usize>, marks: &[&Mark]) -> String {
+/// Returns the lines of `span` as they were before the marked changes, and with the hunks applied.
+fn without_marks(text: &[&str], span: &Range<usize>, marks: &[&Mark], hunks: &[&Hunk]) -> String {
+    let mut replacements: Vec<_> = marks.iter().map(|mark| (&mark.lines, &mark.original)).collect();
+    replacements.extend(hunks.iter().map(|hunk| (&hunk.lines, &hunk.text)));
+    replacements.sort_by_key(|(lines, _)| (lines.start, lines.end));
     let mut original = String::new();
     let mut at = span.start;
-    for mark in marks {
-        original.push_str(&text[at..mark.lines.start].concat());
-        original.push_str(&mark.original);
-        at = mark.lines.end;
+    for (lines, replacement) in replacements {
+        original.push_str(&text[at..lines.start].concat());
+        original.push_str(replacement);
+        at = lines.end;
     }
     original + &text[at..span.end].concat()
+}
+
+fn are_apart(one: &Range<usize>, other: &Range<usize>) -> bool {
+    one != other && (one.end <= other.start || other.end <= one.start)
+}
+
+/// Returns how many lines the marks add and remove.
+fn size_of(marks: &[Mark]) -> usize {
+    marks.iter().map(|mark| mark.lines.len() + mark.original.lines().count()).sum()
 }
 
 /// Returns a mark for each place where `new`, which starts at the line `start`, differs in more than line endings.
@@ -285,6 +303,18 @@ mod tests {
         check(&["a\n", "x\ny\n"], "x\nmine\n", "x\nmine\n", 0);
         check(&["a\nb\nc\n", "a\nc\n"], "a\nb\nc\n", "a\nb\nc\n", 0);
         check(&["a\nb\nc\n", "a\nc\n"], "a!\nc\n", "a!\nb\nc\n", 1);
+    }
+
+    #[test]
+    fn code_that_an_undo_puts_back_near_a_mark_is_not_marked() {
+        for gap in ["", "\n\n"] {
+            let mine = "def mine():\n    one()\n\n    two()\n";
+            let mut marks =
+                marked(&[&format!("import a\n{gap}agent()\n"), &format!("import b\n{gap}agent()\n")]);
+            let undo = Patch::between(marks.text().text.clone(), &format!("import b\n{gap}{mine}"));
+            marks.add(&undo, LineIds::default(), false);
+            assert_eq!(marks.reversal(|_| true).result(), format!("import a\n{gap}{mine}"));
+        }
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! This module takes a patch back out of a text that the user has gone on working in.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -11,6 +12,26 @@ pub struct Reverted {
     pub patch: Patch,
     /// The lines of the present text, counted from 0, at which a hunk has been changed since and so stays.
     pub conflicts: Vec<usize>,
+    /// The hunks that those conflicts are about.
+    conflicting: Patch,
+}
+
+impl Reverted {
+    /// Clears the conflicts if they are only about lines that were `taken_back` on purpose. The lines that those had
+    /// replaced then count as taken back too, as an earlier edit may have written them.
+    pub fn excuse(&mut self, taken_back: &mut HashSet<String>) {
+        let Patch { base, hunks } = &self.conflicting;
+        let has_lines = hunks.iter().all(|hunk| !hunk.text.is_empty());
+        if !hunks.is_empty()
+            && has_lines
+            && self.conflicting.written_lines().all(|line| taken_back.contains(&line))
+        {
+            let base = lines::split(base);
+            let replaced = hunks.iter().flat_map(|hunk| &base[hunk.lines.clone()]);
+            taken_back.extend(replaced.map(|line| line.trim().to_owned()));
+            self.conflicts.clear();
+        }
+    }
 }
 
 impl Patch {
@@ -23,8 +44,9 @@ impl Patch {
     pub fn reverted_with_ids(&self, result_ids: &LineIds, current: &TrackedText) -> Reverted {
         let mut hunks: Vec<Hunk> = Vec::new();
         let mut conflicts = Vec::new();
+        let mut conflicting = Self { base: self.base.clone(), hunks: Vec::new() };
         if current.text == self.base {
-            return Reverted { patch: Self { base: current.text.clone(), hunks }, conflicts };
+            return Reverted { patch: Self { base: current.text.clone(), hunks }, conflicts, conflicting };
         }
         let result = self.result();
         let since_result = Drift::with_ids(&result, result_ids, current);
@@ -47,11 +69,19 @@ impl Patch {
             let moved = moved.filter(|moved| !is_already_undone(moved));
             match moved.filter(|moved| hunks.last().is_none_or(|last| last.lines.end <= moved.lines.start)) {
                 Some(moved) => hunks.push(moved),
-                None => conflicts.push(since_result.line_now(lines.start)),
+                None => {
+                    conflicts.push(since_result.line_now(lines.start));
+                    conflicting.hunks.push(hunk.clone());
+                }
             }
         }
         conflicts.dedup();
-        Reverted { patch: Self { base: current.text.clone(), hunks }, conflicts }
+        Reverted { patch: Self { base: current.text.clone(), hunks }, conflicts, conflicting }
+    }
+
+    /// Returns the lines that the patch puts in, without the white space around them.
+    pub fn written_lines(&self) -> impl Iterator<Item = String> {
+        self.hunks.iter().flat_map(|hunk| hunk.text.lines()).map(|line| line.trim().to_owned())
     }
 
     /// Returns one patch for this and a later one, leaving out whatever else was typed between them. The result is

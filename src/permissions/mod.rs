@@ -37,7 +37,7 @@ pub use grants::{Grants, load_settings};
 pub use hardening::Hardened;
 pub use mirror::Mirror;
 pub use screen::Screen;
-pub use sensitive::has_secret_name;
+pub use sensitive::may_hold_secrets;
 pub use shell::{SHELLS, is_read_only};
 
 /// More rules than this cannot be shown in one line, and the user must see every rule that is stored.

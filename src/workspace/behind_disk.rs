@@ -55,6 +55,18 @@ impl Workspace {
         if is_behind.await { Err(FileError::BehindDisk) } else { Ok(()) }
     }
 
+    /// Whether the buffer and its file have each changed since they last agreed.
+    pub async fn has_diverged(&self, path: &Path) -> bool {
+        let Some(view) = self.buffers.at(path) else { return false };
+        let buffers = self.buffers.clone();
+        blocking::run(move || {
+            buffers
+                .outdated_text(&view)
+                .is_some_and(|known| !lines::same_but_for_endings(&known, &view.text()))
+        })
+        .await
+    }
+
     /// Editors report a reload as they report typing, so after each change a worker looks at the file.
     pub fn look_for_reload(&self, key: &Path) {
         let must_look = self.buffers.with(key, |buffer| {
@@ -90,7 +102,14 @@ impl Buffers {
         let UnseenChange { known, on_disk } = self.unseen_change(view)?;
         // A reload that typing has hidden leaves the buffer closer to the disk's new text.
         let text = view.text();
-        (Drift::new(&known, &text).size() < Drift::new(&on_disk, &text).size()).then_some(known)
+        let nearness = Drift::new(&known, &text).size().cmp(&Drift::new(&on_disk, &text).size());
+        // The reload is noted now, because an undo may take the buffer back to the earlier text.
+        if nearness.is_gt() {
+            self.with(&view.key, |buffer| {
+                buffer.known_file = buffer.unseen_file.take().or(buffer.known_file.take());
+            });
+        }
+        nearness.is_lt().then_some(known)
     }
 
     /// If the buffer has taken up what is on disk, this notes the file as known. It blocks.

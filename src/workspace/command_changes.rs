@@ -1,7 +1,7 @@
 //! This module records what a command did to files. What the user saved while it ran is theirs, and what an edit
 //! wrote has a step of its own, so the command is charged only with what happened to those files afterwards.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
@@ -55,6 +55,19 @@ impl CommandWatch {
     pub fn has_seen(&self, path: &Path) -> bool {
         self.0.lock().contains_key(path)
     }
+
+    async fn forget_if_overwritten(&self, path: &Path) {
+        let Some(written) = self.0.lock().get(path).cloned().flatten() else { return };
+        let target = path.to_owned();
+        let is_intact = blocking::run(move || {
+            let written = written.to_string();
+            disk::read(&target)
+                .is_ok_and(|now| lines::same_but_for_endings(lines::without_bom(&written), &now.text))
+        });
+        if !is_intact.await {
+            self.0.lock().remove(path);
+        }
+    }
 }
 
 impl Workspace {
@@ -68,11 +81,13 @@ impl Workspace {
         Some(view.path)
     }
 
-    /// Records the differences between the checkpoints of `root` on each side of a command.
+    /// Records the differences between the checkpoints of `root` on each side of a command. No text is kept of the
+    /// files that are `left_out`.
     pub async fn record_command(
         &self,
         root: &Path,
         mut files: Vec<TreeChange>,
+        left_out: &[PathBuf],
         watch: &CommandWatch,
         journal: &Journal,
     ) {
@@ -85,7 +100,11 @@ impl Workspace {
             self.mark_written(root, files, journal).await;
         }
         for path in others {
-            self.record_since_write(&path, watch, journal).await;
+            if left_out.contains(&path) {
+                watch.forget_if_overwritten(&path).await;
+            } else {
+                self.record_since_write(&path, watch, journal).await;
+            }
         }
     }
 
@@ -113,13 +132,37 @@ impl Workspace {
         }
     }
 
+    /// Marks each file that is gone from one place and new in another as moved, so that one revert brings it back.
+    /// Returns both paths of each.
+    async fn mark_moves<'a>(&self, files: &'a [TreeChange], journal: &Journal) -> HashSet<&'a Path> {
+        let mut removed: HashMap<&str, &Path> = HashMap::new();
+        let mut moved = HashSet::new();
+        for file in files {
+            match (&file.before, &file.after) {
+                // A buffer that still has the old name would stand in the way of moving the file back.
+                (Some(old), None) if !old.is_link() && self.buffers.at(&file.path).is_none() => {
+                    removed.insert(&old.id, &file.path);
+                }
+                (None, Some(new)) if moved.len() < 2 * MAX_MARKED_FILES => {
+                    let Some(from) = removed.remove(&*new.id) else { continue };
+                    let _locks = self.locks.take_all(vec![from, &file.path]).await;
+                    self.mark_move(from, &file.path, Cause::Agent { journal, is_approved: false }).await;
+                    moved.extend([from, &file.path]);
+                }
+                _ => {}
+            }
+        }
+        moved
+    }
+
     async fn mark_written(&self, root: &Path, files: Arc<[TreeChange]>, journal: &Journal) {
         if self.editor.is_none() {
             return;
         }
         let mut store = Checkpointed::of(root);
         let mut length = 0;
-        for (at, file) in files.iter().enumerate() {
+        let moved = self.mark_moves(&files, journal).await;
+        for (at, file) in files.iter().filter(|file| !moved.contains(&*file.path)).enumerate() {
             if at == MAX_MARKED_FILES || length > MAX_MARKED_BYTES {
                 return self.review.note_overflow();
             }

@@ -25,6 +25,7 @@ mod walk;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use self::versions::is_behind_link;
 use crate::edits::TrackedText;
 use crate::sys::blocking;
 pub use apply::{ApplyError, Landing};

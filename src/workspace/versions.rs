@@ -85,7 +85,8 @@ impl Version {
     }
 }
 
-fn is_behind_link(path: &Path) -> bool {
+/// Whether the way to `path` leads through a link.
+pub fn is_behind_link(path: &Path) -> bool {
     path.parent().is_some_and(|folder| real_path(folder).is_ok_and(|real| real != folder))
 }
 

@@ -44,18 +44,33 @@ impl Scheduler<'_> {
         let outdated = workspace.outdated_since(before).await;
         if !outdated.is_empty() {
             let names = self.names(&outdated);
-            self.conversation
-                .notify(
-                    Level::Warning,
-                    &format!("The command changed {names} on disk: reload it in the editor"),
-                )
-                .await;
+            self.advise_reload(&outdated).await;
             caveat += &format!(
                 "\n[The command changed files that are open in the editor: {names}. Until the user reloads them, \
                  the file tools see the old text, and refuse to edit it.]"
             );
         }
         with_note(result, &caveat)
+    }
+
+    async fn advise_reload(&self, outdated: &[BufferView]) {
+        let (mut clean, mut diverged) = (Vec::new(), Vec::new());
+        for buffer in outdated {
+            let has_diverged = self.conversation.workspace.has_diverged(&buffer.path).await;
+            if has_diverged { &mut diverged } else { &mut clean }.push(buffer.clone());
+        }
+        if !clean.is_empty() {
+            let line = format!("The command changed {} on disk: reload it in the editor", self.names(&clean));
+            self.conversation.notify(Level::Warning, &line).await;
+        }
+        if !diverged.is_empty() {
+            let line = format!(
+                "The command changed {} on disk, and the buffer has unsaved changes. Reloading loses those, and \
+                 saving loses the command's: copy yours, and then reload it in the editor",
+                self.names(&diverged)
+            );
+            self.conversation.notify(Level::Warning, &line).await;
+        }
     }
 
     async fn execute_between_checkpoints(

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Conversation;
 use crate::api::text::shorten;
-use crate::api::{Event, Mode, ToolCall, tool_names};
+use crate::api::{Event, Level, Mode, ToolCall, tool_names};
 use crate::checkpoints::{Checkpoint, CheckpointError};
 use crate::permissions;
 use crate::sys::blocking;
@@ -97,7 +97,8 @@ impl Conversation {
                     continue;
                 }
             };
-            self.workspace.record_command(&root, changes.files, &watch, &self.journal).await;
+            let left_out: Vec<PathBuf> = changes.not_covered.iter().map(|(path, _)| path.clone()).collect();
+            self.workspace.record_command(&root, changes.files, &left_out, &watch, &self.journal).await;
             self.journal.note_command(changes.to_sync);
             let files = changes.not_covered.iter().filter(|(path, _)| !watch.has_seen(path));
             let files: Vec<String> =
@@ -107,7 +108,7 @@ impl Conversation {
                     "Undo does not cover what the command did to {}",
                     shorten(&files.join("; "), 300)
                 );
-                self.report_problems(&[line]).await;
+                self.notify(Level::Warning, &line).await;
             }
         }
         let checkpoints = self.runtime.checkpoints.clone();

@@ -105,6 +105,12 @@ impl Manager {
                 );
             }
             undone = self.carry_out_reversal(conversation, changes, objections.allow_part(&consent)).await?;
+            let dropped = conversation.workspace.drop_comments_on(&undone.files);
+            if dropped > 0 {
+                undone
+                    .problems
+                    .push(format!("Dropped {} on the restored files", counted(dropped, "comment")));
+            }
         }
         let restored = counted(undone.files.len(), "file");
         if restoration == Restoration::Files {

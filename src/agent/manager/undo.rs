@@ -168,8 +168,10 @@ impl Manager {
             }
         } else if !forecast.conflicts.is_empty() {
             label = "Skip it".to_owned();
-            words +=
-                &format!(" None of it can be {}. Skip it to get to the next run.", direction.participle());
+            words += &format!(" None of it can be {}.", direction.participle());
+            if !typed.starts_with("/rewind") {
+                words += " Skip it to get to the next run.";
+            }
         }
         if conversation.front_end.kind != FrontEndKind::Editor {
             let explanation = format!("That would {} {subject}. {words}", direction.verb());

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 
 use self::protected::PROTECTED_NAMES;
 use self::secrets::{HISTORY_NAMES, SECRET_FOLDERS, SECRET_NAMES};
-pub use self::secrets::{has_secret_name, is_plainly_public};
+pub use self::secrets::{has_secret_name, is_plainly_public, may_hold_secrets};
 use crate::config::state::{CHECKPOINTS, LOGINS};
 use crate::config::{config_folder, home_folder, qwen_folder, state_folder, variable};
 use crate::git;

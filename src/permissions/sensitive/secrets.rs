@@ -83,6 +83,15 @@ pub fn has_secret_name(path: &Path) -> bool {
     }
 }
 
+/// Whether the file `name` below `root` is likely to hold a secret, by its name or its content. This function blocks.
+pub fn may_hold_secrets(root: &Path, name: &Path) -> bool {
+    let path = root.join(name);
+    has_secret_name(&path)
+        || name.iter().any(is_secret_folder)
+        || holds_private_key(&path)
+        || holds_credentials(&path)
+}
+
 fn is_secret_name(name: &str) -> bool {
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
     let is_variant_of =

@@ -58,9 +58,14 @@ pub fn is_runnable(file: &Metadata) -> bool {
 }
 
 /// Returns the file's permissions, unless they are those that a new file or program usually gets.
-pub fn unusual_permissions(file: &Metadata) -> Option<u32> {
-    let permissions = file.mode() & 0o777;
+pub fn unusual_permissions(file: &Metadata, is_for_owner_alone: bool) -> Option<u32> {
+    let permissions = file.mode() & if is_for_owner_alone { 0o700 } else { 0o777 };
     (file.is_file() && ![0o644, 0o664, 0o755, 0o775].contains(&permissions)).then_some(permissions)
+}
+
+/// Whether only its owner has any access to the file or folder.
+pub fn is_private(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|found| found.mode() & 0o077 == 0)
 }
 
 /// Lets whoever may read the file run it, or lets nobody.

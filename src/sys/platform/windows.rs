@@ -47,7 +47,11 @@ impl Ownership {
     }
 }
 
-pub fn unusual_permissions(_file: &Metadata) -> Option<u32> {
+pub fn is_private(_path: &Path) -> bool {
+    false
+}
+
+pub fn unusual_permissions(_file: &Metadata, _is_for_owner_alone: bool) -> Option<u32> {
     None
 }
 

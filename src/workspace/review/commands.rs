@@ -53,6 +53,7 @@ impl Workspace {
             self.change_marks(&path, move |file| {
                 let is_kept = |id: u64| hunks.iter().any(|hunk| hunk.id == id);
                 file.marks.retain(|mark| !is_kept(mark.id));
+                file.lost.clear();
                 if let Some((_, WholeChange::Deleted(_))) = file.whole.take_if(|(id, _)| is_kept(*id)) {
                     *file = FileMarks::default();
                 }
@@ -70,45 +71,38 @@ impl Workspace {
     ) -> Result<Undone, CommandError> {
         let found = self.find_hunks(target).await?;
         let mut reverser = Reverser::new(self, Cause::Revert, true);
-        let mut restored = Vec::new();
-        for (path, hunks) in found {
-            let ids: Vec<u64> = hunks.iter().map(|hunk| hunk.id).collect();
+        let is_for_whole_files = matches!(target, ReviewTarget::File(_) | ReviewTarget::All);
+        let mut moves = Vec::new();
+        for (path, mut hunks) in found {
             if let Some(FileMarks { whole: Some((_, WholeChange::Deleted(step))), .. }) =
                 self.review.marks_of(&path)
             {
                 reverser.reverse(&step).await;
                 journal.agent_lines.note(&path, "The user has restored this file.");
-                restored.push(path);
-                continue;
+                // The file comes back with the changes that were made to it before, which are marked again.
+                self.follow_marks().await;
+                let Some(file) = self.review.file(&path).filter(|_| is_for_whole_files) else { continue };
+                hunks.clone_from(&file.hunks);
             }
+            let ids: Vec<u64> = hunks.iter().map(|hunk| hunk.id).collect();
             let result = self.revert_lines(&path, &ids, &mut reverser).await;
             reverser.settle(&path, result);
             if let Some(FileMarks { whole: Some((id, WholeChange::MovedFrom(from))), .. }) =
                 self.review.marks_of(&path)
                 && ids.contains(&id)
             {
-                reverser
-                    .reverse(&Step::Moved {
-                        from: from.clone(),
-                        to: path.clone(),
-                        folders: self.folders_of(&path),
-                    })
-                    .await;
-                journal
-                    .agent_lines
-                    .note(&from, &format!("The user has moved this file back from {}.", self.name(&path)));
+                moves.push((from, path));
             }
         }
-        // A deleted file comes back with the changes that were made in it before, which are marked again.
+        // Moves come last, and each waits for the one that frees its old name.
+        while !moves.is_empty() {
+            let is_free = |(from, _): &(PathBuf, PathBuf)| moves.iter().all(|(_, taken)| taken != from);
+            let (from, to) = moves.remove(moves.iter().position(is_free).unwrap_or(0));
+            let note = format!("The user has moved this file back from {}.", self.name(&to));
+            reverser.reverse(&Step::Moved { from: from.clone(), folders: self.folders_of(&to), to }).await;
+            journal.agent_lines.note(&from, &note);
+        }
         self.follow_marks().await;
-        if !matches!(target, ReviewTarget::Hunk(_) | ReviewTarget::Lines(..)) {
-            for path in restored {
-                let ids: Vec<u64> =
-                    self.review.file(&path).iter().flat_map(|file| &file.hunks).map(|hunk| hunk.id).collect();
-                let result = self.revert_lines(&path, &ids, &mut reverser).await;
-                reverser.settle(&path, result);
-            }
-        }
         Ok(reverser.finish())
     }
 
@@ -129,6 +123,7 @@ impl Workspace {
         }
         let result_ids = &file.marks.text().ids;
         let patch = blocking::run(move || reversal.inverse()).await;
+        self.review.note_reverted(patch.written_lines().collect());
         if file.is_new && patch.base().trim().is_empty() {
             reverser.undo_creation(path, &patch, result_ids, &self.folders_of(path)).await
         } else {
@@ -157,6 +152,16 @@ impl Workspace {
         self.review.state.lock().comments.push(comment);
         self.redraw_marks(&path).await;
         Ok(self.review.comment_count())
+    }
+
+    /// Drops the comments on the files with these names, and returns how many there were.
+    pub fn drop_comments_on(&self, names: &[String]) -> usize {
+        let comments = &mut self.review.state.lock().comments;
+        let count = comments.len();
+        comments
+            .retain(|comment| !comment.path.as_ref().is_some_and(|path| names.contains(&self.name(path))));
+        self.review.changes.send_replace(());
+        count - comments.len()
     }
 
     pub(super) async fn redraw_marks(&self, path: &Path) {

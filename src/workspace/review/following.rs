@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{FileMarks, WholeChange};
+use super::FileMarks;
 use crate::edits::{TrackedText, lines};
 use crate::git::{self, Head};
 use crate::sys::blocking;
@@ -13,6 +13,8 @@ use crate::workspace::behind_disk::stamp_of;
 use crate::workspace::command_changes::CommandWatch;
 use crate::workspace::{Buffers, FileError, Workspace, disk};
 
+/// For this long, a mark comes back if the editor's undo or redo brings its text back.
+const LOST_MARKS_TIME: Duration = Duration::from_secs(300);
 /// Git gives the time of a commit in whole seconds.
 const COMMIT_TIME_STEP: Duration = Duration::from_secs(1);
 
@@ -28,14 +30,20 @@ pub(super) fn newest_text(buffers: &Buffers, path: &Path) -> Result<(TrackedText
 impl FileMarks {
     fn follow(&mut self, buffers: &Buffers, path: &Path) {
         self.followed = (buffers.at(path).map(|buffer| buffer.version), stamp_of(path));
+        self.lost.retain(|(since, _)| since.elapsed() < LOST_MARKS_TIME);
         // An editor may still show a file that is deleted.
         if self.is_deleted() && path.symlink_metadata().is_err() {
             return;
         }
-        self.whole.take_if(|(_, whole)| matches!(whole, WholeChange::Deleted(_)));
+        self.note_return();
         match newest_text(buffers, path) {
             Ok((text, needs_reload)) => {
+                if let Some(at) = self.lost.iter().position(|(_, lost)| lost.text().text == text.text) {
+                    self.marks = self.lost.remove(at).1;
+                }
+                let earlier = self.marks.clone();
                 self.marks.follow(text);
+                self.remember_if_lost(earlier);
                 self.needs_reload = needs_reload;
             }
             Err(FileError::Missing) => *self = Self::default(),
@@ -54,6 +62,7 @@ impl FileMarks {
             Some(text) => {
                 self.marks.remove_those_in(lines::without_bom(&text));
                 self.whole = None;
+                self.lost.clear();
                 self.is_new = false;
             }
             None if self.is_deleted() => *self = Self::default(),
@@ -71,12 +80,15 @@ impl Workspace {
             .lock()
             .files
             .iter()
-            .map(|(path, (file, _))| (path.clone(), file.followed))
+            .map(|(path, (file, _))| {
+                let has_expired = file.lost.iter().any(|(since, _)| since.elapsed() >= LOST_MARKS_TIME);
+                (path.clone(), Some(file.followed).filter(|_| !has_expired))
+            })
             .collect();
         let buffers = self.buffers.clone();
         let changed = blocking::run(move || {
             let has_changed = |(path, followed): &(PathBuf, _)| {
-                (buffers.at(path).map(|buffer| buffer.version), stamp_of(path)) != *followed
+                Some((buffers.at(path).map(|buffer| buffer.version), stamp_of(path))) != *followed
             };
             known.into_iter().filter(has_changed).collect::<Vec<_>>()
         });

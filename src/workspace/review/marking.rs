@@ -63,10 +63,17 @@ impl Workspace {
         }
         let Applied { patch, base_ids, result_ids, .. } = applied.clone();
         let (target, is_unseen) = (path.to_owned(), cause.is_unseen());
+        let is_revert = matches!(cause, Cause::Revert);
         self.change_marks(path, move |file| {
-            file.whole.take_if(|(_, whole)| matches!(whole, WholeChange::Deleted(_)));
+            file.note_return();
             file.marks.follow(TrackedText { text: patch.base().clone(), ids: base_ids });
+            let earlier = file.marks.clone();
             file.marks.add(&patch, result_ids, is_unseen);
+            if is_revert {
+                file.remember_if_lost(earlier);
+            } else {
+                file.lost.clear();
+            }
             file.note_change(&target, is_unseen);
         })
         .await;
@@ -82,7 +89,7 @@ impl Workspace {
         self.change_marks(path, move |file| {
             // A file that takes the place of a deleted one is a change to that one.
             if file.is_deleted() {
-                file.whole = None;
+                file.note_return();
             } else {
                 *file = FileMarks { is_new: is_unseen, ..FileMarks::default() };
             }
@@ -115,7 +122,10 @@ impl Workspace {
                 *file = FileMarks::default();
                 return;
             }
-            file.whole = Some((Mark::next_id(), WholeChange::Deleted(step)));
+            let earlier = file.whole.replace((Mark::next_id(), WholeChange::Deleted(step)));
+            if let Some((_, WholeChange::MovedFrom(origin))) = earlier {
+                file.origin_before_deletion = Some(origin);
+            }
             file.needs_reload = false;
             file.note_change(&target, true);
         })
@@ -124,6 +134,15 @@ impl Workspace {
 
     /// The caller holds the locks of both paths.
     pub(in crate::workspace) async fn mark_move(&self, from: &Path, to: &Path, cause: Cause<'_>) {
+        // One path holds one file's marks, so a move onto a deleted file counts as a change to that file.
+        if self.review.marks_of(to).is_some_and(|file| file.is_deleted())
+            && let Ok((Step::Deleted { on_disk, text, .. }, content)) = self.step_for_deletion(to).await
+        {
+            let step = Step::Deleted { path: from.to_owned(), on_disk, text };
+            self.mark_deletion(from, step, content.clone(), cause).await;
+            let patch = blocking::run(move || Patch::between("".into(), &content)).await;
+            return self.mark_creation(to, &Applied::untracked(patch, Landing::Disk), cause).await;
+        }
         if let Some(journal) = cause.journal() {
             journal.agent_lines.rename(from, to);
         }

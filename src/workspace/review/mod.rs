@@ -8,10 +8,10 @@ mod following;
 mod marking;
 mod view;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Instant, SystemTime};
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
@@ -22,10 +22,12 @@ use super::Workspace;
 use super::behind_disk::Stamp;
 use super::journal::Step;
 use crate::api::{MarkedFile, MarkedHunk};
-use crate::edits::Marks;
+use crate::edits::{Mark, Marks};
 use crate::sys::blocking;
 
 pub(super) const MAX_MARKED_FILES: usize = 200;
+const MAX_LOST_STATES: usize = 4;
+const MAX_REVERTED_LINES: usize = 10_000;
 
 #[derive(Default)]
 pub struct Review {
@@ -40,6 +42,8 @@ struct State {
     comments: Vec<Comment>,
     /// Whether changes have gone unmarked since the user was last told so.
     has_overflowed: bool,
+    /// The agent's lines that the user has reverted. That they are gone is no conflict for an undo.
+    reverted_lines: HashSet<String>,
     /// When git was last seen to be active in each repository, and whether a commit was looked for after that.
     repositories: BTreeMap<PathBuf, (SystemTime, bool)>,
 }
@@ -54,6 +58,10 @@ struct FileMarks {
     /// What the marks were last moved to fit: the buffer's version, and the file on disk.
     followed: (Option<i32>, Option<Stamp>),
     needs_reload: bool,
+    /// Where a file that is deleted now had been moved from.
+    origin_before_deletion: Option<PathBuf>,
+    /// The marks as they were before typing or a revert took some away. The editor's undo can bring that text back.
+    lost: Vec<(Instant, Marks)>,
 }
 
 /// A change to a file as a whole.
@@ -75,6 +83,23 @@ struct Comment {
 impl FileMarks {
     fn is_deleted(&self) -> bool {
         matches!(self.whole, Some((_, WholeChange::Deleted(_))))
+    }
+
+    /// Notes that the file is there again, if it was deleted.
+    fn note_return(&mut self) {
+        if self.is_deleted() {
+            let origin = self.origin_before_deletion.take();
+            self.whole = origin.map(|origin| (Mark::next_id(), WholeChange::MovedFrom(origin)));
+        }
+    }
+
+    /// Keeps `earlier` for a while, if it has a mark that is gone now.
+    fn remember_if_lost(&mut self, earlier: Marks) {
+        let is_kept = |mark: &Mark| self.marks.all().iter().any(|kept| kept.id == mark.id);
+        if !earlier.all().iter().all(is_kept) {
+            self.lost.insert(0, (Instant::now(), earlier));
+            self.lost.truncate(MAX_LOST_STATES);
+        }
     }
 
     fn is_empty(&self) -> bool {
@@ -119,6 +144,18 @@ impl Review {
         })
     }
 
+    pub(super) fn reverted_lines(&self) -> HashSet<String> {
+        self.state.lock().reverted_lines.clone()
+    }
+
+    fn note_reverted(&self, lines: Vec<String>) {
+        let known = &mut self.state.lock().reverted_lines;
+        if known.len() > MAX_REVERTED_LINES {
+            known.clear();
+        }
+        known.extend(lines);
+    }
+
     pub(super) fn note_overflow(&self) {
         self.state.lock().has_overflowed = true;
     }
@@ -144,7 +181,7 @@ impl Workspace {
         let state = &mut *self.review.state.lock();
         let is_known = state.files.contains_key(path);
         // A new file is empty for a moment, while it is made or made again.
-        let is_wanted = !file.is_empty() || (file.is_new && !is_known);
+        let is_wanted = !file.is_empty() || !file.lost.is_empty() || (file.is_new && !is_known);
         if is_wanted && !is_known && state.files.len() >= MAX_MARKED_FILES {
             state.has_overflowed = true;
         } else if is_wanted {

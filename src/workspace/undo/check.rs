@@ -1,8 +1,10 @@
 //! This module tries an undo out on copies of the files, so that its conflicts are known before anything changes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use ignore::{DirEntry, WalkBuilder};
 
 use super::steps::{CHANGED_SINCE, EXISTS_AGAIN, IS_GONE, WITHHELD};
 use super::written::{NOT_STORED, Plan, plan};
@@ -41,6 +43,9 @@ struct Trial {
     files: HashMap<PathBuf, FileCopy>,
     /// How many steps are still to come for each file. A copy is kept no longer than that.
     uses: HashMap<PathBuf, usize>,
+    /// The files that the steps so far would remove.
+    removed: HashSet<PathBuf>,
+    reverted_lines: HashSet<String>,
     forecast: Forecast,
 }
 
@@ -59,6 +64,8 @@ impl Workspace {
             workspace: self.clone(),
             files: HashMap::new(),
             uses: HashMap::new(),
+            removed: HashSet::new(),
+            reverted_lines: self.review.reverted_lines(),
             forecast: Forecast::default(),
         };
         for path in steps.iter().flat_map(Step::paths) {
@@ -175,6 +182,11 @@ impl Trial {
         if let Err(problem) = change(self, &mut copy) {
             self.forecast.conflicts.push(format!("{} {problem}", self.workspace.name(path)));
         }
+        if copy.exists() {
+            self.removed.remove(path);
+        } else {
+            self.removed.insert(path.to_owned());
+        }
         if let Some(uses) = self.uses.get_mut(path).filter(|uses| **uses > 1) {
             *uses -= 1;
             self.files.insert(path.to_owned(), copy);
@@ -210,7 +222,8 @@ impl Trial {
 
     fn revert(&mut self, copy: &mut FileCopy, patch: &Patch, ids: &LineIds) -> Result<(), String> {
         let text = copy.text()?;
-        let reverted = patch.reverted_with_ids(ids, &text);
+        let mut reverted = patch.reverted_with_ids(ids, &text);
+        reverted.excuse(&mut self.reverted_lines);
         self.forecast.changes_anything |= !reverted.patch.is_empty();
         copy.set_text(text.after(&reverted.patch));
         match reverted.conflicts.first() {
@@ -234,6 +247,9 @@ impl Trial {
     }
 
     fn delete_again(&mut self, copy: &mut FileCopy, digest: &str) -> Result<(), String> {
+        if copy.is_behind_disk() {
+            return Err(FileError::BehindDisk.to_string());
+        }
         let shown = copy.buffer.as_ref().map(|buffer| Version::of_text(&buffer.text));
         let Some(now) = shown.or(copy.on_disk.clone()) else { return Ok(()) };
         if digest_of(&now) != digest {
@@ -242,6 +258,14 @@ impl Trial {
         *copy = FileCopy::default();
         self.forecast.changes_anything = true;
         Ok(())
+    }
+
+    fn stays_a_folder(&self, path: &Path) -> bool {
+        let is_left = |entry: DirEntry| {
+            entry.file_type().is_some_and(|kind| !kind.is_dir()) && !self.removed.contains(entry.path())
+        };
+        path.symlink_metadata().is_ok_and(|found| found.is_dir())
+            && WalkBuilder::new(path).standard_filters(false).build().flatten().any(is_left)
     }
 
     fn reverse_written(
@@ -264,6 +288,9 @@ impl Trial {
             Plan::Revert(patch) => return self.revert(copy, &patch, &no_ids),
             Plan::Replace if copy.is_read_only && sides.before.is_some() => {
                 return Err(FileError::ReadOnly.to_string());
+            }
+            Plan::Replace if sides.before.is_some() && self.stays_a_folder(&file.path) => {
+                return Err("is a folder now, with files in it that undo does not cover".to_owned());
             }
             Plan::Replace => copy.on_disk = sides.before,
             Plan::Permissions => {}

@@ -5,6 +5,7 @@ mod check;
 mod steps;
 mod written;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 pub use self::check::Forecast;
@@ -31,6 +32,7 @@ pub(super) struct Reverser<'a> {
     may_save: Option<Vec<PathBuf>>,
     /// Whether the user has chosen to go on past what cannot be reversed.
     is_partial: bool,
+    reverted_lines: HashSet<String>,
     undone: Undone,
     done: Reversal,
 }
@@ -74,6 +76,7 @@ impl<'a> Reverser<'a> {
             cause,
             may_save: None,
             is_partial,
+            reverted_lines: workspace.review.reverted_lines(),
             undone: Undone::default(),
             done: Reversal::default(),
         }

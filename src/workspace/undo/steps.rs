@@ -76,7 +76,8 @@ impl Reverser<'_> {
         self.workspace.must_not_be_behind_disk(path).await?;
         let current = self.workspace.read_tracked(path).await?;
         let (patch, ids) = (patch.clone(), ids.clone());
-        let reverted = blocking::run(move || patch.reverted_with_ids(&ids, &current)).await;
+        let mut reverted = blocking::run(move || patch.reverted_with_ids(&ids, &current)).await;
+        reverted.excuse(&mut self.reverted_lines);
         let lines: Vec<String> = reverted
             .conflicts
             .iter()
@@ -128,7 +129,7 @@ impl Reverser<'_> {
         let left = blocking::run(move || ours.reverted_with_ids(&our_ids, &current).patch.result()).await;
         if !left.trim().is_empty() {
             self.revert_and_save(path, patch, ids).await?;
-            self.complain(path, "was kept, because it has been written in since");
+            self.complain(path, "was kept, with the lines that have been written in it since");
             return Ok(());
         }
         // A buffer that the editor keeps must not be saved back with the text in it.
@@ -139,6 +140,7 @@ impl Reverser<'_> {
     }
 
     async fn delete_again(&mut self, path: &Path, digest: &str) -> Result<(), ApplyError> {
+        self.workspace.must_not_be_behind_disk(path).await?;
         match self.digest_at(path).await? {
             Some(now) if now == digest => self.remove(path, &[]).await,
             Some(_) => Err(ApplyError::Irreversible(CHANGED_SINCE)),
@@ -210,7 +212,7 @@ impl Reverser<'_> {
             )
         });
         if !is_back.await? {
-            return Err(ApplyError::Occupied(workspace.name(path)));
+            return Err(ApplyError::Irreversible(EXISTS_AGAIN));
         }
         workspace.writes.note(path, || None);
         self.note_changed(path);
@@ -233,8 +235,8 @@ impl Reverser<'_> {
         filled
     }
 
-    /// Gives a restored file's buffer the text that had not been saved.
-    async fn fill(&self, path: &Path, text: Arc<str>) -> Result<(), ApplyError> {
+    /// Gives a restored file's buffer the text that it lacks.
+    pub(super) async fn fill(&self, path: &Path, text: Arc<str>) -> Result<(), ApplyError> {
         let saved = self.workspace.read(path).await?;
         let unsaved = blocking::run(move || Patch::between(saved, &text)).await;
         if !unsaved.is_empty() {

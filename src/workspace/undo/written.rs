@@ -83,6 +83,20 @@ impl Reverser<'_> {
         is_finished
     }
 
+    /// Deals with a buffer whose file has just been written behind it.
+    async fn update_buffer(&mut self, path: &Path, restored: &Version) -> Result<(), ApplyError> {
+        let Some(buffer) = self.workspace.buffers.at(path) else { return Ok(()) };
+        match restored.text() {
+            // The user has opened the file while it was deleted.
+            Some(text) if buffer.rope.chars().all(char::is_whitespace) => {
+                self.fill(path, text.into()).await?
+            }
+            // An editor may refuse to save over a file that is newer than its buffer, even if the text is the same.
+            _ => self.complain(path, "was restored on disk: reload it in the editor"),
+        }
+        Ok(())
+    }
+
     /// Returns whether the file's earlier version was put back whole.
     async fn reverse_file(
         &mut self,
@@ -120,9 +134,10 @@ impl Reverser<'_> {
             Plan::Replace => {
                 match sides.before.clone().zip(file.before.clone()) {
                     Some((version, blob)) => {
-                        let target = path.clone();
-                        blocking::run(move || version.write(&target, &blob)).await?;
+                        let (target, restored) = (path.clone(), version.clone());
+                        blocking::run(move || restored.write(&target, &blob)).await?;
                         workspace.buffers.adopt(path);
+                        self.update_buffer(path, &version).await?;
                     }
                     None => {
                         // A buffer with this name holds other text than the command's, so it is left open.

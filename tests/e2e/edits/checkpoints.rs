@@ -257,3 +257,55 @@ fn version_2_of_the_steps_opens_whole() {
         ["one\nold\n", "before\n", "b\n"]
     );
 }
+
+/// Makes the project's files older than any checkpoint's margin for a file system's clock.
+fn age_files(project: &Project) {
+    project.sh("sleep 0.1");
+}
+
+#[test]
+fn undo_never_destroys_the_only_copy_of_a_file_that_it_does_not_cover() {
+    let project = Project::new(Vec::new())
+        .with(".gitignore", "*.local\n")
+        .with("c.local", "only copy\n")
+        .with("c.cfg", "old\n")
+        .with(".env", "TOKEN=1\n");
+    age_files(&project);
+    let ran = run(&project, "mv c.local c.cfg; mv .env app.cfg; sed -i s/1/2/ app.cfg; touch made");
+    assert_has(&ran.stderr, "c.cfg, which was moved");
+    assert_has(&ran.stderr, "app.cfg, which may have been made from");
+    project.invoke(&["undo", "--yes"]);
+    assert_eq!([project.read("c.cfg"), project.read("app.cfg")], ["only copy\n", "TOKEN=2\n"]);
+    assert!(!project.has("made"));
+}
+
+#[test]
+fn a_file_that_is_moved_and_then_written_in_place_is_undone() {
+    let project = Project::new(Vec::new()).with("a.py", "x\ny\n").with("private/notes.txt", "mine\n");
+    project.sh("chmod 700 private");
+    age_files(&project);
+    assert_lacks(run(&project, "mv a.py b.py; echo z >> b.py; rm -r private").stderr, "does not cover");
+    project.invoke(&["undo", "--yes"]);
+    assert!(project.read("a.py") == "x\ny\n" && !project.has("b.py"));
+    assert_has(tree(&project), "./private/notes.txt f 600");
+}
+
+#[test]
+fn a_folder_that_would_stay_in_a_files_place_is_a_conflict() {
+    let project = Project::new(Vec::new()).with(".gitignore", "*.pyc\n").with("tool", "code\n");
+    run(&project, "mv tool t; mkdir tool; mv t tool/main.py; echo z > tool/main.pyc");
+    assert_has(project.invoke(&["undo", "--yes"]).stderr, "tool is a folder now");
+    assert_eq!(project.read("tool/main.py"), "code\n");
+}
+
+#[test]
+fn each_change_to_a_file_that_holds_secrets_is_named() {
+    let key = "-----BEGIN OPENSSH PRIVATE KEY-----\n";
+    let project =
+        Project::new(vec![shell("echo 1 >> .kube/config"), shell("echo 2 >> .kube/config; rm deploy")])
+            .with(".kube/config", "token: 1\n")
+            .with("deploy", key);
+    let said = project.run(&["--mode", "yolo"]).stderr;
+    assert_eq!(said.matches(".kube/config, which may hold secrets").count(), 2, "{said}");
+    assert_has(said, "deploy, which may hold secrets");
+}

@@ -77,7 +77,7 @@ fn a_deleted_binary_comes_back_whole_but_never_over_another_file() {
     editor.ask("go");
     project.write("other", "mine");
     editor.undo_despite("other exists again", "Undo the rest");
-    editor.message("other, which exists");
+    editor.message("other exists again");
     let tool = project.root.join("tool");
     assert_eq!((&*std::fs::read(&tool).unwrap(), &*project.read("other")), (&b"\x7fELF\0\xff"[..], "mine"));
     assert_eq!(tool.metadata().unwrap().permissions().mode() & 0o777, 0o751);

@@ -202,3 +202,65 @@ fn a_client_that_draws_gets_the_marks_and_whole_files_to_compare() {
     editor
         .wait("no marks", |editor| latest(editor, "changes").filter(|changes| changes["hunks"] == json!([])));
 }
+
+#[test]
+fn reverting_all_gives_back_the_files_however_they_were_moved() {
+    for script in [
+        vec![shell("echo new > n.txt"), delete("a.txt"), move_file("n.txt", "a.txt")],
+        vec![delete("a.txt"), move_file("z.txt", "a.txt")],
+        vec![move_file("a.txt", "n.txt"), delete("n.txt")],
+        vec![move_file("z.txt", "n.txt"), write("z.txt", "shim\n")],
+        vec![move_file("a.txt", "n.txt"), move_file("z.txt", "a.txt")],
+    ] {
+        let (project, mut editor) = desk(Profile::Neovim, "yolo", script);
+        project.write("a.txt", LINES);
+        project.write("z.txt", "z\n");
+        editor.ask("go");
+        editor.perform("emend.revert", json!(["all"]));
+        assert_eq!([project.read("a.txt"), project.read("z.txt")], [LINES, "z\n"]);
+        assert!(!project.has("n.txt"));
+    }
+}
+
+#[test]
+fn a_move_by_a_command_is_reverted_as_one_change() {
+    let (project, mut editor) = desk(Profile::Helix, "yolo", vec![shell("mv a.txt b.txt")]);
+    project.write("a.txt", LINES);
+    editor.ask("go");
+    editor.perform("emend.revert", json!(["b.txt"]));
+    assert!(project.read("a.txt") == LINES && !project.has("b.txt"));
+}
+
+#[test]
+fn a_deleted_file_that_was_opened_gets_its_text_back_in_the_buffer() {
+    let (project, mut editor) = desk(Profile::Helix, "yolo", vec![shell("rm a.txt")]);
+    project.write("a.txt", LINES);
+    editor.ask("go");
+    editor.open("a.txt");
+    editor.perform("emend.revert", json!(["a.txt"]));
+    assert_eq!([editor.text("a.txt"), &project.read("a.txt")], [LINES, LINES]);
+}
+
+#[test]
+fn a_reverted_line_that_was_changed_twice_is_no_conflict_for_undo() {
+    let script = vec![edit("a.txt", "b", "B"), edit("a.txt", "B", "BB"), edit("a.txt", "f", "F")];
+    let (project, mut editor) = desk(Profile::Helix, "auto-edit", script);
+    project.write("a.txt", LINES);
+    editor.ask("go");
+    editor.perform("emend.revert", json!(["a.txt", 2]));
+    assert_has(editor.perform("emend.undo", json!([])), "Undid the last run");
+    assert_eq!(editor.text("a.txt"), LINES);
+}
+
+#[test]
+fn a_mark_returns_when_the_editors_undo_brings_its_text_back() {
+    let (_project, mut editor) = after_run(Profile::Helix);
+    editor.type_over("a.txt", "B", "B mine");
+    editor.see_marks("a.txt", &[5]);
+    editor.type_over("a.txt", "B mine", "B");
+    editor.see_marks("a.txt", &[1, 5]);
+    editor.perform("emend.revert", json!(["a.txt"]));
+    editor.see_marks("a.txt", &[]);
+    editor.type_over("a.txt", LINES, "a\nB\nc\nd\ne\nF\nG\ng\n");
+    editor.see_marks("a.txt", &[1, 5]);
+}

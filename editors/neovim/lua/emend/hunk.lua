@@ -91,7 +91,7 @@ end
 ---Neovim shows lines above the first one only if the view is scrolled up to them.
 ---@param buffer integer
 ---@param count integer
-local function reveal_top(buffer, count)
+function M.reveal_top(buffer, count)
   for _, window in ipairs(vim.fn.win_findbuf(buffer)) do
     vim.api.nvim_win_call(window, function()
       if vim.fn.line('w0') == 1 then
@@ -146,7 +146,7 @@ function M.draw(buffer, namespace, hunk)
     mark(is_below and place - 1 or place, 0, { virt_lines = rows, virt_lines_above = not is_below })
   end
   if rows[1] and place == 0 then
-    reveal_top(buffer, #rows)
+    M.reveal_top(buffer, #rows)
   end
   return first
 end
