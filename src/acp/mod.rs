@@ -98,6 +98,10 @@ fn invalid(problem: impl Into<String>) -> Error {
     Error::new(ErrorCode::INVALID_PARAMS, problem)
 }
 
+fn needs_model(problem: impl Into<String>) -> Error {
+    Error::new(ErrorCode::AUTH_REQUIRED, problem)
+}
+
 fn failure(problem: impl Into<String>) -> Error {
     Error::new(ErrorCode::INTERNAL_ERROR, problem)
 }

@@ -7,9 +7,10 @@ use agent_client_protocol::Error;
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::Responder;
 use agent_client_protocol::v1::schema::{
-    AgentCapabilities, ClientCapabilities, ClientRequest, Implementation, InitializeResponse,
-    ListSessionsResponse, McpCapabilities, McpServer, PromptCapabilities, SessionCapabilities,
-    SessionCloseCapabilities, SessionId, SessionInfo, SessionListCapabilities, SessionResumeCapabilities,
+    AgentCapabilities, AuthMethod, AuthMethodAgent, AuthMethodTerminal, ClientCapabilities, ClientRequest,
+    Implementation, InitializeResponse, ListSessionsResponse, McpCapabilities, McpServer, PromptCapabilities,
+    SessionAdditionalDirectoriesCapabilities, SessionCapabilities, SessionCloseCapabilities, SessionId,
+    SessionInfo, SessionListCapabilities, SessionResumeCapabilities,
 };
 use futures::FutureExt;
 use futures::future::OptionFuture;
@@ -19,14 +20,14 @@ use tokio::task::{JoinHandle, JoinSet};
 
 use super::client::{Client, Files};
 use super::session::{Opening, Session, SessionRequest};
-use super::{Incoming, content, failure, invalid, respond};
+use super::{Incoming, content, failure, invalid, needs_model, respond};
 use crate::agent::{FrontEndKind, ManagerHandle};
 use crate::api::Command;
 use crate::config::Sources;
-use crate::orchestration;
 use crate::store::{self, ConversationStore};
 use crate::sys::blocking;
 use crate::workspace::{RemoteFiles, Roots, Workspace, real_path};
+use crate::{orchestration, permissions};
 
 const MAX_SESSIONS: usize = 64;
 const MAX_WAITING_REQUESTS: usize = 64;
@@ -72,10 +73,14 @@ impl Server {
         match request {
             ClientRequest::InitializeRequest(initialize) => {
                 self.capabilities = initialize.client_capabilities;
-                respond(responder, Ok(initialize_response()));
+                respond(responder, Ok(initialize_response(&self.capabilities)));
             }
-            // There is nothing to authenticate, because keys come from the settings.
-            ClientRequest::AuthenticateRequest(_) => respond(responder, Ok(json!({}))),
+            ClientRequest::AuthenticateRequest(_) => {
+                let sources = self.sources.clone();
+                let model =
+                    blocking::run(move || permissions::load_settings(&sources).models.resolve(None)).await;
+                respond(responder, model.map(|_| json!({})).map_err(needs_model));
+            }
             ClientRequest::NewSessionRequest(new) => {
                 let place = Place {
                     folder: new.cwd,
@@ -227,11 +232,20 @@ fn refuse(responder: Responder, error: Error) {
     respond(responder, Err::<(), _>(error));
 }
 
-fn initialize_response() -> InitializeResponse {
+fn auth_methods(client: &ClientCapabilities) -> Vec<AuthMethod> {
+    let in_terminal =
+        AuthMethodTerminal::new("setup", "Set up a model").args(vec!["--set-up-model".to_owned()]);
+    let from_settings = AuthMethodAgent::new("settings", "Use the model in emend's settings");
+    let in_terminal = client.auth.terminal.then_some(AuthMethod::Terminal(in_terminal));
+    in_terminal.into_iter().chain([AuthMethod::Agent(from_settings)]).collect()
+}
+
+fn initialize_response(client: &ClientCapabilities) -> InitializeResponse {
     let sessions = SessionCapabilities::new()
         .list(SessionListCapabilities::new())
         .resume(SessionResumeCapabilities::new())
-        .close(SessionCloseCapabilities::new());
+        .close(SessionCloseCapabilities::new())
+        .additional_directories(SessionAdditionalDirectoriesCapabilities::new());
     let capabilities = AgentCapabilities::new()
         .load_session(true)
         .prompt_capabilities(PromptCapabilities::new().image(true).embedded_context(true))
@@ -239,6 +253,7 @@ fn initialize_response() -> InitializeResponse {
         .session_capabilities(sessions);
     InitializeResponse::new(ProtocolVersion::V1)
         .agent_capabilities(capabilities)
+        .auth_methods(auth_methods(client))
         .agent_info(Implementation::new("emend", env!("CARGO_PKG_VERSION")))
 }
 

@@ -13,7 +13,7 @@ use tokio::task::{AbortHandle, JoinSet};
 
 use super::client::Client;
 use super::updates::{self, Updates};
-use super::{failure, invalid, respond};
+use super::{failure, invalid, needs_model, respond};
 use crate::agent::{self, Connection, FrontEndKind};
 use crate::api::{
     Approval, ApprovalId, Command, CommandError, Event, Outcome, Prompt, RequestId, Response, Verdict,
@@ -52,6 +52,8 @@ pub struct Session {
     /// The prompts that the engine has taken. Each is answered when its work concludes.
     prompts: Vec<Responder>,
     is_cancelled: bool,
+    is_cut_off: bool,
+    has_model: bool,
     questions: JoinSet<Command>,
     asking: HashMap<ApprovalId, AbortHandle>,
 }
@@ -66,6 +68,8 @@ impl Session {
             requests: agent::Requests::default(),
             prompts: Vec::new(),
             is_cancelled: false,
+            is_cut_off: false,
+            has_model: true,
             questions: JoinSet::new(),
             asking: HashMap::new(),
         }
@@ -162,6 +166,9 @@ impl Session {
                     asking.abort();
                 }
             }
+            Event::TurnStarted => self.is_cut_off = false,
+            Event::AnswerCutOff => self.is_cut_off = true,
+            Event::Status(status) => self.has_model = status.model.is_some(),
             Event::Concluded(conclusion) => self.conclude(&conclusion.outcome),
             Event::Response(id, result) => return self.answer(id, result).await,
             _ => {}
@@ -237,9 +244,13 @@ impl Session {
         let reason = match outcome {
             // After a cancel, the protocol wants this stop reason even if the run had just ended by itself.
             _ if self.is_cancelled => Ok(StopReason::Cancelled),
+            Outcome::Answered(_) if self.is_cut_off => Ok(StopReason::MaxTokens),
+            Outcome::Declined(_) => Ok(StopReason::Refusal),
             Outcome::Answered(_) | Outcome::Done(_) => Ok(StopReason::EndTurn),
             Outcome::Cancelled => Ok(StopReason::Cancelled),
             Outcome::TurnLimit(_) | Outcome::OverBudget(_) => Ok(StopReason::MaxTurnRequests),
+            // With this code, a client offers the ways to sign in.
+            Outcome::Failed(problem) if !self.has_model => Err(needs_model(problem)),
             Outcome::Failed(problem) => Err(failure(problem)),
         };
         for responder in self.prompts.drain(..) {

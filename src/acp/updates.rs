@@ -83,6 +83,8 @@ impl Updates {
                 return message(&fenced("diff", text));
             }
             Event::Document { text, .. } | Event::RunEnded(Outcome::Done(text)) => return message(text),
+            // The stop reason has no room for the provider's explanation.
+            Event::RunEnded(Outcome::Declined(line)) => return message(line),
             Event::Retrying(line) => return self.notice(Level::Warning, line),
             Event::Status(status) => return self.change_status(status),
             Event::Spent(spending) if spending.in_window > 0 => {

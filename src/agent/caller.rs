@@ -99,6 +99,8 @@ impl Caller {
             toolbox: Arc::new(toolbox),
             hub: runtime.hub.clone(),
             external: Arc::new(settings.external.clone()),
+            proxy: settings.models.proxy.clone(),
+            questions: None,
             tasks: conversation.tasks.clone(),
             sandbox: settings.sandbox.clone(),
             prefers_unsaved_text: settings.runs_on_unsaved_text,

@@ -20,6 +20,7 @@ mod tests;
 
 pub use self::caller::{Caller, InternalCall, Orchestrator};
 pub use self::catalog::CommandCatalog;
+pub use self::compression::shrink;
 pub use self::conversation::Conversation;
 pub use self::conversation::answered::Answered;
 pub use self::conversation::front_end::FrontEndKind;

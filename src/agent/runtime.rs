@@ -139,6 +139,8 @@ impl Runtime {
         }
         let server_environment = ServerEnvironment {
             project: self.workspace.roots.first(),
+            roots: self.workspace.roots.all(),
+            proxy: settings.models.proxy.clone(),
             secret_variables: settings.models.secret_variables(),
             secrets,
             more_variables,

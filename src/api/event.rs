@@ -59,6 +59,8 @@ pub enum Event {
     TextWasReasoning,
     /// The request failed, and text that it gave no longer counts. The string is a line about the next attempt.
     Retrying(String),
+    /// The answer that ends this run has been cut off by the limit on output.
+    AnswerCutOff,
     /// A reply has been added to the history, with what its request used.
     Replied(Vec<Part>, Usage),
     /// A call's result has been added to the history.
@@ -222,6 +224,8 @@ pub enum Outcome {
     OverBudget(String),
     /// The run failed. The text is a line that names the cause and what to do.
     Failed(String),
+    /// The model or its provider would not answer. The text is a line for the user.
+    Declined(String),
 }
 
 impl CallStatus {
@@ -246,6 +250,7 @@ impl Outcome {
             Self::TurnLimit(_) => "turn limit",
             Self::OverBudget(_) => "over budget",
             Self::Failed(_) => "failed",
+            Self::Declined(_) => "declined",
         }
     }
 }

@@ -85,7 +85,6 @@ pub enum StopReason {
     #[default]
     Complete,
     Length,
-    Filtered,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -37,6 +37,8 @@ struct Arguments {
     command: Option<Command>,
     #[arg(long, alias = "experimental-acp")]
     acp: bool,
+    #[arg(long, requires = "acp")]
+    set_up_model: bool,
     #[command(flatten)]
     options: run::Options,
 }
@@ -62,6 +64,9 @@ enum Command {
     Acp {
         #[command(flatten)]
         tuning: run::Tuning,
+        /// Run `emend setup model` instead; a client adds this to its usual arguments
+        #[arg(long, hide = true)]
+        set_up_model: bool,
     },
     /// Take back what the latest conversation's last run did to files; shows which run and asks
     Undo(undo::Options),
@@ -72,21 +77,16 @@ enum Command {
         #[command(subcommand)]
         request: Option<conversations::Request>,
     },
-    /// Add emend to Helix's configuration, or to Neovim's with no plugin; shows the change and asks
-    Setup {
-        editor: editor::Editor,
-        /// Do not ask
-        #[arg(long, short)]
-        yes: bool,
-        /// Take it out again
-        #[arg(long)]
-        remove: bool,
-    },
+    /// Choose a model, or add emend to Helix or to Neovim with no plugin; shows the change and asks
+    Setup(setup::Options),
     /// Check the settings, the model and the editors' set-up; sends the model one short request
     Doctor {
         /// The model to check, in place of the usual one
         #[arg(long)]
         model: Option<String>,
+        /// Also hold a short conversation: parallel calls, a picture, a compression and a resume
+        #[arg(long)]
+        thorough: bool,
     },
     /// Let this project's own settings start hooks, allow things and choose a server, until they change
     Trust {
@@ -103,15 +103,15 @@ enum Command {
         #[arg(long)]
         clear: bool,
     },
-    /// Log in to a model's service by device code; the model needs `oauth` in its settings
+    /// Log in to a model's service, to ChatGPT, or to an MCP server
     Login {
-        /// Default: the usual model, or the only one with `oauth`
-        model: Option<String>,
+        /// A model, an MCP server or `chatgpt`. Default: the usual model, or the only one with a login
+        name: Option<String>,
     },
-    /// Forget the login to a model's service
+    /// Forget a login
     Logout {
         /// Default: as for login
-        model: Option<String>,
+        name: Option<String>,
     },
     /// Open Neovim or Helix on a sample project, with a temporary configuration
     Try {
@@ -129,7 +129,7 @@ pub fn main() -> ExitCode {
     let arguments =
         Arguments::from_arg_matches(&interface().get_matches()).unwrap_or_else(|error| error.exit());
     let command = arguments.command.unwrap_or(if arguments.acp {
-        Command::Acp { tuning: arguments.options.tuning }
+        Command::Acp { tuning: arguments.options.tuning, set_up_model: arguments.set_up_model }
     } else {
         Command::Run { words: Vec::new(), options: arguments.options }
     });
@@ -146,7 +146,8 @@ pub fn main() -> ExitCode {
                 Err(error)
             }),
         },
-        Command::Acp { tuning } => match tuning.sources() {
+        Command::Acp { set_up_model: true, .. } => setup::run(&setup::Options::for_model()),
+        Command::Acp { tuning, .. } => match tuning.sources() {
             Ok(sources) => block_on_with_own_signals(acp::serve(sources)),
             Err(ArgumentError::Usage(problem)) => interface().error(ErrorKind::InvalidValue, problem).exit(),
             Err(ArgumentError::Other(error)) => Err(error),
@@ -166,18 +167,16 @@ pub fn main() -> ExitCode {
         Command::Redo(options) => {
             sources(Value::Null).and_then(|found| undo::run(found, Direction::Redo, &options))
         }
-        Command::Doctor { model } => {
-            settings(json!({ "model": model })).and_then(|found| block_on(doctor::run(found)))
+        Command::Doctor { model, thorough } => {
+            settings(json!({ "model": model })).and_then(|found| block_on(doctor::run(found, thorough)))
         }
-        Command::Login { model } => {
-            settings(json!({})).and_then(|found| block_on(login::log_in(found, model)))
-        }
-        Command::Logout { model } => settings(json!({})).and_then(|found| login::log_out(&found, model)),
+        Command::Login { name } => settings(json!({})).and_then(|found| block_on(login::log_in(found, name))),
+        Command::Logout { name } => settings(json!({})).and_then(|found| login::log_out(&found, name)),
         Command::Trust { revoke } => sources(Value::Null).and_then(|found| grants::trust(&found, revoke)),
         Command::Rules { forget, clear } => {
             sources(Value::Null).and_then(|found| grants::rules(&found, &forget, clear))
         }
-        Command::Setup { editor, yes, remove } => setup::run(editor, yes, remove),
+        Command::Setup(options) => setup::run(&options),
         Command::Try { editor } => try_it::run(editor),
     };
     result.unwrap_or_else(|error| {

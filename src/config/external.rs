@@ -13,7 +13,8 @@ use super::{Settings, expand_home, web_address};
 use crate::api::patterns::{fits_pattern, nearest};
 use crate::sys::{Secret, looks_secret};
 
-const SERVER_KEYS: [&str; 15] = [
+const SERVER_KEYS: [&str; 16] = [
+    "oauth",
     "type",
     "disabled",
     "verbatim",
@@ -68,6 +69,7 @@ pub enum Transport {
     Http {
         url: Secret,
         headers: Vec<(String, Secret)>,
+        login: ServerLogin,
     },
     /// The program that started emend runs the server, and passes its messages on.
     Hosted,
@@ -76,6 +78,15 @@ pub enum Transport {
         discover: String,
         call: String,
     },
+}
+
+/// What a login needs where the server does not register clients by itself. Other programs add keys of their own.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ServerLogin {
+    pub client_id: Option<String>,
+    pub redirect_uri: Option<Url>,
+    pub scopes: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -96,6 +107,7 @@ struct WrittenServer {
     url: Option<String>,
     http_url: Option<String>,
     headers: BTreeMap<String, Value>,
+    oauth: Value,
     timeout: Option<u64>,
     trust: bool,
     disabled: bool,
@@ -208,7 +220,9 @@ fn read_server(settings: &mut Settings, name: &str, value: &Value) -> Outcome<Op
         (_, Some(url)) => {
             let url = expander.expand(&url.into(), false);
             web_address(&url).ok_or("has an address that does not start with http:// or https://")?;
-            Transport::Http { url: Secret::new(&url), headers: expander.expand_all(&written.headers) }
+            let login =
+                if written.oauth.is_object() { shaped(&written.oauth)? } else { ServerLogin::default() };
+            Transport::Http { url: Secret::new(&url), headers: expander.expand_all(&written.headers), login }
         }
         (Some(program), None) => {
             let mut path =

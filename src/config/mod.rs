@@ -30,13 +30,14 @@ use crate::api::Mode;
 pub use addresses::{is_private, web_address};
 pub use agents::{AgentSettings, minutes};
 pub use conversation::ConversationSettings;
-pub use external::{CALL_TIME, ExternalSettings, SearchService, ToolServer, Transport};
+pub use external::{CALL_TIME, ExternalSettings, SearchService, ServerLogin, ToolServer, Transport};
 pub use folders::{
     config_folder, config_home, expand_home, home_folder, no_home, qwen_folder, short_name, state_folder,
 };
 pub use hooks::{Hook, HookEvent, HookKind, HookSettings};
 pub use models::{
-    Catalog, Dialect, KeySource, Model, OAuth, PassBack, Prices, Protocol, QWEN_OAUTH_CLOSED, Reasoning,
+    CHATGPT, Catalog, DIALECTS, Dialect, EFFORTS, KeySource, Model, OAuth, PassBack, Prices, Protocol,
+    QWEN_OAUTH_CLOSED, Reasoning,
 };
 pub use permissions::{Permissions, Rule};
 pub use rule_lists::{RuleKind, parse_rules};

@@ -49,7 +49,7 @@ impl Sources {
 
     fn load_onto(&self, mut own: Settings, trusted: Option<&Fingerprint>) -> Settings {
         if let Some(folder) = folders::qwen_folder() {
-            qwen::read_variables(&mut own, &folder.join(".env"));
+            apply_users_env_file(&mut own, &File::read(folder.join(".env")));
             apply_qwen_file(&mut own, &File::read(folder.join("settings.json")), Trust::Trusted);
         }
         if let Some(folder) = folders::config_folder() {
@@ -57,7 +57,10 @@ impl Sources {
         }
 
         // The files are read once, so that what is applied is what was compared.
-        let files = self.project_files();
+        let mut files = self.project_files();
+        if let Some(file) = self.needed_env_file(&own, &files) {
+            files.push((file, apply_projects_env_file));
+        }
         let mut settings = with_project(&own, &files, Trust::Untrusted);
         overreach::withhold_other_servers(&own, &mut settings, |settings| self.complete(settings));
         if settings.withheld.count() > 0 {
@@ -91,6 +94,20 @@ impl Sources {
         }
         files.push((".emend/config.toml", apply_own_file));
         files.into_iter().map(|(name, apply)| (File::read(self.project.join(name)), apply)).collect()
+    }
+
+    /// Returns the project's `.env` file, if no model can be used without it. In many projects it holds a key for
+    /// their own programs, which must not take the place of the user's choice.
+    fn needed_env_file(&self, own: &Settings, files: &[(File, Apply)]) -> Option<File> {
+        let names_a_model = |file: &File| match &file.text {
+            Some(Ok(text)) => !qwen::variables::model_variables_in(own, text).is_empty(),
+            _ => false,
+        };
+        let is_home = folders::home_folder().as_ref() == Some(&self.project);
+        let names = [".qwen/.env", ".env"].into_iter().skip(usize::from(is_home));
+        let file = names.map(|name| File::read(self.project.join(name))).find(names_a_model)?;
+        let models = self.complete(with_project(own, files, Trust::Trusted)).models;
+        (models.replay.is_none() && models.resolve(None).is_err()).then_some(file)
     }
 
     fn scripts_run_by(&self, command_lines: &[String]) -> Vec<PathBuf> {
@@ -219,6 +236,23 @@ fn apply_qwen_file(settings: &mut Settings, file: &File, trust: Trust) {
             .problems
             .extend(problems.iter().map(|problem| format!("{}: {problem}", short_name(&file.path))));
     });
+}
+
+fn apply_users_env_file(settings: &mut Settings, file: &File) {
+    let name = short_name(&file.path);
+    match &file.text {
+        Some(Ok(text)) => qwen::variables::apply_users_file(settings, &name, text),
+        Some(Err(cause)) => settings.problems.push(format!("{name} is ignored until it is fixed: {cause}")),
+        None => return,
+    }
+    settings.sources.push(name);
+}
+
+fn apply_projects_env_file(settings: &mut Settings, file: &File, trust: Trust) {
+    if let Some(Ok(text)) = &file.text {
+        settings.sources.push(short_name(&file.path));
+        qwen::variables::apply_projects_file(settings, text, trust);
+    }
 }
 
 /// Applies `.mcp.json`. It holds servers alone, so a fault in it casts no doubt on other settings.

@@ -318,7 +318,7 @@ impl Driver {
                 Outcome::Cancelled => platform::EXIT_INTERRUPTED,
                 Outcome::TurnLimit(_) => EXIT_TURN_LIMIT,
                 Outcome::OverBudget(_) => EXIT_BUDGET,
-                Outcome::Failed(_) => 1,
+                Outcome::Failed(_) | Outcome::Declined(_) => 1,
             };
         }
         self.terminal.conclude(&conclusion.outcome).await;

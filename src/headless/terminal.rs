@@ -130,9 +130,10 @@ impl Terminal {
         match outcome {
             Outcome::Answered(_) | Outcome::Done(_) => {}
             Outcome::Cancelled => self.log_notice(YELLOW, "Cancelled.").await,
-            Outcome::TurnLimit(problem) | Outcome::OverBudget(problem) | Outcome::Failed(problem) => {
-                self.log_notice(RED, problem).await
-            }
+            Outcome::TurnLimit(problem)
+            | Outcome::OverBudget(problem)
+            | Outcome::Failed(problem)
+            | Outcome::Declined(problem) => self.log_notice(RED, problem).await,
         }
     }
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::Reply;
 use crate::config::{is_private, variable, web_address};
 use crate::sys::blocking;
-use crate::sys::http::{body_of, pinned_client, root_cause};
+use crate::sys::http::{Route, body_of, pinned_client, root_cause};
 
 pub async fn post(
     url: &str,
@@ -55,5 +55,5 @@ fn checked_client(url: &Url) -> Result<Client, String> {
     if addresses.iter().any(|address| is_private(address.ip())) {
         return Err("is on a private network, which hooks may not reach. Use a command hook".to_owned());
     }
-    pinned_client(url, &addresses, false).map_err(|error| format!("failed: {}", root_cause(&error)))
+    pinned_client(url, &addresses, Route::Direct).map_err(|error| format!("failed: {}", root_cause(&error)))
 }

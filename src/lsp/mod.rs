@@ -41,6 +41,7 @@ pub async fn serve() -> std::io::Result<ExitCode> {
         .custom_method("window/workDoneProgress/cancel", Server::cancel_progress)
         .custom_method("emend/preview", Server::preview)
         .custom_method("emend/conversations", Server::conversations)
+        .custom_method("emend/models", Server::models)
         .custom_method("emend/complete", Server::complete)
         .finish();
     let on_skipped = |cause: &str, uri: Option<&str>| {

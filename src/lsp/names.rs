@@ -17,6 +17,7 @@ pub const REVIEW: &str = "emend.review";
 pub const CHAT: &str = "emend.chat";
 pub const SEND: &str = "emend.send";
 pub const DISMISS: &str = "emend.dismiss";
+pub const MODELS: &str = "emend.models";
 pub const NEXT_CHANGE: &str = "emend.nextChange";
 pub const PREVIOUS_CHANGE: &str = "emend.previousChange";
 
@@ -40,7 +41,7 @@ pub const STOP: &str = "emend.stop";
 pub const UNDO: &str = "emend.undo";
 
 pub fn all_commands() -> Vec<String> {
-    let own = [PROMPT, APPROVE, REJECT, REVIEW, CHAT, SEND, DISMISS, NEXT_CHANGE, PREVIOUS_CHANGE]
+    let own = [PROMPT, APPROVE, REJECT, REVIEW, CHAT, SEND, DISMISS, MODELS, NEXT_CHANGE, PREVIOUS_CHANGE]
         .map(str::to_owned);
     own.into_iter().chain(BUILT_IN.iter().map(|command| format!("{PREFIX}{}", command.name))).collect()
 }

@@ -12,9 +12,9 @@ use super::session::Session;
 use super::state::view_state::Place;
 use super::view::progress;
 use super::{actions, commands, completion, documents, lenses, marks, names, startup, uris};
-use crate::api;
 use crate::store::Listed;
 use crate::sys::blocking;
+use crate::{api, providers};
 
 pub struct Server {
     peer: Peer,
@@ -26,7 +26,7 @@ impl Server {
         Self { peer: Peer::new(client), session }
     }
 
-    fn session(&self) -> &Session {
+    fn session(&self) -> &Arc<Session> {
         self.session.get().expect("tower-lsp passes on nothing before `initialize` has succeeded")
     }
 
@@ -43,6 +43,12 @@ impl Server {
             |listed: Listed| json!({ "age": listed.age(), "id": listed.id, "title": listed.title });
         let store = self.session().store.clone();
         Ok(blocking::run(move || store.list()).await.into_iter().map(describe).collect())
+    }
+
+    /// Answers `emend/models` with the names that `emend.model` takes, those that the server lists included.
+    pub async fn models(&self, _: Value) -> Result<Value> {
+        let catalog = self.session().settings.borrow().models.clone();
+        Ok(json!(providers::offered_models(&catalog).await))
     }
 
     /// Answers `emend/complete`, which is for a client with a prompt box of its own.

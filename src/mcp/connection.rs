@@ -2,133 +2,120 @@
 
 use std::collections::HashMap;
 use std::fmt::Display;
-use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use parking_lot::Mutex;
-use rmcp::model::{ClientCapabilities, ClientConfig, ClientRequest, Implementation};
-use rmcp::service::{NotificationContext, PeerRequestOptions, RequestHandle, RunningService};
+use reqwest::header::{AUTHORIZATION, HeaderName, HeaderValue};
+use rmcp::model::{ProtocolVersion, SubscriptionFilter};
+use rmcp::service::{
+    ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService, Subscription,
+};
 use rmcp::transport::StreamableHttpClientTransport;
-use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::{ClientHandler, Peer, RoleClient, ServiceError, ServiceExt};
-use serde_json::{Value, json};
-use tokio::io::AsyncReadExt;
-use tokio::process::{ChildStderr, Command};
-use tokio::sync::Notify;
-use tokio::task::JoinSet;
+use rmcp::transport::auth::AuthClient;
+use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError};
+use rmcp::{Peer, RoleClient, ServiceError, ServiceExt};
+use serde_json::json;
+use tokio::process::Command;
+use tokio::time::timeout;
 
-use super::ServerEnvironment;
+use super::handler::Handler;
 use super::link::Link;
 use super::offer::Offer;
+use super::program::Program;
+use super::{ServerEnvironment, lines, login};
 use crate::api::text::one_line;
 use crate::config::{ToolServer, Transport, web_address};
-use crate::sys::blocking;
-use crate::sys::http::client_for;
-use crate::sys::process::{self, Session};
+use crate::sys::http::{client_for, proxy_for, root_cause};
+use crate::sys::{Secret, blocking};
 
-const PROMPTS_TIME: Duration = Duration::from_secs(5);
-const STDERR_BYTES: usize = 2_000;
-/// A server gets this long to exit by itself once its input has closed.
-const GRACE_SECONDS: u32 = 1;
+/// A server gets this long for what its tools do not need.
+const EXTRAS_TIME: Duration = Duration::from_secs(5);
+
+type Service = RunningService<RoleClient, Handler>;
 
 pub struct Connection {
     peer: Peer<RoleClient>,
+    handler: Handler,
     ended: BoxFuture<'static, ()>,
-    has_changed: Arc<Notify>,
+    /// Since the revision of July 2026, a server tells of changes only to a client that has subscribed.
+    subscription: Option<Subscription>,
     program: Option<Program>,
 }
 
-struct Program {
-    _session: Session,
-    /// The end of what the server has written to stderr, which is where it says why it stopped.
-    stderr_tail: Arc<Mutex<Vec<u8>>>,
-    listener: JoinSet<()>,
+struct Failure {
+    /// A phrase that is meant to follow the server's name.
+    words: String,
+    /// Whether the server has answered, and may only have refused this kind of handshake.
+    is_refusal: bool,
 }
 
-struct Handler(Arc<Notify>);
-
-impl ClientHandler for Handler {
-    fn get_info(&self) -> ClientConfig {
-        ClientConfig::new(
-            ClientCapabilities::default(),
-            Implementation::new("emend", env!("CARGO_PKG_VERSION")),
-        )
-    }
-
-    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
-        self.0.notify_one();
-    }
-
-    async fn on_prompt_list_changed(&self, _: NotificationContext<RoleClient>) {
-        self.0.notify_one();
+impl From<String> for Failure {
+    fn from(words: String) -> Self {
+        Self { words, is_refusal: false }
     }
 }
 
 impl Connection {
     /// Starts the server or connects to it. An error is a phrase that is meant to follow the server's name.
+    ///
+    /// The older handshake is tried first. A newer server refuses that at once, whereas an older one may meet the
+    /// newer handshake with silence, or exit.
     pub async fn open(settings: &ToolServer, server_environment: &ServerEnvironment) -> Result<Self, String> {
-        let has_changed = Arc::<Notify>::default();
+        let refusal = match Self::open_by(ClientLifecycleMode::Initialize, settings, server_environment).await
+        {
+            Ok(connection) => return Ok(connection),
+            Err(failure) if failure.is_refusal => failure.words,
+            Err(failure) => return Err(failure.words),
+        };
+        let newer = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] };
+        let second_try = timeout(2 * EXTRAS_TIME, Self::open_by(newer, settings, server_environment)).await;
+        second_try.ok().and_then(Result::ok).ok_or(refusal)
+    }
+
+    async fn open_by(
+        handshake: ClientLifecycleMode,
+        settings: &ToolServer,
+        server_environment: &ServerEnvironment,
+    ) -> Result<Self, Failure> {
+        let handler = Handler::new(settings, server_environment).await;
         let (service, program) = match &settings.transport {
             Transport::Stdio { program, arguments, variables, folder } => {
                 let mut command = Command::new(program);
                 command.args(arguments.iter().map(|argument| argument.expose()));
                 command.current_dir(server_environment.project.join(folder.as_deref().unwrap_or_default()));
-                command.envs(
-                    server_environment
-                        .more_variables
-                        .iter()
-                        .chain(variables)
-                        .map(|(name, value)| (name, value.expose())),
-                );
-                start(command, Handler(has_changed.clone()), server_environment).await?
+                let variables = server_environment.more_variables.iter().chain(variables);
+                command.envs(variables.map(|(name, value)| (name, value.expose())));
+                let (service, program) =
+                    start(command, handler.clone(), handshake, server_environment).await?;
+                (service, Some(program))
             }
-            Transport::Http { url, headers } => {
-                let address = web_address(url.expose()).ok_or("has no valid address")?;
-                let client = blocking::run(move || client_for(&address, None))
-                    .await
-                    .map_err(|error| error.to_string())?;
-                let parsed = headers
-                    .iter()
-                    .map(|(name, value)| Some((name.parse().ok()?, value.expose().parse().ok()?)));
-                let headers: HashMap<_, _> =
-                    parsed.collect::<Option<_>>().ok_or("has a header that is not valid")?;
-                let config =
-                    StreamableHttpClientTransportConfig::with_uri(url.expose()).custom_headers(headers);
-                let served = Handler(has_changed.clone())
-                    .serve(StreamableHttpClientTransport::with_client(client, config));
-                let refusal = |error| format!("could not be reached: {}", without_internals(&error));
-                (served.await.map_err(refusal)?, None)
+            Transport::Http { url, headers, .. } => {
+                (connect(url, headers, handler.clone(), handshake, server_environment).await?, None)
             }
             Transport::Hosted => {
                 let (ours, theirs) = tokio::io::duplex(64 << 10);
                 let handed = server_environment.host.send((settings.name.clone(), theirs)).await;
-                handed.map_err(|_| "has the type `sdk`, but no SDK has started emend")?;
-                let served = Handler(has_changed.clone()).serve(tokio::io::split(ours)).await;
+                handed.map_err(|_| "has the type `sdk`, but no SDK has started emend".to_owned())?;
+                let served = handler.clone().serve(tokio::io::split(ours)).await;
                 (served.map_err(|error| format!("did not start: {}", without_internals(&error)))?, None)
             }
-            Transport::Commands { .. } => return Err("is no MCP server".to_owned()),
+            Transport::Commands { .. } => return Err("is no MCP server".to_owned().into()),
         };
-        Ok(Self {
-            peer: service.peer().clone(),
-            ended: service.waiting().map(drop).boxed(),
-            has_changed,
-            program,
-        })
+        let peer = service.peer().clone();
+        let ended = service.waiting().map(drop).boxed();
+        Ok(Self { subscription: subscribe(&peer).await, peer, handler, ended, program })
     }
 
     pub async fn list(&mut self, settings: &Arc<ToolServer>) -> Result<Offer, String> {
-        let peer = &self.peer;
         let info = self.peer.peer_info();
         let has = |part: &str| info.as_ref().is_some_and(|info| !json!(info.capabilities)[part].is_null());
-        let link = Link::Peer(peer.clone());
+        let link = Link::Peer(self.peer.clone(), self.handler.clone());
         let list = async |kind: &str| {
             if has(kind) { link.list(settings, &format!("{kind}/list"), kind).await } else { Ok(Vec::new()) }
         };
-        let (tools, prompts) =
-            tokio::join!(list("tools"), tokio::time::timeout(PROMPTS_TIME, list("prompts")));
+        let (tools, prompts) = tokio::join!(list("tools"), timeout(EXTRAS_TIME, list("prompts")));
         let tools = tools.map_err(|cause| format!("did not list its tools: {cause}"))?;
         // The tools are useful even if the prompts could not be listed.
         let prompts = prompts.ok().and_then(Result::ok).unwrap_or_default();
@@ -140,92 +127,130 @@ impl Connection {
 
     /// Waits until the server's tools or prompts change. An error says that the server has stopped.
     pub async fn changed(&mut self) -> Result<(), String> {
+        let subscription = &mut self.subscription;
+        let notified = async { subscription.as_mut()?.next().await.ok()? };
         tokio::select! {
-            () = self.has_changed.notified() => Ok(()),
-            () = &mut self.ended => Err(match &mut self.program {
-                Some(program) => program.explain("has stopped").await,
-                None => "has closed the connection".to_owned(),
-            }),
+            () = self.handler.has_changed() => return Ok(()),
+            Some(_) = notified => return Ok(()),
+            () = &mut self.ended => {}
         }
+        Err(match &mut self.program {
+            Some(program) => with_cause("has stopped", program.last_words().await),
+            None => "has closed the connection".to_owned(),
+        })
     }
 }
 
 async fn start(
-    mut command: Command,
+    command: Command,
     handler: Handler,
+    handshake: ClientLifecycleMode,
     server_environment: &ServerEnvironment,
-) -> Result<(RunningService<RoleClient, Handler>, Option<Program>), String> {
-    let name = command.as_std().get_program().display().to_string();
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut session =
-        process::start_session(command, &server_environment.secret_variables, GRACE_SECONDS, &[])
-            .map_err(|error| format!("could not start `{name}`: {error}. Check its `command` and `cwd`"))?;
-    let child = &mut session.child;
-    let (Some(input), Some(output), Some(errors)) =
-        (child.stdin().take(), child.stdout().take(), child.stderr().take())
-    else {
-        return Err("has no pipes".to_owned());
-    };
-    let mut program = Program { _session: session, stderr_tail: Arc::default(), listener: JoinSet::new() };
-    program.listener.spawn(keep_tail(errors, program.stderr_tail.clone()));
-    match handler.serve((output, input)).await {
-        Ok(service) => Ok((service, Some(program))),
-        Err(_) => Err(program.explain("did not start").await),
-    }
-}
-
-async fn keep_tail(mut errors: ChildStderr, tail: Arc<Mutex<Vec<u8>>>) {
-    let mut chunk = [0; 1_024];
-    while let Ok(length @ 1..) = errors.read(&mut chunk).await {
-        let mut tail = tail.lock();
-        tail.extend(&chunk[..length]);
-        let excess = tail.len().saturating_sub(STDERR_BYTES);
-        tail.drain(..excess);
-    }
-}
-
-impl Program {
-    async fn explain(&mut self, what: &str) -> String {
-        let _ = tokio::time::timeout(Duration::from_millis(200), self.listener.join_next()).await;
-        let words = String::from_utf8_lossy(&self.stderr_tail.lock()).into_owned();
-        // A stack trace may follow the error, so the last line is only the fallback.
-        let error_line = words.lines().rfind(|line| line.contains("rror")).or(words.trim().lines().last());
-        error_line.map_or_else(|| what.to_owned(), |line| format!("{what}: {}", one_line(line, STDERR_BYTES)))
-    }
-}
-
-/// A guard that cancels its request on drop, unless the handle was taken out because the answer had come.
-struct Pending(Option<RequestHandle<RoleClient>>);
-
-impl Drop for Pending {
-    fn drop(&mut self) {
-        if let (Some(handle), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current()) {
-            runtime.spawn(handle.cancel(None));
+) -> Result<(Service, Program), Failure> {
+    let (mut program, output, input) = Program::start(command, &server_environment.secret_variables)?;
+    let (cause, is_refusal) = match handler
+        .serve_with_lifecycle((lines::mended(output), input), handshake)
+        .await
+    {
+        Ok(service) => return Ok((service, program)),
+        Err(ClientInitializeError::JsonRpcError(error)) => (Some(one_line(&error.message, 200)), true),
+        Err(ClientInitializeError::ConnectionClosed(_) | ClientInitializeError::TransportError { .. }) => {
+            (program.last_words().await.or_else(|| Some("it exited and gave no reason".to_owned())), false)
         }
+        Err(error) => (Some(without_internals(&error)), false),
+    };
+    Err(Failure { words: with_cause("did not start", cause), is_refusal })
+}
+
+async fn connect(
+    url: &Secret,
+    headers: &[(String, Secret)],
+    handler: Handler,
+    handshake: ClientLifecycleMode,
+    server_environment: &ServerEnvironment,
+) -> Result<Service, Failure> {
+    let address = web_address(url.expose()).ok_or_else(|| "has no valid address".to_owned())?;
+    let parsed = headers.iter().map(|(name, value)| Some((name.parse().ok()?, value.expose().parse().ok()?)));
+    let headers: HashMap<HeaderName, HeaderValue> =
+        parsed.collect::<Option<_>>().ok_or_else(|| "has a header that is not valid".to_owned())?;
+    let has_own_token = headers.contains_key(&AUTHORIZATION);
+    let config = StreamableHttpClientTransportConfig::with_uri(url.expose()).custom_headers(headers);
+    let proxy = proxy_for(&address, server_environment.proxy.as_ref());
+    let (target, route) = (address.clone(), proxy.clone());
+    let client = blocking::run(move || client_for(&target, route.as_ref()))
+        .await
+        .map_err(|error| error.to_string())?;
+
+    let log_in = format!("Run `emend login {}`, or give it a token in `headers`", handler.server_name());
+    let stored = if has_own_token {
+        Ok(None)
+    } else {
+        login::resume(&address, proxy, &server_environment.secrets).await
+    };
+    let served = match stored.map_err(|cause| format!("cannot use its login: {cause}. {log_in}"))? {
+        Some(manager) => {
+            let transport =
+                StreamableHttpClientTransport::with_client(AuthClient::new(client, manager), config);
+            handler.serve_with_lifecycle(transport, handshake).await
+        }
+        None => {
+            handler
+                .serve_with_lifecycle(StreamableHttpClientTransport::with_client(client, config), handshake)
+                .await
+        }
+    };
+    served.map_err(|error| {
+        let mut cause = without_internals(&error);
+        if error.is_authorization_required() || wants_login(&cause) {
+            return format!("wants a login ({cause}). {log_in}").into();
+        }
+        let mut is_refusal = true;
+        if let ClientInitializeError::TransportError { error, .. } = &error
+            && let Some(failure) = reqwest_error_in(&*error.error)
+        {
+            cause = root_cause(failure);
+            is_refusal = false;
+        }
+        Failure { words: format!("could not be reached: {cause}"), is_refusal }
+    })
+}
+
+/// rmcp's error does not give the HTTP client's as its source, so that has to be taken out of it.
+fn reqwest_error_in<'a>(
+    error: &'a (dyn std::error::Error + Send + Sync + 'static),
+) -> Option<&'a reqwest::Error> {
+    match error.downcast_ref::<StreamableHttpError<reqwest::Error>>()? {
+        StreamableHttpError::Client(error) if error.status().is_none() => Some(error),
+        _ => None,
     }
 }
 
-/// Sends a request and waits for its result. Dropping the future cancels the request.
-pub async fn request(peer: &Peer<RoleClient>, method: &str, params: Value) -> Result<Value, String> {
-    let request: ClientRequest = serde_json::from_value(json!({ "method": method, "params": params }))
-        .map_err(|error| error.to_string())?;
-    let sent = peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await;
-    let handle = sent.map_err(|error| explain(&error))?;
-    let mut pending = Pending(None);
-    let handle = pending.0.insert(handle);
-    let answer = (&mut handle.rx).await;
-    pending.0.take();
-    answer
-        .unwrap_or(Err(ServiceError::TransportClosed))
-        .map(|result| json!(result))
-        .map_err(|error| explain(&error))
+async fn subscribe(peer: &Peer<RoleClient>) -> Option<Subscription> {
+    let info = peer.peer_info().filter(|info| !info.protocol_version.has_initialize())?;
+    let capabilities = json!(info.capabilities);
+    if ["tools", "prompts"].iter().all(|list| capabilities[list]["listChanged"] != true) {
+        return None;
+    }
+    let changes = SubscriptionFilter::builder().tools_list_changed().prompts_list_changed().build();
+    timeout(EXTRAS_TIME, peer.listen(changes)).await.ok()?.ok()
 }
 
-fn explain(error: &ServiceError) -> String {
+fn with_cause(what: &str, cause: Option<String>) -> String {
+    cause.map_or_else(|| what.to_owned(), |cause| format!("{what}: {cause}"))
+}
+
+pub fn explain(error: &ServiceError) -> String {
     match error {
         ServiceError::McpError(error) => error.message.to_string(),
         ServiceError::TransportClosed => "it has stopped".to_owned(),
-        ServiceError::TransportSend(_) => without_internals(error),
+        ServiceError::TransportSend(_) => {
+            let cause = without_internals(error);
+            if wants_login(&cause) {
+                format!("{cause}. Its login or token is no longer accepted")
+            } else {
+                cause
+            }
+        }
         ServiceError::ResponseTooLarge { max_line_length } => {
             format!("its answer is over {} MiB", max_line_length >> 20)
         }
@@ -239,6 +264,9 @@ fn without_internals(error: &dyn Display) -> String {
     let text = error.to_string();
     let cause =
         text.rsplit("] error: ").next().unwrap_or_default().split(" for url").next().unwrap_or_default();
-    let wants_login = ["401", "403", "Auth required"].iter().any(|sign| cause.contains(sign));
-    one_line(cause, 200) + if wants_login { ". Give it a token in `headers`" } else { "" }
+    one_line(cause, 200)
+}
+
+fn wants_login(cause: &str) -> bool {
+    ["401", "403", "Auth required", "Auth error"].iter().any(|sign| cause.contains(sign))
 }

@@ -26,14 +26,30 @@ impl Answer {
 
     pub fn of_call(result: &Value) -> Self {
         let mut answer = Self::of(result["content"].as_array().into_iter().flatten());
-        // The structured content usually repeats the text, so it is added only if it differs.
-        let in_text = serde_json::from_str::<Value>(&answer.text).ok();
-        match result.get("structuredContent").filter(|&data| Some(data) != in_text.as_ref()) {
+        match result.get("structuredContent").filter(|data| !answer.repeats(data, &result["content"])) {
             Some(data) => answer.text = format!("{}\n{data}", answer.text).trim_start().to_owned(),
             None if answer.text.is_empty() => answer.text = "(no output)".to_owned(),
             None => {}
         }
         Self { is_error: result["isError"] == true, ..answer }
+    }
+
+    /// Whether the structured content says only what the blocks do. Servers wrap it in an object of one field if it
+    /// is no object itself.
+    fn repeats(&self, data: &Value, blocks: &Value) -> bool {
+        let parsed = |text: &str| serde_json::from_str::<Value>(text).ok();
+        let is_text = |value: &Value, text: &str| value == text || parsed(text).as_ref() == Some(value);
+        let is_each_block = |items: &Vec<Value>| {
+            let texts = super::offer::items(blocks).map(|block| block["text"].as_str().unwrap_or_default());
+            texts.clone().count() == items.len()
+                && items.iter().zip(texts).all(|(item, text)| is_text(item, text))
+        };
+        let only_field =
+            data.as_object().filter(|fields| fields.len() == 1).and_then(|fields| fields.values().next());
+        is_text(data, &self.text)
+            || only_field.is_some_and(|value| {
+                is_text(value, &self.text) || value == blocks || value.as_array().is_some_and(is_each_block)
+            })
     }
 
     fn take(&mut self, block: &Value) -> String {

@@ -1,17 +1,22 @@
 //! Requests to a server, whether it speaks MCP or is a pair of commands.
 
-use rmcp::{Peer, RoleClient};
+use rmcp::model::ClientRequest;
+use rmcp::service::{PeerRequestOptions, RequestHandle};
+use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::{Value, json};
 
+use super::connection::explain;
+use super::handler::Handler;
 use super::offer::items;
-use super::{ServerEnvironment, connection, discovery};
+use super::{Asker, ServerEnvironment, discovery};
 use crate::config::ToolServer;
 
 const MAX_PAGES: usize = 100;
+const MAX_INPUT_ROUNDS: usize = 10;
 
 #[derive(Clone)]
 pub enum Link {
-    Peer(Peer<RoleClient>),
+    Peer(Peer<RoleClient>, Handler),
     Command(ServerEnvironment),
 }
 
@@ -26,7 +31,7 @@ impl Link {
         let mut listed = Vec::new();
         let mut params = json!({});
         for _ in 0..MAX_PAGES {
-            let page = self.request(server, method, params).await?;
+            let page = self.request(server, method, params, None).await?;
             listed.extend(items(&page[key]).cloned());
             let Some(cursor) = page["nextCursor"].as_str().filter(|cursor| !cursor.is_empty()) else {
                 return Ok(listed);
@@ -36,15 +41,17 @@ impl Link {
         Err(format!("the list is over {MAX_PAGES} pages long"))
     }
 
+    /// The server's questions for the user go to `asker`. With none, they are cancelled.
     pub(super) async fn request(
         &self,
         server: &ToolServer,
         method: &str,
         params: Value,
+        asker: Option<&Asker>,
     ) -> Result<Value, String> {
         let answer = async {
             match self {
-                Self::Peer(peer) => connection::request(peer, method, params).await,
+                Self::Peer(peer, handler) => request_with_input(peer, handler, method, params, asker).await,
                 Self::Command(server_environment) => {
                     discovery::call(server, &params, server_environment).await
                 }
@@ -53,4 +60,59 @@ impl Link {
         let late = |_| Err(format!("it did not answer within {} s", server.timeout.as_secs_f64()));
         tokio::time::timeout(server.timeout, answer).await.unwrap_or_else(late)
     }
+}
+
+/// Sends a request, and gives the server what it asks for on the way. Up to 2025 a server sends requests of its own
+/// for that. Since then it puts them in its result, and the client sends its request again with the answers.
+async fn request_with_input(
+    peer: &Peer<RoleClient>,
+    handler: &Handler,
+    method: &str,
+    mut params: Value,
+    asker: Option<&Asker>,
+) -> Result<Value, String> {
+    let _call = asker.map(|asker| handler.during_call(asker));
+    for _ in 0..MAX_INPUT_ROUNDS {
+        let result = request(peer, method, params.clone()).await?;
+        if result["resultType"] != "input_required" {
+            return Ok(result);
+        }
+        let mut responses = json!({});
+        for (key, wanted) in result["inputRequests"].as_object().into_iter().flatten() {
+            responses[key] = handler.input_for(wanted, asker).await?;
+        }
+        params["inputResponses"] = responses;
+        if let Some(fields) = params.as_object_mut() {
+            fields.remove("requestState");
+            fields.extend(result.get("requestState").map(|state| ("requestState".to_owned(), state.clone())));
+        }
+    }
+    Err(format!("it asked for more input {MAX_INPUT_ROUNDS} times"))
+}
+
+/// A guard that cancels its request on drop, unless the handle was taken out because the answer had come.
+struct Pending(Option<RequestHandle<RoleClient>>);
+
+impl Drop for Pending {
+    fn drop(&mut self) {
+        if let (Some(handle), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current()) {
+            runtime.spawn(handle.cancel(None));
+        }
+    }
+}
+
+/// Sends a request and waits for its result. Dropping the future cancels the request.
+async fn request(peer: &Peer<RoleClient>, method: &str, params: Value) -> Result<Value, String> {
+    let request: ClientRequest = serde_json::from_value(json!({ "method": method, "params": params }))
+        .map_err(|error| error.to_string())?;
+    let sent = peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await;
+    let handle = sent.map_err(|error| explain(&error))?;
+    let mut pending = Pending(None);
+    let handle = pending.0.insert(handle);
+    let answer = (&mut handle.rx).await;
+    pending.0.take();
+    answer
+        .unwrap_or(Err(ServiceError::TransportClosed))
+        .map(|result| json!(result))
+        .map_err(|error| explain(&error))
 }

@@ -4,9 +4,14 @@
 mod connection;
 mod content;
 mod discovery;
+mod elicitation;
+mod handler;
+mod lines;
 mod link;
+pub mod login;
 mod names;
 mod offer;
+mod program;
 mod server;
 
 use std::path::PathBuf;
@@ -18,6 +23,7 @@ use tokio::io::DuplexStream;
 use tokio::sync::{Notify, mpsc};
 
 pub use self::content::Answer;
+pub use self::elicitation::{Asker, UserAnswer};
 pub use self::names::{may_provide, safe_name, server_rule_names};
 pub use self::offer::{Offer, RemoteTool};
 use self::server::{Server, State};
@@ -45,6 +51,9 @@ struct News {
 #[derive(Clone)]
 pub struct ServerEnvironment {
     pub project: PathBuf,
+    /// The workspace's folders, which a server can ask for.
+    pub roots: Vec<PathBuf>,
+    pub proxy: Option<Secret>,
     pub secret_variables: Vec<String>,
     pub secrets: Secrets,
     pub more_variables: Vec<(String, Secret)>,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
+use super::Asker;
 use super::content::Answer;
 use super::link::Link;
 use super::names::{plain, safe_name, server_rule_names, whole_name};
@@ -39,7 +40,7 @@ pub struct RemotePrompt {
     arguments: Vec<(String, bool)>,
 }
 
-pub(super) fn items(list: &Value) -> impl Iterator<Item = &Value> {
+pub(super) fn items(list: &Value) -> impl Iterator<Item = &Value> + Clone {
     list.as_array().into_iter().flatten()
 }
 
@@ -87,14 +88,14 @@ impl Offer {
     }
 
     pub async fn read_resource(&self, uri: &str) -> Result<Answer, String> {
-        let result = self.link.request(&self.server, "resources/read", json!({ "uri": uri })).await?;
+        let result = self.link.request(&self.server, "resources/read", json!({ "uri": uri }), None).await?;
         Ok(Answer::of(items(&result["contents"])))
     }
 
     /// Fetches a prompt from the server. `typed` is the text that followed the prompt's name.
     pub async fn get_prompt(&self, prompt: &RemotePrompt, typed: &str) -> Result<Answer, String> {
         let params = json!({ "name": prompt.name, "arguments": prompt.arguments_in(typed)? });
-        let result = self.link.request(&self.server, "prompts/get", params).await?;
+        let result = self.link.request(&self.server, "prompts/get", params, None).await?;
         let mut answer = Answer::of(items(&result["messages"]).map(|message| &message["content"]));
         if prompt.arguments.is_empty() && !typed.is_empty() {
             answer.text += &format!("\n\n{typed}");
@@ -110,9 +111,9 @@ impl RemoteTool {
         [server_rule_names(&self.server), vec![plain(&whole), whole]].concat()
     }
 
-    pub async fn call(&self, arguments: Value) -> Result<Answer, String> {
+    pub async fn call(&self, arguments: Value, asker: Option<&Asker>) -> Result<Answer, String> {
         let params = json!({ "name": self.own_name, "arguments": arguments });
-        Ok(Answer::of_call(&self.link.request(&self.server, "tools/call", params).await?))
+        Ok(Answer::of_call(&self.link.request(&self.server, "tools/call", params, asker).await?))
     }
 }
 

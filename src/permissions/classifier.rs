@@ -10,7 +10,7 @@ use crate::api::text::{one_line, shorten};
 use crate::providers::{SideJob, SideJobRunner};
 
 const INSTRUCTIONS: &str = include_str!("classifier_prompt.md");
-const QUICK: (&str, u64, u64) = ("Answer with one word: allow or block. If in doubt, block.", 32, 10);
+const QUICK: (&str, u64, u64) = ("Answer with one word: allow or block. If in doubt, block.", 32, 30);
 const CAREFUL: (&str, u64, u64) = (
     "A first look said block, and may have been too cautious. Answer with allow or block on the first line, \
      and one sentence of reason on the second.",

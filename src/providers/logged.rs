@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use futures::StreamExt;
 use tracing::{Level, debug, info, trace};
 
-use super::{Delta, Provider, ProviderError, Reply, Request};
+use super::{Delta, Provider, ProviderError, Reply, Request, Served};
 use crate::sys::Secrets;
 
 pub struct Logged<P> {
@@ -51,9 +51,13 @@ impl<P: Provider> Provider for Logged<P> {
                     reply_text.push_str(&format!(" {}({})", call.name, call.arguments));
                 }
             }
-            Ok(Delta::TextWasReasoning | Delta::Notice(_)) => {}
+            Ok(Delta::TextWasReasoning | Delta::Cost(_)) => {}
         });
         Ok(logged.boxed())
+    }
+
+    async fn survey(&self) -> Served {
+        self.provider.survey().await
     }
 
     fn secrets(&self) -> Secrets {

@@ -1,18 +1,21 @@
 //! Providers send requests to models. Each protocol translates emend's neutral messages to and from its own format.
 
 mod client;
+mod corrections;
 mod credentials;
 mod errors;
 mod http;
+mod learned;
 mod logged;
+mod pictures;
 mod protocols;
 #[cfg(test)]
 mod recordings;
 mod replay;
+mod survey;
 #[cfg(any(test, fuzzing))]
 pub mod testing;
 mod text;
-mod window;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,11 +26,13 @@ use futures::stream::BoxStream;
 use crate::api::{Message, Part, PartKind, StopReason, ToolCall, ToolSpec, Usage};
 use crate::config::Model;
 use crate::sys::Secrets;
-pub use credentials::{DeviceLogin, token_file};
+pub use credentials::{BrowserLogin, DeviceLogin, token_file};
 pub use errors::ProviderError;
+pub use learned::Learned;
+pub use protocols::is_bound_to_history;
 pub use replay::Replay;
-pub use text::CodeTracker;
-pub use window::served_window;
+pub use survey::{Served, ServedWindow, list_models, offered_models};
+pub use text::{CodeTracker, ends_with_call};
 
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
@@ -47,8 +52,8 @@ pub enum Delta {
     Part(Part),
     /// The token counts of this reply, which replace any earlier ones.
     Usage(Usage),
-    /// Something that the user needs to know.
-    Notice(String),
+    /// What the server says that this reply costs, in dollars.
+    Cost(f64),
     /// The reason why the reply ended, which always comes last. A stream that ends without it has failed.
     Stop(StopReason),
 }
@@ -59,6 +64,11 @@ pub type Reply = BoxStream<'static, Result<Delta, ProviderError>>;
 pub trait Provider: Send + Sync {
     /// Makes one attempt at a reply. Trying again is the caller's choice.
     async fn stream(&self, request: Request<'_>) -> Result<Reply, ProviderError>;
+
+    /// Asks the server what it tells of the model.
+    async fn survey(&self) -> Served {
+        Served::default()
+    }
 
     /// Returns the secrets that the provider has used so far.
     fn secrets(&self) -> Secrets {
@@ -82,11 +92,12 @@ pub trait SideJobRunner: Send + Sync {
     async fn run_side_job(&self, job: SideJob<'_>) -> Result<String, String>;
 }
 
-/// Creates the provider for a model, and sends nothing yet. This function blocks, because it may load TLS roots.
-pub fn connect(model: &Model) -> Result<Arc<dyn Provider>, ProviderError> {
+/// Creates the provider for a model, and sends nothing yet. What its server's refusals teach goes into `learned`.
+/// This function blocks, because it may load TLS roots.
+pub fn connect(model: &Model, learned: Arc<Learned>) -> Result<Arc<dyn Provider>, ProviderError> {
     let endpoint = http::Endpoint::new(model)?;
     let secrets = endpoint.secrets();
-    Ok(Arc::new(logged::Logged::new(client::Client::new(endpoint), &model.name, secrets)))
+    Ok(Arc::new(logged::Logged::new(client::Client::new(endpoint, learned), &model.name, secrets)))
 }
 
 impl From<ToolCall> for Delta {

@@ -240,6 +240,7 @@ fn recorded_signatures_go_back_whole_to_their_maker_alone() {
             String::from_utf8(protocols::encode(
                 model,
                 Request { system: "", tools: &[], messages: &messages },
+                &Default::default(),
             ))
             .unwrap()
         };

@@ -78,7 +78,7 @@ impl FromIterator<Result<Delta, ProviderError>> for Heard {
                     heard.parts.push(part);
                 }
                 Ok(Delta::Usage(usage)) => heard.usage = Some(usage),
-                Ok(Delta::Notice(notice)) => panic!("{notice}"),
+                Ok(Delta::Cost(_)) => {}
                 Ok(Delta::Stop(reason)) => heard.end = Some(Ok(reason)),
                 Err(error) => heard.end = Some(Err(error)),
             }

@@ -48,8 +48,11 @@ pub fn to_markdown(records: &[Record]) -> String {
                 blocks.push(todos.iter().map(Todo::line).collect::<Vec<_>>().join("\n"))
             }
             RecordBody::Compression(_) => blocks.push("> Compressed here.".to_owned()),
-            RecordBody::Note { .. } | RecordBody::Selection(_) | RecordBody::Rewind | RecordBody::Unknown => {
-            }
+            RecordBody::Note { .. }
+            | RecordBody::Selection(_)
+            | RecordBody::SignaturesDropped
+            | RecordBody::Rewind
+            | RecordBody::Unknown => {}
         }
     }
     printable(&blocks.join("\n\n").replace("\r\n", "\n")) + "\n"

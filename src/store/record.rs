@@ -57,6 +57,8 @@ pub enum RecordBody {
         todos: Vec<Todo>,
     },
     Compression(Compression),
+    /// The server has refused the signatures in the replies so far, so they are no longer sent.
+    SignaturesDropped,
     /// The parent of this record is an earlier one, so the records in between no longer count.
     Rewind,
     /// A kind of record from a later release. It stays in the chain of parents.

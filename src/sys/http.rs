@@ -13,6 +13,9 @@ const USER_AGENT: &str = concat!("emend/", env!("CARGO_PKG_VERSION"));
 
 pub const CONNECT_TIME: Duration = Duration::from_secs(15);
 
+const CERTIFICATE_ADVICE: &str =
+    "to trust another authority, set SSL_CERT_FILE to a PEM file with it and the usual ones";
+
 const MAX_REDIRECTS: usize = 5;
 
 /// Reading a body that is not a stream stops once it has this many bytes.
@@ -24,6 +27,12 @@ pub enum ClientError {
     Proxy,
     #[error("Cannot set up the connection: {0}.")]
     Build(String),
+}
+
+pub enum Route<'a> {
+    Direct,
+    /// With no address, the usual environment variables name the proxy, if there is one.
+    Proxied(Option<&'a Secret>),
 }
 
 /// Returns a client for `url`. Without `proxy`, the usual environment variables name the proxy, but they do
@@ -49,24 +58,35 @@ pub fn client_for(url: &Url, proxy: Option<&Secret>) -> Result<Client, ClientErr
 
 /// Returns a client that connects only to addresses that were checked, so that the name cannot point
 /// elsewhere between the check and the request. This function blocks.
-pub fn pinned_client(url: &Url, addresses: &[SocketAddr], may_use_proxy: bool) -> reqwest::Result<Client> {
+pub fn pinned_client(url: &Url, addresses: &[SocketAddr], route: Route<'_>) -> reqwest::Result<Client> {
     let mut builder = Client::builder()
         .user_agent(USER_AGENT)
         .redirect(Policy::none())
         .resolve_to_addrs(url.host_str().unwrap_or_default(), addresses);
-    if !may_use_proxy {
-        builder = builder.no_proxy();
-        if url.scheme() == "http" {
-            builder = builder.tls_certs_only([]);
+    match route {
+        Route::Direct if url.scheme() == "http" => builder = builder.no_proxy().tls_certs_only([]),
+        Route::Direct => builder = builder.no_proxy(),
+        Route::Proxied(Some(proxy)) => {
+            builder = builder.proxy(Proxy::all(proxy.expose())?.no_proxy(NoProxy::from_env()));
         }
+        Route::Proxied(None) => {}
     }
     builder.build()
 }
 
+/// Returns the proxy that the `proxy` setting gives for `url`. It is not for addresses on this machine.
+pub fn proxy_for(url: &Url, setting: Option<&Secret>) -> Option<Secret> {
+    setting.filter(|_| !is_loopback(url)).cloned()
+}
+
 /// Returns as much of the body as arrives, and stops reading at `MAX_BODY_BYTES`.
-pub async fn body_of(mut response: Response) -> String {
+pub async fn body_of(response: Response) -> String {
+    body_up_to(response, MAX_BODY_BYTES).await
+}
+
+pub async fn body_up_to(mut response: Response, max_bytes: usize) -> String {
     let mut body = Vec::new();
-    while body.len() < MAX_BODY_BYTES
+    while body.len() < max_bytes
         && let Ok(Some(chunk)) = response.chunk().await
     {
         body.extend_from_slice(&chunk);
@@ -76,10 +96,24 @@ pub async fn body_of(mut response: Response) -> String {
 
 /// Returns the innermost error, which says what happened and does not quote the URL.
 pub fn root_cause(error: &(dyn Error + 'static)) -> String {
-    std::iter::successors(Some(error), |&outer| outer.source()).last().unwrap_or(error).to_string()
+    let cause =
+        std::iter::successors(Some(error), |&outer| outer.source()).last().unwrap_or(error).to_string();
+    if cause.contains("certificate") { format!("{cause} ({CERTIFICATE_ADVICE})") } else { cause }
 }
 
 pub fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_certificate_error_names_the_variable_that_mends_it() {
+        let cause = |text: &str| root_cause(&std::io::Error::other(text));
+        assert!(cause("invalid peer certificate: UnknownIssuer").contains("SSL_CERT_FILE"));
+        assert_eq!(cause("Connection refused"), "Connection refused");
+    }
 }

@@ -3,8 +3,10 @@
 pub mod blocking;
 pub mod environment;
 pub mod http;
+pub mod json;
 pub mod platform;
 pub mod process;
+pub mod redirect;
 mod secret;
 mod secrets;
 pub mod stdio;

@@ -41,10 +41,10 @@ use tokio_util::sync::CancellationToken;
 use crate::api::{Action, Call, Image, ToolSpec};
 use crate::config::{ExternalSettings, SandboxSettings};
 use crate::context::Knowledge;
-use crate::mcp::Hub;
+use crate::mcp::{Asker, Hub};
 use crate::permissions::Gate;
 use crate::sandbox::Overlay;
-use crate::sys::Secrets;
+use crate::sys::{Secret, Secrets};
 use crate::workspace::{Familiarity, Journal, Seen, Workspace};
 pub use alterations::propose as propose_alteration;
 pub use file_change::MEANWHILE;
@@ -133,6 +133,9 @@ pub struct ToolContext {
     pub knowledge: Arc<Knowledge>,
     pub hub: Arc<Hub>,
     pub external: Arc<ExternalSettings>,
+    pub proxy: Option<Secret>,
+    /// An MCP server's questions for the user go here, while one of its tools is called.
+    pub questions: Option<Asker>,
     pub tasks: Arc<Tasks>,
     /// This folder takes output that is too long for a result.
     pub output_folder: PathBuf,

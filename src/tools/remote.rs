@@ -50,7 +50,10 @@ impl Invocation for Call {
     }
 
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let answer = context.cancel.run_until_cancelled(self.tool.call(self.arguments)).await;
+        let answer = context
+            .cancel
+            .run_until_cancelled(self.tool.call(self.arguments, context.questions.as_ref()))
+            .await;
         let answer = answer.unwrap_or_else(|| Err("the user cancelled it".to_owned()));
         output_of(
             answer.map_err(|cause| {

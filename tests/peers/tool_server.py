@@ -48,6 +48,11 @@ for line in sys.stdin:
         result = {"tools": [tool(name) for name in names[start : start + 50]]}
         if start + 50 < len(names):
             result["nextCursor"] = str(start + 50)
+    elif method == "tools/call" and "raw" in params["arguments"]:
+        result = params["arguments"]["raw"].encode("latin-1")
+        sys.stdout.buffer.write(b'{"result": %s, "jsonrpc": "2.0", "id": %d}\n' % (result, request["id"]))
+        sys.stdout.flush()
+        continue
     elif method == "tools/call" and params["name"] != "hang":
         result = {"content": [{"type": "text", "text": call(params["name"], params["arguments"])}]}
     else:

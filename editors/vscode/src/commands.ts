@@ -6,6 +6,7 @@ import * as vscode from 'vscode';
 import type { Chat } from './chat';
 import type { Keys } from './keys';
 import { withoutIcons } from './plain';
+import { findProgram } from './program';
 import type { Listed } from './protocol';
 import { idOfShown, type Review } from './review';
 import type { Server } from './server';
@@ -93,10 +94,28 @@ async function pickMode(server: Server): Promise<string | undefined> {
   return (await vscode.window.showQuickPick(modes, { title: `The mode is ${status?.mode}` }))?.label;
 }
 
+/** The program runs with no shell in between, so that the stored keys reach nothing else. */
+async function setUpModel(server: Server, keys: Keys): Promise<void> {
+  const [shellPath, env] = await Promise.all([findProgram(), keys.variables()]);
+  const shellArgs = ['setup', 'model', '--wait'];
+  const terminal = vscode.window.createTerminal({ name: 'emend', shellPath, shellArgs, env, isTransient: true });
+  const watch = vscode.window.onDidCloseTerminal((closed) => {
+    if (closed === terminal) {
+      watch.dispose();
+      // A server that has a model reads the new settings at the next prompt.
+      if (closed.exitStatus?.code === 0 && !server.conversation.status?.model) {
+        void server.restart();
+      }
+    }
+  });
+  terminal.show();
+}
+
 async function pickModel(server: Server): Promise<string | undefined> {
   const [status, other] = [server.conversation.status, 'Another model…'];
   const title = `The model is ${status?.model || 'not set'}`;
-  const name = await vscode.window.showQuickPick([...(status?.models ?? []), other], { title });
+  const offered = server.request<string[]>('emend/models', {}).then((names) => [...(names ?? []), other]);
+  const name = await vscode.window.showQuickPick(offered, { title });
   return name === other ? vscode.window.showInputBox({ title: "The model's id" }) : name;
 }
 
@@ -185,7 +204,7 @@ export function registerCommands(
     export: onConversation('emend.export', 'Export a conversation'),
     delete: onConversation('emend.delete', 'Delete a conversation for good'),
     menu: () => showMenu(server),
-    openSettings: () => vscode.commands.executeCommand('workbench.action.openSettings', '@ext:emend.emend'),
+    setUpModel: () => setUpModel(server, keys),
     setKey: () => keys.set(),
     forgetKey: () => keys.forget(),
     restart: () => server.restart(),

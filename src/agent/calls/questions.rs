@@ -1,4 +1,7 @@
-//! This module puts the model's questions to the user, one at a time.
+//! This module puts the questions of the model and of MCP servers to the user, one at a time.
+
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
 
 use super::approval_wording::MAX_TITLE_CHARS;
 use super::error::CallError;
@@ -6,11 +9,19 @@ use super::scheduler::Scheduler;
 use crate::agent::conversation::prompts::{PromptRefusal, admit_prompt};
 use crate::api::text::one_line;
 use crate::api::{Action, Choice, Content, Details, Image, Level, ModelQuestion, Prompt, Question, Verdict};
-use crate::tools::{Invocation, ToolError, ToolOutput};
+use crate::mcp::UserAnswer;
+use crate::tools::{Invocation, ToolContext, ToolError, ToolOutput};
 
 /// How often one question is asked at most.
 /// A program that always takes the first choice would otherwise tick it and untick it for ever.
 const MAX_ROUNDS: usize = 51;
+
+enum Choosing {
+    /// The user has chosen the options with these indices, and may have written something.
+    Done(Vec<usize>, Option<Box<Prompt>>),
+    Skipped,
+    Unattended,
+}
 
 impl Scheduler<'_> {
     pub(in crate::agent) async fn ask_questions(
@@ -28,6 +39,38 @@ impl Scheduler<'_> {
         Ok(output)
     }
 
+    /// Runs a call to another program, and puts the questions that it has meanwhile.
+    pub(in crate::agent) async fn execute_and_relay_questions(
+        &self,
+        invocation: Box<dyn Invocation>,
+        action: &Action,
+    ) -> Result<ToolOutput, CallError> {
+        let (asker, mut questions) = mpsc::channel(1);
+        let context = ToolContext { questions: Some(asker), ..self.context.clone() };
+        let has_ended = self.context.cancel.child_token();
+        let execution = async {
+            let result = self.execute(invocation, action, &context).await;
+            has_ended.cancel();
+            result
+        };
+        let relay = async {
+            while let Some(Some((question, answer))) = has_ended.run_until_cancelled(questions.recv()).await {
+                self.conversation.announce("permission_prompt", &question.question);
+                let given = match self.choose(&question, false, &has_ended).await {
+                    // Only the typed words go to the server, and no file that they mention.
+                    Ok(Choosing::Done(chosen, prompt)) => {
+                        UserAnswer::Given(chosen, prompt.map(|prompt| prompt.text))
+                    }
+                    Ok(Choosing::Skipped) => UserAnswer::Skipped,
+                    Ok(Choosing::Unattended) | Err(_) => UserAnswer::Absent,
+                };
+                // The call may have ended meanwhile.
+                let _ = answer.send(given);
+            }
+        };
+        tokio::join!(execution, relay).0
+    }
+
     /// Asks one question, and returns the answer. Pictures that come with the answer are added to `images`.
     async fn answer_to(
         &self,
@@ -35,56 +78,75 @@ impl Scheduler<'_> {
         mut is_follow_up: bool,
         images: &mut Vec<Image>,
     ) -> Result<String, CallError> {
-        let mut is_chosen = vec![false; model_question.options.len()];
-        let mut rounds = 0..MAX_ROUNDS;
-        let own_words = loop {
-            if rounds.next().is_none() {
-                break None;
+        for _ in 0..MAX_ROUNDS {
+            let (chosen, prompt) =
+                match self.choose(model_question, is_follow_up, &self.context.cancel).await? {
+                    Choosing::Done(chosen, prompt) => (chosen, prompt),
+                    Choosing::Skipped => break,
+                    Choosing::Unattended => {
+                        let advice = "Nobody is there to answer.\nDecide yourself, and say what you assumed.";
+                        return Err(ToolError(advice.to_owned()).into());
+                    }
+                };
+            let mut answers: Vec<String> =
+                chosen.iter().map(|&at| model_question.options[at].label.clone()).collect();
+            if let Some(prompt) = prompt {
+                match admit_prompt(self.conversation, &prompt, &prompt.text, &prompt.text, self.context).await
+                {
+                    Ok(admitted) => {
+                        images.extend(admitted.content.iter().filter_map(Content::image).cloned());
+                        answers.push(admitted.text());
+                    }
+                    // The question is asked again, so that the user can answer in other words.
+                    Err(PromptRefusal::Blocked(reason)) => {
+                        self.conversation.notify(Level::Warning, &reason).await;
+                        is_follow_up = true;
+                        continue;
+                    }
+                    Err(PromptRefusal::Cancelled) => return Err(CallError::Cancelled),
+                }
             }
+            return Ok(if answers.is_empty() { "(none of them)".to_owned() } else { answers.join("; ") });
+        }
+        Ok("(skipped: decide yourself)".to_owned())
+    }
+
+    /// Shows the question until the user has finished choosing, or it is withdrawn.
+    async fn choose(
+        &self,
+        model_question: &ModelQuestion,
+        mut is_follow_up: bool,
+        withdrawal: &CancellationToken,
+    ) -> Result<Choosing, CallError> {
+        let mut is_chosen = vec![false; model_question.options.len()];
+        let mut own_words = None;
+        for _ in 0..MAX_ROUNDS {
             let question = Question { is_follow_up, ..question_for(model_question, &is_chosen) };
             is_follow_up = true;
-            let asked = self.conversation.ask(question, self.context.cancel.cancelled()).await;
+            let asked = self.conversation.ask(question, withdrawal.cancelled()).await;
             let verdict = asked.map_err(|()| CallError::Cancelled)?;
             let numbered_choices = is_chosen.len() + usize::from(model_question.multi_select);
             match interpret(verdict, numbered_choices) {
                 Verdict::Pick(at) if at < is_chosen.len() => {
                     is_chosen[at] = !is_chosen[at];
                     if !model_question.multi_select {
-                        break None;
+                        break;
                     }
                 }
-                Verdict::Pick(at) if at == is_chosen.len() && model_question.multi_select => break None,
-                Verdict::Reject { reason: None } => return Ok("(skipped: decide yourself)".to_owned()),
+                Verdict::Pick(at) if at == is_chosen.len() && model_question.multi_select => break,
+                Verdict::Reject { reason: None } => return Ok(Choosing::Skipped),
                 Verdict::Prompt(prompt) => {
-                    match admit_prompt(self.conversation, &prompt, &prompt.text, &prompt.text, self.context)
-                        .await
-                    {
-                        Ok(admitted) => {
-                            images.extend(admitted.content.iter().filter_map(Content::image).cloned());
-                            break Some(admitted.text());
-                        }
-                        // The question is asked again, so that the user can answer in other words.
-                        Err(PromptRefusal::Blocked(reason)) => {
-                            self.conversation.notify(Level::Warning, &reason).await
-                        }
-                        Err(PromptRefusal::Cancelled) => return Err(CallError::Cancelled),
-                    }
+                    own_words = Some(prompt);
+                    break;
                 }
-                Verdict::Unattended => {
-                    return Err(ToolError(
-                        "Nobody is there to answer.\nDecide yourself, and say what you assumed.".to_owned(),
-                    )
-                    .into());
-                }
+                Verdict::Unattended => return Ok(Choosing::Unattended),
                 // A bare "allow" must not put an answer in the user's mouth.
                 _ => {
                     self.conversation.notify(Level::Info, "Choose an answer, or write one as a prompt").await
                 }
             }
-        };
-        let chosen = model_question.options.iter().zip(is_chosen).filter(|(_, is_chosen)| *is_chosen);
-        let answers: Vec<String> = chosen.map(|(option, _)| option.label.clone()).chain(own_words).collect();
-        Ok(if answers.is_empty() { "(none of them)".to_owned() } else { answers.join("; ") })
+        }
+        Ok(Choosing::Done((0..is_chosen.len()).filter(|&at| is_chosen[at]).collect(), own_words))
     }
 }
 

@@ -189,11 +189,10 @@ impl Scheduler<'_> {
         if self.stop != StopReason::Complete
             && !(self.is_read_only(call) && arguments.is_ok() && call.fault.is_none())
         {
-            let cause =
-                if self.stop == StopReason::Length { "the output length limit" } else { "a content filter" };
-            return Err(ToolError(format!(
-                "Not run: the reply was cut off by {cause}.\nNo edit or command from it ran. Send them again in smaller pieces."
-            )));
+            return Err(ToolError(
+                "Not run: the reply was cut off by the output length limit.\nNo edit or command from it ran. Send them again in smaller pieces."
+                    .to_owned(),
+            ));
         }
         match arguments {
             Ok(arguments @ Value::Object(_)) => Ok((
@@ -238,6 +237,9 @@ impl Scheduler<'_> {
                 self.run_command(invocation, &action, id, gate_report.on_unsaved_text).await
             }
             Effect::Questions(questions) => self.ask_questions(questions, invocation, &action).await,
+            Effect::Service(_) if action.execution_mode.is_none() => {
+                self.execute_and_relay_questions(invocation, &action).await
+            }
             Effect::Todos(todos) => self.replace_todos(todos, invocation, &action).await,
             Effect::Edit { .. } | Effect::Move { .. } if gate_report.is_approved || is_chosen => {
                 self.execute(invocation, &action, &self.context.approved()).await

@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use super::size;
 use crate::api::text::{each_string, head_and_tail};
-use crate::api::{Content, Message, Part, PartKind, ToolResult, tool_names};
+use crate::api::{Content, Message, Part, PartKind, Signature, ToolResult, tool_names};
+use crate::providers::is_bound_to_history;
 use crate::store::Compression;
 use crate::tools::unwrapped;
 
@@ -61,6 +62,7 @@ pub fn apply(compression: &Compression, messages: &mut Vec<Message>, prompt: &st
     while old > 0 && matches!(messages.get(old), Some(Message::Tool(_))) {
         old -= 1;
     }
+    drop_signatures(messages, is_bound_to_history);
     clear_output(&mut messages[..old]);
     for message in messages.iter_mut() {
         if let Some(limit) = compression.output_limit {
@@ -75,6 +77,15 @@ pub fn apply(compression: &Compression, messages: &mut Vec<Message>, prompt: &st
         match messages.first_mut() {
             Some(Message::User(content)) => content.insert(0, Content::Text(summary.clone())),
             _ => messages.insert(0, Message::User(vec![Content::Text(summary.clone())])),
+        }
+    }
+}
+
+pub fn drop_signatures(messages: &mut [Message], is_void: impl Fn(&Signature) -> bool) {
+    for message in messages {
+        let Message::Assistant(parts) = message else { continue };
+        for part in parts {
+            part.signature.take_if(|signature| is_void(signature));
         }
     }
 }

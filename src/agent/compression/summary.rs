@@ -67,7 +67,7 @@ impl Summariser<'_> {
                     rest = after;
                 }
                 Ok(_) => return Err("The model's summary was empty or cut off.".to_owned()),
-                Err(ProviderError::Overflow(_)) if piece.len() / 2 >= LEAST_PIECE_BYTES => {
+                Err(error) if error.is_overflow() && piece.len() / 2 >= LEAST_PIECE_BYTES => {
                     piece_bytes = piece.len() / 2
                 }
                 Err(error) if backoff::wait_for_side_retry(&error, retries).await => retries += 1,

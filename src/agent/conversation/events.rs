@@ -42,7 +42,7 @@ impl Conversation {
             return;
         }
         let (model, window) = match root.models.current() {
-            Ok(Some(model)) => (Some(model.name), model.window),
+            Ok(Some(model)) => (Some(model.name.clone()), root.models.usable_window(&model)),
             Ok(None) => (Some("replay".to_owned()), 0),
             Err(_) => (None, 0),
         };

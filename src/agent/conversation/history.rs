@@ -160,6 +160,10 @@ impl History {
         self.add(RecordBody::Result { result, title, status, execution_mode });
     }
 
+    pub fn has_signatures(&self) -> bool {
+        self.messages.iter().flat_map(Message::parts).any(|part| part.signature.is_some())
+    }
+
     pub fn has_open_calls(&self) -> bool {
         !self.open_calls().1.is_empty()
     }
@@ -244,6 +248,7 @@ impl History {
                     self.is_planning = false;
                 }
             }
+            RecordBody::SignaturesDropped => shrink::drop_signatures(&mut self.messages, |_| true),
             RecordBody::Begin { .. }
             | RecordBody::Todos { .. }
             | RecordBody::Rewind

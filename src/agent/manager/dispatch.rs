@@ -162,7 +162,10 @@ impl Manager {
 
     fn status(&mut self, conversation: &Conversation) -> String {
         let (name, usage) = match conversation.models.current() {
-            Ok(Some(model)) => (model.name, conversation.meter.spending(model.window).summary),
+            Ok(Some(model)) => {
+                let window = conversation.models.usable_window(&model);
+                (model.name, conversation.meter.spending(window).summary)
+            }
             Ok(None) => ("a replay".to_owned(), String::new()),
             Err(problem) => ("no model".to_owned(), problem),
         };

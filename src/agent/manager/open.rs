@@ -311,9 +311,10 @@ impl OpenConversation {
             Outcome::Answered(answer) => {
                 (Level::Info, format!("{} (resume it for more)", one_line(answer, 120)))
             }
-            Outcome::TurnLimit(problem) | Outcome::OverBudget(problem) | Outcome::Failed(problem) => {
-                (Level::Error, problem.clone())
-            }
+            Outcome::TurnLimit(problem)
+            | Outcome::OverBudget(problem)
+            | Outcome::Failed(problem)
+            | Outcome::Declined(problem) => (Level::Error, problem.clone()),
             Outcome::Cancelled => (Level::Info, "Cancelled".to_owned()),
             Outcome::Done(_) => return,
         };

@@ -9,8 +9,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::config::{Catalog, Model};
-use crate::providers::{self, Provider, ProviderError, Replay};
+use crate::api::Usage;
+use crate::config::{Catalog, Model, Prices};
+use crate::providers::{self, Learned, Provider, ProviderError, Replay};
 use crate::sys::{Secrets, blocking};
 
 const MAX_CONNECTIONS: usize = 8;
@@ -40,8 +41,8 @@ struct State {
     latest: Option<(Option<String>, Model)>,
     /// Connections are kept for their open sockets and their keys.
     connections: Vec<ModelConnection>,
-    /// The windows, by model name, that a server's refusals have shown to be smaller than the settings say.
-    ceilings: HashMap<String, u64>,
+    /// What each model's server has told or refused. All connections to one model share it.
+    learned: HashMap<String, Arc<Learned>>,
 }
 
 #[derive(Clone)]
@@ -49,6 +50,31 @@ pub struct ModelConnection {
     /// The model that the provider serves. A replay has none.
     pub model: Option<Arc<Model>>,
     pub provider: Arc<dyn Provider>,
+    pub learned: Arc<Learned>,
+}
+
+impl ModelConnection {
+    /// Asks the server what it tells of the model, unless that is known.
+    pub async fn survey(&self) {
+        if !self.learned.is_surveyed() {
+            self.learned.note_survey(Some(self.provider.survey().await));
+        }
+    }
+
+    /// Asks again for the window of a server that the user runs, as they may have restarted it with another.
+    pub async fn refresh_window(&self) {
+        if self.learned.served_window().is_some_and(|window| window.remedy.is_some()) {
+            let served = self.provider.survey().await;
+            // A model that is not loaded has no window until the next request has loaded it.
+            self.learned.note_survey(served.window.is_some().then_some(served));
+        }
+    }
+
+    /// Returns the dollars that a request has cost. The user's own prices come before what the server says.
+    pub fn cost_of(&self, usage: Usage, reported: Option<f64>) -> Option<f64> {
+        let at = |prices: Option<Prices>| prices.map(|prices| usage::cost(usage, prices));
+        at(self.model.as_ref()?.prices).or(reported).or_else(|| at(self.learned.listed_prices()))
+    }
 }
 
 impl Models {
@@ -102,12 +128,12 @@ impl Models {
         self.state.lock().catalog.fast.is_some()
     }
 
-    pub fn usable_window(&self, model: &Model) -> u64 {
-        self.state.lock().ceilings.get(&model.name).map_or(model.window, |&ceiling| ceiling.min(model.window))
+    pub fn learned(&self, model: &Model) -> Arc<Learned> {
+        self.state.lock().learned.entry(model.signer()).or_default().clone()
     }
 
-    pub fn note_ceiling(&self, model: &Model, tokens: u64) {
-        self.state.lock().ceilings.insert(model.name.clone(), tokens);
+    pub fn usable_window(&self, model: &Model) -> u64 {
+        self.learned(model).window_of(model)
     }
 
     pub fn names(&self) -> Vec<String> {
@@ -174,7 +200,7 @@ impl Models {
                 let tried: Vec<_> = others.map(|name| state.catalog.resolve(Some(name))).collect();
                 // This takes the first model that can be used, or else the first error.
                 tried.into_iter().min_by_key(Result::is_err).ok_or(
-                    "There is no other model. Give emend.model a name, or add [models.NAME] to config.toml.",
+                    "There is no other model. Give emend.model a name from emend.models, or add [models.NAME] to config.toml.",
                 )??
             }
         };
@@ -197,6 +223,7 @@ impl Models {
             return Ok(ModelConnection {
                 model: None,
                 provider: Arc::new(blocking::run(move || Replay::load(&script)).await?),
+                learned: Arc::default(),
             });
         };
         self.connect_to(model).await
@@ -216,9 +243,11 @@ impl Models {
         {
             return Ok(open.clone());
         }
-        let wanted = model.clone();
+        let learned = self.learned(&model);
+        let (wanted, shared) = (model.clone(), learned.clone());
         let connection = ModelConnection {
-            provider: blocking::run(move || providers::connect(&wanted)).await?,
+            provider: blocking::run(move || providers::connect(&wanted, shared)).await?,
+            learned,
             model: Some(model),
         };
         let connections = &mut self.state.lock().connections;

@@ -34,14 +34,15 @@ impl SideJobRunner for SideJobs {
 impl SideJobs {
     /// Sends the job to `model`. It ignores the job's time limit, so only the model's own applies.
     pub async fn ask(&self, model: Model, job: &SideJob<'_>) -> Result<SideReply, ProviderError> {
-        let model = model.for_side_job(job.max_tokens);
-        let prices = model.prices;
+        let model = Model { window: self.models.usable_window(&model), ..model }.for_side_job(job.max_tokens);
         let messages = [Message::User(vec![Content::Text(job.prompt.to_owned())])];
-        let provider = self.models.connect_to(model).await?.provider;
-        let mut reply =
-            provider.stream(Request { system: job.system, tools: &[], messages: &messages }).await?;
+        let connection = self.models.connect_to(model).await?;
+        let mut reply = connection
+            .provider
+            .stream(Request { system: job.system, tools: &[], messages: &messages })
+            .await?;
         let mut answer = String::new();
-        let mut request_usage = self.meter.track(prices, UsageMeter::add_side_job);
+        let mut request_usage = self.meter.track(&connection, UsageMeter::add_side_job);
         let mut stop = None;
         while let Some(delta) = reply.try_next().await? {
             match delta {
@@ -49,6 +50,7 @@ impl SideJobs {
                 Delta::Part(part) => answer.push_str(part.text().unwrap_or_default()),
                 Delta::TextWasReasoning => answer.clear(),
                 Delta::Usage(counted) => request_usage.usage = Some(counted),
+                Delta::Cost(cost) => request_usage.reported_cost = Some(cost),
                 Delta::Stop(StopReason::Length) if answer.trim().is_empty() => {
                     let advice =
                         "The model spent its tokens on reasoning. Set fastModel to one that does not reason.";

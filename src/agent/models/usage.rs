@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::ModelConnection;
 use crate::api::{Spending, Usage};
 use crate::config::Prices;
 use crate::store::Spent;
@@ -27,23 +28,24 @@ struct Totals {
 pub struct RequestUsage<'a> {
     meter: &'a UsageMeter,
     add: AddUsage,
-    prices: Option<Prices>,
+    connection: &'a ModelConnection,
     pub usage: Option<Usage>,
+    pub reported_cost: Option<f64>,
 }
 
-type AddUsage = fn(&UsageMeter, Usage, Option<Prices>);
+type AddUsage = fn(&UsageMeter, Usage, Option<f64>);
 
 impl Drop for RequestUsage<'_> {
     fn drop(&mut self) {
         if let Some(usage) = self.usage {
-            (self.add)(self.meter, usage, self.prices);
+            (self.add)(self.meter, usage, self.connection.cost_of(usage, self.reported_cost));
         }
     }
 }
 
 impl UsageMeter {
-    pub fn track(&self, prices: Option<Prices>, add: AddUsage) -> RequestUsage<'_> {
-        RequestUsage { meter: self, add, prices, usage: None }
+    pub fn track<'a>(&'a self, connection: &'a ModelConnection, add: AddUsage) -> RequestUsage<'a> {
+        RequestUsage { meter: self, add, connection, usage: None, reported_cost: None }
     }
 
     pub fn for_child(self: &Arc<Self>) -> Self {
@@ -56,8 +58,8 @@ impl UsageMeter {
         usage.input_tokens.saturating_add(usage.output_tokens).saturating_add(uncounted_tokens)
     }
 
-    pub fn add(&self, usage: Usage, prices: Option<Prices>) {
-        self.add_side_job(usage, prices);
+    pub fn add(&self, usage: Usage, cost: Option<f64>) {
+        self.add_side_job(usage, cost);
         let mut totals = self.totals.lock();
         totals.in_window = usage.input_tokens.saturating_add(usage.output_tokens);
         totals.latest = usage;
@@ -72,9 +74,9 @@ impl UsageMeter {
     }
 
     /// Adds the usage to the totals alone, for a request that is no part of the conversation's history.
-    pub fn add_side_job(&self, usage: Usage, prices: Option<Prices>) {
+    pub fn add_side_job(&self, usage: Usage, cost: Option<f64>) {
         if let Some(parent) = &self.parent {
-            parent.add_side_job(usage, prices);
+            parent.add_side_job(usage, cost);
         }
         let totals = &mut self.totals.lock().spent;
         for (total, more) in [
@@ -85,8 +87,8 @@ impl UsageMeter {
         ] {
             *total = total.saturating_add(more);
         }
-        match prices {
-            Some(prices) => *totals.cost.get_or_insert(0.0) += cost(usage, prices),
+        match cost {
+            Some(cost) => *totals.cost.get_or_insert(0.0) += cost,
             None => totals.has_unpriced_usage = true,
         }
     }
@@ -137,7 +139,7 @@ impl UsageMeter {
     }
 }
 
-fn cost(usage: Usage, prices: Prices) -> f64 {
+pub(super) fn cost(usage: Usage, prices: Prices) -> f64 {
     let uncached =
         usage.input_tokens.saturating_sub(usage.cache_read_tokens).saturating_sub(usage.cache_write_tokens);
     let charges = [

@@ -45,7 +45,8 @@ impl Run {
 
     pub(super) async fn warn_if_crowded(&self) {
         let Ok(Some(model)) = self.conversation.models.current() else { return };
-        if self.frame_size > model.window / 2 {
+        if self.frame_size > self.conversation.models.usable_window(&model) / 2 && self.check_window().is_ok()
+        {
             let warning = format!(
                 "The instructions and tools take over half of {}'s window. Shorten AGENTS.md and its kin.",
                 model.name
@@ -75,34 +76,31 @@ impl Run {
         Some(Budget { window, room: room as u64, most: room.max(free * 0.8) as u64, history_tokens })
     }
 
-    /// Remembers a smaller window for the model, once a reply has shown that the compressed history fits.
-    /// `refusal` is what the server had said of the longer one.
-    pub(super) async fn learn_window(&mut self, refusal: &str) {
-        let ceiling = std::mem::replace(&mut self.ceiling, u64::MAX);
-        let Ok(Some(model)) = self.conversation.models.current() else { return };
-        // If the refusal names the window that we assume, the fault was elsewhere, such as in the room for the reply.
-        let agrees = refusal
-            .replace(',', "")
-            .split(|mark: char| !mark.is_ascii_digit())
-            .any(|number| number.parse() == Ok(model.window));
-        if !agrees && ceiling < self.conversation.models.usable_window(&model) {
-            self.conversation.models.note_ceiling(&model, ceiling);
-            let line = format!(
-                "Taking {}'s window to be {ceiling} tokens. Set {}.contextWindow to the real one.",
-                model.name, model.table
-            );
-            self.conversation.notify(Level::Warning, &line).await;
-        }
-    }
-
     /// Returns whether the history has become shorter. A cancel or a failed summary leaves it as it was,
     /// unless it cannot be sent like that.
     pub(super) async fn compress(&mut self, history: &mut History, trigger: Trigger<'_>) -> bool {
+        let Some(plan) = self.plan_compression(history, trigger).await else { return false };
+        self.apply_compression(history, plan, trigger).await;
+        true
+    }
+
+    /// Returns `None` if the run is cancelled, or the history would be no shorter.
+    pub(super) async fn plan_compression(
+        &mut self,
+        history: &History,
+        trigger: Trigger<'_>,
+    ) -> Option<Compression> {
+        let budget = self.budget(history)?;
+        self.context.cancel.clone().run_until_cancelled(self.plan(history, budget, trigger)).await?
+    }
+
+    pub(super) async fn apply_compression(
+        &mut self,
+        history: &mut History,
+        plan: Compression,
+        trigger: Trigger<'_>,
+    ) {
         let cancel = self.context.cancel.clone();
-        let Some(budget) = self.budget(history) else { return false };
-        let Some(Some(plan)) = cancel.run_until_cancelled(self.plan(history, budget, trigger)).await else {
-            return false;
-        };
         let conversation = &self.conversation;
         let before = self.request_size(history);
         let summary = plan.summary.clone();
@@ -134,7 +132,6 @@ impl Run {
             let prompt = history.latest_prompt().to_owned();
             self.recall(&prompt, history).await;
         }
-        true
     }
 
     async fn plan(&mut self, history: &History, budget: Budget, trigger: Trigger<'_>) -> Option<Compression> {

@@ -4,14 +4,31 @@ use serde_json::json;
 
 use super::Run;
 use crate::agent::conversation::history::History;
-use crate::agent::loop_guard;
-use crate::api::{Level, Outcome, StopReason};
+use crate::agent::loop_guard::{self, Lapse};
+use crate::api::{Event, Level, Outcome, StopReason};
 use crate::config::HookEvent;
 
 /// How often, for one prompt, the model is told to take a step that it has announced.
 const MAX_NUDGES: u32 = 3;
+/// How often in a row the model is told of a lapse, before the run fails.
+const MAX_LAPSES: u32 = 2;
 
 impl Run {
+    /// Tells the model of its lapse. Returns an outcome if there have been too many.
+    pub(super) async fn correct_lapse(&mut self, lapse: Lapse, history: &mut History) -> Option<Outcome> {
+        let description = lapse.description();
+        self.lapses += 1;
+        if self.lapses > MAX_LAPSES {
+            return Some(Outcome::Failed(format!(
+                "The model gave no answer in {} tries: its last reply {description}. Prompt again, or switch with emend.model.",
+                self.lapses
+            )));
+        }
+        self.conversation.emit(Event::Step(format!("Asking again: the reply {description}"))).await;
+        history.add_note(lapse.note_for_model());
+        self.interruption()
+    }
+
     /// Returns the run's outcome, or `None` if the model is to go on.
     pub(super) async fn conclude(
         &mut self,
@@ -41,7 +58,8 @@ impl Run {
         }
         let fields = || {
             let used = conversation.meter.in_window();
-            let limit = conversation.models.current().ok().flatten().map_or(1, |model| model.window);
+            let models = &conversation.models;
+            let limit = models.current().ok().flatten().map_or(1, |model| models.usable_window(&model));
             json!({
                 "stop_hook_active": self.extensions > 0, "last_assistant_message": answer,
                 "input_tokens": used, "context_limit": limit, "context_usage": used as f64 / limit as f64,
@@ -61,16 +79,13 @@ impl Run {
                 .add_note(&format!("[A hook says that you are not done: {reason}]{}", said.context_note()));
             return None;
         }
-        let warning = match stop {
-            _ if objection.is_some() => {
-                Some("A Stop hook still objects, but has kept the run going as often as it may.")
-            }
-            StopReason::Length => Some("The answer was cut off by the model's length limit."),
-            StopReason::Filtered => Some("The answer was cut off by the provider's content filter."),
-            StopReason::Complete => answer.trim().is_empty().then_some("The model ended without an answer."),
-        };
-        if let Some(warning) = warning {
+        if objection.is_some() {
+            let warning = "A Stop hook still objects, but has kept the run going as often as it may.";
             conversation.notify(Level::Warning, warning).await;
+        }
+        if stop == StopReason::Length {
+            conversation.notify(Level::Warning, "The answer was cut off by the model's length limit.").await;
+            conversation.emit(Event::AnswerCutOff).await;
         }
         self.take_notes().await;
         Some(Outcome::Answered(answer))

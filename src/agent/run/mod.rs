@@ -1,5 +1,6 @@
 //! This is the one agent loop. It takes turns until the model asks for no tool.
 
+mod asking;
 mod capabilities;
 mod compress;
 mod ending;
@@ -9,6 +10,7 @@ mod prompts;
 pub mod retry;
 mod round_trip;
 mod slash;
+mod window;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -18,23 +20,17 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use self::round_trip::Gathered;
 use super::caller::{Caller, Orchestrator};
 use super::calls::scheduler::Scheduler;
 use super::compression::{Trigger, size};
 use super::conversation::Conversation;
 use super::conversation::history::History;
-use super::loop_guard::{self, Judge, Repeats};
+use super::loop_guard::{self, Judge, Lapse, Repeats};
 use crate::api::text::one_line;
-use crate::api::{Event, Outcome, PartKind, StopReason, ToolCall, ToolSpec};
+use crate::api::{Event, Outcome, StopReason, ToolCall, ToolSpec};
 use crate::config::{HookEvent, Settings};
 use crate::context;
-use crate::providers::Request;
 use crate::tools::{self, ToolContext};
-
-/// How many overflows one turn answers with a compression.
-/// Each makes the history much shorter, so past this something else is too large.
-const MAX_OVERFLOWS: usize = 4;
 
 pub enum Job {
     Answer,
@@ -64,6 +60,8 @@ pub struct Run {
     extensions: u64,
     /// How often the check for a missed step has kept the run going.
     nudges: u32,
+    /// How many replies in a row have had neither an answer nor a call.
+    lapses: u32,
     repeats: Repeats,
     judge: Judge,
 }
@@ -113,6 +111,7 @@ async fn run_unguarded(
             return Outcome::Failed(error.to_string());
         }
     };
+    cancel.run_until_cancelled(connection.refresh_window()).await;
     let mut run = Run::new(Caller::new(conversation, settings, orchestrator).await, cancel, history);
     run.announce_capabilities().await;
     run.begin(history, connection.model.map(|model| model.id.clone())).await;
@@ -173,6 +172,7 @@ impl Run {
             turns: 0,
             extensions: 0,
             nudges: 0,
+            lapses: 0,
             repeats: Repeats::default(),
             judge: Judge::default(),
             conversation,
@@ -211,12 +211,17 @@ impl Run {
             Err(outcome) => return Some(outcome),
         };
         let text = gathered.text();
+        let lapse = Lapse::in_reply(&text, &gathered.reasoning(), stop, &self.tools);
         let calls = history.add_reply(gathered.parts, self.conversation.meter.spent());
         // The reply is stored before any call runs, so that after a kill the model learns what may have happened.
         self.conversation.save(history).await;
         if calls.is_empty() {
-            return self.conclude(text, stop, history).await;
+            return match lapse {
+                Some(lapse) => self.correct_lapse(lapse, history).await,
+                None => self.conclude(text, stop, history).await,
+            };
         }
+        self.lapses = 0;
         self.conversation.report_status().await;
         let calls: Vec<ToolCall> = calls.into_iter().map(tools::unwrapped).collect();
         let (allowed, over_budget) = self.within_budget(calls.len());
@@ -229,65 +234,6 @@ impl Run {
         self.interruption()
             .or(stuck)
             .or_else(|| self.conversation.signals.final_answer.lock().take().map(Outcome::Answered))
-    }
-
-    /// Asks the model for one reply, and compresses the history first if need be.
-    async fn ask(&mut self, history: &mut History) -> Result<(Gathered, StopReason), Outcome> {
-        if let Some(focus) = self.conversation.inbox.take_compression() {
-            self.compress(history, Trigger::Asked(&focus)).await;
-        } else if self.is_nearly_full(history) {
-            self.compress(history, Trigger::NearlyFull).await;
-        }
-        let conversation = self.conversation.clone();
-        let cancel = self.context.cancel.clone();
-        let mut refusals = Vec::<String>::new();
-        let counted = conversation.meter.spent().usage;
-        loop {
-            self.add_notes(history).await;
-            conversation.save(history).await;
-            let request = Request { system: &self.system, tools: &self.tools, messages: history.messages() };
-            let mut gathered = Gathered::new(self.settings.conversation.has_loop_guard);
-            let failure = match cancel
-                .run_until_cancelled(retry::ask(request, &mut gathered, &conversation))
-                .await
-            {
-                Some(Ok(_)) if gathered.is_repeating => {
-                    return Err(self.with_spending(
-                        &loop_guard::verdict("it wrote the same words ten times"),
-                        Outcome::Failed,
-                    ));
-                }
-                Some(Ok(stop)) => {
-                    if !refusals.is_empty() {
-                        self.learn_window(&refusals.join(" ")).await;
-                    }
-                    if conversation.meter.spent().usage == counted {
-                        conversation.meter.add_uncounted(self.request_size(history));
-                    }
-                    return Ok((gathered, stop));
-                }
-                Some(Err(failure)) => failure,
-                None => {
-                    history
-                        .add_reply(vec![PartKind::Text(gathered.text()).into()], conversation.meter.spent());
-                    return Err(Outcome::Cancelled);
-                }
-            };
-            if failure.is_overflow && refusals.len() < MAX_OVERFLOWS {
-                refusals.push(failure.line.clone());
-                self.ceiling = self.request_size(history).saturating_mul(9) / 10;
-                if self.compress(history, Trigger::Overflow).await || cancel.is_cancelled() {
-                    continue;
-                }
-            }
-            let retry::Failure { kind, line, .. } = failure;
-            conversation.tell(
-                HookEvent::StopFailure,
-                Some(kind),
-                || json!({ "error": kind, "error_details": line }),
-            );
-            return Err(Outcome::Failed(line));
-        }
     }
 
     /// Runs the calls. Returns a description of the loop, if they show one.

@@ -14,19 +14,14 @@ use crate::providers::{ProviderError, Request};
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 
 pub struct Failure {
-    /// The name by which hooks know this kind of failure.
-    pub kind: &'static str,
+    pub error: ProviderError,
+    /// What the user is told, which may say more than the error.
     pub line: String,
-    pub is_overflow: bool,
 }
 
 impl From<ProviderError> for Failure {
     fn from(error: ProviderError) -> Self {
-        Self {
-            kind: error.kind(),
-            line: error.to_string(),
-            is_overflow: matches!(error, ProviderError::Overflow(_)),
-        }
+        Self { line: error.to_string(), error }
     }
 }
 
@@ -70,7 +65,7 @@ pub async fn ask(
                 )
                 .await;
         } else {
-            return Err(Failure { line: give_up(&error, retries), ..error.into() });
+            return Err(Failure { line: give_up(&error, retries), error });
         }
     }
 }

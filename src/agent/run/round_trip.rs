@@ -8,10 +8,10 @@ use serde_json::json;
 use crate::agent::conversation::Conversation;
 use crate::agent::loop_guard::RepetitionDetector;
 use crate::agent::models::ModelConnection;
-use crate::agent::models::usage::UsageMeter;
+use crate::agent::models::usage::{RequestUsage, UsageMeter};
 use crate::api::{Event, Level, Part, PartKind, StopReason};
 use crate::config::HookEvent;
-use crate::providers::{Delta, ProviderError, Request};
+use crate::providers::{Delta, ProviderError, Reply, Request};
 
 const DISPLAY_INTERVAL: Duration = Duration::from_millis(200);
 
@@ -53,6 +53,14 @@ impl Gathered {
         self.parts.iter().filter_map(Part::text).collect()
     }
 
+    pub fn reasoning(&self) -> String {
+        let thoughts = self.parts.iter().filter_map(|part| match &part.kind {
+            PartKind::Reasoning(text) => Some(text.as_str()),
+            _ => None,
+        });
+        thoughts.collect()
+    }
+
     /// Returns the last part, unless it is signed and so cannot grow.
     fn open_part(&mut self) -> Option<&mut PartKind> {
         self.parts.last_mut().filter(|part| part.signature.is_none()).map(|part| &mut part.kind)
@@ -67,10 +75,24 @@ pub async fn round_trip(
 ) -> Result<StopReason, ProviderError> {
     conversation.report_status().await;
     conversation.emit(Event::TurnStarted).await;
-    let mut request_usage =
-        conversation.meter.track(connection.model.as_ref().and_then(|model| model.prices), UsageMeter::add);
+    let mut request_usage = conversation.meter.track(connection, UsageMeter::add);
+    let reply = connection.provider.stream(request).await?;
+    for notice in connection.learned.take_notices() {
+        conversation.notify(Level::Warning, &notice).await;
+    }
+    // The server has loaded the model by now, so it can tell its window.
+    let (stop, ()) =
+        tokio::join!(gather(reply, gathered, &mut request_usage, conversation), connection.survey());
+    stop
+}
+
+async fn gather(
+    mut reply: Reply,
+    gathered: &mut Gathered,
+    request_usage: &mut RequestUsage<'_>,
+    conversation: &Conversation,
+) -> Result<StopReason, ProviderError> {
     let mut display = Display { conversation, id: fastrand::u64(..), told_at: Instant::now() };
-    let mut reply = connection.provider.stream(request).await?;
     let mut in_text = RepetitionDetector::default();
     let mut in_reasoning = RepetitionDetector::default();
     while let Some(delta) = reply.try_next().await? {
@@ -114,7 +136,7 @@ pub async fn round_trip(
                 }
             }
             (Delta::Usage(usage), _) => request_usage.usage = Some(usage),
-            (Delta::Notice(text), _) => conversation.notify(Level::Warning, &text).await,
+            (Delta::Cost(cost), _) => request_usage.reported_cost = Some(cost),
             (Delta::Stop(reason), _) => {
                 display.update(gathered, true);
                 return Ok(reason);

@@ -1,5 +1,6 @@
 //! `emend doctor` reports which settings are in effect, and whether they work.
 
+mod conversation;
 mod editors;
 mod model;
 
@@ -8,7 +9,7 @@ use std::process::ExitCode;
 
 use super::logging;
 use crate::api::text::{counted, printable};
-use crate::config::{Settings, config_folder, short_name};
+use crate::config::{Model, Settings, config_folder, short_name};
 use crate::sandbox::{self, Limits};
 use crate::sys::blocking;
 
@@ -39,7 +40,14 @@ impl Report {
     }
 }
 
-pub async fn run(settings: Settings) -> io::Result<ExitCode> {
+/// Prints how the model does at one call, and returns whether it can be used.
+pub async fn try_model(model: &Model) -> bool {
+    let mut report = Report::default();
+    model::check("Trying the model", Ok(model.clone()), false, &mut report).await;
+    !report.has_fault
+}
+
+pub async fn run(settings: Settings, is_thorough: bool) -> io::Result<ExitCode> {
     let mut report = Report::default();
     check_settings(&settings, &mut report);
 
@@ -48,9 +56,9 @@ pub async fn run(settings: Settings) -> io::Result<ExitCode> {
         report
             .add(Finding::Warning(format!("The replay {} plays in place of any model", short_name(script))));
     }
-    model::check("Model", models.resolve(None), &mut report).await;
+    model::check("Model", models.resolve(None), is_thorough, &mut report).await;
     if let Some(fast) = models.fast.as_deref().filter(|&fast| Some(fast) != models.chosen()) {
-        model::check("Fast model", models.resolve(Some(fast)), &mut report).await;
+        model::check("Fast model", models.resolve(Some(fast)), false, &mut report).await;
     }
     let mut others = models.names();
     others.retain(|&name| Some(name) != models.chosen() && Some(name) != models.fast.as_deref());

@@ -1,21 +1,18 @@
 //! This module checks that a model answers, can call a tool, and has the window that emend believes it has.
 
+use std::sync::Arc;
 use std::time::Instant;
 
-use futures::TryStreamExt;
-use serde_json::json;
-
+use super::conversation::{Conversation, TOOL};
 use super::{Finding, Report};
-use crate::api::{Content, Message, StopReason, ToolSpec};
+use crate::api::{Content, StopReason};
 use crate::config::{KeySource, Model};
-use crate::providers::{self, Delta, ProviderError, Request};
-use crate::sys::blocking;
+use crate::providers::{ProviderError, ServedWindow};
 
-const TOOL: &str = "ping";
 /// The instructions, the tools and a few files take about this many tokens.
 const USEFUL_WINDOW: u64 = 16_000;
 
-pub async fn check(heading: &str, model: Result<Model, String>, report: &mut Report) {
+pub async fn check(heading: &str, model: Result<Model, String>, is_thorough: bool, report: &mut Report) {
     report.add(Finding::Heading(heading.to_owned()));
     let model = match model {
         Ok(model) => model,
@@ -32,37 +29,38 @@ pub async fn check(heading: &str, model: Result<Model, String>, report: &mut Rep
     let dialect = model.dialect.name;
     report.add(Finding::Fine(format!("{}, protocol {protocol}, dialect {dialect}, {key}", model.address())));
 
+    let mut talk = match Conversation::open(&model, Arc::default()).await {
+        Ok(talk) => talk,
+        Err(error) => return report.add(Finding::Fault(error.to_string())),
+    };
     let start = Instant::now();
-    match try_a_call(&model).await {
+    let has_answered = match try_a_call(&mut talk).await {
         Err(error @ ProviderError::Unreachable { .. }) => {
             return report.add(Finding::Fault(error.to_string()));
         }
-        Err(error) => report.add(Finding::Fault(error.to_string())),
+        Err(error) => {
+            report.add(Finding::Fault(error.to_string()));
+            false
+        }
         Ok(call) => {
             report.add(Finding::Fine(format!("It answers, in {:.1} s", start.elapsed().as_secs_f64())));
             report.add(call);
+            true
         }
+    };
+    report.add(check_window(&model, talk.provider.survey().await.window));
+    talk.report_corrections(report);
+    if is_thorough && has_answered {
+        report
+            .add(Finding::Heading(format!("A short conversation, with emend {}", env!("CARGO_PKG_VERSION"))));
+        talk.try_thoroughly(report).await;
     }
-    report.add(check_window(&model).await);
 }
 
-async fn try_a_call(model: &Model) -> Result<Finding, ProviderError> {
-    let word = json!({ "word": { "type": "string" } });
-    let parameters = json!({ "type": "object", "properties": word, "required": ["word"] });
-    let request = Request {
-        system: "This is a test of the connection. Answer with a tool call alone.",
-        tools: &[ToolSpec { name: TOOL, description: "Send a word.", parameters }],
-        messages: &[Message::User(vec![Content::Text(format!("Call the tool {TOOL} with the word hello."))])],
-    };
-    let wanted = model.clone();
-    let mut reply = blocking::run(move || providers::connect(&wanted)).await?.stream(request).await?;
-    let mut has_called = false;
-    let mut is_cut = false;
-    while let Some(delta) = reply.try_next().await? {
-        has_called |=
-            matches!(&delta, Delta::Part(part) if part.call().is_some_and(|call| call.fault.is_none()));
-        is_cut |= delta == Delta::Stop(StopReason::Length);
-    }
+async fn try_a_call(talk: &mut Conversation) -> Result<Finding, ProviderError> {
+    let reply = talk.say(vec![Content::Text(format!("Call the tool {TOOL} with the word hello."))]).await?;
+    let has_called = reply.calls.iter().any(|call| call.fault.is_none());
+    let (is_cut, model) = (reply.stop == StopReason::Length, &talk.model);
     Ok(match (has_called, is_cut) {
         (true, _) => Finding::Fine("It can call a tool".to_owned()),
         (false, true) => Finding::Fault(format!(
@@ -77,10 +75,10 @@ async fn try_a_call(model: &Model) -> Result<Finding, ProviderError> {
     })
 }
 
-async fn check_window(model: &Model) -> Finding {
+fn check_window(model: &Model, served: Option<ServedWindow>) -> Finding {
     let assumed = model.window;
     let setting = format!("{}.contextWindow", model.table);
-    let Some(served) = providers::served_window(model).await else {
+    let Some(served) = served else {
         if model.dialect.truncates_silently {
             return Finding::Warning(
                 "Ollama does not say what its window is. It is often 4096 tokens, and the rest is dropped silently: \
@@ -91,12 +89,12 @@ async fn check_window(model: &Model) -> Finding {
         return Finding::Fine(format!("Its window is taken to be {assumed} tokens ({setting})"));
     };
     let size = format!("The server's window is {} tokens", served.tokens);
-    let remedy = served.remedy;
+    let Some(remedy) = served.remedy else { return Finding::Fine(size) };
     match (served.tokens < USEFUL_WINDOW, served.truncates_silently) {
         (true, true) => Finding::Fault(format!("{size}, and the rest is dropped silently: {remedy}.")),
         (true, false) => Finding::Warning(format!("{size}, which holds little code: {remedy}.")),
-        _ if served.tokens != assumed => {
-            Finding::Warning(format!("{size}, not {assumed}. Set {setting} to that."))
+        _ if model.is_window_set && served.tokens != assumed => {
+            Finding::Warning(format!("{size}, and {setting} is {assumed}. The smaller counts."))
         }
         _ => Finding::Fine(size),
     }

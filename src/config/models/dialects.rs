@@ -2,6 +2,8 @@
 
 use url::Url;
 
+use super::Cloud;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Protocol {
     ChatCompletions,
@@ -25,6 +27,8 @@ pub struct Dialect {
     /// Whether its models have the same needs on other people's servers.
     pub travels_with_models: bool,
     pub headers: &'static [(&'static str, &'static str)],
+    /// A cloud has no `base_url`, and its protocol depends on the model.
+    pub cloud: Option<Cloud>,
 
     // The remaining fields concern Chat Completions alone.
     pub output_limit_field: &'static str,
@@ -80,6 +84,7 @@ pub const COMPATIBLE: Dialect = Dialect {
     models: &[],
     travels_with_models: false,
     headers: &[],
+    cloud: None,
     output_limit_field: "max_tokens",
     asks_for_usage: true,
     reasoning_in_history: PassBack::AsReceived,
@@ -102,11 +107,15 @@ pub const OPENAI: Dialect = Dialect {
     addresses: &["api.openai.com"],
     key_variables: &["OPENAI_API_KEY"],
     variables: Some(Variables { base_url: "OPENAI_BASE_URL", model: "OPENAI_MODEL" }),
-    models: &["gpt-5", "o1", "o3", "o4"],
+    models: &["gpt-5", "gpt-6", "gpt-7", "o1", "o3", "o4"],
     travels_with_models: true,
     output_limit_field: "max_completion_tokens",
     ..COMPATIBLE
 };
+
+/// OpenAI's models, paid for by the user's ChatGPT plan.
+pub const CHATGPT: Dialect =
+    Dialect { name: "chatgpt", protocol: Protocol::Responses, base_url: OPENAI.base_url, ..COMPATIBLE };
 
 const THINKING_SWITCH: ReasoningFields = ReasoningFields {
     off: r#"{"thinking":{"type":"disabled"}}"#,
@@ -259,11 +268,32 @@ pub static DIALECTS: &[Dialect] = &[
         reasoning_in_history: PassBack::Never,
         ..COMPATIBLE
     },
+    CHATGPT,
+    Dialect {
+        name: "azure",
+        key_variables: &["AZURE_OPENAI_API_KEY"],
+        cloud: Some(Cloud::Azure),
+        output_limit_field: "max_completion_tokens",
+        ..COMPATIBLE
+    },
+    Dialect {
+        name: "bedrock",
+        key_variables: &["AWS_BEARER_TOKEN_BEDROCK"],
+        cloud: Some(Cloud::Bedrock),
+        ..COMPATIBLE
+    },
+    Dialect { name: "vertex", cloud: Some(Cloud::Vertex), ..COMPATIBLE },
     Dialect {
         name: "ollama",
         base_url: "http://localhost:11434/v1",
         addresses: &[":11434"],
         truncates_silently: true,
+        ..COMPATIBLE
+    },
+    Dialect {
+        name: "lm-studio",
+        base_url: "http://localhost:1234/v1",
+        addresses: &["localhost:1234", "127.0.0.1:1234"],
         ..COMPATIBLE
     },
     Dialect {
@@ -280,15 +310,6 @@ pub static DIALECTS: &[Dialect] = &[
         reasoning: TEMPLATE_SWITCH,
         ..COMPATIBLE
     },
-];
-
-/// The first entry whose text starts a model's name gives that model's context window.
-pub const WINDOWS: &[(&str, u64)] = &[
-    ("claude-", 200_000),
-    ("gemini-", 1_048_576),
-    ("gpt-4.1", 1_047_576),
-    ("gpt-5", 272_000),
-    ("", 128_000),
 ];
 
 /// Returns the model's id in lower case and without a router's prefix, such as `anthropic/`.
@@ -313,7 +334,7 @@ impl Dialect {
 
     /// Whether the provider is a company's service, which always wants a key, and not a server that users run.
     pub fn is_hosted(&self) -> bool {
-        !self.key_variables.is_empty()
+        !self.key_variables.is_empty() || self.cloud.is_some() || *self == CHATGPT
     }
 
     pub fn serves(&self, url: &Url) -> bool {
@@ -352,7 +373,7 @@ mod tests {
     #[test]
     fn every_entry_is_found_by_its_own_address_and_holds_valid_json() {
         for dialect in DIALECTS {
-            assert_eq!(at(dialect.base_url), Some(dialect.name));
+            assert!(dialect.addresses.is_empty() || at(dialect.base_url) == Some(dialect.name));
             for fields in [dialect.reasoning.off, dialect.reasoning.effort, dialect.reasoning.budget]
                 .into_iter()
                 .filter(|fields| !fields.is_empty())

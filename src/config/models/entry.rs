@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use url::Url;
 
-use super::{Dialect, Protocol};
+use super::{CHATGPT, Dialect, Protocol};
 use crate::sys::Secret;
 
 #[derive(Clone, Debug, Default)]
@@ -61,14 +61,42 @@ pub struct Prices {
     pub cache_write: Option<f64>,
 }
 
+/// A service to log in to. It has a `device_url` for a login by code, or an `authorize_url` for one in a browser.
 #[derive(Clone, Debug, Deserialize, PartialEq)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct OAuth {
-    pub device_url: Url,
+    pub device_url: Option<Url>,
+    pub authorize_url: Option<Url>,
     pub token_url: Url,
     pub client_id: String,
     pub scope: Option<String>,
+    /// The API that the token is for, as in RFC 8707.
+    pub resource: Option<String>,
 }
+
+impl OAuth {
+    /// With this client id, OpenAI registers a new client during the login.
+    pub const UNREGISTERED_CLIENT: &str = "dynamic_agent_client";
+    /// Without this scope, a ChatGPT login tells who the user is, and pays for nothing.
+    pub const CHATGPT_PLAN_SCOPE: &str = "chatgpt.tokens.use.direct";
+
+    pub(super) fn of_chatgpt() -> Option<Self> {
+        Some(Self {
+            device_url: None,
+            authorize_url: "https://auth.openai.com/api/accounts/authorize".parse().ok(),
+            token_url: "https://auth.openai.com/api/accounts/oauth/token".parse().ok()?,
+            client_id: Self::UNREGISTERED_CLIENT.to_owned(),
+            scope: Some(format!(
+                "openid profile email offline_access resource.invoke {}",
+                Self::CHATGPT_PLAN_SCOPE
+            )),
+            resource: Some(CHATGPT.base_url.to_owned()),
+        })
+    }
+}
+
+/// The efforts that the `reasoning` setting takes, least first.
+pub const EFFORTS: &[&str] = &["minimal", "low", "medium", "high", "xhigh", "max"];
 
 /// Each effort is paired with the budget that stands for it, because some models take only one of the two.
 const BUDGETS: [(&str, u64); 4] = [("minimal", 1_024), ("low", 2_048), ("medium", 8_192), ("high", 24_000)];

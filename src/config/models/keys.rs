@@ -4,13 +4,12 @@ use reqwest::header::HeaderName;
 use serde_json::Value;
 use url::Url;
 
-use super::{DIALECTS, Dialect, ModelEntry, OAuth, Prices, Protocol, QWEN_OAUTH_CLOSED, Reasoning};
+use super::{DIALECTS, Dialect, EFFORTS, ModelEntry, OAuth, Prices, Protocol, QWEN_OAUTH_CLOSED, Reasoning};
 use crate::config::values::{Key, Outcome, count, shaped, table, text};
 use crate::config::web_address;
 use crate::sys::Secret;
 use crate::sys::http::is_loopback;
 
-const EFFORTS: &[&str] = &["minimal", "low", "medium", "high", "xhigh", "max"];
 const MAX_TIMEOUT_SECONDS: u64 = 86_400;
 
 pub const KEYS: &[Key<ModelEntry>] = &[
@@ -96,7 +95,10 @@ fn set_key_variable(entry: &mut ModelEntry, value: &Value) -> Outcome {
 fn set_oauth(entry: &mut ModelEntry, value: &Value) -> Outcome {
     let oauth: OAuth = shaped(value)?;
     let is_secure = |url: &Url| url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url));
-    if !is_secure(&oauth.device_url) || !is_secure(&oauth.token_url) {
+    if oauth.device_url.is_some() == oauth.authorize_url.is_some() {
+        return Err("must have either deviceUrl or authorizeUrl".to_owned());
+    }
+    if !oauth.device_url.iter().chain(&oauth.authorize_url).chain([&oauth.token_url]).all(is_secure) {
         return Err("must have https:// addresses, unless they are on this machine".to_owned());
     }
     entry.connection.oauth = Some(oauth);

@@ -1,7 +1,9 @@
 //! This module holds models as the user describes them, and as they are in effect.
 
+mod clouds;
 mod dialects;
 mod entry;
+mod families;
 mod keys;
 mod resolve;
 
@@ -12,10 +14,15 @@ use std::time::Duration;
 use url::Url;
 
 use crate::sys::Secret;
-pub use dialects::{DIALECTS, Dialect, OPENAI, PassBack, Protocol};
-pub use entry::{ModelEntry, OAuth, Prices, Reasoning};
+pub use clouds::Cloud;
+pub use dialects::{CHATGPT, DIALECTS, Dialect, OPENAI, PassBack, Protocol};
+pub use entry::{EFFORTS, ModelEntry, OAuth, Prices, Reasoning};
+pub use families::Family;
 pub(super) use keys::{KEYS, reasoning, set_proxy};
 pub(super) use resolve::{MAX_RETRIES, TIMEOUT_SECONDS};
+
+/// Reasoning counts against the limit on output, so even a job with an answer of one word gets this many tokens.
+const LEAST_SIDE_JOB_TOKENS: u64 = 4_096;
 
 pub const QWEN_OAUTH_CLOSED: &str = "Qwen's OAuth service has closed. Get a DashScope key, set DASHSCOPE_API_KEY, and use provider = \"dashscope\".";
 
@@ -31,7 +38,7 @@ pub struct Catalog {
     /// The name that stood beside `main`'s tuning, which is no good for other models.
     pub(super) tuned_for: Option<String>,
     pub(super) named: Vec<(String, ModelEntry)>,
-    pub(super) proxy: Option<Secret>,
+    pub proxy: Option<Secret>,
     /// Variables that Qwen Code keeps in its files. The real environment comes first.
     pub(super) stored_variables: BTreeMap<String, Secret>,
     /// The names of the stored variables that come from Qwen Code's `.env` file, which its settings do not override.
@@ -59,11 +66,16 @@ pub struct Model {
     /// The setting that changes `base_url`, for use in messages.
     pub address_setting: String,
     pub key: KeySource,
+    /// The header that carries the key by itself. With none, the key is sent as a bearer token.
+    pub key_header: Option<&'static str>,
     pub headers: Vec<(String, Secret)>,
     pub proxy: Option<Secret>,
     /// Names of the variables that its key command must not inherit.
     pub secret_variables: Vec<String>,
+    pub family: Family,
     pub window: u64,
+    /// Whether `window` is the user's own setting, and not a guess.
+    pub is_window_set: bool,
     pub max_output_tokens: Option<u64>,
     pub reasoning: Option<Reasoning>,
     pub extra_body: Option<serde_json::Value>,
@@ -121,6 +133,23 @@ impl Catalog {
             .collect()
     }
 
+    /// Returns the model that these keys of a `model` table would give, whatever the settings say of models.
+    pub fn resolve_table(&self, table: &[(&str, &str)]) -> Result<Model, String> {
+        let mut catalog = Self { main: ModelEntry::default(), named: Vec::new(), ..self.clone() };
+        for key in KEYS {
+            if let Some((name, value)) = table.iter().find(|(name, _)| *name == key.name) {
+                (key.set)(&mut catalog.main, &(*value).into())
+                    .map_err(|problem| format!("`{name}` {problem}"))?;
+            }
+        }
+        catalog.resolve(None)
+    }
+
+    /// Returns the first of the provider's variables that holds a key.
+    pub fn key_variable_of(&self, dialect: &Dialect) -> Option<&'static str> {
+        dialect.key_variables.iter().copied().find(|name| self.variable(name).is_some())
+    }
+
     pub(super) fn key_commands(&self) -> impl Iterator<Item = &String> {
         let entries = self.named.iter().map(|(_, entry)| entry).chain([&self.main]);
         entries.filter_map(|entry| entry.connection.key_command.as_ref())
@@ -139,7 +168,8 @@ impl Catalog {
         &mut self.named[at].1
     }
 
-    pub(super) fn variable(&self, name: &str) -> Option<String> {
+    /// Returns a variable from the environment, or else from Qwen Code's files.
+    pub fn variable(&self, name: &str) -> Option<String> {
         super::variable(name).or_else(|| Some(self.stored_variables.get(name)?.expose().to_owned()))
     }
 }
@@ -184,15 +214,23 @@ impl Model {
         }
     }
 
-    /// Returns this model set up for a short answer. Reasoning is off where it can be, as it would use up the tokens.
+    /// Whether a company runs the server, and not the user or someone unknown.
+    pub fn is_hosted(&self) -> bool {
+        self.dialect.cloud.is_some() || Dialect::at(&self.base_url).is_some_and(Dialect::is_hosted)
+    }
+
+    /// Returns this model set up for a short answer, with as little reasoning as it allows.
     pub fn for_side_job(self, max_tokens: u64) -> Self {
-        let can_stop = match self.protocol {
-            Protocol::ChatCompletions => !self.dialect.reasoning.off.contains("reasoning_effort"),
-            Protocol::Gemini => self.id.starts_with("gemini-2.5-flash"),
-            Protocol::Responses | Protocol::Anthropic => false,
-        };
-        let reasoning = (can_stop || self.reasoning == Some(Reasoning::Off)).then_some(Reasoning::Off);
-        Self { reasoning, max_output_tokens: Some(max_tokens), ..self }
+        let has_switch = self.protocol == Protocol::ChatCompletions
+            && !self.dialect.reasoning.off.contains("reasoning_effort");
+        let asks_for_less =
+            has_switch || self.family.reasons_unasked || self.reasoning == Some(Reasoning::Off);
+        let room = LEAST_SIDE_JOB_TOKENS.min(self.window / 4).min(self.max_output_tokens.unwrap_or(u64::MAX));
+        Self {
+            reasoning: asks_for_less.then(|| self.family.fit(Reasoning::Off)),
+            max_output_tokens: Some(max_tokens.max(room)),
+            ..self
+        }
     }
 
     /// Names whatever makes this model's signatures, which nothing else can read.

@@ -4,25 +4,26 @@ use std::time::Duration;
 
 use url::Url;
 
-use super::dialects::{COMPATIBLE, WINDOWS, bare_id};
+use super::dialects::COMPATIBLE;
 use super::entry::{Connection, Tuning};
-use super::{Catalog, DIALECTS, Dialect, KeySource, Model, ModelEntry, OPENAI, Protocol};
+use super::{
+    CHATGPT, Catalog, Cloud, DIALECTS, Dialect, Family, KeySource, Model, ModelEntry, OAuth, OPENAI, Protocol,
+};
 use crate::api::patterns::nearest;
 use crate::config::web_address;
 use crate::sys::Secret;
-use crate::sys::http::is_loopback;
+use crate::sys::http::proxy_for;
 
 pub const TIMEOUT_SECONDS: u64 = 300;
 pub const MAX_RETRIES: u32 = 5;
-
-const NO_MODEL: &str =
-    "No model is set. Set OPENAI_MODEL, with OPENAI_API_KEY or OPENAI_BASE_URL, and start again.";
 
 impl Catalog {
     /// Returns the model of that name, or with no name the one that the settings choose.
     /// An error is a line for the user.
     pub fn resolve(&self, name: Option<&str>) -> Result<Model, String> {
-        let name = name.or(self.chosen()).ok_or_else(|| self.main.fault.as_deref().unwrap_or(NO_MODEL))?;
+        let name = name
+            .or(self.chosen())
+            .ok_or_else(|| self.main.fault.clone().unwrap_or_else(|| self.no_model()))?;
         let is_chosen = self.chosen() == Some(name);
         let named = self.named.iter().find(|(known, _)| known == name);
         let (table, mut entry) = match named.filter(|_| !(is_chosen && self.is_main_complete)) {
@@ -48,7 +49,7 @@ impl Catalog {
         if !is_main && !has_own_address {
             entry.connection = entry.connection.on_server_of(&self.main.connection);
         }
-        let ModelEntry { name: id, connection, tuning, fault } = entry;
+        let ModelEntry { name: id, mut connection, tuning, fault } = entry;
         if let Some(fault) = fault {
             return Err(fault);
         }
@@ -59,23 +60,34 @@ impl Catalog {
             self.check_name(name)?;
         }
         let mut base_url = self.base_url(&connection, provider, &table)?;
-        let (dialect, protocol) = dialect_of(provider, &base_url, &id);
+        let (dialect, mut protocol) = dialect_of(provider, &base_url, &id);
+        if let Some(cloud) = dialect.cloud {
+            protocol = cloud.route(&mut base_url, &id);
+        }
+        if !connection.has_credentials() {
+            connection.key_command = dialect.cloud.and_then(Cloud::key_command).map(str::to_owned);
+            connection.oauth = OAuth::of_chatgpt().filter(|_| *dialect == CHATGPT);
+        }
         let protocol = connection.protocol.or_else(|| protocol_in(&base_url)).unwrap_or(protocol);
         if base_url.path() == "/" && !dialect.is_hosted() && dialect.base_url.ends_with("/v1") {
             base_url.set_path("/v1");
         }
         let key_variables = usual_key_variables(provider, &base_url, protocol, has_own_address);
-        let known_window = WINDOWS.iter().find(|(start, _)| bare_id(&id).starts_with(start));
+        let key = self.key(&connection, &key_variables, &base_url, &table)?;
+        let family = Family::of(&id);
         Ok(Model {
             name: name.to_owned(),
-            key: self.key(&connection, &key_variables, &base_url, &table)?,
+            key_header: key_header(&key, protocol, dialect, &base_url),
+            key,
             headers: self.headers(&connection, &table)?,
-            proxy: connection.proxy.or_else(|| self.proxy.clone().filter(|_| !is_loopback(&base_url))),
+            proxy: connection.proxy.or_else(|| proxy_for(&base_url, self.proxy.as_ref())),
             secret_variables: self.secret_variables(),
             address_setting: address_setting(provider, &table),
-            window: tuning.window.or(known_window.map(|known| known.1)).unwrap_or_default(),
+            family,
+            window: tuning.window.unwrap_or(family.window),
+            is_window_set: tuning.window.is_some(),
             max_output_tokens: tuning.max_output_tokens,
-            reasoning: self.effort.clone().or(tuning.reasoning),
+            reasoning: self.effort.clone().or(tuning.reasoning).map(|wanted| family.fit(wanted)),
             extra_body: tuning.extra_body,
             prices: tuning.prices,
             timeout: Duration::from_secs(tuning.timeout_seconds.unwrap_or(TIMEOUT_SECONDS)),
@@ -86,6 +98,14 @@ impl Catalog {
             dialect,
             base_url,
         })
+    }
+
+    fn no_model(&self) -> String {
+        let key = DIALECTS.iter().find_map(|dialect| self.key_variable_of(dialect));
+        let found = key.map(|name| format!(", which can use your {name}")).unwrap_or_default();
+        format!(
+            "No model is set. Run `emend setup model`{found}. Or set OPENAI_MODEL, with OPENAI_API_KEY or OPENAI_BASE_URL."
+        )
     }
 
     /// Returns where that model's requests would go, or `None` if it cannot be used.
@@ -120,8 +140,7 @@ impl Catalog {
         if connection.has_address() || connection.has_credentials() {
             return None;
         }
-        let has_key =
-            |dialect: &&Dialect| dialect.key_variables.iter().any(|name| self.variable(name).is_some());
+        let has_key = |dialect: &&Dialect| self.key_variable_of(dialect).is_some();
         connection.protocol.and_then(maker_of).or_else(|| Dialect::of_model(id).filter(has_key))
     }
 
@@ -143,6 +162,11 @@ impl Catalog {
             return Err(unknown(&setting));
         }
         let provider = provider.or(connection.protocol.and_then(maker_of)).unwrap_or(&OPENAI);
+        if let Some(cloud) = provider.cloud {
+            let address = cloud.address(|name| self.variable(name));
+            let address = address.map_err(|name| unknown(&format!("{name} or {setting}")))?;
+            return web_address(&address).ok_or_else(|| unknown(&setting));
+        }
         // The variable's address goes with the variable's key, and no other.
         let has_usual_key =
             connection.key_variable.as_deref().is_some_and(|name| provider.key_variables.contains(&name));
@@ -188,6 +212,25 @@ impl Catalog {
                 .map_err(|unset| format!("{table}.headers needs {}. Set it and start again.", unset.var_name))
         };
         connection.headers.iter().map(expand).collect()
+    }
+}
+
+/// Returns the header in which the server wants this key, or `None` if it wants a bearer token.
+fn key_header(key: &KeySource, protocol: Protocol, dialect: &Dialect, url: &Url) -> Option<&'static str> {
+    let is_token = match key {
+        KeySource::Given(variable, _) => {
+            variable.ends_with("AUTH_TOKEN") || dialect.cloud == Some(Cloud::Bedrock)
+        }
+        // What a command prints for a cloud is a token that soon expires. Only Vertex has publishers.
+        KeySource::Command(_) => dialect.cloud.is_some() || url.path().contains("/publishers/"),
+        KeySource::Login(_) | KeySource::Missing(_) => true,
+    };
+    match protocol {
+        _ if is_token || url.path().contains("/publishers/anthropic") => None,
+        Protocol::Anthropic => Some("x-api-key"),
+        Protocol::Gemini => Some("x-goog-api-key"),
+        _ if dialect.cloud == Some(Cloud::Azure) && url.path().contains("/deployments/") => Some("api-key"),
+        Protocol::ChatCompletions | Protocol::Responses => None,
     }
 }
 

@@ -1,9 +1,9 @@
 //! This module translates the parts of Qwen Code's settings that we support into our keys.
 
+mod env_file;
 mod models;
 mod slips;
-
-use std::path::Path;
+pub mod variables;
 
 use serde_json::{Value, json};
 
@@ -13,8 +13,6 @@ use super::rule_lists::split_rules;
 use super::values::one_or_many;
 use super::{Rule, RuleKind, SandboxKind, Settings, Trust, keys, parse_rules};
 use crate::api::tool_names::{EDITORS, READERS, SHELL, WEB_FETCH};
-use crate::edits::lines::without_bom;
-use crate::sys::Secret;
 
 /// Each pair is Qwen Code's name for a key, and ours.
 const KEYS: &[(&str, &str)] = &[
@@ -59,6 +57,8 @@ const KEYS: &[(&str, &str)] = &[
     ("sandbox", "sandbox.kind"),
 ];
 
+const MODEL_NAME_KEYS: &[&str] = &["model.name", "fastModel", "compactionModel"];
+
 /// Older versions of Qwen Code kept these switches among the events.
 const HOOK_SWITCHES: &[&str] = &["enabled", "disabled", "notifications"];
 
@@ -68,14 +68,24 @@ pub fn apply(settings: &mut Settings, tree: &Value, trust: Trust) -> Vec<String>
     // The variables are stored first, as other keys can name them.
     if trust == Trust::Trusted {
         let variables = tree["env"].as_object().into_iter().flatten();
-        store(
+        variables::store(
             settings,
             variables.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned()))),
         );
     }
     for (theirs, ours) in KEYS {
         for value in values_at(tree, theirs).into_iter().filter(|value| !is_unset(theirs, ours, value)) {
-            if let Err(problem) = keys::set(settings, &[ours], &in_our_terms(ours, value), trust) {
+            let value =
+                match value.as_str().filter(|text| text.contains('$') && MODEL_NAME_KEYS.contains(ours)) {
+                    // A project could otherwise have any variable sent to the server as a name.
+                    Some(_) if trust == Trust::Untrusted => {
+                        settings.withheld.add_overreach(theirs, value);
+                        continue;
+                    }
+                    Some(text) => with_variables(settings, text),
+                    None => Ok(in_our_terms(ours, value)),
+                };
+            if let Err(problem) = value.and_then(|value| keys::set(settings, &[ours], &value, trust)) {
                 problems.push(format!("`{theirs}` {problem}"));
             }
         }
@@ -164,18 +174,9 @@ fn in_our_terms(key: &str, value: &Value) -> Value {
     }
 }
 
-/// Reads the `.env` file in which Qwen Code's users keep their keys.
-pub fn read_variables(settings: &mut Settings, path: &Path) {
-    if let Ok(text) = std::fs::read_to_string(path) {
-        settings.sources.push(super::short_name(path));
-        store(settings, dotenvy::from_read_iter(without_bom(&text).as_bytes()).flatten());
-    }
-    settings.models.from_env_file = settings.models.stored_variables.keys().cloned().collect();
-}
-
-fn store(settings: &mut Settings, variables: impl Iterator<Item = (String, String)>) {
-    let models = &mut settings.models;
-    let filled =
-        variables.filter(|(name, value)| !value.trim().is_empty() && !models.from_env_file.contains(name));
-    models.stored_variables.extend(filled.map(|(name, value)| (name, Secret::new(value.trim()))));
+/// Replaces each `$NAME` in the text of a key that Qwen Code expands. An error follows the key's name.
+fn with_variables(settings: &Settings, text: &str) -> Result<Value, String> {
+    shellexpand::env_with_context(text, |name| settings.models.variable(name).map(Some).ok_or(()))
+        .map(|text| text.into_owned().into())
+        .map_err(|unset| format!("needs {}, which is not set", unset.var_name))
 }

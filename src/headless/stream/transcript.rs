@@ -46,6 +46,7 @@ pub struct Transcript {
 struct Exchange {
     started: Instant,
     is_announced: bool,
+    is_cut_off: bool,
     asked_at: Option<Instant>,
     model_time: Duration,
     denials: Vec<Value>,
@@ -126,7 +127,9 @@ impl Transcript {
     fn record_timing(&mut self, event: &Event) {
         match (event, &mut self.exchange) {
             (Event::RunStarted, None) => self.exchange = Some(Exchange::new()),
+            (Event::AnswerCutOff, Some(exchange)) => exchange.is_cut_off = true,
             (Event::TurnStarted, Some(exchange)) => {
+                exchange.is_cut_off = false;
                 exchange.asked_at = exchange.asked_at.or(Some(Instant::now()))
             }
             (Event::Replied(..) | Event::RunEnded(_), Some(exchange)) => {
@@ -188,7 +191,14 @@ impl Transcript {
             return stdio::print(&format!("{}\n", self.secrets.scrub(answer.trim_end()))).await;
         }
         let exchange = self.exchange.take().unwrap_or_else(Exchange::new);
+        let stop_reason = match outcome {
+            Outcome::Declined(_) => Some("refusal"),
+            Outcome::Answered(_) if exchange.is_cut_off => Some("max_tokens"),
+            Outcome::Answered(_) => Some("end_turn"),
+            _ => None,
+        };
         let (subtype, kind, text) = match outcome {
+            Outcome::Declined(line) => ("error_during_execution", Some("refusal"), line),
             Outcome::Answered(text) | Outcome::Done(text) => ("success", None, text),
             Outcome::TurnLimit(line) => ("error_max_turns", Some("turn_limit"), line),
             Outcome::OverBudget(line) => ("error_during_execution", Some("budget"), line),
@@ -198,7 +208,7 @@ impl Transcript {
         let mut result = json!({
             "subtype": subtype, "is_error": kind.is_some(), "num_turns": turns, "usage": usage(used),
             "duration_ms": exchange.started.elapsed().as_millis() as u64, "duration_api_ms": exchange.model_time.as_millis() as u64,
-            "permission_denials": exchange.denials,
+            "permission_denials": exchange.denials, "stop_reason": stop_reason,
         });
         match kind {
             Some(kind) => result["error"] = json!({ "type": kind, "message": text }),
@@ -244,6 +254,7 @@ impl Exchange {
         Self {
             started: Instant::now(),
             is_announced: false,
+            is_cut_off: false,
             asked_at: None,
             model_time: Duration::ZERO,
             denials: Vec::new(),

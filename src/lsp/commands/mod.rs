@@ -6,6 +6,8 @@ mod arguments;
 mod prompt;
 mod review;
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use self::arguments::word;
@@ -14,15 +16,19 @@ use super::session::Session;
 use super::state::request::ViewRequest;
 use super::state::view_state::ViewState;
 use crate::agent::commands;
+use crate::api::text::shorten;
 use crate::api::{Command, Level, Prompt};
+use crate::providers;
 
-pub async fn execute(session: &Session, name: &str, arguments: Vec<Value>) {
+const MAX_LISTING_CHARS: usize = 1_000;
+
+pub async fn execute(session: &Arc<Session>, name: &str, arguments: Vec<Value>) {
     if let Err(problem) = try_execute(session, name, arguments).await {
         session.say(Level::Warning, problem);
     }
 }
 
-async fn try_execute(session: &Session, name: &str, arguments: Vec<Value>) -> Result<(), String> {
+async fn try_execute(session: &Arc<Session>, name: &str, arguments: Vec<Value>) -> Result<(), String> {
     match name {
         names::PROMPT => prompt::from_arguments(session, arguments).await?,
         names::SEND => prompt::from_chat(session)?,
@@ -40,6 +46,7 @@ async fn try_execute(session: &Session, name: &str, arguments: Vec<Value>) -> Re
         names::COMMENT => review::comment(session, &arguments).await?,
         names::NEXT_CHANGE => review::go_to_change(session, &arguments, true).await?,
         names::PREVIOUS_CHANGE => review::go_to_change(session, &arguments, false).await?,
+        names::MODELS => list_models(session),
         names::CHAT => session.send(ViewRequest::OpenChat),
         names::DISMISS => session.view_state.send_modify(ViewState::dismiss),
         _ => {
@@ -55,6 +62,18 @@ async fn try_execute(session: &Session, name: &str, arguments: Vec<Value>) -> Re
         }
     }
     Ok(())
+}
+
+/// The server may take seconds to list its models, so they are shown when they come.
+fn list_models(session: &Arc<Session>) {
+    let catalog = session.settings.borrow().models.clone();
+    let session = session.clone();
+    tokio::spawn(async move {
+        let names = providers::offered_models(&catalog).await;
+        let listed =
+            if names.is_empty() { "none. Run `emend setup model`".to_owned() } else { names.join(", ") };
+        session.say(Level::Info, format!("Models: {}", shorten(&listed, MAX_LISTING_CHARS)));
+    });
 }
 
 /// A program cannot answer a question, so with no argument this command takes back one prompt, where `/rewind` asks.

@@ -79,9 +79,12 @@ impl Transcript {
                 self.add(Block::Other, &block);
             }
             Event::Notice(Level::Warning | Level::Error, line)
-            | Event::RunEnded(Outcome::Failed(line) | Outcome::TurnLimit(line) | Outcome::OverBudget(line)) => {
-                self.add(Block::Other, &format!("> {line}"))
-            }
+            | Event::RunEnded(
+                Outcome::Failed(line)
+                | Outcome::Declined(line)
+                | Outcome::TurnLimit(line)
+                | Outcome::OverBudget(line),
+            ) => self.add(Block::Other, &format!("> {line}")),
             Event::Retrying(line) if self.last == Block::Text => {
                 self.add(Block::Other, &format!("> That reply is dropped. {line}"))
             }

@@ -171,7 +171,7 @@ impl Feed {
                 bodies.push(self.notice(Level::Error, line));
                 RunOutcome::TurnLimit
             }
-            Outcome::Failed(line) => {
+            Outcome::Failed(line) | Outcome::Declined(line) => {
                 bodies.push(self.notice(Level::Error, line));
                 RunOutcome::Failed
             }

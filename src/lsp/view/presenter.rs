@@ -339,9 +339,10 @@ impl Presenter {
                 (one_line(&answer, SUMMARY_CHARS), printable(answer.replace("\r\n", "\n").trim()), false)
             }
             Outcome::Cancelled => ("Cancelled".to_owned(), String::new(), false),
-            Outcome::TurnLimit(problem) | Outcome::OverBudget(problem) | Outcome::Failed(problem) => {
-                (one_line(&problem, SUMMARY_CHARS), problem, true)
-            }
+            Outcome::TurnLimit(problem)
+            | Outcome::OverBudget(problem)
+            | Outcome::Failed(problem)
+            | Outcome::Declined(problem) => (one_line(&problem, SUMMARY_CHARS), problem, true),
         };
         let note = if text.is_empty() || has_own_ui {
             None

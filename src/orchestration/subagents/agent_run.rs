@@ -133,9 +133,10 @@ pub fn describe(outcome: Outcome, subagent: &Subagent) -> Ending {
         Outcome::Cancelled => {
             (EndStatus::Stopped, "The agent was stopped before it had finished.".to_owned())
         }
-        Outcome::TurnLimit(cause) | Outcome::OverBudget(cause) | Outcome::Failed(cause) => {
-            (EndStatus::Failed, format!("The agent did not finish. {cause}"))
-        }
+        Outcome::TurnLimit(cause)
+        | Outcome::OverBudget(cause)
+        | Outcome::Failed(cause)
+        | Outcome::Declined(cause) => (EndStatus::Failed, format!("The agent did not finish. {cause}")),
     };
     let last = subagent.last_words().map(|words| format!("\nIts last words: {}", shorten(&words, 2_000)));
     Ending {

@@ -2,12 +2,10 @@
 
 use std::time::Duration;
 
-use base64::Engine;
-use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use sha2::{Digest, Sha256};
 use tokio::time::{sleep, timeout};
+use url::Url;
 
-use super::oauth::Service;
+use super::oauth::{Service, challenge_for, login_failed, random_text};
 use super::token_file;
 use crate::api::text::one_line;
 use crate::config::{Model, OAuth, StateFile};
@@ -32,20 +30,21 @@ pub struct DeviceLogin {
 }
 
 impl DeviceLogin {
-    pub async fn start(model: &Model, settings: &OAuth) -> Result<Self, ProviderError> {
-        let mut random = [0; 32];
-        getrandom::fill(&mut random).map_err(|error| failed(&format!("no random numbers: {error}")))?;
-        let verifier = BASE64_URL_SAFE_NO_PAD.encode(random);
-        let challenge = BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(&verifier));
+    pub async fn start(model: &Model, settings: &OAuth, device_url: &Url) -> Result<Self, ProviderError> {
+        let verifier = random_text()?;
+        let challenge = challenge_for(&verifier);
         let mut fields = vec![("code_challenge", challenge.as_str()), ("code_challenge_method", "S256")];
         if let Some(scope) = &settings.scope {
             fields.push(("scope", scope.as_str()));
         }
 
         let service = Service::connect(model, settings).await?;
-        let answer = service.post(&settings.device_url, &fields).await?;
+        let answer = service.post(device_url, &fields).await?;
         let field = |names: &[&str]| {
-            names.iter().find_map(|name| answer.body[name].as_str()).ok_or_else(|| failed(&answer.problem()))
+            names
+                .iter()
+                .find_map(|name| answer.body[name].as_str())
+                .ok_or_else(|| login_failed(&answer.problem()))
         };
         let time =
             |name: &str| answer.seconds(name).map(|seconds| Duration::from_secs(seconds.min(MAX_SECONDS)));
@@ -65,7 +64,9 @@ impl DeviceLogin {
 
     /// Waits for the user, and stores the tokens.
     pub async fn finish(self) -> Result<StateFile, ProviderError> {
-        timeout(self.lifetime, self.poll()).await.unwrap_or_else(|_| Err(failed("the code has expired")))
+        timeout(self.lifetime, self.poll())
+            .await
+            .unwrap_or_else(|_| Err(login_failed("the code has expired")))
     }
 
     async fn poll(&self) -> Result<StateFile, ProviderError> {
@@ -86,15 +87,11 @@ impl DeviceLogin {
             match answer.body["error"].as_str() {
                 Some("authorization_pending") => {}
                 Some("slow_down") => interval += STEP,
-                Some("access_denied") => return Err(failed("access was denied")),
-                Some("expired_token") => return Err(failed("the code has expired")),
+                Some("access_denied") => return Err(login_failed("access was denied")),
+                Some("expired_token") => return Err(login_failed("the code has expired")),
                 _ if answer.is_transient() => interval *= 2,
-                _ => return Err(failed(&answer.problem())),
+                _ => return Err(login_failed(&answer.problem())),
             }
         }
     }
-}
-
-fn failed(cause: &str) -> ProviderError {
-    ProviderError::Setup(format!("The login failed: {cause}. Check the `oauth` settings, or run it again."))
 }

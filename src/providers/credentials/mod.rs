@@ -1,5 +1,6 @@
 //! This module gets a model's key from a variable, from a command, or from a login.
 
+mod browser_login;
 mod command;
 mod device_login;
 mod oauth;
@@ -13,6 +14,7 @@ use tokio::sync::Mutex;
 use super::errors::ProviderError;
 use crate::config::{KeySource, Model, variable};
 use crate::sys::{Secret, Secrets, looks_secret};
+pub use browser_login::BrowserLogin;
 pub use device_login::DeviceLogin;
 pub use token_file::token_file;
 

@@ -2,9 +2,11 @@
 
 use std::time::{Duration, SystemTime};
 
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use reqwest::header::ACCEPT;
 use reqwest::{Client, StatusCode, Url};
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 use super::token_file::{Tokens, VERSION, token_file};
 use crate::config::{Model, OAuth};
@@ -37,7 +39,8 @@ impl Service {
     }
 
     pub async fn post(&self, url: &Url, fields: &[(&str, &str)]) -> Result<Answer, ProviderError> {
-        let form = [&[("client_id", self.settings.client_id.as_str())], fields].concat();
+        let mut form = [&[("client_id", self.settings.client_id.as_str())], fields].concat();
+        form.extend(self.settings.resource.as_deref().map(|resource| ("resource", resource)));
         let request = self.client.post(url.clone()).header(ACCEPT, "application/json").form(&form);
         let response =
             request.timeout(REQUEST_TIMEOUT).send().await.map_err(|error| ProviderError::Unreachable {
@@ -47,7 +50,8 @@ impl Service {
             })?;
         let status = response.status();
         let sent = Secrets::default();
-        let secret_fields = fields.iter().filter(|(name, _)| !["grant_type", "scope"].contains(name));
+        let secret_fields =
+            fields.iter().filter(|(name, _)| !["grant_type", "scope", "redirect_uri"].contains(name));
         for (_, value) in secret_fields {
             sent.add(value);
         }
@@ -63,6 +67,7 @@ impl Answer {
             access_token: text("access_token").filter(|_| self.status.is_success())?,
             refresh_token: text("refresh_token"),
             expires_at: self.seconds("expires_in").map(|seconds| now().saturating_add(seconds)),
+            client_id: None,
         })
     }
 
@@ -105,7 +110,10 @@ pub async fn access_token(
         return Ok(Secret::new(&stored.access_token));
     }
     let refresh_token = stored.refresh_token.ok_or_else(|| log_in("The login has expired"))?;
-    let service = Service::connect(model, settings).await?;
+    let mut service = Service::connect(model, settings).await?;
+    if let Some(issued) = &stored.client_id {
+        service.settings.client_id.clone_from(issued);
+    }
     let name = model.name.clone();
 
     // The old refresh token may be spent by now, so a cancel must not lose the new one.
@@ -122,11 +130,28 @@ pub async fn access_token(
             });
         };
         tokens.refresh_token.get_or_insert(refresh_token);
+        tokens.client_id = stored.client_id;
         let token = Secret::new(&tokens.access_token);
         blocking::run(move || file.store(&tokens).map(|()| drop(lock))).await?;
         Ok(token)
     });
     renewal.await.unwrap_or_else(|_| Err(log_in("Renewing the login hit a bug in emend")))
+}
+
+/// Returns 256 random bits as text, for a PKCE verifier or a `state`.
+pub fn random_text() -> Result<String, ProviderError> {
+    let mut random = [0; 32];
+    getrandom::fill(&mut random).map_err(|error| login_failed(&format!("no random numbers: {error}")))?;
+    Ok(BASE64_URL_SAFE_NO_PAD.encode(random))
+}
+
+/// Returns the PKCE challenge for a verifier, by the method S256.
+pub fn challenge_for(verifier: &str) -> String {
+    BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(verifier))
+}
+
+pub fn login_failed(cause: &str) -> ProviderError {
+    ProviderError::Setup(format!("The login failed: {cause}. Check the `oauth` settings, or run it again."))
 }
 
 fn now() -> u64 {

@@ -17,6 +17,9 @@ pub struct Tokens {
     pub refresh_token: Option<String>,
     /// The time at which the access token expires, in seconds since 1970.
     pub expires_at: Option<u64>,
+    /// The client id that the service issued during the login, which takes the place of the one in the settings.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub client_id: Option<String>,
 }
 
 pub fn token_file(service: &OAuth) -> io::Result<StateFile> {

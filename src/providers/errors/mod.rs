@@ -25,6 +25,18 @@ pub enum ProviderError {
         "The conversation no longer fits the model's window. Start again with emend.new, take back a long prompt with emend.rewind, switch to a larger model, or lower maxOutputTokens. The server said: {0}"
     )]
     Overflow(String),
+    #[error(
+        "The request is larger than the server takes. Start again with emend.new, or take back a long prompt with emend.rewind. The server said: {0}"
+    )]
+    TooLarge(String),
+    /// The server does not accept the reasoning that was sent back to it.
+    #[error("The server refused the model's earlier reasoning. Start again with emend.new. It said: {0}")]
+    BadSignature(String),
+    /// The model or its provider will not answer this. Another try, or another model, would go around that decision.
+    #[error(
+        "The provider declined to answer: {0}. To go on, take the prompt back with emend.rewind, or use emend.new."
+    )]
+    Declined(String),
     #[error("Cannot reach {address}: {cause}. Check {setting}, and that the server is up.")]
     Unreachable { address: String, cause: String, setting: String },
     #[error("Not found (404). Check the model's name and the address {address}. The server said: {detail}")]
@@ -64,6 +76,15 @@ impl ProviderError {
         }
     }
 
+    pub fn is_overflow(&self) -> bool {
+        matches!(self, Self::Overflow(_) | Self::TooLarge(_))
+    }
+
+    /// Whether the server found fault with the request, in words that emend does not know.
+    pub fn is_unexplained_refusal(&self) -> bool {
+        matches!(self, Self::Refused { status: Some(400 | 422), .. })
+    }
+
     /// Returns how long the server asked us to wait.
     pub fn delay(&self) -> Option<Duration> {
         if let Self::Busy { delay, .. } = self { *delay } else { None }
@@ -75,7 +96,12 @@ impl ProviderError {
             Self::Busy { status: Some(429), .. } => "rate_limit",
             Self::KeyRefused { .. } => "authentication_failed",
             Self::Quota(_) => "billing_error",
-            Self::Overflow(_) | Self::Refused { .. } | Self::NotFound { .. } => "invalid_request",
+            Self::Overflow(_)
+            | Self::TooLarge(_)
+            | Self::BadSignature(_)
+            | Self::Declined(_)
+            | Self::Refused { .. }
+            | Self::NotFound { .. } => "invalid_request",
             Self::Busy { .. } => "server_error",
             _ => "unknown",
         }

@@ -23,6 +23,32 @@ const OVERFLOW: &[&str] = &[
     "exceed_context_size_error",
     "exceeds the available context size",
     "context size has been exceeded",
+    "greater than the context length",
+    "longer than the maximum model length",
+    "longer than the model's context length",
+    "exceeds the context length",
+    "input is too long",
+    "exceeded model token limit",
+    "prompt too long",
+];
+const POLICY: &[&str] = &[
+    "policy_violation",
+    "policyviolation",
+    "bio_policy",
+    "cyber_policy",
+    "data_residency_mismatch",
+    "content_filter",
+    "data_inspection_failed",
+    "datainspectionfailed",
+];
+const BAD_SIGNATURE: &[&str] = &[
+    "invalid `signature`",
+    "invalid signature in thinking",
+    "invalid `data` in `redacted_thinking`",
+    "blocks in the latest assistant message cannot be modified",
+    "invalid_encrypted_content",
+    "encrypted content could not be",
+    "thought signature",
 ];
 const QUOTA: &[&str] = &[
     "insufficient_quota",
@@ -35,6 +61,7 @@ const QUOTA: &[&str] = &[
     "spend limit",
     "spending limit",
     "usage limit",
+    "usage_limit_exceeded",
     "perday",
     "tokens per day",
     "requests per day",
@@ -143,8 +170,17 @@ impl ServerError {
         if detail.is_empty() {
             detail = "it gave no reason".to_owned();
         }
+        if mentions(POLICY) {
+            return ProviderError::Declined(detail.trim_end_matches('.').to_owned());
+        }
         if status != Some(429) && mentions(OVERFLOW) {
             return ProviderError::Overflow(detail);
+        }
+        if status == Some(413) {
+            return ProviderError::TooLarge(detail);
+        }
+        if matches!(status, None | Some(400)) && mentions(BAD_SIGNATURE) {
+            return ProviderError::BadSignature(detail);
         }
         if status == Some(402) || (mentions(QUOTA) && !mentions(THROTTLING)) {
             return ProviderError::Quota(detail);

@@ -15,9 +15,12 @@ use super::credentials::Credentials;
 use super::errors::ProviderError;
 use super::errors::ServerError;
 use crate::config::{KeySource, Model, Protocol};
-use crate::sys::http::{CONNECT_TIME, body_of, client_for, root_cause};
-use crate::sys::{Secret, Secrets};
+use crate::sys::http::{CONNECT_TIME, body_of, body_up_to, client_for, root_cause};
+use crate::sys::{Secret, Secrets, blocking};
 pub use events::{Events, events};
+
+/// A router's list of several hundred models takes over a megabyte.
+const MAX_LISTING_BYTES: usize = 4 << 20;
 
 pub struct Endpoint {
     pub model: Arc<Model>,
@@ -75,11 +78,20 @@ impl Endpoint {
         }
     }
 
-    /// Fetches a JSON document, and returns `None` if anything at all goes wrong.
-    pub async fn get(&self, url: Url) -> Option<Value> {
-        let key = self.credentials.key(None).await.ok()?;
-        let response = self.send(self.client.get(url).timeout(CONNECT_TIME), key.as_ref()).await.ok()?;
-        serde_json::from_str(&body_of(response).await).ok()
+    /// Fetches a JSON document. Any other is read as `null`.
+    pub async fn get(&self, url: Url) -> Result<Value, ProviderError> {
+        let key = self.credentials.key(None).await?;
+        let response = self.send(self.client.get(url), key.as_ref()).await?;
+        let (status, headers) = (response.status(), response.headers().clone());
+        let text = body_up_to(response, MAX_LISTING_BYTES).await;
+        if !status.is_success() {
+            return Err(self.refusal(
+                status,
+                &ServerError::from_response(status.as_u16(), headers, &text),
+                &text,
+            ));
+        }
+        Ok(blocking::run(move || serde_json::from_str(&text).unwrap_or_default()).await)
     }
 
     async fn send(&self, request: RequestBuilder, key: Option<&Secret>) -> Result<Response, ProviderError> {
@@ -103,14 +115,9 @@ impl Endpoint {
 
     fn headers(&self, key: Option<&Secret>) -> Result<HeaderMap, ProviderError> {
         let model = &self.model;
-        let is_token = match &model.key {
-            KeySource::Given(variable, _) => variable.ends_with("AUTH_TOKEN"),
-            source => matches!(source, KeySource::Login(_)),
-        };
-        let authorization = key.map(|key| match model.protocol {
-            Protocol::Anthropic if !is_token => ("x-api-key", key.expose().to_owned()),
-            Protocol::Gemini if !is_token => ("x-goog-api-key", key.expose().to_owned()),
-            _ => (AUTHORIZATION.as_str(), format!("Bearer {}", key.expose())),
+        let authorization = key.map(|key| match model.key_header {
+            Some(name) => (name, key.expose().to_owned()),
+            None => (AUTHORIZATION.as_str(), format!("Bearer {}", key.expose())),
         });
         let mut all: Vec<(&str, &str)> = Vec::new();
         if let Some((name, value)) = &authorization {

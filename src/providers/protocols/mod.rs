@@ -15,13 +15,14 @@ use std::sync::Arc;
 use serde_json::Value;
 use url::Url;
 
+pub use self::gemini::api_root as gemini_root;
 use self::history::History;
-pub use self::history::has_image;
 use self::list::List;
 use self::reading::Reader;
+use super::corrections::Corrections;
 use super::http::Events;
 use super::{Reply, Request, text};
-use crate::api::ToolSpec;
+use crate::api::{Signature, ToolSpec};
 use crate::config::{Model, Protocol};
 use crate::sys::Secrets;
 
@@ -30,14 +31,32 @@ pub fn url(model: &Model) -> Url {
     let mut url = model.base_url.clone();
     match model.protocol {
         Protocol::ChatCompletions => url.set_path(&format!("{base}/chat/completions")),
+        // Azure's older addresses, with a deployment in them, have only Chat Completions.
+        Protocol::Responses if base.contains("/openai/deployments/") => {
+            url.set_path(&format!("{}/v1/responses", base.split("/deployments/").next().unwrap_or(base)));
+            url.set_query(None);
+        }
         Protocol::Responses => url.set_path(&format!("{base}/responses")),
-        Protocol::Anthropic => url.set_path(&format!("{}/v1/messages", base.trim_end_matches("/v1"))),
+        Protocol::Anthropic => anthropic::complete_url(&mut url, model),
         Protocol::Gemini => gemini::complete_url(&mut url, base, &model.id),
     }
     url
 }
 
-pub fn encode(model: &Model, request: Request<'_>) -> Vec<u8> {
+pub fn encode(model: &Model, request: Request<'_>, corrections: &Corrections) -> Vec<u8> {
+    let (mut body, messages) = body(model, request, corrections);
+    if let Some(extra) = &model.extra_body {
+        merge(&mut body, extra);
+    }
+    messages.finish(&body)
+}
+
+/// Returns the fields that emend itself puts in the request, without its messages.
+pub fn fields(model: &Model, request: Request<'_>, corrections: &Corrections) -> Value {
+    body(model, request, corrections).0
+}
+
+fn body(model: &Model, request: Request<'_>, corrections: &Corrections) -> (Value, List) {
     let history = History::new(model);
     let (mut body, messages) = match model.protocol {
         Protocol::ChatCompletions => chat_completions::body(model, request, &history),
@@ -45,10 +64,17 @@ pub fn encode(model: &Model, request: Request<'_>) -> Vec<u8> {
         Protocol::Anthropic => anthropic::body(model, request, &history),
         Protocol::Gemini => gemini::body(model, request, &history),
     };
-    if let Some(extra) = &model.extra_body {
-        merge(&mut body, extra);
-    }
-    messages.finish(&body)
+    corrections.apply(&mut body);
+    (body, messages)
+}
+
+/// Whether the signature is valid only after the very messages that came before it. Claude's are, on any server.
+pub fn is_bound_to_history(signature: &Signature) -> bool {
+    let is_claudes =
+        |detail: &Value| detail["format"].as_str().is_some_and(|format| format.starts_with("anthropic"));
+    let is_block = signature.data["type"].as_str().is_some_and(|kind| kind.ends_with("thinking"));
+    (is_block && signature.provider.contains("claude"))
+        || reading::items(&signature.data["reasoning_details"]).iter().any(is_claudes)
 }
 
 pub fn decode(events: Events, model: Arc<Model>, tools: &[ToolSpec], secrets: Secrets) -> Reply {

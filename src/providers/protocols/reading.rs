@@ -12,6 +12,7 @@ use crate::providers::errors::ServerError;
 use crate::providers::http::Events;
 use crate::providers::{Delta, ProviderError, Reply, text};
 use crate::sys::Secrets;
+use crate::sys::json::Surrogates;
 
 /// One protocol's state while a reply arrives. Servers differ in the details, so fields are read leniently.
 pub trait Reader: Send {
@@ -27,6 +28,8 @@ pub struct Output {
     signer: String,
     /// The reason why the reply ends, which is `None` until the server has given it.
     stop: Option<StopReason>,
+    /// Why the model or its provider will not answer, if that is so. The text is empty if it gave no reason.
+    refusal: Option<String>,
     /// Whether the protocol's last event has come.
     pub is_complete: bool,
 }
@@ -54,6 +57,19 @@ impl Output {
         self.deltas.push(Delta::Part(Part { kind, signature }));
     }
 
+    /// Adds to the explanation of a refusal, which may come in pieces. The reply then ends as an error.
+    pub fn decline(&mut self, words: &str) {
+        self.refusal.get_or_insert_default().push_str(words);
+    }
+
+    pub fn note_filtered(&mut self) {
+        self.decline("");
+    }
+
+    pub fn is_declined(&self) -> bool {
+        self.refusal.is_some()
+    }
+
     /// Records why the reply ends. Some servers repeat the reason, and a later "stop" must not hide that the reply
     /// was cut off.
     pub fn stop(&mut self, reason: StopReason) {
@@ -75,6 +91,12 @@ pub fn number(value: &Value) -> u64 {
     value.as_u64().unwrap_or(0)
 }
 
+/// Returns the dollars that a router or xAI reports among the counts of tokens.
+pub fn cost(counts: &Value) -> Option<f64> {
+    let dollars = counts["cost"].as_f64().or_else(|| Some(counts["cost_in_usd_ticks"].as_f64()? / 1e10));
+    dollars.filter(|&dollars| dollars >= 0.0)
+}
+
 /// Returns a call's arguments as text. They come as JSON text, or as the object itself.
 pub fn argument_text(arguments: &Value) -> String {
     match arguments {
@@ -94,6 +116,7 @@ struct Reading {
     reader: Box<dyn Reader>,
     output: Output,
     filter: text::Filter,
+    surrogates: Surrogates,
     model: Arc<Model>,
     secrets: Secrets,
 }
@@ -105,8 +128,10 @@ pub fn reply(
     model: Arc<Model>,
     secrets: Secrets,
 ) -> Reply {
-    let output = Output { deltas: Vec::new(), signer: model.signer(), stop: None, is_complete: false };
-    let start = Some(Reading { events, reader, output, filter, model, secrets });
+    let output =
+        Output { deltas: Vec::new(), signer: model.signer(), stop: None, refusal: None, is_complete: false };
+    let start =
+        Some(Reading { events, reader, output, filter, surrogates: Surrogates::default(), model, secrets });
     let batches = stream::unfold(start, async |reading| {
         let mut reading = reading?;
         let outcome = reading.advance().await;
@@ -125,7 +150,7 @@ impl Reading {
     async fn advance(&mut self) -> Result<(), ProviderError> {
         match self.events.next().await.transpose()? {
             Some(event) if event.data.trim() == "[DONE]" => self.output.is_complete = true,
-            Some(event) => match serde_json::from_str(&event.data) {
+            Some(event) => match self.parse(&event.data) {
                 Ok(json) if event.is_error || ServerError::is_in(&json) => self.handle_error(json)?,
                 Ok(json) => self.reader.read(&json, &mut self.output)?,
                 Err(_) if event.is_error => self.handle_error(event.data.into())?,
@@ -133,14 +158,22 @@ impl Reading {
                     return Err(ProviderError::BrokenOff(format!("an event was not JSON: {error}")));
                 }
             },
-            None if self.output.stop.is_some() => self.output.is_complete = true,
+            None if self.output.stop.is_some() || self.output.is_declined() => self.output.is_complete = true,
             None => return Err(ProviderError::BrokenOff("the connection closed".to_owned())),
         }
         if self.output.is_complete {
+            if let Some(words) = &self.output.refusal {
+                let words = if words.is_empty() { "its content filter stopped the reply" } else { words };
+                return Err(ProviderError::Declined(self.secrets.scrub_line(words.trim_end_matches('.'))));
+            }
             self.reader.finish(&mut self.output);
             self.output.push(Delta::Stop(self.output.stop.unwrap_or_default()));
         }
         Ok(())
+    }
+
+    fn parse(&mut self, data: &str) -> serde_json::Result<Value> {
+        serde_json::from_str(data).or_else(|_| serde_json::from_str(&self.surrogates.mend(data)))
     }
 
     fn handle_error(&mut self, body: Value) -> Result<(), ProviderError> {

@@ -1,4 +1,4 @@
-//! The formats in which models write a call: Qwen's XML and JSON, and MiniMax's XML.
+//! The formats in which models write a call: Qwen's XML and JSON, MiniMax's and GLM's XML, and bare JSON.
 
 use serde_json::{Map, Value};
 
@@ -13,6 +13,9 @@ pub const MOST_CALLS: usize = 128;
 const WRAPPERS: &[(&str, &str)] =
     &[("<tool_call>", "</tool_call>"), ("<minimax:tool_call>", "</minimax:tool_call>")];
 const CLOSE_PARAMETER: &str = "</parameter>";
+const GLM_KEY: (&str, &str) = ("<arg_key>", "</arg_key>");
+const GLM_VALUE: (&str, &str) = ("<arg_value>", "</arg_value>");
+const NAME_FIELD: &str = "\"name\"";
 
 struct Form {
     function: &'static str,
@@ -29,6 +32,7 @@ const UNFINISHED: &str = "the call is unfinished. Send it again, whole";
 const AMBIGUOUS: &str = "it is unclear where the call's values end, as one seems to hold a tag such as \
                          </parameter>. Send it again without that text in a value";
 
+#[derive(PartialEq)]
 pub enum Opening {
     Yes,
     /// The text ends too soon to tell.
@@ -46,6 +50,7 @@ pub fn opening(text: &str) -> Opening {
     let inner = WRAPPERS.iter().find_map(|(open, _)| text.strip_prefix(open)).map(str::trim_start);
     let (text, other_starts) = match inner {
         Some(inner) if text.len() - inner.len() > LONGEST_OPENING => return Opening::No,
+        Some(inner) if glm_opening(inner) != Opening::No => return glm_opening(inner),
         Some(inner) => (inner, ["{", "{"]),
         None => (text, [WRAPPERS[0].0, WRAPPERS[1].0]),
     };
@@ -59,11 +64,62 @@ pub fn opening(text: &str) -> Opening {
     }
 }
 
+/// GLM writes the tool's name straight after the wrapper, and then its arguments or the wrapper's end.
+fn glm_opening(inner: &str) -> Opening {
+    let (name, after) = split_name(inner);
+    let next_tags = [GLM_KEY.0, WRAPPERS[0].1];
+    let rest = after.trim_start();
+    if name.is_empty() || inner.len() - rest.len() > LONGEST_OPENING {
+        Opening::No
+    } else if next_tags.iter().any(|tag| rest.starts_with(tag)) {
+        Opening::Yes
+    } else if next_tags.iter().any(|tag| tag.starts_with(rest)) {
+        Opening::Perhaps
+    } else {
+        Opening::No
+    }
+}
+
+fn split_name(text: &str) -> (&str, &str) {
+    let is_of_name = |character: char| character.is_ascii_alphanumeric() || "_-.".contains(character);
+    text.split_at(text.len() - text.trim_start_matches(is_of_name).len())
+}
+
+/// Tells whether a reply that starts like this may be nothing but calls in JSON.
+pub fn bare_opening(start: &str) -> Opening {
+    let Some(rest) = start.strip_prefix('{').map(str::trim_start) else { return Opening::No };
+    if rest.starts_with(NAME_FIELD) {
+        Opening::Yes
+    } else if NAME_FIELD.starts_with(rest) && start.len() <= LONGEST_OPENING {
+        Opening::Perhaps
+    } else {
+        Opening::No
+    }
+}
+
+/// Returns the calls, if the whole text is JSON objects that each have a name and arguments, and nothing else.
+pub fn bare_calls(text: &str) -> Option<Vec<ToolCall>> {
+    let mut calls = Vec::new();
+    for object in serde_json::Deserializer::from_str(text).into_iter::<Map<String, Value>>().take(MOST_CALLS)
+    {
+        let object = object.ok().filter(|object| object.len() == 2)?;
+        let arguments =
+            object.get("arguments").or(object.get("parameters")).filter(|found| found.is_object())?;
+        let name = object.get("name")?.as_str()?.to_owned();
+        calls.push(ToolCall { name, arguments: arguments.to_string(), ..ToolCall::default() });
+    }
+    Some(calls).filter(|calls| !calls.is_empty())
+}
+
 /// Parses the calls at the start of `text`, which starts with an opening and runs to the end of the reply. A call
-/// that is not to one of `tools` is left out, and the result is `None` if it is unclear where such a call ends.
+/// need not be to one of `tools`, as the tool may be deferred, and the model must hear if there is no such tool. The
+/// result is `None` if there is no call.
 pub fn parse(text: &str, tools: &[ToolSpec]) -> Option<Found> {
+    if text.trim_start().starts_with('{') {
+        return bare_calls(text).map(|made| Found { made, length: text.len() });
+    }
     let mut rest = WRAPPERS.iter().find_map(|(open, _)| text.strip_prefix(open)).unwrap_or(text);
-    let mut made = vec![];
+    let mut made = Vec::from_iter(glm_call(&mut rest, tools));
     while let Some(call) = json_call(&mut rest).or_else(|| xml_call(&mut rest, tools)) {
         made.push(call);
     }
@@ -78,9 +134,36 @@ pub fn parse(text: &str, tools: &[ToolSpec]) -> Option<Found> {
         }
         rest = "";
     }
-    let is_clear = made.last().is_some_and(|call| call.fault.is_none());
-    made.retain(|call| tools.iter().any(|tool| tool.name == call.name));
-    (is_clear || !made.is_empty()).then(|| Found { made, length: text.len() - rest.len() })
+    (!made.is_empty()).then(|| Found { made, length: text.len() - rest.len() })
+}
+
+fn glm_call(rest: &mut &str, tools: &[ToolSpec]) -> Option<ToolCall> {
+    let text = Some(rest.trim_start()).filter(|text| glm_opening(text) == Opening::Yes)?;
+    let (name, mut text) = split_name(text);
+    let mut call = ToolCall { name: name.to_owned(), ..ToolCall::default() };
+    let mut arguments = Map::new();
+    while let Some((key, after)) = enclosed(text, GLM_KEY) {
+        let Some((value, after)) = enclosed(after, GLM_VALUE) else { break };
+        let typed = typed(value, &schema_of(name, tools)["properties"][key.trim()]);
+        if value.contains(GLM_KEY.0) || arguments.insert(key.trim().to_owned(), typed).is_some() {
+            call.fault = Some(AMBIGUOUS.to_owned());
+        }
+        text = after;
+    }
+    if !text.trim_start().starts_with(WRAPPERS[0].1) {
+        call.fault = Some(if text.contains(GLM_VALUE.1) { AMBIGUOUS } else { UNFINISHED }.to_owned());
+    }
+    *rest = if call.fault.is_some() { "" } else { text };
+    Some(ToolCall { arguments: Value::from(arguments).to_string(), ..call })
+}
+
+/// Returns what is between the pair of tags that `text` starts with, and the text after them.
+fn enclosed<'a>(text: &'a str, (open, close): (&str, &str)) -> Option<(&'a str, &'a str)> {
+    text.trim_start().strip_prefix(open)?.split_once(close)
+}
+
+fn schema_of<'a>(name: &str, tools: &'a [ToolSpec]) -> &'a Value {
+    tools.iter().find(|tool| tool.name == name).map_or(&Value::Null, |tool| &tool.parameters)
 }
 
 fn json_call(rest: &mut &str) -> Option<ToolCall> {
@@ -113,9 +196,8 @@ fn json_call(rest: &mut &str) -> Option<ToolCall> {
 
 fn xml_call(rest: &mut &str, tools: &[ToolSpec]) -> Option<ToolCall> {
     let (form, (name, after)) = FORMS.iter().find_map(|form| Some((form, tag(rest, form.function)?)))?;
-    let schema = tools.iter().find(|tool| tool.name == name).map_or(&Value::Null, |tool| &tool.parameters);
     let mut call = ToolCall { name: name.to_owned(), ..ToolCall::default() };
-    *rest = match parameters(after, form, schema) {
+    *rest = match parameters(after, form, schema_of(name, tools)) {
         Ok((arguments, after)) => {
             call.arguments = Value::from(arguments).to_string();
             after
@@ -182,4 +264,21 @@ fn typed(text: &str, schema: &Value) -> Value {
         other => other,
     };
     serde_json::from_str(json).unwrap_or_else(|_| text.into())
+}
+
+/// Whether the text ends with a call in any of these formats, which was therefore not made. One in a block of code
+/// counts only if that is all there is, as it may be an example.
+pub fn ends_with_call(text: &str, tools: &[ToolSpec]) -> bool {
+    let mut text = text.trim();
+    if let Some((_, code)) =
+        text.strip_prefix("```").and_then(|block| block.strip_suffix("```")?.split_once('\n'))
+    {
+        text = code.trim();
+    }
+    let mut closing_tags =
+        WRAPPERS.iter().map(|(_, close)| close).chain(FORMS.iter().map(|form| &form.close_function));
+    let last_object = &text[text.rfind("\n{").unwrap_or(0)..];
+    let is_known = |call: &ToolCall| tools.iter().any(|tool| tool.name == call.name);
+    closing_tags.any(|tag| text.ends_with(tag))
+        || bare_calls(last_object).is_some_and(|calls| calls.iter().all(is_known))
 }

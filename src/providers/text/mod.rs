@@ -7,6 +7,7 @@ mod tests;
 
 use serde_json::json;
 
+pub use self::calls::ends_with_call;
 use self::calls::{Found, Opening};
 pub use self::code::CodeTracker;
 use super::Delta;
@@ -98,6 +99,10 @@ impl Filter {
                     self.held = rest.to_owned();
                     self.state = State::Thinking;
                     self.has_reasoned = true;
+                } else if calls::bare_opening(start) == Opening::Yes {
+                    self.state = State::Holding;
+                } else if calls::bare_opening(start) == Opening::Perhaps {
+                    return false;
                 } else if !OPEN_THOUGHT.starts_with(start) || self.held.len() > calls::LONGEST_OPENING {
                     if self.has_reasoned {
                         let length = blank_lines(&self.held);
@@ -211,11 +216,9 @@ impl Filter {
 
     fn take_calls(&mut self, calls: &mut Vec<ToolCall>) {
         self.state = State::Speaking;
-        match calls::parse(&self.held, &self.tools).filter(|_| calls.len() < calls::MOST_CALLS) {
-            Some(Found { made, length }) if made.is_empty() => {
-                let shown: String = self.held.drain(..length).collect();
-                self.emit_text(&shown);
-            }
+        // A side job has no tools, and may well quote a call.
+        let takes_calls = !self.tools.is_empty() && calls.len() < calls::MOST_CALLS;
+        match calls::parse(&self.held, &self.tools).filter(|_| takes_calls) {
             Some(Found { made, length }) => {
                 calls.extend(made);
                 let rest_length = self.held[length..].trim_start().len();

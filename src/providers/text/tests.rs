@@ -36,12 +36,19 @@ fn each_format_gives_a_call_and_leaves_the_prose() {
         &CALL.replace('\n', "\r\n"),
         &CALL.replace('\n', ""),
         "<tool_call>\n{\"name\": \"f\", \"arguments\": {\"text\": \"a\"}}\n</tool_call>",
+        "<tool_call>f\n<arg_key>text</arg_key>\n<arg_value>a</arg_value>\n</tool_call>",
         r#"<tool_call>{"arguments": "{\"text\":\"a\"}", "name": "f"}"#,
         "<minimax:tool_call>\n<invoke name=\"f\">\n<parameter name=\"text\">a</parameter>\n</invoke>\n</minimax:tool_call>",
     ] {
         check(&format!("If a < b, `go`.\n{written}\n"), "If a < b, `go`.\n", &[MADE]);
         check(&format!("{written}\nThen é.\n{written}"), "Then é.\n", &[MADE, MADE]);
     }
+}
+
+#[test]
+fn bare_json_and_an_undeclared_name_give_calls() {
+    check("{ \"name\": \"f\", \"arguments\": {\"text\": \"a\"}}\n", "", &[MADE]);
+    check(&CALL.replace("=f>", "=g>"), "", &[r#"g {"text":"a"}"#]);
 }
 
 #[test]
@@ -56,7 +63,7 @@ fn values_are_typed_by_the_schema_and_keep_their_indentation() {
 }
 
 #[test]
-fn a_call_that_is_shown_or_unknown_is_text() {
+fn a_call_that_is_shown_is_text() {
     for text in [
         format!("So:\n```xml\n{CALL}\n```\n"),
         format!("So: ```\n{CALL}\n```"),
@@ -69,8 +76,8 @@ fn a_call_that_is_shown_or_unknown_is_text() {
         format!("```python\n    ```\n{CALL}\n    ```\n```"),
         format!("```\n> ```\n{CALL}"),
         format!("So:\n\n    {}", CALL.replace('\n', "\n    ")),
-        CALL.replace("=f>", "=g>"),
-        r#"<tool_call>{"name": "g"}</tool_call>"#.to_owned(),
+        r#"{"name": "Ada", "arguments": {}, "age": 36}"#.to_owned(),
+        r#"{"name": "f", "arguments": {}} is one."#.to_owned(),
         "The <tool_call> tag, <think> and </think>, and <function".to_owned(),
     ] {
         check(&text, &text, &[]);
@@ -78,8 +85,6 @@ fn a_call_that_is_shown_or_unknown_is_text() {
     check(&format!("```\n{CALL}\n```\n{CALL}"), &format!("```\n{CALL}\n```\n"), &[MADE]);
     check(&format!("{CALL}\n```\n{CALL}\n```"), &format!("```\n{CALL}\n```"), &[MADE]);
     check(&format!("In a ``` fence.\n{CALL}"), "In a ``` fence.\n", &[MADE]);
-    let unknown = CALL.replace("=f>", "=g>");
-    check(&format!("{unknown}{CALL}"), &unknown, &[MADE]);
     check(&format!("```a``` and ` b\n{CALL}"), "```a``` and ` b\n", &[MADE]);
 }
 
@@ -94,6 +99,11 @@ fn an_ambiguous_or_unfinished_call_is_refused() {
     ] {
         check(&CALL.replacen("\na\n", &format!("\n{value}\n"), 1), "", &["f refused"]);
     }
+    check(
+        "<tool_call>f<arg_key>text</arg_key><arg_value>a</arg_value>b</arg_value></tool_call>",
+        "",
+        &["f refused"],
+    );
     check("<function=f>\n<parameter=text>\nhalf", "", &["f refused"]);
     check(r#"<tool_call>{"name": "f", "arguments": {"te"#, "", &["f refused"]);
 }

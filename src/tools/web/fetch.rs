@@ -16,7 +16,7 @@ use crate::api::{Action, Effect, ToolSpec};
 use crate::config::{is_private, web_address};
 use crate::permissions::Decision;
 use crate::sys::blocking;
-use crate::sys::http::pinned_client;
+use crate::sys::http::{Route, pinned_client};
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema_of};
 
 const MAX_REDIRECTS: usize = 10;
@@ -104,6 +104,7 @@ impl Fetch {
         let is_approved = url.host() == self.url.host() && url.port() == self.url.port() && is_as_secure;
         let gate = context.gate.clone();
         let target = url.clone();
+        let proxy = context.proxy.clone();
         let client = blocking::run(move || {
             let judge = |addresses: &[SocketAddr]| {
                 let action = action_for(&target, addresses);
@@ -118,13 +119,17 @@ impl Fetch {
             };
             // Even looking a name up tells its owner something.
             judge(&[])?;
-            let addresses = target
-                .socket_addrs(|| None)
-                .map_err(|error| ToolError(format!("The host cannot be found: {error}.")))?;
+            let addresses = match target.socket_addrs(|| None) {
+                Ok(addresses) => addresses,
+                // Behind a proxy, outside names often cannot be looked up.
+                Err(_) if proxy.is_some() => Vec::new(),
+                Err(error) => return Err(ToolError(format!("The host cannot be found: {error}."))),
+            };
             judge(&addresses)?;
             let is_local =
                 addresses.iter().any(|address| address.ip().is_loopback() || is_private(address.ip()));
-            pinned_client(&target, &addresses, !is_local).map_err(failure)
+            let route = if is_local { Route::Direct } else { Route::Proxied(proxy.as_ref()) };
+            pinned_client(&target, &addresses, route).map_err(failure)
         });
         let request =
             client.await?.get(url.clone()).header(ACCEPT, "text/markdown, text/html;q=0.9, */*;q=0.5");

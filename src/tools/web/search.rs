@@ -11,7 +11,7 @@ use crate::api::text::one_line;
 use crate::api::{Action, Effect, Service, ToolSpec};
 use crate::config::SearchService;
 use crate::sys::blocking;
-use crate::sys::http::client_for;
+use crate::sys::http::{client_for, proxy_for};
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema_of};
 
 const MAX_RESULTS: usize = 10;
@@ -74,7 +74,8 @@ impl Invocation for Search {
         let SearchService { mut url, headers, is_post } = self.service;
         let query = self.query;
         let address = url.clone();
-        let client = blocking::run(move || client_for(&address, None))
+        let proxy = proxy_for(&url, context.proxy.as_ref());
+        let client = blocking::run(move || client_for(&address, proxy.as_ref()))
             .await
             .map_err(|error| ToolError(error.to_string()))?;
         let mut request = if is_post {

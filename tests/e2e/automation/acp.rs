@@ -1,5 +1,8 @@
 //! `emend acp`, driven by ACP's own TypeScript client.
 
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
 use crate::support::*;
 
 fn open(project: &Project) -> (Peer, Value) {
@@ -268,4 +271,33 @@ fn the_buffer_of_a_deleted_file_does_not_pass_for_it_and_one_with_no_file_is_not
     let (client, results) = run_with_buffers(&project, &[("a", json!("old\n")), ("draft", json!("mine"))]);
     assert_each_has(&results, &["Deleted", "does not exist", "Created", "new", "which exists"]);
     assert_eq!(client.all("wrote")[0]["content"], "new\n");
+}
+
+#[test]
+fn a_cut_answer_and_a_refusal_have_their_own_stop_reasons() {
+    let refusal = Reply::json(400, json!({ "error": { "code": "content_filter", "message": "Not that." } }));
+    let project = Project::new(vec![say("Half").finish(Some("length")), refusal, say("Whole")]);
+    let (mut client, session) = open(&project);
+    for expected in ["max_tokens", "refusal", "end_turn"] {
+        client.prompt(&session, "go");
+        assert_eq!(stop_reason(&mut client), expected);
+    }
+    assert_has(words(&client, "agent_message_chunk"), "Not that");
+}
+
+#[test]
+fn a_client_with_a_terminal_is_offered_arguments_that_set_a_model_up() {
+    let project = Project::new(Vec::new());
+    let hello = json!({ "protocolVersion": 1, "clientCapabilities": { "auth": { "terminal": true } } });
+    let request = json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello });
+    let mut agent = project.emend().arg("acp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    writeln!(agent.stdin.as_mut().unwrap(), "{request}").unwrap();
+    let line = BufReader::new(agent.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    agent.wait().unwrap();
+    let result = &serde_json::from_str::<Value>(&line).unwrap()["result"];
+    assert!(result["agentCapabilities"]["sessionCapabilities"]["additionalDirectories"].is_object());
+    let added = result["authMethods"][0]["args"][0].as_str().unwrap();
+    for usual in ["acp", "--acp"] {
+        assert_has(project.invoke(&[usual, added]).stdout, "1. openai, with OPENAI_BASE_URL");
+    }
 }

@@ -65,11 +65,7 @@ fn ollamas_small_window_is_found() {
             "OLLAMA_CONTEXT_LENGTH",
         ],
     );
-    report(
-        &serving(32768),
-        0,
-        &["warn  The server's window is 32768 tokens, not 128000. Set model.contextWindow"],
-    );
+    report(&serving(32768), 0, &["ok    The server's window is 32768 tokens"]);
     let silent = Project::new(vec![ping()])
         .with_config("model = { provider = 'ollama', name = 'm', baseUrl = '{url}' }");
     report(&silent, 0, &["warn  Ollama does not say what its window is"]);

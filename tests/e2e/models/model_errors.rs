@@ -14,7 +14,10 @@ fn failure(project: Project) -> String {
 fn each_failure_names_its_cause_and_what_to_do() {
     let refusing = |status, message: &str| Project::new(vec![Reply::error(status, message)]);
     let idle = || Project::new(Vec::new());
-    assert_has(failure(idle().with_variable("OPENAI_MODEL", "")), "No model is set. Set OPENAI_MODEL");
+    assert_has(
+        failure(idle().with_variable("OPENAI_MODEL", "")),
+        "No model is set. Run `emend setup model`, which can use your OPENAI_API_KEY",
+    );
     assert_has(
         failure(refusing(401, "who?").with_variable("OPENAI_API_KEY", "")),
         "No API key. Set OPENAI_API_KEY",

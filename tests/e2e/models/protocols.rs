@@ -132,7 +132,7 @@ fn a_model_that_refuses_pictures_goes_on_without_them() {
     let project = Project::new(script).with("a.png", PNG);
     let ran = project.run(&[]);
     assert_eq!((&*ran.stdout, project.model.request_count()), ("Blind.\n", 4));
-    assert_has(ran.stderr, "scripted gets no images from now on");
+    assert_has(ran.stderr, "scripted goes on without 1 picture");
     assert_lacks(project.model.last_request(), PNG_BASE64);
 }
 
@@ -148,7 +148,7 @@ fn a_call_in_text_passes_the_gate_and_one_in_a_fence_is_none() {
     let end = "tion=run_shell_command>\n<parameter=command>\ntouch ran\n</parameter>\n</function>";
     let script = vec![
         say("<think>Hm.</think>Running.\n").and_say(start).and_say(end),
-        say(&format!("```\n{start}{end}\n```")),
+        say(&format!("It was:\n```\n{start}{end}\n```")),
     ];
     let (project, mut editor) = desk(Profile::Helix, "default", script);
     editor.prompt("go");

@@ -156,13 +156,13 @@ fn a_child_that_fails_loops_or_hangs_gives_a_clear_result() {
     project.model.cast("LOOPS", vec![read("a"); 9]);
     project.model.cast("DAWDLES", [read("a").and_say("Half way."), read("b"), read("c")]);
     project.model.cast("HANGS", [say("x").pause(&Gate::default())]);
-    project.model.cast("SILENT", [say("")]);
+    project.model.cast("SILENT", vec![say(""); 3]);
     let causes = [
         "no such thing",
         "stuck in a loop",
         "limit of 2 turns",
         "out of time after 1s 200ms",
-        "without a report",
+        "its last reply was empty",
     ];
     assert_each_has(&project.results(), &causes);
     assert_has(&project.model.results()[2], "Its last words: Half way.");

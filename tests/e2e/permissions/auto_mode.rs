@@ -27,7 +27,7 @@ fn the_quick_verdict_sees_the_users_words_and_the_action_and_no_output() {
     let request = judge.last_request();
     assert_eq!(
         (project.has("ran"), judge.request_count(), &judge.requests()[0]["max_tokens"]),
-        (true, 1, &json!(32))
+        (true, 1, &json!(4096))
     );
     for part in &["make the file", "touch ran", "Never deploy"] {
         assert_has(&request, part);

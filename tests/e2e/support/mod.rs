@@ -1,3 +1,4 @@
+pub mod browser;
 mod editor;
 mod model;
 mod peer;

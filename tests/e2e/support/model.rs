@@ -149,6 +149,11 @@ impl Model {
         self.state.lock().unwrap().may_leave_replies = true;
     }
 
+    /// From now on the server does not miss a signature that it has issued.
+    pub fn void_signatures(&self) {
+        self.state.lock().unwrap().issued.are_void = true;
+    }
+
     pub fn extend(&self, script: impl IntoIterator<Item = Reply>) {
         self.state.lock().unwrap().script.extend(script);
     }
@@ -318,9 +323,12 @@ impl State {
     }
 
     fn take_other(&mut self, path: &str, body: Vec<u8>, headers: String) -> Reply {
-        self.visits.push(headers);
-        self.forms.push(String::from_utf8(body).unwrap());
         let route = self.routes.iter().position(|(known, _)| known == path);
+        // Every run asks the model's server about itself, which few tests care for.
+        if route.is_some() || !["/api/ps", "/props", "/models"].iter().any(|page| path.ends_with(page)) {
+            self.visits.push(headers);
+            self.forms.push(String::from_utf8(body).unwrap());
+        }
         route.map_or_else(|| Reply::error(404, "no such path"), |at| self.routes.remove(at).1)
     }
 }

@@ -305,3 +305,101 @@ fn a_server_does_not_start_if_none_is_allowed_or_if_disabled_is_misspelt() {
         assert_eq!(project.has("started"), starts, "{settings}");
     }
 }
+
+/// The SDK's server takes the older handshake with `serve`, and only the newer one with `reject`.
+fn from_sdk(older_handshake: &str) -> Value {
+    let arguments = json!([format!("{PEERS}/sdk_server.mjs"), older_handshake]);
+    json!({ "mcpServers": { "shop": { "command": "node", "args": arguments, "trust": true } } })
+}
+
+#[test]
+fn the_sdks_server_gets_roots_and_answers_in_both_revisions() {
+    for older_handshake in ["serve", "reject"] {
+        let script = vec![bare("mcp__shop__roots"), bare("mcp__shop__order"), bare("mcp__shop__order")];
+        let project = with(from_sdk(older_handshake), script);
+        let mut editor = open(&project);
+        editor.prompt("go");
+        editor.approval("shop asks: What shall it be? · size");
+        editor.choose(FILE, "Answer: large");
+        editor.approval("· count");
+        editor.prompt("two");
+        editor.approval("must be a whole number");
+        editor.prompt("2");
+        editor.approval("· size");
+        editor.choose(FILE, "Skip");
+        editor.finish();
+        let root = format!("file://{}", project.root.display());
+        assert_each_has(&project.model.results(), &[&root, r#"{"size":"large","count":2}"#, "decline"]);
+        assert_each_has(&project.results_in("yolo", [bare("mcp__shop__order")]), &["cancel"]);
+    }
+}
+
+#[test]
+fn a_new_tool_is_noticed_in_both_revisions() {
+    for older_handshake in ["serve", "reject"] {
+        let project = with(from_sdk(older_handshake), vec![bare("mcp__shop__grow")]);
+        let mut editor = open(&project);
+        editor.ask("go");
+        let editor = std::cell::RefCell::new(editor);
+        let status = || editor.borrow_mut().perform("emend.mcp", json!([]));
+        poll(status, || status().contains("4 tools"));
+    }
+}
+
+#[test]
+fn a_line_that_does_not_parse_gives_its_text_or_an_error_at_once_and_no_text_is_doubled() {
+    let raw = |result: &str| call("mcp__s__tool_0", json!({ "raw": result }));
+    let script = vec![
+        raw(r#"{"content": [{"type": "text", "text": "half \ud83d, café"}]}"#),
+        raw(r#"{"content": [], "structuredContent": {"id": 99, "mean": NaN}}"#),
+        raw(r#"{"content": [{"type": "text", "text": "once"}], "structuredContent": {"content": "once"}}"#),
+    ];
+    let project = with(json!({ "mcpServers": { "s": faulty(1, json!({ "trust": true })) } }), script);
+    let results = project.results();
+    assert_eq!([&results[0], &results[2]], ["half \u{fffd}, caf\u{fffd}", "once"]);
+    assert_has(&results[1], "not valid JSON");
+}
+
+#[test]
+fn a_login_is_stored_renewed_and_kept_from_the_model() {
+    let project = Project::new(Vec::new());
+    let mut server = project
+        .command("python3")
+        .arg(format!("{PEERS}/guarded_server.py"))
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let port = BufReader::new(server.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    project.write(CONFIG, format!("mcpServers.work.httpUrl = 'http://127.0.0.1:{port}/mcp'"));
+    let who_am_i = || project.results_in("yolo", [bare("mcp__work__whoami")]).remove(0);
+    let before = who_am_i();
+    let login = browser::WaitingLogin::start(&project, "work");
+    let code = format!("code={}", login.asked["code_challenge"]);
+    let said = login.finish(&code);
+    let logged_in = who_am_i();
+    let stored = include_str!("../../fixtures/mcp-login-v1.json").replace("PORT", &port);
+    std::fs::write(project.state_file("logins"), stored).unwrap();
+    let from_fixture = who_am_i();
+    project.invoke(&["logout", "work"]);
+    let after = who_am_i();
+    server.kill().and_then(|()| server.wait()).unwrap();
+    assert_each_has(
+        &[before, said, logged_in, from_fixture, after],
+        &["Run `emend login work`", "Logged in", "grant 2 gave [key]", "grant 3", "wants a login"],
+    );
+}
+
+#[test]
+fn the_proxy_setting_covers_servers_and_the_web_tools() {
+    let script = vec![
+        bare("mcp__far__tool"),
+        call("web_fetch", json!({ "url": "http://page.invalid/" })),
+        call("web_search", json!({ "query": "q" })),
+    ];
+    let config = "proxy = '{origin}'\nmodel = { name = 'm', baseUrl = '{url}' }\nmcpServers.far.httpUrl = 'http://far.invalid/mcp'\nwebSearch.url = 'http://search.invalid/'";
+    let project = Project::new(script).with_config(config);
+    project.run(&["--mode", "yolo"]);
+    for host in ["far", "page", "search"] {
+        assert_has(project.model.visits().concat(), &format!(" http://{host}.invalid/"));
+    }
+}

@@ -4,6 +4,7 @@ local chat = require('emend.chat')
 local client = require('emend.client')
 local conversations = require('emend.conversations')
 local diagnostics = require('emend.diagnostics')
+local models = require('emend.models')
 local prompt = require('emend.prompt')
 local review = require('emend.review')
 local state = require('emend.state').current
@@ -38,8 +39,9 @@ end
 
 ---@param what 'mode'|'model'
 ---@param list fun(status: emend.Status): string[]
+---@param pick? fun() Takes the place of the usual menu.
 ---@return emend.Subcommand
-local function choosing(what, list)
+local function choosing(what, list, pick)
   local function suggest()
     return state.status and list(state.status) or {}
   end
@@ -51,6 +53,8 @@ local function choosing(what, list)
   local function run(rest)
     if rest ~= '' then
       choose(rest)
+    elseif pick then
+      pick()
     elseif #suggest() > 1 then
       vim.ui.select(
         suggest(),
@@ -149,7 +153,12 @@ M.subcommands = {
   end),
   model = choosing('model', function(status)
     return status.models
-  end),
+  end, models.pick),
+  setup = {
+    run = function()
+      models.set_up()
+    end,
+  },
   chat = {
     run = function(_, selected)
       chat.enter(selected)

@@ -96,6 +96,9 @@ function reactions.notice(event)
 end
 
 function reactions.runEnded(event)
+  if event.outcome == 'failed' and state.current.status and state.current.status.model == '' then
+    text.tell('There is no model to use. :Emend setup finds one', 'warning')
+  end
   if event.outcome == 'answered' and not chat.is_visible() then
     local last = state.current.entries[#state.current.entries]
     local ending = last and last.type == 'notice' and last.text .. '. ' or ''

@@ -33,7 +33,7 @@ local function check_server()
     health.ok(('The server is running in %s'):format(running.root_dir))
   end
   if state.status and state.status.model == '' then
-    health.error('No model is set up.', 'Set OPENAI_API_KEY and OPENAI_MODEL, or see docs/models.md.')
+    health.error('No model is set up.', 'Run :Emend setup, or see docs/models.md.')
   elseif state.status then
     health.ok(('The model is %s, and the mode is %s'):format(state.status.model, state.status.mode))
   end

@@ -28,7 +28,7 @@ const setUp = element(
   'div',
   'answers',
   element('div', '', 'emend needs a model, and for most a key.'),
-  commandButton('Choose a model', '', 'emend.openSettings'),
+  commandButton('Set up a model', '', 'emend.setUpModel'),
   commandButton('Set an API key', 'secondary', 'emend.setKey'),
 );
 

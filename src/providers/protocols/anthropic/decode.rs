@@ -53,7 +53,11 @@ impl Reader for Decoder {
                 match filled(&delta["stop_reason"]) {
                     None => {}
                     Some("max_tokens" | "model_context_window_exceeded") => output.stop(StopReason::Length),
-                    Some("refusal") => output.stop(StopReason::Filtered),
+                    Some("refusal") => {
+                        let details = &delta["stop_details"];
+                        let reason = filled(&details["explanation"]).or(filled(&details["category"]));
+                        output.decline(reason.unwrap_or("the model refused"));
+                    }
                     Some(_) => output.stop(StopReason::Complete),
                 }
             }

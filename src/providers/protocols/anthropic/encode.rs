@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::is_on_vertex;
 use crate::api::{Content, Message, Part, PartKind, ToolSpec};
 use crate::config::{Model, Reasoning};
 use crate::providers::Request;
@@ -11,8 +12,6 @@ use crate::providers::protocols::{List, object};
 /// The protocol demands a limit, and every current Claude model allows this one.
 const MAX_TOKENS: u64 = 32_000;
 const LEAST_BUDGET: u64 = 1_024;
-/// Parts of the names of the models that came before adaptive thinking.
-const MODELS_WITH_BUDGETS: &[&str] = &["claude-3", "-4-0", "-4-1", "-4-5", "-4-2025"];
 
 pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> (Value, List) {
     let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
@@ -46,13 +45,20 @@ pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> (Valu
     }
 
     let mut max_tokens = model.max_output_tokens.unwrap_or(MAX_TOKENS.min(model.window.div_ceil(4)));
-    let is_adaptive = !MODELS_WITH_BUDGETS.iter().any(|part| model.id.contains(part));
+    let family = model.family;
+    let adaptive = object([
+        ("type", "adaptive".into()),
+        ("display", family.hides_reasoning.then_some("summarized").into()),
+    ]);
     let (thinking, output_config) = match &model.reasoning {
-        // Claude does not think unless asked, but other models behind this protocol do.
-        Some(Reasoning::Off) if model.id.contains("claude") => (Value::Null, Value::Null),
+        None if family.reasons_unasked => (adaptive, Value::Null),
+        // Older Claude models do not think unless asked, but other models behind this protocol do.
+        Some(Reasoning::Off) if model.id.contains("claude") && !family.reasons_unasked => {
+            (Value::Null, Value::Null)
+        }
         Some(Reasoning::Off) => (json!({ "type": "disabled" }), Value::Null),
-        Some(Reasoning::Effort(word)) if is_adaptive => {
-            (json!({ "type": "adaptive" }), json!({ "effort": if word == "minimal" { "low" } else { word } }))
+        Some(Reasoning::Effort(word)) if family.takes_effort => {
+            (adaptive, json!({ "effort": if word == "minimal" { "low" } else { word } }))
         }
         Some(reasoning) if !continues_without_thinking(&turns) => {
             let room = model.max_output_tokens.map_or(u64::MAX, |limit| limit.saturating_sub(LEAST_BUDGET));
@@ -65,7 +71,8 @@ pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> (Valu
     let turn =
         |(role, blocks): (&str, Vec<Value>)| object([("role", role.into()), ("content", blocks.into())]);
     let fields = object([
-        ("model", model.id.as_str().into()),
+        ("model", (!is_on_vertex(model)).then_some(model.id.as_str()).into()),
+        ("anthropic_version", is_on_vertex(model).then_some("vertex-2023-10-16").into()),
         ("stream", true.into()),
         ("max_tokens", max_tokens.into()),
         ("thinking", thinking),

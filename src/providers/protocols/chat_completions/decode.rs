@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::api::{PartKind, StopReason, ToolCall, Usage};
-use crate::providers::protocols::reading::{Output, Reader, argument_text, filled, items, number};
+use crate::providers::protocols::reading::{Output, Reader, argument_text, cost, filled, items, number};
 use crate::providers::{Delta, ProviderError};
 
 const REASONING_FIELDS: &[&str] = &["reasoning_content", "reasoning", "reasoning_text"];
@@ -47,7 +47,9 @@ impl Reader for Decoder {
             }
             output.text(&part["text"]);
         }
-        output.text(&delta["refusal"]);
+        if let Some(words) = filled(&delta["refusal"]) {
+            output.decline(words);
+        }
         for fragment in items(&delta["tool_calls"]) {
             self.add_call_fragment(fragment);
         }
@@ -55,10 +57,14 @@ impl Reader for Decoder {
             output.push(usage);
         }
 
+        if let Some(cost) = cost(&chunk["usage"]) {
+            output.push(Delta::Cost(cost));
+        }
+
         match filled(&choice["finish_reason"]) {
             None => {}
             Some("length" | "model_length") => output.stop(StopReason::Length),
-            Some("content_filter") => output.stop(StopReason::Filtered),
+            Some("content_filter" | "refusal" | "sensitive") => output.note_filtered(),
             Some(reason @ ("error" | "abort" | "insufficient_system_resource")) => {
                 return Err(ProviderError::BrokenOff(format!("the server ended it with `{reason}`")));
             }

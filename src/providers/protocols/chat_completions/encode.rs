@@ -17,7 +17,8 @@ const BEFORE_IMAGES: &str = "The images from those results:";
 
 pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> (Value, List) {
     let dialect = model.dialect;
-    let cache_marks = dialect.cache_marks_for.filter(|start| model.id.starts_with(start));
+    let cache_marks =
+        dialect.cache_marks_for.filter(|start| model.id.trim_start_matches('~').starts_with(start));
     let mut system = message_from("system", request.system.into());
     if cache_marks.is_some() {
         mark_for_cache(&mut system);

@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 
-use crate::api::text::one_line;
 use crate::api::{PartKind, StopReason, Usage};
 use crate::providers::protocols::reading::{Output, Reader, call, filled, items, number};
 use crate::providers::{Delta, ProviderError};
@@ -17,11 +16,7 @@ pub struct Decoder;
 impl Reader for Decoder {
     fn read(&mut self, chunk: &Value, output: &mut Output) -> Result<(), ProviderError> {
         if let Some(reason) = filled(&chunk["promptFeedback"]["blockReason"]) {
-            let detail = format!(
-                "its filter blocked the prompt ({}). Start again with emend.new",
-                one_line(reason, 40)
-            );
-            return Err(ProviderError::Refused { status: None, detail });
+            output.decline(&format!("its filter blocked the prompt ({reason})"));
         }
         let candidate = &chunk["candidates"][0];
         let counts = &chunk["usageMetadata"];
@@ -40,11 +35,14 @@ impl Reader for Decoder {
         match filled(&candidate["finishReason"]) {
             None | Some("FINISH_REASON_UNSPECIFIED") => {}
             Some("STOP") => output.stop(StopReason::Complete),
-            Some("MAX_TOKENS") => output.stop(StopReason::Length),
+            Some("MAX_TOKENS" | "CONTINUATION") => output.stop(StopReason::Length),
             Some(reason) if BAD_SAMPLES.contains(&reason) => {
                 return Err(ProviderError::BrokenOff(format!("the server ended it with `{reason}`")));
             }
-            Some(_) => output.stop(StopReason::Filtered),
+            Some(reason) => {
+                let message = filled(&candidate["finishMessage"]).unwrap_or("its filter stopped the reply");
+                output.decline(&format!("{message} ({reason})"));
+            }
         }
         Ok(())
     }

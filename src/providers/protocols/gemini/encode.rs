@@ -43,7 +43,7 @@ pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> (Valu
     }
     let thinking = model.reasoning.as_ref().map(|reasoning| match reasoning {
         Reasoning::Off => json!({ "thinkingBudget": 0 }),
-        Reasoning::Effort(word) if !model.id.contains("gemini-2") => {
+        Reasoning::Effort(word) if model.family.takes_effort => {
             let level = if ["xhigh", "max"].contains(&word.as_str()) {
                 "HIGH".to_owned()
             } else {
@@ -53,6 +53,8 @@ pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> (Valu
         }
         _ => json!({ "thinkingBudget": reasoning.as_budget(), "includeThoughts": true }),
     });
+    let thinking =
+        thinking.or_else(|| model.family.reasons_unasked.then(|| json!({ "includeThoughts": true })));
     let declarations: Vec<Value> = request.tools.iter().map(tool).collect();
     let tools =
         (!declarations.is_empty()).then(|| vec![object([("functionDeclarations", declarations.into())])]);

@@ -13,10 +13,15 @@ pub use encode::body;
 /// The stand-in signature that Google documents for a call that Gemini did not make.
 pub const UNSIGNED: &str = "skip_thought_signature_validator";
 
-pub fn complete_url(url: &mut Url, base: &str, model: &str) {
+/// Returns the path with the API's version at its end.
+pub fn api_root(base: &str) -> String {
     let has_version =
         ["/v1", "/v1beta", "/v1alpha", "/publishers/google"].iter().any(|end| base.ends_with(end));
-    url.set_path(&format!("{base}{}/models", if has_version { "" } else { "/v1beta" }));
+    format!("{base}{}", if has_version { "" } else { "/v1beta" })
+}
+
+pub fn complete_url(url: &mut Url, base: &str, model: &str) {
+    url.set_path(&format!("{}/models", api_root(base)));
     if let Ok(mut segments) = url.path_segments_mut() {
         segments.push(&format!("{}:streamGenerateContent", model.trim_start_matches("models/")));
     }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::api::{PartKind, StopReason, ToolCall, Usage};
 use crate::providers::protocols::object;
-use crate::providers::protocols::reading::{Output, Reader, call, filled, items, number};
+use crate::providers::protocols::reading::{Output, Reader, call, cost, filled, items, number};
 use crate::providers::{Delta, ProviderError};
 
 #[derive(Default)]
@@ -19,7 +19,8 @@ impl Reader for Decoder {
     fn read(&mut self, event: &Value, output: &mut Output) -> Result<(), ProviderError> {
         let item = &event["item"];
         match event["type"].as_str().and_then(|kind| kind.strip_prefix("response.")).unwrap_or_default() {
-            "output_text.delta" | "refusal.delta" => {
+            "refusal.delta" => output.decline(event["delta"].as_str().unwrap_or_default()),
+            "output_text.delta" => {
                 self.has_streamed_text = true;
                 output.text(&event["delta"]);
             }
@@ -65,6 +66,9 @@ impl Decoder {
                 if !std::mem::take(&mut self.has_streamed_text) {
                     for part in items(&item["content"]) {
                         output.text(&part["text"]);
+                        if let Some(words) = filled(&part["refusal"]).filter(|_| !output.is_declined()) {
+                            output.decline(words);
+                        }
                     }
                 }
                 let fields = object([("id", item["id"].clone()), ("phase", item["phase"].clone())]);
@@ -99,10 +103,13 @@ fn end(response: &Value, is_cut: bool, output: &mut Output) {
             cache_write_tokens: number(&counts["input_tokens_details"]["cache_write_tokens"]),
         }));
     }
-    output.stop(match response["incomplete_details"]["reason"].as_str() {
-        Some("content_filter") => StopReason::Filtered,
-        _ if is_cut || response["status"] == "incomplete" => StopReason::Length,
-        _ => StopReason::Complete,
-    });
+    if let Some(cost) = cost(counts) {
+        output.push(Delta::Cost(cost));
+    }
+    match response["incomplete_details"]["reason"].as_str() {
+        Some("content_filter") => output.note_filtered(),
+        _ if is_cut || response["status"] == "incomplete" => output.stop(StopReason::Length),
+        _ => output.stop(StopReason::Complete),
+    }
     output.is_complete = true;
 }

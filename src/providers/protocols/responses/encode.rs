@@ -3,18 +3,25 @@
 use serde_json::{Value, json};
 
 use crate::api::{Content, Message, Part, PartKind, ToolSpec};
-use crate::config::{Dialect, Model, Reasoning, digest};
+use crate::config::{CHATGPT, Dialect, Model, Reasoning, digest};
 use crate::providers::Request;
 use crate::providers::protocols::history::{
     History, argument_text_of, data_url, has_image, name_of, text_of,
 };
 use crate::providers::protocols::{List, merge, object};
 
-/// Models whose names start with one of these refuse a request for encrypted reasoning.
-const MODELS_WITHOUT_REASONING: &[&str] = &["gpt-3", "gpt-4", "chatgpt", "gpt-5-chat"];
-
 pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> (Value, List) {
     let mut input = List::new("input");
+    let mut tools = (!request.tools.is_empty()).then(|| request.tools.iter().map(tool).collect::<Value>());
+    // A ChatGPT plan takes tools only as an item of the input, and takes no limit on output.
+    let is_on_plan = *model.dialect == CHATGPT;
+    if let Some(tools) = tools.take_if(|_| is_on_plan) {
+        input.push(object([
+            ("type", "additional_tools".into()),
+            ("role", "developer".into()),
+            ("tools", tools),
+        ]));
+    }
     for message in request.messages {
         match message {
             Message::User(pieces) => {
@@ -36,7 +43,10 @@ pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> (Valu
         }
     }
     let effort = model.reasoning.as_ref().map(Reasoning::as_effort);
-    let reasons = !MODELS_WITHOUT_REASONING.iter().any(|start| model.id.starts_with(start));
+    let family = model.family;
+    let reasons = family.takes_effort && !model.id.starts_with("chatgpt");
+    let is_shown = family.hides_reasoning && effort.map_or(family.reasons_unasked, |effort| effort != "none");
+    let reasoning = object([("effort", effort.into()), ("summary", is_shown.then_some("auto").into())]);
     // Requests with one key go to one cache. The instructions are the same throughout a project.
     let cache_key = Dialect::at(&model.base_url)
         .is_some_and(|dialect| dialect.name == "openai")
@@ -46,14 +56,11 @@ pub fn body(model: &Model, request: Request<'_>, history: &History<'_>) -> (Valu
         ("stream", true.into()),
         ("store", false.into()),
         ("include", reasons.then(|| json!(["reasoning.encrypted_content"])).into()),
-        ("reasoning", effort.filter(|_| reasons).map(|effort| json!({ "effort": effort })).into()),
-        ("max_output_tokens", model.max_output_tokens.into()),
+        ("reasoning", (reasons && (effort.is_some() || is_shown)).then_some(reasoning).into()),
+        ("max_output_tokens", model.max_output_tokens.filter(|_| !is_on_plan).into()),
         ("prompt_cache_key", cache_key.into()),
         ("instructions", request.system.into()),
-        (
-            "tools",
-            (!request.tools.is_empty()).then(|| request.tools.iter().map(tool).collect::<Value>()).into(),
-        ),
+        ("tools", tools.into()),
     ]);
     (fields, input)
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::api::StopReason::{Complete, Filtered, Length};
+use crate::api::StopReason::{Complete, Length};
 use crate::providers::ProviderError;
 use crate::providers::testing::{Heard, framed, hear, model};
 
@@ -59,13 +59,24 @@ fn fragments_join_the_right_call() {
     }
 }
 
+fn declined(reason: &str) -> ProviderError {
+    ProviderError::Declined(reason.to_owned())
+}
+
+#[test]
+fn an_emoji_that_is_split_between_events_is_joined() {
+    let event = |half: &str| format!("data: {{\"choices\":[{{\"delta\":{{\"content\":\"{half}\"}}}}]}}\n\n");
+    let body = event(r"ok \ud83d") + &event(r"\ude00") + "data: [DONE]\n\n";
+    assert_eq!(hear(&model("chat-completions"), &body).text, "ok 😀");
+}
+
 #[test]
 fn a_cut_stays_a_cut_and_a_broken_end_fails() {
     let end =
         |reasons: &[&str]| chat(reasons.iter().map(|&reason| chunk(json!({}), Some(reason)))).end.unwrap();
     assert_eq!(end(&["length", "stop"]), Ok(Length));
     assert_eq!(end(&["stop", "model_length"]), Ok(Length));
-    assert_eq!(end(&["content_filter"]), Ok(Filtered));
+    assert_eq!(end(&["content_filter", "stop"]), Err(declined("its content filter stopped the reply")));
     for reasons in [&["insufficient_system_resource"][..], &["error"], &[""]] {
         assert!(matches!(end(reasons), Err(ProviderError::BrokenOff(_))), "{reasons:?}");
     }
@@ -136,7 +147,7 @@ fn anthropics_prompt_size_includes_the_cache() {
     let heard = hear(&model("anthropic"), &framed(events));
     let usage = heard.usage.unwrap();
     assert_eq!((usage.input_tokens, usage.cache_write_tokens, usage.output_tokens), (125, 20, 7));
-    assert_eq!(heard.end, Some(Ok(Filtered)));
+    assert_eq!(heard.end, Some(Err(declined("the model refused"))));
 }
 
 #[test]
@@ -145,7 +156,7 @@ fn geminis_thoughts_filters_and_bad_calls() {
     let parts = json!([{ "text": "a", "thought": true }, { "text": "b" }]);
     let heard =
         gemini(json!({ "candidates": [{ "content": { "parts": parts }, "finishReason": "RECITATION" }] }));
-    assert_eq!((&*heard.reasoning, &*heard.text, heard.end), ("a", "b", Some(Ok(Filtered))));
+    assert_eq!(heard.end, Some(Err(declined("its filter stopped the reply (RECITATION)"))));
     let failure = |chunk| gemini(chunk).end.unwrap().unwrap_err();
     assert_eq!(
         failure(json!({ "candidates": [{ "finishReason": "MALFORMED_FUNCTION_CALL" }] })).retries(3),

@@ -8,7 +8,8 @@ use crate::providers::testing::{framed, hear, model, tools};
 use crate::providers::{Request, protocols};
 
 fn sent(model: &Model, messages: &[Message]) -> Value {
-    let body = protocols::encode(model, Request { system: "s", tools: &tools(), messages });
+    let body =
+        protocols::encode(model, Request { system: "s", tools: &tools(), messages }, &Default::default());
     serde_json::from_slice(&body).unwrap()
 }
 
@@ -198,4 +199,42 @@ fn an_address_works_with_or_without_its_usual_ending() {
             json!({ "protocol": protocol, "name": "models/a/..?b", "baseUrl": format!("http://host{base}") });
         assert_eq!(protocols::url(&Model::described(&table)).as_str(), format!("http://host{expected}"));
     }
+}
+
+#[test]
+fn current_models_are_asked_to_show_their_reasoning_with_settings_that_they_take() {
+    let summarized = json!({ "type": "adaptive", "display": "summarized" });
+    for (protocol, name, reasoning, field, expected) in [
+        ("anthropic", "claude-sonnet-5-5", None, "/thinking", &summarized),
+        ("anthropic", "claude-sonnet-5-5", Some(json!(8000)), "/thinking", &summarized),
+        ("anthropic", "claude-opus-5-5", Some(json!("off")), "/output_config/effort", &json!("low")),
+        ("anthropic", "claude-haiku-5-5", Some(json!("off")), "/thinking/type", &json!("disabled")),
+        (
+            "responses",
+            "gpt-6.2-sol",
+            Some(json!("off")),
+            "/reasoning",
+            &json!({ "effort": "low", "summary": "auto" }),
+        ),
+        (
+            "gemini",
+            "gemini-3.8-flash",
+            None,
+            "/generationConfig/thinkingConfig",
+            &json!({ "includeThoughts": true }),
+        ),
+    ] {
+        let mut table = json!({ "protocol": protocol, "name": name });
+        if let Some(reasoning) = reasoning {
+            table["reasoning"] = reasoning;
+        }
+        assert_eq!(sent(&Model::described(&table), &[user()]).pointer(field), Some(expected), "{table}");
+    }
+}
+
+#[test]
+fn an_alias_on_openrouter_gets_cache_marks() {
+    let model =
+        Model::described(&json!({ "provider": "openrouter", "name": "~anthropic/claude-sonnet-latest" }));
+    assert!(sent(&model, &[user()]).to_string().contains("cache_control"));
 }

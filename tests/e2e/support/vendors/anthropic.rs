@@ -44,13 +44,14 @@ impl Vendor for Anthropic {
     }
 
     fn check(&self, request: &Value, headers: &str) -> Result<(), String> {
-        require(
-            headers.contains("anthropic-version: 2023-06-01") && headers.contains("x-api-key: "),
-            "a header is missing",
-        )?;
+        let has_key = headers.contains("x-api-key: ") || headers.contains("authorization: bearer ");
+        require(headers.contains("anthropic-version: 2023-06-01") && has_key, "a header is missing")?;
+        // Vertex takes the model in the path, and the version in its place.
+        let first = if headers.contains(":streamrawpredict") { "anthropic_version" } else { "model" };
+        require(request[first].is_string(), format_args!("no {first}"))?;
         only_has(
             request,
-            &["model", "stream", "max_tokens", "system", "tools", "messages", "thinking", "output_config"],
+            &[first, "stream", "max_tokens", "system", "tools", "messages", "thinking", "output_config"],
         )?;
         require(
             request["max_tokens"].as_u64() > request["thinking"]["budget_tokens"].as_u64(),

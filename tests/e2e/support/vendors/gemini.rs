@@ -33,7 +33,7 @@ impl Vendor for Gemini {
     }
 
     fn check(&self, request: &Value, headers: &str) -> Result<(), String> {
-        require(headers.contains("x-goog-api-key: "), "no key")?;
+        require(headers.contains("x-goog-api-key: ") || headers.contains("/publishers/"), "no key")?;
         only_has(request, &["contents", "systemInstruction", "tools", "generationConfig"])?;
         for tool in list(&request["tools"][0]["functionDeclarations"]) {
             let subset = tool["parameters"].to_string();

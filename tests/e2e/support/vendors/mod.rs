@@ -22,6 +22,7 @@ pub enum Piece {
 pub struct Issued {
     /// Each signature, with a call's id if that call must not come back without it.
     pub signatures: BTreeMap<String, Option<String>>,
+    pub are_void: bool,
 }
 
 /// A reply in the making.
@@ -63,6 +64,7 @@ pub fn at(path: &str) -> Option<&'static dyn Vendor> {
         _ if path.ends_with("/v1/chat/completions") => &chat::Chat,
         _ if path.ends_with("/v1/responses") => &responses::Responses,
         _ if path.ends_with("/v1/messages") => &anthropic::Anthropic,
+        _ if path.ends_with(":streamRawPredict") => &anthropic::Anthropic,
         _ if path.ends_with(":streamGenerateContent?alt=sse") => &gemini::Gemini,
         _ => return None,
     })
@@ -76,7 +78,8 @@ pub fn check_signatures(request: &Value, issued: &Issued) -> Result<(), String> 
         require(issued.signatures.contains_key(&signature), format_args!("{signature} is not ours"))?;
     }
     issued.signatures.iter().try_for_each(|(signature, call)| {
-        let is_needed = call.as_ref().is_some_and(|id| text.contains(&format!("\"{id}\"")));
+        let is_needed =
+            !issued.are_void && call.as_ref().is_some_and(|id| text.contains(&format!("\"{id}\"")));
         require(!is_needed || text.contains(signature), format_args!("{signature} was dropped"))
     })
 }

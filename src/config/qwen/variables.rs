@@ -1,0 +1,46 @@
+//! This module takes in the variables that Qwen Code's users keep in `.env` files and in its settings.
+
+use super::env_file;
+use crate::config::{DIALECTS, Settings, Trust};
+use crate::sys::Secret;
+
+/// Applies the user's own `.env` file, which has this name and text.
+pub fn apply_users_file(settings: &mut Settings, name: &str, text: &str) {
+    let file = env_file::parse(text);
+    if let Some(line) = file.unread_lines.first() {
+        settings.problems.push(format!("{name}:{line} is ignored, as it is not of the form NAME=value"));
+    }
+    store(settings, file.variables.into_iter());
+    settings.models.from_env_file = settings.models.stored_variables.keys().cloned().collect();
+}
+
+/// Returns the variables in a project's `.env` file that name a model, its server or its key.
+pub fn model_variables_in(settings: &Settings, text: &str) -> Vec<(String, String)> {
+    let keys = settings.models.secret_variables();
+    let of_providers = DIALECTS.iter().flat_map(|dialect| &dialect.variables);
+    let others: Vec<&str> = of_providers.flat_map(|names| [names.model, names.base_url]).collect();
+    let mut variables = env_file::parse(text).variables;
+    variables.retain(|(name, value)| !value.is_empty() && (keys.contains(name) || others.contains(&&**name)));
+    variables
+}
+
+/// Applies those variables of a project's `.env` file. The others are meant for the project's own programs.
+pub fn apply_projects_file(settings: &mut Settings, text: &str, trust: Trust) {
+    let keys = settings.models.secret_variables();
+    for (name, value) in model_variables_in(settings, text) {
+        if trust == Trust::Trusted {
+            settings.models.stored_variables.insert(name, Secret::new(value.trim()));
+        } else {
+            // What is withheld is shown to the user, and a new key needs no new trust.
+            let shown = if keys.contains(&name) { "[key]" } else { &value };
+            settings.withheld.add_overreach(&name, &shown.into());
+        }
+    }
+}
+
+pub(super) fn store(settings: &mut Settings, variables: impl Iterator<Item = (String, String)>) {
+    let models = &mut settings.models;
+    let filled =
+        variables.filter(|(name, value)| !value.trim().is_empty() && !models.from_env_file.contains(name));
+    models.stored_variables.extend(filled.map(|(name, value)| (name, Secret::new(value.trim()))));
+}
