@@ -89,14 +89,17 @@ fn find(settings: &Settings, name: Option<String>) -> io::Result<(Model, OAuth)>
     }
     let models = &settings.models;
     let with_login = |model: Model| match model.key.clone() {
-        KeySource::Login(service) => Ok((model, service)),
+        KeySource::Login(service) => Ok((model, *service)),
         _ => Err(format!("{} has no login. Set {}.oauth, or use an API key.", model.name, model.table)),
     };
     let found = models.resolve(name.as_deref()).and_then(with_login).or_else(|problem| {
         match name.as_deref().map(str::to_lowercase).as_deref() {
             Some("qwen" | "qwen-oauth") => Err(QWEN_OAUTH_CLOSED.to_owned()),
             Some(name) if name == CHATGPT.name => {
-                with_login(models.resolve_table(&[("provider", name), ("name", name)])?)
+                with_login(models.with_model(&[("provider", name), ("name", name)])?.resolve(None)?)
+            }
+            Some(_) if name.as_deref().is_some_and(|name| !models.names().contains(&name)) => {
+                Err("The settings have no model of that name, and no MCP server with an address.".to_owned())
             }
             Some(_) => Err(problem),
             None => {

@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::folders::{self, short_name};
-use super::{Fingerprint, Scripts, Settings, environment, keys, overreach, qwen};
+use super::{Fingerprint, KeySource, Model, Scripts, Settings, environment, keys, overreach, qwen};
 use crate::api::Mode;
 use crate::api::text::one_line;
 use crate::edits::lines::without_bom;
+use crate::sys::http::is_loopback;
 
 const MAX_FILE_MIB: u64 = 1;
 
@@ -107,7 +108,9 @@ impl Sources {
         let names = [".qwen/.env", ".env"].into_iter().skip(usize::from(is_home));
         let file = names.map(|name| File::read(self.project.join(name))).find(names_a_model)?;
         let models = self.complete(with_project(own, files, Trust::Trusted)).models;
-        (models.replay.is_none() && models.resolve(None).is_err()).then_some(file)
+        let lacks_key =
+            |model: Model| matches!(model.key, KeySource::Missing(_)) && !is_loopback(&model.base_url);
+        (models.replay.is_none() && models.resolve(None).ok().is_none_or(lacks_key)).then_some(file)
     }
 
     fn scripts_run_by(&self, command_lines: &[String]) -> Vec<PathBuf> {

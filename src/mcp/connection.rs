@@ -71,7 +71,13 @@ impl Connection {
         };
         let newer = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] };
         let second_try = timeout(2 * EXTRAS_TIME, Self::open_by(newer, settings, server_environment)).await;
-        second_try.ok().and_then(Result::ok).ok_or(refusal)
+        match second_try {
+            Ok(Ok(connection)) => Ok(connection),
+            Ok(Err(failure)) if failure.words != refusal => {
+                Err(format!("{refusal}; with the newer handshake, it {}", failure.words))
+            }
+            _ => Err(refusal),
+        }
     }
 
     async fn open_by(
@@ -202,7 +208,7 @@ async fn connect(
     served.map_err(|error| {
         let mut cause = without_internals(&error);
         if error.is_authorization_required() || wants_login(&cause) {
-            return format!("wants a login ({cause}). {log_in}").into();
+            return format!("wants a login. {log_in}").into();
         }
         let mut is_refusal = true;
         if let ClientInitializeError::TransportError { error, .. } = &error

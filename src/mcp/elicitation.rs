@@ -41,20 +41,28 @@ pub async fn fill(server: &str, params: &Value, asker: Option<&Asker>) -> Value 
         return declined;
     };
     let message = shorten(params["message"].as_str().unwrap_or_default(), MAX_MESSAGE_CHARS);
-    let opening = format!("{server} asks: {message}");
     if properties.is_empty() {
-        return match Field::new(&json!({ "type": "boolean" })).ask(&opening, asker).await {
+        return match Field::new(&json!({ "type": "boolean" }))
+            .ask(&format!("{server} asks: {message}"), asker)
+            .await
+        {
             Ok(Some(Value::Bool(true))) => json!({ "action": "accept", "content": {} }),
             Ok(_) => declined,
             Err(Absent) => cancelled,
         };
     }
     let mut content = Map::new();
-    for (name, field) in properties {
-        let title = field["title"].as_str().unwrap_or(name);
-        let about = field["description"].as_str().map(|about| format!(": {about}")).unwrap_or_default();
+    for (number, (name, field)) in (1..).zip(properties) {
         let is_required = items(&schema["required"]).any(|required| required == name);
-        let question = format!("{opening} · {title}{}{about}", if is_required { "" } else { " (optional)" });
+        let title = field["title"].as_str().unwrap_or(name);
+        let optional = if is_required { "" } else { ", optional" };
+        let mut question =
+            format!("{server} asks for {title} ({number} of {}{optional}): {message}", properties.len());
+        question.extend(field["description"].as_str().map(|about| format!("\n{about}")));
+        for fact in ["minimum", "maximum", "format", "default"].iter().filter(|&fact| !field[fact].is_null())
+        {
+            question += &format!("\nIts {fact} is {}.", field[fact]);
+        }
         match Field::new(field).ask(&question, asker).await {
             Ok(Some(value)) => drop(content.insert(name.clone(), value)),
             Ok(None) if is_required => return declined,
@@ -136,6 +144,6 @@ impl<'a> Field<'a> {
     fn in_range(&self, number: Value) -> Result<Value, &'static str> {
         let bound = |name: &str| self.schema[name].as_f64().or(number.as_f64());
         let is_within = bound("minimum") <= number.as_f64() && number.as_f64() <= bound("maximum");
-        if is_within { Ok(number) } else { Err("within the server's limits") }
+        if is_within { Ok(number) } else { Err("between its minimum and its maximum") }
     }
 }

@@ -13,6 +13,7 @@ use rmcp::{ClientHandler, ErrorData, RoleClient};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
+use tokio::time::Instant;
 use url::Url;
 
 use super::{Asker, ServerEnvironment, elicitation};
@@ -28,6 +29,8 @@ struct Shared {
     changes: Notify,
     /// The askers of the calls that are under way, the latest last.
     askers: Mutex<Vec<Asker>>,
+    /// This is held while a form is open, and has the time at which the last one was closed.
+    form: tokio::sync::Mutex<Option<Instant>>,
 }
 
 /// While this exists, the server's questions go to one call's asker.
@@ -56,6 +59,7 @@ impl Handler {
             roots: (!has_own_folder).then(|| server_environment.roots.clone()),
             changes: Notify::new(),
             askers: Mutex::default(),
+            form: Default::default(),
         }))
     }
 
@@ -76,11 +80,21 @@ impl Handler {
     pub async fn input_for(&self, request: &Value, asker: Option<&Asker>) -> Result<Value, String> {
         match request["method"].as_str().unwrap_or_default() {
             "roots/list" => Ok(self.roots()),
-            "elicitation/create" => {
-                Ok(elicitation::fill(self.server_name(), &request["params"], asker).await)
-            }
+            "elicitation/create" => Ok(self.fill(&request["params"], asker).await),
             other => Err(format!("it needs {other}, which emend does not offer")),
         }
+    }
+
+    /// Returns the last moment at which a form of this server's was open.
+    pub fn last_asked(&self) -> Option<Instant> {
+        self.0.form.try_lock().map_or_else(|_| Some(Instant::now()), |closed| *closed)
+    }
+
+    async fn fill(&self, params: &Value, asker: Option<&Asker>) -> Value {
+        let mut closed = self.0.form.lock().await;
+        let result = elicitation::fill(self.server_name(), params, asker).await;
+        *closed = asker.map(|_| Instant::now());
+        result
     }
 
     fn roots(&self) -> Value {
@@ -115,7 +129,7 @@ impl ClientHandler for Handler {
         _: RequestContext<RoleClient>,
     ) -> Result<ElicitResult, ErrorData> {
         let asker = self.0.askers.lock().last().cloned();
-        typed(elicitation::fill(self.server_name(), &json!(request), asker.as_ref()).await)
+        typed(self.fill(&json!(request), asker.as_ref()).await)
     }
 
     async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {

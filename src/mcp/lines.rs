@@ -30,7 +30,7 @@ pub fn mended(output: impl AsyncRead + Send + Unpin + 'static) -> impl AsyncRead
 
 fn mend(line: &[u8]) -> String {
     let line = Surrogates::default().mend(&String::from_utf8_lossy(line));
-    let Err(problem) = serde_json::from_str::<serde::de::IgnoredAny>(&line) else { return line };
+    let Err(problem) = serde_json::from_str::<serde_json::Value>(&line) else { return line };
     let Some(id) = id_of_response(&line) else { return line };
     let error =
         json!({ "code": PARSE_ERROR, "message": format!("its answer is not valid JSON ({problem})") });

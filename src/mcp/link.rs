@@ -1,9 +1,12 @@
 //! Requests to a server, whether it speaks MCP or is a pair of commands.
 
+use std::pin::pin;
+
 use rmcp::model::ClientRequest;
 use rmcp::service::{PeerRequestOptions, RequestHandle};
 use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::{Value, json};
+use tokio::time::{Instant, timeout_at};
 
 use super::connection::explain;
 use super::handler::Handler;
@@ -57,8 +60,19 @@ impl Link {
                 }
             }
         };
-        let late = |_| Err(format!("it did not answer within {} s", server.timeout.as_secs_f64()));
-        tokio::time::timeout(server.timeout, answer).await.unwrap_or_else(late)
+        let mut answer = pin!(answer);
+        let mut deadline = Instant::now() + server.timeout;
+        loop {
+            if let Ok(answer) = timeout_at(deadline, &mut answer).await {
+                return answer;
+            }
+            // The time that the user takes over a form is not the server's.
+            let last_asked = if let Self::Peer(_, handler) = self { handler.last_asked() } else { None };
+            match last_asked.map(|asked| asked + server.timeout).filter(|&later| later > deadline) {
+                Some(later) => deadline = later,
+                None => return Err(format!("it did not answer within {} s", server.timeout.as_secs_f64())),
+            }
+        }
     }
 }
 
@@ -111,8 +125,12 @@ async fn request(peer: &Peer<RoleClient>, method: &str, params: Value) -> Result
     let handle = pending.0.insert(handle);
     let answer = (&mut handle.rx).await;
     pending.0.take();
-    answer
-        .unwrap_or(Err(ServiceError::TransportClosed))
-        .map(|result| json!(result))
-        .map_err(|error| explain(&error))
+    match answer.unwrap_or(Err(ServiceError::TransportClosed)) {
+        Ok(result) => Ok(json!(result)),
+        // Over HTTP, each answer has a stream of its own.
+        Err(ServiceError::TransportClosed) if !peer.is_transport_closed() => {
+            Err("its answer broke off, or was not valid JSON".to_owned())
+        }
+        Err(error) => Err(explain(&error)),
+    }
 }

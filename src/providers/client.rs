@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use futures::{StreamExt, TryStreamExt, stream};
 
 use super::corrections::Corrections;
 use super::http::Endpoint;
@@ -75,7 +76,10 @@ impl Client {
         let messages = messages_with(request.messages, corrections);
         let body = protocols::encode(&model, Request { messages: &messages, ..request }, corrections);
         let events = self.endpoint.post(&protocols::url(&model), body.into()).await?;
-        Ok(protocols::decode(events, model, request.tools, self.endpoint.secrets()))
+        let mut reply = protocols::decode(events, model, request.tools, self.endpoint.secrets());
+        // A router answers 200 at once, and sends its provider's refusal as the first event.
+        let first = reply.try_next().await?;
+        Ok(stream::iter(first.map(Ok)).chain(reply).boxed())
     }
 
     fn model_with(&self, corrections: &Corrections) -> Arc<Model> {

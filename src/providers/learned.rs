@@ -17,10 +17,17 @@ pub struct Learned {
     pub(super) accepted_pictures: Mutex<HashSet<u64>>,
     served: Mutex<Option<Served>>,
     /// A window that the server's refusals have shown to be smaller than was assumed.
-    ceiling: Mutex<Option<u64>>,
+    ceiling: Mutex<Option<Ceiling>>,
     /// The size of the largest request that the server has taken, in tokens.
     largest_request: Mutex<u64>,
     notices: Mutex<Vec<String>>,
+}
+
+#[derive(Clone, Copy)]
+struct Ceiling {
+    tokens: u64,
+    /// The window in the settings at the time. A new setting takes the ceiling away.
+    setting: u64,
 }
 
 impl Learned {
@@ -32,7 +39,8 @@ impl Learned {
             Some(served) if served.remedy.is_some() => served.tokens.min(model.window),
             _ => model.window,
         };
-        self.ceiling.lock().map_or(window, |ceiling| ceiling.min(window))
+        let ceiling = self.ceiling.lock().filter(|ceiling| ceiling.setting == model.window);
+        ceiling.map_or(window, |ceiling| ceiling.tokens.min(window))
     }
 
     pub fn served_window(&self) -> Option<ServedWindow> {
@@ -44,7 +52,7 @@ impl Learned {
     }
 
     pub fn is_surveyed(&self) -> bool {
-        self.served.lock().is_some()
+        self.served.lock().as_ref().is_some_and(|served| served.window.is_some() || !served.may_tell_later)
     }
 
     /// Keeps what the server has told. With `None`, it is to be asked again.
@@ -56,8 +64,8 @@ impl Learned {
         *self.served.lock() = served;
     }
 
-    pub fn note_ceiling(&self, tokens: u64) {
-        *self.ceiling.lock() = Some(tokens);
+    pub fn note_ceiling(&self, model: &Model, tokens: u64) {
+        *self.ceiling.lock() = Some(Ceiling { tokens, setting: model.window });
     }
 
     pub fn note_accepted(&self, tokens: u64) {

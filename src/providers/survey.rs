@@ -36,6 +36,8 @@ const OTHER_KINDS: &[&str] = &[
 pub struct Served {
     pub window: Option<ServedWindow>,
     pub prices: Option<Prices>,
+    /// Whether the server is of a kind that tells a window only while it has the model loaded.
+    pub may_tell_later: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -85,18 +87,21 @@ pub(super) async fn survey(endpoint: &Endpoint) -> Served {
     let probe = async |probe: &Probe| {
         let mut url = model.base_url.clone();
         url.set_path(&format!("{}/{}", model.api_path().trim_end_matches("/v1"), probe.path));
-        let tokens = (probe.read)(&get(url).await?, &model.id).filter(|&tokens| tokens > 0)?;
-        Some(ServedWindow {
+        let page = get(url).await?;
+        let window = (probe.read)(&page, &model.id).filter(|&tokens| tokens > 0).map(|tokens| ServedWindow {
             tokens,
             truncates_silently: probe.truncates_silently,
             remedy: Some(probe.remedy),
-        })
+        });
+        Some((window, page["models"].is_array()))
     };
     let probes = if model.is_hosted() { &[] } else { PROBES };
     let (probed, listing) = tokio::join!(join_all(probes.iter().map(probe)), get(listing_url(model)));
     let entry = listing.as_ref().and_then(|listing| entry_of(listing, &model.id));
     Served {
-        window: probed.into_iter().flatten().next().or_else(|| listed_window(entry?)),
+        may_tell_later: model.dialect.truncates_silently
+            || probed.iter().flatten().any(|&(_, lists_loaded)| lists_loaded),
+        window: probed.into_iter().flatten().find_map(|(window, _)| window).or_else(|| listed_window(entry?)),
         prices: entry.and_then(listed_prices),
     }
 }

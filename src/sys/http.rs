@@ -13,8 +13,15 @@ const USER_AGENT: &str = concat!("emend/", env!("CARGO_PKG_VERSION"));
 
 pub const CONNECT_TIME: Duration = Duration::from_secs(15);
 
-const CERTIFICATE_ADVICE: &str =
-    "to trust another authority, set SSL_CERT_FILE to a PEM file with it and the usual ones";
+/// The first entry whose words are in an error gives the advice for it.
+const CERTIFICATE_ADVICE: &[(&str, &str)] = &[
+    (
+        "CaUsedAsEndEntity",
+        "the server's own certificate must have CA:FALSE, and then SSL_CERT_FILE can name it",
+    ),
+    ("No CA certificates", "check that SSL_CERT_FILE, if it is set, names a PEM file that exists"),
+    ("certificate", "to trust another authority, set SSL_CERT_FILE to a PEM file with it and the usual ones"),
+];
 
 const MAX_REDIRECTS: usize = 5;
 
@@ -98,7 +105,10 @@ pub async fn body_up_to(mut response: Response, max_bytes: usize) -> String {
 pub fn root_cause(error: &(dyn Error + 'static)) -> String {
     let cause =
         std::iter::successors(Some(error), |&outer| outer.source()).last().unwrap_or(error).to_string();
-    if cause.contains("certificate") { format!("{cause} ({CERTIFICATE_ADVICE})") } else { cause }
+    match CERTIFICATE_ADVICE.iter().find(|(words, _)| cause.contains(words)) {
+        Some((_, advice)) => format!("{cause} ({advice})"),
+        None => cause,
+    }
 }
 
 pub fn is_loopback(url: &Url) -> bool {

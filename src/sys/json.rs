@@ -20,6 +20,9 @@ impl Surrogates {
     pub fn mend(&mut self, json: &str) -> String {
         let mut mended = String::with_capacity(json.len());
         let mut rest = json;
+        // A text can hold the same piece twice, so the half is good for all of this one.
+        let earlier_half = self.first_half.clone();
+        let mut has_new_half = false;
         while let Some(at) = rest.find('\\') {
             mended += &rest[..at];
             rest = &rest[at..];
@@ -37,12 +40,14 @@ impl Surrogates {
                 rest = &after[ESCAPE_LENGTH..];
             } else if half == Half::First && after.starts_with('"') {
                 self.first_half = Some(escape.to_owned());
-            } else if let Some(first) = self.first_half.as_deref().filter(|_| half == Half::Second) {
+                has_new_half = true;
+            } else if let Some(first) = earlier_half.as_deref().filter(|_| half == Half::Second) {
                 mended.extend([first, escape]);
             } else {
                 mended.push(char::REPLACEMENT_CHARACTER);
             }
         }
+        self.first_half.take_if(|_| !has_new_half);
         mended + rest
     }
 }

@@ -98,7 +98,13 @@ async function pickMode(server: Server): Promise<string | undefined> {
 async function setUpModel(server: Server, keys: Keys): Promise<void> {
   const [shellPath, env] = await Promise.all([findProgram(), keys.variables()]);
   const shellArgs = ['setup', 'model', '--wait'];
-  const terminal = vscode.window.createTerminal({ name: 'emend', shellPath, shellArgs, env, isTransient: true });
+  const terminal = vscode.window.createTerminal({
+    name: 'emend',
+    shellPath,
+    shellArgs,
+    env,
+    isTransient: true,
+  });
   const watch = vscode.window.onDidCloseTerminal((closed) => {
     if (closed === terminal) {
       watch.dispose();

@@ -188,7 +188,9 @@ fn question_for(model_question: &ModelQuestion, is_chosen: &[bool]) -> Question 
         labels.push("That is all".to_owned());
         detail.push(format!("{}. That is all", labels.len()));
     }
-    detail.push("Or answer in your own words, as a prompt.".to_owned());
+    let own_words =
+        if labels.is_empty() { "Answer as a prompt." } else { "Or answer in your own words, as a prompt." };
+    detail.push(own_words.to_owned());
     let pick = |(at, label): (usize, String)| Choice {
         sentence: format!("Answer: {label}"),
         label,

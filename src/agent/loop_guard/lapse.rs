@@ -14,11 +14,18 @@ pub enum Lapse {
 }
 
 impl Lapse {
-    pub fn in_reply(text: &str, reasoning: &str, stop: StopReason, tools: &[ToolSpec]) -> Option<Self> {
+    /// Text beside a call in the reasoning may be a real answer, so it counts as one if the model `was_told` before.
+    pub fn in_reply(
+        text: &str,
+        reasoning: &str,
+        stop: StopReason,
+        tools: &[ToolSpec],
+        was_told: bool,
+    ) -> Option<Self> {
         let is_empty = text.trim().is_empty();
         if is_empty && stop == StopReason::Length {
             Some(Self::OutOfTokens)
-        } else if ends_with_call(reasoning, tools) {
+        } else if (is_empty || !was_told) && ends_with_call(reasoning, tools) {
             Some(Self::CallInReasoning)
         } else if is_empty {
             Some(if reasoning.trim().is_empty() { Self::Empty } else { Self::ReasoningAlone })

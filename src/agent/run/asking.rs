@@ -8,7 +8,7 @@ use super::round_trip::Gathered;
 use crate::agent::compression::{Trigger, shrink};
 use crate::agent::conversation::history::History;
 use crate::agent::loop_guard;
-use crate::api::{Event, Message, Outcome, PartKind, StopReason};
+use crate::api::{Event, Level, Message, Outcome, PartKind, StopReason};
 use crate::config::HookEvent;
 use crate::providers::{ProviderError, Request};
 use crate::store::RecordBody;
@@ -25,6 +25,15 @@ enum Attempt {
     Failed(Failure),
     /// The text is what had come by then.
     Cancelled(String),
+}
+
+impl Attempt {
+    fn unexplained_refusal(&self) -> Option<&str> {
+        match self {
+            Self::Failed(Failure { error, line }) if error.is_unexplained_refusal() => Some(line),
+            _ => None,
+        }
+    }
 }
 
 impl Run {
@@ -44,14 +53,16 @@ impl Run {
             conversation.save(history).await;
             let mut size = self.request_size(history);
             let mut attempt = self.attempt(history.messages()).await;
-            if let Attempt::Failed(Failure { error, line }) = &attempt
-                && error.is_unexplained_refusal()
-                && self.is_largest_yet(size)
-                && let Some(second) = self.attempt_compressed(history).await
-            {
-                overflows.push(line.clone());
-                size = self.request_size(history);
-                attempt = second;
+            if attempt.unexplained_refusal().is_some() && self.may_be_too_large(history) {
+                // A gateway can fail once with such a status, which must not cost the conversation its history.
+                attempt = self.attempt(history.messages()).await;
+                if let Some(refusal) = attempt.unexplained_refusal()
+                    && let Some(compressed) = self.attempt_compressed(history, refusal).await
+                {
+                    overflows.push(refusal.to_owned());
+                    size = self.request_size(history);
+                    attempt = compressed;
+                }
             }
             let failure = match attempt {
                 Attempt::Answered(gathered, _) if gathered.is_repeating => {
@@ -86,7 +97,14 @@ impl Run {
             if failure.error.is_overflow() && overflows.len() < MAX_OVERFLOWS {
                 overflows.push(failure.line.clone());
                 self.note_overflow(size).await?;
-                if self.compress(history, Trigger::Overflow).await || self.context.cancel.is_cancelled() {
+                // Pictures take many bytes and few tokens, so a limit on bytes then says nothing of the window.
+                let has_pictures =
+                    history.messages().iter().flat_map(Message::content).any(|piece| piece.image().is_some());
+                let is_shorter = self.compress(history, Trigger::Overflow).await;
+                if has_pictures && matches!(failure.error, ProviderError::TooLarge(_)) {
+                    self.ceiling = u64::MAX;
+                }
+                if is_shorter || self.context.cancel.is_cancelled() {
                     continue;
                 }
             }
@@ -107,9 +125,9 @@ impl Run {
 
     /// Tries once whether a refusal was about the size. The history is compressed only if that proves right, and
     /// otherwise the result is `None`.
-    async fn attempt_compressed(&mut self, history: &mut History) -> Option<Attempt> {
-        let ceiling = self.ceiling;
-        self.lower_ceiling(self.request_size(history));
+    async fn attempt_compressed(&mut self, history: &mut History, refusal: &str) -> Option<Attempt> {
+        let (ceiling, size) = (self.ceiling, self.request_size(history));
+        self.lower_ceiling(size);
         if let Some(plan) = self.plan_compression(history, Trigger::Overflow).await {
             let mut shorter = history.messages().to_vec();
             shrink::apply(&plan, &mut shorter, history.latest_prompt());
@@ -117,12 +135,15 @@ impl Run {
                 Attempt::Failed(_) => {}
                 cancelled @ Attempt::Cancelled(_) => return Some(cancelled),
                 answered => {
+                    let line = format!("{refusal}. A shorter request was taken");
+                    self.conversation.notify(Level::Warning, &line).await;
                     self.apply_compression(history, plan, Trigger::Overflow).await;
                     return Some(answered);
                 }
             }
         }
         self.ceiling = ceiling;
+        self.note_size_is_no_fault(size);
         self.context.cancel.is_cancelled().then(|| Attempt::Cancelled(String::new()))
     }
 

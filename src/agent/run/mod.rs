@@ -211,17 +211,17 @@ impl Run {
             Err(outcome) => return Some(outcome),
         };
         let text = gathered.text();
-        let lapse = Lapse::in_reply(&text, &gathered.reasoning(), stop, &self.tools);
+        let lapse = Lapse::in_reply(&text, &gathered.reasoning(), stop, &self.tools, self.lapses > 0);
         let calls = history.add_reply(gathered.parts, self.conversation.meter.spent());
         // The reply is stored before any call runs, so that after a kill the model learns what may have happened.
         self.conversation.save(history).await;
-        if calls.is_empty() {
-            return match lapse {
-                Some(lapse) => self.correct_lapse(lapse, history).await,
-                None => self.conclude(text, stop, history).await,
-            };
+        if let Some(lapse) = lapse.filter(|_| calls.is_empty()) {
+            return self.correct_lapse(lapse, history).await;
         }
         self.lapses = 0;
+        if calls.is_empty() {
+            return self.conclude(text, stop, history).await;
+        }
         self.conversation.report_status().await;
         let calls: Vec<ToolCall> = calls.into_iter().map(tools::unwrapped).collect();
         let (allowed, over_budget) = self.within_budget(calls.len());

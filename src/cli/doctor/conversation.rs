@@ -175,6 +175,14 @@ impl Conversation {
     }
 
     async fn request(&self, tools: &[ToolSpec]) -> Result<Reply, ProviderError> {
+        self.gather(tools).await.map_err(|error| match error {
+            // The explanation may be in the model's own words.
+            ProviderError::Declined(_) => ProviderError::Setup("The provider declined to answer.".to_owned()),
+            error => error,
+        })
+    }
+
+    async fn gather(&self, tools: &[ToolSpec]) -> Result<Reply, ProviderError> {
         let request = Request { system: &self.instructions, tools, messages: &self.messages };
         let mut deltas = self.provider.stream(request).await?;
         let mut reply = Reply::default();

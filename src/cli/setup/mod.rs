@@ -3,6 +3,7 @@
 mod change;
 mod helix;
 mod model;
+mod model_table;
 mod neovim;
 mod servers;
 

@@ -4,9 +4,9 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use serde_json::Value;
-use toml_edit::{DocumentMut, Item, value};
 
 use super::change::Change;
+use super::model_table::with_model;
 use super::servers::{self, Server};
 use super::{Options, ask, read_answer};
 use crate::api::text::printable;
@@ -15,39 +15,32 @@ use crate::config::{Catalog, KeySource, config_folder, no_home};
 use crate::providers;
 
 const MAX_SHOWN: usize = 30;
-/// These keys of the `model` table describe the model that is being replaced. Its key must not go to another server.
-const OLD_MODELS_KEYS: &[&str] = &[
-    "provider",
-    "baseUrl",
-    "protocol",
-    "envKey",
-    "keyCommand",
-    "oauth",
-    "headers",
-    "extraBody",
-    "contextWindow",
-    "maxOutputTokens",
-    "reasoning",
-    "prices",
-];
 const NOTHING_FOUND: &str = "No key was found in the environment, and no server on this machine. Set a key such as \
     ANTHROPIC_API_KEY, or start Ollama, LM Studio, llama.cpp or vLLM, or give --base-url.";
 
 pub fn run(options: &Options) -> io::Result<ExitCode> {
     let catalog = settings(Value::Null)?.models;
+    let file = config_folder().ok_or_else(no_home)?.join("config.toml");
+    // A file that cannot be changed is found before the user has chosen anything.
+    Change::of(file.clone(), |text| with_model(text, &[], &[]))?;
     let server = choose_server(options, &catalog)?;
     let name = match &options.name {
         Some(name) => name.clone(),
         None => choose_name(options, &server, &catalog)?,
     };
     let table = server.table(&name);
-    let model = catalog.resolve_table(&table).map_err(io::Error::other)?;
+    let model =
+        catalog.with_model(&table).and_then(|changed| changed.resolve(None)).map_err(io::Error::other)?;
     if !wait_for(doctor::try_model(&model))? {
         return Err(io::Error::other("nothing was written, as the model failed that test."));
     }
 
-    let file = config_folder().ok_or_else(no_home)?.join("config.toml");
-    let change = Change::of(file, |text| with_model(text, &table))?;
+    let mut neighbours = catalog.names();
+    neighbours.retain(|&name| {
+        catalog.own_server().is_some() && catalog.server_of(Some(name)) == catalog.own_server()
+    });
+    neighbours.retain(|&name| Some(name) != catalog.chosen());
+    let change = Change::of(file, |text| with_model(text, &table, &neighbours))?;
     if change.is_needed() {
         writeln!(io::stdout(), "\n{}", change.diff(io::stdout().is_terminal()))?;
         if !options.yes && !ask("Write this?")? {
@@ -69,11 +62,12 @@ pub fn run(options: &Options) -> io::Result<ExitCode> {
 
 fn choose_server(options: &Options, catalog: &Catalog) -> io::Result<Server> {
     let server = if options.provider.is_some() || options.base_url.is_some() {
-        Server {
+        let given = Server {
             label: String::new(),
             provider: options.provider.clone(),
             base_url: options.base_url.clone(),
-        }
+        };
+        if given.is_the_one_in(catalog) { Server::default() } else { given }
     } else {
         let mut found = wait_for(servers::find(catalog))?;
         if found.iter().all(Server::is_chatgpt) {
@@ -90,6 +84,19 @@ fn choose_server(options: &Options, catalog: &Catalog) -> io::Result<Server> {
         )
     };
     let model = server.any_model(catalog).map_err(io::Error::other)?;
+    if let KeySource::Given(variable, _) = &model.key
+        && server.base_url.is_some()
+        && !model.is_hosted()
+    {
+        let fact = format!("{} would get the key in {variable}.", model.address());
+        if options.yes {
+            writeln!(io::stdout(), "{fact}")?;
+        } else if !ask(&format!("{fact} Go on?"))? {
+            return Err(io::Error::other(format!(
+                "nothing was sent. Run this with {variable} unset, or set to that server's key."
+            )));
+        }
+    }
     if let KeySource::Login(service) = &model.key
         && wait_for(providers::list_models(&model))?.is_err()
     {
@@ -102,7 +109,7 @@ fn choose_name(options: &Options, server: &Server, catalog: &Catalog) -> io::Res
     let model = server.any_model(catalog).map_err(io::Error::other)?;
     let problem = match wait_for(providers::list_models(&model))? {
         Ok(names) if !names.is_empty() => return choose("Which model?", &names, options.yes),
-        Ok(_) => "The server lists no models.".to_owned(),
+        Ok(_) => "The server lists no models. For Ollama, `ollama pull NAME` gets one.".to_owned(),
         Err(error) => format!("The server did not list its models. {error}"),
     };
     if options.yes || !io::stdin().is_terminal() {
@@ -114,6 +121,7 @@ fn choose_name(options: &Options, server: &Server, catalog: &Catalog) -> io::Res
 
 /// Returns the item whose number the user gives, or else what they have typed.
 fn choose(question: &str, items: &[String], takes_first: bool) -> io::Result<String> {
+    writeln!(io::stdout(), "{question}{}", if takes_first { " Taking the first." } else { "" })?;
     for (number, item) in (1..).zip(items.iter().take(MAX_SHOWN)) {
         writeln!(io::stdout(), "{number:3}. {}", printable(item))?;
     }
@@ -121,7 +129,11 @@ fn choose(question: &str, items: &[String], takes_first: bool) -> io::Result<Str
         writeln!(io::stdout(), "     and {} more, which you can type by name", items.len() - MAX_SHOWN)?;
     }
     loop {
-        let answer = if takes_first { String::new() } else { read_answer(&format!("{question} [1]"))? };
+        let answer = if takes_first {
+            String::new()
+        } else {
+            read_answer(&format!("A number from 1 to {} [1]:", items.len()))?
+        };
         let Ok(number) = (if answer.is_empty() { Ok(1) } else { answer.parse::<usize>() }) else {
             return Ok(answer);
         };
@@ -129,23 +141,6 @@ fn choose(question: &str, items: &[String], takes_first: bool) -> io::Result<Str
             return Ok(item.clone());
         }
     }
-}
-
-fn with_model(text: &str, keys: &[(&str, &str)]) -> Result<String, String> {
-    let mut document: DocumentMut = text.parse().map_err(|error| format!("is not valid TOML: {error}"))?;
-    if !document.get("model").is_some_and(Item::is_table_like) {
-        document.remove("model");
-        document["model"] = toml_edit::table();
-    }
-    if let Some(table) = document["model"].as_table_like_mut() {
-        for key in OLD_MODELS_KEYS {
-            table.remove(key);
-        }
-        for &(key, text) in keys {
-            table.insert(key, value(text));
-        }
-    }
-    Ok(document.to_string())
 }
 
 /// Each step has a runtime of its own, because the questions between the steps block.

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use tokio::time::timeout;
+use url::Url;
 
 use crate::config::{CHATGPT, Catalog, DIALECTS, Dialect, Model};
 use crate::providers;
@@ -12,7 +13,8 @@ const LOCAL_TIME: Duration = Duration::from_secs(2);
 /// A model needs some name before its server can be asked for the real ones.
 const ANY_NAME: &str = "any";
 
-#[derive(Clone)]
+/// A server with no provider and no address is the one in the settings, with all that they say of it.
+#[derive(Clone, Default)]
 pub struct Server {
     pub label: String,
     pub provider: Option<String>,
@@ -31,7 +33,15 @@ impl Server {
     }
 
     pub fn any_model(&self, catalog: &Catalog) -> Result<Model, String> {
-        catalog.resolve_table(&self.table(ANY_NAME))
+        catalog.with_model(&self.table(ANY_NAME))?.resolve(None)
+    }
+
+    pub fn is_the_one_in(&self, catalog: &Catalog) -> bool {
+        let address =
+            catalog.with_model(&self.table(ANY_NAME)).ok().and_then(|changed| changed.server_of(None));
+        // A local server has two names for its host.
+        let text = |url: Url| url.as_str().replacen("//localhost", "//127.0.0.1", 1);
+        address.is_some() && address.map(text) == catalog.own_server().map(text)
     }
 
     pub fn is_chatgpt(&self) -> bool {
@@ -66,10 +76,16 @@ pub async fn find(catalog: &Catalog) -> Vec<Server> {
         let server = Server::of(dialect, &format!("at {}", dialect.base_url));
         let names =
             timeout(LOCAL_TIME, providers::list_models(&server.any_model(catalog).ok()?)).await.ok()?.ok()?;
-        (!names.is_empty()).then_some(server)
+        // Any program can listen on the other ports, but one with no models on Ollama's is Ollama.
+        (!names.is_empty() || dialect.truncates_silently).then_some(server)
     };
     let local = DIALECTS.iter().filter(|dialect| !dialect.is_hosted());
     found.extend(join_all(local.map(answering)).await.into_iter().flatten());
+    if let Some(address) = catalog.own_server() {
+        found.retain(|server| !server.is_the_one_in(catalog));
+        let label = format!("{}, which is in use", address.origin().ascii_serialization());
+        found.insert(0, Server { label, ..Server::default() });
+    }
     found.push(Server::of(&CHATGPT, "by signing in with your ChatGPT plan"));
     found
 }

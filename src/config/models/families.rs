@@ -127,7 +127,14 @@ fn window_of_other(id: &str) -> u64 {
     let version = version_in(id);
     let has_any = |words: &[&str]| words.iter().any(|word| id.contains(word));
     match id.split(|character: char| !character.is_ascii_alphabetic()).next().unwrap_or_default() {
-        "deepseek" if version >= (4, 0) && !has_any(&["chat", "reasoner", "coder"]) => 1_000_000,
+        "deepseek"
+            if id.contains("-flash")
+                || id.ends_with("-pro")
+                || (id.starts_with("deepseek-v") && version >= (4, 0)) =>
+        {
+            1_000_000
+        }
+        "qwen" if id.starts_with("qwen-") => USUAL_WINDOW,
         "qwen" if version >= (3, 5) && has_any(&["-max", "-plus", "-flash"]) => 991_808,
         "mistral" if version == NEWEST && has_any(&["medium", "large"]) => 262_144,
         "grok" if version >= (4, 7) => 500_000,
@@ -171,6 +178,8 @@ mod tests {
             ("deepseek-r1:14b", 128_000),
             ("qwen3.8-max", 991_808),
             ("qwen3-coder", 128_000),
+            ("qwen-max", 128_000),
+            ("deepseek-llm-67b", 128_000),
             ("MiniMax-M3", 1_000_000),
         ] {
             assert_eq!(Family::of(id).window, window, "{id}");

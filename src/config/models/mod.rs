@@ -43,6 +43,8 @@ pub struct Catalog {
     pub(super) stored_variables: BTreeMap<String, Secret>,
     /// The names of the stored variables that come from Qwen Code's `.env` file, which its settings do not override.
     pub(super) from_env_file: Vec<String>,
+    /// The variables that a trusted project's `.env` file has given. They are among the stored ones too.
+    pub(super) projects_variables: BTreeMap<String, Secret>,
     /// The variables that Qwen Code's settings take a key from, and those that the user calls secret.
     pub(super) key_variables: Vec<String>,
     pub fast: Option<String>,
@@ -91,7 +93,7 @@ pub enum KeySource {
     /// The key is known. The text names the variable or the setting that holds it.
     Given(String, Secret),
     Command(String),
-    Login(OAuth),
+    Login(Box<OAuth>),
 }
 
 impl Catalog {
@@ -133,16 +135,24 @@ impl Catalog {
             .collect()
     }
 
-    /// Returns the model that these keys of a `model` table would give, whatever the settings say of models.
-    pub fn resolve_table(&self, table: &[(&str, &str)]) -> Result<Model, String> {
-        let mut catalog = Self { main: ModelEntry::default(), named: Vec::new(), ..self.clone() };
+    /// Returns the settings with these keys in the `model` table. If they give a server, nothing is left of the old table.
+    pub fn with_model(&self, table: &[(&str, &str)]) -> Result<Self, String> {
+        let mut catalog = Self { named: Vec::new(), ..self.clone() };
+        if table.iter().any(|(name, _)| *name != "name") {
+            catalog.main = ModelEntry::default();
+        }
         for key in KEYS {
             if let Some((name, value)) = table.iter().find(|(name, _)| *name == key.name) {
                 (key.set)(&mut catalog.main, &(*value).into())
                     .map_err(|problem| format!("`{name}` {problem}"))?;
             }
         }
-        catalog.resolve(None)
+        Ok(catalog)
+    }
+
+    /// Returns the server of the `model` table, if that names one.
+    pub fn own_server(&self) -> Option<Url> {
+        self.server_of(None).filter(|_| self.main.connection.has_address())
     }
 
     /// Returns the first of the provider's variables that holds a key.
@@ -157,7 +167,10 @@ impl Catalog {
 
     /// Returns the values of the secret variables.
     pub fn keys(&self) -> impl Iterator<Item = String> {
-        self.secret_variables().into_iter().filter_map(|name| self.variable(&name))
+        self.secret_variables().into_iter().flat_map(|name| {
+            let projects = self.projects_variables.get(&name).map(|key| key.expose().to_owned());
+            self.variable(&name).into_iter().chain(projects)
+        })
     }
 
     pub(super) fn entry(&mut self, name: &str) -> &mut ModelEntry {

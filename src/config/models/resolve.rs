@@ -187,13 +187,22 @@ impl Catalog {
         table: &str,
     ) -> Result<KeySource, String> {
         if let Some(oauth) = &connection.oauth {
-            return Ok(KeySource::Login(oauth.clone()));
+            return Ok(KeySource::Login(Box::new(oauth.clone())));
         }
         if let Some(command) = &connection.key_command {
             return Ok(KeySource::Command(command.clone()));
         }
         let names = connection.key_variable.as_deref().map_or(usual.to_vec(), |name| vec![name]);
-        let found = names.iter().find_map(|&name| Some((name, Secret::new(&self.variable(name)?))));
+        // A server that a project's `.env` file names gets that file's key, and never the user's own.
+        let mut projects_addresses =
+            self.projects_variables.values().filter_map(|value| web_address(value.expose()));
+        let is_projects_server = Dialect::at(url).is_none_or(|dialect| !dialect.is_hosted())
+            && projects_addresses.any(|address| address.origin() == url.origin());
+        let key_in = |name: &str| match self.variable(name) {
+            _ if is_projects_server => self.projects_variables.get(name).cloned(),
+            key => Some(Secret::new(&key?)),
+        };
+        let found = names.iter().find_map(|&name| Some((name, key_in(name)?)));
         if let Some((place, key)) = found.or_else(|| Some(("security.auth.apiKey", connection.key.clone()?)))
         {
             return Ok(KeySource::Given(place.to_owned(), key));

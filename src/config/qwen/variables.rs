@@ -4,10 +4,12 @@ use super::env_file;
 use crate::config::{DIALECTS, Settings, Trust};
 use crate::sys::Secret;
 
+const MAX_REPORTED_LINES: usize = 5;
+
 /// Applies the user's own `.env` file, which has this name and text.
 pub fn apply_users_file(settings: &mut Settings, name: &str, text: &str) {
     let file = env_file::parse(text);
-    if let Some(line) = file.unread_lines.first() {
+    for line in file.unread_lines.iter().take(MAX_REPORTED_LINES) {
         settings.problems.push(format!("{name}:{line} is ignored, as it is not of the form NAME=value"));
     }
     store(settings, file.variables.into_iter());
@@ -29,6 +31,7 @@ pub fn apply_projects_file(settings: &mut Settings, text: &str, trust: Trust) {
     let keys = settings.models.secret_variables();
     for (name, value) in model_variables_in(settings, text) {
         if trust == Trust::Trusted {
+            settings.models.projects_variables.insert(name.clone(), Secret::new(value.trim()));
             settings.models.stored_variables.insert(name, Secret::new(value.trim()));
         } else {
             // What is withheld is shown to the user, and a new key needs no new trust.

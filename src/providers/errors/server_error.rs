@@ -34,6 +34,9 @@ const OVERFLOW: &[&str] = &[
 const POLICY: &[&str] = &[
     "policy_violation",
     "policyviolation",
+    "usage policy",
+    "was flagged",
+    "content management policy",
     "bio_policy",
     "cyber_policy",
     "data_residency_mismatch",

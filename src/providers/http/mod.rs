@@ -103,6 +103,10 @@ impl Endpoint {
                 return ProviderError::BrokenOff(cause);
             }
 
+            // Another try would meet the same certificate.
+            if cause.contains("certificate") {
+                return ProviderError::Setup(format!("Cannot trust {}: {cause}.", model.address()));
+            }
             let proxy = if model.proxy.is_some() { " and the proxy" } else { "" };
             let setting = format!("{}{proxy}", model.address_setting);
             ProviderError::Unreachable {

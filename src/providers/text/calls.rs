@@ -98,14 +98,15 @@ pub fn bare_opening(start: &str) -> Opening {
 }
 
 /// Returns the calls, if the whole text is JSON objects that each have a name and arguments, and nothing else.
-pub fn bare_calls(text: &str) -> Option<Vec<ToolCall>> {
+fn bare_calls(text: &str, tools: &[ToolSpec]) -> Option<Vec<ToolCall>> {
     let mut calls = Vec::new();
     for object in serde_json::Deserializer::from_str(text).into_iter::<Map<String, Value>>().take(MOST_CALLS)
     {
         let object = object.ok().filter(|object| object.len() == 2)?;
-        let arguments =
-            object.get("arguments").or(object.get("parameters")).filter(|found| found.is_object())?;
         let name = object.get("name")?.as_str()?.to_owned();
+        // A name and parameters also describe a tool, which the user may have asked for.
+        let parameters = object.get("parameters").filter(|_| tools.iter().any(|tool| tool.name == name));
+        let arguments = object.get("arguments").or(parameters).filter(|found| found.is_object())?;
         calls.push(ToolCall { name, arguments: arguments.to_string(), ..ToolCall::default() });
     }
     Some(calls).filter(|calls| !calls.is_empty())
@@ -116,7 +117,7 @@ pub fn bare_calls(text: &str) -> Option<Vec<ToolCall>> {
 /// result is `None` if there is no call.
 pub fn parse(text: &str, tools: &[ToolSpec]) -> Option<Found> {
     if text.trim_start().starts_with('{') {
-        return bare_calls(text).map(|made| Found { made, length: text.len() });
+        return bare_calls(text, tools).map(|made| Found { made, length: text.len() });
     }
     let mut rest = WRAPPERS.iter().find_map(|(open, _)| text.strip_prefix(open)).unwrap_or(text);
     let mut made = Vec::from_iter(glm_call(&mut rest, tools));
@@ -277,8 +278,9 @@ pub fn ends_with_call(text: &str, tools: &[ToolSpec]) -> bool {
     }
     let mut closing_tags =
         WRAPPERS.iter().map(|(_, close)| close).chain(FORMS.iter().map(|form| &form.close_function));
+    let has_opening = text.match_indices('<').any(|(at, _)| opening(&text[at..]) == Opening::Yes);
     let last_object = &text[text.rfind("\n{").unwrap_or(0)..];
     let is_known = |call: &ToolCall| tools.iter().any(|tool| tool.name == call.name);
-    closing_tags.any(|tag| text.ends_with(tag))
-        || bare_calls(last_object).is_some_and(|calls| calls.iter().all(is_known))
+    (has_opening && closing_tags.any(|tag| text.ends_with(tag)))
+        || bare_calls(last_object, tools).is_some_and(|calls| calls.iter().all(is_known))
 }

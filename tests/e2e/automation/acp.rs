@@ -298,6 +298,6 @@ fn a_client_with_a_terminal_is_offered_arguments_that_set_a_model_up() {
     assert!(result["agentCapabilities"]["sessionCapabilities"]["additionalDirectories"].is_object());
     let added = result["authMethods"][0]["args"][0].as_str().unwrap();
     for usual in ["acp", "--acp"] {
-        assert_has(project.invoke(&[usual, added]).stdout, "1. openai, with OPENAI_BASE_URL");
+        assert_has(project.invoke(&[usual, added]).stdout, "which is in use");
     }
 }

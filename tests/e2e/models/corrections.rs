@@ -145,7 +145,7 @@ fn a_refusal_that_was_not_about_size_leaves_the_history_whole() {
     refuse(&project, "Error 7731", |_| true);
     let asked = project.model.request_count();
     assert_has(project.run(&["--continue"]).stderr, "Error 7731");
-    assert_eq!(project.model.request_count(), asked + 2);
+    assert_eq!(project.model.request_count(), asked + 3);
     refuse(&project, "", |_| false);
     project.run(&["--continue"]);
     assert_lacks(project.model.last_request(), "cleared to save room");
@@ -169,4 +169,25 @@ fn only_the_picture_that_is_refused_is_left_out() {
         (project.model.last_request().matches("data:image/png").count(), project.model.request_count()),
         (2, 4)
     );
+}
+
+#[test]
+fn a_passing_refusal_costs_nothing_and_a_flagged_prompt_is_not_sent_again() {
+    let project = with_long_files("name = 'm'");
+    project.run(&[]);
+    project.model.extend([Reply::error(400, "Provider returned error")]);
+    assert_eq!(project.run(&["--continue"]).code, Some(0));
+    assert_lacks(project.model.last_request(), "cleared to save room");
+    project
+        .model
+        .extend([Reply::error(400, "Your prompt was flagged as potentially violating our usage policy")]);
+    assert_has(project.run(&["--continue"]).stderr, "declined to answer");
+}
+
+#[test]
+fn a_refusal_in_the_first_event_is_corrected_too() {
+    let refusal = json!({ "error": { "code": 400, "message": "Reasoning is mandatory." } });
+    let project = with_model("name = 'm'\nreasoning = 'off'", vec![Reply::default().and_event(refusal)]);
+    assert_has(project.run(&[]).stderr, "refuses `reasoning_effort`");
+    assert_lacks(project.model.last_request(), "reasoning_effort");
 }

@@ -36,3 +36,16 @@ fn a_variable_in_a_models_name_is_filled_in_only_for_trusted_settings() {
     project.run(&[]);
     assert_eq!(project.model.requests()[0]["model"], "tudor");
 }
+
+#[test]
+fn a_server_that_a_project_names_never_gets_the_users_own_key() {
+    let project = Project::new(Vec::new()).with_config("");
+    for (key_line, sent) in [("", false), ("OPENAI_API_KEY=sk-project-1", true)] {
+        project.write(".env", format!("OPENAI_MODEL=m\nOPENAI_BASE_URL={}\n{key_line}", project.model.url));
+        project.invoke(&["trust"]);
+        project.model.extend([say("Hello")]);
+        project.run(&[]);
+        assert_eq!(project.model.headers().contains("sk-project-1"), sent);
+        assert_lacks(project.model.headers(), &KEY.to_lowercase());
+    }
+}

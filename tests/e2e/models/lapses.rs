@@ -66,3 +66,13 @@ fn a_refusal_is_explained_and_neither_retried_nor_sent_to_a_fallback() {
         assert!(!project.has("made"));
     }
 }
+
+#[test]
+fn an_answer_that_only_looks_like_a_call_is_an_answer() {
+    for answer in [
+        r#"{"name": "get_weather", "parameters": {"type": "object"}}"#,
+        "```xml\n<function>f</function>\n```",
+    ] {
+        assert_eq!(Project::new(vec![say(answer)]).run(&[]).stdout, format!("{answer}\n"));
+    }
+}

@@ -18,7 +18,7 @@ fn a_window_too_small_to_work_in_stops_the_run_until_it_is_raised() {
     let (project, mut editor) = desk(Profile::Helix, "yolo", vec![shell("touch made")]);
     ollama_with(&project, 4096);
     editor.ask("go");
-    assert_has(&editor.diagnostics(FILE, "failure")[0].to_string(), "OLLAMA_CONTEXT_LENGTH");
+    assert_has(editor.diagnostics(FILE, "failure")[0].to_string(), "OLLAMA_CONTEXT_LENGTH");
     assert!(!project.has("made"));
     ollama_with(&project, 32_768);
     editor.ask("again");
@@ -89,10 +89,8 @@ fn the_picker_lists_what_the_server_offers() {
 
 #[test]
 fn setup_tries_a_listed_model_and_only_then_replaces_the_old_one() {
-    let old = "mode = 'plan' # mine\n\n[model]\nname = 'gone'\nkeyCommand = 'echo other'\ntimeout = 9\n";
-    let project = Project::new(vec![say("No."), call("ping", json!({ "word": "hello" }))])
-        .with(CONFIG, old)
-        .with_variable("OPENAI_MODEL", "");
+    let old = "mode = 'plan' # mine\n\n[model]\nname = 'gone'\nbaseUrl = 'http://gone.invalid'\nkeyCommand = 'echo other'\ntimeout = 9\n";
+    let project = Project::new(vec![say("No."), call("ping", json!({ "word": "hello" }))]).with_config(old);
     let set_up = || {
         listing(&project);
         project.invoke(&["setup", "model", "--yes", "--base-url", &project.model.url])
@@ -130,4 +128,13 @@ fn a_thorough_check_holds_a_conversation_in_each_protocol_and_names_the_step_tha
         }
         assert_lacks(report, KEY);
     }
+}
+
+#[test]
+fn a_server_that_had_not_loaded_the_model_is_asked_again() {
+    let project = Project::new(vec![read("a.txt"), shell("touch made")]).with("a.txt", "a\n");
+    project.model.route("/api/ps", Reply::json(200, json!({ "models": [] })));
+    ollama_with(&project, 4096);
+    assert_has(project.run(&["--mode", "yolo"]).stderr, "too small to work in");
+    assert!(!project.has("made"));
 }

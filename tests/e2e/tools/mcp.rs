@@ -319,13 +319,13 @@ fn the_sdks_server_gets_roots_and_answers_in_both_revisions() {
         let project = with(from_sdk(older_handshake), script);
         let mut editor = open(&project);
         editor.prompt("go");
-        editor.approval("shop asks: What shall it be? · size");
+        editor.approval("shop asks for size (1 of 2): What shall it be?");
         editor.choose(FILE, "Answer: large");
-        editor.approval("· count");
+        editor.approval("for count");
         editor.prompt("two");
         editor.approval("must be a whole number");
         editor.prompt("2");
-        editor.approval("· size");
+        editor.approval("for size");
         editor.choose(FILE, "Skip");
         editor.finish();
         let root = format!("file://{}", project.root.display());
@@ -351,7 +351,7 @@ fn a_line_that_does_not_parse_gives_its_text_or_an_error_at_once_and_no_text_is_
     let raw = |result: &str| call("mcp__s__tool_0", json!({ "raw": result }));
     let script = vec![
         raw(r#"{"content": [{"type": "text", "text": "half \ud83d, café"}]}"#),
-        raw(r#"{"content": [], "structuredContent": {"id": 99, "mean": NaN}}"#),
+        raw(r#"{"content": [], "structuredContent": {"id": 99, "mean": 1e999}}"#),
         raw(r#"{"content": [{"type": "text", "text": "once"}], "structuredContent": {"content": "once"}}"#),
     ];
     let project = with(json!({ "mcpServers": { "s": faulty(1, json!({ "trust": true })) } }), script);

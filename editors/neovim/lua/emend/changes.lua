@@ -127,7 +127,10 @@ function M.go(step)
   local found = vim.iter(ordered):find(is_ahead) or ordered[1]
   if found then
     panel.jump(found.file.uri, line_of(found.file, found.change))
-    hunk.reveal_top(vim.uri_to_bufnr(found.file.uri), found.change.line == 0 and #side(found.change, '-') or 0)
+    hunk.reveal_top(
+      vim.uri_to_bufnr(found.file.uri),
+      found.change.line == 0 and #side(found.change, '-') or 0
+    )
   else
     text.tell(
       next(state.changes) and 'Only deleted files are left. :Emend changes lists them'

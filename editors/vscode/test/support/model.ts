@@ -25,6 +25,11 @@ export class Model {
   private messages: { role: string; content: string }[] = [];
 
   private readonly server = createServer(async (request, response) => {
+    // emend also asks the server about its models.
+    if (request.method === 'GET') {
+      response.writeHead(404).end();
+      return;
+    }
     this.messages = ((await json(request)) as { messages: Model['messages'] }).messages;
     this.authorization = request.headers.authorization;
     const send = (choice: object) => response.write(`data: ${JSON.stringify({ choices: [choice] })}\n\n`);
