@@ -22,7 +22,7 @@ test('a refactor of several files is reviewed by lenses, the list and the diff e
   await desk.prompt('refactor it');
   await desk.seeInChat('3 files, +3 −4');
   const list = desk.chat.locator('.review');
-  await expect(list).toContainText('3 files to review');
+  await expect(list).toContainText('3 files');
   const lens = (title: string) => page.locator('.codelens-decoration a', { hasText: title });
   await expect(lens('Revert')).toHaveCount(2);
   await page.screenshot({ path: test.info().outputPath('marks.png') });
@@ -33,7 +33,7 @@ test('a refactor of several files is reviewed by lenses, the list and the diff e
   await lens('Comment').click();
   await desk.enter('Comment', 'why times?');
   await list.locator('.file', { hasText: 'c.py' }).getByRole('button', { name: 'Revert' }).click();
-  await expect(list).toContainText('2 files to review');
+  await expect(list).toContainText('2 files');
   expect(desk.read('c.py')).toBe('old = 1\n');
 
   await list.getByRole('button', { name: 'Review', exact: true }).click();

@@ -166,16 +166,16 @@ test('closed, new and oddly ended files are edited, moved, deleted and brought b
   await desk.start(FILE, SOURCE, { 'emend.mode': 'yolo', 'emend.settings': { diagnostics: { waitMs: 0 } } });
   await desk.prompt('go');
   await desk.seeInChat('Done.');
-  await expect(desk.chat.locator('.notice, .sign.failed')).toHaveCount(0);
+  await expect(desk.chat.locator('.notice, .sign.failed')).toHaveText(['5 files, +4 −3']);
   const read = (name: string) => desk.has(name) && desk.read(name);
   const files = () => ['crlf.txt', 'old.txt', 'moved.txt', 'gone.txt', 'new/made.txt'].map(read);
   expect(files()).toEqual(['\ufeffa\r\nB\r\nc\r\n', false, 'O\n', false, 'x\n']);
 
   await desk.command("emend: Show the Last Run's Changes");
-  await expect(desk.editor).toContainText('crlf.txt');
+  await expect(page.locator('.multiDiffEntry', { hasText: 'crlf.txt' })).toBeVisible();
   await desk.command('emend: Undo the Last Run');
-  await desk.seeInChat('Undid the last run in 4 files');
-  await expect(desk.chat.locator('.notice.warning')).toHaveCount(0);
+  await desk.seeInChat('Undid the last run in 5 files');
+  await expect(desk.chat.locator('.notice.warning')).toHaveText([/^Not covered/]);
   await expect(page.locator('.tab.dirty')).toHaveCount(0);
   expect(files()).toEqual(['\ufeffa\r\nb\r\n', 'o\n', false, 'g\n', false]);
 });

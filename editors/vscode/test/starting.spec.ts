@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { expect } from '@playwright/test';
 
 import { test } from './support/desk';
-import { shell } from './support/model';
+import { call, shell } from './support/model';
 
 test('a missing program is explained, and a stored key reaches the model alone', async ({ desk }) => {
   desk.write('a.txt', 'a\n');
@@ -57,4 +57,22 @@ test('nothing starts without trust, and no workspace sets the program or the mod
     .click();
   await expect(desk.status).toContainText('scripted · default');
   expect(desk.has('ran')).toBe(false);
+});
+
+test('with no model, the chat offers to set one up in a terminal', async ({ desk, page }) => {
+  const terminal = { 'terminal.integrated.gpuAcceleration': 'off' };
+  desk.write('a.txt', 'a\n');
+  desk.install();
+  await desk.launch({ settings: { 'emend.model': '', 'emend.baseUrl': '', ...terminal } });
+  await expect(desk.status).toContainText('no model');
+  desk.write('../.config/emend/config.toml', `[model]\nbaseUrl = '${desk.model.url}'\n`);
+  desk.model.script = [call('ping', { word: 'hello' })];
+  await desk.command('emend: Open the Chat');
+  await desk.chat.getByRole('button', { name: 'Set up a model' }).click();
+  const answers = { 'A number from': '1', "model's name?": 'chosen', 'Write this?': 'y', 'Press Enter': '' };
+  for (const [question, answer] of Object.entries(answers)) {
+    await expect(page.locator('.xterm-rows')).toContainText(question);
+    await page.keyboard.type(`${answer}\n`);
+  }
+  await expect(desk.status).toContainText('chosen');
 });

@@ -75,7 +75,7 @@ fn keep_on_old_server(document: &mut DocumentMut, name: &str) {
     for key in
         SERVER_KEYS.iter().filter(|key| !has_own_key || !["envKey", "keyCommand", "oauth"].contains(key))
     {
-        if let Some(Ok(value)) = old.get(key).map(|item| item.clone().into_value()) {
+        if let Some(value) = old.get(key).and_then(|item| item.clone().into_value().ok()) {
             table.entry(key).or_insert(value.into());
         }
     }

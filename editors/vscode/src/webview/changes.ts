@@ -5,9 +5,10 @@ import type { ChangedFile } from '../protocol';
 import { arrange, button, commandButton, element, post, remembering } from './elements';
 
 function sizeOf({ hunks, needsReload }: ChangedFile): string {
-  const whole = hunks.find(({ kind }) => kind !== 'lines');
+  // The first word says what happened, and leaves room for the file's name.
+  const whole = hunks.find(({ kind }) => kind !== 'lines')?.title.split(' ')[0];
   const sum = (side: 'added' | 'removed'): number => hunks.reduce((total, hunk) => total + hunk[side], 0);
-  return needsReload ? 'changed on disk' : (whole?.title ?? `+${sum('added')} −${sum('removed')}`);
+  return needsReload ? 'changed on disk' : (whole ?? `+${sum('added')} −${sum('removed')}`);
 }
 
 const drawFile = remembering((file: ChangedFile): HTMLElement => {
@@ -35,7 +36,7 @@ const heading = element(
 const sendComments = commandButton('', 'secondary', 'emend.sendComments');
 
 export function drawChanges(section: HTMLElement, { changes, comments }: Conversation): void {
-  count.textContent = `${changes.length} ${changes.length === 1 ? 'file' : 'files'} to review`;
+  count.textContent = `${changes.length} ${changes.length === 1 ? 'file' : 'files'}`;
   sendComments.textContent = `Send the comments (${comments})`;
   arrange(section, [
     ...(changes.length > 0 ? [heading] : []),

@@ -43,6 +43,10 @@ export class Model {
 
   async start() {
     await once(this.server.listen(0, '127.0.0.1'), 'listening');
+    return this.url;
+  }
+
+  get url() {
     return `http://127.0.0.1:${(this.server.address() as AddressInfo).port}/v1`;
   }
 
