@@ -12,9 +12,14 @@ const text = (value) => ({ content: [{ type: 'text', text: JSON.stringify(value)
 
 serveStdio(
   () => {
-    const server = new McpServer({ name: 'shop', version: '1' }, { capabilities: { tools: { listChanged: true } } });
+    const server = new McpServer(
+      { name: 'shop', version: '1' },
+      { capabilities: { tools: { listChanged: true } } },
+    );
     server.registerTool('roots', {}, ({ mcpReq: { inputResponses } }) =>
-      inputResponses ? text(inputResponses.roots) : inputRequired({ inputRequests: { roots: inputRequired.listRoots() } }),
+      inputResponses
+        ? text(inputResponses.roots)
+        : inputRequired({ inputRequests: { roots: inputRequired.listRoots() } }),
     );
     server.registerTool('order', {}, ({ mcpReq: { inputResponses } }) => {
       const order = inputRequired.elicit({ message: 'What shall it be?', requestedSchema: FORM });
