@@ -1,4 +1,6 @@
 // An MCP server made with the official SDK. With the argument `reject` it speaks only the revision of July 2026.
+import process from 'node:process';
+
 import { McpServer, acceptedContent, inputRequired } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 
