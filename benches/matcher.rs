@@ -32,7 +32,7 @@ fn spoiled(text: &str) -> String {
 /// The median time, once the outcome has been seen to start with `expected`.
 fn time(file: &Arc<str>, old: &str, expected: &str) -> Duration {
     let new = old.replacen("compute", "derive", 1);
-    let run = || edits::replace(black_box(file.clone()), black_box(old), &new, false);
+    let run = || edits::replace(black_box(file.clone()), black_box(old), &new, edits::Options::default());
     let outcome = run().map_or_else(|refusal| refusal.to_string(), |replaced| replaced.level.to_string());
     assert!(outcome.starts_with(expected), "{outcome}");
     let sample = |_| {

@@ -11,6 +11,7 @@ use crate::config::{Permissions, Rule};
 use crate::permissions::{Decision, Gate};
 use crate::providers::Delta;
 use crate::providers::testing::{Heard, filtered, hear_chunks, model};
+use crate::syntax::Language;
 use crate::workspace::{Roots, Workspace};
 use crate::{edits, lsp};
 
@@ -98,8 +99,13 @@ pub fn matcher(data: &[u8]) {
     let Some([file, old, new]) = fields(data) else { return };
     let is_plain = [file, old, new].iter().all(|text| !text.contains(['\r', '\u{feff}']));
     for all in [false, true] {
-        match edits::replace(file.into(), old, new, all) {
-            Ok(edits::Replacement { patch, count, level }) => {
+        match edits::replace(
+            file.into(),
+            old,
+            new,
+            edits::Options { all, grammar: Some(&Language::JavaScript), hunk: None },
+        ) {
+            Ok(edits::Replacement { patch, count, level, .. }) => {
                 let result = patch.result();
                 assert!(all || count == 1);
                 assert!(result == file || !patch.diff().is_empty());

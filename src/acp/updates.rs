@@ -128,6 +128,9 @@ impl Updates {
                 vec![ToolCallLocation::new(&at.path).line(u32::try_from(at.line + 1).ok())]
             }
             Effect::Move { from, .. } => vec![ToolCallLocation::new(from)],
+            effect @ Effect::Changes { .. } => {
+                effect.changed_paths().into_iter().map(ToolCallLocation::new).collect()
+            }
             _ => Vec::new(),
         };
         let announced =
@@ -287,7 +290,7 @@ fn kind_of(call: &Call) -> ToolKind {
         (Effect::Read { .. }, "read_file") => ToolKind::Read,
         (Effect::Read { .. }, _) => ToolKind::Search,
         (Effect::Edit { .. }, "delete_file") => ToolKind::Delete,
-        (Effect::Edit { .. }, _) => ToolKind::Edit,
+        (Effect::Edit { .. } | Effect::Changes { .. }, _) => ToolKind::Edit,
         (Effect::Move { .. }, _) => ToolKind::Move,
         (Effect::Command { .. }, _) => ToolKind::Execute,
         (Effect::Fetch { .. }, _) => ToolKind::Fetch,
@@ -298,9 +301,13 @@ fn kind_of(call: &Call) -> ToolKind {
 }
 
 fn diff_of(call: &Call) -> Vec<ToolCallContent> {
-    let Effect::Edit { at, texts, .. } = &call.action.effect else { return Vec::new() };
-    let before = (!texts.before.is_empty()).then(|| texts.before.to_string());
-    vec![Diff::new(&at.path, &*texts.after).old_text(before).into()]
+    let mut diffs = Vec::new();
+    for effect in call.action.effect.parts() {
+        let Effect::Edit { at, texts, .. } = effect else { continue };
+        let before = (!texts.before.is_empty()).then(|| texts.before.to_string());
+        diffs.push(Diff::new(&at.path, &*texts.after).old_text(before).into());
+    }
+    diffs
 }
 
 fn plan_entry(todo: &Todo) -> PlanEntry {

@@ -13,13 +13,14 @@ use super::calls::scheduler::Scheduler;
 use super::commands;
 use super::conversation::Conversation;
 use super::conversation::answered::Answered;
+use super::conversation::front_end::FrontEndKind;
 use super::conversation::prompts::{PromptRefusal, admit_prompt};
 use crate::api::{AgentCommand, CommandError, Message, Prompt, Response, StopReason};
 use crate::config::Settings;
 use crate::context::{AgentDefinition, Knowledge, NewDiagnostics};
 use crate::store;
 use crate::sys::blocking;
-use crate::tools::{Invocation, Tool, ToolContext, ToolError};
+use crate::tools::{Invocation, Situation, Tool, ToolContext, ToolError};
 use crate::workspace::{Seen, real_path};
 
 /// The layer that runs many agents implements this trait, because the engine cannot import that layer.
@@ -110,8 +111,24 @@ impl Caller {
             output_folder: conversation.root().output_folder(),
             secrets: conversation.models.secrets(),
             secret_variables: settings.models.secret_variables(),
+            situation: self.situation(),
             seen,
             cancel,
+        }
+    }
+
+    fn situation(&self) -> Situation {
+        let conversation = &self.conversation;
+        Situation {
+            has_person: conversation.front_end.kind != FrontEndKind::Headless { has_person: false },
+            only_reads: conversation.role().is_some_and(|role| role.only_reads),
+            knows_patches: conversation
+                .models
+                .current()
+                .ok()
+                .flatten()
+                .is_some_and(|model| model.family.knows_patches),
+            ends_with_answer: conversation.is_headless() || conversation.role().is_some(),
         }
     }
 
@@ -134,7 +151,7 @@ impl Caller {
         let id = store::new_id();
         let candidate = match call {
             Ok(InternalCall { tool, arguments, invocation, is_chosen }) => {
-                Ok(Candidate { tool, id: &id, arguments, invocation, doubt: None, is_chosen })
+                Ok(Candidate { is_chosen, ..Candidate::new(tool, &id, arguments, invocation) })
             }
             Err(error) => Err(CallError::Failed(error)),
         };

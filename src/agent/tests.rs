@@ -105,7 +105,7 @@ async fn connect(folder: &Path) -> Connection {
     };
     let workspace = Workspace::new(Roots::new(Vec::new(), folder.into()), None);
     let (manager, _) = start(sources, workspace.clone(), Arc::new(Probe(None)));
-    manager.attach(FrontEndKind::Headless, workspace).await
+    manager.attach(FrontEndKind::Headless { has_person: false }, workspace).await
 }
 
 #[tokio::test]
@@ -183,7 +183,7 @@ async fn read_only_calls_run_at_the_same_time() {
         storage: Storage::new(None),
         journal: Arc::default(),
     };
-    let front_end = Arc::new(FrontEnd::new(FrontEndKind::Headless, workspace, events));
+    let front_end = Arc::new(FrontEnd::new(FrontEndKind::Headless { has_person: false }, workspace, events));
     let conversation = Conversation::new(runtime, front_end, setup);
     let settings = Arc::new(Settings { is_plain: true, ..Settings::default() });
     let context = Caller::new(conversation.clone(), settings, probe).await.context(CancellationToken::new());

@@ -55,6 +55,11 @@ pub enum Effect {
         from: PathBuf,
         to: PathBuf,
     },
+    /// Several changes to files, which are approved as one. Each call's effect is an `Edit` or a `Move`.
+    Changes {
+        calls: Vec<FileCall>,
+        diff: String,
+    },
     Command {
         command: String,
         directory: PathBuf,
@@ -70,6 +75,52 @@ pub enum Effect {
         addresses: Vec<IpAddr>,
     },
     Service(Service),
+}
+
+/// One change of several, as the call that would make it alone.
+#[derive(Clone, Debug)]
+pub struct FileCall {
+    pub tool: &'static str,
+    pub arguments: Value,
+    pub action: Action,
+}
+
+impl Effect {
+    pub fn file_calls(&self) -> &[FileCall] {
+        if let Self::Changes { calls, .. } = self { calls } else { &[] }
+    }
+
+    /// Returns the effect of each of several changes, or else this one alone.
+    pub fn parts(&self) -> Vec<&Self> {
+        match self {
+            Self::Changes { calls, .. } => calls.iter().map(|call| &call.action.effect).collect(),
+            _ => vec![self],
+        }
+    }
+
+    pub fn changes_files(&self) -> bool {
+        matches!(self, Self::Edit { .. } | Self::Move { .. } | Self::Changes { .. })
+    }
+
+    /// Returns the files that are edited or moved. A move's destination follows its source.
+    pub fn changed_paths(&self) -> Vec<PathBuf> {
+        let paths_of = |part: &Self| match part {
+            Self::Edit { at, .. } => vec![at.path.clone()],
+            Self::Move { from, to } => vec![from.clone(), to.clone()],
+            _ => Vec::new(),
+        };
+        self.parts().into_iter().flat_map(paths_of).collect()
+    }
+
+    pub fn first_edit(&self) -> Option<&Location> {
+        self.parts()
+            .into_iter()
+            .find_map(|part| if let Self::Edit { at, .. } = part { Some(at) } else { None })
+    }
+
+    pub fn diff(&self) -> &str {
+        if let Self::Edit { diff, .. } | Self::Changes { diff, .. } = self { diff } else { "" }
+    }
 }
 
 /// A call that is judged by its name, as emend cannot see which files or hosts it reaches.
@@ -90,6 +141,9 @@ pub struct Service {
     pub needs_named_rule: Option<String>,
     pub writes: bool,
 }
+
+/// Each option has a digit as its key, and so does the choice that ends a selection of several.
+pub const MAX_OPTIONS: usize = 8;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct ModelQuestion {

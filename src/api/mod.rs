@@ -18,7 +18,10 @@ pub mod text;
 mod todo;
 pub mod tool_names;
 
-pub use action::{Action, AnswerOption, Call, Comparison, Effect, Hunk, Location, ModelQuestion, Service};
+pub use action::{
+    Action, AnswerOption, Call, Comparison, Effect, FileCall, Hunk, Location, MAX_OPTIONS, ModelQuestion,
+    Service,
+};
 pub use approval::{Approval, ApprovalId, Choice, Details, Question, Verdict};
 pub use command::{
     AgentCommand, Command, Consent, Contest, Diagnostic, Direction, Focus, Prompt, Response, Restoration,

@@ -8,8 +8,10 @@ pub const EXIT_PLAN_MODE: &str = "exit_plan_mode";
 pub const ASK_USER_QUESTION: &str = "ask_user_question";
 pub const TOOL_SEARCH: &str = "tool_search";
 pub const TOOL_CALL: &str = "tool_call";
+pub const APPLY_PATCH: &str = "apply_patch";
 pub const READERS: &[&str] = &["read_file", "grep_search", "glob", "list_directory", "lsp"];
-pub const EDITORS: &[&str] = &["edit", "write_file", "notebook_edit", "move_file", "delete_file"];
+pub const EDITORS: &[&str] =
+    &["edit", "write_file", "notebook_edit", "move_file", "delete_file", APPLY_PATCH];
 
 const ALIASES: &[(&str, &[&str])] = &[
     (SHELL, &["Bash", "Shell"]),
@@ -40,6 +42,7 @@ const ALIASES: &[(&str, &[&str])] = &[
     ("enter_worktree", &["EnterWorktree"]),
     ("team_create", &["TeamCreate"]),
     ("skill", &["Skill"]),
+    (APPLY_PATCH, &[]),
     ("cron_delete", &[]),
     ("cron_list", &[]),
     ("exit_worktree", &[]),
@@ -48,10 +51,27 @@ const ALIASES: &[(&str, &[&str])] = &[
     ("structured_output", &[]),
     ("task_create", &[]),
     ("task_list", &[]),
+    ("task_output", &[]),
     ("task_update", &[]),
     ("team_delete", &[]),
     ("team_plan_approval", &[]),
     (TOOL_CALL, &[]),
+];
+
+/// Models also call tools by these names, which they know from other agents. Rules do not take them.
+const HABITS: &[(&str, &str)] = &[
+    ("LS", "list_directory"),
+    ("list_dir", "list_directory"),
+    ("KillBash", "task_stop"),
+    ("KillShell", "task_stop"),
+    ("BashOutput", "task_output"),
+    ("MultiEdit", "edit"),
+    ("exec_command", SHELL),
+    ("shell_command", SHELL),
+    ("container.exec", SHELL),
+    ("grep_files", "grep_search"),
+    ("update_plan", "todo_write"),
+    ("view_image", "read_file"),
 ];
 
 /// Tools that only Qwen Code or Claude Code has. A rule about one is no typo, and has no effect here.
@@ -77,7 +97,6 @@ const FOREIGN: &[&str] = &[
     "report_findings",
     "slash_command",
     "task_get",
-    "task_output",
     "todo_read",
     "update_goal",
     "zoom_image",
@@ -100,6 +119,13 @@ pub fn canonical(name: &str) -> Option<&'static str> {
         .iter()
         .find(|(own, aliases)| is_it(own) || aliases.iter().any(|alias| is_it(alias)))
         .map(|found| found.0)
+}
+
+/// Returns the name of the tool that a model means. A name that is not known here may be another program's tool.
+pub fn meant_by(called: &str) -> &str {
+    let bare = called.trim().trim_start_matches("functions.");
+    let by_habit = || HABITS.iter().find(|(habit, _)| *habit == bare).map(|(_, own)| *own);
+    canonical(bare).or_else(by_habit).unwrap_or(bare)
 }
 
 pub fn spellings() -> impl Iterator<Item = &'static str> {

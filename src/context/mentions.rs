@@ -68,7 +68,10 @@ async fn reason_to_withhold(
 async fn content_of(path: &Path, workspace: &Workspace) -> Result<Mentioned, FileError> {
     match workspace.read_image(path).await? {
         Some(image) => Ok(Mentioned::Image(image)),
-        None => workspace.read(path).await.map(Mentioned::Text),
+        None => Ok(Mentioned::Text(match workspace.read_to_show(path).await? {
+            (text, None) => text,
+            (text, Some(note)) => format!("{note}\n{text}").into(),
+        })),
     }
 }
 

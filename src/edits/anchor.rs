@@ -182,7 +182,7 @@ mod tests {
     use super::super::replace;
 
     fn check(base: &str, old: &str, new: &str, current: &str, expected: Option<&str>) {
-        let patch = replace(base.into(), old, new, false).unwrap().patch;
+        let patch = replace(base.into(), old, new, Default::default()).unwrap().patch;
         assert_eq!(patch.moved_onto(current.into()).map(|moved| moved.result()).as_deref(), expected);
     }
 

@@ -3,6 +3,8 @@
 mod anchor;
 mod diff;
 mod endings;
+pub mod envelope;
+mod hunks;
 mod line_ids;
 pub mod lines;
 mod marks;
@@ -18,9 +20,10 @@ mod sections;
 mod twins;
 
 pub use anchor::Drift;
+pub use hunks::apply_hunks;
 pub use line_ids::{LineIds, TrackedText};
 pub use marks::{Mark, Marks};
-pub use matcher::{Refusal, Replacement, replace};
+pub use matcher::{Grammar, Level, Options, Part, Refusal, Replacement, Terms, look_alike, replace};
 pub use minimal::BufferRules;
 pub use patch::{Change, Patch};
 pub use rewrite::rewrite;

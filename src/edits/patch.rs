@@ -95,6 +95,26 @@ impl Patch {
         above.fold(line, |line, hunk| line + hunk.text.lines().count() - hunk.lines.len())
     }
 
+    /// Returns what becomes of a range of lines once the patch is applied. It takes in any hunk that it overlaps.
+    pub fn lines_after(&self, mut lines: Range<usize>) -> Range<usize> {
+        for hunk in &self.hunks {
+            if hunk.lines.start < lines.end && lines.start < hunk.lines.end {
+                lines = lines.start.min(hunk.lines.start)..lines.end.max(hunk.lines.end);
+            }
+        }
+        self.line_after(lines.start)..self.line_after(lines.end)
+    }
+
+    /// Returns the lines from the first change to the last, as they are and as they would be.
+    pub fn span(&self) -> (String, String) {
+        let (Some(first), Some(last)) = (self.hunks.first(), self.hunks.last()) else {
+            return Default::default();
+        };
+        let starts = lines::starts(&self.base);
+        let region = starts[first.anchor.start]..starts[last.anchor.end];
+        (self.base[region.clone()].to_owned(), splice(&self.base, region, &self.whole_line_changes()))
+    }
+
     pub(super) fn whole_line_changes(&self) -> Vec<Change> {
         let starts = lines::starts(&self.base);
         let change = |hunk: &Hunk| Change {

@@ -96,8 +96,8 @@ fn sloppy_edit(random: &mut Rng) -> (String, [String; 2], String, String) {
 fn any_mix_of_slips_gives_the_bytes_that_were_meant() {
     each_seed(1_500, |random| {
         let (file, [old, new], _, meant) = sloppy_edit(random);
-        let replaced =
-            replace(file.into(), &old, &new, false).unwrap_or_else(|refusal| panic!("{old:?}\n{refusal}"));
+        let replaced = replace(file.into(), &old, &new, Options::default())
+            .unwrap_or_else(|refusal| panic!("{old:?}\n{refusal}"));
         assert_eq!(replaced.patch.result(), meant, "\n{old:?}\n{new:?}");
     });
 }
@@ -110,7 +110,7 @@ fn no_mix_of_slips_hides_a_change_of_substance() {
             [format!("{name}x "), format!("-{name} "), format!("mine()\n{name} "), format!("{name} + ")];
         let file = file.replace(&format!("{name} "), &stale[random.usize(..4)]);
         assert!(matches!(
-            replace(file.into(), &old, &new, false),
+            replace(file.into(), &old, &new, Options::default()),
             Err(Refusal::NotFound { closest: Some(_), .. })
         ));
     });
@@ -126,8 +126,9 @@ fn whatever_matches_says_what_the_replacement_says() {
         let copy = file[span(random, &file)].to_owned();
         let old = if random.bool() { mutated(random, &copy) } else { copy.replace(' ', "") };
         let new = mutated(random, &old);
-        match replace(file.as_str().into(), &old, &new, random.bool()) {
-            Ok(Replacement { patch, level, count: 1 }) if level < matcher::Level::LineNumbers => {
+        match replace(file.as_str().into(), &old, &new, Options { all: random.bool(), ..Options::default() })
+        {
+            Ok(Replacement { patch, level, count: 1, .. }) if level < Level::LineNumbers => {
                 let [file, old, new, result] =
                     [&file, &old, &new, &patch.result()].map(|text| substance(text));
                 let mut places = (0..=file.len()).filter(|&at| file[at..].starts_with(&old));

@@ -11,15 +11,45 @@ pub struct Head {
     pub time: SystemTime,
 }
 
+/// What a work tree has checked out.
+pub enum Checkout {
+    Branch(String),
+    Detached,
+    Unknown,
+}
+
+/// Returns the top of the work tree that holds `folder`, and git's own folder for it.
+fn work_tree_of(folder: &Path) -> Option<(&Path, PathBuf)> {
+    let top = folder.ancestors().find(|folder| folder.join(".git").exists())?;
+    let mut own = top.join(".git");
+    if own.is_file() {
+        own = top.join(std::fs::read_to_string(own).ok()?.strip_prefix("gitdir: ")?.trim_end());
+    }
+    Some((top, own))
+}
+
 /// Returns the top of the work tree that holds `path`, and when git last did something there. This starts no process.
 pub fn activity_near(path: &Path) -> Option<(PathBuf, SystemTime)> {
-    let top = path.ancestors().skip(1).find(|folder| folder.join(".git").exists())?;
-    let mut folder = top.join(".git");
-    if folder.is_file() {
-        folder = top.join(std::fs::read_to_string(folder).ok()?.strip_prefix("gitdir: ")?.trim_end());
-    }
+    let (top, own) = work_tree_of(path.parent()?)?;
     // Git makes and removes a lock file in this folder for every commit.
-    Some((top.to_owned(), folder.metadata().ok()?.modified().ok()?))
+    Some((top.to_owned(), own.metadata().ok()?.modified().ok()?))
+}
+
+/// Returns `None` if the folder is in no work tree. This starts no process, because the first request waits for it.
+pub fn checkout_at(folder: &Path) -> Option<Checkout> {
+    const MAX_HEAD_BYTES: u64 = 4_096;
+    let file = work_tree_of(folder)?.1.join("HEAD");
+    let is_plain = file.metadata().is_ok_and(|found| found.is_file() && found.len() <= MAX_HEAD_BYTES);
+    let head = if is_plain { std::fs::read_to_string(file).unwrap_or_default() } else { String::new() };
+    let head = head.trim_end();
+    Some(match head.strip_prefix("ref: refs/heads/") {
+        // A repository that keeps its references in a table has this stand-in.
+        Some(name) if name != ".invalid" && !name.contains(char::is_whitespace) => {
+            Checkout::Branch(name.to_owned())
+        }
+        None if !head.is_empty() && head.bytes().all(|byte| byte.is_ascii_hexdigit()) => Checkout::Detached,
+        _ => Checkout::Unknown,
+    })
 }
 
 impl Head {

@@ -17,7 +17,7 @@ use std::time::Duration;
 pub use self::blobs::BlobReader;
 pub use self::command::Git;
 pub use self::config::{Program, Trigger, has_credentials};
-pub use self::head::{Head, activity_near};
+pub use self::head::{Checkout, Head, activity_near, checkout_at};
 pub use self::hooks::files_run_by_git;
 pub use self::index::{MaskedIndex, mask_in_index};
 pub use self::overrides::safe_variables;

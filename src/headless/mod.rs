@@ -86,7 +86,7 @@ async fn workspace_in(folders: Vec<PathBuf>, project: PathBuf) -> Arc<Workspace>
 pub async fn command(command: Command, sources: Sources) -> io::Result<ExitCode> {
     let workspace = workspace_in(Vec::new(), sources.project.clone()).await;
     let (manager, _) = orchestration::start(sources, workspace.clone());
-    let engine = manager.attach(FrontEndKind::Headless, workspace).await;
+    let engine = manager.attach(FrontEndKind::Headless { has_person: false }, workspace).await;
     engine.send(command).await.map_err(io::Error::other)?;
     engine.close().await;
     Ok(ExitCode::SUCCESS)
@@ -105,13 +105,14 @@ pub async fn run(job: Job) -> io::Result<ExitCode> {
     if job.format != Format::Text {
         opening.push_back(Command::AnnounceCapabilities);
     }
+    let terminal = Terminal::new(job.has_host, secrets.clone());
     let mut driver = Driver {
         transcript: Transcript::new(job.format, job.has_partial_messages, project, secrets.clone()),
-        engine: manager.attach(FrontEndKind::Headless, workspace).await,
+        engine: manager.attach(FrontEndKind::Headless { has_person: terminal.has_person }, workspace).await,
         hosted,
         opening,
         document: String::new(),
-        terminal: Terminal::new(job.has_host, secrets.clone()),
+        terminal,
         host: job.has_host.then(|| Host::new(secrets.clone())),
         secrets,
         prompts: job.prompt.into_iter().collect(),

@@ -24,7 +24,7 @@ pub struct Terminal {
     has_host: bool,
     secrets: Secrets,
     has_colour: bool,
-    has_person: bool,
+    pub has_person: bool,
     /// The read of stdin that is in progress. It cannot be cancelled, so it may outlast its question.
     reading: Option<JoinHandle<String>>,
     /// The pending approvals. The first is the one on the screen.
@@ -103,7 +103,7 @@ impl Terminal {
                 Some(_) => "Allow? [y]es, [a]lways, [N]o",
                 None => "Allow? [y]es, [N]o",
             };
-            let text = if question.at.is_some() {
+            let text = if question.details.has_diff() {
                 self.paint_diff(&question.full_text(), "")
             } else {
                 question.full_text() + "\n"

@@ -19,7 +19,7 @@ pub async fn reverse(
 ) -> io::Result<(String, ExitCode)> {
     let workspace = workspace_in(Vec::new(), sources.project.clone()).await;
     let (manager, _) = orchestration::start(sources, workspace.clone());
-    let mut engine = manager.attach(FrontEndKind::Headless, workspace).await;
+    let mut engine = manager.attach(FrontEndKind::Headless { has_person: false }, workspace).await;
     let result = ask_and_reverse(&mut engine, id, direction, consent).await;
     engine.close().await;
     result

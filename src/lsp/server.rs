@@ -12,6 +12,7 @@ use super::session::Session;
 use super::state::view_state::Place;
 use super::view::progress;
 use super::{actions, commands, completion, documents, lenses, marks, names, startup, uris};
+use crate::api::Level;
 use crate::store::Listed;
 use crate::sys::blocking;
 use crate::{api, providers};
@@ -48,7 +49,11 @@ impl Server {
     /// Answers `emend/models` with the names that `emend.model` takes, those that the server lists included.
     pub async fn models(&self, _: Value) -> Result<Value> {
         let catalog = self.session().settings.borrow().models.clone();
-        Ok(json!(providers::offered_models(&catalog).await))
+        let (names, problem) = providers::offered_models(&catalog).await;
+        if let Some(problem) = problem {
+            self.session().say(Level::Warning, problem);
+        }
+        Ok(json!(names))
     }
 
     /// Answers `emend/complete`, which is for a client with a prompt box of its own.

@@ -6,11 +6,9 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::offer::items;
 use crate::api::text::shorten;
-use crate::api::{AnswerOption, ModelQuestion};
+use crate::api::{AnswerOption, MAX_OPTIONS, ModelQuestion};
 
 const MAX_FIELDS: usize = 20;
-/// Each option has a digit as its key. A longer list is written out, and the user types their choice.
-const MAX_OPTIONS: usize = 8;
 const MAX_TRIES: usize = 3;
 const MAX_MESSAGE_CHARS: usize = 2_000;
 
@@ -38,7 +36,12 @@ pub async fn fill(server: &str, params: &Value, asker: Option<&Asker>) -> Value 
     let Some(asker) = asker else { return cancelled };
     let Some(properties) = schema["properties"].as_object().filter(|fields| fields.len() <= MAX_FIELDS)
     else {
-        return declined;
+        let words =
+            format!("{server} has a form that cannot be shown: it must have up to {MAX_FIELDS} fields.");
+        return Field::new(&json!({ "enum": ["Decline it"] }))
+            .ask(&words, asker)
+            .await
+            .map_or(cancelled, |_| declined);
     };
     let message = shorten(params["message"].as_str().unwrap_or_default(), MAX_MESSAGE_CHARS);
     if properties.is_empty() {
@@ -106,13 +109,16 @@ impl<'a> Field<'a> {
             question.multi_select = self.schema["type"] == "array";
         }
         let first_words = question.question.clone();
-        for _ in 0..MAX_TRIES {
+        for tries in 1..=MAX_TRIES {
             let (sender, answer) = oneshot::channel();
             asker.send((question.clone(), sender)).await.map_err(|_| Absent)?;
             match answer.await.unwrap_or(UserAnswer::Absent) {
                 UserAnswer::Given(chosen, words) => match self.value_of(&chosen, words.as_deref()) {
                     Ok(value) => return Ok(Some(value)),
-                    Err(wanted) => question.question = format!("That must be {wanted}. {first_words}"),
+                    Err(wanted) => {
+                        let warning = if tries + 1 == MAX_TRIES { ", or the field is skipped" } else { "" };
+                        question.question = format!("That must be {wanted}{warning}. {first_words}");
+                    }
                 },
                 UserAnswer::Skipped => break,
                 UserAnswer::Absent => return Err(Absent),

@@ -17,6 +17,8 @@ pub trait Request: DeserializeOwned + Send + Sync + 'static {
     /// Whether subagents may use it too.
     const IS_FOR_SUBAGENTS: bool = false;
 
+    const IS_READ_ONLY: bool = false;
+
     fn spec() -> ToolSpec;
 
     /// Returns the action that the gate will judge. This has no side effect.
@@ -55,6 +57,10 @@ pub fn filled(text: &Option<String>) -> Option<&str> {
 impl<R: Request> Tool for Deferred<R> {
     fn spec(&self) -> ToolSpec {
         R::spec()
+    }
+
+    fn is_read_only(&self) -> bool {
+        R::IS_READ_ONLY
     }
 
     fn is_deferred(&self) -> bool {

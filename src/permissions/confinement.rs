@@ -30,7 +30,10 @@ impl Confinement {
         };
         // The tool search need not be listed, because it only describes the tools that are admitted.
         let is_search = names.contains(&tool_names::TOOL_SEARCH);
-        (is_search || self.only.iter().all(|list| list.iter().any(names_tool)))
-            && !self.except.iter().any(|rule| names.iter().any(|name| rule.covers(name)))
+        (is_search || self.only.iter().all(|list| list.iter().any(names_tool))) && !self.excludes(names)
+    }
+
+    pub(super) fn excludes(&self, names: &[&str]) -> bool {
+        self.except.iter().any(|rule| names.iter().any(|name| rule.covers(name)))
     }
 }

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 
 use super::findings::Findings;
-use crate::api::{Effect, Location};
+use crate::api::Effect;
 use crate::workspace::Workspace;
 
 pub struct Mirror {
@@ -39,11 +39,9 @@ impl Mirror {
     }
 
     pub(super) fn note(&self, effect: &Effect) {
-        if let Effect::Edit { at: Location { path, .. }, .. } | Effect::Move { to: path, .. } = effect
-            && path.starts_with(&self.top)
-        {
-            self.written.lock().insert(path.clone());
-        }
+        self.written
+            .lock()
+            .extend(effect.changed_paths().into_iter().filter(|path| path.starts_with(&self.top)));
     }
 
     /// Returns the files in the mirror that file tools may have written. This function blocks.

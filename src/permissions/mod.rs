@@ -267,6 +267,12 @@ impl Gate {
             return Decision::Deny(format!("{tool} is not among this agent's tools"));
         }
 
+        if let Some(call) =
+            action.effect.file_calls().iter().find(|call| self.confinement.excludes(&[call.tool]))
+        {
+            return Decision::Deny(format!("{} is not among this agent's tools", call.tool));
+        }
+
         let own = self.mode();
         match self.decide_in(own, tool, arguments, action) {
             // `auto` sets aside rules that the modes below it follow.
@@ -322,7 +328,7 @@ impl Gate {
         }
         let rules = if is_insisted || found.has_no_rule || !fits { Vec::new() } else { found.rules };
         let is_routine = !is_insisted && found.sensitive.is_empty();
-        let is_edit = found.edits && matches!(action.effect, Effect::Edit { .. } | Effect::Move { .. });
+        let is_edit = found.edits && action.effect.changes_files();
         let is_plain_edit = is_routine && is_edit && found.unsettled.is_empty();
         let concern = Concern { reasons, rules, needs_person, is_routine, is_plain_edit };
         match (mode, found.destructive) {

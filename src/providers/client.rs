@@ -119,7 +119,11 @@ impl Client {
                 Ok(reply) => {
                     *corrections = fewer;
                     let count = counted(suspects.len(), "picture");
-                    return Ok((reply, format!("goes on without {count} that it refused. {refusal}")));
+                    let which = pictures::describe(request.messages, &suspects);
+                    return Ok((
+                        reply,
+                        format!("goes on without {count} that it refused ({which}). {refusal}"),
+                    ));
                 }
                 Err(error) if std::mem::discriminant(&error) == std::mem::discriminant(&refusal) => {}
                 Err(other) => return Err(other),

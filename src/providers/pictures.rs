@@ -6,6 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::ProviderError;
+use crate::api::text::shorten;
 use crate::api::{Content, Image, Message, ToolResult};
 
 const IN_PLACE_OF_IMAGE: &str = "[An image, left out because your server does not accept it.]";
@@ -56,11 +57,26 @@ pub fn suspects(messages: &[Message], accepted: &HashSet<u64>, error: &ProviderE
     sets
 }
 
-fn longest_side(image: &Image) -> usize {
+fn size_of(image: &Image) -> Option<imagesize::ImageSize> {
     let header = BASE64_STANDARD.decode(image.base64.get(..HEADER_CHARS).unwrap_or(&image.base64));
-    let size = header.ok().and_then(|header| imagesize::blob_size(&header).ok());
+    imagesize::blob_size(&header.ok()?).ok()
+}
+
+fn longest_side(image: &Image) -> usize {
     // A picture that cannot be read is the likeliest of all.
-    size.map_or(usize::MAX, |size| size.width.max(size.height))
+    size_of(image).map_or(usize::MAX, |size| size.width.max(size.height))
+}
+
+/// A picture in a history has no name, so the user is told its place among the others, and its size.
+pub fn describe(messages: &[Message], digests: &[u64]) -> String {
+    let total = pictures_in(messages).count();
+    let meant = (1..).zip(pictures_in(messages)).filter(|(_, image)| digests.contains(&digest_of(image)));
+    let describe = |(number, image): (usize, &Image)| {
+        let size =
+            size_of(image).map_or("damaged".to_owned(), |size| format!("{}×{}", size.width, size.height));
+        format!("number {number} of {total}, {size}")
+    };
+    shorten(&meant.map(describe).collect::<Vec<_>>().join("; "), 120)
 }
 
 pub fn without(message: &Message, refused: &HashSet<u64>) -> Message {

@@ -121,15 +121,21 @@ pub async fn list_models(model: &Model) -> Result<Vec<String>, ProviderError> {
     Ok(entries.into_iter().filter_map(id_of).filter(is_wanted).map(str::to_owned).collect())
 }
 
-/// Returns the models that the settings name, and then those that a name with no table could reach.
-pub async fn offered_models(catalog: &Catalog) -> Vec<String> {
+/// Returns the models that the settings name, and then those that a name with no table could reach. If the server did
+/// not list those, a line for the user says why.
+pub async fn offered_models(catalog: &Catalog) -> (Vec<String>, Option<String>) {
     let mut names: Vec<String> = catalog.names().into_iter().map(str::to_owned).collect();
-    if let Some(model) = catalog.resolve(None).ok().filter(|model| model.table == "model") {
-        let mut listed = list_models(&model).await.unwrap_or_default();
-        listed.retain(|id| !names.contains(id));
-        names.extend(listed);
+    let Some(model) = catalog.resolve(None).ok().filter(|model| model.table == "model") else {
+        return (names, None);
+    };
+    match list_models(&model).await {
+        Ok(mut listed) => {
+            listed.retain(|id| !names.contains(id));
+            names.extend(listed);
+            (names, None)
+        }
+        Err(error) => (names, Some(format!("The server's own models are not listed. {error}"))),
     }
-    names
 }
 
 fn listing_url(model: &Model) -> Url {

@@ -4,11 +4,9 @@ use std::fmt;
 
 use tree_sitter::{Node, Tree};
 
-use super::{Language, python};
+use super::{Language, MAX_CHECKED_BYTES, python};
 use crate::api::text::one_line;
 use crate::edits::{Drift, Patch};
-
-const MAX_CHECKED_BYTES: usize = 2 << 20;
 
 #[derive(Debug, PartialEq)]
 pub struct SyntaxError {

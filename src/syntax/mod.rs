@@ -1,7 +1,9 @@
 //! What tree-sitter can tell about a text. A grammar costs nothing until it is used.
 
+mod bash;
 mod errors;
 mod functions;
+mod meaning;
 mod outline;
 mod python;
 mod trees;
@@ -12,12 +14,15 @@ use std::time::{Duration, Instant};
 
 use tree_sitter::{ParseOptions, Parser, Tree};
 
+pub use bash::leaves_a_job;
 pub use functions::{Function, enclosing_function};
 pub use outline::Symbol;
 pub use trees::SyntaxTrees;
 
 /// Parsing is given up after this long, because recovering from errors can take a parser very long.
 const PARSE_TIMEOUT: Duration = Duration::from_secs(2);
+/// A larger file is not parsed for the sake of an edit.
+const MAX_CHECKED_BYTES: usize = 2 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Language {

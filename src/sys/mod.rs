@@ -10,6 +10,8 @@ pub mod redirect;
 mod secret;
 mod secrets;
 pub mod stdio;
+mod terminal_text;
 
 pub use self::secret::{Secret, looks_secret};
 pub use self::secrets::Secrets;
+pub use terminal_text::terminal_text;

@@ -41,6 +41,6 @@ pub async fn propose(
         _ => None,
     };
     let patch = patch.ok_or_else(conflict)?;
-    let invocation = FileChange::propose(path.clone(), patch, kind, context).await?;
+    let invocation = FileChange::propose(path.clone(), patch, kind, Vec::new(), context).await?;
     Ok(("write_file", arguments, invocation))
 }

@@ -6,11 +6,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema_of};
-use crate::api::{Action, Effect, ModelQuestion, ToolSpec, tool_names};
+use crate::api::{Action, Effect, MAX_OPTIONS, ModelQuestion, ToolSpec, tool_names};
 
 const MAX_QUESTIONS: usize = 4;
-/// Each option has a digit as its key, and so does the choice that ends a selection of several.
-const MAX_OPTIONS: usize = 8;
 
 pub struct AskUserQuestion;
 
@@ -30,8 +28,8 @@ impl Tool for AskUserQuestion {
         }
     }
 
-    fn is_deferred(&self) -> bool {
-        true
+    fn is_available(&self, context: &ToolContext) -> bool {
+        context.situation.has_person
     }
 
     async fn prepare(&self, arguments: Value, _: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {

@@ -6,14 +6,20 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::review::Review;
-use super::{Invocation, ToolContext, ToolError, ToolOutput, fit_lines};
+use super::{Invocation, ToolContext, ToolError, ToolOutput, fit_lines, pasted_numbers};
 use crate::api::{Action, Effect, Location};
-use crate::edits::{self, LineIds, Patch};
+use crate::edits::{self, Level, LineIds, Patch};
+use crate::syntax::Language;
 use crate::sys::blocking;
 use crate::workspace::{ApplyError, FileError, Landing};
 
 /// These words are in the result of any change that failed because the file's text has changed since.
 pub const MEANWHILE: &str = "changed in the meantime";
+
+const UNCHANGED: &str = "was not changed: it has that text already, apart from any line endings or byte order mark. \
+                             The file tools keep those as they are, so use a command to change them";
+const ONLY_NUMBERS: &str = "was not changed: your text differs only by line numbers, which are taken for a slip. \
+                            If you mean them, use a command";
 
 /// The model gets this many lines of the present text on each side of a withdrawn edit.
 const NEARBY_LINES: usize = 40;
@@ -24,16 +30,28 @@ pub struct FileChange {
     patch: Patch,
     review: Review,
     kind: Kind,
+    remarks: Vec<Remark>,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Creation,
-    Rewrite,
-    /// A passage is replaced. The string says in words how it was matched.
-    Replacement(String),
+    Edit,
     /// Only some hunks of a change are applied, so the result is not the text that the model expects.
     Part,
+}
+
+/// What the model is told of a change besides its place and its size.
+#[derive(PartialEq, strum::Display)]
+pub enum Remark {
+    #[strum(to_string = "Match: {0}.")]
+    Matched(Level),
+    #[strum(to_string = "Match: {0}, in {1} places.")]
+    MatchedEach(Level, usize),
+    #[strum(to_string = "The file keeps its {0} line endings.")]
+    EndingsKept(&'static str),
+    #[strum(to_string = "The line numbers in your text were left out.")]
+    NumbersRemoved,
 }
 
 /// Returns the file's present text, or `None` if there is no such file yet.
@@ -49,7 +67,22 @@ pub async fn current_text(path: &Path, context: &ToolContext) -> Result<Option<A
     }
 }
 
+/// Works like `current_text`, for a file that must exist.
+pub async fn existing_text(path: &Path, context: &ToolContext) -> Result<Arc<str>, ToolError> {
+    let text = current_text(path, context).await?;
+    context.found(path, text.ok_or(FileError::Missing)).await
+}
+
+/// Returns a remark if the model's text shows that it may expect other line endings than the file will have.
+pub fn remark_on_endings(file: &str, expects_line_feeds: bool, new: &str) -> Option<Remark> {
+    let has_crlf = file.contains("\r\n");
+    let differs = if has_crlf { expects_line_feeds } else { file.contains('\n') };
+    let kept = if has_crlf { "CRLF" } else { "LF" };
+    (differs && new.contains('\n') && new.contains("\r\n") != has_crlf).then_some(Remark::EndingsKept(kept))
+}
+
 impl FileChange {
+    /// Returns the change that gives the file this content. `current` is its text, if it exists.
     pub async fn whole_file(
         path: PathBuf,
         current: Option<Arc<str>>,
@@ -59,27 +92,46 @@ impl FileChange {
         if content.len() > edits::MAX_TEXT_BYTES {
             return Err(ToolError(edits::Refusal::TooLarge.to_string()));
         }
-        let kind = if current.is_none() { Kind::Creation } else { Kind::Rewrite };
-        let patch = blocking::run(move || edits::rewrite(current.unwrap_or_default(), &content)).await;
-        Self::propose(path, patch, kind, context).await
+        let kind = if current.is_none() { Kind::Creation } else { Kind::Edit };
+        let target = path.clone();
+        let seen = context.seen.clone();
+        let (patch, remarks) = blocking::run(move || {
+            let base = current.unwrap_or_default();
+            // A new file that is not source code may well be a numbered list.
+            let place = (!base.is_empty() || Language::of(&target).is_some()).then_some(1);
+            let stripped = pasted_numbers::strip(&content, &base, place, &target, &seen);
+            let mut remarks = Vec::from_iter(remark_on_endings(&base, true, &content));
+            remarks.extend(stripped.is_some().then_some(Remark::NumbersRemoved));
+            (edits::rewrite(base, &stripped.unwrap_or(content)), remarks)
+        })
+        .await;
+        Self::propose(path, patch, kind, remarks, context).await
     }
 
     pub async fn propose(
         path: PathBuf,
         patch: Patch,
         kind: Kind,
+        remarks: Vec<Remark>,
         context: &ToolContext,
     ) -> Result<Box<dyn Invocation>, ToolError> {
         if patch.is_empty() && kind != Kind::Creation {
-            return Err(
-                context.error_in(&path, "already has exactly that text, so there is nothing to change")
-            );
+            let had_numbers = remarks.contains(&Remark::NumbersRemoved);
+            return Err(context.error_in(&path, if had_numbers { ONLY_NUMBERS } else { UNCHANGED }));
         }
-        Ok(Box::new(Self::new(context.workspace.name(&path), path, patch, kind).await))
+        Ok(Box::new(Self { remarks, ..Self::new(context.workspace.name(&path), path, patch, kind).await }))
     }
 
     async fn new(name: String, path: PathBuf, patch: Patch, kind: Kind) -> Self {
-        blocking::run(move || Self { review: Review::of(&path, &patch), path, name, patch, kind }).await
+        blocking::run(move || Self {
+            review: Review::of(&path, &patch),
+            path,
+            name,
+            patch,
+            kind,
+            remarks: Vec::new(),
+        })
+        .await
     }
 
     async fn part(&self, patch: Patch) -> Self {
@@ -107,16 +159,18 @@ impl FileChange {
     /// Returns what the model is told once the patch has been applied.
     fn report(self, applied: &Patch, context: &ToolContext) -> String {
         if self.kind != Kind::Part {
-            context.seen.note_edit(&self.path, applied.base(), &applied.result());
+            context.seen.note_edit(&self.path, applied);
         }
         let is_as_reviewed = self.kind == Kind::Creation || *applied.base() == self.review.texts.before;
         let review = if is_as_reviewed { self.review } else { Review::of(&self.path, applied) };
         let place = format!("{} at line {} ({})", self.name, applied.first_line() + 1, review.size);
-        let headline = match self.kind {
+        let mut headline = match self.kind {
             Kind::Creation => format!("Created {} ({}).", self.name, review.size),
-            Kind::Replacement(matched) => format!("Edited {place}. {matched}"),
-            Kind::Rewrite | Kind::Part => format!("Edited {place}."),
+            Kind::Edit | Kind::Part => format!("Edited {place}."),
         };
+        for remark in &self.remarks {
+            headline += &format!(" {remark}");
+        }
         [headline].into_iter().chain(review.warnings).collect::<Vec<_>>().join("\n")
     }
 }
@@ -156,7 +210,7 @@ impl Invocation for FileChange {
         let mut rest = self.patch.clone();
         let section = if is_as_shown { rest.split_off(hunk) } else { None };
         let Some(section) = section else {
-            *self = Self::new(self.name.clone(), self.path.clone(), rest, self.kind.clone()).await;
+            *self = Self::new(self.name.clone(), self.path.clone(), rest, self.kind).await;
             return None;
         };
         *self = self.part(if is_allowed { rest.after(&section) } else { rest }).await;

@@ -1,18 +1,17 @@
 //! The `list_directory` tool lists what one folder holds.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use async_trait::async_trait;
-use globset::GlobMatcher;
+use globset::GlobSet;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, fit_lines, glob, parse, schema_of};
+use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, fit_lines, parse, schema_of, search};
 use crate::api::{Action, Effect, ToolSpec};
 use crate::sys::blocking;
-use crate::workspace::{Walk, WalkEntry};
+use crate::workspace::Walk;
 
 const MAX_ENTRIES: usize = 50_000;
 
@@ -21,14 +20,17 @@ pub struct ListDirectory;
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
     /// Absolute, or relative to the project.
+    #[serde(default)]
+    #[schemars(!default)]
     path: String,
     /// Globs of names to leave out.
     ignore: Option<Vec<String>>,
-    #[schemars(skip)]
+    include_ignored: Option<bool>,
+    #[schemars(extend("hidden" = true))]
     file_filtering_options: Option<Filtering>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Filtering {
     respect_git_ignore: Option<bool>,
 }
@@ -36,7 +38,7 @@ struct Filtering {
 struct List {
     folder: PathBuf,
     name: String,
-    ignored: Vec<GlobMatcher>,
+    ignored: Vec<GlobSet>,
     walk: Walk,
 }
 
@@ -63,14 +65,15 @@ impl Tool for ListDirectory {
         arguments: Value,
         context: &ToolContext,
     ) -> Result<Box<dyn Invocation>, ToolError> {
-        let Arguments { path, ignore, file_filtering_options } = parse(arguments)?;
+        let Arguments { path, ignore, include_ignored, file_filtering_options } = parse(arguments)?;
         let folder = context.resolve(&path).await?;
         let ignored =
-            ignore.iter().flatten().map(|pattern| glob::compile(pattern)).collect::<Result<_, _>>()?;
+            ignore.iter().flatten().map(|pattern| search::compile_glob(pattern)).collect::<Result<_, _>>()?;
         let mut walk = context.workspace.walk(Some(&folder));
         walk.max_depth = Some(1);
-        walk.honour_git_ignore =
-            file_filtering_options.and_then(|options| options.respect_git_ignore).unwrap_or(true);
+        walk.honours_ignore_files = file_filtering_options
+            .and_then(|options| options.respect_git_ignore)
+            .unwrap_or(include_ignored != Some(true));
         Ok(Box::new(List { name: context.workspace.name(&folder), folder, ignored, walk }))
     }
 }
@@ -92,29 +95,27 @@ impl Invocation for List {
                     || context.cancel.is_cancelled(),
                     |entry| screen.shows_name("list_directory", &entry.path),
                 )
-                .map_err(|error| context.error_in(&self.folder, error))?;
+                .map_err(|error| context.explain(&self.folder, error))?;
             if entries.iter().any(|entry| entry.path == self.folder) {
                 return Err(context.error_in(&self.folder, "is a file. Use read_file"));
             }
-            let names: BTreeSet<String> = entries.iter().filter_map(|entry| self.line(entry)).collect();
-            let (lines, shown) = fit_lines(&names);
+            let mut names = self.walk.top_names(&entries);
+            names.retain(|name| !self.ignored.iter().any(|glob| glob.is_match(name.trim_end_matches('/'))));
+            let (lines, shown) = fit_lines(names.iter().map(|name| format!("{name}\n")));
             Ok(ToolOutput::from(match names.len() - shown {
-                0 if shown == 0 => format!("{} is empty.", self.name),
+                0 if shown == 0 => {
+                    let skipped = search::describe_skipped(&self.walk, &context, "list_directory", |_| true);
+                    let is_empty = skipped.is_empty() && entries.is_empty();
+                    format!(
+                        "{} {}.{skipped}",
+                        self.name,
+                        if is_empty { "is empty" } else { "has nothing to list" }
+                    )
+                }
                 0 => lines,
                 more => format!("{lines}[At least {more} more. Use glob to narrow them.]"),
             }))
         })
         .await
-    }
-}
-
-impl List {
-    /// Returns the entry's line in the listing. An unsaved buffer can lie in a folder that is not on disk
-    /// yet, and then the line names that folder.
-    fn line(&self, entry: &WalkEntry) -> Option<String> {
-        let mut parts = self.walk.relative(&entry.path).iter();
-        let name = parts.next().filter(|name| !self.ignored.iter().any(|glob| glob.is_match(name)))?;
-        let slash = if entry.is_folder || parts.next().is_some() { "/" } else { "" };
-        Some(format!("{}{}\n", name.display(), slash))
     }
 }

@@ -2,24 +2,29 @@
 //! the gate and only then executes. Files are reached through `workspace` alone.
 
 mod alterations;
+mod apply_patch;
+mod arguments;
 mod ask_user_question;
+mod batch;
 mod edit;
 mod exit_plan_mode;
 mod file_change;
-mod glob;
-mod grep_search;
 mod list_directory;
 mod lsp;
+mod missing;
 mod move_and_delete;
 mod notebook_edit;
 mod overflow;
+mod pasted_numbers;
 mod read_file;
 mod remote;
 mod review;
 mod save_memory;
 mod schema;
+mod search;
 mod shell;
 mod skill;
+mod task_output;
 mod task_stop;
 mod tasks;
 mod todo_write;
@@ -44,14 +49,16 @@ use crate::context::Knowledge;
 use crate::mcp::{Asker, Hub};
 use crate::permissions::Gate;
 use crate::sandbox::Overlay;
+use crate::syntax::Language;
 use crate::sys::{Secret, Secrets};
 use crate::workspace::{Familiarity, Journal, Seen, Workspace};
 pub use alterations::propose as propose_alteration;
+pub use arguments::{real_call, repaired as repaired_arguments};
 pub use file_change::MEANWHILE;
 pub use schema::schema_of;
 pub use shell::EXIT_CODE;
 pub use tasks::{Task, TaskKind, Tasks};
-pub use toolbox::{Toolbox, unwrapped};
+pub use toolbox::{Prepared, Toolbox};
 
 pub const MAX_RESULT_CHARS: usize = 25_000;
 /// A tool may fill this many characters, which leaves room for notes about what it left out.
@@ -80,6 +87,14 @@ pub trait Tool: Send + Sync {
     fn is_available(&self, _context: &ToolContext) -> bool {
         true
     }
+
+    /// Returns whether the schema is one that the user wrote, so that it alone says which arguments are valid.
+    fn has_users_schema(&self) -> bool {
+        false
+    }
+
+    /// Rewrites arguments that another agent's tool takes in another form, and not only under another name.
+    fn translate(&self, _arguments: &mut arguments::Fields) {}
 
     /// Validates the arguments and returns the invocation. It has no side effect.
     async fn prepare(
@@ -150,7 +165,21 @@ pub struct ToolContext {
     pub diagnostics_wait: Duration,
     /// Names of the variables that a child process must not inherit.
     pub secret_variables: Vec<String>,
+    pub situation: Situation,
     pub cancel: CancellationToken,
+}
+
+/// What decides which tools a run is offered, and what they promise.
+#[derive(Clone, Copy)]
+pub struct Situation {
+    /// Whether a person is there to answer a question.
+    pub has_person: bool,
+    /// Whether this is a subagent that may only read.
+    pub only_reads: bool,
+    /// Whether the model was trained to edit with `apply_patch`.
+    pub knows_patches: bool,
+    /// Whether the final answer ends the work, as in a terminal and for a subagent, so that nothing can wake the model.
+    pub ends_with_answer: bool,
 }
 
 #[derive(Debug, Default)]
@@ -188,6 +217,11 @@ impl ToolContext {
             Some(name) => self.resolve(name).await.map(Some),
             None => Ok(None),
         }
+    }
+
+    /// The editor knows the language of a file whose name does not tell it.
+    fn language_of(&self, path: &Path) -> Option<Language> {
+        Language::of(path).or_else(|| Language::named(&self.workspace.buffers.at(path)?.language))
     }
 
     /// Returns an error in which `problem` follows the file's name.

@@ -50,10 +50,6 @@ impl Tool for MoveFile {
         }
     }
 
-    fn is_deferred(&self) -> bool {
-        true
-    }
-
     async fn prepare(
         &self,
         arguments: Value,
@@ -82,13 +78,9 @@ impl Tool for DeleteFile {
     fn spec(&self) -> ToolSpec {
         ToolSpec {
             name: "delete_file",
-            description: "Delete one file. Unlike rm, the user can undo it.",
+            description: "Delete one file. Unlike rm, this also tells the editor.",
             parameters: schema_of::<DeleteArguments>(),
         }
-    }
-
-    fn is_deferred(&self) -> bool {
-        true
     }
 
     async fn prepare(
@@ -110,7 +102,10 @@ impl Tool for DeleteFile {
 }
 
 async fn resolve_file(name: &str, context: &ToolContext) -> Result<PathBuf, ToolError> {
-    context.workspace.resolve_plain_file(name).await.map_err(|error| ToolError(format!("{name} {error}.")))
+    match context.workspace.resolve_plain_file(name).await {
+        missing @ Err(FileError::Missing) => context.found(&context.resolve(name).await?, missing).await,
+        found => found.map_err(|error| ToolError(format!("{name} {error}."))),
+    }
 }
 
 /// Returns the file's text, or `None` if it is not text. An editor's failure to answer is an error, because

@@ -15,7 +15,7 @@ use crate::api::ToolSpec;
 use crate::config::digest;
 use crate::edits::{Change, Patch, lines};
 use crate::sys::blocking;
-use crate::workspace::{Familiarity, FileError};
+use crate::workspace::{Familiarity, Position};
 
 pub struct NotebookEdit;
 
@@ -59,6 +59,12 @@ struct Notebook<'a> {
     nbformat_minor: u64,
 }
 
+#[derive(Deserialize)]
+struct RawCell<'a> {
+    #[serde(borrow)]
+    source: Option<&'a RawValue>,
+}
+
 #[async_trait]
 impl Tool for NotebookEdit {
     fn spec(&self) -> ToolSpec {
@@ -80,28 +86,35 @@ impl Tool for NotebookEdit {
     ) -> Result<Box<dyn Invocation>, ToolError> {
         let arguments: Arguments = parse(arguments)?;
         let path = context.resolve(&arguments.notebook_path).await?;
-        let text = file_change::current_text(&path, context)
-            .await?
-            .ok_or_else(|| context.error_in(&path, FileError::Missing))?;
-        // The call gives a whole cell, with no old text that would show what the user has changed in it.
-        let familiarity = context.familiarity_with(&path, text.clone()).await;
-        if arguments.edit_mode != Mode::Insert
-            && !matches!(familiarity, Familiarity::Partial(_))
-            && let Some(gap) = familiarity.gap()
-        {
-            return Err(context.error_in(&path, format!("is unchanged: {gap}")));
-        }
+        let text = file_change::existing_text(&path, context).await?;
+        let seen = context.seen.clone();
+        let target = path.clone();
         let patch = blocking::run(move || {
-            let result = Change::apply_all(&text, &[change_for(&arguments, &text)?]);
+            let unread = |familiarity: Familiarity| {
+                familiarity.gap().map_or(Ok(()), |gap| Err(format!("is unchanged: {gap}")))
+            };
+            // The call gives a whole cell, with no old text that would show what the cell holds now.
+            let must_have_read = |source: Range<usize>| {
+                let range = Position::at(&text, source.start)..Position::at(&text, source.end);
+                unread(seen.familiarity_within(&target, &text, range))
+            };
+            if arguments.edit_mode != Mode::Insert {
+                must_have_read(0..0)?;
+            }
+            let result = Change::apply_all(&text, &[change_for(&arguments, &text, must_have_read)?]);
             Ok::<_, String>(Patch::between(text, &result))
         });
         let patch = patch.await.map_err(|problem| context.error_in(&path, problem))?;
-        FileChange::propose(path, patch, Kind::Rewrite, context).await
+        FileChange::propose(path, patch, Kind::Edit, Vec::new(), context).await
     }
 }
 
 /// Returns the change to the notebook's text. An error completes a sentence that starts with the file's name.
-fn change_for(arguments: &Arguments, text: &str) -> Result<Change, String> {
+fn change_for(
+    arguments: &Arguments,
+    text: &str,
+    must_have_read: impl Fn(Range<usize>) -> Result<(), String>,
+) -> Result<Change, String> {
     // The parser quotes the text, which the gate has not yet let the model see.
     let invalid = |error: serde_json::Error| format!("is not a valid notebook, at line {}", error.line());
     let notebook: Notebook<'_> = serde_json::from_str(text).map_err(invalid)?;
@@ -113,7 +126,7 @@ fn change_for(arguments: &Arguments, text: &str) -> Result<Change, String> {
         start..start + raw.get().len()
     };
     let list = span(notebook.cells);
-    let spans: Vec<Range<usize>> = raw_cells.into_iter().map(span).collect();
+    let spans: Vec<Range<usize>> = raw_cells.iter().copied().map(span).collect();
 
     let id = arguments.cell_id.as_ref().map(|id| id.as_str().map_or_else(|| id.to_string(), str::to_owned));
     let find = |id: String| {
@@ -124,6 +137,11 @@ fn change_for(arguments: &Arguments, text: &str) -> Result<Change, String> {
             .ok_or_else(|| format!("has no cell {id}; it has {} cells, from cell-0", cells.len()))
     };
     let at = id.filter(|id| !id.is_empty()).map(find).transpose()?;
+    if let Some(at) = at.filter(|_| arguments.edit_mode != Mode::Insert) {
+        // A cell's output can be huge, and is not the user's work.
+        let cell: RawCell<'_> = serde_json::from_str(raw_cells[at].get()).map_err(invalid)?;
+        must_have_read(cell.source.map_or(spans[at].clone(), span))?;
+    }
     let layout = Layout::of(text);
     let source = || arguments.new_source.as_deref().ok_or("is unchanged: `new_source` is missing");
     let (range, text) = match (arguments.edit_mode, at) {

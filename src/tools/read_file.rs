@@ -1,6 +1,6 @@
-//! The `read_file` tool returns one page of a file.
+//! The `read_file` tool returns one page of a file, with a number before each line.
 
-use std::borrow::Cow;
+use std::ops::Range;
 use std::path::PathBuf;
 
 use async_trait::async_trait;
@@ -8,10 +8,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, fit_lines, parse, schema_of};
+use super::arguments::Fields;
+use super::{Invocation, OUTPUT_BUDGET, Tool, ToolContext, ToolError, ToolOutput, parse, schema_of};
 use crate::api::text::counted;
 use crate::api::{Action, Effect, ToolSpec};
-use crate::workspace::Seen;
+use crate::sys::blocking;
+use crate::workspace::{Position, Seen};
 
 const PAGE_LINES: usize = 1_000;
 const MAX_LINE_CHARS: usize = 10_000;
@@ -22,17 +24,25 @@ pub struct ReadFile;
 struct Arguments {
     /// Absolute, or relative to the project.
     file_path: String,
-    /// Lines to skip.
-    offset: Option<usize>,
-    /// Most lines to return.
+    /// The line to start at. A negative number counts from the end.
+    offset: Option<i64>,
+    /// How many lines to read after that one.
     limit: Option<usize>,
+    #[schemars(extend("hidden" = true))]
+    start_line: Option<usize>,
+    #[schemars(extend("hidden" = true))]
+    end_line: Option<i64>,
+    /// The character at which to start in the first line, counted from 1. The note on a cut line names it.
+    #[schemars(extend("hidden" = true))]
+    column: Option<usize>,
+    #[schemars(extend("hidden" = true))]
+    line_numbers: Option<bool>,
 }
 
 struct Read {
     path: PathBuf,
     name: String,
-    offset: usize,
-    limit: usize,
+    arguments: Arguments,
 }
 
 #[async_trait]
@@ -40,7 +50,7 @@ impl Tool for ReadFile {
     fn spec(&self) -> ToolSpec {
         ToolSpec {
             name: "read_file",
-            description: "Read a text file as the user sees it, unsaved changes included, or a picture. A long file comes in pages, and the result says how to get the next.",
+            description: "Read a text file as the user sees it, unsaved changes included, or a picture. Each line follows its number and a tab. A long file comes in pages, and the result says how to get the next.",
             parameters: schema_of::<Arguments>(),
         }
     }
@@ -49,15 +59,23 @@ impl Tool for ReadFile {
         true
     }
 
+    fn translate(&self, arguments: &mut Fields) {
+        if let Some([first, last]) = arguments.get("view_range").and_then(Value::as_array).cloned().as_deref()
+        {
+            arguments.shift_remove("view_range");
+            arguments
+                .extend([("start_line".to_owned(), first.clone()), ("end_line".to_owned(), last.clone())]);
+        }
+    }
+
     async fn prepare(
         &self,
         arguments: Value,
         context: &ToolContext,
     ) -> Result<Box<dyn Invocation>, ToolError> {
-        let Arguments { file_path, offset, limit } = parse(arguments)?;
-        let path = context.resolve(&file_path).await?;
-        let limit = limit.filter(|&limit| limit > 0).unwrap_or(PAGE_LINES);
-        Ok(Box::new(Read { name: context.workspace.name(&path), path, offset: offset.unwrap_or(0), limit }))
+        let arguments: Arguments = parse(arguments)?;
+        let path = context.resolve(&arguments.file_path).await?;
+        Ok(Box::new(Read { name: context.workspace.name(&path), path, arguments }))
     }
 }
 
@@ -68,54 +86,109 @@ impl Invocation for Read {
     }
 
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let path = self.path.clone();
-        let failed = |error| context.error_in(&path, error);
-        if let Some(image) = context.workspace.read_image(&path).await.map_err(failed)? {
-            return Ok(ToolOutput {
-                text: format!("{} is a picture.", self.name),
-                images: vec![image],
-                notice: None,
-                final_answer: None,
-            });
+        let path = &self.path;
+        if let Some(image) = context.found(path, context.workspace.read_image(path).await).await? {
+            return Ok(ToolOutput { images: vec![image], ..format!("{} is a picture.", self.name).into() });
         }
+        let (text, note) = context.found(path, context.workspace.read_to_show(path).await).await?;
         let seen = context.seen.clone();
-        let page = context.workspace.read_with(&path, move |text| self.page(&text, &seen));
-        page.await.map_err(failed)?.map(ToolOutput::from)
+        let page = blocking::run(move || self.page(&text, &seen)).await?;
+        Ok((note.map(|note| note + "\n").unwrap_or_default() + &page).into())
     }
 }
 
 impl Read {
+    /// Returns the lines that are asked for, counted from 0.
+    ///
+    /// Some models mean by `offset` the first line's number, and others the number of lines to skip. The range starts
+    /// at the line of that number and has `limit` more, so it holds what either has asked for.
+    fn lines_wanted(&self, total: usize) -> Range<usize> {
+        let Arguments { offset, limit, start_line, end_line, .. } = self.arguments;
+        let distance = usize::try_from(offset.unwrap_or(0).unsigned_abs()).unwrap_or(usize::MAX);
+        let (first, overlap) = match (start_line, offset) {
+            (Some(line), _) => (line.saturating_sub(1), 0),
+            (None, Some(..0)) => (total.saturating_sub(distance), 0),
+            (None, _) => (distance.saturating_sub(1), distance.min(1)),
+        };
+        let by_count = match limit.filter(|&limit| limit > 0) {
+            Some(limit) => first.saturating_add(limit).saturating_add(overlap),
+            None => first.saturating_add(PAGE_LINES),
+        };
+        let by_end = end_line.and_then(|line| usize::try_from(line).ok()).filter(|&line| line > first);
+        first..by_end.unwrap_or(by_count)
+    }
+
     fn page(&self, text: &str, seen: &Seen) -> Result<String, ToolError> {
         let total = text.lines().count();
         if total == 0 {
             return Ok(format!("{} is empty.", self.name));
         }
-        if self.offset >= total {
+        let wanted = self.lines_wanted(total);
+        if wanted.start >= total {
+            let size = counted(total, "line");
             return Err(ToolError(format!(
-                "{} has only {}, so offset {} is past its end.",
+                "{} has only {size}, so it has no line {}.",
                 self.name,
-                counted(total, "line"),
-                self.offset
+                wanted.start + 1
             )));
         }
-        let (page, count) =
-            fit_lines(text.split_inclusive('\n').skip(self.offset).take(self.limit).map(cut_if_long));
-        let whole_lines = text.split_inclusive('\n').skip(self.offset).take(count).map(cut_if_long);
-        let whole_lines = whole_lines.take_while(|line| matches!(line, Cow::Borrowed(_))).count();
-        seen.note_lines(&self.path, text, self.offset..self.offset + whole_lines);
-        let first = self.offset + 1;
-        let last = self.offset + count;
+        let mut page = String::new();
+        let mut used = 0;
+        let mut shown: Vec<Range<Position>> = Vec::new();
+        let mut last = wanted.start;
+        for (line, content) in text.split_inclusive('\n').enumerate().skip(wanted.start).take(wanted.len()) {
+            let column =
+                if line == wanted.start { self.arguments.column.unwrap_or(1).saturating_sub(1) } else { 0 };
+            let start = Position { line, column };
+            let (rest, end) = show_line(content, start);
+            let numbered = if self.arguments.line_numbers == Some(false) {
+                rest
+            } else {
+                format!("{}\t{rest}", line + 1)
+            };
+            used += numbered.chars().count();
+            if used > OUTPUT_BUDGET {
+                break;
+            }
+            page += &numbered;
+            last = line + 1;
+            match shown.last_mut() {
+                Some(earlier) if earlier.end == start => earlier.end = end,
+                _ => shown.push(start..end),
+            }
+        }
+        seen.note_shown(&self.path, text, shown);
+        if self.arguments.line_numbers != Some(false) {
+            seen.note_numbered_lines(&page);
+        }
+        let first = wanted.start + 1;
         Ok(match (first, last == total) {
             (1, true) => page,
             (_, true) => format!("[Lines {first}-{last} of {total}.]\n{page}"),
-            (_, false) => format!("[Lines {first}-{last} of {total}. Continue with offset {last}.]\n{page}"),
+            (_, false) => {
+                format!("[Lines {first}-{last} of {total}. Continue with offset {}.]\n{page}", last + 1)
+            }
         })
     }
 }
 
-fn cut_if_long(line: &str) -> Cow<'_, str> {
-    match line.char_indices().nth(MAX_LINE_CHARS) {
-        Some((end, _)) => format!("{} [line cut: {} more bytes]\n", &line[..end], line.len() - end).into(),
-        None => line.into(),
+/// Returns the line from `start` on, and the position at which the shown text ends.
+fn show_line(content: &str, start: Position) -> (String, Position) {
+    let offset_of =
+        |text: &str, column: usize| text.char_indices().nth(column).map_or(text.len(), |(at, _)| at);
+    let number = start.line + 1;
+    let rest = &content[offset_of(content, start.column)..];
+    let (part, cut) = rest.split_at(offset_of(rest, MAX_LINE_CHARS));
+    let opening =
+        if start.column > 0 { format!("[from column {}] ", start.column + 1) } else { String::new() };
+    let more = cut.trim_end_matches(['\r', '\n']).chars().count();
+    if more == 0 {
+        return (format!("{opening}{rest}"), Position::start_of(number));
     }
+    let end = Position { column: start.column + MAX_LINE_CHARS, ..start };
+    let note = format!(
+        "[line cut: {more} more characters. Read on with offset {number} and column {}]",
+        end.column + 1
+    );
+    (format!("{opening}{part} {note}\n"), end)
 }

@@ -73,6 +73,10 @@ impl Tool for ReadResource {
         }
     }
 
+    fn is_read_only(&self) -> bool {
+        true
+    }
+
     fn is_deferred(&self) -> bool {
         true
     }

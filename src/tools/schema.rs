@@ -1,5 +1,5 @@
 //! A tool's JSON Schema is derived from the type of its arguments. A field's doc comment is its description
-//! for the model, and a field that is marked `skip` is accepted but not offered.
+//! for the model, and a field that is marked `hidden` is accepted but not offered.
 
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
@@ -17,6 +17,15 @@ pub fn schema_of<Arguments: JsonSchema>() -> Value {
     fields.entry("properties").or_insert(json!({}));
     fields.entry("required").or_insert(json!([]));
     schema.into()
+}
+
+/// Returns the schema as the model is shown it.
+pub fn offered(schema: &Value) -> Value {
+    let mut schema = schema.clone();
+    if let Some(properties) = schema.get_mut("properties").and_then(Value::as_object_mut) {
+        properties.retain(|_, property| property["hidden"] != true);
+    }
+    schema
 }
 
 /// Keeps to the keywords that every provider takes. An optional argument is left out, and is never null.
@@ -52,8 +61,8 @@ mod tests {
         format: String,
         limit: Option<usize>,
         colour: Option<Colour>,
-        #[schemars(skip)]
-        hidden: bool,
+        #[schemars(extend("hidden" = true))]
+        hidden: Option<bool>,
     }
 
     #[test]
@@ -64,7 +73,7 @@ mod tests {
             "colour": { "type": "string", "enum": ["Red"] },
         });
         assert_eq!(
-            schema_of::<Arguments>(),
+            offered(&schema_of::<Arguments>()),
             json!({ "type": "object", "properties": properties, "required": ["format"] })
         );
     }

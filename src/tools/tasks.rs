@@ -1,11 +1,14 @@
 //! This module tracks a conversation's background tasks, and what they have to tell the model and the user.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
+use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 use super::ToolError;
@@ -18,14 +21,17 @@ const MAX_MESSAGE_BYTES: usize = 50_000;
 
 pub struct Tasks {
     state: Mutex<State>,
+    /// This wakes the manager.
     has_news: Arc<Notify>,
+    /// This wakes a run that waits for its commands.
+    has_changed: Notify,
 }
 
 #[derive(Default)]
 struct State {
     running: BTreeMap<String, Task>,
     for_model: String,
-    /// Agents' reports and messages, none of which is dropped.
+    /// Agents' reports and messages and the ends of commands, none of which is dropped.
     messages: VecDeque<String>,
     for_user: Vec<String>,
     wants_run: bool,
@@ -48,9 +54,27 @@ pub struct Task {
     pub description: String,
     pub stop: CancellationToken,
     pub ended: CancellationToken,
+    pub started: Instant,
+    /// The file that takes a command's output.
+    pub output: Option<PathBuf>,
+    /// How much longer a final answer may wait for the task.
+    patience: Duration,
 }
 
 impl Task {
+    fn new(id: &str, kind: TaskKind, description: &str, stop: CancellationToken) -> Self {
+        Self {
+            id: id.to_owned(),
+            kind,
+            description: description.to_owned(),
+            stop,
+            ended: CancellationToken::new(),
+            started: Instant::now(),
+            output: None,
+            patience: Duration::ZERO,
+        }
+    }
+
     pub fn is_command(&self) -> bool {
         self.kind == TaskKind::Command
     }
@@ -67,18 +91,20 @@ impl Task {
 
 impl Tasks {
     pub fn new(has_news: Arc<Notify>) -> Self {
-        Self { state: Mutex::default(), has_news }
+        Self { state: Mutex::default(), has_news, has_changed: Notify::new() }
     }
 
     pub fn add(&self, id: &str, kind: TaskKind, description: &str, stop: CancellationToken) {
-        let id = id.to_owned();
-        let description = description.to_owned();
-        let task = Task { id: id.clone(), kind, description, stop, ended: CancellationToken::new() };
-        self.state.lock().running.insert(id, task);
+        self.state.lock().running.insert(id.to_owned(), Task::new(id, kind, description, stop));
     }
 
     /// Registers a background command, and returns its id and the token that stops it.
-    pub(super) fn add_command(&self, command: &str) -> Result<(String, CancellationToken), ToolError> {
+    pub(super) fn add_command(
+        &self,
+        command: &str,
+        output: PathBuf,
+        patience: Duration,
+    ) -> Result<(String, CancellationToken), ToolError> {
         if self.those(Task::is_command).len() == MAX_COMMANDS {
             return Err(ToolError(format!(
                 "{MAX_COMMANDS} commands are in the background already. Stop one first."
@@ -92,7 +118,12 @@ impl Tasks {
             }
         };
         let stop = CancellationToken::new();
-        self.add(&id, TaskKind::Command, command, stop.clone());
+        let task = Task {
+            output: Some(output),
+            patience,
+            ..Task::new(&id, TaskKind::Command, command, stop.clone())
+        };
+        self.state.lock().running.insert(id.clone(), task);
         Ok((id, stop))
     }
 
@@ -105,13 +136,35 @@ impl Tasks {
             }
         }
         state.wants_run |= wants_run;
-        self.has_news.notify_one();
+        self.announce();
     }
 
     /// Queues a message, which wakes the model. The sender keeps the number of messages within bounds.
     pub fn post(&self, message: String) {
         self.state.lock().messages.push_back(message);
+        self.announce();
+    }
+
+    fn announce(&self) {
         self.has_news.notify_one();
+        self.has_changed.notify_waiters();
+    }
+
+    /// Waits until there is something that the model should hear, or no command is left that is worth waiting for.
+    pub async fn wait_for_commands(&self) {
+        loop {
+            let change = self.has_changed.notified();
+            let longest =
+                self.those(Task::is_command).iter().map(|task| task.patience).max().unwrap_or_default();
+            if self.wants_run() || longest.is_zero() {
+                return;
+            }
+            let start = Instant::now();
+            let _ = timeout_at(start + longest, change).await;
+            for task in self.state.lock().running.values_mut() {
+                task.patience = task.patience.saturating_sub(start.elapsed());
+            }
+        }
     }
 
     pub fn messages_waiting(&self) -> usize {
@@ -124,7 +177,7 @@ impl Tasks {
             task.ended.cancel();
         }
         state.for_user.extend(for_user);
-        self.has_news.notify_one();
+        self.announce();
     }
 
     pub fn those(&self, is_meant: impl Fn(&Task) -> bool) -> Vec<Task> {

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema_of};
 use crate::api::keywords::keywords;
 use crate::api::text::{one_line, shorten};
-use crate::api::tool_names::{TOOL_CALL, TOOL_SEARCH};
+use crate::api::tool_names::{self, TOOL_CALL, TOOL_SEARCH};
 use crate::api::{Action, Effect, ToolSpec};
 use crate::mcp;
 
@@ -24,15 +24,8 @@ pub struct ToolSearch;
 struct Search {
     /// Names or keywords.
     query: String,
-    #[schemars(skip)]
+    #[schemars(extend("hidden" = true))]
     max_results: Option<usize>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-pub(super) struct CallArguments {
-    pub name: String,
-    #[schemars(with = "serde_json::Map<String, Value>")]
-    pub arguments: Option<Value>,
 }
 
 struct Candidate<'a> {
@@ -45,7 +38,11 @@ pub fn call_spec() -> ToolSpec {
     ToolSpec {
         name: TOOL_CALL,
         description: "Call a tool that tool_search has shown.",
-        parameters: schema_of::<CallArguments>(),
+        parameters: json!({
+            "type": "object",
+            "properties": { "name": { "type": "string" }, "arguments": { "type": "object" } },
+            "required": ["name", "arguments"],
+        }),
     }
 }
 
@@ -78,20 +75,23 @@ impl Invocation for Search {
     }
 
     async fn execute(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let own = context.toolbox.deferred(context);
+        let declared = context.toolbox.declared(context);
+        let mut own = context.toolbox.deferred(context);
         let names: Vec<&str> = self
             .query
             .trim_start_matches("select:")
             .split([',', ' '])
             .filter(|name| !name.is_empty())
+            .map(tool_names::meant_by)
             .collect();
+        // A model may look for a tool that it has already, and must not be told that there is none.
+        own.extend(declared.iter().filter(|spec| names.contains(&spec.name)));
         let is_own = !names.is_empty() && names.iter().all(|name| own.iter().any(|spec| spec.name == *name));
         let unready = if is_own { Vec::new() } else { context.hub.settle(|_| true).await };
 
         let offers = context.hub.offers();
         let remote = offers.iter().flat_map(|offer| &offer.tools).filter(|tool| {
-            context.toolbox.built_in_named(&tool.name).is_none()
-                && context.gate.offers(&tool.name, &tool.rule_names())
+            !context.toolbox.has(&tool.name) && context.gate.offers(&tool.name, &tool.rule_names())
         });
         let all: Vec<Candidate<'_>> = (own.iter())
             .map(|spec| Candidate {

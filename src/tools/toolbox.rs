@@ -5,30 +5,55 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::tool_search::CallArguments;
+use super::arguments::{self, Fields, Unknown};
 use super::{
-    Invocation, Tool, ToolContext, ToolError, ask_user_question, edit, exit_plan_mode, glob, grep_search,
-    list_directory, lsp, move_and_delete, notebook_edit, read_file, remote, save_memory, shell, skill,
-    task_stop, todo_write, tool_search, web, write_file,
+    Invocation, Tool, ToolContext, ToolError, apply_patch, ask_user_question, edit, exit_plan_mode,
+    list_directory, lsp, move_and_delete, notebook_edit, read_file, remote, save_memory, schema, search,
+    shell, skill, task_output, task_stop, todo_write, tool_search, web, write_file,
 };
-use crate::api::tool_names::{TOOL_CALL, TOOL_SEARCH};
-use crate::api::{ToolCall, ToolSpec};
-use crate::mcp;
+use crate::api::tool_names::{EDITORS, TOOL_CALL, TOOL_SEARCH};
+use crate::api::{Effect, ToolSpec};
+use crate::mcp::{self, RemoteTool};
 
 pub struct Toolbox {
-    tools: Vec<(ToolSpec, Arc<dyn Tool>)>,
+    entries: Vec<Arc<Entry>>,
+}
+
+struct Entry {
+    /// The tool as the model is shown it.
+    spec: ToolSpec,
+    /// The schema of all that the tool accepts, hidden parameters included.
+    accepted: Value,
+    tool: Arc<dyn Tool>,
+}
+
+/// A call that is ready for the gate.
+pub struct Prepared {
+    /// The arguments under their own names, and with their own types.
+    pub arguments: Value,
+    pub invocation: Box<dyn Invocation>,
+    /// This tells the model of the arguments that the tool has no use for. It is empty if there are none.
+    pub note: String,
 }
 
 impl Toolbox {
     pub fn new(tools: Vec<Arc<dyn Tool>>) -> Self {
-        Self { tools: tools.into_iter().map(|tool| (tool.spec(), tool)).collect() }
+        let entry = |tool: Arc<dyn Tool>| {
+            let mut spec = tool.spec();
+            let accepted = spec.parameters.clone();
+            if !tool.has_users_schema() {
+                spec.parameters = schema::offered(&accepted);
+            }
+            Arc::new(Entry { spec, accepted, tool })
+        };
+        Self { entries: tools.into_iter().map(entry).collect() }
     }
 
     /// Returns a toolbox with `more` added. Each of them takes the place of any tool of the same name.
     pub fn with(&self, more: Vec<Arc<dyn Tool>>) -> Self {
         let more = Self::new(more);
-        let kept = self.tools.iter().filter(|(spec, _)| more.built_in_named(spec.name).is_none());
-        Self { tools: kept.chain(&more.tools).cloned().collect() }
+        let kept = self.entries.iter().filter(|entry| !more.has(entry.spec.name));
+        Self { entries: kept.chain(&more.entries).cloned().collect() }
     }
 
     pub fn built_in() -> Self {
@@ -36,10 +61,11 @@ impl Toolbox {
             Arc::new(read_file::ReadFile),
             Arc::new(edit::Edit),
             Arc::new(write_file::WriteFile),
+            Arc::new(apply_patch::ApplyPatch),
             Arc::new(move_and_delete::MoveFile),
             Arc::new(move_and_delete::DeleteFile),
-            Arc::new(grep_search::GrepSearch),
-            Arc::new(glob::Glob),
+            Arc::new(search::GrepSearch),
+            Arc::new(search::Glob),
             Arc::new(list_directory::ListDirectory),
             Arc::new(lsp::Lsp),
             Arc::new(shell::RunShellCommand),
@@ -53,6 +79,7 @@ impl Toolbox {
             Arc::new(web::WebSearch),
             Arc::new(notebook_edit::NotebookEdit),
             Arc::new(shell::Monitor),
+            Arc::new(task_output::TaskOutput),
             Arc::new(task_stop::TaskStop),
             Arc::new(remote::ReadResource),
         ])
@@ -71,24 +98,29 @@ impl Toolbox {
     }
 
     fn offered(&self, context: &ToolContext, is_deferred: bool) -> impl Iterator<Item = &ToolSpec> {
-        let offered = self.tools.iter().filter(move |(spec, tool)| {
-            tool.is_deferred() == is_deferred
-                && tool.is_available(context)
-                && context.gate.offers(spec.name, &[])
+        let offered = self.entries.iter().filter(move |entry| {
+            entry.tool.is_deferred() == is_deferred
+                && entry.tool.is_available(context)
+                && context.gate.offers(entry.spec.name, &[])
+                && !(context.situation.only_reads && EDITORS.contains(&entry.spec.name))
         });
-        offered.map(|(spec, _)| spec)
+        offered.map(|entry| &entry.spec)
     }
 
-    pub(super) fn built_in_named(&self, name: &str) -> Option<&dyn Tool> {
-        self.tools.iter().find(|(spec, _)| spec.name == name).map(|(_, tool)| &**tool)
+    fn entry(&self, name: &str) -> Option<&Entry> {
+        self.entries.iter().find(|entry| entry.spec.name == name).map(Arc::as_ref)
+    }
+
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.entry(name).is_some()
     }
 
     pub fn is_read_only(&self, name: &str) -> bool {
-        self.built_in_named(name).is_some_and(|tool| tool.is_read_only())
+        self.entry(name).is_some_and(|entry| entry.tool.is_read_only())
     }
 
     pub fn delegates(&self, name: &str) -> bool {
-        self.built_in_named(name).is_some_and(|tool| tool.delegates())
+        self.entry(name).is_some_and(|entry| entry.tool.delegates())
     }
 
     /// Finds the named tool and returns its invocation for these arguments. It has no side effect.
@@ -97,9 +129,14 @@ impl Toolbox {
         name: &str,
         arguments: Value,
         context: &ToolContext,
-    ) -> Result<Box<dyn Invocation>, ToolError> {
-        if let Some(tool) = self.built_in_named(name) {
-            return tool.prepare(arguments, context).await;
+    ) -> Result<Prepared, ToolError> {
+        let Value::Object(fields) = arguments else {
+            return Err(ToolError(
+                "The arguments must be a JSON object. Correct them and call again.".to_owned(),
+            ));
+        };
+        if let Some(entry) = self.entry(name) {
+            return entry.prepare(fields, context).await;
         }
         if name == TOOL_CALL {
             return Err(ToolError(
@@ -111,7 +148,7 @@ impl Toolbox {
             None => context.hub.settle(|server| mcp::may_provide(server, name)).await,
         };
         match context.hub.find_tool(name) {
-            Some(tool) => Ok(remote::invocation(tool, arguments)),
+            Some(tool) => prepare_remote(tool, fields),
             None if !unready.is_empty() => Err(ToolError(format!("Not run. {}.", unready.join(". ")))),
             None => {
                 let names: Vec<&str> = self.declared(context).iter().map(|spec| spec.name).collect();
@@ -124,16 +161,53 @@ impl Toolbox {
     }
 }
 
-/// Returns the call that a `tool_call` stands for, so that rules, hooks and guards see the real tool.
-pub fn unwrapped(call: ToolCall) -> ToolCall {
-    if call.name != TOOL_CALL {
-        return call;
+impl Entry {
+    async fn prepare(&self, mut fields: Fields, context: &ToolContext) -> Result<Prepared, ToolError> {
+        let mut unknown = None;
+        if !self.tool.has_users_schema() {
+            let ambiguous = |problem| ToolError(format!("Not run: {problem}."));
+            arguments::rename(&mut fields, &self.accepted).map_err(ambiguous)?;
+            self.tool.translate(&mut fields);
+            unknown = Unknown::among(&fields, &self.accepted).without_remarks().describe(self.spec.name);
+        }
+        let mut arguments = Value::Object(fields);
+        arguments::convert(&mut arguments, &self.accepted);
+        let prepared = self.tool.prepare(arguments.clone(), context).await;
+        let Some(unknown) = unknown else {
+            return Ok(Prepared { arguments, invocation: prepared?, note: String::new() });
+        };
+        let invocation =
+            prepared.map_err(|ToolError(problem)| ToolError(format!("{problem}\n[{unknown}]")))?;
+        let changes_nothing = match invocation.action().effect {
+            Effect::Read { .. }
+            | Effect::Fetch { .. }
+            | Effect::Plan(_)
+            | Effect::Todos(_)
+            | Effect::Questions(_) => true,
+            _ => self.tool.is_read_only(),
+        };
+        if !changes_nothing {
+            return Err(refusal(&unknown));
+        }
+        Ok(Prepared { arguments, invocation, note: format!("\n[An argument was ignored: {unknown}]") })
     }
-    let Ok(CallArguments { name, arguments }) = serde_json::from_str(&call.arguments) else { return call };
-    let arguments = match arguments {
+}
+
+/// Unless its schema forbids that, another program may take arguments that it does not name. So they are passed on.
+fn prepare_remote(tool: Arc<RemoteTool>, fields: Fields) -> Result<Prepared, ToolError> {
+    let schema = &tool.parameters;
+    let others = &schema["additionalProperties"];
+    let names_all = schema["patternProperties"].is_null() && (others.is_null() || *others == false);
+    let note = match Unknown::among(&fields, schema).describe(&tool.name).filter(|_| names_all) {
+        Some(unknown) if *others == false && !tool.claims_read_only => return Err(refusal(&unknown)),
+        Some(unknown) => format!("\n[An argument was passed on, but may have had no effect: {unknown}]"),
         None => String::new(),
-        Some(Value::String(json)) => json,
-        Some(other) => other.to_string(),
     };
-    ToolCall { name, arguments, ..call }
+    let mut arguments = Value::Object(fields);
+    arguments::convert(&mut arguments, schema);
+    Ok(Prepared { invocation: remote::invocation(tool, arguments.clone()), arguments, note })
+}
+
+fn refusal(unknown: &str) -> ToolError {
+    ToolError(format!("Not run: {unknown}"))
 }

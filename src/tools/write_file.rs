@@ -1,5 +1,7 @@
 //! The `write_file` tool creates a file, or gives one new content.
 
+use std::path::PathBuf;
+
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -35,13 +37,20 @@ impl Tool for WriteFile {
         context: &ToolContext,
     ) -> Result<Box<dyn Invocation>, ToolError> {
         let Arguments { file_path, content } = parse(arguments)?;
-        let path = context.resolve(&file_path).await?;
-        let current = file_change::current_text(&path, context).await?;
-        if let Some(text) = current.clone()
-            && let Some(gap) = context.familiarity_with(&path, text).await.gap()
-        {
-            return Err(context.error_in(&path, format!("was not overwritten: {gap}, or use edit")));
-        }
-        FileChange::whole_file(path, current, content, context).await
+        propose(context.resolve(&file_path).await?, content, context).await
     }
+}
+
+pub async fn propose(
+    path: PathBuf,
+    content: String,
+    context: &ToolContext,
+) -> Result<Box<dyn Invocation>, ToolError> {
+    let current = file_change::current_text(&path, context).await?;
+    if let Some(text) = current.clone()
+        && let Some(gap) = context.familiarity_with(&path, text).await.gap()
+    {
+        return Err(context.error_in(&path, format!("was not overwritten: {gap}, or use edit")));
+    }
+    FileChange::whole_file(path, current, content, context).await
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
+use encoding_rs::UTF_8;
 use serde::{Deserialize, Serialize};
 
 use super::images::MAX_IMAGE_BYTES;
@@ -32,8 +33,10 @@ pub enum FileError {
     TooLarge,
     #[error("is too large for a picture: the limit is {} kB. Make a smaller copy", MAX_IMAGE_BYTES / 1_000)]
     ImageTooLarge,
-    #[error("is binary, or is not UTF-8 text, so it cannot be read or edited")]
+    #[error("is binary, or is UTF-16 text with no byte order mark, so it cannot be read or edited")]
     NotText,
+    #[error("{0}, so an edit could not keep its other bytes. Convert it to UTF-8, or use a command")]
+    NotUtf8(Decoding),
     #[error("is out of step with the editor, after a change that was too large. The user must reopen it")]
     OutOfStep,
     #[error(
@@ -55,10 +58,18 @@ impl From<io::Error> for FileError {
     fn from(error: io::Error) -> Self {
         match error.kind() {
             ErrorKind::NotFound => Self::Missing,
-            ErrorKind::InvalidData => Self::NotText,
             _ => Self::Io(error),
         }
     }
+}
+
+/// How a file's bytes differ from its text. Each message follows the file's name.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum Decoding {
+    #[error("is in {0}")]
+    Converted(&'static str),
+    #[error("has bytes that are not {0}")]
+    Replaced(&'static str),
 }
 
 pub struct TextFile {
@@ -90,13 +101,28 @@ pub fn file_within_limit(path: &Path) -> Result<Metadata, FileError> {
     Ok(metadata)
 }
 
+/// Reads a file whose text gives its bytes back, so that it can be edited.
 pub fn read(path: &Path) -> Result<TextFile, FileError> {
+    match decode(path)? {
+        (file, None) => Ok(file),
+        (_, Some(decoding)) => Err(FileError::NotUtf8(decoding)),
+    }
+}
+
+/// Reads any text file: as UTF-8, unless a byte order mark says otherwise.
+pub fn decode(path: &Path) -> Result<(TextFile, Option<Decoding>), FileError> {
     file_within_limit(path)?;
-    let text = fs::read_to_string(path)?;
+    let bytes = fs::read(path)?;
+    let (text, encoding, has_replacements) = UTF_8.decode(&bytes);
     if text.contains('\0') {
         return Err(FileError::NotText);
     }
-    Ok(TextFile::new(&text))
+    let decoding = if has_replacements {
+        Some(Decoding::Replaced(encoding.name()))
+    } else {
+        (encoding != UTF_8).then(|| Decoding::Converted(encoding.name()))
+    };
+    Ok((TextFile { text: text.into(), has_bom: bytes.starts_with(BOM.as_bytes()) }, decoding))
 }
 
 /// Makes the folders above `path`, and returns those that had to be made, innermost first.

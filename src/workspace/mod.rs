@@ -25,6 +25,7 @@ mod walk;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use self::disk::Decoding;
 pub use self::versions::is_behind_link;
 use crate::edits::TrackedText;
 use crate::sys::blocking;
@@ -40,7 +41,7 @@ pub use query::{Finding, Findings, Lookup, Query};
 pub use remote::{RemoteError, RemoteFiles};
 pub use review::Review;
 pub use roots::{Roots, real_path};
-pub use seen::{Familiarity, Seen};
+pub use seen::{Familiarity, Position, Seen};
 pub use undo::{Forecast, Undone};
 pub use walk::{Walk, WalkEntry};
 
@@ -130,8 +131,10 @@ impl Workspace {
     pub async fn read_to_edit(&self, path: &Path) -> Result<Arc<str>, FileError> {
         if path.is_absolute() && self.buffers.at(path).is_some() {
             let path = path.to_owned();
-            if let Err(FileError::NotText) = blocking::run(move || disk::read(&path)).await {
-                return Err(FileError::NotText);
+            if let Err(error @ (FileError::NotText | FileError::NotUtf8(_))) =
+                blocking::run(move || disk::read(&path)).await
+            {
+                return Err(error);
             }
         }
         self.must_not_be_behind_disk(path).await?;
@@ -141,6 +144,24 @@ impl Workspace {
     /// Returns the buffer's text if the file is open, and otherwise the disk's. The text never has a BOM.
     pub async fn read(&self, path: &Path) -> Result<Arc<str>, FileError> {
         self.read_with(path, |text| text).await
+    }
+
+    /// Reads as `read` does, and also a file that is not UTF-8. Such a text is only to be shown, and comes with a note
+    /// that says how it differs from the file.
+    pub async fn read_to_show(&self, path: &Path) -> Result<(Arc<str>, Option<String>), FileError> {
+        match self.read(path).await {
+            Err(FileError::NotUtf8(decoding)) => {
+                let target = path.to_owned();
+                let (file, _) = blocking::run(move || disk::decode(&target)).await?;
+                let shown = if matches!(decoding, Decoding::Replaced(_)) {
+                    ", which are shown as \u{fffd}"
+                } else {
+                    ""
+                };
+                Ok((file.text, Some(format!("[The file {decoding}{shown}. Only a command can change it.]"))))
+            }
+            text => Ok((text?, None)),
+        }
     }
 
     /// Reads as `read` does, with the ids of the lines if the file is open.

@@ -18,7 +18,12 @@ pub struct Offer<'a> {
 
 pub fn question_about(conversation: &Conversation, action: &Action, offer: &Offer<'_>) -> Question {
     let title = short_title(&action.title);
-    let detail = match &action.effect {
+    // A batch of one change is shown as that change.
+    let effect = if let [only] = action.effect.parts()[..] { only } else { &action.effect };
+    let detail = match effect {
+        Effect::Changes { calls, .. } => {
+            calls.iter().map(|call| format!("{}\n", call.action.title)).collect()
+        }
         Effect::Edit { .. } | Effect::Read { .. } | Effect::Todos(_) | Effect::Questions(_) => String::new(),
         Effect::Service(service) if title.ends_with(&service.detail) => String::new(),
         Effect::Service(service) => service.detail.clone(),
@@ -32,17 +37,13 @@ pub fn question_about(conversation: &Conversation, action: &Action, offer: &Offe
         Effect::Command { command, .. } => format!("$ {command}"),
         Effect::Move { .. } | Effect::Fetch { .. } => action.title.clone(),
     };
-    let (at, mut hunks, texts) = match &action.effect {
+    let (at, mut hunks, texts) = match effect {
         Effect::Edit { at, hunks, texts, .. } => (Some(at.clone()), hunks.clone(), Some(texts.clone())),
         _ => (None, Vec::new(), None),
     };
     for hunk in &mut hunks {
         hunk.diff = printable(hunk.diff.trim_end_matches('\n'));
     }
-    let diff = match &action.effect {
-        Effect::Edit { diff, .. } => diff.as_str(),
-        _ => "",
-    };
     // Warnings come first, because a long detail is cut short.
     let warnings: String =
         action.doubt.iter().chain(&action.warnings).map(|line| format!("! {line}\n")).collect();
@@ -62,7 +63,7 @@ pub fn question_about(conversation: &Conversation, action: &Action, offer: &Offe
         choices,
         footnote: (!rules.is_empty()).then(|| printable(&format!("Always allow stores {rules}"))),
         title: if warnings.is_empty() { title } else { format!("{title}, with a warning") },
-        details: Details::new(&(warnings + &reasons + &detail), diff),
+        details: Details::new(&(warnings + &reasons + &detail), effect.diff()),
         at,
         texts,
         hunks,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::api::{Action, Call, CallId, ExecutionMode};
+use crate::api::{Action, Call, CallId, ExecutionMode, FileCall};
 use crate::tools::Invocation;
 
 /// An invocation, with the call that it stands for.
@@ -17,6 +17,8 @@ pub struct Candidate<'a> {
     pub doubt: Option<String>,
     /// Whether a person has chosen the call already.
     pub is_chosen: bool,
+    /// What the model is told besides the result, whatever that is.
+    pub note: String,
 }
 
 /// What happened on the way through the gate, however that ended.
@@ -36,7 +38,11 @@ pub struct GateReport {
     pub execution_mode: Option<ExecutionMode>,
 }
 
-impl Candidate<'_> {
+impl<'a> Candidate<'a> {
+    pub fn new(tool: &'a str, id: &'a str, arguments: Value, invocation: Box<dyn Invocation>) -> Self {
+        Self { tool, id, arguments, invocation, doubt: None, is_chosen: false, note: String::new() }
+    }
+
     pub fn action(&self) -> Action {
         let action = self.invocation.action();
         Action { doubt: action.doubt.clone().or_else(|| self.doubt.clone()), ..action }
@@ -57,4 +63,11 @@ impl Candidate<'_> {
         more["tool_call_id"] = self.id.into();
         more
     }
+}
+
+/// Returns a hook's fields for one change of a batch, as if that were a call of its own.
+pub fn as_own_call(mut fields: Value, call: &FileCall) -> Value {
+    fields["tool_name"] = call.tool.into();
+    fields["tool_input"] = call.arguments.clone();
+    fields
 }

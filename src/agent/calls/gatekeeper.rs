@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use serde_json::{Value, json};
 
 use super::approval_wording::{Offer, question_about};
-use super::candidate::{Candidate, GateReport};
+use super::candidate::{Candidate, GateReport, as_own_call};
 use super::error::CallError;
 use super::scheduler::Scheduler;
 use crate::agent::conversation::Conversation;
@@ -14,7 +14,7 @@ use crate::config::HookEvent;
 use crate::hooks::{Answer, Permission};
 use crate::permissions::{Block, Concern, Decision};
 use crate::sys::blocking;
-use crate::tools::{Invocation, ToolError};
+use crate::tools::{Invocation, Prepared, ToolError};
 
 impl Scheduler<'_> {
     /// Returns once whatever is left of the candidate may run.
@@ -26,8 +26,15 @@ impl Scheduler<'_> {
         let mut concern = self.judge(candidate).await?;
         let answer =
             self.hook(HookEvent::PreToolUse, Some(candidate.tool), || candidate.fields(json!({}))).await?;
-        let hook_wants_person = matches!(answer.permission, Some(Permission::Ask(_)));
+        let mut hook_wants_person = matches!(answer.permission, Some(Permission::Ask(_)));
         concern = self.apply_answer(answer, concern, candidate, gate_report).await?;
+        if let Some(permission) = self.consult_hooks_on_parts(candidate, gate_report).await? {
+            let is_overruled = hook_wants_person && matches!(permission, Permission::Allow);
+            hook_wants_person |= matches!(permission, Permission::Ask(_));
+            if !is_overruled {
+                concern = with_permission(concern, Some(permission));
+            }
+        }
 
         if !hook_wants_person && let Some(open) = &concern {
             let fields = || candidate.fields(json!({ "permission_suggestions": open.rules }));
@@ -44,9 +51,8 @@ impl Scheduler<'_> {
     async fn judge(&self, candidate: &Candidate<'_>) -> Result<Option<Concern>, CallError> {
         let conversation = self.conversation;
         let action = candidate.action();
-        if let Effect::Edit { texts, .. } = &action.effect
-            && self.context.secrets.is_lost_between(&texts.before, &texts.after)
-        {
+        let loses_key = |effect: &Effect| matches!(effect, Effect::Edit { texts, .. } if self.context.secrets.is_lost_between(&texts.before, &texts.after));
+        if action.effect.parts().into_iter().any(loses_key) {
             let problem = "Not run: it would overwrite a key in the file with the stand-in that you were shown.\n\
                            Use edit on the text around the key, and leave the key's own line as it is.";
             return Err(ToolError(problem.to_owned()).into());
@@ -134,19 +140,47 @@ impl Scheduler<'_> {
             self.amend(candidate, arguments).await?;
             concern = self.judge(candidate).await?;
         }
-        Ok(match answer.permission {
-            Some(Permission::Allow) => concern.filter(|concern| concern.needs_person),
-            Some(Permission::Ask(reason)) => {
-                let reasons = [vec![reason], concern.unwrap_or_default().reasons].concat();
-                Some(Concern { reasons, needs_person: true, ..Concern::default() })
+        Ok(with_permission(concern, answer.permission))
+    }
+
+    /// Shows `PreToolUse` hooks each change of a batch as a call of its own, so that a hook which guards edits guards
+    /// these too. Returns `Allow` only if every change was allowed.
+    async fn consult_hooks_on_parts(
+        &self,
+        candidate: &Candidate<'_>,
+        gate_report: &mut GateReport,
+    ) -> Result<Option<Permission>, CallError> {
+        let action = candidate.action();
+        let calls = action.effect.file_calls();
+        let mut allowed = 0;
+        let mut reason_to_ask = None;
+        for call in calls {
+            let fields = || as_own_call(candidate.fields(json!({})), call);
+            let answer = self.hook(HookEvent::PreToolUse, Some(call.tool), fields).await?;
+            gate_report.notes += &answer.context_note();
+            if let Some(reason) = answer.block.or(answer.halt) {
+                return Err(CallError::Denied(format!("Denied by a hook: {reason}")));
             }
-            None => concern,
-        })
+            if answer.input.is_some_and(|changed| changed != call.arguments) {
+                let problem = format!(
+                    "Not run: a hook would rewrite a part of this call. Make that change with {} alone.",
+                    call.tool
+                );
+                return Err(ToolError(problem).into());
+            }
+            match answer.permission {
+                Some(Permission::Allow) => allowed += 1,
+                Some(ask) => reason_to_ask = Some(ask),
+                None => {}
+            }
+        }
+        Ok(reason_to_ask.or((allowed > 0 && allowed == calls.len()).then_some(Permission::Allow)))
     }
 
     async fn amend(&self, candidate: &mut Candidate<'_>, arguments: Value) -> Result<(), CallError> {
-        let prepared = self.context.toolbox.prepare(candidate.tool, arguments.clone(), self.context);
-        candidate.invocation = self.unless_cancelled(prepared).await?;
+        let prepared = self.context.toolbox.prepare(candidate.tool, arguments, self.context);
+        let Prepared { arguments, invocation, .. } = self.unless_cancelled(prepared).await?;
+        candidate.invocation = invocation;
         candidate.arguments = arguments;
         candidate.is_chosen = false;
         Ok(())
@@ -192,13 +226,16 @@ impl Scheduler<'_> {
                 Verdict::Amend(arguments) if arguments != candidate.arguments => {
                     gate_report.is_approved = true;
                     gate_report.notes += &format!("\n[The user changed the arguments to: {arguments}]");
-                    self.amend(candidate, arguments.clone()).await?;
+                    self.amend(candidate, arguments).await?;
+                    let arguments = candidate.arguments.clone();
                     // The user wrote these arguments and need not be asked, but rules and hooks may still forbid them.
                     self.judge(candidate).await?;
                     let answer = self
                         .hook(HookEvent::PreToolUse, Some(candidate.tool), || candidate.fields(json!({})))
                         .await?;
-                    return match self.apply_answer(answer, None, candidate, gate_report).await? {
+                    let concern = self.apply_answer(answer, None, candidate, gate_report).await?;
+                    self.consult_hooks_on_parts(candidate, gate_report).await?;
+                    return match concern {
                         Some(_) if candidate.arguments != arguments => Err(CallError::Denied(
                             "Denied: a hook changed what the user allowed, and nobody has allowed that."
                                 .to_owned(),
@@ -283,6 +320,17 @@ impl Scheduler<'_> {
             gate_report.hunk_report += &format!("The user {answer}:\n{diff}");
         }
         Ok(())
+    }
+}
+
+fn with_permission(concern: Option<Concern>, permission: Option<Permission>) -> Option<Concern> {
+    match permission {
+        Some(Permission::Allow) => concern.filter(|concern| concern.needs_person),
+        Some(Permission::Ask(reason)) => {
+            let reasons = [vec![reason], concern.unwrap_or_default().reasons].concat();
+            Some(Concern { reasons, needs_person: true, ..Concern::default() })
+        }
+        None => concern,
     }
 }
 

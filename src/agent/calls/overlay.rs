@@ -77,14 +77,7 @@ impl Scheduler<'_> {
             let candidate = async {
                 let (tool, arguments, invocation) =
                     tools::propose_alteration(alteration, self.context).await?;
-                Ok::<_, CallError>(Candidate {
-                    tool,
-                    id: &id,
-                    arguments,
-                    invocation,
-                    doubt,
-                    is_chosen: false,
-                })
+                Ok::<_, CallError>(Candidate { doubt, ..Candidate::new(tool, &id, arguments, invocation) })
             };
             let Answered { output, .. } = self.answer_boxed(&format!("Edit {name}"), candidate.await).await;
             note += &format!("\n[Its change to {name}: {}]", output.text);

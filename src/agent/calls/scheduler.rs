@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tracing::Instrument;
 
 use super::approval_wording::short_title;
-use super::candidate::{Candidate, GateReport};
+use super::candidate::{Candidate, GateReport, as_own_call};
 use super::error::CallError;
 use crate::agent::conversation::Conversation;
 use crate::agent::conversation::answered::Answered;
@@ -20,7 +20,7 @@ use crate::config::HookEvent;
 use crate::context::NewDiagnostics;
 use crate::hooks::Answer;
 use crate::store::RecordBody;
-use crate::tools::{Invocation, MAX_RESULT_CHARS, ToolContext, ToolError, ToolOutput};
+use crate::tools::{Invocation, MAX_RESULT_CHARS, Prepared, ToolContext, ToolError, ToolOutput};
 
 const MAX_PARALLEL: usize = 8;
 
@@ -36,21 +36,29 @@ pub struct Scheduler<'a> {
 
 impl Scheduler<'_> {
     /// Answers the calls in order. Neighbouring calls that only read or delegate run together, and all others alone.
-    pub async fn run(&self, calls: &[ToolCall], history: &mut History) {
+    /// Returns the text of each result.
+    pub async fn run(&self, calls: &[ToolCall], history: &mut History) -> Vec<String> {
+        let mut texts = Vec::new();
         let mut reports = Vec::new();
         let earlier_todos = self.conversation.todos.lock().clone();
         self.context.cancel.run_until_cancelled(self.context.workspace.refresh()).await;
         let delegates = |call: &ToolCall| self.context.toolbox.delegates(&call.name);
         let can_share = |call: &ToolCall| self.is_read_only(call) || delegates(call);
         for batch in calls.chunk_by(|one, next| can_share(one) && can_share(next)) {
-            let pending: Vec<_> = batch.iter().map(|call| self.answer_call(call)).collect();
+            let pending: Vec<_> = batch.iter().map(|call| self.answer_with_input(call)).collect();
             // Agents have a limit of their own.
             let at_once = MAX_PARALLEL + batch.iter().filter(|call| delegates(call)).count();
             let mut results = stream::iter(pending).buffered(at_once).zip(stream::iter(batch));
-            while let Some((answered, call)) = results.next().await {
+            while let Some(((answered, input), call)) = results.next().await {
                 if self.conversation.hooks.listen_to(HookEvent::PostToolBatch) {
-                    reports.push(report(call, &answered.output.text, answered.status != CallStatus::Done));
+                    reports.push(report(
+                        call,
+                        &input,
+                        &answered.output.text,
+                        answered.status != CallStatus::Done,
+                    ));
                 }
+                texts.push(answered.output.text.clone());
                 history.add_result(call, answered);
                 self.conversation.save(history).await;
             }
@@ -76,10 +84,21 @@ impl Scheduler<'_> {
                 *self.conversation.signals.halt.lock() = Some(reason);
             }
         }
+        texts
     }
 
     pub(in crate::agent) async fn answer_call(&self, call: &ToolCall) -> Answered {
         self.answer(&call.name, self.candidate(call).await).await
+    }
+
+    /// Answers the call, and also returns its arguments as the tool took them, for `PostToolBatch` hooks.
+    async fn answer_with_input(&self, call: &ToolCall) -> (Answered, Value) {
+        let candidate = self.candidate(call).await;
+        let input = match &candidate {
+            Ok(candidate) => candidate.arguments.clone(),
+            Err(_) => serde_json::from_str(&call.arguments).unwrap_or_default(),
+        };
+        (self.answer(&call.name, candidate).await, input)
     }
 
     fn is_read_only(&self, call: &ToolCall) -> bool {
@@ -90,8 +109,8 @@ impl Scheduler<'_> {
         if let Some(reason) = self.conversation.signals.halt.lock().clone() {
             return Err(CallError::Denied(format!("Not run, as a hook stopped the run: {reason}")));
         }
-        let (arguments, invocation) = self.unless_cancelled(self.prepare(call)).await?;
-        Ok(Candidate { tool: &call.name, id: &call.id, arguments, invocation, doubt: None, is_chosen: false })
+        let Prepared { arguments, invocation, note } = self.unless_cancelled(self.prepare(call)).await?;
+        Ok(Candidate { note, ..Candidate::new(&call.name, &call.id, arguments, invocation) })
     }
 
     /// Takes one call through the gate, runs it and reports its end. `name` is shown if there is no candidate.
@@ -175,7 +194,7 @@ impl Scheduler<'_> {
         Ok(self.context.cancel.run_until_cancelled(work).await.ok_or(CallError::Cancelled)??)
     }
 
-    async fn prepare(&self, call: &ToolCall) -> Result<(Value, Box<dyn Invocation>), ToolError> {
+    async fn prepare(&self, call: &ToolCall) -> Result<Prepared, ToolError> {
         if self.stop == StopReason::Complete
             && let Some(fault) = &call.fault
         {
@@ -195,13 +214,7 @@ impl Scheduler<'_> {
             ));
         }
         match arguments {
-            Ok(arguments @ Value::Object(_)) => Ok((
-                arguments.clone(),
-                self.context.toolbox.prepare(&call.name, arguments, self.context).await?,
-            )),
-            Ok(_) => {
-                Err(ToolError("The arguments must be a JSON object. Correct them and call again.".to_owned()))
-            }
+            Ok(arguments) => self.context.toolbox.prepare(&call.name, arguments, self.context).await,
             Err(error) => Err(ToolError(format!(
                 "The arguments are not valid JSON: {error}. Correct them and call again."
             ))),
@@ -216,6 +229,7 @@ impl Scheduler<'_> {
     ) -> Result<ToolOutput, CallError> {
         let call = candidate.describe(self.call);
         title.clone_from(&call.action.title);
+        gate_report.notes += &candidate.note;
         self.conversation.emit(Event::CallAsked(call.clone())).await;
         let passed = self.pass_gate(&mut candidate, gate_report).await;
         tracing::info!(outcome = passed.as_ref().err().map_or("allowed", CallError::kind), "gate");
@@ -241,7 +255,7 @@ impl Scheduler<'_> {
                 self.execute_and_relay_questions(invocation, &action).await
             }
             Effect::Todos(todos) => self.replace_todos(todos, invocation, &action).await,
-            Effect::Edit { .. } | Effect::Move { .. } if gate_report.is_approved || is_chosen => {
+            effect if effect.changes_files() && (gate_report.is_approved || is_chosen) => {
                 self.execute(invocation, &action, &self.context.approved()).await
             }
             _ => self.execute(invocation, &action, self.context).await,
@@ -261,7 +275,10 @@ impl Scheduler<'_> {
         };
         fields["is_interrupt"] = self.context.cancel.is_cancelled().into();
         // The call has run, so its result stands even if the run is cancelled now.
-        if let Ok(answer) = self.hook(event, Some(tool), || fields).await {
+        let parts =
+            action.effect.file_calls().iter().map(|call| (call.tool, as_own_call(fields.clone(), call)));
+        for (tool, fields) in Vec::from_iter([(tool, fields.clone())].into_iter().chain(parts)) {
+            let Ok(answer) = self.hook(event, Some(tool), || fields).await else { break };
             gate_report.notes += &answer.context_note();
             if let Some(reason) = answer.block {
                 gate_report.notes += &format!("\n[A hook objects: {reason}]");
@@ -279,14 +296,13 @@ impl Scheduler<'_> {
     ) -> Result<ToolOutput, CallError> {
         // Agents have begun by now. They stop by themselves, and say what they leave behind.
         let stops_itself = action.execution_mode.is_some();
-        self.context.cancel.run_until_cancelled(self.diagnostics.before(&action.effect)).await;
+        for effect in action.effect.parts() {
+            self.context.cancel.run_until_cancelled(self.diagnostics.before(effect)).await;
+        }
         if self.context.cancel.is_cancelled() && !stops_itself {
             return Err(CallError::Cancelled);
         }
-        let edit = match &action.effect {
-            Effect::Edit { at, diff, .. } => Some((at.clone(), diff.clone())),
-            _ => None,
-        };
+        let edit = action.effect.first_edit().map(|at| (at.clone(), action.effect.diff().to_owned()));
         let title = short_title(&action.title);
         let execution_mode = action.execution_mode;
         self.conversation.emit(Event::CallStarted { id: self.call, title, edit, execution_mode }).await;
@@ -302,7 +318,7 @@ impl Scheduler<'_> {
             Ok(output) => ToolOutput { text: context.fit(output.text).await, ..output },
             Err(ToolError(text)) => return Err(ToolError(context.fit(text).await).into()),
         };
-        if let Effect::Edit { at, .. } = &action.effect {
+        for at in action.effect.parts().into_iter().filter_map(Effect::first_edit) {
             tracing::info!(path = %at.path.display(), line = at.line + 1, "applied an edit");
         }
         if let Some(answer) = &output.final_answer {
@@ -316,10 +332,10 @@ impl Scheduler<'_> {
 }
 
 /// Describes one call for `PostToolBatch` hooks.
-fn report(call: &ToolCall, result: &str, is_error: bool) -> Value {
+fn report(call: &ToolCall, input: &Value, result: &str, is_error: bool) -> Value {
     json!({
         "tool_name": call.name,
-        "tool_input": serde_json::from_str::<Value>(&call.arguments).unwrap_or_default(),
+        "tool_input": input,
         "tool_use_id": call.id,
         "tool_call_id": call.id,
         "status": if is_error { "error" } else { "success" },

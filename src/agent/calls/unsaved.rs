@@ -97,13 +97,15 @@ impl Scheduler<'_> {
     async fn save_before(&self, action: &Action, invocation: &dyn Invocation) -> Result<bool, CallError> {
         let workspace = &self.conversation.workspace;
         let Effect::Command { command, directory } = action.effect.clone() else { return Ok(false) };
-        let text = command.clone();
-        if workspace.unsaved_edits().await.is_empty()
-            || blocking::run(move || permissions::is_read_only(&text, &directory)).await
-        {
+        if workspace.unsaved_edits().await.is_empty() {
             return Ok(false);
         }
         self.context.cancel.run_until_cancelled(workspace.save_edits()).await.ok_or(CallError::Cancelled)?;
+        // A command that only looks is not worth holding up for the user to save.
+        let text = command.clone();
+        if blocking::run(move || permissions::is_read_only(&text, &directory)).await {
+            return Ok(false);
+        }
         let wants_overlay = self.wait_for_saves(&command, self.can_overlay(invocation).await).await?;
         Ok(wants_overlay && !invocation.outlives_call())
     }
@@ -119,7 +121,25 @@ impl Scheduler<'_> {
         self.conversation
             .notify(Level::Warning, &format!("The command cannot see unsaved text in {names}"))
             .await;
-        format!("\n[The command saw the disk, not the unsaved text in the editor, of: {names}]")
+        let edited = workspace.unsaved_edits().await;
+        let mut others = unsaved;
+        others.retain(|buffer| edited.iter().all(|own| own.path != buffer.path));
+        let mut note = String::new();
+        if !edited.is_empty() {
+            note += &format!(
+                "\n[Your own edits to these are made in the editor, but not yet on disk, so the command did not see \
+                 them: {}. A new file is empty on disk until the user saves it. Do not make the edits again; read_file \
+                 and grep_search show them.]",
+                self.names(&edited)
+            );
+        }
+        if !others.is_empty() {
+            note += &format!(
+                "\n[The command saw the disk, not the unsaved text in the editor, of: {}]",
+                self.names(&others)
+            );
+        }
+        note
     }
 
     async fn wait_for_saves(&self, command: &str, can_overlay: bool) -> Result<bool, CallError> {

@@ -9,28 +9,42 @@ use crate::api::text::{each_string, head_and_tail};
 use crate::api::{Content, Message, Part, PartKind, Signature, ToolResult, tool_names};
 use crate::providers::is_bound_to_history;
 use crate::store::Compression;
-use crate::tools::unwrapped;
+use crate::tools::real_call;
 
 const CLEARED: &str = "[Old output, cleared to save room.]";
 const CUT: &str = "[Cut here to fit the window. Ask for a smaller part.]";
 /// Shorter output is cheap, and often the whole point, such as an exit code.
 const LONGEST_KEPT_BYTES: usize = 200;
 
-/// This tells the results that hold the user's decisions from those that are only output.
-pub struct UserDecisions(HashMap<String, String>);
+/// What a call's result holds, which decides what a compression may do to it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ResultKind {
+    /// The model can get this again, so it may be cleared.
+    Output,
+    /// A subagent's report cannot be had again, so only a summary may take its place.
+    Report,
+    /// The user's own decision is kept as a report is, and is summarised as their words.
+    Decision,
+}
 
-impl UserDecisions {
+pub struct ResultKinds(HashMap<String, String>);
+
+impl ResultKinds {
     pub fn among(messages: &[Message]) -> Self {
         let mut tool_by_call_id = HashMap::new();
         for call in messages.iter().flat_map(Message::parts).filter_map(Part::call) {
-            tool_by_call_id.insert(call.id.clone(), unwrapped(call.clone()).name);
+            tool_by_call_id.insert(call.id.clone(), real_call(call.clone()).name);
         }
         Self(tool_by_call_id)
     }
 
-    pub fn include(&self, result: &ToolResult) -> bool {
-        let tool = self.0.get(&result.call_id).map_or("", String::as_str);
-        result.is_rejected || (!result.is_error && ["skill", tool_names::ASK_USER_QUESTION].contains(&tool))
+    pub fn of(&self, result: &ToolResult) -> ResultKind {
+        match self.0.get(&result.call_id).map_or("", String::as_str) {
+            _ if result.is_rejected => ResultKind::Decision,
+            "skill" | tool_names::ASK_USER_QUESTION if !result.is_error => ResultKind::Decision,
+            "workflow" | tool_names::AGENT => ResultKind::Report,
+            _ => ResultKind::Output,
+        }
     }
 }
 
@@ -91,10 +105,10 @@ pub fn drop_signatures(messages: &mut [Message], is_void: impl Fn(&Signature) ->
 }
 
 fn clear_output(messages: &mut [Message]) {
-    let decisions = UserDecisions::among(messages);
+    let kinds = ResultKinds::among(messages);
     for message in messages {
         let Message::Tool(result) = message else { continue };
-        if decisions.include(result) {
+        if kinds.of(result) != ResultKind::Output {
             continue;
         }
         // What follows the output and its picture is a note from emend.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::shrink::UserDecisions;
+use super::shrink::{ResultKind, ResultKinds};
 use super::size;
 use crate::agent::models::backoff;
 use crate::agent::models::side_jobs::{SideJobs, SideReply};
@@ -31,16 +31,19 @@ pub fn retell(messages: &[Message], limit: usize) -> String {
     let joined =
         |content: &[Content]| content.iter().filter_map(Content::text).collect::<Vec<_>>().join("\n");
     let mut text = String::new();
-    let decisions = UserDecisions::among(messages);
+    let kinds = ResultKinds::among(messages);
     for message in messages {
         match message {
-            Message::Tool(result) if !decisions.include(result) => {
+            Message::Tool(result) if kinds.of(result) == ResultKind::Report => {
+                text += &format!("OUTPUT: {}\n", joined(&result.content))
+            }
+            Message::Tool(result) if kinds.of(result) == ResultKind::Output => {
                 text += &format!("OUTPUT: {}\n", excerpt(&joined(&result.content)))
             }
             Message::User(_) | Message::Tool(_) => text += &format!("USER: {}\n", joined(message.content())),
             Message::Assistant(parts) => text.extend(parts.iter().map(|part| match &part.kind {
                 PartKind::Text(said) => format!("AGENT: {said}\n"),
-                PartKind::Call(call) if call.name == tool_names::EXIT_PLAN_MODE => {
+                PartKind::Call(call) if tool_names::meant_by(&call.name) == tool_names::EXIT_PLAN_MODE => {
                     format!("PLAN: {}\n", call.arguments)
                 }
                 PartKind::Call(call) => format!("CALL: {} {}\n", call.name, excerpt(&call.arguments)),

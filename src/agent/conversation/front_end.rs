@@ -19,7 +19,7 @@ pub enum FrontEndKind {
     /// One session of an ACP client, which stays with one conversation.
     AcpSession,
     /// `emend run`, which ends once its prompts are answered.
-    Headless,
+    Headless { has_person: bool },
 }
 
 impl FrontEndKind {

@@ -268,7 +268,7 @@ impl History {
     fn place(&mut self, result: ToolResult) {
         let (at, open) = self.open_calls();
         let Some(call) = open.iter().find(|call| call.id == result.call_id) else { return };
-        if call.name == tool_names::EXIT_PLAN_MODE && !result.is_error {
+        if tool_names::meant_by(&call.name) == tool_names::EXIT_PLAN_MODE && !result.is_error {
             let arguments: serde_json::Value = serde_json::from_str(&call.arguments).unwrap_or_default();
             self.accepted_plan = arguments["plan"].as_str().map(str::to_owned);
         }

@@ -172,7 +172,7 @@ impl Conversation {
 
     /// Whether the process ends once its prompts are answered.
     pub fn is_headless(&self) -> bool {
-        self.front_end.kind == FrontEndKind::Headless
+        matches!(self.front_end.kind, FrontEndKind::Headless { .. })
     }
 
     pub fn is_attached(&self) -> bool {

@@ -21,6 +21,8 @@ pub struct Role {
     /// The name of the subagent's model. If this is `None`, it uses its parent's.
     pub model: Option<String>,
     pub confinement: Confinement,
+    /// Whether the subagent is told that it may only read, and is offered no tool that edits.
+    pub only_reads: bool,
     /// The tools that only this subagent has.
     pub tools: Vec<Arc<dyn Tool>>,
     pub max_turns: usize,

@@ -138,13 +138,13 @@ impl Conversation {
     }
 
     fn event_for(&self, body: &RecordBody) -> Option<Event> {
-        let unwrapped = |part: &Part| {
+        let as_meant = |part: &Part| {
             part.call()
-                .map_or_else(|| part.clone(), |call| PartKind::Call(tools::unwrapped(call.clone())).into())
+                .map_or_else(|| part.clone(), |call| PartKind::Call(tools::real_call(call.clone())).into())
         };
         match body {
             RecordBody::Reply { parts, .. } => {
-                Some(Event::Replied(parts.iter().map(unwrapped).collect(), self.meter.take_latest()))
+                Some(Event::Replied(parts.iter().map(as_meant).collect(), self.meter.take_latest()))
             }
             RecordBody::Result { result, .. } => Some(Event::Resulted(result.clone())),
             _ => None,

@@ -1,4 +1,5 @@
-//! This module detects a model that makes the same call again and again, or two calls in turn.
+//! This module detects a model that gets the same result from the same call again and again, or from two calls in
+//! turn. A call whose result changes is polling, and no loop.
 
 use std::collections::VecDeque;
 
@@ -10,18 +11,18 @@ use crate::config::digest;
 
 const LIMIT: usize = 5;
 
-/// The digests of the latest calls, newest first.
+/// The digests of the latest calls with their results, newest first.
 #[derive(Default)]
 pub struct Repeats(VecDeque<String>);
 
 impl Repeats {
     /// Describes the loop, if this call completes one.
-    pub fn note(&mut self, call: &ToolCall) -> Option<String> {
+    pub fn note(&mut self, call: &ToolCall, result: &str) -> Option<String> {
         // The order of keys and the spacing make no difference.
         let mut arguments: Value =
             serde_json::from_str(&call.arguments).unwrap_or_else(|_| call.arguments.trim().into());
         arguments.sort_all_objects();
-        self.0.push_front(digest(format!("{} {arguments}", call.name).as_bytes(), 16));
+        self.0.push_front(digest(format!("{} {arguments} {result}", call.name).as_bytes(), 16));
         self.0.truncate(2 * LIMIT);
 
         let has_period = |period: usize| {
@@ -46,7 +47,13 @@ mod tests {
     fn stops_at<T: ToString>(arguments: impl IntoIterator<Item = T>) -> Option<usize> {
         let mut repeats = Repeats::default();
         let call = |given: T| ToolCall { arguments: given.to_string(), ..ToolCall::default() };
-        arguments.into_iter().position(|given| repeats.note(&call(given)).is_some()).map(|at| at + 1)
+        arguments.into_iter().position(|given| repeats.note(&call(given), "").is_some()).map(|at| at + 1)
+    }
+
+    #[test]
+    fn a_call_whose_result_changes_is_no_loop() {
+        let mut repeats = Repeats::default();
+        assert!((0..30).all(|at| repeats.note(&ToolCall::default(), &(at / 4).to_string()).is_none()));
     }
 
     #[test]

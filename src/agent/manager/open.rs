@@ -17,7 +17,7 @@ use crate::api::{CommandError, ConversationId, Event, Level, Outcome};
 use crate::store::Branch;
 use crate::tools::Task;
 
-/// How many runs in a row agents may start. Past this, the model and its agents may be keeping each other busy.
+/// How many runs in a row agents and commands may start. Past this, they and the model may be keeping each other busy.
 const MAX_WAKINGS: u32 = 100;
 
 pub struct OpenConversation {
@@ -26,7 +26,7 @@ pub struct OpenConversation {
     pub history: History,
     /// Whether waiting prompts start a run. After a cancel they wait for the next prompt.
     pub wants_prompts: bool,
-    /// Whether a monitor or an agent may start a run. They may not after a cancel or a failure.
+    /// Whether a command or an agent may start a run. They may not after a cancel or a failure.
     may_wake: bool,
     wakings: u32,
     /// A run that a command has asked for. It starts once that command has its response.
@@ -192,6 +192,7 @@ impl OpenConversation {
         let is_answered = |exchange: &Exchange| matches!(exchange.outcome, Some(Outcome::Answered(_)));
         let goes_on = conversation.is_headless() && (is_woken || self.has_agents());
         if let Some(exchange) = self.exchange.take_if(|exchange| !(goes_on && is_answered(exchange))) {
+            self.warn_of_unfinished_commands().await;
             conversation.emit(Event::Concluded(exchange.conclude(&conversation, &self.history))).await;
         }
         // A schedule of the whole project must not start in a session that its user has never used.
@@ -214,6 +215,19 @@ impl OpenConversation {
         }
     }
 
+    async fn warn_of_unfinished_commands(&self) {
+        if !self.conversation.is_headless() {
+            return;
+        }
+        for task in self.conversation.tasks.those(Task::is_command) {
+            let line = format!(
+                "`{}` is still running, and is stopped when emend exits",
+                one_line(&task.description, 60)
+            );
+            self.conversation.notify(Level::Warning, &line).await;
+        }
+    }
+
     async fn is_woken(&mut self) -> bool {
         let tasks = &self.conversation.tasks;
         if self.may_wake && tasks.messages_waiting() > 0 {
@@ -222,7 +236,7 @@ impl OpenConversation {
         if self.wakings > MAX_WAKINGS && self.may_wake {
             self.may_wake = false;
             let line = format!(
-                "Agents have started {MAX_WAKINGS} runs in a row. Their reports wait for your next prompt."
+                "Agents and commands have started {MAX_WAKINGS} runs in a row. Their reports wait for your next prompt."
             );
             self.conversation.notify(Level::Warning, &line).await;
         }

@@ -5,8 +5,10 @@ use serde_json::json;
 use super::Run;
 use crate::agent::conversation::history::History;
 use crate::agent::loop_guard::{self, Lapse};
+use crate::api::text::one_line;
 use crate::api::{Event, Level, Outcome, StopReason};
 use crate::config::HookEvent;
+use crate::tools::Task;
 
 /// How often, for one prompt, the model is told to take a step that it has announced.
 const MAX_NUDGES: u32 = 3;
@@ -43,6 +45,16 @@ impl Run {
             .unwrap_or(Some(Outcome::Cancelled))
     }
 
+    /// Nothing can wake the model after this answer, so the commands that it has left running get a while to end.
+    async fn has_news_of_commands(&self) -> bool {
+        let tasks = &self.conversation.tasks;
+        let Some(task) = tasks.those(Task::is_command).pop() else { return false };
+        let step = format!("Waiting for `{}` in the background", one_line(&task.description, 40));
+        self.conversation.emit(Event::Step(step)).await;
+        tasks.wait_for_commands().await;
+        tasks.wants_run()
+    }
+
     async fn decide_outcome(
         &mut self,
         answer: String,
@@ -54,6 +66,9 @@ impl Run {
         if may_nudge && loop_guard::meant_to_go_on(&answer, &*conversation.side_jobs).await {
             self.nudges += 1;
             history.add_note(loop_guard::GO_ON);
+            return None;
+        }
+        if self.context.situation.ends_with_answer && self.has_news_of_commands().await {
             return None;
         }
         let fields = || {

@@ -1,4 +1,4 @@
-//! This module adds instructions and memories to the history as they come to matter.
+//! This module adds instructions, memories and the surroundings to the history as they come to matter.
 
 use std::sync::Arc;
 
@@ -8,8 +8,8 @@ use super::Run;
 use crate::agent::conversation::history::History;
 use crate::api::{Event, Level};
 use crate::config::HookEvent;
-use crate::context::Instructions;
 use crate::context::memory::{self, Memory, Scope};
+use crate::context::{Instructions, surroundings};
 use crate::sys::blocking;
 
 const RECALLED: &str = "[Notes from earlier conversations. They may be out of date.]";
@@ -25,6 +25,29 @@ impl Run {
             Some(&path),
             || json!({ "file_path": path, "memory_type": kind, "load_reason": reason }),
         );
+    }
+
+    /// Adds the listing unless the history holds one, and at the start of a run the date and the branch if they are new.
+    pub(super) async fn add_surroundings(&self, history: &mut History) {
+        let needs_listing = !history.texts().any(|text| text.starts_with(surroundings::LISTING));
+        if !needs_listing && self.turns > 1 {
+            return;
+        }
+        let workspace = self.conversation.workspace.clone();
+        let screen = self.conversation.gate.screen();
+        let (today, listing) = blocking::run(move || {
+            (
+                surroundings::today(&workspace),
+                needs_listing.then(|| surroundings::listing(&workspace, &screen)),
+            )
+        })
+        .await;
+        if history.texts().filter(|text| text.starts_with(surroundings::TODAY)).last() != Some(&today) {
+            history.add_note(&today);
+        }
+        if let Some(listing) = listing {
+            history.add_note(&listing);
+        }
     }
 
     /// Adds the instructions for the files that have come up since the last turn, unless the history holds them.

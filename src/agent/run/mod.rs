@@ -29,7 +29,7 @@ use super::loop_guard::{self, Judge, Lapse, Repeats};
 use crate::api::text::one_line;
 use crate::api::{Event, Outcome, StopReason, ToolCall, ToolSpec};
 use crate::config::{HookEvent, Settings};
-use crate::context;
+use crate::context::{self, SystemPrompt};
 use crate::tools::{self, ToolContext};
 
 pub enum Job {
@@ -143,17 +143,18 @@ impl Run {
         conversation.signals.halt.lock().take();
         conversation.signals.final_answer.lock().take();
         let context = caller.run_context(history.seen.clone(), cancel);
-        let deferred: Vec<&str> = context.toolbox.deferred(&context).iter().map(|spec| spec.name).collect();
-        let mut system = context::system_prompt(
-            conversation
+        let mut system = SystemPrompt {
+            opening: conversation
                 .role()
                 .and_then(|role| role.opening.as_deref())
                 .or(settings.system_prompt.as_deref()),
-            &conversation.workspace.roots,
-            &context.knowledge,
-            &deferred,
-            &settings.external.servers(),
-        );
+            is_in_terminal: conversation.is_headless(),
+            roots: &conversation.workspace.roots,
+            knowledge: &context.knowledge,
+            deferred: &context.toolbox.deferred(&context),
+            servers: &settings.external.servers(),
+        }
+        .render();
         if let Some(more) = &settings.appended_prompt {
             system += &format!("\n{more}\n");
         }
@@ -223,7 +224,7 @@ impl Run {
             return self.conclude(text, stop, history).await;
         }
         self.conversation.report_status().await;
-        let calls: Vec<ToolCall> = calls.into_iter().map(tools::unwrapped).collect();
+        let calls: Vec<ToolCall> = calls.into_iter().map(tools::real_call).collect();
         let (allowed, over_budget) = self.within_budget(calls.len());
         let sign = self.carry_out(&calls[..allowed], stop, history).await;
         if let Some(line) = over_budget {
@@ -244,7 +245,9 @@ impl Run {
         history: &mut History,
     ) -> Option<String> {
         let is_guarded = self.settings.conversation.has_loop_guard;
-        let repeated = calls.iter().enumerate().find_map(|(at, call)| Some((at, self.repeats.note(call)?)));
+        // Within one reply the model has seen no result, so there the calls alone show a loop.
+        let mut in_reply = Repeats::default();
+        let repeated = calls.iter().enumerate().find_map(|(at, call)| Some((at, in_reply.note(call, "")?)));
         let (allowed, sign) = match repeated {
             Some((at, sign)) if is_guarded => (at, Some(sign)),
             _ => (calls.len(), None),
@@ -255,7 +258,7 @@ impl Run {
         {
             *self.caller.history.lock() = earlier.to_vec();
         }
-        self.scheduler(stop).run(&calls[..allowed], history).await;
+        let results = self.scheduler(stop).run(&calls[..allowed], history).await;
         self.caller.history.lock().clear();
         if let Some(sign) = &sign {
             history.answer_open_calls(&format!(
@@ -265,7 +268,9 @@ impl Run {
         if sign.is_some() || !is_guarded {
             return sign;
         }
-        self.judge.after_turn(self.turns, history.messages(), &self.conversation.side_jobs)
+        let repeated = calls.iter().zip(&results).find_map(|(call, result)| self.repeats.note(call, result));
+        repeated
+            .or_else(|| self.judge.after_turn(self.turns, history.messages(), &self.conversation.side_jobs))
     }
 
     fn scheduler(&self, stop: StopReason) -> Scheduler<'_> {

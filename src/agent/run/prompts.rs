@@ -126,6 +126,7 @@ impl Run {
                 history.add_note(note.trim());
             }
         }
+        self.add_surroundings(history).await;
         self.add_instructions(history).await;
         // A subagent has no plan for the user. Its own prompt says if it may only read.
         let is_planning = self.conversation.gate.mode() == Mode::Plan && self.conversation.role().is_none();

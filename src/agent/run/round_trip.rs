@@ -12,6 +12,7 @@ use crate::agent::models::usage::{RequestUsage, UsageMeter};
 use crate::api::{Event, Level, Part, PartKind, StopReason};
 use crate::config::HookEvent;
 use crate::providers::{Delta, ProviderError, Reply, Request};
+use crate::tools;
 
 const DISPLAY_INTERVAL: Duration = Duration::from_millis(200);
 
@@ -125,10 +126,14 @@ async fn gather(
                 gathered.parts = vec![PartKind::Reasoning(gathered.text()).into()];
                 conversation.emit(Event::TextWasReasoning).await;
             }
-            (Delta::Part(part), _) => {
+            (Delta::Part(mut part), _) => {
                 let text = part.text().filter(|text| !text.is_empty()).map(str::to_owned);
-                if let Some(call) = part.call() {
-                    conversation.anticipate(call);
+                if let PartKind::Call(call) = &mut part.kind {
+                    // The history gets the mended arguments, because servers refuse broken ones there.
+                    if let Some(arguments) = tools::repaired_arguments(&call.arguments) {
+                        call.arguments = arguments;
+                    }
+                    conversation.anticipate(&tools::real_call(call.clone()));
                 }
                 gathered.parts.push(part);
                 if let Some(text) = text {

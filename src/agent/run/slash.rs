@@ -72,7 +72,7 @@ impl Run {
                     if tokio::fs::metadata(real).await.is_ok_and(|found| found.is_dir()) {
                         self.call("list_directory", json!({ "path": path })).await
                     } else {
-                        self.call("read_file", json!({ "file_path": path })).await
+                        self.call("read_file", json!({ "file_path": path, "line_numbers": false })).await
                     }
                 }
             };

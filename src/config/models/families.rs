@@ -23,6 +23,8 @@ pub struct Family {
     pub takes_budget: bool,
     /// Whether its reasoning is empty unless the request asks to see it.
     pub hides_reasoning: bool,
+    /// Whether it was trained to edit with `apply_patch`.
+    pub knows_patches: bool,
 }
 
 const UNKNOWN: Family = Family {
@@ -33,6 +35,7 @@ const UNKNOWN: Family = Family {
     takes_effort: true,
     takes_budget: true,
     hides_reasoning: false,
+    knows_patches: false,
 };
 
 impl Family {
@@ -52,7 +55,11 @@ impl Family {
         if ["o1", "o3", "o4"].iter().any(|start| id.starts_with(start)) {
             return Self { window: 200_000, least_effort: Some("low"), ..gpt("6") }.reasoning_unasked();
         }
-        Self { window: window_of_other(&id), ..UNKNOWN }
+        Self {
+            window: window_of_other(&id),
+            knows_patches: id.contains("gpt-oss") || id.contains("codex"),
+            ..UNKNOWN
+        }
     }
 
     /// Returns the nearest setting that the model accepts.
@@ -86,6 +93,7 @@ fn claude(name: &str) -> Family {
         takes_effort: version >= (4, 6),
         takes_budget: version <= (4, 6),
         hides_reasoning: version > (4, 6),
+        knows_patches: false,
     }
 }
 
@@ -108,7 +116,7 @@ fn gpt(name: &str) -> Family {
     let version = if name.starts_with("35") { (3, 5) } else { version_in(name) };
     if version < (5, 0) || name.starts_with("5-chat") {
         let window = if version == (4, 1) { 1_047_576 } else { USUAL_WINDOW };
-        return Family { window, takes_effort: false, ..UNKNOWN };
+        return Family { window, takes_effort: false, knows_patches: version >= (4, 1), ..UNKNOWN };
     }
     let always_reasons =
         name.contains("astra") || version > (6, 2) || (version >= (6, 1) && name.contains("sol"));
@@ -119,6 +127,7 @@ fn gpt(name: &str) -> Family {
         least_effort,
         takes_minimal_effort: version == (5, 0),
         hides_reasoning: true,
+        knows_patches: true,
         ..UNKNOWN
     }
 }

@@ -102,7 +102,9 @@ impl<'a> Reader<'a> {
                 Err("may hold secrets, or needs approval".to_owned())
             }
             None => self.workspace.read_now(&real).map_err(|error| match error {
-                FileError::NotText => "is not UTF-8 text. Save it as UTF-8".to_owned(),
+                FileError::NotText | FileError::NotUtf8(_) => {
+                    "is not UTF-8 text. Save it as UTF-8".to_owned()
+                }
                 error => error.to_string(),
             }),
         };

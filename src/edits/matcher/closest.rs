@@ -1,6 +1,5 @@
 //! This module finds what to tell a model whose passage is not in the file, so that one more try is enough.
 
-use std::fmt;
 use std::ops::Range;
 
 use super::search::Folded;
@@ -31,9 +30,12 @@ impl Closest {
 
         let (lines, found) = align(file, around.clone(), copy).unwrap_or_else(|| {
             // The window ends on a trigram that is shared, but may start anywhere.
-            let lines = best.end.saturating_sub(copy.lines.len())..best.end;
+            let length = copy.text.len();
+            let lines =
+                whole_statements(best.end - lines_for(length, (0..best.end).rev(), file)..best.end, file);
             (lines.clone(), vec![Difference { old: lines, new: 0..copy.lines.len() }])
         });
+        let lines = whole_statements(lines, file);
         let first = file.lines.get(lines.start)?;
         let last = file.lines.get(lines.end - 1)?;
         let described = found.iter().flat_map(|difference| describe(difference, file, copy));
@@ -43,6 +45,45 @@ impl Closest {
             differences: described.take(MAX_DIFFERENCES).collect(),
         })
     }
+
+    /// `copy` is what the model calls the text that it sent.
+    pub fn describe(&self, copy: &str) -> String {
+        let mut text = format!("The closest passage starts at line {}:\n", self.first_line);
+        if self.differences.is_empty() {
+            text += &format!("- its lines are indented differently from {copy}, relative to one another\n");
+        }
+        for difference in &self.differences {
+            text += &format!("- {difference}\n");
+        }
+        format!("{text}It now reads:\n{}", self.text)
+    }
+}
+
+/// Returns how many of these lines it takes to hold about `length` bytes. Counting lines would not do, because the file
+/// may be wrapped differently from the copy.
+fn lines_for(length: usize, lines: impl Iterator<Item = usize>, file: &Folded<'_>) -> usize {
+    let mut held = 0;
+    let is_needed = |&at: &usize| {
+        let is_short = 4 * held < 3 * length;
+        held += file.lines[at].in_folded.len() + 1;
+        is_short
+    };
+    lines.take_while(is_needed).count()
+}
+
+/// Widens the lines so that they neither start nor end in the middle of a wrapped statement.
+fn whole_statements(mut lines: Range<usize>, file: &Folded<'_>) -> Range<usize> {
+    let text = |at: usize| &file.text[file.lines[at].in_folded.clone()];
+    let runs_on = |at: usize| {
+        text(at).ends_with(['=', '(', '[', '+', '&', '|', '?', '\\'])
+            || text(at + 1).starts_with(['.', ')', ']', '?', '&', '|', '+'])
+    };
+    for _ in 0..MARGIN {
+        lines.start -=
+            usize::from(lines.start > 0 && lines.start < file.lines.len() && runs_on(lines.start - 1));
+        lines.end += usize::from(lines.end > 0 && lines.end < file.lines.len() && runs_on(lines.end - 1));
+    }
+    lines
 }
 
 /// Returns the stretch of `text`, as long as `wanted`, that shares the most trigrams with it.
@@ -99,14 +140,17 @@ fn align(
     }
     // The margin is no part of the passage, except for lines that stand in for the copy's edges.
     let mut lines = 0..real.len();
+    let length_of = |copied: &[&str]| copied.iter().map(|line| line.len() + 1).sum();
     if let Some(first) = found.first_mut().filter(|first| first.old.start == 0 && first.new.start == 0) {
-        first.old.start = first.old.end.saturating_sub(first.new.len());
+        let candidates = first.old.clone().rev().map(|at| around.start + at);
+        first.old.start = first.old.end - lines_for(length_of(&copied[first.new.clone()]), candidates, file);
         lines.start = first.old.start;
     }
     if let Some(last) =
         found.last_mut().filter(|last| last.old.end == real.len() && last.new.end == copied.len())
     {
-        last.old.end = last.old.end.min(last.old.start + last.new.len());
+        let candidates = last.old.clone().map(|at| around.start + at);
+        last.old.end = last.old.start + lines_for(length_of(&copied[last.new.clone()]), candidates, file);
         lines.end = last.old.end;
     }
     let shift = |range: &Range<usize>| range.start + around.start..range.end + around.start;
@@ -128,25 +172,24 @@ fn describe<'a>(
     let quote = |text: &Folded<'_>, at: usize| {
         shorten(text.source[text.lines[at].in_source.clone()].trim(), MAX_QUOTED_CHARS)
     };
-    (0..difference.old.len().max(difference.new.len())).filter_map(move |at| {
+    let words =
+        |text: &Folded<'_>, lines: Range<usize>| folded_lines(text, lines).concat().replace([' ', ','], "");
+    let is_rewrapped = difference.old.len() != difference.new.len()
+        && !difference.old.is_empty()
+        && words(file, difference.old.clone()) == words(copy, difference.new.clone());
+    let count = if is_rewrapped { 1 } else { difference.old.len().max(difference.new.len()) };
+    (0..count).filter_map(move |at| {
+        if is_rewrapped {
+            return Some(format!(
+                "from line {}, the same words are wrapped differently",
+                file.lines[difference.old.start].number + 1
+            ));
+        }
         let real = difference.old.clone().nth(at).map(|at| (file.lines[at].number + 1, quote(file, at)));
         Some(match (real, difference.new.clone().nth(at).map(|at| quote(copy, at))) {
             (Some((line, real)), Some(copied)) => format!("line {line} is `{real}`, not `{copied}`"),
-            (Some((line, real)), None) => format!("line {line}, `{real}`, is missing from old_string"),
+            (Some((line, real)), None) => format!("line {line}, `{real}`, is missing from your copy"),
             (None, copied) => format!("`{}` is not in the file", copied?),
         })
     })
-}
-
-impl fmt::Display for Closest {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(formatter, "The closest passage starts at line {}:", self.first_line)?;
-        if self.differences.is_empty() {
-            writeln!(formatter, "- its lines are indented differently, relative to one another")?;
-        }
-        for difference in &self.differences {
-            writeln!(formatter, "- {difference}")?;
-        }
-        write!(formatter, "It now reads:\n{}", self.text)
-    }
 }

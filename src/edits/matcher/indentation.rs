@@ -31,6 +31,17 @@ impl Style {
         self.step
     }
 
+    /// Returns `indent` made deeper or shallower by this many levels.
+    pub fn shifted(self, indent: &str, levels: isize) -> String {
+        let unit = if self.tabs { "\t".to_owned() } else { " ".repeat(self.step.unwrap_or(4)) };
+        if levels >= 0 {
+            return unit.repeat(levels.unsigned_abs()) + indent;
+        }
+        let removed =
+            (0..levels.unsigned_abs()).fold(indent, |rest, _| rest.strip_prefix(&unit).unwrap_or(rest));
+        removed.to_owned()
+    }
+
     fn of_passage(passage: &Passage<'_>) -> Self {
         Self::of_indents(passage.rows.iter().map(|row| row.indent))
     }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// The levels are ordered from strict to loose. Each also forgives the mistakes of those before it.
+/// The levels are ordered from strict to loose. Those after `Escapes` need the file's syntax.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
     Exact,
@@ -15,6 +15,11 @@ pub enum Level {
     BlankLines,
     LineNumbers,
     Escapes,
+    Entities,
+    SpelledCharacters,
+    UnevenIndentation,
+    Wrapping,
+    Quotes,
 }
 
 impl fmt::Display for Level {
@@ -30,6 +35,11 @@ impl fmt::Display for Level {
             Self::BlankLines => "blank lines",
             Self::LineNumbers => "line numbers",
             Self::Escapes => "escapes",
+            Self::Entities => "entities",
+            Self::SpelledCharacters => "spelled characters",
+            Self::UnevenIndentation => "uneven indentation",
+            Self::Wrapping => "wrapping",
+            Self::Quotes => "quotes",
         })
     }
 }

@@ -131,3 +131,14 @@ fn belongs_outside(row: &Row<'_>) -> bool {
         || row.body.strip_prefix('#').is_some_and(|rest| rest.starts_with(is_word))
         || row.body.chars().all(|letter| letter.is_ascii_uppercase())
 }
+
+/// Returns whether the match at `start` lies inside a copy of `new`, so that replacing it would add the same text twice.
+pub fn is_made_already(text: &str, start: usize, old: &str, new: &str) -> bool {
+    let is_in_place = |(lead, _): (usize, &str)| {
+        let first = start.checked_sub(lead).filter(|&first| text.get(first..first + new.len()) == Some(new));
+        first.is_some_and(|first| cut_at(text, first).is_none() && cut_at(text, first + new.len()).is_none())
+    };
+    // One more bracket or blank line beside its like is an ordinary edit.
+    let word_count = |text: &str| text.chars().filter(|&character| is_word(character)).count();
+    word_count(new) > word_count(old) && new.match_indices(old).take(8).any(is_in_place)
+}

@@ -21,9 +21,14 @@ pub fn merge_line(old: &str, new: &str, file: &str) -> String {
         return new.to_owned();
     }
     let [old, new, file] = [old, new, file].map(|line| fold::tokens(line).collect::<Vec<_>>());
+    merge_tokens(&old, &new, &file)
+}
+
+/// Works like `merge_line`. `file` has a token for each of `old`.
+pub fn merge_tokens<'a>(old: &[Token<'a>], new: &[Token<'a>], file: &[Token<'a>]) -> String {
     let mut line = String::new();
     let mut last_kept = None;
-    for (token, origin) in new.iter().zip(origins(&old, &new)) {
+    for (token, origin) in new.iter().zip(origins(old, new)) {
         let text = origin.token.and_then(|at| file.get(at)).map_or(token.text, |real| real.text);
         // Between new neighbours, a gap that comes or goes could fuse or split a word or operator.
         let were_neighbours = last_kept.zip(origin.token).is_some_and(|(last, this)| last + 1 == this);

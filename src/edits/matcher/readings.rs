@@ -11,6 +11,16 @@ pub struct Reading {
     pub whole_lines_only: bool,
     /// Whether the text itself suggests this reading, without a match to confirm it.
     pub is_likely: bool,
+    /// What the syntax must show at a match, for the reading to hold.
+    pub evidence: Option<Evidence>,
+}
+
+#[derive(Clone)]
+pub enum Evidence {
+    /// These characters were sent as entities. Each comes with how many of its kind are before it in the old text.
+    Entities { decoded: Vec<(char, usize)>, were_all_escaped: bool },
+    /// These escapes were sent as the characters that they stand for.
+    Escapes(Vec<String>),
 }
 
 /// Returns the readings from strict to loose, starting with the text as it came.
@@ -21,6 +31,7 @@ pub fn of(old: &str, new: &str) -> Vec<Reading> {
         level,
         whole_lines_only: false,
         is_likely,
+        evidence: None,
     };
     let mut plain = vec![reading(old.to_owned(), new.to_owned(), Level::Exact, true)];
     if old.contains('\\') {
@@ -69,7 +80,7 @@ fn line_breaks_outside_quotes(text: &str) -> Option<String> {
 }
 
 /// Returns the quote of the one-line string literal that `line` ends inside, if there is one.
-fn open_quote(line: &str) -> Option<char> {
+pub fn open_quote(line: &str) -> Option<char> {
     let line = line.replace("\\\\", "").replace("\\\"", "").replace("\\'", "");
     let line = line.replace(&"\"".repeat(3), "").replace(&"'".repeat(3), "");
     let mut open = None;
@@ -213,5 +224,6 @@ fn without_numbers(reading: &Reading) -> Option<Reading> {
         level: reading.level.max(Level::LineNumbers),
         whole_lines_only: true,
         is_likely: reading.is_likely,
+        evidence: None,
     })
 }

@@ -1,17 +1,22 @@
 use super::Level::*;
 use super::*;
 
+const ALL: Options<'_> = Options { all: true, grammar: None, hunk: None };
+
 /// `edit` is `[old, new]`.
 #[track_caller]
 fn check(file: &str, edit: [&str; 2], expected: &str, level: Level) {
-    let replaced =
-        replace(file.into(), edit[0], edit[1], false).unwrap_or_else(|refusal| panic!("{refusal}"));
+    let replaced = replace(file.into(), edit[0], edit[1], Options::default())
+        .unwrap_or_else(|refusal| panic!("{refusal}"));
     assert_eq!((&*replaced.patch.result(), replaced.level), (expected, level));
 }
 
 #[track_caller]
 fn refusal(file: &str, old: &str, new: &str) -> String {
-    replace(file.into(), old, new, false).map(|replaced| replaced.patch.result()).unwrap_err().to_string()
+    replace(file.into(), old, new, Options::default())
+        .map(|replaced| replaced.patch.result())
+        .unwrap_err()
+        .to_string()
 }
 
 #[test]
@@ -140,7 +145,7 @@ fn a_dedented_line_is_removed_or_given_neighbours_at_its_own_depth() {
     check(last, ["return x", "log(x)\nreturn x"], "def f():\n    log(x)\n    return x\n", Indentation);
     check(last, ["return x", "y = x\nreturn y"], "def f():\n    y = x\n    return y\n", Indentation);
     check("{\n  a;\n", ["a;", "a;\n}"], "{\n  a;\n}\n", Exact);
-    let all = replace("a()\nif b:\n  a()\n".into(), "a()", "a()\nz()", true).unwrap();
+    let all = replace("a()\nif b:\n  a()\n".into(), "a()", "a()\nz()", ALL).unwrap();
     assert_eq!(all.patch.result(), "a()\nz()\nif b:\n  a()\n  z()\n");
 }
 
@@ -174,7 +179,7 @@ fn a_fragment_of_something_else_is_no_match() {
     check("p(\"\\nan eror\")\n", ["an eror", "one error"], "p(\"\\none error\")\n", Exact);
     check("a.b();\n", ["a.b()", "a.b()\n.c()"], "a.b()\n.c();\n", Exact);
     assert_eq!(
-        replace("x = 1\nx = 10\n".into(), "x = 1", "x = 2", true).unwrap().patch.result(),
+        replace("x = 1\nx = 10\n".into(), "x = 1", "x = 2", ALL).unwrap().patch.result(),
         "x = 2\nx = 10\n"
     );
 }
@@ -304,7 +309,7 @@ fn the_strictest_level_decides() {
 
 #[test]
 fn replace_all_fits_each_place() {
-    let all = |file: &str, old, new| replace(file.into(), old, new, true).unwrap().patch.result();
+    let all = |file: &str, old, new| replace(file.into(), old, new, ALL).unwrap().patch.result();
     assert_eq!(all("aaaaa", "aa", "b"), "bba");
     assert_eq!(all("a\r\nb\r\na\nb\n", "a\nb", "c\nd"), "c\r\nd\r\nc\nd\n");
     assert_eq!(all("  a\n  b\n\ta\n\tb\n", "a\nb", "a\nc\nb"), "  a\n  c\n  b\n\ta\n\tc\n\tb\n");
@@ -316,7 +321,7 @@ fn a_miss_shows_the_closest_passage_and_how_it_differs() {
     let file = "fn first() {\n    other();\n}\n\nfn area(w: u32) {\n    check(w);\n    let a = w * 3;\n    log(a);\n}\nfn last() {}\n";
     let expected = "old_string is not in the file.
 The closest passage starts at line 5:
-- line 6, `check(w);`, is missing from old_string
+- line 6, `check(w);`, is missing from your copy
 - line 8 is `log(a);`, not `print(a);`
 It now reads:
 fn area(w: u32) {
@@ -345,4 +350,52 @@ fn overlapping_occurrences_are_all_found() {
         let expected: Vec<usize> = (0..40).filter(|&at| haystack[at..].starts_with(&needle)).collect();
         assert_eq!(occurrences(&haystack, &needle), expected, "{needle} in {haystack}");
     }
+}
+
+#[test]
+fn each_of_several_matches_is_shown_with_its_context() {
+    let file = "def a():\n    return 1\n\n\n\n\n\ndef b():\n    return 1\n";
+    let said = refusal(file, "return 1", "return 2");
+    assert!(said.contains("At line 2:\n1\tdef a():\n2\t    return 1\n"), "{said}");
+    assert!(said.ends_with("8\tdef b():\n9\t    return 1"), "{said}");
+}
+
+#[test]
+fn a_rewrapped_statement_is_shown_whole() {
+    let statement = "const total = sum(\n  first.price * first.count,\n  second.price * second.count,\n);";
+    let file = format!("let a;\n{statement}\nlet b;\n");
+    let said =
+        refusal(&file, "const total = sum(first.price * first.count, second.price * second.count);", "x");
+    assert!(
+        said.contains("wrapped differently") && said.ends_with(&format!("reads:\n{statement}")),
+        "{said}"
+    );
+    let said = refusal(
+        &file,
+        "let a;\nconst total = sum(first.price * first.size, second.price * second.count);",
+        "x",
+    );
+    assert!(said.contains(statement), "{said}");
+}
+
+#[test]
+fn an_edit_that_is_in_place_is_told_so_and_not_made_twice() {
+    assert!(refusal("a\nx = 10\n", "x = 1", "x = 10").contains("in place at line 2"));
+    assert!(refusal("import os\nimport re\n", "import os", "import os\nimport re").contains("made already"));
+    assert!(refusal("a\n\tb(2)\n\tc\n", "b(1)\nc", "b(2)\nc").contains("at line 2, so this edit seems"));
+    check(
+        "import os\nimport regex\n",
+        ["import os", "import os\nimport re"],
+        "import os\nimport re\nimport regex\n",
+        Exact,
+    );
+    check("a\n}\n}\n", ["a\n}", "a\n}\n}"], "a\n}\n}\n}\n", Exact);
+}
+
+#[test]
+fn a_change_of_nothing_but_endings_is_refused_as_that() {
+    for (old, new) in [("\r\n", "\n"), ("\r", ""), ("a\r\nb", "a\nb"), ("\u{feff}", "")] {
+        assert!(refusal("a\r\nb\r\n", old, new).contains("keep line endings"), "{old:?}");
+    }
+    check("a\rb\n", ["\r", ""], "ab\n", Exact);
 }

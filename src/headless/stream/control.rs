@@ -91,7 +91,7 @@ impl Control {
             }
             ("set_effort", _) => json!({ "effort": self.request["effort"], "applied": true }),
             ("supported_commands", _) => {
-                let commands = catalog.commands(FrontEndKind::Headless).await;
+                let commands = catalog.commands(FrontEndKind::Headless { has_person: false }).await;
                 let names: Vec<_> = commands.into_iter().map(|command| command.name).collect();
                 json!({ "commands": names })
             }

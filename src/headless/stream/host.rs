@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep_until};
 use super::Control;
 use super::hosted::{self, Outbox, ServerMessage};
 use crate::api::text::one_line;
-use crate::api::{Approval, ApprovalId, Command, Content, Effect, Event, Image, Prompt, Verdict};
+use crate::api::{Approval, ApprovalId, Command, Content, Event, Image, Prompt, Verdict};
 use crate::config::CALL_TIME;
 use crate::mcp::Hosted;
 use crate::sys::Secrets;
@@ -96,11 +96,7 @@ impl Host {
         match event {
             Event::ApprovalRequested(Approval { id, question }) => match &question.call {
                 Some(call) => {
-                    let path = if let Effect::Edit { at, .. } = &call.action.effect {
-                        Some(at.path.to_string_lossy())
-                    } else {
-                        None
-                    };
+                    let path = call.action.effect.first_edit().map(|at| at.path.to_string_lossy());
                     let suggestions = [("allow", "Allow"), ("deny", "Reject")].map(|(kind, label)| json!({ "type": kind, "label": label, "description": question.title }));
                     let request = json!({
                         "subtype": "can_use_tool", "tool_name": call.tool, "tool_use_id": call.model_id, "input": call.arguments,

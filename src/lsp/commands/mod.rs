@@ -69,10 +69,17 @@ fn list_models(session: &Arc<Session>) {
     let catalog = session.settings.borrow().models.clone();
     let session = session.clone();
     tokio::spawn(async move {
-        let names = providers::offered_models(&catalog).await;
+        let (names, problem) = providers::offered_models(&catalog).await;
         let listed =
             if names.is_empty() { "none. Run `emend setup model`".to_owned() } else { names.join(", ") };
-        session.say(Level::Info, format!("Models: {}", shorten(&listed, MAX_LISTING_CHARS)));
+        session.say(
+            Level::Info,
+            format!(
+                "Models: {}{}",
+                shorten(&listed, MAX_LISTING_CHARS),
+                problem.map(|line| format!(". {line}")).unwrap_or_default()
+            ),
+        );
     });
 }
 

@@ -107,7 +107,11 @@ async fn run_check(command: &str, caller: &Arc<Caller>, cancel: &CancellationTok
     let context = caller.context(cancel.clone());
     let arguments = json!({ "command": command, "timeout": CHECK_TIME_MS });
     let invocation = context.toolbox.prepare(SHELL, arguments.clone(), &context).await;
-    let internal_call =
-        invocation.map(|invocation| InternalCall { tool: SHELL, arguments, invocation, is_chosen: true });
+    let internal_call = invocation.map(|prepared| InternalCall {
+        tool: SHELL,
+        arguments,
+        invocation: prepared.invocation,
+        is_chosen: true,
+    });
     caller.carry_out(SHELL, internal_call, &context).await
 }

@@ -95,6 +95,8 @@ impl Request for Create {
 
 #[async_trait]
 impl Request for List {
+    const IS_READ_ONLY: bool = true;
+
     fn spec() -> ToolSpec {
         ToolSpec {
             name: "cron_list",

@@ -39,21 +39,21 @@ pub struct Arguments {
     pub run_in_background: Option<bool>,
     /// "worktree": work on a copy of the project.
     pub isolation: Option<String>,
-    #[schemars(skip)]
+    #[schemars(extend("hidden" = true))]
     pub model: Option<String>,
     working_dir: Option<String>,
     /// `all`, or a number of prompts.
-    #[schemars(skip)]
+    #[schemars(extend("hidden" = true))]
     fork_turns: Option<Value>,
-    #[schemars(skip)]
+    #[schemars(extend("hidden" = true))]
     fork_tools: Option<Vec<String>>,
-    #[schemars(skip)]
+    #[schemars(extend("hidden" = true))]
     fork_profile: Option<String>,
     /// For a teammate.
     name: Option<String>,
-    #[schemars(skip)]
+    #[schemars(extend("hidden" = true))]
     plan_mode_required: Option<bool>,
-    #[schemars(skip)]
+    #[schemars(extend("hidden" = true))]
     read_only: Option<bool>,
 }
 
@@ -165,6 +165,7 @@ impl Arguments {
         }
         if is_fork {
             role.opening = parent.role().and_then(|role| role.opening.clone());
+            role.only_reads = parent.role().is_some_and(|role| role.only_reads);
             role.confinement.except = Vec::new();
         }
         if let Some(tools) = &self.fork_tools

@@ -89,6 +89,7 @@ pub fn role_for(definition: &AgentDefinition, caller: &Caller) -> Role {
             except: withheld.chain(definition.disallowed_tools.clone()).collect(),
             ..Confinement::default()
         },
+        only_reads: is_reader,
         tools: Vec::new(),
         // A project's definition may be anyone's, so it can only lower the user's limits.
         max_turns: definition.max_turns.unwrap_or(usize::MAX).min(settings.max_turns),

@@ -26,7 +26,7 @@ pub struct SendMessage {
     message: String,
     /// An agent's id or name, "leader", or "*" for all teammates.
     to: Option<String>,
-    #[schemars(skip)]
+    #[schemars(extend("hidden" = true))]
     task_id: Option<String>,
     /// A few words.
     summary: Option<String>,
@@ -109,6 +109,7 @@ impl Request for SendMessage {
 
 #[async_trait]
 impl Request for ListAgents {
+    const IS_READ_ONLY: bool = true;
     const IS_FOR_SUBAGENTS: bool = true;
 
     fn spec() -> ToolSpec {

@@ -58,6 +58,10 @@ impl Tool for Structure {
         }
     }
 
+    fn has_users_schema(&self) -> bool {
+        true
+    }
+
     async fn prepare(&self, mut arguments: Value, _: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
         let value = if self.is_wrapped() { arguments[WRAPPER].take() } else { arguments };
         self.check(&value).map_err(|fault| {

@@ -108,6 +108,7 @@ impl Request for Create {
 
 #[async_trait]
 impl Request for List {
+    const IS_READ_ONLY: bool = true;
     const IS_FOR_SUBAGENTS: bool = true;
 
     fn spec() -> ToolSpec {

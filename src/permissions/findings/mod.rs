@@ -4,7 +4,7 @@ mod command;
 mod git;
 
 use std::net::IpAddr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use path_clean::PathClean;
 use serde_json::Value;
@@ -15,7 +15,7 @@ use super::rules::path_specifier;
 use super::shell::Use;
 use super::web;
 use crate::api::tool_names::SHELL;
-use crate::api::{Effect, Mode, Service};
+use crate::api::{Effect, FileCall, Mode, Service};
 use crate::config::{Rule, expand_home};
 
 /// The parameters in which the built-in tools take a path.
@@ -66,14 +66,38 @@ impl Examiner<'_> {
             }
             Effect::Edit { at, .. } => self.change(&[&at.path]),
             Effect::Move { from, to } => self.change(&[from, to]),
+            Effect::Changes { calls, .. } => return self.changes(calls),
             Effect::Command { command, directory } => return self.command(command, directory),
             Effect::Fetch { url, addresses } => return self.fetch(url, addresses),
             Effect::Service(service) => return self.service(service),
             Effect::Plan(_) | Effect::Todos(_) | Effect::Questions(_) => return self.found,
         };
-        // A rule may name a symlink and not its target.
+        self.paths_as_written(usage, arguments);
+        self.found
+    }
+
+    /// A rule may name a symlink and not its target.
+    fn paths_as_written(&mut self, usage: Use, arguments: &Value) {
         for name in PATH_PARAMETERS.iter().filter_map(|&parameter| arguments[parameter].as_str()) {
             self.rules_alone(usage, &self.folder.join(expand_home(name)).clean());
+        }
+    }
+
+    /// Judges each change under this tool's name. A rule that would stop the change as a call of its own stops it too.
+    fn changes(mut self, calls: &[FileCall]) -> Findings {
+        let policy = self.policy;
+        let own_tool = self.tool;
+        for FileCall { tool, arguments, action } in calls {
+            let paths = action.effect.changed_paths();
+            self.tool = own_tool;
+            self.change(&Vec::from_iter(paths.iter().map(PathBuf::as_path)));
+            self.paths_as_written(Use::Write, arguments);
+            self.tool = tool;
+            self.stop_by(policy.deny.for_tool(tool), policy.ask.for_tool(tool));
+            for path in &paths {
+                self.rules_alone(Use::Write, path);
+            }
+            self.paths_as_written(Use::Write, arguments);
         }
         self.found
     }

@@ -143,6 +143,12 @@ pub fn watchdog(session: u32, grace_seconds: u32, cleanup: &[OsString]) -> Comma
     watchdog
 }
 
+/// Returns whether any process is left in the group that this process led.
+pub fn has_processes(leader: u32) -> bool {
+    let group = i32::try_from(leader).ok().and_then(rustix::process::Pid::from_raw);
+    group.is_some_and(|group| rustix::process::test_kill_process_group(group).is_ok())
+}
+
 /// Sends SIGTERM to the child, and returns whether any process was there to receive it.
 pub fn ask_to_stop(child: &dyn ChildWrapper) -> bool {
     child.signal(SignalKind::terminate().as_raw_value()).is_ok()

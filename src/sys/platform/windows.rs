@@ -108,6 +108,11 @@ pub fn watchdog(process: u32, grace_seconds: u32, cleanup: &[OsString]) -> Comma
     watchdog
 }
 
+/// Returns false, because Windows has no process groups to ask.
+pub fn has_processes(_leader: u32) -> bool {
+    false
+}
+
 /// Returns false, because Windows has no way to ask a process to stop.
 pub fn ask_to_stop(_child: &dyn ChildWrapper) -> bool {
     false

@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::path::PathBuf;
 
 use ropey::Rope;
@@ -15,7 +16,7 @@ use crate::workspace::{Finding, Lookup, Query};
 
 const MAX_DEPTH: usize = 12;
 
-pub async fn of(mut items: Vec<Finding>, query: &Query, limit: usize, context: &ToolContext) -> String {
+pub async fn of(mut items: Vec<Finding>, query: &Query, page: Range<usize>, context: &ToolContext) -> String {
     let is_quotable = screen(&items, query, context).await;
     let is_location = matches!(query, Query::At { lookup, .. } if *lookup != Lookup::Hover);
     let mut seen = HashSet::new();
@@ -27,7 +28,7 @@ pub async fn of(mut items: Vec<Finding>, query: &Query, limit: usize, context: &
 
     let mut lines = Vec::new();
     let mut texts = HashMap::new();
-    for item in items.iter().take(limit) {
+    for item in items.iter().skip(page.start).take(page.len()) {
         let place = format!("{}:{}", context.workspace.name(&item.path), item.line + 1);
         let symbol = || one_line(&format!("{} {}", item.kind, item.text), 200);
         lines.push(match query {
@@ -49,10 +50,11 @@ pub async fn of(mut items: Vec<Finding>, query: &Query, limit: usize, context: &
         });
     }
     let (text, shown) = fit_lines(lines.into_iter().map(|line| line + "\n"));
-    match items.len() - shown {
+    let next = page.start + shown;
+    match items.len().saturating_sub(next) {
         0 if shown == 0 => "Nothing found.\n".to_owned(),
         0 => text,
-        more => format!("{text}[{more} more.]\n"),
+        more => format!("{text}[{more} more. Call again with offset {next}.]\n"),
     }
 }
 

@@ -3,6 +3,7 @@
 mod listing;
 mod syntax;
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use async_trait::async_trait;
@@ -40,12 +41,15 @@ struct Arguments {
     file_path: Option<String>,
     /// From 1.
     line: Option<usize>,
-    #[schemars(skip)]
+    #[schemars(extend("hidden" = true))]
     character: Option<usize>,
     /// The name on that line, or for workspaceSymbol part of a name.
     query: Option<String>,
-    #[schemars(skip)]
+    #[schemars(extend("hidden" = true))]
     limit: Option<usize>,
+    /// How many findings to skip. The note on a cut list names it.
+    #[schemars(extend("hidden" = true))]
+    offset: Option<usize>,
 }
 
 /// A prepared call of the `lsp` tool. The name's place in its line is found only once the gate has allowed
@@ -55,7 +59,8 @@ struct Request {
     query: Query,
     name: Option<String>,
     character: Option<usize>,
-    limit: usize,
+    /// The findings that are asked for, counted from 0.
+    page: Range<usize>,
     paths: Vec<PathBuf>,
 }
 
@@ -78,7 +83,8 @@ impl Tool for Lsp {
         arguments: Value,
         context: &ToolContext,
     ) -> Result<Box<dyn Invocation>, ToolError> {
-        let Arguments { operation, file_path, line, character, query: name, limit } = parse(arguments)?;
+        let Arguments { operation, file_path, line, character, query: name, limit, offset } =
+            parse(arguments)?;
         let needs = |what: &str| ToolError(format!("This operation needs {what}. Add it and call again."));
         let name = name.map(|name| name.trim().to_owned()).filter(|name| !name.is_empty());
         let file = context.resolve_optional(file_path.as_deref()).await?;
@@ -110,7 +116,9 @@ impl Tool for Lsp {
         };
         let paths = query.path().map_or_else(|| context.workspace.roots.all(), |path| vec![path.to_owned()]);
         let limit = limit.filter(|&limit| limit > 0).unwrap_or(DEFAULT_LIMIT);
-        Ok(Box::new(Request { title, query, name, character, limit, paths }))
+        let offset = offset.unwrap_or(0);
+        let page = offset..offset.saturating_add(limit);
+        Ok(Box::new(Request { title, query, name, character, page, paths }))
     }
 }
 
@@ -123,9 +131,7 @@ impl Invocation for Request {
     async fn execute(mut self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         // An editor would make an empty buffer of a file that does not exist.
         let text = match self.query.path() {
-            Some(path) => {
-                context.workspace.read(path).await.map_err(|error| context.error_in(path, error))?
-            }
+            Some(path) => context.found(path, context.workspace.read_to_show(path).await).await?.0,
             None => Default::default(),
         };
         if let Query::At { path, line, before, .. } = &mut self.query {
@@ -167,7 +173,7 @@ impl Invocation for Request {
             (_, Query::Symbols(name)) => (syntax::search(name.clone(), context).await?, syntax::CAVEAT),
             (_, query) => return Err(unanswerable(query, context)),
         };
-        Ok((listing::of(items, &self.query, self.limit, context).await + caveat).into())
+        Ok((listing::of(items, &self.query, self.page, context).await + caveat).into())
     }
 }
 

@@ -16,8 +16,7 @@ const MAX_GATHERED: usize = 5_000;
 const MAX_SEARCHED_BYTES: usize = 1 << 20;
 
 pub async fn outline(path: &Path, text: Arc<str>, context: &ToolContext) -> Result<Vec<Finding>, ToolError> {
-    let named_by_editor = || Language::named(&context.workspace.buffers.at(path)?.language);
-    let language = Language::of(path).or_else(named_by_editor).filter(|&language| language != Language::Json);
+    let language = context.language_of(path).filter(|&language| language != Language::Json);
     let language = language.ok_or_else(|| {
         context.error_in(path, "is in a language that cannot be outlined here. Read or search it")
     })?;

@@ -11,13 +11,12 @@ use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::output::as_text;
 use super::process::{self, Ending};
 use super::{Shell, Watch};
 use crate::api::text::{head_and_tail, one_line, shorten};
 use crate::sandbox::Launch;
 use crate::store;
-use crate::sys::blocking;
+use crate::sys::{blocking, terminal_text};
 use crate::tools::{ToolContext, ToolError, ToolOutput};
 
 /// Output is gathered for this long, so that lines that come together reach the model together.
@@ -51,16 +50,26 @@ pub async fn start(
     script: String,
     launch: Launch,
     watch: Option<Watch>,
+    patience: Duration,
     context: &ToolContext,
 ) -> Result<ToolOutput, ToolError> {
     let folder = context.output_folder.clone();
     let made = blocking::run(move || store::new_output_file(&folder, "task-")).await;
     let (file, path) =
         made.map_err(|error| ToolError(format!("Not run: there is no file for its output: {error}.")))?;
-    let (id, stop) = context.tasks.add_command(&shell.command)?;
+    let (id, stop) = context.tasks.add_command(&shell.command, path.clone(), patience)?;
     let told = if watch.is_some() { "each line that it prints" } else { "when it ends" };
+    let promise = if context.situation.ends_with_answer {
+        format!(
+            "While you work, you are told {told}. Your final answer waits up to {} for that; after that the command is \
+             stopped, and you hear no more",
+            humantime::format_duration(patience)
+        )
+    } else {
+        format!("You will be told {told}, even after you have answered")
+    };
     let result = format!(
-        "Started {id}. You will be told {told}, and task_stop stops it. Its output goes to {}",
+        "Started {id}. {promise}. task_output waits for it, and task_stop stops it. Its output goes to {}",
         path.display()
     );
     let context = context.clone();
@@ -129,7 +138,11 @@ impl Task {
         let room = HEAD_BYTES.saturating_sub(self.written);
         let mut tail = std::mem::take(&mut self.tail);
         let (text, tail) = blocking::run(move || {
-            let text = secrets.scrub(&as_text(&bytes));
+            let mut text = secrets.scrub(&terminal_text(&String::from_utf8_lossy(&bytes)));
+            // What comes next redraws this line, and must not be joined to it.
+            if bytes.ends_with(b"\r") && !text.is_empty() && !text.ends_with('\n') {
+                text.push('\n');
+            }
             let (head, rest) = text.split_at(text.floor_char_boundary(room));
             let gap = if tail.is_empty() && !rest.is_empty() { PAST_HEAD } else { "" };
             tail += rest;
@@ -163,7 +176,10 @@ impl Task {
     fn report(self, ending: std::io::Result<Ending>, command: &str) {
         let is_asked = matches!(ending, Ok(Ending::Cancelled)) && self.cause.is_none();
         let fate = match (ending, self.cause) {
-            (Ok(Ending::Exited(status)), _) => format!("has ended ({status})"),
+            (Ok(Ending::Exited { status, left_processes: false }), _) => format!("has ended ({status})"),
+            (Ok(Ending::Exited { status, .. }), _) => {
+                format!("has ended ({status}), and so has what it left running with &")
+            }
             (Ok(_), Some(cause)) => format!("was stopped, as {cause}"),
             (Ok(_), None) => "was stopped".to_owned(),
             (Err(error), _) => format!("could not be run: {error}"),
@@ -172,7 +188,11 @@ impl Task {
         if self.watch.is_none() && !is_asked && !self.output_excerpt.trim().is_empty() {
             note += &format!("\n<output task={:?}>\n{}\n</output>", self.id, self.output_excerpt.trim());
         }
-        self.context.tasks.tell_model(&note, self.watch.is_some() && !is_asked);
+        if is_asked {
+            self.context.tasks.tell_model(&note, false);
+        } else {
+            self.context.tasks.post(note);
+        }
         let for_user = if is_asked { None } else { Some(format!("`{}` {fate}", one_line(command, 40))) };
         self.context.tasks.remove(&self.id, for_user);
     }

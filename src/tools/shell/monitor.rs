@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Shell, Timing};
+use super::{Shell, Timing, USUAL_PATIENCE};
 use crate::api::{ToolSpec, tool_names};
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, parse, schema_of};
 
@@ -37,7 +37,7 @@ impl Tool for Monitor {
     fn spec(&self) -> ToolSpec {
         ToolSpec {
             name: tool_names::MONITOR,
-            description: "Run a command in the background and be told each line that it prints, even after you have answered: to watch a log or wait for a build.",
+            description: "Run a command in the background and be told each line that it prints: to watch a log or wait for a build.",
             parameters: schema_of::<Arguments>(),
         }
     }
@@ -58,6 +58,12 @@ impl Tool for Monitor {
         let Arguments { command, directory, max_events, idle_timeout_ms } = parse(arguments)?;
         let silence = Duration::from_millis(idle_timeout_ms.filter(|&time| time > 0).unwrap_or(300_000));
         let watch = Watch { lines: max_events.unwrap_or(50).clamp(1, 1_000), silence };
-        Shell::prepare(command, directory, Timing::Background(Some(watch)), context).await
+        Shell::prepare(
+            command,
+            directory,
+            Timing::Background { watch: Some(watch), patience: USUAL_PATIENCE },
+            context,
+        )
+        .await
     }
 }

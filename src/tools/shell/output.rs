@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use crate::sys::terminal_text;
+
 const HEAD_BYTES: usize = 3 << 20;
 /// The tail is larger than the head, because failures are summed up at the end.
 const TAIL_BYTES: usize = 8 << 20;
@@ -29,12 +31,6 @@ impl Output {
             bytes.extend(format!("\n[{} bytes left out]\n", self.omitted).bytes());
         }
         bytes.extend(self.tail);
-        as_text(&bytes)
+        terminal_text(&String::from_utf8_lossy(&bytes))
     }
-}
-
-pub fn as_text(bytes: &[u8]) -> String {
-    // The stripper drops tabs along with the escape sequences, so it gets the text between them.
-    let text = String::from_utf8_lossy(bytes);
-    text.split('\t').map(strip_ansi_escapes::strip_str).collect::<Vec<_>>().join("\t")
 }

@@ -47,6 +47,8 @@ struct State {
     /// Whether a command that can write has run since the last run ended.
     has_run_command: bool,
     last_number: u64,
+    /// No edit is merged into a step up to this number, so that later ones can be rolled back alone.
+    savepoint: u64,
     /// The numbers of steps whose files are still to be removed.
     dropped: Vec<u64>,
     /// Whether the journal has been loaded or stored. Until then, there is no file to remove.
@@ -172,8 +174,11 @@ impl Journal {
         let mergeable = {
             let state = self.state.lock();
             let latest = state.entries.iter().rfind(|entry| entry.step.paths().contains(&path));
-            let latest = latest
-                .filter(|entry| Some(entry.run) == state.open_run && entry.prompt == state.latest_prompt);
+            let latest = latest.filter(|entry| {
+                Some(entry.run) == state.open_run
+                    && entry.prompt == state.latest_prompt
+                    && entry.number > state.savepoint
+            });
             latest.and_then(|entry| Some((entry.number, entry.step.patch()?.clone())))
         };
         if let Some((number, earlier)) = mergeable {
@@ -207,6 +212,20 @@ impl Journal {
     /// Removes a step that was recorded ahead of a change that then did not happen.
     pub(super) fn forget(&self, number: u64) {
         self.state.lock().remove_where(|entry| entry.number == number);
+    }
+
+    /// Returns a number by which the steps that are recorded from now on can be found.
+    pub fn savepoint(&self) -> u64 {
+        let mut state = self.state.lock();
+        state.savepoint = state.last_number;
+        state.savepoint
+    }
+
+    /// Returns the steps since the savepoint with their numbers, the latest first.
+    pub(super) fn steps_since(&self, savepoint: u64) -> Vec<(u64, Step)> {
+        let state = self.state.lock();
+        let later = state.entries.iter().rev().take_while(|entry| entry.number > savepoint);
+        later.map(|entry| (entry.number, entry.step.clone())).collect()
     }
 
     /// Returns the steps of the open run.

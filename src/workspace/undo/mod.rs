@@ -67,6 +67,20 @@ impl Workspace {
         }
         reverser.finish()
     }
+
+    /// Takes back what was done to these files since the savepoint, and leaves no step of it. Returns what could not be
+    /// taken back.
+    pub async fn roll_back(&self, journal: &Journal, savepoint: u64, paths: &[PathBuf]) -> Vec<String> {
+        let mut reverser = Reverser::new(self, Cause::Undo(journal), false);
+        // Another agent may be at work in other files.
+        let is_ours = |step: &Step| paths.iter().any(|path| path == step.path());
+        for (number, step) in journal.steps_since(savepoint) {
+            if is_ours(&step) && reverser.reverse(&step).await {
+                journal.forget(number);
+            }
+        }
+        reverser.finish().problems
+    }
 }
 
 impl<'a> Reverser<'a> {

@@ -16,11 +16,14 @@ fn project() -> Project {
     Project::new(script).with(FILE, SOURCE).with("AGENTS.md", "Be careful.").with(CONFIG, settings)
 }
 
-/// The files and the requests, without the scratch folder's name and the model's port.
+/// The files and the messages after the system prompt, without the scratch folder's name and the model's port.
 fn traces(project: &Project) -> ([String; 3], Vec<String>) {
     let port = project.model.origin().rsplit(':').next().unwrap();
     let neutral = |request: &Value| {
-        request.to_string().replace(project.home.to_str().unwrap(), "~").replace(&format!("{port}t"), "")
+        json!(request["messages"].as_array().unwrap()[1..])
+            .to_string()
+            .replace(project.home.to_str().unwrap(), "~")
+            .replace(&format!("{port}t"), "")
     };
     (
         [FILE, "notes/new.md", "copy"].map(|name| project.read(name)),

@@ -12,7 +12,8 @@ const LUA: &str = "../.config/nvim/plugin/emend.lua";
 /// The servers that Helix would start for a language.
 fn servers(project: &Project, language: &str) -> Vec<String> {
     let output = project.command("hx").args(["--health", language]).output().unwrap();
-    let report = strip_ansi_escapes::strip_str(String::from_utf8(output.stdout).unwrap());
+    let report = String::from_utf8(output.stdout).unwrap();
+    let report = regex::Regex::new("\x1b\\[[0-9;]*m").unwrap().replace_all(&report, "");
     let rows = report.lines().skip(1).take_while(|row| row.starts_with(' '));
     rows.map(|row| row.split_whitespace().nth(1).unwrap().trim_end_matches(':').to_owned()).collect()
 }

@@ -157,7 +157,7 @@ fn a_file_whose_text_was_cleared_must_be_read_again_before_it_is_overwritten() {
 fn a_greeting_leaves_most_of_a_small_window_free() {
     let project = Project::new(Vec::new()).with(CONFIG, SMALL);
     assert_eq!(project.invoke(&["run", "hello"]).stderr, "");
-    assert!(project.model.last_request().len() < 9_500, "{}", project.model.last_request().len());
+    assert!(project.model.last_request().len() < 12_500, "{}", project.model.last_request().len());
 }
 
 #[test]
@@ -249,4 +249,17 @@ fn the_summarising_model_gets_pieces_that_fit_its_own_window() {
     let pieces: Vec<usize> =
         project.model.requests().iter().filter(|request| request["model"] == "small").map(tokens).collect();
     assert!(pieces.len() > 4 && pieces.iter().all(|&size| size < 3_200), "{pieces:?}");
+}
+
+#[test]
+fn a_subagents_report_is_not_cleared_with_old_output() {
+    let report = format!("FINDING {}", (0..60).map(|number| format!("part{number}.py ")).collect::<String>());
+    let reads = (0..18).map(|number| read(&format!("f{number}")));
+    let project = Project::new([agent("SURVEY", json!({}))].into_iter().chain(reads).collect());
+    for number in 0..18 {
+        project.write(&format!("f{number}"), format!("{}{number}\n", "word ".repeat(9)).repeat(500));
+    }
+    project.model.cast("SURVEY", [say(&report)]);
+    let results = project.results();
+    assert_each_has(&results[..2], &[report.trim(), "cleared to save room"]);
 }

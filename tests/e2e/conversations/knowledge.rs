@@ -38,7 +38,7 @@ fn instructions_come_from_home_down_and_a_folders_once_a_file_in_it_comes_up() {
     let text = system(&project);
     assert!(files.map(|file| text.find(&format!(">\nFrom {file}, é.\nEnd\n<")).expect(file)).is_sorted());
     assert!(results[0].find("IN A").unwrap() < results[0].find("IN B").unwrap());
-    assert_eq!(results[1], "y");
+    assert_eq!(results[1], "1\ty");
     assert_has(&results[2], "FOR RUST");
     assert_has(project.read("told"), r#""memory_type":"project""#);
 

@@ -9,14 +9,17 @@ fn search(number: usize) -> Reply {
 }
 
 #[test]
-fn the_fifth_identical_call_is_not_run_and_the_conversation_can_go_on() {
+fn the_same_call_and_result_five_times_end_the_run_and_the_conversation_can_go_on() {
     let project = Project::new(vec![shell("echo x >> log"); 5]);
     let ran = project.run(&["--mode", "yolo"]);
-    assert_eq!((ran.code, &*project.read("log")), (Some(1), "x\nx\nx\nx\n"));
+    assert_eq!((ran.code, &*project.read("log")), (Some(1), "x\nx\nx\nx\nx\n"));
     assert_has(&ran.stderr, "same run_shell_command call 5 times");
     assert_has(&ran.stderr, "tokens 5000 in");
     assert_eq!(project.run(&["--continue"]).stdout, "Done.\n");
-    assert_has(&project.model.results()[4], "stopped as a loop");
+
+    project.model.extend([calls(vec![shell("echo y >> other"); 9])]);
+    assert_eq!(project.run(&["--mode", "yolo"]).code, Some(1));
+    assert_eq!(project.read("other"), "y\n".repeat(4));
 }
 
 #[test]
@@ -117,4 +120,10 @@ fn the_token_limit_holds_where_the_server_counts_nothing() {
     let project = Project::new(script.collect()).with(CONFIG, "conversation.maxTokens = 3000");
     project.model.allow_unplayed_replies();
     assert_eq!((project.run(&[]).code, project.model.request_count()), (Some(53), 2));
+}
+
+#[test]
+fn polling_is_no_loop_while_the_result_changes() {
+    let project = Project::new(vec![shell("echo step >> log; wc -l log"); 8]);
+    assert_has(&project.results()[7], "8 log");
 }

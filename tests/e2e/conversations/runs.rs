@@ -23,7 +23,10 @@ fn calls_with_effects_run_in_order_between_the_reads() {
         read("a"),
     ])]);
     let results = project.results();
-    assert_eq!([&results[0], &results[2], &results[4]], ["a does not exist.", "one\n", "one\ntwo\n"]);
+    assert_eq!(
+        [&results[0], &results[2], &results[4]],
+        ["a does not exist.", "1\tone\n", "1\tone\n2\ttwo\n"]
+    );
 }
 
 #[test]
@@ -44,7 +47,7 @@ fn nothing_with_an_effect_runs_from_a_reply_that_was_cut_off() {
     ]);
     let project = Project::new(vec![cut.finish(Some("length"))]).with(FILE, SOURCE);
     let results = project.results();
-    assert_eq!(results[0], SOURCE);
+    assert_eq!(results[0], numbered(SOURCE));
     for result in &results[1..4] {
         assert_has(result, "cut off by the output length limit");
     }
@@ -60,7 +63,7 @@ fn a_bad_call_gets_a_result_that_says_what_is_wrong() {
         (call("read_file", json!("")), "missing field `file_path`"),
         (call("read_file", json!({ "file_path": "a", "limit": "ten" })), "limit: invalid type"),
         (call("grep_search", json!({ "pattern": "(" })), "not a valid regular expression"),
-        (call("glob", json!({ "pattern": "[" })), "not a valid glob"),
+        (call("glob", json!({ "pattern": "{" })), "not a valid glob"),
     ];
     let project = Project::new(vec![calls(bad.iter().map(|case| case.0.clone()))]);
     let results = project.results();
@@ -97,7 +100,7 @@ fn every_call_of_a_cancelled_turn_has_a_result() {
     assert!(editor.approvals().is_empty());
     editor.ask("go on");
     let cancelled = "Cancelled by the user, so it was not run.";
-    assert_eq!(project.model.results(), [SOURCE, cancelled, cancelled, cancelled]);
+    assert_eq!(project.model.results(), [&numbered(SOURCE), cancelled, cancelled, cancelled]);
 }
 
 #[test]
@@ -164,7 +167,7 @@ fn requests_start_small_and_only_grow_at_the_end() {
     editor.type_over(FILE, "", "# mine\n");
     editor.ask("thanks");
     let bodies: Vec<String> = project.model.requests().iter().map(Value::to_string).collect();
-    assert!(bodies[0].len() < 9_500, "the first request has {} bytes", bodies[0].len());
+    assert!(bodies[0].len() < 15_000, "the first request has {} bytes", bodies[0].len());
     assert!(
         bodies.len() == 4
             && bodies.windows(2).all(|pair| pair[1].starts_with(pair[0].strip_suffix("]}").unwrap()))

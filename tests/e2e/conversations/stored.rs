@@ -85,7 +85,7 @@ fn a_file_cut_at_any_byte_keeps_every_whole_record_and_goes_on() {
         let added: Vec<Value> = records
             .skip(kept.max(1))
             .map(|record| record["type"].clone())
-            .filter(|kind| kind != "selection")
+            .filter(|kind| kind != "selection" && kind != "note")
             .collect();
         assert_eq!(
             added,
@@ -211,7 +211,7 @@ fn the_list_resumes_exports_and_deletes_by_code_action() {
     let log = only_log(&project);
     assert_has(project.invoke(&["conversations"]).stdout, "  what is this? (just now)\n");
     let exported = project.invoke(&["conversations", "export", id_of(&log)]).stdout;
-    for part in ["## You\n\nwhat\nis this?", "### Read [id]", SOURCE, "It adds."] {
+    for part in ["## You\n\nwhat\nis this?", "### Read [id]", &numbered(SOURCE), "It adds."] {
         assert_has(&exported, part);
     }
 
@@ -306,7 +306,7 @@ fn a_disk_that_takes_no_more_is_reported_once_and_the_run_goes_on() {
         .with("big", "line\n".repeat(900))
         .with(FILE, SOURCE);
     let output =
-        project.command("sh").args(["-c", "trap '' XFSZ; ulimit -f 2; exec emend run go"]).output().unwrap();
+        project.command("sh").args(["-c", "trap '' XFSZ; ulimit -f 4; exec emend run go"]).output().unwrap();
     assert_eq!(output.stdout, b"Through.\n");
     assert_eq!(String::from_utf8(output.stderr).unwrap().matches("is not being stored").count(), 1);
     project.run(&["--continue"]);

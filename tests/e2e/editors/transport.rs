@@ -17,7 +17,7 @@ fn changes_keep_their_order_among_commands_that_talk_back() {
         }
     }
     editor.ask("read it");
-    assert_eq!(project.model.results(), [editor.text(FILE)]);
+    assert_eq!(project.model.results(), [numbered(editor.text(FILE))]);
 }
 
 #[test]
@@ -37,7 +37,7 @@ fn unanswered_requests_neither_stall_nor_deadlock() {
     }
     editor.respond(&dialog, json!({ "title": "Reject" }));
     editor.finish();
-    assert_eq!(project.model.results()[6], editor.text(FILE));
+    assert_eq!(project.model.results()[6], numbered(editor.text(FILE)));
 }
 
 #[test]
@@ -66,7 +66,7 @@ fn bad_frames_get_an_error_and_the_server_lives() {
     editor.ask("read it");
     let codes: Vec<_> = editor.replies.iter().filter_map(|reply| reply["error"]["code"].as_i64()).collect();
     assert_eq!(codes, [-32700, -32700, -32600]);
-    assert_eq!(project.model.results(), ["a\u{fffd}b"]);
+    assert_eq!(project.model.results(), ["1\ta\u{fffd}b"]);
 }
 
 #[test]

@@ -28,7 +28,7 @@ fn the_mirror_equals_the_editor_after_any_changes_in_every_encoding() {
             }
             project.model.extend([read("a.txt")]);
             editor.ask("read it");
-            assert_eq!(project.model.results()[round], editor.text("a.txt"), "{encoding}");
+            assert_eq!(project.model.results()[round], numbered(editor.text("a.txt")), "{encoding}");
         }
     }
 }

@@ -57,7 +57,7 @@ fn a_failed_edit_leaves_the_one_before_it() {
 fn a_file_in_another_encoding_is_refused_by_name_even_when_open() {
     let (bytes, results) = edited(b"caf\xe9 = 1\n", &[["= 1", "= 2"]]);
     assert_eq!(bytes, b"caf\xe9 = 1\n");
-    assert_has(&results[0], "a.txt is binary, or is not UTF-8");
+    assert_has(&results[0], "a.txt has bytes that are not UTF-8");
 
     let (project, mut editor) = desk(Profile::Helix, "auto-edit", vec![edit("b.py", "1", "'→'")]);
     project.write("b.py", b"caf\xe9 = 1\n");

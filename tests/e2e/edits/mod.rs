@@ -8,6 +8,7 @@ mod matching;
 mod moving;
 mod notebooks;
 mod overwriting;
+mod patches;
 mod random_sequences;
 mod review;
 mod rewind;

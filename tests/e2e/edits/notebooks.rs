@@ -96,3 +96,20 @@ fn a_notebook_that_was_read_in_part_takes_one_edit_after_another() {
     project.results();
     assert_has(project.read("n.ipynb"), "second");
 }
+
+#[test]
+fn only_a_cell_whose_source_was_read_is_replaced() {
+    let cells: Vec<Value> =
+        (0..4).map(|at| json!({ "cell_type": "markdown", "source": [format!("work {at}")] })).collect();
+    let replace = |at: usize| {
+        call(
+            "notebook_edit",
+            json!({ "notebook_path": "n.ipynb", "cell_id": format!("cell-{at}"), "new_source": "a\nb" }),
+        )
+    };
+    let start = call("read_file", json!({ "file_path": "n.ipynb", "limit": 14 }));
+    let project = Project::new(vec![start, replace(0), replace(1), replace(2)])
+        .with("n.ipynb", format!("{:#}", json!({ "cells": cells })));
+    assert_each_has(&project.results(), &["work 1", "Edited", "Edited", "you have read only part of it"]);
+    assert_has(project.read("n.ipynb"), "work 2");
+}

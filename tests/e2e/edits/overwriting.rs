@@ -18,7 +18,7 @@ fn it_needs_all_of_the_file_to_have_been_read() {
     let project = Project::new(script).with("a", long_file());
     let results = project.results();
     assert_has(&results[0], "you have not read it");
-    assert_has(&results[2], "Read on from offset 0");
+    assert_has(&results[2], "Read on with offset 1,");
     assert_eq!(project.read("a"), "4\n");
 }
 

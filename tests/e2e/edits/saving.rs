@@ -37,19 +37,20 @@ fn run_anyway_tells_the_user_and_the_model() {
     editor.choose(FILE, "Run anyway");
     editor.finish();
     assert_eq!(project.read("seen"), SOURCE);
-    assert_has(&project.model.results()[1], "not the unsaved text in the editor, of: [id] é.py");
+    assert_has(&project.model.results()[1], "not yet on disk, so the command did not see them: [id] é.py");
     editor.message("cannot see unsaved text in [id] é.py");
 }
 
 #[test]
 fn an_editor_that_offers_to_save_is_asked_for_the_agents_files_alone() {
-    let project = Project::new(fix_then("cp ./?id* seen")).with(FILE, SOURCE).with("mine.txt", "");
+    let project = Project::new(fix_then("cat ./?id*")).with(FILE, SOURCE).with("mine.txt", "");
     let hello = json!({ "initializationOptions": { "mode": "yolo" }, "capabilities": { "experimental": { "emend": { "save": true } } } });
     let mut editor = Editor::start(&project, Profile::Neovim, hello);
     editor.open(FILE);
     editor.open_with("mine.txt", "half a thought");
     editor.ask("fix it");
-    assert_eq!((&*project.read("seen"), &*project.read("mine.txt")), (FIXED, ""));
+    assert_has(&project.model.results()[1], FIXED);
+    assert_eq!(project.read("mine.txt"), "");
     assert_has(&project.model.results()[1], "of: mine.txt]");
 }
 
@@ -57,7 +58,7 @@ fn an_editor_that_offers_to_save_is_asked_for_the_agents_files_alone() {
 fn a_read_only_command_never_waits() {
     let (project, mut editor) = desk(Profile::Helix, "yolo", fix_then("ls"));
     editor.ask("fix it");
-    assert_has(&project.model.results()[1], "of: [id] é.py]");
+    assert_has(&project.model.results()[1], "Your own edits to these are made in the editor");
     assert!(editor.sent("emend/save").is_empty());
 }
 

@@ -92,7 +92,7 @@ fn the_log_shows_every_protocols_traffic_and_no_key() {
             project.with_variable("OPENAI_API_KEY", "").with_variable("EMEND_LOG", "trace").run(&[]).stderr;
         for expected in [
             "reply: \"[key] read_file(",
-            "Text(\"[key]\\n",
+            "Text(\"1\\t[key]\\n",
             "failed: The model's server answered 400: bad [key]",
         ] {
             assert_has(&log, expected);

@@ -139,7 +139,7 @@ fn a_model_that_refuses_pictures_goes_on_without_them() {
 #[test]
 fn a_call_that_ends_with_stop_still_runs() {
     let project = Project::new(vec![read(FILE).finish(Some("stop"))]).with(FILE, SOURCE);
-    assert_eq!(project.results(), [SOURCE]);
+    assert_eq!(project.results(), [numbered(SOURCE)]);
 }
 
 #[test]

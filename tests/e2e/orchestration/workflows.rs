@@ -11,7 +11,7 @@ fn with_parrots(script: Vec<Reply>) -> Project {
     let project = Project::new(script);
     project.model.cast("say ", []);
     project.model.answer_with(|request| {
-        let words = request["messages"][1]["content"].as_str()?.strip_prefix("say ")?;
+        let words = without_surroundings(request["messages"][1]["content"].as_str()?.strip_prefix("say ")?);
         Some(if words == "fail" { Reply::error(400, "broken") } else { say(&words.to_uppercase()) })
     });
     project
@@ -52,7 +52,9 @@ fn a_structured_result_must_fit_its_schema() {
         .model
         .extend([call("workflow", json!({ "script": outside, "args": project.root.join("schema.json") }))]);
     let give = |value: Value| call("structured_output", value);
-    project.model.cast("MENDS", [say("Three."), give(json!({ "count": "3" })), give(json!({ "count": 3 }))]);
+    project
+        .model
+        .cast("MENDS", [say("Three."), give(json!({ "count": "three" })), give(json!({ "count": 3 }))]);
     project.model.cast("LIST", [give(json!({ "result": [1] }))]);
     project.model.cast("NEVER", []);
     assert_each_has(&project.results(), &[r#"[{"count":3},[1],null]"#, "The schema cannot be used"]);

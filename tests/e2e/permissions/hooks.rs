@@ -37,7 +37,10 @@ fn each_event_fires_with_qwen_codes_fields() {
         ("SessionStart", json!({ "source": "startup", "model": "scripted", "permission_mode": "auto_edit" })),
         ("UserPromptSubmit", json!({ "prompt": "go" })),
         ("PreToolUse", json!({ "tool_name": "read_file", "tool_input": { "file_path": FILE } })),
-        ("PostToolUse", json!({ "tool_response": { "llmContent": SOURCE, "returnDisplay": SOURCE } })),
+        (
+            "PostToolUse",
+            json!({ "tool_response": { "llmContent": numbered(SOURCE), "returnDisplay": numbered(SOURCE) } }),
+        ),
         ("PostToolUseFailure", json!({ "error": "missing does not exist.", "is_interrupt": false })),
         (
             "PermissionRequest",

@@ -223,8 +223,9 @@ fn a_rule_can_name_every_tool_and_a_discovery_commands() {
     let declared =
         request["tools"].as_array().unwrap().iter().map(|tool| tool["function"]["name"].as_str().unwrap());
     let system = request["messages"][0]["content"].as_str().unwrap();
-    let deferred = system.split_once("More tools: ").unwrap().1.lines().next().unwrap();
-    let names = declared.chain([deferred]).collect::<Vec<_>>().join(",");
+    let deferred = system.split_once("More tools").unwrap().1.lines().skip(1);
+    let deferred = deferred.map_while(|line| Some(line.strip_prefix("- ")?.split_once(':')?.0));
+    let names = declared.chain(deferred).collect::<Vec<_>>().join(",");
     assert_eq!(project.run(&["--exclude-tools", &names]).code, Some(0));
 
     project.write(

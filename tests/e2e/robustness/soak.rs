@@ -244,7 +244,8 @@ fn faults_lose_no_keystroke_repeat_no_call_and_leak_nothing() {
     let text = soak.editor.text(FILE).to_owned();
     for (page, lines) in text.lines().collect::<Vec<_>>().chunks(500).enumerate() {
         let prompt = format!("run page {page}.");
-        let arguments = json!({ "file_path": FILE, "offset": page * 500, "limit": 500 });
+        let arguments =
+            json!({ "file_path": FILE, "offset": page * 500, "limit": 500, "line_numbers": false });
         soak.replies.lock().unwrap().insert(prompt.clone(), [call("read_file", arguments)].into());
         soak.editor.ask(&prompt);
         assert_has(project.model.results().pop().unwrap(), &lines.join("\n"));

@@ -9,7 +9,7 @@ mod vendors;
 use std::time::{Duration, Instant};
 
 pub use editor::{Editor, Profile, uri_of};
-pub use model::{Gate, Model, Reply, call, calls, say, think};
+pub use model::{Gate, Model, Reply, call, calls, say, think, without_surroundings};
 pub use peer::{PEERS, Peer, everything, exit_code};
 pub use project::{CONFIG, KEY, Project, QWEN, Ran, binary, finish};
 pub use serde_json::{Value, json};
@@ -28,6 +28,11 @@ pub const FIXED: &str = "def area(w, h):\n    label = \"μ😀\"; total = w * h\
 
 pub fn read(file: &str) -> Reply {
     call("read_file", json!({ "file_path": file }))
+}
+
+/// Returns the text as `read_file` shows it.
+pub fn numbered(text: &str) -> String {
+    (1..).zip(text.split_inclusive('\n')).map(|(number, line)| format!("{number}\t{line}")).collect()
 }
 
 pub fn edit(file: &str, old: &str, new: &str) -> Reply {

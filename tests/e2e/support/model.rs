@@ -3,8 +3,10 @@
 use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::sync::LazyLock;
 use std::sync::{Arc, Condvar, Mutex};
 
+use regex::Regex;
 use serde_json::{Value, json};
 
 use super::PATIENCE;
@@ -234,7 +236,14 @@ impl Model {
 
 fn in_role(request: &Value, role: &str) -> Vec<String> {
     let in_role = request["messages"].as_array().unwrap().iter().filter(|message| message["role"] == role);
-    in_role.map(|message| message["content"].as_str().unwrap().to_owned()).collect()
+    in_role.map(|message| without_surroundings(message["content"].as_str().unwrap())).collect()
+}
+
+/// The date and the listing are in every conversation. Tests of those look at the request itself.
+pub fn without_surroundings(text: &str) -> String {
+    static NOTES: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\n\n\[(Today is|The project's top folder holds) .*\.\]").unwrap());
+    NOTES.replace_all(text, "").into_owned()
 }
 
 fn has_cue(request: &Value, cue: &str) -> bool {

@@ -9,7 +9,7 @@ fn background(command: &str) -> Reply {
 }
 
 #[test]
-fn a_command_outlives_its_run_and_its_end_is_told_with_the_next_prompt() {
+fn a_command_outlives_its_run_and_its_end_wakes_the_model() {
     let (project, mut editor) = desk(
         Profile::Helix,
         "yolo",
@@ -20,8 +20,8 @@ fn a_command_outlives_its_run_and_its_end_is_told_with_the_next_prompt() {
     poll(|| "the first line".to_owned(), || project.peek(&file) == "early\n");
     project.write("go", "");
     editor.message("has ended (exit status: 3)");
-    assert_eq!(project.model.request_count(), 2);
-    editor.ask("and?");
+    editor.finish();
+    assert_eq!(project.model.request_count(), 3);
     assert_has(project.model.last_prompt(), "early\nlate\n</output>");
 }
 
@@ -102,4 +102,47 @@ fn a_flood_keeps_its_end_and_says_what_was_left_out() {
             && stored.ends_with("2000000\nFINAL\n")
             && stored.contains("is left out")
     );
+}
+
+#[test]
+fn in_a_terminal_the_answer_waits_for_a_command_and_gives_up_on_one_that_never_ends() {
+    let gate = Gate::default();
+    let project = Project::new(vec![
+        background(&format!("{UNTIL_GO}; echo BUILT")),
+        say("Started.").pause(&gate),
+        say("It is built."),
+    ]);
+    let ran = std::thread::scope(|scope| {
+        let run = scope.spawn(|| project.run(&["--mode", "yolo"]));
+        poll(|| "the first answer".to_owned(), || project.model.request_count() == 2);
+        gate.open();
+        project.write("go", "");
+        run.join().unwrap()
+    });
+    assert_eq!(ran.stdout, "It is built.\n");
+    assert_has(project.model.last_prompt(), "BUILT");
+
+    let endless = json!({ "command": STUBBORN, "run_in_background": true, "timeout": 200 });
+    let project = Project::new(vec![call("Bash", endless), shell("until [ -e pid ]; do sleep 0.02; done")]);
+    assert_has(project.run(&["--mode", "yolo"]).stderr, "is still running, and is stopped when emend exits");
+    assert_has(&project.model.results()[0], "waits up to 200ms for that; after that the command is stopped");
+    project.wait_for_child_to_end();
+}
+
+#[test]
+fn task_output_shows_a_command_so_far_and_waits_for_its_end() {
+    let (project, mut editor) =
+        desk(Profile::Helix, "yolo", vec![background(&format!("echo early; {UNTIL_GO}; echo late"))]);
+    editor.ask("go");
+    let started = &project.model.results()[0];
+    poll(|| "the first line".to_owned(), || project.peek(output_file(started)) == "early\n");
+    let id = started.split([' ', '.']).nth(1).unwrap();
+    project.model.extend([
+        call("BashOutput", json!({ "bash_id": id, "block": false })),
+        calls([shell("touch go"), call("task_output", json!({ "task_id": id }))]),
+    ]);
+    editor.ask("and?");
+    let results = project.model.results();
+    assert_has(&results[1], "Its output so far:\nearly\n");
+    assert_has(&results[3], "early\nlate\n</output>");
 }

@@ -17,45 +17,117 @@ fn list(path: &str) -> Reply {
 #[test]
 fn a_long_file_comes_in_pages_that_add_up() {
     let text: String = (1..=900).map(|number| format!("{number:é>40}\n")).collect();
-    let page = |offset: usize| call("read_file", json!({ "file_path": "a", "offset": offset }));
-    let two_lines = call("read_file", json!({ "file_path": "a", "offset": 1, "limit": 2 }));
-    let results = Project::new(vec![read("a"), page(585), two_lines, page(900)]).with("a", &text).results();
-    let first = results[0].strip_prefix("[Lines 1-585 of 900. Continue with offset 585.]\n").unwrap();
-    assert_eq!(first.to_owned() + results[1].strip_prefix("[Lines 586-900 of 900.]\n").unwrap(), text);
-    assert!(results[2].starts_with("[Lines 2-3 of 900.") && results[2].ends_with("é3\n"));
-    assert_has(&results[3], "has only 900 lines");
+    let page = |arguments: Value| call("read_file", arguments);
+    let project = Project::new(vec![
+        read("a"),
+        page(json!({ "file_path": "a", "offset": 536 })),
+        page(json!({ "file_path": "a", "offset": 2, "limit": 1 })),
+        page(json!({ "file_path": "a", "offset": -1 })),
+        page(json!({ "file_path": "a", "offset": 901 })),
+    ]);
+    let results = project.with("a", &text).results();
+    let first = results[0].strip_prefix("[Lines 1-535 of 900. Continue with offset 536.]\n").unwrap();
+
+    assert_eq!(
+        first.to_owned() + results[1].strip_prefix("[Lines 536-900 of 900.]\n").unwrap(),
+        numbered(&text)
+    );
+    // Line 2 is for a model that gives a line's number, and line 3 for one that counts the lines to skip.
+    assert_each_has(&results[2..], &["[Lines 2-3 of 900.", "[Lines 900-900 of 900.]", "has only 900 lines"]);
+}
+
+#[test]
+fn a_very_long_line_can_be_read_to_its_end_and_then_overwritten() {
+    let project = Project::new(vec![
+        read("a"),
+        write("a", "new\n"),
+        call("read_file", json!({ "file_path": "a", "offset": 2, "column": 10_001 })),
+        write("a", "new\n"),
+    ])
+    .with("a", format!("first\n{}end\nlast\n", "é".repeat(10_000)));
+    let next = "Read on with offset 2 and column 10001";
+    assert_each_has(&project.results(), &[next, next, "2\t[from column 10001] end\n3\tlast", "Edited a"]);
+}
+
+#[test]
+fn text_that_is_not_utf8_is_read_and_never_edited() {
+    let project =
+        Project::new(vec![read("cut"), edit("cut", "caf", "tea"), read("wide"), write("wide", "y")])
+            .with("cut", b"caf\xe9\n")
+            .with("wide", b"\xff\xfex\0\xe9\0");
+    let parts = [
+        "not UTF-8, which are shown as \u{fffd}. Only a command can change it.]\n1\tcaf\u{fffd}\n",
+        "cut has bytes that are not UTF-8, so an edit could not keep its other bytes",
+        "is in UTF-16LE. Only a command can change it.]\n1\txé",
+        "wide is in UTF-16LE, so an edit",
+    ];
+    assert_each_has(&project.results(), &parts);
+    assert_eq!(std::fs::read(project.root.join("cut")).unwrap(), b"caf\xe9\n");
+}
+
+#[test]
+fn line_numbers_that_are_pasted_back_stay_out_of_files() {
+    let project = Project::new(vec![
+        read("a.py"),
+        write("copy", "1\tone = 1\n2\n3\ttwo = 2\n"),
+        write("a.py", "1\tone = 1\n2\t\n3\ttwo = 2\n"),
+        edit("a.py", "two = 2", "3\ttwo = 3\n4\tfour = 4"),
+        write("rows.txt", "1\tapple\n2\tpear\n"),
+        edit("rows.txt", "2\tpear", "2\tpear\n3\tplum"),
+    ])
+    .with("a.py", "one = 1\n\ntwo = 2\n");
+    let removed = "line numbers in your text were left out";
+    assert_each_has(
+        &project.results(),
+        &["1\tone", removed, "only by line numbers", removed, "Created", "Edited"],
+    );
+    assert_eq!(project.read("copy"), "one = 1\n\ntwo = 2\n");
+    assert_eq!(project.read("a.py"), "one = 1\n\ntwo = 3\nfour = 4\n");
+    assert_eq!(project.read("rows.txt"), "1\tapple\n2\tpear\n3\tplum\n");
+}
+
+#[test]
+fn a_change_of_line_endings_is_answered_truthfully() {
+    let project =
+        Project::new(vec![read("a"), write("a", "x\ny\n"), edit("a", "\r\n", "\n"), write("a", "x\nz\n")])
+            .with("a", "x\r\ny\r\n");
+    assert_each_has(
+        &project.results(),
+        &["x", "apart from any line endings", "keep line endings", "keeps its CRLF"],
+    );
+    assert_eq!(project.read("a"), "x\r\nz\r\n");
+}
+
+#[test]
+fn a_cut_outline_says_how_to_go_on() {
+    let outline = |offset: usize| {
+        call("lsp", json!({ "operation": "documentSymbol", "filePath": "a.py", "offset": offset }))
+    };
+    let source: String = (0..201).map(|number| format!("def f{number}(): pass\n")).collect();
+    let results = Project::new(vec![outline(0), outline(200)]).with("a.py", source).results();
+    assert_each_has(&results, &["f199\n[1 more. Call again with offset 200.]", "201: function f200\n[From"]);
 }
 
 #[test]
 fn what_is_not_a_text_file_is_refused_by_name() {
-    let names = ["binary", "latin", "huge", "sub", "fifo", "nothing"];
-    let script = names
-        .into_iter()
-        .map(read)
-        .chain([edit("latin", "caf", "tea"), write("binary", "x"), read("minified")])
-        .collect();
-    let project = Project::new(script)
-        .with("binary", b"a\0b")
-        .with("latin", b"caf\xe9")
-        .with("sub/a", "")
-        .with("minified", "x".repeat(100_000));
+    let names = ["binary", "huge", "sub", "fifo", "nothing"];
+    let script = names.into_iter().map(read).chain([write("binary", "x"), read("minified")]).collect();
+    let project =
+        Project::new(script).with("binary", b"a\0b").with("sub/a", "").with("minified", "x".repeat(100_000));
     std::fs::File::create(project.root.join("huge")).unwrap().set_len(1 << 30).unwrap();
     assert!(project.command("mkfifo").arg("fifo").status().unwrap().success());
     let expected = [
         "binary is binary",
-        "latin is binary, or is not UTF-8",
         "huge is too large",
         "sub is a folder",
         "fifo is not a regular file",
         "nothing does not exist",
-        "not UTF-8",
         "binary is binary",
-        "[line cut: 90000 more bytes]",
+        "[line cut: 90000 more characters.",
     ];
     for (result, expected) in project.results().iter().zip(expected) {
         assert_has(result, expected);
     }
-    assert_eq!(std::fs::read(project.root.join("latin")).unwrap(), b"caf\xe9");
 }
 
 #[test]
@@ -125,7 +197,7 @@ fn every_workspace_folder_is_part_of_the_project() {
     editor.ask("look");
     assert_eq!(
         project.model.results(),
-        [&format!("a:1:x\n{}/second/b:1:x\n", project.home.display()), "x\n"]
+        [&format!("a:1:x\n{}/second/b:1:x\n", project.home.display()), "1\tx\n"]
     );
     editor.notify(
         "workspace/didChangeWorkspaceFolders",
@@ -139,5 +211,5 @@ fn every_workspace_folder_is_part_of_the_project() {
 fn with_no_folder_the_working_directory_is_the_project() {
     let project = Project::new(vec![read("a")]).with("a", "x\n");
     Editor::start(&project, Profile::Neovim, json!({ "workspaceFolders": null })).ask("look");
-    assert_eq!(project.model.results(), ["x\n"]);
+    assert_eq!(project.model.results(), ["1\tx\n"]);
 }

@@ -123,7 +123,7 @@ fn two_hundred_tools_add_under_a_kilobyte_and_all_can_be_found() {
     let results = project.results();
     let without = plain.model.last_request().len();
     let first = project.model.requests()[0].to_string().len();
-    assert!(first < without + 1_000 && first < 9_500, "{without}, {first}");
+    assert!(first < without + 1_000 && first < 15_000, "{without}, {first}");
     assert!(results[0].starts_with(r#"{"name":"mcp__big__tool_199""#), "{}", results[0]);
     let later = project.model.requests().pop().unwrap();
     assert!(
@@ -270,7 +270,7 @@ fn tools_from_a_discovery_command_are_found_judged_and_called() {
         .with(FILE, SOURCE);
     let results = project.results();
     assert_has(&results[0], r#""name":"shout""#);
-    assert_eq!(results[1..], ["shout\n{\"TEXT\":\"$(TOUCH NO)\"}", SOURCE]);
+    assert_eq!(results[1..], ["shout\n{\"TEXT\":\"$(TOUCH NO)\"}", &numbered(SOURCE)]);
     assert_has(project.run(&[]).stderr, "built-in ones: shell");
     assert_has(&project.model.results()[0], "nobody is there");
 }
@@ -356,7 +356,11 @@ fn a_line_that_does_not_parse_gives_its_text_or_an_error_at_once_and_no_text_is_
     ];
     let project = with(json!({ "mcpServers": { "s": faulty(1, json!({ "trust": true })) } }), script);
     let results = project.results();
-    assert_eq!([&results[0], &results[2]], ["half \u{fffd}, caf\u{fffd}", "once"]);
+    let note = "\n[An argument was passed on, but may have had no effect: mcp__s__tool_0 has no parameter `raw`. It has text.]";
+    assert_eq!(
+        [&results[0], &results[2]].map(|result| result.strip_suffix(note).unwrap()),
+        ["half \u{fffd}, caf\u{fffd}", "once"]
+    );
     assert_has(&results[1], "not valid JSON");
 }
 

@@ -8,6 +8,7 @@ use std::process::Stdio;
 use toml_edit::{Array, InlineTable, Value};
 
 use crate::cli::editor::{self, Editor};
+use crate::sys::terminal_text;
 
 /// `--health` leaves these out. Each is a language, its server, and the features that Helix does not take from it.
 const EXCEPTED_FEATURES: &[(&str, &str, &[&str])] = &[
@@ -59,7 +60,7 @@ impl Helix<'_> {
         let mut command = editor::command(&self.program);
         command.args(["--health", topic]).current_dir(self.empty_folder).stderr(Stdio::null());
         command.envs(["XDG_CONFIG_HOME", "XDG_CACHE_HOME"].map(|name| (name, self.empty_folder)));
-        Ok(strip_ansi_escapes::strip_str(String::from_utf8_lossy(&command.output()?.stdout)))
+        Ok(terminal_text(&String::from_utf8_lossy(&command.output()?.stdout)))
     }
 
     /// Returns each language's name, and whether the language may have servers.

@@ -107,7 +107,11 @@ impl Decoder {
         // Some servers give every call one index, or one id or none, and some give every fragment a new id.
         let continued = latest.filter(|&at| {
             let call = &self.calls[at].call;
-            let starts_again = || argument_text(arguments).trim_start().starts_with('{') && is_whole(call);
+            // An empty object under the same id only held the place of the arguments.
+            let was_placeholder = same_id.is_some() && call.arguments.trim() == "{}";
+            let starts_again = || {
+                argument_text(arguments).trim_start().starts_with('{') && is_whole(call) && !was_placeholder
+            };
             let is_other = |name| name != call.name || id.is_some_and(|id| id != call.id) || starts_again();
             call.name.is_empty() || !name.is_some_and(is_other)
         });

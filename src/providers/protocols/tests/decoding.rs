@@ -53,7 +53,12 @@ fn fragments_join_the_right_call() {
     assert_eq!(calls(&[(zero, "a", "f", open()), (zero, "a", "f", close())]), ["a f {}"]);
     assert_eq!(calls(&[(zero, "a", "f", open()), (zero, "", "f", close())]), ["a f {}"]);
     assert_eq!(calls(&[(zero, "a", "f", whole()), (zero, "a", "f", whole())]), ["a f {}"]);
-    assert_eq!(calls(&[(zero, "a", "f", whole()), (zero, "a", "f", json!("{ }"))]), ["a f {}", "a f { }"]);
+    let [one, two] = [json!("{\"x\":1}"), json!("{\"x\":2}")];
+    assert_eq!(
+        calls(&[(zero, "a", "f", one.clone()), (zero, "a", "f", two)]),
+        ["a f {\"x\":1}", "a f {\"x\":2}"]
+    );
+    assert_eq!(calls(&[(zero, "a", "f", whole()), (zero, "a", "f", one)]), ["a f {}{\"x\":1}"]);
     for index in [None, zero] {
         assert_eq!(calls(&[(index, "", "f", whole()), (index, "", "f", whole())]), ["f {}", "f {}"]);
     }
