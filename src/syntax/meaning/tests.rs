@@ -79,12 +79,12 @@ fn a_statement_keeps_the_files_wrapping() {
         level,
     );
     check(JavaScript, "f(a, b);\n", ["f(\n  a,\n  b,\n);", "f(\n  a,\n  c,\n);"], "f(a, c);\n", level);
-    // In the file's wrapping, the comment would swallow the code after it.
+    // A new comment must not swallow the code that follows it in the file's wrapping.
     check(
         JavaScript,
         "f(a, b);\n",
         ["f(\n  a,\n  b\n);", "f(\n  a,\n  b // last\n);"],
-        "f(\n  a,\n  b // last\n);\n",
+        "f(a, b // last\n);\n",
         level,
     );
 }

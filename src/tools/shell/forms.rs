@@ -10,6 +10,7 @@ pub fn translate(arguments: &mut Fields) {
     if let Some(script) = arguments.get("command").and_then(script_of) {
         arguments.insert("command".to_owned(), script.into());
     }
+    arguments.retain(|name, value| !asks_for_the_usual(name, value));
     for name in SECONDS {
         if !arguments.contains_key("timeout")
             && let Some(seconds) = arguments.get(*name).and_then(Value::as_f64)
@@ -17,6 +18,16 @@ pub fn translate(arguments: &mut Fields) {
             arguments.shift_remove(*name);
             arguments.insert("timeout".to_owned(), ((seconds * 1_000.0) as u64).into());
         }
+    }
+}
+
+/// Whether another agent's option asks for just what every command gets here.
+fn asks_for_the_usual(name: &str, value: &Value) -> bool {
+    match name {
+        "login" | "tty" | "with_escalated_permissions" | "dangerouslyDisableSandbox" => *value == false,
+        "sandbox_permissions" => *value == "use_default",
+        "shell" => *value == "bash" || *value == "/bin/bash",
+        _ => false,
     }
 }
 

@@ -69,13 +69,13 @@ fn a_file_cut_at_any_byte_keeps_every_whole_record_and_goes_on() {
         editor.command("emend.prompt", json!([{ "prompt": "next", "conversation": id }]));
         editor.finish();
 
-        // The records are: begin, prompt, selection, the calls, two results, the answer.
+        // The records are: begin, prompt, selection, two notes, the calls, two results, the answer.
         let results = project.model.results();
         let known = results.iter().filter(|result| !result.contains("may or may not have run")).count();
-        assert_eq!((results.len(), known), (if kept < 4 { 0 } else { 2 }, kept.clamp(4, 6) - 4), "at {cut}");
+        assert_eq!((results.len(), known), (if kept < 6 { 0 } else { 2 }, kept.clamp(6, 8) - 6), "at {cut}");
         assert_eq!(
             (words(&project)[0] == "go", project.model.last_request().contains("End.")),
-            (kept >= 2, kept == 7)
+            (kept >= 2, kept == 9)
         );
 
         let now = std::fs::read(log.with_file_name(format!("{id}.jsonl"))).unwrap();

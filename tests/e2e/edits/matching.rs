@@ -63,7 +63,7 @@ fn a_file_in_another_encoding_is_refused_by_name_even_when_open() {
     project.write("b.py", b"caf\xe9 = 1\n");
     editor.open_with("b.py", "café = 1\n");
     editor.ask("go");
-    assert_has(&project.model.results()[0], "b.py is binary, or is not UTF-8");
+    assert_has(&project.model.results()[0], "b.py has bytes that are not UTF-8");
     assert_eq!(editor.text("b.py"), "café = 1\n");
 }
 

@@ -140,7 +140,7 @@ fn qwen_codes_older_ways_to_take_a_tool_away_work_too() {
     for tools in [json!({ "disabled": ["run_shell_command"] }), json!({ "core": ["ReadFile"] })] {
         let project = Project::new(vec![calls([shell("touch ran"), read(FILE)])]).with(FILE, SOURCE);
         let project = project.with(QWEN, json!({ "tools": tools }).to_string());
-        assert_eq!((&*project.results()[1], project.has("ran")), (SOURCE, false));
+        assert_eq!((&*project.results()[1], project.has("ran")), (&*numbered(SOURCE), false));
     }
 }
 

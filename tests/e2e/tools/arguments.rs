@@ -7,7 +7,7 @@ fn other_names_for_tools_and_arguments_have_their_effect() {
     let project = Project::new(vec![
         call("Bash", json!({ "command": "touch one", "workdir": "web", "description": "Make it" })),
         call("shell", json!({ "command": ["touch", "two; words"], "cwd": "web", "timeout_ms": "5000" })),
-        call("exec_command", json!({ "cmd": "[\"bash\", \"-lc\", \"touch three\"]", "workdir": null })),
+        call("exec_command", json!({ "cmd": "[\"bash\", \"-lc\", \"touch three\"]", "workdir": null, "login": false })),
         call("Read", json!({ "path": "a", "start_line": "2", "end_line": 2.0 })),
         call("Edit", json!({ "filePath": "a", "old_str": "x", "new_str": "y", "replace_all": "true" })),
         call("MultiEdit", json!({ "file_path": "a", "edits": [{ "old_string": "y1", "new_string": "z" }, { "old_string": "z\ny2", "new_string": "w" }] })),
