@@ -84,7 +84,10 @@ impl NewDiagnostics {
             return;
         }
         // Servers say nothing of a file until it is loaded, and then its old problems would look new.
-        let must_load = has_existing_text && self.workspace.buffers.at(path).is_none();
+        // A file that the same call is about to move there does not exist yet, and loading it would take its name.
+        let must_load = has_existing_text
+            && self.workspace.buffers.at(path).is_none()
+            && tokio::fs::try_exists(path).await.unwrap_or(false);
         let Some(now) = self.snapshot(must_load.then_some(path), self.wait).await else { return };
         if must_load && !now.is_current {
             state.unchecked.insert(path.clone());

@@ -28,6 +28,10 @@ pub struct Hunk {
     pub old: String,
     pub new: String,
     pub ends_file: bool,
+    /// Whether it came with the line numbers of a unified diff, which are not trusted.
+    pub has_numbers: bool,
+    /// How many of its unchanged lines are not blank.
+    pub context_lines: usize,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -52,7 +56,7 @@ const AN_ADDED_LINE: &str = "is in a new file, so it must start with `+`";
 const A_HUNK_LINE: &str = "is in a hunk, so it must start with a space, `-`, `+` or `@@`";
 
 pub fn parse(patch: &str) -> Result<Vec<Section>, EnvelopeError> {
-    let all: Vec<&str> = lines::without_bom(patch).lines().collect();
+    let all: Vec<&str> = lines::without_bom(patch).lines().map(as_marker).collect();
     // A here-document or a code fence may be around the patch.
     let first = all.iter().position(|line| line.trim() == BEGIN).ok_or(EnvelopeError::NoBeginning)?;
     let last = all
@@ -60,7 +64,12 @@ pub fn parse(patch: &str) -> Result<Vec<Section>, EnvelopeError> {
         .rposition(|line| line.trim() == END)
         .filter(|&last| last > first)
         .ok_or(EnvelopeError::NoEnd)?;
-    if let Some(stray) = (0..first).chain(last + 1..all.len()).find(|&at| all[at].starts_with("*** ")) {
+    let is_of_patch = |&at: &usize| {
+        all[at].starts_with("*** ")
+            || all[at].starts_with("@@")
+            || (at > last && all[at].starts_with(['+', '-']))
+    };
+    if let Some(stray) = (0..first).chain(last + 1..all.len()).find(is_of_patch) {
         return Err(EnvelopeError::Unexpected { line: stray + 1, expected: "is outside the envelope" });
     }
     let mut sections: Vec<Section> = Vec::new();
@@ -82,6 +91,14 @@ pub fn parse(patch: &str) -> Result<Vec<Section>, EnvelopeError> {
     Ok(sections)
 }
 
+/// Returns the line, or the envelope's line if it is one with more stars after it.
+fn as_marker(line: &str) -> &str {
+    [BEGIN, END]
+        .into_iter()
+        .find(|marker| line.trim_end().strip_suffix(" ***") == Some(marker))
+        .unwrap_or(line)
+}
+
 fn section_at(line: &str) -> Option<Section> {
     let (heading, path) = line.strip_prefix("*** ")?.split_once(':')?;
     let operation = match heading {
@@ -97,9 +114,11 @@ fn section_at(line: &str) -> Option<Section> {
 fn add_line(operation: &mut Operation, line: &str, empty_lines: usize) -> Result<(), &'static str> {
     match operation {
         Operation::Add(_) if line.trim_end() == END_OF_FILE => {}
+        Operation::Add(content) if content.is_empty() && line.starts_with("@@") => {}
         Operation::Add(content) => {
             content.extend([&"\n".repeat(empty_lines), line.strip_prefix('+').ok_or(AN_ADDED_LINE)?, "\n"]);
         }
+        Operation::Delete if line.starts_with(['-', '@']) => {}
         Operation::Delete => return Err(A_SECTION),
         Operation::Update { move_to, hunks } => match line.strip_prefix("*** Move to:") {
             Some(path) if move_to.is_none() && !path.trim().is_empty() => {
@@ -116,6 +135,7 @@ fn add_to_hunks(hunks: &mut Vec<Hunk>, line: &str, empty_lines: usize) -> Result
     if hunks.last().is_none_or(|hunk| hunk.ends_file || (header.is_some() && hunk.has_lines())) {
         hunks.push(Hunk::default());
     }
+    let is_first = hunks.len() == 1;
     let Some(hunk) = hunks.last_mut() else { return Ok(()) };
     if let Some(header) = header {
         // The numbers of a unified diff are often wrong, so only the text after them counts.
@@ -127,11 +147,23 @@ fn add_to_hunks(hunks: &mut Vec<Hunk>, line: &str, empty_lines: usize) -> Result
         } else {
             header.trim_end().trim_end_matches("@@")
         };
+        hunk.has_numbers |= has_numbers;
         hunk.headers.extend((!text.trim().is_empty()).then(|| text.trim().to_owned()));
         return Ok(());
     }
     if line.trim_end() == END_OF_FILE {
         hunk.ends_file = true;
+        return Ok(());
+    }
+    // A unified diff names its file twice before the first hunk.
+    if is_first
+        && hunk.headers.is_empty()
+        && line.starts_with("+++ ")
+        && hunk.new.is_empty()
+        && hunk.old.starts_with("-- ")
+        && hunk.old.lines().count() == 1
+    {
+        hunk.old.clear();
         return Ok(());
     }
     let (is_old, is_new) = match line.as_bytes()[0] {
@@ -141,6 +173,7 @@ fn add_to_hunks(hunks: &mut Vec<Hunk>, line: &str, empty_lines: usize) -> Result
         _ if line.starts_with("\\ No newline") => return Ok(()),
         _ => return Err(A_HUNK_LINE),
     };
+    hunk.context_lines += usize::from(is_old && is_new && !line.trim().is_empty());
     let blanks = "\n".repeat(if hunk.has_lines() { empty_lines } else { 0 });
     for (text, has_line) in [(&mut hunk.old, is_old), (&mut hunk.new, is_new)] {
         text.push_str(&blanks);
@@ -171,5 +204,16 @@ fn check(sections: &mut [Section]) -> Result<(), EnvelopeError> {
 impl Hunk {
     fn has_lines(&self) -> bool {
         !(self.old.is_empty() && self.new.is_empty())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hunk_after_the_end_is_refused() {
+        let error = parse("*** Begin Patch ***\n*** Update File: a\n-a\n*** End Patch\n@@\n-b").unwrap_err();
+        assert_eq!(error.to_string(), "line 5 is outside the envelope");
     }
 }

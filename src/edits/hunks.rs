@@ -8,9 +8,12 @@ use super::envelope::Hunk;
 use super::matcher::{HunkPlace, Level, Options, Refusal, Replacement, replace};
 use super::patch::Patch;
 use super::{Grammar, lines};
+use crate::api::text::shorten;
 
 /// A header that is on more lines than this says nothing about the place.
 const MAX_HEADER_LINES: usize = 50;
+/// This many lines of context show a hunk's place even if its header is not in the file.
+const TELLING_CONTEXT_LINES: usize = 3;
 
 pub struct RefusedHunk {
     /// The hunk's number in its file, counted from 1.
@@ -47,9 +50,9 @@ fn place(
     let all: Vec<&str> = text.lines().collect();
     let rest = cursor..usize::MAX;
     let anywhere = 0..usize::MAX;
-    let blocks = blocks_under(&hunk.headers, &all);
+    let blocks = blocks_under(hunk, &all)?;
     if hunk.old.trim().is_empty() {
-        return insertion(text, hunk, &blocks, all.len());
+        return insertion(text, hunk, &blocks, &all, cursor);
     }
     let search = |starts_in: &[Range<usize>], ends_file| {
         let options = Options { all: false, grammar, hunk: Some(HunkPlace { starts_in, ends_file }) };
@@ -65,7 +68,12 @@ fn place(
     }
     choices.retain(|ranges| !ranges.is_empty());
     choices.dedup();
-    let ends = if hunk.ends_file { &[true, false][..] } else { &[false] };
+    let ends: &[bool] = match hunk.ends_file {
+        // Lines that are to follow the last one belong nowhere else.
+        true if hunk.new.starts_with(&hunk.old) => &[true],
+        true => &[true, false],
+        false => &[false],
+    };
     let mut outcome = Err(Refusal::NotFound { closest: None, replacement_at: None });
     for (ranges, &ends_file) in choices.iter().flat_map(|ranges| ends.iter().map(move |end| (ranges, end))) {
         outcome = search(ranges, ends_file);
@@ -80,17 +88,28 @@ fn place(
     }
 }
 
-/// A hunk that quotes no words goes after its header, or with none at the end of the file.
+/// A hunk that quotes no words goes after its header, or with none at the end of the file. Line numbers or an earlier
+/// hunk may point to another place, and then it is refused.
 fn insertion(
     text: &Arc<str>,
     hunk: &Hunk,
     blocks: &[Range<usize>],
-    line_count: usize,
+    all: &[&str],
+    cursor: usize,
 ) -> Result<Replacement, Refusal> {
+    let is_bare = hunk.old.is_empty() && !hunk.has_numbers;
+    let is_whole_line = |line: &str| line.matches('(').count() <= line.matches(')').count();
     let line = match blocks {
-        _ if hunk.ends_file && hunk.old.is_empty() => line_count,
-        [] if hunk.headers.is_empty() && (hunk.old.is_empty() || line_count == 0) => line_count,
-        [only] if hunk.old.is_empty() => only.start + 1,
+        _ if all.is_empty() || (hunk.ends_file && hunk.old.is_empty()) => all.len(),
+        [] if is_bare && hunk.headers.is_empty() && cursor == 0 => all.len(),
+        [only]
+            if is_bare
+                && is_whole_line(all[only.start])
+                && !(only.start + 2..only.end).contains(&cursor)
+                && cursor != only.end =>
+        {
+            only.start + 1
+        }
         _ => return Err(Refusal::NoContext),
     };
     let (before, after) = text.split_at(lines::starts(text)[line]);
@@ -109,18 +128,26 @@ fn insertion(
     })
 }
 
-/// Returns the lines in which a hunk with these headers can start. The list is empty if no header is in the file.
-fn blocks_under(headers: &[String], all: &[&str]) -> Vec<Range<usize>> {
+/// Returns the lines in which the hunk can start. The list is empty if no header tells.
+fn blocks_under(hunk: &Hunk, all: &[&str]) -> Result<Vec<Range<usize>>, Refusal> {
     let mut blocks: Vec<Range<usize>> = Vec::new();
-    for header in headers {
+    for header in &hunk.headers {
         let is_within = |at: &usize| blocks.is_empty() || blocks.iter().any(|block| block.contains(at));
-        let squeezed = |line: &str| line.split_whitespace().collect::<String>();
-        let wanted = squeezed(header);
-        let mut found: Vec<usize> =
-            (0..all.len()).filter(is_within).filter(|&at| squeezed(all[at]).contains(&wanted)).collect();
+        let lines_with = |words: &str| {
+            Vec::from_iter((0..all.len()).filter(is_within).filter(|&at| has_words(all[at], words)))
+        };
+        let wanted = single_spaced(header);
+        let mut found = lines_with(&wanted);
+        // A model may remember a function's name and not its parameters.
+        if let (Some(bracket @ 1..), true) = (wanted.find('('), found.is_empty()) {
+            found = lines_with(&wanted[..=bracket]);
+        }
+        if found.is_empty() && hunk.context_lines < TELLING_CONTEXT_LINES {
+            return Err(Refusal::NoHeader(shorten(header, 200)));
+        }
         // A header is mostly a whole line, or the start of a definition. A call may quote the same words.
         let tests: [&dyn Fn(&usize) -> bool; 2] =
-            [&|&at| squeezed(all[at]) == wanted, &|&at| opens_block(all, at)];
+            [&|&at| single_spaced(all[at]) == wanted, &|&at| opens_block(all, at)];
         for is_better in tests {
             if found.iter().any(is_better) {
                 found.retain(is_better);
@@ -130,7 +157,20 @@ fn blocks_under(headers: &[String], all: &[&str]) -> Vec<Range<usize>> {
             blocks = found.into_iter().map(|at| at..end_of_block(all, at)).collect();
         }
     }
-    blocks
+    Ok(blocks)
+}
+
+fn single_spaced(line: &str) -> String {
+    line.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Whether the line has these words, and not as a part of longer ones.
+fn has_words(line: &str, words: &str) -> bool {
+    let is_word = |character: char| character.is_alphanumeric() || character == '_';
+    let joins = |before: &str, after: &str| before.ends_with(is_word) && after.starts_with(is_word);
+    let line = single_spaced(line);
+    line.match_indices(words)
+        .any(|(at, _)| !joins(&line[..at], words) && !joins(words, &line[at + words.len()..]))
 }
 
 fn depth_of(line: &str) -> usize {
@@ -187,6 +227,7 @@ mod tests {
         for (before, expected) in [
             ("@@ class A:", &first),
             ("@@ class B", &second),
+            ("@@ class B:\n@@ def f(self, old):", &second),
             ("@@ class B:\n@@     def f(self):", &second),
             ("@@ -5,3 +5,3 @@ class B:", &second),
             ("@@\n class B:\n@@", &second),
@@ -208,6 +249,15 @@ mod tests {
             ("@@ class A:\n-    return 2\n+    return 3", "not under its @@ line"),
             ("-return\n+yield", "is not in the file"),
             ("@@ def f(self):\n+        pass", "its place is unclear"),
+            ("@@ def gone():\n-    return 2\n+    return 3", "`def gone():` is not in the file"),
+            ("@@ class A:\n@@ def gone(self):\n-        return 1\n+        return 3", "is not in the file"),
+            ("@@ cla\n-    return 2\n+    return 3", "`cla` is not in the file"),
+            ("@@\n class B:\n@@\n+    x = 1", "its place is unclear"),
+            ("@@ -1,0 +2,1 @@\n+import re", "its place is unclear"),
+            ("@@ -3,0 +4,1 @@ class A:\n+    x = 1", "its place is unclear"),
+            ("@@ class A:\n+    x = 1\n@@ class A:\n+    y = 1", "its place is unclear"),
+            ("@@ def g(\n+    x()", "its place is unclear"),
+            (" class B:\n+x\n*** End of File", "is at line 5"),
             ("class A:\n+x", "line 3 is in a hunk"),
         ] {
             let refusal = patched(TWINS, hunks).unwrap_err();
@@ -225,6 +275,7 @@ mod tests {
         assert_eq!(patched("a\r\nb", "+c").unwrap(), "a\r\nb\r\nc");
         assert_eq!(patched("é\nb\n", "@@ é\n+c").unwrap(), "é\nc\nb\n");
         assert_eq!(patched("a\nb", " a\n-b\n+c").unwrap(), "a\nc");
+        assert_eq!(patched("a\n", "--- a/a\n+++ b/a\n@@\n-a\n+b").unwrap(), "b\n");
         assert_eq!(patched("", "+a").unwrap(), "a\n");
     }
 }

@@ -32,7 +32,10 @@ impl Batch {
     fn diff_of(&self, call: &FileCall) -> String {
         let name = |path| self.workspace.name(path);
         match &call.action.effect {
-            Effect::Edit { at, diff, .. } => format!("--- {0}\n+++ {0}\n{diff}", name(&at.path)),
+            Effect::Edit { at, diff, .. } => {
+                let after = if call.tool == "delete_file" { "/dev/null".to_owned() } else { name(&at.path) };
+                format!("--- {}\n+++ {after}\n{diff}", name(&at.path))
+            }
             Effect::Move { from, to } => format!("rename from {}\nrename to {}\n", name(from), name(to)),
             _ => String::new(),
         }

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::arguments::Fields;
 use super::batch::{Batch, Part};
 use super::file_change::{self, FileChange, Kind, Remark};
 use super::{Invocation, Tool, ToolContext, ToolError, parse, pasted_numbers, schema_of};
@@ -46,6 +47,7 @@ struct Passage {
 struct Several {
     file_path: String,
     edits: Vec<Passage>,
+    replace_all: Option<bool>,
 }
 
 #[async_trait]
@@ -56,6 +58,11 @@ impl Tool for Edit {
             description: "Replace a passage of a file. Read the file first. old_string must occur exactly once, so include enough of the lines around the change.",
             parameters: schema_of::<Arguments>(),
         }
+    }
+
+    fn translate(&self, arguments: &mut Fields) {
+        // Gemini's tool is told how many matches to expect, and one is what this tool expects anyway.
+        arguments.retain(|name, value| name != "expected_replacements" || *value != 1);
     }
 
     async fn prepare(
@@ -110,7 +117,8 @@ impl Passage {
             )
         };
         let mut replaced = replace(new)?;
-        let stripped = pasted_numbers::strip(new, old, Some(replaced.lines.start + 1), path, &context.seen);
+        let file = pasted_numbers::Target { path, text, seen: &context.seen };
+        let stripped = pasted_numbers::strip(new, old, Some(replaced.lines.start + 1), &file);
         if let Some(stripped) = &stripped {
             replaced = replace(stripped)?;
         }
@@ -125,7 +133,10 @@ impl Passage {
 
 impl Several {
     async fn prepare(self, context: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
-        let Self { file_path, edits } = self;
+        let Self { file_path, mut edits, replace_all } = self;
+        for passage in &mut edits {
+            passage.replace_all = passage.replace_all.or(replace_all);
+        }
         if !(1..=MAX_EDITS).contains(&edits.len()) {
             return Err(ToolError(format!("Give 1 to {MAX_EDITS} edits.")));
         }
@@ -133,18 +144,25 @@ impl Several {
         let base = file_change::existing_text(&path, context).await?;
         let shared = context.clone();
         let target = path.clone();
-        let patch = blocking::run(move || {
+        let (patch, remarks) = blocking::run(move || {
             let mut text = base.clone();
+            let mut remarks = Vec::new();
             for (number, passage) in (1..).zip(&edits) {
                 let refused = |refusal| {
                     explain(&refusal, &format!("in edit {number}, {refusal}"), &target, &base, &shared)
                 };
-                text = passage.replace_in(&text, &target, &shared).map_err(refused)?.0.result().into();
+                let (patch, more) = passage.replace_in(&text, &target, &shared).map_err(refused)?;
+                text = patch.result().into();
+                for remark in more {
+                    if !remarks.contains(&remark) {
+                        remarks.push(remark);
+                    }
+                }
             }
-            Ok(Patch::between(base, &text))
+            Ok((Patch::between(base, &text), remarks))
         })
         .await?;
-        Ok(Batch::of(vec![part_for(&file_path, path, patch, Vec::new(), context).await?], context))
+        Ok(Batch::of(vec![part_for(&file_path, path, patch, remarks, context).await?], context))
     }
 }
 

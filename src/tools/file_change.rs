@@ -9,7 +9,6 @@ use super::review::Review;
 use super::{Invocation, ToolContext, ToolError, ToolOutput, fit_lines, pasted_numbers};
 use crate::api::{Action, Effect, Location};
 use crate::edits::{self, Level, LineIds, Patch};
-use crate::syntax::Language;
 use crate::sys::blocking;
 use crate::workspace::{ApplyError, FileError, Landing};
 
@@ -97,9 +96,8 @@ impl FileChange {
         let seen = context.seen.clone();
         let (patch, remarks) = blocking::run(move || {
             let base = current.unwrap_or_default();
-            // A new file that is not source code may well be a numbered list.
-            let place = (!base.is_empty() || Language::of(&target).is_some()).then_some(1);
-            let stripped = pasted_numbers::strip(&content, &base, place, &target, &seen);
+            let file = pasted_numbers::Target { path: &target, text: &base, seen: &seen };
+            let stripped = pasted_numbers::strip(&content, &base, Some(1), &file);
             let mut remarks = Vec::from_iter(remark_on_endings(&base, true, &content));
             remarks.extend(stripped.is_some().then_some(Remark::NumbersRemoved));
             (edits::rewrite(base, &stripped.unwrap_or(content)), remarks)

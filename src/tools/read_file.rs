@@ -119,6 +119,11 @@ impl Read {
     }
 
     fn page(&self, text: &str, seen: &Seen) -> Result<String, ToolError> {
+        if let (Some(start), Some(end @ 1..)) = (self.arguments.start_line, self.arguments.end_line)
+            && (end as u64) < start as u64
+        {
+            return Err(ToolError(format!("end_line {end} comes before start_line {start}.")));
+        }
         let total = text.lines().count();
         if total == 0 {
             return Ok(format!("{} is empty.", self.name));

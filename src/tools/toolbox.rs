@@ -163,15 +163,21 @@ impl Toolbox {
 
 impl Entry {
     async fn prepare(&self, mut fields: Fields, context: &ToolContext) -> Result<Prepared, ToolError> {
-        let mut unknown = None;
-        if !self.tool.has_users_schema() {
-            let ambiguous = |problem| ToolError(format!("Not run: {problem}."));
+        let is_ours = !self.tool.has_users_schema();
+        let ambiguous = |problem| ToolError(format!("Not run: {problem}."));
+        if is_ours {
             arguments::rename(&mut fields, &self.accepted).map_err(ambiguous)?;
             self.tool.translate(&mut fields);
-            unknown = Unknown::among(&fields, &self.accepted).without_remarks().describe(self.spec.name);
         }
         let mut arguments = Value::Object(fields);
         arguments::convert(&mut arguments, &self.accepted);
+        let mut unknown = None;
+        if let (true, Value::Object(fields)) = (is_ours, &mut arguments) {
+            // A list that came as text has only now become one whose objects can be looked into.
+            arguments::rename(fields, &self.accepted).map_err(ambiguous)?;
+            let found = Unknown::among(fields, &self.accepted).without_remarks();
+            unknown = found.with_nested(fields, &self.accepted).describe(self.spec.name);
+        }
         let prepared = self.tool.prepare(arguments.clone(), context).await;
         let Some(unknown) = unknown else {
             return Ok(Prepared { arguments, invocation: prepared?, note: String::new() });

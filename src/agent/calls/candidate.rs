@@ -71,3 +71,8 @@ pub fn as_own_call(mut fields: Value, call: &FileCall) -> Value {
     fields["tool_input"] = call.arguments.clone();
     fields
 }
+
+/// Whether hooks see this call as a part of itself, in the tool's usual form. They must not see it twice.
+pub fn is_shown_as_part(tool: &str, action: &Action) -> bool {
+    action.effect.file_calls().iter().any(|call| call.tool == tool)
+}

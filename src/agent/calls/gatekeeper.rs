@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use serde_json::{Value, json};
 
 use super::approval_wording::{Offer, question_about};
-use super::candidate::{Candidate, GateReport, as_own_call};
+use super::candidate::{Candidate, GateReport, as_own_call, is_shown_as_part};
 use super::error::CallError;
 use super::scheduler::Scheduler;
 use crate::agent::conversation::Conversation;
@@ -24,11 +24,12 @@ impl Scheduler<'_> {
         gate_report: &mut GateReport,
     ) -> Result<(), CallError> {
         let mut concern = self.judge(candidate).await?;
-        let answer =
-            self.hook(HookEvent::PreToolUse, Some(candidate.tool), || candidate.fields(json!({}))).await?;
+        let answer = self.consult_hooks(HookEvent::PreToolUse, candidate, json!({})).await?;
         let mut hook_wants_person = matches!(answer.permission, Some(Permission::Ask(_)));
         concern = self.apply_answer(answer, concern, candidate, gate_report).await?;
-        if let Some(permission) = self.consult_hooks_on_parts(candidate, gate_report).await? {
+        if let Some(permission) =
+            self.consult_hooks_on_parts(HookEvent::PreToolUse, candidate, gate_report).await?
+        {
             let is_overruled = hook_wants_person && matches!(permission, Permission::Allow);
             hook_wants_person |= matches!(permission, Permission::Ask(_));
             if !is_overruled {
@@ -37,9 +38,12 @@ impl Scheduler<'_> {
         }
 
         if !hook_wants_person && let Some(open) = &concern {
-            let fields = || candidate.fields(json!({ "permission_suggestions": open.rules }));
-            let answer = self.hook(HookEvent::PermissionRequest, Some(candidate.tool), fields).await?;
+            let event = HookEvent::PermissionRequest;
+            let answer =
+                self.consult_hooks(event, candidate, json!({ "permission_suggestions": open.rules })).await?;
             concern = self.apply_answer(answer, concern, candidate, gate_report).await?;
+            concern =
+                with_permission(concern, self.consult_hooks_on_parts(event, candidate, gate_report).await?);
         }
         match concern {
             Some(concern) => self.ask_person(candidate, &concern, gate_report).await,
@@ -143,10 +147,23 @@ impl Scheduler<'_> {
         Ok(with_permission(concern, answer.permission))
     }
 
-    /// Shows `PreToolUse` hooks each change of a batch as a call of its own, so that a hook which guards edits guards
+    async fn consult_hooks(
+        &self,
+        event: HookEvent,
+        candidate: &Candidate<'_>,
+        more: Value,
+    ) -> Result<Answer, CallError> {
+        if is_shown_as_part(candidate.tool, &candidate.action()) {
+            return Ok(Answer::default());
+        }
+        self.hook(event, Some(candidate.tool), || candidate.fields(more)).await
+    }
+
+    /// Shows hooks each change of a batch as a call of its own, so that a hook which guards edits guards
     /// these too. Returns `Allow` only if every change was allowed.
     async fn consult_hooks_on_parts(
         &self,
+        event: HookEvent,
         candidate: &Candidate<'_>,
         gate_report: &mut GateReport,
     ) -> Result<Option<Permission>, CallError> {
@@ -156,7 +173,7 @@ impl Scheduler<'_> {
         let mut reason_to_ask = None;
         for call in calls {
             let fields = || as_own_call(candidate.fields(json!({})), call);
-            let answer = self.hook(HookEvent::PreToolUse, Some(call.tool), fields).await?;
+            let answer = self.hook(event, Some(call.tool), fields).await?;
             gate_report.notes += &answer.context_note();
             if let Some(reason) = answer.block.or(answer.halt) {
                 return Err(CallError::Denied(format!("Denied by a hook: {reason}")));
@@ -230,11 +247,9 @@ impl Scheduler<'_> {
                     let arguments = candidate.arguments.clone();
                     // The user wrote these arguments and need not be asked, but rules and hooks may still forbid them.
                     self.judge(candidate).await?;
-                    let answer = self
-                        .hook(HookEvent::PreToolUse, Some(candidate.tool), || candidate.fields(json!({})))
-                        .await?;
+                    let answer = self.consult_hooks(HookEvent::PreToolUse, candidate, json!({})).await?;
                     let concern = self.apply_answer(answer, None, candidate, gate_report).await?;
-                    self.consult_hooks_on_parts(candidate, gate_report).await?;
+                    self.consult_hooks_on_parts(HookEvent::PreToolUse, candidate, gate_report).await?;
                     return match concern {
                         Some(_) if candidate.arguments != arguments => Err(CallError::Denied(
                             "Denied: a hook changed what the user allowed, and nobody has allowed that."

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tracing::Instrument;
 
 use super::approval_wording::short_title;
-use super::candidate::{Candidate, GateReport, as_own_call};
+use super::candidate::{Candidate, GateReport, as_own_call, is_shown_as_part};
 use super::error::CallError;
 use crate::agent::conversation::Conversation;
 use crate::agent::conversation::answered::Answered;
@@ -277,7 +277,8 @@ impl Scheduler<'_> {
         // The call has run, so its result stands even if the run is cancelled now.
         let parts =
             action.effect.file_calls().iter().map(|call| (call.tool, as_own_call(fields.clone(), call)));
-        for (tool, fields) in Vec::from_iter([(tool, fields.clone())].into_iter().chain(parts)) {
+        let whole = (!is_shown_as_part(tool, &action)).then(|| (tool, fields.clone()));
+        for (tool, fields) in Vec::from_iter(whole.into_iter().chain(parts)) {
             let Ok(answer) = self.hook(event, Some(tool), || fields).await else { break };
             gate_report.notes += &answer.context_note();
             if let Some(reason) = answer.block {

@@ -76,6 +76,7 @@ fn whole_statements(mut lines: Range<usize>, file: &Folded<'_>) -> Range<usize> 
     let text = |at: usize| &file.text[file.lines[at].in_folded.clone()];
     let runs_on = |at: usize| {
         text(at).ends_with(['=', '(', '[', '+', '&', '|', '?', '\\'])
+            || (text(at).ends_with(',') && at > 0 && text(at - 1).ends_with(['(', '[']))
             || text(at + 1).starts_with(['.', ')', ']', '?', '&', '|', '+'])
     };
     for _ in 0..MARGIN {
@@ -181,7 +182,7 @@ fn describe<'a>(
     (0..count).filter_map(move |at| {
         if is_rewrapped {
             return Some(format!(
-                "from line {}, the same words are wrapped differently",
+                "from line {}, the same words are wrapped differently, or have other commas",
                 file.lines[difference.old.start].number + 1
             ));
         }

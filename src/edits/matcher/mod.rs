@@ -133,7 +133,7 @@ impl<'a, F: FnOnce() -> Folded<'a>> Search<'a, F> {
                 let (changes, level) = search(reading)?;
                 let is_confirmed = |change: &Change| {
                     reading.evidence.as_ref().zip(grammar).is_none_or(|(evidence, grammar)| {
-                        respelling::is_confirmed(evidence, self.text, change.range.clone(), grammar)
+                        respelling::is_confirmed(evidence, self.text, change, grammar)
                     })
                 };
                 if reading.evidence.is_some() && changes.len() > relayout::MAX_PLACES {
@@ -171,9 +171,12 @@ impl<'a, F: FnOnce() -> Folded<'a>> Search<'a, F> {
         let made = if is_telling { folded.find(&new) } else { Vec::new() };
         let closest = Closest::find(folded, &Folded::new(&likeliest.old));
         let lines = made.iter().map(|place| self.line_number(folded.lines_of(place).start));
-        let distance =
-            |line: &usize| closest.as_ref().map_or(0, |closest| closest.first_line.abs_diff(*line));
-        Refusal::NotFound { replacement_at: lines.min_by_key(distance), closest }
+        let length = likeliest.old.lines().count().max(likeliest.new.lines().count());
+        let distance = |line: &usize| closest.as_ref().map(|closest| closest.first_line.abs_diff(*line));
+        // A single line may well be in the file for another reason, unless it is where the old text seems to have been.
+        let is_evidence =
+            |line: &usize| new.lines().count() > 1 || distance(line).is_some_and(|lines| lines < length);
+        Refusal::NotFound { replacement_at: lines.filter(is_evidence).min_by_key(distance), closest }
     }
 
     /// Returns the number of the line that holds the offset, counted from 1.

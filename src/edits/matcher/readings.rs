@@ -18,7 +18,12 @@ pub struct Reading {
 #[derive(Clone)]
 pub enum Evidence {
     /// These characters were sent as entities. Each comes with how many of its kind are before it in the old text.
-    Entities { decoded: Vec<(char, usize)>, were_all_escaped: bool },
+    Entities {
+        decoded: Vec<(char, usize)>,
+        were_all_escaped: bool,
+        /// The characters of the new text that must turn out to be punctuation.
+        doubtful: Vec<(char, usize)>,
+    },
     /// These escapes were sent as the characters that they stand for.
     Escapes(Vec<String>),
 }

@@ -34,6 +34,8 @@ pub enum Refusal {
     Elsewhere {
         line: usize,
     },
+    /// The file lacks the line that a hunk's header quotes.
+    NoHeader(String),
     /// A hunk quotes no words, and its place is not clear without them.
     NoContext,
     OnlyEndings,
@@ -104,7 +106,8 @@ impl Refusal {
                     excerpts.join("\n")
                 )
             }
-            Self::Elsewhere { line } => format!("{old} is at line {line}, which is not under its @@ line.\nCorrect the one or the other."),
+            Self::Elsewhere { line } => format!("{old} is at line {line}, which is not under its @@ line, or not at the end that it names.\nCorrect the one or the other."),
+ Self::NoHeader(header) => format!("the @@ line `{header}` is not in the file.\nRead the file again."),
             Self::NoContext => "its place is unclear.\nAdd a few of the lines around it.".to_owned(),
             Self::OnlyEndings => "the file tools keep line endings and a byte order mark as they are.\nUse a command to change those.".to_owned(),
             Self::TooManyNearMatches => format!("{old} is not exactly in the file, and too many places are close.\nCopy it exactly."),

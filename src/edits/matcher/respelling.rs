@@ -7,6 +7,7 @@ use std::ops::Range;
 use super::grammar::{Grammar, Part};
 use super::level::Level;
 use super::readings::{Evidence, Reading, open_quote};
+use crate::edits::patch::Change;
 
 const ENTITIES: &[(&str, char)] = &[
     ("&lt;", '<'),
@@ -35,29 +36,45 @@ pub fn readings_of(plain: &Reading, file: &str) -> Vec<Reading> {
     readings
 }
 
-/// Returns whether the syntax at `matched` shows that the model's spelling was a slip.
-pub fn is_confirmed(evidence: &Evidence, text: &str, matched: Range<usize>, grammar: &dyn Grammar) -> bool {
-    let passage = &text[matched.clone()];
-    let parts_at = |offsets: Vec<usize>| {
-        grammar
-            .parts_at(text, &Vec::from_iter(offsets.iter().map(|at| matched.start + at)))
-            .unwrap_or_default()
+/// Returns whether the syntax shows that the model's spelling was a slip, in the passage and in what takes its place.
+pub fn is_confirmed(evidence: &Evidence, text: &str, change: &Change, grammar: &dyn Grammar) -> bool {
+    let Range { start, end } = change.range;
+    let passage = &text[start..end];
+    let result = [&text[..start], &change.text, &text[end..]].concat();
+    let count = |text: &str, offsets: Vec<usize>, wanted: Part| {
+        let offsets = Vec::from_iter(offsets.iter().map(|at| start + at));
+        let parts = if offsets.is_empty() { None } else { grammar.parts_at(text, &offsets) };
+        parts.unwrap_or_default().into_iter().filter(|&part| part == wanted).count()
     };
     match evidence {
         // An entity cannot be meant where the file has an operator. In a string or in markup, it can.
-        Evidence::Entities { decoded, were_all_escaped } => {
-            let offset_of = |&(character, earlier): &(char, usize)| {
-                Some(passage.match_indices(character).nth(earlier)?.0)
+        Evidence::Entities { decoded, were_all_escaped, doubtful } => {
+            let offsets = |text: &str, places: &[(char, usize)]| {
+                let offset_of = |&(character, earlier): &(char, usize)| {
+                    Some(text.match_indices(character).nth(earlier)?.0)
+                };
+                Vec::from_iter(places.iter().filter_map(offset_of))
             };
-            let parts = parts_at(decoded.iter().filter_map(offset_of).collect());
-            let in_code = parts.iter().filter(|&&part| part == Part::Punctuation).count();
-            in_code == decoded.len() || (*were_all_escaped && in_code > 0)
+            let in_code = count(text, offsets(passage, decoded), Part::Punctuation);
+            (in_code == decoded.len() || (*were_all_escaped && in_code > 0))
+                && count(&result, offsets(&change.text, doubtful), Part::Punctuation) == doubtful.len()
         }
         Evidence::Escapes(escapes) => {
-            let parts = parts_at(
-                escapes.iter().flat_map(|escape| passage.match_indices(escape)).map(|(at, _)| at).collect(),
-            );
-            !parts.is_empty() && parts.iter().all(|&part| part == Part::Escape)
+            let are_escapes = |whole: &str, part: &str| {
+                let offsets = Vec::from_iter(
+                    escapes.iter().flat_map(|escape| part.match_indices(escape)).map(|(at, _)| at),
+                );
+                // In C, a hexadecimal escape takes every digit that follows it.
+                let runs_on = |&at: &usize| {
+                    part[at..].starts_with("\\x")
+                        && part[at + 4..].starts_with(|next: char| next.is_ascii_hexdigit())
+                        && !passage.contains(&part[at..at + 5])
+                };
+                !offsets.iter().any(runs_on) && offsets.len() == count(whole, offsets, Part::Escape)
+            };
+            escapes.iter().any(|escape| passage.contains(escape))
+                && are_escapes(text, passage)
+                && are_escapes(&result, &change.text)
         }
     }
 }
@@ -87,21 +104,28 @@ fn without_entities(plain: &Reading) -> Option<Reading> {
     if decoded.is_empty() {
         return None;
     }
-    // Where the model writes a character both ways, an entity in a new string may be meant.
-    let unclear: Vec<char> = ENTITIES
-        .iter()
-        .map(|found| found.1)
-        .filter(|&kind| is_raw_in(&plain.old, kind) || is_raw_in(&plain.new, kind))
-        .collect();
     let old_lines: BTreeSet<&str> = plain.old.lines().collect();
+    let raw_kinds: BTreeSet<char> = characters(&plain.old)
+        .chain(characters(&plain.new))
+        .filter(|found| found.1.is_none())
+        .map(|found| found.0)
+        .collect();
     let mut new = String::new();
+    let mut doubtful = Vec::new();
+    counts.clear();
     for line in plain.new.split_inclusive('\n') {
-        let start = new.len();
         let is_copied = old_lines.contains(line.trim_end_matches('\n'));
         for (character, entity) in characters(line) {
-            if entity.is_some() && !is_copied && unclear.contains(&character) && is_in_quotes(&new[start..]) {
-                return None;
+            let earlier = counts.entry(character).or_insert(0);
+            // An entity in a new line may be meant. That it is not shows where the model slipped on this character in
+            // the copy too, and never writes it raw. With one of those signs the syntax decides.
+            match (kinds.contains(&character), !raw_kinds.contains(&character)) {
+                _ if entity.is_none() || is_copied => {}
+                (true, true) => {}
+                (false, false) => return None,
+                _ => doubtful.push((character, *earlier)),
             }
+            *earlier += 1;
             new.push(character);
         }
     }
@@ -111,7 +135,7 @@ fn without_entities(plain: &Reading) -> Option<Reading> {
         level: Level::Entities,
         whole_lines_only: plain.whole_lines_only,
         is_likely: false,
-        evidence: Some(Evidence::Entities { decoded, were_all_escaped }),
+        evidence: Some(Evidence::Entities { decoded, were_all_escaped, doubtful }),
     })
 }
 

@@ -381,6 +381,8 @@ fn a_rewrapped_statement_is_shown_whole() {
 #[test]
 fn an_edit_that_is_in_place_is_told_so_and_not_made_twice() {
     assert!(refusal("a\nx = 10\n", "x = 1", "x = 10").contains("in place at line 2"));
+    let elsewhere = "def f():\n    return calc(2, 4)\n\ndef g():\n    return None\n";
+    assert!(!refusal(elsewhere, "return calc(2, 3)", "return None").contains("made already"));
     assert!(refusal("import os\nimport re\n", "import os", "import os\nimport re").contains("made already"));
     assert!(refusal("a\n\tb(2)\n\tc\n", "b(1)\nc", "b(2)\nc").contains("at line 2, so this edit seems"));
     check(

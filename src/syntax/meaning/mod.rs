@@ -95,7 +95,8 @@ fn without_quotes(literal: &str) -> (&str, &str) {
 fn without_trailing_comma<'a>(kind: &str, mut children: Vec<Node<'a>>) -> Vec<Node<'a>> {
     let commas: Vec<usize> = (0..children.len()).filter(|&at| children[at].kind() == ",").collect();
     // `(a,)` is a tuple, and `(a)` is not.
-    let makes_tuple = commas.len() == 1 && (kind.contains("tuple") || kind == "subscript");
+    let makes_tuple =
+        commas.len() == 1 && (kind.contains("tuple") || ["subscript", "token_tree"].contains(&kind));
     if let Some(&last) = commas.last()
         && !makes_tuple
         && children.get(last + 1).is_some_and(|next| [")", "]", "}"].contains(&next.kind()))

@@ -131,6 +131,24 @@ fn entities_and_spelled_characters_take_the_files_form() {
     check(Json, "[\"\\ud83d\\ude00\", 1]", ["\"😀\", 1", "\"😀\", 2"], "[\"\\ud83d\\ude00\", 2]", level);
 }
 
+#[test]
+fn a_spelling_that_may_be_meant_in_the_new_text_is_not_changed() {
+    let arrow = ("const f = () => 1;\n", "const f = () =&gt; 1;");
+    let dash = ("x = \"a\\u2013b\"\n", "x = \"a–b\"");
+    for (language, (file, old), added) in [
+        (Tsx, arrow, "const g = <p>use &lt;b&gt;x&lt;/b&gt;</p>;"),
+        (JavaScript, arrow, "const g = `\n<td>&lt;script</td>`;"),
+        (JavaScript, arrow, "s.replace(/x/g, \"&amp;\");"),
+        (Python, dash, "y = r\"c–d\""),
+        (Tsx, dash, "y = <a title=\"c–d\" />"),
+        (C, ("char *x = \"\\xe9\";\n", "char *x = \"é\";"), "char *y = \"éa\";"),
+    ] {
+        assert!(edit(language, file, old, &format!("{old}\nint_ = 1;")).is_ok(), "{old}");
+        assert!(edit(language, file, old, &format!("{old}\n{added}")).is_err(), "{added}");
+    }
+    assert!(edit(Rust, "fn f() {\n    m!(g(), (1,));\n}\n", "m!(g(), (1));", "m!(g(), (2));").is_err());
+}
+
 /// Each case is a passage of a file, and a copy that differs from it in a way that has a meaning.
 const REAL_DIFFERENCES: &[(Language, &str, &str)] = &[
     (Python, "if NAME:\n    a()\nb()", "if NAME:\n    a()\n    b()"),

@@ -11,11 +11,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 pub use self::shell_form::from_shell_call;
+use super::arguments::Fields;
 use super::batch::{Batch, Part};
 use super::edit::{explain, part_for};
 use super::file_change::{self, Remark};
 use super::move_and_delete::{DeleteFile, MoveFile};
-use super::{Invocation, Tool, ToolContext, ToolError, parse, schema_of, write_file};
+use super::{Invocation, Tool, ToolContext, ToolError, parse, pasted_numbers, schema_of, write_file};
 use crate::api::{ToolSpec, tool_names};
 use crate::edits::envelope::{self, Hunk, Operation, Section};
 use crate::edits::{self, Terms};
@@ -64,6 +65,20 @@ impl Tool for ApplyPatch {
         context.situation.knows_patches
     }
 
+    fn translate(&self, arguments: &mut Fields) {
+        // Codex once declared this tool with a command line, whose last word is the patch.
+        let command = arguments.get("command").filter(|_| !arguments.contains_key("input"));
+        let patch = match command {
+            Some(Value::Array(words)) if words.len() == 2 && words[0] == tool_names::APPLY_PATCH => {
+                words[1].clone()
+            }
+            Some(text @ Value::String(_)) => text.clone(),
+            _ => return,
+        };
+        arguments.shift_remove("command");
+        arguments.insert("input".to_owned(), patch);
+    }
+
     async fn prepare(
         &self,
         arguments: Value,
@@ -76,7 +91,13 @@ impl Tool for ApplyPatch {
         let mut files = Vec::new();
         for Section { path, operation } in sections {
             let name = folder.join(path).to_string_lossy().into_owned();
-            add_section(&mut files, File { path: context.resolve(&name).await?, name, operation }, context)?;
+            let as_written = tokio::fs::symlink_metadata(context.workspace.roots.first().join(&name)).await;
+            let is_link = as_written.is_ok_and(|found| found.is_symlink());
+            add_section(
+                &mut files,
+                File { path: context.resolve(&name).await?, name, is_link, operation },
+                context,
+            )?;
         }
 
         let has_several = files.len() > 1;
@@ -101,6 +122,7 @@ struct File {
     /// The path as the model wrote it, which a rule may name.
     name: String,
     path: PathBuf,
+    is_link: bool,
     operation: Operation,
 }
 
@@ -114,8 +136,8 @@ fn add_section(files: &mut Vec<File>, file: File, context: &ToolContext) -> Resu
         (Operation::Update { hunks, .. }, Operation::Update { hunks: more, move_to: None }) => {
             hunks.extend(more)
         }
-        // This is how a patch replaces a whole file.
-        (Operation::Delete, added @ Operation::Add(_)) => earlier.operation = added,
+        // This is how a patch replaces a whole file. Done to a link, it would replace the link's target.
+        (Operation::Delete, added @ Operation::Add(_)) if !earlier.is_link => earlier.operation = added,
         _ => {
             return Err(context.error_in(
                 &file.path,
@@ -143,7 +165,7 @@ fn check_targets(parts: &[Part], context: &ToolContext) -> Result<(), ToolError>
 
 impl File {
     async fn into_parts(self, folder: &Path, context: &ToolContext) -> Result<Vec<Part>, ToolError> {
-        let Self { name, path, operation } = self;
+        let Self { name, path, operation, .. } = self;
         let (move_to, hunks) = match operation {
             Operation::Add(content) => {
                 let arguments = json!({ "file_path": name, "content": content });
@@ -165,8 +187,8 @@ impl File {
             );
         }
         if hunks.iter().any(|hunk| hunk.old != hunk.new) {
-            let (patch, level) = patch_for(path, hunks, context).await?;
-            parts.push(part_for(&new_name, new_path, patch, vec![Remark::Matched(level)], context).await?);
+            let (patch, remarks) = patch_for(path, hunks, context).await?;
+            parts.push(part_for(&new_name, new_path, patch, remarks, context).await?);
         }
         Ok(parts)
     }
@@ -182,21 +204,30 @@ async fn part_from(tool: &dyn Tool, arguments: Value, context: &ToolContext) -> 
 
 async fn patch_for(
     path: PathBuf,
-    hunks: Vec<Hunk>,
+    mut hunks: Vec<Hunk>,
     context: &ToolContext,
-) -> Result<(edits::Patch, edits::Level), ToolError> {
+) -> Result<(edits::Patch, Vec<Remark>), ToolError> {
     let text = file_change::existing_text(&path, context).await?;
     let context = context.clone();
     blocking::run(move || {
+        let file = pasted_numbers::Target { path: &path, text: &text, seen: &context.seen };
+        let mut on_numbers = None;
+        for hunk in &mut hunks {
+            if let Some(stripped) = pasted_numbers::strip_hunk(hunk, &file) {
+                hunk.new = stripped;
+                on_numbers = Some(Remark::NumbersRemoved);
+            }
+        }
         let language = context.language_of(&path);
         let applied =
             edits::apply_hunks(text.clone(), &hunks, language.as_ref().map(|language| language as _));
-        applied.map_err(|refused| {
+        let (patch, level) = applied.map_err(|refused| {
             let caveat =
                 if refused.number > 1 { "\n[Lines are numbered as after the hunks before it.]" } else { "" };
             let cause = format!("in hunk {}, {}{caveat}", refused.number, refused.refusal.in_terms(&TERMS));
             explain(&refused.refusal, &cause, &path, &text, &context)
-        })
+        })?;
+        Ok((patch, [Remark::Matched(level)].into_iter().chain(on_numbers).collect()))
     })
     .await
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::api::{ToolCall, tool_names};
-use crate::tools::shell::script_of;
+use crate::tools::shell::{script_of, translate};
 
 const PROGRAMS: &[&str] = &["apply_patch", "applypatch"];
 const BEGIN: &str = "*** Begin Patch";
@@ -37,6 +37,7 @@ pub fn from_shell_call(call: ToolCall) -> ToolCall {
         let runs_it = commands.any(|word| PROGRAMS.contains(&word));
         return if runs_it { ToolCall { fault: Some(NOT_ALONE.to_owned()), ..call } } else { call };
     };
+    translate(&mut fields);
     fields.retain(|name, _| !FOR_COMMANDS.contains(&name.as_str()));
     if let Some(folder) = folder {
         let start = FOLDERS.iter().find_map(|name| fields.shift_remove(*name));

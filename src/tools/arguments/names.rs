@@ -82,6 +82,21 @@ impl Unknown {
         }
     }
 
+    /// Adds what the objects in a list have beyond their schema.
+    pub fn with_nested(mut self, arguments: &Fields, schema: &Value) -> Self {
+        for (name, value) in arguments {
+            for item in value.as_array().into_iter().flatten().filter_map(Value::as_object) {
+                let nested = Self::among(item, &schema["properties"][name]["items"]).without_remarks();
+                for inner in nested.names.iter().map(|inner| format!("{name}[].{inner}")) {
+                    if !self.names.contains(&inner) && self.names.len() < MAX_NAMED {
+                        self.names.push(inner);
+                    }
+                }
+            }
+        }
+        self
+    }
+
     pub fn without_remarks(mut self) -> Self {
         self.names.retain(|name| !REMARKS.iter().any(|remark| is_same(name, remark)));
         self

@@ -46,7 +46,8 @@ impl Scope {
         let mut walk = context.workspace.walk(start.as_deref());
         walk.honours_ignore_files = !includes_ignored;
         // In the whole project, a link leads only to files that are found anyway, unless a glob names the link.
-        walk.follows_links = start.is_some() || !wanted.is_empty();
+        walk.follows_links =
+            start.is_some() || globs.iter().any(|glob| glob.trim_start_matches("**/").contains('/'));
         Ok(Self { walk, project, wanted, unwanted })
     }
 

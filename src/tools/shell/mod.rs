@@ -14,7 +14,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-pub use self::forms::script_of;
+pub use self::forms::{script_of, translate};
 pub use self::monitor::Monitor;
 use self::monitor::Watch;
 use self::output::Output;

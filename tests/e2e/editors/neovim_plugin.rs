@@ -505,3 +505,15 @@ fn a_pending_edit_is_drawn_at_the_code() {
     answer(&terminal, "Edit", "E");
     terminal.see("Answered. 2 files, +2 −1, 2 unsaved");
 }
+
+#[test]
+fn a_patch_moves_a_file_and_edits_it() {
+    let input = "*** Begin Patch\n*** Update File: b.py\n*** Move to: c.py\n-b = 1\n+b = 2\n*** End Patch";
+    let script = vec![call("apply_patch", json!({ "input": input })), say("It is over.")];
+    let project = Project::new(script).with(FILE, SOURCE).with("b.py", "b = 1\n");
+    let terminal = start(&project, "");
+    terminal.keys(&[":Emend go", "Enter"]);
+    answer(&terminal, "Make 2 changes", "y");
+    terminal.see("It is over.");
+    assert_has(&project.model.results()[0], "Moved b.py to c.py.\nEdited c.py");
+}

@@ -143,3 +143,40 @@ fn typing_in_one_of_its_lines_withdraws_the_whole_patch() {
     assert_has(&project.model.results()[0], "Nothing else of this call was applied");
     assert_untouched(&project);
 }
+
+#[test]
+fn a_hook_that_answers_for_edits_answers_for_a_patch_and_sees_a_call_once() {
+    let several = json!({ "file_path": "b.py", "edits": [{ "old_string": "1", "new_string": "2" }] });
+    let refusing = project(vec![patch(UPDATE)]).with(CONFIG, "[[hooks.PermissionRequest]]\nmatcher = 'edit'\nhooks = [{ type = 'command', command = 'echo no >&2; exit 2' }]\n",
+    );
+    refusing.run(&["--mode", "default"]);
+    assert_has(&refusing.model.results()[0], "Denied by a hook");
+    let counting = project(vec![call("edit", several)]).with(CONFIG, "[[hooks.PostToolUse]]\nmatcher = 'edit'\nhooks = [{ type = 'command', command = 'echo ran >> log' }]\n",
+    );
+    counting.results();
+    assert_eq!(counting.read("log"), "ran\n");
+}
+
+#[test]
+fn what_would_reach_another_file_is_refused() {
+    let stray = json!({ "file_path": "a.py", "edits": [{ "file_path": "b.py", "old_string": "1", "new_string": "2" }] });
+    let project =
+        project(vec![call("MultiEdit", stray), patch("*** Delete File: link\n*** Add File: link\n+x\n")]);
+    project.sh("ln -s a.py link");
+    let results = project.results();
+    assert_has(&results[0], "no parameter `edits[].file_path`");
+    assert_has(&results[1], "do not go together");
+    assert_untouched(&project);
+}
+
+#[test]
+fn numbers_are_left_out_of_code_and_kept_in_what_may_be_data() {
+    let data = json!({ "file_path": "ids.dat", "content": "1\tb = 1\n" });
+    let project = project(vec![
+        call("read_file", json!({ "file_path": "b.py" })),
+        call("write_file", data),
+        patch("*** Update File: b.py\n-b = 1\n+1\tb = 2\n"),
+    ]);
+    assert_has(&project.results()[2], "line numbers in your text were left out");
+    assert_eq!([project.read("ids.dat"), project.read("b.py")], ["1\tb = 1\n", "b = 2\n"]);
+}

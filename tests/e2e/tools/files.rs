@@ -69,7 +69,7 @@ fn text_that_is_not_utf8_is_read_and_never_edited() {
 fn line_numbers_that_are_pasted_back_stay_out_of_files() {
     let project = Project::new(vec![
         read("a.py"),
-        write("copy", "1\tone = 1\n2\n3\ttwo = 2\n"),
+        write("copy.py", "1\tone = 1\n2\n3\ttwo = 2\n"),
         write("a.py", "1\tone = 1\n2\t\n3\ttwo = 2\n"),
         edit("a.py", "two = 2", "3\ttwo = 3\n4\tfour = 4"),
         write("rows.txt", "1\tapple\n2\tpear\n"),
@@ -81,7 +81,7 @@ fn line_numbers_that_are_pasted_back_stay_out_of_files() {
         &project.results(),
         &["1\tone", removed, "only by line numbers", removed, "Created", "Edited"],
     );
-    assert_eq!(project.read("copy"), "one = 1\n\ntwo = 2\n");
+    assert_eq!(project.read("copy.py"), "one = 1\n\ntwo = 2\n");
     assert_eq!(project.read("a.py"), "one = 1\n\ntwo = 3\nfour = 4\n");
     assert_eq!(project.read("rows.txt"), "1\tapple\n2\tpear\n3\tplum\n");
 }
