@@ -69,8 +69,9 @@ vim.api.nvim_create_user_command('Emend', function(o)
   if not client then
     return vim.notify('emend starts once a file is open', vim.log.levels.WARN)
   end
-  if o.args == 'undo' or o.args == 'redo' or o.args == 'cancel' then -- these words alone are no prompt
-    return client:exec_cmd({ title = '', command = 'emend.' .. o.args })
+  local words = { undo = 'undo', redo = 'redo', cancel = 'cancel', stop = 'cancel', approve = 'approve', reject = 'reject' }
+  if words[o.args] then -- these words alone are no prompt
+    return client:exec_cmd({ title = '', command = 'emend.' .. words[o.args] })
   end
   client:exec_cmd({ title = '', command = 'emend.prompt', arguments = { {
     prompt = o.args, uri = vim.uri_from_bufnr(0), range = lines(o.line1 - 1, o.line2), diagnostics = diagnostics,

@@ -74,9 +74,13 @@ impl Updates {
                 let output = execution_mode.map(|mode| task_output(mode, "running", None));
                 SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(self.id_of(*id), fields.raw_output(output)))
             }
-            Event::CallEnded { id, title, status, result, execution_mode } => {
-                self.end(*id, title, status, result.as_ref(), *execution_mode)
-            }
+            Event::CallEnded { id, title, status, result, execution_mode } => self.end(
+                *id,
+                title,
+                status,
+                Some(result).filter(|result| !result.text.is_empty()),
+                *execution_mode,
+            ),
             Event::Todos(todos) => SessionUpdate::Plan(Plan::new(todos.iter().map(plan_entry).collect())),
             Event::Notice(level, text) => return self.notice(*level, text),
             Event::Changes { changes: ChangeSet { diff: text, .. }, .. } => {

@@ -61,6 +61,8 @@ pub struct InternalCall {
     pub invocation: Box<dyn Invocation>,
     /// Whether a person has chosen it already, so that only rules and sensitive files make it ask.
     pub is_chosen: bool,
+    /// Whether its changes are marked for review all the same, because that person has not seen them.
+    pub is_proposal: bool,
 }
 
 impl Caller {
@@ -102,6 +104,7 @@ impl Caller {
             external: Arc::new(settings.external.clone()),
             proxy: settings.models.proxy.clone(),
             questions: None,
+            live_output: None,
             tasks: conversation.tasks.clone(),
             sandbox: settings.sandbox.clone(),
             prefers_unsaved_text: settings.runs_on_unsaved_text,
@@ -150,8 +153,8 @@ impl Caller {
     ) -> Answered {
         let id = store::new_id();
         let candidate = match call {
-            Ok(InternalCall { tool, arguments, invocation, is_chosen }) => {
-                Ok(Candidate { is_chosen, ..Candidate::new(tool, &id, arguments, invocation) })
+            Ok(InternalCall { tool, arguments, invocation, is_chosen, is_proposal }) => {
+                Ok(Candidate { is_chosen, is_proposal, ..Candidate::new(tool, &id, arguments, invocation) })
             }
             Err(error) => Err(CallError::Failed(error)),
         };

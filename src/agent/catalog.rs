@@ -2,11 +2,13 @@
 
 use std::sync::Weak;
 
+use super::built_in_prompts::BUILT_IN_PROMPTS;
 use super::commands::{self, BUILT_IN};
 use super::conversation::front_end::FrontEndKind;
+use super::overview::Overview;
 use super::runtime::Runtime;
 use crate::api::ServerState;
-use crate::context::Knowledge;
+use crate::context::{Knowledge, Syntax};
 use crate::sys::{Secrets, blocking};
 
 /// The catalog holds the runtime weakly, so that a front end's copy does not keep the servers alive.
@@ -28,6 +30,11 @@ impl CommandCatalog {
         let Some(runtime) = self.0.upgrade() else { return Vec::new() };
         let knowledge = load_invocable(&runtime).await;
         slash_commands(&runtime, &knowledge, front_end)
+    }
+
+    pub async fn conversations(&self) -> Vec<Overview> {
+        let Some(runtime) = self.0.upgrade() else { return Vec::new() };
+        runtime.conversations().await
     }
 
     /// Returns every key that is known so far, for a front end that prints to logs.
@@ -65,7 +72,7 @@ pub(super) fn slash_commands(
             name: command.name,
             description: command.description,
             hint: command.hint,
-            is_custom: !command.is_skill,
+            is_custom: command.syntax != Syntax::Skill,
         });
     }
     for offer in runtime.hub.offers() {
@@ -78,14 +85,16 @@ pub(super) fn slash_commands(
             });
         }
     }
-    for command in BUILT_IN {
-        let is_hidden = found.iter().any(|own| own.name == command.name)
-            || runtime.settings().is_command_disabled(command.name);
-        if front_end.can_type(command.reach) && !is_hidden {
+    let commands = BUILT_IN.iter().filter(|command| front_end.can_type(command.reach));
+    let commands = commands.map(|command| (command.name, command.hint, command.description));
+    for (name, hint, description) in
+        commands.chain(BUILT_IN_PROMPTS.iter().map(|prompt| (prompt.name, prompt.hint, prompt.description)))
+    {
+        if found.iter().all(|own| own.name != name) && !runtime.settings().is_command_disabled(name) {
             found.push(SlashCommand {
-                name: command.name.to_owned(),
-                description: command.description.to_owned(),
-                hint: command.hint.to_owned(),
+                name: name.to_owned(),
+                description: description.to_owned(),
+                hint: hint.to_owned(),
                 is_custom: false,
             });
         }

@@ -1,7 +1,7 @@
 //! The one table of built-in commands. Slash commands, `emend.NAME` in LSP, ACP's list and completion all come from it.
 
 use crate::api::{
-    AgentCommand, Command, CommandError, Consent, Contest, Direction, Focus, Prompt, Restoration,
+    AgentCommand, Command, CommandError, Consent, Contest, Direction, Focus, Mode, Prompt, Restoration,
     ReviewTarget, Rewind,
 };
 
@@ -176,7 +176,7 @@ pub const BUILT_IN: &[BuiltIn] = &[
     BuiltIn {
         name: "status",
         hint: "",
-        description: "Show the model, the mode and the tokens used",
+        description: "Show the model, the mode, the tokens used and the files loaded",
         reach: Reach::Everywhere,
         is_reserved: false,
         parse: |_| Ok(Command::ReportStatus),
@@ -217,9 +217,83 @@ pub const BUILT_IN: &[BuiltIn] = &[
         name: "cancel",
         hint: "",
         description: "Cancel the run",
-        reach: Reach::LspOnly,
+        reach: Reach::Editor,
         is_reserved: false,
         parse: |_| Ok(Command::Cancel(None)),
+    },
+    BuiltIn {
+        name: "interrupt",
+        hint: "prompt:",
+        description: "Cancel the run, and send this",
+        reach: Reach::Editor,
+        is_reserved: false,
+        parse: |given| with_text(given, "/interrupt takes the prompt to send").map(Command::Interrupt),
+    },
+    BuiltIn {
+        name: "withdraw",
+        hint: "",
+        description: "Take back the prompt that was queued last",
+        reach: Reach::Editor,
+        is_reserved: false,
+        parse: |_| Ok(Command::Withdraw),
+    },
+    BuiltIn {
+        name: "retry",
+        hint: "",
+        description: "Try the last prompt again",
+        reach: Reach::Everywhere,
+        is_reserved: false,
+        parse: |_| Ok(Command::Retry),
+    },
+    BuiltIn {
+        name: "plan",
+        hint: "[task]",
+        description: "Switch to plan mode, and plan this",
+        reach: Reach::Everywhere,
+        is_reserved: false,
+        parse: |given| {
+            Ok(if given.text.is_empty() { Command::SetMode(Some(Mode::Plan)) } else { Command::Plan(given) })
+        },
+    },
+    BuiltIn {
+        name: "edit",
+        hint: "change:",
+        description: "Rewrite the selected lines in place",
+        reach: Reach::Editor,
+        is_reserved: false,
+        parse: |given| with_text(given, "Say how to change the selected lines").map(Command::Edit),
+    },
+    BuiltIn {
+        name: "help",
+        hint: "",
+        description: "List the commands and the mentions",
+        reach: Reach::Everywhere,
+        is_reserved: false,
+        parse: |_| Ok(Command::ListCommands),
+    },
+    BuiltIn {
+        name: "clear",
+        hint: "",
+        description: "The same as /new",
+        reach: Reach::Editor,
+        is_reserved: false,
+        parse: |_| Ok(Command::NewConversation),
+    },
+    BuiltIn {
+        name: "compact",
+        hint: "[what to keep]",
+        description: "The same as /compress",
+        reach: Reach::Everywhere,
+        is_reserved: false,
+        parse: |given| Ok(Command::Compress(given.text)),
+    },
+    BuiltIn {
+        name: "cost",
+        hint: "",
+        description: "The same as /status",
+        reach: Reach::Everywhere,
+        is_reserved: false,
+        parse: |_| Ok(Command::ReportStatus),
     },
     BuiltIn {
         name: "delete",
@@ -253,6 +327,10 @@ fn usage(text: &str) -> CommandError {
 
 fn required(given: Prompt, advice: &str) -> Result<String, CommandError> {
     argument(given).ok_or_else(|| usage(advice))
+}
+
+fn with_text(given: Prompt, advice: &str) -> Result<Prompt, CommandError> {
+    if given.text.is_empty() { Err(usage(advice)) } else { Ok(given) }
 }
 
 fn delete(given: Prompt) -> Result<Command, CommandError> {

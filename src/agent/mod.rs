@@ -1,5 +1,6 @@
 //! The engine: it takes commands, emits events, and runs the one loop. It knows no screen.
 
+mod built_in_prompts;
 mod caller;
 mod calls;
 mod catalog;
@@ -10,6 +11,7 @@ mod handle;
 mod loop_guard;
 mod manager;
 mod models;
+mod overview;
 mod requests;
 mod run;
 mod runtime;
@@ -18,8 +20,9 @@ mod subagent;
 #[cfg(test)]
 mod tests;
 
+pub use self::built_in_prompts::COMMIT_MESSAGE_FILE;
 pub use self::caller::{Caller, InternalCall, Orchestrator};
-pub use self::catalog::CommandCatalog;
+pub use self::catalog::{CommandCatalog, SlashCommand};
 pub use self::compression::shrink;
 pub use self::conversation::Conversation;
 pub use self::conversation::answered::Answered;
@@ -28,6 +31,7 @@ pub use self::conversation::role::Role;
 pub use self::handle::{CLOSING_TIME, Connection, ManagerHandle};
 pub use self::manager::start;
 pub use self::manager::stored::LISTING_HEADING;
+pub use self::overview::Overview;
 pub use self::requests::{Requests, TOO_MANY_REQUESTS};
 pub use self::runtime::Runtime;
 pub use self::scheduled_prompts::ScheduledPrompt;

@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 use tokio::sync::{Notify, mpsc, watch};
 
 use super::models::Models;
+use super::overview::{AtWork, Overview};
 use super::scheduled_prompts::ScheduledPrompts;
 use crate::api::{ActivityKey, ApprovalId, CallId, CommandError};
 use crate::checkpoints::Checkpoints;
@@ -43,6 +44,8 @@ pub struct Runtime {
     pub(super) models: Models,
     pub(super) hooks: Hooks,
 
+    pub at_work: AtWork,
+
     last_activity: AtomicU64,
     last_call: AtomicU64,
     last_approval: AtomicU64,
@@ -57,6 +60,7 @@ impl Runtime {
             settings: watch::Sender::default(),
             scheduled_prompts: ScheduledPrompts::new(has_news.clone()),
             checkpoints: Arc::default(),
+            at_work: AtWork::default(),
             hub: Arc::new(Hub::new(has_news.clone())),
             toolbox: Toolbox::built_in(),
             has_news,
@@ -147,6 +151,12 @@ impl Runtime {
             host: self.host.clone(),
         };
         self.hub.configure(settings.external.servers(), &server_environment);
+    }
+
+    /// Returns the conversations that are at work, and then the stored ones, the latest first.
+    pub(super) async fn conversations(&self) -> Vec<Overview> {
+        let store = self.store.clone();
+        self.at_work.before(blocking::run(move || store.list()).await)
     }
 
     /// Runs `work` on a worker thread, since all of the store blocks.

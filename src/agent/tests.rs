@@ -153,6 +153,7 @@ fn calls_left_open_by_a_panic_each_get_one_result() {
     history.add_result(
         &calls[0],
         Answered {
+            details: Default::default(),
             output,
             title,
             status,

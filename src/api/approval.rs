@@ -36,6 +36,8 @@ pub struct Question {
     pub needs_editor: bool,
     /// Whether it is the model's question, which a prompt can answer too.
     pub is_question: bool,
+    /// Whether its words are Markdown, as a plan is.
+    pub is_markdown: bool,
 }
 
 impl Question {
@@ -129,6 +131,8 @@ pub enum Verdict {
     Hunk {
         index: usize,
         is_allowed: bool,
+        /// Why the user rejects it.
+        reason: Option<String>,
     },
     /// Picks one of the answers to the model's question, counted from 0.
     Pick(usize),

@@ -1,18 +1,29 @@
 //! What a front end can tell the engine.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use serde_json::{Map, Value};
 
 use super::event::ConversationId;
-use super::{ActivityKey, ApprovalId, Content, Mode, ReviewTarget, Verdict};
+use super::{ActivityKey, ApprovalId, Content, Location, Mode, ReviewTarget, Verdict};
 
 /// Every command is addressed to one conversation, which the comments here call "this one".
 #[derive(Debug)]
 pub enum Command {
     /// Sends a prompt to the model, unless it names a built-in command.
     Prompt(Prompt),
+    /// Cancels the run, and then sends the prompt.
+    Interrupt(Prompt),
+    /// Switches to plan mode, and then sends the prompt.
+    Plan(Prompt),
+    /// Has the model rewrite the lines in focus, in one request and outside the conversation.
+    Edit(Prompt),
+    /// Takes back the prompt that was queued last, and offers it as a draft.
+    Withdraw,
+    /// Goes on with a run that was cut short, or else sends the last prompt again in place of its answer.
+    Retry,
     /// Runs again with no new prompt, if the last run was cut short.
     Continue,
     /// Overrides settings by their dotted keys. If one of them cannot be used, none is.
@@ -44,6 +55,7 @@ pub enum Command {
     /// Sets the model, or with none switches to the next that the settings name.
     SetModel(Option<String>),
     ReportStatus,
+    ListCommands,
     ReportServers,
     /// Saves a note for later conversations in this project.
     Remember(String),
@@ -106,6 +118,15 @@ pub struct Prompt {
     pub attachments: Vec<Content>,
     pub focus: Option<Focus>,
     pub diagnostics: Vec<Diagnostic>,
+    /// What mentions such as `@terminal` stand for, by their names. Only those that the text has are sent.
+    pub offered: BTreeMap<String, Vec<Quote>>,
+}
+
+/// A piece of text that is offered for a mention. One that comes from a file is sent only if that may be quoted.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Quote {
+    pub at: Option<Location>,
+    pub text: String,
 }
 
 impl Prompt {
@@ -122,6 +143,8 @@ pub struct Focus {
     pub lines: RangeInclusive<usize>,
     /// The text of `lines` at that moment, if the user pointed at them.
     pub selection: Option<String>,
+    /// Whether the editor has told of the lines. Otherwise only the file is known.
+    pub has_lines: bool,
 }
 
 /// A problem in the focused file, as another tool reported it.

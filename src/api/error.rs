@@ -28,6 +28,10 @@ pub enum CommandError {
     TooManyComments(usize),
     #[error("There is no comment to send")]
     NoComments,
+    #[error("No prompt is queued")]
+    NothingQueued,
+    #[error("There is no prompt to try again")]
+    NothingToRetry,
     #[error("The last run was not cut short")]
     NothingToContinue,
     #[error("{0} conversations are at work already. Cancel one, or wait.")]

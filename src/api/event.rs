@@ -37,10 +37,12 @@ pub struct Report {
 pub enum Event {
     /// A prompt was accepted. It reaches the model at the next turn.
     Prompted(String),
+    /// A line on what went with the prompt, such as the selection and the files that it mentions.
+    Attached(String),
     /// The front end has switched to this conversation, or the conversation has been rewound.
     Entered {
         id: String,
-        /// The conversation's latest prompts, answers and calls, as they were shown.
+        /// What the chat has shown of the conversation.
         past: Vec<Event>,
         is_running: bool,
         undoable: Undoable,
@@ -55,6 +57,8 @@ pub enum Event {
     TurnStarted,
     Text(String),
     Reasoning(String),
+    /// This many more bytes of a call's arguments have come, such as the text of a file.
+    Composing(usize),
     /// The text of this turn so far has turned out to be reasoning.
     TextWasReasoning,
     /// The request failed, and text that it gave no longer counts. The string is a line about the next attempt.
@@ -75,13 +79,20 @@ pub enum Event {
         edit: Option<(Location, String)>,
         execution_mode: Option<ExecutionMode>,
     },
+    /// A command is still running. In an editor, this is sent once a second.
+    CallRunning {
+        id: CallId,
+        title: String,
+        seconds: u64,
+        /// The last few lines that it has printed.
+        tail: String,
+    },
     /// A call is over. This is sent once for every call, whether or not it started.
     CallEnded {
         id: CallId,
         title: String,
         status: CallStatus,
-        /// The call's result. It is `None` for a past call that is shown again.
-        result: Option<CallResult>,
+        result: CallResult,
         /// The execution mode that the call started with.
         execution_mode: Option<ExecutionMode>,
     },
@@ -113,7 +124,9 @@ pub enum Event {
         changes: ChangeSet,
         is_unreviewed: bool,
     },
-    /// A prompt that a rewind has taken back, for the user to edit and send again.
+    /// What `/review` has found. It takes the place of earlier findings.
+    Findings(Vec<ReviewFinding>),
+    /// A prompt that has been taken back, for the user to edit and send again.
     Draft(String),
     /// A text that was asked for, with a file name that tells its kind.
     Document {
@@ -140,12 +153,47 @@ pub struct Undoable {
 
 #[derive(Clone, Debug)]
 pub struct CallResult {
-    /// The result's text, as the model gets it.
+    /// The result's text, as the model gets it. For a past call, it is empty unless it was printed.
     pub text: String,
     /// Whether the text is what a command printed.
     pub is_printed: bool,
     /// Whether a rule, a mode, a hook or a person kept the call from running.
     pub is_denied: bool,
+    pub details: CallDetails,
+}
+
+/// What the chat shows of a call besides its title and its output. It is stored with the call.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CallDetails {
+    /// The changes that were made, which may be fewer than were proposed.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub diff: String,
+    /// The file and the line of the first change.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub place: Option<(String, usize)>,
+    /// In Markdown: a plan, the user's answers, or their reasons for rejecting.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub note: String,
+}
+
+impl CallDetails {
+    pub const MAX_DIFF_CHARS: usize = 20_000;
+
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub fn add_note(&mut self, text: &str) {
+        self.note = format!("{}\n\n{text}", self.note).trim().to_owned();
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ReviewFinding {
+    pub at: Location,
+    pub level: Level,
+    pub text: String,
 }
 
 #[derive(Clone, Debug)]
@@ -192,6 +240,8 @@ pub struct Spending {
     pub cost: Option<f64>,
     /// All of these figures in one line. It is empty until a server has counted something.
     pub summary: String,
+    /// The tokens and the cost in a few characters, for a status line.
+    pub brief: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -204,7 +254,7 @@ pub enum CallStatus {
     Cancelled,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Level {
     Info,
@@ -229,6 +279,11 @@ pub enum Outcome {
 }
 
 impl CallStatus {
+    /// Whether a command with this status may have printed something.
+    pub fn has_run(&self) -> bool {
+        *self != Self::Rejected
+    }
+
     /// Returns `title`, followed by what went wrong if anything did.
     pub fn describe(&self, title: &str) -> String {
         match self {
@@ -241,6 +296,17 @@ impl CallStatus {
 }
 
 impl Outcome {
+    /// Returns the line with which the chat records a run that did not end in an answer.
+    pub fn as_notice(&self) -> Option<(Level, String)> {
+        match self {
+            Self::Answered(_) | Self::Done(_) => None,
+            Self::Cancelled => Some((Level::Info, "Cancelled".to_owned())),
+            Self::TurnLimit(line) | Self::OverBudget(line) | Self::Failed(line) | Self::Declined(line) => {
+                Some((Level::Error, line.clone()))
+            }
+        }
+    }
+
     /// Returns a word for the log, which holds none of the conversation's text.
     pub fn kind(&self) -> &'static str {
         match self {

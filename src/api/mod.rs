@@ -24,13 +24,13 @@ pub use action::{
 };
 pub use approval::{Approval, ApprovalId, Choice, Details, Question, Verdict};
 pub use command::{
-    AgentCommand, Command, Consent, Contest, Diagnostic, Direction, Focus, Prompt, Response, Restoration,
-    Rewind,
+    AgentCommand, Command, Consent, Contest, Diagnostic, Direction, Focus, Prompt, Quote, Response,
+    Restoration, Rewind,
 };
 pub use error::CommandError;
 pub use event::{
-    ActivityKey, CallId, CallResult, CallStatus, Capabilities, Conclusion, ConversationId, Event, Level,
-    Outcome, Report, RequestId, ServerState, Spending, Status, Undoable,
+    ActivityKey, CallDetails, CallId, CallResult, CallStatus, Capabilities, Conclusion, ConversationId,
+    Event, Level, Outcome, Report, RequestId, ReviewFinding, ServerState, Spending, Status, Undoable,
 };
 pub use execution_mode::ExecutionMode;
 pub use message::{

@@ -2,11 +2,23 @@
 
 use std::fs;
 use std::io::{self, IsTerminal};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
+use include_dir::{Dir, include_dir};
+
 use super::editor::Editor;
-use crate::config::Sources;
+use crate::config::state::LOGINS;
+use crate::config::{Sources, state_folder};
+
+static PLUGIN: [Dir<'_>; 4] = [
+    include_dir!("$CARGO_MANIFEST_DIR/editors/neovim/doc"),
+    include_dir!("$CARGO_MANIFEST_DIR/editors/neovim/lsp"),
+    include_dir!("$CARGO_MANIFEST_DIR/editors/neovim/lua"),
+    include_dir!("$CARGO_MANIFEST_DIR/editors/neovim/plugin"),
+];
+const PLUGIN_FOLDERS: [&str; 4] = ["doc", "lsp", "lua", "plugin"];
+const INIT: &str = "vim.opt.runtimepath:prepend(vim.fs.dirname(vim.fn.getcwd()) .. '/plugin')\n";
 
 const FILES: &[(&str, &str)] = &[
     ("project/basket.py", include_str!("sample/basket.py")),
@@ -14,7 +26,7 @@ const FILES: &[(&str, &str)] = &[
     ("project/.helix/languages.toml", include_str!("../../editors/helix/languages.toml")),
     ("project/.gitignore", "__pycache__\n.helix\n"),
     ("helix.toml", include_str!("../../editors/helix/config.toml")),
-    ("init.lua", include_str!("../../editors/neovim/minimal.lua")),
+    ("init.lua", INIT),
     ("replay.toml", include_str!("sample/replay.toml")),
 ];
 
@@ -36,8 +48,8 @@ impl Editor {
             Self::Neovim => {
                 "\
 1. Type  :Emend fix the failing test
-2. Answer each question: 2 and Enter allows.
-3. K shows the answer, u undoes the edit, gra lists actions, :qa! leaves."
+2. At each \"Allow?\", type  :Emend  and press y.
+3. :Emend undo takes the edit back, :qa! leaves."
             }
             Self::Helix => {
                 "\
@@ -94,7 +106,8 @@ pub fn run(wanted: Option<Editor>) -> io::Result<ExitCode> {
         .arg("basket.py")
         .current_dir(&project)
         .env("PWD", &project)
-        .env("PATH", path);
+        .env("PATH", path)
+        .env("XDG_STATE_HOME", make_state_folder(folder.path())?);
     // Python would run stale bytecode after an edit of the same size within one second.
     command.env("PYTHONDONTWRITEBYTECODE", "1");
     if model.is_none() {
@@ -104,10 +117,25 @@ pub fn run(wanted: Option<Editor>) -> io::Result<ExitCode> {
     Ok(if command.status()?.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
+/// Returns a state folder that goes when the editor closes. It shares the user's logins, which the model may need.
+fn make_state_folder(folder: &Path) -> io::Result<PathBuf> {
+    let state = folder.join("state");
+    fs::create_dir_all(state.join("emend"))?;
+    if let Some(logins) = state_folder().map(|real| real.join(LOGINS)).filter(|logins| logins.is_dir()) {
+        crate::sys::platform::symlink(&logins, &state.join("emend").join(LOGINS))?;
+    }
+    Ok(state)
+}
+
 /// The guide goes at the top of the file that opens, where it will be read.
 fn write_files(folder: &Path, guide: &str) -> io::Result<()> {
     let comment: String =
         guide.lines().map(|line| format!("# {line}").trim_end().to_owned() + "\n").collect();
+    for (name, files) in PLUGIN_FOLDERS.iter().zip(&PLUGIN) {
+        let target = folder.join("plugin").join(name);
+        fs::create_dir_all(&target)?;
+        files.extract(target)?;
+    }
     for (name, text) in FILES {
         let path = folder.join(name);
         fs::create_dir_all(path.parent().unwrap_or(folder))?;

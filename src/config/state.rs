@@ -13,6 +13,7 @@ use super::{no_home, short_name, state_folder};
 use crate::sys::platform::make_private_folder;
 
 // These are the folders in the state folder that `permissions` guards.
+pub const DRAFTS: &str = "drafts";
 pub const LOGINS: &str = "logins";
 pub const PROJECTS: &str = "projects";
 pub const CONVERSATIONS: &str = "conversations";

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::mentions::{self, Mentioned};
-use crate::api::text::{fenced, shorten};
+use super::attachments::{Attachments, describe_lines};
+use super::mentions::Mentions;
+use crate::api::text::{counted, shorten};
 use crate::api::{Content, Focus, Prompt};
 use crate::permissions::Screen;
 use crate::sys::{Secrets, blocking};
@@ -15,7 +16,13 @@ pub const EDITOR_CONTEXT: &str = "\n\n<editor_context>";
 const MAX_OPEN_FILES: usize = 20;
 const MAX_DIAGNOSTICS: usize = 20;
 const MAX_DIAGNOSTIC_CHARS: usize = 2_000;
-const MAX_EXCERPT_CHARS: usize = 25_000;
+
+pub struct Rendered {
+    pub content: Vec<Content>,
+    /// What went with the user's words, and what did not and why, in words for the user.
+    pub attached: Vec<String>,
+    pub problems: Vec<String>,
+}
 
 /// Renders the prompt for the model. Mentions count only in `typed`, and not in output that a command has put
 /// into the prompt.
@@ -26,7 +33,7 @@ pub async fn render(
     screen: &Screen,
     seen: &Seen,
     secrets: &Secrets,
-) -> Vec<Content> {
+) -> Rendered {
     // A key binding sends the cursor's line whether or not the user means to, so a denied file is left out. A
     // file that needs approval, such as `.env`, is only named, and reading it asks the user.
     let owned_screen = screen.clone();
@@ -36,12 +43,12 @@ pub async fn render(
         None => (false, true),
     })
     .await;
-    let mut sections: Vec<String> = Vec::new();
+    let mut attachments = Attachments::default();
     if let Some(focus) = &prompt.focus
         && !is_denied
     {
         seen.touch(&focus.path);
-        sections.push(describe_focus(focus, is_open, workspace));
+        add_focus(focus, is_open, workspace, &mut attachments);
     }
 
     if !prompt.diagnostics.is_empty() && is_open {
@@ -53,7 +60,8 @@ pub async fn render(
                 shorten(&diagnostic.message, MAX_DIAGNOSTIC_CHARS)
             )
         });
-        sections.push(format!("Diagnostics:{}", listed.collect::<String>()));
+        attachments.sections.push(format!("Diagnostics:{}", listed.collect::<String>()));
+        attachments.labels.push(counted(prompt.diagnostics.len().min(MAX_DIAGNOSTICS), "diagnostic"));
     }
 
     let open: Vec<String> = workspace
@@ -64,30 +72,15 @@ pub async fn render(
         .map(|buffer| workspace.name(&buffer.path))
         .collect();
     if !open.is_empty() {
-        sections.push(format!("Open files: {}", open.join(", ")));
+        attachments.sections.push(format!("Open files: {}", open.join(", ")));
     }
 
-    let mut images = Vec::new();
-    for (path, content) in mentions::read(typed, workspace, screen).await {
-        let name = workspace.name(&path);
-        if content.is_ok() {
-            seen.touch(&path);
-        }
-        sections.push(match content {
-            Ok(Mentioned::Text(text)) => {
-                if text.chars().nth(MAX_EXCERPT_CHARS).is_none() {
-                    seen.note_whole(&path, &text);
-                }
-                format!("Mentioned file {name}:\n{}", excerpt(&text))
-            }
-            Ok(Mentioned::Image(image)) => {
-                images.push(Content::Image(image));
-                format!("Mentioned picture {name} follows.")
-            }
-            Err(reason) => format!("Mentioned path {name} {reason}."),
-        });
+    Mentions { prompt, workspace, screen, seen, attachments: &mut attachments }.attach_all(typed).await;
+    let Attachments { sections, images, mut labels, problems } = attachments;
+    let pictures = prompt.attachments.iter().filter_map(Content::image).count();
+    if pictures > 0 {
+        labels.push(counted(pictures, "picture"));
     }
-
     let mut text = prompt.text.clone();
     if !sections.is_empty() {
         text += &format!(
@@ -99,22 +92,24 @@ pub async fn render(
         Content::Text(text) => Content::Text(secrets.scrub_for_model(text)),
         Content::Image(_) => attachment.clone(),
     });
-    [Content::Text(text)].into_iter().chain(images).chain(attachments).collect()
+    let content =
+        [Content::Text(text)].into_iter().chain(images.into_iter().map(Content::Image)).chain(attachments);
+    Rendered { content: content.collect(), attached: labels, problems }
 }
 
-fn describe_focus(focus: &Focus, may_quote: bool, workspace: &Workspace) -> String {
+fn add_focus(focus: &Focus, may_quote: bool, workspace: &Workspace, attachments: &mut Attachments) {
     let name = workspace.name(&focus.path);
-    let first = focus.lines.start() + 1;
-    let last = focus.lines.end() + 1;
-    let lines = if first == last { format!("line {first}") } else { format!("lines {first}-{last}") };
+    let numbers = describe_lines(&focus.lines);
+    let lines = format!("line{} {numbers}", if numbers.contains('-') { "s" } else { "" });
     match focus.selection.as_ref().filter(|_| may_quote) {
-        Some(selection) => format!("Current file: {name}\nSelected, {lines}:\n{}", excerpt(selection)),
-        None => format!("Current file: {name}, near {lines}"),
+        Some(selection) => {
+            attachments.add(
+                &format!("{name}:{numbers}"),
+                &format!("Current file: {name}\nSelected, {lines}"),
+                selection,
+            );
+        }
+        None if focus.has_lines => attachments.sections.push(format!("Current file: {name}, near {lines}")),
+        None => attachments.sections.push(format!("Current file: {name}")),
     }
-}
-
-fn excerpt(text: &str) -> String {
-    let shown = shorten(text, MAX_EXCERPT_CHARS);
-    let note = if shown == text { "" } else { "\n(Cut short: use read_file for the rest.)" };
-    fenced("", &shown) + note
 }

@@ -1,7 +1,9 @@
-//! This module completes `/commands` and `@paths` in a prompt, both in the chat buffer and for `emend/complete`.
+//! This module completes `/commands`, their arguments and `@paths` in a prompt, both in the chat buffer and for `emend/complete`.
 
 use std::time::{Duration, Instant};
 
+use nucleo_matcher::pattern::{Atom, AtomKind, CaseMatching, Normalization};
+use nucleo_matcher::{Config, Matcher};
 use serde::Serialize;
 use tower_lsp::lsp_types::{
     CompletionItem, CompletionItemKind, CompletionList, CompletionTextEdit, Range,
@@ -11,13 +13,16 @@ use tower_lsp::lsp_types::{
 use super::session::Session;
 use super::state::chat::draft_in;
 use super::uris;
-use crate::agent::FrontEndKind;
+use crate::agent::{FrontEndKind, SlashCommand};
+use crate::api::Mode;
+use crate::context::KEYWORDS;
 use crate::sys::blocking;
 use crate::workspace::WalkEntry;
 
 const MAX_ITEMS: usize = 100;
 /// The search for files stops after this long, because the user is typing and a late list is of no use.
-const WALK_TIME: Duration = Duration::from_millis(50);
+const WALK_TIME: Duration = Duration::from_millis(100);
+const MAX_WALKED: usize = 100_000;
 
 #[derive(Serialize)]
 pub struct Completions {
@@ -40,7 +45,7 @@ pub async fn complete(session: &Session, before: &str) -> Completions {
     let mut items = match (word.strip_prefix('/'), word.strip_prefix('@')) {
         (Some(start), _) if before.trim_start() == word => commands(session, start).await,
         (_, Some(start)) => paths(session, start.trim_start_matches('"')).await,
-        _ => Vec::new(),
+        _ => arguments(session, before.trim_start(), word).await,
     };
     items.truncate(MAX_ITEMS);
     Completions { word: word.to_owned(), items }
@@ -73,49 +78,70 @@ pub async fn in_chat(session: &Session, at: TextDocumentPositionParams) -> Optio
     Some(CompletionList { is_incomplete: true, items: items.into_iter().enumerate().map(item).collect() })
 }
 
-async fn commands(session: &Session, start: &str) -> Vec<Item> {
-    let start = start.to_lowercase();
-    let mut items = Vec::new();
-    for command in session.catalog.commands(FrontEndKind::Editor).await {
-        if command.name.to_lowercase().starts_with(&start) || command.name.contains(&format!(":{start}")) {
-            let detail = format!("{} {}", command.hint, command.description).trim().to_owned();
-            items.push(Item { text: format!("/{}", command.name), detail });
-        }
+/// Returns the items that fit what was typed, the best first. Items that fit equally well keep their order.
+fn ranked(items: Vec<Item>, typed: &str) -> Vec<Item> {
+    let mut matcher = Matcher::new(Config::DEFAULT.match_paths());
+    let pattern = Atom::new(typed, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy, false);
+    pattern.match_list(items, &mut matcher).into_iter().map(|(item, _)| item).collect()
+}
+
+impl AsRef<str> for Item {
+    fn as_ref(&self) -> &str {
+        self.text.trim_start_matches(['@', '/', '"'])
+    }
+}
+
+async fn commands(session: &Session, typed: &str) -> Vec<Item> {
+    let item = |command: SlashCommand| Item {
+        text: format!("/{}", command.name),
+        detail: format!("{} {}", command.hint, command.description).trim().to_owned(),
+    };
+    let mut items =
+        ranked(session.catalog.commands(FrontEndKind::Editor).await.into_iter().map(item).collect(), typed);
+    // A command's start is what people mostly type, so then the looser fits are left out.
+    let starts = |item: &Item| {
+        item.as_ref().to_lowercase().split(':').any(|part| part.starts_with(&typed.to_lowercase()))
+    };
+    if items.iter().any(starts) {
+        items.retain(starts);
     }
     items
 }
 
-/// Returns the matching entries of the folder that is being typed, and then the files anywhere whose names start
-/// with the typed text.
+/// Returns what can follow the built-in command that `line` starts with, while its first argument is being typed.
+async fn arguments(session: &Session, line: &str, typed: &str) -> Vec<Item> {
+    let name =
+        line.strip_suffix(typed).and_then(|start| start.strip_prefix('/')).unwrap_or_default().trim_end();
+    let item = |text: &str, detail: &str| Item { text: text.to_owned(), detail: detail.to_owned() };
+    let plain = |words: &[&str]| words.iter().map(|word| item(word, "")).collect();
+    let items = match name {
+        "mode" => Mode::ALL.iter().map(|mode| item(&mode.to_string(), mode.summary())).collect(),
+        "model" => session.settings.borrow().models.names().iter().map(|name| item(name, "")).collect(),
+        "resume" | "export" => session
+            .catalog
+            .conversations()
+            .await
+            .iter()
+            .map(|known| item(&known.listed.id, &known.listed.title))
+            .collect(),
+        "undo" | "redo" => plain(&["anyway"]),
+        "diff" => plain(&["unreviewed"]),
+        "keep" | "revert" => plain(&["file", "all"]),
+        "memory" => plain(&["user", "project"]),
+        "rewind" => plain(&["conversation", "files", "both"]),
+        _ => Vec::new(),
+    };
+    ranked(items, typed)
+}
+
+/// Returns the matching entries of the folder that is being typed, the keywords, and then files anywhere that fit.
 async fn paths(session: &Session, typed: &str) -> Vec<Item> {
     let (folder, start) = typed.rsplit_once('/').unwrap_or(("", typed));
     let workspace = session.workspace.clone();
-    let Some(folder) = workspace.resolve(folder).await.ok().filter(|folder| workspace.contains(folder))
-    else {
-        return Vec::new();
-    };
-    let start = start.to_lowercase();
-    let goes_deep = !typed.contains('/') && typed.len() > 1;
+    let folder = workspace.resolve(folder).await.ok().filter(|folder| workspace.contains(folder));
+    let (typed, start) = (typed.to_owned(), start.to_lowercase());
     blocking::run(move || {
-        let fits = |entry: &WalkEntry| {
-            let name = entry.path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-            name.starts_with(&start) && name.starts_with('.') == start.starts_with('.')
-        };
-        let mut walk = workspace.walk(Some(&folder));
-        let deadline = Instant::now() + WALK_TIME;
-        let mut deep = if goes_deep {
-            walk.collect(MAX_ITEMS, || Instant::now() > deadline, fits).unwrap_or_default()
-        } else {
-            Vec::new()
-        };
-        deep.retain(|entry| entry.path.parent() != Some(&folder));
-        walk.max_depth = Some(1);
-        let near = walk.collect(
-            10 * MAX_ITEMS,
-            || false,
-            |entry| fits(entry) && entry.path.parent() == Some(&folder),
-        );
-        let item = |entry: WalkEntry| {
+        let item = |entry: &WalkEntry| {
             let name = workspace.name(&entry.path) + if entry.is_folder { "/" } else { "" };
             // A folder's quote stays open, for the rest of the path.
             let closing = if entry.is_folder { "" } else { "\"" };
@@ -126,7 +152,37 @@ async fn paths(session: &Session, typed: &str) -> Vec<Item> {
             };
             Item { text, detail: String::new() }
         };
-        near.unwrap_or_default().into_iter().chain(deep).map(item).collect()
+        let name_of =
+            |entry: &WalkEntry| entry.path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let mut items: Vec<Item> = Vec::new();
+        if let Some(folder) = &folder {
+            let mut walk = workspace.walk(Some(folder));
+            walk.max_depth = Some(1);
+            let fits = |entry: &WalkEntry| {
+                let name = name_of(entry);
+                entry.path.parent() == Some(folder)
+                    && name.starts_with(&start)
+                    && name.starts_with('.') == start.starts_with('.')
+            };
+            items.extend(walk.collect(10 * MAX_ITEMS, || false, fits).unwrap_or_default().iter().map(item));
+        }
+        if typed.chars().count() < 2 || (typed.ends_with('/') && !items.is_empty()) {
+            return items;
+        }
+        let keywords = KEYWORDS.iter().filter(|(keyword, _)| keyword.starts_with(&typed));
+        items
+            .extend(keywords.map(|(keyword, _)| Item { text: format!("@{keyword}"), detail: String::new() }));
+        let deadline = Instant::now() + WALK_TIME;
+        let is_offered = |entry: &WalkEntry| start.starts_with('.') || !name_of(entry).starts_with('.');
+        let all = workspace
+            .walk(None)
+            .collect(MAX_WALKED, || Instant::now() > deadline, is_offered)
+            .unwrap_or_default();
+        let mut far: Vec<Item> = all.iter().map(item).collect();
+        far.sort_by_key(|item| item.text.len());
+        let far = ranked(far, &typed).into_iter().take(MAX_ITEMS);
+        let far: Vec<Item> = far.filter(|found| items.iter().all(|near| near.text != found.text)).collect();
+        items.into_iter().chain(far).collect()
     })
     .await
 }

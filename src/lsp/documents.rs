@@ -7,7 +7,7 @@ use tower_lsp::lsp_types::{
 use super::features::Features;
 use super::session::Session;
 use super::state::files::ViewFiles;
-use super::state::view_state::Place;
+use super::state::place::Place;
 use super::uris;
 use crate::api::Level;
 use crate::edits::LineIds;
@@ -45,7 +45,9 @@ pub async fn open(session: &Session, document: TextDocumentItem) {
     }
     session.workspace.buffers.open(view, on_disk);
     // Warnings from before any file was open have had nowhere to be shown.
-    session.view_state.send_if_modified(|view_state| !view_state.warnings.is_empty());
+    session
+        .view_state
+        .send_if_modified(|view_state| !(view_state.warnings.is_empty() && view_state.findings.is_empty()));
     session.chat.wake();
 }
 
@@ -63,7 +65,7 @@ pub fn change(session: &Session, params: DidChangeTextDocumentParams) {
                 let added = change.text.matches('\n').count();
                 view_state.shift(&key, range, added);
                 if !may_be_ours && buffer.view.kind != BufferKind::Internal {
-                    view_state.cursor = Some(Place { key: key.clone(), line: range.start.line as usize });
+                    view_state.move_cursor(Place { key: key.clone(), line: range.start.line as usize });
                 }
             }
             if typed {
@@ -72,6 +74,10 @@ pub fn change(session: &Session, params: DidChangeTextDocumentParams) {
         });
     });
     session.workspace.look_for_reload(&key);
+    // A finding goes once its line has been changed.
+    session
+        .view_state
+        .send_if_modified(|view_state| view_state.findings.iter().any(|finding| finding.place.key == key));
 }
 
 /// Warns of a message that was skipped, and marks its document as out of sync. The message may have been a change,

@@ -113,6 +113,10 @@ impl Editor for LspEditor {
         }
     }
 
+    fn reloads(&self) -> bool {
+        self.features.has_own_ui
+    }
+
     fn takes_queries(&self) -> bool {
         self.features.takes_queries
     }

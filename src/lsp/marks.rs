@@ -9,7 +9,7 @@ use tower_lsp::lsp_types::Command;
 
 use super::names;
 use super::session::Session;
-use super::state::view_state::Place;
+use super::state::place::Place;
 use crate::api::text::{counted, fenced, one_line};
 use crate::api::{HunkKind, MarkedFile, MarkedHunk, ReviewTarget};
 

@@ -6,12 +6,14 @@ mod commands;
 mod completion;
 mod current;
 mod documents;
+mod drafts;
 mod editor;
 mod features;
 mod lenses;
 mod marks;
 mod names;
 mod peer;
+mod places;
 mod positions;
 mod query;
 mod server;
@@ -42,6 +44,8 @@ pub async fn serve() -> std::io::Result<ExitCode> {
         .custom_method("emend/preview", Server::preview)
         .custom_method("emend/conversations", Server::conversations)
         .custom_method("emend/models", Server::models)
+        .custom_method("emend/places", Server::places)
+        .custom_method("emend/draft", Server::draft)
         .custom_method("emend/complete", Server::complete)
         .finish();
     let on_skipped = |cause: &str, uri: Option<&str>| {

@@ -6,6 +6,8 @@ use crate::agent::commands::BUILT_IN;
 use crate::api::{ApprovalId, Verdict};
 
 pub const DIAGNOSTIC_SOURCE: &str = "emend";
+/// The findings of `/review` have a source of their own, as they are problems like any other server's.
+pub const FINDING_SOURCE: &str = "emend review";
 /// Each built-in command of the engine's is also an LSP command, whose name has this prefix.
 pub const PREFIX: &str = "emend.";
 
@@ -18,6 +20,7 @@ pub const CHAT: &str = "emend.chat";
 pub const SEND: &str = "emend.send";
 pub const DISMISS: &str = "emend.dismiss";
 pub const MODELS: &str = "emend.models";
+pub const OPEN: &str = "emend.open";
 pub const NEXT_CHANGE: &str = "emend.nextChange";
 pub const PREVIOUS_CHANGE: &str = "emend.previousChange";
 
@@ -29,6 +32,9 @@ pub const COMMENT: &str = "emend.comment";
 pub const CONVERSATIONS: &str = "emend.conversations";
 pub const DELETE: &str = "emend.delete";
 pub const DIFF: &str = "emend.diff";
+pub const EDIT: &str = "emend.edit";
+pub const INTERRUPT: &str = "emend.interrupt";
+pub const PLAN: &str = "emend.plan";
 pub const EXPORT: &str = "emend.export";
 pub const KEEP: &str = "emend.keep";
 pub const NEW: &str = "emend.new";
@@ -41,8 +47,9 @@ pub const STOP: &str = "emend.stop";
 pub const UNDO: &str = "emend.undo";
 
 pub fn all_commands() -> Vec<String> {
-    let own = [PROMPT, APPROVE, REJECT, REVIEW, CHAT, SEND, DISMISS, MODELS, NEXT_CHANGE, PREVIOUS_CHANGE]
-        .map(str::to_owned);
+    let own =
+        [PROMPT, APPROVE, REJECT, REVIEW, CHAT, SEND, DISMISS, MODELS, OPEN, NEXT_CHANGE, PREVIOUS_CHANGE]
+            .map(str::to_owned);
     own.into_iter().chain(BUILT_IN.iter().map(|command| format!("{PREFIX}{}", command.name))).collect()
 }
 
@@ -60,6 +67,10 @@ pub const SAVED: &str = "saved";
 /// The argument after an approval's id that is followed by the number of one hunk, from 1.
 pub const HUNK: &str = "hunk";
 
+/// The argument of `emend.dismiss` that is for the findings of a review.
+pub const FINDINGS: &str = "findings";
+/// A first argument that is followed by the name of the buffer in which a key was pressed.
+pub const IN_BUFFER: &str = "in";
 /// The argument after a question's id that is followed by the number of an answer, from 1.
 pub const PICK: &str = "pick";
 
@@ -72,7 +83,7 @@ pub fn for_verdict(id: ApprovalId, verdict: &Verdict) -> (&'static str, Vec<Valu
         Verdict::Run { on_unsaved_text } => {
             (APPROVE, vec![json!(if on_unsaved_text { UNSAVED } else { SAVED })])
         }
-        Verdict::Hunk { index, is_allowed } => {
+        Verdict::Hunk { index, is_allowed, .. } => {
             (if is_allowed { APPROVE } else { REJECT }, vec![json!(HUNK), json!(index + 1)])
         }
         Verdict::Pick(index) => (APPROVE, vec![json!(PICK), json!(index + 1)]),

@@ -9,11 +9,11 @@ use tower_lsp::{Client, LanguageServer};
 
 use super::peer::Peer;
 use super::session::Session;
-use super::state::view_state::Place;
+use super::state::place::Place;
 use super::view::progress;
-use super::{actions, commands, completion, documents, lenses, marks, names, startup, uris};
+use super::{actions, commands, completion, documents, drafts, lenses, marks, names, places, startup, uris};
+use crate::agent::Overview;
 use crate::api::Level;
-use crate::store::Listed;
 use crate::sys::blocking;
 use crate::{api, providers};
 
@@ -40,10 +40,24 @@ impl Server {
 
     /// Answers `emend/conversations` with the project's conversations, the latest first.
     pub async fn conversations(&self, _: Value) -> Result<Value> {
-        let describe =
-            |listed: Listed| json!({ "age": listed.age(), "id": listed.id, "title": listed.title });
-        let store = self.session().store.clone();
-        Ok(blocking::run(move || store.list()).await.into_iter().map(describe).collect())
+        let describe = |Overview { listed, state }| json!({ "age": listed.age(), "id": listed.id, "title": listed.title, "state": state.to_string() });
+        Ok(self.session().catalog.conversations().await.into_iter().map(describe).collect())
+    }
+
+    /// Answers `emend/places` with the files and lines that a text cites.
+    pub async fn places(&self, params: Value) -> Result<Value> {
+        Ok(json!(
+            places::cited_in(self.session(), params["text"].as_str().unwrap_or_default().to_owned()).await
+        ))
+    }
+
+    /// Answers `emend/draft`, which stores the text that it is given, and with none returns the stored one.
+    pub async fn draft(&self, params: Value) -> Result<Value> {
+        let Some(text) = params["text"].as_str() else {
+            return Ok(drafts::load(self.session()).await.into());
+        };
+        drafts::save(self.session(), text).await;
+        Ok(Value::Null)
     }
 
     /// Answers `emend/models` with the names that `emend.model` takes, those that the server lists included.
@@ -103,7 +117,7 @@ impl LanguageServer for Server {
                 ..Default::default()
             }),
             experimental: Some(
-                json!({ "emend": ["save", "query", "events", "ui", "preview", "conversations", "complete", "compare"] }),
+                json!({ "emend": ["save", "query", "events", "ui", "preview", "conversations", "complete", "compare", "places", "draft"] }),
             ),
             workspace: Some(WorkspaceServerCapabilities {
                 workspace_folders: Some(folders),
@@ -119,6 +133,7 @@ impl LanguageServer for Server {
     }
 
     async fn shutdown(&self) -> Result<()> {
+        drafts::save_from_chat(self.session()).await;
         self.session().command(api::Command::Close);
         Ok(())
     }
@@ -136,6 +151,14 @@ impl LanguageServer for Server {
     }
 
     async fn did_close(&self, params: DidCloseTextDocumentParams) {
+        if self
+            .session()
+            .chat
+            .buffer(&self.session().workspace)
+            .is_some_and(|chat| chat.key == uris::key_of(&params.text_document.uri))
+        {
+            drafts::save_from_chat(self.session()).await;
+        }
         documents::close(self.session(), &params.text_document.uri);
     }
 

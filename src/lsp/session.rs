@@ -15,7 +15,6 @@ use super::state::view_state::ViewState;
 use crate::agent;
 use crate::api::{ApprovalId, Command, CommandError, ConversationId, Level, Verdict};
 use crate::config::Settings;
-use crate::store::ConversationStore;
 use crate::syntax::SyntaxTrees;
 use crate::workspace::Workspace;
 
@@ -25,7 +24,6 @@ pub struct Session {
     pub peer: Peer,
     pub features: Features,
     pub workspace: Arc<Workspace>,
-    pub store: ConversationStore,
     pub catalog: agent::CommandCatalog,
     pub settings: watch::Receiver<Settings>,
     pub view_state: watch::Sender<ViewState>,

@@ -16,7 +16,6 @@ use super::{current, uris, view};
 use crate::agent::{Connection, FrontEndKind};
 use crate::config::Sources;
 use crate::orchestration;
-use crate::store::ConversationStore;
 use crate::syntax::SyntaxTrees;
 use crate::sys::blocking;
 use crate::workspace::{Roots, Workspace};
@@ -37,7 +36,6 @@ pub async fn start(peer: Peer, params: InitializeParams) -> Arc<Session> {
     .await;
     let overrides = ("initializationOptions", params.initialization_options.unwrap_or_default());
     let sources = Sources { project: roots.first(), overrides, ..Sources::default() };
-    let store = ConversationStore::of(&sources.project);
     let workspace = Workspace::new(roots, Some(Box::new(LspEditor { peer: peer.clone(), features })));
 
     let (manager, _) = orchestration::start(sources, workspace.clone());
@@ -49,7 +47,6 @@ pub async fn start(peer: Peer, params: InitializeParams) -> Arc<Session> {
         peer,
         features,
         workspace,
-        store,
         catalog: manager.catalog.clone(),
         settings: manager.settings.clone(),
         view_state: watch::Sender::default(),

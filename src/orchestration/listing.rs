@@ -8,7 +8,9 @@ use crate::api::Event;
 use crate::api::text::one_line;
 use crate::tools::{Task, TaskKind};
 
-pub const HEADING: &str = "In the background. A code action on a line stops it.";
+pub const HEADING: &str = "In the background. A code action on a line stops it, or switches to it.";
+/// This starts the line of another conversation that is at work.
+pub const CONVERSATION: &str = "Conversation ";
 
 pub async fn show(orchestration: &Orchestration, conversation: &Arc<Conversation>) -> Result<String, String> {
     let tasks = conversation.tasks.those(|task| task.kind != TaskKind::Schedule);
@@ -20,7 +22,13 @@ pub async fn show(orchestration: &Orchestration, conversation: &Arc<Conversation
         .iter()
         .filter(|task| !is_early(task))
         .map(|task| format!("{}  {}", task.id, one_line(&task.description, 100)));
-    let lines: Vec<String> = tasks.chain(orchestration.schedules.lines(conversation).await?).collect();
+    let others = conversation.runtime.at_work.before(Vec::new());
+    let others = others
+        .iter()
+        .filter(|other| other.listed.id != conversation.id)
+        .map(|other| format!("{CONVERSATION}{}", other.line()));
+    let lines: Vec<String> =
+        others.chain(tasks).chain(orchestration.schedules.lines(conversation).await?).collect();
     if lines.is_empty() {
         return Ok("Nothing is in the background, and nothing is scheduled".to_owned());
     }

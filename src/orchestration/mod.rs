@@ -20,7 +20,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use tokio::sync::mpsc;
 
-pub use self::listing::HEADING as LISTING_HEADING;
+pub use self::listing::{CONVERSATION as LISTED_CONVERSATION, HEADING as LISTING_HEADING};
 use self::scope::{AgentScope, Orchestration};
 pub use self::worktrees::Worktree;
 use crate::agent::{self, Caller, Conversation, ManagerHandle, Orchestrator};

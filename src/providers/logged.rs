@@ -51,7 +51,7 @@ impl<P: Provider> Provider for Logged<P> {
                     reply_text.push_str(&format!(" {}({})", call.name, call.arguments));
                 }
             }
-            Ok(Delta::TextWasReasoning | Delta::Cost(_)) => {}
+            Ok(Delta::TextWasReasoning | Delta::Composing(_) | Delta::Cost(_)) => {}
         });
         Ok(logged.boxed())
     }

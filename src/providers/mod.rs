@@ -48,6 +48,8 @@ pub enum Delta {
     Reasoning(String),
     /// The text so far has turned out to be reasoning.
     TextWasReasoning,
+    /// This many more bytes of a call's arguments have come. It only shows that the reply advances.
+    Composing(usize),
     /// Calls, and whatever is signed, arrive whole.
     Part(Part),
     /// The token counts of this reply, which replace any earlier ones.

@@ -80,6 +80,7 @@ impl FromIterator<Result<Delta, ProviderError>> for Heard {
                 Ok(Delta::Usage(usage)) => heard.usage = Some(usage),
                 Ok(Delta::Cost(_)) => {}
                 Ok(Delta::Stop(reason)) => heard.end = Some(Ok(reason)),
+                Ok(Delta::Composing(_)) => {}
                 Err(error) => heard.end = Some(Err(error)),
             }
         }

@@ -36,7 +36,7 @@ pub fn to_markdown(records: &[Record]) -> String {
                     }
                 }
             }
-            RecordBody::Result { result, title, status, execution_mode } => {
+            RecordBody::Result { result, title, status, execution_mode, .. } => {
                 blocks
                     .push(format!("### {}", status.describe(&ExecutionMode::titled(title, *execution_mode))));
                 if let Some(given) = arguments.remove(&result.call_id) {
@@ -47,6 +47,7 @@ pub fn to_markdown(records: &[Record]) -> String {
             RecordBody::Todos { todos } => {
                 blocks.push(todos.iter().map(Todo::line).collect::<Vec<_>>().join("\n"))
             }
+            RecordBody::Notice { text, .. } => blocks.push(format!("> {text}")),
             RecordBody::Compression(_) => blocks.push("> Compressed here.".to_owned()),
             RecordBody::Note { .. }
             | RecordBody::Selection(_)

@@ -1,6 +1,7 @@
 //! Conversations are stored here, in the format that `docs/conversations.md` specifies. All file access here blocks.
 
 mod conversations;
+pub mod draft;
 mod export;
 mod log;
 mod outputs;

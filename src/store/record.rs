@@ -4,7 +4,9 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use crate::api::{CallStatus, Content, ExecutionMode, Mode, Part, Todo, ToolResult, Usage};
+use crate::api::{
+    CallDetails, CallStatus, Content, ExecutionMode, Level, Mode, Part, Todo, ToolResult, Usage,
+};
 
 pub const VERSION: u32 = 2;
 
@@ -52,6 +54,13 @@ pub enum RecordBody {
         status: CallStatus,
         #[serde(rename = "executionMode", skip_serializing_if = "Option::is_none")]
         execution_mode: Option<ExecutionMode>,
+        #[serde(default, skip_serializing_if = "CallDetails::is_empty")]
+        details: CallDetails,
+    },
+    /// A line of the chat that the model is not given, such as how a run failed.
+    Notice {
+        level: Level,
+        text: String,
     },
     Todos {
         todos: Vec<Todo>,

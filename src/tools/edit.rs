@@ -183,6 +183,18 @@ pub async fn part_for(
     })
 }
 
+/// Returns the arguments and the invocation of an edit that turns `before` into `after`.
+pub async fn propose_rewrite(
+    path: PathBuf,
+    before: Arc<str>,
+    after: String,
+    context: &ToolContext,
+) -> Result<(Value, Box<dyn Invocation>), ToolError> {
+    let patch = blocking::run(move || edits::rewrite(before, &after)).await;
+    let part = part_for(&context.workspace.name(&path), path, patch, Vec::new(), context).await?;
+    Ok((part.arguments, part.invocation))
+}
+
 /// Returns the error for a refusal, which `cause` puts in words. This function blocks.
 pub fn explain(refusal: &Refusal, cause: &str, path: &Path, text: &str, context: &ToolContext) -> ToolError {
     let name = context.workspace.name(path);

@@ -229,7 +229,7 @@ impl Invocation for FileChange {
             Err(ApplyError::Conflict) => return Err(self.conflict(context).await),
             Err(error) => return Err(context.error_in(&self.path, error)),
         };
-        let notice = (applied.landing == Landing::DiskBehindEditor)
+        let notice = (applied.landing == Landing::DiskBehindEditor && !workspace.editor_reloads())
             .then(|| format!("Wrote {} on disk: reload it in the editor", self.name));
         let context = context.clone();
         Ok(ToolOutput {

@@ -54,9 +54,11 @@ use crate::sys::{Secret, Secrets};
 use crate::workspace::{Familiarity, Journal, Seen, Workspace};
 pub use alterations::propose as propose_alteration;
 pub use arguments::{real_call, repaired as repaired_arguments};
+pub use edit::propose_rewrite;
 pub use file_change::MEANWHILE;
+pub use overflow::stored_path;
 pub use schema::schema_of;
-pub use shell::EXIT_CODE;
+pub use shell::{EXIT_CODE, LiveOutput};
 pub use tasks::{Task, TaskKind, Tasks};
 pub use toolbox::{Prepared, Toolbox};
 
@@ -152,6 +154,8 @@ pub struct ToolContext {
     /// An MCP server's questions for the user go here, while one of its tools is called.
     pub questions: Option<Asker>,
     pub tasks: Arc<Tasks>,
+    /// A command adds what it prints to this as it goes, if somebody is watching.
+    pub live_output: Option<Arc<LiveOutput>>,
     /// This folder takes output that is too long for a result.
     pub output_folder: PathBuf,
     /// The secrets that must be kept out of everything that is stored.

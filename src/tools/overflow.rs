@@ -15,6 +15,16 @@ const MAX_FILE_BYTES: usize = 12 << 20;
 const LONGEST_WHOLE_LINE: usize = 10_000;
 const WRAPPED_LINE: usize = 280;
 
+const STORED: &str = "[The middle is left out. Read or search";
+const FILE_PREFIX: &str = "result-";
+
+/// Returns the file that has the whole of a result that was cut.
+pub fn stored_path(result: &str) -> Option<PathBuf> {
+    let note = result.lines().find_map(|line| line.strip_prefix(STORED)?.strip_suffix(']'))?;
+    let path = PathBuf::from(note.split_once(" in ")?.1);
+    path.file_name()?.to_str()?.starts_with(FILE_PREFIX).then_some(path)
+}
+
 impl ToolContext {
     pub async fn fit(&self, text: String) -> String {
         if text.chars().nth(OUTPUT_BUDGET + 500).is_none() {
@@ -30,9 +40,9 @@ impl ToolContext {
             let write = |(mut file, path): (File, PathBuf)| file.write_all(stored.as_bytes()).map(|()| path);
             let part = if stored.len() == whole.len() { "all" } else { "the first" };
             let size = counted(stored.lines().count(), "line");
-            let gap = match store::new_output_file(&folder, "result-").and_then(write) {
+            let gap = match store::new_output_file(&folder, FILE_PREFIX).and_then(write) {
                 Ok(path) => {
-                    format!("[The middle is left out. Read or search {part} {size} in {}]", path.display())
+                    format!("{STORED} {part} {size} in {}]", path.display())
                 }
                 Err(error) => format!("[The middle is left out, and could not be stored: {error}]"),
             };

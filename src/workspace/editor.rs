@@ -40,6 +40,11 @@ pub trait Editor: Send + Sync {
     /// Saves the buffers, if this editor can be asked to.
     async fn save(&self, buffers: &[BufferView]);
 
+    /// Returns whether the editor reloads a file that has changed on disk, if its buffer has no unsaved changes.
+    fn reloads(&self) -> bool {
+        false
+    }
+
     /// Returns whether `query` can be asked of this editor.
     fn takes_queries(&self) -> bool;
 

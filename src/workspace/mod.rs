@@ -196,6 +196,10 @@ impl Workspace {
         self.roots.name(path)
     }
 
+    pub fn editor_reloads(&self) -> bool {
+        self.editor.as_ref().is_some_and(|editor| editor.reloads())
+    }
+
     /// Returns whether `path` is part of the project: under a root, or a buffer with no file.
     pub fn contains(&self, path: &Path) -> bool {
         !path.is_absolute() || self.roots.inside(path).is_some()

@@ -29,6 +29,7 @@ return {
   commands = {
     ['emend.chat'] = later('emend.commands', 'open_chat'),
     ['emend.comment'] = later('emend.commands', 'comment'),
+    ['emend.edit'] = later('emend.commands', 'edit'),
     ['emend.review'] = later('emend.commands', 'open_review'),
   },
   on_init = later('emend.events', 'on_init'),

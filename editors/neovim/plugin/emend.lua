@@ -20,6 +20,7 @@ end, {
 })
 
 vim.keymap.set({ 'n', 'x' }, '<Plug>(emend-prompt)', ':Emend prompt ', { desc = 'emend: prompt' })
+vim.keymap.set({ 'n', 'x' }, '<Plug>(emend-edit)', ':Emend edit<CR>', { silent = true, desc = 'emend: edit' })
 vim.keymap.set('x', '<Plug>(emend-chat)', ':Emend chat<CR>', { silent = true, desc = 'emend: chat' })
 for _, name in ipairs({ 'keep', 'revert', 'comment' }) do
   local plug, words = ('<Plug>(emend-%s'):format(name), 'Emend ' .. name
@@ -40,7 +41,7 @@ for _, name in ipairs({ 'keep', 'revert', 'comment' }) do
   end
 end
 local plain =
-  'chat toggle fix review allow reject cancel diff undo redo rewind changes next previous send-comments'
+  'chat toggle fix review allow reject cancel diff undo redo rewind changes next previous send-comments withdraw conversations'
 for name in plain:gmatch('%S+') do
   vim.keymap.set('n', ('<Plug>(emend-%s)'):format(name), ('<Cmd>Emend %s<CR>'):format(name), {
     desc = 'emend: ' .. name,

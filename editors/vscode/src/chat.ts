@@ -3,9 +3,11 @@
 import * as vscode from 'vscode';
 
 import type { ToChat } from './conversation';
+import { listCited, open, openCited } from './places';
 import type { Completions, Event, FromChat } from './protocol';
 import type { Server } from './server';
-import { subject, subjectName } from './subject';
+import { insert, subject, subjectName } from './subject';
+import { offeredFor } from './terminals';
 
 const VIEW = 'emend.chatView';
 
@@ -29,7 +31,7 @@ export class Chat implements vscode.WebviewViewProvider {
   private view?: vscode.WebviewView;
   private isReady = false;
   private wantsFocus = false;
-  /** A prompt that a rewind has given back, until the view is there to take it. */
+  /** A prompt that has been taken back, until the view is there to take it. */
   private givenBack?: string;
   /** Set from a prompt until the view that it opens has come up. */
   private isOpening = false;
@@ -125,8 +127,19 @@ export class Chat implements vscode.WebviewViewProvider {
         this.passDraft();
         return this.passFocus();
       case 'send':
-        await this.server.execute('emend.prompt', { ...subject(), prompt: message.text });
+        await this.server.execute(message.interrupts ? 'emend.interrupt' : 'emend.prompt', {
+          ...subject(),
+          ...offeredFor(message.text),
+          prompt: message.text,
+          pictures: message.pictures,
+        });
         return;
+      case 'openCited':
+        return openCited(this.server, message.text);
+      case 'listCited':
+        return listCited(this.server, message.text);
+      case 'insert':
+        return insert(message.text);
       case 'complete': {
         const { text } = message;
         const found =
@@ -134,11 +147,8 @@ export class Chat implements vscode.WebviewViewProvider {
           (await this.server.request<Completions>('emend/complete', { text }));
         return found && this.post({ type: 'completions', text, found });
       }
-      case 'open': {
-        const selection = new vscode.Range(message.line, 0, message.line, 0);
-        await vscode.window.showTextDocument(vscode.Uri.parse(message.uri), { selection });
-        return;
-      }
+      case 'open':
+        return open(message.uri, message.line);
       case 'command':
         if (message.command.startsWith('emend.')) {
           await vscode.commands.executeCommand(message.command, ...message.arguments);

@@ -11,6 +11,7 @@ import type { Listed } from './protocol';
 import { idOfShown, type Review } from './review';
 import type { Server } from './server';
 import { subject, subjectName } from './subject';
+import { offeredFor } from './terminals';
 
 type Command = (...args: never[]) => unknown;
 
@@ -28,6 +29,9 @@ const BARE = [
   'memory',
   'mcp',
   'agents',
+  'retry',
+  'withdraw',
+  'help',
 ];
 
 /** A prompt that found no server, to offer again. */
@@ -43,7 +47,24 @@ async function askForPrompt(server: Server): Promise<void> {
     ignoreFocusOut: true,
   });
   if (prompt) {
-    unsent = (await server.execute('emend.prompt', { ...about, prompt })) ? '' : prompt;
+    unsent = (await server.execute('emend.prompt', { ...about, ...offeredFor(prompt), prompt }))
+      ? ''
+      : prompt;
+  }
+}
+
+/** A code action gives the lines and an empty prompt. */
+async function askForEdit(server: Server, given?: { prompt?: string }): Promise<void> {
+  const about = { ...subject(), ...given };
+  const prompt =
+    given?.prompt ||
+    (await vscode.window.showInputBox({
+      title: `Edit ${subjectName()}`,
+      prompt: 'Say what to change.',
+      ignoreFocusOut: true,
+    }));
+  if (prompt) {
+    await server.execute('emend.edit', { ...about, prompt });
   }
 }
 
@@ -59,14 +80,18 @@ async function askForArena(server: Server): Promise<void> {
   }
 }
 
-async function rejectWithReason(server: Server, id = server.conversation.approvals[0]?.id): Promise<void> {
+async function rejectWithReason(
+  server: Server,
+  id = server.conversation.approvals[0]?.id,
+  hunk?: number,
+): Promise<void> {
   if (id === undefined) {
     await server.execute('emend.reject');
     return;
   }
   const reason = await vscode.window.showInputBox({ title: 'Tell the model why', ignoreFocusOut: true });
   if (reason !== undefined) {
-    await server.execute('emend.reject', id, reason);
+    await server.execute('emend.reject', id, ...(hunk ? ['hunk', hunk] : []), reason);
   }
 }
 
@@ -131,10 +156,10 @@ async function pickConversation(server: Server, title: string): Promise<string |
     void (all && vscode.window.showInformationMessage('This project has no stored conversation.'));
     return undefined;
   }
-  const items = all.map(({ id, title: label, age }) => ({
+  const items = all.map(({ id, title: label, age, state }) => ({
     id,
     label: withoutIcons(label),
-    description: age,
+    description: state === 'done' ? `done ${age}` : state,
   }));
   return (await vscode.window.showQuickPick(items, { title }))?.id;
 }
@@ -175,6 +200,9 @@ export function registerCommands(
       args.length > 0 ? server.execute('emend.prompt', ...args) : askForPrompt(server),
     arena: (...args: unknown[]) =>
       args.length > 0 ? server.execute('emend.arena', ...args) : askForArena(server),
+    edit: (given?: { prompt?: string }) => askForEdit(server, given),
+    editHere: () => askForEdit(server),
+    reviewChanges: () => server.execute('emend.prompt', '/review'),
     promptHere: () => askForPrompt(server),
     chat: () => chat.show(true),
     review: async (id?: number) => {
@@ -190,7 +218,7 @@ export function registerCommands(
     },
     allowShown: (uri?: vscode.Uri) => server.execute('emend.approve', idOfShown(uri)),
     rejectShown: (uri?: vscode.Uri) => server.execute('emend.reject', idOfShown(uri)),
-    rejectWithReason: (id?: number) => rejectWithReason(server, id),
+    rejectWithReason: (id?: number, hunk?: number) => rejectWithReason(server, id, hunk),
     rewind: async (...args: unknown[]) => {
       await server.execute('emend.rewind', ...(args.length > 0 ? args : ['choose']));
       await chat.show(false);

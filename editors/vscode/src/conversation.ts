@@ -18,6 +18,8 @@ export interface Conversation {
   /** Set during a run. */
   step?: string;
   usage?: Usage;
+  /** The conversation from before a reload or a restart, until another one is under way. */
+  resumable?: string;
   /** Why there is no server. */
   obstacle?: string;
 }
@@ -71,7 +73,10 @@ export function apply(conversation: Conversation, event: Event): void {
       conversation.approvals = conversation.approvals.filter((approval) => approval.id !== event.id);
       break;
     case 'conversationStarted':
-      Object.assign(conversation, { entries: [], todos: [], step: undefined });
+      Object.assign(conversation, { entries: [], todos: [], step: undefined, resumable: undefined });
+      break;
+    case 'resumable':
+      conversation.resumable = event.id;
       break;
     case 'changes':
       conversation.changes = [...conversation.changes.filter(({ uri }) => uri !== event.uri), event]
@@ -94,7 +99,7 @@ export function apply(conversation: Conversation, event: Event): void {
       conversation.usage = event;
       break;
     case 'runStarted':
-      conversation.step = 'Starting';
+      Object.assign(conversation, { step: 'Starting', resumable: undefined });
       break;
     case 'step':
       conversation.step = event.text;
@@ -113,6 +118,9 @@ export function apply(conversation: Conversation, event: Event): void {
         usage: undefined,
       });
       conversation.obstacle = event.reason;
+      conversation.entries = conversation.entries.map((entry) =>
+        entry.type === 'call' && entry.state === 'running' ? { ...entry, state: 'cancelled' } : entry,
+      );
       break;
   }
 }

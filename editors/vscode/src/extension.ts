@@ -12,6 +12,7 @@ import { Queries } from './queries';
 import { Review } from './review';
 import { Server } from './server';
 import { showStatus } from './status';
+import { watchTerminals } from './terminals';
 
 let running: Server | undefined;
 
@@ -23,17 +24,30 @@ async function restartForChange(server: Server): Promise<void> {
   }
 }
 
+/** The server gets its keys as it starts, so a new one restarts it, unless that would stop or unmark something. */
+async function useNewKeys(server: Server): Promise<void> {
+  const { step, background, changes } = server.conversation;
+  const wouldLose = step !== undefined || background.length > 0 || changes.length > 0;
+  const question =
+    'Restart emend to use the key? That ends its work, and keeps the changes that are still marked.';
+  if (!wouldLose || (await vscode.window.showWarningMessage(question, { modal: true }, 'Restart'))) {
+    await server.renew();
+  }
+}
+
 export function activate(context: vscode.ExtensionContext): void {
-  const { subscriptions, secrets, globalStorageUri } = context;
+  const { subscriptions, secrets, globalStorageUri, workspaceState } = context;
   const keys = new Keys(secrets);
   const server = new Server(
     keys,
     new Queries(subscriptions),
     vscode.Uri.joinPath(globalStorageUri, 'no-folder'),
+    workspaceState,
   );
   const chat = new Chat(server, context);
   showStatus(server, chat, subscriptions);
   showChanges(server, subscriptions);
+  watchTerminals(subscriptions);
   new Comparisons(server, subscriptions);
   subscriptions.push(
     ...registerCommands(server, chat, new Review(server, subscriptions), keys),
@@ -41,7 +55,7 @@ export function activate(context: vscode.ExtensionContext): void {
     vscode.workspace.onDidChangeConfiguration(
       (change) => change.affectsConfiguration('emend') && restartForChange(server),
     ),
-    secrets.onDidChange(() => restartForChange(server)),
+    secrets.onDidChange(() => useNewKeys(server)),
   );
   running = server;
   void server.restart();

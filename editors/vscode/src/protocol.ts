@@ -12,6 +12,9 @@ export interface Call extends Place {
   state: 'running' | 'done' | 'failed' | 'rejected' | 'cancelled';
   diff?: string;
   output?: string;
+  outputUri?: string;
+  seconds?: number;
+  note?: string;
   executionMode?: 'foreground' | 'background';
 }
 
@@ -20,6 +23,8 @@ export interface Notice {
   entry: number;
   level: 'info' | 'warning' | 'error';
   text: string;
+  isRecord?: boolean;
+  isPast?: boolean;
 }
 
 export type Entry =
@@ -40,6 +45,7 @@ export interface Approval extends Place {
   diff: string;
   footnote: string;
   isQuestion: boolean;
+  isMarkdown: boolean;
   choices: Choice[];
   hunks: { title: string; line: number; diff: string }[];
 }
@@ -62,6 +68,7 @@ export interface Usage {
   inWindow: number;
   window: number;
   summary: string;
+  brief: string;
 }
 
 export interface Change {
@@ -104,8 +111,10 @@ export type Event =
   | { type: 'background'; titles: string[] }
   | { type: 'step'; text: string }
   | { type: 'runEnded'; outcome: string }
-  | { type: 'runStarted' }
-  | { type: 'conversationStarted'; isResumed?: boolean }
+  | { type: 'runStarted'; conversation: string }
+  | { type: 'conversationStarted'; id?: string; isResumed?: boolean }
+  // The extension's own: the conversation of an earlier server can be resumed.
+  | { type: 'resumable'; id: string }
   // The extension's own: there is no server, for this reason.
   | { type: 'unavailable'; reason: string };
 
@@ -138,11 +147,22 @@ export interface Listed {
   id: string;
   title: string;
   age: string;
+  state: string;
+}
+
+export interface Cited {
+  uri: string;
+  line: number;
+  hasLine: boolean;
+  text: string;
 }
 
 export type FromChat =
   | { type: 'complete'; text: string }
   | { type: 'ready' }
-  | { type: 'send'; text: string }
+  | { type: 'send'; text: string; pictures: string[]; interrupts: boolean }
+  | { type: 'openCited'; text: string }
+  | { type: 'listCited'; text: string }
+  | { type: 'insert'; text: string }
   | { type: 'open'; uri: string; line: number }
   | { type: 'command'; command: string; arguments: unknown[] };

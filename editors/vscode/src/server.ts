@@ -22,8 +22,9 @@ import type { Event } from './protocol';
 import type { Queries } from './queries';
 
 const UNTRUSTED = 'emend starts once you trust this workspace.';
-const STOPPED =
-  'The emend server stopped. Its log is in the Output view. Restart it, and resume the conversation.';
+/** The key's first part gives the stored format's version. */
+const LAST_CONVERSATION = 'v1/lastConversation';
+const STOPPED = 'The emend server stopped. Its log is in the Output view.';
 
 class Client extends LanguageClient {
   /** The extension registers the commands itself, so that they exist while there is no server. */
@@ -60,11 +61,21 @@ export class Server {
     private readonly keys: Keys,
     private readonly queries: Queries,
     private readonly emptyFolder: vscode.Uri,
+    private readonly memory: vscode.Memento,
   ) {}
 
   async restart(): Promise<void> {
     this.client = this.stop().then(() => this.start());
     await this.client;
+  }
+
+  /** Restarts, and goes on with the same conversation. */
+  async renew(): Promise<void> {
+    const hasConversation = this.conversation.entries.some(({ type }) => type === 'prompt');
+    await this.restart();
+    if (hasConversation && this.conversation.resumable) {
+      await this.execute('emend.resume', this.conversation.resumable);
+    }
   }
 
   async stop(): Promise<void> {
@@ -98,6 +109,11 @@ export class Server {
       this.firstMode ??= event.mode;
       this.chosenMode = event.mode === this.firstMode ? undefined : event.mode;
     }
+    if (event.type === 'runStarted') {
+      void this.memory.update(LAST_CONVERSATION, event.conversation);
+    } else if (event.type === 'conversationStarted' && event.id) {
+      void this.memory.update(LAST_CONVERSATION, event.isResumed ? event.id : undefined);
+    }
     apply(this.conversation, event);
     this.events.fire(event);
   }
@@ -111,7 +127,10 @@ export class Server {
         problem instanceof MissingProgram ? problem.message : `emend did not start: ${String(problem)}`;
       this.take({ type: 'unavailable', reason });
       void this.offer(reason, {
-        'Open Settings': ['workbench.action.openSettings', 'emend.path'],
+        'Open Settings': [
+          `workbench.action.open${vscode.env.remoteName ? 'Remote' : 'Global'}Settings`,
+          { query: 'emend.path' },
+        ],
         Retry: ['emend.restart'],
       });
       return undefined;
@@ -129,6 +148,10 @@ export class Server {
     client.onRequest('emend/save', save);
     client.onRequest('emend/query', this.queries.answer.bind(this.queries));
     this.take({ type: 'conversationStarted' });
+    const id = this.memory.get<string>(LAST_CONVERSATION);
+    if (id) {
+      this.take({ type: 'resumable', id });
+    }
     const mode = this.chosenMode;
     this.firstMode = undefined;
     await client.start();

@@ -39,3 +39,13 @@ export function subject(): object {
     .map(({ range, message, source }) => ({ range: wholeLines(linesOf(range)), message, source }));
   return { uri: editor.document.uri.toString(), range: wholeLines([first, last]), diagnostics };
 }
+
+/** Puts the text in place of the selection. */
+export async function insert(text: string): Promise<void> {
+  const editor = fileEditor();
+  if (editor) {
+    await editor.edit((builder) => builder.replace(editor.selection, text));
+  } else {
+    void vscode.window.showInformationMessage('Open the file to insert it in.');
+  }
+}

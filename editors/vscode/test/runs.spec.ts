@@ -136,10 +136,10 @@ test('an approval takes no typing, and is announced while the chat is closed', a
 
   const toast = desk.toast('Allow? Run touch');
   await expect(toast).toBeVisible();
-  await expect(toast.locator('.notification-list-item-message a')).toHaveCount(0);
+  await expect(toast.locator('.notification-list-item-message a')).toHaveText(['Review']);
   await page.keyboard.type(' y ');
   await expect(desk.editor).toContainText('# one y def');
-  await toast.getByRole('button', { name: 'Review' }).click();
+  await toast.getByText('Review', { exact: true }).click();
   await desk.answer('Run touch', 'Reject');
   await desk.answer('new/b.txt', 'Allow');
   await desk.seeInChat('Done.');

@@ -1,5 +1,6 @@
 //! The words and choices with which a person is asked about an action.
 
+use super::long_lines::abridged;
 use crate::agent::conversation::Conversation;
 use crate::agent::conversation::front_end::FrontEndKind;
 use crate::api::text::{one_line, printable};
@@ -42,7 +43,7 @@ pub fn question_about(conversation: &Conversation, action: &Action, offer: &Offe
         _ => (None, Vec::new(), None),
     };
     for hunk in &mut hunks {
-        hunk.diff = printable(hunk.diff.trim_end_matches('\n'));
+        hunk.diff = printable(abridged(&hunk.diff).trim_end_matches('\n'));
     }
     // Warnings come first, because a long detail is cut short.
     let warnings: String =
@@ -63,7 +64,8 @@ pub fn question_about(conversation: &Conversation, action: &Action, offer: &Offe
         choices,
         footnote: (!rules.is_empty()).then(|| printable(&format!("Always allow stores {rules}"))),
         title: if warnings.is_empty() { title } else { format!("{title}, with a warning") },
-        details: Details::new(&(warnings + &reasons + &detail), effect.diff()),
+        details: Details::new(&(warnings + &reasons + &detail), &abridged(effect.diff())),
+        is_markdown: matches!(effect, Effect::Plan(_)),
         at,
         texts,
         hunks,

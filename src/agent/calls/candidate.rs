@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::api::{Action, Call, CallId, ExecutionMode, FileCall};
+use super::long_lines::abridged;
+use crate::api::text::shorten;
+use crate::api::{Action, Call, CallDetails, CallId, Effect, ExecutionMode, FileCall};
 use crate::tools::Invocation;
 
 /// An invocation, with the call that it stands for.
@@ -17,6 +19,8 @@ pub struct Candidate<'a> {
     pub doubt: Option<String>,
     /// Whether a person has chosen the call already.
     pub is_chosen: bool,
+    /// Whether its changes are marked for review although it was chosen, because nobody has seen them.
+    pub is_proposal: bool,
     /// What the model is told besides the result, whatever that is.
     pub note: String,
 }
@@ -36,11 +40,45 @@ pub struct GateReport {
     pub on_unsaved_text: Option<bool>,
     /// Whether the call waits for its agents. It is set once a call that starts agents has passed the gate.
     pub execution_mode: Option<ExecutionMode>,
+    pub details: CallDetails,
+    /// How many lines the call has added and removed so far.
+    pub size: (usize, usize),
+}
+
+impl GateReport {
+    /// Records changes that have been made.
+    pub fn note_applied(&mut self, effect: &Effect) {
+        let Some(at) = effect.first_edit() else { return };
+        let count = |sign: char| effect.diff().lines().filter(|line| line.starts_with(sign)).count();
+        self.size = (self.size.0 + count('+'), self.size.1 + count('-'));
+        self.details.place.get_or_insert((at.path.to_string_lossy().into_owned(), at.line));
+        let diff = format!("{}{}", self.details.diff, abridged(effect.diff()));
+        self.details.diff = shorten(&diff, CallDetails::MAX_DIFF_CHARS);
+    }
+
+    /// Returns the title of an edit that was answered hunk by hunk, with the size of what was applied.
+    pub fn title_by_hunks(&self, title: &str) -> String {
+        let name = title.rsplit_once(" (+").map_or(title, |(name, _)| name);
+        match self.size {
+            (0, 0) => format!("{title}, hunk by hunk"),
+            (added, 0) => format!("{name} (+{added}), hunk by hunk"),
+            (added, removed) => format!("{name} (+{added} -{removed}), hunk by hunk"),
+        }
+    }
 }
 
 impl<'a> Candidate<'a> {
     pub fn new(tool: &'a str, id: &'a str, arguments: Value, invocation: Box<dyn Invocation>) -> Self {
-        Self { tool, id, arguments, invocation, doubt: None, is_chosen: false, note: String::new() }
+        Self {
+            tool,
+            id,
+            arguments,
+            invocation,
+            doubt: None,
+            is_chosen: false,
+            is_proposal: false,
+            note: String::new(),
+        }
     }
 
     pub fn action(&self) -> Action {

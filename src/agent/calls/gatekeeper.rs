@@ -233,9 +233,13 @@ impl Scheduler<'_> {
                 withdrawn.await.map_or(CallError::Cancelled, CallError::Failed)
             };
             match self.conversation.ask(question, withdrawal).await? {
-                Verdict::Hunk { index, is_allowed } => {
+                Verdict::Hunk { index, is_allowed, reason } => {
                     if let Some(hunk) = candidate.invocation.split_off(index, is_allowed).await {
                         self.settle_hunk(hunk, is_allowed, gate_report).await?;
+                    }
+                    if let Some(reason) = reason {
+                        gate_report.hunk_report += &format!("They said of that hunk: {reason}\n");
+                        gate_report.details.add_note(&format!("You rejected a hunk: {reason}"));
                     }
                     action = candidate.action();
                     is_follow_up = true;
@@ -328,6 +332,7 @@ impl Scheduler<'_> {
         if is_allowed {
             self.execute(hunk, &action, &self.context.approved()).await?;
             gate_report.any_hunk_applied = true;
+            gate_report.note_applied(&action.effect);
         }
         if let Effect::Edit { diff, .. } = &action.effect {
             let answer =

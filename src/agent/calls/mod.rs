@@ -4,6 +4,7 @@ mod approval_wording;
 pub mod candidate;
 pub mod error;
 mod gatekeeper;
+mod long_lines;
 mod overlay;
 mod questions;
 pub mod scheduler;

@@ -8,7 +8,10 @@ use super::error::CallError;
 use super::scheduler::Scheduler;
 use crate::agent::conversation::prompts::{PromptRefusal, admit_prompt};
 use crate::api::text::one_line;
-use crate::api::{Action, Choice, Content, Details, Image, Level, ModelQuestion, Prompt, Question, Verdict};
+use crate::api::{
+    Action, CallDetails, Choice, Content, Details, Image, Level, ModelQuestion, Prompt, Question, Verdict,
+};
+use crate::context::EDITOR_CONTEXT;
 use crate::mcp::UserAnswer;
 use crate::tools::{Invocation, ToolContext, ToolError, ToolOutput};
 
@@ -29,12 +32,15 @@ impl Scheduler<'_> {
         questions: &[ModelQuestion],
         invocation: Box<dyn Invocation>,
         action: &Action,
+        details: &mut CallDetails,
     ) -> Result<ToolOutput, CallError> {
         let mut output = self.execute(invocation, action, self.context).await?;
         for (at, model_question) in questions.iter().enumerate() {
             self.conversation.announce("permission_prompt", &model_question.question);
             let answer = self.answer_to(model_question, at > 0, &mut output.images).await?;
             output.text += &format!("\n{}\n> {answer}", model_question.question);
+            let own_words = answer.split(EDITOR_CONTEXT).next().unwrap_or_default();
+            details.add_note(&format!("{}\n> {own_words}", model_question.question));
         }
         Ok(output)
     }

@@ -1,5 +1,8 @@
 //! The scheduler takes the calls of one reply through the gate, and gives each exactly one result.
 
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
 use std::time::Instant;
 
 use futures::{StreamExt, stream};
@@ -11,6 +14,7 @@ use super::candidate::{Candidate, GateReport, as_own_call, is_shown_as_part};
 use super::error::CallError;
 use crate::agent::conversation::Conversation;
 use crate::agent::conversation::answered::Answered;
+use crate::agent::conversation::front_end::FrontEndKind;
 use crate::agent::conversation::history::History;
 use crate::api::text::shorten;
 use crate::api::{
@@ -141,11 +145,14 @@ impl Scheduler<'_> {
                 | CallError::Unattended)
         );
         let was_refused = matches!(result, Err(CallError::Rejected { .. } | CallError::Doubted(_)));
+        if let Err(CallError::Rejected { reason: Some(reason) }) = &result {
+            gate_report.details.add_note(&format!("You said: {reason}"));
+        }
         let (mut status, mut output) = match result.map_err(CallError::explain) {
             Ok(output) => (CallStatus::Done, output),
             Err((status, text)) => (status, text.into()),
         };
-        if gate_report.execution_mode.is_some()
+        if (gate_report.execution_mode.is_some() || name == tool_names::SHELL)
             && status != CallStatus::Done
             && self.context.cancel.is_cancelled()
         {
@@ -153,7 +160,7 @@ impl Scheduler<'_> {
         }
         if !gate_report.hunk_report.is_empty() {
             output.text = format!("{}As for the other hunks: {}", gate_report.hunk_report, output.text);
-            title += ", hunk by hunk";
+            title = gate_report.title_by_hunks(&title);
         }
         let is_partial =
             gate_report.any_hunk_rejected || (gate_report.any_hunk_applied && status != CallStatus::Done);
@@ -165,12 +172,15 @@ impl Scheduler<'_> {
         output.text = secrets.scrub_for_model(&output.text);
         output.text =
             shorten(&output.text, MAX_RESULT_CHARS - notes.chars().count()) + &secrets.scrub(&notes);
-        let has_run = matches!(status, CallStatus::Done | CallStatus::Failed(_));
-        let result = Some(CallResult {
+        let mut details = gate_report.details;
+        details.diff = secrets.scrub(&details.diff);
+        details.note = shorten(&secrets.scrub(&details.note), MAX_RESULT_CHARS);
+        let result = CallResult {
             text: output.text.clone(),
-            is_printed: name == tool_names::SHELL && has_run,
+            is_printed: name == tool_names::SHELL && status.has_run(),
             is_denied,
-        });
+            details: details.clone(),
+        };
         let title = short_title(&title);
         let execution_mode = gate_report.execution_mode;
         self.conversation
@@ -184,7 +194,7 @@ impl Scheduler<'_> {
             .await;
         self.conversation.report_status().await;
         let is_rejected = was_refused || gate_report.any_hunk_rejected;
-        Answered { output, title, status, is_partial, is_denied, is_rejected, execution_mode }
+        Answered { details, output, title, status, is_partial, is_denied, is_rejected, execution_mode }
     }
 
     pub async fn unless_cancelled<T>(
@@ -230,6 +240,9 @@ impl Scheduler<'_> {
         let call = candidate.describe(self.call);
         title.clone_from(&call.action.title);
         gate_report.notes += &candidate.note;
+        if let Effect::Plan(plan) = &call.action.effect {
+            gate_report.details.add_note(plan);
+        }
         self.conversation.emit(Event::CallAsked(call.clone())).await;
         let passed = self.pass_gate(&mut candidate, gate_report).await;
         tracing::info!(outcome = passed.as_ref().err().map_or("allowed", CallError::kind), "gate");
@@ -245,22 +258,27 @@ impl Scheduler<'_> {
         candidate.invocation.begin(&call, self.context).await?;
         gate_report.execution_mode = action.execution_mode;
         let mut fields = candidate.fields(json!({}));
-        let Candidate { tool, id, invocation, is_chosen, .. } = candidate;
+        let Candidate { tool, id, invocation, is_chosen, is_proposal, .. } = candidate;
         let result = match &action.effect {
             Effect::Command { .. } => {
                 self.run_command(invocation, &action, id, gate_report.on_unsaved_text).await
             }
-            Effect::Questions(questions) => self.ask_questions(questions, invocation, &action).await,
+            Effect::Questions(questions) => {
+                self.ask_questions(questions, invocation, &action, &mut gate_report.details).await
+            }
             Effect::Service(_) if action.execution_mode.is_none() => {
                 self.execute_and_relay_questions(invocation, &action).await
             }
             Effect::Todos(todos) => self.replace_todos(todos, invocation, &action).await,
-            effect if effect.changes_files() && (gate_report.is_approved || is_chosen) => {
+            effect if effect.changes_files() && (gate_report.is_approved || (is_chosen && !is_proposal)) => {
                 self.execute(invocation, &action, &self.context.approved()).await
             }
             _ => self.execute(invocation, &action, self.context).await,
         };
 
+        if result.is_ok() {
+            gate_report.note_applied(&action.effect);
+        }
         fields["duration_ms"] = json!(started.elapsed().as_millis() as u64);
         let event = match &result {
             Ok(output) => {
@@ -288,6 +306,21 @@ impl Scheduler<'_> {
         result
     }
 
+    /// Tells once a second how long a command has run, and what it has printed last.
+    async fn show_progress(&self, action: &Action, context: &ToolContext) -> Infallible {
+        let started = Instant::now();
+        loop {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            let tail = context
+                .live_output
+                .as_ref()
+                .map(|live| live.last_lines(&context.secrets))
+                .unwrap_or_default();
+            let (title, seconds) = (short_title(&action.title), started.elapsed().as_secs());
+            self.conversation.emit(Event::CallRunning { id: self.call, title, seconds, tail }).await;
+        }
+    }
+
     /// Runs an invocation, which must have passed the gate.
     pub(in crate::agent) async fn execute(
         &self,
@@ -307,8 +340,17 @@ impl Scheduler<'_> {
         let title = short_title(&action.title);
         let execution_mode = action.execution_mode;
         self.conversation.emit(Event::CallStarted { id: self.call, title, edit, execution_mode }).await;
+        let is_watched = self.conversation.front_end.kind == FrontEndKind::Editor
+            && matches!(action.effect, Effect::Command { .. });
+        let watched =
+            is_watched.then(|| ToolContext { live_output: Some(Arc::default()), ..context.clone() });
+        let context = watched.as_ref().unwrap_or(context);
         let execution = invocation.execute(context);
         let result = match action.effect {
+            _ if is_watched => tokio::select! {
+                result = execution => result,
+                never = self.show_progress(action, context) => match never {},
+            },
             _ if stops_itself => execution.await,
             Effect::Read { .. } | Effect::Fetch { .. } | Effect::Service(Service { writes: false, .. }) => {
                 self.context.cancel.run_until_cancelled(execution).await.ok_or(CallError::Cancelled)?

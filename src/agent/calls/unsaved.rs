@@ -59,7 +59,7 @@ impl Scheduler<'_> {
             let has_diverged = self.conversation.workspace.has_diverged(&buffer.path).await;
             if has_diverged { &mut diverged } else { &mut clean }.push(buffer.clone());
         }
-        if !clean.is_empty() {
+        if !clean.is_empty() && !self.conversation.workspace.editor_reloads() {
             let line = format!("The command changed {} on disk: reload it in the editor", self.names(&clean));
             self.conversation.notify(Level::Warning, &line).await;
         }

@@ -1,11 +1,12 @@
 //! What came of one tool call.
 
-use crate::api::{CallStatus, ExecutionMode};
+use crate::api::{CallDetails, CallStatus, ExecutionMode};
 use crate::tools::ToolOutput;
 
 pub struct Answered {
     pub output: ToolOutput,
     pub title: String,
+    pub details: CallDetails,
     pub status: CallStatus,
     /// Whether only some of an edit's hunks were allowed.
     pub is_partial: bool,

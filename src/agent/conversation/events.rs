@@ -110,6 +110,7 @@ impl Conversation {
     ) -> Result<Verdict, T> {
         let id = self.runtime.next_approval_id();
         let answer = self.approvals.add(id, self.key, question.is_question);
+        self.runtime.at_work.set_waiting(&self.root().id, true);
         self.say_who_asks(&mut question);
         let links: Vec<&ParentLink> = self.ancestry().filter_map(|each| each.parent.as_ref()).collect();
         for link in &links {
@@ -125,6 +126,7 @@ impl Conversation {
             link.open_questions.fetch_sub(1, Ordering::Relaxed);
         }
         self.approvals.remove(id);
+        self.runtime.at_work.set_waiting(&self.root().id, self.approvals.has_pending());
         self.emit(Event::ApprovalSettled(id)).await;
         result
     }
@@ -146,7 +148,7 @@ impl Conversation {
     /// Returns the label of the user's conversation, if its front end has switched to another.
     fn label_if_left(&self) -> Option<String> {
         let root = self.root();
-        (!root.is_attached()).then(|| root.label())
+        (!root.is_attached() && !root.is_aside()).then(|| root.label())
     }
 
     /// Returns the event as the front end gets it. A subagent's text is dropped, and its steps are marked as its own.

@@ -25,6 +25,7 @@ pub struct History {
     last_id: u64,
     unstored: Vec<Record>,
     turns: u64,
+    prompts: u64,
     /// Whether the model has been told that plan mode is on.
     is_planning: bool,
     selection: Option<Selection>,
@@ -70,6 +71,10 @@ impl History {
 
     pub fn turns(&self) -> u64 {
         self.turns
+    }
+
+    pub fn prompts(&self) -> u64 {
+        self.prompts
     }
 
     /// Returns the latest prompt as the model got it, without the editor's state.
@@ -147,7 +152,7 @@ impl History {
     pub fn add_result(
         &mut self,
         call: &ToolCall,
-        Answered { output, title, status, execution_mode, is_rejected, .. }: Answered,
+        Answered { output, title, status, execution_mode, is_rejected, details, .. }: Answered,
     ) {
         let content =
             [Content::Text(output.text)].into_iter().chain(output.images.into_iter().map(Content::Image));
@@ -157,7 +162,7 @@ impl History {
             is_error: status != CallStatus::Done,
             is_rejected,
         };
-        self.add(RecordBody::Result { result, title, status, execution_mode });
+        self.add(RecordBody::Result { result, title, status, execution_mode, details });
     }
 
     pub fn has_signatures(&self) -> bool {
@@ -180,6 +185,7 @@ impl History {
                     title,
                     status: CallStatus::Cancelled,
                     is_partial: false,
+                    details: Default::default(),
                     is_denied: false,
                     is_rejected: false,
                     execution_mode: None,
@@ -213,6 +219,7 @@ impl History {
                 let words = content.first().and_then(Content::text).unwrap_or_default();
                 words.split(EDITOR_CONTEXT).next().unwrap_or_default().clone_into(&mut self.latest_prompt);
                 self.push_prompt(content);
+                self.prompts += 1;
             }
             RecordBody::Selection(selection) => self.selection = Some(selection),
             RecordBody::Note { text, plan_mode } => {
@@ -250,6 +257,7 @@ impl History {
             }
             RecordBody::SignaturesDropped => shrink::drop_signatures(&mut self.messages, |_| true),
             RecordBody::Begin { .. }
+            | RecordBody::Notice { .. }
             | RecordBody::Todos { .. }
             | RecordBody::Rewind
             | RecordBody::Unknown => {}

@@ -41,6 +41,10 @@ impl Inbox {
         std::mem::take(&mut self.prompts.lock())
     }
 
+    pub fn take_last(&self) -> Option<Prompt> {
+        self.prompts.lock().pop()
+    }
+
     pub fn ask_for_compression(&self, focus: String) {
         *self.compression.lock() = Some(focus);
     }

@@ -175,6 +175,11 @@ impl Conversation {
         matches!(self.front_end.kind, FrontEndKind::Headless { .. })
     }
 
+    /// Whether it exists for one inline edit. Such a conversation is never shown, and has no prompt to take a title from.
+    pub(super) fn is_aside(&self) -> bool {
+        !self.is_attached() && self.title.lock().is_empty()
+    }
+
     pub fn is_attached(&self) -> bool {
         self.is_attached.load(Ordering::Relaxed)
     }

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::Conversation;
-use crate::api::{Content, Outcome, Prompt};
+use crate::api::text::one_line;
+use crate::api::{Content, Level, Outcome, Prompt};
 use crate::config::HookEvent;
 use crate::context;
 use crate::tools::ToolContext;
@@ -19,6 +20,8 @@ pub struct AdmittedPrompt {
     pub content: Vec<Content>,
     /// What the hooks have added for the model.
     pub notes: String,
+    /// The line that tells the user what went with the prompt.
+    pub attached: Option<String>,
 }
 
 impl AdmittedPrompt {
@@ -45,11 +48,19 @@ pub async fn admit_prompt(
     let rendering =
         context::render(prompt, written, &conversation.workspace, &screen, &context.seen, &secrets);
     // An editor may be slow to give the files that the prompt names.
-    let rendered = context.cancel.run_until_cancelled(rendering).await;
-    Ok(AdmittedPrompt {
-        content: rendered.unwrap_or_else(|| vec![Content::Text(prompt.text.clone())]),
-        notes,
-    })
+    let Some(rendered) = context.cancel.run_until_cancelled(rendering).await else {
+        return Ok(AdmittedPrompt {
+            content: vec![Content::Text(prompt.text.clone())],
+            notes,
+            attached: None,
+        });
+    };
+    if !rendered.problems.is_empty() {
+        conversation.notify(Level::Warning, &format!("Not attached: {}", rendered.problems.join("; "))).await;
+    }
+    let attached = (!rendered.attached.is_empty())
+        .then(|| one_line(&format!("Attached {}", rendered.attached.join(", ")), 600));
+    Ok(AdmittedPrompt { content: rendered.content, notes, attached })
 }
 
 /// Returns what the `UserPromptSubmit` hooks add for the model.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::{Manager, review};
+use super::{Manager, review, steering};
 use crate::agent::conversation::Conversation;
 use crate::agent::run::Job;
 use crate::api::text::counted;
@@ -24,6 +24,14 @@ impl Manager {
         };
         match command {
             Command::Prompt(prompt) => self.accept(conversation, prompt).await,
+            Command::Interrupt(prompt) => self.interrupt(conversation, prompt).await,
+            Command::Plan(prompt) => {
+                self.set_mode(conversation, Some(Mode::Plan)).await?;
+                self.accept(conversation, prompt).await
+            }
+            Command::Edit(prompt) => self.edit_inline(conversation, prompt),
+            Command::Withdraw => steering::withdraw(conversation).await,
+            Command::Retry => self.retry(conversation).await,
             Command::Continue => self.run_again(conversation),
             Command::Compress(focus) => self.compress(conversation, focus),
             Command::Cancel(key) => Ok(self.cancel(conversation, key)),
@@ -66,7 +74,8 @@ impl Manager {
                 Ok(Response::silent())
             }
 
-            Command::ReportStatus => Ok(Response::Done(self.status(conversation))),
+            Command::ReportStatus => Ok(Response::Done(self.status(conversation).await)),
+            Command::ListCommands => self.list_commands(conversation).await,
             Command::ReportServers => Ok(Response::Done(self.server_status())),
             Command::Remember(fact) => remember(conversation, &fact).await,
             Command::OpenMemory { is_users } => open_memory(conversation, is_users).await,
@@ -76,7 +85,7 @@ impl Manager {
         }
     }
 
-    fn run_again(&mut self, conversation: &Conversation) -> Result<Response, CommandError> {
+    pub(super) fn run_again(&mut self, conversation: &Conversation) -> Result<Response, CommandError> {
         let open = self.open_mut(conversation)?;
         open.must_be_idle()?;
         let has_ended = matches!(open.history.messages().last(), None | Some(Message::Assistant(_)));
@@ -158,53 +167,6 @@ impl Manager {
         tracing::info!(model = %model.name, "switched the model");
         self.open_mut(conversation)?.save_selection().await;
         Ok(Response::Done(format!("Model {}", model.describe())))
-    }
-
-    fn status(&mut self, conversation: &Conversation) -> String {
-        let (name, usage) = match conversation.models.current() {
-            Ok(Some(model)) => {
-                let window = conversation.models.usable_window(&model);
-                (model.name, conversation.meter.spending(window).summary)
-            }
-            Ok(None) => ("a replay".to_owned(), String::new()),
-            Err(problem) => ("no model".to_owned(), problem),
-        };
-        let is_running = self.open_mut(conversation).is_ok_and(|open| open.is_running());
-        let state = if is_running { "running" } else { "idle" };
-        let mut parts = vec![format!("{name}, mode {}, {state}", conversation.gate.mode())];
-        if !usage.is_empty() {
-            parts.push(usage);
-        }
-        let running = self.of_same_front_end(conversation).filter(|open| open.is_running()).count();
-        let others = running - usize::from(is_running);
-        if others > 0 {
-            parts.push(format!("{others} more running"));
-        }
-        let tasks = &conversation.tasks;
-        for (count, noun) in [
-            (tasks.those(Task::is_command).len(), "background command"),
-            (tasks.those(Task::is_agents).len(), "background agent"),
-            (tasks.those(|task| task.kind == TaskKind::Schedule).len(), "schedule"),
-        ] {
-            if count > 0 {
-                parts.push(counted(count, noun));
-            }
-        }
-        if self.runtime.scheduled_prompts.waiting() > 0 {
-            parts.push("a prompt is due".to_owned());
-        }
-        parts.join("; ")
-    }
-
-    fn server_status(&self) -> String {
-        let lines = self.runtime.hub.status();
-        if !lines.is_empty() {
-            return lines.join("\n");
-        }
-        match self.runtime.settings().external.servers().len() {
-            0 => "No MCP server is set up. Add one under `mcpServers`".to_owned(),
-            count => format!("{} will start with the first prompt", counted(count, "server")),
-        }
     }
 }
 

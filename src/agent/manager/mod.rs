@@ -6,8 +6,10 @@ mod dispatch;
 mod exchange;
 mod open;
 mod prompts;
+mod reports;
 mod review;
 mod rewind;
+mod steering;
 pub mod stored;
 mod undo;
 
@@ -115,6 +117,12 @@ impl Manager {
                 open.conversation.report_status().await;
             }
             self.close_finished().await;
+            let at_work =
+                self.conversations.values().filter(|open| open.is_at_work() && !open.conversation.is_aside());
+            let titled = |open: &OpenConversation| {
+                (open.conversation.id.clone(), open.conversation.title.lock().clone())
+            };
+            self.runtime.at_work.update(at_work.map(titled).collect());
         }
     }
 

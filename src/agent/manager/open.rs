@@ -13,7 +13,7 @@ use crate::agent::conversation::Conversation;
 use crate::agent::conversation::history::History;
 use crate::agent::run::{self, Job};
 use crate::api::text::{counted, one_line, shorten};
-use crate::api::{CommandError, ConversationId, Event, Level, Outcome};
+use crate::api::{CommandError, ConversationId, Event, Level, Outcome, Prompt};
 use crate::store::Branch;
 use crate::tools::Task;
 
@@ -31,6 +31,11 @@ pub struct OpenConversation {
     wakings: u32,
     /// A run that a command has asked for. It starts once that command has its response.
     pub wanted_job: Option<Job>,
+    /// A prompt that has interrupted the run, and is sent once that has ended.
+    pub after_cancel: Option<Prompt>,
+    /// The last prompt with all that came with it, and how many prompts the history had by then.
+    pub last_prompt: Option<Prompt>,
+    pub prompts_before_last: u64,
     /// Dropping this withdraws the open question about an undo, a redo or a rewind.
     pub undo_question: Option<DropGuard>,
     is_closing: bool,
@@ -60,6 +65,9 @@ impl OpenConversation {
             conversation,
             orchestrator,
             wanted_job: None,
+            after_cancel: None,
+            last_prompt: None,
+            prompts_before_last: 0,
             undo_question: None,
             is_closing: false,
             history,
@@ -69,6 +77,14 @@ impl OpenConversation {
             exchange: None,
             cancel: None,
         }
+    }
+
+    pub fn queue(&mut self, prompt: Prompt) {
+        // During a run the history is away, so only what is stored can tell whether this prompt has reached it.
+        self.last_prompt = (!self.is_running()).then(|| prompt.clone());
+        self.prompts_before_last = self.history.prompts();
+        self.conversation.inbox.push(prompt);
+        self.wants_prompts = true;
     }
 
     pub fn is_running(&self) -> bool {
@@ -181,6 +197,10 @@ impl OpenConversation {
             return self.start(job, runs).await;
         }
         let conversation = self.conversation.clone();
+        if let Some(prompt) = self.after_cancel.take() {
+            conversation.emit(Event::Prompted(prompt.text.clone())).await;
+            self.queue(prompt);
+        }
         if std::mem::take(&mut self.wants_prompts) && conversation.inbox.waiting() > 0 {
             self.wakings = 0;
             return self.start(Job::Answer, runs).await;
@@ -264,7 +284,11 @@ impl OpenConversation {
         if self.exchange.is_none() {
             self.exchange = Some(Exchange::begin(&self.conversation, &self.history));
         }
-        self.conversation.emit(Event::RunStarted).await;
+        let started = match &job {
+            Job::Edit(edit) => Event::BackgroundStarted(edit.title.clone()),
+            _ => Event::RunStarted,
+        };
+        self.conversation.emit(started).await;
         let conversation = self.conversation.clone();
         let cancel = self.cancel.insert(CancellationToken::new()).clone();
         let mut history = std::mem::take(&mut self.history);
@@ -290,6 +314,16 @@ impl OpenConversation {
         self.save_selection().await;
         self.may_wake = !was_cancelled && matches!(outcome, Outcome::Answered(_) | Outcome::Done(_));
         let conversation = &self.conversation;
+        if conversation.is_aside() {
+            self.close_journal().await;
+            self.report_while_left(&outcome).await;
+            let summary = if matches!(outcome, Outcome::Done(_)) {
+                "is ready for review"
+            } else {
+                "has changed nothing"
+            };
+            return conversation.emit(Event::BackgroundEnded(summary.to_owned())).await;
+        }
         conversation.models.forget_failures();
         conversation.report_status().await;
         let empty = conversation.workspace.unsaved_new_files(&conversation.journal).await;
@@ -311,27 +345,24 @@ impl OpenConversation {
         }
         conversation.emit(Event::RunEnded(outcome)).await;
         let held = conversation.inbox.waiting();
-        if held > 0 && !self.wants_prompts {
+        if held > 0 && !self.wants_prompts && self.after_cancel.is_none() {
             let what_happens =
                 if conversation.is_attached() { "will go with your next one" } else { "went unsent" };
             conversation
-                .notify(Level::Info, &format!("Cancelled; {} {what_happens}", counted(held, "queued prompt")))
+                .notify(Level::Info, &format!("{} {what_happens}", counted(held, "queued prompt")))
                 .await;
         }
     }
 
     async fn report_while_left(&self, outcome: &Outcome) {
-        let (level, line) = match outcome {
+        let notice = match outcome {
             Outcome::Answered(answer) => {
-                (Level::Info, format!("{} (resume it for more)", one_line(answer, 120)))
+                Some((Level::Info, format!("{} (resume it for more)", one_line(answer, 120))))
             }
-            Outcome::TurnLimit(problem)
-            | Outcome::OverBudget(problem)
-            | Outcome::Failed(problem)
-            | Outcome::Declined(problem) => (Level::Error, problem.clone()),
-            Outcome::Cancelled => (Level::Info, "Cancelled".to_owned()),
-            Outcome::Done(_) => return,
+            other => other.as_notice(),
         };
-        self.conversation.notify(level, &line).await;
+        if let Some((level, line)) = notice {
+            self.conversation.notify(level, &line).await;
+        }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 
 use super::Manager;
 use crate::agent::catalog::load_invocable;
-use crate::agent::commands::{self, Reach};
+use crate::agent::commands::{self, BuiltIn, Reach};
 use crate::agent::conversation::{Conversation, inbox};
 use crate::api::text::slash_command;
 use crate::api::{Command, CommandError, Content, Event, Image, Level, Prompt, Response, Verdict};
@@ -30,18 +30,35 @@ impl Manager {
         if own.invocable().any(|command| command.name.eq_ignore_ascii_case(name)) {
             return Ok(Command::Prompt(prompt));
         }
-        conversation.echo(&prompt.text).await;
-        if self.runtime.settings().is_command_disabled(name) {
+        let typed = prompt.text.clone();
+        let mut parsed =
+            self.parse_built_in(conversation, built_in, Prompt { text: arguments.to_owned(), ..prompt });
+        match &mut parsed {
+            // These are shown as they were typed once they are accepted, and the run takes off the command's name.
+            Ok(Command::Plan(prompt) | Command::Interrupt(prompt)) => prompt.text = typed,
+            _ => conversation.echo(&typed).await,
+        }
+        parsed
+    }
+
+    /// The text of `given` is what follows the command's name.
+    fn parse_built_in(
+        &self,
+        conversation: &Conversation,
+        built_in: &BuiltIn,
+        given: Prompt,
+    ) -> Result<Command, CommandError> {
+        if self.runtime.settings().is_command_disabled(built_in.name) {
             return Err(CommandError::Disabled(built_in.name));
         }
         if !conversation.front_end.kind.can_type(built_in.reach) {
             return Err(CommandError::NeedsEditor(built_in.name));
         }
         // "/undo is broken, find out why" is a sentence, and must not undo anything.
-        if built_in.hint.is_empty() && !arguments.is_empty() {
+        if built_in.hint.is_empty() && !given.text.is_empty() {
             return Err(CommandError::TakesNoArguments(built_in.name));
         }
-        let command = (built_in.parse)(Prompt { text: arguments.to_owned(), ..prompt })?;
+        let command = (built_in.parse)(given)?;
         // A program may pass on other people's text as prompts, and relies on the mode that it has set.
         let mode = conversation.gate.mode();
         if let Command::SetMode(wanted) = &command
@@ -76,16 +93,15 @@ impl Manager {
             conversation.approvals.answer(id, &Verdict::Prompt(Box::new(prompt)));
             return Ok(Response::Started);
         }
-        conversation.inbox.push(prompt);
+        open.queue(prompt);
         if open.is_running() {
             conversation.notify(Level::Info, "Queued for the next turn").await;
         }
-        open.wants_prompts = true;
         Ok(Response::Started)
     }
 }
 
-fn check_size(prompt: &Prompt) -> Result<(), CommandError> {
+pub(super) fn check_size(prompt: &Prompt) -> Result<(), CommandError> {
     let images: Vec<&Image> = prompt.attachments.iter().filter_map(Content::image).collect();
     let attached: usize = prompt.attachments.iter().filter_map(Content::text).map(str::len).sum();
     if images.len() > MAX_IMAGES

@@ -123,6 +123,9 @@ impl Manager {
         // An undo has added a record, so the branch is read again for its highest id.
         let branch = self.stored_branch(conversation).await?;
         self.rewind_history(conversation, branch, prompt, keeps_changes).await?;
+        if !prompt.is_relayed {
+            conversation.emit(Event::Draft(prompt.typed.clone())).await;
+        }
         let mut summary = format!("Rewound to before {}", prompt.quoted());
         if restoration == Restoration::Both {
             summary += &format!(", and restored {restored}");
@@ -130,6 +133,22 @@ impl Manager {
             summary += ". The files keep their changes; undo takes those back";
         }
         Ok(report(conversation, summary, "undo", undone).await)
+    }
+
+    /// Rewinds the conversation to before the user's last prompt, and returns that. The files stay as they are.
+    pub(super) async fn take_back_last_prompt(
+        &mut self,
+        conversation: &Conversation,
+    ) -> Result<String, CommandError> {
+        let branch = self.stored_branch(conversation).await?;
+        let prompt = prompts_of(&branch)
+            .into_iter()
+            .next()
+            .filter(|prompt| !prompt.is_relayed)
+            .ok_or(CommandError::NothingToRetry)?;
+        let keeps_changes = conversation.journal.since_prompt(prompt.record).is_some();
+        self.rewind_history(conversation, branch, &prompt, keeps_changes).await?;
+        Ok(prompt.typed)
     }
 
     async fn rewind_history(
@@ -147,15 +166,13 @@ impl Manager {
         open.history = conversation.restore(branch);
         conversation.meter.restore(spent);
         open.history.start = start;
+        open.last_prompt = None;
         open.history.add(RecordBody::Rewind);
         if keeps_changes && !open.history.messages().is_empty() {
             open.history.add_note(FILES_KEEP_CHANGES);
         }
         open.save().await;
         conversation.enter(false).await;
-        if !prompt.is_relayed {
-            conversation.emit(Event::Draft(prompt.typed.clone())).await;
-        }
         Ok(())
     }
 

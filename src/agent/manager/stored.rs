@@ -9,16 +9,17 @@ use super::open::OpenConversation;
 use crate::agent::conversation::front_end::FrontEndKind;
 use crate::agent::conversation::storage::Storage;
 use crate::agent::conversation::{Conversation, ConversationSetup};
+use crate::agent::overview::Overview;
 use crate::api::{CommandError, ConversationId, Direction, Event, Level, Mode, Response};
 use crate::config::HookEvent;
-use crate::store::{self, Branch, Listed, Log, Record, RecordBody};
+use crate::store::{self, Branch, Log, Record, RecordBody};
 use crate::workspace::Journal;
 
 pub const LISTING_HEADING: &str =
     "Conversations, the latest first. A code action on a line resumes, exports or deletes it.";
 
 /// How many conversations one front end may have open.
-const MAX_OPEN: usize = 8;
+pub(super) const MAX_OPEN: usize = 8;
 
 impl Manager {
     pub(super) async fn start_conversation(&mut self, from: &Conversation) -> Result<Response, CommandError> {
@@ -134,11 +135,11 @@ impl Manager {
     }
 
     pub(super) async fn list(&self, conversation: &Conversation) -> Result<Response, CommandError> {
-        let listed = self.runtime.in_store(|store| Ok(store.list())).await?;
+        let listed = self.runtime.conversations().await;
         if listed.is_empty() {
             return Err(CommandError::NoStoredConversation);
         }
-        let lines: Vec<String> = listed.iter().map(Listed::line).collect();
+        let lines: Vec<String> = listed.iter().map(Overview::line).collect();
         let text = format!("{LISTING_HEADING}\n\n{}\n", lines.join("\n"));
         conversation.emit(Event::Document { name: "conversations.md", text, line: 2 }).await;
         Ok(Response::silent())
@@ -230,7 +231,7 @@ impl Manager {
     }
 
     /// Returns another conversation for the same front end, which starts with the mode and the model of `from`.
-    fn sibling(
+    pub(super) fn sibling(
         &self,
         from: &Conversation,
         id: ConversationId,

@@ -135,7 +135,14 @@ impl UsageMeter {
             format!("window {}% of {}; ", in_window.saturating_mul(100) / window.max(1), short(window))
         });
         let summary = fill.unwrap_or_default() + &self.totals().unwrap_or_default();
-        Spending { usage, in_window, window, cost, summary }
+        let tokens = match usage.input_tokens.saturating_add(usage.output_tokens) {
+            0 => None,
+            count @ ..10_000 => Some(format!("{count} tokens")),
+            count => Some(format!("{}k tokens", count / 1_000)),
+        };
+        let brief =
+            Vec::from_iter(tokens.into_iter().chain(cost.map(|cost| format!("${cost:.2}")))).join(" · ");
+        Spending { usage, in_window, window, cost, summary, brief }
     }
 }
 

@@ -102,6 +102,7 @@ impl Run {
             conversation.notify(Level::Warning, "The answer was cut off by the model's length limit.").await;
             conversation.emit(Event::AnswerCutOff).await;
         }
+        self.report_findings(&answer).await;
         self.take_notes().await;
         Some(Outcome::Answered(answer))
     }

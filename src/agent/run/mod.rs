@@ -4,6 +4,8 @@ mod asking;
 mod capabilities;
 mod compress;
 mod ending;
+mod findings;
+mod inline_edit;
 mod instructions;
 mod limits;
 mod prompts;
@@ -20,6 +22,7 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
+pub use self::inline_edit::InlineEdit;
 use super::caller::{Caller, Orchestrator};
 use super::calls::scheduler::Scheduler;
 use super::compression::{Trigger, size};
@@ -30,6 +33,7 @@ use crate::api::text::one_line;
 use crate::api::{Event, Outcome, StopReason, ToolCall, ToolSpec};
 use crate::config::{HookEvent, Settings};
 use crate::context::{self, SystemPrompt};
+use crate::store::RecordBody;
 use crate::tools::{self, ToolContext};
 
 pub enum Job {
@@ -38,6 +42,8 @@ pub enum Job {
     Instruct(String),
     /// The run only compresses the history. The text says what the summary must keep.
     Compress(String),
+    /// The run rewrites some lines with one request, and leaves the history alone.
+    Edit(Box<InlineEdit>),
 }
 
 pub struct Run {
@@ -55,6 +61,8 @@ pub struct Run {
     diagnostics: context::NewDiagnostics,
     /// The user's own words in this run.
     said: String,
+    /// Whether a prompt of this run was `/review`, so that the answer is a list of findings.
+    is_review: bool,
     turns: usize,
     /// How often `Stop` hooks have kept the run going.
     extensions: u64,
@@ -80,7 +88,7 @@ pub async fn run(
     span.in_scope(|| tracing::info!(mode = %selection.mode, model = selection.model, "started"));
     let run =
         run_unguarded(conversation.clone(), orchestrator, job, cancel, history).instrument(span.clone());
-    let run = AssertUnwindSafe(Box::pin(run));
+    let run = AssertUnwindSafe(run.boxed());
     let outcome = run.catch_unwind().await.unwrap_or_else(|_| {
         history.answer_open_calls("An internal error interrupted this call. It may or may not have run.");
         Outcome::Failed(
@@ -90,6 +98,9 @@ pub async fn run(
     span.in_scope(|| tracing::info!(outcome = outcome.kind(), "ended"));
     for id in conversation.approvals.abandon(conversation.key) {
         conversation.emit(Event::ApprovalSettled(id)).await;
+    }
+    if let Some((level, text)) = outcome.as_notice().filter(|_| !history.is_blank()) {
+        history.add(RecordBody::Notice { level, text });
     }
     conversation.save(history).await;
     outcome
@@ -103,6 +114,9 @@ async fn run_unguarded(
     history: &mut History,
 ) -> Outcome {
     let Some(settings) = conversation.settings_for_run(&cancel).await else { return Outcome::Cancelled };
+    if let Job::Edit(edit) = job {
+        return edit.run(&Caller::new(conversation, settings, orchestrator).await, cancel).await;
+    }
     let connection = match conversation.models.connect().await {
         Ok(connection) => connection,
         Err(error) => {
@@ -170,6 +184,7 @@ impl Run {
             ceiling: u64::MAX,
             failed_summaries: 0,
             said: String::new(),
+            is_review: false,
             turns: 0,
             extensions: 0,
             nudges: 0,

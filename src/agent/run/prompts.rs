@@ -6,8 +6,9 @@ use super::Run;
 use crate::agent::conversation::history::History;
 use crate::agent::conversation::prompts::{AdmittedPrompt, admit_prompt, submit_to_hooks};
 use crate::agent::loop_guard::Repeats;
-use crate::api::{Content, Level, Mode, Outcome, Prompt};
+use crate::api::{Content, Event, Level, Mode, Outcome, Prompt};
 use crate::config::HookEvent;
+use crate::context;
 use crate::store::RecordBody;
 
 const INTERRUPTED: &str =
@@ -57,16 +58,27 @@ impl Run {
         conversation.hooks.count_prompt();
         let mut images = Vec::new();
         let mut written = typed.clone();
-        if let Some(expansion) = self.expand(&typed).await? {
+        let expansion = self.expand(&prompt).await?;
+        self.is_review |= expansion.as_ref().is_some_and(|expansion| expansion.is_review);
+        if let Some(expansion) = expansion {
             prompt.text = expansion.text;
             images = expansion.images;
             written += &expansion.own_text;
         }
-        let AdmittedPrompt { mut content, notes } =
+        if context::wants_diff(&written, &conversation.workspace).await
+            && let Some(changes) = self.uncommitted_changes().await
+        {
+            prompt.offered.insert(context::DIFF.to_owned(), vec![changes]);
+        }
+        let AdmittedPrompt { mut content, notes, attached } =
             admit_prompt(conversation, &prompt, &typed, &written, &self.context).await?;
         content.extend(images.into_iter().map(Content::Image));
         self.said += &format!("{typed}\n");
         self.add_prompt(typed, content, &notes, false, history);
+        if let Some(text) = attached {
+            history.add(RecordBody::Notice { level: Level::Info, text: text.clone() });
+            conversation.emit(Event::Attached(text)).await;
+        }
         let screen = conversation.gate.screen();
         let feedback = conversation
             .workspace

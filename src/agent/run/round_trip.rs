@@ -140,6 +140,7 @@ async fn gather(
                     conversation.emit(Event::Text(text)).await;
                 }
             }
+            (Delta::Composing(bytes), _) => conversation.emit(Event::Composing(bytes)).await,
             (Delta::Usage(usage), _) => request_usage.usage = Some(usage),
             (Delta::Cost(cost), _) => request_usage.reported_cost = Some(cost),
             (Delta::Stop(reason), _) => {

@@ -3,14 +3,15 @@
 use serde_json::json;
 
 use super::Run;
+use crate::agent::built_in_prompts::{BuiltInPrompt, REVIEW};
 use crate::agent::catalog::slash_commands;
 use crate::agent::conversation::answered::Answered;
 use crate::agent::conversation::prompts::pass_hooks;
 use crate::api::patterns::nearest;
 use crate::api::text::{fenced, slash_command};
-use crate::api::{CallStatus, Image, Level, Outcome, StopReason, ToolCall, tool_names};
+use crate::api::{CallStatus, Image, Level, Outcome, Prompt, Quote, StopReason, ToolCall, tool_names};
 use crate::config::HookEvent;
-use crate::context::{self, CustomCommand, Piece};
+use crate::context::{self, CustomCommand, Piece, Syntax};
 use crate::tools::EXIT_CODE;
 
 #[derive(Default)]
@@ -19,12 +20,13 @@ pub struct Expansion {
     /// What the command itself says, without the files and output that were put in.
     pub own_text: String,
     pub images: Vec<Image>,
+    pub is_review: bool,
 }
 
 impl Run {
     /// Returns the prompt that a slash command stands for, or `None` if the text is no command.
-    pub(super) async fn expand(&self, typed: &str) -> Result<Option<Expansion>, Outcome> {
-        let Some((name, arguments)) = slash_command(typed) else { return Ok(None) };
+    pub(super) async fn expand(&self, prompt: &Prompt) -> Result<Option<Expansion>, Outcome> {
+        let Some((name, arguments)) = slash_command(&prompt.text) else { return Ok(None) };
         let own =
             self.context.knowledge.invocable().filter(|command| command.name.eq_ignore_ascii_case(name));
         let expansion = match own.max_by_key(|command| command.name == name) {
@@ -36,6 +38,7 @@ impl Run {
                 .await
                 .ok_or(Outcome::Cancelled)?,
         };
+        let expansion = expansion.or_else(|| self.built_in(name, arguments, prompt).map(Ok));
         let mut expansion = match expansion {
             _ if self.context.cancel.is_cancelled() => return Err(Outcome::Cancelled),
             Some(expansion) => expansion.map_err(|problem| Outcome::Failed(format!("/{name} {problem}.")))?,
@@ -53,13 +56,35 @@ impl Run {
         Ok(Some(expansion))
     }
 
+    fn built_in(&self, name: &str, arguments: &str, prompt: &Prompt) -> Option<Expansion> {
+        // The manager has done what these two stand for, and the rest is the prompt.
+        if ["plan", "interrupt"].iter().any(|known| known.eq_ignore_ascii_case(name)) {
+            return Some(Expansion { text: arguments.to_owned(), ..Expansion::default() });
+        }
+        let built_in = BuiltInPrompt::named(name).filter(|_| !self.settings.is_command_disabled(name))?;
+        Some(Expansion {
+            text: built_in.fill(arguments, prompt),
+            is_review: built_in.name == REVIEW,
+            ..Expansion::default()
+        })
+    }
+
+    /// Runs git for `@diff`, through the gate, which knows what of a diff may be shown.
+    pub(super) async fn uncommitted_changes(&self) -> Option<Quote> {
+        let command = "git status --short && git diff HEAD";
+        let output = self.call(tool_names::SHELL, json!({ "command": command })).await.output;
+        let text = output.text.strip_prefix(&format!("{EXIT_CODE}0\n"))?.to_owned();
+        Some(Quote { at: None, text })
+    }
+
     async fn fill(&self, command: CustomCommand, arguments: &str) -> Result<Expansion, String> {
         let mut expansion = Expansion::default();
-        if command.is_skill {
-            expansion.text = format!("{}\n\n{arguments}", command.text).trim_end().to_owned();
+        if command.syntax == Syntax::Skill {
+            expansion.text = context::fill_skill(&command.text, arguments);
             return Ok(expansion);
         }
-        for piece in context::fill(&command.text, arguments)? {
+        let fill = if command.syntax == Syntax::Claude { context::fill_claudes } else { context::fill };
+        for piece in fill(&command.text, arguments)? {
             let answered = match piece {
                 Piece::Text(text) => {
                     expansion.text += &text;
@@ -139,9 +164,9 @@ impl Run {
             Some((nearest, _)) => {
                 Err(Outcome::Failed(format!("There is no command /{name}; the nearest is /{nearest}.")))
             }
-            None if arguments.is_empty() => Err(Outcome::Failed(format!(
-                "There is no command /{name} here. In emend's own chat, completion after / lists them."
-            ))),
+            None if arguments.is_empty() => {
+                Err(Outcome::Failed(format!("There is no command /{name} here. /help lists them.")))
+            }
             None => {
                 self.conversation
                     .notify(Level::Info, &format!("There is no command /{name}, so it is sent as it is"))

@@ -197,7 +197,7 @@ impl Conversation {
                 (Delta::TextWasReasoning, _) => reply.parts.clear(),
                 (Delta::Usage(usage), _) => reply.usage = usage,
                 (Delta::Stop(stop), _) => reply.stop = stop,
-                (Delta::Cost(_), _) => {}
+                (Delta::Composing(_) | Delta::Cost(_), _) => {}
             }
         }
         reply.text = reply.parts.iter().filter_map(Part::text).collect();

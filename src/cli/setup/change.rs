@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use crate::api::text::printable;
+use crate::api::text::{counted, printable};
 use crate::config::short_name;
 use crate::edits::{self, Patch};
 use crate::workspace::{self, FileError, TextFile};
 
-/// A terminal shows only this many lines of a long run of added or removed lines.
-const SHOWN_LINES: usize = 40;
+/// A run of added or removed lines that is longer than this is summed up after its first few.
+const LONG_RUN: usize = 120;
+const SHOWN_LINES: usize = 12;
 
 pub struct Change {
     path: PathBuf,
@@ -45,15 +46,21 @@ impl Change {
         self.patch.size() != (0, 0)
     }
 
-    pub fn diff(&self, is_brief: bool) -> String {
+    pub fn diff(&self) -> String {
         let diff = printable(&self.patch.diff());
         let mut shown = format!("--- {}\n", short_name(&self.path));
         let lines: Vec<&str> = diff.lines().collect();
         for run in lines.chunk_by(|line, next| line.bytes().next() == next.bytes().next()) {
-            let kept = if is_brief && run.len() > 3 * SHOWN_LINES { SHOWN_LINES } else { run.len() };
+            let kept = if run.len() > LONG_RUN { SHOWN_LINES } else { run.len() };
             shown += &(run[..kept].join("\n") + "\n");
             if kept < run.len() {
-                shown += &format!("… and {} more lines like these; piped, all are shown\n", run.len() - kept);
+                let tables = run[kept..].iter().filter(|line| line.contains("[[language]]")).count();
+                let what = if tables > 0 {
+                    format!(", for {}", counted(tables, "more language"))
+                } else {
+                    String::new()
+                };
+                shown += &format!("… and {} more lines like these{what}\n", run.len() - kept);
             }
         }
         shown

@@ -90,7 +90,7 @@ fn set_up_editor(editor: Editor, is_agreed: bool, is_removal: bool) -> io::Resul
     for mut offer in offers {
         offer.changes.retain(Change::is_needed);
         for change in &offer.changes {
-            writeln!(io::stdout(), "{}", change.diff(io::stdout().is_terminal()))?;
+            writeln!(io::stdout(), "{}", change.diff())?;
         }
         // An offer depends on those before it.
         if !(offer.changes.is_empty() || is_agreed || ask(offer.question)?) {

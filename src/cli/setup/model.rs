@@ -42,7 +42,7 @@ pub fn run(options: &Options) -> io::Result<ExitCode> {
     neighbours.retain(|&name| Some(name) != catalog.chosen());
     let change = Change::of(file, |text| with_model(text, &table, &neighbours))?;
     if change.is_needed() {
-        writeln!(io::stdout(), "\n{}", change.diff(io::stdout().is_terminal()))?;
+        writeln!(io::stdout(), "\n{}", change.diff())?;
         if !options.yes && !ask("Write this?")? {
             writeln!(io::stdout(), "Left as it is.")?;
             return Ok(ExitCode::FAILURE);

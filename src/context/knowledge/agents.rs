@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 
 use super::front_matter::{self, FrontMatterEntry};
-use super::reader::{Level, Reader, has_ending};
+use super::reader::{Level, Reader, has_ending, is_claudes};
 use crate::api::Mode;
 use crate::api::patterns::nearest;
 use crate::api::text::one_line;
@@ -39,11 +39,13 @@ pub struct AgentDefinition {
 /// that the settings define hides both.
 pub fn load(reader: &mut Reader<'_>, defined: &[Map<String, Value>]) -> Vec<AgentDefinition> {
     let mut agents = BTreeMap::new();
-    for (folder, level) in reader.folders("agents", &[".qwen"]) {
+    for (folder, level) in reader.folders("agents", &[".claude", ".qwen"]) {
         for path in reader.files_in(&folder, 2, |path| has_ending(path, "md")) {
             match reader.read(&path, level).map(|text| AgentDefinition::parse(&text, &path)) {
                 Some(Ok((mut agent, unused))) => {
                     agent.is_projects = level == Level::Project;
+                    // Claude Code's names for its models, such as `sonnet`, mean nothing to another server.
+                    agent.model.take_if(|_| is_claudes(&folder));
                     for key in unused {
                         reader.complain(&path, format!("has `{key}`, which emend does not use"));
                     }

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::front_matter;
-use super::reader::{Level, MAX_DEPTH, Reader, has_ending};
+use super::reader::{Level, MAX_DEPTH, Reader, has_ending, is_claudes};
 use crate::api::text::one_line;
 
 #[derive(Clone)]
@@ -16,8 +16,15 @@ pub struct CustomCommand {
     /// The hint tells the user what to type after the command's name.
     pub hint: String,
     pub text: String,
-    /// A skill's text is used as it is, and a command's is a template.
-    pub is_skill: bool,
+    pub syntax: Syntax,
+}
+
+/// How a command's text names its arguments, and the commands and files to put in.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Syntax {
+    Own,
+    Claude,
+    Skill,
 }
 
 /// Returns the name under which the user can type a command or a skill from this file.
@@ -41,7 +48,7 @@ struct TomlForm {
 /// Markdown file hides a TOML file.
 pub fn load(reader: &mut Reader<'_>) -> Vec<CustomCommand> {
     let mut commands = BTreeMap::new();
-    for (folder, level) in reader.folders("commands", &[".qwen"]) {
+    for (folder, level) in reader.folders("commands", &[".claude", ".qwen"]) {
         let mut files =
             reader.files_in(&folder, MAX_DEPTH, |path| has_ending(path, "md") || has_ending(path, "toml"));
         files.sort_by_key(|path| has_ending(path, "md"));
@@ -49,6 +56,9 @@ pub fn load(reader: &mut Reader<'_>) -> Vec<CustomCommand> {
             let Some(text) = reader.read(&path, level) else { continue };
             match parse(&text, path.strip_prefix(&folder).unwrap_or(&path)) {
                 Ok(mut command) => {
+                    if is_claudes(&folder) {
+                        command.syntax = Syntax::Claude;
+                    }
                     command.name = name_to_type(&command.name, &path, level, reader);
                     commands.insert(command.name.clone(), command);
                 }
@@ -81,6 +91,6 @@ fn parse(text: &str, relative: &Path) -> Result<CustomCommand, String> {
         description: one_line(description.as_deref().unwrap_or(&text), 100),
         hint: one_line(&hint.unwrap_or_default(), 60),
         text,
-        is_skill: false,
+        syntax: Syntax::Own,
     })
 }

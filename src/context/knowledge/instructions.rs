@@ -11,6 +11,9 @@ use crate::workspace::real_path;
 
 const USUAL_NAMES: [&str; 3] = ["AGENTS.md", "QWEN.md", "EMEND.md"];
 const PRIVATE_FILES: [&str; 2] = [".qwen/QWEN.local.md", ".emend/EMEND.md"];
+/// These are read only in a folder that has none of the usual files, as they mostly say the same.
+const CLAUDES_FILES: [&str; 3] = ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"];
+const COPILOTS_FILE: &str = ".github/copilot-instructions.md";
 const MAX_IMPORT_DEPTH: usize = 5;
 /// This limits the size of one file together with all that it imports.
 const MAX_TOTAL_BYTES: usize = 300_000;
@@ -20,7 +23,7 @@ pub struct Instructions {
     pub path: PathBuf,
     pub is_users: bool,
     pub is_import: bool,
-    name: String,
+    pub(super) name: String,
     text: String,
 }
 
@@ -47,10 +50,17 @@ pub fn standing(reader: &mut Reader<'_>, names: &[String]) -> Vec<Instructions> 
     let own = [qwen_folder(), config_folder(), home.clone()];
     let mut found: Vec<_> =
         own.iter().flatten().flat_map(|folder| in_folder(reader, folder, names, Level::User)).collect();
+    if let Some(home) = home.as_ref().filter(|_| found.is_empty()) {
+        found = in_folder(reader, home, &CLAUDES_FILES, Level::User);
+    }
     for root in reader.workspace.roots.all() {
         let top = home.as_deref().filter(|home| root.starts_with(home)).unwrap_or_else(|| top_of(&root));
+        found.extend(in_folder(reader, top_of(&root), &[COPILOTS_FILE], Level::Project));
         for folder in folders_between(top, &root) {
-            found.extend(in_folder(reader, folder, names, Level::Project));
+            // The user's own files have been read above, where one of ours in another folder also counts.
+            if Some(folder) != home.as_deref() {
+                found.extend(ours_or_claudes(reader, folder, names));
+            }
         }
         for folder in [top_of(&root), &root] {
             found.extend(in_folder(reader, folder, &PRIVATE_FILES, Level::Project));
@@ -65,7 +75,19 @@ pub fn above(reader: &mut Reader<'_>, file: &Path, names: &[String]) -> Vec<Inst
         return Vec::new();
     };
     let folders = folders_between(&root, file.parent().unwrap_or(file)).skip(1);
-    folders.flat_map(|folder| in_folder(reader, folder, names, Level::Project)).collect()
+    folders.flat_map(|folder| ours_or_claudes(reader, folder, names)).collect()
+}
+
+fn ours_or_claudes(reader: &mut Reader<'_>, folder: &Path, names: &[String]) -> Vec<Instructions> {
+    let has_ours = names
+        .iter()
+        .map(|name| folder.join(name))
+        .any(|path| path.is_file() || reader.workspace.buffers.at(&path).is_some());
+    if has_ours {
+        in_folder(reader, folder, names, Level::Project)
+    } else {
+        in_folder(reader, folder, &CLAUDES_FILES, Level::Project)
+    }
 }
 
 fn folders_between<'a>(top: &Path, bottom: &'a Path) -> impl Iterator<Item = &'a Path> + use<'a> {

@@ -2,6 +2,7 @@
 //! agents. The functions that load or read it block.
 
 mod agents;
+mod claude_settings;
 mod commands;
 mod front_matter;
 mod instructions;
@@ -15,12 +16,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use self::agents::AgentDefinition;
-pub use self::commands::CustomCommand;
+pub use self::commands::{CustomCommand, Syntax};
 pub use self::instructions::Instructions;
 use self::reader::Reader;
 use self::rules::PathRule;
 pub use self::skills::Skill;
-pub use self::template::{Piece, fill};
+pub use self::template::{Piece, fill, fill_claudes, fill_skill};
+use crate::api::text::counted;
 use crate::config::Settings;
 use crate::permissions::Screen;
 use crate::workspace::Workspace;
@@ -58,6 +60,7 @@ impl Knowledge {
         standing.extend(always);
         let taken = std::mem::take(&mut reader.taken);
         let Self { skills, commands, .. } = Self::invocable_in(&mut reader, settings);
+        claude_settings::mention_unapplied_rules(&mut reader, &settings.permissions.deny);
         let agents = agents::load(&mut reader, &settings.agents.defined);
         Self { standing, skills, commands, agents, problems: reader.problems, path_rules, file_names, taken }
     }
@@ -99,6 +102,21 @@ impl Knowledge {
         let applying = self.path_rules.iter().filter(|rule| inside.iter().any(|file| rule.covers(file)));
         found.extend(applying.map(|rule| rule.instructions.clone()));
         (found, reader.problems)
+    }
+
+    /// Names the files of instructions and counts the rest. Returns `None` if there is nothing.
+    pub fn summary(&self) -> Option<String> {
+        let mut parts: Vec<String> =
+            self.standing.iter().map(|instructions| instructions.name.clone()).collect();
+        let counts = [
+            (self.path_rules.len(), "path rule"),
+            (self.commands.len(), "command"),
+            (self.skills.len(), "skill"),
+            (self.agents.len(), "agent"),
+        ];
+        parts
+            .extend(counts.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(*count, noun)));
+        (!parts.is_empty()).then(|| format!("loaded {}", parts.join(", ")))
     }
 
     /// Returns what the user can type as `/name`. A command hides a skill of the same name.

@@ -146,3 +146,8 @@ pub fn top_of(root: &Path) -> &Path {
 pub fn has_ending(path: &Path, ending: &str) -> bool {
     path.extension().is_some_and(|found| found.eq_ignore_ascii_case(ending))
 }
+
+/// Whether a folder that `Reader::folders` has returned is Claude Code's.
+pub fn is_claudes(folder: &Path) -> bool {
+    folder.parent().is_some_and(|parent| parent.ends_with(".claude"))
+}

@@ -19,12 +19,20 @@ pub struct PathRule {
 pub fn load(reader: &mut Reader<'_>) -> (Vec<Instructions>, Vec<PathRule>) {
     let mut always = Vec::new();
     let mut by_path = Vec::new();
-    for (folder, level) in reader.folders("rules", &[".qwen"]) {
-        for path in reader.files_in(&folder, MAX_DEPTH, |path| has_ending(path, "md")) {
+    for (folder, level) in reader.folders("rules", &[".cursor", ".claude", ".qwen"]) {
+        for path in
+            reader.files_in(&folder, MAX_DEPTH, |path| has_ending(path, "md") || has_ending(path, "mdc"))
+        {
             let Some(text) = reader.read(&path, level) else { continue };
-            let parsed = front_matter::split(&text).and_then(|(front, body)| {
-                PathRule::new(&front.paths, Instructions::new(reader, &path, level, body))
-            });
+            let parsed = match front_matter::split(&text) {
+                // Cursor applies such a rule only when it is asked for, and here it can be mentioned like any file.
+                Ok((front, _)) if front.always_applies == Some(false) && front.paths.is_empty() => continue,
+                Ok((front, body)) => {
+                    let paths = if front.always_applies == Some(true) { &[] } else { &front.paths[..] };
+                    PathRule::new(paths, Instructions::new(reader, &path, level, body))
+                }
+                Err(problem) => Err(problem),
+            };
             match parsed {
                 Ok(rule) if rule.included.is_empty() && rule.excluded.is_empty() => {
                     always.push(rule.instructions)

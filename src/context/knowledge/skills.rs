@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::commands::{CustomCommand, name_to_type};
+use super::commands::{CustomCommand, Syntax, name_to_type};
 use super::front_matter;
 use super::reader::{Level, Reader};
 use crate::api::text::one_line;
@@ -26,7 +26,7 @@ pub struct Skill {
 /// Returns the skills, sorted by name. A project's skill hides the user's skill of the same name.
 pub fn load(reader: &mut Reader<'_>) -> Vec<Skill> {
     let mut skills: BTreeMap<String, Skill> = BTreeMap::new();
-    for (folder, level) in reader.folders("skills", &[".agents", ".qwen"]) {
+    for (folder, level) in reader.folders("skills", &[".claude", ".agents", ".qwen"]) {
         let is_skill = |path: &Path| {
             path.ancestors().nth(2) == Some(&folder)
                 && path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("SKILL.md"))
@@ -95,6 +95,6 @@ impl Skill {
         let name = self.name.clone();
         let description = self.description.clone();
         let hint = self.hint.clone();
-        CustomCommand { name, description, hint, text: self.instructions(), is_skill: true }
+        CustomCommand { name, description, hint, text: self.instructions(), syntax: Syntax::Skill }
     }
 }

@@ -1,9 +1,14 @@
 //! This module fills in a custom command's placeholders. The template is scanned once, so text that is put in
 //! is never taken for a placeholder.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use crate::permissions::SHELLS;
 
 const ARGUMENTS: &str = "{{args}}";
+const CLAUDES_ARGUMENTS: &str = "$ARGUMENTS";
 /// Like shells, these programs read their arguments a second time, as code.
 const SECOND_READERS: [&str; 2] = ["ssh", "watch"];
 
@@ -38,6 +43,45 @@ pub fn fill(template: &str, arguments: &str) -> Result<Vec<Piece>, String> {
         pieces.push(Piece::Text(format!("\n\n{arguments}")));
     }
     Ok(pieces)
+}
+
+/// Works like `fill` for Claude Code's form: `$ARGUMENTS`, `$1` to `$9`, and a command as ``!`command` ``.
+pub fn fill_claudes(template: &str, arguments: &str) -> Result<Vec<Piece>, String> {
+    static PLACEHOLDER: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"!`([^`\n]+)`|\$ARGUMENTS|\$([1-9])\b").expect("the pattern is fixed"));
+    let words =
+        shlex::split(arguments).unwrap_or_else(|| arguments.split_whitespace().map(str::to_owned).collect());
+    let mut pieces = Vec::new();
+    let mut read = 0;
+    let mut has_used_arguments = template.contains(CLAUDES_ARGUMENTS);
+    for found in PLACEHOLDER.captures_iter(template) {
+        let whole = found.get_match();
+        let word = found.get(2).and_then(|number| words.get(number.as_str().parse::<usize>().ok()? - 1));
+        has_used_arguments |= word.is_some();
+        pieces.push(Piece::Text(template[read..whole.start()].to_owned()));
+        pieces.push(match (found.get(1), found.get(2)) {
+            (Some(command), _) => {
+                Piece::Command(in_shell(&command.as_str().replace(CLAUDES_ARGUMENTS, ARGUMENTS), arguments)?)
+            }
+            (None, Some(_)) => Piece::Text(word.cloned().unwrap_or_default()),
+            (None, None) => Piece::Text(arguments.to_owned()),
+        });
+        read = whole.end();
+    }
+    pieces.push(Piece::Text(template[read..].to_owned()));
+    if !has_used_arguments && !arguments.is_empty() {
+        pieces.push(Piece::Text(format!("\n\n{arguments}")));
+    }
+    Ok(pieces)
+}
+
+/// A skill's text is no template, but it may say where its arguments go.
+pub fn fill_skill(text: &str, arguments: &str) -> String {
+    if text.contains(CLAUDES_ARGUMENTS) {
+        text.replace(CLAUDES_ARGUMENTS, arguments)
+    } else {
+        format!("{text}\n\n{arguments}").trim_end().to_owned()
+    }
 }
 
 fn closing_brace(text: &str) -> Option<usize> {

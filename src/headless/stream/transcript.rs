@@ -167,7 +167,7 @@ impl Transcript {
             }
             Event::CallEnded { id, result, .. } => {
                 let call = self.calls.remove(id)?;
-                if !result.as_ref().is_some_and(|result| result.is_denied) {
+                if !result.is_denied {
                     return None;
                 }
                 let denial = json!({ "tool_name": call.tool, "tool_use_id": call.model_id, "tool_input": call.arguments });

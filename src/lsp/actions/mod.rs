@@ -2,6 +2,7 @@
 
 mod ai_comment;
 mod listing;
+mod problems;
 mod subject;
 
 use std::ops::RangeInclusive;
@@ -12,11 +13,15 @@ use tower_lsp::lsp_types::{
     Diagnostic, Position, Range,
 };
 
+use self::problems::{reported, with_findings};
 use super::names::{self, DIAGNOSTIC_SOURCE};
+use super::places;
 use super::session::Session;
-use super::state::view_state::{Place, ViewState};
+use super::state::files::reviewed_in;
+use super::state::place::Place;
+use super::state::view_state::ViewState;
 use super::{marks, positions, uris};
-use crate::agent::FrontEndKind;
+use crate::agent::{COMMIT_MESSAGE_FILE, FrontEndKind};
 use crate::api::text::one_line;
 use crate::api::{Undoable, Verdict};
 use crate::syntax::SyntaxTrees;
@@ -50,7 +55,7 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
 
     let cursor = Place { key, line: params.range.start.line as usize };
     let mut custom = Vec::new();
-    let mut actions = answers(&session.view_state.borrow(), &cursor);
+    let mut actions = answers(&session.view_state.borrow(), &cursor, buffer.as_ref());
     let at_changes = marks::commands_at(session, &cursor.key, positions::lines_of(params.range));
     actions.extend(at_changes.into_iter().map(|command| offering(command, CodeActionKind::QUICKFIX)));
     let for_review = if is_unasked { Vec::new() } else { marks::other_commands(session, &cursor.key) };
@@ -60,6 +65,7 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
     };
     if is_chat {
         actions.push(action("Send".to_owned(), CodeActionKind::QUICKFIX, names::SEND, Vec::new()));
+        actions.extend(cited_places(session, buffer.as_ref(), cursor.line).await);
         if has_arena {
             let title = "Send to the arena".to_owned();
             custom.push(action(title, CodeActionKind::new("agent"), names::ARENA, Vec::new()));
@@ -67,6 +73,14 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
     }
     if let Some(id) = buffer.as_ref().and_then(|buffer| listing::task_at(buffer, cursor.line)) {
         actions.push(action(format!("Stop {id}"), CodeActionKind::QUICKFIX, names::STOP, vec![json!(id)]));
+    }
+    if let Some(id) = buffer.as_ref().and_then(|buffer| listing::conversation_at_work(buffer, cursor.line)) {
+        actions.push(action(
+            format!("Switch to {id}"),
+            CodeActionKind::QUICKFIX,
+            names::RESUME,
+            vec![json!(id)],
+        ));
     }
     if let Some(id) = buffer.as_ref().and_then(|buffer| listing::conversation_at(buffer, cursor.line)) {
         for (verb, command) in
@@ -76,9 +90,30 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
         }
     }
     if let Some(buffer) = buffer.filter(|buffer| buffer.kind != BufferKind::Internal) {
-        session.track(|view_state| view_state.cursor = Some(cursor));
         let range = params.range;
-        let diagnostics = params.context.diagnostics;
+        let diagnostics = with_findings(session, &cursor.key, range, params.context.diagnostics);
+        session.track(|view_state| {
+            view_state.move_cursor(cursor);
+            view_state.reported = Some(reported(&buffer, &diagnostics));
+        });
+        let about = |prompt: &str| vec![json!({ "prompt": prompt, "uri": buffer.uri, "range": range })];
+        if buffer.path.ends_with(COMMIT_MESSAGE_FILE) {
+            actions.push(action(
+                "Write the commit message".to_owned(),
+                CodeActionKind::QUICKFIX,
+                names::PROMPT,
+                about("/commit"),
+            ));
+        }
+        // Only a client of emend's own can ask for the words.
+        if session.features.has_own_ui && !is_unasked {
+            actions.push(action(
+                "Edit with a prompt".to_owned(),
+                CodeActionKind::new("agent"),
+                names::EDIT,
+                about(""),
+            ));
+        }
         if !is_unasked {
             custom = session
                 .catalog
@@ -87,10 +122,13 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
                 .into_iter()
                 .filter(|command| command.is_custom)
                 .map(|command| {
-                    let prompt =
-                        json!({ "prompt": format!("/{}", command.name), "uri": buffer.uri, "range": range });
                     let title = format!("/{}: {}", command.name, one_line(&command.description, 50));
-                    action(title, CodeActionKind::new("agent"), names::PROMPT, vec![prompt])
+                    action(
+                        title,
+                        CodeActionKind::new("agent"),
+                        names::PROMPT,
+                        about(&format!("/{}", command.name)),
+                    )
                 })
                 .collect();
         }
@@ -119,20 +157,43 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
     actions.into_iter().filter(is_wanted).map(CodeActionOrCommand::CodeAction).collect()
 }
 
-fn answers(view_state: &ViewState, cursor: &Place) -> Vec<CodeAction> {
+fn answers(view_state: &ViewState, cursor: &Place, buffer: Option<&BufferView>) -> Vec<CodeAction> {
+    let review = buffer.and_then(|buffer| Some((reviewed_in(&buffer.path)?, buffer)));
     let mut actions = Vec::new();
     for pending in &view_state.approvals {
+        // A review offers the answers to what it shows, and to nothing else.
+        if review.is_some_and(|(shown, _)| shown != pending.approval.id) {
+            let title = format!("Review {}", one_line(&pending.approval.question.title, 50));
+            actions.push(action(
+                title,
+                CodeActionKind::QUICKFIX,
+                names::REVIEW,
+                vec![json!(pending.approval.id)],
+            ));
+            continue;
+        }
         let approval = &pending.approval;
         for choice in &approval.question.choices {
             let (command, arguments) = names::for_verdict(approval.id, &choice.verdict);
             actions.push(action(choice.sentence.clone(), CodeActionKind::QUICKFIX, command, arguments));
         }
-        if let Some((index, place)) = pending.hunk_nearest(cursor) {
+        let hunk = match review {
+            Some((_, buffer)) => {
+                let starts = buffer
+                    .rope
+                    .lines()
+                    .take(cursor.line + 1)
+                    .filter(|line| line.chars().take(4).eq("@@ -".chars()));
+                pending.hunk_places.iter().enumerate().nth(starts.count().saturating_sub(1))
+            }
+            None => pending.hunk_nearest(cursor),
+        };
+        if let Some((index, place)) = hunk {
             for (verb, is_allowed) in [("Allow", true), ("Reject", false)] {
                 let title =
                     format!("{verb} {} at line {}", approval.question.hunks[index].title, place.line + 1);
                 let (command, arguments) =
-                    names::for_verdict(approval.id, &Verdict::Hunk { index, is_allowed });
+                    names::for_verdict(approval.id, &Verdict::Hunk { index, is_allowed, reason: None });
                 actions.push(action(title, CodeActionKind::QUICKFIX, command, arguments));
             }
         }
@@ -217,6 +278,22 @@ fn prompts(
     actions
 }
 
+/// Returns an action that opens each place that this line of the chat cites.
+async fn cited_places(session: &Session, chat: Option<&BufferView>, line: usize) -> Vec<CodeAction> {
+    let text =
+        chat.and_then(|chat| chat.rope.get_line(line)).map(|line| line.to_string()).unwrap_or_default();
+    let open = |place: places::Cited| {
+        let title = format!("Open {}", one_line(&place.cited, 60));
+        action(
+            title,
+            CodeActionKind::new("agent"),
+            names::OPEN,
+            vec![json!(place.uri), json!(place.line + 1)],
+        )
+    };
+    places::cited_in(session, text).await.into_iter().take(5).map(open).collect()
+}
+
 /// Returns an action that gives the first of `prompts` that changes code to several models at once.
 fn in_arena(prompts: &[CodeAction]) -> Option<CodeAction> {
     let prompt = prompts.iter().find(|prompt| !prompt.title.starts_with(TASKS[0].0))?;
@@ -253,6 +330,15 @@ fn controls(view_state: &ViewState, is_chat: bool) -> Vec<CodeAction> {
             // Helix lists actions by kind, and these belong last.
             actions.push(action(title.to_owned(), CodeActionKind::new("agent"), command, Vec::new()));
         }
+    }
+    if !view_state.findings.is_empty() {
+        let title = "Dismiss the review's findings".to_owned();
+        actions.push(action(
+            title,
+            CodeActionKind::new("agent"),
+            names::DISMISS,
+            vec![json!(names::FINDINGS)],
+        ));
     }
     if is_chat && view_state.runs.is_empty() {
         let title = "Rewind to an earlier prompt".to_owned();

@@ -1,13 +1,19 @@
 //! This module reads answers to approvals from the arguments of `emend.approve` and `emend.reject`.
 
+use std::path::Path;
+
 use serde_json::Value;
 
 use super::arguments::number;
 use crate::api::{ApprovalId, Verdict};
+use crate::lsp::names::IN_BUFFER;
 use crate::lsp::names::{ALWAYS, APPROVE, EDITS, HUNK, PICK, SAVED, UNSAVED};
 use crate::lsp::session::{NOT_PENDING, Session};
+use crate::lsp::state::files::reviewed_in;
+use crate::lsp::state::request::ViewRequest;
 
 pub fn approve(session: &Session, arguments: &[Value]) -> Result<(), String> {
+    let arguments = &for_shown(session, arguments)?;
     let (id, rest) = split_id(session, arguments)?;
     let verdict = match rest {
         [] => Verdict::Allow,
@@ -47,10 +53,27 @@ pub fn approve(session: &Session, arguments: &[Value]) -> Result<(), String> {
 }
 
 pub fn reject(session: &Session, arguments: &[Value]) -> Result<(), String> {
+    let arguments = &for_shown(session, arguments)?;
     let (id, rest) = split_id(session, arguments)?;
     let reason = rest.first().and_then(Value::as_str).filter(|reason| !reason.trim().is_empty());
     let whole = Verdict::Reject { reason: reason.map(str::to_owned) };
     answer(session, id, hunk_verdict(session, id, rest, false)?.unwrap_or(whole))
+}
+
+/// Returns the arguments without the name of a buffer. A key that is pressed in a review answers that review or nothing.
+fn for_shown(session: &Session, arguments: &[Value]) -> Result<Vec<Value>, String> {
+    let [Value::String(word), Value::String(buffer), rest @ ..] = arguments else {
+        return Ok(arguments.to_vec());
+    };
+    if word != IN_BUFFER {
+        return Ok(arguments.to_vec());
+    }
+    let Some(shown) = reviewed_in(Path::new(buffer)) else { return Ok(rest.to_vec()) };
+    if session.view_state.borrow().pending(shown).is_some() {
+        return Ok([&[shown.into()], rest].concat());
+    }
+    session.send(ViewRequest::Review(split_id(session, &[])?.0));
+    Err("That one was settled. Here is what waits now".to_owned())
 }
 
 /// Returns the verdict on the hunk that the arguments name, or `None` if they name no hunk.
@@ -64,11 +87,16 @@ fn hunk_verdict(
         [word, wanted, ..] if word == HUNK => wanted,
         _ => return Ok(None),
     };
+    let reason = rest
+        .get(2)
+        .and_then(Value::as_str)
+        .filter(|reason| !is_allowed && !reason.trim().is_empty())
+        .map(str::to_owned);
     let count = session.view_state.borrow().pending(id).map(|pending| pending.approval.question.hunks.len());
     match (index(wanted), count) {
-        (Some(index), Some(count)) if index < count => Ok(Some(Verdict::Hunk { index, is_allowed })),
+        (Some(index), Some(count)) if index < count => Ok(Some(Verdict::Hunk { index, is_allowed, reason })),
         (Some(0), Some(0)) | (_, None) => {
-            Ok(Some(if is_allowed { Verdict::Allow } else { Verdict::Reject { reason: None } }))
+            Ok(Some(if is_allowed { Verdict::Allow } else { Verdict::Reject { reason } }))
         }
         _ => Err(format!("That approval has no hunk {wanted}")),
     }

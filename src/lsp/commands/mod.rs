@@ -30,9 +30,17 @@ pub async fn execute(session: &Arc<Session>, name: &str, arguments: Vec<Value>) 
 
 async fn try_execute(session: &Arc<Session>, name: &str, arguments: Vec<Value>) -> Result<(), String> {
     match name {
-        names::PROMPT => prompt::from_arguments(session, arguments).await?,
+        names::PROMPT => prompt::from_arguments(session, arguments, Command::Prompt).await?,
+        names::EDIT => prompt::from_arguments(session, arguments, Command::Edit).await?,
+        names::INTERRUPT => prompt::from_arguments(session, arguments, Command::Interrupt).await?,
+        names::PLAN if !arguments.is_empty() => {
+            prompt::from_arguments(session, arguments, Command::Plan).await?
+        }
+        names::OPEN => review::open(session, &arguments).await?,
+        names::DISMISS if word(&arguments).as_deref() == Some(names::FINDINGS) => {
+            session.view_state.send_modify(|view_state| view_state.findings.clear())
+        }
         names::SEND => prompt::from_chat(session)?,
-        // Unlike the other built-in commands, this one takes a prompt's arguments.
         names::ARENA => prompt::for_arena(session, arguments).await?,
         names::APPROVE => answers::approve(session, &arguments)?,
         names::REJECT => answers::reject(session, &arguments)?,

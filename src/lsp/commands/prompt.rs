@@ -1,8 +1,10 @@
 //! This module builds a prompt from a command's arguments or from the chat's draft.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde_json::Value;
 use tower_lsp::lsp_types::{Range, Url};
@@ -10,11 +12,15 @@ use tower_lsp::lsp_types::{Range, Url};
 use super::arguments::{number, word};
 use crate::agent::commands::{self, ARENA_USAGE};
 use crate::api::{Command, Contest, Diagnostic, Focus, Prompt};
+use crate::api::{Content, Location, Quote};
+use crate::context::DIAGNOSTICS;
 use crate::lsp::names::DIAGNOSTIC_SOURCE;
 use crate::lsp::session::Session;
+use crate::lsp::state::place::Place;
 use crate::lsp::state::request::ViewRequest;
-use crate::lsp::state::view_state::Place;
 use crate::lsp::{positions, uris};
+use crate::sys::blocking;
+use crate::workspace::{self, MAX_IMAGE_BYTES};
 use crate::workspace::{BufferKind, BufferView};
 
 const USAGE: &str = "emend.prompt takes \"text\", or \"file\" first last \"text\"";
@@ -26,6 +32,15 @@ struct ObjectForm {
     range: Option<Range>,
     diagnostics: Option<Value>,
     conversation: Option<Value>,
+    /// Each picture is in Base64.
+    pictures: Option<Vec<String>>,
+    offered: Option<BTreeMap<String, Vec<OfferedText>>>,
+}
+
+#[derive(Deserialize)]
+struct OfferedText {
+    text: String,
+    uri: Option<Url>,
 }
 
 /// This type has only the fields that matter here, so that any editor's own diagnostics fit.
@@ -43,13 +58,19 @@ struct Given {
     lines: Option<RangeInclusive<usize>>,
     diagnostics: Vec<Diagnostic>,
     conversation: Option<String>,
+    pictures: Vec<String>,
+    offered: BTreeMap<String, Vec<OfferedText>>,
 }
 
-pub async fn from_arguments(session: &Session, arguments: Vec<Value>) -> Result<(), String> {
+pub async fn from_arguments(
+    session: &Session,
+    arguments: Vec<Value>,
+    command: fn(Prompt) -> Command,
+) -> Result<(), String> {
     let mut given = parse(arguments)?;
     let conversation = given.conversation.take();
     let (place, prompt) = locate(session, given).await?;
-    session.command_in(conversation, Command::Prompt(about_cursor(session, place, prompt)));
+    session.command_in(conversation, command(about_cursor(session, place, prompt)));
     Ok(())
 }
 
@@ -79,7 +100,7 @@ pub async fn for_arena(session: &Session, arguments: Vec<Value>) -> Result<(), S
 }
 
 async fn locate(session: &Session, given: Given) -> Result<(Option<Place>, Prompt), String> {
-    let Given { text, file, lines, diagnostics, .. } = given;
+    let Given { text, file, lines, diagnostics, pictures, offered, .. } = given;
     if text.trim().is_empty() {
         return Err("The prompt is empty".to_owned());
     }
@@ -87,7 +108,32 @@ async fn locate(session: &Session, given: Given) -> Result<(Option<Place>, Promp
         Some(file) => place_and_focus(session, &file, lines).await,
         None => (session.view_state.borrow().cursor.clone(), None),
     };
-    Ok((place, Prompt { text, focus, diagnostics, attachments: Vec::new() }))
+    let (attachments, offered) =
+        blocking::run(move || (decode(&pictures), offered.into_iter().map(quotes).collect())).await;
+    Ok((place, Prompt { text, focus, diagnostics, attachments: attachments?, offered }))
+}
+
+fn decode(pictures: &[String]) -> Result<Vec<Content>, String> {
+    let picture =
+        |base64: &String| Some(Content::Image(workspace::as_image(&BASE64_STANDARD.decode(base64).ok()?)?));
+    let megabytes = MAX_IMAGE_BYTES as f64 / 1e6;
+    pictures
+        .iter()
+        .map(picture)
+        .collect::<Option<_>>()
+        .ok_or(format!("Not sent: a picture must be a PNG, JPEG, GIF or WebP of up to {megabytes} MB"))
+}
+
+/// This function blocks.
+fn quotes((name, texts): (String, Vec<OfferedText>)) -> (String, Vec<Quote>) {
+    let quote = |OfferedText { text, uri }| {
+        let path = uri.as_ref().map(uris::key_of);
+        Quote {
+            text,
+            at: path.map(|path| Location { path: workspace::real_path(&path).unwrap_or(path), line: 0 }),
+        }
+    };
+    (name, texts.into_iter().map(quote).collect())
 }
 
 pub fn from_chat(session: &Session) -> Result<(), String> {
@@ -112,10 +158,37 @@ fn about_cursor(session: &Session, place: Option<Place>, mut prompt: Prompt) -> 
         && let Some(at) = cursor
         && let Some(buffer) = session.workspace.buffers.get(&at.key)
     {
-        prompt.focus = Some(Focus { path: buffer.path, lines: at.line..=at.line, selection: None });
+        let has_lines = session.view_state.borrow().has_cursor_line;
+        prompt.focus =
+            Some(Focus { path: buffer.path, lines: at.line..=at.line, selection: None, has_lines });
     }
-    session.track(|view_state| view_state.prompt_place = place);
+    add_reported(session, &mut prompt);
+    let selected = prompt.focus.as_ref().filter(|focus| focus.selection.is_some());
+    let more_lines = selected.map_or(0, |focus| focus.lines.end() - focus.lines.start());
+    session.track(|view_state| (view_state.prompt_place, view_state.more_prompt_lines) = (place, more_lines));
     prompt
+}
+
+/// A key in Helix cannot send diagnostics, so those of the last request for code actions stand in, if they still hold.
+fn add_reported(session: &Session, prompt: &mut Prompt) {
+    let view_state = session.view_state.borrow();
+    let Some(reported) = &view_state.reported else { return };
+    let Some(buffer) =
+        session.workspace.buffers.get(&reported.key).filter(|buffer| buffer.version == reported.version)
+    else {
+        return;
+    };
+    if let Some(focus) =
+        prompt.focus.as_ref().filter(|focus| focus.path == buffer.path && prompt.diagnostics.is_empty())
+    {
+        prompt.diagnostics =
+            reported.diagnostics.iter().filter(|found| focus.lines.contains(&found.line)).cloned().collect();
+    }
+    let quote = |found: &Diagnostic| Quote {
+        text: format!("{}:{}: {}", session.workspace.name(&buffer.path), found.line + 1, found.message),
+        at: Some(Location { path: buffer.path.clone(), line: found.line }),
+    };
+    prompt.offered.insert(DIAGNOSTICS.to_owned(), reported.diagnostics.iter().map(quote).collect());
 }
 
 fn parse(mut arguments: Vec<Value>) -> Result<Given, String> {
@@ -155,6 +228,8 @@ fn parse(mut arguments: Vec<Value>) -> Result<Given, String> {
                 lines: form.range.map(positions::lines_of),
                 diagnostics: diagnostics.collect(),
                 conversation: word(form.conversation.as_slice()),
+                pictures: form.pictures.unwrap_or_default(),
+                offered: form.offered.unwrap_or_default(),
             })
         }
         _ => Err(USAGE.to_owned()),
@@ -177,7 +252,12 @@ pub(super) async fn place_and_focus(
     let Some(buffer) = open else {
         return (
             session.view_state.borrow().cursor.clone(),
-            path.map(|path| Focus { path, lines: lines.unwrap_or(0..=0), selection: None }),
+            path.map(|path| Focus {
+                path,
+                has_lines: lines.is_some(),
+                lines: lines.unwrap_or(0..=0),
+                selection: None,
+            }),
         );
     };
     let clamp = |line: &usize| positions::last_line(&buffer.rope).min(*line);
@@ -186,12 +266,13 @@ pub(super) async fn place_and_focus(
         .as_ref()
         .map(|lines| positions::text_of(&buffer.rope, lines))
         .filter(|text| !text.trim().is_empty() && buffer.kind != BufferKind::OutOfStep);
+    let has_lines = lines.is_some();
     let lines = lines.unwrap_or(0..=0);
     let place = Place { key: buffer.key, line: *lines.start() };
     if buffer.kind == BufferKind::Internal {
         return (Some(place), None);
     }
-    (Some(place), Some(Focus { path: buffer.path, lines, selection }))
+    (Some(place), Some(Focus { path: buffer.path, lines, selection, has_lines }))
 }
 
 /// Finds the buffer whose path ends with `name`. Helix names a buffer relative to its own working directory, which

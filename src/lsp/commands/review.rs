@@ -11,8 +11,8 @@ use super::prompt::place_and_focus;
 use crate::api::{Command, HunkKind, Location, ReviewTarget};
 use crate::lsp::positions;
 use crate::lsp::session::Session;
+use crate::lsp::state::place::Place;
 use crate::lsp::state::request::ViewRequest;
-use crate::lsp::state::view_state::Place;
 
 const USAGE: &str = "Name the changes by a hunk's id, a file, a file and a line, {uri, range}, or \"all\"";
 
@@ -76,8 +76,20 @@ pub async fn go_to_change(session: &Session, arguments: &[Value], is_forward: bo
     };
     let (path, line) = found.cloned().ok_or("There is no change to go to")?;
     let place = Place::of(&Location { path, line }, &session.workspace.buffers);
-    session.track(|view_state| view_state.cursor = Some(place.clone()));
+    session.track(|view_state| view_state.move_cursor(place.clone()));
     session.send(ViewRequest::GoTo(place));
+    Ok(())
+}
+
+/// Goes to a file and a line.
+pub async fn open(session: &Session, arguments: &[Value]) -> Result<(), String> {
+    let ReviewTarget::Lines(path, lines) = target(session, arguments).await? else {
+        return Err("emend.open takes a file and a line".to_owned());
+    };
+    session.send(ViewRequest::GoTo(Place::of(
+        &Location { path, line: *lines.start() },
+        &session.workspace.buffers,
+    )));
     Ok(())
 }
 

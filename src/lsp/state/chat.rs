@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
+use super::place::Place;
 use super::transcript::Transcript;
-use super::view_state::Place;
 use crate::api::Event;
 use crate::workspace::{BufferView, Workspace};
 

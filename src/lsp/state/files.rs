@@ -9,8 +9,17 @@ use std::sync::atomic::AtomicU64;
 use parking_lot::Mutex;
 use tempfile::TempDir;
 
+use crate::api::ApprovalId;
 use crate::sys::blocking;
 use crate::{config, workspace};
+
+pub const REVIEW_PREFIX: &str = "review-";
+
+/// Returns the approval that the file shows, if it is one of the reviews.
+pub fn reviewed_in(path: &Path) -> Option<ApprovalId> {
+    let is_ours = path.ancestors().nth(2).is_some_and(|folder| folder.ends_with("emend/views"));
+    path.file_stem()?.to_str()?.strip_prefix(REVIEW_PREFIX)?.parse().ok().filter(|_| is_ours)
+}
 
 #[derive(Default)]
 pub struct ViewFiles {

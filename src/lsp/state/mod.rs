@@ -2,6 +2,8 @@
 
 pub mod chat;
 pub mod files;
+pub mod findings;
+pub mod place;
 pub mod request;
 pub mod transcript;
 pub mod view_state;

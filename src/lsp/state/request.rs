@@ -1,6 +1,6 @@
 //! What a handler asks of the presenter, because it involves waiting for the editor.
 
-use super::view_state::Place;
+use super::place::Place;
 use crate::api::{ApprovalId, Level};
 
 pub enum ViewRequest {

@@ -2,13 +2,17 @@
 //! appending.
 
 use crate::api::text::{capitalised, fenced, printable};
-use crate::api::{Event, ExecutionMode, Level, Outcome, Todo};
+use crate::api::{CallDetails, CallResult, CallStatus, Event, ExecutionMode, Level, Outcome, Todo};
+use crate::tools;
 
 const INTRODUCTION: &str = "# emend\n\nWrite under the last heading, then choose the Send code action.";
 
 const LEFT_OUT: &str = "\n\n> Earlier text is left out; emend.export has it.";
 /// Once the transcript is over twice this size, its oldest text is dropped and about this much is kept.
 const KEPT_BYTES: usize = 1 << 20;
+
+/// A command that has failed shows this many of its last lines.
+const FAILURE_LINES: usize = 12;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Block {
@@ -25,11 +29,19 @@ pub struct Transcript {
     last: Block,
     /// Whether the latest prompt was a `/command`, to which a notice may be the only reply.
     follows_command: bool,
+    /// Whether an approval has just shown the diff or the plan of the call that ends next.
+    has_shown_details: bool,
 }
 
 impl Default for Transcript {
     fn default() -> Self {
-        Self { text: INTRODUCTION.to_owned(), dropped: 0, last: Block::Other, follows_command: false }
+        Self {
+            text: INTRODUCTION.to_owned(),
+            dropped: 0,
+            last: Block::Other,
+            follows_command: false,
+            has_shown_details: false,
+        }
     }
 }
 
@@ -60,10 +72,14 @@ impl Transcript {
             }
             Event::Text(text) if self.last == Block::Text => self.text.push_str(&clean(text)),
             Event::Text(text) if !text.trim().is_empty() => self.add(Block::Text, text.trim_start()),
-            Event::CallEnded { title, status, execution_mode, .. } => self.add(
-                Block::Step,
-                &format!("- {}", status.describe(&ExecutionMode::titled(title, *execution_mode))),
-            ),
+            Event::CallEnded { title, status, execution_mode, result, .. } => {
+                self.add(
+                    Block::Step,
+                    &format!("- {}", status.describe(&ExecutionMode::titled(title, *execution_mode))),
+                );
+                self.add_details(status, result);
+            }
+            Event::Attached(line) => self.add(Block::User, &format!("> {line}")),
             Event::ApprovalRequested(approval) => {
                 let question = &approval.question;
                 let block = match question.at {
@@ -71,12 +87,13 @@ impl Transcript {
                         format!("> {}", question.title)
                     }
                     None if question.details.has_diff() => fenced("diff", &question.full_text()),
-                    _ if question.is_question => question.full_text(),
+                    _ if question.is_question || question.is_markdown => question.full_text(),
                     _ if question.details.is_empty() => format!("> Allow? {}", question.title),
                     Some(_) => fenced("diff", &question.details.to_string()),
                     None => fenced("", &question.details.to_string()),
                 };
                 self.add(Block::Other, &block);
+                self.has_shown_details = !question.details.is_empty() && !question.is_question;
             }
             Event::Notice(Level::Warning | Level::Error, line)
             | Event::RunEnded(
@@ -106,12 +123,37 @@ impl Transcript {
                 self.add(Block::Other, &heading);
                 let follows_command = self.follows_command;
                 for event in past {
-                    self.record(event);
+                    match event {
+                        Event::Notice(_, line) => self.add(Block::Other, &format!("> {line}")),
+                        event => self.record(event),
+                    }
                 }
                 self.follows_command = follows_command;
                 self.last = Block::Other;
             }
             _ => {}
+        }
+    }
+
+    fn add_details(&mut self, status: &CallStatus, result: &CallResult) {
+        let is_repeat = std::mem::take(&mut self.has_shown_details) && *status == CallStatus::Done;
+        let CallDetails { diff, note, .. } = &result.details;
+        if !diff.is_empty() && !is_repeat {
+            self.add(Block::Other, &fenced("diff", diff));
+        }
+        let is_shown_plan = is_repeat && diff.is_empty();
+        if !note.is_empty() && !is_shown_plan {
+            self.add(Block::Other, note);
+        }
+        if result.is_printed && matches!(status, CallStatus::Failed(_)) {
+            let lines: Vec<&str> = result.text.lines().skip(1).collect();
+            let last = &lines[lines.len().saturating_sub(FAILURE_LINES)..];
+            if !last.is_empty() {
+                self.add(Block::Other, &fenced("", &last.join("\n")));
+            }
+        }
+        if let Some(path) = tools::stored_path(&result.text) {
+            self.add(Block::Other, &format!("> All of the output is in {}", path.display()));
         }
     }
 

@@ -7,20 +7,15 @@ use std::time::Duration;
 use tokio::time::Instant;
 use tower_lsp::lsp_types::{Position, Range};
 
+use super::findings::Finding;
+use super::place::Place;
 use crate::api::text::fenced;
-use crate::api::{ActivityKey, Approval, ApprovalId, Location, Undoable};
+use crate::api::{ActivityKey, Approval, ApprovalId, Diagnostic, Undoable};
 use crate::workspace::Buffers;
 
 /// The least time in which anyone reads a question.
 const READING_TIME: Duration = Duration::from_secs(1);
 const MAX_WARNINGS: usize = 20;
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Place {
-    /// A buffer's key, or the path of a file that is not open.
-    pub key: PathBuf,
-    pub line: usize,
-}
 
 pub struct Pending {
     pub approval: Approval,
@@ -35,8 +30,17 @@ pub struct Pending {
 /// How the last run ended.
 pub struct Note {
     pub place: Place,
+    /// How many more lines the prompt was about.
+    pub more_lines: usize,
     pub text: String,
     pub is_failure: bool,
+}
+
+pub struct Reported {
+    pub key: PathBuf,
+    /// They hold only for this version of the buffer.
+    pub version: i32,
+    pub diagnostics: Vec<Diagnostic>,
 }
 
 #[derive(Default)]
@@ -52,16 +56,17 @@ pub struct ViewState {
     pub warnings: Vec<String>,
     pub undoable: Undoable,
     pub prompt_place: Option<Place>,
+    /// How many lines below `prompt_place` the prompt was about too.
+    pub more_prompt_lines: usize,
+    pub findings: Vec<Finding>,
+    /// The diagnostics that came with the latest request for code actions. Helix sends them with nothing else.
+    pub reported: Option<Reported>,
     /// Where in their own files the user last typed or asked for actions.
     pub cursor: Option<Place>,
+    /// Whether the cursor's line is known, and not only its file.
+    pub has_cursor_line: bool,
     pub last_typed: Option<Instant>,
     last_settled: Option<Instant>,
-}
-
-impl Place {
-    pub fn of(at: &Location, buffers: &Buffers) -> Self {
-        Self { key: buffers.at(&at.path).map_or_else(|| at.path.clone(), |buffer| buffer.key), line: at.line }
-    }
 }
 
 impl Pending {
@@ -153,7 +158,13 @@ impl ViewState {
     pub fn note_opened(&mut self, key: &Path) {
         if self.cursor.as_ref().is_none_or(|cursor| self.runs.is_empty() && cursor.key != key) {
             self.cursor = Some(Place { key: key.to_owned(), line: 0 });
+            self.has_cursor_line = false;
         }
+    }
+
+    pub fn move_cursor(&mut self, place: Place) {
+        self.cursor = Some(place);
+        self.has_cursor_line = true;
     }
 
     /// Keeps every place on its line as `range` is replaced by text with `added` line breaks.
@@ -166,6 +177,7 @@ impl ViewState {
             .flat_map(|pending| pending.places.iter_mut().chain(&mut pending.hunk_places));
         let places = in_approvals
             .chain(self.note.as_mut().map(|note| &mut note.place))
+            .chain(self.findings.iter_mut().map(|finding| &mut finding.place))
             .chain(&mut self.prompt_place)
             .chain(&mut self.cursor);
         for place in places.filter(|place| place.key == key) {
@@ -182,7 +194,11 @@ impl ViewState {
                 let question = &pending.approval.question;
                 fenced(if question.details.has_diff() { "diff" } else { "" }, &question.full_text())
             });
-        let note = self.note.iter().filter(|note| note.place == *place).map(|note| note.text.clone());
+        let covers = |note: &&Note| {
+            note.place.key == place.key
+                && (note.place.line..=note.place.line + note.more_lines).contains(&place.line)
+        };
+        let note = self.note.iter().filter(covers).map(|note| note.text.clone());
         let hunks = self.approvals.iter().flat_map(Pending::hunks_apart).filter(|hunk| hunk.0 == place);
         questions
             .chain(hunks.map(|(_, text)| fenced("diff", &text)))

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::files;
 use crate::edits::{Change, Patch, lines};
+use crate::lsp::drafts;
 use crate::lsp::session::Session;
 use crate::lsp::state::chat::{DRAFT_HEADING, draft_range, heading_range};
 use crate::sys::blocking;
@@ -32,7 +33,11 @@ pub(super) async fn open(session: &Session) -> Result<(), String> {
         None => Arc::default(),
     };
     let given_back = chat.state.lock().given_back.take().unwrap_or_default();
-    let draft = format!("{}\n{given_back}", draft_range(&saved).map_or("", |range| &saved[range]));
+    let earlier = match draft_range(&saved).filter(|range| !range.is_empty()) {
+        Some(range) => saved[range].to_owned(),
+        None => drafts::load(session).await,
+    };
+    let draft = format!("{earlier}\n{given_back}");
     let text = format!("{transcript}\n\n{DRAFT_HEADING}\n\n{}\n", draft.trim());
     let last_line = text.lines().count() - 1;
     let path = session.files.write("chat.md".to_owned(), text).await?;

@@ -40,7 +40,9 @@ pub enum EventBody {
         entry: EntryId,
         text: String,
     },
-    RunStarted,
+    RunStarted {
+        conversation: ConversationId,
+    },
     Step {
         text: String,
     },
@@ -64,6 +66,9 @@ pub enum EventBody {
         entry: EntryId,
         level: Level,
         text: String,
+        /// Whether it belongs in the chat alone, and is not worth a message.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        is_record: bool,
     },
     Todos {
         todos: Vec<Todo>,
@@ -84,6 +89,7 @@ pub enum EventBody {
         in_window: u64,
         window: u64,
         summary: String,
+        brief: String,
         #[serde(skip_serializing_if = "Option::is_none")]
         cost: Option<f64>,
     },
@@ -144,6 +150,14 @@ pub struct CallEntry {
     /// What a command printed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
+    /// The file that has all of an output that was cut.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_uri: Option<Url>,
+    /// How long a command has run so far.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seconds: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
 }
 
 #[derive(Clone, Copy, Default, Serialize)]
@@ -167,6 +181,7 @@ pub struct ApprovalEntry {
     pub footnote: String,
     pub is_follow_up: bool,
     pub is_question: bool,
+    pub is_markdown: bool,
     pub choices: Vec<ChoiceEntry>,
     pub hunks: Vec<Hunk>,
     #[serde(flatten)]

@@ -7,15 +7,19 @@ use tower_lsp::lsp_types::{
     Diagnostic, DiagnosticSeverity, NumberOrString, Position, PublishDiagnosticsParams, Range, Url,
 };
 
-use crate::api::Location;
 use crate::api::text::counted;
-use crate::lsp::names::DIAGNOSTIC_SOURCE;
+use crate::api::{Level, Location};
+use crate::lsp::names::{DIAGNOSTIC_SOURCE, FINDING_SOURCE};
 use crate::lsp::session::Session;
-use crate::lsp::state::view_state::{Place, ViewState};
+use crate::lsp::state::findings::Finding;
+use crate::lsp::state::place::Place;
+use crate::lsp::state::view_state::ViewState;
 use crate::lsp::{marks, uris};
 use crate::workspace::BufferView;
 
 const MAX_DETAIL_LINES: usize = 200;
+/// An excerpt of long lines is cut as if they had this length.
+const BYTES_PER_LINE: usize = 400;
 
 type ByFile = HashMap<Url, Vec<Diagnostic>>;
 
@@ -43,18 +47,26 @@ impl Diagnostics {
 
 /// Returns the first `most` lines of a diff or command, and a line that says how to see the rest.
 pub fn excerpt(detail: &str, most: usize) -> String {
-    match detail.match_indices('\n').nth(most - 1) {
-        Some((end, _)) => format!(
-            "{}\n… and {}: choose Review",
-            &detail[..end],
-            counted(detail[end + 1..].lines().count(), "more line")
-        ),
-        None => detail.to_owned(),
+    let by_lines = detail.match_indices('\n').nth(most - 1).map_or(detail.len(), |(end, _)| end);
+    let end = detail.floor_char_boundary(by_lines.min(most * BYTES_PER_LINE));
+    match detail[end..].trim_start_matches('\n').lines().count() {
+        0 => detail.to_owned(),
+        more => format!("{}\n… and {}: choose Review", &detail[..end], counted(more, "more line")),
     }
 }
 
 fn draw(view_state: &ViewState, session: &Session) -> ByFile {
     let mut by_file = ByFile::new();
+    for finding in
+        view_state.findings.iter().filter(|finding| finding.still_stands(&session.workspace.buffers))
+    {
+        if let Some((uri, diagnostic)) = of_finding(finding, session) {
+            by_file.entry(uri).or_default().push(diagnostic);
+        }
+    }
+    if session.features.has_own_ui {
+        return by_file;
+    }
     let mut add = |place: &Place, code: &str, severity: DiagnosticSeverity, message: String| {
         let Some((uri, range)) = locate(place, session) else { return };
         let code = Some(NumberOrString::String(code.to_owned()));
@@ -89,7 +101,10 @@ fn draw(view_state: &ViewState, session: &Session) -> ByFile {
         } else {
             ("answer", DiagnosticSeverity::HINT)
         };
-        add(&note.place, code, severity, note.text.clone());
+        // Helix shows it only on the cursor's line, and the cursor is at the end of a selection.
+        let line =
+            note.place.line + if session.features.showing_ends_insert_mode { note.more_lines } else { 0 };
+        add(&Place { line, ..note.place.clone() }, code, severity, note.text.clone());
     }
     for file in session.workspace.review.files() {
         let place =
@@ -108,6 +123,17 @@ fn draw(view_state: &ViewState, session: &Session) -> ByFile {
         }
     }
     by_file
+}
+
+fn of_finding(finding: &Finding, session: &Session) -> Option<(Url, Diagnostic)> {
+    let (uri, range) = locate(&finding.place, session)?;
+    let severity = match finding.level {
+        Level::Error => DiagnosticSeverity::ERROR,
+        Level::Warning => DiagnosticSeverity::WARNING,
+        Level::Info => DiagnosticSeverity::INFORMATION,
+    };
+    let source = Some(FINDING_SOURCE.to_owned());
+    Some((uri, Diagnostic::new(range, Some(severity), None, source, finding.text.clone(), None, None)))
 }
 
 pub fn uri_at(place: &Place, session: &Session) -> Option<Url> {

@@ -10,12 +10,13 @@ use super::client_event::{
 };
 use super::diagnostics::uri_at;
 use crate::api::text::{printable, shorten};
-use crate::api::{Approval, CallId, CallStatus, Event, Level, Location, Mode, Outcome, Spending, Status};
-use crate::lsp::names;
+use crate::api::{
+    Approval, CallDetails, CallId, CallStatus, Event, Level, Location, Mode, Outcome, Spending, Status,
+};
 use crate::lsp::session::Session;
-use crate::lsp::state::view_state::Place;
-
-const MAX_CALL_DIFF_CHARS: usize = 20_000;
+use crate::lsp::state::place::Place;
+use crate::lsp::{names, uris};
+use crate::tools;
 
 #[derive(Default)]
 pub struct Feed {
@@ -39,7 +40,11 @@ enum StreamKind {
 }
 
 impl Feed {
-    pub fn translate(&mut self, event: &Event, session: &Session) -> Vec<ClientEvent> {
+    pub fn translate(&mut self, event: &Event, conversation: &str, session: &Session) -> Vec<ClientEvent> {
+        let started = || EventBody::RunStarted { conversation: conversation.to_owned() }.into();
+        if matches!(event, Event::RunStarted) {
+            return vec![started()];
+        }
         let Event::Entered { id, past, is_running, .. } = event else {
             return self.bodies_for(event, session).into_iter().map(ClientEvent::from).collect();
         };
@@ -56,13 +61,13 @@ impl Feed {
             );
         }
         if *is_running {
-            events.push(EventBody::RunStarted.into());
+            events.push(started());
         }
         events
     }
 
     pub fn notice(&mut self, level: Level, text: &str) -> EventBody {
-        EventBody::Notice { entry: self.next_entry(), level, text: printable(text) }
+        EventBody::Notice { entry: self.next_entry(), level, text: printable(text), is_record: false }
     }
 
     fn bodies_for(&mut self, event: &Event, session: &Session) -> Vec<EventBody> {
@@ -71,7 +76,6 @@ impl Feed {
             Event::Prompted(text) => {
                 bodies.push(EventBody::Prompt { entry: self.next_entry(), text: text.clone() })
             }
-            Event::RunStarted => bodies.push(EventBody::RunStarted),
             Event::TurnStarted => self.reply.clear(),
             Event::Text(text) => bodies.extend(self.stream(StreamKind::Text, text)),
             Event::Reasoning(text) => bodies.extend(self.stream(StreamKind::Reasoning, text)),
@@ -90,28 +94,56 @@ impl Feed {
                 call.execution_mode = *execution_mode;
                 if let Some((at, diff)) = edit {
                     // A call that is allowed hunk by hunk starts once for each hunk.
-                    let all = call.diff.unwrap_or_default() + &printable(&shorten(diff, MAX_CALL_DIFF_CHARS));
-                    call.diff = Some(shorten(&all, MAX_CALL_DIFF_CHARS));
+                    let most = CallDetails::MAX_DIFF_CHARS;
+                    call.diff = Some(shorten(
+                        &(call.diff.unwrap_or_default() + &printable(&shorten(diff, most))),
+                        most,
+                    ));
                     call.place = locate(at, session);
                 }
                 self.calls.insert(*id, call.clone());
                 bodies.push(EventBody::Call(call));
             }
+            Event::CallRunning { id, seconds, tail, .. } => {
+                if let Some(call) = self.calls.get_mut(id) {
+                    call.seconds = Some(*seconds);
+                    call.output = Some(tail.clone()).filter(|tail| !tail.is_empty());
+                    bodies.push(EventBody::Call(call.clone()));
+                }
+            }
             Event::CallEnded { id, title, status, result, execution_mode } => {
+                let CallDetails { diff, place, note } = &result.details;
+                let filled = |text: &str| (!text.is_empty()).then(|| printable(text));
+                let started = self.take_call(*id);
                 bodies.push(EventBody::Call(CallEntry {
-                    title: status.describe(title),
+                    entry: started.entry,
+                    seconds: started.seconds,
+                    // The run's own last line says that it was cancelled.
+                    title: if *status == CallStatus::Cancelled {
+                        title.clone()
+                    } else {
+                        status.describe(title)
+                    },
                     state: state_of(status),
                     execution_mode: *execution_mode,
-                    output: result
-                        .as_ref()
-                        .filter(|result| result.is_printed)
-                        .map(|result| printable(&result.text)),
-                    ..self.take_call(*id)
+                    diff: filled(diff),
+                    place: place.as_ref().and_then(|(path, line)| {
+                        locate(&Location { path: path.into(), line: *line }, session)
+                    }),
+                    output: filled(&result.text).filter(|_| result.is_printed),
+                    output_uri: tools::stored_path(&result.text).and_then(|path| uris::uri_of(&path)),
+                    note: filled(note),
                 }))
             }
             Event::ApprovalRequested(approval) => bodies.push(describe_approval(approval, session)),
             Event::ApprovalSettled(id) => bodies.push(EventBody::ApprovalSettled { id: *id }),
             Event::Notice(level, text) => bodies.push(self.notice(*level, text)),
+            Event::Attached(line) => bodies.push(EventBody::Notice {
+                entry: self.next_entry(),
+                level: Level::Info,
+                text: printable(line),
+                is_record: true,
+            }),
             Event::RunChanged(line) => bodies.push(self.notice(Level::Info, line)),
             Event::Draft(text) => bodies.push(EventBody::Draft { text: text.clone() }),
             Event::Todos(todos) => bodies.push(EventBody::Todos { todos: todos.clone() }),
@@ -160,21 +192,15 @@ impl Feed {
         // Only a bug leaves a call running.
         let failed = |(_, call)| EventBody::Call(CallEntry { state: CallState::Failed, ..call });
         let mut bodies: Vec<EventBody> = self.calls.drain().map(failed).collect();
+        if let Some((level, line)) = outcome.as_notice() {
+            bodies.push(self.notice(level, &line));
+        }
         let outcome = match outcome {
             Outcome::Answered(_) => RunOutcome::Answered,
             Outcome::Done(_) => RunOutcome::Done,
-            Outcome::Cancelled => {
-                bodies.push(self.notice(Level::Info, "Cancelled"));
-                RunOutcome::Cancelled
-            }
-            Outcome::TurnLimit(line) | Outcome::OverBudget(line) => {
-                bodies.push(self.notice(Level::Error, line));
-                RunOutcome::TurnLimit
-            }
-            Outcome::Failed(line) | Outcome::Declined(line) => {
-                bodies.push(self.notice(Level::Error, line));
-                RunOutcome::Failed
-            }
+            Outcome::Cancelled => RunOutcome::Cancelled,
+            Outcome::TurnLimit(_) | Outcome::OverBudget(_) => RunOutcome::TurnLimit,
+            Outcome::Failed(_) | Outcome::Declined(_) => RunOutcome::Failed,
         };
         bodies.push(EventBody::RunEnded { outcome });
         bodies
@@ -208,6 +234,7 @@ fn describe_approval(Approval { id, question }: &Approval, session: &Session) ->
         footnote: question.footnote.clone().unwrap_or_default(),
         is_follow_up: question.is_follow_up,
         is_question: question.is_question,
+        is_markdown: question.is_markdown,
         choices: choices.collect(),
         hunks: question.hunks.clone(),
         place: question.at.as_ref().and_then(|at| locate(at, session)),
@@ -231,6 +258,7 @@ fn describe_spending(spending: &Spending) -> EventBody {
         in_window: spending.in_window,
         window: spending.window,
         summary: spending.summary.clone(),
+        brief: spending.brief.clone(),
         cost: spending.cost,
     }
 }

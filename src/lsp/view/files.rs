@@ -9,7 +9,9 @@ use tower_lsp::lsp_types::{Position, Range, ShowDocumentParams};
 
 use crate::api::{ApprovalId, Question};
 use crate::lsp::session::Session;
+use crate::lsp::state::files::{REVIEW_PREFIX, reviewed_in};
 use crate::lsp::uris;
+use crate::workspace::{BufferKind, BufferView};
 
 const SHOW_TIME: Duration = Duration::from_secs(3);
 
@@ -40,9 +42,19 @@ pub(super) async fn show_review(
     id: ApprovalId,
     question: &Question,
 ) -> Result<(), String> {
-    let name = format!("review-{id}.{}", if question.details.has_diff() { "diff" } else { "txt" });
-    let path = session.files.write(name, question.full_text() + "\n").await?;
-    show(session, &path, !session.features.is_terminal, 0).await
+    let ending = match question {
+        _ if question.details.has_diff() => "diff",
+        _ if question.is_markdown => "md",
+        _ => "txt",
+    };
+    let path =
+        session.files.write(format!("{REVIEW_PREFIX}{id}.{ending}"), question.full_text() + "\n").await?;
+    // Helix goes to the split that it opens, so a later review takes the place of the view that the user is in.
+    let is_review =
+        |buffer: &BufferView| buffer.kind == BufferKind::Internal && reviewed_in(&buffer.path).is_some();
+    let replaces =
+        session.features.showing_ends_insert_mode && session.workspace.buffers.all().iter().any(is_review);
+    show(session, &path, replaces || !session.features.is_terminal, 0).await
 }
 
 /// Shows a text in a new file each time, because editors do not reload a file that they have open.

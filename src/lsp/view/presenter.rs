@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 use serde_json::json;
 use tokio::sync::mpsc;
@@ -14,17 +15,22 @@ use super::diagnostics::Diagnostics;
 use super::feed::Feed;
 use super::progress::Progress;
 use super::{chat, files, review};
-use crate::api::text::{one_line, printable};
+use crate::api::text::{counted, one_line, printable};
 use crate::api::{
-    ActivityKey, Approval, ApprovalId, ChangeSet, ConversationId, Event, Level, Outcome, Report, Todo,
+    ActivityKey, Approval, ApprovalId, ChangeSet, ConversationId, Event, Level, Outcome, Report,
+    ReviewFinding, Todo,
 };
 use crate::lsp::session::{NOT_PENDING, Session};
+use crate::lsp::state::findings::Finding;
+use crate::lsp::state::place::Place;
 use crate::lsp::state::request::ViewRequest;
-use crate::lsp::state::view_state::{Note, Place, ViewState};
+use crate::lsp::state::view_state::{Note, ViewState};
+use crate::sys::blocking;
 
 /// Neovim stops for a key press after a message that is wider than its window.
 const SUMMARY_CHARS: usize = 55;
 const MIN_ANSWER_CHARS: usize = 20;
+const THINKING: &str = "Thinking";
 
 pub struct Presenter {
     session: Arc<Session>,
@@ -53,6 +59,8 @@ struct Shown {
     title: Option<String>,
     /// The line on what the run did to files.
     changes: Option<String>,
+    /// What the model is busy with, since when, and how many bytes it has sent for that.
+    streaming: Option<(&'static str, Instant, usize)>,
 }
 
 impl Presenter {
@@ -150,7 +158,7 @@ impl Presenter {
         }
         let takes_events = is_in_view && self.session.features.takes_events;
         let client_events =
-            if takes_events { self.feed.translate(&event, &self.session) } else { Vec::new() };
+            if takes_events { self.feed.translate(&event, &self.current, &self.session) } else { Vec::new() };
         // A client may answer an approval as soon as it hears of it, so the view state must have it first.
         if matches!(event, Event::ApprovalRequested(_)) {
             self.show(event).await;
@@ -169,9 +177,7 @@ impl Presenter {
 
     async fn redraw(&mut self) {
         let features = self.session.features;
-        if !features.has_own_ui {
-            self.diagnostics.publish(&self.session).await;
-        }
+        self.diagnostics.publish(&self.session).await;
         let pending: Vec<_> =
             self.session.view_state.borrow().approvals.iter().map(|pending| pending.approval.id).collect();
         if features.lenses && pending != self.with_lenses {
@@ -201,6 +207,9 @@ impl Presenter {
 
     async fn show(&mut self, event: Event) {
         if let Some(step) = step_of(&event) {
+            if let Some(shown) = self.shown.get_mut(&self.activity) {
+                shown.streaming = None;
+            }
             return self.report(step).await;
         }
         match event {
@@ -212,8 +221,16 @@ impl Presenter {
                     self.report(&format!("{agent}: {step}")).await
                 }
             }
-            Event::Reasoning(_) => self.report("Thinking").await,
+            Event::Reasoning(more) => self.report_stream(THINKING, more.len()).await,
+            Event::Composing(bytes) => self.report_stream("Writing a call", bytes).await,
             Event::Text(_) => self.report("Writing").await,
+            Event::CallRunning { title, seconds, tail, .. } => {
+                // A client that draws the call has the last lines there.
+                let last = tail.lines().last().filter(|_| !self.session.features.has_own_ui);
+                let last = last.map(|line| format!(": {line}")).unwrap_or_default();
+                self.report(&format!("{} · {seconds} s{last}", one_line(&title, 30))).await
+            }
+            Event::Findings(found) => self.show_findings(found).await,
             Event::ApprovalRequested(approval) => self.show_approval(approval).await,
             Event::ApprovalSettled(id) => {
                 self.session.view_state.send_if_modified(|view_state| view_state.settle(id));
@@ -347,7 +364,8 @@ impl Presenter {
         let note = if text.is_empty() || has_own_ui {
             None
         } else {
-            self.prompt_place().map(|place| Note { place, text: text.clone(), is_failure })
+            let more_lines = self.session.view_state.borrow().more_prompt_lines;
+            self.prompt_place().map(|place| Note { place, more_lines, text: text.clone(), is_failure })
         };
         // A failure always needs a message, and an answer does if nothing else will show it.
         let is_unseen = !text.is_empty() && (note.is_none() || progress.is_none());
@@ -374,6 +392,37 @@ impl Presenter {
 
     fn prompt_place(&self) -> Option<Place> {
         self.session.view_state.borrow().place_of_prompt(&self.session.workspace.buffers)
+    }
+
+    /// The amount is added after a second, and changes once a second, so that a fast stream costs few messages.
+    async fn report_stream(&mut self, what: &'static str, more: usize) {
+        let Some(shown) = self.shown.get_mut(&self.activity) else { return };
+        shown.streaming.take_if(|(earlier, ..)| *earlier != what);
+        let (_, since, bytes) = shown.streaming.get_or_insert((what, Instant::now(), 0));
+        *bytes += more;
+        let start = format!("{what} · {} s", since.elapsed().as_secs());
+        let step = match since.elapsed().as_secs() {
+            0 if what == THINKING => what.to_owned(),
+            // Most calls are there at once, and then their own title follows.
+            0 => return,
+            _ if shown.step.starts_with(&start) => return,
+            _ => format!("{start}, {:.1} kB", *bytes as f64 / 1_000.0),
+        };
+        self.report(&step).await;
+    }
+
+    async fn show_findings(&mut self, found: Vec<ReviewFinding>) {
+        let count = found.len();
+        let workspace = self.session.workspace.clone();
+        let findings =
+            blocking::run(move || found.into_iter().map(|found| Finding::new(found, &workspace)).collect())
+                .await;
+        self.session.view_state.send_modify(|view_state| view_state.findings = findings);
+        if count > 0 {
+            let line =
+                format!("Marked {} in the code. A code action on one fixes it", counted(count, "finding"));
+            self.notify(Level::Info, &line).await;
+        }
     }
 
     async fn report(&mut self, step: &str) {

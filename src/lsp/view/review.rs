@@ -13,7 +13,7 @@ use super::diagnostics::uri_at;
 use crate::api::text::printable;
 use crate::api::{ComparedFile, HunkKind, Location, MarkedFile, MarkedHunk};
 use crate::lsp::session::Session;
-use crate::lsp::state::view_state::Place;
+use crate::lsp::state::place::Place;
 use crate::workspace::Workspace;
 
 /// Editors move what they have drawn by themselves, so keystrokes are gathered for this long.

@@ -111,6 +111,7 @@ async fn run_check(command: &str, caller: &Arc<Caller>, cancel: &CancellationTok
         tool: SHELL,
         arguments,
         invocation: prepared.invocation,
+        is_proposal: false,
         is_chosen: true,
     });
     caller.carry_out(SHELL, internal_call, &context).await

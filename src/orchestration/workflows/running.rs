@@ -212,6 +212,7 @@ impl Running<'_> {
             tool: tool_names::AGENT,
             arguments: arguments_json,
             invocation: Box::new(launch),
+            is_proposal: false,
             is_chosen: false,
         };
         let answered = scope.caller.carry_out(&label, Ok(internal_call), context).await;

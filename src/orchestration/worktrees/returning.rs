@@ -148,8 +148,13 @@ async fn apply(
         return (Taken::Nothing, "It is behind a symbolic link.".to_owned());
     }
     let proposed = tools::propose_alteration(alteration, context).await;
-    let internal_call =
-        proposed.map(|(tool, arguments, invocation)| InternalCall { tool, arguments, invocation, is_chosen });
+    let internal_call = proposed.map(|(tool, arguments, invocation)| InternalCall {
+        tool,
+        arguments,
+        invocation,
+        is_proposal: false,
+        is_chosen,
+    });
     let answered = caller.carry_out(&format!("Edit {}", workspace.name(&path)), internal_call, context).await;
     let taken = match answered.status {
         _ if answered.is_partial => Taken::Part,

@@ -87,6 +87,9 @@ impl Sensitive {
         let covers = |places: &[PathBuf]| places.iter().any(|place| path.starts_with(place));
         let is_dotfile =
             self.home.as_ref().is_some_and(|home| protected::is_dotfile(path, home, &self.roots));
+        if self.below_root(path).iter().any(|part| part == ".git") {
+            return Some("is one of git's own files");
+        }
         if protected::has_protected_name(self.below_root(path)) || covers(&self.settings) || is_dotfile {
             return Some("holds settings that can run code");
         }

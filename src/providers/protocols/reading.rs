@@ -51,6 +51,11 @@ impl Output {
         }
     }
 
+    /// Tells that a piece of a call's arguments has come.
+    pub fn composing(&mut self, piece: &Value) {
+        self.deltas.extend(filled(piece).map(|piece| Delta::Composing(piece.len())));
+    }
+
     /// Adds a part, with data that goes back to this model alone.
     pub fn signed(&mut self, kind: PartKind, data: Option<Value>) {
         let signature = data.map(|data| Signature { provider: self.signer.clone(), data });

@@ -2,6 +2,7 @@
 
 mod background;
 mod forms;
+mod live_output;
 mod monitor;
 mod output;
 mod process;
@@ -15,6 +16,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 pub use self::forms::{script_of, translate};
+pub use self::live_output::LiveOutput;
 pub use self::monitor::Monitor;
 use self::monitor::Watch;
 use self::output::Output;
@@ -161,8 +163,13 @@ impl Invocation for Shell {
             }
         };
         let mut output = Output::default();
-        let ran =
-            process::run(launch, &script, &self.directory, limit, context, |bytes| output.push(bytes)).await;
+        let ran = process::run(launch, &script, &self.directory, limit, context, |bytes| {
+            output.push(bytes);
+            if let Some(live) = &context.live_output {
+                live.push(bytes);
+            }
+        })
+        .await;
         let ending = ran.map_err(|error| ToolError(format!("bash could not be run: {error}.")))?;
         let output = blocking::run(move || output.into_text()).await;
         let headline = match ending {

@@ -91,6 +91,7 @@ impl Reverser<'_> {
             Some(text) if buffer.rope.chars().all(char::is_whitespace) => {
                 self.fill(path, text.into()).await?
             }
+            _ if self.workspace.editor_reloads() => {}
             // An editor may refuse to save over a file that is newer than its buffer, even if the text is the same.
             _ => self.complain(path, "was restored on disk: reload it in the editor"),
         }

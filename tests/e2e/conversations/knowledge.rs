@@ -200,7 +200,7 @@ fn commands_are_code_actions_and_the_chat_completes_them_and_paths() {
     });
     let start = editor.text(&chat).len();
     for (draft, column, expected) in [
-        ("/re", 0, &["/review", "/resume", "/rewind", "/remember", "/redo", "/revert"][..]),
+        ("/re", 0, &["/review", "/resume", "/rewind", "/remember", "/redo", "/revert", "/retry"][..]),
         ("😀 /re", 0, &[]),
         ("😀 @src/", 3, &["@\"src/a b.rs\"", "@src/deep/"]),
         ("@Res", 0, &["@src/deep/rest.rs"]),

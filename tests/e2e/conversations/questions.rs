@@ -44,7 +44,7 @@ fn a_bare_allow_picks_nothing_and_a_dialog_offers_the_answers() {
     let dialog = editor.dialog();
     editor.respond(&dialog, json!({ "title": "Red" }));
     editor.finish();
-    assert!(project.model.results()[0].ends_with("> Red"));
+    assert_has(&project.model.results()[0], "Q0?\n> Red");
 }
 
 #[test]

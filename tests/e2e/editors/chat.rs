@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-fn open_chat(editor: &mut Editor) -> String {
+pub fn open_chat(editor: &mut Editor) -> String {
     let before = editor.sent("window/showDocument").len();
     editor.command("emend.chat", json!([]));
     editor.wait("the chat", |editor| {
@@ -40,9 +40,7 @@ fn a_sent_message_is_a_prompt_and_the_answer_streams_in_above_the_next_draft() {
         );
         assert_has(
             project.model.last_prompt(),
-            &format!(
-                "What is\nthis?\n\n<editor_context>\nCurrent file: {FILE}, near line 1\nOpen files: {FILE}\n"
-            ),
+            &format!("What is\nthis?\n\n<editor_context>\nCurrent file: {FILE}\nOpen files: {FILE}\n"),
         );
         assert!(
             editor.diagnostics(&chat, "answer").is_empty() && editor.diagnostics(FILE, "answer").is_empty()

@@ -10,16 +10,16 @@ fn with_extras(script: Vec<Reply>, extras: Value) -> (Project, Editor) {
     (project, editor)
 }
 
-fn with_ui(script: Vec<Reply>) -> (Project, Editor) {
+pub fn with_ui(script: Vec<Reply>) -> (Project, Editor) {
     with_extras(script, json!({ "events": true, "ui": true }))
 }
 
-fn events(editor: &Editor, kind: &str) -> Vec<Value> {
+pub fn events(editor: &Editor, kind: &str) -> Vec<Value> {
     editor.sent("emend/event").into_iter().filter(|event| event["type"] == kind).cloned().collect()
 }
 
 #[track_caller]
-fn nth(editor: &mut Editor, kind: &str, index: usize) -> Value {
+pub fn nth(editor: &mut Editor, kind: &str, index: usize) -> Value {
     editor.wait(kind, |editor| events(editor, kind).get(index).cloned())
 }
 
@@ -28,7 +28,7 @@ fn send(editor: &mut Editor, command: &Value) {
 }
 
 /// What a client that follows the docs would show.
-fn chat(editor: &Editor) -> Vec<String> {
+pub fn chat(editor: &Editor) -> Vec<String> {
     let mut entries = std::collections::BTreeMap::<u64, String>::new();
     for event in editor.sent("emend/event") {
         let text = |field: &str| event[field].as_str().unwrap().to_owned();

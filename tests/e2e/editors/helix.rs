@@ -376,3 +376,25 @@ fn changes_are_found_read_and_reverted_with_helixs_own_keys() {
     terminal.see_exit();
     assert_eq!(project.read(FILE), format!("{SOURCE}\n\nLAST = 1\n"));
 }
+
+#[test]
+fn a_key_edits_in_place_and_a_reviews_finding_is_fixed_from_the_menu() {
+    let script =
+        vec![say("```\ndef size(w, h):\n```"), say("- b.py:1: error: is never used"), say("Removed.")];
+    let project = Project::new(script).with(FILE, SOURCE).with("b.py", "import os\n");
+    let terminal = start(&project, "");
+    press(&terminal, "e");
+    terminal.see("emend.edit \"");
+    terminal.keys(&["rename", "Enter"]);
+    terminal.see("Changed by the agent");
+    press(&terminal, "z");
+    terminal.see("def area");
+    press(&terminal, "v");
+    terminal.keys(&[":open b.py", "Enter"]);
+    terminal.see("└─is never used");
+    terminal.keys(&["Space", "a"]);
+    terminal.see("Fix with agent");
+    terminal.keys(&["Enter"]);
+    terminal.see("Removed.");
+    assert_has(project.model.last_prompt(), "(emend review): is never used");
+}

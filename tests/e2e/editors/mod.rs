@@ -3,7 +3,10 @@
 mod actions;
 mod chat;
 mod events;
+mod everyday;
 pub mod helix;
+mod inline_edit;
+mod mentions;
 mod neovim;
 mod neovim_plugin;
 mod prompts;

@@ -150,9 +150,14 @@ fn emend_try_replays_with_no_model() {
         },
     );
     terminal.keys(&[":Emend fix the failing test", "Enter"]);
-    pick(&terminal, "(+1 -1):", "Allow");
-    pick(&terminal, "unittest:", "Allow");
+    for title in ["Allow? Edit", "Allow? Run"] {
+        terminal.see(title);
+        terminal.keys(&[":Emend", "Enter"]);
+        terminal.see("Later");
+        terminal.keys(&["y"]);
+    }
     terminal.see("(Replay) Fixed");
+    assert!(!project.has("../.local/state"));
     assert_eq!(project.model.request_count(), 0);
 }
 

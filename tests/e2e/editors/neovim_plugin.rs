@@ -33,7 +33,6 @@ fn start<'a>(project: &'a Project, init: &str) -> Terminal<'a> {
 #[track_caller]
 fn answer(terminal: &Terminal, title: &str, key: &str) {
     terminal.see(&format!("Allow? {title}"));
-    terminal.see(ASKING);
     terminal.keys(&[":Emend", "Enter"]);
     terminal.see("Later");
     terminal.keys(&[key]);
@@ -104,7 +103,7 @@ fn an_approval_takes_no_key_in_any_mode() {
     // The keys before it comes, those after, and the file's first line in the end.
     let ways = [
         (&["Oany "][..], &["yY1", "Escape"][..], "any yY1"),
-        (&["C-w", "l", "C-w", "j"], &["C-w", "h", "Ayy", "C-w", "k"], "def area(w, h):"),
+        (&["C-w", "l", "C-w", "j"], &["C-w", "j", "Ayy", "C-w", "k"], "def area(w, h):"),
         (&["vll"], &["cyn", "Escape"], "yn area(w, h):"),
         (&[":s/def/"], &["yes/", "Enter"], "yes area(w, h):"),
         (&["q:is/def/"], &["yes/", "Enter"], "yes area(w, h):"),
@@ -401,7 +400,7 @@ fn a_background_agent_is_shown_asks_and_reports() {
     project.model.cast("JOB", [fix().pause(&gate)]);
     let terminal = start(&project, "");
     terminal.keys(&[":Emend go", "Enter"]);
-    for shown in ["(background)", "… general-purpose: a job", "emend: 1 in the background"] {
+    for shown in ["(background)", "… general-purpose: a job", "emend: general-purpose: a job"] {
         terminal.see(shown);
     }
     terminal.keys(&["O# typed meanwhile", "Escape"]);
@@ -516,4 +515,63 @@ fn a_patch_moves_a_file_and_edits_it() {
     answer(&terminal, "Make 2 changes", "y");
     terminal.see("It is over.");
     assert_has(&project.model.results()[0], "Moved b.py to c.py.\nEdited c.py");
+}
+
+#[test]
+fn keys_for_one_approval_reach_neither_the_next_nor_the_file() {
+    let long: String =
+        (0..60).map(|line| format!("v{line} = {}\n", if line % 20 == 5 { "old" } else { "0" })).collect();
+    let all = call(
+        "edit",
+        json!({ "file_path": "b.py", "old_string": "old", "new_string": "new", "replace_all": true }),
+    );
+    let project = Project::new(vec![calls([all, shell("touch ran")]), say("It is over.")])
+        .with(FILE, SOURCE)
+        .with("b.py", long);
+    let terminal = start(&project, "require('emend').setup({ chat_side = 'left' })");
+    terminal.keys(&[":Emend go", "Enter"]);
+    answer(&terminal, "Edit b.py", "yny");
+    terminal.see("(+2 -2), hunk by hunk");
+    terminal.see("Allow? Run touch");
+    terminal.see("Later");
+    terminal.keys(&[":Emend stop", "Enter"]);
+    terminal.see("Cancelled");
+    assert!(terminal.screen().contains("def area") && !project.has("ran"));
+    project.model.allow_unplayed_replies();
+}
+
+#[test]
+fn an_inline_edit_a_citation_code_the_quickfix_list_and_a_draft() {
+    let script = vec![
+        say("```\nreturn w * h\n```"),
+        shell("echo b.py:2: broken; exit 1"),
+        say("See b.py:2 now.\n```python\nimport os\n```"),
+    ];
+    let project = Project::new(script)
+        .with(FILE, SOURCE)
+        .with("b.py", "a = 1\nCITED = 2\n")
+        .with(CONFIG, "mode = 'yolo'");
+    let terminal = start(&project, "");
+    terminal.keys(&[":3Emend edit multiply", "Enter"]);
+    terminal.see("Keep or revert it");
+    assert!(terminal.screen().contains("    return w * h") && !terminal.screen().contains("Ctrl-S"));
+    terminal.keys(&[":Emend go", "Enter"]);
+    terminal.see("go opens all");
+    terminal.see("import os");
+    terminal.keys(&["C-w", "l", "G", "gp"]);
+    terminal.keys(&[":w", "Enter"]);
+    poll(|| terminal.screen(), || project.read(FILE).contains("import os"));
+    terminal.keys(&["C-w", "p", "?See", "Enter", "Enter"]);
+    terminal.see("CITED");
+    terminal.keys(&["C-w", "p", "?go opens", "Enter", "gq"]);
+    terminal.see("b.py|2|");
+    terminal.keys(&[":Emend chat", "Enter", "Up"]);
+    terminal.keys(&[" on later", "Escape", ":qa!", "Enter"]);
+    terminal.see_exit();
+    drop(terminal);
+
+    let later = Terminal::start(&project, &["nvim", "-n", FILE]);
+    later.see("emend: scripted");
+    later.keys(&[":Emend chat", "Enter"]);
+    later.see("go on later");
 }

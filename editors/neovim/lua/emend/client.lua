@@ -79,6 +79,14 @@ function M.enable()
   })
 end
 
+function M.disable()
+  if is_enabled and not M.get() then
+    is_enabled = false
+    vim.lsp.enable('emend', false)
+    vim.api.nvim_del_augroup_by_name('emend.client')
+  end
+end
+
 ---@return vim.lsp.Client? # Nothing if it cannot start; the user has then been told.
 function M.start()
   local obstacle = not M.get() and M.obstacle()

@@ -14,7 +14,8 @@ local M = {}
 
 ---@class emend.Subcommand
 ---@field run fun(rest: string, selected: emend.Subject?)
----@field takes? fun(rest: string): boolean Other words after the name make the whole line a prompt.
+---@field takes? fun(rest: string, selected: emend.Subject?): boolean Other words after the name make the whole line a prompt.
+---@field takes_lines? boolean Whether it takes other words together with a range.
 ---@field suggest? fun(): string[]
 
 ---@param rest string
@@ -84,9 +85,45 @@ local function reviewing(act)
   }
 end
 
+---@param run fun(rest: string, subject: emend.Subject?)
+---@return emend.Subcommand # One that takes any words, about the selected lines or the cursor's.
+local function prompting(run)
+  return {
+    run = function(rest, selected)
+      run(rest, selected or prompt.subject_at_cursor())
+    end,
+    takes = function()
+      return true
+    end,
+    takes_lines = true,
+  }
+end
+
 ---@type table<string, emend.Subcommand>
 M.subcommands = {
   cancel = forwarding('emend.cancel'),
+  stop = {
+    run = function(id)
+      client.execute(id == '' and 'emend.cancel' or 'emend.stop', { id ~= '' and id or nil })
+    end,
+    takes = function(rest)
+      return rest:find('^%S*%d%S*$') ~= nil
+    end,
+  },
+  withdraw = forwarding('emend.withdraw'),
+  retry = forwarding('emend.retry'),
+  help = forwarding('emend.help'),
+  picture = { run = chat.paste_picture },
+  edit = {
+    run = function(rest, selected)
+      prompt.edit(rest, selected or prompt.subject_at_cursor())
+    end,
+    -- With no range, "edit the README" is a prompt.
+    takes = function(_, selected)
+      return selected ~= nil
+    end,
+    takes_lines = true,
+  },
   diff = forwarding('emend.diff', '^unreviewed$'),
   new = forwarding('emend.new'),
   status = forwarding('emend.status'),
@@ -179,15 +216,10 @@ M.subcommands = {
       end
     end,
   },
-  arena = {
-    run = function(rest, selected)
-      prompt.send('/arena ' .. rest, selected or prompt.subject_at_cursor())
-    end,
-    takes = function()
-      return true
-    end,
-  },
-  prompt = {
+    arena = prompting(function(rest, subject)
+    prompt.send('/arena ' .. rest, subject)
+  end),
+prompt = {
     run = function(rest, selected)
       if rest == '' then
         chat.enter(selected)
@@ -198,8 +230,10 @@ M.subcommands = {
     takes = function()
       return true
     end,
+    takes_lines = true,
   },
 }
+M.subcommands.approve = M.subcommands.allow
 
 ---@param invocation vim.api.keyset.create_user_command.command_args
 function M.run(invocation)
@@ -211,9 +245,9 @@ function M.run(invocation)
   if name == '' and state.approvals[1] and not selected then
     name = 'review'
   end
-  local subcommand = M.subcommands[name]
-  local is_about_lines = selected and name ~= 'prompt' and name ~= 'arena'
-  if subcommand and (rest == '' or subcommand.takes and subcommand.takes(rest) and not is_about_lines) then
+  local subcommand = M.subcommands[(words == '/mode' or words == '/model') and name:sub(2) or name]
+  local may_take = subcommand and subcommand.takes and (subcommand.takes_lines or not selected)
+  if subcommand and (rest == '' or may_take and subcommand.takes(rest, selected)) then
     subcommand.run(rest, selected)
   else
     M.subcommands.prompt.run(words, selected)
@@ -222,6 +256,14 @@ end
 
 function M.open_chat()
   chat.enter()
+end
+
+---@param command lsp.Command
+function M.edit(command)
+  local given = command.arguments[1] --[[@as { uri: string, range: lsp.Range }]]
+  local first, past = given.range.start, given.range['end']
+  local last = past.character == 0 and math.max(first.line, past.line - 1) or past.line
+  prompt.edit('', { buffer = vim.api.nvim_get_current_buf(), first = first.line, last = last })
 end
 
 ---@param command lsp.Command

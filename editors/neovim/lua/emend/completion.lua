@@ -8,15 +8,7 @@ local WAIT_MS = 1000
 
 ---@param word string
 ---@return string[]
-local function mentions(word)
-  return vim.tbl_map(function(path)
-    return path:find('%s') and ('@"%s"'):format(path) or '@' .. path
-  end, vim.fn.getcompletion(word:sub(2), 'file'))
-end
-
----@param word string
----@return string[]
-local function slash_commands(word)
+local function from_server(word)
   local found
   client.request('emend/complete', { text = word }, function(answer)
     found = answer.items
@@ -34,11 +26,11 @@ end
 ---@return string[]
 function M.complete(word, line)
   if vim.startswith(word, '@') then
-    return mentions(word)
+    return from_server(word)
   end
   local earlier = vim.trim(line:sub(1, #line - #word):match('Eme?n?d?%s(.*)$') or '')
   if vim.startswith(word, '/') and (earlier == '' or earlier == 'prompt') then
-    return slash_commands(word)
+    return from_server(word)
   end
   local suggest = subcommands[earlier] and subcommands[earlier].suggest
   local candidates = earlier == '' and vim.fn.sort(vim.tbl_keys(subcommands)) or suggest and suggest() or {}

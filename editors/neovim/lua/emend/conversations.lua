@@ -8,6 +8,7 @@ local M = {}
 ---@field id string
 ---@field title string
 ---@field age string
+---@field state string
 
 local COMMANDS = { Resume = 'emend.resume', Export = 'emend.export', Delete = 'emend.delete' }
 
@@ -19,7 +20,8 @@ local function pick(prompt, use)
       return text.tell('This project has no stored conversation')
     end
     local function describe(listed)
-      return ('%s (%s)'):format(text.fit(listed.title, vim.o.columns - 26), listed.age)
+      local state = listed.state == 'done' and 'done ' .. listed.age or listed.state
+      return ('%s (%s)'):format(text.fit(listed.title, vim.o.columns - 31), state)
     end
     vim.ui.select(all, { prompt = prompt, format_item = describe }, function(listed)
       if listed then

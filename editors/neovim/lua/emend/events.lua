@@ -3,6 +3,7 @@ local changes = require('emend.changes')
 local chat = require('emend.chat')
 local client = require('emend.client')
 local files = require('emend.files')
+local input = require('emend.chat.input')
 local options = require('emend.options')
 local review = require('emend.review')
 local state = require('emend.state')
@@ -85,7 +86,7 @@ end
 function reactions.notice(event)
   -- An undo may have written files.
   files.reload_changed()
-  if chat.is_following() then
+  if chat.is_following() or event.isRecord then
     return
   elseif event.level ~= 'info' and options.get().auto_chat and #event.text > vim.v.echospace - 10 then
     -- What to do about it is often at the end, which the message line would cut off.
@@ -95,7 +96,10 @@ function reactions.notice(event)
   end
 end
 
+reactions.text = review.stop_waiting
+
 function reactions.runEnded(event)
+  review.stop_waiting()
   if event.outcome == 'failed' and state.current.status and state.current.status.model == '' then
     text.tell('There is no model to use. :Emend setup finds one', 'warning')
   end
@@ -113,6 +117,9 @@ function M.on_event(_, event, context)
     return
   end
   state.apply(event)
+  if event.type == 'prompt' then
+    input.remember(event.text)
+  end
   redraw_soon()
   if reactions[event.type] and not event.isPast then
     reactions[event.type](event)

@@ -1,7 +1,18 @@
 -- What configurations may call. The other modules are private.
 local M = {}
 
-local MAX_STEP_WIDTH = 40
+local MAX_STEP_WIDTH = 48
+
+---Optional: it does the same as setting `vim.g.emend`, for plugin managers that call it.
+---@param options? table
+function M.setup(options)
+  local earlier = type(vim.g.emend) == 'table' and vim.g.emend or {}
+  vim.g.emend = vim.tbl_extend('force', earlier, options or {})
+  -- The plugin's own file may have run first, with the default.
+  if vim.g.loaded_emend and not require('emend.options').get().autostart then
+    require('emend.client').disable()
+  end
+end
 
 ---The model and mode, the current step, the agents at work, or what waits for an answer. Empty until the server is ready.
 ---@return string
@@ -11,8 +22,9 @@ function M.statusline()
     return ''
   end
   local asked = state.approvals[1] and state.approvals[1].title
-  local waiting = state.background[1] and #state.background .. ' in the background'
-  local line = asked or state.step or waiting or text.describe_status(state.status)
+  local waiting = state.background[2] and #state.background .. ' in the background' or state.background[1]
+  local spent = state.usage and state.usage.brief ~= '' and ' · ' .. state.usage.brief or ''
+  local line = asked or state.step or waiting or text.describe_status(state.status) .. spent
   -- Some statuslines evaluate what they are given, and these may be the model's words.
   return 'emend: ' .. text.fit(line, MAX_STEP_WIDTH):gsub('%%', '％')
 end

@@ -1,4 +1,5 @@
 -- Sending a prompt, with the lines that it is about.
+local attachments = require('emend.attachments')
 local client = require('emend.client')
 local diagnostics = require('emend.diagnostics')
 local panel = require('emend.panel')
@@ -21,10 +22,11 @@ end
 
 ---@param words string
 ---@param subject? emend.Subject
-function M.send(words, subject)
+---@param command? string By default `emend.prompt`.
+function M.send(words, subject, command)
   -- The server edits no buffer that is behind its file.
   require('emend.files').reload_changed()
-  local prompt = { prompt = words }
+  local prompt = { prompt = words, pictures = attachments.pictures(words), offered = attachments.offered(words) }
   if subject and vim.api.nvim_buf_is_loaded(subject.buffer) then
     if vim.bo[subject.buffer].buftype ~= '' then
       -- The server cannot see a terminal or a help page, so the lines go in the prompt.
@@ -39,7 +41,20 @@ function M.send(words, subject)
       prompt.diagnostics = diagnostics.on_lines(subject.buffer, subject.first, subject.last)
     end
   end
-  client.execute('emend.prompt', { prompt })
+  client.execute(command or 'emend.prompt', { prompt })
+end
+
+---@param words string If they are empty, the user is asked for them.
+---@param subject? emend.Subject
+function M.edit(words, subject)
+  if words ~= '' then
+    return M.send(words, subject, 'emend.edit')
+  end
+  vim.ui.input({ prompt = 'Edit: ' }, function(given)
+    if given and vim.trim(given) ~= '' then
+      M.send(given, subject, 'emend.edit')
+    end
+  end)
 end
 
 return M

@@ -10,9 +10,13 @@ local M = {}
 ---@field level string
 ---@field diff? string
 ---@field output? string
+---@field outputUri? string
+---@field seconds? integer
+---@field note? string
 ---@field executionMode? string
 ---@field uri? string
 ---@field line? integer
+---@field blocks? emend.Block[] The code blocks among its rows.
 ---@field is_expanded? boolean
 ---@field rows? emend.Row[] As last drawn, until the entry changes.
 
@@ -29,6 +33,7 @@ local M = {}
 ---@field footnote string
 ---@field isFollowUp boolean
 ---@field isQuestion boolean
+---@field isMarkdown boolean
 ---@field choices emend.Choice[]
 ---@field hunks { title: string, line: integer, diff: string }[]
 ---@field uri? string
@@ -63,7 +68,7 @@ local M = {}
 ---@field status? emend.Status Set while the server is ready.
 ---@field step? string Set during a run.
 ---@field background string[] The titles of the agents that no run waits for.
----@field usage? { inWindow: integer, window: integer }
+---@field usage? { inWindow: integer, window: integer, brief: string }
 M.current = { entries = {}, approvals = {}, changes = {}, todos = {}, background = {} }
 
 local state = M.current
@@ -80,7 +85,9 @@ end
 
 ---@param event emend.Entry
 local function put(event)
-  state.entries[index_of(event.entry) or #state.entries + 1] = event
+  local index = index_of(event.entry) or #state.entries + 1
+  event.is_expanded = state.entries[index] and state.entries[index].is_expanded
+  state.entries[index] = event
 end
 
 ---@param event emend.Entry

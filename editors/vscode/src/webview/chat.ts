@@ -11,7 +11,7 @@ import {
   showSubject,
   suggestions,
 } from './composer';
-import { arrange, commandButton, element, post } from './elements';
+import { arrange, button, commandButton, element, post } from './elements';
 import { drawApproval, drawBackground, drawEntry, drawTodos } from './entries';
 
 const FOLLOWING_PIXELS = 40;
@@ -30,6 +30,10 @@ const setUp = element(
   element('div', '', 'emend needs a model, and for most a key.'),
   commandButton('Set up a model', '', 'emend.setUpModel'),
   commandButton('Set an API key', 'secondary', 'emend.setKey'),
+);
+
+const resume = button('Go on with the last conversation', 'secondary', () =>
+  post({ type: 'command', command: 'emend.resume', arguments: [conversation.resumable] }),
 );
 
 function stateLine(): string {
@@ -51,6 +55,7 @@ function draw(): void {
     ...approvals.map(drawApproval),
     state,
     ...(status?.model === '' ? [setUp] : []),
+    ...(status && conversation.resumable ? [resume] : []),
   ]);
   drawChanges(review, conversation);
   drawComposer(conversation);

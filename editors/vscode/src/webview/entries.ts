@@ -1,11 +1,14 @@
 // How each part of the conversation looks.
 
 import { READING_MS } from '../conversation';
-import type { Approval, Call, Entry, Todo } from '../protocol';
+import type { Approval, Call, Entry, Notice, Todo } from '../protocol';
 import { arrange, button, commandButton, diff, element, post, remembering } from './elements';
-import { markdown } from './markdown';
+import { markdown, withCitations } from './markdown';
 
 const MAX_UNFOLDED_LINES = 14;
+const SHOWN_THOUGHT_CHARACTERS = 40;
+/** The server's advice names its own commands and variables, for which the extension has buttons. */
+const ABOUT_SET_UP = /emend setup model|\bkey\b|_KEY\b/;
 
 const SIGNS: Record<Call['state'] | Todo['status'], string> = {
   running: '●',
@@ -25,14 +28,36 @@ function sign(state: keyof typeof SIGNS): HTMLElement {
   return Object.assign(element('span', `sign ${state}`, SIGNS[state]), { title: state.replace('_', ' ') });
 }
 
-function call({ title, state, diff: changes, output, executionMode, uri, line = 0 }: Call): HTMLElement {
-  if (output) {
-    return element(
-      'details',
-      '',
-      element('summary', 'call', sign(state), title),
-      element('pre', 'output', output),
-    );
+/** The end of the output shows unasked while the command runs, and if it fails. */
+function command({ title, state, output = '', outputUri, seconds }: Call): HTMLElement {
+  const links = element(
+    'div',
+    'answers',
+    ...(outputUri
+      ? [button('Open all of it', 'link', () => post({ type: 'open', uri: outputUri, line: 0 }))]
+      : []),
+    ...(state === 'failed'
+      ? [button('List its places', 'link', () => post({ type: 'listCited', text: output }))]
+      : []),
+  );
+  const printed = element('pre', 'output', ...withCitations(output));
+  const time = element('span', 'time', seconds ? `${seconds} s` : '');
+  const details = element(
+    'details',
+    '',
+    element('summary', 'call', sign(state), title, time),
+    printed,
+    links,
+  );
+  details.open = output !== '' && (state === 'running' || state === 'failed');
+  requestAnimationFrame(() => (printed.scrollTop = printed.scrollHeight));
+  return details;
+}
+
+function call(given: Call): HTMLElement {
+  const { title, state, diff: changes, output, seconds, executionMode, uri, line = 0 } = given;
+  if (output || seconds) {
+    return command(given);
   } else if (!changes) {
     return element('div', 'call', sign(state), executionMode ? `${title} (${executionMode})` : title);
   }
@@ -45,7 +70,7 @@ function thought(entry: number, text: string): HTMLElement {
   const details = element(
     'details',
     'muted',
-    element('summary', '', 'Thought'),
+    element('summary', 'thought', 'Thought ', element('span', '', text.slice(-SHOWN_THOUGHT_CHARACTERS))),
     element('p', 'verbatim', text),
   );
   details.open = unfoldedThoughts.has(entry);
@@ -68,6 +93,23 @@ function answer(entry: number, text: string): HTMLElement {
   return streaming.shown;
 }
 
+function notice({ level, text }: Notice): HTMLElement {
+  const worded = text.replaceAll('Run `emend setup model`', 'Choose "Set up a model"');
+  const made = element('div', `notice verbatim ${level}`, worded);
+  if (level === 'error') {
+    const remedies = ABOUT_SET_UP.test(text)
+      ? [
+          commandButton('Set an API key', 'link', 'emend.setKey'),
+          commandButton('Set up a model', 'link', 'emend.setUpModel'),
+        ]
+      : [];
+    made.append(element('div', 'answers', ...remedies, commandButton('Try again', 'link', 'emend.retry')));
+  } else if (text === 'Queued for the next turn') {
+    made.append(' ', commandButton('Take it back', 'link', 'emend.withdraw'));
+  }
+  return made;
+}
+
 export const drawEntry = remembering((entry: Entry): HTMLElement => {
   switch (entry.type) {
     case 'prompt':
@@ -77,9 +119,11 @@ export const drawEntry = remembering((entry: Entry): HTMLElement => {
     case 'reasoning':
       return thought(entry.entry, entry.text);
     case 'notice':
-      return element('div', `notice verbatim ${entry.level}`, entry.text);
+      return notice(entry);
     case 'call':
-      return call(entry);
+      return entry.note
+        ? element('div', '', call(entry), element('blockquote', '', markdown(entry.note)))
+        : call(entry);
   }
 });
 
@@ -103,6 +147,7 @@ function changes({ id, hunks, diff: whole }: Approval): HTMLElement[] {
       element('span', 'muted', `${hunk.title} at line ${hunk.line + 1}`),
       commandButton('Allow hunk', 'link', 'emend.approve', id, 'hunk', index + 1),
       commandButton('Reject hunk', 'link', 'emend.reject', id, 'hunk', index + 1),
+      commandButton('Say why', 'link', 'emend.rejectWithReason', id, index + 1),
     ),
     diff(hunk.diff.replace(/^@@.*\n/, '')),
   ]);
@@ -129,7 +174,13 @@ export const drawApproval = remembering((approval: Approval): HTMLElement => {
     element(
       'div',
       'matter',
-      ...(detail ? [element('pre', 'detail', ...detail.split('\n').map(detailLine))] : []),
+      ...(detail
+        ? [
+            approval.isMarkdown
+              ? markdown(detail)
+              : element('pre', 'detail', ...detail.split('\n').map(detailLine)),
+          ]
+        : []),
       ...changes(approval),
     ),
     element('div', 'answers', ...answers),

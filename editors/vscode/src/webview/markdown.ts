@@ -2,7 +2,10 @@
 
 import { Lexer, type MarkedToken, type Token, type Tokens } from 'marked';
 
-import { button, element } from './elements';
+import { button, element, post } from './elements';
+import { highlighted } from './highlighting';
+
+const CITATION = /(?<![\w/:.-])([\w./-]{1,300}\.[a-z]\w*:\d+(?:[-:]\d+)?)/i;
 
 const ENTITIES: Record<string, string> = {
   '&amp;': '&',
@@ -16,15 +19,35 @@ function nodes(tokens: Token[]): (Node | string)[] {
   return (tokens as MarkedToken[]).flatMap(node);
 }
 
-function code(text: string): HTMLElement {
-  const copy = button('Copy', 'copy secondary', () => void navigator.clipboard.writeText(text));
-  return element('div', 'code', element('pre', '', text), copy);
+function code({ text, lang }: Tokens.Code): HTMLElement {
+  const copy = button('Copy', 'secondary', () => void navigator.clipboard.writeText(text));
+  const insert = button('Insert', 'secondary', () => post({ type: 'insert', text }));
+  return element(
+    'div',
+    'code',
+    element('pre', '', ...highlighted(text, lang)),
+    element('div', 'copy', copy, insert),
+  );
 }
 
-function link({ href, tokens, raw }: Tokens.Link): Node | string {
-  return /^https?:\/\//i.test(href)
-    ? Object.assign(element('a', '', ...nodes(tokens)), { href, title: href })
-    : raw;
+/** It is no link, as the model's words must not become an address. The server looks for the file. */
+function citation(text: string, ...shown: (Node | string)[]): HTMLElement {
+  const made = button('', 'link', () => post({ type: 'openCited', text }));
+  made.append(...shown);
+  return Object.assign(made, { title: text });
+}
+
+export function withCitations(text: string): (Node | string)[] {
+  // Splitting by a group puts the matches at the odd places.
+  return text.split(CITATION).map((part, at) => (at % 2 === 1 ? citation(part, part) : part));
+}
+
+function link({ href, tokens, raw, text }: Tokens.Link): Node | string {
+  if (/^https?:\/\//i.test(href)) {
+    return Object.assign(element('a', '', ...nodes(tokens)), { href, title: href });
+  }
+  const path = href.replace(/^file:\/\//, '');
+  return /^[^:]+(:[\d:-]+)?$/.test(path) ? citation(path, text.replaceAll('`', '')) : raw;
 }
 
 function list({ ordered, start, items }: Tokens.List): HTMLElement {
@@ -57,13 +80,13 @@ function node(token: MarkedToken): (Node | string)[] | Node | string {
     case 'text':
       return token.tokens
         ? nodes(token.tokens)
-        : token.text.replace(/&\w+;/g, (name) => ENTITIES[name] ?? name);
+        : withCitations(token.text.replace(/&\w+;/g, (name) => ENTITIES[name] ?? name));
     case 'escape':
       return token.text;
     case 'codespan':
-      return element('code', '', token.text);
+      return element('code', '', ...withCitations(token.text));
     case 'code':
-      return code(token.text);
+      return code(token);
     case 'link':
       return link(token);
     case 'list':

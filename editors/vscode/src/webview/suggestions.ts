@@ -12,7 +12,7 @@ export class Suggestions {
   constructor(private readonly input: HTMLTextAreaElement) {
     input.addEventListener('input', () => {
       this.close();
-      if (/(^|\s)([/@]\S*|@"[^"]*)$/.test(this.typed)) {
+      if (/(^|\s)([/@]\S*|@"[^"]*)$|^\/\w+ \S*$/.test(this.typed)) {
         post({ type: 'complete', text: this.typed });
       }
     });

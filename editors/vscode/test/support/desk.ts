@@ -56,7 +56,7 @@ export class Desk {
     fs.symlinkSync(BINARY, path.join(this.home, '.cargo/bin/emend'));
   }
 
-  async launch({ settings = {}, asksForTrust = false } = {}) {
+  async launch({ settings = {}, asksForTrust = false, opens = `folder=${this.root}` } = {}) {
     const emend = { 'emend.model': 'scripted', 'emend.baseUrl': await this.model.start(), ...settings };
     this.write('../data/User/settings.json', JSON.stringify(QUIET));
     this.write('../data/Machine/settings.json', JSON.stringify(emend));
@@ -95,7 +95,7 @@ export class Desk {
       (url) => url.hostname !== '127.0.0.1',
       (route) => route.abort(),
     );
-    await this.page.goto(`${address}?folder=${this.root}`);
+    await this.page.goto(`${address}?${opens}`);
   }
 
   /** With `file` open, and the server ready. */

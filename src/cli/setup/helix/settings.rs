@@ -12,9 +12,13 @@ const MODES: [&str; 2] = ["normal", "select"];
 const MENU_KEYS: [&str; 4] = ["i", "I", "m", "M"];
 
 const KEY_GUIDE: &str = "\
-  i  prompt about the selection   y  allow               r  review the whole diff
-  c  open the chat                w  save all and allow  x  cancel the run
-  s  send the chat's message      n  reject              u  undo the last run";
+  i  prompt about the selection   y  allow                k  keep the change here
+  e  edit the selection in place  w  save all and allow   z  revert the change here
+  c  open the chat                n  reject               j  go to the next change
+  s  send the chat's message      r  read what is asked   d  show the last run's changes
+  o  start a new conversation     x  cancel the run       u  undo the last run
+  l  list the conversations       X  cancel, and prompt   v  review my changes
+  m  switch to the next mode      M  to the next model    h  list the commands";
 
 fn bindings(example: &Document) -> Vec<(&str, Value)> {
     let menu = example.get(&["keys", MODES[0], "space", MENU_KEYS[0]]).and_then(Item::as_table);
@@ -43,9 +47,17 @@ pub fn add(text: &str) -> Result<(String, String), String> {
         MENU_KEYS.into_iter().find(|key| menu(&document, MODES[0], key).is_some_and(|found| is_ours(&found)));
     let is_free = |key: &&'static str| MODES.iter().all(|mode| menu(&document, mode, key).is_none());
     let mut key = in_use.or_else(|| MENU_KEYS.into_iter().find(is_free));
-    if in_use.is_none()
-        && let Some(free) = key
-    {
+    if let Some(known) = in_use {
+        // A menu from an earlier set-up gains the keys that it lacks.
+        for mode in MODES {
+            let path = menu_path(&document, mode, known);
+            let mut missing = bindings(&example);
+            missing.retain(|(key, _)| document.get(&[&path[..], &[key]].concat()).is_none());
+            if document.get(&path).is_some_and(is_ours) {
+                document.put(&path, missing);
+            }
+        }
+    } else if let Some(free) = key {
         let mut bind = |mode, key| document.put(&menu_path(&document, mode, key), bindings(&example));
         if bind(MODES[0], free).is_some() {
             bind(MODES[1], free);
@@ -68,7 +80,11 @@ pub fn remove(text: &str) -> Result<String, String> {
     }
     for (mode, menu) in MODES.into_iter().flat_map(|mode| MENU_KEYS.map(|menu| (mode, menu))) {
         for (key, action) in bindings(&example) {
-            let is_ours = |found: &Item| found.as_value().and_then(data) == data(&action);
+            // An earlier set-up has bound the same command without the buffer's name.
+            let plain = |value: &Value| {
+                data(value).map(|data| format!("{data:?}").replace(r#" \"in\" \"%{buffer_name}\""#, ""))
+            };
+            let is_ours = |found: &Item| found.as_value().and_then(plain) == plain(&action);
             document.take(&[&menu_path(&document, mode, menu)[..], &[key]].concat(), is_ours);
         }
     }

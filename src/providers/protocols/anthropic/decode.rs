@@ -34,6 +34,7 @@ impl Reader for Decoder {
             "content_block_delta" => {
                 output.text(&delta["text"]);
                 output.reasoning(&delta["thinking"]);
+                output.composing(&delta["partial_json"]);
                 match self.open_blocks.get_mut(&index) {
                     Some(Block::Thinking { thinking, signature }) => {
                         thinking.extend(filled(&delta["thinking"]));

@@ -51,6 +51,7 @@ impl Reader for Decoder {
             output.decline(words);
         }
         for fragment in items(&delta["tool_calls"]) {
+            output.composing(&fragment["function"]["arguments"]);
             self.add_call_fragment(fragment);
         }
         if let Some(usage) = [&chunk["usage"], &chunk["x_groq"]["usage"]].into_iter().find_map(usage) {

@@ -32,6 +32,7 @@ impl Reader for Decoder {
                 self.open_calls.push((item["id"].clone(), call_in(item)));
             }
             "function_call_arguments.delta" => {
+                output.composing(&event["delta"]);
                 // llama.cpp gives an item no id, and names its call instead.
                 let id = &event["item_id"];
                 let named = self.open_calls.iter().position(|(item, call)| item == id || *id == call.id);

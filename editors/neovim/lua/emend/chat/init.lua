@@ -1,5 +1,8 @@
 -- The chat: the conversation, above a window to write in.
+local actions = require('emend.chat.actions')
+local attachments = require('emend.attachments')
 local client = require('emend.client')
+local colours = require('emend.chat.colours')
 local input = require('emend.chat.input')
 local options = require('emend.options')
 local panel = require('emend.panel')
@@ -14,25 +17,43 @@ local INPUT_HEIGHT = 4
 ---@type table<integer, emend.Entry>
 local owners = {}
 
-local function toggle_entry()
-  local line = vim.fn.line('.')
-  local entry = owners[line]
-  while entry and owners[line - 1] == entry do
-    line = line - 1
+---@return emend.Entry? # The entry at the cursor.
+---@return integer # The cursor's row in it.
+local function entry_at_cursor()
+  local first = vim.fn.line('.')
+  local entry = owners[first]
+  while entry and owners[first - 1] == entry do
+    first = first - 1
   end
+  return entry, vim.fn.line('.') - first + 1
+end
+
+local function toggle_entry()
+  local entry, row = entry_at_cursor()
   if entry then
+    local first = vim.fn.line('.') - row + 1
     entry.is_expanded, entry.rows = not entry.is_expanded, nil
     M.draw()
-    vim.fn.cursor(line, 1)
+    vim.fn.cursor(first, 1)
   end
 end
 
 local function open_entry()
-  local entry = owners[vim.fn.line('.')]
+  local entry, row = entry_at_cursor()
   if entry and entry.uri then
     panel.jump(entry.uri, entry.line or 0)
-  else
+  elseif entry and entry.type == 'call' and row == 1 and entry.output or not state.status then
     toggle_entry()
+  else
+    actions.open_cited(toggle_entry)
+  end
+end
+
+---@param act fun(entry: emend.Entry?, row: integer)
+---@return function
+local function on_entry(act)
+  return function()
+    act(entry_at_cursor())
   end
 end
 
@@ -43,6 +64,10 @@ local chat = panel.new('chat', 'za expands, Enter opens, q closes', function(buf
   for key, action in pairs({
     ['<CR>'] = open_entry,
     za = toggle_entry,
+    go = on_entry(actions.open_output),
+    gq = on_entry(actions.list_cited),
+    gy = on_entry(actions.yank_code),
+    gp = on_entry(actions.put_code),
     i = '<Cmd>Emend chat<CR>',
     q = '<Cmd>Emend toggle<CR>',
     ['<C-c>'] = '<Cmd>Emend cancel<CR>',
@@ -69,7 +94,7 @@ local function heading()
   local usage, status = state.usage, state.status and text.describe_status(state.status) or 'not running'
   local has_use = usage and usage.inWindow > 0 and usage.window > 0
   local use = usage and has_use and ('%d%%%% full '):format(100 * usage.inWindow / usage.window) or ''
-  return (' emend %%#EmendMuted#%%<%s %%=%s'):format(text.literal(status), use)
+    return (' emend %%#EmendMuted#%%<%s %%=%s'):format(text.literal(status), use)
 end
 
 ---@param window integer
@@ -88,9 +113,19 @@ function M.draw()
   local rows
   rows, owners = transcript.render(state)
   chat:draw(rows)
+  for _, entry in ipairs(state.entries) do
+    for _, block in ipairs(entry.blocks or {}) do
+      if block.lines[1] and not block.is_coloured then
+        block.is_coloured = true
+        colours.add(chat:buffer(), block.language)
+      end
+    end
+  end
   vim.iter(following):each(scroll_to_end)
   for _, window in ipairs(windows) do
     vim.wo[window][0].winbar = heading()
+    -- One colour for a whole block would hide those of its syntax.
+    vim.wo[window][0].winhighlight = '@markup.raw.block.markdown:EmendCode'
   end
   input.draw()
 end
@@ -147,7 +182,15 @@ function M.on_prompt(words)
   end
 end
 
----@param words string A prompt that a rewind has taken back.
+function M.paste_picture()
+  local path = attachments.save_clipboard_picture()
+  if path then
+    input.append(path)
+    M.show()
+  end
+end
+
+---@param words string A prompt that has been taken back.
 function M.give_back(words)
   input.append(words)
   M.show()

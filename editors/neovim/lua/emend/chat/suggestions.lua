@@ -16,7 +16,7 @@ end
 local function suggest(event)
   local before = typed()
   local is_choosing = vim.fn.complete_info({ 'selected' }).selected >= 0
-  local is_wanted = before:match('%S*$'):find('^[/@]') or before:find('@"[^"]*$')
+  local is_wanted = before:match('%S*$'):find('^[/@]') or before:find('@"[^"]*$') or before:find('^/%a+ %S*$')
   if is_choosing or not is_wanted or vim.b.emend_suggested == before then
     return
   end

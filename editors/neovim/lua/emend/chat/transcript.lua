@@ -5,6 +5,7 @@ local text = require('emend.text')
 local M = {}
 
 local SHOWN_DIFF_LINES = 8
+local SHOWN_OUTPUT_LINES = 8
 local SHOWN_THOUGHT_WIDTH = 60
 local BLANK = { text = '' }
 
@@ -40,27 +41,37 @@ local function aside(words, group)
   end, text.lines(words))
 end
 
+---@class emend.Block
+---@field language string
+---@field lines string[]
+---@field last_row integer
+---@field is_coloured? boolean
+
 ---@param words string
 ---@return emend.Row[] # With any open code fence closed, or it would swallow what follows.
+---@return emend.Block[]
 local function markdown(words)
-  local rows, fence = {}, nil
+  local rows, blocks, fence, margin = {}, {}, nil, ''
   for _, line in ipairs(text.lines(words)) do
     table.insert(rows, panel.row(line))
     local found = line:match('^%s*(```+)') or line:match('^%s*(~~~+)')
     if not fence then
-      fence = found
+      fence, margin = found, line:match('^%s*')
+      blocks[#blocks + 1] = found and { language = line:match('(%S*)%s*$'):sub(#found + 1), lines = {}, last_row = #rows }
     elseif found and vim.startswith(found, fence) and vim.trim(line) == found then
-      fence = nil
+      fence, blocks[#blocks].last_row = nil, #rows
+    else
+      table.insert(blocks[#blocks].lines, (line:gsub('^' .. margin, '')))
     end
   end
-  return vim.list_extend(rows, { fence and panel.row(fence) })
+  return vim.list_extend(rows, { fence and panel.row(fence) }), blocks
 end
 
 ---@type table<string, fun(entry: emend.Entry): emend.Row[]>
 local drawers = {}
 
 function drawers.prompt(entry)
-  local rows = vim.list_extend({ panel.row('You', 'EmendUser') }, markdown(entry.text))
+  local rows = vim.list_extend({ panel.row('You', 'EmendUser') }, (markdown(entry.text)))
   for _, row in ipairs(rows) do
     row.background = 'EmendPrompt'
   end
@@ -68,18 +79,39 @@ function drawers.prompt(entry)
 end
 
 function drawers.text(entry)
-  return markdown(entry.text)
+  local rows
+  rows, entry.blocks = markdown(entry.text)
+  return rows
 end
 
 function drawers.reasoning(entry)
-  return aside(
-    entry.is_expanded and entry.text or 'Thought: ' .. text.fit(entry.text, SHOWN_THOUGHT_WIDTH),
-    'EmendMuted'
-  )
+  -- The end is shown, as that is what advances.
+  local ending = vim.fn.strcharpart(entry.text, vim.fn.strchars(entry.text) - SHOWN_THOUGHT_WIDTH + 2)
+  local brief = (#ending < #entry.text and '…' or '') .. text.fit(ending, SHOWN_THOUGHT_WIDTH)
+  return aside(entry.is_expanded and entry.text or 'Thought: ' .. brief, 'EmendMuted')
 end
 
 function drawers.notice(entry)
   return aside(entry.text, NOTICE_GROUPS[entry.level] or 'EmendMuted')
+end
+
+---@param entry emend.Entry
+---@return emend.Row[] # All of a command's output, or its end while it runs and if it has failed.
+local function output_rows(entry)
+  local lines = text.lines(entry.output or '')
+  local first = entry.is_expanded and 1 or #lines + 1
+  if not entry.is_expanded and (entry.state == 'running' or entry.state == 'failed') then
+    -- A failure's first line is its exit code, which the title has.
+    first = math.max(#lines - SHOWN_OUTPUT_LINES + 1, entry.state == 'failed' and 2 or 1)
+  end
+  local rows = {}
+  for index = first, #lines do
+    table.insert(rows, panel.row('\t  ' .. lines[index], 'EmendMuted'))
+  end
+  if entry.state == 'failed' and rows[1] or entry.outputUri then
+    table.insert(rows, panel.row('\t  go opens all, gq lists its places', 'EmendBusy'))
+  end
+  return rows
 end
 
 function drawers.call(entry)
@@ -91,14 +123,19 @@ function drawers.call(entry)
   end
   local shown = entry.is_expanded and #lines or math.min(#lines, SHOWN_DIFF_LINES)
   local mode = entry.executionMode and (' (%s)'):format(entry.executionMode) or ''
-  local rows = { signed(CALL_SIGNS[entry.state], entry.title .. mode) }
+  local time = entry.seconds and (' · %d s'):format(entry.seconds) or ''
+  local rows = { signed(CALL_SIGNS[entry.state], entry.title .. mode .. time) }
   for index = 1, shown do
     table.insert(rows, panel.diff_row(lines[index], '\t  '))
   end
-  if entry.output and entry.is_expanded then
-    vim.list_extend(rows, aside((('\n' .. entry.output):gsub('\n', '\n  '):sub(2)), 'EmendMuted'))
-  elseif shown < #lines then
+    if shown < #lines then
     table.insert(rows, panel.row(('\t  %d more: za shows them'):format(#lines - shown), 'EmendMuted'))
+  end
+  vim.list_extend(rows, output_rows(entry))
+  if entry.note then
+    table.insert(rows, BLANK)
+    vim.list_extend(rows, (markdown(entry.note)))
+    table.insert(rows, BLANK)
   end
   return rows
 end
@@ -115,7 +152,7 @@ end
 function M.render(state)
   local rows, owners = {}, {}
   local function separate()
-    rows[#rows + 1] = rows[1] and BLANK or nil
+    rows[#rows + 1] = rows[1] and rows[#rows] ~= BLANK and BLANK or nil
   end
   for index, entry in ipairs(state.entries) do
     if not (is_aside(entry) and is_aside(state.entries[index - 1])) then

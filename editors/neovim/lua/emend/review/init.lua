@@ -1,5 +1,6 @@
 -- The window for a pending approval. Its keys answer only once the user has asked to go there, and
--- not if they pass through on the way to another window.
+-- not if they pass through on the way to another window. After an answer the cursor stays for a moment,
+-- so that keys which are meant for the next approval never reach a file.
 local client = require('emend.client')
 local hunk = require('emend.hunk')
 local options = require('emend.options')
@@ -11,6 +12,9 @@ local text = require('emend.text')
 local M = {}
 
 local MAX_SHARE_OF_HEIGHT = 0.45
+local NARROW_COLUMNS = 120
+---How long the window waits for another approval, and how long that one then takes no key.
+local PAUSE_MS = 700
 local EDIT_HINT = 'Enter opens the place'
 local HUNK_HINT = EDIT_HINT .. ', ]c and [c go to hunks'
 
@@ -29,6 +33,12 @@ local awaits_menu = false
 ---@type integer? The buffer whose lines are marked.
 local marked
 
+---@type string[] Keys for hunks that were typed before the rest of the edit had come.
+local typed_ahead = {}
+---@type integer? Set while the window waits for another approval. It tells one wait from the next.
+local waiting_since
+local deaf_until = 0
+
 ---@return integer
 local function hunk_at_cursor()
   local line = vim.fn.line('.')
@@ -40,22 +50,30 @@ end
 ---@param key string
 local function answer(key)
   local approval = shown
-  if not (is_armed and approval and vim.list_contains(state.approvals, approval)) or answered_hunk then
+  if vim.uv.now() < deaf_until then
+    -- The user has not noticed the new approval, and the rest of what they type must not answer it.
+    deaf_until = vim.uv.now() + PAUSE_MS
+    return text.tell('This is another approval. Read it, then press its key', 'warning')
+  elseif is_armed and answered_hunk and approval and approval.hunks[1] and key:find('^[ynYN]$') then
+    return table.insert(typed_ahead, key)
+  elseif not (is_armed and approval and vim.list_contains(state.approvals, approval)) or answered_hunk then
     return
   end
   local keys = vim.iter(page.keys(approval)):fold({}, function(by_key, entry)
     by_key[entry.key] = entry
     return by_key
   end)
-  local entry = keys[key] or keys[({ Y = 'y', N = 'n' })[key]]
+  local entry = keys[key] or keys[({ Y = 'y', N = 'n', R = 'r' })[key]]
   if not entry then
     return
   elseif entry.needs_reason then
+    local index = entry.is_for_hunk and hunk_at_cursor() or nil
     vim.ui.input(
       { prompt = approval.isQuestion and 'Your answer: ' or 'Tell the model why: ' },
       function(reason)
         if reason then
-          client.execute('emend.reject', { approval.id, reason })
+          answered_hunk = index
+          client.execute('emend.reject', index and { approval.id, 'hunk', index, reason } or { approval.id, reason })
         end
       end
     )
@@ -76,7 +94,7 @@ local function close()
   if review:window() == vim.api.nvim_get_current_win() then
     vim.cmd('silent! wincmd p')
   end
-  is_armed = false
+  is_armed, waiting_since, deaf_until = false, nil, 0
   vim.iter(review:windows()):each(panel.close)
 end
 
@@ -123,6 +141,8 @@ local function draw_page(has_keys)
   local rows
   rows, starts = page.render(shown, has_keys)
   review:draw(rows)
+  -- Some builds of Neovim come without its parsers.
+  pcall(shown.isMarkdown and vim.treesitter.start or vim.treesitter.stop, review:buffer(), 'markdown')
   local more = #state.approvals > 1 and (' (and %d more)'):format(#state.approvals - 1) or ''
   for _, window in ipairs(review:windows()) do
     vim.wo[window][0].statusline = panel.status_line(starts[1] and HUNK_HINT or shown.uri and EDIT_HINT or '')
@@ -134,6 +154,19 @@ local function draw()
   draw_page(is_armed)
 end
 
+---Scrolls so that the first changed line at or below the cursor is in view, as a key answers for it.
+---@param window integer
+local function reveal_change(window)
+  vim.api.nvim_win_call(window, function()
+    local changed = shown and shown.diff ~= '' and shown.detail == '' and vim.fn.search('^[-+]', 'cnW') or 0
+    local last = changed > 0 and math.max(changed, vim.fn.search('^+', 'cnW', changed + 4)) or 0
+    if last > vim.fn.line('w$') then
+      vim.fn.cursor(last, 1)
+      vim.cmd('normal! zb')
+    end
+  end)
+end
+
 ---@param approval emend.Approval
 ---@param may_open boolean
 local function show(approval, may_open)
@@ -141,7 +174,8 @@ local function show(approval, may_open)
   mark_lines(approval)
   local window = review:window()
   if not window and may_open then
-    window = review:open({ split = 'below', win = panel.file_window() or -1, height = 2 })
+    local above = vim.o.columns >= NARROW_COLUMNS and panel.file_window() or -1
+    window = review:open({ split = 'below', win = above, height = 2 })
   end
   if window then
     -- The keys take the most room, so the window is measured with them.
@@ -151,12 +185,31 @@ local function show(approval, may_open)
     draw()
     local start = answered_hunk and starts[math.min(answered_hunk, #starts)]
     vim.api.nvim_win_set_cursor(window, { start or 1, 0 })
+    reveal_change(window)
   end
   answered_hunk = nil
 end
 
----Follows the state. Any other question than the rest of the same edit gets a new window, so that it
----never appears under the cursor.
+---Keeps the window, with nothing in it to answer, until another approval comes or the pause is over.
+local function wait_for_next()
+  local since = vim.uv.hrtime()
+  waiting_since = since
+  mark_lines(nil)
+  review:draw({ panel.row('Answered', 'EmendMuted') })
+  vim.defer_fn(function()
+    if waiting_since == since then
+      M.stop_waiting()
+    end
+  end, PAUSE_MS)
+end
+
+function M.stop_waiting()
+  if waiting_since then
+    close()
+  end
+end
+
+---Follows the state. An approval appears under the cursor only if the user is answering approvals there.
 function M.update()
   if vim.fn.getcmdwintype() ~= '' then
     vim.api.nvim_create_autocmd(
@@ -169,11 +222,20 @@ function M.update()
   if shown and vim.list_contains(state.approvals, shown) then
     return draw()
   elseif answered_hunk and oldest and oldest.isFollowUp then
-    return show(oldest, false)
+    show(oldest, false)
+    local key = table.remove(typed_ahead, 1)
+    return key and answer(key)
   elseif answered_hunk and not oldest and state.step then
     return
   end
-  shown, answered_hunk = nil, nil
+  local stays = is_armed and state.step ~= nil and not awaits_menu
+  shown, answered_hunk, typed_ahead = nil, nil, {}
+  if stays and oldest then
+    waiting_since, deaf_until = nil, vim.uv.now() + PAUSE_MS
+    return show(oldest, false)
+  elseif stays then
+    return waiting_since or wait_for_next()
+  end
   close()
   mark_lines(oldest)
   if oldest then
@@ -213,9 +275,10 @@ function M.enter(id)
   local window = review:window()
   if window then
     vim.api.nvim_set_current_win(window)
-    is_armed = true
+    is_armed, deaf_until = true, 0
     draw()
     vim.fn.cursor(approval.detail == '' and starts[1] or 1, 1)
+    reveal_change(window)
   end
 end
 

@@ -28,7 +28,7 @@ local FROM_ELSEWHERE = {
   { key = ':Emend reject', label = '' },
 }
 
-M.KEYS = { 'y', 'n', 'Y', 'N', 'A', 'E', 'S', 'U', 'r', '1', '2', '3', '4', '5', '6', '7', '8', '9' }
+M.KEYS = { 'y', 'n', 'Y', 'N', 'A', 'E', 'S', 'U', 'r', 'R', '1', '2', '3', '4', '5', '6', '7', '8', '9' }
 
 ---@param approval emend.Approval
 ---@return boolean # Whether emend itself asks the user to pick something.
@@ -59,6 +59,12 @@ function M.keys(approval)
   end
   if M.is_menu(approval) then
     return keys
+  end
+  if has_hunks then
+    return vim.list_extend(keys, {
+      { key = 'r', label = 'Reject all, saying why', needs_reason = true },
+      { key = 'R', label = 'Reject hunk, saying why', needs_reason = true, is_for_hunk = true },
+    })
   end
   local label = approval.isQuestion and 'Your own words' or 'Reject with a reason'
   return vim.list_extend(keys, { { key = 'r', label = label, needs_reason = true } })

@@ -1,0 +1,141 @@
+//! What goes with a prompt, what the user is told of that, and the files of other agents.
+
+use super::events::{chat, with_ui};
+use crate::support::*;
+
+const PIXEL: &str =
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+
+#[test]
+fn lines_folders_names_and_symbols_are_attached_and_the_rest_is_reported() {
+    let (project, mut editor) = with_ui(Vec::new());
+    project.write("src/_compat.py", "one = 1\r\ntwo = 2\r\nthree = 3\r\n");
+    project.write(
+        "src/shapes.py",
+        "class Box:\n    def volume(self):\n        return 8\n\ndef other():\n    pass\n",
+    );
+    project.write("my notes.md", "noted");
+    project.write("a/same.txt", "");
+    project.write("b/same.txt", "");
+    project.write("big.txt", "line\n".repeat(9_000));
+    project.write(".env", "A=hidden");
+    editor.ask("\"@_compat.py:2-9\" @src/ @Box.volume，@my\\ notes.md @big.txt @same.txt @src/shaeps.py @.env @terminal\n```\n@property\n```");
+    let sent = project.model.last_prompt();
+    for part in
+        ["at 2-3:\n```\ntwo = 2\nthree = 3\n```", "src/_compat.py\nsrc/shapes.py", "return 8", "noted"]
+    {
+        assert_has(&sent, part);
+    }
+    for part in ["one = 1", "def other", "hidden"] {
+        assert_lacks(&sent, part);
+    }
+    let shown = chat(&editor).join("\n");
+    assert_has(
+        &shown,
+        "Attached src/_compat.py:2-3, the names in src/, src/shapes.py:2-4, my notes.md, big.txt (cut after",
+    );
+    for part in [
+        "@same.txt fits 2 places",
+        "(the nearest is src/shapes.py)",
+        ".env needs the user's approval",
+        "@terminal needs",
+    ] {
+        assert_has(&shown, part);
+    }
+    assert_lacks(&shown, "@property was");
+
+    let mut complete =
+        |text: &str| editor.request("emend/complete", json!({ "text": text }))["items"][0]["text"].clone();
+    assert_eq!(
+        [complete("@compat"), complete("/mode auto-"), complete("see @dia")],
+        ["@src/_compat.py", "auto-edit", "@diagnostics"]
+    );
+}
+
+#[test]
+fn what_a_client_offers_passes_the_screen() {
+    let (project, mut editor) = with_ui(Vec::new());
+    let quickfix = json!([{ "text": "a.py:1: shown" }, { "text": "A=hidden", "uri": editor.uri(".env") }]);
+    let offered = json!({ "quickfix": quickfix, "terminal": [{ "text": "unasked" }] });
+    editor
+        .command("emend.prompt", json!([{ "prompt": "@quickfix", "offered": offered, "pictures": [PIXEL] }]));
+    editor.finish();
+    let sent = project.model.last_request();
+    assert!(
+        sent.contains("a.py:1: shown")
+            && sent.contains(PIXEL)
+            && !sent.contains("A=hidden")
+            && !sent.contains("unasked")
+    );
+    editor.command("emend.prompt", json!([{ "prompt": "see", "pictures": ["bm8="] }]));
+    editor.until("a refusal", |editor| chat(editor).join("").contains("Not sent: a picture must be"));
+}
+
+#[test]
+fn the_diff_has_no_file_that_is_denied() {
+    let project = Project::new(Vec::new())
+        .with("a.txt", "old\n")
+        .with("b.txt", "old\n")
+        .committed()
+        .with("a.txt", "shown\n");
+    project.invoke(&["run", "look at @diff"]);
+    assert_has(project.model.last_prompt(), "+shown");
+    let project = project.with("b.txt", "hidden\n").with(CONFIG, "permissions.deny = ['Read(b.txt)']");
+    project.invoke(&["run", "look at @diff"]);
+    assert_lacks(project.model.last_request(), "+hidden");
+}
+
+#[test]
+fn other_agents_files_are_read_and_listed() {
+    let (project, mut editor) =
+        desk(Profile::Helix, "default", vec![calls([read("ours/a.py"), read("theirs/a.ts")])]);
+    for (name, text) in [
+        ("CLAUDE.md", "TOP RULE"),
+        ("ours/AGENTS.md", "OUR RULE"),
+        ("ours/CLAUDE.md", "HIDDEN RULE"),
+        ("ours/a.py", "a"),
+        ("theirs/a.ts", "a"),
+        (".github/copilot-instructions.md", "COPILOT RULE"),
+        (
+            ".cursor/rules/ts.mdc",
+            "\u{feff}---\r\nglobs: *.ts, *.tsx\r\nalwaysApply: false\r\n---\r\nCURSOR RULE",
+        ),
+        (".cursor/rules/manual.mdc", "---\nglobs:\nalwaysApply: false\n---\nHIDDEN RULE"),
+        (".claude/commands/review.md", "Mine: $ARGUMENTS, $2, @{u} and !`echo $ARGUMENTS`"),
+        (".claude/skills/paint/SKILL.md", "---\ndescription: Paints\n---\nPaint."),
+        (
+            ".claude/agents/critic.md",
+            "---\ndescription: Criticises\ntools: Read, Grep\nmodel: sonnet\n---\nBe harsh.",
+        ),
+        (".claude/settings.json", r#"{ "permissions": { "deny": ["Read(./secrets/**)"] } }"#),
+    ] {
+        project.write(name, text);
+    }
+    editor.ask("/review a 'b;c'");
+    editor.ask("again");
+    let sent = project.model.last_request();
+    for part in [
+        "TOP RULE",
+        "OUR RULE",
+        "COPILOT RULE",
+        "CURSOR RULE",
+        "Paints",
+        "Criticises",
+        "Mine: a 'b;c', b;c, @{u} and a 'b;c'",
+    ] {
+        assert_has(&sent, part);
+    }
+    assert_lacks(&sent, "HIDDEN RULE");
+    assert_eq!(
+        editor
+            .messages()
+            .iter()
+            .filter(|message| message.contains("1 deny rule that emend does not apply"))
+            .count(),
+        1
+    );
+    editor.prompt("/cost");
+    editor.message(
+        "loaded .github/copilot-instructions.md, CLAUDE.md, 1 path rule, 1 command, 1 skill, 1 agent",
+    );
+}
