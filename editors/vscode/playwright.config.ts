@@ -3,7 +3,9 @@ import { defineConfig } from '@playwright/test';
 // Only a failing test waits this long.
 export default defineConfig({
   testDir: 'test',
-  workers: 1,
+  globalSetup: './test/support/install.ts',
+  fullyParallel: true,
+  workers: 2,
   timeout: 180_000,
   expect: { timeout: 45_000 },
   forbidOnly: true,

@@ -424,7 +424,7 @@ pub fn arena(mut contest: Contest) -> Result<Command, CommandError> {
     }
     contest.prompt.text = rest.to_owned();
     contest.check.take_if(|command| command.trim().is_empty());
-    Ok(Command::Agents(AgentCommand::Arena(contest)))
+    Ok(Command::Agents(AgentCommand::Arena(Box::new(contest))))
 }
 
 pub fn model_list(text: &str) -> Vec<String> {

@@ -100,7 +100,7 @@ pub enum AgentCommand {
     List,
     /// Stops the background work or the schedule that has this id in the list.
     Stop(String),
-    Arena(Contest),
+    Arena(Box<Contest>),
 }
 
 /// One task for several models. What is left out comes from the settings.
@@ -116,6 +116,8 @@ pub struct Prompt {
     pub text: String,
     /// Attachments are sent as they are: no command or file that they name is looked up.
     pub attachments: Vec<Content>,
+    /// The files of pictures that the user has dropped or pasted, which may be outside the project.
+    pub picture_files: Vec<PathBuf>,
     pub focus: Option<Focus>,
     pub diagnostics: Vec<Diagnostic>,
     /// What mentions such as `@terminal` stand for, by their names. Only those that the text has are sent.

@@ -4,11 +4,13 @@ use std::ops::RangeInclusive;
 
 use crate::api::Image;
 use crate::api::text::{fenced, shorten};
+use crate::sys::Secrets;
 
 const MAX_EXCERPT_CHARS: usize = 25_000;
 
 #[derive(Default)]
 pub struct Attachments {
+    pub secrets: Secrets,
     pub sections: Vec<String>,
     pub images: Vec<Image>,
     /// What the user is told was attached.
@@ -20,7 +22,9 @@ pub struct Attachments {
 impl Attachments {
     /// Adds a text, and returns whether all of it fitted.
     pub fn add(&mut self, label: &str, heading: &str, text: &str) -> bool {
-        let shown = shorten(text, MAX_EXCERPT_CHARS);
+        // Keys are taken out first, because one that is cut short would no longer be recognised.
+        let text = self.secrets.scrub_for_model(text);
+        let shown = shorten(&text, MAX_EXCERPT_CHARS);
         let is_whole = shown == text;
         let note = if is_whole { "" } else { "\n(Cut short: use read_file for the rest.)" };
         self.sections.push(format!("{heading}:\n{}{note}", fenced("", &shown)));

@@ -14,7 +14,7 @@ const MAX_CANDIDATES: usize = 2_000;
 
 /// A path may be in quotes. Its line follows as compilers, Python, TypeScript or a link's fragment would give it.
 static CITATION: LazyLock<Regex> = LazyLock::new(|| {
-    let path = r#"(?:"(?<quoted>[^"\n]+\.\w+)"|(?<bare>[\w./~@+-](?:[\w./@+-]|/[\[(][\w.]+[\])])*\w))"#;
+    let path = r#"(?:"(?<quoted>[^"\n]+\.\w+)"|(?<bare>[\w./~@$+-](?:[\w./@$+-]|/[\[(][\w.-]+[\])])*\w))"#;
     let line = r"(?:(?::|\#L|, line |\()(?<line>\d{1,9})(?:[-:,]L?\d+)?)?";
     Regex::new(&format!("{path}{line}")).expect("the pattern is fixed")
 });
@@ -40,7 +40,8 @@ pub fn find(text: &str, workspace: &Workspace) -> Vec<Citation> {
     candidates.take(MAX_CANDIDATES).filter_map(cite).collect()
 }
 
-fn file_named(name: &str, workspace: &Workspace) -> Option<PathBuf> {
+/// This function blocks.
+pub fn file_named(name: &str, workspace: &Workspace) -> Option<PathBuf> {
     let mut paths = workspace.roots.all().into_iter().filter_map(|root| real_path(&root.join(name)).ok());
     let open = || {
         workspace

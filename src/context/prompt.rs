@@ -43,7 +43,7 @@ pub async fn render(
         None => (false, true),
     })
     .await;
-    let mut attachments = Attachments::default();
+    let mut attachments = Attachments { secrets: secrets.clone(), ..Attachments::default() };
     if let Some(focus) = &prompt.focus
         && !is_denied
     {
@@ -76,7 +76,7 @@ pub async fn render(
     }
 
     Mentions { prompt, workspace, screen, seen, attachments: &mut attachments }.attach_all(typed).await;
-    let Attachments { sections, images, mut labels, problems } = attachments;
+    let Attachments { sections, images, mut labels, problems, .. } = attachments;
     let pictures = prompt.attachments.iter().filter_map(Content::image).count();
     if pictures > 0 {
         labels.push(counted(pictures, "picture"));

@@ -7,14 +7,20 @@ use crate::sys::blocking;
 
 pub async fn load(session: &Session) -> String {
     let project = session.workspace.roots.first();
-    blocking::run(move || draft::load(&project)).await.unwrap_or_else(|error| {
+    let text = blocking::run(move || draft::load(&project)).await.unwrap_or_else(|error| {
         session.say(Level::Warning, format!("The last draft is lost: {error}"));
         String::new()
-    })
+    });
+    session.chat.state.lock().stored_draft.clone_from(&text);
+    text
 }
 
 /// Like a conversation, a draft is stored without keys, and not at all if storing is off.
 pub async fn save(session: &Session, text: &str) {
+    // Another editor may have stored a draft since, which one that has not changed here must not replace.
+    if std::mem::replace(&mut session.chat.state.lock().stored_draft, text.to_owned()) == text {
+        return;
+    }
     let is_stored = session.settings.borrow().conversation.is_stored;
     let text = if is_stored { session.catalog.secrets().scrub(text) } else { String::new() };
     let project = session.workspace.roots.first();

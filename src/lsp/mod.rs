@@ -8,6 +8,7 @@ mod current;
 mod documents;
 mod drafts;
 mod editor;
+mod failures;
 mod features;
 mod lenses;
 mod marks;

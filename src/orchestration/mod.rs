@@ -58,7 +58,7 @@ impl Orchestrator for Orchestration {
         let result = match command {
             AgentCommand::List => listing::show(&self, conversation).await,
             AgentCommand::Stop(id) => listing::stop(&self, conversation, &id).await,
-            AgentCommand::Arena(contest) => arena::start(self, conversation, contest),
+            AgentCommand::Arena(contest) => arena::start(self, conversation, *contest),
         };
         result.map(Response::Done).map_err(CommandError::Agents)
     }

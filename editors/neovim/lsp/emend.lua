@@ -23,6 +23,7 @@ return {
     ['emend/event'] = later('emend.events', 'on_event'),
     ['emend/query'] = later('emend.query', 'on_query'),
     ['emend/save'] = later('emend.files', 'on_save'),
+    ['window/showDocument'] = later('emend.files', 'on_show'),
     ['workspace/applyEdit'] = later('emend.files', 'on_edit'),
   },
   -- Code actions open the plugin's windows, and not the server's files.

@@ -40,5 +40,5 @@ test('a command is completed, a question answered, and the conversation resumed 
   expect(desk.model.contents('user')).toHaveLength(2);
   await desk.chat.getByLabel('Message').click();
   await page.keyboard.type('/re');
-  await expect(desk.chat.getByRole('option')).toHaveCount(5);
+  await expect(desk.chat.getByRole('option')).toHaveCount(7);
 });

@@ -166,7 +166,10 @@ test('closed, new and oddly ended files are edited, moved, deleted and brought b
   await desk.start(FILE, SOURCE, { 'emend.mode': 'yolo', 'emend.settings': { diagnostics: { waitMs: 0 } } });
   await desk.prompt('go');
   await desk.seeInChat('Done.');
-  await expect(desk.chat.locator('.notice, .sign.failed')).toHaveText(['5 files, +4 −3']);
+  await expect(desk.chat.locator('.notice, .sign.failed')).toHaveText([
+    'Attached área.py:1',
+    '5 files, +4 −3',
+  ]);
   const read = (name: string) => desk.has(name) && desk.read(name);
   const files = () => ['crlf.txt', 'old.txt', 'moved.txt', 'gone.txt', 'new/made.txt'].map(read);
   expect(files()).toEqual(['\ufeffa\r\nB\r\nc\r\n', false, 'O\n', false, 'x\n']);

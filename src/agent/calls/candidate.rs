@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::long_lines::abridged;
 use crate::api::text::shorten;
 use crate::api::{Action, Call, CallDetails, CallId, Effect, ExecutionMode, FileCall};
+use crate::sys::Secrets;
 use crate::tools::Invocation;
 
 /// An invocation, with the call that it stands for.
@@ -47,12 +48,12 @@ pub struct GateReport {
 
 impl GateReport {
     /// Records changes that have been made.
-    pub fn note_applied(&mut self, effect: &Effect) {
+    pub fn note_applied(&mut self, effect: &Effect, secrets: &Secrets) {
         let Some(at) = effect.first_edit() else { return };
         let count = |sign: char| effect.diff().lines().filter(|line| line.starts_with(sign)).count();
         self.size = (self.size.0 + count('+'), self.size.1 + count('-'));
         self.details.place.get_or_insert((at.path.to_string_lossy().into_owned(), at.line));
-        let diff = format!("{}{}", self.details.diff, abridged(effect.diff()));
+        let diff = format!("{}{}", self.details.diff, abridged(&secrets.scrub(effect.diff())));
         self.details.diff = shorten(&diff, CallDetails::MAX_DIFF_CHARS);
     }
 

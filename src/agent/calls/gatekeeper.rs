@@ -332,7 +332,7 @@ impl Scheduler<'_> {
         if is_allowed {
             self.execute(hunk, &action, &self.context.approved()).await?;
             gate_report.any_hunk_applied = true;
-            gate_report.note_applied(&action.effect);
+            gate_report.note_applied(&action.effect, &self.context.secrets);
         }
         if let Effect::Edit { diff, .. } = &action.effect {
             let answer =

@@ -173,7 +173,6 @@ impl Scheduler<'_> {
         output.text =
             shorten(&output.text, MAX_RESULT_CHARS - notes.chars().count()) + &secrets.scrub(&notes);
         let mut details = gate_report.details;
-        details.diff = secrets.scrub(&details.diff);
         details.note = shorten(&secrets.scrub(&details.note), MAX_RESULT_CHARS);
         let result = CallResult {
             text: output.text.clone(),
@@ -277,7 +276,7 @@ impl Scheduler<'_> {
         };
 
         if result.is_ok() {
-            gate_report.note_applied(&action.effect);
+            gate_report.note_applied(&action.effect, &self.context.secrets);
         }
         fields["duration_ms"] = json!(started.elapsed().as_millis() as u64);
         let event = match &result {

@@ -1,6 +1,7 @@
 //! What the engine keeps for one front end, across the conversations that it switches between.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -41,6 +42,17 @@ pub struct FrontEnd {
     pub announces_capabilities: AtomicBool,
     pub has_had_prompt: AtomicBool,
     pub told: Mutex<Told>,
+    pub last_proposal: Mutex<Option<Proposal>>,
+}
+
+/// What an inline edit has put in a file, so that the next one can refine all of it.
+#[derive(Clone)]
+pub struct Proposal {
+    pub path: PathBuf,
+    pub text: String,
+    /// The lines that it has replaced, and what the user has asked for so far.
+    pub original: String,
+    pub requests: String,
 }
 
 /// What the front end has been told already, so that it hears nothing twice.
@@ -63,6 +75,7 @@ impl FrontEnd {
             announces_capabilities: AtomicBool::default(),
             has_had_prompt: AtomicBool::default(),
             told: Mutex::default(),
+            last_proposal: Mutex::default(),
         }
     }
 }

@@ -25,7 +25,6 @@ pub struct History {
     last_id: u64,
     unstored: Vec<Record>,
     turns: u64,
-    prompts: u64,
     /// Whether the model has been told that plan mode is on.
     is_planning: bool,
     selection: Option<Selection>,
@@ -71,10 +70,6 @@ impl History {
 
     pub fn turns(&self) -> u64 {
         self.turns
-    }
-
-    pub fn prompts(&self) -> u64 {
-        self.prompts
     }
 
     /// Returns the latest prompt as the model got it, without the editor's state.
@@ -219,7 +214,6 @@ impl History {
                 let words = content.first().and_then(Content::text).unwrap_or_default();
                 words.split(EDITOR_CONTEXT).next().unwrap_or_default().clone_into(&mut self.latest_prompt);
                 self.push_prompt(content);
-                self.prompts += 1;
             }
             RecordBody::Selection(selection) => self.selection = Some(selection),
             RecordBody::Note { text, plan_mode } => {

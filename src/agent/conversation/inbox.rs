@@ -11,6 +11,8 @@ pub const MAX_WAITING: usize = 32;
 #[derive(Default)]
 pub struct Inbox {
     prompts: Mutex<Vec<Prompt>>,
+    /// The prompt that was taken last, with all that came with it, and whether it has reached the history.
+    latest: Mutex<Option<(Prompt, bool)>>,
     /// Whether the user has left plan mode while prompts that were written in it still waited.
     has_plan_prompts: AtomicBool,
     /// What the summary must keep, if the user has asked for a compression.
@@ -38,7 +40,25 @@ impl Inbox {
 
     pub fn take(&self) -> Vec<Prompt> {
         self.has_plan_prompts.store(false, Ordering::Relaxed);
-        std::mem::take(&mut self.prompts.lock())
+        let prompts = std::mem::take(&mut *self.prompts.lock());
+        if let Some(last) = prompts.last() {
+            *self.latest.lock() = Some((last.clone(), false));
+        }
+        prompts
+    }
+
+    pub fn note_admitted(&self, typed: &str) {
+        if let Some((prompt, is_admitted)) = &mut *self.latest.lock() {
+            *is_admitted |= prompt.text == typed;
+        }
+    }
+
+    pub fn latest(&self) -> Option<(Prompt, bool)> {
+        self.latest.lock().clone()
+    }
+
+    pub fn forget_latest(&self) {
+        self.latest.lock().take();
     }
 
     pub fn take_last(&self) -> Option<Prompt> {

@@ -84,7 +84,8 @@ impl Conversation {
         self.classifier.forget();
         self.todos.lock().clear();
         *self.recap.lock() = Recap::of(&branch.records);
-        if self.parent.is_none() {
+        // A subagent and an inline edit use the journal of the user's conversation.
+        if self.parent.is_none() && self.storage.log.is_some() {
             self.journal.forget_prompts();
         }
         for record in &branch.records {

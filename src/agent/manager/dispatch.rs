@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::{Manager, review, steering};
+use super::{Manager, review};
 use crate::agent::conversation::Conversation;
 use crate::agent::run::Job;
 use crate::api::text::counted;
@@ -30,7 +30,7 @@ impl Manager {
                 self.accept(conversation, prompt).await
             }
             Command::Edit(prompt) => self.edit_inline(conversation, prompt),
-            Command::Withdraw => steering::withdraw(conversation).await,
+            Command::Withdraw => self.withdraw(conversation).await,
             Command::Retry => self.retry(conversation).await,
             Command::Continue => self.run_again(conversation),
             Command::Compress(focus) => self.compress(conversation, focus),
@@ -138,7 +138,7 @@ impl Manager {
         }
     }
 
-    async fn set_mode(
+    pub(super) async fn set_mode(
         &mut self,
         conversation: &Conversation,
         mode: Option<Mode>,

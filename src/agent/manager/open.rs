@@ -31,11 +31,8 @@ pub struct OpenConversation {
     wakings: u32,
     /// A run that a command has asked for. It starts once that command has its response.
     pub wanted_job: Option<Job>,
-    /// A prompt that has interrupted the run, and is sent once that has ended.
-    pub after_cancel: Option<Prompt>,
-    /// The last prompt with all that came with it, and how many prompts the history had by then.
-    pub last_prompt: Option<Prompt>,
-    pub prompts_before_last: u64,
+    /// The prompts that came with an interruption or after it. They are queued once the run has ended.
+    pub after_cancel: Vec<Prompt>,
     /// Dropping this withdraws the open question about an undo, a redo or a rewind.
     pub undo_question: Option<DropGuard>,
     is_closing: bool,
@@ -65,9 +62,7 @@ impl OpenConversation {
             conversation,
             orchestrator,
             wanted_job: None,
-            after_cancel: None,
-            last_prompt: None,
-            prompts_before_last: 0,
+            after_cancel: Vec::new(),
             undo_question: None,
             is_closing: false,
             history,
@@ -77,14 +72,6 @@ impl OpenConversation {
             exchange: None,
             cancel: None,
         }
-    }
-
-    pub fn queue(&mut self, prompt: Prompt) {
-        // During a run the history is away, so only what is stored can tell whether this prompt has reached it.
-        self.last_prompt = (!self.is_running()).then(|| prompt.clone());
-        self.prompts_before_last = self.history.prompts();
-        self.conversation.inbox.push(prompt);
-        self.wants_prompts = true;
     }
 
     pub fn is_running(&self) -> bool {
@@ -197,9 +184,9 @@ impl OpenConversation {
             return self.start(job, runs).await;
         }
         let conversation = self.conversation.clone();
-        if let Some(prompt) = self.after_cancel.take() {
+        for prompt in std::mem::take(&mut self.after_cancel) {
             conversation.emit(Event::Prompted(prompt.text.clone())).await;
-            self.queue(prompt);
+            conversation.inbox.push(prompt);
         }
         if std::mem::take(&mut self.wants_prompts) && conversation.inbox.waiting() > 0 {
             self.wakings = 0;
@@ -229,7 +216,7 @@ impl OpenConversation {
             conversation.emit(Event::Prompted(prompt.clone())).await;
             self.wakings = 0;
             self.start(Job::Instruct(prompt), runs).await;
-        } else if !self.has_agents() && conversation.journal.has_open_run() {
+        } else if !self.has_agents() && !conversation.is_aside() && conversation.journal.has_open_run() {
             self.close_journal().await;
             conversation.save(&mut self.history).await;
         }
@@ -315,7 +302,6 @@ impl OpenConversation {
         self.may_wake = !was_cancelled && matches!(outcome, Outcome::Answered(_) | Outcome::Done(_));
         let conversation = &self.conversation;
         if conversation.is_aside() {
-            self.close_journal().await;
             self.report_while_left(&outcome).await;
             let summary = if matches!(outcome, Outcome::Done(_)) {
                 "is ready for review"
@@ -344,8 +330,8 @@ impl OpenConversation {
             self.report_while_left(&outcome).await;
         }
         conversation.emit(Event::RunEnded(outcome)).await;
-        let held = conversation.inbox.waiting();
-        if held > 0 && !self.wants_prompts && self.after_cancel.is_none() {
+        let held = conversation.inbox.waiting() + self.after_cancel.len();
+        if held > 0 && !self.wants_prompts {
             let what_happens =
                 if conversation.is_attached() { "will go with your next one" } else { "went unsent" };
             conversation

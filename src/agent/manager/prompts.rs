@@ -81,8 +81,13 @@ impl Manager {
             self.orchestrator.begin(conversation).await;
         }
         let open = self.open_mut(conversation)?;
-        if open.is_running() && conversation.inbox.waiting() >= inbox::MAX_WAITING {
+        if open.is_running() && conversation.inbox.waiting() + open.after_cancel.len() >= inbox::MAX_WAITING {
             return Err(CommandError::QueueFull(inbox::MAX_WAITING));
+        }
+        if !open.after_cancel.is_empty() {
+            open.after_cancel.push(prompt);
+            open.wants_prompts = true;
+            return Ok(Response::Started);
         }
         conversation.name_after(&prompt.text);
         conversation.emit(Event::Prompted(prompt.text.clone())).await;
@@ -93,7 +98,8 @@ impl Manager {
             conversation.approvals.answer(id, &Verdict::Prompt(Box::new(prompt)));
             return Ok(Response::Started);
         }
-        open.queue(prompt);
+        conversation.inbox.push(prompt);
+        open.wants_prompts = true;
         if open.is_running() {
             conversation.notify(Level::Info, "Queued for the next turn").await;
         }

@@ -166,7 +166,7 @@ impl Manager {
         open.history = conversation.restore(branch);
         conversation.meter.restore(spent);
         open.history.start = start;
-        open.last_prompt = None;
+        conversation.inbox.forget_latest();
         open.history.add(RecordBody::Rewind);
         if keeps_changes && !open.history.messages().is_empty() {
             open.history.add_note(FILES_KEEP_CHANGES);

@@ -236,7 +236,7 @@ impl Manager {
         from: &Conversation,
         id: ConversationId,
         storage: Storage,
-        journal: Journal,
+        journal: Arc<Journal>,
     ) -> Arc<Conversation> {
         let setup = ConversationSetup {
             id,
@@ -245,14 +245,14 @@ impl Manager {
             gate: from.gate.sibling(from.workspace.clone()),
             models: from.models.sibling(),
             storage,
-            journal: Arc::new(journal),
+            journal,
         };
         Conversation::new(self.runtime.clone(), from.front_end.clone(), setup)
     }
 
     fn blank(&self, from: &Conversation, id: ConversationId, start: &'static str) -> OpenConversation {
         let storage = Storage::new(self.runtime.store.path(&id));
-        let conversation = self.sibling(from, id, storage, Journal::default());
+        let conversation = self.sibling(from, id, storage, Arc::default());
         OpenConversation::new(conversation, self.orchestrator.clone(), Branch::default(), start)
     }
 
@@ -271,7 +271,7 @@ impl Manager {
             )
             .await;
         }
-        let conversation = self.sibling(from, id.to_owned(), Storage::with(Some(log)), journal);
+        let conversation = self.sibling(from, id.to_owned(), Storage::with(Some(log)), Arc::new(journal));
         Ok(Some(OpenConversation::new(conversation, self.orchestrator.clone(), branch, "resume")))
     }
 
@@ -293,7 +293,7 @@ impl Manager {
             Ok((log, branch))
         });
         let (log, branch) = copied.await?;
-        let conversation = self.sibling(from, id, Storage::with(log), Journal::default());
+        let conversation = self.sibling(from, id, Storage::with(log), Arc::default());
         Ok(OpenConversation::new(conversation, self.orchestrator.clone(), branch, "resume"))
     }
 

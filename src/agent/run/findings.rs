@@ -1,8 +1,12 @@
 //! This module reads the findings out of the answer to `/review`.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::Run;
-use crate::api::text::one_line;
-use crate::api::{Event, Level, ReviewFinding};
+use crate::api::text::{counted, one_line};
+use crate::api::{Event, Level, Location, ReviewFinding};
 use crate::context::citations;
 use crate::sys::blocking;
 use crate::workspace::Workspace;
@@ -14,51 +18,65 @@ impl Run {
     pub(super) async fn report_findings(&self, answer: &str) {
         if self.is_review {
             let (answer, workspace) = (answer.to_owned(), self.conversation.workspace.clone());
-            let findings = blocking::run(move || findings_in(&answer, &workspace)).await;
+            let (findings, unplaced) = blocking::run(move || findings_in(&answer, &workspace)).await;
             self.conversation.emit(Event::Findings(findings)).await;
+            if unplaced > 0 {
+                let line = format!(
+                    "The answer has {} that could not be marked in a file",
+                    counted(unplaced, "finding")
+                );
+                self.conversation.notify(Level::Warning, &line).await;
+            }
         }
     }
 }
 
-/// A finding is a list item or a paragraph whose first line cites a place. This function blocks.
-fn findings_in(answer: &str, workspace: &Workspace) -> Vec<ReviewFinding> {
-    let lines: Vec<&str> = answer.lines().collect();
-    let is_marker = |character: char| character.is_ascii_digit() || "-*+.)#".contains(character);
-    let continues = |line: &str| {
-        !line.trim().is_empty()
-            && !line.split(' ').next().is_some_and(|word| !word.is_empty() && word.chars().all(is_marker))
-    };
-    let is_cited =
-        |line: &str| citations::find(line, workspace).first().is_some_and(|cited| cited.range.start < 4);
+/// A finding starts a line with its place, perhaps after a list's marker, and goes on in the indented lines below.
+static FINDING: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^(?:[-*+#]+ |\d+[.)] )?[*`]*(?<path>[^:`*]{1,300}):(?<line>\d{1,9})(?:[-:]\d+)?[ *`:–—-]*(?<text>.*)").expect("the pattern is fixed")
+});
+
+/// Returns the findings, and how many more name no file of the project. This function blocks.
+fn findings_in(answer: &str, workspace: &Workspace) -> (Vec<ReviewFinding>, usize) {
+    let mut is_in_code = false;
+    let mut lines: Vec<&str> = answer.lines().collect();
+    lines.retain(|line| {
+        let is_fence = line.trim_start().starts_with("```");
+        is_in_code ^= is_fence;
+        !is_in_code && !is_fence
+    });
     let mut findings = Vec::new();
-    for item in lines.chunk_by(|line, next| {
-        !line.trim().is_empty() && continues(next) && (next.starts_with(' ') || !is_cited(next))
-    }) {
-        let Some(cited) = citations::find(item[0], workspace).into_iter().find(|cited| cited.has_line) else {
-            continue;
-        };
-        let before = item[0][..cited.range.start].trim_start_matches(is_marker);
-        // What stands before the place is kept only if it has words, as in "Error in a.py:3".
-        let start = if before.contains(char::is_alphabetic) { before } else { "" };
-        let rest = if start.is_empty() { &item[0][cited.range.end..] } else { &item[0][cited.range.start..] };
-        let text = format!("{start}{rest} {}", item[1..].join(" "));
-        let (level, text) =
-            split_level(text.trim_start_matches(|character: char| " *`:-–—)]".contains(character)));
-        if !text.trim().is_empty() && workspace.contains(&cited.at.path) {
-            findings.push(ReviewFinding { at: cited.at, level, text: one_line(text, MAX_FINDING_CHARS) });
+    let mut unplaced = 0;
+    for item in lines.chunk_by(|_, next| next.starts_with(' ') && !next.trim_start().starts_with("- ")) {
+        let Some(found) = FINDING.captures(item[0].trim_start()) else { continue };
+        let text = format!("{} {}", &found["text"], item[1..].join(" "));
+        let (level, text) = split_level(&text);
+        let path =
+            citations::file_named(found["path"].trim(), workspace).filter(|path| workspace.contains(path));
+        match path.filter(|_| findings.len() < MAX_FINDINGS && !text.trim().is_empty()) {
+            Some(path) => {
+                let at =
+                    Location { path, line: found["line"].parse::<usize>().unwrap_or(1).saturating_sub(1) };
+                findings.push(ReviewFinding {
+                    at,
+                    level: level.unwrap_or(Level::Warning),
+                    text: one_line(text, MAX_FINDING_CHARS),
+                });
+            }
+            // A sentence may cite a line and be no finding.
+            None => unplaced += usize::from(level.is_some()),
         }
     }
-    findings.truncate(MAX_FINDINGS);
-    findings
+    (findings, unplaced)
 }
 
-fn split_level(text: &str) -> (Level, &str) {
+fn split_level(text: &str) -> (Option<Level>, &str) {
     let (word, rest) = text.split_once(':').unwrap_or_default();
     let rest = rest.trim_start_matches('*');
     match &*word.trim_matches('*').to_lowercase() {
-        "error" => (Level::Error, rest),
-        "warning" => (Level::Warning, rest),
-        "note" => (Level::Info, rest),
-        _ => (Level::Warning, text),
+        "error" => (Some(Level::Error), rest),
+        "warning" => (Some(Level::Warning), rest),
+        "note" => (Some(Level::Info), rest),
+        _ => (None, text),
     }
 }

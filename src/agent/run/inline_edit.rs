@@ -2,7 +2,7 @@
 //! marked for review, so it can be kept, reverted, changed by hand, or refined with another inline edit.
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,14 +10,17 @@ use tokio_util::sync::CancellationToken;
 
 use crate::agent::caller::{Caller, InternalCall};
 use crate::agent::conversation::Conversation;
+use crate::agent::conversation::front_end::Proposal;
 use crate::agent::conversation::prompts::admit_prompt;
 use crate::agent::models::side_jobs::SideJobs;
 use crate::api::text::{fenced, one_line};
-use crate::api::{CallStatus, Level, Outcome, Prompt, ReviewTarget, StopReason};
+use crate::api::{CallStatus, Level, Outcome, Prompt, StopReason};
 use crate::edits::lines;
 use crate::providers::SideJob;
+use crate::syntax::Language;
 use crate::sys::blocking;
 use crate::tools::{self, ToolContext};
+use crate::workspace::BufferKind;
 
 const SYSTEM: &str = "You rewrite a part of a file as the user asks. Reply with one fenced code block, which holds all \
 that is to stand in place of the lines to rewrite, indented as it must be in the file. Repeat the lines that do not \
@@ -34,8 +37,8 @@ pub struct InlineEdit {
     /// The file as it was when the user asked. What they type afterwards is merged like any typing during an edit.
     text: Arc<str>,
     selected: Range<usize>,
-    /// The diff of the unreviewed changes on those lines, which the user is refining.
-    earlier: String,
+    /// The proposal that the user is refining.
+    earlier: Option<Proposal>,
     /// The request counts towards the spending of the conversation that the user is in.
     side_jobs: Arc<SideJobs>,
 }
@@ -45,18 +48,30 @@ impl InlineEdit {
         let focus = prompt.focus.take().filter(|focus| focus.has_lines);
         let buffer = focus.as_ref().and_then(|focus| from.workspace.buffers.at(&focus.path));
         let (focus, buffer) = focus.zip(buffer).ok_or("Select the lines to change, in an open file")?;
-        let (mut first, mut end) = (*focus.lines.start(), focus.lines.end() + 1);
-        let mut earlier = String::new();
-        if let Some(marked) = from.workspace.review.file(&focus.path) {
-            for hunk in marked.hunks_in(&ReviewTarget::Lines(focus.path.clone(), focus.lines.clone())) {
-                (first, end) = (first.min(hunk.lines.start), end.max(hunk.lines.end));
-                earlier += &format!("{}\n", hunk.diff.trim_end());
-            }
+        if buffer.kind == BufferKind::Nameless {
+            return Err("Save the buffer under a name first".to_owned());
         }
         let text = buffer.text();
         let starts = lines::starts(&text);
         let offset = |line: usize| starts.get(line).copied().unwrap_or(text.len());
-        let selected = offset(first)..offset(end);
+        let first = *focus.lines.start();
+        let mut selected = offset(first)..offset(focus.lines.end() + 1);
+        let is_unreviewed =
+            from.workspace.review.file(&focus.path).is_some_and(|marked| !marked.hunks.is_empty());
+        let mut earlier = from
+            .front_end
+            .last_proposal
+            .lock()
+            .clone()
+            .filter(|last| last.path == focus.path && is_unreviewed && !last.text.is_empty());
+        let places = earlier
+            .iter()
+            .flat_map(|last| text.match_indices(&last.text))
+            .map(|(at, found)| at..at + found.len());
+        match places.into_iter().find(|place| place.start <= selected.start && selected.end <= place.end) {
+            Some(place) => selected = place,
+            None => earlier = None,
+        }
         if selected.len() > MAX_SELECTED_BYTES {
             return Err(format!(
                 "An inline edit takes up to {} kB. Select less, or send a prompt",
@@ -83,9 +98,13 @@ impl InlineEdit {
             None => return Outcome::Cancelled,
         };
         let Range { start, end } = self.selected;
-        let after =
-            [&self.text[..start], &fitted(&code, &self.text[start..end], &self.text), &self.text[end..]]
-                .concat();
+        let new = fitted(&code, &self.text[start..end], &self.text);
+        let after = [&self.text[..start], &new, &self.text[end..]].concat();
+        let (original, requests) = match self.earlier {
+            Some(earlier) => (earlier.original, format!("{}\n{}", earlier.requests, self.prompt.text)),
+            None => (self.text[start..end].to_owned(), self.prompt.text),
+        };
+        let proposal = Proposal { path: self.path.clone(), text: new, original, requests };
         if *after == *self.text {
             return Outcome::Failed(
                 "The model left those lines as they are. Say more of what you want.".to_owned(),
@@ -103,7 +122,11 @@ impl InlineEdit {
         if answered.status != CallStatus::Done {
             return Outcome::Failed(answered.status.describe(&answered.title));
         }
-        caller.conversation.notify(Level::Info, "Keep or revert it, or edit again to refine it").await;
+        *caller.conversation.front_end.last_proposal.lock() = Some(proposal);
+        caller
+            .conversation
+            .notify(Level::Info, &format!("{}: keep it, revert it, or edit again", answered.title))
+            .await;
         Outcome::Done(answered.title)
     }
 
@@ -154,9 +177,15 @@ impl InlineEdit {
                 "The model's answer was cut off, so nothing was changed. Select less.".to_owned(),
             ));
         }
-        code_in(&reply.text).ok_or_else(|| {
+        let block = code_in(&reply.text).filter(|block| fits_file(&block.language, &self.path));
+        let refusal = || {
             Outcome::Failed(format!("Nothing was changed. The model said: {}", one_line(&reply.text, 300)))
-        })
+        };
+        let Block { code, prose, .. } = block.ok_or_else(refusal)?;
+        if !prose.trim().is_empty() {
+            conversation.notify(Level::Info, &format!("The model said: {prose}")).await;
+        }
+        Ok(code)
     }
 
     fn describe(&self, name: &str) -> String {
@@ -174,7 +203,11 @@ impl InlineEdit {
         let sections = [
             ("Before them", before),
             ("After them", after),
-            ("Your earlier change to them, which the user is refining", &self.earlier),
+            (
+                "You wrote them for these requests, which the user now refines",
+                self.earlier.as_ref().map_or("", |earlier| &earlier.requests),
+            ),
+            ("They took the place of these", self.earlier.as_ref().map_or("", |earlier| &earlier.original)),
         ];
         let mut shown = format!("The lines to rewrite, in {name}:\n{}", fenced("", &text[start..end]));
         for (heading, section) in sections.iter().filter(|(_, section)| !section.is_empty()) {
@@ -184,34 +217,51 @@ impl InlineEdit {
     }
 }
 
-/// Returns the text of the reply's code block, unless it has none or several.
-fn code_in(reply: &str) -> Option<String> {
+struct Block {
+    language: String,
+    code: String,
+    /// What the reply says around the block.
+    prose: String,
+}
+
+/// Returns the reply's code block, unless it has none or several.
+fn code_in(reply: &str) -> Option<Block> {
     let all: Vec<&str> = reply.lines().collect();
     let first = all.iter().position(|line| line.starts_with("```"))?;
-    let fence = &all[first][..all[first].bytes().take_while(|&byte| byte == b'`').count()];
+    let (fence, language) = all[first].split_at(all[first].bytes().take_while(|&byte| byte == b'`').count());
     let last = all.iter().rposition(|line| line.trim_end() == fence).filter(|&last| last > first)?;
     let code = &all[first + 1..last];
     // A block inside the code opens with a language's name, and one that closes first shows a second block.
     let inner = code.iter().find(|line| line.starts_with(fence));
-    inner
-        .is_none_or(|line| line.trim_end() != fence)
-        .then(|| code.iter().map(|line| format!("{line}\n")).collect())
+    inner.is_none_or(|line| line.trim_end() != fence).then(|| Block {
+        language: language.trim().to_lowercase(),
+        code: code.iter().map(|line| format!("{line}\n")).collect(),
+        prose: [&all[..first], &all[last + 1..]].concat().join(" "),
+    })
 }
 
-/// Gives the code the file's line endings, and the old lines' indentation if the model has left all of it out.
+/// A diff, or a command to run, is no text for a source file in another language.
+fn fits_file(language: &str, path: &Path) -> bool {
+    let is_for_terminal = ["sh", "bash", "shell", "console", "diff", "patch"].contains(&language);
+    !is_for_terminal
+        || Language::of(path).is_none_or(|own| Some(own) == Language::named("bash") && language != "diff")
+}
+
+/// Gives the code the file's line endings, and the old lines' indentation if the model has left that out.
 fn fitted(code: &str, old: &str, file: &str) -> String {
     fn margin(text: &str) -> &str {
-        let filled = text.lines().filter(|line| !line.trim().is_empty());
-        filled
-            .map(|line| &line[..line.len() - line.trim_start().len()])
-            .min_by_key(|margin| margin.len())
-            .unwrap_or_default()
+        let first = text.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
+        &first[..first.len() - first.trim_start().len()]
     }
-    let missing = if margin(code).is_empty() { margin(old) } else { "" };
     let ending = if file.contains("\r\n") { "\r\n" } else { "\n" };
-    let line = |line: &str| format!("{}{line}{ending}", if line.is_empty() { "" } else { missing });
-    let new: String = code.lines().map(line).collect();
-    if old.ends_with('\n') || old.is_empty() { new } else { lines::content(&new).to_owned() }
+    let with_margin = |margin: &str| {
+        let line = |line: &str| format!("{}{line}{ending}", if line.is_empty() { "" } else { margin });
+        let new: String = code.lines().map(line).collect();
+        if old.ends_with('\n') || old.is_empty() { new } else { lines::content(&new).to_owned() }
+    };
+    let indented = with_margin(margin(old));
+    // If the indentation is all that differs, then that is what was asked for.
+    if margin(code).is_empty() && indented != old { indented } else { with_margin("") }
 }
 
 #[cfg(test)]
@@ -220,11 +270,11 @@ mod tests {
 
     #[test]
     fn the_one_code_block_is_taken_and_two_are_not_guessed_between() {
-        assert_eq!(code_in("Here:\n```py\na\n```\nDone.").unwrap(), "a\n");
-        assert_eq!(code_in("```md\n```sh\nls\n```\n```").unwrap(), "```sh\nls\n```\n");
-        assert_eq!(code_in("```\n```").unwrap(), "");
+        assert_eq!(code_in("Here:\n```py\na\n```\nDone.").unwrap().code, "a\n");
+        assert_eq!(code_in("```md\n```sh\nls\n```\n```").unwrap().code, "```sh\nls\n```\n");
+        assert_eq!(code_in("```\n```").unwrap().code, "");
         for reply in ["No.", "```\ncut", "```\nold\n```\nbecomes\n```\nnew\n```"] {
-            assert_eq!(code_in(reply), None, "{reply}");
+            assert!(code_in(reply).is_none(), "{reply}");
         }
     }
 
@@ -232,5 +282,7 @@ mod tests {
     fn the_code_takes_the_files_form() {
         assert_eq!(fitted("if a:\n  b\n\nc\n", "\tx\r\n", "f\r\n\tx\r\n"), "\tif a:\r\n\t  b\r\n\r\n\tc\r\n");
         assert_eq!(fitted("  y\n", "    x", "    x"), "  y");
+        assert_eq!(fitted("x\n", "  x\n", ""), "x\n");
+        assert_eq!(fitted("  g()\ndef g():\n", "  x\n", ""), "  g()\ndef g():\n");
     }
 }

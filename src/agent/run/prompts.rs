@@ -74,6 +74,7 @@ impl Run {
             admit_prompt(conversation, &prompt, &typed, &written, &self.context).await?;
         content.extend(images.into_iter().map(Content::Image));
         self.said += &format!("{typed}\n");
+        conversation.inbox.note_admitted(&typed);
         self.add_prompt(typed, content, &notes, false, history);
         if let Some(text) = attached {
             history.add(RecordBody::Notice { level: Level::Info, text: text.clone() });

@@ -27,6 +27,8 @@ impl Run {
     /// Returns the prompt that a slash command stands for, or `None` if the text is no command.
     pub(super) async fn expand(&self, prompt: &Prompt) -> Result<Option<Expansion>, Outcome> {
         let Some((name, arguments)) = slash_command(&prompt.text) else { return Ok(None) };
+        let inner = slash_command(arguments).filter(|_| name.eq_ignore_ascii_case("interrupt"));
+        let (name, arguments) = inner.unwrap_or((name, arguments));
         let own =
             self.context.knowledge.invocable().filter(|command| command.name.eq_ignore_ascii_case(name));
         let expansion = match own.max_by_key(|command| command.name == name) {

@@ -61,9 +61,22 @@ pub fn fill_claudes(template: &str, arguments: &str) -> Result<Vec<Piece>, Strin
         pieces.push(Piece::Text(template[read..whole.start()].to_owned()));
         pieces.push(match (found.get(1), found.get(2)) {
             (Some(command), _) => {
-                Piece::Command(in_shell(&command.as_str().replace(CLAUDES_ARGUMENTS, ARGUMENTS), arguments)?)
+                let mut command = command.as_str().replace(CLAUDES_ARGUMENTS, ARGUMENTS);
+                for (number, word) in (1..=9).zip(&words) {
+                    if command.contains(&format!("${number}")) {
+                        if !is_plain_word(word) {
+                            return Err(format!(
+                                "puts its argument {number} in a command, so that must be one plain word"
+                            ));
+                        }
+                        command = command.replace(&format!("${number}"), word);
+                        has_used_arguments = true;
+                    }
+                }
+                Piece::Command(in_shell(&command, arguments)?)
             }
-            (None, Some(_)) => Piece::Text(word.cloned().unwrap_or_default()),
+            // With no such argument, it is more likely a price or a part of some code.
+            (None, Some(_)) => Piece::Text(word.map_or(whole.as_str(), String::as_str).to_owned()),
             (None, None) => Piece::Text(arguments.to_owned()),
         });
         read = whole.end();
@@ -84,6 +97,10 @@ pub fn fill_skill(text: &str, arguments: &str) -> String {
     }
 }
 
+fn is_plain_word(text: &str) -> bool {
+    text.chars().all(|character| character.is_alphanumeric() || "_-./:=,@+".contains(character))
+}
+
 fn closing_brace(text: &str) -> Option<usize> {
     let mut depth = 1;
     text.bytes().position(|byte| {
@@ -95,7 +112,7 @@ fn closing_brace(text: &str) -> Option<usize> {
 /// Returns the command with the arguments quoted to suit their place. They stay literal, so the gate sees the
 /// real words.
 fn in_shell(command: &str, arguments: &str) -> Result<String, String> {
-    if arguments.chars().all(|character| character.is_alphanumeric() || "_-./:=,@+".contains(character)) {
+    if is_plain_word(arguments) {
         return Ok(command.replace(ARGUMENTS, arguments));
     }
     let quoted = format!("'{}'", arguments.replace('\'', r"'\''"));
@@ -169,6 +186,16 @@ mod tests {
             let template = format!("!{{{command}}}");
             assert!(fill(&template, "a; b").is_err() && fill(&template, "a/b.rs").is_ok(), "{command}");
         }
+    }
+
+    #[test]
+    fn a_numbered_argument_reaches_a_command_only_as_a_plain_word() {
+        let pieces = fill_claudes("!`gh pr diff $1` costs $5", "12").unwrap();
+        assert_eq!(
+            [&pieces[1], &pieces[3]],
+            [&Piece::Command("gh pr diff 12".into()), &Piece::Text("$5".into())]
+        );
+        assert!(fill_claudes("!`echo $1`", "'a; b'").is_err());
     }
 
     #[test]

@@ -17,6 +17,8 @@ pub type Place = (PathBuf, Option<RangeInclusive<usize>>);
 /// The project's files. Its functions block.
 pub struct Index {
     files: Vec<PathBuf>,
+    /// Whether the list of files was finished in time.
+    pub is_complete: bool,
     /// All the searches for one prompt end by this time.
     deadline: Instant,
 }
@@ -30,7 +32,11 @@ impl Index {
             |entry| !entry.is_folder && !entry.is_symlink,
         );
         let paths = entries.unwrap_or_default().into_iter().map(|entry| entry.path);
-        Self { files: paths.filter(|path| screen.shows_name("glob", path)).collect(), deadline }
+        Self {
+            files: paths.filter(|path| screen.shows_name("glob", path)).collect(),
+            is_complete: Instant::now() <= deadline,
+            deadline,
+        }
     }
 
     /// Whether a search may have missed something.

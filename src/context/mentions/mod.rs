@@ -21,10 +21,10 @@ pub const DIFF: &str = "diff";
 pub const DIAGNOSTICS: &str = "diagnostics";
 /// The mentions that name no file, each with why it may have nothing to attach. A file of the same name wins.
 pub const KEYWORDS: &[(&str, &str)] = &[
-    (DIFF, "needs a git repository with a commit"),
-    (DIAGNOSTICS, "found none that this editor has told emend of"),
-    ("quickfix", "needs a quickfix list, and the Neovim plugin"),
-    ("terminal", "needs a terminal with output, and the Neovim plugin or VS Code"),
+    (DIFF, "needs a prompt for which `git diff HEAD` runs and is allowed"),
+    (DIAGNOSTICS, "is empty: the editor has reported none"),
+    ("quickfix", "is empty, or this is not the Neovim plugin"),
+    ("terminal", "is empty, or this editor has no plugin of emend's"),
 ];
 const MAX_MENTIONS: usize = 10;
 const MAX_LISTED_FILES: usize = 200;
@@ -45,6 +45,7 @@ pub struct Mentions<'a> {
 
 impl Mentions<'_> {
     pub async fn attach_all(mut self, text: &str) {
+        self.attach_picture_files().await;
         let mut words = HashSet::new();
         let mut mentions = mentions_in(text);
         mentions.retain(|mention| words.insert(mention.word.clone()));
@@ -75,6 +76,27 @@ impl Mentions<'_> {
         }
     }
 
+    async fn attach_picture_files(&mut self) {
+        for (earlier, given) in self.prompt.picture_files.iter().enumerate() {
+            let path =
+                self.workspace.resolve(&given.to_string_lossy()).await.unwrap_or_else(|_| given.clone());
+            let (screen, paths) = (self.screen.clone(), [given.clone(), path.clone()]);
+            let picture = match blocking::run(move || paths.iter().find_map(|path| screen.denial(path))).await
+            {
+                Some(rule) => Err(format!("is denied by the rule {rule}")),
+                None if earlier >= MAX_MENTIONS => {
+                    Err(format!("is past the limit of {MAX_MENTIONS} pictures"))
+                }
+                None => self.workspace.read_image(&path).await.map_err(|error| error.to_string()),
+            };
+            let name = self.workspace.name(given);
+            match picture.and_then(|image| image.ok_or_else(|| "is no picture".to_owned())) {
+                Ok(image) => self.attachments.add_image(&name, image),
+                Err(reason) => self.attachments.problems.push(format!("{name} {reason}")),
+            }
+        }
+    }
+
     async fn as_path(&self, mention: &Mention) -> Option<(String, Place)> {
         for (name, lines) in mention.readings() {
             if let Some(path) = existing(name, self.workspace).await {
@@ -93,11 +115,13 @@ impl Mentions<'_> {
             let index = known.unwrap_or_else(|| Arc::new(Index::of(&workspace, &screen)));
             let mut places: Vec<Place> =
                 index.files_named(&name).into_iter().map(|path| (path, lines.clone())).collect();
+            let mut is_complete = index.is_complete;
             if places.is_empty() {
                 places = index.definitions_of(&name, &workspace, &screen);
+                is_complete &= !index.is_late();
             }
             let found = match &places[..] {
-                _ if index.is_late() => Err("could not be looked for in time, so give its path".to_owned()),
+                _ if !is_complete => Err("could not be looked for in time, so give its path".to_owned()),
                 [only] => Ok(only.clone()),
                 [] => Err(index.nearest_to(&name).map_or("was not found".to_owned(), |near| {
                     format!("was not found (the nearest is {})", workspace.name(near))

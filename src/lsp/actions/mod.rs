@@ -55,6 +55,9 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
 
     let cursor = Place { key, line: params.range.start.line as usize };
     let mut custom = Vec::new();
+    if buffer.as_ref().is_some_and(|buffer| reviewed_in(&buffer.path).is_some()) {
+        session.track(|view_state| view_state.is_in_review = true);
+    }
     let mut actions = answers(&session.view_state.borrow(), &cursor, buffer.as_ref());
     let at_changes = marks::commands_at(session, &cursor.key, positions::lines_of(params.range));
     actions.extend(at_changes.into_iter().map(|command| offering(command, CodeActionKind::QUICKFIX)));
@@ -105,15 +108,6 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
                 about("/commit"),
             ));
         }
-        // Only a client of emend's own can ask for the words.
-        if session.features.has_own_ui && !is_unasked {
-            actions.push(action(
-                "Edit with a prompt".to_owned(),
-                CodeActionKind::new("agent"),
-                names::EDIT,
-                about(""),
-            ));
-        }
         if !is_unasked {
             custom = session
                 .catalog
@@ -131,6 +125,13 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
                     )
                 })
                 .collect();
+        }
+        // Only a client of emend's own can ask for the words.
+        if session.features.has_own_ui && !is_unasked {
+            custom.insert(
+                0,
+                action("Edit with a prompt".to_owned(), CodeActionKind::new("agent"), names::EDIT, about("")),
+            );
         }
         let trees = session.trees.clone();
         let prompts = blocking::run(move || prompts(&buffer, range, diagnostics, is_unasked, &trees)).await;
@@ -173,6 +174,7 @@ fn answers(view_state: &ViewState, cursor: &Place, buffer: Option<&BufferView>) 
             continue;
         }
         let approval = &pending.approval;
+        let first = actions.len();
         for choice in &approval.question.choices {
             let (command, arguments) = names::for_verdict(approval.id, &choice.verdict);
             actions.push(action(choice.sentence.clone(), CodeActionKind::QUICKFIX, command, arguments));
@@ -194,7 +196,9 @@ fn answers(view_state: &ViewState, cursor: &Place, buffer: Option<&BufferView>) 
                     format!("{verb} {} at line {}", approval.question.hunks[index].title, place.line + 1);
                 let (command, arguments) =
                     names::for_verdict(approval.id, &Verdict::Hunk { index, is_allowed, reason: None });
-                actions.push(action(title, CodeActionKind::QUICKFIX, command, arguments));
+                // In a review the cursor picks a hunk, so Enter must not answer for all of them.
+                let at = if review.is_some() { first + usize::from(!is_allowed) } else { actions.len() };
+                actions.insert(at, action(title, CodeActionKind::QUICKFIX, command, arguments));
             }
         }
         actions.push(action(

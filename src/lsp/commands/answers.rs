@@ -68,8 +68,16 @@ fn for_shown(session: &Session, arguments: &[Value]) -> Result<Vec<Value>, Strin
     if word != IN_BUFFER {
         return Ok(arguments.to_vec());
     }
-    let Some(shown) = reviewed_in(Path::new(buffer)) else { return Ok(rest.to_vec()) };
-    if session.view_state.borrow().pending(shown).is_some() {
+    let shown = reviewed_in(Path::new(buffer));
+    session.track(|view_state| view_state.is_in_review = shown.is_some());
+    let Some(shown) = shown else { return Ok(rest.to_vec()) };
+    if let Some(pending) = session.view_state.borrow().pending(shown) {
+        if pending.is_too_new() {
+            return Err(format!(
+                "Not answered, as it has only just appeared: {}",
+                pending.approval.question.title
+            ));
+        }
         return Ok([&[shown.into()], rest].concat());
     }
     session.send(ViewRequest::Review(split_id(session, &[])?.0));

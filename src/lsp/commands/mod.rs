@@ -31,7 +31,10 @@ pub async fn execute(session: &Arc<Session>, name: &str, arguments: Vec<Value>) 
 async fn try_execute(session: &Arc<Session>, name: &str, arguments: Vec<Value>) -> Result<(), String> {
     match name {
         names::PROMPT => prompt::from_arguments(session, arguments, Command::Prompt).await?,
-        names::EDIT => prompt::from_arguments(session, arguments, Command::Edit).await?,
+        names::EDIT => {
+            session.view_state.send_modify(ViewState::dismiss);
+            prompt::from_arguments(session, arguments, Command::Edit).await?
+        }
         names::INTERRUPT => prompt::from_arguments(session, arguments, Command::Interrupt).await?,
         names::PLAN if !arguments.is_empty() => {
             prompt::from_arguments(session, arguments, Command::Plan).await?

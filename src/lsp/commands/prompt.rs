@@ -34,6 +34,8 @@ struct ObjectForm {
     conversation: Option<Value>,
     /// Each picture is in Base64.
     pictures: Option<Vec<String>>,
+    #[serde(rename = "pictureUris")]
+    picture_uris: Option<Vec<Url>>,
     offered: Option<BTreeMap<String, Vec<OfferedText>>>,
 }
 
@@ -59,6 +61,7 @@ struct Given {
     diagnostics: Vec<Diagnostic>,
     conversation: Option<String>,
     pictures: Vec<String>,
+    picture_files: Vec<PathBuf>,
     offered: BTreeMap<String, Vec<OfferedText>>,
 }
 
@@ -100,7 +103,7 @@ pub async fn for_arena(session: &Session, arguments: Vec<Value>) -> Result<(), S
 }
 
 async fn locate(session: &Session, given: Given) -> Result<(Option<Place>, Prompt), String> {
-    let Given { text, file, lines, diagnostics, pictures, offered, .. } = given;
+    let Given { text, file, lines, diagnostics, pictures, picture_files, offered, .. } = given;
     if text.trim().is_empty() {
         return Err("The prompt is empty".to_owned());
     }
@@ -110,7 +113,7 @@ async fn locate(session: &Session, given: Given) -> Result<(Option<Place>, Promp
     };
     let (attachments, offered) =
         blocking::run(move || (decode(&pictures), offered.into_iter().map(quotes).collect())).await;
-    Ok((place, Prompt { text, focus, diagnostics, attachments: attachments?, offered }))
+    Ok((place, Prompt { text, focus, diagnostics, attachments: attachments?, picture_files, offered }))
 }
 
 fn decode(pictures: &[String]) -> Result<Vec<Content>, String> {
@@ -229,6 +232,7 @@ fn parse(mut arguments: Vec<Value>) -> Result<Given, String> {
                 diagnostics: diagnostics.collect(),
                 conversation: word(form.conversation.as_slice()),
                 pictures: form.pictures.unwrap_or_default(),
+                picture_files: form.picture_uris.iter().flatten().map(uris::key_of).collect(),
                 offered: form.offered.unwrap_or_default(),
             })
         }

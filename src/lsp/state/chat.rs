@@ -29,6 +29,8 @@ pub struct ChatState {
     pub sent: Option<SentDraft>,
     /// A prompt that a rewind has given back, until it is in the draft.
     pub given_back: Option<String>,
+    /// The draft as this editor has last loaded or stored it.
+    pub stored_draft: String,
 }
 
 /// A draft that was sent. It is cleared from the buffer only once the transcript has it.

@@ -3,6 +3,7 @@
 
 use crate::api::text::{capitalised, fenced, printable};
 use crate::api::{CallDetails, CallResult, CallStatus, Event, ExecutionMode, Level, Outcome, Todo};
+use crate::lsp::failures;
 use crate::tools;
 
 const INTRODUCTION: &str = "# emend\n\nWrite under the last heading, then choose the Send code action.";
@@ -10,9 +11,6 @@ const INTRODUCTION: &str = "# emend\n\nWrite under the last heading, then choose
 const LEFT_OUT: &str = "\n\n> Earlier text is left out; emend.export has it.";
 /// Once the transcript is over twice this size, its oldest text is dropped and about this much is kept.
 const KEPT_BYTES: usize = 1 << 20;
-
-/// A command that has failed shows this many of its last lines.
-const FAILURE_LINES: usize = 12;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Block {
@@ -145,12 +143,8 @@ impl Transcript {
         if !note.is_empty() && !is_shown_plan {
             self.add(Block::Other, note);
         }
-        if result.is_printed && matches!(status, CallStatus::Failed(_)) {
-            let lines: Vec<&str> = result.text.lines().skip(1).collect();
-            let last = &lines[lines.len().saturating_sub(FAILURE_LINES)..];
-            if !last.is_empty() {
-                self.add(Block::Other, &fenced("", &last.join("\n")));
-            }
+        if let Some(lines) = failures::of(status, result) {
+            self.add(Block::Other, &fenced("", &lines));
         }
         if let Some(path) = tools::stored_path(&result.text) {
             self.add(Block::Other, &format!("> All of the output is in {}", path.display()));

@@ -65,6 +65,8 @@ pub struct ViewState {
     pub cursor: Option<Place>,
     /// Whether the cursor's line is known, and not only its file.
     pub has_cursor_line: bool,
+    /// Whether the user was in a review when they last pressed a key of ours or asked for actions.
+    pub is_in_review: bool,
     pub last_typed: Option<Instant>,
     last_settled: Option<Instant>,
 }
@@ -165,6 +167,12 @@ impl ViewState {
     pub fn move_cursor(&mut self, place: Place) {
         self.cursor = Some(place);
         self.has_cursor_line = true;
+        self.is_in_review = false;
+    }
+
+    /// Whether the user has just answered from a review, so that the next approval may take its place.
+    pub fn awaits_next_review(&self) -> bool {
+        self.is_in_review && self.last_settled.is_some_and(|settled| settled.elapsed() < READING_TIME)
     }
 
     /// Keeps every place on its line as `range` is replaced by text with `added` line breaks.

@@ -150,6 +150,9 @@ pub struct CallEntry {
     /// What a command printed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
+    /// The lines of a failed command's output that are worth showing unasked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failures: Option<String>,
     /// The file that has all of an output that was cut.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output_uri: Option<Url>,

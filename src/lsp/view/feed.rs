@@ -15,7 +15,7 @@ use crate::api::{
 };
 use crate::lsp::session::Session;
 use crate::lsp::state::place::Place;
-use crate::lsp::{names, uris};
+use crate::lsp::{failures, names, uris};
 use crate::tools;
 
 #[derive(Default)]
@@ -133,6 +133,7 @@ impl Feed {
                     output: filled(&result.text).filter(|_| result.is_printed),
                     output_uri: tools::stored_path(&result.text).and_then(|path| uris::uri_of(&path)),
                     note: filled(note),
+                    failures: failures::of(status, result),
                 }))
             }
             Event::ApprovalRequested(approval) => bodies.push(describe_approval(approval, session)),

@@ -42,11 +42,8 @@ pub(super) async fn show_review(
     id: ApprovalId,
     question: &Question,
 ) -> Result<(), String> {
-    let ending = match question {
-        _ if question.details.has_diff() => "diff",
-        _ if question.is_markdown => "md",
-        _ => "txt",
-    };
+    // Helix has no language for a `.txt` file, so no key of ours would work there.
+    let ending = if question.details.has_diff() { "diff" } else { "md" };
     let path =
         session.files.write(format!("{REVIEW_PREFIX}{id}.{ending}"), question.full_text() + "\n").await?;
     // Helix goes to the split that it opens, so a later review takes the place of the view that the user is in.

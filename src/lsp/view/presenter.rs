@@ -20,6 +20,7 @@ use crate::api::{
     ActivityKey, Approval, ApprovalId, ChangeSet, ConversationId, Event, Level, Outcome, Report,
     ReviewFinding, Todo,
 };
+use crate::lsp::failures;
 use crate::lsp::session::{NOT_PENDING, Session};
 use crate::lsp::state::findings::Finding;
 use crate::lsp::state::place::Place;
@@ -230,6 +231,18 @@ impl Presenter {
                 let last = last.map(|line| format!(": {line}")).unwrap_or_default();
                 self.report(&format!("{} · {seconds} s{last}", one_line(&title, 30))).await
             }
+            Event::CallEnded { title, status, result, .. }
+                if self.is_current && !self.session.features.has_own_ui =>
+            {
+                // With no chat, the answer's place is the only one where a failure can be read.
+                if let Some(lines) = failures::of(&status, &result)
+                    .filter(|_| self.session.chat.buffer(&self.session.workspace).is_none())
+                {
+                    self.session.view_state.send_modify(|view_state| {
+                        view_state.warn(format!("{}\n{lines}", status.describe(&title)))
+                    });
+                }
+            }
             Event::Findings(found) => self.show_findings(found).await,
             Event::ApprovalRequested(approval) => self.show_approval(approval).await,
             Event::ApprovalSettled(id) => {
@@ -333,6 +346,9 @@ impl Presenter {
             if session.features.dialogs || question.needs_editor { "" } else { " · a code action answers" };
 
         self.report(&line).await;
+        if !has_dialog && session.view_state.borrow().awaits_next_review() {
+            session.send(ViewRequest::Review(approval.id));
+        }
         session.view_state.send_modify(|view_state| view_state.post(approval, places, has_dialog));
         self.redraw().await;
         if !has_dialog {

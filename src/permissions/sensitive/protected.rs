@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::config::state::{CHECKPOINTS, CONVERSATIONS, LOGINS, PROJECTS, SCHEDULES};
+use crate::config::state::{CHECKPOINTS, CONVERSATIONS, DRAFTS, LOGINS, PROJECTS, SCHEDULES};
 use crate::config::{config_folder, config_home, home_folder, qwen_folder, state_folder, variable};
 
 /// A file or folder of one of these names is protected wherever it is.
@@ -152,7 +152,9 @@ pub fn places(roots: &[PathBuf]) -> Vec<PathBuf> {
     places.extend(config_folder().into_iter().flat_map(|folder| [folder.join("config.toml"), folder]));
     places.extend(qwen_folder().map(|folder| folder.join("settings.json")));
     if let Some(state) = state_folder() {
-        places.extend([PROJECTS, LOGINS, CONVERSATIONS, CHECKPOINTS, SCHEDULES].map(|name| state.join(name)));
+        places.extend(
+            [PROJECTS, LOGINS, CONVERSATIONS, DRAFTS, CHECKPOINTS, SCHEDULES].map(|name| state.join(name)),
+        );
     }
     places
 }

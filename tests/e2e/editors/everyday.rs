@@ -13,7 +13,7 @@ fn findings(editor: &Editor, name: &str) -> Vec<Value> {
 
 #[test]
 fn a_review_marks_its_findings_and_each_can_be_fixed() {
-    let answer = "Two things:\n\n1. **`a.py:2`**: error: divides by zero\n   when empty.\n- b.py:1: note: unused\n- gone.py:1: error: no file";
+    let answer = "Two things:\n\n1. **`a.py:2`**: error: divides by zero\n   when empty.\n- b.py:1: note: unused\n- gone.py:1: error: no file\nI checked a.py:1 too.\n```\na.py:1: in test\n```";
     let (project, mut editor) = desk(Profile::Helix, "default", vec![say(answer)]);
     project.write("a.py", "x = 0\ny = 1 / x\n");
     project.write("b.py", "import os\n");
@@ -21,7 +21,8 @@ fn a_review_marks_its_findings_and_each_can_be_fixed() {
     editor.ask("/review the maths");
     assert_has(project.model.last_prompt(), "in one sentence.\n\nthe maths");
     editor.until("findings", |editor| !findings(editor, "b.py").is_empty());
-    let found = &findings(&editor, "a.py")[0];
+    editor.message("1 finding that could not be marked");
+    let [found] = &findings(&editor, "a.py")[..] else { panic!("a.py has one finding") };
     assert_eq!([&found["message"], &found["severity"]], [&json!("divides by zero when empty."), &json!(1)]);
 
     editor.type_over("a.py", "x = 0", "# above\nx = 0");
@@ -210,6 +211,9 @@ fn a_stock_chat_opens_what_is_cited_and_keeps_its_draft() {
         std::fs::read_to_string(open_chat(&mut later).replace("file://", "")).unwrap(),
         "half a thought",
     );
+
+    std::fs::write(project.state_file("drafts"), include_str!("../../fixtures/draft-v1.json")).unwrap();
+    assert_eq!(later.request("emend/draft", json!({})), "from the first format");
 }
 
 #[test]
@@ -226,6 +230,8 @@ fn a_key_in_an_old_review_answers_nothing_else() {
     editor.approval("touch ran");
     editor.command("emend.approve", json!(["in", review]));
     editor.message("That one was settled");
-    let shown = editor.sent("window/showDocument");
-    assert!(shown.len() == 2 && shown[1]["takeFocus"] == true && !project.has("ran"));
+    let shown = editor.sent("window/showDocument").pop().unwrap();
+    assert!(
+        shown["uri"].as_str().unwrap().ends_with(".md") && shown["takeFocus"] == true && !project.has("ran")
+    );
 }

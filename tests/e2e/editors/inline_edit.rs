@@ -17,7 +17,7 @@ fn edit_line(editor: &mut Editor, file: &str, line: u32, words: &str) {
 }
 
 #[test]
-fn one_request_gives_a_marked_proposal_that_can_be_refined_and_reverted() {
+fn one_request_gives_a_marked_proposal_that_can_be_refined_and_undone() {
     for profile in Profile::ALL {
         let (project, mut editor) =
             start(profile, vec![say("```py\na = 2\nb = 3\n```"), say("```\n    a = 4\n```")]);
@@ -29,11 +29,16 @@ fn one_request_gives_a_marked_proposal_that_can_be_refined_and_reverted() {
 
         edit_line(&mut editor, "a.py", 3, "no b");
         assert_has(project.model.last_prompt(), "```\n    a = 2\n    b = 3\n```");
-        assert_has(project.model.last_prompt(), "-    a = 1");
+        assert_has(
+            project.model.last_prompt(),
+            "```\ndouble it\n```\n\nThey took the place of these:\n```\n    a = 1",
+        );
         assert_eq!(editor.text("a.py"), CODE.replace('1', "4"));
-        editor.perform("emend.revert", json!(["all"]));
+        editor.undo();
+        assert_has(editor.text("a.py"), "b = 3");
+        editor.perform("emend.undo", json!(["anyway"]));
         assert_eq!(editor.text("a.py"), CODE);
-        assert!(editor.sent("window/showDocument").is_empty() && project.conversations().is_empty());
+        assert!(editor.sent("window/showDocument").is_empty());
     }
 }
 
@@ -58,7 +63,7 @@ fn it_goes_on_beside_a_run_and_keeps_what_is_typed_meanwhile() {
 #[test]
 fn nothing_changes_on_a_refusal_a_cut_answer_a_secret_file_or_in_plan_mode() {
     let script = vec![
-        say("That needs another file."),
+        say("That needs another file.\n```sh\ntouch it\n```"),
         say("```\na = 2\n```").finish(Some("length")),
         say("```\na = 2\n```"),
     ];

@@ -3,7 +3,7 @@
 use super::events::{chat, with_ui};
 use crate::support::*;
 
-const PIXEL: &str =
+pub const PIXEL: &str =
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 
 #[test]
@@ -38,7 +38,7 @@ fn lines_folders_names_and_symbols_are_attached_and_the_rest_is_reported() {
         "@same.txt fits 2 places",
         "(the nearest is src/shapes.py)",
         ".env needs the user's approval",
-        "@terminal needs",
+        "@terminal is empty",
     ] {
         assert_has(&shown, part);
     }

@@ -1,5 +1,8 @@
 //! Real Neovim, with this repository installed as a package.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use super::mentions::PIXEL;
 use super::neovim::pick;
 use crate::support::*;
 
@@ -553,7 +556,7 @@ fn an_inline_edit_a_citation_code_the_quickfix_list_and_a_draft() {
         .with(CONFIG, "mode = 'yolo'");
     let terminal = start(&project, "");
     terminal.keys(&[":3Emend edit multiply", "Enter"]);
-    terminal.see("Keep or revert it");
+    terminal.see("keep it, revert it");
     assert!(terminal.screen().contains("    return w * h") && !terminal.screen().contains("Ctrl-S"));
     terminal.keys(&[":Emend go", "Enter"]);
     terminal.see("go opens all");
@@ -574,4 +577,20 @@ fn an_inline_edit_a_citation_code_the_quickfix_list_and_a_draft() {
     later.see("emend: scripted");
     later.keys(&[":Emend chat", "Enter"]);
     later.see("go on later");
+}
+
+#[test]
+fn a_dropped_picture_and_the_quickfix_list_go_with_the_prompt() {
+    let picture = BASE64_STANDARD.decode(PIXEL).unwrap();
+    let project = Project::new(Vec::new())
+        .with(FILE, SOURCE)
+        .with("../my shot.png", &picture)
+        .with("../private.png", &picture)
+        .with(CONFIG, "permissions.deny = ['Read(~/private.png)']");
+    let terminal = start(&project, "vim.fn.setqflist({ { filename = 'b.py', lnum = 3, text = 'listed' } })");
+    let home = project.home.display();
+    terminal.keys(&[&format!(":Emend see @quickfix {home}/my\\ shot.png '{home}/private.png'"), "Enter"]);
+    terminal.see("Done.");
+    let sent = project.model.last_request();
+    assert!(sent.contains("b.py:3: listed") && sent.matches(PIXEL).count() == 1, "{sent}");
 }

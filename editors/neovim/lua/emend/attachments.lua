@@ -5,8 +5,6 @@ local M = {}
 
 local MAX_QUICKFIX_ITEMS = 200
 local MAX_TERMINAL_LINES = 200
----The server refuses more, and says so.
-local MAX_PICTURE_BYTES = 4000000
 local PICTURE_ENDINGS = { png = true, jpg = true, jpeg = true, gif = true, webp = true }
 local CLIPBOARD_READERS = {
   { 'wl-paste', '--type', 'image/png' },
@@ -52,7 +50,7 @@ end
 
 ---A terminal types a dropped file's full path, in quotes or with its spaces escaped.
 ---@param words string
----@return string[]? # In Base64.
+---@return string[]? # The pictures' URIs.
 function M.pictures(words)
   local paths, pictures = {}, {}
   for _, pattern in ipairs({ "'(/[^'\n]+)'", '[^@]"(/[^"\n]+)"', '%s(/%S+)' }) do
@@ -61,13 +59,10 @@ function M.pictures(words)
     end
   end
   for _, path in ipairs(paths) do
-    local is_picture = PICTURE_ENDINGS[path:lower():match('%.(%w+)$')] and vim.fn.filereadable(path) == 1
-    local file = is_picture and io.open(path, 'rb')
-    if file then
-      table.insert(pictures, vim.base64.encode(file:read(MAX_PICTURE_BYTES) or ''))
-      file:close()
+        if PICTURE_ENDINGS[path:lower():match('%.(%w+)$')] and vim.fn.filereadable(path) == 1 then
+      table.insert(pictures, vim.uri_from_fname(path))
     end
-  end
+end
   return pictures[1] and pictures or nil
 end
 
@@ -86,6 +81,8 @@ function M.save_clipboard_picture()
       return path
     end
   end
+  -- Nothing is told in Insert mode.
+  vim.cmd.stopinsert()
   text.tell(readers[1] and 'The clipboard has no picture' or 'Install wl-paste, xclip or pngpaste', 'warning')
 end
 

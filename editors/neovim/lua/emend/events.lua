@@ -72,8 +72,13 @@ function reactions.call(event)
   end
 end
 
----An agent's commands and edits have no `call` events.
-reactions.background = files.reload_changed
+function reactions.background(event)
+  -- An agent's commands and edits have no `call` events.
+  files.reload_changed()
+  if event.titles[1] and not chat.is_visible() then
+    text.tell(event.titles[#event.titles] .. '…')
+  end
+end
 
 function reactions.changes(event)
   changes.update(event.uri)

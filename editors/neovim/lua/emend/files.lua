@@ -83,4 +83,14 @@ function M.reload_changed()
   end
 end
 
+---A list or a document opens beside the user's file, as the chat's column has no room for it.
+---@param params lsp.ShowDocumentParams
+function M.on_show(problem, params, ...)
+  local window = require('emend.panel').file_window()
+  if window and vim.b.emend_panel then
+    vim.api.nvim_set_current_win(window)
+  end
+  return vim.lsp.handlers['window/showDocument'](problem, params, ...)
+end
+
 return M

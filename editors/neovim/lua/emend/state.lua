@@ -10,6 +10,7 @@ local M = {}
 ---@field level string
 ---@field diff? string
 ---@field output? string
+---@field failures? string
 ---@field outputUri? string
 ---@field seconds? integer
 ---@field note? string

@@ -70,10 +70,7 @@ export class Desk {
       `${this.home}/data`,
       '--disable-telemetry',
     ];
-    execFileSync('code-server', [...flags, '--install-extension', `${EXTENSION}/emend.vsix`], {
-      cwd: this.home,
-      env,
-    });
+    fs.cpSync(process.env.INSTALLED_EXTENSIONS ?? '', `${this.home}/data/extensions`, { recursive: true });
 
     flags.push('--bind-addr', '127.0.0.1:0', '--disable-update-check', '--disable-getting-started-override');
     flags.push(...(asksForTrust ? [] : ['--disable-workspace-trust']));

@@ -18,7 +18,8 @@ const KEY_GUIDE: &str = "\
   s  send the chat's message      r  read what is asked   d  show the last run's changes
   o  start a new conversation     x  cancel the run       u  undo the last run
   l  list the conversations       X  cancel, and prompt   v  review my changes
-  m  switch to the next mode      M  to the next model    h  list the commands";
+  m  switch to the next mode      M  to the next model    h  list the commands
+After i, e and X, write \\\" for a quote and %% for a percent sign.";
 
 fn bindings(example: &Document) -> Vec<(&str, Value)> {
     let menu = example.get(&["keys", MODES[0], "space", MENU_KEYS[0]]).and_then(Item::as_table);

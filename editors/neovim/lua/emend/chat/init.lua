@@ -57,7 +57,7 @@ local function on_entry(act)
   end
 end
 
-local chat = panel.new('chat', 'za expands, Enter opens, q closes', function(buffer)
+local chat = panel.new('chat', 'za expands, Enter opens', function(buffer)
   vim.bo[buffer].tabstop = 1
   -- Some builds of Neovim come without its parsers.
   pcall(vim.treesitter.start, buffer, 'markdown')

@@ -88,7 +88,7 @@ local function store_draft(waits)
 end
 end
 
-M.panel = panel.new('input', '@ attaches, / lists commands', function(buffer)
+M.panel = panel.new('input', '@ attaches, / commands', function(buffer)
   suggestions.attach(buffer)
   vim.keymap.set('n', '<CR>', send, { buffer = buffer, desc = 'emend: send' })
   vim.keymap.set({ 'n', 'i' }, '<C-s>', send, { buffer = buffer, desc = 'emend: send' })

@@ -96,19 +96,17 @@ function drawers.notice(entry)
 end
 
 ---@param entry emend.Entry
----@return emend.Row[] # All of a command's output, or its end while it runs and if it has failed.
+---@return emend.Row[] # All of a command's output, or else its failures, or its end while it runs.
 local function output_rows(entry)
-  local lines = text.lines(entry.output or '')
-  local first = entry.is_expanded and 1 or #lines + 1
-  if not entry.is_expanded and (entry.state == 'running' or entry.state == 'failed') then
-    -- A failure's first line is its exit code, which the title has.
-    first = math.max(#lines - SHOWN_OUTPUT_LINES + 1, entry.state == 'failed' and 2 or 1)
-  end
+    local is_cut_short = entry.state == 'running' or entry.state == 'cancelled'
+  local lines = text.lines((entry.is_expanded or is_cut_short) and entry.output or entry.failures or '')
   local rows = {}
-  for index = first, #lines do
+  -- A cancelled command's first line says only that.
+  local first = entry.state == 'cancelled' and 2 or 1
+  for index = entry.is_expanded and 1 or math.max(#lines - SHOWN_OUTPUT_LINES + 1, first), #lines do
     table.insert(rows, panel.row('\t  ' .. lines[index], 'EmendMuted'))
   end
-  if entry.state == 'failed' and rows[1] or entry.outputUri then
+if entry.state == 'failed' and rows[1] or entry.outputUri then
     table.insert(rows, panel.row('\t  go opens all, gq lists its places', 'EmendBusy'))
   end
   return rows

@@ -88,6 +88,29 @@ local function answer(key)
   end
 end
 
+---Scrolls so that the changed lines at the cursor are in view, as a key answers for them.
+---@param window integer
+local function reveal_change(window)
+  vim.api.nvim_win_call(window, function()
+    local changed = shown and shown.diff ~= '' and shown.detail == '' and vim.fn.search('^[-+]', 'cnW') or 0
+    if changed == 0 then
+      return
+    end
+    local last = changed
+    while last < changed + 3 and vim.fn.getline(last + 1):find('^[-+]') do
+      last = last + 1
+    end
+    local function fits(first)
+      return vim.api.nvim_win_text_height(0, { start_row = first - 1, end_row = last - 1 }).all <= vim.fn.winheight(0)
+    end
+    local top = 1
+    while top < changed and not fits(top) do
+      top = top + 1
+    end
+    vim.fn.winrestview({ topline = top, skipcol = 0, lnum = math.max(top, vim.fn.line('.')) })
+  end)
+end
+
 local review
 
 local function close()
@@ -110,6 +133,7 @@ review = panel.new('review', '', function(buffer)
   for key, step in pairs({ [']c'] = 1, ['[c'] = -1 }) do
     map(key, function()
       vim.fn.cursor(starts[hunk_at_cursor() + step] or vim.fn.line('.'), 1)
+      reveal_change(0)
     end)
   end
   map('<CR>', function()
@@ -145,26 +169,16 @@ local function draw_page(has_keys)
   pcall(shown.isMarkdown and vim.treesitter.start or vim.treesitter.stop, review:buffer(), 'markdown')
   local more = #state.approvals > 1 and (' (and %d more)'):format(#state.approvals - 1) or ''
   for _, window in ipairs(review:windows()) do
-    vim.wo[window][0].statusline = panel.status_line(starts[1] and HUNK_HINT or shown.uri and EDIT_HINT or '')
+    local hint = starts[1] and HUNK_HINT or shown.uri and EDIT_HINT or ''
+    -- The line of keys may have been scrolled out of view.
+    local keys = has_keys and shown.diff ~= '' and (starts[1] and 'y n: this hunk, Y N: all. ' or 'y allows, n rejects. ')
+    vim.wo[window][0].statusline = panel.status_line((keys or '') .. hint)
     vim.wo[window][0].winbar = ('%%#EmendWarning# %s%%<%s'):format(text.literal(shown.title), more)
   end
 end
 
 local function draw()
   draw_page(is_armed)
-end
-
----Scrolls so that the first changed line at or below the cursor is in view, as a key answers for it.
----@param window integer
-local function reveal_change(window)
-  vim.api.nvim_win_call(window, function()
-    local changed = shown and shown.diff ~= '' and shown.detail == '' and vim.fn.search('^[-+]', 'cnW') or 0
-    local last = changed > 0 and math.max(changed, vim.fn.search('^+', 'cnW', changed + 4)) or 0
-    if last > vim.fn.line('w$') then
-      vim.fn.cursor(last, 1)
-      vim.cmd('normal! zb')
-    end
-  end)
 end
 
 ---@param approval emend.Approval
