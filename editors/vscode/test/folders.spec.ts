@@ -11,7 +11,7 @@ test('with no folder, an untitled file is edited and the home folder is not the 
   desk.install();
   await desk.launch({ opens: 'ew=true' });
   await expect(desk.status).toContainText('scripted');
-  await desk.command('New Untitled Text File');
+  await desk.command('File: New Untitled Text File');
   await expect(page.locator('.editor-instance .monaco-editor.focused')).toBeVisible();
   await page.keyboard.type('helo');
   desk.model.script = [

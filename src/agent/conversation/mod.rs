@@ -175,9 +175,9 @@ impl Conversation {
         matches!(self.front_end.kind, FrontEndKind::Headless { .. })
     }
 
-    /// Whether it exists for one inline edit. Such a conversation is never shown, and has no prompt to take a title from.
+    /// Whether it exists for one inline edit. Such a conversation is neither shown nor stored, and has no title.
     pub(super) fn is_aside(&self) -> bool {
-        !self.is_attached() && self.title.lock().is_empty()
+        !self.is_attached() && self.storage.log.is_none() && self.title.lock().is_empty()
     }
 
     pub fn is_attached(&self) -> bool {

@@ -2,15 +2,6 @@
 
 use crate::support::*;
 
-fn tool_names(request: &Value) -> Vec<&str> {
-    request["tools"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|tool| tool["function"]["name"].as_str().unwrap())
-        .collect()
-}
-
 #[test]
 fn only_the_childs_answer_reaches_the_parent_and_it_sees_unsaved_text() {
     let (project, mut editor) = desk(Profile::Helix, "auto-edit", vec![agent("JOB: fix it", json!({}))]);

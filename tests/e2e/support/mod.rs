@@ -120,3 +120,13 @@ pub fn assert_lacks(text: impl AsRef<str>, part: &str) {
 
 /// Writes the id of a child that ignores SIGTERM to the file `pid`, and waits for that child.
 pub const STUBBORN: &str = "(trap '' TERM; echo $BASHPID > pid.new; mv pid.new pid; exec sleep 600) & wait";
+
+/// The tools that a request declares.
+pub fn tool_names(request: &Value) -> Vec<&str> {
+    request["tools"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|tool| tool["function"]["name"].as_str().unwrap())
+        .collect()
+}

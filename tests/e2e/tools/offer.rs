@@ -2,15 +2,6 @@
 
 use crate::support::*;
 
-fn declared(request: &Value) -> Vec<&str> {
-    request["tools"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|tool| tool["function"]["name"].as_str().unwrap())
-        .collect()
-}
-
 #[test]
 fn the_surroundings_are_in_messages_and_are_repeated_only_when_they_change() {
     let project = Project::new(Vec::new())
@@ -53,7 +44,7 @@ fn an_editor_and_a_terminal_are_each_told_what_holds_for_them() {
     assert!(
         ["ask_user_question", "move_file", "delete_file"]
             .iter()
-            .all(|name| declared(in_editor).contains(name))
+            .all(|name| tool_names(in_editor).contains(name))
     );
     assert_lacks(in_terminal.to_string(), "ask_user_question");
     assert_lacks(in_editor.to_string(), "apply_patch");
@@ -65,9 +56,9 @@ fn a_gpt_model_is_offered_patches_and_an_agent_that_only_reads_no_edits() {
         .with_variable("OPENAI_MODEL", "gpt-4.1");
     project.model.cast("LOOK", [say("Seen.")]);
     project.results();
-    assert!(declared(&project.model.leaders_request()).contains(&"apply_patch"));
+    assert!(tool_names(&project.model.leaders_request()).contains(&"apply_patch"));
     let reader = &project.model.requests_of("LOOK")[0];
-    assert!(declared(reader).contains(&"read_file"));
+    assert!(tool_names(reader).contains(&"read_file"));
     for name in ["\"edit\"", "write_file", "apply_patch", "move_file", "delete_file", "notebook_edit"] {
         assert_lacks(reader.to_string(), name);
     }

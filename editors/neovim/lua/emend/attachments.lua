@@ -34,7 +34,8 @@ local function terminal()
   end
   local all = last and vim.api.nvim_buf_get_lines(last.bufnr, 0, -1, false) or {}
   local lines = text.lines(vim.trim(table.concat(all, '\n')))
-  return lines[1] and { { text = table.concat(lines, '\n', math.max(1, #lines - MAX_TERMINAL_LINES + 1)) } } or {}
+  return lines[1] and { { text = table.concat(lines, '\n', math.max(1, #lines - MAX_TERMINAL_LINES + 1)) } }
+    or {}
 end
 
 ---@param words string
@@ -59,10 +60,10 @@ function M.pictures(words)
     end
   end
   for _, path in ipairs(paths) do
-        if PICTURE_ENDINGS[path:lower():match('%.(%w+)$')] and vim.fn.filereadable(path) == 1 then
+    if PICTURE_ENDINGS[path:lower():match('%.(%w+)$')] and vim.fn.filereadable(path) == 1 then
       table.insert(pictures, vim.uri_from_fname(path))
     end
-end
+  end
   return pictures[1] and pictures or nil
 end
 

@@ -216,10 +216,10 @@ M.subcommands = {
       end
     end,
   },
-    arena = prompting(function(rest, subject)
+  arena = prompting(function(rest, subject)
     prompt.send('/arena ' .. rest, subject)
   end),
-prompt = {
+  prompt = {
     run = function(rest, selected)
       if rest == '' then
         chat.enter(selected)

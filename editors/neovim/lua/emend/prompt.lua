@@ -26,7 +26,8 @@ end
 function M.send(words, subject, command)
   -- The server edits no buffer that is behind its file.
   require('emend.files').reload_changed()
-  local prompt = { prompt = words, pictureUris = attachments.pictures(words), offered = attachments.offered(words) }
+  local prompt =
+    { prompt = words, pictureUris = attachments.pictures(words), offered = attachments.offered(words) }
   if subject and vim.api.nvim_buf_is_loaded(subject.buffer) then
     if vim.bo[subject.buffer].buftype ~= '' then
       -- The server cannot see a terminal or a help page, so the lines go in the prompt.

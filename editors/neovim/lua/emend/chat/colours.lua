@@ -11,14 +11,18 @@ function M.add(buffer, language)
   known[language] = true
   vim.b[buffer].emend_languages = known
   local filetype = vim.filetype.match({ filename = 'a.' .. language }) or language
-  local has_syntax = filetype:find('^%w+$') and vim.api.nvim_get_runtime_file(('syntax/%s.vim'):format(filetype), false)[1]
-  if not has_syntax or vim.treesitter.language.add(vim.treesitter.language.get_lang(filetype) or filetype) then
+  local has_syntax = filetype:find('^%w+$')
+    and vim.api.nvim_get_runtime_file(('syntax/%s.vim'):format(filetype), false)[1]
+  if
+    not has_syntax or vim.treesitter.language.add(vim.treesitter.language.get_lang(filetype) or filetype)
+  then
     return
   end
   vim.api.nvim_buf_call(buffer, function()
     vim.b.current_syntax = nil
     vim.cmd(('silent! syntax include @emend_%s syntax/%s.vim'):format(language, filetype))
-    local region = [[syntax region emendCode matchgroup=Comment start=/^\s*\z(```\+\)%s\s*$/ end=/^\s*\z1\s*$/ keepend contains=@emend_%s]]
+    local region =
+      [[syntax region emendCode matchgroup=Comment start=/^\s*\z(```\+\)%s\s*$/ end=/^\s*\z1\s*$/ keepend contains=@emend_%s]]
     vim.cmd(region:format(language, language))
     vim.cmd('syntax sync minlines=300')
   end)

@@ -94,7 +94,7 @@ local function heading()
   local usage, status = state.usage, state.status and text.describe_status(state.status) or 'not running'
   local has_use = usage and usage.inWindow > 0 and usage.window > 0
   local use = usage and has_use and ('%d%%%% full '):format(100 * usage.inWindow / usage.window) or ''
-    return (' emend %%#EmendMuted#%%<%s %%=%s'):format(text.literal(status), use)
+  return (' emend %%#EmendMuted#%%<%s %%=%s'):format(text.literal(status), use)
 end
 
 ---@param window integer

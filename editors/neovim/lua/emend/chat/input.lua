@@ -67,7 +67,8 @@ local function recall(step)
   if vim.fn.pumvisible() == 1 or not is_at_edge or not (is_recalled or draft() == '') then
     return false
   end
-  local index = math.min(math.max((recalled and is_recalled and recalled.index or #history + 1) + step, 1), #history + 1)
+  local index =
+    math.min(math.max((recalled and is_recalled and recalled.index or #history + 1) + step, 1), #history + 1)
   recalled = { index = index, text = history[index] or '' }
   vim.b.emend_suggested = recalled.text
   vim.api.nvim_buf_set_lines(0, 0, -1, false, text.lines(recalled.text))
@@ -80,12 +81,13 @@ local function store_draft(waits)
   local server = state.status and client.get()
   if server and stored and draft() ~= stored then
     stored = draft()
-        if waits then
-      server:request_sync('emend/draft' --[[@as any]], { text = stored })
+    if waits then
+      ---@diagnostic disable-next-line: param-type-mismatch
+      server:request_sync('emend/draft', { text = stored })
     else
       client.request('emend/draft', { text = stored }, function() end)
     end
-end
+  end
 end
 
 M.panel = panel.new('input', '@ attaches, / commands', function(buffer)
@@ -102,7 +104,12 @@ M.panel = panel.new('input', '@ attaches, / commands', function(buffer)
       end
     end, { buffer = buffer, desc = 'emend: recall a prompt' })
   end
-  vim.keymap.set({ 'n', 'i' }, '<M-v>', '<Cmd>Emend picture<CR>', { buffer = buffer, desc = 'emend: paste a picture' })
+  vim.keymap.set(
+    { 'n', 'i' },
+    '<M-v>',
+    '<Cmd>Emend picture<CR>',
+    { buffer = buffer, desc = 'emend: paste a picture' }
+  )
   vim.api.nvim_create_autocmd({ 'InsertLeave', 'CursorHold', 'CursorHoldI' }, {
     buffer = buffer,
     callback = function()

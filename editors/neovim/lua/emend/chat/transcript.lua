@@ -57,7 +57,8 @@ local function markdown(words)
     local found = line:match('^%s*(```+)') or line:match('^%s*(~~~+)')
     if not fence then
       fence, margin = found, line:match('^%s*')
-      blocks[#blocks + 1] = found and { language = line:match('(%S*)%s*$'):sub(#found + 1), lines = {}, last_row = #rows }
+      blocks[#blocks + 1] = found
+        and { language = line:match('(%S*)%s*$'):sub(#found + 1), lines = {}, last_row = #rows }
     elseif found and vim.startswith(found, fence) and vim.trim(line) == found then
       fence, blocks[#blocks].last_row = nil, #rows
     else
@@ -98,7 +99,7 @@ end
 ---@param entry emend.Entry
 ---@return emend.Row[] # All of a command's output, or else its failures, or its end while it runs.
 local function output_rows(entry)
-    local is_cut_short = entry.state == 'running' or entry.state == 'cancelled'
+  local is_cut_short = entry.state == 'running' or entry.state == 'cancelled'
   local lines = text.lines((entry.is_expanded or is_cut_short) and entry.output or entry.failures or '')
   local rows = {}
   -- A cancelled command's first line says only that.
@@ -106,7 +107,7 @@ local function output_rows(entry)
   for index = entry.is_expanded and 1 or math.max(#lines - SHOWN_OUTPUT_LINES + 1, first), #lines do
     table.insert(rows, panel.row('\t  ' .. lines[index], 'EmendMuted'))
   end
-if entry.state == 'failed' and rows[1] or entry.outputUri then
+  if entry.state == 'failed' and rows[1] or entry.outputUri then
     table.insert(rows, panel.row('\t  go opens all, gq lists its places', 'EmendBusy'))
   end
   return rows
@@ -126,7 +127,7 @@ function drawers.call(entry)
   for index = 1, shown do
     table.insert(rows, panel.diff_row(lines[index], '\t  '))
   end
-    if shown < #lines then
+  if shown < #lines then
     table.insert(rows, panel.row(('\t  %d more: za shows them'):format(#lines - shown), 'EmendMuted'))
   end
   vim.list_extend(rows, output_rows(entry))

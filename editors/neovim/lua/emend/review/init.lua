@@ -73,7 +73,10 @@ local function answer(key)
       function(reason)
         if reason then
           answered_hunk = index
-          client.execute('emend.reject', index and { approval.id, 'hunk', index, reason } or { approval.id, reason })
+          client.execute(
+            'emend.reject',
+            index and { approval.id, 'hunk', index, reason } or { approval.id, reason }
+          )
         end
       end
     )
@@ -101,9 +104,10 @@ local function reveal_change(window)
       last = last + 1
     end
     local function fits(first)
-      return vim.api.nvim_win_text_height(0, { start_row = first - 1, end_row = last - 1 }).all <= vim.fn.winheight(0)
+      return vim.api.nvim_win_text_height(0, { start_row = first - 1, end_row = last - 1 }).all
+        <= vim.fn.winheight(0)
     end
-    local top = 1
+    local top = fits(1) and 1 or vim.fn.line('.')
     while top < changed and not fits(top) do
       top = top + 1
     end
@@ -171,7 +175,9 @@ local function draw_page(has_keys)
   for _, window in ipairs(review:windows()) do
     local hint = starts[1] and HUNK_HINT or shown.uri and EDIT_HINT or ''
     -- The line of keys may have been scrolled out of view.
-    local keys = has_keys and shown.diff ~= '' and (starts[1] and 'y n: this hunk, Y N: all. ' or 'y allows, n rejects. ')
+    local keys = has_keys
+      and shown.diff ~= ''
+      and (starts[1] and 'y n: this hunk, Y N: all. ' or 'y allows, n rejects. ')
     vim.wo[window][0].statusline = panel.status_line((keys or '') .. hint)
     vim.wo[window][0].winbar = ('%%#EmendWarning# %s%%<%s'):format(text.literal(shown.title), more)
   end
