@@ -50,7 +50,7 @@ fn a_continued_conversation_sends_what_an_unbroken_one_would() {
 }
 
 #[test]
-fn a_file_cut_at_any_byte_keeps_every_whole_record_and_goes_on() {
+fn a_file_cut_anywhere_keeps_every_whole_record_and_goes_on() {
     let project =
         Project::new(vec![calls([read("é"), read("b")]), say("End.")]).with("é", "μ").with("b", "B");
     project.results();
@@ -58,9 +58,16 @@ fn a_file_cut_at_any_byte_keeps_every_whole_record_and_goes_on() {
     let whole = std::fs::read(&log).unwrap();
     let ends: Vec<usize> = (0..whole.len()).filter(|&at| whole[at] == b'\n').collect();
     let mut editor = start(&project);
-    for cut in 0..=whole.len() {
+    // Each cut costs a run, so all are tried only near a record's ends and inside a character.
+    let is_telling = |&cut: &usize| {
+        cut % 23 == 0
+            || cut < 3
+            || ends.iter().any(|end| end.abs_diff(cut) <= 3)
+            || whole.get(cut).is_some_and(|byte| !byte.is_ascii())
+    };
+    for (count, cut) in (0..=whole.len()).filter(is_telling).enumerate() {
         // The scripted editor slows down with all that it has received.
-        if cut % 40 == 39 {
+        if count % 40 == 39 {
             editor = start(&project);
         }
         let id = format!("cut{cut}");

@@ -70,7 +70,10 @@ export class Desk {
       `${this.home}/data`,
       '--disable-telemetry',
     ];
-    fs.cpSync(process.env.INSTALLED_EXTENSIONS ?? '', `${this.home}/data/extensions`, { recursive: true });
+    execFileSync('code-server', [...flags, '--install-extension', `${EXTENSION}/emend.vsix`], {
+      cwd: this.home,
+      env,
+    });
 
     flags.push('--bind-addr', '127.0.0.1:0', '--disable-update-check', '--disable-getting-started-override');
     flags.push(...(asksForTrust ? [] : ['--disable-workspace-trust']));
