@@ -3,6 +3,7 @@ import { defineConfig } from '@playwright/test';
 // Only a failing test waits this long.
 export default defineConfig({
   testDir: 'test',
+  globalSetup: './test/support/install.ts',
   fullyParallel: true,
   workers: 2,
   timeout: 180_000,

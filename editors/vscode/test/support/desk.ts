@@ -70,11 +70,7 @@ export class Desk {
       `${this.home}/data`,
       '--disable-telemetry',
     ];
-    execFileSync('code-server', [...flags, '--install-extension', `${EXTENSION}/emend.vsix`], {
-      cwd: this.home,
-      env,
-    });
-
+    flags.push('--extensions-dir', process.env.INSTALLED_EXTENSIONS ?? '');
     flags.push('--bind-addr', '127.0.0.1:0', '--disable-update-check', '--disable-getting-started-override');
     flags.push(...(asksForTrust ? [] : ['--disable-workspace-trust']));
     const server = spawn('code-server', flags, {
