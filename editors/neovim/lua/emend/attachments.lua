@@ -14,6 +14,10 @@ local CLIPBOARD_READERS = {
 
 ---@return { text: string, uri: string? }[]
 local function quickfix()
+  local items = vim.fn.getqflist()
+  if #items > MAX_QUICKFIX_ITEMS then
+    text.tell(('@quickfix has the first %d of %d entries'):format(MAX_QUICKFIX_ITEMS, #items), 'warning')
+  end
   return vim.tbl_map(function(item)
     local name = item.bufnr > 0 and vim.api.nvim_buf_get_name(item.bufnr) or ''
     if name == '' then
@@ -21,7 +25,7 @@ local function quickfix()
     end
     local place = ('%s:%d'):format(vim.fn.fnamemodify(name, ':.'), item.lnum)
     return { text = ('%s: %s'):format(place, item.text), uri = vim.uri_from_fname(name) }
-  end, vim.list_slice(vim.fn.getqflist(), 1, MAX_QUICKFIX_ITEMS))
+  end, vim.list_slice(items, 1, MAX_QUICKFIX_ITEMS))
 end
 
 ---@return { text: string }[] # The end of the terminal that was used last.
@@ -34,8 +38,13 @@ local function terminal()
   end
   local all = last and vim.api.nvim_buf_get_lines(last.bufnr, 0, -1, false) or {}
   local lines = text.lines(vim.trim(table.concat(all, '\n')))
-  return lines[1] and { { text = table.concat(lines, '\n', math.max(1, #lines - MAX_TERMINAL_LINES + 1)) } }
-    or {}
+  if not lines[1] then
+    return {}
+  end
+  if #lines > MAX_TERMINAL_LINES then
+    text.tell(('@terminal has the last %d of %d lines'):format(MAX_TERMINAL_LINES, #lines), 'warning')
+  end
+  return { { text = table.concat(lines, '\n', math.max(1, #lines - MAX_TERMINAL_LINES + 1)) } }
 end
 
 ---@param words string

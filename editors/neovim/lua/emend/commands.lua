@@ -85,20 +85,6 @@ local function reviewing(act)
   }
 end
 
----@param run fun(rest: string, subject: emend.Subject?)
----@return emend.Subcommand # One that takes any words, about the selected lines or the cursor's.
-local function prompting(run)
-  return {
-    run = function(rest, selected)
-      run(rest, selected or prompt.subject_at_cursor())
-    end,
-    takes = function()
-      return true
-    end,
-    takes_lines = true,
-  }
-end
-
 ---@type table<string, emend.Subcommand>
 M.subcommands = {
   cancel = forwarding('emend.cancel'),
@@ -216,9 +202,15 @@ M.subcommands = {
       end
     end,
   },
-  arena = prompting(function(rest, subject)
-    prompt.send('/arena ' .. rest, subject)
-  end),
+  arena = {
+    run = function(rest, selected)
+      prompt.send('/arena ' .. rest, selected or prompt.subject_at_cursor())
+    end,
+    takes = function()
+      return true
+    end,
+    takes_lines = true,
+  },
   prompt = {
     run = function(rest, selected)
       if rest == '' then

@@ -23,7 +23,7 @@ function M.statusline()
   end
   local asked = state.approvals[1] and state.approvals[1].title
   local waiting = state.background[2] and #state.background .. ' in the background' or state.background[1]
-  local spent = state.usage and state.usage.brief ~= '' and ' · ' .. state.usage.brief or ''
+  local spent = text.describe_spending(state.usage)
   local line = asked or state.step or waiting or text.describe_status(state.status) .. spent
   -- Some statuslines evaluate what they are given, and these may be the model's words.
   return 'emend: ' .. text.fit(line, MAX_STEP_WIDTH):gsub('%%', '％')

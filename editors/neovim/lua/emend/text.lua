@@ -33,6 +33,12 @@ function M.describe_status(status)
   return ('%s · %s'):format(status.model == '' and 'no model' or status.model, status.mode)
 end
 
+---@param usage? { brief: string }
+---@return string # The tokens and the cost, to follow other words. It is empty until something was counted.
+function M.describe_spending(usage)
+  return usage and usage.brief ~= '' and ' · ' .. usage.brief or ''
+end
+
 ---Never raises "Press ENTER", which would take a key.
 ---@param message string
 ---@param level? string `info`, `warning` or `error`

@@ -37,9 +37,12 @@ function M.list_cited(entry)
   client.request('emend/places', { text = entry and (entry.output or entry.text) or '' }, function(places)
     local items = {}
     for _, place in ipairs(places) do
-      items[#items + 1] = place.hasLine
-          and { filename = vim.uri_to_fname(place.uri), lnum = place.line + 1, text = place.text }
-        or nil
+      if place.hasLine then
+        table.insert(
+          items,
+          { filename = vim.uri_to_fname(place.uri), lnum = place.line + 1, text = place.text }
+        )
+      end
     end
     if not (entry and items[1]) then
       return text.tell('This entry names no line of a file')
@@ -88,7 +91,9 @@ end
 ---@param row integer
 function M.put_code(entry, row)
   local lines, window = code_at(entry, row), panel.file_window()
-  if lines and window then
+  if lines and not window then
+    text.tell('Open the file to put it in')
+  elseif lines and window then
     vim.api.nvim_set_current_win(window)
     vim.api.nvim_put(lines, 'l', true, false)
   end

@@ -144,7 +144,7 @@ function M.remember(words)
 end
 
 function M.draw()
-  local spent = state.usage and state.usage.brief ~= '' and ' · ' .. state.usage.brief or ''
+  local spent = text.describe_spending(state.usage)
   local subject, about = pinned_subject(), 'Message' .. spent
   if subject then
     local name = vim.fs.basename(vim.fn.bufname(subject.buffer))
