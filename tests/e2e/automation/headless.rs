@@ -108,6 +108,8 @@ fn each_limit_has_its_exit_code() {
         assert!(project.has("yes") && !project.has("no"), "{flag}");
     }
     let project = Project::new(vec![say("Never").pause(&Gate::default())]);
+    // On a busy machine the time is up before the model is asked.
+    project.model.allow_unplayed_replies();
     let ran = project.run(&["--max-time", "50ms"]);
     assert_eq!((ran.code, &*ran.stdout), (Some(55), ""));
 }
