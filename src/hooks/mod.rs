@@ -21,6 +21,7 @@ use crate::api::Mode;
 use crate::api::text::one_line;
 use crate::config::{Hook, HookEvent, HookKind, HookSettings};
 use crate::providers::SideJobRunner;
+use crate::sys::Shared;
 pub use reply::{Answer, Permission};
 
 /// At most this many hooks run with nothing waiting for them. Further ones are skipped.
@@ -30,7 +31,7 @@ const BATCH_TIME: Duration = Duration::from_secs(15);
 /// The hooks of one conversation.
 #[derive(Default)]
 pub struct Hooks {
-    setup: Arc<Mutex<Arc<Setup>>>,
+    setup: Shared<Mutex<Arc<Setup>>>,
     conversation: Mutex<Identity>,
     /// Counts the hooks that nothing waits for, in all of the project's conversations.
     background: watch::Sender<u32>,

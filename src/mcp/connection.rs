@@ -27,6 +27,7 @@ use super::program::Program;
 use super::{ServerEnvironment, lines, login};
 use crate::api::text::one_line;
 use crate::config::{ToolServer, Transport, web_address};
+use crate::sys::Shared;
 use crate::sys::http::{client_for, proxy_for, root_cause};
 use crate::sys::{Secret, blocking};
 
@@ -117,7 +118,7 @@ impl Connection {
     pub async fn list(&mut self, settings: &Arc<ToolServer>) -> Result<Offer, String> {
         let info = self.peer.peer_info();
         let has = |part: &str| info.as_ref().is_some_and(|info| !json!(info.capabilities)[part].is_null());
-        let link = Link::Peer(self.peer.clone(), self.handler.clone());
+        let link = Link::Peer(Shared::new(self.peer.clone()), self.handler.clone());
         let list = async |kind: &str| {
             if has(kind) { link.list(settings, &format!("{kind}/list"), kind).await } else { Ok(Vec::new()) }
         };

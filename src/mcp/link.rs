@@ -13,13 +13,14 @@ use super::handler::Handler;
 use super::offer::items;
 use super::{Asker, ServerEnvironment, discovery};
 use crate::config::ToolServer;
+use crate::sys::Shared;
 
 const MAX_PAGES: usize = 100;
 const MAX_INPUT_ROUNDS: usize = 10;
 
 #[derive(Clone)]
 pub enum Link {
-    Peer(Peer<RoleClient>, Handler),
+    Peer(Shared<Peer<RoleClient>>, Handler),
     Command(ServerEnvironment),
 }
 

@@ -29,6 +29,7 @@ pub use self::offer::{Offer, RemoteTool};
 use self::server::{Server, State};
 use crate::api::ServerState;
 use crate::config::ToolServer;
+use crate::sys::Shared;
 use crate::sys::{Secret, Secrets};
 
 const MAX_NEWS: usize = 64;
@@ -37,7 +38,7 @@ const MAX_NEWS: usize = 64;
 pub type Hosted = (String, DuplexStream);
 
 pub struct Hub {
-    servers: Mutex<Vec<Arc<Server>>>,
+    servers: Shared<Mutex<Vec<Arc<Server>>>>,
     news: Arc<News>,
 }
 
@@ -73,7 +74,7 @@ impl News {
 impl Hub {
     pub fn new(has_news: Arc<Notify>) -> Self {
         Self {
-            servers: Mutex::default(),
+            servers: Shared::default(),
             news: Arc::new(News { lines: Mutex::default(), arrived: has_news }),
         }
     }

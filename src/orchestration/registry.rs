@@ -9,6 +9,7 @@ use super::teams::team::{NO_TEAM, Team};
 use super::worktrees::Worktree;
 use crate::agent::Conversation;
 use crate::api::Level;
+use crate::sys::Shared;
 
 /// At most this many finished background agents can still be sent a message. The oldest one is dropped to make room.
 const MAX_IDLE: usize = 32;
@@ -18,7 +19,7 @@ const MAX_TEAMMATES: usize = 10;
 #[derive(Default)]
 pub struct AgentRegistry {
     /// The registered agents, with the oldest first.
-    members: Mutex<Vec<Arc<Member>>>,
+    members: Shared<Mutex<Vec<Arc<Member>>>>,
     pub team: Mutex<Option<Team>>,
     /// The worktrees whose changes no running agent will bring back by itself.
     pub worktrees: Mutex<Vec<Arc<Worktree>>>,

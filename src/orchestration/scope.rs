@@ -10,11 +10,12 @@ use super::schedules::Schedules;
 use super::slots::Slots;
 use crate::agent::{Caller, Conversation};
 use crate::api::ActivityKey;
+use crate::sys::Shared;
 
 #[derive(Default)]
 pub struct Orchestration {
     /// Each user's conversation has one registry, which is stored under the conversation's key.
-    pub registries: Mutex<HashMap<ActivityKey, Arc<AgentRegistry>>>,
+    pub registries: Shared<Mutex<HashMap<ActivityKey, Arc<AgentRegistry>>>>,
     pub slots: Slots,
     pub schedules: Arc<Schedules>,
 }

@@ -30,6 +30,7 @@ use self::policy::Policy;
 use self::sensitive::Sensitive;
 use crate::api::{Action, Effect, Mode};
 use crate::config::{Permissions, Rule};
+use crate::sys::Shared;
 use crate::workspace::Workspace;
 pub use classifier::{Block, Classifier};
 pub use confinement::Confinement;
@@ -73,7 +74,7 @@ pub struct Concern {
 
 /// Each conversation has a gate, with a mode of its own. A subagent's is made from its parent's, and is never wider.
 pub struct Gate {
-    rules: Arc<ProjectRules>,
+    rules: Shared<ProjectRules>,
     choice: Arc<Mutex<ModeChoice>>,
     workspace: Arc<Workspace>,
     parent: Option<Arc<Gate>>,
@@ -105,7 +106,7 @@ impl Gate {
         let policy = Policy::new(workspace.clone(), Permissions::default(), Sensitive::default());
         let rules = ProjectRules { policy: Mutex::new(Arc::new(policy)), mirrors: Mutex::default() };
         Self {
-            rules: Arc::new(rules),
+            rules: Shared::new(rules),
             choice: Arc::default(),
             workspace,
             parent: None,

@@ -9,9 +9,11 @@ pub mod process;
 pub mod redirect;
 mod secret;
 mod secrets;
+mod shared;
 pub mod stdio;
 mod terminal_text;
 
 pub use self::secret::{Secret, looks_secret};
 pub use self::secrets::Secrets;
+pub use self::shared::Shared;
 pub use terminal_text::terminal_text;

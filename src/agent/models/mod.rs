@@ -12,13 +12,14 @@ use parking_lot::Mutex;
 use crate::api::Usage;
 use crate::config::{Catalog, Model, Prices};
 use crate::providers::{self, Learned, Provider, ProviderError, Replay};
+use crate::sys::Shared;
 use crate::sys::{Secrets, blocking};
 
 const MAX_CONNECTIONS: usize = 8;
 
 #[derive(Default)]
 pub struct Models {
-    state: Arc<Mutex<State>>,
+    state: Shared<Mutex<State>>,
     choice: Mutex<ModelChoice>,
     secrets: Secrets,
 }
