@@ -113,6 +113,55 @@ def action_times(file: str, text: str) -> list[float]:
     return times
 
 
+def next_edits() -> Rows:
+    rust = joined(Path(__file__).parents[1].glob("src/**/*.rs")).splitlines(keepends=True)
+    for count in [10_000, 100_000]:
+        editor, lines, choice = Editor(EMEND, Scratch(), Model(in_order([]))), rust[:count], random.Random(1)
+        uri, times, offers = editor.open("large.rs", "".join(lines)), [], 0
+        while len(times) < 1_000:
+            # A word that a random line has is changed there, and in the next two lines that have it.
+            first = choice.randrange(count)
+            for word in re.findall(r"\b[a-z_]{4,}\b", lines[first])[:1]:
+                new = choice.choice([f"{word}_new", f"wrap({word})", f"{word}, extra"])
+                places = (at for at in range(first, count) if lines[at].isascii() and re.search(rf"\b{word}\b", lines[at]))
+                for line in list(islice(places, 3)):
+                    before, after = re.split(rf"\b{word}\b", lines[line], maxsplit=1)
+                    lines[line] = before + new + after
+                    editor.replace(uri, line, len(before), len(word), new)
+                    editor.catch_up(uri)
+                    started = time.perf_counter()
+                    offers += len(editor.request("textDocument/copilotInlineEdit", {"textDocument": {"uri": uri}})["edits"])
+                    times.append((time.perf_counter() - started) * 1000)
+        editor.close()
+        if offers < len(times) / 10:
+            raise SystemExit(f"Only {offers} of the edits led to an offer")
+        yield f"A next edit in {count:,} lines", f"{median(times):.1f} ms; 99th percentile {quantiles(times, n=100)[98]:.1f} ms"
+
+
+def ghost_text() -> Rows:
+    for count in [10_000, 100_000]:
+        scratch, model = Scratch(), Model(in_order([]))
+        table = f"provider = 'llama.cpp', baseUrl = '{model.origin}'"
+        scratch.write("../.config/emend/config.toml", f"completion.model = 'a'\nmodels.a = {{ {table} }}\n")
+        editor = Editor(EMEND, scratch, model)
+        for at in range(8):
+            editor.open(f"other_{at}.rs", source(300, at))
+        uri = editor.open("large.rs", source(count))
+        times: list[float] = []
+        for at in range(300):
+            line = count // 2 + at // 10
+            editor.replace(uri, line, 1_000, 0, "x")
+            editor.catch_up(uri)
+            params = {"textDocument": {"uri": uri}, "position": cursor(line, 1_000)["start"]}
+            for _ in ["asked", "cached"]:
+                started = time.perf_counter()
+                if not editor.request("textDocument/inlineCompletion", params)["items"]:
+                    raise SystemExit("There was no ghost text")
+                times.append((time.perf_counter() - started) * 1000)
+        editor.close()
+        yield f"Ghost text in {count:,} lines", f"{median(times[0::2]):.2f} ms; {median(times[1::2]):.2f} ms from the cache"
+
+
 def round_trips(scratch: Scratch, replies: list[bytes]) -> tuple[list[float], bytes]:
     """The time from each reply to the next request, in ms, and the last request."""
     scratch.write("../.config/emend/config.toml", "model = { maxTurns = 10000, contextWindow = 100000000 }\n")
@@ -208,7 +257,7 @@ def checkpoint_times(scratch: Scratch, commands: int, pause: int = 0) -> list[in
 
 def main() -> None:
     print("| | |\n|---|---|")
-    for part in [start, idle, typing, actions, search, turns, resume, checkpoints]:
+    for part in [start, idle, typing, next_edits, ghost_text, actions, search, turns, resume, checkpoints]:
         if part.__name__ in (sys.argv[2:] or [part.__name__]):
             for name, figure in part():
                 print(f"| {name} | {figure} |", flush=True)

@@ -16,6 +16,9 @@ mod orchestration;
 // Engine
 mod agent;
 
+// Prediction
+mod predict;
+
 // Services
 mod checkpoints;
 mod context;

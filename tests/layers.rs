@@ -12,6 +12,7 @@ const ORDER: &[&str] = &[
     "headless",
     "orchestration",
     "agent",
+    "predict",
     "tools",
     "hooks",
     "context",

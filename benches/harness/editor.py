@@ -57,6 +57,12 @@ class Editor:
         params = {"textDocument": {"uri": uri, "version": self.version}, "contentChanges": changes}
         return frame({"method": "textDocument/didChange", "params": params})
 
+    def replace(self, uri: str, line: int, column: int, length: int, text: str) -> None:
+        self.version += 1
+        span = {"start": cursor(line, column)["start"], "end": cursor(line, column + length)["start"]}
+        document = {"uri": uri, "version": self.version}
+        self.notify("textDocument/didChange", {"textDocument": document, "contentChanges": [{"range": span, "text": text}]})
+
     def catch_up(self, uri: str) -> None:
         """Messages are handled in order, so any answer shows that all before it is done."""
         self.request("textDocument/hover", {"textDocument": {"uri": uri}, "position": cursor(0)["start"]})

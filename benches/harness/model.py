@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 
 Json = dict[str, Any]
 STREAM_HEAD = b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n"
+INFILL = b'HTTP/1.1 200 OK\r\ncontent-length: 23\r\n\r\n{"content": "total(a)"}'
 NOT_FOUND = b"HTTP/1.1 404 Not Found\r\ncontent-length: 0\r\n\r\n"
 
 
@@ -49,7 +50,7 @@ class Model:
                     self.requests.append(request)
                     self.answer(request, connection)
                 else:
-                    connection.sendall(NOT_FOUND)
+                    connection.sendall(INFILL if first_line.startswith(b"POST /infill") else NOT_FOUND)
 
     def answer(self, request: Request, connection: socket.socket) -> None:
         reply, unsent = self.script(request), STREAM_HEAD

@@ -122,6 +122,19 @@ pub const KEYS: &[Key<Settings>] = &[
         texts(value).map(|names| settings.models.fallbacks = names)
     }),
     Key::guarded("proxy", |settings, value| models::set_proxy(&mut settings.models.proxy, value)),
+    Key::guarded("completion.model", |settings, value| {
+        text(value).map(|name| settings.prediction.completion_model = Some(name))
+    }),
+    Key::guarded("completion.format", |settings, value| settings.prediction.set_format(value)),
+    Key::open("completion.disabledLanguages", |settings, value| {
+        texts(value).map(|names| settings.prediction.disabled_languages.extend(names))
+    }),
+    Key::guarded("nextEdit.enabled", |settings, value| {
+        flag(value).map(|on| settings.prediction.offers_next_edits = on)
+    }),
+    Key::guarded("nextEdit.model", |settings, value| {
+        text(value).map(|name| settings.prediction.next_edit_model = Some(name))
+    }),
     Key::open("approvals.dialogs", |settings, value| flag(value).map(|on| settings.dialogs = on)),
     Key::open("diagnostics.waitMs", |settings, value| {
         let wait =

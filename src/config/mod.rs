@@ -12,6 +12,7 @@ mod misspelt;
 mod models;
 mod overreach;
 mod permissions;
+mod prediction;
 mod qwen;
 mod rule_lists;
 mod sandbox;
@@ -40,6 +41,7 @@ pub use models::{
     QWEN_OAUTH_CLOSED, Reasoning,
 };
 pub use permissions::{Permissions, Rule};
+pub use prediction::{FillFormat, PredictionSettings};
 pub use rule_lists::{RuleKind, parse_rules};
 pub use sandbox::{SandboxKind, SandboxSettings};
 pub use schema::schema;
@@ -69,6 +71,7 @@ pub struct Settings {
     pub instruction_files: Vec<String>,
     pub extracts_memories: bool,
     pub external: ExternalSettings,
+    pub prediction: PredictionSettings,
     pub dialogs: bool,
     pub diagnostics_wait: Duration,
     pub permissions: Permissions,
@@ -111,6 +114,7 @@ impl Default for Settings {
             instruction_files: Vec::new(),
             extracts_memories: false,
             external: ExternalSettings::default(),
+            prediction: PredictionSettings::default(),
             dialogs: true,
             diagnostics_wait: Duration::from_millis(1_500),
             permissions: Permissions::default(),

@@ -19,6 +19,8 @@ pub struct Features {
     pub showing_ends_insert_mode: bool,
     /// Whether the editor applies an edit for version 0 whatever has been typed since.
     pub skips_check_of_version_zero: bool,
+    /// Whether the editor opens its completion menu as the user types.
+    pub shows_menu_unasked: bool,
     /// Whether the editor answers `emend/save`.
     pub can_save: bool,
     /// Whether the editor answers `emend/query`.
@@ -64,6 +66,7 @@ impl Features {
                     && offered.contains(&ResourceOperationKind::Delete)
             }),
             keeps_deleted_files: is_helix,
+            shows_menu_unasked: is_helix,
             can_save: has("save"),
             takes_queries: has("query"),
             takes_events: has("events"),

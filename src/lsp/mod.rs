@@ -16,6 +16,7 @@ mod names;
 mod peer;
 mod places;
 mod positions;
+mod predictions;
 mod query;
 mod server;
 mod session;
@@ -48,6 +49,8 @@ pub async fn serve() -> std::io::Result<ExitCode> {
         .custom_method("emend/places", Server::places)
         .custom_method("emend/draft", Server::draft)
         .custom_method("emend/complete", Server::complete)
+        .custom_method("textDocument/inlineCompletion", Server::inline_completion)
+        .custom_method("textDocument/copilotInlineEdit", Server::next_edit)
         .finish();
     let on_skipped = |cause: &str, uri: Option<&str>| {
         if let Some(session) = session.get() {

@@ -23,6 +23,10 @@ pub const MODELS: &str = "emend.models";
 pub const OPEN: &str = "emend.open";
 pub const NEXT_CHANGE: &str = "emend.nextChange";
 pub const PREVIOUS_CHANGE: &str = "emend.previousChange";
+pub const NEXT_EDIT: &str = "emend.nextEdit";
+pub const NEXT_EDIT_EVERYWHERE: &str = "emend.nextEditEverywhere";
+pub const DISMISS_NEXT_EDIT: &str = "emend.dismissNextEdit";
+pub const TOGGLE_PREDICTIONS: &str = "emend.togglePredictions";
 
 // These are the built-in commands that code actions offer.
 pub const AGENTS: &str = "emend.agents";
@@ -47,9 +51,24 @@ pub const STOP: &str = "emend.stop";
 pub const UNDO: &str = "emend.undo";
 
 pub fn all_commands() -> Vec<String> {
-    let own =
-        [PROMPT, APPROVE, REJECT, REVIEW, CHAT, SEND, DISMISS, MODELS, OPEN, NEXT_CHANGE, PREVIOUS_CHANGE]
-            .map(str::to_owned);
+    let own = [
+        PROMPT,
+        APPROVE,
+        REJECT,
+        REVIEW,
+        CHAT,
+        SEND,
+        DISMISS,
+        MODELS,
+        OPEN,
+        NEXT_CHANGE,
+        PREVIOUS_CHANGE,
+        NEXT_EDIT,
+        NEXT_EDIT_EVERYWHERE,
+        DISMISS_NEXT_EDIT,
+        TOGGLE_PREDICTIONS,
+    ]
+    .map(str::to_owned);
     own.into_iter().chain(BUILT_IN.iter().map(|command| format!("{PREFIX}{}", command.name))).collect()
 }
 

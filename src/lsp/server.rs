@@ -8,6 +8,7 @@ use tower_lsp::lsp_types::*;
 use tower_lsp::{Client, LanguageServer};
 
 use super::peer::Peer;
+use super::predictions::{ghost, next_edit};
 use super::session::Session;
 use super::state::place::Place;
 use super::view::progress;
@@ -75,6 +76,14 @@ impl Server {
         Ok(json!(completion::complete(self.session(), params["text"].as_str().unwrap_or_default()).await))
     }
 
+    pub async fn inline_completion(&self, at: TextDocumentPositionParams) -> Result<Value> {
+        Ok(ghost::inline(self.session(), at).await)
+    }
+
+    pub async fn next_edit(&self, params: next_edit::Params) -> Result<Value> {
+        Ok(next_edit::answer(self.session(), params).await)
+    }
+
     /// Answers `emend/preview` with the whole file before and after a pending edit.
     pub async fn preview(&self, params: Value) -> Result<Value> {
         let view_state = self.session().view_state.borrow();
@@ -117,7 +126,7 @@ impl LanguageServer for Server {
                 ..Default::default()
             }),
             experimental: Some(
-                json!({ "emend": ["save", "query", "events", "ui", "preview", "conversations", "complete", "compare", "places", "draft"] }),
+                json!({ "emend": ["save", "query", "events", "ui", "preview", "conversations", "complete", "compare", "places", "draft", "predictions"] }),
             ),
             workspace: Some(WorkspaceServerCapabilities {
                 workspace_folders: Some(folders),
@@ -180,7 +189,11 @@ impl LanguageServer for Server {
     }
 
     async fn completion(&self, params: CompletionParams) -> Result<Option<CompletionResponse>> {
-        Ok(completion::in_chat(self.session(), params.text_document_position).await.map(Into::into))
+        let at = params.text_document_position;
+        if let Some(list) = ghost::in_menu(self.session(), &at).await {
+            return Ok(Some(list.into()));
+        }
+        Ok(completion::in_chat(self.session(), at).await.map(Into::into))
     }
 
     async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {

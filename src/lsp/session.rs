@@ -10,11 +10,13 @@ use super::features::Features;
 use super::peer::Peer;
 use super::state::chat::Chat;
 use super::state::files::ViewFiles;
+use super::state::predictions::Predictions;
 use super::state::request::ViewRequest;
 use super::state::view_state::ViewState;
 use crate::agent;
 use crate::api::{ApprovalId, Command, CommandError, ConversationId, Level, Verdict};
 use crate::config::Settings;
+use crate::predict::Predictor;
 use crate::syntax::SyntaxTrees;
 use crate::workspace::Workspace;
 
@@ -30,6 +32,8 @@ pub struct Session {
     pub chat: Chat,
     pub files: ViewFiles,
     pub trees: SyntaxTrees,
+    pub predictor: Predictor,
+    pub predictions: Predictions,
     pub(super) commands: mpsc::Sender<Queued>,
     pub(super) view_requests: mpsc::Sender<ViewRequest>,
 }

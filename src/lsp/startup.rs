@@ -12,10 +12,14 @@ use super::peer::Peer;
 use super::session::Session;
 use super::state::chat::Chat;
 use super::state::files::ViewFiles;
-use super::{current, uris, view};
+use super::state::predictions::Predictions;
+use super::state::request::ViewRequest;
+use super::{current, predictions, uris, view};
 use crate::agent::{Connection, FrontEndKind};
+use crate::api::Level;
 use crate::config::Sources;
 use crate::orchestration;
+use crate::predict::Predictor;
 use crate::syntax::SyntaxTrees;
 use crate::sys::blocking;
 use crate::workspace::{Roots, Workspace};
@@ -38,12 +42,17 @@ pub async fn start(peer: Peer, params: InitializeParams) -> Arc<Session> {
     let sources = Sources { project: roots.first(), overrides, ..Sources::default() };
     let workspace = Workspace::new(roots, Some(Box::new(LspEditor { peer: peer.clone(), features })));
 
-    let (manager, _) = orchestration::start(sources, workspace.clone());
+    let (manager, _) = orchestration::start(sources.clone(), workspace.clone());
     let Connection { manager, conversation, events } =
         manager.attach(FrontEndKind::Editor, workspace.clone()).await;
     let (commands, command_queue) = mpsc::channel(MAX_QUEUED_COMMANDS);
     let (view_requests, view_queue) = mpsc::channel(MAX_VIEW_REQUESTS);
+    let warnings = view_requests.clone();
+    // If the queue is full, the editor is not reading its messages.
+    let warn = Arc::new(move |line| drop(warnings.try_send(ViewRequest::Say(Level::Warning, line))));
     let session = Arc::new(Session {
+        predictor: Predictor::new(sources, workspace.clone(), warn),
+        predictions: Predictions::default(),
         peer,
         features,
         workspace,
@@ -57,6 +66,7 @@ pub async fn start(peer: Peer, params: InitializeParams) -> Arc<Session> {
         view_requests: view_requests.clone(),
     });
     view::start(&session, conversation.clone(), events, view_queue);
+    predictions::start(&session);
     tokio::spawn(current::forward(manager, conversation, command_queue, view_requests));
     session
 }

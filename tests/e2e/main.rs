@@ -8,6 +8,7 @@ mod edits;
 mod models;
 mod orchestration;
 mod permissions;
+mod prediction;
 mod robustness;
 mod support;
 mod tools;

@@ -30,6 +30,7 @@ return {
   commands = {
     ['emend.chat'] = later('emend.commands', 'open_chat'),
     ['emend.comment'] = later('emend.commands', 'comment'),
+    ['emend.dismissNextEdit'] = later('emend.predict', 'dismiss'),
     ['emend.edit'] = later('emend.commands', 'edit'),
     ['emend.review'] = later('emend.commands', 'open_review'),
   },

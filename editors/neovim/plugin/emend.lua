@@ -41,12 +41,26 @@ for _, name in ipairs({ 'keep', 'revert', 'comment' }) do
   end
 end
 local plain =
-  'chat toggle fix review allow reject cancel diff undo redo rewind changes next previous send-comments withdraw conversations'
+  'chat toggle fix review allow reject cancel diff undo redo rewind changes next previous send-comments withdraw conversations next-edit predictions'
 for name in plain:gmatch('%S+') do
   vim.keymap.set('n', ('<Plug>(emend-%s)'):format(name), ('<Cmd>Emend %s<CR>'):format(name), {
     desc = 'emend: ' .. name,
   })
 end
+vim.keymap.set(
+  'n',
+  '<Plug>(emend-next-edit-all)',
+  '<Cmd>Emend next-edit all<CR>',
+  { desc = 'emend: next-edit all' }
+)
+for name, unit in pairs({ accept = false, ['accept-word'] = 'word', ['accept-line'] = 'line' }) do
+  vim.keymap.set('i', ('<Plug>(emend-%s)'):format(name), function()
+    require('emend.predict.ghost').accept(unit or nil)
+  end, { desc = 'emend: ' .. name })
+end
+vim.keymap.set({ 'n', 'i' }, '<Plug>(emend-dismiss)', function()
+  require('emend.predict').dismiss()
+end, { desc = 'emend: dismiss the ghost text or the next edit' })
 
 local sessions = vim.api.nvim_create_augroup('emend.sessions', {})
 vim.api.nvim_create_autocmd('BufFilePost', {
@@ -84,6 +98,9 @@ for group, target in pairs({
   EmendRemovedWord = 'DiffText',
   EmendPending = 'DiffDelete',
   EmendKey = 'Special',
+  EmendGhost = 'NonText',
+  EmendNextEditNew = 'DiffAdd',
+  EmendNextEditOld = 'EmendRemovedLine',
 }) do
   vim.api.nvim_set_hl(0, group, { link = target, default = true })
 end

@@ -15,7 +15,7 @@ import { offeredFor } from './terminals';
 
 type Command = (...args: never[]) => unknown;
 
-const FORWARDED = ['approve', 'reject', 'dismiss', 'send', 'conversations', 'remember', 'stop'];
+const FORWARDED = ['open', 'approve', 'reject', 'dismiss', 'send', 'conversations', 'remember', 'stop'];
 /** A view's title bar passes arguments of its own. */
 const BARE = [
   'cancel',

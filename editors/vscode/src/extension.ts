@@ -8,6 +8,7 @@ import { registerCommands } from './commands';
 import { Comparisons } from './comparison';
 import { hasAnswers } from './conversation';
 import { Keys } from './keys';
+import { NextEdit } from './nextEdit';
 import { Queries } from './queries';
 import { Review } from './review';
 import { Server } from './server';
@@ -49,6 +50,7 @@ export function activate(context: vscode.ExtensionContext): void {
   showChanges(server, subscriptions);
   watchTerminals(subscriptions);
   new Comparisons(server, subscriptions);
+  new NextEdit(server, subscriptions);
   subscriptions.push(
     ...registerCommands(server, chat, new Review(server, subscriptions), keys),
     vscode.workspace.onDidGrantWorkspaceTrust(() => server.restart()),

@@ -166,3 +166,12 @@ export type FromChat =
   | { type: 'insert'; text: string }
   | { type: 'open'; uri: string; line: number }
   | { type: 'command'; command: string; arguments: unknown[] };
+
+/** The answer to `textDocument/copilotInlineEdit`. */
+export interface NextEdits {
+  edits: {
+    text: string;
+    range: Record<'start' | 'end', { line: number; character: number }>;
+    textDocument: { uri: string; version: number };
+  }[];
+}

@@ -104,6 +104,17 @@ export class Server {
     return client?.sendRequest<Answer>(method, params);
   }
 
+  /** For what the user has not asked for, and need not hear of if it fails. */
+  async askIfRunning<Answer>(method: string, params: object): Promise<Answer | undefined> {
+    const client = await this.client;
+    try {
+      return client?.isRunning() ? await client.sendRequest<Answer>(method, params) : undefined;
+    } catch (problem) {
+      this.log.warn(`${method}: ${String(problem)}`);
+      return undefined;
+    }
+  }
+
   private take(event: Event): void {
     if (event.type === 'status') {
       this.firstMode ??= event.mode;

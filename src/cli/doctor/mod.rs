@@ -3,13 +3,14 @@
 mod conversation;
 mod editors;
 mod model;
+mod prediction;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use super::logging;
 use crate::api::text::{counted, printable};
-use crate::config::{Model, Settings, config_folder, short_name};
+use crate::config::{FillFormat, Model, Settings, config_folder, short_name};
 use crate::sandbox::{self, Limits};
 use crate::sys::blocking;
 
@@ -47,6 +48,13 @@ pub async fn try_model(model: &Model) -> bool {
     !report.has_fault
 }
 
+/// Prints how the model fills in a text, and returns whether it can be used for that.
+pub async fn try_filling(model: &Model, format: Option<FillFormat>) -> bool {
+    let mut report = Report::default();
+    prediction::check_filling("Trying the model", Ok(model.clone()), format, &mut report).await;
+    !report.has_fault
+}
+
 pub async fn run(settings: Settings, is_thorough: bool) -> io::Result<ExitCode> {
     let mut report = Report::default();
     check_settings(&settings, &mut report);
@@ -60,8 +68,13 @@ pub async fn run(settings: Settings, is_thorough: bool) -> io::Result<ExitCode> 
     if let Some(fast) = models.fast.as_deref().filter(|&fast| Some(fast) != models.chosen()) {
         model::check("Fast model", models.resolve(Some(fast)), false, &mut report).await;
     }
+    prediction::check(&settings, &mut report).await;
+    let predicting =
+        [&settings.prediction.completion_model, &settings.prediction.next_edit_model].map(Option::as_deref);
     let mut others = models.names();
-    others.retain(|&name| Some(name) != models.chosen() && Some(name) != models.fast.as_deref());
+    others.retain(|&name| {
+        ![[models.chosen(), models.fast.as_deref()], predicting].as_flattened().contains(&Some(name))
+    });
     if !others.is_empty() {
         report.add(Finding::Heading("Other models, not contacted (use --model)".to_owned()));
     }

@@ -32,6 +32,9 @@ pub struct Options {
     /// For a model: its name, in place of those that the server lists
     #[arg(long, conflicts_with = "remove")]
     name: Option<String>,
+    /// For a model: it is the one for ghost text, which fills in the middle of a text
+    #[arg(long, conflicts_with = "remove")]
+    completion: bool,
     /// Wait for Enter at the end, for an editor that would close the terminal at once
     #[arg(long, hide = true)]
     wait: bool,

@@ -1,20 +1,22 @@
 //! `emend setup model` has the user choose a server and a model, tries that model, and writes the setting.
 
 use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde_json::Value;
 
 use super::change::Change;
-use super::model_table::with_model;
+use super::model_table::{with_completion_model, with_model};
 use super::servers::{self, Server};
 use super::{Options, ask, read_answer};
 use crate::api::text::printable;
 use crate::cli::{doctor, login, settings};
-use crate::config::{Catalog, KeySource, config_folder, no_home};
+use crate::config::{Catalog, KeySource, Model, config_folder, no_home};
 use crate::providers;
 
 const MAX_SHOWN: usize = 30;
+const FAILED_TEST: &str = "nothing was written, as the model failed that test.";
 const NOTHING_FOUND: &str = "No key was found in the environment, and no server on this machine. Set a key such as \
     ANTHROPIC_API_KEY, or start Ollama, LM Studio, llama.cpp or vLLM, or give --base-url.";
 
@@ -31,8 +33,11 @@ pub fn run(options: &Options) -> io::Result<ExitCode> {
     let table = server.table(&name);
     let model =
         catalog.with_model(&table).and_then(|changed| changed.resolve(None)).map_err(io::Error::other)?;
+    if options.completion {
+        return set_up_completion(options, file, &table, &model);
+    }
     if !wait_for(doctor::try_model(&model))? {
-        return Err(io::Error::other("nothing was written, as the model failed that test."));
+        return Err(io::Error::other(FAILED_TEST));
     }
 
     let mut neighbours = catalog.names();
@@ -41,13 +46,8 @@ pub fn run(options: &Options) -> io::Result<ExitCode> {
     });
     neighbours.retain(|&name| Some(name) != catalog.chosen());
     let change = Change::of(file, |text| with_model(text, &table, &neighbours))?;
-    if change.is_needed() {
-        writeln!(io::stdout(), "\n{}", change.diff())?;
-        if !options.yes && !ask("Write this?")? {
-            writeln!(io::stdout(), "Left as it is.")?;
-            return Ok(ExitCode::FAILURE);
-        }
-        writeln!(io::stdout(), "{}", change.apply()?)?;
+    if !write_if_agreed(&change, options)? {
+        return Ok(ExitCode::FAILURE);
     }
     match settings(Value::Null)?.models.resolve(None) {
         Ok(used) if used.signer() == model.signer() => {
@@ -58,6 +58,35 @@ pub fn run(options: &Options) -> io::Result<ExitCode> {
         ),
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn set_up_completion(
+    options: &Options,
+    file: PathBuf,
+    table: &[(&str, &str)],
+    model: &Model,
+) -> io::Result<ExitCode> {
+    if !wait_for(doctor::try_filling(model, settings(Value::Null)?.prediction.format))? {
+        return Err(io::Error::other(FAILED_TEST));
+    }
+    if !write_if_agreed(&Change::of(file, |text| with_completion_model(text, table))?, options)? {
+        return Ok(ExitCode::FAILURE);
+    }
+    writeln!(io::stdout(), "As you type, the text around the cursor now goes to {}.", model.describe())?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Returns whether the file is now as the change would have it.
+fn write_if_agreed(change: &Change, options: &Options) -> io::Result<bool> {
+    if change.is_needed() {
+        writeln!(io::stdout(), "\n{}", change.diff())?;
+        if !options.yes && !ask("Write this?")? {
+            writeln!(io::stdout(), "Left as it is.")?;
+            return Ok(false);
+        }
+        writeln!(io::stdout(), "{}", change.apply()?)?;
+    }
+    Ok(true)
 }
 
 fn choose_server(options: &Options, catalog: &Catalog) -> io::Result<Server> {

@@ -37,6 +37,22 @@ pub fn with_model(text: &str, keys: &[(&str, &str)], neighbours: &[&str]) -> Res
     Ok(document.to_string())
 }
 
+/// Describes the model under `models.completion`, in place of any that was there, and chooses it for ghost text.
+pub fn with_completion_model(text: &str, keys: &[(&str, &str)]) -> Result<String, String> {
+    const NAME: &str = "completion";
+    let mut document: DocumentMut = text.parse().map_err(|error| format!("is not valid TOML: {error}"))?;
+    let described: Table = keys.iter().copied().collect();
+    for (name, key, item) in
+        [("models", NAME, described.into()), ("completion", "model", toml_edit::value(NAME))]
+    {
+        let mut implicit = Table::new();
+        implicit.set_implicit(true);
+        let table = document.entry(name).or_insert(implicit.into()).as_table_like_mut();
+        table.ok_or_else(|| format!("has a `{name}` that is no table"))?.insert(key, item);
+    }
+    Ok(document.to_string())
+}
+
 /// A table takes the place of `model = "name"`, and keeps the comments around that.
 fn make_model_table(document: &mut DocumentMut) {
     let mut table = Table::new();

@@ -64,6 +64,8 @@ pub struct Model {
     pub table: String,
     pub protocol: Protocol,
     pub dialect: &'static Dialect,
+    /// Whether the settings name the provider, so that `dialect` is no guess.
+    pub has_named_provider: bool,
     pub base_url: Url,
     /// The setting that changes `base_url`, for use in messages.
     pub address_setting: String,

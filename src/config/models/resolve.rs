@@ -77,6 +77,7 @@ impl Catalog {
         let family = Family::of(&id);
         Ok(Model {
             name: name.to_owned(),
+            has_named_provider: connection.provider == Some(dialect),
             key_header: key_header(&key, protocol, dialect, &base_url),
             key,
             headers: self.headers(&connection, &table)?,
@@ -98,6 +99,17 @@ impl Catalog {
             dialect,
             base_url,
         })
+    }
+
+    /// Returns the model that a table under `models` describes. A name with no table would go to the main model's
+    /// server, which must not get the text of files through a slip.
+    pub fn resolve_named(&self, name: &str) -> Result<Model, String> {
+        if !self.named.iter().any(|(known, _)| known == name) {
+            return Err(format!(
+                "There is no table [models.{name}] in the settings. Add one that describes the model."
+            ));
+        }
+        self.resolve(Some(name))
     }
 
     fn no_model(&self) -> String {

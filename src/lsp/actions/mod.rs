@@ -16,6 +16,7 @@ use tower_lsp::lsp_types::{
 use self::problems::{reported, with_findings};
 use super::names::{self, DIAGNOSTIC_SOURCE};
 use super::places;
+use super::predictions::next_edit;
 use super::session::Session;
 use super::state::files::reviewed_in;
 use super::state::place::Place;
@@ -61,6 +62,8 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
     let mut actions = answers(&session.view_state.borrow(), &cursor, buffer.as_ref());
     let at_changes = marks::commands_at(session, &cursor.key, positions::lines_of(params.range));
     actions.extend(at_changes.into_iter().map(|command| offering(command, CodeActionKind::QUICKFIX)));
+    let at_next_edit = next_edit::commands_at(session, &cursor, positions::lines_of(params.range)).await;
+    actions.extend(at_next_edit.into_iter().map(|command| offering(command, CodeActionKind::QUICKFIX)));
     let for_review = if is_unasked { Vec::new() } else { marks::other_commands(session, &cursor.key) };
     let has_arena = !is_unasked && {
         let settings = session.settings.borrow();

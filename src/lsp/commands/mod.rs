@@ -3,6 +3,7 @@
 
 mod answers;
 mod arguments;
+mod next_edit;
 mod prompt;
 mod review;
 
@@ -10,11 +11,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use self::arguments::word;
-use super::names;
+use self::arguments::{number, word};
 use super::session::Session;
 use super::state::request::ViewRequest;
 use super::state::view_state::ViewState;
+use super::{names, predictions};
 use crate::agent::commands;
 use crate::api::text::shorten;
 use crate::api::{Command, Level, Prompt};
@@ -57,6 +58,12 @@ async fn try_execute(session: &Arc<Session>, name: &str, arguments: Vec<Value>) 
         names::COMMENT => review::comment(session, &arguments).await?,
         names::NEXT_CHANGE => review::go_to_change(session, &arguments, true).await?,
         names::PREVIOUS_CHANGE => review::go_to_change(session, &arguments, false).await?,
+        names::NEXT_EDIT => next_edit::apply(session, &arguments).await?,
+        names::NEXT_EDIT_EVERYWHERE => {
+            predictions::next_edit::apply_everywhere(session, arguments.first().and_then(number)).await?
+        }
+        names::DISMISS_NEXT_EDIT => predictions::next_edit::dismiss(session),
+        names::TOGGLE_PREDICTIONS => predictions::next_edit::toggle(session),
         names::MODELS => list_models(session),
         names::CHAT => session.send(ViewRequest::OpenChat),
         names::DISMISS => session.view_state.send_modify(ViewState::dismiss),

@@ -4,6 +4,7 @@ pub mod chat;
 pub mod files;
 pub mod findings;
 pub mod place;
+pub mod predictions;
 pub mod request;
 pub mod transcript;
 pub mod view_state;

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncWrite, BufReader};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
-use tower_lsp::jsonrpc::{Error, Id, Request, Response};
+use tower_lsp::jsonrpc::{Error, ErrorCode, Id, Request, Response};
 use tower_lsp::{ClientSocket, LanguageServer, LspService};
 use tower_service::Service;
 
@@ -23,9 +23,18 @@ use self::frames::BadFrame;
 
 /// These methods may finish in the background, because they change nothing after their first wait, and may take a
 /// while on a worker thread.
-const BACKGROUND_METHODS: &[&str] =
-    &["textDocument/codeAction", "textDocument/completion", "emend/complete", "emend/conversations"];
-const MAX_IN_BACKGROUND: usize = 16;
+const BACKGROUND_METHODS: &[&str] = &[
+    "textDocument/codeAction",
+    "textDocument/completion",
+    "textDocument/inlineCompletion",
+    "textDocument/copilotInlineEdit",
+    "emend/complete",
+    "emend/conversations",
+    "emend/models",
+];
+/// One more is refused, because to wait for room would hold up the changes behind it.
+const MAX_IN_BACKGROUND: usize = 256;
+const SERVER_CANCELLED: ErrorCode = ErrorCode::ServerError(-32802);
 const MAX_UNSENT: usize = 1_024;
 
 /// Serves until `exit` comes or a stream closes. `on_skipped` is called for each message that was too large, with
@@ -105,6 +114,11 @@ impl<S: LanguageServer> Dispatcher<S> {
         }
         self.shut_down |= request.method() == "shutdown";
         let in_background = BACKGROUND_METHODS.contains(&request.method());
+        let is_initialize = request.method() == "initialize";
+        if in_background && !self.has_room().await {
+            let error = Error { message: "Too many requests at once".into(), ..Error::new(SERVER_CANCELLED) };
+            return reply(&self.replies, Response::from_error(id, error)).await;
+        }
 
         let call = AssertUnwindSafe(self.service.call(request)).catch_unwind();
         let replies = self.replies.clone();
@@ -116,15 +130,30 @@ impl<S: LanguageServer> Dispatcher<S> {
                 Err(_) => Some(Response::from_error(id, Error::internal_error())),
             };
             if let Some(response) = response {
+                let mut response = json!(response);
+                // tower-lsp's types are older than this capability.
+                if let Some(capabilities) =
+                    response.pointer_mut("/result/capabilities").filter(|_| is_initialize)
+                {
+                    capabilities["inlineCompletionProvider"] = json!(true);
+                }
                 reply(&replies, response).await;
             }
         });
-        while self.background.try_join_next().is_some() {}
-        if !in_background || self.background.len() >= MAX_IN_BACKGROUND {
+        if !in_background {
             handling.await;
         } else if futures::poll!(&mut handling).is_pending() {
             self.background.spawn(handling);
         }
+    }
+
+    async fn has_room(&mut self) -> bool {
+        if self.background.len() >= MAX_IN_BACKGROUND {
+            // Requests that have been superseded end as soon as they get a turn.
+            tokio::task::yield_now().await;
+        }
+        while self.background.try_join_next().is_some() {}
+        self.background.len() < MAX_IN_BACKGROUND
     }
 
     async fn report(&self, fault: BadFrame) {

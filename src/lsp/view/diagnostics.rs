@@ -10,6 +10,7 @@ use tower_lsp::lsp_types::{
 use crate::api::text::counted;
 use crate::api::{Level, Location};
 use crate::lsp::names::{DIAGNOSTIC_SOURCE, FINDING_SOURCE};
+use crate::lsp::predictions::next_edit;
 use crate::lsp::session::Session;
 use crate::lsp::state::findings::Finding;
 use crate::lsp::state::place::Place;
@@ -66,6 +67,9 @@ fn draw(view_state: &ViewState, session: &Session) -> ByFile {
     }
     if session.features.has_own_ui {
         return by_file;
+    }
+    for (uri, hint) in next_edit::hints(session) {
+        by_file.entry(uri).or_default().push(hint);
     }
     let mut add = |place: &Place, code: &str, severity: DiagnosticSeverity, message: String| {
         let Some((uri, range)) = locate(place, session) else { return };

@@ -69,13 +69,37 @@ impl Endpoint {
                 ));
             }
             let error = self.refusal(status, &server_error, &text);
-            let is_renewable = matches!(self.model.key, KeySource::Command(_) | KeySource::Login(_));
-            let is_key_refused = matches!(error, ProviderError::KeyRefused { .. });
-            if !is_key_refused || !is_renewable || refused.is_some() {
+            if !self.can_renew_key_for(&error) || refused.is_some() {
                 return Err(error);
             }
             refused = key;
         }
+    }
+
+    /// Posts a request whose answer is one JSON document. Any other is read as a string.
+    pub async fn post_for_document(&self, url: &Url, body: Bytes) -> Result<Value, ProviderError> {
+        let mut refused = None;
+        loop {
+            let key = self.credentials.key(refused.as_ref()).await?;
+            let request = self.client.post(url.clone()).header(CONTENT_TYPE, "application/json");
+            let response = self.send(request.body(body.clone()), key.as_ref()).await?;
+            let (status, headers) = (response.status(), response.headers().clone());
+            let text = body_of(response).await;
+            if status.is_success() {
+                return Ok(serde_json::from_str(&text).unwrap_or(Value::String(text)));
+            }
+            let error =
+                self.refusal(status, &ServerError::from_response(status.as_u16(), headers, &text), &text);
+            if !self.can_renew_key_for(&error) || refused.is_some() {
+                return Err(error);
+            }
+            refused = key;
+        }
+    }
+
+    fn can_renew_key_for(&self, error: &ProviderError) -> bool {
+        matches!(self.model.key, KeySource::Command(_) | KeySource::Login(_))
+            && matches!(error, ProviderError::KeyRefused { .. })
     }
 
     /// Fetches a JSON document. Any other is read as `null`.

@@ -89,7 +89,7 @@ pub fn decode(events: Events, model: Arc<Model>, tools: &[ToolSpec], secrets: Se
 }
 
 /// Merges `extra` into `body`. Objects are merged field by field, and `null` removes a field.
-fn merge(body: &mut Value, extra: &Value) {
+pub fn merge(body: &mut Value, extra: &Value) {
     let (Some(fields), Some(extras)) = (body.as_object_mut(), extra.as_object()) else {
         return body.clone_from(extra);
     };

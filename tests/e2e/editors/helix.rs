@@ -16,7 +16,7 @@ static GENERATED: LazyLock<[String; 2]> = LazyLock::new(|| {
 });
 
 /// `more` goes at the end of `config.toml`.
-fn start<'a>(project: &'a Project, more: &str) -> Terminal<'a> {
+pub fn start<'a>(project: &'a Project, more: &str) -> Terminal<'a> {
     project.write(FILES[0], &GENERATED[0]);
     project.write(FILES[1], GENERATED[1].clone() + more);
     let terminal = Terminal::start(project, &["hx", FILE]);
@@ -36,7 +36,7 @@ fn wait_until_attached(terminal: &Terminal) {
     );
 }
 
-fn press(terminal: &Terminal, key: &str) {
+pub fn press(terminal: &Terminal, key: &str) {
     terminal.keys(&["Space", "i", key]);
 }
 
@@ -60,7 +60,7 @@ fn press_until(terminal: &Terminal, key: &str, sign: &str) {
 }
 
 /// Picks a code action. Where it is depends on which of Helix's default servers are installed.
-fn act(terminal: &Terminal, title: &str) {
+pub fn act(terminal: &Terminal, title: &str) {
     let current = || {
         let screen = terminal.styled_screen();
         screen.lines().find(|line| line.contains(HIGHLIGHT)).unwrap_or_default().to_owned()
@@ -79,7 +79,7 @@ fn act(terminal: &Terminal, title: &str) {
 }
 
 /// A letter straight after Escape would be read as Alt and that letter.
-fn insert(terminal: &Terminal, key: &str, text: &str) {
+pub fn insert(terminal: &Terminal, key: &str, text: &str) {
     terminal.keys(&[key, text]);
     terminal.see("INS");
     terminal.keys(&["Escape"]);

@@ -8,7 +8,7 @@ pub mod helix;
 mod inline_edit;
 mod mentions;
 mod neovim;
-mod neovim_plugin;
+pub mod neovim_plugin;
 mod prompts;
 mod queries;
 mod transport;

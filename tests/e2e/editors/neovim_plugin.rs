@@ -26,7 +26,7 @@ fn launch<'a>(project: &'a Project, init: &str, files: &[&str]) -> Terminal<'a> 
     Terminal::start(project, &[&["nvim", "-n"], files].concat())
 }
 
-fn start<'a>(project: &'a Project, init: &str) -> Terminal<'a> {
+pub fn start<'a>(project: &'a Project, init: &str) -> Terminal<'a> {
     let terminal = launch(project, init, &[FILE]);
     terminal.see("emend: scripted");
     terminal

@@ -151,14 +151,24 @@ impl Editor {
 
     #[track_caller]
     pub fn request(&mut self, method: &str, params: Value) -> Value {
+        let id = self.begin_request(method, params);
+        self.result_of(id)
+    }
+
+    /// Sends a request, and returns its id at once.
+    pub fn begin_request(&mut self, method: &str, params: Value) -> u64 {
         self.last_id += 1;
-        let id = self.last_id;
         self.send_body(
-            &json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }).to_string(),
+            &json!({ "jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params }).to_string(),
         );
+        self.last_id
+    }
+
+    #[track_caller]
+    pub fn result_of(&mut self, id: u64) -> Value {
         let reply =
-            self.wait(method, |editor| editor.replies.iter().rfind(|reply| reply["id"] == id).cloned());
-        assert!(reply.get("error").is_none(), "{method}: {reply}");
+            self.wait("reply", |editor| editor.replies.iter().rfind(|reply| reply["id"] == id).cloned());
+        assert!(reply.get("error").is_none(), "{reply}");
         reply["result"].clone()
     }
 

@@ -1,5 +1,6 @@
 pub mod browser;
 mod editor;
+mod filler;
 mod model;
 mod peer;
 mod project;
@@ -9,6 +10,7 @@ mod vendors;
 use std::time::{Duration, Instant};
 
 pub use editor::{Editor, Profile, uri_of};
+pub use filler::Filler;
 pub use model::{Gate, Model, Reply, call, calls, say, think, without_surroundings};
 pub use peer::{PEERS, Peer, everything, exit_code};
 pub use project::{CONFIG, KEY, Project, QWEN, Ran, binary, finish};

@@ -272,24 +272,30 @@ impl Drop for Model {
     }
 }
 
-fn serve(mut connection: TcpStream, shared: &Mutex<State>) -> Option<()> {
-    connection.set_nodelay(true).ok()?;
-    let port = connection.local_addr().ok()?.port();
-    let mut reader = BufReader::new(connection.try_clone().ok()?);
+/// Returns the request's path, its head in lower case, and its body.
+pub fn read_request(connection: &TcpStream) -> Option<(String, String, Vec<u8>)> {
+    let mut reader = BufReader::new(connection);
     let head: Vec<String> =
         reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let path = head.first()?.split(' ').nth(1)?;
+    let path = head.first()?.split(' ').nth(1)?.to_owned();
     let headers = head.join("\n").to_lowercase();
     let length = headers.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body).ok()?;
+    Some((path, headers, body))
+}
 
-    let vendor = vendors::at(path);
+fn serve(mut connection: TcpStream, shared: &Mutex<State>) -> Option<()> {
+    connection.set_nodelay(true).ok()?;
+    let port = connection.local_addr().ok()?.port();
+    let (path, headers, body) = read_request(&connection)?;
+
+    let vendor = vendors::at(&path);
     let (reply, name) = {
         let mut state = shared.lock().unwrap();
         let reply = match vendor {
             Some(vendor) => state.take_request(vendor, &body, headers),
-            None => state.take_other(path, body, headers),
+            None => state.take_other(&path, body, headers),
         };
         (reply, format!("{port}t{}", state.requests.len()))
     };

@@ -134,6 +134,22 @@ M.subcommands = {
   end),
   comment = reviewing(changes.comment),
   ['send-comments'] = forwarding('emend.sendComments'),
+  ['next-edit'] = {
+    run = function(rest)
+      if rest == 'all' then
+        client.execute('emend.nextEditEverywhere')
+      elseif not require('emend.predict.next_edit').go_or_apply() then
+        text.tell('There is no next edit')
+      end
+    end,
+    takes = function(rest)
+      return rest == 'all'
+    end,
+    suggest = function()
+      return { 'all' }
+    end,
+  },
+  predictions = { run = require('emend.predict').toggle },
   compress = forwarding('emend.compress'),
   export = forwarding('emend.export'),
   fork = forwarding('emend.fork'),

@@ -140,6 +140,7 @@ function M.on_init(started)
   require('emend.diagnostics').add_to_code_actions(started)
   require('emend.query.diagnostics').watch_servers()
   files.watch()
+  require('emend.predict').watch(started)
   local _, mistakes = options.get()
   if mistakes[1] then
     text.tell(mistakes[1], 'warning')
@@ -155,6 +156,7 @@ function M.on_exit(code, signal, id)
   end
   state.disconnect()
   changes.clear()
+  require('emend.predict').clear()
   review.update()
   redraw_soon()
   if code ~= 0 or signal ~= 0 then

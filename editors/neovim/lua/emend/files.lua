@@ -56,18 +56,21 @@ function M.on_save(_, params)
   return vim.NIL
 end
 
----Setting this option, even to its own value, ends the current undo block.
-local function break_undo()
+---Neovim's `u` removes the wrong line if an edit shares an undo block with what is being typed.
+---@param change function
+---@return any
+function M.as_one_undo_step(change, ...)
+  -- Setting this option, even to its own value, ends the current undo block.
   vim.go.undolevels = vim.go.undolevels
+  local result = change(...)
+  vim.go.undolevels = vim.go.undolevels
+  return result
 end
 
----Neovim's `u` removes the wrong line if an edit shares an undo block with what is being typed.
 ---@return any
 function M.on_edit(...)
-  break_undo()
-  local result = vim.lsp.handlers['workspace/applyEdit'](...)
-  break_undo()
-  return result
+  require('emend.predict.ghost').clear()
+  return M.as_one_undo_step(vim.lsp.handlers['workspace/applyEdit'], ...)
 end
 
 ---What 'autoread' does after `:!`, for the agent's commands.

@@ -29,4 +29,15 @@ function M.statusline()
   return 'emend: ' .. text.fit(line, MAX_STEP_WIDTH):gsub('%%', '％')
 end
 
+---For a key that accepts ghost text where there is some, and otherwise does its usual job.
+---@return boolean
+function M.has_ghost_text()
+  return require('emend.predict.ghost').is_shown()
+end
+
+---@return boolean
+function M.has_next_edit()
+  return require('emend.predict.next_edit').is_shown()
+end
+
 return M

@@ -21,6 +21,8 @@ export const shell = (command: string) => call('run_shell_command', { command })
 export class Model {
   /** Once it is used up, every reply is "Done." */
   script: Reply[] = [];
+  /** The ghost text for a cursor after `= `. */
+  fill = '';
   authorization?: string;
   private messages: { role: string; content: string }[] = [];
 
@@ -28,6 +30,12 @@ export class Model {
     // emend also asks the server about its models.
     if (request.method === 'GET') {
       response.writeHead(404).end();
+      return;
+    }
+    if (request.url === '/v1/completions') {
+      const { prompt } = (await json(request)) as { prompt: string };
+      const text = prompt.includes(' = <|fim_suffix|>') ? this.fill : '';
+      response.end(JSON.stringify({ choices: [{ text }] }));
       return;
     }
     this.messages = ((await json(request)) as { messages: Model['messages'] }).messages;

@@ -19,6 +19,7 @@ const KEY_GUIDE: &str = "\
   o  start a new conversation     x  cancel the run       u  undo the last run
   l  list the conversations       X  cancel, and prompt   v  review my changes
   m  switch to the next mode      M  to the next model    h  list the commands
+  a  apply the next edit          A  apply it everywhere  p  pause predictions
 After i, e and X, write \\\" for a quote and %% for a percent sign.";
 
 fn bindings(example: &Document) -> Vec<(&str, Value)> {

@@ -1,0 +1,187 @@
+//! Prediction: next edits and ghost text. It knows no conversation, and never waits for a run.
+
+mod blocks;
+mod ghost;
+mod history;
+mod link;
+mod next_edit;
+mod policy;
+mod rewrite;
+mod snapshot;
+#[cfg(test)]
+mod tests;
+mod tokens;
+mod tracker;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+
+pub use self::ghost::Cursor;
+use self::ghost::Ghost;
+pub use self::history::{Edit, Splice};
+use self::link::{Link, Warn};
+pub use self::next_edit::{MAX_PLACES, Offer};
+use self::policy::{Policies, Policy};
+use self::rewrite::Rewrite;
+use self::snapshot::Snapshot;
+pub use self::tracker::Author;
+use self::tracker::Tracker;
+use crate::config::Sources;
+use crate::sys::blocking;
+use crate::workspace::{BufferView, Workspace};
+
+pub struct Predictor {
+    workspace: Arc<Workspace>,
+    policies: Policies,
+    tracker: Mutex<Tracker>,
+    /// The revision and the file for which the standing offer, or that there is none, was worked out.
+    answered: Mutex<(u64, PathBuf)>,
+    /// This lets one search run at a time, however many requests come.
+    search: tokio::sync::Mutex<()>,
+    rewriter: Link,
+    ghost: Ghost,
+    is_paused: AtomicBool,
+}
+
+/// Offers for one version of one buffer, in order.
+#[derive(Clone)]
+pub struct Offers {
+    pub buffer: BufferView,
+    pub offers: Vec<Offer>,
+}
+
+impl Predictor {
+    /// `warn` is given a line for the user when a model starts to fail.
+    pub fn new(sources: Sources, workspace: Arc<Workspace>, warn: Warn) -> Self {
+        Self {
+            policies: Policies::new(sources, workspace.clone()),
+            workspace,
+            tracker: Mutex::default(),
+            answered: Mutex::default(),
+            search: Default::default(),
+            rewriter: Link::new("next edits from the model", warn.clone()),
+            ghost: Ghost::new(warn),
+            is_paused: AtomicBool::default(),
+        }
+    }
+
+    /// Notes a change to a buffer, before it is made.
+    pub fn note_change(&self, splice: &Splice<'_>, author: Author) {
+        self.tracker.lock().note(splice, author);
+    }
+
+    pub fn note_saved(&self) {
+        self.policies.expire();
+    }
+
+    /// Forgets what was done in a buffer, because it has been closed or given a whole new text.
+    pub fn forget(&self, key: &Path) {
+        self.tracker.lock().forget(key);
+    }
+
+    /// Returns the user's recent edits, the latest first.
+    pub fn recent_edits(&self) -> Vec<Edit> {
+        self.tracker.lock().history.edits().take(snapshot::MAX_EDITS).cloned().collect()
+    }
+
+    /// Turns all prediction off or on, and returns whether it is now off.
+    pub fn toggle(&self) -> bool {
+        self.ghost.cancel();
+        self.rewriter.supersede();
+        let mut tracker = self.tracker.lock();
+        tracker.standing = None;
+        tracker.revision += 1;
+        !self.is_paused.fetch_not(Ordering::Relaxed)
+    }
+
+    fn is_paused(&self) -> bool {
+        self.is_paused.load(Ordering::Relaxed)
+    }
+
+    /// Returns the offer that was last made, with its buffer, if nothing has changed since.
+    pub fn standing(&self) -> Option<(BufferView, Offer)> {
+        let offer = self.tracker.lock().standing.clone()?;
+        Some((self.workspace.buffers.get(&offer.key)?, offer))
+    }
+
+    pub fn refuse(&self) {
+        self.tracker.lock().refuse();
+    }
+
+    /// Works out the next edit for a user who is in the buffer `focus`, and makes it the standing offer. There is
+    /// none if a buffer changes meanwhile.
+    pub async fn next_edit(&self, focus: &Path, may_leave_file: bool) -> Option<(BufferView, Offer)> {
+        let superseded = self.rewriter.supersede();
+        let question = (self.tracker.lock().revision, focus.to_owned());
+        let policy = self.policies.current().await;
+        if !policy.settings.offers_next_edits || self.is_paused() {
+            return None;
+        }
+        let turn = self.search.lock().await;
+        if *self.answered.lock() == question {
+            return self.standing();
+        }
+        let mut snapshot = self.snapshot(focus).filter(|snapshot| snapshot.revision == question.0)?;
+        snapshot.may_leave_file = may_leave_file;
+        let mut offer = blocking::run(move || snapshot.best()).await;
+        drop(turn);
+        if offer.is_none() && policy.next_edit_model.is_some() {
+            offer = superseded.run_until_cancelled(self.ask_model(focus, policy)).await?;
+        }
+        {
+            let mut tracker = self.tracker.lock();
+            if tracker.revision != question.0 {
+                return None;
+            }
+            tracker.last_change = None;
+            tracker.standing = offer.filter(|offer| !tracker.feedback.has_seen(offer));
+        }
+        *self.answered.lock() = question;
+        self.standing()
+    }
+
+    /// Returns every place where the standing offer's rule applies, its own included.
+    pub async fn all_places(&self) -> Vec<Offers> {
+        let Some((_, offer)) = self.standing() else { return Vec::new() };
+        let Some(snapshot) = self.snapshot(&offer.key) else { return Vec::new() };
+        blocking::run(move || snapshot.all_like(&offer)).await
+    }
+
+    fn snapshot(&self, focus: &Path) -> Option<Snapshot> {
+        let open = self.workspace.buffers.documents();
+        Snapshot::take(&self.tracker.lock(), open, focus)
+    }
+
+    async fn ask_model(&self, focus: &Path, policy: Arc<Policy>) -> Option<Offer> {
+        let model = policy.next_edit_model.clone().filter(|model| !self.rewriter.is_resting(model))?;
+        let (edits, buffer, workspace) =
+            (self.recent_edits(), self.workspace.buffers.get(focus)?, self.workspace.clone());
+        let rewrite = blocking::run(move || Rewrite::after(edits, buffer, &workspace, &policy)).await?;
+        let prompt = &rewrite.prompt;
+        let answer = self
+            .rewriter
+            .ask(&model, |base| async move { base.go_on(prompt, rewrite::MAX_TOKENS).await })
+            .await?;
+        blocking::run(move || rewrite.offer(&answer)).await
+    }
+
+    /// Returns ghost text, with `\n` for line breaks. A later call makes this one return `None` at once.
+    pub async fn complete(&self, cursor: Cursor) -> Option<String> {
+        if self.is_paused() {
+            return None;
+        }
+        self.ghost.complete(cursor, self.recent_edits(), &self.workspace, &self.policies).await
+    }
+
+    /// Returns ghost text only if it is at hand.
+    pub fn complete_at_once(&self, cursor: &Cursor) -> Option<String> {
+        self.ghost.remembered(cursor).filter(|text| !text.is_empty() && !self.is_paused())
+    }
+
+    pub async fn has_completion_model(&self) -> bool {
+        self.policies.current().await.completion_model.is_some()
+    }
+}

@@ -1,0 +1,162 @@
+//! This module splits code into tokens, in a way that holds for most languages and for half-typed text.
+
+use std::ops::Range;
+
+/// The longest come first.
+const OPERATORS: &[&str] = &[
+    "===", "!==", "...", "==", "!=", "~=", "<=", ">=", "&&", "||", "->", "=>", "::", ":=", "+=", "-=", "++",
+    "--", "//", "/*", "*/", "..",
+];
+
+pub const LINE_BREAK: &str = "\n";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Zone {
+    Code,
+    String,
+    Comment,
+}
+
+/// A word, an operator, any other character that is not blank, or a line break of either kind.
+#[derive(Clone, Copy, Debug)]
+pub struct Token<'a> {
+    pub text: &'a str,
+    pub start: usize,
+    pub end: usize,
+    pub zone: Zone,
+}
+
+impl Token<'_> {
+    pub fn is_word(&self) -> bool {
+        is_word(self.text)
+    }
+
+    pub fn is_line_break(&self) -> bool {
+        self.text == LINE_BREAK
+    }
+
+    /// Returns 1 for a bracket that opens, -1 for one that closes, and otherwise 0.
+    pub fn nesting(&self) -> i32 {
+        match self.text {
+            _ if self.zone == Zone::String => 0,
+            "(" | "[" | "{" => 1,
+            ")" | "]" | "}" => -1,
+            _ => 0,
+        }
+    }
+}
+
+pub fn is_word_character(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
+}
+
+pub fn is_word(text: &str) -> bool {
+    text.starts_with(is_word_character)
+}
+
+/// Returns the tokens of these whole lines of `text`.
+pub fn tokenize(text: &str, lines: Range<usize>) -> Vec<Token<'_>> {
+    let mut tokens: Vec<Token<'_>> = Vec::new();
+    let mut zone = Zone::Code;
+    let mut quote = "";
+    let mut start = lines.start;
+    while let Some(first) = text[start..lines.end].chars().next() {
+        let rest = &text[start..lines.end];
+        if first == '\n' || rest.starts_with("\r\n") {
+            let end = start + if first == '\n' { 1 } else { 2 };
+            tokens.push(Token { text: LINE_BREAK, start, end, zone: Zone::Code });
+            (zone, start) = (Zone::Code, end);
+            continue;
+        }
+        if first.is_whitespace() {
+            start += first.len_utf8();
+            continue;
+        }
+        let (token, after) = rest.split_at(token_length(rest, first));
+        let previous = tokens.last().map_or(LINE_BREAK, |previous| previous.text);
+        let mut own_zone = zone;
+        if zone == Zone::Code && starts_comment(token, previous, after) {
+            (zone, own_zone) = (Zone::Comment, Zone::Comment);
+        } else if zone == Zone::Code && starts_string(token, after) {
+            (zone, quote) = (Zone::String, token);
+        } else if zone == Zone::String && token == quote && previous != "\\" {
+            (zone, own_zone) = (Zone::Code, Zone::Code);
+        }
+        tokens.push(Token { text: token, start, end: start + token.len(), zone: own_zone });
+        start += token.len();
+    }
+    tokens
+}
+
+fn token_length(rest: &str, first: char) -> usize {
+    if is_word_character(first) {
+        return rest.find(|character| !is_word_character(character)).unwrap_or(rest.len());
+    }
+    let may_be_operator = rest.as_bytes().get(1).is_some_and(|second| b"=.&|>:+-/*".contains(second));
+    let operator = OPERATORS.iter().find(|&operator| may_be_operator && rest.starts_with(operator));
+    operator.map_or(first.len_utf8(), |operator| operator.len())
+}
+
+fn starts_comment(token: &str, previous: &str, after: &str) -> bool {
+    match token {
+        "//" | "/*" => true,
+        "#" => after.starts_with(' '),
+        "--" => previous == LINE_BREAK || after.starts_with(' '),
+        "*" => previous == LINE_BREAK && after.starts_with(' '),
+        _ => false,
+    }
+}
+
+/// A quote that is not closed on its line is an apostrophe, or a lifetime.
+fn starts_string(token: &str, after: &str) -> bool {
+    ["\"", "'", "`"].contains(&token) && after.lines().next().is_some_and(|line| line.contains(token))
+}
+
+/// Returns how many brackets these tokens leave open.
+pub fn nesting_of(tokens: &[Token<'_>]) -> i32 {
+    tokens.iter().map(Token::nesting).sum()
+}
+
+/// Returns the indices of the line that holds the token at `index`, without its line break.
+pub fn line_around(tokens: &[Token<'_>], index: usize) -> Range<usize> {
+    let start = tokens[..index].iter().rposition(Token::is_line_break).map_or(0, |at| at + 1);
+    let end = tokens[index..].iter().position(Token::is_line_break).map_or(tokens.len(), |at| index + at);
+    start..end
+}
+
+/// Returns the index of the innermost bracket that is open before the token at `index`.
+pub fn opener_before(tokens: &[Token<'_>], index: usize) -> Option<usize> {
+    const REACH: usize = 80;
+    let mut depth = 0;
+    (index.saturating_sub(REACH)..index).rev().find(|&at| {
+        depth += tokens[at].nesting();
+        depth > 0
+    })
+}
+
+/// Returns the offsets at which `word` stands in `text` as a whole word.
+pub fn occurrences<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = usize> + 'a {
+    memchr::memmem::find_iter(text.as_bytes(), word).filter(move |&start| {
+        !is_word(word)
+            || !(text[..start].ends_with(is_word_character) || is_word(&text[start + word.len()..]))
+    })
+}
+
+/// Returns the name that a line declares or sets, if it looks like such a line.
+pub fn declared_name<'a>(line: &[Token<'a>]) -> Option<&'a str> {
+    const OTHER_STATEMENTS: &[&str] = &[
+        "return", "import", "from", "use", "case", "if", "else", "for", "while", "break", "continue", "end",
+    ];
+    let line = &line[..line.iter().position(|token| token.zone != Zone::Code).unwrap_or(line.len())];
+    let head_length = line.iter().position(|token| ["=", ":=", ":", ";", ",", "("].contains(&token.text));
+    let mut words = line[..head_length.unwrap_or(line.len())].iter().filter(|token| token.is_word());
+    let name = match head_length {
+        _ if OTHER_STATEMENTS.contains(&line.first()?.text) => None,
+        Some(length) if line[length].text == "(" => None,
+        Some(_) => words.next_back(),
+        // Only Go ends a field with no mark, and it puts the name first.
+        None => words.next(),
+    };
+    // A name as short as `i` is too often another variable's as well.
+    name.map(|name| name.text).filter(|name| name.len() >= 3)
+}
