@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from itertools import cycle, islice
+from itertools import cycle, islice, pairwise
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -162,9 +162,43 @@ def ghost_text() -> Rows:
         yield f"Ghost text in {count:,} lines", f"{median(times[0::2]):.2f} ms; {median(times[1::2]):.2f} ms from the cache"
 
 
-def round_trips(scratch: Scratch, replies: list[bytes]) -> tuple[list[float], bytes]:
+def diagnostics() -> Rows:
+    for count in [1_000, 10_000]:
+        text = "total: int = 0\n" + "".join(f"def add_{at}(value: int) -> int:\n    return value + {at}\n" for at in range(count // 2))
+        values = ["0", *(f"'{at}'" for at in range(40))]
+        changes = [{"file_path": "a.py", "old_string": f"int = {old}\n", "new_string": f"int = {new}\n"} for old, new in pairwise(values)]
+        replies = [call(0, "read_file", {"file_path": "a.py"}), *(call(at + 1, "edit", change) for at, change in enumerate(changes))]
+        turn = {}
+        for name, setting in [("alone", "detectLanguageServers = false"), ("checked", "languageServers.ty = {}")]:
+            scratch = Scratch()
+            scratch.write("a.py", text)
+            gaps, request = round_trips(scratch, replies, f"mode = 'auto-edit'\n{setting}\n")
+            if request.count(b"New diagnostics") != len(changes) * (name == "checked"):
+                raise SystemExit("The model was not told of each error once")
+            turn[name] = median(gaps[2:])
+        own = ty_time(text, values)
+        share = turn["checked"] - turn["alone"] - own
+        figures = f"{turn['checked']:.1f} ms: {turn['alone']:.1f} for the edit, {own:.1f} for ty, {share:.1f} more"
+        yield f"From an edit to a request with its diagnostics, in {count:,} lines", figures
+
+
+def ty_time(text: str, values: list[str]) -> float:
+    """The median time that ty takes to check each value in the first line, in ms, when it is asked directly."""
+    editor, times = Editor("ty", Scratch(), Model(in_order([])), "server"), []
+    uri = editor.open("a.py", text)
+    for old, new in pairwise(values):
+        started = time.perf_counter()
+        editor.replace(uri, 0, len("total: int = "), len(old), new)
+        if not editor.request("textDocument/diagnostic", {"textDocument": {"uri": uri}})["items"]:
+            raise SystemExit("ty found no error")
+        times.append((time.perf_counter() - started) * 1000)
+    editor.process.kill()
+    return median(times[1:])
+
+
+def round_trips(scratch: Scratch, replies: list[bytes], settings: str = "") -> tuple[list[float], bytes]:
     """The time from each reply to the next request, in ms, and the last request."""
-    scratch.write("../.config/emend/config.toml", "model = { maxTurns = 10000, contextWindow = 100000000 }\n")
+    scratch.write("../.config/emend/config.toml", settings + "model = { maxTurns = 10000, contextWindow = 100000000 }\n")
     model = Model(in_order(replies))
     scratch.finish(scratch.start([EMEND, "run", "go"], model))
     requests = model.requests
@@ -257,7 +291,7 @@ def checkpoint_times(scratch: Scratch, commands: int, pause: int = 0) -> list[in
 
 def main() -> None:
     print("| | |\n|---|---|")
-    for part in [start, idle, typing, next_edits, ghost_text, actions, search, turns, resume, checkpoints]:
+    for part in [start, idle, typing, next_edits, ghost_text, diagnostics, actions, search, turns, resume, checkpoints]:
         if part.__name__ in (sys.argv[2:] or [part.__name__]):
             for name, figure in part():
                 print(f"| {name} | {figure} |", flush=True)

@@ -13,7 +13,7 @@ use crate::providers::Delta;
 use crate::providers::testing::{Heard, filtered, hear_chunks, model};
 use crate::syntax::Language;
 use crate::workspace::{Roots, Workspace};
-use crate::{edits, lsp};
+use crate::{edits, sys};
 
 /// Parts the fields of an input.
 const SEPARATOR: char = '¦';
@@ -25,12 +25,12 @@ fn fields<const N: usize>(data: &[u8]) -> Option<[&str; N]> {
 /// Reading always gets on, and any message can be written and read again.
 pub fn frames(mut data: &[u8]) {
     let mut left = data.len();
-    while let Some(Ok(frame)) = lsp::frames::read(&mut data).now_or_never() {
+    while let Some(Ok(frame)) = sys::frames::read(&mut data).now_or_never() {
         assert!(std::mem::replace(&mut left, data.len()) > data.len());
         if let Ok(message) = frame {
             let mut bytes = Vec::new();
-            assert!(matches!(lsp::frames::write(&mut bytes, &message).now_or_never(), Some(Ok(()))));
-            let again = lsp::frames::read(&mut &bytes[..]).now_or_never().unwrap().unwrap().unwrap();
+            assert!(matches!(sys::frames::write(&mut bytes, &message).now_or_never(), Some(Ok(()))));
+            let again = sys::frames::read(&mut &bytes[..]).now_or_never().unwrap().unwrap().unwrap();
             assert_eq!(without_floats(again), without_floats(message));
         }
     }

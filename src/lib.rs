@@ -23,6 +23,7 @@ mod predict;
 mod checkpoints;
 mod context;
 mod hooks;
+mod language_servers;
 mod mcp;
 mod permissions;
 mod store;

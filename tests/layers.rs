@@ -16,6 +16,7 @@ const ORDER: &[&str] = &[
     "tools",
     "hooks",
     "context",
+    "language_servers",
     "mcp",
     "store",
     "checkpoints",
@@ -72,7 +73,10 @@ fn no_module_uses_one_above_it() {
 #[test]
 fn protocols_and_platforms_stay_in_their_modules_and_the_pure_ones_do_no_io() {
     for (module, name, text) in sources() {
-        assert!(module == "lsp" || !text.contains("tower_lsp"), "{name} uses LSP types");
+        assert!(
+            ["lsp", "language_servers"].contains(&&*module) || !text.contains("tower_lsp"),
+            "{name} uses LSP types"
+        );
         assert!(module == "acp" || !text.contains("agent_client_protocol"), "{name} uses ACP types");
         let is_specific =
             ["::unix", "::windows::", "xattr::", "rustix::"].iter().any(|path| text.contains(path));

@@ -14,9 +14,9 @@ def frame(message: Json) -> bytes:
 
 
 class Editor:
-    def __init__(self, emend: str, scratch: Scratch, model: Model) -> None:
+    def __init__(self, program: str, scratch: Scratch, model: Model, command: str = "lsp") -> None:
         self.scratch = scratch
-        self.process = scratch.start([emend, "lsp"], model, subprocess.PIPE)
+        self.process = scratch.start([program, command], model, subprocess.PIPE)
         self.input, self.output = cast(BinaryIO, self.process.stdin), cast(BinaryIO, self.process.stdout)
         self.last_id = 0
         self.version = 0

@@ -10,6 +10,7 @@ pub struct BuiltInPrompt {
 }
 
 pub const REVIEW: &str = "review";
+pub const FINISH: &str = "finish";
 /// The file in which git has its user write a commit's message.
 pub const COMMIT_MESSAGE_FILE: &str = "COMMIT_EDITMSG";
 
@@ -33,6 +34,15 @@ pub const BUILT_IN_PROMPTS: &[BuiltInPrompt] = &[
                commit just that. Otherwise stage by name the files that belong to the change, and nothing that may hold \
                secrets. Write the message in the style of the earlier ones, and have it say why the change was made. Do \
                not amend, push or skip hooks.",
+    },
+    BuiltInPrompt {
+        name: FINISH,
+        hint: "[what to mind]",
+        description: "Carry my latest change of a name, signature or type through the project",
+        text: "I have changed the declarations below by hand. Carry each change through the project: its uses, \
+               implementations, tests and docs. Keep my own edits as they are, and change nothing else. Where a use needs \
+               a value that the code around it does not give, choose the one that keeps today's behaviour, and tell me. \
+               What was found for you follows each edit. It may be incomplete, and a word may match by chance.",
     },
     BuiltInPrompt {
         name: REVIEW,

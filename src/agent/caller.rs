@@ -19,6 +19,7 @@ use crate::api::{AgentCommand, CommandError, Message, Prompt, Response, StopReas
 use crate::config::Settings;
 use crate::context::{AgentDefinition, Knowledge, NewDiagnostics};
 use crate::store;
+use crate::sys::Shared;
 use crate::sys::blocking;
 use crate::tools::{Invocation, Situation, Tool, ToolContext, ToolError};
 use crate::workspace::{Seen, real_path};
@@ -101,6 +102,7 @@ impl Caller {
             is_approved: false,
             toolbox: Arc::new(toolbox),
             hub: runtime.hub.clone(),
+            intelligence: Shared::new(conversation.intelligence(settings, cancel.clone())),
             external: Arc::new(settings.external.clone()),
             proxy: settings.models.proxy.clone(),
             questions: None,
@@ -158,7 +160,8 @@ impl Caller {
             }
             Err(error) => Err(CallError::Failed(error)),
         };
-        let diagnostics = &NewDiagnostics::new(context.workspace.clone(), Default::default());
+        let diagnostics =
+            &NewDiagnostics::new(context.intelligence.clone(), self.conversation.journal.clone(), None);
         let scheduler = Scheduler {
             conversation: &self.conversation,
             context,

@@ -20,7 +20,7 @@ mod subagent;
 #[cfg(test)]
 mod tests;
 
-pub use self::built_in_prompts::COMMIT_MESSAGE_FILE;
+pub use self::built_in_prompts::{COMMIT_MESSAGE_FILE, FINISH};
 pub use self::caller::{Caller, InternalCall, Orchestrator};
 pub use self::catalog::{CommandCatalog, SlashCommand};
 pub use self::compression::shrink;

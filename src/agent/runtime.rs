@@ -16,10 +16,11 @@ use crate::api::{ActivityKey, ApprovalId, CallId, CommandError};
 use crate::checkpoints::Checkpoints;
 use crate::config::{Settings, Sources};
 use crate::hooks::Hooks;
+use crate::language_servers::Pool;
 use crate::mcp::{Hosted, Hub, ServerEnvironment};
 use crate::permissions::{self, Gate};
 use crate::store::ConversationStore;
-use crate::sys::{blocking, environment, looks_secret};
+use crate::sys::{Shared, blocking, environment, looks_secret};
 use crate::tools::Toolbox;
 use crate::workspace::Workspace;
 
@@ -30,6 +31,7 @@ pub struct Runtime {
     pub scheduled_prompts: ScheduledPrompts,
     pub(super) checkpoints: Arc<Checkpoints>,
     pub(super) hub: Arc<Hub>,
+    pub(super) language_servers: Shared<Pool>,
     /// The tools that need no conversation of their own.
     pub(super) toolbox: Toolbox,
     /// This wakes the manager when a server, a background task or a schedule has something to tell.
@@ -62,6 +64,7 @@ impl Runtime {
             checkpoints: Arc::default(),
             at_work: AtWork::default(),
             hub: Arc::new(Hub::new(has_news.clone())),
+            language_servers: Shared::default(),
             toolbox: Toolbox::built_in(),
             has_news,
             host,

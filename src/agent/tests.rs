@@ -191,7 +191,7 @@ async fn read_only_calls_run_at_the_same_time() {
     let mut history = History::default();
     let calls = probe_calls(&mut history, 3);
 
-    let diagnostics = &NewDiagnostics::new(context.workspace.clone(), context.diagnostics_wait);
+    let diagnostics = &NewDiagnostics::new(context.intelligence.clone(), conversation.journal.clone(), None);
     let scheduler = Scheduler {
         conversation: &conversation,
         context: &context,

@@ -122,6 +122,18 @@ pub struct Prompt {
     pub diagnostics: Vec<Diagnostic>,
     /// What mentions such as `@terminal` stand for, by their names. Only those that the text has are sent.
     pub offered: BTreeMap<String, Vec<Quote>>,
+    /// What `/finish` is to carry through the project, the latest first.
+    pub changed_declarations: Vec<ChangedDeclaration>,
+}
+
+/// A name, a signature or a type that the user has changed by hand.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ChangedDeclaration {
+    pub at: Location,
+    pub old_name: String,
+    /// This is `None` if the declaration has been removed.
+    pub new_name: Option<String>,
+    pub diff: String,
 }
 
 /// A piece of text that is offered for a mention. One that comes from a file is sent only if that may be quoted.

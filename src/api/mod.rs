@@ -24,8 +24,8 @@ pub use action::{
 };
 pub use approval::{Approval, ApprovalId, Choice, Details, Question, Verdict};
 pub use command::{
-    AgentCommand, Command, Consent, Contest, Diagnostic, Direction, Focus, Prompt, Quote, Response,
-    Restoration, Rewind,
+    AgentCommand, ChangedDeclaration, Command, Consent, Contest, Diagnostic, Direction, Focus, Prompt, Quote,
+    Response, Restoration, Rewind,
 };
 pub use error::CommandError;
 pub use event::{

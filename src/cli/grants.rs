@@ -12,6 +12,9 @@ pub fn trust(sources: &Sources, revoke: bool) -> io::Result<ExitCode> {
     let project = sources.project.display();
     let fingerprint = withheld.fingerprint().filter(|_| !revoke);
     Grants::of(&sources.project).trust(fingerprint.as_ref())?;
+    if revoke {
+        Grants::of(&sources.project).forget_language_servers()?;
+    }
     match fingerprint {
         _ if revoke => writeln!(io::stdout(), "{project} is no longer trusted.")?,
         Some(_) => writeln!(

@@ -3,7 +3,11 @@
 use super::models::{DIALECTS, Dialect, OPENAI};
 use super::{Settings, Trust, keys, variable};
 
-const OWN_VARIABLES: &[(&str, &str)] = &[("EMEND_MODE", "mode"), ("EMEND_REPLAY", "model.replay")];
+const OWN_VARIABLES: &[(&str, &str)] = &[
+    ("EMEND_MODE", "mode"),
+    ("EMEND_REPLAY", "model.replay"),
+    ("EMEND_DETECT_LANGUAGE_SERVERS", "detectLanguageServers"),
+];
 
 /// What the sources other than the environment say of the model.
 pub struct Elsewhere {
@@ -46,7 +50,8 @@ pub fn apply(settings: &mut Settings, elsewhere: &Elsewhere) {
         if key == "model.baseUrl" && is_elsewhere {
             connection.forget_credentials();
         }
-        if let Err(problem) = keys::set(settings, &[key], &value.into(), Trust::Trusted) {
+        let value = value.parse::<bool>().map_or_else(|_| value.into(), Into::into);
+        if let Err(problem) = keys::set(settings, &[key], &value, Trust::Trusted) {
             settings.problems.push(format!("{name} {problem}"));
         }
     }

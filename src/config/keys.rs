@@ -12,7 +12,7 @@ use super::misspelt::complain;
 use super::overreach::raises_a_limit;
 use super::sandbox::add_paths;
 use super::values::{Key, Outcome, count, flag, shaped, table, text, texts};
-use super::{RuleKind, Settings, Trust, models};
+use super::{RuleKind, Settings, Trust, language_servers, models};
 use crate::api::Mode;
 
 /// The general keys. Besides these, `model` and each table under `models` take the keys that describe a model.
@@ -103,6 +103,10 @@ pub const KEYS: &[Key<Settings>] = &[
     }),
     Key::guarded("memory.extract", |settings, value| flag(value).map(|on| settings.extracts_memories = on)),
     Key::guarded("mcpServers", add_servers),
+    Key::guarded("languageServers", language_servers::add_servers),
+    Key::guarded("detectLanguageServers", |settings, value| {
+        flag(value).map(|on| settings.language_servers.detects = on)
+    }),
     Key::guarded("mcp.allowed", |settings, value| {
         texts(value).map(|names| settings.external.allowed = Some(names))
     }),

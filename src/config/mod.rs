@@ -8,6 +8,7 @@ mod external;
 mod folders;
 mod hooks;
 mod keys;
+mod language_servers;
 mod misspelt;
 mod models;
 mod overreach;
@@ -36,6 +37,7 @@ pub use folders::{
     config_folder, config_home, expand_home, home_folder, no_home, qwen_folder, short_name, state_folder,
 };
 pub use hooks::{Hook, HookEvent, HookKind, HookSettings};
+pub use language_servers::{LanguageServer, LanguageServerSettings};
 pub use models::{
     CHATGPT, Catalog, DIALECTS, Dialect, EFFORTS, KeySource, Model, OAuth, PassBack, Prices, Protocol,
     QWEN_OAUTH_CLOSED, Reasoning,
@@ -72,6 +74,7 @@ pub struct Settings {
     pub extracts_memories: bool,
     pub external: ExternalSettings,
     pub prediction: PredictionSettings,
+    pub language_servers: LanguageServerSettings,
     pub dialogs: bool,
     pub diagnostics_wait: Duration,
     pub permissions: Permissions,
@@ -90,6 +93,7 @@ impl Settings {
     /// Returns the command lines that emend runs by itself: hooks, servers and key commands.
     fn command_lines(&self) -> Vec<String> {
         let mut lines = self.external.command_lines();
+        lines.extend(self.language_servers.command_lines());
         lines.extend(self.hooks.command_lines().cloned());
         // A key command starts in the home folder.
         lines.extend(self.models.key_commands().map(|line| format!("cd ~/; {line}")));
@@ -115,6 +119,7 @@ impl Default for Settings {
             extracts_memories: false,
             external: ExternalSettings::default(),
             prediction: PredictionSettings::default(),
+            language_servers: LanguageServerSettings::default(),
             dialogs: true,
             diagnostics_wait: Duration::from_millis(1_500),
             permissions: Permissions::default(),

@@ -88,7 +88,8 @@ impl Sources {
     }
 
     fn project_files(&self) -> Vec<(File, Apply)> {
-        let mut files: Vec<(&str, Apply)> = vec![(".mcp.json", apply_servers_file)];
+        let mut files: Vec<(&str, Apply)> =
+            vec![(".mcp.json", apply_servers_file), (".lsp.json", apply_language_servers_file)];
         // In the home folder, that file is the user's own, and has been applied.
         if folders::home_folder().as_ref() != Some(&self.project) {
             files.push((".qwen/settings.json", apply_qwen_file));
@@ -144,6 +145,8 @@ impl Sources {
             settings.hooks.is_disabled = true;
             settings.external.allowed = Some(Vec::new());
             settings.external.discovery_command = None;
+            settings.language_servers.configured.clear();
+            settings.language_servers.detects = false;
         }
         if settings.external.discovery_command.is_some() && settings.external.call_command.is_none() {
             settings
@@ -279,6 +282,22 @@ fn apply_servers_file(settings: &mut Settings, file: &File, trust: Trust) {
         }
         Ok(Value::Null) => {}
         Ok(_) => settings.problems.push(format!("{name} is ignored: it must be an object with `mcpServers`")),
+        Err(cause) => {
+            settings.problems.push(format!("{name} is ignored until it is fixed: {}", one_line(&cause, 160)))
+        }
+    }
+}
+
+/// Applies Qwen Code's `.lsp.json`, which holds a table for each server, perhaps under one more key.
+fn apply_language_servers_file(settings: &mut Settings, file: &File, trust: Trust) {
+    let Some(text) = &file.text else { return };
+    let name = short_name(&file.path);
+    settings.sources.push(name.clone());
+    match text.clone().and_then(|text| parse_json(&text)) {
+        Ok(tree) => {
+            let servers = tree.get("languageServers").unwrap_or(&tree);
+            apply_tree(settings, &["languageServers"], servers, trust, &|_| name.clone());
+        }
         Err(cause) => {
             settings.problems.push(format!("{name} is ignored until it is fixed: {}", one_line(&cause, 160)))
         }

@@ -34,9 +34,6 @@ use tower_lsp::LspService;
 use self::server::Server;
 use crate::sys::platform::Signals;
 
-#[cfg(any(test, fuzzing))]
-pub use self::transport::frames;
-
 /// Serves one editor on stdio, until it says `exit`, sends a signal or goes away.
 pub async fn serve() -> std::io::Result<ExitCode> {
     let mut signals = Signals::new()?;

@@ -23,6 +23,7 @@ pub const MODELS: &str = "emend.models";
 pub const OPEN: &str = "emend.open";
 pub const NEXT_CHANGE: &str = "emend.nextChange";
 pub const PREVIOUS_CHANGE: &str = "emend.previousChange";
+pub const FINISH: &str = "emend.finish";
 pub const NEXT_EDIT: &str = "emend.nextEdit";
 pub const NEXT_EDIT_EVERYWHERE: &str = "emend.nextEditEverywhere";
 pub const DISMISS_NEXT_EDIT: &str = "emend.dismissNextEdit";
@@ -63,6 +64,7 @@ pub fn all_commands() -> Vec<String> {
         OPEN,
         NEXT_CHANGE,
         PREVIOUS_CHANGE,
+        FINISH,
         NEXT_EDIT,
         NEXT_EDIT_EVERYWHERE,
         DISMISS_NEXT_EDIT,

@@ -11,7 +11,7 @@ use super::names::DIAGNOSTIC_SOURCE;
 use super::peer::Peer;
 use super::positions::Encoding;
 use super::uris;
-use crate::workspace::{Finding, Findings, Lookup, Query};
+use crate::workspace::{Finding, Findings, Lookup, Query, ServerEdit};
 
 enum Ask {}
 
@@ -40,9 +40,21 @@ pub async fn ask(peer: &Peer, encoding: Encoding, query: &Query, file: Option<&P
                 Lookup::Implementation => "implementation",
                 Lookup::References => "references",
                 Lookup::Hover => "hover",
+                Lookup::Rename(_) => "rename",
             };
             let column = encoding.position_of(&before.as_str().into(), before.len()).character;
-            json!({ "kind": kind, "position": Position::new(*line as u32, column) })
+            let mut params = json!({ "kind": kind, "position": Position::new(*line as u32, column) });
+            if let Lookup::Rename(name) = lookup {
+                params["newName"] = json!(name);
+            }
+            params
+        }
+        Query::Actions { lines, title, .. } => {
+            let mut params = json!({ "kind": "codeActions", "line": lines.start(), "lastLine": lines.end() });
+            if let Some(title) = title {
+                params["title"] = json!(title);
+            }
+            params
         }
         Query::Outline(_) => json!({ "kind": "documentSymbols" }),
         Query::Symbols(name) => json!({ "kind": "workspaceSymbols", "query": name }),
@@ -71,5 +83,14 @@ pub async fn ask(peer: &Peer, encoding: Encoding, query: &Query, file: Option<&P
     Some(Findings {
         items: items.map(finding).filter(|found| found.source != DIAGNOSTIC_SOURCE).collect(),
         is_current: answer["isCurrent"] == true,
+        may_grow: answer["mayGrow"] == true,
+        is_busy: false,
+        open_files: Vec::new(),
+        edit: answer["edit"].is_object().then(|| ServerEdit {
+            json: answer["edit"].clone(),
+            encoding: answer["encoding"].as_str().unwrap_or(encoding.kind().as_str()).to_owned(),
+            has_command: answer["hasCommand"] == true,
+        }),
+        refusal: answer["refusal"].as_str().map(str::to_owned),
     })
 }

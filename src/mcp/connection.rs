@@ -23,12 +23,12 @@ use tokio::time::timeout;
 use super::handler::Handler;
 use super::link::Link;
 use super::offer::Offer;
-use super::program::Program;
 use super::{ServerEnvironment, lines, login};
 use crate::api::text::one_line;
 use crate::config::{ToolServer, Transport, web_address};
 use crate::sys::Shared;
 use crate::sys::http::{client_for, proxy_for, root_cause};
+use crate::sys::program::Program;
 use crate::sys::{Secret, blocking};
 
 /// A server gets this long for what its tools do not need.

@@ -11,7 +11,6 @@ mod link;
 pub mod login;
 mod names;
 mod offer;
-mod program;
 mod server;
 
 use std::path::PathBuf;

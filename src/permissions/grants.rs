@@ -1,6 +1,7 @@
 //! This module stores what the user has granted in one project: trust in its settings, and `Always allow` rules.
 //! The record is kept outside the project, whose own files must not be able to grant anything. Everything here blocks.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -22,6 +23,9 @@ struct Record {
     #[serde(default, rename = "trustedExtras", skip_serializing_if = "Option::is_none")]
     trusted_extras: Option<Vec<String>>,
     allow: Vec<String>,
+    /// Whether each language server that the user was asked about may be started.
+    #[serde(default, rename = "languageServers", skip_serializing_if = "BTreeMap::is_empty")]
+    language_servers: BTreeMap<String, bool>,
 }
 
 pub struct Grants {
@@ -86,6 +90,21 @@ impl Grants {
         self.update(|record| record.allow.retain(|rule| !is_unwanted(rule)))
     }
 
+    /// Returns what the user has answered about starting this server, if they were asked.
+    pub fn language_server(&self, name: &str) -> io::Result<Option<bool>> {
+        Ok(self.load()?.language_servers.get(name).copied())
+    }
+
+    pub fn set_language_server(&self, name: &str, is_allowed: bool) -> io::Result<()> {
+        self.update(|record| {
+            record.language_servers.insert(name.to_owned(), is_allowed);
+        })
+    }
+
+    pub fn forget_language_servers(&self) -> io::Result<()> {
+        self.update(|record| record.language_servers.clear())
+    }
+
     fn file(&self) -> io::Result<StateFile> {
         StateFile::new(state::PROJECTS, self.project.as_os_str().as_encoded_bytes())
     }
@@ -96,6 +115,7 @@ impl Grants {
             project: self.project.display().to_string(),
             trusted: None,
             trusted_extras: None,
+            language_servers: BTreeMap::new(),
             allow: Vec::new(),
         };
         Ok(self.file()?.load(VERSION)?.unwrap_or_else(empty))

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use ropey::Rope;
 
+use super::tokens::is_word_character;
+
 const MAX_EDITS: usize = 32;
 /// A larger edit is a paste or a rewrite, which nobody repeats.
 const MAX_EDIT_BYTES: usize = 4_096;
@@ -87,6 +89,34 @@ impl Edit {
             lines: start..start,
             written: splice.start..splice.start,
         }
+    }
+
+    pub fn as_diff(&self) -> String {
+        let removed = self.before.lines().map(|line| format!("-{line}\n"));
+        removed.chain(self.after.lines().map(|line| format!("+{line}\n"))).collect()
+    }
+
+    /// Returns whether the edit still has a place. A formatter may replace a whole file, in which it is looked for.
+    fn follow(&mut self, splice: &Splice<'_>) -> bool {
+        if splice.start > self.written.start
+            || splice.end < self.written.end
+            || splice.text.matches('\n').nth(2).is_none()
+        {
+            (self.lines, self.written) = (splice.moved(&self.lines), splice.moved(&self.written));
+            return true;
+        }
+        let squeezed = |line: &str| line.split_whitespace().collect::<String>();
+        let wanted = squeezed(self.after.lines().next().unwrap_or_default());
+        let mut start = splice.start;
+        let lines = splice.text.split_inclusive('\n').filter_map(|line| {
+            start += line.len();
+            (squeezed(line) == wanted).then_some(start - line.len()..start)
+        });
+        let Some(line) = lines.min_by_key(|line| line.start.abs_diff(self.lines.start)) else { return false };
+        self.written = line.start
+            ..line.start + splice.text[line.start - splice.start..line.end - splice.start].trim_end().len();
+        self.lines = line;
+        true
     }
 
     /// Takes in a keystroke, and returns whether the edit is still small enough to keep.
@@ -180,10 +210,7 @@ impl History {
     pub fn follow(&mut self, splice: &Splice<'_>) {
         let is_in_latest = self.edits.back().is_some_and(|latest| latest.key == splice.key);
         self.cursor.take_if(|_| is_in_latest);
-        for edit in self.edits.iter_mut().filter(|edit| edit.key.as_os_str() == splice.key.as_os_str()) {
-            edit.lines = splice.moved(&edit.lines);
-            edit.written = splice.moved(&edit.written);
-        }
+        self.edits.retain_mut(|edit| edit.key.as_os_str() != splice.key.as_os_str() || edit.follow(splice));
     }
 
     /// Drops the latest edit if this change, which teaches nothing, goes on where its last keystroke ended. An editor
@@ -233,4 +260,22 @@ pub fn reverts(edit: &Edit, text: &str, range: &Range<usize>, new_text: &str) ->
         whole.contains(part.trim()) && part.trim().is_empty() == whole.trim().is_empty()
     };
     is_within(removed, new) && is_within(added, old)
+}
+
+/// Returns how many bytes both texts start and end with, short of any word or line break that differs in part.
+pub fn shared_ends(old: &str, new: &str) -> (usize, usize) {
+    let (removed, _) = difference(old, new);
+    let same = old.bytes().zip(new.bytes()).take_while(|(old, new)| old == new).count();
+    let start = old.floor_char_boundary(same);
+    let (mut head, mut tail) = (old[..start].trim_end_matches('\r'), &old[start + removed.len()..]);
+    if [old, new].iter().any(|text| text[start..text.len() - tail.len()].starts_with(is_word_character)) {
+        head = head.trim_end_matches(is_word_character);
+    }
+    if [old, new].iter().any(|text| text[start..text.len() - tail.len()].ends_with(is_word_character)) {
+        tail = tail.trim_start_matches(is_word_character);
+    }
+    if old[..old.len() - tail.len()].ends_with('\r') || new[..new.len() - tail.len()].ends_with('\r') {
+        tail = tail.strip_prefix('\n').unwrap_or(tail);
+    }
+    (head.len(), tail.len())
 }

@@ -8,7 +8,7 @@ use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::config::Model;
-use crate::providers::{BaseModel, ProviderError};
+use crate::providers::{BaseModel, Continuation, ProviderError};
 use crate::sys::blocking;
 
 /// A local server may have to load the model first.
@@ -65,9 +65,9 @@ impl Link {
         &self,
         model: &Result<Model, String>,
         request: impl FnOnce(Arc<BaseModel>) -> Answer,
-    ) -> Option<String>
+    ) -> Option<Continuation>
     where
-        Answer: Future<Output = Result<String, ProviderError>>,
+        Answer: Future<Output = Result<Continuation, ProviderError>>,
     {
         let mut connection = self.connection.lock().await;
         let attempt = async {

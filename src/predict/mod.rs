@@ -1,6 +1,7 @@
 //! Prediction: next edits and ghost text. It knows no conversation, and never waits for a run.
 
 mod blocks;
+mod declarations;
 mod ghost;
 mod history;
 mod link;
@@ -23,12 +24,13 @@ pub use self::ghost::Cursor;
 use self::ghost::Ghost;
 pub use self::history::{Edit, Splice};
 use self::link::{Link, Warn};
-pub use self::next_edit::{MAX_PLACES, Offer};
+pub use self::next_edit::{Offer, TooManyPlaces};
 use self::policy::{Policies, Policy};
 use self::rewrite::Rewrite;
 use self::snapshot::Snapshot;
 pub use self::tracker::Author;
 use self::tracker::Tracker;
+use crate::api::{ChangedDeclaration, Location};
 use crate::config::Sources;
 use crate::sys::blocking;
 use crate::workspace::{BufferView, Workspace};
@@ -80,11 +82,38 @@ impl Predictor {
     /// Forgets what was done in a buffer, because it has been closed or given a whole new text.
     pub fn forget(&self, key: &Path) {
         self.tracker.lock().forget(key);
+        self.ghost.forget();
     }
 
     /// Returns the user's recent edits, the latest first.
     pub fn recent_edits(&self) -> Vec<Edit> {
         self.tracker.lock().history.edits().take(snapshot::MAX_EDITS).cloned().collect()
+    }
+
+    /// Returns the declarations that the user has changed since they last had such a change finished, the latest first.
+    pub fn changed_declarations(&self) -> Vec<ChangedDeclaration> {
+        let finished = self.tracker.lock().finished;
+        let mut changed: Vec<ChangedDeclaration> = Vec::new();
+        for edit in self.recent_edits().iter().filter(|edit| edit.id > finished) {
+            let Some(buffer) = self.workspace.buffers.get(&edit.key) else { continue };
+            if let Some(found) = declarations::changed_by(edit, &buffer.rope) {
+                let at = Location { path: buffer.path, line: found.line };
+                changed.push(ChangedDeclaration {
+                    at,
+                    old_name: found.old_name,
+                    new_name: found.new_name,
+                    diff: edit.as_diff(),
+                });
+            }
+        }
+        changed
+    }
+
+    pub fn note_finished(&self) {
+        let mut tracker = self.tracker.lock();
+        tracker.history.end_edit();
+        let latest = tracker.history.edits().next().map(|edit| edit.id);
+        tracker.finished = latest.unwrap_or(tracker.finished);
     }
 
     /// Turns all prediction off or on, and returns whether it is now off.
@@ -105,6 +134,11 @@ impl Predictor {
     pub fn standing(&self) -> Option<(BufferView, Offer)> {
         let offer = self.tracker.lock().standing.clone()?;
         Some((self.workspace.buffers.get(&offer.key)?, offer))
+    }
+
+    /// Returns a number by which a later command can tell whether the same offer still stands.
+    pub fn serial(&self) -> u64 {
+        self.tracker.lock().serial
     }
 
     pub fn refuse(&self) {
@@ -137,17 +171,25 @@ impl Predictor {
                 return None;
             }
             tracker.last_change = None;
-            tracker.standing = offer.filter(|offer| !tracker.feedback.has_seen(offer));
+            let offer = offer.filter(|offer| !tracker.feedback.has_seen(offer));
+            tracker.serial += u64::from(tracker.standing != offer);
+            tracker.standing = offer;
         }
         *self.answered.lock() = question;
         self.standing()
     }
 
     /// Returns every place where the standing offer's rule applies, its own included.
-    pub async fn all_places(&self) -> Vec<Offers> {
-        let Some((_, offer)) = self.standing() else { return Vec::new() };
-        let Some(snapshot) = self.snapshot(&offer.key) else { return Vec::new() };
+    pub async fn all_places(&self) -> Result<Vec<Offers>, TooManyPlaces> {
+        let Some((_, offer)) = self.standing() else { return Ok(Vec::new()) };
+        let Some(snapshot) = self.snapshot(&offer.key) else { return Ok(Vec::new()) };
         blocking::run(move || snapshot.all_like(&offer)).await
+    }
+
+    /// Notes that the standing offer's rule is being applied everywhere. It has no place left then, unless the user
+    /// undoes that, and so it rests.
+    pub fn note_applied_everywhere(&self) {
+        self.refuse();
     }
 
     fn snapshot(&self, focus: &Path) -> Option<Snapshot> {
@@ -165,7 +207,8 @@ impl Predictor {
             .rewriter
             .ask(&model, |base| async move { base.go_on(prompt, rewrite::MAX_TOKENS).await })
             .await?;
-        blocking::run(move || rewrite.offer(&answer)).await
+        // An answer that was cut off would delete the rest of the lines.
+        blocking::run(move || rewrite.offer(&answer.text).filter(|_| !answer.is_cut_off)).await
     }
 
     /// Returns ghost text, with `\n` for line breaks. A later call makes this one return `None` at once.

@@ -12,7 +12,7 @@ use crate::sys::blocking;
 use crate::workspace::{BufferKind, BufferView, Workspace};
 
 /// A change to the settings that is made outside the editor counts after this long.
-const MAX_AGE: Duration = Duration::from_secs(3);
+const MAX_AGE: Duration = Duration::from_secs(1);
 
 pub struct Policy {
     pub settings: PredictionSettings,
@@ -26,7 +26,9 @@ pub struct Policy {
 pub struct Policies {
     sources: Sources,
     workspace: Arc<Workspace>,
-    latest: Mutex<Option<(Instant, Arc<Policy>)>>,
+    /// The time is that at which reading began.
+    latest: tokio::sync::Mutex<Option<(Instant, Arc<Policy>)>>,
+    saved_at: Mutex<Instant>,
 }
 
 impl Policy {
@@ -44,24 +46,26 @@ impl Policy {
 
 impl Policies {
     pub fn new(sources: Sources, workspace: Arc<Workspace>) -> Self {
-        Self { sources, workspace, latest: Mutex::default() }
+        Self { sources, workspace, latest: Default::default(), saved_at: Mutex::new(Instant::now()) }
     }
 
     pub async fn current(&self) -> Arc<Policy> {
-        if let Some((read_at, policy)) = &*self.latest.lock()
-            && read_at.elapsed() < MAX_AGE
+        let mut latest = self.latest.lock().await;
+        let now = Instant::now();
+        if let Some((read_at, policy)) = &*latest
+            && now - *read_at < MAX_AGE
+            && *read_at > *self.saved_at.lock()
         {
             return policy.clone();
         }
         let (sources, workspace) = (self.sources.clone(), self.workspace.clone());
         let policy = Arc::new(blocking::run(move || load(&sources, workspace)).await);
-        *self.latest.lock() = Some((Instant::now(), policy.clone()));
-        policy
+        latest.insert((now, policy)).1.clone()
     }
 
     /// Has them read again at the next need, because a file that was saved may hold settings or rules.
     pub fn expire(&self) {
-        self.latest.lock().take();
+        *self.saved_at.lock() = Instant::now();
     }
 }
 

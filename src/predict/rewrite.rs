@@ -5,11 +5,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::blocks::{line_end, line_start, lines_around};
-use super::history::{Edit, difference, reverts};
+use super::history::{Edit, reverts, shared_ends};
 use super::next_edit::Offer;
 use super::policy::Policy;
-use super::tokens::is_word_character;
-use crate::edits::{Change, Patch};
+use super::tokens::is_invisible;
+use crate::edits::{Change, Patch, lines};
 use crate::providers::{FILE_SEPARATOR, MARKERS};
 use crate::syntax::Language;
 use crate::workspace::{BufferView, Workspace};
@@ -80,17 +80,13 @@ impl Rewrite {
     pub fn offer(&self, answer: &str) -> Option<Offer> {
         let current = self.text[self.window.clone()].trim_end_matches(['\r', '\n']);
         let mut updated = answer.replace("\r\n", "\n").trim_end_matches('\n').to_owned();
-        let is_foreign = |character: char| {
-            character.is_control() && !current.contains(character) && !"\n\t".contains(character)
-        };
+        let is_foreign = |character: char| is_invisible(character) && !current.contains(character);
         if updated.contains(is_foreign)
             || MARKERS.iter().any(|marker| updated.matches(marker).count() > current.matches(marker).count())
         {
             return None;
         }
-        if self.text[..line_end(&self.text, 0)].ends_with("\r\n") {
-            updated = updated.replace('\n', "\r\n");
-        }
+        updated = lines::with_endings(&updated, lines::ending_near(&self.text, self.window.start));
         let is_large_deletion = current.lines().count() > updated.lines().count() + MAX_DELETED_LINES
             || current.len() > updated.len() + MAX_DELETED_BYTES
             || updated.trim().is_empty();
@@ -120,17 +116,4 @@ impl Rewrite {
         }
         Some(Offer { key: self.buffer.key.clone(), range, text, edit: self.edits[0].id, rule: None })
     }
-}
-
-/// Returns how many bytes both texts start and end with, short of any word or line break that differs in part.
-fn shared_ends(old: &str, new: &str) -> (usize, usize) {
-    let (removed, _) = difference(old, new);
-    let same = old.bytes().zip(new.bytes()).take_while(|(old, new)| old == new).count();
-    let start = old.floor_char_boundary(same);
-    let head = old[..start].trim_end_matches(is_word_character).trim_end_matches('\r');
-    let mut tail = old[start + removed.len()..].trim_start_matches(is_word_character);
-    if old[..old.len() - tail.len()].ends_with('\r') || new[..new.len() - tail.len()].ends_with('\r') {
-        tail = tail.strip_prefix('\n').unwrap_or(tail);
-    }
-    (head.len(), tail.len())
 }

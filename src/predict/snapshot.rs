@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Offers;
 use super::history::Edit;
-use super::next_edit::{self, Feedback, File, Offer, Situation};
+use super::next_edit::{self, Feedback, File, Offer, Situation, TooManyPlaces};
 use super::tracker::Tracker;
 use crate::workspace::BufferView;
 
@@ -53,8 +53,8 @@ impl Snapshot {
         best.filter(|offer| self.may_leave_file || offer.key == self.buffers[0].key)
     }
 
-    pub fn all_like(&self, offer: &Offer) -> Vec<Offers> {
-        let mut places = self.with_situation(|situation| next_edit::all_like(offer, situation));
+    pub fn all_like(&self, offer: &Offer) -> Result<Vec<Offers>, TooManyPlaces> {
+        let mut places = self.with_situation(|situation| next_edit::all_like(offer, situation))?;
         let mut by_buffer = Vec::new();
         for buffer in &self.buffers {
             let offers: Vec<Offer> = places.extract_if(.., |place| place.key == buffer.key).collect();
@@ -62,7 +62,7 @@ impl Snapshot {
                 by_buffer.push(Offers { buffer: buffer.clone(), offers });
             }
         }
-        by_buffer
+        Ok(by_buffer)
     }
 
     fn with_situation<T>(&self, work: impl FnOnce(&Situation<'_>) -> T) -> T {

@@ -95,7 +95,8 @@ fn renamed_twice(texts: &[&str]) -> Desk {
 
 #[test]
 fn each_kind_of_edit_leads_to_its_next_place() {
-    let cases: &[(&str, &[(&str, &str)], &str)] = &[
+    type Edits<'a> = &'a [(&'a str, &'a str)];
+    let cases: &[(&str, Edits<'_>, &str)] = &[
         // A renamed variable is followed through its function, and no further.
         ("def f():\n    amount = 1\n    return amount\n", &[("amount =", "price =")], "    return price"),
         // What the edit kept in its middle can be any expression.
@@ -168,7 +169,7 @@ fn an_offer_that_was_ignored_is_not_made_again_but_counts_among_all_places() {
     assert_eq!(desk.offer().unwrap(), "c = total(3)");
     desk.retype("d = count_rows", "d = total");
     assert_eq!(desk.offer().unwrap(), "e = total(6)");
-    let all = desk.snapshot().unwrap().all_like(desk.tracker.standing.as_ref().unwrap());
+    let all = desk.snapshot().unwrap().all_like(desk.tracker.standing.as_ref().unwrap()).unwrap();
     assert_eq!(all[0].offers.len(), 2);
 }
 
@@ -249,7 +250,7 @@ fn any_keystrokes_leave_offers_that_fit_their_buffer() {
             desk.splice(Path::new("0"), start, end, &words(&mut random, count), author);
             if desk.offer().is_some() {
                 offered += 1;
-                desk.snapshot().unwrap().all_like(desk.tracker.standing.as_ref().unwrap());
+                desk.snapshot().unwrap().all_like(desk.tracker.standing.as_ref().unwrap()).unwrap();
                 if random.bool() {
                     desk.accept();
                 }
@@ -257,4 +258,100 @@ fn any_keystrokes_leave_offers_that_fit_their_buffer() {
         }
     }
     assert!(offered > 20, "{offered}");
+}
+
+/// Returns the text once the offer's rule has been applied at all its places.
+fn everywhere(text: &str, old: &str, new: &str) -> String {
+    let mut desk = Desk::new(&[text]);
+    desk.retype(old, new);
+    let mut text = desk.text();
+    if desk.offer().is_some() {
+        let all = desk.snapshot().unwrap().all_like(desk.tracker.standing.as_ref().unwrap()).unwrap();
+        for offer in all[0].offers.iter().rev() {
+            text.replace_range(offer.range.clone(), &offer.text);
+        }
+    }
+    text
+}
+
+#[test]
+fn what_only_has_the_same_name_or_position_is_left_alone() {
+    for (text, old, new, expected) in [
+        (
+            "def f(o):\n    size = o.size\n    g(size=size)\n    print(f\"size {size}\", o.size())\n",
+            "size =",
+            "length =",
+            "def f(o):\n    length = o.size\n    g(size=length)\n    print(f\"size {length}\", o.size())\n",
+        ),
+        (
+            "function f(o) {\n  const name = g();\n  return [{ name, k }, { name: name }, `${name}`];\n}\n",
+            "name =",
+            "title =",
+            "function f(o) {\n  const title = g();\n  return [{ name, k }, { name: title }, `${title}`];\n}\n",
+        ),
+        (
+            "class A:\n    def get(self, k):\n        return self.d.get(k)\n\n    def one(self):\n        return self.get(1)\n",
+            "get(self",
+            "lookup(self",
+            "class A:\n    def lookup(self, k):\n        return self.d.get(k)\n\n    def one(self):\n        return self.lookup(1)\n",
+        ),
+        (
+            "def f(a, b, c):\n    pass\n\nf(1, c=3, b=2)\nf(1, 2, 3)\n",
+            "a, b, c",
+            "a, c",
+            "def f(a, c):\n    pass\n\nf(1, c=3, b=2)\nf(1, 3)\n",
+        ),
+        (
+            "struct A {\n    width: u8,\n    height: u8,\n}\nconst B: A = A {\n    width: 0,\n    height: 0,\n};\n",
+            "height: u8,",
+            "height: u8,\n    depth: u8,",
+            "struct A {\n    width: u8,\n    height: u8,\n    depth: u8,\n}\nconst B: A = A {\n    width: 0,\n    height: 0,\n    depth: 0,\n};\n",
+        ),
+    ] {
+        assert_eq!(everywhere(text, old, new), expected);
+    }
+}
+
+#[test]
+fn a_rename_goes_on_after_the_whole_file_is_formatted_and_is_never_applied_to_only_some_places() {
+    let mut desk = renamed_twice(&[CALLS]);
+    desk.replace(&desk.text(), &desk.text().replace(" = ", "  =  "), Author::User);
+    assert_eq!(desk.offer().as_deref(), Some("c  =  total(3)"));
+
+    let mut desk = renamed_twice(&[&CALLS.repeat(120)]);
+    desk.offer();
+    assert!(desk.snapshot().unwrap().all_like(desk.tracker.standing.as_ref().unwrap()).is_err());
+}
+
+#[test]
+fn only_a_change_to_a_declaration_can_be_finished() {
+    let python = "LIMIT = 3\ndef area(w, h):\n    total = w * h  # m\n    return total\n\ndef wide(\n    a,\n    b,\n):\n    pass\n";
+    let rust = "pub struct Point {\n    x: u8,\n}\nimpl Point {\n    fn norm(&self) -> u8 {\n        go(self.x)\n    }\n}\n";
+    for (text, old, new, expected) in [
+        (python, "w, h", "w, h, d", Some(("area", "area", 1))),
+        (python, "area", "size", Some(("area", "size", 1))),
+        (python, "LIMIT", "MOST", Some(("LIMIT", "MOST", 0))),
+        (python, "    b,\n", "    b,\n    c,\n", Some(("wide", "wide", 5))),
+        (python, "= 3", "= 4", None),
+        (python, "total =", "sum =", None),
+        (python, "# m", "# cm", None),
+        (python, "\ndef wide", "\ndef new():\n    pass\n\ndef wide", None),
+        (rust, "-> u8", "-> f32", Some(("norm", "norm", 4))),
+        (rust, "x: u8", "x: f32", Some(("Point", "Point", 0))),
+        (rust, "go(self.x)", "go(self.x, 1)", None),
+        ("static int area(int w) {\n  return f(w);\n}\n", "int w", "long w", Some(("area", "area", 0))),
+        ("func (p Point) Norm() int {\n}\n", "Norm", "Length", Some(("Norm", "Length", 0))),
+        ("export const area = (w) => {\n};\n", "(w)", "(w, h)", Some(("area", "area", 0))),
+    ] {
+        let mut desk = Desk::new(&[text]);
+        desk.retype(old, new);
+        let found = super::declarations::changed_by(
+            desk.tracker.history.edits().next().unwrap(),
+            &desk.buffers[0].rope,
+        );
+        let found = found
+            .as_ref()
+            .map(|found| (&*found.old_name, found.new_name.as_deref().unwrap_or_default(), found.line));
+        assert_eq!(found, expected, "{old} {new}");
+    }
 }

@@ -59,6 +59,7 @@ pub fn tokenize(text: &str, lines: Range<usize>) -> Vec<Token<'_>> {
     let mut tokens: Vec<Token<'_>> = Vec::new();
     let mut zone = Zone::Code;
     let mut quote = "";
+    let mut is_interpolated = false;
     let mut start = lines.start;
     while let Some(first) = text[start..lines.end].chars().next() {
         let rest = &text[start..lines.end];
@@ -81,6 +82,11 @@ pub fn tokenize(text: &str, lines: Range<usize>) -> Vec<Token<'_>> {
             (zone, quote) = (Zone::String, token);
         } else if zone == Zone::String && token == quote && previous != "\\" {
             (zone, own_zone) = (Zone::Code, Zone::Code);
+        }
+        // The names between braces in a string are mostly those of variables.
+        is_interpolated = zone == Zone::String && token != "}" && (is_interpolated || token == "{");
+        if is_interpolated && is_word(token) {
+            own_zone = Zone::Code;
         }
         tokens.push(Token { text: token, start, end: start + token.len(), zone: own_zone });
         start += token.len();
@@ -109,7 +115,8 @@ fn starts_comment(token: &str, previous: &str, after: &str) -> bool {
 
 /// A quote that is not closed on its line is an apostrophe, or a lifetime.
 fn starts_string(token: &str, after: &str) -> bool {
-    ["\"", "'", "`"].contains(&token) && after.lines().next().is_some_and(|line| line.contains(token))
+    let [quote @ (b'"' | b'\'' | b'`')] = *token.as_bytes() else { return false };
+    memchr::memchr2(quote, b'\n', after.as_bytes()).is_some_and(|at| after.as_bytes()[at] == quote)
 }
 
 /// Returns how many brackets these tokens leave open.
@@ -119,9 +126,12 @@ pub fn nesting_of(tokens: &[Token<'_>]) -> i32 {
 
 /// Returns the indices of the line that holds the token at `index`, without its line break.
 pub fn line_around(tokens: &[Token<'_>], index: usize) -> Range<usize> {
-    let start = tokens[..index].iter().rposition(Token::is_line_break).map_or(0, |at| at + 1);
-    let end = tokens[index..].iter().position(Token::is_line_break).map_or(tokens.len(), |at| index + at);
-    start..end
+    // Of a line that is longer still, only the part that is near counts.
+    const REACH: usize = 200;
+    let near = index.saturating_sub(REACH)..(index + REACH).min(tokens.len());
+    let start = tokens[near.start..index].iter().rposition(Token::is_line_break).map_or(0, |at| at + 1);
+    let end = tokens[index..near.end].iter().position(Token::is_line_break).map_or(near.end, |at| index + at);
+    near.start + start..end
 }
 
 /// Returns the index of the innermost bracket that is open before the token at `index`.
@@ -159,4 +169,10 @@ pub fn declared_name<'a>(line: &[Token<'a>]) -> Option<&'a str> {
     };
     // A name as short as `i` is too often another variable's as well.
     name.map(|name| name.text).filter(|name| name.len() >= 3)
+}
+
+/// Whether the character would make what is shown differ from what is inserted.
+pub fn is_invisible(character: char) -> bool {
+    (character.is_control() && !"\n\t".contains(character))
+        || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

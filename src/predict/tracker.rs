@@ -27,6 +27,10 @@ pub struct Tracker {
     pub standing: Option<Offer>,
     /// This number changes whenever the next edit may have.
     pub revision: u64,
+    /// This number changes whenever another offer comes to stand.
+    pub serial: u64,
+    /// The id of the latest edit that the agent was asked to finish.
+    pub finished: u64,
     /// When and where the latest change came, unless the editor has asked for a next edit since.
     pub last_change: Option<(Instant, usize)>,
 }
@@ -35,7 +39,9 @@ impl Tracker {
     pub fn note(&mut self, splice: &Splice<'_>, author: Author) {
         self.revision += 1;
         let standing = self.standing.take();
-        let is_taken = standing.as_ref().is_some_and(|offer| makes(splice, offer));
+        // A deletion or a single letter comes just the same when it is typed.
+        let is_taken = splice.text.chars().nth(1).is_some()
+            && standing.as_ref().is_some_and(|offer| makes(splice, offer));
         let is_in_burst = self.is_in_burst(splice);
         if is_in_burst {
             self.history.forget_latest_if(|edit| sorted_words(&edit.before) == sorted_words(&edit.after));

@@ -59,6 +59,12 @@ pub struct Excerpt {
     pub text: String,
 }
 
+pub struct Continuation {
+    pub text: String,
+    /// Whether the limit on tokens ended it.
+    pub is_cut_off: bool,
+}
+
 pub struct BaseModel {
     endpoint: Endpoint,
 }
@@ -74,7 +80,7 @@ impl BaseModel {
     }
 
     /// Returns the model's text for the gap, as it came.
-    pub async fn fill(&self, format: Option<FillFormat>, gap: &Gap) -> Result<String, ProviderError> {
+    pub async fn fill(&self, format: Option<FillFormat>, gap: &Gap) -> Result<Continuation, ProviderError> {
         let model = self.model();
         let format = format.map_or_else(|| format_of(model), Ok)?;
         let tokens = model.max_output_tokens.unwrap_or(MAX_FILL_TOKENS);
@@ -122,7 +128,7 @@ impl BaseModel {
     }
 
     /// Returns the text with which the model goes on from `prompt`, to which no chat template is applied.
-    pub async fn go_on(&self, prompt: &str, tokens: u64) -> Result<String, ProviderError> {
+    pub async fn go_on(&self, prompt: &str, tokens: u64) -> Result<Continuation, ProviderError> {
         let stops = [FILE_SEPARATOR, END_OF_TEXT, "</s>"];
         if self.model().dialect.name != "ollama" {
             return self.complete(prompt, &stops, tokens).await;
@@ -132,7 +138,12 @@ impl BaseModel {
         self.post("/api/generate", json!({ "prompt": prompt, "raw": true, "options": options })).await
     }
 
-    async fn complete(&self, prompt: &str, stops: &[&str], tokens: u64) -> Result<String, ProviderError> {
+    async fn complete(
+        &self,
+        prompt: &str,
+        stops: &[&str],
+        tokens: u64,
+    ) -> Result<Continuation, ProviderError> {
         let base = self.model().api_path().trim_end_matches("/completions");
         let base = if base.is_empty() { "/v1" } else { base };
         let body = json!({ "prompt": prompt, "stop": stops, "max_tokens": tokens, "temperature": 0 });
@@ -140,13 +151,13 @@ impl BaseModel {
     }
 
     /// Posts to a path that starts above the server's `/v1`.
-    async fn post(&self, path: &str, body: Value) -> Result<String, ProviderError> {
+    async fn post(&self, path: &str, body: Value) -> Result<Continuation, ProviderError> {
         let root =
             self.model().api_path().trim_end_matches(path).trim_end_matches("/v1").trim_end_matches("/beta");
         self.post_at(&format!("{root}{path}"), body).await
     }
 
-    async fn post_at(&self, path: &str, mut body: Value) -> Result<String, ProviderError> {
+    async fn post_at(&self, path: &str, mut body: Value) -> Result<Continuation, ProviderError> {
         let model = self.model();
         let mut url = model.base_url.clone();
         url.set_path(path);
@@ -158,11 +169,13 @@ impl BaseModel {
         let answer = self.endpoint.post_for_document(&url, body.to_string().into()).await?;
         let places = ["/content", "/response", "/choices/0/text", "/choices/0/message/content"];
         let text = places.iter().find_map(|place| answer.pointer(place)?.as_str());
-        text.map(str::to_owned).ok_or_else(|| {
-            let sent = one_line(&self.endpoint.secrets().scrub_line(&answer.to_string()), 200);
+        let is_cut_off =
+            answer["done_reason"] == "length" || answer["choices"][0]["finish_reason"] == "length";
+        text.map(|text| Continuation { text: text.to_owned(), is_cut_off }).ok_or_else(|| {
+            let sent = one_line(&self.endpoint.secrets().scrub_line(&answer.to_string()), 100);
             ProviderError::Setup(format!(
                 "{} sent no text from {path}. Check the address. It sent: {sent}",
-                model.address()
+                model.base_url.origin().ascii_serialization()
             ))
         })
     }

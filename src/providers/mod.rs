@@ -29,7 +29,7 @@ use crate::config::Model;
 use crate::sys::Secrets;
 pub use credentials::{BrowserLogin, DeviceLogin, token_file};
 pub use errors::ProviderError;
-pub use fill::{BaseModel, Excerpt, FILE_SEPARATOR, Gap, MARKERS, format_of};
+pub use fill::{BaseModel, Continuation, Excerpt, FILE_SEPARATOR, Gap, MARKERS, format_of};
 pub use learned::Learned;
 pub use protocols::is_bound_to_history;
 pub use replay::Replay;

@@ -2,10 +2,12 @@
 
 pub mod blocking;
 pub mod environment;
+pub mod frames;
 pub mod http;
 pub mod json;
 pub mod platform;
 pub mod process;
+pub mod program;
 pub mod redirect;
 mod secret;
 mod secrets;

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use futures::future::select_all;
 use serde_json::Value;
 
-use super::{Invocation, ToolContext, ToolError, ToolOutput};
+use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput};
 use crate::api::text::counted;
 use crate::api::{Action, Effect, FileCall};
 use crate::workspace::Workspace;
@@ -22,11 +22,28 @@ pub struct Batch {
     /// There is at least one part. They are carried out in order.
     parts: Vec<Part>,
     workspace: Arc<Workspace>,
+    purpose: Option<String>,
+    note: &'static str,
+}
+
+impl Part {
+    pub async fn of(tool: &dyn Tool, arguments: Value, context: &ToolContext) -> Result<Self, ToolError> {
+        Ok(Self {
+            tool: tool.spec().name,
+            invocation: tool.prepare(arguments.clone(), context).await?,
+            arguments,
+        })
+    }
 }
 
 impl Batch {
-    pub fn of(parts: Vec<Part>, context: &ToolContext) -> Box<dyn Invocation> {
-        Box::new(Self { parts, workspace: context.workspace.clone() })
+    pub fn new(parts: Vec<Part>, context: &ToolContext) -> Self {
+        Self { parts, workspace: context.workspace.clone(), purpose: None, note: "" }
+    }
+
+    /// Gives the batch a title that says what it is for, and a note for the model to follow its result.
+    pub fn titled(self, purpose: String, note: &'static str) -> Self {
+        Self { purpose: Some(purpose), note, ..self }
     }
 
     fn diff_of(&self, call: &FileCall) -> String {
@@ -62,7 +79,9 @@ impl Invocation for Batch {
             warnings.extend(own.iter().map(|warning| format!("{title}: {warning}")));
         }
         let titles: Vec<&str> = calls.iter().map(|call| call.action.title.as_str()).collect();
-        let title = format!("Make {}: {}", counted(calls.len(), "change"), titles.join(", "));
+        let purpose =
+            self.purpose.clone().unwrap_or_else(|| format!("Make {}", counted(calls.len(), "change")));
+        let title = format!("{purpose}: {}", titles.join(", "));
         let diff = calls.iter().map(|call| self.diff_of(call)).collect();
         Action { doubt, warnings, ..Action::new(title, Effect::Changes { calls, diff }) }
     }
@@ -104,6 +123,7 @@ impl Invocation for Batch {
                 }
             }
         }
+        texts.extend((!self.note.is_empty()).then(|| self.note.to_owned()));
         let notice = (!notices.is_empty()).then(|| notices.join(". "));
         Ok(ToolOutput { notice, ..texts.join("\n").into() })
     }

@@ -162,7 +162,7 @@ impl Several {
             Ok((Patch::between(base, &text), remarks))
         })
         .await?;
-        Ok(Batch::of(vec![part_for(&file_path, path, patch, remarks, context).await?], context))
+        Ok(Box::new(Batch::new(vec![part_for(&file_path, path, patch, remarks, context).await?], context)))
     }
 }
 

@@ -46,10 +46,12 @@ use tokio_util::sync::CancellationToken;
 use crate::api::{Action, Call, Image, ToolSpec};
 use crate::config::{ExternalSettings, SandboxSettings};
 use crate::context::Knowledge;
+use crate::language_servers::Intelligence;
 use crate::mcp::{Asker, Hub};
 use crate::permissions::Gate;
 use crate::sandbox::Overlay;
 use crate::syntax::Language;
+use crate::sys::Shared;
 use crate::sys::{Secret, Secrets};
 use crate::workspace::{Familiarity, Journal, Seen, Workspace};
 pub use alterations::propose as propose_alteration;
@@ -72,6 +74,11 @@ pub trait Tool: Send + Sync {
 
     /// Returns whether the tool's calls can run beside others, and from a reply that was cut off.
     fn is_read_only(&self) -> bool {
+        false
+    }
+
+    /// Returns whether this call, of a tool that mostly reads, changes files.
+    fn writes_with(&self, _arguments: &Value) -> bool {
         false
     }
 
@@ -149,6 +156,7 @@ pub struct ToolContext {
     pub toolbox: Arc<Toolbox>,
     pub knowledge: Arc<Knowledge>,
     pub hub: Arc<Hub>,
+    pub intelligence: Shared<Intelligence>,
     pub external: Arc<ExternalSettings>,
     pub proxy: Option<Secret>,
     /// An MCP server's questions for the user go here, while one of its tools is called.
@@ -165,7 +173,7 @@ pub struct ToolContext {
     pub prefers_unsaved_text: bool,
     /// The overlay is set for a command that runs on unsaved text.
     pub overlay: Option<Arc<Overlay>>,
-    /// How long the editor's other servers get to check a file.
+    /// How long language servers get to check a file.
     pub diagnostics_wait: Duration,
     /// Names of the variables that a child process must not inherit.
     pub secret_variables: Vec<String>,

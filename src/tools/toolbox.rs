@@ -11,6 +11,7 @@ use super::{
     list_directory, lsp, move_and_delete, notebook_edit, read_file, remote, save_memory, schema, search,
     shell, skill, task_output, task_stop, todo_write, tool_search, web, write_file,
 };
+use crate::api::ToolCall;
 use crate::api::tool_names::{EDITORS, TOOL_CALL, TOOL_SEARCH};
 use crate::api::{Effect, ToolSpec};
 use crate::mcp::{self, RemoteTool};
@@ -115,8 +116,10 @@ impl Toolbox {
         self.entry(name).is_some()
     }
 
-    pub fn is_read_only(&self, name: &str) -> bool {
-        self.entry(name).is_some_and(|entry| entry.tool.is_read_only())
+    pub fn is_read_only(&self, call: &ToolCall) -> bool {
+        let arguments = || serde_json::from_str(&call.arguments).unwrap_or_default();
+        self.entry(&call.name)
+            .is_some_and(|entry| entry.tool.is_read_only() && !entry.tool.writes_with(&arguments()))
     }
 
     pub fn delegates(&self, name: &str) -> bool {
@@ -190,6 +193,7 @@ impl Entry {
             | Effect::Plan(_)
             | Effect::Todos(_)
             | Effect::Questions(_) => true,
+            Effect::Changes { .. } => false,
             _ => self.tool.is_read_only(),
         };
         if !changes_nothing {

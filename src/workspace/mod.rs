@@ -37,7 +37,7 @@ pub use disk::{FileError, TextFile, read as read_text, replace as replace_text};
 pub use editor::{EditAnswer, Editor};
 pub use images::{MAX_IMAGE_BYTES, as_image};
 pub use journal::{Journal, Reversible};
-pub use query::{Finding, Findings, Lookup, Query};
+pub use query::{Finding, Findings, Lookup, Query, ServerEdit};
 pub use remote::{RemoteError, RemoteFiles};
 pub use review::Review;
 pub use roots::{Roots, real_path};

@@ -1,5 +1,6 @@
-//! A query is a question for the editor's other language servers.
+//! A query is a question for language servers. This module puts one to the editor's.
 
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -9,12 +10,14 @@ use crate::sys::blocking;
 /// The editor has this long to answer, besides any wait that the query itself asks for.
 const ANSWER_TIME: Duration = Duration::from_secs(15);
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Lookup {
     Definition,
     Implementation,
     References,
     Hover,
+    /// Asks for the edit that gives the symbol this name.
+    Rename(String),
 }
 
 #[derive(Clone, Debug)]
@@ -25,6 +28,12 @@ pub enum Query {
         path: PathBuf,
         line: usize,
         before: String,
+    },
+    /// Asks for the code actions on these lines, or for the edit of the one with this very title.
+    Actions {
+        path: PathBuf,
+        lines: RangeInclusive<usize>,
+        title: Option<String>,
     },
     Outline(PathBuf),
     Symbols(String),
@@ -40,6 +49,24 @@ pub struct Findings {
     pub items: Vec<Finding>,
     /// Whether the diagnostics are known to be for the present text of the file that was asked about.
     pub is_current: bool,
+    /// Whether a check is still to come, such as one that a server makes only on saving.
+    pub may_grow: bool,
+    /// Whether a server is still loading the project or checking it, so that to wait would bring more.
+    pub is_busy: bool,
+    /// The files that a server of emend's own has open. It may say nothing of any other.
+    pub open_files: Vec<PathBuf>,
+    pub edit: Option<ServerEdit>,
+    /// Why the server would not make the edit.
+    pub refusal: Option<String>,
+}
+
+/// A `WorkspaceEdit` as a server sent it.
+pub struct ServerEdit {
+    pub json: serde_json::Value,
+    /// LSP's name for the unit of its columns.
+    pub encoding: String,
+    /// Whether the server would run a command of its own after it.
+    pub has_command: bool,
 }
 
 /// A location, a symbol, a diagnostic or a hover's text.
@@ -60,28 +87,20 @@ pub struct Finding {
 impl Query {
     pub fn path(&self) -> Option<&Path> {
         match self {
-            Self::At { path, .. } | Self::Outline(path) => Some(path),
+            Self::At { path, .. } | Self::Actions { path, .. } | Self::Outline(path) => Some(path),
             Self::Diagnostics { path, .. } => path.as_deref(),
             Self::Symbols(_) => None,
         }
     }
 }
 
-impl Workspace {
-    pub fn takes_queries(&self) -> bool {
-        self.editor.as_ref().is_some_and(|editor| editor.takes_queries())
-    }
-
-    /// Asks the editor's other language servers, and returns `None` if none answers. The findings have real paths.
-    pub async fn query(&self, query: &Query) -> Option<Findings> {
-        let editor = self.editor.as_ref().filter(|editor| editor.takes_queries())?;
-        let spelled = |path| self.buffers.at(path).map_or_else(|| self.roots.as_given(path), |open| open.key);
-        let wait = if let Query::Diagnostics { wait, .. } = query { *wait } else { Duration::ZERO };
-        let file = query.path().map(spelled);
-        let mut findings =
-            tokio::time::timeout(wait + ANSWER_TIME, editor.query(query, file.as_deref())).await.ok()??;
+impl Findings {
+    pub async fn with_real_paths(mut self) -> Self {
+        if self.items.is_empty() {
+            return self;
+        }
         blocking::run(move || {
-            for same_file in findings.items.chunk_by_mut(|one, next| one.path == next.path) {
+            for same_file in self.items.chunk_by_mut(|one, next| one.path == next.path) {
                 if same_file[0].path.is_absolute()
                     && let Ok(real) = real_path(&same_file[0].path)
                 {
@@ -90,8 +109,23 @@ impl Workspace {
                     }
                 }
             }
-            Some(findings)
+            self
         })
         .await
+    }
+}
+
+impl Workspace {
+    pub fn takes_queries(&self) -> bool {
+        self.editor.as_ref().is_some_and(|editor| editor.takes_queries())
+    }
+
+    /// Asks the editor's other language servers, and returns `None` if none answers.
+    pub async fn query(&self, query: &Query) -> Option<Findings> {
+        let editor = self.editor.as_ref().filter(|editor| editor.takes_queries())?;
+        let spelled = |path| self.buffers.at(path).map_or_else(|| self.roots.as_given(path), |open| open.key);
+        let wait = if let Query::Diagnostics { wait, .. } = query { *wait } else { Duration::ZERO };
+        let file = query.path().map(spelled);
+        tokio::time::timeout(wait + ANSWER_TIME, editor.query(query, file.as_deref())).await.ok()?
     }
 }

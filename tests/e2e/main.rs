@@ -5,6 +5,7 @@ mod cli;
 mod conversations;
 mod editors;
 mod edits;
+mod language_servers;
 mod models;
 mod orchestration;
 mod permissions;

@@ -41,7 +41,7 @@ for _, name in ipairs({ 'keep', 'revert', 'comment' }) do
   end
 end
 local plain =
-  'chat toggle fix review allow reject cancel diff undo redo rewind changes next previous send-comments withdraw conversations next-edit predictions'
+  'chat toggle fix review allow reject cancel diff undo redo rewind changes next previous send-comments withdraw conversations next-edit predictions finish'
 for name in plain:gmatch('%S+') do
   vim.keymap.set('n', ('<Plug>(emend-%s)'):format(name), ('<Cmd>Emend %s<CR>'):format(name), {
     desc = 'emend: ' .. name,

@@ -30,6 +30,7 @@ const BARE = [
   'mcp',
   'agents',
   'retry',
+  'finish',
   'withdraw',
   'help',
 ];

@@ -59,7 +59,7 @@ export class NextEdit {
       vscode.window.onDidChangeVisibleTextEditors(() => this.draw()),
       vscode.window.onDidChangeTextEditorVisibleRanges(() => this.offer && this.draw()),
       server.onEvent(({ type }) => type === 'unavailable' && this.clear()),
-      // A code action says which version it was made for.
+      // A code action says which offer it was made for.
       register('emend.nextEdit', (made?: object) =>
         made ? server.execute('emend.nextEdit', made) : this.goOrApply(),
       ),
@@ -161,5 +161,7 @@ export class NextEdit {
 }
 
 function isInView({ document, range }: Offer, editor: vscode.TextEditor): boolean {
-  return document === editor.document && editor.visibleRanges.some((visible) => visible.contains(range));
+  return (
+    document === editor.document && editor.visibleRanges.some((visible) => visible.contains(range.start))
+  );
 }

@@ -124,6 +124,10 @@ export interface Query {
   position?: { line: number; character: number };
   query?: string;
   waitMs?: number;
+  newName?: string;
+  line?: number;
+  lastLine?: number;
+  title?: string;
 }
 
 export interface Finding extends Place {
@@ -136,6 +140,10 @@ export interface Finding extends Place {
 export interface Findings {
   items: Finding[];
   isCurrent?: boolean;
+  mayGrow?: boolean;
+  edit?: object;
+  hasCommand?: boolean;
+  refusal?: string;
 }
 
 export interface Completions {

@@ -3,6 +3,7 @@
 import * as vscode from 'vscode';
 
 import type { Finding, Findings, Query } from './protocol';
+import { codeActions, rename } from './refactors';
 
 const LOCATION_COMMANDS: Record<string, string> = {
   definition: 'vscode.executeDefinitionProvider',
@@ -80,7 +81,14 @@ export class Queries {
       : undefined;
     if (query.kind === 'diagnostics') {
       const isCurrent = document && (await this.untilChecked(document, query.waitMs ?? 0));
-      return { items: allDiagnostics(), isCurrent };
+      // Nothing tells when `cargo check` has finished, which rust-analyzer runs on saving.
+      return { items: allDiagnostics(), isCurrent, mayGrow: document?.languageId === 'rust' };
+    }
+    if (document && query.kind === 'rename') {
+      return rename(query, document.uri);
+    }
+    if (document && query.kind === 'codeActions') {
+      return codeActions(query, document);
     }
     // VS Code gives the same empty list for "there is none" as for "nobody was asked".
     const items = await lookUp(query, document?.uri);

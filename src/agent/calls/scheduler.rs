@@ -106,7 +106,7 @@ impl Scheduler<'_> {
     }
 
     fn is_read_only(&self, call: &ToolCall) -> bool {
-        self.context.toolbox.is_read_only(&call.name)
+        self.context.toolbox.is_read_only(call)
     }
 
     async fn candidate<'c>(&self, call: &'c ToolCall) -> Result<Candidate<'c>, CallError> {

@@ -64,6 +64,8 @@ pub struct Told {
     pub other_problems: HashSet<String>,
     /// The fingerprint of the project's settings, if the user would not trust them.
     pub declined_trust: Option<Fingerprint>,
+    /// The language servers about which the front end could give no answer.
+    pub unanswered_servers: HashSet<String>,
 }
 
 impl FrontEnd {

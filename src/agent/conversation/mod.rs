@@ -9,6 +9,7 @@ pub mod front_end;
 pub mod history;
 mod hooks;
 pub mod inbox;
+mod language_servers;
 pub mod prompts;
 mod recap;
 pub mod role;
@@ -106,6 +107,8 @@ pub struct RunSignals {
     pub calls_made: AtomicU64,
     /// Whether the user has allowed all edits until the run ends, those of subagents included.
     pub allows_edits: AtomicBool,
+    /// How many errors the run has left that were not there before, if a language server has checked that.
+    pub new_errors: Mutex<Option<usize>>,
 }
 
 impl ParentLink {

@@ -317,7 +317,13 @@ impl OpenConversation {
             let line = format!("New, and empty on disk until saved: {}", shorten(&empty.join(", "), 600));
             conversation.notify(Level::Warning, &line).await;
         }
-        if let Some(line) = conversation.workspace.describe_open_run(&conversation.journal).await {
+        let new_errors = conversation.signals.new_errors.lock().take();
+        if let Some(mut line) = conversation.workspace.describe_open_run(&conversation.journal).await {
+            match new_errors {
+                Some(0) => line += ", no new errors",
+                Some(count) => line += &format!(", {}", counted(count, "new error")),
+                None => {}
+            }
             conversation.emit(Event::RunChanged(line)).await;
         }
         self.close_journal().await;

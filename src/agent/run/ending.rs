@@ -55,12 +55,32 @@ impl Run {
         tasks.wants_run()
     }
 
+    /// Tells the model, once in a run, of errors from its edits that no server had reported before its answer.
+    async fn shows_late_errors(&mut self, history: &mut History) -> bool {
+        let news = self.diagnostics.take_last(self.conversation.gate.screen()).await;
+        let Some(news) = news.filter(|news| news.has_errors && !self.has_heard_late_errors) else {
+            return false;
+        };
+        self.has_heard_late_errors = true;
+        history.add_note(
+            &self
+                .context
+                .secrets
+                .scrub(&format!("{}\n[Mend those that your edits caused, or say why they stay.]", news.note)),
+        );
+        self.conversation.notify(Level::Info, &news.summary).await;
+        true
+    }
+
     async fn decide_outcome(
         &mut self,
         answer: String,
         stop: StopReason,
         history: &mut History,
     ) -> Option<Outcome> {
+        if self.shows_late_errors(history).await {
+            return None;
+        }
         let conversation = &self.conversation;
         let may_nudge = self.settings.conversation.checks_continuation && self.nudges < MAX_NUDGES;
         if may_nudge && loop_guard::meant_to_go_on(&answer, &*conversation.side_jobs).await {

@@ -5,6 +5,7 @@ mod capabilities;
 mod compress;
 mod ending;
 mod findings;
+mod finish;
 mod inline_edit;
 mod instructions;
 mod limits;
@@ -68,6 +69,8 @@ pub struct Run {
     extensions: u64,
     /// How often the check for a missed step has kept the run going.
     nudges: u32,
+    /// Whether the model has been sent back to errors that came in only after its answer.
+    has_heard_late_errors: bool,
     /// How many replies in a row have had neither an answer nor a call.
     lapses: u32,
     repeats: Repeats,
@@ -145,6 +148,8 @@ async fn run_unguarded(
             return run.with_spending(&limit, Outcome::TurnLimit);
         }
         if let Some(outcome) = run.turn(history).await {
+            *run.conversation.signals.new_errors.lock() =
+                run.diagnostics.new_errors().await.filter(|_| matches!(outcome, Outcome::Answered(_)));
             return outcome;
         }
     }
@@ -178,8 +183,9 @@ impl Run {
             system,
             tools,
             diagnostics: context::NewDiagnostics::new(
-                conversation.workspace.clone(),
-                settings.diagnostics_wait,
+                context.intelligence.clone(),
+                conversation.journal.clone(),
+                Some(settings.diagnostics_wait),
             ),
             ceiling: u64::MAX,
             failed_summaries: 0,
@@ -188,6 +194,7 @@ impl Run {
             turns: 0,
             extensions: 0,
             nudges: 0,
+            has_heard_late_errors: false,
             lapses: 0,
             repeats: Repeats::default(),
             judge: Judge::default(),

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::Run;
-use crate::agent::built_in_prompts::{BuiltInPrompt, REVIEW};
+use crate::agent::built_in_prompts::{BuiltInPrompt, FINISH, REVIEW};
 use crate::agent::catalog::slash_commands;
 use crate::agent::conversation::answered::Answered;
 use crate::agent::conversation::prompts::pass_hooks;
@@ -40,7 +40,10 @@ impl Run {
                 .await
                 .ok_or(Outcome::Cancelled)?,
         };
-        let expansion = expansion.or_else(|| self.built_in(name, arguments, prompt).map(Ok));
+        let expansion = match expansion {
+            None => self.built_in(name, arguments, prompt).await,
+            found => found,
+        };
         let mut expansion = match expansion {
             _ if self.context.cancel.is_cancelled() => return Err(Outcome::Cancelled),
             Some(expansion) => expansion.map_err(|problem| Outcome::Failed(format!("/{name} {problem}.")))?,
@@ -58,17 +61,30 @@ impl Run {
         Ok(Some(expansion))
     }
 
-    fn built_in(&self, name: &str, arguments: &str, prompt: &Prompt) -> Option<Expansion> {
+    async fn built_in(
+        &self,
+        name: &str,
+        arguments: &str,
+        prompt: &Prompt,
+    ) -> Option<Result<Expansion, String>> {
         // The manager has done what these two stand for, and the rest is the prompt.
         if ["plan", "interrupt"].iter().any(|known| known.eq_ignore_ascii_case(name)) {
-            return Some(Expansion { text: arguments.to_owned(), ..Expansion::default() });
+            return Some(Ok(Expansion { text: arguments.to_owned(), ..Expansion::default() }));
         }
         let built_in = BuiltInPrompt::named(name).filter(|_| !self.settings.is_command_disabled(name))?;
-        Some(Expansion {
-            text: built_in.fill(arguments, prompt),
-            is_review: built_in.name == REVIEW,
-            ..Expansion::default()
-        })
+        let mut text = built_in.fill(arguments, prompt);
+        if built_in.name == FINISH {
+            match self
+                .context
+                .cancel
+                .run_until_cancelled(self.describe_changed(&prompt.changed_declarations))
+                .await?
+            {
+                Ok(changes) => text += &changes,
+                Err(problem) => return Some(Err(problem)),
+            }
+        }
+        Some(Ok(Expansion { text, is_review: built_in.name == REVIEW, ..Expansion::default() }))
     }
 
     /// Runs git for `@diff`, through the gate, which knows what of a diff may be shown.
@@ -118,7 +134,7 @@ impl Run {
     }
 
     /// Calls a tool through the gate, as anyone may have written a project's commands.
-    async fn call(&self, tool: &str, arguments: serde_json::Value) -> Answered {
+    pub(super) async fn call(&self, tool: &str, arguments: serde_json::Value) -> Answered {
         let call = ToolCall {
             id: "command".to_owned(),
             name: tool.to_owned(),

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::{Finding, Report};
 use crate::api::text::one_line;
 use crate::config::{FillFormat, Model, Settings};
-use crate::providers::{self, BaseModel, Gap, ProviderError};
+use crate::providers::{self, BaseModel, Continuation, Gap, ProviderError};
 use crate::sys::blocking;
 
 /// A user has typed on by the time that a slower answer comes.
@@ -55,10 +55,10 @@ async fn connect(model: Result<Model, String>, report: &mut Report) -> Option<Ba
     connected.ok()
 }
 
-async fn timed(answer: impl Future<Output = Result<String, ProviderError>>) -> Finding {
+async fn timed(answer: impl Future<Output = Result<Continuation, ProviderError>>) -> Finding {
     let start = Instant::now();
     let text = match answer.await {
-        Ok(text) => one_line(&text, 40),
+        Ok(answer) => one_line(&answer.text, 40),
         Err(error) => return Finding::Fault(error.to_string()),
     };
     let line = format!("It goes on from `return` with `{text}`, in {:.1} s", start.elapsed().as_secs_f64());

@@ -156,6 +156,7 @@ impl Mentions<'_> {
         if word == DIAGNOSTICS
             && let Some(findings) = self.workspace.query(&query).await
         {
+            let findings = findings.with_real_paths().await;
             let serious = findings.items.iter().filter(|found| ["error", "warning"].contains(&&*found.kind));
             let quote = |found| Quote {
                 text: describe(found, self.workspace),

@@ -24,7 +24,7 @@ use super::state::view_state::ViewState;
 use super::{marks, positions, uris};
 use crate::agent::{COMMIT_MESSAGE_FILE, FrontEndKind};
 use crate::api::text::one_line;
-use crate::api::{Undoable, Verdict};
+use crate::api::{Location, Undoable, Verdict};
 use crate::syntax::SyntaxTrees;
 use crate::sys::blocking;
 use crate::workspace::{BufferKind, BufferView};
@@ -103,6 +103,19 @@ pub async fn list(session: &Session, params: CodeActionParams) -> Vec<CodeAction
             view_state.reported = Some(reported(&buffer, &diagnostics));
         });
         let about = |prompt: &str| vec![json!({ "prompt": prompt, "uri": buffer.uri, "range": range })];
+        let is_here = |at: &Location| at.path == buffer.path && positions::lines_of(range).contains(&at.line);
+        if let Some(changed) = session
+            .predictor
+            .changed_declarations()
+            .first()
+            .filter(|changed| !is_unasked || is_here(&changed.at))
+        {
+            let title = format!(
+                "Finish my edit of `{}`",
+                one_line(changed.new_name.as_ref().unwrap_or(&changed.old_name), 40)
+            );
+            actions.push(action(title, CodeActionKind::QUICKFIX, names::FINISH, Vec::new()));
+        }
         if buffer.path.ends_with(COMMIT_MESSAGE_FILE) {
             actions.push(action(
                 "Write the commit message".to_owned(),

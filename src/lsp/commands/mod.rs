@@ -11,12 +11,12 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use self::arguments::{number, word};
+use self::arguments::word;
 use super::session::Session;
 use super::state::request::ViewRequest;
 use super::state::view_state::ViewState;
 use super::{names, predictions};
-use crate::agent::commands;
+use crate::agent::{self, commands};
 use crate::api::text::shorten;
 use crate::api::{Command, Level, Prompt};
 use crate::providers;
@@ -40,6 +40,10 @@ async fn try_execute(session: &Arc<Session>, name: &str, arguments: Vec<Value>) 
         names::PLAN if !arguments.is_empty() => {
             prompt::from_arguments(session, arguments, Command::Plan).await?
         }
+        names::FINISH => {
+            prompt::from_arguments(session, vec![format!("/{}", agent::FINISH).into()], Command::Prompt)
+                .await?
+        }
         names::OPEN => review::open(session, &arguments).await?,
         names::DISMISS if word(&arguments).as_deref() == Some(names::FINDINGS) => {
             session.view_state.send_modify(|view_state| view_state.findings.clear())
@@ -60,7 +64,11 @@ async fn try_execute(session: &Arc<Session>, name: &str, arguments: Vec<Value>) 
         names::PREVIOUS_CHANGE => review::go_to_change(session, &arguments, false).await?,
         names::NEXT_EDIT => next_edit::apply(session, &arguments).await?,
         names::NEXT_EDIT_EVERYWHERE => {
-            predictions::next_edit::apply_everywhere(session, arguments.first().and_then(number)).await?
+            predictions::next_edit::apply_everywhere(
+                session,
+                arguments.first().and_then(|shown| shown["offer"].as_u64()),
+            )
+            .await?
         }
         names::DISMISS_NEXT_EDIT => predictions::next_edit::dismiss(session),
         names::TOGGLE_PREDICTIONS => predictions::next_edit::toggle(session),

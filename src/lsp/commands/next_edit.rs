@@ -10,10 +10,10 @@ use crate::lsp::predictions::next_edit;
 use crate::lsp::session::Session;
 use crate::lsp::state::place::Place;
 
-/// A code action gives the version that it was made for, and a key gives the cursor's file and line.
+/// A code action names the offer that it was made for, and a key gives the cursor's file and line.
 pub async fn apply(session: &Arc<Session>, arguments: &[Value]) -> Result<(), String> {
     if let [shown @ Value::Object(_)] = arguments {
-        return next_edit::apply(session, None, shown["version"].as_i64());
+        return next_edit::apply(session, None, shown["offer"].as_u64());
     }
     let cursor = match review::target(session, arguments).await? {
         ReviewTarget::Lines(path, lines) => {

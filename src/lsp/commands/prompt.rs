@@ -10,7 +10,9 @@ use serde_json::Value;
 use tower_lsp::lsp_types::{Range, Url};
 
 use super::arguments::{number, word};
+use crate::agent::FINISH;
 use crate::agent::commands::{self, ARENA_USAGE};
+use crate::api::text::slash_command;
 use crate::api::{Command, Contest, Diagnostic, Focus, Prompt};
 use crate::api::{Content, Location, Quote};
 use crate::context::DIAGNOSTICS;
@@ -113,7 +115,18 @@ async fn locate(session: &Session, given: Given) -> Result<(Option<Place>, Promp
     };
     let (attachments, offered) =
         blocking::run(move || (decode(&pictures), offered.into_iter().map(quotes).collect())).await;
-    Ok((place, Prompt { text, focus, diagnostics, attachments: attachments?, picture_files, offered }))
+    Ok((
+        place,
+        Prompt {
+            text,
+            focus,
+            diagnostics,
+            attachments: attachments?,
+            picture_files,
+            offered,
+            ..Prompt::default()
+        },
+    ))
 }
 
 fn decode(pictures: &[String]) -> Result<Vec<Content>, String> {
@@ -166,6 +179,10 @@ fn about_cursor(session: &Session, place: Option<Place>, mut prompt: Prompt) -> 
             Some(Focus { path: buffer.path, lines: at.line..=at.line, selection: None, has_lines });
     }
     add_reported(session, &mut prompt);
+    if slash_command(&prompt.text).is_some_and(|(name, _)| name.eq_ignore_ascii_case(FINISH)) {
+        prompt.changed_declarations = session.predictor.changed_declarations();
+        session.predictor.note_finished();
+    }
     let selected = prompt.focus.as_ref().filter(|focus| focus.selection.is_some());
     let more_lines = selected.map_or(0, |focus| focus.lines.end() - focus.lines.start());
     session.track(|view_state| (view_state.prompt_place, view_state.more_prompt_lines) = (place, more_lines));

@@ -10,6 +10,7 @@ use tower_lsp::lsp_types::{
 };
 
 use crate::api::text::{fenced, one_line};
+use crate::edits::lines;
 use crate::lsp::session::Session;
 use crate::lsp::uris;
 use crate::predict::Cursor;
@@ -98,7 +99,5 @@ fn menu_item(session: &Session, Cursor { buffer, offset }: &Cursor, text: String
 }
 
 fn with_endings_of(buffer: &BufferView, text: String) -> String {
-    let first = buffer.rope.line(0);
-    let is_crlf = first.len_chars() >= 2 && first.slice(first.len_chars() - 2..) == "\r\n";
-    if is_crlf { text.replace('\n', "\r\n") } else { text }
+    lines::with_endings(&text, lines::ending_near(&buffer.rope.line(0).to_string(), 0))
 }

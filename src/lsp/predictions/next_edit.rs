@@ -16,14 +16,14 @@ use crate::lsp::session::Session;
 use crate::lsp::state::place::Place;
 use crate::lsp::state::request::ViewRequest;
 use crate::lsp::{names, uris};
-use crate::predict::{MAX_PLACES, Offer, Offers};
+use crate::predict::{Offer, Offers};
 use crate::workspace::{BufferView, EditAnswer, Editor};
 
 /// An offer that is further from the cursor may be off the screen.
 const LINES_IN_VIEW: usize = 20;
 const MAX_TITLE_CHARS: usize = 60;
-const NO_OFFER: &str = "There is no next edit. Make a change once or twice, and emend offers the next place";
-const OUTDATED: &str = "The text has changed since that was offered, so nothing was applied";
+const NO_OFFER: &str = "There is no next edit";
+const OUTDATED: &str = "The text has changed since that offer";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -76,7 +76,7 @@ pub fn withdraw_hint(session: &Session) {
     }
 }
 
-/// Returns the hint at the offer. If that may be out of view, a second one on the user's line points to it.
+/// Returns the hint at the offer. A second one on the user's line tells of it, as an editor may show a hint's text only there.
 pub fn hints(session: &Session) -> Vec<(Url, Diagnostic)> {
     let Some(from) = session.predictions.hinted_from.lock().clone() else { return Vec::new() };
     let Some((buffer, offer)) = session.predictor.standing() else { return Vec::new() };
@@ -101,7 +101,7 @@ pub fn hints(session: &Session) -> Vec<(Url, Diagnostic)> {
         format!("Next edit: {}", describe(&buffer, &offer)),
     ));
     let place = place_of(&buffer, &offer);
-    if let Some(own) = session.workspace.buffers.get(&from.key).filter(|_| !is_in_view(&place, &from)) {
+    if let Some(own) = session.workspace.buffers.get(&from.key).filter(|_| place != from) {
         let file = if own.key == buffer.key {
             "line ".to_owned()
         } else {
@@ -112,7 +112,7 @@ pub fn hints(session: &Session) -> Vec<(Url, Diagnostic)> {
             &own,
             range,
             "next-edit-elsewhere",
-            format!("Next edit at {file}{}", place.line + 1),
+            format!("Next edit at {file}{}: {}", place.line + 1, describe(&buffer, &offer)),
         ));
     }
     hints
@@ -126,42 +126,32 @@ pub async fn commands_at(session: &Session, cursor: &Place, lines: RangeInclusiv
     let command =
         |title: String, name: &str, arguments| Command::new(title, name.to_owned(), Some(arguments));
     if !is_here(&place) {
-        let from = session
-            .predictions
-            .hinted_from
-            .lock()
-            .clone()
-            .filter(|from| is_here(from) && !is_in_view(&place, from));
+        let from = session.predictions.hinted_from.lock().clone().filter(is_here);
         let arguments = vec![json!(buffer.uri), json!(place.line + 1)];
         return Vec::from_iter(
             from.map(|_| command("Go to the next edit".to_owned(), names::OPEN, arguments)),
         );
     }
+    let serial = vec![json!({ "offer": session.predictor.serial() })];
     let title = format!("Apply the next edit: {}", one_line(&describe(&buffer, &offer), MAX_TITLE_CHARS));
-    let mut commands =
-        vec![command(title, names::NEXT_EDIT, vec![json!({ "uri": buffer.uri, "version": buffer.version })])];
-    let all = session.predictor.all_places().await;
+    let mut commands = vec![command(title, names::NEXT_EDIT, serial.clone())];
+    let all = session.predictor.all_places().await.unwrap_or_default();
     let count = count_of(&all);
-    if (2..=MAX_PLACES).contains(&count) {
+    if count > 1 {
         let files = if all.len() > 1 { format!(" in {} files", all.len()) } else { String::new() };
         commands.push(command(
             format!("Apply it to all {count} places{files}"),
             names::NEXT_EDIT_EVERYWHERE,
-            vec![json!(count)],
+            serial,
         ));
-        *session.predictions.listed.lock() = all;
     }
     commands.push(command("Dismiss the next edit".to_owned(), names::DISMISS_NEXT_EDIT, Vec::new()));
     commands
 }
 
 /// Applies the standing offer. If it may be out of the view of a user at `cursor`, this only goes there.
-pub fn apply(session: &Arc<Session>, cursor: Option<Place>, version: Option<i64>) -> Result<(), String> {
-    let (buffer, offer) =
-        session.predictor.standing().ok_or(if version.is_some() { OUTDATED } else { NO_OFFER })?;
-    if version.is_some_and(|version| version != i64::from(buffer.version)) {
-        return Err(OUTDATED.to_owned());
-    }
+pub fn apply(session: &Arc<Session>, cursor: Option<Place>, named: Option<u64>) -> Result<(), String> {
+    let (buffer, offer) = standing(session, named)?;
     let place = place_of(&buffer, &offer);
     // Going there keeps the cursor near the offer after this one.
     if cursor.as_ref().is_some_and(|cursor| *cursor != place) {
@@ -173,28 +163,25 @@ pub fn apply(session: &Arc<Session>, cursor: Option<Place>, version: Option<i64>
     Ok(())
 }
 
-/// Applies the standing offer's rule everywhere. A code action gives the number of places that it has named.
+/// Applies the standing offer's rule everywhere.
 pub async fn apply_everywhere(session: &Arc<Session>, named: Option<u64>) -> Result<(), String> {
-    let all = match named {
-        Some(_) => std::mem::take(&mut *session.predictions.listed.lock()),
-        None => session.predictor.all_places().await,
-    };
-    let is_current = |Offers { buffer, .. }: &Offers| {
-        session.workspace.buffers.get(&buffer.key).is_some_and(|now| now.version == buffer.version)
-    };
-    if named.is_some_and(|named| named != count_of(&all) as u64) || !all.iter().all(is_current) {
-        return Err(OUTDATED.to_owned());
+    standing(session, named)?;
+    let all = session.predictor.all_places().await.map_err(|error| error.to_string())?;
+    if all.is_empty() {
+        return apply(session, None, named);
     }
-    match count_of(&all) {
-        0 => return apply(session, None, None),
-        1..=MAX_PLACES => send(session, all, true),
-        _ => {
-            return Err(format!(
-                "That would change over {MAX_PLACES} places. Use your editor's search and replace"
-            ));
-        }
-    }
+    session.predictor.note_applied_everywhere();
+    send(session, all, true);
     Ok(())
+}
+
+/// Returns the standing offer. A code action has named the one that it was made for.
+fn standing(session: &Session, named: Option<u64>) -> Result<(BufferView, Offer), String> {
+    let standing = session
+        .predictor
+        .standing()
+        .filter(|_| named.is_none_or(|named| named == session.predictor.serial()));
+    standing.ok_or_else(|| if named.is_some() { OUTDATED } else { NO_OFFER }.to_owned())
 }
 
 pub fn dismiss(session: &Session) {

@@ -7,7 +7,6 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use super::place::Place;
-use crate::predict::Offers;
 
 #[derive(Default)]
 pub struct Predictions {
@@ -20,6 +19,4 @@ pub struct Predictions {
     pub asks_for_ghost_text: AtomicBool,
     /// Where the user was when the hint was made. There is none while no hint is shown.
     pub hinted_from: Mutex<Option<Place>>,
-    /// The places that a code action last offered to change at once.
-    pub listed: Mutex<Vec<Offers>>,
 }

@@ -4,8 +4,6 @@
 //! Here each message is handled to the end before the next is read. So a handler must never
 //! wait for the editor: that is for the tasks in `view`, and for the engine.
 
-pub mod frames;
-
 use std::panic::AssertUnwindSafe;
 use std::process::ExitCode;
 
@@ -19,7 +17,7 @@ use tower_lsp::jsonrpc::{Error, ErrorCode, Id, Request, Response};
 use tower_lsp::{ClientSocket, LanguageServer, LspService};
 use tower_service::Service;
 
-use self::frames::BadFrame;
+use crate::sys::frames::{self, BadFrame};
 
 /// These methods may finish in the background, because they change nothing after their first wait, and may take a
 /// while on a worker thread.

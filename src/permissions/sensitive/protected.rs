@@ -22,6 +22,7 @@ pub const PROTECTED_NAMES: &[&str] = &[
     ".cursor",
     ".gemini",
     ".mcp.json",
+    ".lsp.json",
     ".qwenignore",
     ".agentignore",
     ".aiignore",

@@ -1,7 +1,7 @@
 //! This module cuts a model's answer down to what fits between the text before the cursor and the text after it.
 
 use crate::predict::blocks::{indentation, line_start};
-use crate::predict::tokens::{Token, nesting_of, tokenize};
+use crate::predict::tokens::{Token, Zone, is_invisible, is_word_character, nesting_of, tokenize};
 use crate::providers::MARKERS;
 
 /// An answer is cut after this many bytes, whatever the server was asked for.
@@ -13,8 +13,15 @@ const MAX_LOOP_LINES: usize = 4;
 /// Returns the text to show, which is empty if nothing is worth showing. No argument has `\r\n` but the answer.
 pub fn clean(answer: &str, before: &str, after: &str) -> String {
     let answer = answer[..answer.floor_char_boundary(MAX_BYTES)].replace("\r\n", "\n");
-    let marker = MARKERS.iter().filter_map(|marker| answer.find(marker)).min();
-    let control = answer.find(|character: char| character.is_control() && !"\n\t".contains(character));
+    // After a name, `[PREFIX]` is an index and no marker.
+    let is_index = |at: usize| {
+        answer[at..].starts_with('[') && [before, &answer[..at]].concat().ends_with(is_word_character)
+    };
+    let marker = MARKERS
+        .iter()
+        .filter_map(|marker| answer.match_indices(marker).map(|(at, _)| at).find(|at| !is_index(*at)))
+        .min();
+    let control = answer.find(is_invisible);
     let mut text = &answer[..marker.into_iter().chain(control).min().unwrap_or(answer.len())];
 
     let (above, line) = before.split_at(line_start(before, before.len()));
@@ -24,7 +31,7 @@ pub fn clean(answer: &str, before: &str, after: &str) -> String {
         text = without_loop(within_block(text, line, below));
         text = without_lines_below(text, below);
     } else {
-        text = before_rest_of_line(text, rest_of_line);
+        text = before_rest_of_line(text, line, rest_of_line);
     }
     let whole_line = format!("{line}{text}");
     let previous = above.lines().rfind(|previous| !previous.trim().is_empty());
@@ -57,10 +64,22 @@ fn without_doubled_blanks<'a>(text: &'a str, line: &str) -> &'a str {
     }
 }
 
-/// In the middle of a line, the answer ends with that line, and leaves out the brackets and words that follow anyway.
-fn before_rest_of_line<'a>(text: &'a str, rest_of_line: &str) -> &'a str {
-    let text = text.split('\n').next().unwrap_or_default();
+/// In the middle of a line, the answer leaves out the quotes, brackets and words that follow anyway. It has several
+/// lines only between brackets that close right after the cursor.
+fn before_rest_of_line<'a>(text: &'a str, line: &str, rest_of_line: &str) -> &'a str {
     let rest = rest_of_line.trim();
+    let first_line = text.split('\n').next().unwrap_or_default();
+    if let Some(quote) = open_quote(line, rest_of_line) {
+        let end =
+            first_line.match_indices(quote).map(|(at, _)| at).find(|at| !first_line[..*at].ends_with('\\'));
+        let inside = &first_line[..end.unwrap_or(first_line.len())];
+        return inside.strip_suffix(rest.split(quote).next().unwrap_or_default()).unwrap_or(inside);
+    }
+    let text = if open_brackets(rest) < 0 && !has_words(rest) && line.trim_end().ends_with(['(', '[', '{']) {
+        without_loop(text)
+    } else {
+        first_line
+    };
     let mut depth = 0;
     let closes_outer = |token: &Token<'_>| {
         depth += token.nesting();
@@ -76,6 +95,15 @@ fn before_rest_of_line<'a>(text: &'a str, rest_of_line: &str) -> &'a str {
     text.trim_end().strip_suffix(rest).filter(|kept| open_brackets(kept) == 0).unwrap_or(text)
 }
 
+/// Returns the quote of the string that the cursor is in, if the rest of the line closes it.
+fn open_quote(line: &str, rest_of_line: &str) -> Option<char> {
+    let whole = format!("{line} _ {rest_of_line}");
+    let tokens = tokenize(&whole, 0..whole.len());
+    let mut from_cursor = tokens.iter().skip_while(|token| token.start < line.len()).peekable();
+    from_cursor.peek().filter(|marker| marker.zone == Zone::String)?;
+    from_cursor.find(|token| token.zone == Zone::Code && !token.is_word())?.text.chars().next()
+}
+
 /// Stops before the first line that leaves the cursor's block. One that closes a bracket which the text below
 /// leaves open is kept.
 fn within_block<'a>(text: &'a str, line: &str, below: &str) -> &'a str {
@@ -89,7 +117,7 @@ fn within_block<'a>(text: &'a str, line: &str, below: &str) -> &'a str {
     for next in lines {
         let is_blank = next.trim().is_empty();
         let is_outside = !is_blank && indentation(next).len() < depth;
-        let is_there = next.trim_end() == next_below.trim_end() && indentation(next).len() <= depth;
+        let is_there = next.trim_end() == next_below.trim_end();
         // At the top level only a blank line shows where a definition ends.
         let starts_another = depth == 0
             && open <= 0
@@ -158,6 +186,12 @@ mod tests {
             ("fn f() |\n\nfn g() {\n}\n", "{\n    h();\n}\n", "{\n    h();\n}"),
             ("f(|)\n", "g(a), b)\nh()", "g(a), b"),
             ("f(|)\n", "g(a)", "g(a)"),
+            ("f(|)\n", "a,\n    b)\ng()", "a,\n    b"),
+            ("f(a, |\n    b)\n", "c,\n    b)\ng()", "c,"),
+            ("if a:|\n    b()\n", " # c\n    b()\n    d()", " # c"),
+            ("f(\"|\", 1)\n", "a\\\"b\", 2)", "a\\\"b"),
+            ("x = |\n", "routes[PREFIX] + 1\n[SUFFIX]", "routes[PREFIX] + 1"),
+            ("x = |\n", "a\u{202e}b", "a"),
             ("f(|);\n", "\")\" + a);", "\")\" + a"),
             ("f(a, |, c)\n", "b, c)", "b"),
             ("let a = |;\n", "b[0];", "b[0]"),

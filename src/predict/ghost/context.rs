@@ -55,7 +55,7 @@ pub fn gap_at(
         if let Some(edited) = workspace.buffers.get(&edit.key).filter(|edited| policy.may_send(edited)) {
             pieces.push(Excerpt {
                 file: format!("{}.diff", workspace.name(&edited.path)),
-                text: as_diff(edit),
+                text: edit.as_diff(),
             });
         }
     }
@@ -71,9 +71,4 @@ pub fn gap_at(
             Some(_) => "//",
         },
     })
-}
-
-fn as_diff(edit: &Edit) -> String {
-    let removed = edit.before.lines().map(|line| format!("-{line}\n"));
-    removed.chain(edit.after.lines().map(|line| format!("+{line}\n"))).collect()
 }

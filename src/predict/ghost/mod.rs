@@ -20,7 +20,8 @@ use crate::workspace::{BufferView, Workspace};
 pub struct Ghost {
     link: Link,
     cache: Mutex<Cache>,
-    related: Arc<Mutex<Related>>,
+    /// A worker locks the inner one while it chooses, and so nothing else may wait for that.
+    related: Mutex<Arc<Mutex<Related>>>,
 }
 
 /// The place in a buffer for which text is wanted.
@@ -32,13 +33,18 @@ pub struct Cursor {
 
 impl Ghost {
     pub fn new(warn: Warn) -> Self {
-        Self { link: Link::new("ghost text", warn), cache: Mutex::default(), related: Arc::default() }
+        Self { link: Link::new("ghost text", warn), cache: Mutex::default(), related: Mutex::default() }
     }
 
     /// Returns what is left of an earlier answer that the user is typing through. It is empty if the model had
     /// nothing for this very place.
     pub fn remembered(&self, cursor: &Cursor) -> Option<String> {
         self.cache.lock().get(cursor)
+    }
+
+    /// Forgets the pieces of other files, as a file that is opened again starts its versions anew.
+    pub fn forget(&self) {
+        *self.related.lock() = Arc::default();
     }
 
     pub fn cancel(&self) {
@@ -68,12 +74,12 @@ impl Ghost {
             }
             let gap = {
                 let (cursor, workspace, policy, related) =
-                    (cursor.clone(), workspace.clone(), policy.clone(), self.related.clone());
+                    (cursor.clone(), workspace.clone(), policy.clone(), self.related.lock().clone());
                 blocking::run(move || context::gap_at(&cursor, &edits, &workspace, &policy, &related)).await?
             };
             let (gap, format) = (&gap, policy.settings.format);
             let answer = self.link.ask(model, |base| async move { base.fill(format, gap).await }).await?;
-            let text = cleanup::clean(&answer, &gap.before, &gap.after);
+            let text = cleanup::clean(&answer.text, &gap.before, &gap.after);
             self.cache.lock().put(&cursor, text.clone());
             Some(text)
         };

@@ -11,7 +11,7 @@ use crate::providers::Excerpt;
 use crate::workspace::{BufferView, Workspace};
 
 const MAX_FILES: usize = 8;
-const MAX_FILE_BYTES: usize = 300_000;
+const MAX_FILE_BYTES: usize = 150_000;
 const MAX_PIECES: usize = 3;
 const PIECE_LINES: usize = 20;
 const MAX_PIECE_BYTES: usize = 1_500;
@@ -24,6 +24,8 @@ const MAX_USES: usize = 20;
 #[derive(Default)]
 pub struct Related {
     place: (PathBuf, usize),
+    /// If nothing was related, it is looked for again on another line.
+    line: usize,
     versions: BTreeMap<PathBuf, i32>,
     pieces: Vec<(BufferView, Excerpt)>,
 }
@@ -41,9 +43,12 @@ impl Related {
         let mut others = workspace.buffers.documents();
         others.retain(|other| other.path != own.path && other.rope.len_bytes() <= MAX_FILE_BYTES);
         others.truncate(MAX_FILES);
-        let place = (own.key.clone(), own.rope.byte_to_line(cursor.offset) / LINES_PER_STEP);
+        let line = own.rope.byte_to_line(cursor.offset);
+        let place = (own.key.clone(), line / LINES_PER_STEP);
         let versions = others.iter().map(|other| (other.key.clone(), other.version)).collect();
-        if (&place, &versions) != (&self.place, &self.versions) || self.pieces.is_empty() {
+        if (&place, &versions) != (&self.place, &self.versions)
+            || (self.pieces.is_empty() && line != self.line)
+        {
             let names = latest_names(before);
             let mut found = Vec::new();
             for other in others {
@@ -56,6 +61,7 @@ impl Related {
             found.truncate(MAX_PIECES);
             found.sort_by(|(_, one, _), (_, other, _)| one.key.cmp(&other.key));
             *self = Self {
+                line,
                 place,
                 versions,
                 pieces: found.into_iter().map(|(_, buffer, piece)| (buffer, piece)).collect(),

@@ -71,7 +71,11 @@ fn is_sweeping(habit: &Habit<'_>, signs: &Signs) -> bool {
         && !signs.has(Sign::LivesOn)
         && !signs.has(Sign::Number);
     let is_renaming = gives_new_name && (signs.has(Sign::Twice) || signs.has(Sign::Declaration));
-    !signs.has(Sign::Stale) && (is_renaming || signs.has(Sign::Accepted) || signs.has(Sign::Signature))
+    !signs.has(Sign::Stale)
+        && (is_renaming
+            || signs.has(Sign::Accepted)
+            || signs.has(Sign::Signature)
+            || habit.has(Kind::Sibling))
 }
 
 fn note_history(signs: &mut Signs, habit: &Habit<'_>, situation: &Situation<'_>) {
@@ -115,7 +119,9 @@ fn note_names(signs: &mut Signs, habit: &Habit<'_>, situation: &Situation<'_>) {
     let is_fresh = |word: &String| occurrences(text, word).all(|offset| situation.is_edited(key, offset));
     let lives_on = |word: &String| {
         let mut since = situation.edits.iter().filter(|edit| edit.id >= habit.first_id());
-        since.any(|edit| occurrences(&edit.after, word).next().is_some())
+        // A member of the same name as a variable is something else.
+        let is_alike = |before: &str| latest.spot.role().0 || !before.ends_with('.');
+        since.any(|edit| occurrences(&edit.after, word).any(|at| is_alike(&edit.after[..at])))
     };
     signs.note(Sign::LongWord, removed.iter().any(|word| word.len() >= LONG_WORD_BYTES));
     signs.note(Sign::FirstUse, removed.iter().any(|word| occurrences(above, word).next().is_none()));

@@ -5,12 +5,12 @@ use std::ops::Range;
 use super::appraisal::Appraisal;
 use super::example::Kind;
 use super::habit::Habit;
-use super::likeness::MAX_NEIGHBOURS;
+use super::likeness::{MAX_NEIGHBOURS, Spot};
 use super::signs::{Sign, Signs};
 use super::sites::{Site, touch};
 use super::situation::{File, Situation};
 use crate::predict::blocks::{function_around, lines_around};
-use crate::predict::tokens::{Token, occurrences};
+use crate::predict::tokens::{Token, declared_name, line_around, occurrences};
 
 const NEAR_LINES: usize = 8;
 const FAR_LINES: usize = 30;
@@ -60,6 +60,11 @@ impl Judge<'_> {
             && (self.habit.has(Kind::Sibling) || squeezed(near).contains(&squeezed(new_text)))
     }
 
+    fn renames_function(&self) -> bool {
+        self.habit.renaming().is_some()
+            && self.habit.instances.iter().any(|instance| instance.spot.declares() && instance.spot.role().1)
+    }
+
     fn note_likeness(&self, signs: &mut Signs, site: &Site<'_>) {
         let likeness = site.likeness;
         let near = likeness.neighbours;
@@ -75,6 +80,7 @@ impl Judge<'_> {
         signs.note(
             Sign::OtherRole,
             !signs.has(Sign::Signature)
+                && !self.renames_function()
                 && self.habit.instances.iter().all(|instance| instance.spot.role() != role),
         );
         let is_telling = |text: &str| text.len() >= 3 && text.contains(char::is_alphabetic);
@@ -98,12 +104,19 @@ impl Judge<'_> {
         let added = &latest.example.added;
         let is_in_line = |word: &String| line.iter().any(|token| token.text == word);
         signs.note(Sign::HasNewName, !added.is_empty() && added.iter().all(is_in_line));
-        signs.note(Sign::OtherScope, signs.has(Sign::Signature) && site.spot.declares());
+        signs.note(
+            Sign::OtherScope,
+            signs.has(Sign::Signature) && (site.spot.declares() || site.spot.has_keyword_argument()),
+        );
         if self.habit.has(Kind::Sibling) {
             let name = self.habit.rule().literals().next().unwrap_or_default();
             let is_plain =
                 |token: &Token<'_>| !token.is_word() || [name, "self", "this"].contains(&token.text);
-            signs.note(Sign::Row, line.iter().all(is_plain));
+            let row_above = name_above(&site.spot);
+            // A line below the name's own declaration is a use of it, and no row of a list.
+            let has_same_neighbour =
+                row_above.is_some_and(|above| above != name) && row_above == name_above(&latest.spot);
+            signs.note(Sign::Row, line.iter().all(is_plain) || has_same_neighbour);
         }
         if let Some(function) =
             self.appraisal.function.as_ref().filter(|_| self.appraisal.is_first_in_function)
@@ -111,7 +124,20 @@ impl Judge<'_> {
             let is_inside = latest.edit.key == self.file.key && function.contains(&site.bytes.start);
             let is_variable = latest.spot.role() == (false, false) && signs.has(Sign::Declaration);
             signs.note(Sign::FirstUseInFunction, is_inside);
-            signs.note(Sign::OtherScope, is_variable && !is_inside);
+            let is_local = latest.spot.role() == (false, false) && self.habit.renaming().is_some();
+            let is_something_else = site.spot.role().0 || site.spot.is_label();
+            signs.note(Sign::OtherScope, (is_variable && !is_inside) || (is_local && is_something_else));
+        }
+        // Other types have methods of the same short name, and a method often passes its work on to such a one.
+        if self.renames_function()
+            && site
+                .spot
+                .receiver()
+                .is_some_and(|receiver| !["self", "this", "Self", "cls"].contains(&receiver))
+        {
+            let is_in_its_body = latest.edit.key == self.file.key
+                && self.appraisal.function.as_ref().is_some_and(|body| body.contains(&site.bytes.start));
+            signs.note(Sign::OtherScope, is_in_its_body || !signs.has(Sign::LongWord));
         }
     }
 
@@ -147,4 +173,9 @@ impl Judge<'_> {
         signs.note(Sign::PassedOver, others.clone().any(|other| covered.contains(&other)));
         signs.note(Sign::StartedLater, others.any(is_before_start));
     }
+}
+
+/// Returns the name that the line above declares or sets.
+fn name_above<'a>(spot: &Spot<'a>) -> Option<&'a str> {
+    declared_name(&spot.tokens[line_around(spot.tokens, spot.range.start.checked_sub(1)?)])
 }

@@ -82,6 +82,36 @@ impl<'a> Spot<'a> {
             || self.next().is_some_and(|token| ["=", ":=", ":"].contains(&token.text))
     }
 
+    /// Whether a name here labels a value, as that of a keyword argument or a field does, or stands for both.
+    pub fn is_label(&self) -> bool {
+        let opener = opener_before(self.tokens, self.range.start).map(|at| self.tokens[at].text);
+        let previous = self.tokens[..self.range.start]
+            .iter()
+            .rfind(|token| !token.is_line_break())
+            .map(|token| token.text);
+        let starts_item = previous == opener || previous == Some(",");
+        match (opener, self.next().map(|token| token.text)) {
+            (Some("("), Some("=")) | (Some("{"), Some(":" | ",")) => starts_item,
+            (Some("{"), Some("}")) => {
+                starts_item && self.previous().is_some_and(|token| token.zone == Zone::Code)
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether a call here names one of its arguments, so that their order says nothing.
+    pub fn has_keyword_argument(&self) -> bool {
+        let tokens = &self.tokens[self.range.clone()];
+        tokens
+            .windows(3)
+            .any(|three| ["(", ","].contains(&three[0].text) && three[1].is_word() && three[2].text == "=")
+    }
+
+    /// Returns the word of which a name here is a member.
+    pub fn receiver(&self) -> Option<&'a str> {
+        Some(self.tokens[..self.range.start.checked_sub(1)?].last()?.text).filter(|_| self.role().0)
+    }
+
     /// Returns the name before the innermost bracket that is open here.
     fn call(&self) -> Option<&'a str> {
         let name = self.tokens[..opener_before(self.tokens, self.range.start)?].last()?;

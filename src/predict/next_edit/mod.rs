@@ -19,7 +19,7 @@ use std::path::PathBuf;
 
 pub use self::feedback::{Fate, Feedback};
 use self::rule::Rule;
-pub use self::search::{MAX_PLACES, all_like, best};
+pub use self::search::{TooManyPlaces, all_like, best};
 pub use self::situation::{File, Situation};
 
 /// A change that the user may want to make next.

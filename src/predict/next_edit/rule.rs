@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::edits::lines;
 use crate::predict::blocks::margin_at;
 use crate::predict::tokens::{Token, Zone, declared_name, line_around, nesting_of, occurrences};
 
@@ -109,12 +110,11 @@ impl Rule {
             // An insertion has one run of blanks, which stays on one side of it.
             before.end..before.end
         };
-        let is_crlf = text.split_inclusive('\n').next().is_some_and(|line| line.ends_with("\r\n"));
+        let ending = lines::ending_near(text, range.start);
         let mut result = String::new();
         for part in &self.replacement {
             match part {
-                Part::Text(piece) if is_crlf => result.push_str(&piece.replace('\n', "\r\n")),
-                Part::Text(piece) => result.push_str(piece),
+                Part::Text(piece) => result.push_str(&lines::with_endings(piece, ending)),
                 Part::Margin => result.push_str(margin_at(text, before.end)),
                 Part::Renamed { old, new } => {
                     result.push_str(&renamed(&text[found.variables[0].clone()], old, new))

@@ -11,13 +11,17 @@ use super::regions;
 use super::signs::{ENOUGH, Sign, Signs};
 use super::sites::{self, Site};
 use super::situation::{File, Situation};
-use crate::predict::history::reverts;
+use crate::predict::history::{reverts, shared_ends};
 use crate::predict::tokens::{Token, tokenize};
 
 /// So many places of one rule are judged in one file, for one offer.
 const MAX_SITES: usize = 24;
 /// Nobody can answer for more places than this at once.
-pub const MAX_PLACES: usize = 500;
+const MAX_PLACES: usize = 500;
+
+#[derive(Debug, thiserror::Error)]
+#[error("That would change over {MAX_PLACES} places. Use your editor's search and replace")]
+pub struct TooManyPlaces;
 
 /// Returns the likeliest next edit, if any is likely enough.
 pub fn best(situation: &Situation<'_>) -> Option<Offer> {
@@ -53,13 +57,17 @@ pub fn best(situation: &Situation<'_>) -> Option<Offer> {
 }
 
 /// Returns every place in the open files where the rule of `offer` is likely to be right, in order.
-pub fn all_like(offer: &Offer, situation: &Situation<'_>) -> Vec<Offer> {
+pub fn all_like(offer: &Offer, situation: &Situation<'_>) -> Result<Vec<Offer>, TooManyPlaces> {
     with_habits(situation, |habits| {
         let Some(habit) = habits.iter().find(|habit| Some(habit.rule()) == offer.rule.as_ref()) else {
-            return Vec::new();
+            return Ok(Vec::new());
         };
         let appraisal = Appraisal::of(habit, situation);
-        situation.files.iter().flat_map(|file| all_in(file, habit, &appraisal, situation)).collect()
+        let mut places = Vec::new();
+        for file in situation.files {
+            places.extend(all_in(file, habit, &appraisal, situation)?);
+        }
+        if places.len() > MAX_PLACES { Err(TooManyPlaces) } else { Ok(places) }
     })
 }
 
@@ -68,9 +76,13 @@ fn all_in(
     habit: &Habit<'_>,
     appraisal: &Appraisal,
     situation: &Situation<'_>,
-) -> Vec<Offer> {
+) -> Result<Vec<Offer>, TooManyPlaces> {
     let regions = [tokenize(file.text, 0..file.text.len())];
     let sites = sites::find(habit, file, &regions, situation, MAX_PLACES + 1);
+    // An insertion fits a little almost anywhere, and only its best places count.
+    if sites.len() > MAX_PLACES && !habit.rule().pattern.is_empty() {
+        return Err(TooManyPlaces);
+    }
     let judge = Judge { habit, appraisal, file, sites: &sites, situation };
     let mut places: Vec<Offer> = Vec::new();
     for (offer, _) in sites.iter().filter_map(|site| offer_at(&judge, site, true)) {
@@ -79,7 +91,7 @@ fn all_in(
             places.push(offer);
         }
     }
-    places
+    Ok(places)
 }
 
 fn with_habits<T>(situation: &Situation<'_>, work: impl FnOnce(&[Habit<'_>]) -> T) -> T {
@@ -108,6 +120,9 @@ fn offer_at(judge: &Judge<'_>, site: &Site<'_>, in_any_order: bool) -> Option<(O
     let File { key, text } = *judge.file;
     let rule = judge.habit.rule();
     let (range, new_text) = rule.apply(text, site.spot.tokens, &site.found);
+    let (head, tail) = shared_ends(&text[range.clone()], &new_text);
+    let (range, new_text) =
+        (range.start + head..range.end - tail, new_text[head..new_text.len() - tail].to_owned());
     let is_undo = judge.situation.edits_in(key).any(|edit| reverts(edit, text, &range, &new_text));
     if !has_enough(&signs) || is_undo || text[range.clone()] == new_text || judge.is_done(&range, &new_text) {
         return None;

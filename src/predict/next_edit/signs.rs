@@ -98,14 +98,15 @@ impl Sign {
         match self {
             Self::Signature => 16,
             Self::Twice | Self::Arguments | Self::Accepted => 10,
-            Self::Row => 9,
+            Self::Row => 14,
             Self::Copy => 7,
             Self::SeveralWords | Self::SharedContext => 6,
             Self::Declaration => 5,
             Self::FirstUse | Self::Respelt | Self::BothSides => 4,
             Self::Thrice | Self::LongWord | Self::FirstUseInFunction | Self::FreshName => 3,
             Self::NeighbourWord | Self::SimilarLine => 3,
-            Self::Streak | Self::NeighbourWords | Self::SameShape | Self::SameCall | Self::Near => 2,
+            Self::Streak | Self::NeighbourWords | Self::SameCall | Self::Near => 2,
+            Self::SameShape => 1,
             Self::Stale => -1,
             Self::Ignored
             | Self::Number

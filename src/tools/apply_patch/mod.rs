@@ -114,7 +114,7 @@ impl Tool for ApplyPatch {
             return Err(ToolError(problems.join("\n") + rest));
         }
         check_targets(&parts, context)?;
-        Ok(Batch::of(parts, context))
+        Ok(Box::new(Batch::new(parts, context)))
     }
 }
 
@@ -173,7 +173,7 @@ impl File {
                 return Ok(vec![Part { tool: "write_file", arguments, invocation }]);
             }
             Operation::Delete => {
-                return Ok(vec![part_from(&DeleteFile, json!({ "file_path": name }), context).await?]);
+                return Ok(vec![Part::of(&DeleteFile, json!({ "file_path": name }), context).await?]);
             }
             Operation::Update { move_to, hunks } => (move_to, hunks),
         };
@@ -183,7 +183,7 @@ impl File {
         // The move comes first, because not every editor can move a file that has unsaved changes.
         if new_path != path {
             parts.push(
-                part_from(&MoveFile, json!({ "source": name, "destination": new_name }), context).await?,
+                Part::of(&MoveFile, json!({ "source": name, "destination": new_name }), context).await?,
             );
         }
         if hunks.iter().any(|hunk| hunk.old != hunk.new) {
@@ -192,14 +192,6 @@ impl File {
         }
         Ok(parts)
     }
-}
-
-async fn part_from(tool: &dyn Tool, arguments: Value, context: &ToolContext) -> Result<Part, ToolError> {
-    Ok(Part {
-        tool: tool.spec().name,
-        invocation: tool.prepare(arguments.clone(), context).await?,
-        arguments,
-    })
 }
 
 async fn patch_for(

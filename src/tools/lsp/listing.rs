@@ -10,8 +10,9 @@ use ropey::Rope;
 
 use crate::api::text::{one_line, shorten};
 use crate::context::describe_diagnostic;
+use crate::language_servers::Unanswered;
 use crate::sys::blocking;
-use crate::tools::{ToolContext, fit_lines};
+use crate::tools::{ToolContext, ToolError, fit_lines};
 use crate::workspace::{Finding, Lookup, Query};
 
 const MAX_DEPTH: usize = 12;
@@ -45,6 +46,8 @@ pub async fn of(mut items: Vec<Finding>, query: &Query, page: Range<usize>, cont
             Query::Outline(_) => {
                 format!("{}: {}{}", item.line + 1, "  ".repeat(item.depth.min(MAX_DEPTH)), symbol())
             }
+            Query::Actions { .. } if item.kind.is_empty() => one_line(&item.text, 200),
+            Query::Actions { .. } => format!("{} ({})", one_line(&item.text, 200), one_line(&item.kind, 40)),
             Query::Symbols(_) => format!("{place}: {}", symbol()),
             Query::Diagnostics { .. } => describe_diagnostic(item, &context.workspace),
         });
@@ -70,4 +73,15 @@ async fn screen(items: &[Finding], query: &Query, context: &ToolContext) -> Hash
         named.map(|path| (path.clone(), passed_gate.as_ref() == Some(&path) || is_open(&path))).collect()
     })
     .await
+}
+
+pub fn unanswerable(query: &Query, cause: &Unanswered) -> ToolError {
+    let advice = match query {
+        Query::Diagnostics { .. } => "Run the project's compiler or linter instead.",
+        Query::At { lookup: Lookup::Rename(_), .. } | Query::Actions { .. } => {
+            "Use grep_search and edit instead."
+        }
+        _ => "Use workspaceSymbol or grep_search instead.",
+    };
+    ToolError(format!("{cause}\n{advice}"))
 }

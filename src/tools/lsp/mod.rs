@@ -1,21 +1,25 @@
-//! The `lsp` tool reports what the editor's language servers know of the code, or else what its syntax shows.
+//! The `lsp` tool reports what language servers know of the code, or else what its syntax shows, and has them refactor it.
 
 mod listing;
+mod refactor;
 mod syntax;
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use self::listing::unanswerable;
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema_of};
 use crate::api::text::one_line;
 use crate::api::{Action, Effect, ToolSpec};
+use crate::language_servers::Unanswered;
 use crate::sys::blocking;
-use crate::workspace::{Lookup, Query};
+use crate::workspace::{Findings, Lookup, Query};
 
 const DEFAULT_LIMIT: usize = 200;
 
@@ -32,6 +36,9 @@ enum Operation {
     WorkspaceSymbol,
     Diagnostics,
     WorkspaceDiagnostics,
+    Rename,
+    CodeActions,
+    ApplyCodeAction,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -43,8 +50,12 @@ struct Arguments {
     line: Option<usize>,
     #[schemars(extend("hidden" = true))]
     character: Option<usize>,
-    /// The name on that line, or for workspaceSymbol part of a name.
+    #[schemars(extend("hidden" = true))]
+    end_line: Option<usize>,
+    /// The name on that line; for workspaceSymbol part of a name; for applyCodeAction the action's title.
     query: Option<String>,
+    /// For rename.
+    new_name: Option<String>,
     #[schemars(extend("hidden" = true))]
     limit: Option<usize>,
     /// How many findings to skip. The note on a cut list names it.
@@ -69,7 +80,7 @@ impl Tool for Lsp {
     fn spec(&self) -> ToolSpec {
         ToolSpec {
             name: "lsp",
-            description: "Ask the editor's language servers. Symbols work without one.",
+            description: "Ask language servers, or have one rename a symbol in every file or apply a quick fix. Symbols work without one.",
             parameters: schema_of::<Arguments>(),
         }
     }
@@ -78,13 +89,28 @@ impl Tool for Lsp {
         true
     }
 
+    fn writes_with(&self, arguments: &Value) -> bool {
+        // Arguments are mended later, so whatever is not plainly a question counts as a change.
+        !serde_json::from_value(arguments["operation"].clone())
+            .is_ok_and(|operation| !matches!(operation, Operation::Rename | Operation::ApplyCodeAction))
+    }
+
     async fn prepare(
         &self,
         arguments: Value,
         context: &ToolContext,
     ) -> Result<Box<dyn Invocation>, ToolError> {
-        let Arguments { operation, file_path, line, character, query: name, limit, offset } =
-            parse(arguments)?;
+        let Arguments {
+            operation,
+            file_path,
+            line,
+            character,
+            end_line,
+            query: name,
+            new_name,
+            limit,
+            offset,
+        } = parse(arguments)?;
         let needs = |what: &str| ToolError(format!("This operation needs {what}. Add it and call again."));
         let name = name.map(|name| name.trim().to_owned()).filter(|name| !name.is_empty());
         let file = context.resolve_optional(file_path.as_deref()).await?;
@@ -96,12 +122,33 @@ impl Tool for Lsp {
             let query = Query::At { lookup, path: path()?, line: line - 1, before: String::new() };
             Ok::<_, ToolError>((query, format!("{verb} {subject} at {shown}:{line}")))
         };
+        let actions = || {
+            let first = line.unwrap_or(1).max(1) - 1;
+            let lines = first..=end_line.map_or(first, |last| last.saturating_sub(1)).max(first);
+            Ok::<_, ToolError>(Query::Actions { path: path()?, lines, title: None })
+        };
         let wait = context.diagnostics_wait;
         let (query, title) = match operation {
             Operation::GoToDefinition => at(Lookup::Definition, "Find the definition of")?,
             Operation::GoToImplementation => at(Lookup::Implementation, "Find what implements")?,
             Operation::FindReferences => at(Lookup::References, "Find the uses of")?,
             Operation::Hover => at(Lookup::Hover, "Look up")?,
+            Operation::Rename => {
+                let new_name = new_name.map(|name| name.trim().to_owned()).filter(|name| !name.is_empty());
+                let new_name = new_name.ok_or_else(|| needs("newName"))?;
+                let (mut query, _) = at(Lookup::Rename(new_name.clone()), "Rename")?;
+                refactor::must_be_readable(&path()?, context).await?;
+                let old_name = find_name(&mut query, name.as_deref(), character, context).await?;
+                return refactor::rename(query, old_name, new_name, context).await;
+            }
+            Operation::ApplyCodeAction => {
+                let title = name.as_deref().ok_or_else(|| needs("the action's title as query"))?;
+                refactor::must_be_readable(&path()?, context).await?;
+                return refactor::apply_action(actions()?, title, context).await;
+            }
+            Operation::CodeActions => {
+                (actions()?, format!("List the code actions at {shown}:{}", line.unwrap_or(1)))
+            }
             Operation::DocumentSymbol => (Query::Outline(path()?), format!("Outline {shown}")),
             Operation::WorkspaceSymbol => {
                 let name = name.clone().ok_or_else(|| needs("query"))?;
@@ -129,32 +176,15 @@ impl Invocation for Request {
     }
 
     async fn execute(mut self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        // An editor would make an empty buffer of a file that does not exist.
-        let text = match self.query.path() {
-            Some(path) => context.found(path, context.workspace.read_to_show(path).await).await?.0,
-            None => Default::default(),
-        };
-        if let Query::At { path, line, before, .. } = &mut self.query {
-            let content = text
-                .lines()
-                .nth(*line)
-                .ok_or_else(|| context.error_in(path, format!("has no line {}", *line + 1)))?;
-            let start = start_of_name(content, self.name.as_deref(), self.character).ok_or_else(|| {
-                ToolError(format!(
-                    "Give a name from line {} as query. The line is: {}",
-                    *line + 1,
-                    one_line(content, 300)
-                ))
-            })?;
-            content[..start].clone_into(before);
-        }
-
+        find_name(&mut self.query, self.name.as_deref(), self.character, context).await?;
         refuse_hover_from_guarded_file(&self.query, context).await?;
-        let answered = context.workspace.query(&self.query).await;
+        let answered = context.intelligence.query(&self.query).await;
         let (items, caveat) = match (answered, &self.query) {
-            (Some(found), Query::Diagnostics { path, .. }) => {
+            (Ok(found), Query::Diagnostics { path, .. }) => {
                 let caveat = if path.is_none() {
                     "[Many servers check only the files that are open.]"
+                } else if found.is_current && found.may_grow {
+                    "[There may be more: a server is still at work, or checks some things only on saving.]"
                 } else if found.is_current {
                     ""
                 } else {
@@ -166,15 +196,56 @@ impl Invocation for Request {
                 }
                 (items, caveat)
             }
-            (Some(found), query) if !found.items.is_empty() || matches!(query, Query::At { .. }) => {
+            (Ok(Findings { refusal: Some(words), .. }), Query::At { .. } | Query::Actions { .. }) => {
+                return Err(ToolError(format!("The language server refused: {words}")));
+            }
+            (Ok(found), query)
+                if !found.items.is_empty() || matches!(query, Query::At { .. } | Query::Actions { .. }) =>
+            {
                 (found.items, "")
             }
-            (_, Query::Outline(path)) => (syntax::outline(path, text, context).await?, syntax::CAVEAT),
+            (_, Query::Outline(path)) => {
+                (syntax::outline(path, text_of(path, context).await?, context).await?, syntax::CAVEAT)
+            }
             (_, Query::Symbols(name)) => (syntax::search(name.clone(), context).await?, syntax::CAVEAT),
-            (_, query) => return Err(unanswerable(query, context)),
+            (answered, query) => {
+                return Err(unanswerable(query, &answered.err().unwrap_or(Unanswered::NoServer)));
+            }
         };
         Ok((listing::of(items, &self.query, self.page, context).await + caveat).into())
     }
+}
+
+async fn text_of(path: &Path, context: &ToolContext) -> Result<Arc<str>, ToolError> {
+    Ok(context.found(path, context.workspace.read_to_show(path).await).await?.0)
+}
+
+/// Completes a query about a name with the name's place in its line, and returns the word that stands there.
+async fn find_name(
+    query: &mut Query,
+    name: Option<&str>,
+    character: Option<usize>,
+    context: &ToolContext,
+) -> Result<String, ToolError> {
+    // An editor would make an empty buffer of a file that does not exist.
+    let text = match query.path() {
+        Some(path) => text_of(path, context).await?,
+        None => Default::default(),
+    };
+    let Query::At { path, line, before, .. } = query else { return Ok(String::new()) };
+    let number = *line + 1;
+    let content =
+        text.lines().nth(*line).ok_or_else(|| context.error_in(path, format!("has no line {number}")))?;
+    let start = start_of_name(content, name, character).ok_or_else(|| {
+        ToolError(format!("Give a name from line {number} as query. The line is: {}", one_line(content, 300)))
+    })?;
+    content[..start].clone_into(before);
+    let word = &content[before.trim_end_matches(is_word).len()..];
+    Ok(word[..word.len() - word.trim_start_matches(is_word).len()].to_owned())
+}
+
+fn is_word(letter: char) -> bool {
+    letter.is_alphanumeric() || letter == '_'
 }
 
 /// A hover quotes the name's definition, with its value and comments, and does not say from which file.
@@ -183,7 +254,7 @@ async fn refuse_hover_from_guarded_file(query: &Query, context: &ToolContext) ->
     let lookup = Query::At { lookup: Lookup::Definition, path: path.clone(), line, before };
     // With no answer to this, it cannot be told what a hover would quote.
     let definitions =
-        context.workspace.query(&lookup).await.ok_or_else(|| unanswerable(query, context))?.items;
+        context.intelligence.query(&lookup).await.map_err(|cause| unanswerable(query, &cause))?.items;
     let screen = context.gate.screen();
     let is_guarded = blocking::run(move || {
         let mut other_files = definitions.iter().map(|found| &found.path).filter(|file| **file != path);
@@ -203,26 +274,12 @@ fn start_of_name(line: &str, name: Option<&str>, character: Option<usize>) -> Op
     let column =
         character.and_then(|column| line.char_indices().nth(column.saturating_sub(1))).map(|(at, _)| at);
     let Some(name) = name else { return column };
-    let is_word = |letter: char| letter.is_alphanumeric() || letter == '_';
     let is_whole =
         |&at: &usize| !line[..at].ends_with(is_word) && !line[at + name.len()..].starts_with(is_word);
     let starts = line.match_indices(name).map(|(at, _)| at).filter(is_whole);
     let start = starts.min_by_key(|at| at.abs_diff(column.unwrap_or(0)))?;
     // In a name such as `module.name`, the last part is meant.
     Some(start + name.trim_end_matches(|letter| !is_word(letter)).trim_end_matches(is_word).len())
-}
-
-fn unanswerable(query: &Query, context: &ToolContext) -> ToolError {
-    let cause = if context.workspace.takes_queries() {
-        "No language server in the editor answered that."
-    } else {
-        "No language server can be reached from here, so only documentSymbol and workspaceSymbol work."
-    };
-    let advice = match query {
-        Query::Diagnostics { .. } => "Run the project's compiler or linter instead.",
-        _ => "Use workspaceSymbol or grep_search instead.",
-    };
-    ToolError(format!("{cause}\n{advice}"))
 }
 
 #[cfg(test)]

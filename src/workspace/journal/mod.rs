@@ -5,6 +5,7 @@ mod reversible;
 mod step;
 mod stored;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -226,6 +227,14 @@ impl Journal {
         let state = self.state.lock();
         let later = state.entries.iter().rev().take_while(|entry| entry.number > savepoint);
         later.map(|entry| (entry.number, entry.step.clone())).collect()
+    }
+
+    /// Returns the files that the open run's steps after the first `count` changed, and how many steps it has.
+    pub fn paths_since(&self, count: usize) -> (BTreeSet<PathBuf>, usize) {
+        let state = self.state.lock();
+        let entries = state.entries.iter().filter(|entry| Some(entry.run) == state.open_run);
+        let paths = entries.clone().skip(count).flat_map(|entry| entry.step.paths()).map(ToOwned::to_owned);
+        (paths.collect(), entries.count())
     }
 
     /// Returns the steps of the open run.

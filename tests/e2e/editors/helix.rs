@@ -40,14 +40,14 @@ pub fn press(terminal: &Terminal, key: &str) {
     terminal.keys(&["Space", "i", key]);
 }
 
-fn prompt(terminal: &Terminal, text: &str) {
+pub fn prompt(terminal: &Terminal, text: &str) {
     press(terminal, "i");
     terminal.see(":lsp-workspace-command emend.prompt \"");
     terminal.keys(&[text, "Enter"]);
 }
 
 /// A bare approval is ignored for the first second of a question that follows another.
-fn press_until(terminal: &Terminal, key: &str, sign: &str) {
+pub fn press_until(terminal: &Terminal, key: &str, sign: &str) {
     poll(
         || terminal.screen(),
         || {

@@ -9,7 +9,7 @@ use crate::support::*;
 const INIT: &str = "../.config/nvim/init.lua";
 const STATUS_LINE: &str = "vim.o.statusline = \"%t%m %{v:lua.require'emend'.statusline()}\"";
 const ASKING: &str = "answers it here";
-const TY: &str =
+pub const TY: &str =
     "vim.lsp.config('ty', { cmd = { 'ty', 'server' }, filetypes = { 'python' }, root_markers = { '.git' } })
 vim.lsp.enable('ty')";
 /// Takes away the capability to pull diagnostics, so that the server publishes them.

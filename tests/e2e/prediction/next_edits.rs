@@ -145,3 +145,18 @@ fn a_model_is_asked_when_the_rules_have_nothing_and_its_faults_are_refused() {
         assert_eq!(offer_for(&faulty), json!([]), "{faulty}");
     }
 }
+
+#[test]
+fn an_action_applies_no_other_offer_than_the_one_that_it_names() {
+    let project = Project::new(vec![]);
+    let mut editor = renamed_twice(&project, Profile::Neovim);
+    assert_eq!(edits(&mut editor)[0]["text"], "total");
+    let actions = editor.actions(FILE, 2);
+    editor.open_with("b.py", "e = \"é😀\"\nf = print(1)\ng = print(2)\n");
+    editor.type_over("b.py", "print", "shout");
+    editor.type_over("b.py", "print", "shout");
+    assert_eq!(edits(&mut editor)[0]["text"], "shout");
+    editor.pick(&actions, "Apply the next edit");
+    editor.message("The text has changed");
+    assert_lacks(editor.text(FILE), "shout");
+}

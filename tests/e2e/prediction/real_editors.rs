@@ -19,6 +19,8 @@ fn neovim_goes_to_a_next_edit_and_then_applies_it_as_one_undo_step() {
     let terminal = neovim_plugin::start(&project, KEYS);
     terminal.keys(&[":e b.py", "Enter", "C-^", "/count_rows", "Enter", "cwtotal", "Escape", "n."]);
     terminal.see("count_rowstotal(3)");
+    terminal.keys(&[":w", "Enter"]);
+    terminal.see("written");
     terminal.keys(&["F2", "F2"]);
     terminal.see("d = count_rowstotal(4)");
     terminal.keys(&["F2", "F2"]);
@@ -60,6 +62,18 @@ fn neovim_inserts_the_ghost_text_that_is_left_and_never_a_late_one() {
     terminal.keys(&["z", "F3", "Escape", ":wq", "Enter"]);
     terminal.see_exit();
     assert_eq!(project.read(FILE), "é = \"😀\" + x + total(é)\r\nb = z\r\n");
+}
+
+#[test]
+fn neovim_shows_all_that_it_would_insert_at_the_windows_edges() {
+    let filler = Filler::start();
+    let project = Project::new(vec![])
+        .with(FILE, "pass\n".repeat(80))
+        .with(CONFIG, filler.config("provider = 'llama.cpp'"));
+    let terminal = neovim_plugin::start(&project, KEYS);
+    terminal.keys(&["Gox = "]);
+    filler.next_after("x = ").answer(&format!("1\ny = [{}end]\nz = 3", "é, ".repeat(50)));
+    terminal.see("end]\nz = 3");
 }
 
 #[test]

@@ -49,6 +49,8 @@ impl Project {
             ("HOME", home.to_str().unwrap()),
             ("TMPDIR", home.to_str().unwrap()),
             ("LANG", "C.UTF-8"),
+            // No test may depend on which servers this machine has, unless it is about them.
+            ("EMEND_DETECT_LANGUAGE_SERVERS", "false"),
             ("OPENAI_BASE_URL", &model.url),
             ("OPENAI_API_KEY", KEY),
             ("OPENAI_MODEL", "scripted"),

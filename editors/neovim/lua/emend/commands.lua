@@ -97,6 +97,7 @@ M.subcommands = {
     end,
   },
   withdraw = forwarding('emend.withdraw'),
+  finish = forwarding('emend.finish'),
   retry = forwarding('emend.retry'),
   help = forwarding('emend.help'),
   picture = { run = chat.paste_picture },

@@ -91,9 +91,11 @@ end
 function reactions.notice(event)
   -- An undo may have written files.
   files.reload_changed()
+  -- A window that opens while the user types would move their text.
+  local may_open = options.get().auto_chat and not vim.startswith(vim.fn.mode(), 'i')
   if chat.is_following() or event.isRecord then
     return
-  elseif event.level ~= 'info' and options.get().auto_chat and #event.text > vim.v.echospace - 10 then
+  elseif event.level ~= 'info' and may_open and #event.text > vim.v.echospace - 10 then
     -- What to do about it is often at the end, which the message line would cut off.
     chat.show()
   else

@@ -20,6 +20,7 @@ const KEY_GUIDE: &str = "\
   l  list the conversations       X  cancel, and prompt   v  review my changes
   m  switch to the next mode      M  to the next model    h  list the commands
   a  apply the next edit          A  apply it everywhere  p  pause predictions
+  f  finish my edit of a signature, a type or a name
 After i, e and X, write \\\" for a quote and %% for a percent sign.";
 
 fn bindings(example: &Document) -> Vec<(&str, Value)> {

@@ -52,14 +52,40 @@ local function rest()
   end
 end
 
+---Neovim cuts a virtual line at the window's edge, so each is broken into rows.
+---@param line string
+---@param width integer
+---@return string[]
+local function rows_of(line, width)
+  local rows = {}
+  while vim.fn.strdisplaywidth(line) > width do
+    local row = vim.fn.matchstr(line, ([[^.*\%%<%dv]]):format(width + 2))
+    row = row ~= '' and row or vim.fn.strcharpart(line, 0, 1, 1)
+    table.insert(rows, row)
+    line = line:sub(#row + 1)
+  end
+  return vim.list_extend(rows, { line })
+end
+
+---Shows as many whole lines as the window has room for, and only those can be accepted.
 ---@param text string
 local function show(text)
   M.clear()
-  local spot = here()
-  local lines = vim.split(text, '\n', { plain = true })
-  local below = {}
+  local spot, window = here(), vim.fn.getwininfo(vim.api.nvim_get_current_win())[1]
+  local lines, below = vim.split(text, '\n', { plain = true }), {}
   for index = 2, #lines do
-    table.insert(below, { { lines[index], 'EmendGhost' } })
+    local rows = rows_of(lines[index], window.width - window.textoff)
+    if #below + #rows > window.height / 2 then
+      text = table.concat(lines, '\n', 1, index - 1)
+      break
+    end
+    for _, row in ipairs(rows) do
+      table.insert(below, { { row, 'EmendGhost' } })
+    end
+  end
+  local overhang = vim.fn.winline() + #below - window.height
+  if overhang > 0 then
+    vim.fn.winrestview({ topline = math.min(window.topline + overhang, spot.row + 1) })
   end
   vim.api.nvim_buf_set_extmark(spot.buffer, namespace, spot.row, #spot.before, {
     virt_text = { { lines[1], 'EmendGhost' } },

@@ -51,6 +51,10 @@ function M.watch(client)
     { group = group, callback = on_typing }
   )
   vim.api.nvim_create_autocmd({ 'TextChanged', 'BufEnter' }, { group = group, callback = on_resting })
+  vim.api.nvim_create_autocmd(
+    { 'CursorMoved', 'WinScrolled' },
+    { group = group, callback = next_edit.move_pointer }
+  )
   -- CTRL-C leaves Insert mode without InsertLeave.
   vim.api.nvim_create_autocmd('ModeChanged', { group = group, pattern = '[iR]*:n*', callback = on_resting })
   vim.api.nvim_create_autocmd('User', { group = group, pattern = 'BlinkCmpMenuOpen', callback = ghost.clear })

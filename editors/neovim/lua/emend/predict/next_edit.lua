@@ -6,7 +6,7 @@ local pointers = vim.api.nvim_create_namespace('emend.next_edit.pointer')
 
 ---@class emend.NextEdit
 ---@field buffer integer
----@field tick integer The buffer's |b:changedtick| for which it was made.
+---@field version integer The buffer's version for which it was made. Unlike |b:changedtick|, a write leaves it alone.
 ---@field first integer[] The row and the byte where the old text starts, both from 0.
 ---@field last integer[]
 ---@field lines string[] The new text.
@@ -43,7 +43,7 @@ end
 function M.is_shown()
   return shown ~= nil
     and vim.api.nvim_buf_is_loaded(shown.buffer)
-    and vim.b[shown.buffer].changedtick == shown.tick
+    and vim.lsp.util.buf_versions[shown.buffer] == shown.version
 end
 
 function M.clear_if_outdated()
@@ -102,6 +102,14 @@ local function point_to(edit)
   vim.api.nvim_buf_set_extmark(0, pointers, vim.fn.line('.') - 1, 0, mark)
 end
 
+---Keeps the line that points to an edit out of view at the cursor.
+function M.move_pointer()
+  clear_pointer()
+  if shown and M.is_shown() and vim.bo.buftype == '' then
+    point_to(shown)
+  end
+end
+
 ---@param edit { text: string, range: lsp.Range, textDocument: lsp.VersionedTextDocumentIdentifier }
 ---@param encoding 'utf-8'|'utf-16'|'utf-32'
 local function show(edit, encoding)
@@ -116,7 +124,7 @@ local function show(edit, encoding)
   local new_text = edit.text:gsub('\r\n', '\n')
   shown = {
     buffer = buffer,
-    tick = vim.b[buffer].changedtick,
+    version = edit.textDocument.version,
     first = place(edit.range.start),
     last = place(edit.range['end']),
     lines = vim.split(new_text, '\n', { plain = true }),
@@ -130,10 +138,12 @@ end
 
 ---@param client vim.lsp.Client
 function M.ask(client)
-  local buffer, tick = vim.api.nvim_get_current_buf(), vim.b.changedtick
+  local buffer = vim.api.nvim_get_current_buf()
+  local version = vim.lsp.util.buf_versions[buffer]
   local params = vim.lsp.util.make_position_params(0, client.offset_encoding) --[[@as table]]
   client:request('textDocument/copilotInlineEdit' --[[@as any]], params, function(_, result)
-    local is_current = buffer == vim.api.nvim_get_current_buf() and tick == vim.b.changedtick
+    local is_current = buffer == vim.api.nvim_get_current_buf()
+      and version == vim.lsp.util.buf_versions[buffer]
     if result and is_current and not vim.fn.mode():find('^[iR]') then
       M.clear()
       if result.edits[1] then

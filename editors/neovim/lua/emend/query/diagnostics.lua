@@ -6,6 +6,7 @@ local M = {}
 
 local PUBLISH, PULL = 'textDocument/publishDiagnostics', 'textDocument/diagnostic'
 local MAX_PULLED = 50
+local CHECK_START_SECONDS = 2
 local SEVERITIES = { 'error', 'warning', 'information', 'hint' }
 
 ---@type table<integer, table<integer, integer>> By server and buffer, the version that it last reported on.
@@ -91,6 +92,17 @@ local function wait_for_servers(buffer, milliseconds)
     end)
 end
 
+---@param buffer integer
+---@return boolean # Whether a server that hears of saves may have a check to make, or to finish.
+local function may_grow(buffer)
+  local written = vim.fn.getftime(vim.api.nvim_buf_get_name(buffer))
+  local is_unchecked = vim.bo[buffer].modified or os.time() - written <= CHECK_START_SECONDS
+  return vim.iter(client.others(buffer)):any(function(server)
+    return server:supports_method('textDocument/didSave', buffer)
+      and (is_unchecked or next(server.progress.pending) ~= nil)
+  end)
+end
+
 ---@param buffer? integer
 ---@param milliseconds integer
 ---@return table?
@@ -106,7 +118,9 @@ function M.answer(buffer, milliseconds)
       source = found.source,
     }
   end, vim.diagnostic.get())
-  return (items[1] or client.others()[1]) and { items = items, isCurrent = is_current } or nil
+  return (items[1] or client.others()[1])
+      and { items = items, isCurrent = is_current, mayGrow = buffer and may_grow(buffer) }
+    or nil
 end
 
 return M

@@ -1,6 +1,7 @@
 -- `emend/query`: passing the server's question on to the other language servers.
 local client = require('emend.client')
 local diagnostics = require('emend.query.diagnostics')
+local refactor = require('emend.query.refactor')
 local waiting = require('emend.query.waiting')
 
 local M = {}
@@ -79,6 +80,7 @@ local function parameters(query, buffer, from, to)
     local byte = vim.str_byteindex(line, from, query.position.character, false)
     params.position = { line = query.position.line, character = vim.str_utfindex(line, to, byte, false) }
   end
+  params.newName = query.newName
   params.context = query.kind == 'references' and { includeDeclaration = true } or nil
   return params
 end
@@ -89,11 +91,6 @@ end
 ---@return table?
 local function ask_servers(query, buffer, encoding)
   local method, collect = KINDS[query.kind][1], KINDS[query.kind][2]
-  waiting.up_to(START_MS, function()
-    return vim.iter(client.others(buffer)):all(function(server)
-      return server.initialized
-    end)
-  end)
   local items, unanswered, has_answer = {}, 0, false
   local function take(problem, result)
     unanswered, has_answer = unanswered - 1, has_answer or not problem
@@ -122,6 +119,18 @@ function M.on_query(_, query, context)
   local buffer = query.uri and vim.startswith(query.uri, 'file:') and load(query.uri) or nil
   if query.kind == 'diagnostics' then
     return diagnostics.answer(buffer, query.waitMs) or vim.NIL
+  end
+  waiting.up_to(START_MS, function()
+    return vim.iter(client.others(buffer)):all(function(server)
+      return server.initialized
+    end)
+  end)
+  if buffer and query.kind == 'rename' then
+    return refactor.rename(buffer, function(to)
+      return parameters(query, buffer, encoding, to)
+    end) or vim.NIL
+  elseif buffer and query.kind == 'codeActions' then
+    return refactor.code_actions(buffer, query) or vim.NIL
   end
   return KINDS[query.kind] and ask_servers(query, buffer, encoding) or vim.NIL
 end

@@ -9,8 +9,9 @@ use tokio::io::AsyncReadExt;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::task::JoinSet;
 
+use super::environment;
+use super::process::{self, Session};
 use crate::api::text::one_line;
-use crate::sys::process::{self, Session};
 
 const STDERR_BYTES: usize = 2_000;
 /// A server gets this long to exit by itself once its input has closed.
@@ -30,6 +31,11 @@ impl Program {
         secret_variables: &[String],
     ) -> Result<(Self, ChildStdout, ChildStdin), String> {
         let name = command.as_std().get_program().display().to_string();
+        // A relative folder on `PATH` would let the project's files stand in for the user's programs.
+        let has_own_path = command.as_std().get_envs().any(|(variable, _)| variable == "PATH");
+        if let Some(path) = environment::absolute_path().filter(|_| !has_own_path) {
+            command.env("PATH", path);
+        }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut session = process::start_session(command, secret_variables, GRACE_SECONDS, &[])
             .map_err(|error| format!("could not start `{name}`: {error}. Check its `command` and `cwd`"))?;
