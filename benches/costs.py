@@ -117,7 +117,8 @@ def next_edits() -> Rows:
     rust = joined(Path(__file__).parents[1].glob("src/**/*.rs")).splitlines(keepends=True)
     for count in [10_000, 100_000]:
         editor, lines, choice = Editor(EMEND, Scratch(), Model(in_order([]))), rust[:count], random.Random(1)
-        uri, times, offers = editor.open("large.rs", "".join(lines)), [], 0
+        uri, offers = editor.open("large.rs", "".join(lines)), 0
+        times: list[float] = []
         while len(times) < 1_000:
             # A word that a random line has is changed there, and in the next two lines that have it.
             first = choice.randrange(count)
@@ -185,7 +186,7 @@ def diagnostics() -> Rows:
 def ty_time(text: str, values: list[str]) -> float:
     """The median time that ty takes to check each value in the first line, in ms, when it is asked directly."""
     editor, times = Editor("ty", Scratch(), Model(in_order([])), "server"), []
-    uri = editor.open("a.py", text)
+    uri = editor.open("a.py", text, "python")
     for old, new in pairwise(values):
         started = time.perf_counter()
         editor.replace(uri, 0, len("total: int = "), len(old), new)

@@ -45,9 +45,9 @@ class Editor:
             if "method" not in message and message["id"] == self.last_id:
                 return message["result"]
 
-    def open(self, name: str, text: str) -> str:
+    def open(self, name: str, text: str, language: str = "") -> str:
         uri = self.scratch.write(name, text).as_uri()
-        self.notify("textDocument/didOpen", {"textDocument": {"uri": uri, "languageId": "", "version": 0, "text": text}})
+        self.notify("textDocument/didOpen", {"textDocument": {"uri": uri, "languageId": language, "version": 0, "text": text}})
         return uri
 
     def keystroke(self, uri: str, line: int) -> bytes:

@@ -136,6 +136,11 @@ impl Predictor {
         Some((self.workspace.buffers.get(&offer.key)?, offer))
     }
 
+    /// Returns a number that changes with any buffer.
+    pub fn revision(&self) -> u64 {
+        self.tracker.lock().revision
+    }
+
     /// Returns a number by which a later command can tell whether the same offer still stands.
     pub fn serial(&self) -> u64 {
         self.tracker.lock().serial

@@ -23,7 +23,7 @@ pub enum Author {
 pub struct Tracker {
     pub history: History,
     pub feedback: Feedback,
-    /// The offer that the user may be looking at. Any change takes it away.
+    /// The offer that the user may be looking at. Any change of theirs, or in its file, takes it away.
     pub standing: Option<Offer>,
     /// This number changes whenever the next edit may have.
     pub revision: u64,
@@ -38,7 +38,7 @@ pub struct Tracker {
 impl Tracker {
     pub fn note(&mut self, splice: &Splice<'_>, author: Author) {
         self.revision += 1;
-        let standing = self.standing.take();
+        let standing = self.standing.take_if(|offer| author == Author::User || offer.key == splice.key);
         // A deletion or a single letter comes just the same when it is typed.
         let is_taken = splice.text.chars().nth(1).is_some()
             && standing.as_ref().is_some_and(|offer| makes(splice, offer));

@@ -21,6 +21,8 @@ use crate::workspace::{BufferView, EditAnswer, Editor};
 
 /// An offer that is further from the cursor may be off the screen.
 const LINES_IN_VIEW: usize = 20;
+/// An edit of the agent's can overtake the search for an offer.
+const MAX_TRIES: usize = 3;
 const MAX_TITLE_CHARS: usize = 60;
 const NO_OFFER: &str = "There is no next edit";
 const OUTDATED: &str = "The text has changed since that offer";
@@ -61,7 +63,15 @@ pub async fn publish(session: Arc<Session>) {
         return;
     }
     let (key, offset) = session.predictions.typed_at.borrow().clone();
-    if session.predictor.next_edit(&key, true).await.is_some()
+    let mut has_offer = false;
+    for _ in 0..MAX_TRIES {
+        let revision = session.predictor.revision();
+        has_offer = session.predictor.next_edit(&key, true).await.is_some();
+        if has_offer || revision == session.predictor.revision() {
+            break;
+        }
+    }
+    if has_offer
         && let Some(line) =
             session.workspace.buffers.get(&key).and_then(|own| own.rope.try_byte_to_line(offset).ok())
     {

@@ -3,6 +3,8 @@
 
 use std::ops::Range;
 
+use memchr::memmem::{self, Finder};
+
 use crate::predict::blocks::lines_around;
 use crate::predict::tokens::occurrences;
 
@@ -29,11 +31,19 @@ pub fn worth_reading(text: &str, cursor: Option<usize>, words: &[&str]) -> Vec<R
         for offset in occurrences(after, word).take(PLACES_PER_WORD) {
             add(before.len() + offset, LINES_NEAR_WORD);
         }
-        for offset in memchr::memmem::rfind_iter(before.as_bytes(), word).take(PLACES_PER_WORD) {
+        // A search backwards is many times slower than one forwards.
+        let earlier: Vec<usize> = memmem::find_iter(before.as_bytes(), word).collect();
+        for offset in earlier.into_iter().rev().take(PLACES_PER_WORD) {
             add(offset, LINES_NEAR_WORD);
         }
     }
     merged(regions)
+}
+
+/// Whether a region was chosen for the cursor or for one of `words`, and not only for another habit's.
+pub fn concerns(text: &str, region: &Range<usize>, cursor: Option<usize>, words: &[Finder<'_>]) -> bool {
+    cursor.is_some_and(|cursor| (region.start..=region.end).contains(&cursor))
+        || words.iter().any(|word| word.find(&text.as_bytes()[region.clone()]).is_some())
 }
 
 fn merged(mut regions: Vec<Range<usize>>) -> Vec<Range<usize>> {

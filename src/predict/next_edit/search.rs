@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use memchr::memmem::Finder;
+
 use super::Offer;
 use super::appraisal::Appraisal;
 use super::example::Lesson;
@@ -34,10 +36,16 @@ pub fn best(situation: &Situation<'_>) -> Option<Offer> {
             let cursor = situation.cursor_in(file.key);
             let lines = regions::worth_reading(file.text, cursor, &words);
             let regions: Vec<Vec<Token<'_>>> =
-                lines.into_iter().map(|lines| tokenize(file.text, lines)).collect();
+                lines.iter().map(|lines| tokenize(file.text, lines.clone())).collect();
             let mut ranked = Vec::new();
             for (habit, appraisal) in habits.iter().zip(&appraisals) {
-                let sites = sites::find(habit, file, &regions, situation, MAX_SITES);
+                let words: Vec<Finder<'_>> = habit.key_words().into_iter().map(Finder::new).collect();
+                let own = lines
+                    .iter()
+                    .zip(&regions)
+                    .filter(|(lines, _)| regions::concerns(file.text, lines, cursor, &words));
+                let own: Vec<&[Token<'_>]> = own.map(|(_, tokens)| &tokens[..]).collect();
+                let sites = sites::find(habit, file, &own, situation, MAX_SITES);
                 let judge = Judge { habit, appraisal, file, sites: &sites, situation };
                 for site in &sites {
                     let Some((offer, signs)) = offer_at(&judge, site, appraisal.is_sweeping) else {
@@ -77,8 +85,8 @@ fn all_in(
     appraisal: &Appraisal,
     situation: &Situation<'_>,
 ) -> Result<Vec<Offer>, TooManyPlaces> {
-    let regions = [tokenize(file.text, 0..file.text.len())];
-    let sites = sites::find(habit, file, &regions, situation, MAX_PLACES + 1);
+    let tokens = tokenize(file.text, 0..file.text.len());
+    let sites = sites::find(habit, file, &[&tokens], situation, MAX_PLACES + 1);
     // An insertion fits a little almost anywhere, and only its best places count.
     if sites.len() > MAX_PLACES && !habit.rule().pattern.is_empty() {
         return Err(TooManyPlaces);

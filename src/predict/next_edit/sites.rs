@@ -21,7 +21,7 @@ pub struct Site<'a> {
 pub fn find<'a>(
     habit: &Habit<'a>,
     file: &File<'_>,
-    regions: &'a [Vec<Token<'a>>],
+    regions: &[&'a [Token<'a>]],
     situation: &Situation<'_>,
     most: usize,
 ) -> Vec<Site<'a>> {
@@ -30,7 +30,7 @@ pub fn find<'a>(
     let visited = situation.edits_in(file.key).filter(|edit| edit.id >= habit.first_id());
     let cursor = situation.cursor_in(file.key).unwrap_or(0);
     let mut ranked = Vec::new();
-    for tokens in regions {
+    for &tokens in regions {
         for start in 0..tokens.len() {
             let Some(found) = rule.match_at(tokens, start) else { continue };
             let spot = Spot { tokens, range: found.tokens.clone() };

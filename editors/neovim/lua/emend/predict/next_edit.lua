@@ -1,6 +1,9 @@
 -- The next edit: drawing it as a small diff, going to it, and applying it.
 local M = {}
 
+---@type any Neovim's types know only the standard methods.
+local METHOD = 'textDocument/copilotInlineEdit'
+
 local namespace = vim.api.nvim_create_namespace('emend.next_edit')
 local pointers = vim.api.nvim_create_namespace('emend.next_edit.pointer')
 
@@ -141,7 +144,7 @@ function M.ask(client)
   local buffer = vim.api.nvim_get_current_buf()
   local version = vim.lsp.util.buf_versions[buffer]
   local params = vim.lsp.util.make_position_params(0, client.offset_encoding) --[[@as table]]
-  client:request('textDocument/copilotInlineEdit' --[[@as any]], params, function(_, result)
+  client:request(METHOD, params, function(_, result)
     local is_current = buffer == vim.api.nvim_get_current_buf()
       and version == vim.lsp.util.buf_versions[buffer]
     if result and is_current and not vim.fn.mode():find('^[iR]') then
