@@ -12,6 +12,8 @@ static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("EMEND
     Ok("text_calls") => fuzzing::text_calls,
     Ok("rules") => fuzzing::rules,
     Ok("matcher") => fuzzing::matcher,
+    Ok("patches") => fuzzing::patches,
+    Ok("mentions") => fuzzing::mentions,
     _ => panic!("set EMEND_FUZZ to the name of a folder in fuzz/seeds"),
 });
 

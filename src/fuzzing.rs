@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::api::{Action, Effect, Mode};
 use crate::config::{Permissions, Rule};
+use crate::context::mentions::parse::mentions_in;
 use crate::permissions::{Decision, Gate};
 use crate::providers::Delta;
 use crate::providers::testing::{Heard, filtered, hear_chunks, model};
@@ -121,6 +122,41 @@ pub fn matcher(data: &[u8]) {
     }
 }
 
+/// A patch reads the same with a BOM and CRLF, and each of its files has a name.
+pub fn patches(data: &[u8]) {
+    let Ok(text) = str::from_utf8(data) else { return };
+    let sections = edits::envelope::parse(text);
+    if !text.contains(['\r', '\u{feff}']) {
+        assert_eq!(sections, edits::envelope::parse(&format!("\u{feff}{}", text.replace('\n', "\r\n"))));
+    }
+    assert!(sections.iter().flatten().all(|section| !section.path.is_empty()));
+}
+
+/// A line of words before a prompt changes none of its mentions, and each reading of one is a start of it.
+pub fn mentions(data: &[u8]) {
+    let Ok(text) = str::from_utf8(data) else { return };
+    let found = mentions_in(text);
+    assert_eq!(found, mentions_in(&format!("Look here:\n{text}")));
+    for mention in &found {
+        for (name, lines) in mention.readings() {
+            assert!(mention.word.starts_with(name) && lines.is_none_or(|lines| !lines.is_empty()));
+        }
+    }
+}
+
+#[test]
+fn patches_and_mentions_hold_for_any_mix_of_their_marks() {
+    let pieces = "\n|\n|\n|*** Add File: |*** Update File: |*** Delete File: |*** Move to: |*** End of File|@@|+|-| |a.py|é|\
+        @|@|\"|:|#L|1|99999999999|–|\\|'|，|```|(|/";
+    let pieces = pieces.split('|').collect::<Vec<_>>();
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..20_000 {
+        let text: String = (0..random.usize(..14)).filter_map(|_| random.choice(&pieces).copied()).collect();
+        mentions(text.as_bytes());
+        patches(format!("*** Begin Patch\n{text}\n*** End Patch").as_bytes());
+    }
+}
+
 #[test]
 fn any_mix_of_tags_reads_the_same_however_it_is_cut() {
     let pieces = "<think>|</think>|<th|</thin|<tool_call>|</tool_call>|<function=f>|</function>|<parameter=a>|</parameter>|\
@@ -141,6 +177,8 @@ fn the_seeds_and_what_has_been_found_pass() {
         ("text_calls", text_calls),
         ("rules", rules),
         ("matcher", matcher),
+        ("patches", patches),
+        ("mentions", mentions),
     ];
     for (name, target) in targets {
         for seed in std::fs::read_dir(format!("{}/fuzz/seeds/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap() {

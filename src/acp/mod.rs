@@ -20,7 +20,7 @@ use self::client::Client;
 use self::server::Server;
 use crate::config::Sources;
 use crate::sys::platform::{self, Signals};
-use crate::sys::stdio;
+use crate::sys::{json, stdio};
 
 /// At most this many updates wait for the client to read them. The library's own queue has no bound.
 const MAX_UNWRITTEN: usize = 256;
@@ -89,6 +89,7 @@ fn transport(
     // A line that cannot be read is replaced by text that is not JSON, so the client gets a parse error.
     let input = futures::stream::unfold(stdio::lines(), async |mut lines| {
         let line = lines.recv().await?.unwrap_or_else(str::to_owned);
+        let line = json::check_size(line.as_bytes()).map_or_else(|error| error.to_string(), |()| line);
         Some((Ok(line), lines))
     });
     Lines::new(output, input)

@@ -229,8 +229,11 @@ impl Session {
     fn ask(&mut self, approval: Approval) {
         let chosen = self.client.ask(self.updates.permission_request(&self.id, &approval));
         let Approval { id, question } = approval;
+        let time =
+            self.engine.manager.catalog.setting(|settings| settings.acp_answer_time).unwrap_or_default();
         let asking = self.questions.spawn(async move {
-            let chosen = chosen.await;
+            // After a rejection the model would go on, and ask again of a client that is not there.
+            let Ok(chosen) = tokio::time::timeout(time, chosen).await else { return Command::Cancel(None) };
             let choice = question
                 .choices
                 .into_iter()

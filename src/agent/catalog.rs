@@ -8,6 +8,7 @@ use super::conversation::front_end::FrontEndKind;
 use super::overview::Overview;
 use super::runtime::Runtime;
 use crate::api::ServerState;
+use crate::config::Settings;
 use crate::context::{Knowledge, Syntax};
 use crate::sys::{Secrets, blocking};
 
@@ -40,6 +41,10 @@ impl CommandCatalog {
     /// Returns every key that is known so far, for a front end that prints to logs.
     pub fn secrets(&self) -> Secrets {
         self.0.upgrade().map(|runtime| runtime.models.secrets()).unwrap_or_default()
+    }
+
+    pub fn setting<T>(&self, read: impl FnOnce(&Settings) -> T) -> Option<T> {
+        self.0.upgrade().map(|runtime| read(&runtime.settings()))
     }
 
     pub fn servers(&self) -> Vec<(String, ServerState)> {

@@ -10,17 +10,22 @@ use parking_lot::Mutex;
 use super::{CheckpointError, MAX_FILES};
 use crate::config::state_folder;
 use crate::git::Repository;
-use crate::workspace::real_path;
+use crate::workspace::{IgnoreLimit, real_path};
 
 /// Returns the names of the files and links below `root` that git would not ignore, spelled as git spells them.
 pub fn files_below(root: &Path) -> Result<Vec<String>, CheckpointError> {
     // The project may be the home folder, and a store must not hold itself.
     let state =
         state_folder().and_then(|folder| real_path(&folder).ok()).filter(|state| state.starts_with(root));
+    IgnoreLimit::check_start(root)?;
+    let limit = IgnoreLimit::default();
+    let walk_limit = limit.clone();
     let mut builder = WalkBuilder::new(root);
     builder.hidden(false).ignore(false).require_git(is_in_repository(root));
     builder.filter_entry(move |entry| {
-        entry.file_name() != ".git" && state.as_deref().is_none_or(|state| state != entry.path())
+        entry.file_name() != ".git"
+            && state.as_deref().is_none_or(|state| state != entry.path())
+            && walk_limit.admits(entry)
     });
 
     let names = Mutex::new(Vec::new());
@@ -41,6 +46,7 @@ pub fn files_below(root: &Path) -> Result<Vec<String>, CheckpointError> {
             }
         })
     });
+    limit.outcome()?;
     let names = names.into_inner();
     if names.len() > MAX_FILES { Err(CheckpointError::TooManyFiles) } else { Ok(names) }
 }

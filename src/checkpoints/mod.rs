@@ -32,6 +32,8 @@ pub enum CheckpointError {
     TooManyFiles,
     #[error(" while over {} GiB would have to be copied. Ignore the large files in .gitignore", MAX_NEW_BYTES >> 30)]
     TooMuchData,
+    #[error(" while {0}")]
+    IgnoreFile(#[from] crate::workspace::LargeIgnoreFile),
     #[error(" for now: {0}")]
     Git(#[from] GitError),
     #[error(" for now, as the state folder cannot be written: {0}")]

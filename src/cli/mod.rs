@@ -23,7 +23,7 @@ use self::run::ArgumentError;
 use crate::api::Direction;
 use crate::config::{self, Settings, Sources};
 use crate::sys::platform::Signals;
-use crate::{acp, headless, lsp, permissions};
+use crate::{acp, headless, lsp, orchestration, permissions};
 
 /// A coding agent that is a language server.
 #[derive(Parser)]
@@ -122,6 +122,8 @@ enum Command {
     Schema,
     /// Print the script that completes emend's arguments in a shell
     Completions { shell: clap_complete::Shell },
+    #[command(name = orchestration::WORKFLOW_COMMAND, hide = true)]
+    InterpretWorkflow,
 }
 
 /// Runs the `emend` command with the process's arguments.
@@ -176,6 +178,7 @@ pub fn main() -> ExitCode {
         Command::Rules { forget, clear } => {
             sources(Value::Null).and_then(|found| grants::rules(&found, &forget, clear))
         }
+        Command::InterpretWorkflow => orchestration::interpret_workflow().map(|()| ExitCode::SUCCESS),
         Command::Setup(options) => setup::run(&options),
         Command::Try { editor } => try_it::run(editor),
     };

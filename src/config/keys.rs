@@ -140,6 +140,9 @@ pub const KEYS: &[Key<Settings>] = &[
         text(value).map(|name| settings.prediction.next_edit_model = Some(name))
     }),
     Key::open("approvals.dialogs", |settings, value| flag(value).map(|on| settings.dialogs = on)),
+    Key::open("approvals.acpTimeoutSeconds", |settings, value| {
+        count(value).map(|seconds| settings.acp_answer_time = Duration::from_secs(seconds))
+    }),
     Key::open("diagnostics.waitMs", |settings, value| {
         let wait =
             value.as_u64().filter(|&wait| wait <= 60_000).ok_or("must be a whole number from 0 to 60000")?;

@@ -76,6 +76,8 @@ pub struct Settings {
     pub prediction: PredictionSettings,
     pub language_servers: LanguageServerSettings,
     pub dialogs: bool,
+    /// How long an ACP client has to answer a question.
+    pub acp_answer_time: Duration,
     pub diagnostics_wait: Duration,
     pub permissions: Permissions,
     pub hooks: HookSettings,
@@ -121,6 +123,7 @@ impl Default for Settings {
             prediction: PredictionSettings::default(),
             language_servers: LanguageServerSettings::default(),
             dialogs: true,
+            acp_answer_time: Duration::from_secs(3_600),
             diagnostics_wait: Duration::from_millis(1_500),
             permissions: Permissions::default(),
             hooks: HookSettings::default(),

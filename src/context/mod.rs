@@ -5,7 +5,7 @@ pub mod citations;
 mod diagnostics;
 mod knowledge;
 pub mod memory;
-mod mentions;
+pub(crate) mod mentions;
 mod prompt;
 pub mod surroundings;
 mod system_prompt;

@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use futures::future::OptionFuture;
 use tokio::sync::mpsc;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 pub use self::stream::Format;
@@ -32,7 +33,7 @@ use crate::{permissions, store};
 const EXIT_TURN_LIMIT: u8 = 53;
 const EXIT_BUDGET: u8 = 55;
 const MAX_WAITING_PROMPTS: usize = 256;
-/// After a signal, emend waits at most this long to deliver its result, because whoever reads it may be stuck.
+/// After a signal or the time limit, emend waits at most this long to deliver its result, because whoever reads it may be stuck.
 const GRACE: Duration = Duration::from_secs(3);
 
 pub struct Job {
@@ -74,6 +75,8 @@ struct Driver {
     is_busy: bool,
     /// Whether the process is to end as soon as it can.
     is_ending: bool,
+    /// When the time limit ends, once the run has started. With a host, each prompt has a limit of its own.
+    deadline: Option<Instant>,
     code: u8,
 }
 
@@ -119,6 +122,7 @@ pub async fn run(job: Job) -> io::Result<ExitCode> {
         requests: Default::default(),
         is_busy: false,
         is_ending: false,
+        deadline: None,
         code: 0,
     };
     let (stop, stops) = mpsc::channel(1);
@@ -178,7 +182,8 @@ impl Driver {
                         self.request(Command::Prompt(prompt), Purpose::Prompt).await?
                     }
                     None if self.is_ending || self.host.as_ref().is_none_or(Host::is_gone) => {
-                        return self.transcript.finish().await.map(|()| self.code);
+                        let finished = unless_stuck(self.deadline, self.transcript.finish()).await;
+                        return finished.map_or(Ok(EXIT_BUDGET), |finished| finished.map(|()| self.code));
                     }
                     None => {}
                 }
@@ -208,7 +213,13 @@ impl Driver {
                         host.relay_for(server);
                     }
                 }
-                event = self.engine.next_event() => self.present(event.map_err(io::Error::other)?).await?,
+                event = self.engine.next_event() => {
+                    let event = event.map_err(io::Error::other)?;
+                    let Some(presented) = unless_stuck(self.deadline, self.present(event)).await else {
+                        return Ok(EXIT_BUDGET);
+                    };
+                    presented?
+                }
             }
         }
     }
@@ -279,7 +290,13 @@ impl Driver {
             self.perform(action).await?;
         }
         match event {
-            Event::RunStarted => self.is_busy = true,
+            Event::RunStarted => {
+                self.is_busy = true;
+                if self.host.is_none() && self.deadline.is_none() {
+                    let limit = self.engine.manager.catalog.setting(|settings| settings.max_time).flatten();
+                    self.deadline = limit.and_then(|time| Instant::now().checked_add(time));
+                }
+            }
             Event::Document { text, .. } => self.document = text,
             Event::Changes { changes, .. } => self.document = changes.diff,
             Event::Concluded(conclusion) => self.conclude(conclusion).await?,
@@ -325,6 +342,18 @@ impl Driver {
         self.terminal.conclude(&conclusion.outcome).await;
         self.transcript.conclude(conclusion).await
     }
+}
+
+/// Returns `None` if `writing` still waits for its reader some time after the deadline.
+async fn unless_stuck<T>(deadline: Option<Instant>, writing: impl Future<Output = T>) -> Option<T> {
+    let Some(deadline) = deadline else { return Some(writing.await) };
+    let written = tokio::time::timeout_at(deadline.max(Instant::now()) + GRACE, writing).await;
+    if written.is_err() {
+        // The same reader may have stderr too.
+        let line = "emend: Stopped at the time limit, with output that nobody has read.\n";
+        let _ = tokio::time::timeout(GRACE, stdio::log(line)).await;
+    }
+    written.ok()
 }
 
 fn without_run(outcome: Outcome) -> Conclusion {

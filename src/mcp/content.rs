@@ -4,6 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 use crate::api::Image;
+use crate::sys::json;
 use crate::workspace::as_image;
 
 const MAX_PICTURES: usize = 4;
@@ -37,7 +38,7 @@ impl Answer {
     /// Whether the structured content says only what the blocks do. Servers wrap it in an object of one field if it
     /// is no object itself.
     fn repeats(&self, data: &Value, blocks: &Value) -> bool {
-        let parsed = |text: &str| serde_json::from_str::<Value>(text).ok();
+        let parsed = |text: &str| json::parse::<Value>(text).ok();
         let is_text = |value: &Value, text: &str| value == text || parsed(text).as_ref() == Some(value);
         let is_each_block = |items: &Vec<Value>| {
             let texts = super::offer::items(blocks).map(|block| block["text"].as_str().unwrap_or_default());

@@ -9,7 +9,7 @@ use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio_util::io::StreamReader;
 
-use crate::sys::json::Surrogates;
+use crate::sys::json::{self, Surrogates};
 
 /// A longer line is passed on in pieces and as it is, for rmcp to refuse.
 const MAX_LINE_BYTES: u64 = 16 << 20;
@@ -30,8 +30,9 @@ pub fn mended(output: impl AsyncRead + Send + Unpin + 'static) -> impl AsyncRead
 
 fn mend(line: &[u8]) -> String {
     let line = Surrogates::default().mend(&String::from_utf8_lossy(line));
-    let Err(problem) = serde_json::from_str::<serde_json::Value>(&line) else { return line };
-    let Some(id) = id_of_response(&line) else { return line };
+    let Err(problem) = json::parse::<serde_json::Value>(&line) else { return line };
+    // rmcp would only parse any other line again, which can take much memory.
+    let Some(id) = id_of_response(&line) else { return "\n".to_owned() };
     let error =
         json!({ "code": PARSE_ERROR, "message": format!("its answer is not valid JSON ({problem})") });
     format!("{}\n", json!({ "jsonrpc": "2.0", "id": id, "error": error }))

@@ -22,6 +22,7 @@ use tokio::sync::mpsc;
 
 pub use self::listing::{CONVERSATION as LISTED_CONVERSATION, HEADING as LISTING_HEADING};
 use self::scope::{AgentScope, Orchestration};
+pub use self::workflows::{COMMAND as WORKFLOW_COMMAND, interpret as interpret_workflow};
 pub use self::worktrees::Worktree;
 use crate::agent::{self, Caller, Conversation, ManagerHandle, Orchestrator};
 use crate::api::{AgentCommand, CommandError, Response};

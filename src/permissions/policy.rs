@@ -13,6 +13,7 @@ use super::rules::{Compiled, Rules};
 use super::sensitive::{Sensitive, has_secret_name};
 use super::shell::{FolderWalk, Use};
 use crate::config::Permissions;
+use crate::workspace::IgnoreLimit;
 use crate::workspace::Workspace;
 
 #[derive(Clone)]
@@ -151,20 +152,22 @@ impl Policy {
     }
 
     /// Returns the files below `folder` that a command would reach.
-    /// If there are over `most` entries, the last item is `None`. This function blocks.
+    /// If there are over `most` entries, or some could not be listed, the last item is `None`. This function blocks.
     pub(super) fn files_below(
         &self,
         folder: &Path,
         walk: &FolderWalk,
         most: usize,
     ) -> impl Iterator<Item = Option<PathBuf>> + use<> {
-        let entries = walk.walker(folder).build().flatten().take(most + 1);
-        entries.enumerate().filter_map(move |(at, entry)| {
+        let limit = IgnoreLimit::default();
+        let entries = walk.walker(folder, limit.clone()).build().flatten().take(most + 1);
+        let files = entries.enumerate().filter_map(move |(at, entry)| {
             if at == most {
                 return Some(None);
             }
             let is_file = entry.file_type().is_some_and(|kind| !kind.is_dir());
             if is_file { Some(Some(entry.into_path())) } else { None }
-        })
+        });
+        files.chain(std::iter::once_with(move || limit.outcome().err().map(|_| None)).flatten())
     }
 }

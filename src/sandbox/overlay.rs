@@ -13,6 +13,7 @@ use tempfile::TempDir;
 use crate::config::{state_folder, variable};
 use crate::edits::lines::{same_but_for_endings, with_bom};
 use crate::sys::platform;
+use crate::workspace::IgnoreLimit;
 use crate::workspace::{BufferView, read_text, real_path};
 
 /// Folders that hold no source, even where no ignore file says so.
@@ -145,6 +146,10 @@ impl Layer {
         let mut found = Vec::new();
         let mut pending = vec![PathBuf::new()];
         while let Some(folder) = pending.pop() {
+            // Without the rules, generated files are only offered too.
+            if IgnoreLimit::check_start(&self.real.join(&folder)).is_err() {
+                ignores.clear();
+            }
             for entry in fs::read_dir(self.written.join(&folder)).into_iter().flatten().flatten() {
                 let below = folder.join(entry.file_name());
                 let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());

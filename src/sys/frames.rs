@@ -6,6 +6,8 @@ use serde::Serialize;
 use serde_json::Value;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
+use super::json;
+
 const MAX_FRAME_BYTES: u64 = 64 << 20;
 const MAX_HEADER_BYTES: u64 = 64 << 10;
 /// This much is kept of each end of a message that is too large, because a document's URI stands before its text or
@@ -52,7 +54,8 @@ pub async fn read(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Result<
         return Ok(Err(BadFrame::TooLarge(uri_in(&String::from_utf8_lossy(&body)))));
     }
     input.take(length).read_to_end(&mut body).await?;
-    let parsed = serde_json::from_slice(&body).or_else(|_| serde_json::from_str(&repaired(&body)));
+    let parse = |()| serde_json::from_slice(&body).or_else(|_| serde_json::from_str(&repaired(&body)));
+    let parsed = json::check_size(&body).and_then(parse);
     Ok(parsed.map_err(|error| BadFrame::Json(error.to_string())))
 }
 

@@ -1,9 +1,43 @@
-//! Programs in JavaScript and Python can cut an emoji in half, and write each half as an escape that JSON parsers
-//! refuse by itself. This module mends such text.
+//! JSON from other programs: a limit on what it costs to parse, and the mending of halved characters.
+
+use serde::de::{DeserializeOwned, Error};
+
+/// A parsed value takes about a hundred bytes however short its text is, so a limit on bytes does not bound memory.
+const MAX_VALUES: usize = 1_000_000;
+/// A list or an object takes as much memory as this many plain values.
+const CONTAINER_WEIGHT: usize = 4;
 
 const ESCAPE_LENGTH: usize = r"\ud83d".len();
 
-/// This mends a series of JSON texts. A half that ends a string is kept for the next string that starts with one.
+/// Works like `serde_json::from_str`, but refuses a text that has too many values.
+pub fn parse<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
+    check_size(text.as_bytes())?;
+    serde_json::from_str(text)
+}
+
+pub fn check_size(text: &[u8]) -> serde_json::Result<()> {
+    if text.len() * CONTAINER_WEIGHT <= MAX_VALUES {
+        return Ok(());
+    }
+    let (mut values, mut is_in_string) = (0, false);
+    let mut bytes = text.iter();
+    while let Some(byte) = bytes.next() {
+        match (byte, is_in_string) {
+            (b'"', _) => is_in_string = !is_in_string,
+            (b'\\', true) => drop(bytes.next()),
+            (b',' | b':', false) => values += 1,
+            (b'[' | b'{', false) => values += CONTAINER_WEIGHT,
+            _ => {}
+        }
+        if values > MAX_VALUES {
+            return Err(Error::custom("it is over the limit of a million values"));
+        }
+    }
+    Ok(())
+}
+
+/// Programs in JavaScript and Python can cut an emoji in half, and write each half as an escape that parsers refuse.
+/// This mends a series of such JSON texts. A half that ends a string is kept for the next string that starts with one.
 #[derive(Default)]
 pub struct Surrogates {
     first_half: Option<String>,
@@ -63,6 +97,13 @@ fn half_at(text: &str) -> Option<Half> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn values_count_and_the_marks_in_a_string_do_not() {
+        let marks = r#"\",[{:"#.repeat(MAX_VALUES / 2);
+        assert!(check_size(format!(r#"["{marks}"]"#).as_bytes()).is_ok());
+        assert!(check_size(format!("[{}0]", "0,".repeat(MAX_VALUES)).as_bytes()).is_err());
+    }
 
     #[test]
     fn halves_are_joined_across_texts_and_others_replaced() {

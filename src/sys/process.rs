@@ -137,3 +137,11 @@ async fn read(pipe: Option<impl AsyncRead + Unpin>, bytes: &mut Vec<u8>) {
         let _ = tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await;
     }
 }
+
+/// Returns a path that starts this very program. On Linux that holds even after an upgrade has replaced its file.
+pub fn own_program() -> std::io::Result<std::path::PathBuf> {
+    match std::env::consts::OS {
+        "linux" => Ok(format!("/proc/{}/exe", std::process::id()).into()),
+        _ => std::env::current_exe(),
+    }
+}

@@ -14,6 +14,7 @@ use super::{Invocation, Tool, ToolContext, ToolError, parse, schema_of};
 use crate::api::ToolSpec;
 use crate::config::digest;
 use crate::edits::{Change, Patch, lines};
+use crate::sys;
 use crate::sys::blocking;
 use crate::workspace::{Familiarity, Position};
 
@@ -117,6 +118,8 @@ fn change_for(
 ) -> Result<Change, String> {
     // The parser quotes the text, which the gate has not yet let the model see.
     let invalid = |error: serde_json::Error| format!("is not a valid notebook, at line {}", error.line());
+    sys::json::check_size(text.as_bytes())
+        .map_err(|error| format!("cannot be parsed, as {error}. Use edit"))?;
     let notebook: Notebook<'_> = serde_json::from_str(text).map_err(invalid)?;
     let raw_cells: Vec<&RawValue> = serde_json::from_str(notebook.cells.get()).map_err(invalid)?;
     let cells: Vec<serde_json::Map<String, Value>> =

@@ -46,6 +46,8 @@ pub enum FileError {
     BehindDisk,
     #[error("is in a folder that another program keeps locked. Try again")]
     Locked,
+    #[error("cannot be searched: {0}")]
+    Unwalkable(#[from] super::LargeIgnoreFile),
     #[error("is read-only")]
     ReadOnly,
     #[error("cannot be used, as the editor failed: {0}")]

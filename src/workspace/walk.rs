@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use ignore::{WalkBuilder, WalkState};
 use parking_lot::Mutex;
 
-use super::{BufferView, FileError, Workspace, real_path};
+use super::{BufferView, FileError, IgnoreLimit, Workspace, real_path};
 
 const MAX_LINKS: usize = 200;
 
@@ -121,6 +121,9 @@ impl Walk {
             return Err(FileError::Missing);
         }
 
+        on_disk.iter().try_for_each(|start| IgnoreLimit::check_start(start))?;
+        let limit = IgnoreLimit::default();
+
         let mut visit = visitor();
         for (&path, &view) in
             open.iter().filter(|(path, _)| in_scope(path) && (!path.is_absolute() || !path.exists()))
@@ -135,7 +138,7 @@ impl Walk {
         }
         let links = Mutex::new(Vec::new());
         let walk_from = |start: &Path, link: Option<&Path>| {
-            self.builder(start).build_parallel().run(|| {
+            self.builder(start, limit.clone()).build_parallel().run(|| {
                 let mut visit = visitor();
                 let open = &open;
                 let links = &links;
@@ -170,9 +173,10 @@ impl Walk {
         for (target, link) in
             links.iter().filter_map(|link| Some((self.target_of(link)?, link))).take(MAX_LINKS)
         {
+            IgnoreLimit::check_start(&target)?;
             walk_from(&target, Some(link));
         }
-        Ok(())
+        Ok(limit.outcome()?)
     }
 
     /// Returns the entries that `keep` accepts, sorted by path, and stops at about `most`. This function blocks.
@@ -197,7 +201,7 @@ impl Walk {
         Ok(kept)
     }
 
-    fn builder(&self, start: &Path) -> WalkBuilder {
+    fn builder(&self, start: &Path, limit: IgnoreLimit) -> WalkBuilder {
         let mut builder = WalkBuilder::new(start);
         builder
             .hidden(false)
@@ -209,7 +213,7 @@ impl Walk {
             .git_global(self.honours_ignore_files)
             .add_custom_ignore_filename(".qwenignore")
             .max_depth(self.max_depth)
-            .filter_entry(|entry| entry.file_name() != ".git");
+            .filter_entry(move |entry| entry.file_name() != ".git" && limit.admits(entry));
         builder
     }
 }

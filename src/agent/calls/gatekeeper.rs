@@ -296,7 +296,7 @@ impl Scheduler<'_> {
             Verdict::AllowEdits if concern.is_plain_edit => {
                 self.conversation.root().signals.allows_edits.store(true, Ordering::Relaxed);
                 self.conversation
-                    .notify(Level::Info, "Allowing edits in this run; they are marked for review")
+                    .notify(Level::Info, "Allowing edits in this run; the next ones are marked for review")
                     .await;
             }
             Verdict::Run { on_unsaved_text } => gate_report.on_unsaved_text = Some(on_unsaved_text),

@@ -29,6 +29,8 @@ pub struct OpenConversation {
     /// Whether a command or an agent may start a run. They may not after a cancel or a failure.
     may_wake: bool,
     wakings: u32,
+    /// The schedule that started the run in progress, if one did.
+    schedule: Option<String>,
     /// A run that a command has asked for. It starts once that command has its response.
     pub wanted_job: Option<Job>,
     /// The prompts that came with an interruption or after it. They are queued once the run has ended.
@@ -69,6 +71,7 @@ impl OpenConversation {
             wants_prompts: false,
             may_wake: false,
             wakings: 0,
+            schedule: None,
             exchange: None,
             cancel: None,
         }
@@ -209,9 +212,10 @@ impl OpenConversation {
             self.start(Job::Answer, runs).await;
         } else if let Some(focus) = conversation.inbox.take_compression() {
             self.start(Job::Compress(focus), runs).await;
-        } else if let Some(prompt) =
+        } else if let Some((schedule, prompt)) =
             conversation.runtime.scheduled_prompts.take(conversation.key, takes_any_schedule).await
         {
+            self.schedule = Some(schedule);
             conversation.name_after(&prompt);
             conversation.emit(Event::Prompted(prompt.clone())).await;
             self.wakings = 0;
@@ -309,6 +313,11 @@ impl OpenConversation {
                 "has changed nothing"
             };
             return conversation.emit(Event::BackgroundEnded(summary.to_owned())).await;
+        }
+        if let Some(line) =
+            conversation.runtime.scheduled_prompts.note_outcome(self.schedule.take(), &outcome)
+        {
+            conversation.notify(Level::Warning, &line).await;
         }
         conversation.models.forget_failures();
         conversation.report_status().await;

@@ -1,7 +1,7 @@
 //! This module attaches what a prompt names with `@`. All of it passes the same screen as the model's own reads.
 
 mod lookup;
-mod parse;
+pub(crate) mod parse;
 
 use std::collections::HashSet;
 use std::ops::RangeInclusive;

@@ -16,6 +16,7 @@ use crate::api::{Approval, ApprovalId, Command, Content, Event, Image, Prompt, V
 use crate::config::CALL_TIME;
 use crate::mcp::Hosted;
 use crate::sys::Secrets;
+use crate::sys::json;
 use crate::sys::stdio::{self, Line};
 
 const PERMISSION_TIME: Duration = Duration::from_secs(60);
@@ -145,8 +146,7 @@ impl Host {
     }
 
     fn read(&mut self, line: &str) -> Result<Vec<HostAction>, String> {
-        let mut message: Value =
-            serde_json::from_str(line).map_err(|error| format!("A line is not JSON: {error}"))?;
+        let mut message: Value = json::parse(line).map_err(|error| format!("A line is not JSON: {error}"))?;
         match message["type"].as_str() {
             Some("user") => Ok(vec![HostAction::Prompt(prompt_of(&message["message"]["content"])?)]),
             Some("control_request") => {

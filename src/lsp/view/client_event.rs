@@ -220,6 +220,7 @@ pub enum RunOutcome {
     Done,
     Cancelled,
     TurnLimit,
+    OverBudget,
     Failed,
 }
 

@@ -200,7 +200,8 @@ impl Feed {
             Outcome::Answered(_) => RunOutcome::Answered,
             Outcome::Done(_) => RunOutcome::Done,
             Outcome::Cancelled => RunOutcome::Cancelled,
-            Outcome::TurnLimit(_) | Outcome::OverBudget(_) => RunOutcome::TurnLimit,
+            Outcome::TurnLimit(_) => RunOutcome::TurnLimit,
+            Outcome::OverBudget(_) => RunOutcome::OverBudget,
             Outcome::Failed(_) | Outcome::Declined(_) => RunOutcome::Failed,
         };
         bodies.push(EventBody::RunEnded { outcome });

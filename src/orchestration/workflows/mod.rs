@@ -1,5 +1,6 @@
 //! The `workflow` tool runs a script that starts many agents, and that can be resumed.
 
+mod interpreter;
 mod record;
 mod running;
 mod script;
@@ -11,8 +12,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+pub use self::interpreter::interpret;
 use self::record::Record;
 use self::running::Workflow;
+pub use self::script::COMMAND;
 use super::background::Background;
 use super::ending;
 use super::request::{filled, refusal};

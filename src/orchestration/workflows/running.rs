@@ -130,7 +130,9 @@ impl Running<'_> {
                 Some(Message::Failed(problem)) => {
                     break (EndStatus::Failed, format!("The workflow failed: {}", one_line(&problem, 1_000)));
                 }
-                None => break (EndStatus::Failed, "The workflow hit a bug in emend.".to_owned()),
+                None => {
+                    break (EndStatus::Failed, "The workflow's process ended before its result.".to_owned());
+                }
             }
         };
         drop(script);

@@ -8,6 +8,7 @@ use ignore::types::TypesBuilder;
 
 use super::git;
 use super::read_only::has_flag;
+use crate::workspace::IgnoreLimit;
 
 pub const SEARCHERS: &[&str] = &["grep", "egrep", "fgrep", "rg"];
 /// Programs that read all that is in a folder that they name.
@@ -103,11 +104,15 @@ impl FolderWalk {
         }
     }
 
-    pub fn walker(&self, folder: &Path) -> WalkBuilder {
+    pub fn walker(&self, folder: &Path, limit: IgnoreLimit) -> WalkBuilder {
+        // To walk what the command would skip can only make it ask.
+        let skips_ignored = self.skips_ignored && IgnoreLimit::check_start(folder).is_ok();
         let mut walker = WalkBuilder::new(folder);
         // Git's objects are compressed, but its other files can hold a token.
-        walker.filter_entry(|entry| !entry.path().ends_with(".git/objects"));
-        if self.skips_ignored {
+        walker.filter_entry(move |entry| {
+            !entry.path().ends_with(".git/objects") && (!skips_ignored || limit.admits(entry))
+        });
+        if skips_ignored {
             walker.add_custom_ignore_filename(".rgignore");
         }
         // A glob with a folder in it starts from where the command runs, which may not be here.
@@ -122,11 +127,9 @@ impl FolderWalk {
             types.select(name);
         }
         match (globs.build(), types.build()) {
-            (Ok(globs), Ok(types)) if is_portable && is_valid => walker
-                .standard_filters(self.skips_ignored)
-                .hidden(self.skips_hidden)
-                .overrides(globs)
-                .types(types),
+            (Ok(globs), Ok(types)) if is_portable && is_valid => {
+                walker.standard_filters(skips_ignored).hidden(self.skips_hidden).overrides(globs).types(types)
+            }
             _ => walker.standard_filters(false),
         };
         walker

@@ -16,6 +16,7 @@ use super::errors::ProviderError;
 use super::errors::ServerError;
 use crate::config::{KeySource, Model, Protocol};
 use crate::sys::http::{CONNECT_TIME, body_of, body_up_to, client_for, root_cause};
+use crate::sys::json;
 use crate::sys::{Secret, Secrets, blocking};
 pub use events::{Events, events};
 
@@ -115,7 +116,7 @@ impl Endpoint {
                 &text,
             ));
         }
-        Ok(blocking::run(move || serde_json::from_str(&text).unwrap_or_default()).await)
+        Ok(blocking::run(move || json::parse(&text).unwrap_or_default()).await)
     }
 
     async fn send(&self, request: RequestBuilder, key: Option<&Secret>) -> Result<Response, ProviderError> {

@@ -12,7 +12,7 @@ use crate::providers::errors::ServerError;
 use crate::providers::http::Events;
 use crate::providers::{Delta, ProviderError, Reply, text};
 use crate::sys::Secrets;
-use crate::sys::json::Surrogates;
+use crate::sys::json::{self, Surrogates};
 
 /// One protocol's state while a reply arrives. Servers differ in the details, so fields are read leniently.
 pub trait Reader: Send {
@@ -141,7 +141,7 @@ pub fn reply(
         let mut reading = reading?;
         let outcome = reading.advance().await;
         let deltas = reading.output.deltas.drain(..).flat_map(|delta| reading.filter.pass(delta));
-        let mut batch: Vec<Result<Delta, ProviderError>> = deltas.map(Ok).collect();
+        let mut batch: Vec<Result<Delta, ProviderError>> = deltas.map(within_limit).map(Ok).collect();
         let has_more = outcome.is_ok() && !reading.output.is_complete;
         if let Err(error) = outcome {
             batch.push(Err(error));
@@ -149,6 +149,17 @@ pub fn reply(
         Some((stream::iter(batch), has_more.then_some(reading)))
     });
     batches.flatten().boxed()
+}
+
+/// Takes out a call's arguments if they are too many to parse, as many later steps do.
+fn within_limit(mut delta: Delta) -> Delta {
+    if let Delta::Part(Part { kind: PartKind::Call(call), .. }) = &mut delta
+        && let Err(error) = json::check_size(call.arguments.as_bytes())
+    {
+        call.fault = Some(format!("its JSON was not read, as {error}"));
+        call.arguments = "{}".to_owned();
+    }
+    delta
 }
 
 impl Reading {
@@ -178,7 +189,7 @@ impl Reading {
     }
 
     fn parse(&mut self, data: &str) -> serde_json::Result<Value> {
-        serde_json::from_str(data).or_else(|_| serde_json::from_str(&self.surrogates.mend(data)))
+        json::parse(data).or_else(|_| json::parse(&self.surrogates.mend(data)))
     }
 
     fn handle_error(&mut self, body: Value) -> Result<(), ProviderError> {

@@ -1,6 +1,7 @@
 //! This module gives each argument the type that its JSON Schema asks for, where that loses nothing. A value that
 //! fits the schema is never touched, and one that cannot be converted is left for the tool to refuse.
 
+use crate::sys::json;
 use serde_json::{Number, Value};
 
 /// A schema can refer to itself, so it is followed only this far.
@@ -111,10 +112,8 @@ fn as_type(value: &Value, kind: &str) -> Option<Value> {
         (Value::String(text), "boolean") => text.trim().to_lowercase().parse::<bool>().ok().map(Value::Bool),
         (Value::String(text), "integer") => whole(&text.trim().parse().ok()?),
         (Value::String(text), "number") => text.trim().parse().ok().map(Value::Number),
-        (Value::String(text), "object") => serde_json::from_str(text).ok(),
-        (Value::String(text), "array") if text.trim_start().starts_with('[') => {
-            serde_json::from_str(text).ok()
-        }
+        (Value::String(text), "object") => json::parse(text).ok(),
+        (Value::String(text), "array") if text.trim_start().starts_with('[') => json::parse(text).ok(),
         (Value::String(text), "array") if text.is_empty() => None,
         (_, "array") => Some(Value::Array(vec![value.clone()])),
         _ => None,

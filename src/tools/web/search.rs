@@ -12,6 +12,7 @@ use crate::api::{Action, Effect, Service, ToolSpec};
 use crate::config::SearchService;
 use crate::sys::blocking;
 use crate::sys::http::{client_for, proxy_for};
+use crate::sys::json;
 use crate::tools::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema_of};
 
 const MAX_RESULTS: usize = 10;
@@ -95,7 +96,7 @@ impl Invocation for Search {
             Ok((response.status(), text_of(response).await?))
         })
         .await?;
-        let answer: Value = serde_json::from_str(&body).unwrap_or_default();
+        let answer: Value = json::parse(&body).unwrap_or_default();
         let list =
             LISTS.iter().find_map(|place| answer.pointer(place)?.as_array()).filter(|_| status.is_success());
         let list = list.ok_or_else(|| {

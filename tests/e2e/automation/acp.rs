@@ -301,3 +301,11 @@ fn a_client_with_a_terminal_is_offered_arguments_that_set_a_model_up() {
         assert_has(project.invoke(&[usual, added]).stdout, "which is in use");
     }
 }
+
+#[test]
+fn an_approval_that_the_client_never_answers_cancels_the_run() {
+    let project = Project::new(vec![shell("touch no")]).with(CONFIG, "approvals.acpTimeoutSeconds = 1");
+    let (mut client, session) = open(&project);
+    client.prompt(&session, "go");
+    assert_eq!((stop_reason(&mut client), project.has("no")), (json!("cancelled"), false));
+}

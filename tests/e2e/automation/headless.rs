@@ -1,6 +1,7 @@
 //! `emend run`.
 
 use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
 
 use crate::support::*;
 
@@ -112,6 +113,19 @@ fn each_limit_has_its_exit_code() {
     project.model.allow_unplayed_replies();
     let ran = project.run(&["--max-time", "50ms"]);
     assert_eq!((ran.code, &*ran.stdout), (Some(55), ""));
+}
+
+#[test]
+fn the_time_limit_holds_when_nobody_reads_the_output() {
+    for format in ["text", "json", "stream-json"] {
+        let numbers: Vec<String> = (0..30_000).map(|number| number.to_string()).collect();
+        let project = Project::new(vec![say(&numbers.join(" "))]);
+        project.model.allow_unplayed_replies();
+        let mut command = project.emend();
+        command.args(["run", "--max-time=1s", "--output-format", format, "go"]);
+        let mut process = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn().unwrap();
+        assert_eq!(exit_code(&mut process), Some(55), "{format}");
+    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod doctor;
 mod log;
+mod manual;
 mod schema;
 mod settings;
 mod setup;

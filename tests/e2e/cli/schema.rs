@@ -5,7 +5,7 @@ use crate::support::*;
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/keys.md");
 const HEAD: &str = "| Key | Takes | Default | Needs trust | Meaning |\n|---|---|---|---|---|\n";
 
-fn schema() -> Value {
+pub fn schema() -> Value {
     serde_json::from_str(&Project::new(vec![]).invoke(&["schema"]).stdout).unwrap()
 }
 
@@ -53,30 +53,4 @@ fn the_page_of_keys_is_up_to_date() {
         std::fs::write(PAGE, &page).unwrap();
     }
     assert!(std::fs::read_to_string(PAGE).unwrap() == page, "run UPDATE_DOCS=1 scripts/test schema");
-}
-
-#[test]
-fn the_settings_in_the_docs_fit_the_schema_and_a_slip_does_not() {
-    let mut compiler = boon::Compiler::new();
-    let mut schemas = boon::Schemas::new();
-    compiler.add_resource("urn:settings", schema()).unwrap();
-    let compiled = compiler.compile("urn:settings", &mut schemas).unwrap();
-    let check = |text: &str| {
-        schemas.validate(&toml::from_str(text).unwrap(), compiled).map_err(|error| format!("{error:#}"))
-    };
-    let pages = ["settings", "models", "permissions", "hooks", "mcp", "tools"];
-    let pages = pages
-        .map(|name| std::fs::read_to_string(PAGE.replace("keys.md", &format!("{name}.md"))).unwrap())
-        .concat();
-    let examples: Vec<_> =
-        pages.split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
-    assert!(examples.len() > 5);
-    for example in &examples {
-        assert_eq!(check(example), Ok(()), "{example}");
-    }
-    assert!(
-        ["mdoe = 'plan'", "models.a.baseUrl = 1", "sandbox.network = 'no'"]
-            .iter()
-            .all(|slip| check(slip).is_err())
-    );
 }

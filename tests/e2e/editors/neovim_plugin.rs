@@ -594,3 +594,13 @@ fn a_dropped_picture_and_the_quickfix_list_go_with_the_prompt() {
     let sent = project.model.last_request();
     assert!(sent.contains("b.py:3: listed") && sent.matches(PIXEL).count() == 1, "{sent}");
 }
+
+#[test]
+fn a_program_that_is_too_old_is_named() {
+    let project = Project::new(vec![]).with(FILE, SOURCE);
+    // The versions are as long as each other, so the message's length still holds.
+    let swap = format!("s/\"version\":\"{}\"/\"version\":\"0.1.0\"/", env!("CARGO_PKG_VERSION"));
+    project.write_program("old", &format!("emend lsp | perl -pe 'BEGIN {{ $| = 1; $/ = \"}}\" }} {swap}'"));
+    let terminal = launch(&project, "vim.lsp.config('emend', { cmd = { './old' } })", &[FILE]);
+    terminal.see("The program is 0.1.0, and this plugin needs");
+}

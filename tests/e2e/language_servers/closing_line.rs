@@ -38,7 +38,9 @@ fn a_caller_is_found_through_a_package_and_too_many_callers_mean_no_claim() {
     assert_has(told(&project), "1 new error");
 
     let project = checked(vec![harmless()]);
-    (0..30).for_each(|at| drop(project.write(&format!("user_{at}.py"), ROOM)));
+    for at in 0..30 {
+        project.write(&format!("user_{at}.py"), ROOM);
+    }
     assert_lacks(told(&project), "new error");
 }
 

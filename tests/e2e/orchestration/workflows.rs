@@ -182,3 +182,24 @@ fn work_that_is_left_in_a_worktree_is_null_and_is_not_reused() {
     assert_each_has(&project.results(), &["[\"Fixed.\"]"]);
     assert_eq!(project.read(FILE), FIXED);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_loop_that_the_interpreter_cannot_interrupt_ends_with_the_workflow() {
+    let project = Project::new(vec![workflow("Array.prototype.reverse.call({ length: 2 ** 52 })")]);
+    project.model.allow_unplayed_replies();
+    let mut editor =
+        Editor::start(&project, Profile::Helix, json!({ "initializationOptions": { "mode": "yolo" } }));
+    let interpreters = || {
+        let is_one = |process: &std::path::PathBuf| {
+            process.join("cwd").read_link().is_ok_and(|folder| folder == project.root)
+                && project.peek(process.join("cmdline")).ends_with("interpret-workflow\0")
+        };
+        glob::glob("/proc/[0-9]*").unwrap().flatten().filter(is_one).count()
+    };
+    editor.prompt("go");
+    editor.serve_until(|| interpreters() > 0);
+    editor.command("emend.cancel", json!([]));
+    editor.finish();
+    poll(|| "the interpreter to end".to_owned(), || interpreters() == 0);
+}

@@ -134,3 +134,40 @@ fn a_projects_settings_file_that_is_huge_or_endless_is_not_read() {
         assert_has(&ran.stderr, cause);
     }
 }
+
+#[test]
+fn json_of_many_tiny_values_is_refused_wherever_it_comes_from() {
+    let tiny = format!("[{}[0]]", "[0],".repeat(3 << 20));
+    let cell = json!({ "notebook_path": "a.ipynb", "cell_id": "a", "new_source": "x" });
+    let script = vec![
+        call("read_file", format!(r#"{{"file_path": {tiny}}}"#).into()),
+        read("a.ipynb"),
+        call("notebook_edit", cell),
+    ];
+    let notebook = format!(r#"{{"cells": [{{"id": "a", "outputs": {tiny}}}]}}"#);
+    let project = Project::new(script).with_memory_cap(CAP_MIB).with("a.ipynb", notebook);
+    assert_each_has(&project.results(), &["a million values", "cells", "a million values"]);
+
+    let frame = format!("Content-Length: {}\r\n\r\n{tiny}", tiny.len());
+    let line = format!("{tiny}\n");
+    let host = ["--input-format", "stream-json", "--output-format", "stream-json"];
+    for (words, input, answer) in [
+        (&["lsp"][..], &frame, "a million values"),
+        (&host, &line, "a million values"),
+        (&["acp"], &line, "Parse error"),
+    ] {
+        let ran = finish(project.emend().args(words), input.as_bytes());
+        assert_has(ran.stdout + &ran.stderr, answer);
+    }
+}
+
+#[test]
+fn an_ignore_file_of_too_many_wildcards_is_named_and_not_compiled() {
+    for file in [".gitignore", "deep/down/.gitignore"] {
+        let script = vec![call("grep_search", json!({ "pattern": "x" })), shell("rg x"), shell("touch made")];
+        let project = Project::new(script).with_memory_cap(CAP_MIB).with(file, "x*".repeat(500_000));
+        assert_has(project.run(&["--yolo"]).stderr, "128 KiB in lines with wildcards");
+        assert_has(&project.model.results()[0], &format!("{file} is over the limit"));
+        assert!(project.has("made"));
+    }
+}

@@ -2,3 +2,4 @@
 
 mod limits;
 mod soak;
+mod soak_of_conversations;

@@ -52,6 +52,7 @@ pub struct Editor {
     pub replies: Vec<Value>,
     profile: Profile,
     root: PathBuf,
+    pub capabilities: Value,
     encoding: String,
     buffers: HashMap<String, (String, i64)>,
     diagnostics: HashMap<String, Vec<Value>>,
@@ -113,6 +114,7 @@ impl Editor {
             replies,
             profile,
             root: project.root.clone(),
+            capabilities: Value::Null,
             encoding,
             buffers,
             diagnostics,
@@ -123,10 +125,8 @@ impl Editor {
         let mut hello = profile.hello();
         hello["workspaceFolders"] = json!([{ "name": "project", "uri": uri_of(&project.root) }]);
         merge(&mut hello, extra);
-        editor.encoding = editor.request("initialize", hello)["capabilities"]["positionEncoding"]
-            .as_str()
-            .unwrap()
-            .to_owned();
+        editor.capabilities = editor.request("initialize", hello)["capabilities"].take();
+        editor.encoding = editor.capabilities["positionEncoding"].as_str().unwrap().to_owned();
         editor.notify("initialized", json!({}));
         editor
     }

@@ -1,0 +1,56 @@
+//! The `ignore` crate compiles whatever an ignore file holds, and a megabyte of wildcards takes it hundreds. This
+//! module keeps a walk from reading such a file. Everything here blocks.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use ignore::DirEntry;
+
+const NAMES: &[&str] = &[".gitignore", ".ignore", ".rgignore", ".qwenignore"];
+const MAX_BYTES: u64 = 1 << 20;
+const MAX_WILDCARD_BYTES: usize = 128 << 10;
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{} is over the limit of 1 MiB, or of 128 KiB in lines with wildcards. Shorten it", .0.display())]
+pub struct LargeIgnoreFile(PathBuf);
+
+/// Remembers the first such file that one walk has come to.
+#[derive(Clone, Default)]
+pub struct IgnoreLimit(Arc<OnceLock<LargeIgnoreFile>>);
+
+impl IgnoreLimit {
+    /// A walk reads the ignore files of its start and of all the folders above that.
+    pub fn check_start(start: &Path) -> Result<(), LargeIgnoreFile> {
+        start.ancestors().try_for_each(Self::check_folder)
+    }
+
+    pub fn check_folder(folder: &Path) -> Result<(), LargeIgnoreFile> {
+        NAMES
+            .iter()
+            .map(|name| folder.join(name))
+            .find(|file| is_large(file))
+            .map(LargeIgnoreFile)
+            .map_or(Ok(()), Err)
+    }
+
+    /// This is for `WalkBuilder::filter_entry`. Once it has kept a folder out, `outcome` is an error.
+    pub fn admits(&self, entry: &DirEntry) -> bool {
+        let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+        !is_folder || Self::check_folder(entry.path()).map_err(|large| self.0.set(large)).is_ok()
+    }
+
+    pub fn outcome(&self) -> Result<(), LargeIgnoreFile> {
+        self.0.get().cloned().map_or(Ok(()), Err)
+    }
+}
+
+fn is_large(file: &Path) -> bool {
+    let length = file.metadata().map_or(0, |file| file.len());
+    if length <= MAX_WILDCARD_BYTES as u64 || length > MAX_BYTES {
+        return length > MAX_BYTES;
+    }
+    let text = std::fs::read(file).unwrap_or_default();
+    let has_wildcard = |line: &&[u8]| line.iter().any(|byte| b"*?[{".contains(byte));
+    text.split(|&byte| byte == b'\n').filter(has_wildcard).map(<[u8]>::len).sum::<usize>()
+        > MAX_WILDCARD_BYTES
+}
