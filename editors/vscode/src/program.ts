@@ -8,6 +8,8 @@ import { promisify } from 'node:util';
 import * as vscode from 'vscode';
 
 const INSTALL = "Install it with `cargo install --locked --path .` in emend's repository";
+/** The oldest program that has all that this extension asks for. */
+const OLDEST_VERSION = '0.2.0';
 
 export class MissingProgram extends Error {}
 
@@ -32,7 +34,12 @@ async function locate(): Promise<string> {
       `The setting emend.path must be the full path of a program, and ${given} is not.`,
     );
   }
-  const folders = [...(process.env.PATH ?? '').split(path.delimiter), path.join(homedir(), '.cargo', 'bin')];
+  // A package for one platform has the program beside this script.
+  const folders = [
+    __dirname,
+    ...(process.env.PATH ?? '').split(path.delimiter),
+    path.join(homedir(), '.cargo', 'bin'),
+  ];
   for (const folder of folders.filter((folder) => path.isAbsolute(folder))) {
     if (await isProgram(path.join(folder, 'emend'))) {
       return path.join(folder, 'emend');
@@ -50,6 +57,12 @@ export async function findProgram(): Promise<string> {
   if (!stdout.startsWith('emend ')) {
     throw new MissingProgram(
       `${program} does not answer --version as emend does. ${INSTALL}, or set emend.path.`,
+    );
+  }
+  const version = stdout.slice('emend '.length).trim();
+  if (version.localeCompare(OLDEST_VERSION, 'en', { numeric: true }) < 0) {
+    throw new MissingProgram(
+      `${program} is emend ${version}, and this extension needs ${OLDEST_VERSION} or later. ${INSTALL}.`,
     );
   }
   return program;

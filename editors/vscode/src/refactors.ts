@@ -23,15 +23,13 @@ function asFindings(edit: vscode.WorkspaceEdit | undefined, hasCommand = false):
     };
   }
   const plain = ({ line, character }: vscode.Position): object => ({ line, character });
-  const changes = edit
-    .entries()
-    .map(([uri, edits]) => [
-      uri.toString(),
-      edits.map(({ range, newText }) => ({
-        range: { start: plain(range.start), end: plain(range.end) },
-        newText,
-      })),
-    ]);
+  const changes = edit.entries().map(([uri, edits]) => [
+    uri.toString(),
+    edits.map(({ range, newText }) => ({
+      range: { start: plain(range.start), end: plain(range.end) },
+      newText,
+    })),
+  ]);
   return { items: [], edit: { changes: Object.fromEntries(changes) as object }, hasCommand };
 }
 

@@ -1,6 +1,8 @@
 -- Starting the server, attaching buffers to it, and sending it commands.
 local M = {}
 
+local OLDEST_VERSION = '0.2.0'
+
 local is_enabled = false
 local restarts_on_exit = false
 ---@type function[] Requests made while the server was starting.
@@ -167,6 +169,15 @@ function M.on_exit()
   if restarts_on_exit then
     restarts_on_exit = false
     M.start()
+  end
+end
+
+---@param server vim.lsp.Client
+---@return string? # What to tell the user, if the program lacks some of what this plugin asks for.
+function M.age_problem(server)
+  local version = vim.tbl_get(server, 'server_info', 'version') or '0.0.0'
+  if vim.version.lt(version, OLDEST_VERSION) then
+    return ('The program is %s, and this plugin needs %s. Install it again.'):format(version, OLDEST_VERSION)
   end
 end
 

@@ -144,8 +144,9 @@ function M.on_init(started)
   files.watch()
   require('emend.predict').watch(started)
   local _, mistakes = options.get()
-  if mistakes[1] then
-    text.tell(mistakes[1], 'warning')
+  local problem = client.age_problem(started) or mistakes[1]
+  if problem then
+    text.tell(problem, 'warning')
   end
 end
 

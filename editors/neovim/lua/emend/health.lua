@@ -25,10 +25,8 @@ local function check_server()
     health.info('The server is not running. :Emend starts it.')
   elseif not running.initialized then
     health.info('The server is starting.')
-  elseif
-    not vim.list_contains(vim.tbl_get(running.server_capabilities, 'experimental', 'emend') or {}, 'ui')
-  then
-    health.error('The server is older than this plugin.', 'Install it again, then run :Emend restart.')
+  elseif client.age_problem(running) then
+    health.error(assert(client.age_problem(running)), 'Then run :Emend restart.')
   else
     health.ok(('The server is running in %s'):format(running.root_dir))
   end
