@@ -116,7 +116,10 @@ impl Connection {
                 biased;
                 Some(report) = self.events.recv() => {
                     if let Event::Notice(_, text) = report.event {
-                        stdio::log(&format!("emend: {text}\n")).await;
+                        // Whoever should read stderr may be stuck.
+                        if tokio::time::timeout(CLOSING_TIME, stdio::log(&format!("emend: {text}\n"))).await.is_err() {
+                            return;
+                        }
                     }
                 }
                 _ = &mut closed => return,

@@ -75,7 +75,7 @@ impl ScheduledPrompts {
                 let count = failures.entry(id.clone()).or_default();
                 *count += 1;
                 return (*count == MAX_FAILURES).then(|| {
-                    format!("The schedule {id} failed {count} times in a row. It is paused until a prompt of yours is answered")
+                    format!("The schedule {id} failed {count} times in a row. It is paused until another run succeeds")
                 });
             }
         }

@@ -17,8 +17,8 @@ pub fn files_below(root: &Path) -> Result<Vec<String>, CheckpointError> {
     // The project may be the home folder, and a store must not hold itself.
     let state =
         state_folder().and_then(|folder| real_path(&folder).ok()).filter(|state| state.starts_with(root));
-    IgnoreLimit::check_start(root)?;
-    let limit = IgnoreLimit::default();
+    let limit = IgnoreLimit::new(&[".gitignore"]);
+    limit.check_start(root)?;
     let walk_limit = limit.clone();
     let mut builder = WalkBuilder::new(root);
     builder.hidden(false).ignore(false).require_git(is_in_repository(root));

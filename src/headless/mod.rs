@@ -141,7 +141,7 @@ pub async fn run(job: Job) -> io::Result<ExitCode> {
     if let Some(worktree) = &worktree
         && let Some(line) = worktree.remove_if_unchanged().await
     {
-        stdio::log(&format!("emend: {line}\n")).await;
+        let _ = tokio::time::timeout(GRACE, stdio::log(&format!("emend: {line}\n"))).await;
     }
     code.map(ExitCode::from)
 }

@@ -65,8 +65,8 @@ struct Importer {
 fn importers_of(modules: &[PathBuf], walk: &Walk, deadline: Instant) -> (Vec<Importer>, bool) {
     let Some(import) = import_line(modules) else { return (Vec::new(), false) };
     let (importers, is_whole) = (Mutex::new(Vec::new()), AtomicBool::new(true));
-    let visit = |WalkEntry { path, buffer, is_folder, .. }| {
-        if is_folder || !can_import(&path, &modules[0]) {
+    let visit = |WalkEntry { path, buffer, is_folder, is_symlink, .. }| {
+        if is_folder || is_symlink || !can_import(&path, &modules[0]) {
             return true;
         }
         let text = match buffer {
@@ -81,7 +81,8 @@ fn importers_of(modules: &[PathBuf], walk: &Walk, deadline: Instant) -> (Vec<Imp
             let exports_again = is_folder_module(&path) || lines.iter().any(is_export);
             importers.lock().push(Importer { path, exports_again });
         }
-        is_whole.fetch_and(Instant::now() < deadline, Ordering::Relaxed)
+        is_whole.fetch_and(text.is_some() && Instant::now() < deadline, Ordering::Relaxed);
+        Instant::now() < deadline
     };
     let was_walked = walk.run(|| visit).is_ok();
     (importers.into_inner(), was_walked && is_whole.into_inner())

@@ -224,7 +224,12 @@ impl Ready<'_> {
             open_files: self.documents.open.keys().cloned().collect(),
             items,
             is_current,
-            may_grow: is_busy || lacks_a_file || lacks_a_save || lacks_a_dependent || lacks_errors,
+            may_grow: is_busy
+                || lacks_a_file
+                || lacks_a_save
+                || lacks_a_dependent
+                || lacks_errors
+                || self.documents.lacks_a_scan,
             is_busy,
             ..Findings::default()
         }

@@ -25,6 +25,8 @@ pub struct Documents {
     pub on_disk: Option<HashMap<PathBuf, (SystemTime, u64)>>,
     /// When a save was last reported that the server has yet to check, by its clock and by ours.
     pub unchecked_save: Option<(u64, Instant)>,
+    /// Whether the latest scan failed, so that the server may not know of some changes.
+    pub lacks_a_scan: bool,
     /// Whether files have changed on disk since a save was last reported.
     pub has_unchecked_files: bool,
     /// When the server was last told of a change, by its clock and by ours.

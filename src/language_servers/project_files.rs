@@ -34,11 +34,11 @@ impl Ready<'_> {
                 }
                 stamps.len() < MAX_FILES
             };
-            // A root that cannot be read has no files to tell of.
-            let _ = walk.run(|| visit);
-            stamps.into_inner()
+            walk.run(|| visit).map(|()| stamps.into_inner())
         })
         .await;
+        self.documents.lacks_a_scan = now.is_err();
+        let Ok(now) = now else { return };
         let earlier = self.documents.on_disk.as_ref().unwrap_or(&now);
         let mut changed = Vec::new();
         for (path, stamp) in &now {

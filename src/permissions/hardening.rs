@@ -114,7 +114,7 @@ impl Exclusions {
             let may_show = screen.text_filter(SHELL, std::slice::from_ref(&start));
             for file in screen.policy.files_below(&start, walk, MAX_ENTRIES) {
                 let file = file.ok_or_else(|| {
-                    format!("over {MAX_ENTRIES} files are too many to check for guarded ones. Search a smaller folder")
+                    format!("over {MAX_ENTRIES} files are too many to check for guarded ones, or an ignore file is too large. Search a smaller folder")
                 })?;
                 if may_show(&file) {
                     exclusions.open_files.push(file);

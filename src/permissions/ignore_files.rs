@@ -9,6 +9,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use parking_lot::Mutex;
 
 use crate::edits::lines::without_bom;
+use crate::workspace::IgnoreLimit;
 
 const NAMES: [&str; 3] = [".qwenignore", ".agentignore", ".aiignore"];
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -117,6 +118,7 @@ fn add_file(builder: &mut GitignoreBuilder, file: &Path) -> Result<(), String> {
     if !file.metadata().is_ok_and(|found| found.is_file() && found.len() <= MAX_FILE_BYTES) {
         return Err("is no regular file of up to 1 MiB".to_owned());
     }
+    IgnoreLimit::check_file(file).map_err(|_| "has over 128 KiB in lines with wildcards")?;
     let text = std::fs::read_to_string(file).map_err(|error| format!("cannot be read: {error}"))?;
     let mut outcome = Ok(());
     for (number, line) in (1..).zip(without_bom(&text).lines()) {

@@ -159,7 +159,7 @@ impl Policy {
         walk: &FolderWalk,
         most: usize,
     ) -> impl Iterator<Item = Option<PathBuf>> + use<> {
-        let limit = IgnoreLimit::default();
+        let limit = IgnoreLimit::new(&[".gitignore", ".ignore", ".rgignore"]);
         let entries = walk.walker(folder, limit.clone()).build().flatten().take(most + 1);
         let files = entries.enumerate().filter_map(move |(at, entry)| {
             if at == most {

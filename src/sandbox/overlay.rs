@@ -147,7 +147,7 @@ impl Layer {
         let mut pending = vec![PathBuf::new()];
         while let Some(folder) = pending.pop() {
             // Without the rules, generated files are only offered too.
-            if IgnoreLimit::check_start(&self.real.join(&folder)).is_err() {
+            if IgnoreLimit::new(&[".gitignore", ".ignore"]).check_start(&self.real.join(&folder)).is_err() {
                 ignores.clear();
             }
             for entry in fs::read_dir(self.written.join(&folder)).into_iter().flatten().flatten() {

@@ -19,7 +19,7 @@ pub enum BadFrame {
     #[error("a message had no valid Content-Length")]
     Header,
     /// This variant holds the URI of the document that the message was about, if one was found.
-    #[error("a message was over the limit of {} MiB", MAX_FRAME_BYTES >> 20)]
+    #[error("a message was over the limit of {} MiB, or of a million values", MAX_FRAME_BYTES >> 20)]
     TooLarge(Option<String>),
     #[error("a message was not valid JSON: {0}")]
     Json(String),
@@ -54,8 +54,10 @@ pub async fn read(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Result<
         return Ok(Err(BadFrame::TooLarge(uri_in(&String::from_utf8_lossy(&body)))));
     }
     input.take(length).read_to_end(&mut body).await?;
-    let parse = |()| serde_json::from_slice(&body).or_else(|_| serde_json::from_str(&repaired(&body)));
-    let parsed = json::check_size(&body).and_then(parse);
+    if json::check_size(&body).is_err() {
+        return Ok(Err(BadFrame::TooLarge(uri_in(&String::from_utf8_lossy(&body)))));
+    }
+    let parsed = serde_json::from_slice(&body).or_else(|_| serde_json::from_str(&repaired(&body)));
     Ok(parsed.map_err(|error| BadFrame::Json(error.to_string())))
 }
 
@@ -110,6 +112,16 @@ mod tests {
     async fn text_that_is_not_unicode_keeps_its_width() {
         let input = frame(b"[\"\\ud83d \\ud83d\\ude00 \\\\ud83d \\ude00\", \"a\xe9\xe9b\"]");
         assert_eq!(read(&mut &input[..]).await.unwrap(), Ok(json!(["\u{fffd} 😀 \\ud83d \u{fffd}", "a??b"])));
+    }
+
+    #[tokio::test]
+    async fn a_message_of_too_many_values_names_its_document() {
+        let input =
+            frame(format!(r#"{{"uri": "file:///a", "changes": [{}0]}}"#, "{},".repeat(300_000)).as_bytes());
+        assert_eq!(
+            read(&mut &input[..]).await.unwrap(),
+            Err(BadFrame::TooLarge(Some("file:///a".to_owned())))
+        );
     }
 
     #[tokio::test]

@@ -6,7 +6,6 @@ use std::sync::{Arc, OnceLock};
 
 use ignore::DirEntry;
 
-const NAMES: &[&str] = &[".gitignore", ".ignore", ".rgignore", ".qwenignore"];
 const MAX_BYTES: u64 = 1 << 20;
 const MAX_WILDCARD_BYTES: usize = 128 << 10;
 
@@ -15,32 +14,39 @@ const MAX_WILDCARD_BYTES: usize = 128 << 10;
 pub struct LargeIgnoreFile(PathBuf);
 
 /// Remembers the first such file that one walk has come to.
-#[derive(Clone, Default)]
-pub struct IgnoreLimit(Arc<OnceLock<LargeIgnoreFile>>);
+#[derive(Clone)]
+pub struct IgnoreLimit {
+    names: &'static [&'static str],
+    found: Arc<OnceLock<LargeIgnoreFile>>,
+}
 
 impl IgnoreLimit {
-    /// A walk reads the ignore files of its start and of all the folders above that.
-    pub fn check_start(start: &Path) -> Result<(), LargeIgnoreFile> {
-        start.ancestors().try_for_each(Self::check_folder)
+    /// `names` are those of the ignore files that the walk reads.
+    pub fn new(names: &'static [&'static str]) -> Self {
+        Self { names, found: Arc::default() }
     }
 
-    pub fn check_folder(folder: &Path) -> Result<(), LargeIgnoreFile> {
-        NAMES
-            .iter()
-            .map(|name| folder.join(name))
-            .find(|file| is_large(file))
-            .map(LargeIgnoreFile)
-            .map_or(Ok(()), Err)
+    /// A walk reads the ignore files of its start and of all the folders above that.
+    pub fn check_start(&self, start: &Path) -> Result<(), LargeIgnoreFile> {
+        start.ancestors().try_for_each(|folder| self.check_folder(folder))
+    }
+
+    fn check_folder(&self, folder: &Path) -> Result<(), LargeIgnoreFile> {
+        self.names.iter().try_for_each(|name| Self::check_file(&folder.join(name)))
+    }
+
+    pub fn check_file(file: &Path) -> Result<(), LargeIgnoreFile> {
+        if is_large(file) { Err(LargeIgnoreFile(file.to_owned())) } else { Ok(()) }
     }
 
     /// This is for `WalkBuilder::filter_entry`. Once it has kept a folder out, `outcome` is an error.
     pub fn admits(&self, entry: &DirEntry) -> bool {
         let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
-        !is_folder || Self::check_folder(entry.path()).map_err(|large| self.0.set(large)).is_ok()
+        !is_folder || self.check_folder(entry.path()).map_err(|large| self.found.set(large)).is_ok()
     }
 
     pub fn outcome(&self) -> Result<(), LargeIgnoreFile> {
-        self.0.get().cloned().map_or(Ok(()), Err)
+        self.found.get().cloned().map_or(Ok(()), Err)
     }
 }
 

@@ -121,8 +121,12 @@ impl Walk {
             return Err(FileError::Missing);
         }
 
-        on_disk.iter().try_for_each(|start| IgnoreLimit::check_start(start))?;
-        let limit = IgnoreLimit::default();
+        let limit = IgnoreLimit::new(if self.honours_ignore_files {
+            &[".qwenignore", ".gitignore", ".ignore"]
+        } else {
+            &[".qwenignore"]
+        });
+        on_disk.iter().try_for_each(|start| limit.check_start(start))?;
 
         let mut visit = visitor();
         for (&path, &view) in
@@ -173,7 +177,7 @@ impl Walk {
         for (target, link) in
             links.iter().filter_map(|link| Some((self.target_of(link)?, link))).take(MAX_LINKS)
         {
-            IgnoreLimit::check_start(&target)?;
+            limit.check_start(&target)?;
             walk_from(&target, Some(link));
         }
         Ok(limit.outcome()?)

@@ -15,7 +15,6 @@ use crate::api::Effect;
 use crate::api::text::{counted, one_line};
 use crate::language_servers::Intelligence;
 use crate::permissions::Screen;
-use crate::syntax::Language;
 use crate::sys::{Shared, blocking};
 use crate::workspace::{Finding, Journal, Query, Workspace};
 
@@ -150,9 +149,13 @@ impl NewDiagnostics {
         let mut now = self.snapshot(must_load.then_some(path), wait).await;
         let lacks_baseline =
             must_load && change != Change::Creation && now.as_ref().is_none_or(|now| !now.is_current);
-        if asks_editor && is_first && now.is_some() && change != Change::Creation && is_code(path) {
-            state.has_unseen_effects |= !self.intelligence.load_dependents(path, wait).await;
-            now = self.snapshot(None, wait).await;
+        if asks_editor && is_first && change != Change::Creation && is_code(path) {
+            let mut are_loaded = false;
+            if now.is_some() {
+                are_loaded = self.intelligence.load_dependents(path, wait).await;
+                now = self.snapshot(None, wait).await;
+            }
+            state.has_unseen_effects |= !are_loaded;
         }
         match now {
             Some(now) => state.add_baseline(now),
@@ -373,6 +376,11 @@ impl State {
     }
 }
 
+/// Whether a server might find errors in it. Any file counts but those that are plainly prose, data or scripts.
 fn is_code(path: &Path) -> bool {
-    Language::of(path).is_some_and(|language| ![Language::Json, Language::Bash].contains(&language))
+    const OTHERS: &[&str] = &[
+        "md", "txt", "rst", "adoc", "log", "json", "jsonl", "toml", "yaml", "yml", "ini", "cfg", "lock",
+        "csv", "xml", "svg", "png", "snap", "sh", "bash",
+    ];
+    path.extension().is_some_and(|ending| !OTHERS.iter().any(|other| ending.eq_ignore_ascii_case(other)))
 }

@@ -10,8 +10,8 @@ use tokio::process::Command;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
-use crate::sys::process;
 use crate::sys::program::Program;
+use crate::sys::{environment, process};
 
 /// The hidden command of emend's that is that process.
 pub const COMMAND: &str = "interpret-workflow";
@@ -62,7 +62,8 @@ impl Script {
             Start { source, arguments: arguments.to_string(), tokens: tokens.map(|tokens| tokens as f64) };
         let mut command = Command::new(process::own_program()?);
         command.arg(COMMAND);
-        let (program, output, mut input) = Program::start(command, &[]).map_err(io::Error::other)?;
+        let (program, output, mut input) =
+            Program::start(command, &environment::hidden_names()).map_err(io::Error::other)?;
         let (outbox, messages) = mpsc::channel(16);
         let (replies, mut inbox) = mpsc::channel::<Reply>(MAX_CALLS);
         let mut relays = JoinSet::new();

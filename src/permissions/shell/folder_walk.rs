@@ -106,7 +106,7 @@ impl FolderWalk {
 
     pub fn walker(&self, folder: &Path, limit: IgnoreLimit) -> WalkBuilder {
         // To walk what the command would skip can only make it ask.
-        let skips_ignored = self.skips_ignored && IgnoreLimit::check_start(folder).is_ok();
+        let skips_ignored = self.skips_ignored && limit.check_start(folder).is_ok();
         let mut walker = WalkBuilder::new(folder);
         // Git's objects are compressed, but its other files can hold a token.
         walker.filter_entry(move |entry| {

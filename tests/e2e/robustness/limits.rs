@@ -97,6 +97,7 @@ fn a_file_that_missed_a_change_is_left_alone_until_it_is_reopened() {
 }
 
 #[test]
+#[ignore = "scripts/test-slow runs it"]
 fn an_edit_cannot_make_a_file_that_is_too_large_to_read() {
     let all = |old: &str| {
         let new = format!("{}\n", "b".repeat(20_000));
@@ -148,15 +149,14 @@ fn json_of_many_tiny_values_is_refused_wherever_it_comes_from() {
     let project = Project::new(script).with_memory_cap(CAP_MIB).with("a.ipynb", notebook);
     assert_each_has(&project.results(), &["a million values", "cells", "a million values"]);
 
-    let frame = format!("Content-Length: {}\r\n\r\n{tiny}", tiny.len());
+    let mut editor = Editor::start(&project, Profile::Neovim, json!({}));
+    editor.send_body(&tiny);
+    editor.message("a million values");
+
     let line = format!("{tiny}\n");
     let host = ["--input-format", "stream-json", "--output-format", "stream-json"];
-    for (words, input, answer) in [
-        (&["lsp"][..], &frame, "a million values"),
-        (&host, &line, "a million values"),
-        (&["acp"], &line, "Parse error"),
-    ] {
-        let ran = finish(project.emend().args(words), input.as_bytes());
+    for (words, answer) in [(&host[..], "a million values"), (&["acp"], "Parse error")] {
+        let ran = finish(project.emend().args(words), line.as_bytes());
         assert_has(ran.stdout + &ran.stderr, answer);
     }
 }
