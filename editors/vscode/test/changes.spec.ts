@@ -5,7 +5,7 @@ import { edit, say, shell } from './support/model';
 
 const SOURCE = 'def area(w, h):\n    return w + h\n\n\ndef twice(x):\n    return x + x\n';
 
-test('a refactor of several files is reviewed by lenses, the list and the diff editor', async ({
+test('a refactor of several files is reviewed by lenses, the list and the diff editor @main', async ({
   desk,
   page,
 }) => {

@@ -6,7 +6,10 @@ import { call, edit, say, shell } from './support/model';
 const FILE = 'área.py';
 const SOURCE = 'def area(w, h):\n    label = "μ😀"; total = w + h\n    return total\n';
 
-test('from a prompt to reject, allow in the diff editor, save, answer and undo', async ({ desk, page }) => {
+test('from a prompt to reject, allow in the diff editor, save, answer and undo @main', async ({
+  desk,
+  page,
+}) => {
   const todos = [{ id: '1', content: 'Multiply the sides', status: 'in_progress' }];
   desk.model.script = [
     call('todo_write', { todos }),

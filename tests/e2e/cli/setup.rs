@@ -19,6 +19,7 @@ fn servers(project: &Project, language: &str) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "scripts/test-slow runs it"]
 fn every_language_keeps_its_servers_and_the_files_come_back_whole() {
     let own = format!("\u{feff}{}", OWN.replace('\n', "\r\n"));
     let project = Project::new(Vec::new()).with("../dotfiles/languages.toml", &own);

@@ -44,6 +44,7 @@ fn reader(config: &str, turns: usize, lines: usize, summary: Reply) -> (Project,
 }
 
 #[test]
+#[ignore = "scripts/test-slow runs it"]
 fn five_hundred_turns_fit_a_window_of_8000_and_resume_the_same() {
     let (project, refused) = reader(SMALL, 500, 20, say("NOTES"));
     let ran = project.invoke(&["run", "read all of it"]);

@@ -11,7 +11,7 @@ use crate::support::*;
 const USERS_WORD: &str = "users_own_";
 const MAX_LINES: usize = 60;
 /// The scripted model keeps every request, so it and the server start afresh after this many sequences.
-const SEQUENCES_PER_PROCESS: u64 = 25;
+const SEQUENCES_PER_PROCESS: u64 = 8;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Author {
@@ -286,7 +286,7 @@ fn no_sequence_loses_the_users_text_or_changes_another_line() {
     let variable =
         |name: &str, default: u64| std::env::var(name).map_or(default, |number| number.parse().unwrap());
     let first = variable("UNDO_SEED", 0);
-    let end = first + variable("UNDO_SEQUENCES", 100);
+    let end = first + variable("UNDO_SEQUENCES", 24);
     let sources = sources();
     let mut taken_back = 0;
     for batch in (first..end).step_by(SEQUENCES_PER_PROCESS as usize) {

@@ -165,6 +165,7 @@ fn the_mode_travels_with_the_first_running_event_and_is_stored() {
 }
 
 #[test]
+#[ignore = "scripts/test-slow runs it"]
 fn thirty_two_at_once_all_report_in_little_memory_while_the_editor_is_served() {
     for is_background in [false, true] {
         let (gate, cues): (_, Vec<String>) =
