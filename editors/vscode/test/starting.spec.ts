@@ -78,8 +78,8 @@ test('with no model, the chat offers to set one up in a terminal', async ({ desk
 });
 
 test('a program that is too old is named', async ({ desk }) => {
-  desk.write('../old-emend', '#!/bin/sh\necho emend 0.1.0\n');
-  fs.chmodSync(`${desk.root}/../old-emend`, 0o755);
-  await desk.launch({ settings: { 'emend.path': `${desk.root}/../old-emend` } });
+  desk.write('old-emend', '#!/bin/sh\necho emend 0.1.0\n');
+  fs.chmodSync(`${desk.root}/old-emend`, 0o755);
+  await desk.launch({ settings: { 'emend.path': `${desk.root}/old-emend` } });
   await expect(desk.toast('is emend 0.1.0, and this extension needs')).toBeVisible();
 });
