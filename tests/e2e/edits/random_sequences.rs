@@ -283,10 +283,8 @@ impl Sequence<'_> {
 
 #[test]
 fn no_sequence_loses_the_users_text_or_changes_another_line() {
-    let variable =
-        |name: &str, default: u64| std::env::var(name).map_or(default, |number| number.parse().unwrap());
-    let first = variable("UNDO_SEED", 0);
-    let end = first + variable("UNDO_SEQUENCES", 24);
+    let first = number_from_environment("UNDO_SEED", 0);
+    let end = first + number_from_environment("UNDO_SEQUENCES", 24);
     let sources = sources();
     let mut taken_back = 0;
     for batch in (first..end).step_by(SEQUENCES_PER_PROCESS as usize) {

@@ -43,10 +43,6 @@ struct Soak<'a> {
     random: Rng,
 }
 
-fn variable(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
-}
-
 fn start(project: &Project, text: &str, random: &mut Rng) -> Editor {
     let options = json!({ "initializationOptions": { "mode": "yolo" } });
     let mut editor = Editor::start(project, random.choice(Profile::ALL).unwrap(), options);
@@ -197,8 +193,8 @@ fn processes_in(project: &Project) -> Vec<String> {
 
 #[test]
 fn faults_lose_no_keystroke_repeat_no_call_and_leak_nothing() {
-    let runs = variable("SOAK_RUNS", 80);
-    let mut random = Rng::with_seed(variable("SOAK_SEED", 1));
+    let runs = number_from_environment("SOAK_RUNS", 80);
+    let mut random = Rng::with_seed(number_from_environment("SOAK_SEED", 1));
     let server =
         json!({ "command": "python3", "args": [format!("{PEERS}/tool_server.py"), 0], "cwd": "server" });
     let settings = json!({ "mcpServers": { "faulty": server } }).to_string();

@@ -8,10 +8,6 @@ use crate::support::*;
 const END: &str = "# end";
 const TYPED: &str = "typed.py";
 
-fn variable(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
-}
-
 fn start(project: &Project) -> Editor {
     let mut editor =
         Editor::start(project, Profile::Neovim, json!({ "initializationOptions": { "mode": "yolo" } }));
@@ -41,12 +37,12 @@ fn accept_a_prediction(editor: &mut Editor, round: u64) {
 
 #[test]
 fn nothing_is_lost_doubled_or_run_unapproved() {
-    let mut random = Rng::with_seed(variable("SOAK_SEED", 1));
+    let mut random = Rng::with_seed(number_from_environment("SOAK_SEED", 1));
     let project = Project::new(vec![]).with(FILE, format!("{END}\n")).with("log", "").with(TYPED, "");
     let mut editor = start(&project);
     let mut kept = String::new();
     // Each round has three runs.
-    for round in 0..variable("SOAK_RUNS", 24).div_ceil(3) {
+    for round in 0..number_from_environment("SOAK_RUNS", 24).div_ceil(3) {
         let [asker, planner, worker] = ["ASKER", "PLANNER", "WORKER"].map(|role| format!("{role} {round}."));
         let (line, gate) = (format!("# {round}\n"), Gate::default());
         let forbidden = || shell("touch unapproved");

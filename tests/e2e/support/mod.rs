@@ -132,3 +132,8 @@ pub fn tool_names(request: &Value) -> Vec<&str> {
         .map(|tool| tool["function"]["name"].as_str().unwrap())
         .collect()
 }
+
+/// Returns a seed or a count that a long run sets by an environment variable.
+pub fn number_from_environment(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap())
+}
