@@ -2,21 +2,24 @@
 
 use std::ops::RangeInclusive;
 use std::path::Path;
+use std::time::Duration;
 
 use serde_json::{Value, json};
-use tokio::time::{Instant, timeout};
+use tokio::time::timeout;
 use tower_lsp::lsp_types::{Position, Range, SymbolKind};
 
 use super::connection::RequestError;
 use super::documents::identify;
 use super::json::{line_of, one_or_many, path_of};
 use super::refactoring;
-use super::server::{ANSWER_TIME, Ready};
+use super::server::Ready;
 use crate::workspace::{Finding, Findings, Lookup, Query, ServerEdit};
 
 const METHOD_NOT_FOUND: i64 = -32601;
 /// A quick fix needs its diagnostic, which a server gets this long to find.
-const DIAGNOSTICS_TIME: std::time::Duration = std::time::Duration::from_secs(3);
+const DIAGNOSTICS_TIME: Duration = Duration::from_secs(3);
+/// For its first answer, a server may have to analyse the project and all its libraries.
+const ANSWER_TIME: Duration = Duration::from_secs(90);
 
 enum Failure {
     /// The server has its reasons, such as a name that cannot be renamed.
@@ -30,7 +33,7 @@ impl Ready<'_> {
     pub async fn look_up(&mut self, query: &Query) -> Result<Findings, String> {
         self.synchronize(&Vec::from_iter(query.path().map(Path::to_owned))).await;
         // A server that is still loading would leave places out, and not say so.
-        if !self.server.has_loaded(Instant::now() + DIAGNOSTICS_TIME).await {
+        if !self.server.has_loaded().await {
             return Err("is still loading the project. Try again later".to_owned());
         }
         let mut answer = self.ask(query).await;

@@ -37,8 +37,10 @@ impl Ready<'_> {
             walk.run(|| visit).map(|()| stamps.into_inner())
         })
         .await;
-        self.documents.lacks_a_scan = now.is_err();
-        let Ok(now) = now else { return };
+        // A scan that stopped at the limit sees other files each time, and would report the rest as deleted.
+        let now = now.ok().filter(|files| files.len() < MAX_FILES);
+        self.documents.lacks_a_scan = now.is_none();
+        let Some(now) = now else { return };
         let earlier = self.documents.on_disk.as_ref().unwrap_or(&now);
         let mut changed = Vec::new();
         for (path, stamp) in &now {

@@ -21,7 +21,9 @@ use crate::workspace::{Findings, Query, Workspace};
 
 /// A run waits until this long after a server's start for it to load the project, and then goes on without it.
 const START_TIME: Duration = Duration::from_secs(10);
-pub const ANSWER_TIME: Duration = Duration::from_secs(15);
+/// A lookup waits longer, because the model has asked for it and cannot go on without it.
+const LOAD_TIME: Duration = Duration::from_secs(60);
+const OTHER_WORK_TIME: Duration = Duration::from_secs(3);
 /// A server gives these codes for a request that a change overtook, and that is worth another try.
 const OVERTAKEN: [i64; 2] = [-32801, -32802];
 const RETRY_PAUSE: Duration = Duration::from_millis(10);
@@ -145,9 +147,12 @@ impl Server {
         self.started + START_TIME
     }
 
-    /// Waits until the server has loaded the project, or its time for that is over and `deadline` too.
-    pub(super) async fn has_loaded(&self, deadline: Instant) -> bool {
-        self.connection.until(deadline.max(self.loaded_by()), State::has_loaded).await
+    /// Waits until the server has loaded the project, and returns whether it has.
+    pub(super) async fn has_loaded(&self) -> bool {
+        // A server that says it is loading will come to an end. Other work may go on for ever.
+        self.connection.until(Instant::now() + LOAD_TIME, |state| state.is_loading != Some(true)).await;
+        let deadline = (Instant::now() + OTHER_WORK_TIME).max(self.loaded_by());
+        self.connection.until(deadline, State::has_loaded).await
     }
 
     /// Makes a request, and again for as long as the server says that a change overtook it.
