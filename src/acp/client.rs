@@ -24,6 +24,14 @@ pub struct Client {
     permits: Arc<Semaphore>,
 }
 
+pub enum Answer {
+    /// The id of an option, which need not be one that was offered.
+    Chosen(Arc<str>),
+    /// The user has cancelled the prompt.
+    Cancelled,
+    None,
+}
+
 pub struct Files {
     pub client: Client,
     pub session: SessionId,
@@ -43,15 +51,12 @@ impl Client {
         }
     }
 
-    /// Asks for permission, and returns the id of the option that was chosen, if one was. Dropping the future
-    /// withdraws the request.
-    pub fn ask(&self, request: RequestPermissionRequest) -> impl Future<Output = Option<Arc<str>>> + use<> {
-        let answer = self.connection.send_request(request).block_task();
-        async {
-            match answer.await.ok()?.outcome {
-                RequestPermissionOutcome::Selected(chosen) => Some(chosen.option_id.0),
-                _ => None,
-            }
+    /// Asks for permission. Dropping the future withdraws the request.
+    pub async fn ask(&self, request: RequestPermissionRequest) -> Answer {
+        match self.connection.send_request(request).block_task().await.map(|response| response.outcome) {
+            Ok(RequestPermissionOutcome::Selected(chosen)) => Answer::Chosen(chosen.option_id.0),
+            Ok(RequestPermissionOutcome::Cancelled) => Answer::Cancelled,
+            _ => Answer::None,
         }
     }
 }

@@ -4,10 +4,17 @@ use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource, 
 use serde_json::{Map, Value, json};
 use url::Url;
 
+use crate::agent::commands;
 use crate::api::text::fenced;
 use crate::api::{Content, Image, Prompt};
 
-pub fn prompt(blocks: Vec<ContentBlock>) -> Result<Prompt, String> {
+pub fn prompt(mut blocks: Vec<ContentBlock>) -> Result<Prompt, String> {
+    // Some clients send a cancelled message again with the next one. With `/undo` after it, it must not be run.
+    if let [.., ContentBlock::Text(_), ContentBlock::Text(last)] = &blocks[..]
+        && is_built_in_command(&last.text)
+    {
+        blocks.drain(..blocks.len() - 1);
+    }
     let mut prompt = Prompt::default();
     for block in blocks {
         let (words, attachment) = match block {
@@ -38,6 +45,11 @@ pub fn prompt(blocks: Vec<ContentBlock>) -> Result<Prompt, String> {
         prompt.attachments.extend(attachment);
     }
     Ok(prompt)
+}
+
+fn is_built_in_command(text: &str) -> bool {
+    let name = text.strip_prefix('/').and_then(|rest| rest.split_whitespace().next());
+    name.and_then(commands::named).is_some()
 }
 
 /// Returns a file's URI as if the user had typed `@path`. Any other URI stays as it is.

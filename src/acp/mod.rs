@@ -3,6 +3,8 @@
 
 mod client;
 mod content;
+mod questions;
+mod quirks;
 mod server;
 mod session;
 mod updates;

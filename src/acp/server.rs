@@ -19,6 +19,7 @@ use tokio::sync::mpsc;
 use tokio::task::{JoinHandle, JoinSet};
 
 use super::client::{Client, Files};
+use super::quirks::Quirks;
 use super::session::{Opening, Session, SessionRequest};
 use super::{Incoming, content, failure, invalid, needs_model, respond};
 use crate::agent::{FrontEndKind, ManagerHandle};
@@ -36,6 +37,7 @@ pub struct Server {
     /// The sources of the settings, with the command line's flags. Each session sets its own project in a copy.
     sources: Sources,
     capabilities: ClientCapabilities,
+    quirks: Quirks,
     sessions: HashMap<SessionId, OpenSession>,
     closing: JoinSet<()>,
 }
@@ -60,6 +62,7 @@ impl Server {
         Self {
             sources,
             capabilities: ClientCapabilities::default(),
+            quirks: Quirks::default(),
             sessions: HashMap::new(),
             closing: JoinSet::new(),
         }
@@ -73,6 +76,7 @@ impl Server {
         match request {
             ClientRequest::InitializeRequest(initialize) => {
                 self.capabilities = initialize.client_capabilities;
+                self.quirks = Quirks::of(initialize.client_info.as_ref());
                 respond(responder, Ok(initialize_response(&self.capabilities)));
             }
             ClientRequest::AuthenticateRequest(_) => {
@@ -179,14 +183,15 @@ impl Server {
         let (requests, inbox) = mpsc::channel(MAX_WAITING_REQUESTS);
         let files =
             Files { client: client.clone(), session: id.clone(), can_write: capabilities.fs.write_text_file };
-        let remote = capabilities.fs.read_text_file.then(|| Box::new(files) as Box<dyn RemoteFiles>);
+        let has_files = capabilities.fs.read_text_file && !self.quirks.has_unsafe_file_methods;
+        let remote = has_files.then(|| Box::new(files) as Box<dyn RemoteFiles>);
         let manager = match self.sessions.values().find(|session| session.place == place) {
             Some(neighbour) => neighbour.manager.clone(),
             None => orchestration::start(sources, Workspace::new(project_roots, None)).0,
         };
         let engine = manager.attach(FrontEndKind::AcpSession, Workspace::with_remote(roots, remote)).await;
         let takes_notices = capabilities.session.as_ref().is_some_and(|session| session.notices.is_some());
-        let session = Session::new(id.clone(), client, engine, takes_notices);
+        let session = Session::new(id.clone(), client, engine, takes_notices, self.quirks);
         let task = tokio::spawn(session.serve(opening, responder, inbox));
         self.sessions.insert(id, OpenSession { requests, task, place, manager });
     }

@@ -11,9 +11,10 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::task::{AbortHandle, JoinSet};
 
-use super::client::Client;
+use super::client::{Answer, Client};
+use super::quirks::Quirks;
 use super::updates::{self, Updates};
-use super::{failure, invalid, needs_model, respond};
+use super::{failure, invalid, needs_model, questions, respond};
 use crate::agent::{self, Connection, FrontEndKind};
 use crate::api::{
     Approval, ApprovalId, Command, CommandError, Event, Outcome, Prompt, RequestId, Response, Verdict,
@@ -46,6 +47,7 @@ enum Purpose {
 pub struct Session {
     id: SessionId,
     client: Client,
+    quirks: Quirks,
     engine: Connection,
     updates: Updates,
     requests: agent::Requests<(Purpose, Responder)>,
@@ -54,15 +56,23 @@ pub struct Session {
     is_cancelled: bool,
     is_cut_off: bool,
     has_model: bool,
-    questions: JoinSet<Command>,
+    /// Each gives the answer to an approval, or `None` if none came in time.
+    questions: JoinSet<Option<Command>>,
     asking: HashMap<ApprovalId, AbortHandle>,
 }
 
 impl Session {
-    pub fn new(id: SessionId, client: Client, engine: Connection, takes_notices: bool) -> Self {
+    pub fn new(
+        id: SessionId,
+        client: Client,
+        engine: Connection,
+        takes_notices: bool,
+        quirks: Quirks,
+    ) -> Self {
         Self {
             id,
             client,
+            quirks,
             engine,
             updates: Updates::new(takes_notices),
             requests: agent::Requests::default(),
@@ -91,7 +101,13 @@ impl Session {
                     Some(request) => self.handle(request).await,
                     None => break,
                 },
-                Some(Ok(answer)) = self.questions.join_next() => self.send(answer).await,
+                Some(Ok(answer)) = self.questions.join_next() => match answer {
+                    // The client need not send `session/cancel` as well.
+                    Some(Command::Cancel(_)) if self.is_cancelled => {}
+                    Some(Command::Cancel(_)) => self.handle(SessionRequest::Cancel).await,
+                    Some(answer) => self.send(answer).await,
+                    None => self.give_up_asking().await,
+                },
                 event = self.engine.next_event() => match event {
                     Ok(event) => {
                         if self.present(event).await.is_none() {
@@ -160,7 +176,12 @@ impl Session {
             self.updates.hold_back(&event, updates);
         }
         match event {
-            Event::ApprovalRequested(approval) => self.ask(approval),
+            Event::ApprovalRequested(approval) => {
+                if self.quirks.hides_request_text {
+                    self.show(updates::request_text(&approval.question)).await;
+                }
+                self.ask(approval);
+            }
             Event::ApprovalSettled(id) => {
                 if let Some(asking) = self.asking.remove(&id) {
                     asking.abort();
@@ -227,20 +248,34 @@ impl Session {
     }
 
     fn ask(&mut self, approval: Approval) {
-        let chosen = self.client.ask(self.updates.permission_request(&self.id, &approval));
+        let request = self.updates.permission_request(&self.id, &approval);
+        let answer = questions::ask(&self.client, request, self.quirks.has_one_key_per_kind);
         let Approval { id, question } = approval;
         let time =
             self.engine.manager.catalog.setting(|settings| settings.acp_answer_time).unwrap_or_default();
         let asking = self.questions.spawn(async move {
-            // After a rejection the model would go on, and ask again of a client that is not there.
-            let Ok(chosen) = tokio::time::timeout(time, chosen).await else { return Command::Cancel(None) };
+            let chosen = match tokio::time::timeout(time, answer).await.ok()? {
+                Answer::Chosen(option) => Some(option),
+                Answer::Cancelled => return Some(Command::Cancel(None)),
+                Answer::None => None,
+            };
             let choice = question
                 .choices
                 .into_iter()
                 .find(|choice| chosen.as_deref() == Some(&updates::option_id(&choice.verdict)));
-            Command::Answer(id, choice.map_or(Verdict::Reject { reason: None }, |choice| choice.verdict))
+            Some(Command::Answer(
+                id,
+                choice.map_or(Verdict::Reject { reason: None }, |choice| choice.verdict),
+            ))
         });
         self.asking.insert(id, asking);
+    }
+
+    /// Cancels the run. After a rejection the model would go on, and ask again of a client that is not there.
+    async fn give_up_asking(&mut self) {
+        let why = "The run is cancelled, as an approval had no answer within `approvals.acpTimeoutSeconds`.";
+        self.show(updates::message(why)).await;
+        self.send(Command::Cancel(None)).await;
     }
 
     fn conclude(&mut self, outcome: &Outcome) {

@@ -14,10 +14,13 @@ use serde_json::{Map, Value, json};
 
 use crate::api::text::{fenced, one_line};
 use crate::api::{
-    Approval, Call, CallId, CallResult, CallStatus, ChangeSet, Effect, Event, ExecutionMode, Level, Mode,
-    Outcome, Status, Todo, TodoStatus, Verdict,
+    Approval, Call, CallId, CallResult, CallStatus, ChangeSet, Details, Effect, Event, ExecutionMode, Level,
+    Mode, Outcome, Question, Status, Todo, TodoStatus, Verdict,
 };
 use crate::store;
+
+/// The id of the option that says no.
+pub const REJECT: &str = "reject";
 
 pub struct Updates {
     takes_notices: bool,
@@ -36,6 +39,24 @@ fn chunk(text: impl Into<String>) -> ContentChunk {
 /// Returns a message from the agent, unless the text is empty.
 pub fn message(text: &str) -> Vec<SessionUpdate> {
     if text.is_empty() { Vec::new() } else { vec![SessionUpdate::AgentMessageChunk(chunk(text))] }
+}
+
+/// Returns a message with what the user must see before they answer, other than the diff of a single file.
+pub fn request_text(question: &Question) -> Vec<SessionUpdate> {
+    let Details { words, diff } = &question.details;
+    let mut parts = Vec::new();
+    if !words.trim().is_empty() {
+        parts.push(words_of(question));
+    }
+    if !diff.is_empty() && question.call.as_ref().is_none_or(|call| diff_of(call).len() != 1) {
+        parts.push(fenced("diff", diff));
+    }
+    parts.iter().flat_map(|part| message(&format!("\n\n{part}\n\n"))).collect()
+}
+
+fn words_of(question: &Question) -> String {
+    let words = &question.details.words;
+    if question.is_markdown { words.clone() } else { fenced("", words) }
 }
 
 impl Updates {
@@ -87,8 +108,10 @@ impl Updates {
                 return message(&fenced("diff", text));
             }
             Event::Document { text, .. } | Event::RunEnded(Outcome::Done(text)) => return message(text),
-            // The stop reason has no room for the provider's explanation.
-            Event::RunEnded(Outcome::Declined(line)) => return message(line),
+            // The stop reason has no room for the provider's explanation, or for which limit was reached.
+            Event::RunEnded(
+                Outcome::Declined(line) | Outcome::TurnLimit(line) | Outcome::OverBudget(line),
+            ) => return message(line),
             Event::Retrying(line) => return self.notice(Level::Warning, line),
             Event::Status(status) => return self.change_status(status),
             Event::Spent(spending) if spending.in_window > 0 => {
@@ -126,23 +149,12 @@ impl Updates {
 
     fn announce(&mut self, call: &Arc<Call>, agent: &str) -> ToolCall {
         self.calls.insert(call.id, call.clone());
-        let locations = match &call.action.effect {
-            Effect::Read { paths } => paths.iter().map(ToolCallLocation::new).collect(),
-            Effect::Edit { at, .. } => {
-                vec![ToolCallLocation::new(&at.path).line(u32::try_from(at.line + 1).ok())]
-            }
-            Effect::Move { from, .. } => vec![ToolCallLocation::new(from)],
-            effect @ Effect::Changes { .. } => {
-                effect.changed_paths().into_iter().map(ToolCallLocation::new).collect()
-            }
-            _ => Vec::new(),
-        };
         let announced =
             ToolCall::new(self.id_of(call.id), format!("{agent}{}", one_line(&call.action.title, 200)));
         announced
             .name(call.tool.clone())
             .kind(kind_of(call))
-            .locations(locations)
+            .locations(locations_of(call))
             .content(diff_of(call))
             .raw_input(call.arguments.clone())
     }
@@ -249,14 +261,16 @@ impl Updates {
             ToolCallUpdateFields::new().title(question.title.clone()).status(ToolCallStatus::Pending);
         let words = &question.details.words;
         let mut content: Vec<ToolCallContent> = Vec::new();
-        if !words.trim().is_empty() {
-            content.push(fenced("", words).into());
-        }
         let mut call_id = format!("{}-question-{id}", self.prefix);
         if let Some(call) = &question.call {
-            content.extend(diff_of(call));
+            // Some clients show only the first item.
+            content = diff_of(call);
             call_id = self.id_of(call.id);
-            fields = fields.kind(kind_of(call)).raw_input(call.arguments.clone());
+            fields =
+                fields.kind(kind_of(call)).locations(locations_of(call)).raw_input(call.arguments.clone());
+        }
+        if !words.trim().is_empty() {
+            content.push(words_of(question).into());
         }
         let options = question.choices.iter().map(|choice| {
             let (kind, name) = match choice.verdict {
@@ -281,7 +295,7 @@ pub fn option_id(verdict: &Verdict) -> String {
         Verdict::AllowAlways => "always".to_owned(),
         Verdict::Run { on_unsaved_text } => if *on_unsaved_text { "unsaved" } else { "saved" }.to_owned(),
         Verdict::Pick(at) => format!("pick-{}", at + 1),
-        _ => "reject".to_owned(),
+        _ => REJECT.to_owned(),
     }
 }
 
@@ -301,6 +315,23 @@ fn kind_of(call: &Call) -> ToolKind {
         (Effect::Plan(_), _) => ToolKind::SwitchMode,
         (Effect::Todos(_), _) => ToolKind::Think,
         (Effect::Questions(_) | Effect::Service(_), _) => ToolKind::Other,
+    }
+}
+
+fn locations_of(call: &Call) -> Vec<ToolCallLocation> {
+    match &call.action.effect {
+        // Clients show a location in place of the title, and the title of a search says more.
+        Effect::Read { paths } if kind_of(call) == ToolKind::Read => {
+            paths.iter().map(ToolCallLocation::new).collect()
+        }
+        Effect::Edit { at, .. } => {
+            vec![ToolCallLocation::new(&at.path).line(u32::try_from(at.line + 1).ok())]
+        }
+        Effect::Move { from, .. } => vec![ToolCallLocation::new(from)],
+        effect @ Effect::Changes { .. } => {
+            effect.changed_paths().into_iter().map(ToolCallLocation::new).collect()
+        }
+        _ => Vec::new(),
     }
 }
 

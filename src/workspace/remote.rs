@@ -105,6 +105,8 @@ impl Workspace {
         };
         let text = match remote.files.read(&self.roots.as_given(path)).await {
             Ok(Some(text)) if text.len() as u64 > disk::MAX_FILE_BYTES => return Err(FileError::TooLarge),
+            // Some editors give an empty text for a file that does not exist.
+            Ok(Some(text)) if text.is_empty() && on_disk.is_none() && self.buffers.at(path).is_none() => None,
             Ok(text) => text,
             // Some editors give no sign that tells a missing file from a failure.
             Err(RemoteError::Refused(_)) if on_disk.is_none() && self.buffers.at(path).is_none() => None,

@@ -1,6 +1,6 @@
 // ACP's own client library with emend behind it, steered by a test: orders on stdin, and all that
 // happens on stdout. The argument holds the texts of the open buffers by path, or null for no file methods.
-// Reading a buffer that is `false` fails.
+// Reading a buffer that is `false` fails. The entry `client` is no buffer, but the name to give for the client.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
@@ -41,6 +41,7 @@ await editor.connectWith(
     await agent.request(methods.agent.initialize, {
       protocolVersion: PROTOCOL_VERSION,
       clientCapabilities: { fs },
+      clientInfo: { name: buffers?.client ?? 'test', version: '1' },
     });
     for await (const line of createInterface({ input: stdin })) {
       const { method, params, outcome, typed } = JSON.parse(line);

@@ -308,4 +308,54 @@ fn an_approval_that_the_client_never_answers_cancels_the_run() {
     let (mut client, session) = open(&project);
     client.prompt(&session, "go");
     assert_eq!((stop_reason(&mut client), project.has("no")), (json!("cancelled"), false));
+    assert_has(words(&client, "agent_message_chunk"), "approvals.acpTimeoutSeconds");
+}
+
+#[test]
+fn a_run_that_stops_at_a_limit_says_which() {
+    let project = Project::new(vec![shell("ls"), shell("pwd")]).with(CONFIG, "model.maxToolCalls = 1");
+    let (mut client, session) = open(&project);
+    client.prompt(&session, "go");
+    assert_eq!(stop_reason(&mut client), "max_turn_requests");
+    assert_has(words(&client, "agent_message_chunk"), "tool call");
+}
+
+#[test]
+fn a_cancelled_approval_ends_the_run_and_a_command_after_the_resent_prompt_stands_alone() {
+    let project = Project::new(vec![shell("touch no")]);
+    let (mut client, session) = open(&project);
+    client.prompt(&session, "go");
+    client.wait("asked");
+    client.send(json!({ "outcome": { "outcome": "cancelled" } }));
+    assert_eq!(stop_reason(&mut client), "cancelled");
+    let blocks = ["go", "/status"].map(|text| json!({ "type": "text", "text": text }));
+    client.call("session/prompt", json!({ "sessionId": session, "prompt": blocks }));
+    assert_eq!((project.model.request_count(), project.has("no")), (1, false));
+}
+
+#[test]
+fn an_empty_text_for_a_missing_file_is_no_buffer() {
+    let project = Project::new(vec![read("missing")]);
+    let buffers = json!({ project.root.join("missing").display().to_string(): "" });
+    let (mut client, session) = Peer::acp(&project, buffers, json!([]));
+    client.prompt(&session, "go");
+    stop_reason(&mut client);
+    assert_has(&project.model.results()[0], "does not exist");
+}
+
+#[test]
+fn code_companion_gets_edits_on_disk_and_each_answer_as_a_question_of_its_own() {
+    let options = ["Postgres", "SQLite", "Drop it"].map(|label| json!({ "label": label }));
+    let question =
+        call("ask_user_question", json!({ "questions": [{ "question": "Which?", "options": options }] }));
+    let project = Project::new(vec![fix(), question]).with(FILE, SOURCE.replace('\n', "\r\n"));
+    let (mut client, session) = Peer::acp(&project, json!({ "client": "CodeCompanion.nvim" }), json!([]));
+    client.prompt(&session, "go");
+    client.choose("allow");
+    assert_eq!(client.choose("reject")["toolCall"]["title"], "Which? 1 of 3: Postgres");
+    assert_eq!(client.choose("pick-2")["options"].as_array().unwrap().len(), 2);
+    assert_eq!(stop_reason(&mut client), "end_turn");
+    assert_eq!(project.read(FILE), FIXED.replace('\n', "\r\n"));
+    assert_has(&project.model.results()[1], "SQLite");
+    assert_has(words(&client, "agent_message_chunk"), "3. Drop it");
 }
