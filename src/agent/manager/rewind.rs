@@ -112,6 +112,12 @@ impl Manager {
                     .push(format!("Dropped {} on the restored files", counted(dropped, "comment")));
             }
         }
+        if restoration != Restoration::Conversation
+            && changes.is_none()
+            && conversation.journal.may_have_changes_since(prompt.record)
+        {
+            undone.problems.push("Changes that emend 0.1.0 made stay, as it did not store their prompts. Undo takes those back".to_owned());
+        }
         let restored = counted(undone.files.len(), "file");
         if restoration == Restoration::Files {
             let summary =
@@ -119,7 +125,7 @@ impl Manager {
             return Ok(report(conversation, summary, "undo", undone).await);
         }
 
-        let keeps_changes = conversation.journal.since_prompt(prompt.record).is_some();
+        let keeps_changes = conversation.journal.may_have_changes_since(prompt.record);
         // An undo has added a record, so the branch is read again for its highest id.
         let branch = self.stored_branch(conversation).await?;
         self.rewind_history(conversation, branch, prompt, keeps_changes).await?;
@@ -146,7 +152,7 @@ impl Manager {
             .next()
             .filter(|prompt| !prompt.is_relayed)
             .ok_or(CommandError::NothingToRetry)?;
-        let keeps_changes = conversation.journal.since_prompt(prompt.record).is_some();
+        let keeps_changes = conversation.journal.may_have_changes_since(prompt.record);
         self.rewind_history(conversation, branch, &prompt, keeps_changes).await?;
         Ok(prompt.typed)
     }

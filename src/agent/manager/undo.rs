@@ -83,7 +83,7 @@ impl Manager {
         };
         let subject = match &run.prompt {
             Some(prompt) => format!("the run \"{prompt}\""),
-            None => format!("the last changes of {}", conversation.label()),
+            None => format!("the last changes in the conversation {}", conversation.label()),
         };
         let objections = Objections { subject, forecast: conversation.workspace.forecast(&run).await, doubt };
         if !objections.are_overruled_by(&consent) {

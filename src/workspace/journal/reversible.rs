@@ -31,6 +31,11 @@ pub(in crate::workspace) struct Part {
 }
 
 impl Entry {
+    /// Returns the record id of its prompt, or 0 for a step of version 1, which names none.
+    fn record(&self) -> u64 {
+        self.prompt.as_ref().map_or(0, |origin| origin.record)
+    }
+
     pub(super) fn can_be_redone(&self) -> bool {
         self.is_undone || !self.reversal.steps.is_empty()
     }
@@ -68,6 +73,12 @@ impl Reversible {
     }
 }
 
+/// Whether a step that names no prompt still stands, and may belong to the prompt with this record id or a later one.
+fn has_unplaced_steps(entries: &[Entry], record: u64) -> bool {
+    let mut latest = entries.iter().rev().take_while(|entry| !(1..=record).contains(&entry.record()));
+    latest.any(|entry| entry.record() == 0 && !entry.is_undone)
+}
+
 impl Journal {
     /// Returns the last run that has changed files and is not undone, or the one that was undone last.
     pub fn next(&self, direction: Direction) -> Option<Reversible> {
@@ -93,16 +104,19 @@ impl Journal {
     /// Returns all that was done for the prompt with this record id, and since.
     pub fn since_prompt(&self, record: u64) -> Option<Reversible> {
         let state = self.state.lock();
-        let record_of = |entry: &Entry| entry.prompt.as_ref().map_or(0, |origin| origin.record);
-        let first = state.entries.iter().position(|entry| record_of(entry) >= record);
+        let first = state.entries.iter().position(|entry| entry.record() >= record);
         let (earlier, since) = state.entries.split_at(first.unwrap_or(state.entries.len()));
         let found =
             Reversible::of(Direction::Undo, &Vec::from_iter(since.iter().filter(|entry| !entry.is_undone)))?;
         let may_have_lost_runs = earlier.is_empty() && state.runs().count() == MAX_RUNS;
-        let has_unplaced_steps = earlier.last().is_some_and(|entry| record_of(entry) == 0);
-        let may_be_incomplete =
-            (may_have_lost_runs || has_unplaced_steps) && record_of(since.first()?) != record;
+        let may_be_incomplete = (may_have_lost_runs && since.first()?.record() != record)
+            || has_unplaced_steps(&state.entries, record);
         Some(Reversible { may_be_incomplete, ..found })
+    }
+
+    /// Whether files may still have changes that were made for the prompt with this record id, or since.
+    pub fn may_have_changes_since(&self, record: u64) -> bool {
+        self.since_prompt(record).is_some() || has_unplaced_steps(&self.state.lock().entries, record)
     }
 
     /// Passes over a run of which nothing can be reversed, so that the next one can be reached.

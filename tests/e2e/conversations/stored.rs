@@ -130,8 +130,8 @@ fn after_a_kill_the_open_call_is_answered_and_the_run_can_be_undone() {
     editor.message("nothing to undo");
 }
 
-#[test]
-fn version_1_opens_whole_and_a_later_one_is_refused() {
+/// Returns a project whose only conversation is in version 1, with its undo steps.
+fn with_version_1() -> Project {
     let project = Project::new(Vec::new())
         .with(FILE, SOURCE)
         .with("a.txt", "new\n")
@@ -151,6 +151,20 @@ fn version_1_opens_whole_and_a_later_one_is_refused() {
             step.to_string(),
         );
     }
+    project
+}
+
+#[test]
+fn a_rewind_says_that_it_cannot_place_the_steps_of_version_1() {
+    let project = with_version_1();
+    let ran = project.invoke(&["run", "--continue", "/rewind 1 both"]);
+    assert_has(ran.stdout + &ran.stderr, "Changes that emend 0.1.0 made stay");
+    assert_eq!(project.read("a.txt"), "new\n");
+}
+
+#[test]
+fn version_1_opens_whole_and_a_later_one_is_refused() {
+    let project = with_version_1();
     let mut editor = start(&project);
     editor.undo_despite("holds a key", "Undo the rest");
     assert_eq!(["a.txt", "from.txt", "gone.txt"].map(|name| project.read(name)), ["old\n", "t", "g\n"]);
@@ -177,7 +191,8 @@ fn version_1_opens_whole_and_a_later_one_is_refused() {
     editor.message("tokens 1300 in");
     drop(editor);
 
-    std::fs::write(&log, fixture.replace("\"version\":1", "\"version\":3")).unwrap();
+    let fixture = include_str!("../../fixtures/conversation-v1.jsonl");
+    std::fs::write(only_log(&project), fixture.replace("\"version\":1", "\"version\":3")).unwrap();
     let ran = project.run(&["--continue"]);
     assert_eq!(ran.code, Some(1));
     assert_has(ran.stderr, "newer emend");
