@@ -65,6 +65,32 @@ fn neovim_inserts_the_ghost_text_that_is_left_and_never_a_late_one() {
 }
 
 #[test]
+fn neovim_repeats_accepted_ghost_text_with_the_dot() {
+    let filler = Filler::start();
+    let project =
+        Project::new(vec![]).with(FILE, "a\nb\n").with(CONFIG, filler.config("provider = 'llama.cpp'"));
+    let terminal = neovim_plugin::start(&project, KEYS);
+    terminal.keys(&["A = "]);
+    filler.next_after("a = ").answer("total(é)");
+    terminal.see("total(é)");
+    terminal.keys(&["F3", " + 1", "Escape", "j.:wq", "Enter"]);
+    terminal.see_exit();
+    assert_eq!(project.read(FILE), "a = total(é) + 1\nb = total(é) + 1\n");
+}
+
+#[test]
+fn neovim_goes_to_a_next_edit_when_the_key_comes_before_the_offer() {
+    let project = Project::new(vec![]).with(FILE, with_far_place());
+    let terminal = neovim_plugin::start(&project, KEYS);
+    terminal.keys(&["/count_rows", "Enter", "cwtotal", "Escape", "n."]);
+    terminal.see("count_rowstotal(3)");
+    terminal.keys(&["F2", "F2"]);
+    terminal.see("d = count_rowstotal(4)");
+    terminal.keys(&["F2", "F2", "F2"]);
+    terminal.see("e = count_rowstotal(5)");
+}
+
+#[test]
 fn neovim_shows_all_that_it_would_insert_at_the_windows_edges() {
     let filler = Filler::start();
     let project = Project::new(vec![])

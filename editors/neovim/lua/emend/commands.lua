@@ -139,8 +139,8 @@ M.subcommands = {
     run = function(rest)
       if rest == 'all' then
         client.execute('emend.nextEditEverywhere')
-      elseif not require('emend.predict.next_edit').go_or_apply() then
-        text.tell('There is no next edit')
+      else
+        require('emend.predict.next_edit').go_or_apply()
       end
     end,
     takes = function(rest)

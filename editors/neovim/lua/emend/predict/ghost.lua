@@ -154,11 +154,8 @@ function M.accept(unit)
   local pattern = ({ word = [[^\_s*\(\k\+\|.\)]], line = '^\n*[^\n]*' })[unit]
   local taken = pattern and vim.fn.matchstr(text, pattern) or text
   taken = taken == '' and text or taken
-  local spot, lines = here(), vim.split(taken, '\n', { plain = true })
-  require('emend.files').as_one_undo_step(function()
-    vim.api.nvim_buf_set_text(0, spot.row, #spot.before, spot.row, #spot.before, lines)
-  end)
-  vim.api.nvim_win_set_cursor(0, { spot.row + #lines, #lines[#lines] + (#lines == 1 and #spot.before or 0) })
+  -- Unlike other changes by the API, a paste is part of what `.` repeats.
+  require('emend.files').as_one_undo_step(vim.api.nvim_paste, taken, false, -1)
   if #taken < #text then
     show(text:sub(#taken + 1))
   else

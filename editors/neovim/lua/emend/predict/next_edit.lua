@@ -140,7 +140,8 @@ local function show(edit, encoding)
 end
 
 ---@param client vim.lsp.Client
-function M.ask(client)
+---@param on_answer? fun() Called once the answer is shown, unless the text has changed meanwhile.
+function M.ask(client, on_answer)
   local buffer = vim.api.nvim_get_current_buf()
   local version = vim.lsp.util.buf_versions[buffer]
   local params = vim.lsp.util.make_position_params(0, client.offset_encoding) --[[@as table]]
@@ -152,23 +153,15 @@ function M.ask(client)
       if result.edits[1] then
         show(result.edits[1], client.offset_encoding)
       end
+      if on_answer then
+        on_answer()
+      end
     end
   end)
 end
 
----Goes to the edit, and applies it if the cursor is on it already.
----@return boolean # Whether there was one.
-function M.go_or_apply()
-  local edit = M.is_shown() and shown
-  if not edit then
-    return false
-  end
-  local row = vim.fn.line('.') - 1
-  if edit.buffer == vim.api.nvim_get_current_buf() and row >= edit.first[1] and row <= edit.last[1] then
-    M.clear()
-    require('emend.files').as_one_undo_step(edit.apply)
-    return true
-  end
+---@param edit emend.NextEdit
+local function go_to(edit)
   clear_pointer()
   vim.cmd("normal! m'")
   local window = edit.buffer == vim.api.nvim_get_current_buf() and 0 or vim.fn.bufwinid(edit.buffer)
@@ -179,7 +172,36 @@ function M.go_or_apply()
   end
   vim.api.nvim_win_set_cursor(0, { math.min(edit.first[1] + 1, vim.fn.line('$')), edit.first[2] })
   vim.cmd('normal! zv')
-  return true
+end
+
+---The key can come sooner than the offer. An edit that the user has not seen is never applied.
+local function find_and_go()
+  local function go()
+    if shown and M.is_shown() then
+      go_to(shown)
+    else
+      require('emend.text').tell('There is no next edit')
+    end
+  end
+  local client = vim.lsp.get_clients({ name = 'emend', bufnr = 0 })[1]
+  if client then
+    M.ask(client, go)
+  else
+    go()
+  end
+end
+
+---Goes to the edit, and applies it if the cursor is on it already.
+function M.go_or_apply()
+  local edit, row = M.is_shown() and shown, vim.fn.line('.') - 1
+  if not edit then
+    find_and_go()
+  elseif edit.buffer == vim.api.nvim_get_current_buf() and row >= edit.first[1] and row <= edit.last[1] then
+    M.clear()
+    require('emend.files').as_one_undo_step(edit.apply)
+  else
+    go_to(edit)
+  end
 end
 
 return M
