@@ -163,6 +163,40 @@ def ghost_text() -> Rows:
         yield f"Ghost text in {count:,} lines", f"{median(times[0::2]):.2f} ms; {median(times[1::2]):.2f} ms from the cache"
 
 
+def marks() -> Rows:
+    for count in [500, 5_000]:
+        scratch, lines = Scratch(), random.Random(1)
+        file = scratch.write("large.rs", source(20 * count))
+        scratch.write("../.config/emend/config.toml", "mode = 'yolo'\n")
+        command = "sed -i '1~20s|$| // changed|' large.rs"
+        editor = Editor(EMEND, scratch, Model(in_order([call(0, "run_shell_command", {"command": command})])))
+        editor.prompt()
+        editor.wait_for_run()
+        uri = editor.open(file.name, file.read_text())
+        last = last_mark(editor, count, 0)
+        answered, moved = [], []
+        for _ in range(100):
+            # A new line between two marks moves all those below it.
+            started = time.perf_counter()
+            editor.replace(uri, 20 * lines.randrange(count // 2) + 10, 1_000, 0, "\n")
+            editor.catch_up(uri)
+            answered.append((time.perf_counter() - started) * 1000)
+            last = last_mark(editor, count, last + 1)
+            moved.append((time.perf_counter() - started) * 1000)
+        editor.close()
+        figure = f"{median(answered):.2f} ms to the next answer, {median(moved):.1f} ms until the marks have moved"
+        yield f"A new line among {count:,} marks in {20 * count:,} lines", figure
+
+
+def last_mark(editor: Editor, count: int, at_least: int) -> int:
+    """Waits for about that many marks, of which the last is on that line or below, and returns its line."""
+    while True:
+        found = editor.read().get("params", {}).get("diagnostics", [])
+        lines = [mark["range"]["start"]["line"] for mark in found if mark["code"] == "change"]
+        if len(lines) > 0.9 * count and max(lines) >= at_least:
+            return int(max(lines))
+
+
 def diagnostics() -> Rows:
     for count in [1_000, 10_000]:
         text = "total: int = 0\n" + "".join(f"def add_{at}(value: int) -> int:\n    return value + {at}\n" for at in range(count // 2))
@@ -292,7 +326,7 @@ def checkpoint_times(scratch: Scratch, commands: int, pause: int = 0) -> list[in
 
 def main() -> None:
     print("| | |\n|---|---|")
-    for part in [start, idle, typing, next_edits, ghost_text, diagnostics, actions, search, turns, resume, checkpoints]:
+    for part in [start, idle, typing, next_edits, ghost_text, marks, diagnostics, actions, search, turns, resume, checkpoints]:
         if part.__name__ in (sys.argv[2:] or [part.__name__]):
             for name, figure in part():
                 print(f"| {name} | {figure} |", flush=True)
