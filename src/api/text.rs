@@ -86,11 +86,16 @@ pub fn object_in<T: DeserializeOwned>(answer: &str) -> Option<T> {
 pub fn slash_command(text: &str) -> Option<(&str, &str)> {
     let rest = text.trim().strip_prefix('/')?;
     let (name, arguments) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
-    let starts_like_name = name.starts_with(|first: char| first.is_alphanumeric() || first == '_');
+    let starts_like_name = name.starts_with(is_word_character);
     if !starts_like_name || name.contains('/') {
         return None;
     }
     Some((name, arguments.trim()))
+}
+
+/// Whether the character can be part of a name in code.
+pub fn is_word_character(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
 }
 
 #[cfg(test)]

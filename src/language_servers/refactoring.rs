@@ -10,6 +10,7 @@ use tower_lsp::lsp_types::{Position, TextEdit};
 
 use super::encoding::Encoding;
 use super::json::{one_or_many, path_of};
+use crate::api::text::is_word_character;
 use crate::edits::{Change, lines};
 use crate::sys::blocking;
 use crate::workspace::{FileError, ServerEdit, Workspace, real_path};
@@ -123,8 +124,8 @@ fn has_disputed_line_break(text: &str) -> bool {
 
 /// Whether the range has the name as a whole word.
 fn has_name(text: &str, range: Range<usize>, name: &str) -> bool {
-    let is_word = |character: char| character.is_alphanumeric() || character == '_';
-    let is_cut = text[..range.start].ends_with(is_word) || text[range.end..].starts_with(is_word);
+    let is_cut =
+        text[..range.start].ends_with(is_word_character) || text[range.end..].starts_with(is_word_character);
     text[range].contains(name) && !is_cut
 }
 

@@ -31,8 +31,11 @@ pub fn mended(output: impl AsyncRead + Send + Unpin + 'static) -> impl AsyncRead
 fn mend(line: &[u8]) -> String {
     let line = Surrogates::default().mend(&String::from_utf8_lossy(line));
     let Err(problem) = json::parse::<serde_json::Value>(&line) else { return line };
-    // rmcp would only parse any other line again, which can take much memory.
-    let Some(id) = id_of_response(&line) else { return "\n".to_owned() };
+    let Some(id) = id_of_response(&line) else {
+        tracing::info!(%problem, bytes = line.len(), "skipped a line from an MCP server");
+        // rmcp would only parse the line again, which can take much memory.
+        return "\n".to_owned();
+    };
     let error =
         json!({ "code": PARSE_ERROR, "message": format!("its answer is not valid JSON ({problem})") });
     format!("{}\n", json!({ "jsonrpc": "2.0", "id": id, "error": error }))

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::tokens::is_word_character;
+use crate::api::text::is_word_character;
 
 /// The search for either end of a function stops after this many lines.
 const MAX_LINES: usize = 300;

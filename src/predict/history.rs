@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use ropey::Rope;
 
-use super::tokens::is_word_character;
+use crate::api::text::is_word_character;
 
 const MAX_EDITS: usize = 32;
 /// A larger edit is a paste or a rewrite, which nobody repeats.

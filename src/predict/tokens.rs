@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::api::text::is_word_character;
+
 /// The longest come first.
 const OPERATORS: &[&str] = &[
     "===", "!==", "...", "==", "!=", "~=", "<=", ">=", "&&", "||", "->", "=>", "::", ":=", "+=", "-=", "++",
@@ -44,10 +46,6 @@ impl Token<'_> {
             _ => 0,
         }
     }
-}
-
-pub fn is_word_character(character: char) -> bool {
-    character.is_alphanumeric() || character == '_'
 }
 
 pub fn is_word(text: &str) -> bool {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::history::{History, Splice};
 use super::next_edit::{Fate, Feedback, Offer};
-use super::tokens::is_word_character;
+use crate::api::text::is_word_character;
 
 /// A replacement of more text than this is not compared with what it replaced.
 const MAX_COMPARED_BYTES: usize = 4_096;

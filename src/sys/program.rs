@@ -18,7 +18,7 @@ const STDERR_BYTES: usize = 2_000;
 const GRACE_SECONDS: u32 = 1;
 
 pub struct Program {
-    _session: Session,
+    session: Session,
     /// The end of what the server has written to stderr, which is where it says why it stopped.
     stderr_tail: Arc<Mutex<Vec<u8>>>,
     listener: JoinSet<()>,
@@ -45,7 +45,7 @@ impl Program {
         else {
             return Err("has no pipes".to_owned());
         };
-        let mut program = Self { _session: session, stderr_tail: Arc::default(), listener: JoinSet::new() };
+        let mut program = Self { session, stderr_tail: Arc::default(), listener: JoinSet::new() };
         program.listener.spawn(keep_tail(errors, program.stderr_tail.clone()));
         Ok((program, output, input))
     }
@@ -55,8 +55,13 @@ impl Program {
         let _ = tokio::time::timeout(Duration::from_millis(200), self.listener.join_next()).await;
         let words = String::from_utf8_lossy(&self.stderr_tail.lock()).into_owned();
         // A stack trace may follow the error, so the last line is only the fallback.
-        let error_line = words.lines().rfind(|line| line.contains("rror")).or(words.trim().lines().last());
-        error_line.map(|line| one_line(line, STDERR_BYTES))
+        let error_line = words.lines().rfind(|line| line.contains("rror"));
+        // What a server logged before it was killed is not why it stopped.
+        let status = self.session.child.try_wait().ok().flatten();
+        if let Some(status) = status.filter(|status| status.code().is_none() && error_line.is_none()) {
+            return Some(format!("it was ended by {status}"));
+        }
+        error_line.or(words.trim().lines().last()).map(|line| one_line(line, STDERR_BYTES))
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use ignore::DirEntry;
+use ignore::gitignore::gitconfig_excludes_path;
 
 const MAX_BYTES: u64 = 1 << 20;
 const MAX_WILDCARD_BYTES: usize = 128 << 10;
@@ -26,8 +27,12 @@ impl IgnoreLimit {
         Self { names, found: Arc::default() }
     }
 
-    /// A walk reads the ignore files of its start and of all the folders above that.
+    /// A walk reads the ignore files of its start and of all the folders above that, and git's own lists.
     pub fn check_start(&self, start: &Path) -> Result<(), LargeIgnoreFile> {
+        if self.names.contains(&".gitignore") {
+            let repositories = start.ancestors().map(|folder| folder.join(".git/info/exclude"));
+            repositories.chain(gitconfig_excludes_path()).try_for_each(|file| Self::check_file(&file))?;
+        }
         start.ancestors().try_for_each(|folder| self.check_folder(folder))
     }
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sys
 import threading
 from pathlib import Path
@@ -36,6 +37,9 @@ def publish_once_told(*arguments):
 def on_change(uri, version, text):
     if FAULT == "crash":
         sys.exit("Error: out of cheese")
+    elif FAULT == "killed":
+        print("indexing", file=sys.stderr, flush=True)
+        os.kill(os.getpid(), signal.SIGKILL)
     elif FAULT == "flood":
         while True:
             send(method="window/logMessage", params={"type": 3, "message": "chatter"})

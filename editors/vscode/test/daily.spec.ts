@@ -29,9 +29,11 @@ test('an inline edit, citations, code, pictures, a failure, a new key and a relo
     const clipboardData = new DataTransfer();
     const bytes = Uint8Array.from(atob(pixel), (character) => character.charCodeAt(0));
     clipboardData.items.add(new File([bytes], 'shot.png', { type: 'image/png' }));
+    clipboardData.items.add(new File(['a'], 'notes.pdf', { type: 'application/pdf' }));
     input.dispatchEvent(new ClipboardEvent('paste', { clipboardData }));
   }, PIXEL);
   await expect(desk.chat.locator('.pictures')).toContainText('shot.png');
+  await expect(desk.chat.locator('.pictures')).toContainText('notes.pdf is no picture');
   await box.fill('look');
   await box.press('Enter');
   await desk.seeInChat('1 picture');

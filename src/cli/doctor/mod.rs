@@ -64,7 +64,10 @@ pub async fn run(settings: Settings, is_thorough: bool) -> io::Result<ExitCode> 
         report
             .add(Finding::Warning(format!("The replay {} plays in place of any model", short_name(script))));
     }
-    model::check("Model", models.resolve(None), is_thorough, &mut report).await;
+    let model = models.resolve(None);
+    if model.is_ok() || models.replay.is_none() {
+        model::check("Model", model, is_thorough, &mut report).await;
+    }
     if let Some(fast) = models.fast.as_deref().filter(|&fast| Some(fast) != models.chosen()) {
         model::check("Fast model", models.resolve(Some(fast)), false, &mut report).await;
     }

@@ -336,7 +336,8 @@ impl NewDiagnostics {
         let wait = if path.is_none() && self.intelligence.asks_editor() { Duration::ZERO } else { wait };
         let findings =
             self.intelligence.query(&Query::Diagnostics { path: path.cloned(), wait }).await.ok()?;
-        Some(Snapshot::new(findings, self.workspace()))
+        let workspace = self.intelligence.workspace.clone();
+        Some(blocking::run(move || Snapshot::new(findings, &workspace)).await)
     }
 }
 

@@ -3,6 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use ropey::Rope;
+
 use super::describe;
 use crate::workspace::{Finding, Findings, Workspace};
 
@@ -26,17 +28,20 @@ pub struct Problem {
 }
 
 impl Snapshot {
+    /// This blocks, as it reads the files that have problems.
     pub fn new(findings: Findings, workspace: &Workspace) -> Self {
         let open: HashMap<_, _> =
             workspace.buffers.documents().into_iter().map(|view| (view.path.clone(), view)).collect();
         // A server that both publishes and is asked reports each problem twice.
         let mut seen = HashSet::new();
+        let mut texts: HashMap<PathBuf, Rope> = HashMap::new();
         let problem = |found: Finding| {
-            let line = open.get(&found.path).and_then(|view| view.rope.get_line(found.line));
-            Problem {
-                line_text: line.map(|line| line.chars().take(200).collect()).unwrap_or_default(),
-                found,
-            }
+            let text = texts.entry(found.path.clone()).or_insert_with(|| match open.get(&found.path) {
+                Some(view) => view.rope.clone(),
+                None => workspace.read_now(&found.path).map(|text| Rope::from_str(&text)).unwrap_or_default(),
+            });
+            let line_text = text.get_line(found.line).map(|line| line.chars().take(200).collect());
+            Problem { line_text: line_text.unwrap_or_default(), found }
         };
         let serious = findings.items.into_iter().filter(|found| {
             ["error", "warning"].contains(&&*found.kind) && seen.insert(describe(found, workspace))

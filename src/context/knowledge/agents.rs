@@ -45,7 +45,9 @@ pub fn load(reader: &mut Reader<'_>, defined: &[Map<String, Value>]) -> Vec<Agen
                 Some(Ok((mut agent, unused))) => {
                     agent.is_projects = level == Level::Project;
                     // Claude Code's names for its models, such as `sonnet`, mean nothing to another server.
-                    agent.model.take_if(|_| is_claudes(&folder));
+                    if let Some(name) = agent.model.take_if(|_| is_claudes(&folder)) {
+                        reader.complain(&path, format!("names the model {name}, but runs on its parent's. Move the file to .emend/agents to choose one"));
+                    }
                     for key in unused {
                         reader.complain(&path, format!("has `{key}`, which emend does not use"));
                     }

@@ -15,7 +15,15 @@ pub fn mention_unapplied_rules(reader: &mut Reader<'_>, ours: &[Rule]) {
     folders.dedup();
     for path in folders.iter().flat_map(|folder| FILES.map(|name| folder.join(name))) {
         let Ok(text) = reader.workspace.read_now(&path) else { continue };
-        let settings: Value = serde_json::from_str(&text).unwrap_or_default();
+        let Ok(settings) = serde_json::from_str::<Value>(&text) else {
+            if text.contains("\"deny\"") {
+                reader.complain(
+                    &path,
+                    "has deny rules that emend does not apply. Copy them to `permissions.deny`".to_owned(),
+                );
+            }
+            continue;
+        };
         let denied =
             settings["permissions"]["deny"].as_array().into_iter().flatten().filter_map(Value::as_str);
         let missing: Vec<&str> = denied.filter(|text| ours.iter().all(|rule| rule.text != *text)).collect();

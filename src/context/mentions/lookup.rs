@@ -11,14 +11,15 @@ use crate::workspace::Workspace;
 
 const SEARCH_TIME: Duration = Duration::from_secs(2);
 const MAX_FILES: usize = 200_000;
+pub const TOO_LARGE: &str = "the project is too large to search in time";
 
 pub type Place = (PathBuf, Option<RangeInclusive<usize>>);
 
 /// The project's files. Its functions block.
 pub struct Index {
     files: Vec<PathBuf>,
-    /// Whether the list of files was finished in time.
-    pub is_complete: bool,
+    /// Why the list of files may lack some, if it may.
+    pub gap: Option<String>,
     /// All the searches for one prompt end by this time.
     deadline: Instant,
 }
@@ -31,12 +32,15 @@ impl Index {
             || Instant::now() > deadline,
             |entry| !entry.is_folder && !entry.is_symlink,
         );
+        let gap = match &entries {
+            Err(error) => Some(error.to_string()),
+            Ok(entries) if entries.len() >= MAX_FILES || Instant::now() > deadline => {
+                Some(TOO_LARGE.to_owned())
+            }
+            Ok(_) => None,
+        };
         let paths = entries.unwrap_or_default().into_iter().map(|entry| entry.path);
-        Self {
-            files: paths.filter(|path| screen.shows_name("glob", path)).collect(),
-            is_complete: Instant::now() <= deadline,
-            deadline,
-        }
+        Self { files: paths.filter(|path| screen.shows_name("glob", path)).collect(), gap, deadline }
     }
 
     /// Whether a search may have missed something.

@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::Arc;
 
-use self::lookup::{Index, Place};
+use self::lookup::{Index, Place, TOO_LARGE};
 use self::parse::{Mention, mentions_in};
 use super::attachments::{Attachments, describe_lines};
 use super::diagnostics::describe;
@@ -26,7 +26,8 @@ pub const KEYWORDS: &[(&str, &str)] = &[
     ("quickfix", "is empty, or this is not the Neovim plugin"),
     ("terminal", "is empty, or this editor has no plugin of emend's"),
 ];
-const MAX_MENTIONS: usize = 10;
+const MAX_MENTIONS: usize = 100;
+const MAX_FILES: usize = 10;
 const MAX_LISTED_FILES: usize = 200;
 const USE_A_TOOL: &str = "; read it with a tool if you need it";
 
@@ -51,7 +52,7 @@ impl Mentions<'_> {
         mentions.retain(|mention| words.insert(mention.word.clone()));
         let mut index = None;
         let mut taken: Vec<Place> = Vec::new();
-        for mention in mentions.iter().take(10 * MAX_MENTIONS) {
+        for mention in mentions.iter().take(MAX_MENTIONS) {
             let (name, place) = match self.as_path(mention).await {
                 Some(found) => found,
                 None if self.attach_keyword(&mention.word).await => continue,
@@ -74,6 +75,12 @@ impl Mentions<'_> {
             }
             taken.push(place);
         }
+        if let Some(first) = mentions.iter().skip(MAX_MENTIONS).find(|mention| !mention.looks_like_code) {
+            let problem =
+                format!("@{} and those after it are past the limit of {MAX_MENTIONS} mentions", first.word);
+            // The list may be cut where it is shown.
+            self.attachments.problems.insert(0, problem);
+        }
     }
 
     async fn attach_picture_files(&mut self) {
@@ -84,9 +91,7 @@ impl Mentions<'_> {
             let picture = match blocking::run(move || paths.iter().find_map(|path| screen.denial(path))).await
             {
                 Some(rule) => Err(format!("is denied by the rule {rule}")),
-                None if earlier >= MAX_MENTIONS => {
-                    Err(format!("is past the limit of {MAX_MENTIONS} pictures"))
-                }
+                None if earlier >= MAX_FILES => Err(format!("is past the limit of {MAX_FILES} pictures")),
                 None => self.workspace.read_image(&path).await.map_err(|error| error.to_string()),
             };
             let name = self.workspace.name(given);
@@ -115,13 +120,15 @@ impl Mentions<'_> {
             let index = known.unwrap_or_else(|| Arc::new(Index::of(&workspace, &screen)));
             let mut places: Vec<Place> =
                 index.files_named(&name).into_iter().map(|path| (path, lines.clone())).collect();
-            let mut is_complete = index.is_complete;
+            let mut gap = index.gap.clone();
             if places.is_empty() {
                 places = index.definitions_of(&name, &workspace, &screen);
-                is_complete &= !index.is_late();
+                gap = gap.or_else(|| index.is_late().then(|| TOO_LARGE.to_owned()));
+            }
+            if let Some(cause) = gap {
+                return (index, Err(format!("could not be looked for, so give its path: {cause}")));
             }
             let found = match &places[..] {
-                _ if !is_complete => Err("could not be looked for in time, so give its path".to_owned()),
                 [only] => Ok(only.clone()),
                 [] => Err(index.nearest_to(&name).map_or("was not found".to_owned(), |near| {
                     format!("was not found (the nearest is {})", workspace.name(near))
@@ -196,19 +203,18 @@ impl Mentions<'_> {
             None => Err(format!("needs the user's approval{USE_A_TOOL}")),
         })
         .await?;
-        if earlier >= MAX_MENTIONS {
-            return Err(format!("is not included, as a prompt takes {MAX_MENTIONS} files{USE_A_TOOL}"));
+        if earlier >= MAX_FILES {
+            return Err(format!("is not included, as a prompt takes {MAX_FILES} files{USE_A_TOOL}"));
         }
         if tokio::fs::metadata(path).await.is_ok_and(|found| found.is_dir()) {
-            self.attach_folder(path).await;
-            return Ok(());
+            return self.attach_folder(path).await;
         }
         self.attach_file(path, lines.as_ref()).await?;
         self.seen.touch(path);
         Ok(())
     }
 
-    async fn attach_folder(&mut self, folder: &Path) {
+    async fn attach_folder(&mut self, folder: &Path) -> Result<(), String> {
         let (walk, screen) = (self.workspace.walk(Some(folder)), self.screen.clone());
         let listed = blocking::run(move || {
             walk.collect(
@@ -217,7 +223,7 @@ impl Mentions<'_> {
                 |entry| !entry.is_folder && screen.shows_name("glob", &entry.path),
             )
         });
-        let mut entries = listed.await.unwrap_or_default();
+        let mut entries = listed.await.map_err(|error| format!("could not be listed: {error}"))?;
         let is_cut = entries.len() > MAX_LISTED_FILES;
         entries.sort_by_key(|entry| entry.path.components().count());
         let mut names: Vec<String> =
@@ -231,6 +237,7 @@ impl Mentions<'_> {
             &format!("Mentioned folder {name}, {which} of its files"),
             &names.join("\n"),
         );
+        Ok(())
     }
 
     async fn attach_file(

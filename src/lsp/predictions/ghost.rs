@@ -9,6 +9,7 @@ use tower_lsp::lsp_types::{
     MarkupKind, Range, TextDocumentPositionParams, TextEdit,
 };
 
+use crate::api::text::is_word_character;
 use crate::api::text::{fenced, one_line};
 use crate::edits::lines;
 use crate::lsp::session::Session;
@@ -78,8 +79,7 @@ fn cursor_at(session: &Session, at: &TextDocumentPositionParams) -> Option<Curso
 fn menu_item(session: &Session, Cursor { buffer, offset }: &Cursor, text: String) -> CompletionItem {
     let rope = &buffer.rope;
     let line = rope.byte_slice(rope.line_to_byte(rope.byte_to_line(*offset))..*offset).to_string();
-    let word = &line
-        [line.trim_end_matches(|character: char| character.is_alphanumeric() || character == '_').len()..];
+    let word = &line[line.trim_end_matches(is_word_character).len()..];
     let whole = format!("{word}{text}");
     let position = |offset| session.features.encoding.position_of(rope, offset);
     let range = Range::new(position(offset - word.len()), position(*offset));

@@ -1,7 +1,8 @@
 //! This module cuts a model's answer down to what fits between the text before the cursor and the text after it.
 
+use crate::api::text::is_word_character;
 use crate::predict::blocks::{indentation, line_start};
-use crate::predict::tokens::{Token, Zone, is_invisible, is_word_character, nesting_of, tokenize};
+use crate::predict::tokens::{Token, Zone, is_invisible, nesting_of, tokenize};
 use crate::providers::MARKERS;
 
 /// An answer is cut after this many bytes, whatever the server was asked for.

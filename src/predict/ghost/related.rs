@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use super::Cursor;
 use super::context::LINES_PER_STEP;
+use crate::api::text::is_word_character;
 use crate::predict::policy::Policy;
-use crate::predict::tokens::{is_word_character, occurrences};
+use crate::predict::tokens::occurrences;
 use crate::providers::Excerpt;
 use crate::workspace::{BufferView, Workspace};
 

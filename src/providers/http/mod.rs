@@ -21,7 +21,7 @@ use crate::sys::{Secret, Secrets, blocking};
 pub use events::{Events, events};
 
 /// A router's list of several hundred models takes over a megabyte.
-const MAX_LISTING_BYTES: usize = 4 << 20;
+const MAX_DOCUMENT_BYTES: usize = 4 << 20;
 
 pub struct Endpoint {
     pub model: Arc<Model>,
@@ -44,71 +44,68 @@ impl Endpoint {
         self.credentials.secrets.clone()
     }
 
-    /// A key from a command or a login may have expired, so a refused one is fetched again, once.
     pub async fn post(&self, url: &Url, body: Bytes) -> Result<Events, ProviderError> {
-        let mut refused = None;
-        loop {
-            let key = self.credentials.key(refused.as_ref()).await?;
-            let request = self.client.post(url.clone()).header(CONTENT_TYPE, "application/json");
-            let request = request.header(ACCEPT, "text/event-stream").body(body.clone());
-            let response = self.send(request, key.as_ref()).await?;
-            let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
-            let is_document = ["application/json", "text/html"]
-                .iter()
-                .any(|&document| kind.is_some_and(|kind| kind.starts_with(document)));
-            if response.status().is_success() && !is_document {
-                return Ok(events(response.bytes_stream().map_err(|error| root_cause(&error)), &self.model));
-            }
-            let status = response.status();
-            let headers = response.headers().clone();
-            let text = timeout(CONNECT_TIME, body_of(response)).await.unwrap_or_default();
-            let server_error = ServerError::from_response(status.as_u16(), headers, &text);
-            if server_error.is_about_a_call() {
-                return Ok(events(
-                    stream::iter([Ok(format!("data: {}", server_error.body()).into())]),
-                    &self.model,
-                ));
-            }
-            let error = self.refusal(status, &server_error, &text);
-            if !self.can_renew_key_for(&error) || refused.is_some() {
-                return Err(error);
-            }
-            refused = key;
-        }
+        self.with_key(|key| self.post_once(url, body.clone(), key)).await
     }
 
     /// Posts a request whose answer is one JSON document. Any other is read as a string.
     pub async fn post_for_document(&self, url: &Url, body: Bytes) -> Result<Value, ProviderError> {
-        let mut refused = None;
-        loop {
-            let key = self.credentials.key(refused.as_ref()).await?;
-            let request = self.client.post(url.clone()).header(CONTENT_TYPE, "application/json");
-            let response = self.send(request.body(body.clone()), key.as_ref()).await?;
-            let (status, headers) = (response.status(), response.headers().clone());
-            let text = body_of(response).await;
-            if status.is_success() {
-                return Ok(serde_json::from_str(&text).unwrap_or(Value::String(text)));
-            }
-            let error =
-                self.refusal(status, &ServerError::from_response(status.as_u16(), headers, &text), &text);
-            if !self.can_renew_key_for(&error) || refused.is_some() {
-                return Err(error);
-            }
-            refused = key;
-        }
-    }
-
-    fn can_renew_key_for(&self, error: &ProviderError) -> bool {
-        matches!(self.model.key, KeySource::Command(_) | KeySource::Login(_))
-            && matches!(error, ProviderError::KeyRefused { .. })
+        let request =
+            || self.client.post(url.clone()).header(CONTENT_TYPE, "application/json").body(body.clone());
+        let text = self.with_key(|key| self.fetch_text(request(), key)).await?;
+        Ok(json::parse(&text).unwrap_or(Value::String(text)))
     }
 
     /// Fetches a JSON document. Any other is read as `null`.
     pub async fn get(&self, url: Url) -> Result<Value, ProviderError> {
+        let text = self.fetch_text(self.client.get(url), self.credentials.key(None).await?).await?;
+        Ok(blocking::run(move || json::parse(&text).unwrap_or_default()).await)
+    }
+
+    /// A key from a command or a login may have expired, so a refused one is fetched again, once.
+    async fn with_key<T, F>(&self, attempt: impl Fn(Option<Secret>) -> F) -> Result<T, ProviderError>
+    where
+        F: Future<Output = Result<T, ProviderError>>,
+    {
         let key = self.credentials.key(None).await?;
-        let response = self.send(self.client.get(url), key.as_ref()).await?;
+        let can_renew = matches!(self.model.key, KeySource::Command(_) | KeySource::Login(_));
+        match attempt(key.clone()).await {
+            Err(ProviderError::KeyRefused { .. }) if can_renew => {
+                attempt(self.credentials.key(key.as_ref()).await?).await
+            }
+            answer => answer,
+        }
+    }
+
+    async fn post_once(&self, url: &Url, body: Bytes, key: Option<Secret>) -> Result<Events, ProviderError> {
+        let request = self.client.post(url.clone()).header(CONTENT_TYPE, "application/json");
+        let response =
+            self.send(request.header(ACCEPT, "text/event-stream").body(body), key.as_ref()).await?;
+        let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
+        let is_document = ["application/json", "text/html"]
+            .iter()
+            .any(|&document| kind.is_some_and(|kind| kind.starts_with(document)));
+        if response.status().is_success() && !is_document {
+            return Ok(events(response.bytes_stream().map_err(|error| root_cause(&error)), &self.model));
+        }
         let (status, headers) = (response.status(), response.headers().clone());
-        let text = body_up_to(response, MAX_LISTING_BYTES).await;
+        let text = timeout(CONNECT_TIME, body_of(response)).await.unwrap_or_default();
+        let server_error = ServerError::from_response(status.as_u16(), headers, &text);
+        if server_error.is_about_a_call() {
+            let event = format!("data: {}", server_error.body());
+            return Ok(events(stream::iter([Ok(event.into())]), &self.model));
+        }
+        Err(self.refusal(status, &server_error, &text))
+    }
+
+    async fn fetch_text(
+        &self,
+        request: RequestBuilder,
+        key: Option<Secret>,
+    ) -> Result<String, ProviderError> {
+        let response = self.send(request, key.as_ref()).await?;
+        let (status, headers) = (response.status(), response.headers().clone());
+        let text = body_up_to(response, MAX_DOCUMENT_BYTES).await;
         if !status.is_success() {
             return Err(self.refusal(
                 status,
@@ -116,7 +113,11 @@ impl Endpoint {
                 &text,
             ));
         }
-        Ok(blocking::run(move || json::parse(&text).unwrap_or_default()).await)
+        if text.len() >= MAX_DOCUMENT_BYTES || json::check_size(text.as_bytes()).is_err() {
+            let detail = "its answer is over the limit of 4 MiB, or of a million values".to_owned();
+            return Err(ProviderError::Refused { status: None, detail });
+        }
+        Ok(text)
     }
 
     async fn send(&self, request: RequestBuilder, key: Option<&Secret>) -> Result<Response, ProviderError> {

@@ -15,6 +15,7 @@ use serde_json::Value;
 
 use self::listing::unanswerable;
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema_of};
+use crate::api::text::is_word_character;
 use crate::api::text::one_line;
 use crate::api::{Action, Effect, ToolSpec};
 use crate::language_servers::Unanswered;
@@ -240,12 +241,8 @@ async fn find_name(
         ToolError(format!("Give a name from line {number} as query. The line is: {}", one_line(content, 300)))
     })?;
     content[..start].clone_into(before);
-    let word = &content[before.trim_end_matches(is_word).len()..];
-    Ok(word[..word.len() - word.trim_start_matches(is_word).len()].to_owned())
-}
-
-fn is_word(letter: char) -> bool {
-    letter.is_alphanumeric() || letter == '_'
+    let word = &content[before.trim_end_matches(is_word_character).len()..];
+    Ok(word[..word.len() - word.trim_start_matches(is_word_character).len()].to_owned())
 }
 
 /// A hover quotes the name's definition, with its value and comments, and does not say from which file.
@@ -274,12 +271,19 @@ fn start_of_name(line: &str, name: Option<&str>, character: Option<usize>) -> Op
     let column =
         character.and_then(|column| line.char_indices().nth(column.saturating_sub(1))).map(|(at, _)| at);
     let Some(name) = name else { return column };
-    let is_whole =
-        |&at: &usize| !line[..at].ends_with(is_word) && !line[at + name.len()..].starts_with(is_word);
+    let is_whole = |&at: &usize| {
+        !line[..at].ends_with(is_word_character) && !line[at + name.len()..].starts_with(is_word_character)
+    };
     let starts = line.match_indices(name).map(|(at, _)| at).filter(is_whole);
     let start = starts.min_by_key(|at| at.abs_diff(column.unwrap_or(0)))?;
     // In a name such as `module.name`, the last part is meant.
-    Some(start + name.trim_end_matches(|letter| !is_word(letter)).trim_end_matches(is_word).len())
+    Some(
+        start
+            + name
+                .trim_end_matches(|letter| !is_word_character(letter))
+                .trim_end_matches(is_word_character)
+                .len(),
+    )
 }
 
 #[cfg(test)]

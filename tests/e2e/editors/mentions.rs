@@ -53,6 +53,28 @@ fn lines_folders_names_and_symbols_are_attached_and_the_rest_is_reported() {
 }
 
 #[test]
+fn a_mention_that_cannot_be_followed_is_named_with_the_cause() {
+    let project = Project::new(Vec::new()).with("src/a.py", "").with("src/.gitignore", "x*".repeat(100_000));
+    let told = project.invoke(&["run", "@src/ @a.py"]).stderr;
+    assert_has(&told, "src could not be listed");
+    assert_has(&told, "@a.py could not be looked for");
+    assert_has(&told, ".gitignore is over the limit");
+
+    let many: String = (0..102).map(|number| format!("@src/a.py:{number}1 ")).collect();
+    assert_has(project.invoke(&["run", &many]).stderr, "past the limit of 100 mentions");
+}
+
+#[test]
+fn what_of_claude_codes_is_not_applied_is_named() {
+    let project = Project::new(Vec::new())
+        .with(".claude/settings.json", r#"{ "permissions": { "deny": ["Read(a)",] } }"#)
+        .with(".claude/agents/critic.md", "---\ndescription: Criticises\nmodel: sonnet\n---\nBe harsh.");
+    let told = project.run(&[]).stderr;
+    assert_has(&told, "has deny rules that emend does not apply");
+    assert_has(&told, "names the model sonnet");
+}
+
+#[test]
 fn what_a_client_offers_passes_the_screen() {
     let (project, mut editor) = with_ui(Vec::new());
     let quickfix = json!([{ "text": "a.py:1: shown" }, { "text": "A=hidden", "uri": editor.uri(".env") }]);

@@ -8,9 +8,12 @@ fn spoil() -> Reply {
 
 #[test]
 fn a_crash_a_flood_or_silence_costs_one_message_and_no_claim() {
-    for (fault, words) in
-        [("crash", "has stopped (Error: out of cheese)"), ("flood", "flood"), ("stale", "is slow")]
-    {
+    for (fault, words) in [
+        ("crash", "has stopped (Error: out of cheese)"),
+        ("killed", "has stopped (it was ended by signal: 9"),
+        ("flood", "flood"),
+        ("stale", "is slow"),
+    ] {
         let wait = if fault == "stale" { 100 } else { 30_000 };
         let project = python(
             &format!("diagnostics.waitMs = {wait}\n{}", faulty(fault)),

@@ -23,6 +23,15 @@ fn an_error_in_a_file_that_was_not_edited_is_heard_in_the_next_request_and_count
 }
 
 #[test]
+fn of_two_errors_with_the_same_words_the_new_one_is_named() {
+    let project = python(&format!("{PATIENT}{TY}"), vec![edit("twins.py", "b = 1", "b = unknown")])
+        .with("twins.py", "a = unknown\nb = 1\n");
+    assert_has(told(&project), "1 new error");
+    assert_has(nth_request(&project, 1), "twins.py:2: error");
+    assert_lacks(nth_request(&project, 1), "twins.py:1: error");
+}
+
+#[test]
 fn lookups_and_a_quick_fix_work_with_no_editor() {
     let at_call = json!({ "filePath": "room.py", "line": 3, "query": "area" });
     let script = vec![

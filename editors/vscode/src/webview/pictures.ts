@@ -23,14 +23,23 @@ export class Pictures {
   }
 
   private take(event: Event, data: DataTransfer | null): void {
-    for (const file of Array.from(data?.files ?? []).filter(({ type }) => type.startsWith('image/'))) {
+    for (const file of Array.from(data?.files ?? [])) {
       event.preventDefault();
+      if (!file.type.startsWith('image/')) {
+        this.refuse(file.name);
+        continue;
+      }
       const reader = new FileReader();
       reader.addEventListener('load', () =>
         this.add(file.name, (reader.result as string).replace(/^[^,]*,/, '')),
       );
       reader.readAsDataURL(file);
     }
+  }
+
+  private refuse(name: string): void {
+    const chip = button(`${name} is no picture. Mention it with @ ✕`, 'secondary', () => chip.remove());
+    this.list.append(chip);
   }
 
   private add(name: string, base64: string): void {
