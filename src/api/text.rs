@@ -94,6 +94,7 @@ pub fn slash_command(text: &str) -> Option<(&str, &str)> {
 }
 
 /// Whether the character can be part of a name in code.
+#[inline]
 pub fn is_word_character(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }
