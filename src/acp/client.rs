@@ -29,7 +29,8 @@ pub enum Answer {
     Chosen(Arc<str>),
     /// The user has cancelled the prompt.
     Cancelled,
-    None,
+    /// The client answered with an error, or in a way that is not known.
+    Failed,
 }
 
 pub struct Files {
@@ -56,7 +57,7 @@ impl Client {
         match self.connection.send_request(request).block_task().await.map(|response| response.outcome) {
             Ok(RequestPermissionOutcome::Selected(chosen)) => Answer::Chosen(chosen.option_id.0),
             Ok(RequestPermissionOutcome::Cancelled) => Answer::Cancelled,
-            _ => Answer::None,
+            _ => Answer::Failed,
         }
     }
 }

@@ -8,13 +8,17 @@ use crate::agent::commands;
 use crate::api::text::fenced;
 use crate::api::{Content, Image, Prompt};
 
-pub fn prompt(mut blocks: Vec<ContentBlock>) -> Result<Prompt, String> {
-    // Some clients send a cancelled message again with the next one. With `/undo` after it, it must not be run.
-    if let [.., ContentBlock::Text(_), ContentBlock::Text(last)] = &blocks[..]
+/// Takes out the cancelled message that a client has sent again before a built-in command. With `/undo` after it, it
+/// must not be run.
+pub fn drop_resent_text(blocks: &mut Vec<ContentBlock>) {
+    while let [.., ContentBlock::Text(_), ContentBlock::Text(last)] = &blocks[..]
         && is_built_in_command(&last.text)
     {
-        blocks.drain(..blocks.len() - 1);
+        blocks.remove(blocks.len() - 2);
     }
+}
+
+pub fn prompt(blocks: Vec<ContentBlock>) -> Result<Prompt, String> {
     let mut prompt = Prompt::default();
     for block in blocks {
         let (words, attachment) = match block {

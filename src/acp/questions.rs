@@ -16,7 +16,7 @@ pub fn ask(
     let requests = if has_one_key_per_kind { one_for_each_answer(request) } else { vec![request] };
     let client = client.clone();
     async move {
-        let mut answer = Answer::None;
+        let mut answer = Answer::Failed;
         for request in requests {
             answer = client.ask(request).await;
             if !matches!(&answer, Answer::Chosen(id) if &**id == super::updates::REJECT) {

@@ -10,6 +10,8 @@ pub struct Quirks {
     pub has_one_key_per_kind: bool,
     /// Of a permission request, it shows only the title and the first diff.
     pub hides_request_text: bool,
+    /// It sends a cancelled message again, in front of the next one.
+    pub resends_cancelled_text: bool,
 }
 
 impl Quirks {
@@ -19,6 +21,7 @@ impl Quirks {
             has_unsafe_file_methods: is_code_companion,
             has_one_key_per_kind: is_code_companion,
             hides_request_text: is_code_companion,
+            resends_cancelled_text: is_code_companion,
         }
     }
 }

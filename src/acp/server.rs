@@ -120,10 +120,15 @@ impl Server {
                     respond(responder, Ok(json!({})))
                 });
             }
-            ClientRequest::PromptRequest(prompt) => match content::prompt(prompt.prompt) {
-                Ok(read) => self.route(&prompt.session_id, SessionRequest::Prompt(read, responder)),
-                Err(problem) => refuse(responder, invalid(problem)),
-            },
+            ClientRequest::PromptRequest(mut prompt) => {
+                if self.quirks.resends_cancelled_text {
+                    content::drop_resent_text(&mut prompt.prompt);
+                }
+                match content::prompt(prompt.prompt) {
+                    Ok(read) => self.route(&prompt.session_id, SessionRequest::Prompt(read, responder)),
+                    Err(problem) => refuse(responder, invalid(problem)),
+                }
+            }
             ClientRequest::SetSessionModeRequest(set) => match set.mode_id.0.parse() {
                 Ok(mode) => {
                     self.route(&set.session_id, SessionRequest::Set(Command::SetMode(Some(mode)), responder))

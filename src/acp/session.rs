@@ -44,6 +44,13 @@ enum Purpose {
     Configure,
 }
 
+/// What came of asking the client.
+enum Reply {
+    Verdict(Verdict),
+    Cancelled,
+    TimedOut,
+}
+
 pub struct Session {
     id: SessionId,
     client: Client,
@@ -54,10 +61,11 @@ pub struct Session {
     /// The prompts that the engine has taken. Each is answered when its work concludes.
     prompts: Vec<Responder>,
     is_cancelled: bool,
+    /// Whether an approval's answer has cancelled the run. A `session/cancel` that follows must not stop more.
+    has_cancelled_by_answer: bool,
     is_cut_off: bool,
     has_model: bool,
-    /// Each gives the answer to an approval, or `None` if none came in time.
-    questions: JoinSet<Option<Command>>,
+    questions: JoinSet<(ApprovalId, Reply)>,
     asking: HashMap<ApprovalId, AbortHandle>,
 }
 
@@ -78,6 +86,7 @@ impl Session {
             requests: agent::Requests::default(),
             prompts: Vec::new(),
             is_cancelled: false,
+            has_cancelled_by_answer: false,
             is_cut_off: false,
             has_model: true,
             questions: JoinSet::new(),
@@ -97,29 +106,23 @@ impl Session {
             let is_open =
                 !self.requests.open.values().any(|(purpose, _)| matches!(purpose, Purpose::Open(_)));
             tokio::select! {
-                request = requests.recv(), if is_open => match request {
-                    Some(request) => self.handle(request).await,
-                    None => break,
-                },
-                Some(Ok(answer)) = self.questions.join_next() => match answer {
-                    // The client need not send `session/cancel` as well.
-                    Some(Command::Cancel(_)) if self.is_cancelled => {}
-                    Some(Command::Cancel(_)) => self.handle(SessionRequest::Cancel).await,
-                    Some(answer) => self.send(answer).await,
-                    None => self.give_up_asking().await,
-                },
-                event = self.engine.next_event() => match event {
-                    Ok(event) => {
-                        if self.present(event).await.is_none() {
-                            break;
+                            request = requests.recv(), if is_open => match request {
+                                Some(request) => self.handle(request).await,
+                                None => break,
+                            },
+                            Some(Ok((id, reply))) = self.questions.join_next() => self.take_reply(id, reply).await,
+            event = self.engine.next_event() => match event {
+                                Ok(event) => {
+                                    if self.present(event).await.is_none() {
+                                        break;
+                                    }
+                                }
+                                Err(error) => {
+                                    self.conclude(&Outcome::Failed(error.to_string()));
+                                    break;
+                                }
+                            },
                         }
-                    }
-                    Err(error) => {
-                        self.conclude(&Outcome::Failed(error.to_string()));
-                        break;
-                    }
-                },
-            }
         }
         self.conclude(&Outcome::Cancelled);
         for (_, responder) in self.requests.open.into_values() {
@@ -145,18 +148,23 @@ impl Session {
     async fn handle(&mut self, request: SessionRequest) {
         match request {
             SessionRequest::Prompt(prompt, responder) => {
-                self.is_cancelled = false;
+                (self.is_cancelled, self.has_cancelled_by_answer) = (false, false);
                 self.request(Command::Prompt(prompt), Purpose::Prompt, responder).await
             }
             SessionRequest::Set(command, responder) => self.request(command, Purpose::Set, responder).await,
             SessionRequest::Configure(command, responder) => {
                 self.request(command, Purpose::Configure, responder).await
             }
-            SessionRequest::Cancel => {
-                self.is_cancelled = true;
-                self.send(Command::Cancel(None)).await
-            }
+            SessionRequest::Cancel if self.has_cancelled_by_answer => self.has_cancelled_by_answer = false,
+            SessionRequest::Cancel => self.cancel().await,
         }
+    }
+
+    async fn cancel(&mut self) {
+        self.is_cancelled = true;
+        // The client will answer these with `cancelled`, which must not cancel again.
+        self.asking.drain().for_each(|(_, asking)| asking.abort());
+        self.send(Command::Cancel(None)).await
     }
 
     /// Handles one event of the engine's. Returns `None` if the session could not be opened.
@@ -187,6 +195,7 @@ impl Session {
                     asking.abort();
                 }
             }
+            Event::RunStarted => self.has_cancelled_by_answer = false,
             Event::TurnStarted => self.is_cut_off = false,
             Event::AnswerCutOff => self.is_cut_off = true,
             Event::Status(status) => self.has_model = status.model.is_some(),
@@ -248,34 +257,44 @@ impl Session {
     }
 
     fn ask(&mut self, approval: Approval) {
-        let request = self.updates.permission_request(&self.id, &approval);
+        let request = self.updates.permission_request(&self.id, &approval, self.quirks);
         let answer = questions::ask(&self.client, request, self.quirks.has_one_key_per_kind);
         let Approval { id, question } = approval;
         let time =
             self.engine.manager.catalog.setting(|settings| settings.acp_answer_time).unwrap_or_default();
         let asking = self.questions.spawn(async move {
-            let chosen = match tokio::time::timeout(time, answer).await.ok()? {
-                Answer::Chosen(option) => Some(option),
-                Answer::Cancelled => return Some(Command::Cancel(None)),
-                Answer::None => None,
+            let chosen = match tokio::time::timeout(time, answer).await {
+                Ok(Answer::Chosen(option)) => Some(option),
+                Ok(Answer::Failed) => None,
+                Ok(Answer::Cancelled) => return (id, Reply::Cancelled),
+                Err(_) => return (id, Reply::TimedOut),
             };
             let choice = question
                 .choices
                 .into_iter()
                 .find(|choice| chosen.as_deref() == Some(&updates::option_id(&choice.verdict)));
-            Some(Command::Answer(
-                id,
-                choice.map_or(Verdict::Reject { reason: None }, |choice| choice.verdict),
-            ))
+            (id, Reply::Verdict(choice.map_or(Verdict::Reject { reason: None }, |choice| choice.verdict)))
         });
         self.asking.insert(id, asking);
     }
 
-    /// Cancels the run. After a rejection the model would go on, and ask again of a client that is not there.
-    async fn give_up_asking(&mut self) {
-        let why = "The run is cancelled, as an approval had no answer within `approvals.acpTimeoutSeconds`.";
-        self.show(updates::message(why)).await;
-        self.send(Command::Cancel(None)).await;
+    async fn take_reply(&mut self, id: ApprovalId, reply: Reply) {
+        if self.asking.remove(&id).is_none() {
+            return;
+        }
+        match reply {
+            Reply::Verdict(verdict) => self.send(Command::Answer(id, verdict)).await,
+            Reply::Cancelled => {
+                self.has_cancelled_by_answer = true;
+                self.cancel().await;
+            }
+            // After a rejection the model would go on, and ask again of a client that is not there.
+            Reply::TimedOut => {
+                let why = "The run is cancelled, as an approval had no answer within `approvals.acpTimeoutSeconds`.";
+                self.show(updates::message(why)).await;
+                self.cancel().await;
+            }
+        }
     }
 
     fn conclude(&mut self, outcome: &Outcome) {

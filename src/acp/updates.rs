@@ -12,6 +12,7 @@ use agent_client_protocol::v1::schema::{
 };
 use serde_json::{Map, Value, json};
 
+use super::quirks::Quirks;
 use crate::api::text::{fenced, one_line};
 use crate::api::{
     Approval, Call, CallId, CallResult, CallStatus, ChangeSet, Details, Effect, Event, ExecutionMode, Level,
@@ -256,6 +257,7 @@ impl Updates {
         &self,
         session: &SessionId,
         Approval { id, question }: &Approval,
+        quirks: Quirks,
     ) -> RequestPermissionRequest {
         let mut fields =
             ToolCallUpdateFields::new().title(question.title.clone()).status(ToolCallStatus::Pending);
@@ -263,14 +265,15 @@ impl Updates {
         let mut content: Vec<ToolCallContent> = Vec::new();
         let mut call_id = format!("{}-question-{id}", self.prefix);
         if let Some(call) = &question.call {
-            // Some clients show only the first item.
             content = diff_of(call);
             call_id = self.id_of(call.id);
             fields =
                 fields.kind(kind_of(call)).locations(locations_of(call)).raw_input(call.arguments.clone());
         }
         if !words.trim().is_empty() {
-            content.push(words_of(question).into());
+            // A warning comes first, except where a first item that is no diff would hide the diff.
+            content
+                .insert(if quirks.hides_request_text { content.len() } else { 0 }, words_of(question).into());
         }
         let options = question.choices.iter().map(|choice| {
             let (kind, name) = match choice.verdict {

@@ -321,16 +321,32 @@ fn a_run_that_stops_at_a_limit_says_which() {
 }
 
 #[test]
-fn a_cancelled_approval_ends_the_run_and_a_command_after_the_resent_prompt_stands_alone() {
-    let project = Project::new(vec![shell("touch no")]);
+fn a_cancelled_approval_ends_the_run_and_its_notification_stops_nothing_more() {
+    let server =
+        call("run_shell_command", json!({ "command": "touch up; sleep 600", "is_background": true }));
+    let project = Project::new(vec![server, shell("touch no")]);
     let (mut client, session) = open(&project);
     client.prompt(&session, "go");
+    client.choose("allow");
     client.wait("asked");
     client.send(json!({ "outcome": { "outcome": "cancelled" } }));
     assert_eq!(stop_reason(&mut client), "cancelled");
-    let blocks = ["go", "/status"].map(|text| json!({ "type": "text", "text": text }));
-    client.call("session/prompt", json!({ "sessionId": session, "prompt": blocks }));
-    assert_eq!((project.model.request_count(), project.has("no")), (1, false));
+    client.send(json!({ "method": "session/cancel", "params": { "sessionId": session } }));
+    client.prompt(&session, "/status");
+    stop_reason(&mut client);
+    assert_has(words(&client, "agent_message_chunk"), "1 background command");
+    assert!(!project.has("no"));
+}
+
+#[test]
+fn a_command_after_other_text_stands_alone_only_for_a_client_that_resends() {
+    for (name, requests) in [("CodeCompanion.nvim", 0), ("other", 1)] {
+        let project = Project::new(vec![]);
+        let (mut client, session) = Peer::acp(&project, json!({ "client": name }), json!([]));
+        let blocks = ["go", "/status"].map(|text| json!({ "type": "text", "text": text }));
+        client.call("session/prompt", json!({ "sessionId": session, "prompt": blocks }));
+        assert_eq!(project.model.request_count(), requests);
+    }
 }
 
 #[test]
