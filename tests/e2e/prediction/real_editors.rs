@@ -43,7 +43,8 @@ fn neovim_inserts_the_ghost_text_that_is_left_and_never_a_late_one() {
     let project = Project::new(vec![])
         .with(FILE, "é = \"😀\"\r\n")
         .with(CONFIG, filler.config("provider = 'llama.cpp'"));
-    let terminal = neovim_plugin::start(&project, KEYS);
+    let terminal =
+        neovim_plugin::start(&project, &format!("{KEYS}\nvim.paste = function() return false end"));
     terminal.keys(&["A + "]);
     let late = filler.next_after("é = \"😀\" + ");
     terminal.keys(&["x + "]);

@@ -176,7 +176,8 @@ end
 ---@return string? # What to tell the user, if the program lacks some of what this plugin asks for.
 function M.age_problem(server)
   local version = vim.tbl_get(server, 'server_info', 'version') or '0.0.0'
-  if vim.version.lt(version, OLDEST_VERSION) then
+  -- A pre-release has what its release will have.
+  if vim.version.lt(version:match('^%d+%.%d+%.%d+') or OLDEST_VERSION, OLDEST_VERSION) then
     return ('The program is %s, and this plugin needs %s. Install it again.'):format(version, OLDEST_VERSION)
   end
 end

@@ -145,6 +145,20 @@ function M.ask(client)
   end
 end
 
+---Unlike other changes by the API, a paste is part of what `.` repeats. The user's own handler of pastes could change the text.
+---@param text string
+local function paste(text)
+  local handler = vim.paste
+  ---@diagnostic disable-next-line: duplicate-set-field
+  vim.paste = function(lines)
+    vim.api.nvim_put(lines, 'c', false, true)
+    return true
+  end
+  local is_done, problem = pcall(vim.api.nvim_paste, text, false, -1)
+  vim.paste = handler
+  assert(is_done, problem)
+end
+
 ---@param unit? 'word'|'line' With none, all of the text is inserted.
 function M.accept(unit)
   local text = rest()
@@ -154,8 +168,7 @@ function M.accept(unit)
   local pattern = ({ word = [[^\_s*\(\k\+\|.\)]], line = '^\n*[^\n]*' })[unit]
   local taken = pattern and vim.fn.matchstr(text, pattern) or text
   taken = taken == '' and text or taken
-  -- Unlike other changes by the API, a paste is part of what `.` repeats.
-  require('emend.files').as_one_undo_step(vim.api.nvim_paste, taken, false, -1)
+  require('emend.files').as_one_undo_step(paste, taken)
   if #taken < #text then
     show(text:sub(#taken + 1))
   else

@@ -19,6 +19,10 @@ local pointers = vim.api.nvim_create_namespace('emend.next_edit.pointer')
 local shown
 ---@type integer? The buffer in which a line points to the edit.
 local pointing_in
+---@type table? Where the key was pressed, if that was before there was an offer.
+local pressed_in
+---How many requests have been made. The server gives up on all but the latest.
+local requests = 0
 
 ---@param buffer integer
 ---@param row integer
@@ -139,27 +143,6 @@ local function show(edit, encoding)
   point_to(shown)
 end
 
----@param client vim.lsp.Client
----@param on_answer? fun() Called once the answer is shown, unless the text has changed meanwhile.
-function M.ask(client, on_answer)
-  local buffer = vim.api.nvim_get_current_buf()
-  local version = vim.lsp.util.buf_versions[buffer]
-  local params = vim.lsp.util.make_position_params(0, client.offset_encoding) --[[@as table]]
-  client:request(METHOD, params, function(_, result)
-    local is_current = buffer == vim.api.nvim_get_current_buf()
-      and version == vim.lsp.util.buf_versions[buffer]
-    if result and is_current and not vim.fn.mode():find('^[iR]') then
-      M.clear()
-      if result.edits[1] then
-        show(result.edits[1], client.offset_encoding)
-      end
-      if on_answer then
-        on_answer()
-      end
-    end
-  end)
-end
-
 ---@param edit emend.NextEdit
 local function go_to(edit)
   clear_pointer()
@@ -174,20 +157,50 @@ local function go_to(edit)
   vim.cmd('normal! zv')
 end
 
----The key can come sooner than the offer. An edit that the user has not seen is never applied.
-local function find_and_go()
-  local function go()
-    if shown and M.is_shown() then
-      go_to(shown)
-    else
-      require('emend.text').tell('There is no next edit')
-    end
+---@return table # All that must stay the same for a jump to be what the user still expects.
+local function situation()
+  return { vim.api.nvim_get_current_win(), vim.b.changedtick, vim.fn.getcurpos(), vim.fn.mode(true) }
+end
+
+local function answer_early_key()
+  local is_expected = vim.deep_equal(pressed_in, situation())
+  pressed_in = nil
+  if is_expected and shown and M.is_shown() then
+    go_to(shown)
+  elseif is_expected then
+    require('emend.text').tell('There is no next edit')
   end
+end
+
+---@param client vim.lsp.Client
+function M.ask(client)
+  local buffer = vim.api.nvim_get_current_buf()
+  local version = vim.lsp.util.buf_versions[buffer]
+  local params = vim.lsp.util.make_position_params(0, client.offset_encoding) --[[@as table]]
+  requests = requests + 1
+  local number = requests
+  client:request(METHOD, params, function(_, result)
+    local is_current = number == requests
+      and buffer == vim.api.nvim_get_current_buf()
+      and version == vim.lsp.util.buf_versions[buffer]
+    if result and is_current and not vim.fn.mode():find('^[iR]') then
+      M.clear()
+      if result.edits[1] then
+        show(result.edits[1], client.offset_encoding)
+      end
+      answer_early_key()
+    end
+  end)
+end
+
+---The key can come sooner than the offer. It then only goes there, as an edit that the user has not seen is never applied.
+local function find_and_go()
   local client = vim.lsp.get_clients({ name = 'emend', bufnr = 0 })[1]
+  pressed_in = situation()
   if client then
-    M.ask(client, go)
+    M.ask(client)
   else
-    go()
+    answer_early_key()
   end
 end
 
