@@ -45,14 +45,17 @@ impl ScheduledPrompts {
     }
 
     pub fn waiting(&self) -> usize {
-        self.due.lock().len()
+        self.due.lock().iter().filter(|due| !self.is_paused(&due.id)).count()
+    }
+
+    pub fn is_paused(&self, id: &str) -> bool {
+        self.failures.lock().get(id).is_some_and(|count| *count >= MAX_FAILURES)
     }
 
     /// Returns the id and the prompt of a schedule that is due and not paused.
     pub async fn take(&self, conversation: ActivityKey, takes_any: bool) -> Option<(String, String)> {
         let is_meant = |due: &mut ScheduledPrompt| {
-            let is_paused = self.failures.lock().get(&due.id).is_some_and(|count| *count >= MAX_FAILURES);
-            !is_paused && due.conversation.map_or(takes_any, |key| key == conversation)
+            !self.is_paused(&due.id) && due.conversation.map_or(takes_any, |key| key == conversation)
         };
         loop {
             let due = self.due.lock().extract_if(.., is_meant).next()?;
@@ -75,7 +78,7 @@ impl ScheduledPrompts {
                 let count = failures.entry(id.clone()).or_default();
                 *count += 1;
                 return (*count == MAX_FAILURES).then(|| {
-                    format!("The schedule {id} failed {count} times in a row. It is paused until another run succeeds")
+                    format!("The schedule {id} failed {count} times in a row. It is paused until a prompt of yours succeeds")
                 });
             }
         }
@@ -103,7 +106,7 @@ mod tests {
                 warnings.push(prompts.note_outcome(Some(id), &Outcome::Failed(String::new())).is_some());
             }
         }
-        assert_eq!(warnings, [false, false, true]);
+        assert_eq!((warnings, prompts.waiting()), (vec![false, false, true], 0));
         prompts.note_outcome(None, &Outcome::Answered(String::new()));
         assert!(prompts.take(key, true).await.is_some());
     }

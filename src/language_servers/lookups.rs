@@ -18,7 +18,7 @@ use crate::workspace::{Finding, Findings, Lookup, Query, ServerEdit};
 const METHOD_NOT_FOUND: i64 = -32601;
 /// A quick fix needs its diagnostic, which a server gets this long to find.
 const DIAGNOSTICS_TIME: Duration = Duration::from_secs(3);
-/// For its first answer, a server may have to analyse the project and all its libraries.
+/// To answer, a server may first have to analyse the project and all its libraries.
 const ANSWER_TIME: Duration = Duration::from_secs(90);
 
 enum Failure {

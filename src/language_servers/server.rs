@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 use url::Url;
 
 use super::connection::{Connection, End, IDLE_TIME, RequestError, State};
@@ -131,7 +131,14 @@ impl Server {
             return Err(self.connection.ending().unwrap_or_else(|| self.note_slowness("is slow to start")));
         };
         let encoding = Encoding::named(capabilities["positionEncoding"].as_str().unwrap_or_default());
-        let documents = &mut *self.documents.lock().await;
+        let mut documents = match query {
+            // Another agent's lookup may take much longer than an edit should wait.
+            Query::Diagnostics { wait, .. } => {
+                timeout(*wait + START_TIME, self.documents.lock()).await.map_err(|_| "is busy".to_owned())?
+            }
+            _ => self.documents.lock().await,
+        };
+        let documents = &mut *documents;
         let mut ready = Ready { server: self, capabilities: &capabilities, documents, workspace, encoding };
         if !self.has_scanned.swap(true, Ordering::Relaxed) {
             ready.report_changed_files().await;

@@ -29,15 +29,13 @@ impl IgnoreLimit {
 
     /// A walk reads the ignore files of its start and of all the folders above that, and git's own lists.
     pub fn check_start(&self, start: &Path) -> Result<(), LargeIgnoreFile> {
-        if self.names.contains(&".gitignore") {
-            let repositories = start.ancestors().map(|folder| folder.join(".git/info/exclude"));
-            repositories.chain(gitconfig_excludes_path()).try_for_each(|file| Self::check_file(&file))?;
-        }
+        gitconfig_excludes_path().iter().try_for_each(|file| Self::check_file(file))?;
         start.ancestors().try_for_each(|folder| self.check_folder(folder))
     }
 
     fn check_folder(&self, folder: &Path) -> Result<(), LargeIgnoreFile> {
-        self.names.iter().try_for_each(|name| Self::check_file(&folder.join(name)))
+        let own = self.names.iter().map(|name| folder.join(name));
+        own.chain(exclude_file_of(folder)).try_for_each(|file| Self::check_file(&file))
     }
 
     pub fn check_file(file: &Path) -> Result<(), LargeIgnoreFile> {
@@ -53,6 +51,17 @@ impl IgnoreLimit {
     pub fn outcome(&self) -> Result<(), LargeIgnoreFile> {
         self.found.get().cloned().map_or(Ok(()), Err)
     }
+}
+
+/// Returns the list of exclusions of the repository whose top is this folder.
+fn exclude_file_of(folder: &Path) -> Option<PathBuf> {
+    let mut git = folder.join(".git");
+    // In a linked worktree, a file names its own folder, where another names the one that is shared.
+    if git.metadata().ok()?.is_file() {
+        let own = folder.join(std::fs::read_to_string(git).ok()?.strip_prefix("gitdir:")?.trim());
+        git = own.join(std::fs::read_to_string(own.join("commondir")).unwrap_or_default().trim());
+    }
+    Some(git.join("info/exclude"))
 }
 
 fn is_large(file: &Path) -> bool {

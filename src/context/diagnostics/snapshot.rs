@@ -28,16 +28,18 @@ pub struct Problem {
 }
 
 impl Snapshot {
-    /// This blocks, as it reads the files that have problems.
+    /// This blocks, as it reads the files that a server of emend's own has open.
     pub fn new(findings: Findings, workspace: &Workspace) -> Self {
         let open: HashMap<_, _> =
             workspace.buffers.documents().into_iter().map(|view| (view.path.clone(), view)).collect();
         // A server that both publishes and is asked reports each problem twice.
         let mut seen = HashSet::new();
+        let files: HashSet<PathBuf> = findings.open_files.into_iter().collect();
         let mut texts: HashMap<PathBuf, Rope> = HashMap::new();
         let problem = |found: Finding| {
             let text = texts.entry(found.path.clone()).or_insert_with(|| match open.get(&found.path) {
                 Some(view) => view.rope.clone(),
+                None if !files.contains(&found.path) => Rope::new(),
                 None => workspace.read_now(&found.path).map(|text| Rope::from_str(&text)).unwrap_or_default(),
             });
             let line_text = text.get_line(found.line).map(|line| line.chars().take(200).collect());
@@ -49,7 +51,7 @@ impl Snapshot {
         Self {
             problems: serious.map(problem).collect(),
             versions: open.values().map(|view| (view.path.clone(), view.version)).collect(),
-            files: findings.open_files.into_iter().collect(),
+            files,
             is_current: findings.is_current,
             may_grow: findings.may_grow,
             is_busy: findings.is_busy,

@@ -63,15 +63,17 @@ impl Schedules {
     pub async fn lines(&self, conversation: &Conversation) -> Result<Vec<String>, String> {
         let is_own = |timer: &&Timer| timer.home.as_ref().is_some_and(|(key, _)| *key == conversation.key);
         let own: Vec<Job> = self.0.lock().iter().filter(is_own).map(|timer| timer.job.clone()).collect();
-        on_disk(conversation, move |stored| {
-            let mut lines: Vec<String> =
-                own.iter().map(|job| format!("{}  {}", job.id, job.summary())).collect();
-            for job in stored.jobs()? {
-                lines.push(format!("{}  durable, {}", job.id, job.summary()));
-            }
-            Ok(lines)
-        })
-        .await
+        let durable = on_disk(conversation, |stored| stored.jobs()).await?;
+        let line = |job: &Job, kind: &str| {
+            let state =
+                if conversation.runtime.scheduled_prompts.is_paused(&job.id) { "paused, " } else { "" };
+            format!("{}  {state}{kind}{}", job.id, job.summary())
+        };
+        Ok(own
+            .iter()
+            .map(|job| line(job, ""))
+            .chain(durable.iter().map(|job| line(job, "durable, ")))
+            .collect())
     }
 
     /// Returns whether the schedule is one that ends with this conversation.

@@ -163,7 +163,7 @@ fn json_of_many_tiny_values_is_refused_wherever_it_comes_from() {
 
 #[test]
 fn an_ignore_file_of_too_many_wildcards_is_named_and_not_compiled() {
-    for file in [".gitignore", "deep/down/.gitignore", ".git/info/exclude"] {
+    for file in [".gitignore", "deep/down/.gitignore", ".git/info/exclude", "deep/.git/info/exclude"] {
         let script = vec![call("grep_search", json!({ "pattern": "x" })), shell("rg x"), shell("touch made")];
         let project = Project::new(script).with_memory_cap(CAP_MIB).with(file, "x*".repeat(500_000));
         assert_has(project.run(&["--yolo"]).stderr, "128 KiB in lines with wildcards");
