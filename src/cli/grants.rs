@@ -4,11 +4,11 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use crate::api::text::printable;
-use crate::config::Sources;
+use crate::config::{Settings, Sources};
 use crate::permissions::Grants;
 
 pub fn trust(sources: &Sources, revoke: bool) -> io::Result<ExitCode> {
-    let withheld = sources.load(None).withheld;
+    let Settings { withheld, problems, .. } = sources.load(None);
     let project = sources.project.display();
     let fingerprint = withheld.fingerprint().filter(|_| !revoke);
     Grants::of(&sources.project).trust(fingerprint.as_ref())?;
@@ -21,6 +21,12 @@ pub fn trust(sources: &Sources, revoke: bool) -> io::Result<ExitCode> {
             io::stdout(),
             "{}\n\nThese settings of {project} are trusted until they change.",
             printable(&withheld.to_string())
+        )?,
+        // A file that cannot be read may be just the one that was meant.
+        None if !problems.is_empty() => writeln!(
+            io::stdout(),
+            "{}\n\nNothing that could be read needs trust.",
+            printable(&problems.join("\n"))
         )?,
         None => writeln!(io::stdout(), "{project} has no settings that need trust.")?,
     }

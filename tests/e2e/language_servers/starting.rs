@@ -106,3 +106,9 @@ fn one_that_has_crashed_gets_a_second_try_in_the_next_run() {
     }
     assert_eq!(starts, [true, true, false]);
 }
+
+#[test]
+fn trust_names_a_file_that_cannot_be_read() {
+    let project = Project::new(vec![]).with(".lsp.json", "```json\n{}\n```\n");
+    assert_has(project.invoke(&["trust"]).stdout, ".lsp.json");
+}
