@@ -112,6 +112,8 @@ pub fn run(wanted: Option<Editor>) -> io::Result<ExitCode> {
     command.env("PYTHONDONTWRITEBYTECODE", "1");
     if model.is_none() {
         command.env("EMEND_REPLAY", folder.path().join("replay.toml"));
+        // The replay has no use for a language server, and the question about one would come in its way.
+        command.env("EMEND_DETECT_LANGUAGE_SERVERS", "false");
     }
     eprintln!("{notice}");
     Ok(if command.status()?.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })

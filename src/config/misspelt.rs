@@ -10,6 +10,10 @@ pub fn complain(name: &str, table: &str, is_address: &mut bool) -> String {
     }
     let nearest = nearest(name, table);
     *is_address |= nearest.ends_with(".baseUrl") || nearest.ends_with(".provider");
+    // In TOML, a line that is added at the end of a file belongs to its last table.
+    if !nearest.contains('.') && name.ends_with(&format!(".{nearest}")) {
+        return format!("is not a setting; move `{nearest}` above the first [table]");
+    }
     format!("is not a setting; the nearest is `{nearest}`")
 }
 

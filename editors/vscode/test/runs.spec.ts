@@ -181,7 +181,7 @@ test('closed, new and oddly ended files are edited, moved, deleted and brought b
   await expect(page.locator('.multiDiffEntry', { hasText: 'crlf.txt' })).toBeVisible();
   await desk.command('emend: Undo the Last Run');
   await desk.seeInChat('Undid the last run in 5 files');
-  await expect(desk.chat.locator('.notice.warning')).toHaveText([/^Not covered/]);
+  await expect(desk.chat.locator('.notice.warning')).toHaveText([/^Undo leaves commits/]);
   await expect(page.locator('.tab.dirty')).toHaveCount(0);
   expect(files()).toEqual(['\ufeffa\r\nb\r\n', 'o\n', false, 'g\n', false]);
 });

@@ -17,7 +17,7 @@ use crate::workspace::{Forecast, Reversible, Undone};
 
 const MAX_PROBLEMS: usize = 15;
 /// Neovim waits for a key after a message that is any longer.
-const NOT_COVERED: &str = "Not covered: ignored or huge files, commits, all outside the project";
+const NOT_COVERED: &str = "Undo leaves commits, and files that are ignored, huge or elsewhere";
 
 /// The reasons against an undo or a redo that the user has to accept first.
 pub(super) struct Objections {

@@ -119,3 +119,9 @@ fn another_programs_variable_does_not_replace_the_model_in_a_file() {
         Project::new(Vec::new()).with_variable("OPENAI_MODEL", "").with_variable("ANTHROPIC_MODEL", "no");
     assert_eq!(model_used(&project.with(CONFIG, "model.name = 'file'"), &[]), "file");
 }
+
+#[test]
+fn a_key_that_slipped_under_a_table_is_told_where_to_go() {
+    let project = Project::new(vec![]).with(CONFIG, "[model]\nmaxTurns = 5\nmode = 'auto-edit'\n");
+    assert_has(project.run(&[]).stderr, "move `mode` above the first [table]");
+}

@@ -603,4 +603,9 @@ fn a_program_that_is_too_old_is_named() {
     project.write_program("old", &format!("emend lsp | perl -pe 'BEGIN {{ $| = 1; $/ = \"}}\" }} {swap}'"));
     let terminal = launch(&project, "vim.lsp.config('emend', { cmd = { './old' } })", &[FILE]);
     terminal.see("The program is 0.1.0, and this plugin needs");
+    terminal.keys(&[":echo 'cleared'", "Enter"]);
+    terminal.see("cleared");
+    terminal.keys(&[":Emend hello", "Enter"]);
+    terminal.see("Update the program");
+    assert_eq!(project.model.request_count(), 0);
 }

@@ -45,7 +45,7 @@ fn all_that_a_command_did_is_undone_and_redone_byte_for_byte() {
     for _ in 0..2 {
         let undone = project.invoke(&["undo", "--yes"]);
         assert_eq!((undone.code, tree(&project)), (Some(0), before.clone()), "{}", undone.stderr);
-        assert_has(undone.stderr, "Not covered: ignored or huge files, commits");
+        assert_has(undone.stderr, "Undo leaves commits, and files that are ignored");
         assert_has(project.invoke(&["redo", "--yes"]).stdout, "Redid the run in 12 files");
         assert_eq!(tree(&project), after);
     }

@@ -129,7 +129,10 @@ end
 ---@param use? fun(result: any)
 function M.request(method, params, use)
   local client = M.start()
-  if client and require('emend.state').current.status then
+  local age_problem = client and client.initialized and M.age_problem(client)
+  if age_problem then
+    require('emend.text').tell(age_problem, 'error')
+  elseif client and require('emend.state').current.status then
     client:request(method --[[@as any]], params, use and function(_, result)
       return result and use(result)
     end)
@@ -178,7 +181,7 @@ function M.age_problem(server)
   local version = vim.tbl_get(server, 'server_info', 'version') or '0.0.0'
   -- A pre-release has what its release will have.
   if vim.version.lt(version:match('^%d+%.%d+%.%d+') or OLDEST_VERSION, OLDEST_VERSION) then
-    return ('The program is %s, and this plugin needs %s. Install it again.'):format(version, OLDEST_VERSION)
+    return ('The program is %s, and this plugin needs %s. Update the program'):format(version, OLDEST_VERSION)
   end
 end
 

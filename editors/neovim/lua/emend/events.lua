@@ -16,6 +16,8 @@ local REDRAW_MS = 30
 local is_redraw_due = false
 ---@type integer?
 local client_id
+---An older program's events lack fields that this plugin reads.
+local is_too_old = false
 ---@type string?, string?
 local first_mode, chosen_mode
 
@@ -120,7 +122,7 @@ end
 ---@param event table
 ---@param context lsp.HandlerContext
 function M.on_event(_, event, context)
-  if context.client_id ~= client_id then
+  if context.client_id ~= client_id or is_too_old then
     return
   end
   state.apply(event)
@@ -136,6 +138,7 @@ end
 ---@param started vim.lsp.Client
 function M.on_init(started)
   client_id, first_mode = started.id, nil
+  is_too_old = client.age_problem(started) ~= nil
   state.disconnect()
   changes.clear()
   state.apply({ type = 'conversationStarted' })
