@@ -106,23 +106,23 @@ impl Session {
             let is_open =
                 !self.requests.open.values().any(|(purpose, _)| matches!(purpose, Purpose::Open(_)));
             tokio::select! {
-                            request = requests.recv(), if is_open => match request {
-                                Some(request) => self.handle(request).await,
-                                None => break,
-                            },
-                            Some(Ok((id, reply))) = self.questions.join_next() => self.take_reply(id, reply).await,
-            event = self.engine.next_event() => match event {
-                                Ok(event) => {
-                                    if self.present(event).await.is_none() {
-                                        break;
-                                    }
-                                }
-                                Err(error) => {
-                                    self.conclude(&Outcome::Failed(error.to_string()));
-                                    break;
-                                }
-                            },
+                request = requests.recv(), if is_open => match request {
+                    Some(request) => self.handle(request).await,
+                    None => break,
+                },
+                Some(Ok((id, reply))) = self.questions.join_next() => self.take_reply(id, reply).await,
+                event = self.engine.next_event() => match event {
+                    Ok(event) => {
+                        if self.present(event).await.is_none() {
+                            break;
                         }
+                    }
+                    Err(error) => {
+                        self.conclude(&Outcome::Failed(error.to_string()));
+                        break;
+                    }
+                },
+            }
         }
         self.conclude(&Outcome::Cancelled);
         for (_, responder) in self.requests.open.into_values() {

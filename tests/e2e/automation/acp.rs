@@ -176,6 +176,7 @@ fn a_subagents_updates_carry_its_execution_mode_and_a_refused_one_has_none() {
     assert_eq!(modes, ["foreground", "foreground", "background", "background"]);
     let calls = client.all("tool_call");
     assert_eq!(calls[1]["_meta"]["parentToolCallId"], calls[0]["toolCallId"]);
+    poll(|| "the background agent".to_owned(), || !project.model.requests_of("take time").is_empty());
     assert_eq!(client.end(), Some(0));
 }
 

@@ -121,6 +121,8 @@ fn depth_and_numbers_are_bounded() {
     project.model.cast("JOB", [say("x").pause(&gate), say("x").pause(&gate)]);
     let mut editor = Editor::start(&project, Profile::Helix, json!({}));
     editor.ask("go");
+    // The parent can end before its children have asked the model.
+    poll(|| "both children".to_owned(), || project.model.requests_of("JOB").len() == 2);
     assert_eq!(
         project.model.results().iter().filter(|result| result.contains("2 agents are at work")).count(),
         1
