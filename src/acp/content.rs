@@ -5,14 +5,14 @@ use serde_json::{Map, Value, json};
 use url::Url;
 
 use crate::agent::commands;
-use crate::api::text::fenced;
+use crate::api::text::{fenced, slash_command};
 use crate::api::{Content, Image, Prompt};
 
 /// Takes out the cancelled message that a client has sent again before a built-in command. With `/undo` after it, it
 /// must not be run.
 pub fn drop_resent_text(blocks: &mut Vec<ContentBlock>) {
     while let [.., ContentBlock::Text(_), ContentBlock::Text(last)] = &blocks[..]
-        && is_built_in_command(&last.text)
+        && slash_command(&last.text).is_some_and(|(name, _)| commands::named(name).is_some())
     {
         blocks.remove(blocks.len() - 2);
     }
@@ -49,11 +49,6 @@ pub fn prompt(blocks: Vec<ContentBlock>) -> Result<Prompt, String> {
         prompt.attachments.extend(attachment);
     }
     Ok(prompt)
-}
-
-fn is_built_in_command(text: &str) -> bool {
-    let name = text.strip_prefix('/').and_then(|rest| rest.split_whitespace().next());
-    name.and_then(commands::named).is_some()
 }
 
 /// Returns a file's URI as if the user had typed `@path`. Any other URI stays as it is.

@@ -272,8 +272,8 @@ impl Updates {
         }
         if !words.trim().is_empty() {
             // A warning comes first, except where a first item that is no diff would hide the diff.
-            content
-                .insert(if quirks.hides_request_text { content.len() } else { 0 }, words_of(question).into());
+            let at = if quirks.hides_request_text { content.len() } else { 0 };
+            content.insert(at, words_of(question).into());
         }
         let options = question.choices.iter().map(|choice| {
             let (kind, name) = match choice.verdict {

@@ -9,8 +9,7 @@ use tower_lsp::lsp_types::{
     MarkupKind, Range, TextDocumentPositionParams, TextEdit,
 };
 
-use crate::api::text::is_word_character;
-use crate::api::text::{fenced, one_line};
+use crate::api::text::{fenced, is_word_character, one_line};
 use crate::edits::lines;
 use crate::lsp::session::Session;
 use crate::lsp::uris;

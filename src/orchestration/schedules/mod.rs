@@ -69,11 +69,9 @@ impl Schedules {
                 if conversation.runtime.scheduled_prompts.is_paused(&job.id) { "paused, " } else { "" };
             format!("{}  {state}{kind}{}", job.id, job.summary())
         };
-        Ok(own
-            .iter()
-            .map(|job| line(job, ""))
-            .chain(durable.iter().map(|job| line(job, "durable, ")))
-            .collect())
+        let mut lines: Vec<String> = own.iter().map(|job| line(job, "")).collect();
+        lines.extend(durable.iter().map(|job| line(job, "durable, ")));
+        Ok(lines)
     }
 
     /// Returns whether the schedule is one that ends with this conversation.

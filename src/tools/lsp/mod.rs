@@ -15,8 +15,7 @@ use serde_json::Value;
 
 use self::listing::unanswerable;
 use super::{Invocation, Tool, ToolContext, ToolError, ToolOutput, parse, schema_of};
-use crate::api::text::is_word_character;
-use crate::api::text::one_line;
+use crate::api::text::{is_word_character, one_line};
 use crate::api::{Action, Effect, ToolSpec};
 use crate::language_servers::Unanswered;
 use crate::sys::blocking;
@@ -277,13 +276,8 @@ fn start_of_name(line: &str, name: Option<&str>, character: Option<usize>) -> Op
     let starts = line.match_indices(name).map(|(at, _)| at).filter(is_whole);
     let start = starts.min_by_key(|at| at.abs_diff(column.unwrap_or(0)))?;
     // In a name such as `module.name`, the last part is meant.
-    Some(
-        start
-            + name
-                .trim_end_matches(|letter| !is_word_character(letter))
-                .trim_end_matches(is_word_character)
-                .len(),
-    )
+    let trimmed = name.trim_end_matches(|letter| !is_word_character(letter));
+    Some(start + trimmed.trim_end_matches(is_word_character).len())
 }
 
 #[cfg(test)]
