@@ -1,6 +1,7 @@
 //! The task that turns each engine event into messages, in order.
 
 mod runs;
+mod shown;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,7 +12,7 @@ use tower_lsp::lsp_types::notification::ShowMessage;
 use tower_lsp::lsp_types::request::CodeLensRefresh;
 use tower_lsp::lsp_types::{MessageType, ShowMessageParams};
 
-use self::runs::{Shown, THINKING};
+use self::shown::{Shown, THINKING};
 use super::client_event::{ClientEvent, EventNotification};
 use super::diagnostics::Diagnostics;
 use super::feed::Feed;

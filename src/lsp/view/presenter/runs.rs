@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use super::Presenter;
+use super::shown::{Shown, THINKING};
 use crate::api::text::{one_line, printable};
 use crate::api::{Level, Outcome};
 use crate::lsp::state::view_state::Note;
@@ -12,21 +13,6 @@ use crate::lsp::view::progress::Progress;
 /// Neovim stops for a key press after a message that is wider than its window.
 const SUMMARY_CHARS: usize = 55;
 const MIN_ANSWER_CHARS: usize = 20;
-pub(super) const THINKING: &str = "Thinking";
-
-#[derive(Default)]
-pub(super) struct Shown {
-    progress: Option<Progress>,
-    step: String,
-    /// The run's place in its to-do list, such as `2/3 Fix the bug`, if its model keeps one.
-    pub stage: String,
-    /// Only work in the background has a title.
-    title: Option<String>,
-    /// The line on what the run did to files.
-    pub changes: Option<String>,
-    /// What the model is busy with, since when, and how many bytes it has sent for that.
-    pub streaming: Option<(&'static str, Instant, usize)>,
-}
 
 impl Presenter {
     /// Only work in the background has a title.
