@@ -102,6 +102,13 @@ impl Hooks {
         !settings.is_disabled && settings.groups.iter().any(|group| group.event == event)
     }
 
+    pub fn has_command_for(&self, event: HookEvent, subject: Option<&str>) -> bool {
+        let setup = self.setup();
+        let groups =
+            setup.settings.groups.iter().filter(|group| group.event == event && group.matches(subject));
+        groups.flat_map(|group| &group.hooks).any(|hook| matches!(hook.kind, HookKind::Command { .. }))
+    }
+
     /// Runs the hooks and waits for them, side by side unless one of their groups says otherwise.
     pub async fn ask(&self, hook_call: HookCall<'_>) -> Answer {
         let setup = self.setup();

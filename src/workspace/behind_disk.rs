@@ -2,13 +2,16 @@
 //! buffer would erase that.
 
 use std::path::Path;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use ropey::Rope;
 
 use super::{BufferKind, BufferView, Buffers, FileError, Workspace, disk};
 use crate::edits::{Drift, lines};
 use crate::sys::blocking;
+
+/// An editor that reloads by itself gets this long for it.
+const RELOAD_TIME: Duration = Duration::from_secs(2);
 
 /// The file as it was when its buffer was opened, or was last known to agree with it.
 #[derive(Clone)]
@@ -53,6 +56,21 @@ impl Workspace {
         let buffers = self.buffers.clone();
         let is_behind = blocking::run(move || buffers.outdated_text(&view).is_some());
         if is_behind.await { Err(FileError::BehindDisk) } else { Ok(()) }
+    }
+
+    /// Gives the editor time to take up a change on disk, such as a formatter's just before the next edit.
+    pub(super) async fn wait_for_reload(&self, path: &Path) {
+        if !self.editor_reloads() {
+            return;
+        }
+        let mut changes = self.buffers.watch();
+        let reloaded = async {
+            while self.must_not_be_behind_disk(path).await.is_err() && !self.has_diverged(path).await {
+                // The sender lives as long as `self`, so waiting cannot fail.
+                let _ = changes.changed().await;
+            }
+        };
+        let _ = tokio::time::timeout(RELOAD_TIME, reloaded).await;
     }
 
     /// Whether the buffer and its file have each changed since they last agreed.

@@ -139,6 +139,7 @@ impl Workspace {
                 return Err(error);
             }
         }
+        self.wait_for_reload(path).await;
         self.must_not_be_behind_disk(path).await?;
         self.read(path).await
     }

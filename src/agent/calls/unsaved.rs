@@ -5,7 +5,6 @@ use std::time::Duration;
 use super::approval_wording::{run_choice, short_title};
 use super::error::CallError;
 use super::scheduler::Scheduler;
-use crate::api::text::shorten;
 use crate::api::{Action, Choice, Details, Effect, Level, Question, Verdict};
 use crate::permissions;
 use crate::sys::blocking;
@@ -16,7 +15,6 @@ use crate::workspace::BufferView;
 const DISK_CHECK_INTERVAL: Duration = Duration::from_millis(500);
 /// How long a save that the user has begun may take to show.
 const SAVE_TIME: Duration = Duration::from_secs(3);
-const MAX_NAMES_CHARS: usize = 600;
 
 impl Scheduler<'_> {
     /// Runs a command that has passed the gate, and tells the user and the model wherever disk and buffers disagree.
@@ -43,34 +41,14 @@ impl Scheduler<'_> {
         let result = self.execute_between_checkpoints(invocation, action).await;
         let outdated = workspace.outdated_since(before).await;
         if !outdated.is_empty() {
-            let names = self.names(&outdated);
-            self.advise_reload(&outdated).await;
+            let names = workspace.names(&outdated);
+            self.conversation.advise_reload("The command", &outdated).await;
             caveat += &format!(
                 "\n[The command changed files that are open in the editor: {names}. Until the user reloads them, \
                  the file tools see the old text, and refuse to edit it.]"
             );
         }
         with_note(result, &caveat)
-    }
-
-    async fn advise_reload(&self, outdated: &[BufferView]) {
-        let (mut clean, mut diverged) = (Vec::new(), Vec::new());
-        for buffer in outdated {
-            let has_diverged = self.conversation.workspace.has_diverged(&buffer.path).await;
-            if has_diverged { &mut diverged } else { &mut clean }.push(buffer.clone());
-        }
-        if !clean.is_empty() && !self.conversation.workspace.editor_reloads() {
-            let line = format!("The command changed {} on disk: reload it in the editor", self.names(&clean));
-            self.conversation.notify(Level::Warning, &line).await;
-        }
-        if !diverged.is_empty() {
-            let line = format!(
-                "The command changed {} on disk, and the buffer has unsaved changes. Reloading loses those, and \
-                 saving loses the command's: copy yours, and then reload it in the editor",
-                self.names(&diverged)
-            );
-            self.conversation.notify(Level::Warning, &line).await;
-        }
     }
 
     async fn execute_between_checkpoints(
@@ -117,7 +95,7 @@ impl Scheduler<'_> {
         if unsaved.is_empty() {
             return String::new();
         }
-        let names = self.names(&unsaved);
+        let names = workspace.names(&unsaved);
         self.conversation
             .notify(Level::Warning, &format!("The command cannot see unsaved text in {names}"))
             .await;
@@ -130,13 +108,13 @@ impl Scheduler<'_> {
                 "\n[Your own edits to these are made in the editor, but not yet on disk, so the command did not see \
                  them: {}. A new file is empty on disk until the user saves it. Do not make the edits again; read_file \
                  and grep_search show them.]",
-                self.names(&edited)
+                workspace.names(&edited)
             );
         }
         if !others.is_empty() {
             note += &format!(
                 "\n[The command saw the disk, not the unsaved text in the editor, of: {}]",
-                self.names(&others)
+                workspace.names(&others)
             );
         }
         note
@@ -174,7 +152,7 @@ impl Scheduler<'_> {
     }
 
     fn save_question(&self, command: &str, unsaved: &[BufferView], can_overlay: bool) -> Question {
-        let names = self.names(unsaved);
+        let names = self.conversation.workspace.names(unsaved);
         let mut question = Question {
             title: short_title(&format!("Save {names} to run the command")),
             details: Details::of_words(&format!("$ {command}\nIt starts once these are saved: {names}")),
@@ -189,12 +167,6 @@ impl Scheduler<'_> {
             question.choices.push(run_choice(true));
         }
         question
-    }
-
-    fn names(&self, buffers: &[BufferView]) -> String {
-        let names: Vec<String> =
-            buffers.iter().map(|buffer| self.conversation.workspace.name(&buffer.path)).collect();
-        shorten(&names.join(", "), MAX_NAMES_CHARS)
     }
 }
 

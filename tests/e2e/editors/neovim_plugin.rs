@@ -84,6 +84,19 @@ fn from_prompt_to_reject_allow_save_answer_and_undo() {
 }
 
 #[test]
+fn a_hook_formats_each_edit_before_the_next() {
+    let edits = calls([edit(FILE, "w + h", "w  *  h"), edit(FILE, "return total", "return  total + 0")]);
+    let config = r#"mode = "auto-edit"
+hooks.PostToolUse = [{ hooks = [{ type = "command", command = "sed -i -E 's/([^ ])  /\\1 /g' *.py" }] }]"#;
+    let project = Project::new(vec![edits]).with(FILE, SOURCE).with(CONFIG, config);
+    let terminal = start(&project, "");
+    terminal.keys(&[":Emend go", "Enter"]);
+    terminal.see("Done.");
+    terminal.see("return total + 0");
+    assert_eq!(project.read(FILE), FIXED.replace("return total", "return total + 0"));
+}
+
+#[test]
 fn hunks_are_answered_one_by_one() {
     let project = Project::new(vec![edit("b.py", "a\n-\nb\n-\nc\n", "A\n-\nB\n-\nC\n")]);
     let project = project.with(FILE, SOURCE).with("b.py", "a\n-\nb\n-\nc\n");

@@ -317,3 +317,28 @@ fn a_hook_keeps_a_todo_from_being_completed() {
     assert_lacks(&results[0], "Test it first");
     assert_has(&results[1], "The list is unchanged, as a hook objects: Test it first");
 }
+
+#[test]
+fn hooks_that_follow_an_edit_see_it_where_the_editor_saves() {
+    for event in ["PostToolUse", "PostToolBatch", "Stop"] {
+        let project = hooked(event, vec![command("cp *.py seen")], vec![fix()]);
+        let hello = json!({ "initializationOptions": { "mode": "yolo" }, "capabilities": { "experimental": { "emend": { "save": true } } } });
+        let mut editor = Editor::start(&project, Profile::Neovim, hello);
+        editor.open(FILE);
+        editor.ask("fix it");
+        assert_eq!(project.read("seen"), FIXED, "{event}");
+    }
+}
+
+#[test]
+fn a_hook_that_cannot_see_an_edit_is_reported_to_the_user_and_the_model() {
+    let linter = command("grep -q 'w + h' *.py && echo 'It adds.' >&2 && exit 2");
+    let project = hooked("PostToolUse", vec![linter], vec![fix()]);
+    let mut editor =
+        Editor::start(&project, Profile::Helix, json!({ "initializationOptions": { "mode": "yolo" } }));
+    editor.open(FILE);
+    editor.ask("fix it");
+    editor.message("A PostToolUse hook sees only the disk");
+    assert_has(&project.model.results()[0], "It adds.");
+    assert_has(&project.model.results()[0], &format!("not yet on disk: {FILE}"));
+}
