@@ -143,11 +143,13 @@ impl Layer {
     /// Returns the real path of each source file that the command wrote, and the path of the command's version.
     fn sources_written(&self) -> Vec<(PathBuf, PathBuf)> {
         let mut ignores = WalkBuilder::new(&self.real).hidden(false).require_git(false).build_matchers();
+        let limit = IgnoreLimit::new(&[".gitignore", ".ignore"]);
+        let starts_too_large = limit.check_start(&self.real).is_err();
         let mut found = Vec::new();
         let mut pending = vec![PathBuf::new()];
         while let Some(folder) = pending.pop() {
             // Without the rules, generated files are only offered too.
-            if IgnoreLimit::new(&[".gitignore", ".ignore"]).check_start(&self.real.join(&folder)).is_err() {
+            if starts_too_large || limit.check_folder(&self.real.join(&folder)).is_err() {
                 ignores.clear();
             }
             for entry in fs::read_dir(self.written.join(&folder)).into_iter().flatten().flatten() {

@@ -33,7 +33,7 @@ impl IgnoreLimit {
         start.ancestors().try_for_each(|folder| self.check_folder(folder))
     }
 
-    fn check_folder(&self, folder: &Path) -> Result<(), LargeIgnoreFile> {
+    pub fn check_folder(&self, folder: &Path) -> Result<(), LargeIgnoreFile> {
         let own = self.names.iter().map(|name| folder.join(name));
         own.chain(exclude_file_of(folder)).try_for_each(|file| Self::check_file(&file))
     }

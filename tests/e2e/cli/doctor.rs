@@ -17,6 +17,13 @@ fn report(project: &Project, code: i32, expected: &[&str]) {
 }
 
 #[test]
+fn a_replay_is_pointed_out() {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/src/cli/sample/replay.toml");
+    let project = Project::new(Vec::new()).with_config(&format!("model.replay = '{script}'"));
+    assert_has(project.invoke(&["doctor"]).stdout, "replay.toml plays in place of any model");
+}
+
+#[test]
 fn a_working_set_up_is_described() {
     let project = Project::new(vec![ping(), ping()])
         .with(CONFIG, "fastModel = 'tiny'\nmodels.far.provider = 'groq'")

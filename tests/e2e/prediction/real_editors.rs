@@ -92,6 +92,20 @@ fn neovim_goes_to_a_next_edit_when_the_key_comes_before_the_offer() {
 }
 
 #[test]
+fn neovim_stays_where_the_user_went_after_a_key_that_came_before_the_offer() {
+    let project = Project::new(vec![]).with(FILE, with_far_place());
+    // No answer can arrive between the keys of one `:normal`.
+    let hasty = r"vim.keymap.set('n', '<F6>', function() vim.cmd.normal(vim.keycode('<F2><F2>gg')) end)";
+    let terminal = neovim_plugin::start(&project, &format!("{KEYS}\n{hasty}"));
+    terminal.keys(&["/count_rows", "Enter", "cwtotal", "Escape", "n."]);
+    terminal.see("count_rowstotal(3)");
+    terminal.keys(&["F2", "F2"]);
+    terminal.see("d = count_rowstotal(4)");
+    terminal.keys(&["F2", "F6"]);
+    terminal.see("↓ next edit at line 105");
+}
+
+#[test]
 fn neovim_shows_all_that_it_would_insert_at_the_windows_edges() {
     let filler = Filler::start();
     let project = Project::new(vec![])

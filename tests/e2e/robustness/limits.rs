@@ -171,3 +171,22 @@ fn an_ignore_file_of_too_many_wildcards_is_named_and_not_compiled() {
         assert!(project.has("made"));
     }
 }
+
+#[test]
+fn a_linked_worktrees_shared_list_of_exclusions_has_the_same_limit() {
+    let search = call("grep_search", json!({ "pattern": "x", "path": "linked" }));
+    let project = Project::new(vec![search]).with_memory_cap(CAP_MIB).with("a.txt", "x").committed();
+    project.sh("git clone -q . ../main && git -C ../main worktree add -q \"$PWD/linked\"");
+    project.write("../main/.git/info/exclude", "x*".repeat(500_000));
+    project.run(&["--yolo"]);
+    assert_has(&project.model.results()[0], "info/exclude is over the limit");
+}
+
+#[test]
+fn a_list_of_models_over_the_limit_is_refused() {
+    let project = Project::new(Vec::new()).with_memory_cap(CAP_MIB);
+    let models = json!({ "data": [{ "id": "large", "description": "x".repeat(5 << 20) }] });
+    project.model.route("/v1/models", Reply::json(200, models));
+    let ran = project.invoke(&["setup", "model", "--yes", "--base-url", &project.model.url]);
+    assert_has(ran.stdout + &ran.stderr, "over the limit of 4 MiB");
+}
