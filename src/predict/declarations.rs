@@ -11,6 +11,8 @@ const TYPE_WORDS: &[&str] = &["class", "struct", "enum", "interface", "trait", "
 const STATEMENT_WORDS: &[&str] = &[
     "return", "new", "await", "if", "else", "throw", "yield", "not", "in", "assert", "import", "from", "use",
 ];
+/// Python and JavaScript declare a field by setting it in one of these.
+const CONSTRUCTORS: &[&str] = &["__init__", "constructor"];
 /// The heading above a parameter or a field is looked for this far.
 const MAX_LINES_UP: usize = 60;
 
@@ -60,6 +62,13 @@ pub fn changed_by(edit: &Edit, rope: &Rope) -> Option<Declaration> {
         });
     }
 
+    if owner.as_ref().is_some_and(|owner| CONSTRUCTORS.contains(&owner.name))
+        && let (Some(old), Some(new)) = (field_set_in(&old_tokens), field_set_in(&new_tokens))
+    {
+        let is_renamed = old != new && edit.before.lines().count() == edit.after.lines().count();
+        return is_renamed.then(|| Declaration { old_name: old.to_owned(), new_name: Some(new.to_owned()), line });
+    }
+
     let owner = owner.filter(|owner| owner.has_parts_below)?;
     let texts = |tokens: &[Token<'_>]| {
         tokens
@@ -84,6 +93,14 @@ pub fn changed_by(edit: &Edit, rope: &Rope) -> Option<Declaration> {
             new_name: Some(owner.name.to_owned()),
             line: enclosing.as_ref()?.0,
         }),
+    }
+}
+
+fn field_set_in<'a>(line: &[Token<'a>]) -> Option<&'a str> {
+    let texts: Vec<&str> = line.iter().map(|token| token.text).collect();
+    match texts[..] {
+        ["self" | "this", ".", name, "=" | ":", ..] => Some(name),
+        _ => None,
     }
 }
 

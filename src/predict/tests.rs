@@ -326,6 +326,7 @@ fn a_rename_goes_on_after_the_whole_file_is_formatted_and_is_never_applied_to_on
 #[test]
 fn only_a_change_to_a_declaration_can_be_finished() {
     let python = "LIMIT = 3\ndef area(w, h):\n    total = w * h  # m\n    return total\n\ndef wide(\n    a,\n    b,\n):\n    pass\n";
+    let class = "class Tally:\n    def __init__(self):\n        self.count = 0\n    def reset(self):\n        self.seen = 1\n";
     let rust = "pub struct Point {\n    x: u8,\n}\nimpl Point {\n    fn norm(&self) -> u8 {\n        go(self.x)\n    }\n}\n";
     for (text, old, new, expected) in [
         (python, "w, h", "w, h, d", Some(("area", "area", 1))),
@@ -336,6 +337,11 @@ fn only_a_change_to_a_declaration_can_be_finished() {
         (python, "total =", "sum =", None),
         (python, "# m", "# cm", None),
         (python, "\ndef wide", "\ndef new():\n    pass\n\ndef wide", None),
+        (class, "count", "n", Some(("count", "n", 2))),
+        (class, "= 0", "= 2", None),
+        (class, "        self.count", "        self.first = 1\n        self.count", None),
+        (class, "seen", "count", None),
+        ("class A {\n  constructor() {\n    this.size = 0;\n  }\n}\n", "size", "length", Some(("size", "length", 2))),
         (rust, "-> u8", "-> f32", Some(("norm", "norm", 4))),
         (rust, "x: u8", "x: f32", Some(("Point", "Point", 0))),
         (rust, "go(self.x)", "go(self.x, 1)", None),
