@@ -1,22 +1,17 @@
-// API keys, kept in SecretStorage and given to the server as variables.
+// Setting and forgetting API keys, which the server gets as variables.
 
 import * as vscode from 'vscode';
 
-/** Starts each secret's name, and gives the stored format's version. */
-const PREFIX = 'v1/variable/';
+import { secretName, storedKeys } from './secrets';
+
 const USUAL = ['OPENAI_API_KEY', 'ANTHROPIC_API_KEY', 'GEMINI_API_KEY', 'DASHSCOPE_API_KEY'];
 const OTHER = 'Another variable…';
 
 export class Keys {
   constructor(private readonly secrets: vscode.SecretStorage) {}
 
-  async variables(): Promise<Record<string, string>> {
-    const names = (await this.secrets.keys()).filter((name) => name.startsWith(PREFIX));
-    const read = async (name: string): Promise<[string, string]> => [
-      name.slice(PREFIX.length),
-      (await this.secrets.get(name)) ?? '',
-    ];
-    return Object.fromEntries(await Promise.all(names.map(read)));
+  variables(): Promise<Record<string, string>> {
+    return storedKeys(this.secrets);
   }
 
   async set(): Promise<void> {
@@ -30,7 +25,7 @@ export class Keys {
     const key =
       name && (await vscode.window.showInputBox({ title: name, password: true, ignoreFocusOut: true }));
     if (name && key?.trim()) {
-      await this.secrets.store(PREFIX + name, key.trim());
+      await this.secrets.store(secretName(name), key.trim());
     }
   }
 
@@ -39,7 +34,7 @@ export class Keys {
     const placeHolder = names.length > 0 ? 'The key to forget' : 'No key is stored';
     const name = await vscode.window.showQuickPick(names, { placeHolder });
     if (name) {
-      await this.secrets.delete(PREFIX + name);
+      await this.secrets.delete(secretName(name));
     }
   }
 }
