@@ -102,11 +102,17 @@ impl Hooks {
         !settings.is_disabled && settings.groups.iter().any(|group| group.event == event)
     }
 
-    pub fn has_command_for(&self, event: HookEvent, subject: Option<&str>) -> bool {
-        let setup = self.setup();
-        let groups =
-            setup.settings.groups.iter().filter(|group| group.event == event && group.matches(subject));
-        groups.flat_map(|group| &group.hooks).any(|hook| matches!(hook.kind, HookKind::Command { .. }))
+    /// Returns the command lines that `ask` would run and wait for.
+    pub fn commands_for(&self, event: HookEvent, subject: Option<&str>) -> Vec<String> {
+        let settings = &self.setup().settings;
+        let groups = settings.groups.iter().filter(|group| group.event == event && group.matches(subject));
+        let commands = groups.flat_map(|group| &group.hooks).filter_map(|hook| match &hook.kind {
+            HookKind::Command { command, is_async: false, .. } if !settings.is_disabled => {
+                Some(command.clone())
+            }
+            _ => None,
+        });
+        commands.collect()
     }
 
     /// Runs the hooks and waits for them, side by side unless one of their groups says otherwise.

@@ -66,7 +66,11 @@ pub fn changed_by(edit: &Edit, rope: &Rope) -> Option<Declaration> {
         && let (Some(old), Some(new)) = (field_set_in(&old_tokens), field_set_in(&new_tokens))
     {
         let is_renamed = old != new && edit.before.lines().count() == edit.after.lines().count();
-        return is_renamed.then(|| Declaration { old_name: old.to_owned(), new_name: Some(new.to_owned()), line });
+        return is_renamed.then(|| Declaration {
+            old_name: old.to_owned(),
+            new_name: Some(new.to_owned()),
+            line,
+        });
     }
 
     let owner = owner.filter(|owner| owner.has_parts_below)?;

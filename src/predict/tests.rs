@@ -341,7 +341,12 @@ fn only_a_change_to_a_declaration_can_be_finished() {
         (class, "= 0", "= 2", None),
         (class, "        self.count", "        self.first = 1\n        self.count", None),
         (class, "seen", "count", None),
-        ("class A {\n  constructor() {\n    this.size = 0;\n  }\n}\n", "size", "length", Some(("size", "length", 2))),
+        (
+            "class A {\n  constructor() {\n    this.size = 0;\n  }\n}\n",
+            "size",
+            "length",
+            Some(("size", "length", 2)),
+        ),
         (rust, "-> u8", "-> f32", Some(("norm", "norm", 4))),
         (rust, "x: u8", "x: f32", Some(("Point", "Point", 0))),
         (rust, "go(self.x)", "go(self.x, 1)", None),

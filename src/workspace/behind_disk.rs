@@ -10,7 +10,7 @@ use super::{BufferKind, BufferView, Buffers, FileError, Workspace, disk};
 use crate::edits::{Drift, lines};
 use crate::sys::blocking;
 
-/// An editor that reloads by itself gets this long for it.
+/// An editor gets this long to reload a file. Not every editor that does so says that it will.
 const RELOAD_TIME: Duration = Duration::from_secs(2);
 
 /// The file as it was when its buffer was opened, or was last known to agree with it.
@@ -60,9 +60,6 @@ impl Workspace {
 
     /// Gives the editor time to take up a change on disk, such as a formatter's just before the next edit.
     pub(super) async fn wait_for_reload(&self, path: &Path) {
-        if !self.editor_reloads() {
-            return;
-        }
         let mut changes = self.buffers.watch();
         let reloaded = async {
             while self.must_not_be_behind_disk(path).await.is_err() && !self.has_diverged(path).await {

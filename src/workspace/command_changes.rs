@@ -1,7 +1,7 @@
 //! This module records what a command did to files. What the user saved while it ran is theirs, and what an edit
 //! wrote has a step of its own, so the command is charged only with what happened to those files afterwards.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
@@ -108,28 +108,54 @@ impl Workspace {
         }
     }
 
-    async fn record_since_write(&self, path: &Path, watch: &CommandWatch, journal: &Journal) {
+    /// Starts to watch the files that the open run has edited or made, and that are saved. This takes no checkpoint,
+    /// so it suits a hook that runs after every edit.
+    pub async fn watch_edited_files(&self, journal: &Journal) -> (Vec<PathBuf>, CommandWatch) {
+        let steps = journal.open_steps();
+        let mut paths: BTreeSet<PathBuf> =
+            steps.iter().filter(|step| step.patch().is_some()).map(|step| step.path().to_owned()).collect();
+        for buffer in self.unsaved().await {
+            paths.remove(&buffer.path);
+        }
+        let watch = self.begin_command().await;
+        blocking::run(move || {
+            for path in &paths {
+                if let Ok(file) = disk::read(path) {
+                    watch.0.lock().entry(path.clone()).or_insert_with(|| Some(Rope::from_str(&file.text)));
+                }
+            }
+            (Vec::from_iter(paths), watch)
+        })
+        .await
+    }
+
+    /// Records what has happened to a watched file since its last known write. Returns whether anything has.
+    pub async fn record_since_write(&self, path: &Path, watch: &CommandWatch, journal: &Journal) -> bool {
         let _lock = self.locks.take(path).await;
         let target = path.to_owned();
         let now = blocking::run(move || disk::read(&target)).await;
-        let Some(written) = watch.0.lock().get(path).cloned().flatten() else { return };
+        let Some(written) = watch.0.lock().get(path).cloned().flatten() else { return false };
         let written: Arc<str> = lines::without_bom(&written.to_string()).into();
         let cause = Cause::Agent { journal, is_approved: false };
         match now {
             Ok(now) if !lines::same_but_for_endings(&written, &now.text) => {
+                // Another watch must not record the same change.
+                self.writes.note(path, || Some(Rope::from_str(&now.text)));
                 let patch = blocking::run(move || Patch::between(written, &now.text)).await;
                 let applied = Applied::untracked(patch, Landing::Disk);
                 journal.record_edit(path, &applied).await;
                 self.mark_edit(path, &applied, cause).await;
             }
             Err(FileError::Missing) => {
+                self.writes.note(path, || None);
                 let step =
                     Step::Deleted { path: path.to_owned(), on_disk: None, text: Some(written.clone()) };
                 journal.record(step.clone());
                 self.mark_deletion(path, step, written, cause).await;
             }
-            _ => {}
+            _ => return false,
         }
+        true
     }
 
     /// Marks each file that is gone from one place and new in another as moved, so that one revert brings it back.

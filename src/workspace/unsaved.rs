@@ -5,23 +5,15 @@ use std::time::{Duration, SystemTime};
 
 use super::journal::Step;
 use super::{BufferView, Journal, Workspace, disk};
-use crate::api::text::shorten;
 use crate::edits::lines;
 use crate::sys::blocking;
 
 const SAVE_TIME: Duration = Duration::from_secs(5);
-const MAX_NAMES_CHARS: usize = 600;
 
 /// The time at which each file that may be open was last written, by its buffer's key.
 pub struct DiskTimes(Vec<(PathBuf, Option<SystemTime>)>);
 
 impl Workspace {
-    /// Lists the buffers' names for a message.
-    pub fn names(&self, buffers: &[BufferView]) -> String {
-        let names: Vec<String> = buffers.iter().map(|buffer| self.name(&buffer.path)).collect();
-        shorten(&names.join(", "), MAX_NAMES_CHARS)
-    }
-
     pub async fn unsaved_at(&self, path: &Path) -> Option<BufferView> {
         if let Some(remote) = self.remote_for(path) {
             let _ = self.fetch(remote, path).await;

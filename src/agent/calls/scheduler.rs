@@ -78,8 +78,10 @@ impl Scheduler<'_> {
             history.add_note(&self.context.secrets.scrub(&news.note));
             self.conversation.notify(Level::Info, &news.summary).await;
         }
+        let may_have_written = !calls.iter().all(|call| self.is_read_only(call));
+        let fields = json!({ "tool_calls": reports });
         if let Ok(answer) =
-            self.hook(HookEvent::PostToolBatch, None, || json!({ "tool_calls": reports })).await
+            self.hook_after_call(HookEvent::PostToolBatch, None, fields, may_have_written).await
         {
             if !answer.context.is_empty() {
                 history.add_note(answer.context_note().trim_start());
@@ -295,8 +297,12 @@ impl Scheduler<'_> {
         let parts =
             action.effect.file_calls().iter().map(|call| (call.tool, as_own_call(fields.clone(), call)));
         let whole = (!is_shown_as_part(tool, &action)).then(|| (tool, fields.clone()));
+        let may_have_written =
+            action.effect.changes_files() || matches!(action.effect, Effect::Command { .. });
         for (tool, fields) in Vec::from_iter(whole.into_iter().chain(parts)) {
-            let Ok(answer) = self.hook(event, Some(tool), || fields).await else { break };
+            let Ok(answer) = self.hook_after_call(event, Some(tool), fields, may_have_written).await else {
+                break;
+            };
             gate_report.notes += &answer.context_note();
             if let Some(reason) = answer.block {
                 gate_report.notes += &format!("\n[A hook objects: {reason}]");

@@ -1,10 +1,12 @@
 //! A command sees only the disk, so the agent's edits must get there first.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::approval_wording::{run_choice, short_title};
 use super::error::CallError;
 use super::scheduler::Scheduler;
+use crate::api::text::shorten;
 use crate::api::{Action, Choice, Details, Effect, Level, Question, Verdict};
 use crate::permissions;
 use crate::sys::blocking;
@@ -15,6 +17,7 @@ use crate::workspace::BufferView;
 const DISK_CHECK_INTERVAL: Duration = Duration::from_millis(500);
 /// How long a save that the user has begun may take to show.
 const SAVE_TIME: Duration = Duration::from_secs(3);
+const MAX_NAMES_CHARS: usize = 600;
 
 impl Scheduler<'_> {
     /// Runs a command that has passed the gate, and tells the user and the model wherever disk and buffers disagree.
@@ -41,14 +44,36 @@ impl Scheduler<'_> {
         let result = self.execute_between_checkpoints(invocation, action).await;
         let outdated = workspace.outdated_since(before).await;
         if !outdated.is_empty() {
-            let names = workspace.names(&outdated);
-            self.conversation.advise_reload("The command", &outdated).await;
+            let names = self.names(&outdated);
+            self.advise_reload("command", &outdated).await;
             caveat += &format!(
                 "\n[The command changed files that are open in the editor: {names}. Until the user reloads them, \
                  the file tools see the old text, and refuse to edit it.]"
             );
         }
         with_note(result, &caveat)
+    }
+
+    /// `writer` is what changed the files, such as "command".
+    pub(super) async fn advise_reload(&self, writer: &str, outdated: &[BufferView]) {
+        let (mut clean, mut diverged) = (Vec::new(), Vec::new());
+        for buffer in outdated {
+            let has_diverged = self.conversation.workspace.has_diverged(&buffer.path).await;
+            if has_diverged { &mut diverged } else { &mut clean }.push(buffer.clone());
+        }
+        if !clean.is_empty() && !self.conversation.workspace.editor_reloads() {
+            let line =
+                format!("The {writer} changed {} on disk: reload it in the editor", self.names(&clean));
+            self.conversation.notify(Level::Warning, &line).await;
+        }
+        if !diverged.is_empty() {
+            let line = format!(
+                "The {writer} changed {} on disk, and the buffer has unsaved changes. Reloading loses those, and \
+                 saving loses the {writer}'s: copy yours, and then reload it in the editor",
+                self.names(&diverged)
+            );
+            self.conversation.notify(Level::Warning, &line).await;
+        }
     }
 
     async fn execute_between_checkpoints(
@@ -84,7 +109,8 @@ impl Scheduler<'_> {
         if blocking::run(move || permissions::is_read_only(&text, &directory)).await {
             return Ok(false);
         }
-        let wants_overlay = self.wait_for_saves(&command, self.can_overlay(invocation).await).await?;
+        let wants_overlay =
+            self.wait_for_saves("command", &command, self.can_overlay(invocation).await).await?;
         Ok(wants_overlay && !invocation.outlives_call())
     }
 
@@ -95,7 +121,7 @@ impl Scheduler<'_> {
         if unsaved.is_empty() {
             return String::new();
         }
-        let names = workspace.names(&unsaved);
+        let names = self.names(&unsaved);
         self.conversation
             .notify(Level::Warning, &format!("The command cannot see unsaved text in {names}"))
             .await;
@@ -108,26 +134,35 @@ impl Scheduler<'_> {
                 "\n[Your own edits to these are made in the editor, but not yet on disk, so the command did not see \
                  them: {}. A new file is empty on disk until the user saves it. Do not make the edits again; read_file \
                  and grep_search show them.]",
-                workspace.names(&edited)
+                self.names(&edited)
             );
         }
         if !others.is_empty() {
             note += &format!(
                 "\n[The command saw the disk, not the unsaved text in the editor, of: {}]",
-                workspace.names(&others)
+                self.names(&others)
             );
         }
         note
     }
 
-    async fn wait_for_saves(&self, command: &str, can_overlay: bool) -> Result<bool, CallError> {
+    /// Returns whether the user wants it run on unsaved text. `kind` says what waits, such as "command".
+    pub(super) async fn wait_for_saves(
+        &self,
+        kind: &str,
+        command: &str,
+        can_overlay: bool,
+    ) -> Result<bool, CallError> {
         let all_saved = || self.context.cancel.run_until_cancelled(self.all_saved());
         loop {
             let unsaved = self.conversation.workspace.unsaved_edits().await;
             if unsaved.is_empty() {
                 return Ok(false);
             }
-            match self.conversation.ask(self.save_question(command, &unsaved, can_overlay), all_saved()).await
+            match self
+                .conversation
+                .ask(self.save_question(kind, command, &unsaved, can_overlay), all_saved())
+                .await
             {
                 // One key can save and answer, and the answer may arrive first.
                 Ok(Verdict::Run { on_unsaved_text: false }) => {
@@ -151,15 +186,21 @@ impl Scheduler<'_> {
         }
     }
 
-    fn save_question(&self, command: &str, unsaved: &[BufferView], can_overlay: bool) -> Question {
-        let names = self.conversation.workspace.names(unsaved);
+    fn save_question(
+        &self,
+        kind: &str,
+        command: &str,
+        unsaved: &[BufferView],
+        can_overlay: bool,
+    ) -> Question {
+        let names = self.names(unsaved);
         let mut question = Question {
-            title: short_title(&format!("Save {names} to run the command")),
+            title: short_title(&format!("Save {names} to run the {kind}")),
             details: Details::of_words(&format!("$ {command}\nIt starts once these are saved: {names}")),
             needs_editor: true,
             choices: vec![
                 Choice::new("Run anyway", "Run anyway, without the unsaved edits", Verdict::Allow),
-                Choice::new("Reject", "Reject the command", Verdict::Reject { reason: None }),
+                Choice::new("Reject", format!("Reject the {kind}"), Verdict::Reject { reason: None }),
             ],
             ..Question::default()
         };
@@ -167,6 +208,16 @@ impl Scheduler<'_> {
             question.choices.push(run_choice(true));
         }
         question
+    }
+
+    pub(super) fn names(&self, buffers: &[BufferView]) -> String {
+        self.path_names(buffers.iter().map(|buffer| &buffer.path))
+    }
+
+    pub(super) fn path_names<'a>(&self, paths: impl IntoIterator<Item = &'a PathBuf>) -> String {
+        let names: Vec<String> =
+            paths.into_iter().map(|path| self.conversation.workspace.name(path)).collect();
+        shorten(&names.join(", "), MAX_NAMES_CHARS)
     }
 }
 

@@ -5,7 +5,6 @@ use std::sync::atomic::Ordering;
 use super::{Conversation, ParentLink};
 use crate::api::text::one_line;
 use crate::api::{Approval, Event, Level, Question, Report, Status, Verdict};
-use crate::workspace::BufferView;
 
 impl Conversation {
     pub async fn emit(&self, event: Event) {
@@ -33,29 +32,6 @@ impl Conversation {
             if self.front_end.told.lock().other_problems.insert(problem.clone()) {
                 self.notify(Level::Warning, problem).await;
             }
-        }
-    }
-
-    /// Tells the user which open files they must reload. `writer` names what changed them, as in "The command".
-    pub(in crate::agent) async fn advise_reload(&self, writer: &str, outdated: &[BufferView]) {
-        let workspace = &self.workspace;
-        let (mut clean, mut diverged) = (Vec::new(), Vec::new());
-        for buffer in outdated {
-            let has_diverged = workspace.has_diverged(&buffer.path).await;
-            if has_diverged { &mut diverged } else { &mut clean }.push(buffer.clone());
-        }
-        if !clean.is_empty() && !workspace.editor_reloads() {
-            let line =
-                format!("{writer} changed {} on disk: reload it in the editor", workspace.names(&clean));
-            self.notify(Level::Warning, &line).await;
-        }
-        if !diverged.is_empty() {
-            let line = format!(
-                "{writer} changed {} on disk, and the buffer has unsaved changes. Reloading loses those, and \
-                 saving loses what is on disk: copy yours, and then reload it in the editor",
-                workspace.names(&diverged)
-            );
-            self.notify(Level::Warning, &line).await;
         }
     }
 

@@ -8,6 +8,7 @@ use crate::agent::loop_guard::{self, Lapse};
 use crate::api::text::one_line;
 use crate::api::{Event, Level, Outcome, StopReason};
 use crate::config::HookEvent;
+use crate::hooks::Answer;
 use crate::tools::Task;
 
 /// How often, for one prompt, the model is told to take a step that it has announced.
@@ -39,8 +40,15 @@ impl Run {
         history: &mut History,
     ) -> Option<Outcome> {
         let cancel = self.context.cancel.clone();
+        match cancel.run_until_cancelled(self.must_go_on(&answer, history)).await {
+            Some(true) => return None,
+            Some(false) => {}
+            None => return Some(Outcome::Cancelled),
+        }
+        // This step heeds a cancel itself, because it has to record what a hook wrote until then.
+        let Some(said) = self.ask_stop_hooks(&answer, stop).await else { return Some(Outcome::Cancelled) };
         cancel
-            .run_until_cancelled(self.decide_outcome(answer, stop, history))
+            .run_until_cancelled(self.decide_outcome(answer, stop, said, history))
             .await
             .unwrap_or(Some(Outcome::Cancelled))
     }
@@ -72,25 +80,22 @@ impl Run {
         true
     }
 
-    async fn decide_outcome(
-        &mut self,
-        answer: String,
-        stop: StopReason,
-        history: &mut History,
-    ) -> Option<Outcome> {
+    async fn must_go_on(&mut self, answer: &str, history: &mut History) -> bool {
         if self.shows_late_errors(history).await {
-            return None;
+            return true;
         }
-        let conversation = &self.conversation;
         let may_nudge = self.settings.conversation.checks_continuation && self.nudges < MAX_NUDGES;
-        if may_nudge && loop_guard::meant_to_go_on(&answer, &*conversation.side_jobs).await {
+        if may_nudge && loop_guard::meant_to_go_on(answer, &*self.conversation.side_jobs).await {
             self.nudges += 1;
             history.add_note(loop_guard::GO_ON);
-            return None;
+            return true;
         }
-        if self.context.situation.ends_with_answer && self.has_news_of_commands().await {
-            return None;
-        }
+        self.context.situation.ends_with_answer && self.has_news_of_commands().await
+    }
+
+    /// Returns `None` if the run is cancelled meanwhile.
+    async fn ask_stop_hooks(&self, answer: &str, stop: StopReason) -> Option<Answer> {
+        let conversation = &self.conversation;
         let fields = || {
             let used = conversation.meter.in_window();
             let models = &conversation.models;
@@ -104,7 +109,17 @@ impl Run {
         };
         let kind = conversation.role().map(|role| &*role.kind);
         let event = if kind.is_some() { HookEvent::SubagentStop } else { HookEvent::Stop };
-        let said = conversation.hook(event, kind, fields).await;
+        self.scheduler(stop).hook_after_changes(event, kind, fields).await.ok()
+    }
+
+    async fn decide_outcome(
+        &mut self,
+        answer: String,
+        stop: StopReason,
+        said: Answer,
+        history: &mut History,
+    ) -> Option<Outcome> {
+        let conversation = &self.conversation;
         let objection = if said.halt.is_none() { said.block.as_ref() } else { None };
         if let Some(reason) = objection
             && self.extensions < conversation.hooks.stop_cap()

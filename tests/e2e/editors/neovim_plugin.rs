@@ -85,15 +85,39 @@ fn from_prompt_to_reject_allow_save_answer_and_undo() {
 
 #[test]
 fn a_hook_formats_each_edit_before_the_next() {
-    let edits = calls([edit(FILE, "w + h", "w  *  h"), edit(FILE, "return total", "return  total + 0")]);
+    let edits =
+        calls([edit(FILE, "w + h", "w * h + int('0')"), edit(FILE, "return total", "return 'x', total")]);
     let config = r#"mode = "auto-edit"
-hooks.PostToolUse = [{ hooks = [{ type = "command", command = "sed -i -E 's/([^ ])  /\\1 /g' *.py" }] }]"#;
+hooks.PostToolUse = [{ hooks = [{ type = "command", command = '''sed -i "s/'/\"/g" *.py''' }] }]"#;
     let project = Project::new(vec![edits]).with(FILE, SOURCE).with(CONFIG, config);
     let terminal = start(&project, "");
     terminal.keys(&[":Emend go", "Enter"]);
     terminal.see("Done.");
-    terminal.see("return total + 0");
-    assert_eq!(project.read(FILE), FIXED.replace("return total", "return total + 0"));
+    terminal.see("return \"x\", total");
+    assert_eq!(project.read(FILE), FIXED.replace("h\n    return", "h + int(\"0\")\n    return \"x\","));
+    terminal.keys(&[":Emend revert all", "Enter"]);
+    terminal.see("Reverted");
+    terminal.keys(&[":wqa", "Enter"]);
+    terminal.see_exit();
+    assert_eq!(project.read(FILE), SOURCE);
+}
+
+#[test]
+fn a_reload_keeps_the_cursor_and_a_half_typed_line() {
+    let gate = Gate::default();
+    let project = Project::new(vec![calls([fix(), shell("sed -i -f format.sed *.py")]).pause(&gate)])
+        .with(FILE, SOURCE)
+        .with("format.sed", "1i # One\\n# Two\ns/ $//\n")
+        .with(CONFIG, "mode = 'yolo'");
+    let terminal = start(&project, "");
+    terminal.keys(&[":Emend go", "Enter", "GA  # this is "]);
+    terminal.see("# this is");
+    gate.open();
+    terminal.see("# Two");
+    terminal.keys(&["mine", "Escape", ":wqa", "Enter"]);
+    terminal.see_exit();
+    let typed = FIXED.replace("return total", "return total  # this is mine");
+    assert_eq!(project.read(FILE), format!("# One\n# Two\n{typed}"));
 }
 
 #[test]

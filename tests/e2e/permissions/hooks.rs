@@ -330,15 +330,59 @@ fn hooks_that_follow_an_edit_see_it_where_the_editor_saves() {
     }
 }
 
-#[test]
-fn a_hook_that_cannot_see_an_edit_is_reported_to_the_user_and_the_model() {
-    let linter = command("grep -q 'w + h' *.py && echo 'It adds.' >&2 && exit 2");
-    let project = hooked("PostToolUse", vec![linter], vec![fix()]);
-    let mut editor =
-        Editor::start(&project, Profile::Helix, json!({ "initializationOptions": { "mode": "yolo" } }));
+/// Helix in `auto-edit`, once a linter's hook waits for the fix to be saved.
+fn waiting_to_lint(event: &str) -> (Project, Editor) {
+    let linter = command("touch ../ran; grep -q 'w + h' *.py && echo 'It adds.' >&2 && exit 2; true");
+    let project = hooked(event, vec![linter], vec![fix()]);
+    let hello = json!({ "initializationOptions": { "mode": "auto-edit" } });
+    let mut editor = Editor::start(&project, Profile::Helix, hello);
     editor.open(FILE);
-    editor.ask("fix it");
-    editor.message("A PostToolUse hook sees only the disk");
+    editor.prompt("fix it");
+    editor.approval(&format!("to run the {event} hook"));
+    (project, editor)
+}
+
+#[test]
+fn a_hook_waits_for_a_save_where_the_editor_cannot_be_asked() {
+    for event in ["PostToolUse", "Stop"] {
+        let (project, mut editor) = waiting_to_lint(event);
+        editor.save(FILE);
+        editor.finish();
+        assert!(project.has("../ran"));
+        assert_eq!(project.model.request_count(), 2);
+        assert_lacks(project.model.last_request(), "It adds.");
+    }
+}
+
+#[test]
+fn a_hook_that_waits_can_be_run_anyway_rejected_or_cancelled() {
+    let (project, mut editor) = waiting_to_lint("PostToolUse");
+    editor.choose(FILE, "Run anyway");
+    editor.finish();
     assert_has(&project.model.results()[0], "It adds.");
     assert_has(&project.model.results()[0], &format!("not yet on disk: {FILE}"));
+
+    let (project, mut editor) = waiting_to_lint("PostToolUse");
+    editor.choose(FILE, "Reject the PostToolUse hook");
+    editor.finish();
+    assert_has(&project.model.results()[0], "hook was not run");
+    assert!(!project.has("../ran"));
+
+    let (project, mut editor) = waiting_to_lint("Stop");
+    editor.command("emend.cancel", json!([]));
+    editor.finish();
+    assert!(!project.has("../ran") && editor.approvals().is_empty());
+}
+
+#[test]
+fn what_a_hook_writes_is_told_to_the_model_and_undone_with_the_run() {
+    for event in ["PostToolUse", "PostToolBatch", "Stop"] {
+        let project =
+            hooked(event, vec![command("sed -i 's/w \\* h/(h * w)/' *.py; echo ran >> log")], vec![fix()]);
+        assert_has(project.run(&["--yolo"]).stderr, &format!("The {event} hook changed {FILE}"));
+        assert_eq!(project.model.last_request().contains("A hook has since changed"), event != "Stop");
+        assert_has(project.read(FILE), "(h * w)");
+        assert_eq!(project.invoke(&["undo", "--yes"]).code, Some(0));
+        assert_eq!((&*project.read(FILE), &*project.read("log")), (SOURCE, "ran\n"));
+    }
 }

@@ -73,27 +73,62 @@ function M.on_edit(...)
   return M.as_one_undo_step(vim.lsp.handlers['workspace/applyEdit'], ...)
 end
 
+---@param old string[]
+---@param new string[]
+---@param row integer From 1.
+---@return integer # The row at which that line of `old` now stands, or what replaced it.
+local function row_after(old, new, row)
+  local hunks =
+    require('emend.text').differences(table.concat(old, '\n') .. '\n', table.concat(new, '\n') .. '\n', true)
+  local shift = 0
+  for _, hunk in ipairs(hunks) do
+    local old_start, old_count, new_start, new_count = unpack(hunk)
+    if old_start + math.max(old_count, 1) <= row then
+      shift = shift + new_count - old_count
+    elseif old_count > 0 and old_start <= row then
+      return math.max(1, new_start + math.min(row - old_start, math.max(new_count - 1, 0)))
+    end
+  end
+  return row + shift
+end
+
+---Neovim keeps each cursor's line number, so whoever is typing would go on in another line.
+---@param buffer integer
+local function reload(buffer)
+  local old, cursors = vim.api.nvim_buf_get_lines(buffer, 0, -1, true), {}
+  for _, window in ipairs(vim.fn.win_findbuf(buffer)) do
+    cursors[window] = vim.api.nvim_win_get_cursor(window)
+  end
+  vim.api.nvim_buf_call(buffer, function()
+    vim.cmd('silent! checktime ' .. buffer)
+  end)
+  local new = vim.api.nvim_buf_get_lines(buffer, 0, -1, true)
+  for window, cursor in pairs(cursors) do
+    local row, column = math.min(row_after(old, new, cursor[1]), #new), cursor[2]
+    local line = old[cursor[1]]
+    local is_typing = window == vim.api.nvim_get_current_win() and vim.startswith(vim.fn.mode(), 'i')
+    -- A formatter may have taken the blank that was just typed, or respaced what is before the cursor.
+    if is_typing and line ~= new[row] and line:gsub('%s', '') == new[row]:gsub('%s', '') then
+      vim.api.nvim_buf_set_lines(buffer, row - 1, row, true, { line })
+    elseif is_typing and column >= #line then
+      column = #new[row]
+    end
+    vim.api.nvim_win_set_cursor(window, { row, column })
+  end
+end
+
 ---What 'autoread' does after `:!`, for the agent's commands.
 function M.reload_changed()
   for _, buffer in ipairs(vim.api.nvim_list_bufs()) do
     if vim.api.nvim_buf_is_loaded(buffer) and not vim.bo[buffer].modified and has_changed_on_disk(buffer) then
-      vim.api.nvim_buf_call(buffer, function()
-        if vim.o.autoread then
-          vim.cmd('silent! checktime ' .. buffer)
-        end
+      local is_wanted = vim.api.nvim_buf_call(buffer, function()
+        return vim.o.autoread
       end)
+      if is_wanted then
+        reload(buffer)
+      end
     end
   end
-end
-
----A list or a document opens beside the user's file, as the chat's column has no room for it.
----@param params lsp.ShowDocumentParams
-function M.on_show(problem, params, ...)
-  local window = require('emend.panel').file_window()
-  if window and vim.b.emend_panel then
-    vim.api.nvim_set_current_win(window)
-  end
-  return vim.lsp.handlers['window/showDocument'](problem, params, ...)
 end
 
 return M

@@ -51,10 +51,7 @@ local function changed_words(one, other)
     end, words)
     return table.concat(lines)
   end, sides)
-  -- Neovim 0.12 has moved the function.
-  ---@diagnostic disable-next-line: deprecated
-  local diff = vim.text.diff or vim.diff
-  local differences = diff(texts[1], texts[2], { result_type = 'indices' }) --[[@as integer[][] ]]
+  local differences = require('emend.text').differences(texts[1], texts[2])
   for _, difference in ipairs(differences) do
     vim.list_extend(changed[1], sides[1], difference[1], difference[1] + difference[2] - 1)
     vim.list_extend(changed[2], sides[2], difference[3], difference[3] + difference[4] - 1)

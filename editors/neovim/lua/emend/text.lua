@@ -60,4 +60,15 @@ function M.tell(message, level)
   )
 end
 
+---@param old string
+---@param new string
+---@param ignores_blanks? boolean
+---@return integer[][] # For each hunk, its first line and its count of lines in `old`, and then in `new`.
+function M.differences(old, new, ignores_blanks)
+  -- Neovim 0.12 has moved the function.
+  ---@diagnostic disable-next-line: deprecated
+  local diff = vim.text.diff or vim.diff
+  return diff(old, new, { result_type = 'indices', ignore_whitespace = ignores_blanks }) --[[@as integer[][] ]]
+end
+
 return M
