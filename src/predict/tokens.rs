@@ -10,6 +10,8 @@ const OPERATORS: &[&str] = &[
     "--", "//", "/*", "*/", "..",
 ];
 
+const USUAL_TOKEN_BYTES: usize = 4;
+
 pub const LINE_BREAK: &str = "\n";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,6 +35,12 @@ impl Token<'_> {
         is_word(self.text)
     }
 
+    /// Most tokens are one byte long, and comparing that first spares a call of `memcmp`.
+    #[inline]
+    pub fn is(&self, text: &str) -> bool {
+        self.text.as_bytes().first() == text.as_bytes().first() && self.text == text
+    }
+
     pub fn is_line_break(&self) -> bool {
         self.text == LINE_BREAK
     }
@@ -54,14 +62,18 @@ pub fn is_word(text: &str) -> bool {
 
 /// Returns the tokens of these whole lines of `text`.
 pub fn tokenize(text: &str, lines: Range<usize>) -> Vec<Token<'_>> {
-    let mut tokens: Vec<Token<'_>> = Vec::new();
+    let mut tokens: Vec<Token<'_>> = Vec::with_capacity(lines.len() / USUAL_TOKEN_BYTES);
     let mut zone = Zone::Code;
     let mut quote = "";
     let mut is_interpolated = false;
     let mut start = lines.start;
     while let Some(first) = text[start..lines.end].chars().next() {
         let rest = &text[start..lines.end];
-        if first == '\n' || rest.starts_with("\r\n") {
+        if first == ' ' {
+            start += rest.bytes().take_while(|&byte| byte == b' ').count();
+            continue;
+        }
+        if matches!(rest.as_bytes(), [b'\n', ..] | [b'\r', b'\n', ..]) {
             let end = start + if first == '\n' { 1 } else { 2 };
             tokens.push(Token { text: LINE_BREAK, start, end, zone: Zone::Code });
             (zone, start) = (Zone::Code, end);
@@ -94,11 +106,22 @@ pub fn tokenize(text: &str, lines: Range<usize>) -> Vec<Token<'_>> {
 
 fn token_length(rest: &str, first: char) -> usize {
     if is_word_character(first) {
+        // Bytes are quicker to go through than characters, and nearly all words are ASCII.
+        let ascii = rest.bytes().take_while(|&byte| byte.is_ascii_alphanumeric() || byte == b'_').count();
+        if rest.as_bytes().get(ascii).is_none_or(u8::is_ascii) {
+            return ascii;
+        }
         return rest.find(|character| !is_word_character(character)).unwrap_or(rest.len());
     }
+    let has_same_start = |operator: &&&str| operator.as_bytes().first() == rest.as_bytes().first();
     let may_be_operator = rest.as_bytes().get(1).is_some_and(|second| b"=.&|>:+-/*".contains(second));
-    let operator = OPERATORS.iter().find(|&operator| may_be_operator && rest.starts_with(operator));
-    operator.map_or(first.len_utf8(), |operator| operator.len())
+    if may_be_operator
+        && let Some(operator) =
+            OPERATORS.iter().filter(has_same_start).find(|&operator| rest.starts_with(operator))
+    {
+        return operator.len();
+    }
+    first.len_utf8()
 }
 
 fn starts_comment(token: &str, previous: &str, after: &str) -> bool {

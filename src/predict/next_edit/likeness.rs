@@ -119,7 +119,7 @@ impl<'a> Spot<'a> {
     }
 
     pub fn neighbours(&self, other: &Self) -> Neighbours {
-        let is_same = |(own, others): &(&Token<'_>, &Token<'_>)| own.text == others.text;
+        let is_same = |(own, others): &(&Token<'_>, &Token<'_>)| own.is(others.text);
         let left =
             self.tokens[..self.range.start].iter().rev().zip(other.tokens[..other.range.start].iter().rev());
         let right = self.tokens[self.range.end..].iter().zip(&other.tokens[other.range.end..]);
@@ -189,9 +189,7 @@ fn overlap(these: &[Token<'_>], those: &[Token<'_>]) -> usize {
     let mut is_taken = [false; MAX_LINE_TOKENS];
     let mut shared = 0;
     for token in these {
-        if let Some(index) =
-            (0..those.len()).find(|&index| !is_taken[index] && those[index].text == token.text)
-        {
+        if let Some(index) = (0..those.len()).find(|&index| !is_taken[index] && those[index].is(token.text)) {
             is_taken[index] = true;
             shared += 1;
         }

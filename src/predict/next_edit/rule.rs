@@ -85,7 +85,7 @@ impl Rule {
         for (index, item) in self.pattern.iter().enumerate() {
             let token = tokens.get(at)?;
             let end = match (item, self.pattern.get(index + 1)) {
-                (Item::Token(text), _) if token.text == text => at + 1,
+                (Item::Token(text), _) if token.is(text) => at + 1,
                 (Item::Word, _) if token.is_word() => at + 1,
                 (Item::Expression, Some(Item::Token(next))) => expression_end(tokens, at, next)?,
                 (Item::LineWith(word), _) => end_of_line_with(tokens, at, word)?,
@@ -140,7 +140,7 @@ fn expression_end(tokens: &[Token<'_>], start: usize, next: &str) -> Option<usiz
     let mut depth = 0;
     for (index, token) in tokens.iter().enumerate().skip(start).take(MAX_VARIABLE_TOKENS) {
         let is_level = depth == 0 && (token.zone == tokens[start].zone || token.zone == Zone::Comment);
-        if is_level && index > start && token.text == next {
+        if is_level && index > start && token.is(next) {
             return Some(index);
         }
         depth += token.nesting();
