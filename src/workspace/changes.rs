@@ -23,6 +23,7 @@ impl Workspace {
         is_approved: bool,
     ) -> Result<Applied, ApplyError> {
         let _lock = self.locks.take(path).await;
+        journal.note_approval(is_approved);
         let applied = self.edit_locked(path, patch, journal).await?;
         self.mark_edit(path, &applied, Cause::Agent { journal, is_approved }).await;
         Ok(applied)
@@ -54,6 +55,7 @@ impl Workspace {
         is_approved: bool,
     ) -> Result<Applied, ApplyError> {
         let _lock = self.locks.take(path).await;
+        journal.note_approval(is_approved);
         let cause = Cause::Agent { journal, is_approved };
         let takes_edits =
             self.editor.is_some() || self.remote_for(path).is_some_and(|remote| remote.files.can_write());

@@ -40,6 +40,8 @@ pub(super) async fn keep(
     target: &ReviewTarget,
 ) -> Result<Response, CommandError> {
     let count = conversation.workspace.keep(target).await?;
+    // A run may change the kept lines again, and an undo has to pass through them to take that mark away.
+    conversation.journal.savepoint();
     Ok(Response::Done(format!("Kept {}; {}", counted(count, "change"), what_is_left(conversation))))
 }
 

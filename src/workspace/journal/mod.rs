@@ -50,6 +50,8 @@ struct State {
     last_number: u64,
     /// No edit is merged into a step up to this number, so that later ones can be rolled back alone.
     savepoint: u64,
+    /// Whether the user approved the latest edit.
+    was_approved: bool,
     /// The numbers of steps whose files are still to be removed.
     dropped: Vec<u64>,
     /// Whether the journal has been loaded or stored. Until then, there is no file to remove.
@@ -220,6 +222,16 @@ impl Journal {
         let mut state = self.state.lock();
         state.savepoint = state.last_number;
         state.savepoint
+    }
+
+    /// Keeps approved edits and marked ones in separate steps. A mark holds the text from before the marked edits, so
+    /// it goes only if an undo passes through that text.
+    pub(super) fn note_approval(&self, is_approved: bool) {
+        let state = &mut *self.state.lock();
+        if state.was_approved != is_approved {
+            state.was_approved = is_approved;
+            state.savepoint = state.last_number;
+        }
     }
 
     /// Returns the steps since the savepoint with their numbers, the latest first.

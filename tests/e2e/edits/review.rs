@@ -264,3 +264,27 @@ fn a_mark_returns_when_the_editors_undo_brings_its_text_back() {
     editor.type_over("a.txt", LINES, "a\nB\nc\nd\ne\nF\nG\ng\n");
     editor.see_marks("a.txt", &[1, 5]);
 }
+
+#[test]
+fn undo_leaves_no_mark_on_a_line_that_was_approved_or_kept_and_then_changed_again() {
+    for mode in ["default", "auto-edit"] {
+        let gate = Gate::default();
+        let script = vec![edit("a.txt", "b", "B"), edit("a.txt", "B", "C").pause(&gate)];
+        let (project, mut editor) = desk(Profile::Helix, mode, script);
+        project.write("a.txt", LINES);
+        editor.prompt("go");
+        if mode == "default" {
+            editor.approval("Edit");
+            editor.choose(FILE, "Allow all edits");
+        } else {
+            editor.see_marks("a.txt", &[1]);
+            editor.perform("emend.keep", json!(["a.txt"]));
+        }
+        gate.open();
+        editor.finish();
+        editor.see_marks("a.txt", &[1]);
+        editor.perform("emend.undo", json!([]));
+        assert_eq!(editor.text("a.txt"), LINES);
+        editor.see_marks("a.txt", &[]);
+    }
+}
