@@ -2,6 +2,8 @@
 //!
 //! The crate's interface is the `emend` command and the protocols that it speaks.
 
+// A subagent's future holds a whole run, which is too deep for the default when the compiler checks that it is `Send`.
+#![recursion_limit = "256"]
 #![forbid(unsafe_code)]
 
 // Front ends

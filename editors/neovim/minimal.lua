@@ -11,6 +11,9 @@ vim.lsp.config('emend', {
   capabilities = { experimental = { emend = { save = true } } },
   handlers = {
     ['emend/save'] = function(_, params)
+      if params.mayRewrite and vim.fn.mode() ~= 'n' then -- emend then waits for you to save
+        return vim.NIL
+      end
       local ignored = vim.o.eventignore
       if vim.fn.mode() ~= 'n' then -- formatting on save would change what is being typed
         vim.opt.eventignore:append('BufWritePre')

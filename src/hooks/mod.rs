@@ -61,6 +61,8 @@ pub struct HookCall<'a> {
     pub fields: Value,
     pub mode: Mode,
     pub model: Arc<dyn SideJobRunner>,
+    /// Whether the user has rejected the commands that would be waited for.
+    pub skips_commands: bool,
 }
 
 impl Hooks {
@@ -102,17 +104,14 @@ impl Hooks {
         !settings.is_disabled && settings.groups.iter().any(|group| group.event == event)
     }
 
-    /// Returns the command lines that `ask` would run and wait for.
-    pub fn commands_for(&self, event: HookEvent, subject: Option<&str>) -> Vec<String> {
+    /// Returns the labels of the commands that `ask` would run and wait for.
+    pub fn awaited_commands(&self, event: HookEvent, subject: Option<&str>) -> Vec<String> {
+        if !self.listen_to(event) {
+            return Vec::new();
+        }
         let settings = &self.setup().settings;
         let groups = settings.groups.iter().filter(|group| group.event == event && group.matches(subject));
-        let commands = groups.flat_map(|group| &group.hooks).filter_map(|hook| match &hook.kind {
-            HookKind::Command { command, is_async: false, .. } if !settings.is_disabled => {
-                Some(command.clone())
-            }
-            _ => None,
-        });
-        commands.collect()
+        groups.flat_map(|group| &group.hooks).filter(|hook| is_awaited_command(hook)).map(label).collect()
     }
 
     /// Runs the hooks and waits for them, side by side unless one of their groups says otherwise.
@@ -120,6 +119,7 @@ impl Hooks {
         let setup = self.setup();
         let mut input = self.input_for(&hook_call);
         let (mut hooks, is_sequential) = self.select(&setup, &hook_call);
+        hooks.retain(|hook| !(hook_call.skips_commands && is_awaited_command(hook)));
         for hook in hooks.extract_if(.., |hook| matches!(hook.kind, HookKind::Command { is_async: true, .. }))
         {
             self.detach(&setup, hook, &input, &hook_call);
@@ -240,6 +240,10 @@ async fn run(
         Ok(Err(cause)) => Reply::Failed(cause),
         Err(_) => Reply::Failed(format!("timed out after {} s", time.as_secs_f64())),
     }
+}
+
+fn is_awaited_command(hook: &Hook) -> bool {
+    matches!(hook.kind, HookKind::Command { is_async: false, .. })
 }
 
 fn label(hook: &Hook) -> String {

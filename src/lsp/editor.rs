@@ -104,10 +104,11 @@ impl Editor for LspEditor {
         self.request(delete.map(ResourceOp::Delete).map(DocumentChangeOperation::Op)).await
     }
 
-    async fn save(&self, buffers: &[BufferView]) {
+    async fn save(&self, buffers: &[BufferView], may_rewrite: bool) {
         let uris: Vec<&str> = buffers.iter().map(|buffer| &*buffer.uri).collect();
         if self.features.can_save
-            && let Err(error) = self.peer.request::<Save>(json!({ "uris": uris })).await
+            && let Err(error) =
+                self.peer.request::<Save>(json!({ "uris": uris, "mayRewrite": may_rewrite })).await
         {
             tracing::warn!("emend/save failed: {error}");
         }

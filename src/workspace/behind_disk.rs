@@ -59,7 +59,7 @@ impl Workspace {
     }
 
     /// Gives the editor time to take up a change on disk, such as a formatter's just before the next edit.
-    pub(super) async fn wait_for_reload(&self, path: &Path) {
+    pub async fn wait_for_reload(&self, path: &Path) {
         let mut changes = self.buffers.watch();
         let reloaded = async {
             while self.must_not_be_behind_disk(path).await.is_err() && !self.has_diverged(path).await {
@@ -125,6 +125,12 @@ impl Buffers {
             });
         }
         nearness.is_lt().then_some(known)
+    }
+
+    /// Whether the buffer is known to have been saved as, or loaded from, the text that is now on disk. It blocks.
+    pub(super) fn has_seen_disk(&self, view: &BufferView) -> bool {
+        let is_known = self.with(&view.key, |buffer| buffer.known_file.is_some()) == Some(true);
+        is_known && view.path.exists() && self.unseen_change(view).is_none()
     }
 
     /// If the buffer has taken up what is on disk, this notes the file as known. It blocks.

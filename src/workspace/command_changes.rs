@@ -45,6 +45,15 @@ impl Writes {
         }
     }
 
+    /// Keeps other watches from recording the same change again.
+    fn note_recorded(&self, path: &Path, old: &Rope, new: Option<Rope>) {
+        for watch in self.0.lock().iter().filter_map(Weak::upgrade) {
+            if let Some(text) = watch.lock().get_mut(path).filter(|text| text.as_ref() == Some(old)) {
+                text.clone_from(&new);
+            }
+        }
+    }
+
     pub fn is_command_running(&self) -> bool {
         self.0.lock().iter().any(|watch| watch.strong_count() > 0)
     }
@@ -103,20 +112,13 @@ impl Workspace {
             if left_out.contains(&path) {
                 watch.forget_if_overwritten(&path).await;
             } else {
-                self.record_since_write(&path, watch, journal).await;
+                self.record_since_write(&path, watch, journal, false).await;
             }
         }
     }
 
-    /// Starts to watch the files that the open run has edited or made, and that are saved. This takes no checkpoint,
-    /// so it suits a hook that runs after every edit.
-    pub async fn watch_edited_files(&self, journal: &Journal) -> (Vec<PathBuf>, CommandWatch) {
-        let steps = journal.open_steps();
-        let mut paths: BTreeSet<PathBuf> =
-            steps.iter().filter(|step| step.patch().is_some()).map(|step| step.path().to_owned()).collect();
-        for buffer in self.unsaved().await {
-            paths.remove(&buffer.path);
-        }
+    /// Starts a watch that knows the text of these files. It needs no checkpoint, so it suits a hook after each edit.
+    pub async fn watch_files(&self, paths: BTreeSet<PathBuf>) -> CommandWatch {
         let watch = self.begin_command().await;
         blocking::run(move || {
             for path in &paths {
@@ -124,30 +126,35 @@ impl Workspace {
                     watch.0.lock().entry(path.clone()).or_insert_with(|| Some(Rope::from_str(&file.text)));
                 }
             }
-            (Vec::from_iter(paths), watch)
+            watch
         })
         .await
     }
 
     /// Records what has happened to a watched file since its last known write. Returns whether anything has.
-    pub async fn record_since_write(&self, path: &Path, watch: &CommandWatch, journal: &Journal) -> bool {
+    pub async fn record_since_write(
+        &self,
+        path: &Path,
+        watch: &CommandWatch,
+        journal: &Journal,
+        is_approved: bool,
+    ) -> bool {
         let _lock = self.locks.take(path).await;
         let target = path.to_owned();
         let now = blocking::run(move || disk::read(&target)).await;
-        let Some(written) = watch.0.lock().get(path).cloned().flatten() else { return false };
-        let written: Arc<str> = lines::without_bom(&written.to_string()).into();
-        let cause = Cause::Agent { journal, is_approved: false };
+        let Some(known) = watch.0.lock().get(path).cloned().flatten() else { return false };
+        let written: Arc<str> = lines::without_bom(&known.to_string()).into();
+        let cause = Cause::Agent { journal, is_approved };
         match now {
             Ok(now) if !lines::same_but_for_endings(&written, &now.text) => {
-                // Another watch must not record the same change.
-                self.writes.note(path, || Some(Rope::from_str(&now.text)));
+                self.writes.note_recorded(path, &known, Some(Rope::from_str(&now.text)));
                 let patch = blocking::run(move || Patch::between(written, &now.text)).await;
                 let applied = Applied::untracked(patch, Landing::Disk);
                 journal.record_edit(path, &applied).await;
                 self.mark_edit(path, &applied, cause).await;
             }
             Err(FileError::Missing) => {
-                self.writes.note(path, || None);
+                self.writes.note_recorded(path, &known, None);
                 let step =
                     Step::Deleted { path: path.to_owned(), on_disk: None, text: Some(written.clone()) };
                 journal.record(step.clone());

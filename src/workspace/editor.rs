@@ -37,8 +37,8 @@ pub trait Editor: Send + Sync {
 
     async fn delete(&self, buffer: &BufferView) -> EditAnswer;
 
-    /// Saves the buffers, if this editor can be asked to.
-    async fn save(&self, buffers: &[BufferView]);
+    /// Saves the buffers, if this editor can be asked to. `may_rewrite` says that a formatter may follow.
+    async fn save(&self, buffers: &[BufferView], may_rewrite: bool);
 
     /// Returns whether the editor reloads a file that has changed on disk, if its buffer has no unsaved changes.
     fn reloads(&self) -> bool {

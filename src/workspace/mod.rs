@@ -27,6 +27,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use self::disk::Decoding;
+pub use self::unsaved::DiskTimes;
 pub use self::versions::is_behind_link;
 use crate::edits::TrackedText;
 use crate::sys::blocking;

@@ -47,13 +47,22 @@ impl Workspace {
     }
 
     /// Returns the open files that something other than the editor has changed since those times, sorted by path.
-    pub async fn outdated_since(&self, DiskTimes(before): DiskTimes) -> Vec<BufferView> {
+    pub async fn outdated_since(&self, DiskTimes(before): &DiskTimes) -> Vec<BufferView> {
+        let before = before.clone();
         let was_written = |(key, time): &(PathBuf, _)| written_at(key) != *time;
         let written: Vec<_> = blocking::run(move || before.into_iter().filter(was_written).collect()).await;
         if self.remote.is_some() {
             futures::future::join_all(written.iter().map(|(path, _)| self.read(path))).await;
         }
-        self.differing_from_disk(written.iter().filter_map(|(key, _)| self.buffers.get(key)).collect()).await
+        let mut views: Vec<BufferView> =
+            written.iter().filter_map(|(key, _)| self.buffers.get(key)).collect();
+        // The user may have saved a file meanwhile, and typed on.
+        let buffers = self.buffers.clone();
+        let views = blocking::run(move || {
+            views.retain(|view| !buffers.has_seen_disk(view));
+            views
+        });
+        self.differing_from_disk(views.await).await
     }
 
     /// Returns every file whose buffer is unsaved, sorted by path.
@@ -68,14 +77,19 @@ impl Workspace {
 
     /// Has the editor save the agent's edits, if it can be asked to.
     pub async fn save_edits(&self) {
-        self.save(&self.unsaved_edits().await).await;
+        self.save(&self.unsaved_edits().await, false).await;
     }
 
-    pub(super) async fn save(&self, buffers: &[BufferView]) {
+    /// Does the same before a hook. The editor may put that off while the user is typing.
+    pub async fn save_edits_for_hook(&self) {
+        self.save(&self.unsaved_edits().await, true).await;
+    }
+
+    pub(super) async fn save(&self, buffers: &[BufferView], may_rewrite: bool) {
         if let Some(editor) = &self.editor
             && !buffers.is_empty()
         {
-            let _ = tokio::time::timeout(SAVE_TIME, editor.save(buffers)).await;
+            let _ = tokio::time::timeout(SAVE_TIME, editor.save(buffers, may_rewrite)).await;
         }
     }
 

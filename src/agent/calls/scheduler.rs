@@ -9,6 +9,7 @@ use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 use tracing::Instrument;
 
+use super::after_changes::HookResults;
 use super::approval_wording::short_title;
 use super::candidate::{Candidate, GateReport, as_own_call, is_shown_as_part};
 use super::error::CallError;
@@ -78,17 +79,18 @@ impl Scheduler<'_> {
             history.add_note(&self.context.secrets.scrub(&news.note));
             self.conversation.notify(Level::Info, &news.summary).await;
         }
-        let may_have_written = !calls.iter().all(|call| self.is_read_only(call));
-        let fields = json!({ "tool_calls": reports });
-        if let Ok(answer) =
-            self.hook_after_call(HookEvent::PostToolBatch, None, fields, may_have_written).await
-        {
-            if !answer.context.is_empty() {
-                history.add_note(answer.context_note().trim_start());
-            }
+        let may_have_edited = !calls.iter().all(|call| self.is_read_only(call));
+        let inputs = vec![(None, json!({ "tool_calls": reports }))];
+        let HookResults { answers, mut note } =
+            self.run_hooks_after(HookEvent::PostToolBatch, inputs, may_have_edited).await;
+        for answer in answers {
+            note += &answer.context_note();
             if let Some(reason) = answer.block {
                 *self.conversation.signals.halt.lock() = Some(reason);
             }
+        }
+        if !note.is_empty() {
+            history.add_note(note.trim_start());
         }
         texts
     }
@@ -279,6 +281,7 @@ impl Scheduler<'_> {
 
         if result.is_ok() {
             gate_report.note_applied(&action.effect, &self.context.secrets);
+            self.conversation.note_edit(&action.effect.changed_paths());
         }
         fields["duration_ms"] = json!(started.elapsed().as_millis() as u64);
         let event = match &result {
@@ -297,12 +300,11 @@ impl Scheduler<'_> {
         let parts =
             action.effect.file_calls().iter().map(|call| (call.tool, as_own_call(fields.clone(), call)));
         let whole = (!is_shown_as_part(tool, &action)).then(|| (tool, fields.clone()));
-        let may_have_written =
-            action.effect.changes_files() || matches!(action.effect, Effect::Command { .. });
-        for (tool, fields) in Vec::from_iter(whole.into_iter().chain(parts)) {
-            let Ok(answer) = self.hook_after_call(event, Some(tool), fields, may_have_written).await else {
-                break;
-            };
+        let inputs = whole.into_iter().chain(parts).map(|(tool, fields)| (Some(tool), fields)).collect();
+        let HookResults { answers, note } =
+            self.run_hooks_after(event, inputs, action.effect.changes_files()).await;
+        gate_report.notes += &note;
+        for answer in answers {
             gate_report.notes += &answer.context_note();
             if let Some(reason) = answer.block {
                 gate_report.notes += &format!("\n[A hook objects: {reason}]");

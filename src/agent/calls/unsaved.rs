@@ -42,12 +42,12 @@ impl Scheduler<'_> {
         let mut caveat = self.mention_unsaved().await;
         let before = workspace.disk_times().await;
         let result = self.execute_between_checkpoints(invocation, action).await;
-        let outdated = workspace.outdated_since(before).await;
+        let outdated = workspace.outdated_since(&before).await;
         if !outdated.is_empty() {
             let names = self.names(&outdated);
-            self.advise_reload("command", &outdated).await;
+            self.advise_reload("command", &outdated, workspace.editor_reloads()).await;
             caveat += &format!(
-                "\n[The command changed files that are open in the editor: {names}. Until the user reloads them, \
+                "\n[The command changed files that are open in the editor: {names}. Until they are reloaded there, \
                  the file tools see the old text, and refuse to edit it.]"
             );
         }
@@ -55,13 +55,13 @@ impl Scheduler<'_> {
     }
 
     /// `writer` is what changed the files, such as "command".
-    pub(super) async fn advise_reload(&self, writer: &str, outdated: &[BufferView]) {
+    pub(super) async fn advise_reload(&self, writer: &str, outdated: &[BufferView], will_reload: bool) {
         let (mut clean, mut diverged) = (Vec::new(), Vec::new());
         for buffer in outdated {
             let has_diverged = self.conversation.workspace.has_diverged(&buffer.path).await;
             if has_diverged { &mut diverged } else { &mut clean }.push(buffer.clone());
         }
-        if !clean.is_empty() && !self.conversation.workspace.editor_reloads() {
+        if !clean.is_empty() && !will_reload {
             let line =
                 format!("The {writer} changed {} on disk: reload it in the editor", self.names(&clean));
             self.conversation.notify(Level::Warning, &line).await;

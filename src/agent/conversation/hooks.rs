@@ -1,5 +1,7 @@
 //! This module calls hooks, and passes on what they have to say to the user.
 
+use std::path::PathBuf;
+
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
@@ -20,7 +22,11 @@ impl Conversation {
         if !self.hooks.listen_to(event) {
             return Answer::default();
         }
-        let answer = self.hooks.ask(self.hook_call(event, subject, fields())).await;
+        self.ask_hooks(self.hook_call(event, subject, fields())).await
+    }
+
+    pub(in crate::agent) async fn ask_hooks(&self, call: HookCall<'_>) -> Answer {
+        let answer = self.hooks.ask(call).await;
         for (level, lines) in [(Level::Warning, &answer.failures), (Level::Info, &answer.messages)] {
             for line in lines {
                 self.notify(level, line).await;
@@ -59,6 +65,13 @@ impl Conversation {
         }
     }
 
+    /// Notes an edit for this run and for those that started it, so that their hooks wait for it to be saved.
+    pub(in crate::agent) fn note_edit(&self, paths: &[PathBuf]) {
+        for each in self.ancestry() {
+            each.signals.edited.lock().extend(paths.iter().cloned());
+        }
+    }
+
     pub(in crate::agent) fn end_conversation(&self, reason: &str) {
         if self.hooks.has_conversation() {
             self.tell(HookEvent::SessionEnd, Some(reason), || json!({ "reason": reason }));
@@ -74,11 +87,23 @@ impl Conversation {
         );
     }
 
-    fn hook_call<'a>(&self, event: HookEvent, subject: Option<&'a str>, mut fields: Value) -> HookCall<'a> {
+    pub(in crate::agent) fn hook_call<'a>(
+        &self,
+        event: HookEvent,
+        subject: Option<&'a str>,
+        mut fields: Value,
+    ) -> HookCall<'a> {
         if let Some(role) = self.role() {
             fields["agent_id"] = role.id.as_str().into();
             fields["agent_type"] = role.kind.as_str().into();
         }
-        HookCall { event, subject, fields, mode: self.gate.mode(), model: self.side_jobs.clone() }
+        HookCall {
+            event,
+            subject,
+            fields,
+            mode: self.gate.mode(),
+            model: self.side_jobs.clone(),
+            skips_commands: false,
+        }
     }
 }

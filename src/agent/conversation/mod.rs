@@ -17,6 +17,8 @@ mod saving;
 pub mod storage;
 mod trust;
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 
@@ -107,6 +109,8 @@ pub struct RunSignals {
     pub calls_made: AtomicU64,
     /// Whether the user has allowed all edits until the run ends, those of subagents included.
     pub allows_edits: AtomicBool,
+    /// The files that the run has edited, made or moved, those of its subagents included.
+    pub edited: Mutex<BTreeSet<PathBuf>>,
     /// How many errors the run has left that were not there before, if a language server has checked that.
     pub new_errors: Mutex<Option<usize>>,
 }

@@ -3,12 +3,12 @@
 use serde_json::json;
 
 use super::Run;
+use crate::agent::calls::after_changes::HookResults;
 use crate::agent::conversation::history::History;
 use crate::agent::loop_guard::{self, Lapse};
 use crate::api::text::one_line;
 use crate::api::{Event, Level, Outcome, StopReason};
 use crate::config::HookEvent;
-use crate::hooks::Answer;
 use crate::tools::Task;
 
 /// How often, for one prompt, the model is told to take a step that it has announced.
@@ -46,7 +46,7 @@ impl Run {
             None => return Some(Outcome::Cancelled),
         }
         // This step heeds a cancel itself, because it has to record what a hook wrote until then.
-        let Some(said) = self.ask_stop_hooks(&answer, stop).await else { return Some(Outcome::Cancelled) };
+        let said = self.ask_stop_hooks(&answer, stop).await;
         cancel
             .run_until_cancelled(self.decide_outcome(answer, stop, said, history))
             .await
@@ -93,40 +93,43 @@ impl Run {
         self.context.situation.ends_with_answer && self.has_news_of_commands().await
     }
 
-    /// Returns `None` if the run is cancelled meanwhile.
-    async fn ask_stop_hooks(&self, answer: &str, stop: StopReason) -> Option<Answer> {
+    async fn ask_stop_hooks(&self, answer: &str, stop: StopReason) -> HookResults {
         let conversation = &self.conversation;
-        let fields = || {
-            let used = conversation.meter.in_window();
-            let models = &conversation.models;
-            let limit = models.current().ok().flatten().map_or(1, |model| models.usable_window(&model));
-            json!({
-                "stop_hook_active": self.extensions > 0, "last_assistant_message": answer,
-                "input_tokens": used, "context_limit": limit, "context_usage": used as f64 / limit as f64,
-                "background_tasks": conversation.tasks.running(), "crons": conversation.tasks.schedules(),
-                "agent_transcript_path": conversation.role().map(|_| conversation.transcript().to_string_lossy()),
-            })
-        };
         let kind = conversation.role().map(|role| &*role.kind);
         let event = if kind.is_some() { HookEvent::SubagentStop } else { HookEvent::Stop };
-        self.scheduler(stop).hook_after_changes(event, kind, fields).await.ok()
+        if !conversation.hooks.listen_to(event) {
+            return HookResults::default();
+        }
+        let used = conversation.meter.in_window();
+        let models = &conversation.models;
+        let limit = models.current().ok().flatten().map_or(1, |model| models.usable_window(&model));
+        let fields = json!({
+            "stop_hook_active": self.extensions > 0, "last_assistant_message": answer,
+            "input_tokens": used, "context_limit": limit, "context_usage": used as f64 / limit as f64,
+            "background_tasks": conversation.tasks.running(), "crons": conversation.tasks.schedules(),
+            "agent_transcript_path": conversation.role().map(|_| conversation.transcript().to_string_lossy()),
+        });
+        self.scheduler(stop).run_hooks_after(event, vec![(kind, fields)], true).await
     }
 
     async fn decide_outcome(
         &mut self,
         answer: String,
         stop: StopReason,
-        said: Answer,
+        HookResults { mut answers, note }: HookResults,
         history: &mut History,
     ) -> Option<Outcome> {
         let conversation = &self.conversation;
+        let said = answers.pop().unwrap_or_default();
         let objection = if said.halt.is_none() { said.block.as_ref() } else { None };
         if let Some(reason) = objection
             && self.extensions < conversation.hooks.stop_cap()
         {
             self.extensions += 1;
-            history
-                .add_note(&format!("[A hook says that you are not done: {reason}]{}", said.context_note()));
+            history.add_note(&format!(
+                "[A hook says that you are not done: {reason}]{note}{}",
+                said.context_note()
+            ));
             return None;
         }
         if objection.is_some() {

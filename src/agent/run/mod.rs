@@ -161,6 +161,7 @@ impl Run {
         let settings = caller.settings.clone();
         conversation.signals.halt.lock().take();
         conversation.signals.final_answer.lock().take();
+        conversation.signals.edited.lock().clear();
         let context = caller.run_context(history.seen.clone(), cancel);
         let mut system = SystemPrompt {
             opening: conversation

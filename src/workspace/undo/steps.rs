@@ -51,7 +51,7 @@ impl Reverser<'_> {
         let was_saved = workspace.unsaved_at(path).await.is_none();
         self.revert(path, patch, ids).await?;
         if was_saved && self.may_save.as_ref().is_none_or(|paths| paths.iter().any(|saved| saved == path)) {
-            workspace.save(workspace.unsaved_at(path).await.as_slice()).await;
+            workspace.save(workspace.unsaved_at(path).await.as_slice(), false).await;
             self.done.saved.push(path.to_owned());
         }
         let name = workspace.name(path);

@@ -103,21 +103,54 @@ hooks.PostToolUse = [{ hooks = [{ type = "command", command = '''sed -i "s/'/\"/
 }
 
 #[test]
-fn a_reload_keeps_the_cursor_and_a_half_typed_line() {
+fn typing_goes_on_in_its_place_after_a_reload_or_an_edit_of_that_line() {
+    let format = || shell("sed -i -f format.sed *.py");
+    let rewrite = || edit(FILE, "return total", "return round(total, 2)");
+    let formatted = format!("# One\n# Two\n{FIXED}");
+    for (second, keys, sign, expected) in [
+        (format(), "GA  # is ", "# Two", formatted.replace("return total", "return total  # is mine")),
+        (format(), "Go", "# Two", format!("{formatted}mine\n")),
+        (rewrite(), "GA", "total, 2)", FIXED.replace("return total", "return round(total, 2)mine")),
+    ] {
+        let gate = Gate::default();
+        let project = Project::new(vec![calls([fix(), second]).pause(&gate)])
+            .with(FILE, SOURCE)
+            .with("format.sed", "1i # One\\n# Two\ns/ $//\n/^$/d\n")
+            .with(CONFIG, "mode = 'yolo'");
+        let terminal = start(&project, "");
+        terminal.keys(&[":Emend go", "Enter", keys]);
+        terminal.see("-- INSERT --");
+        gate.open();
+        terminal.see(sign);
+        terminal.see("Done.");
+        terminal.keys(&["mine", "Escape", ":wqa", "Enter"]);
+        terminal.see_exit();
+        assert_eq!(project.read(FILE), expected);
+    }
+}
+
+#[test]
+fn a_hook_waits_until_the_user_has_left_insert_mode() {
     let gate = Gate::default();
-    let project = Project::new(vec![calls([fix(), shell("sed -i -f format.sed *.py")]).pause(&gate)])
-        .with(FILE, SOURCE)
-        .with("format.sed", "1i # One\\n# Two\ns/ $//\n")
-        .with(CONFIG, "mode = 'yolo'");
+    let config = "mode = 'yolo'\nhooks.Stop = [{ hooks = [{ type = 'command', command = 'cp *.py seen' }] }]";
+    let project = Project::new(vec![fix().pause(&gate)]).with(FILE, SOURCE).with(CONFIG, config);
     let terminal = start(&project, "");
-    terminal.keys(&[":Emend go", "Enter", "GA  # this is "]);
-    terminal.see("# this is");
+    terminal.keys(&[":Emend go", "Enter", "GA + "]);
+    terminal.see("-- INSERT --");
     gate.open();
-    terminal.see("# Two");
-    terminal.keys(&["mine", "Escape", ":wqa", "Enter"]);
-    terminal.see_exit();
-    let typed = FIXED.replace("return total", "return total  # this is mine");
-    assert_eq!(project.read(FILE), format!("# One\n# Two\n{typed}"));
+    terminal.see("Save [id]");
+    terminal.keys(&["1", "Escape"]);
+    poll(|| terminal.screen(), || project.has("seen") && project.read("seen").ends_with("total + 1\n"));
+}
+
+#[test]
+fn a_document_of_the_servers_opens() {
+    let project = Project::new(vec![fix()]).with(FILE, SOURCE).with(CONFIG, "mode = 'yolo'");
+    let terminal = start(&project, "");
+    terminal.keys(&[":Emend go", "Enter"]);
+    terminal.see("Done.");
+    terminal.keys(&[":Emend diff", "Enter"]);
+    terminal.see("@@ -1,3 +1,3 @@");
 }
 
 #[test]

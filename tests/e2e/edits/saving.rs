@@ -93,3 +93,18 @@ fn an_answer_that_overtakes_the_save_does_not_run_on_stale_text() {
     editor.finish();
     assert_eq!(project.read("seen"), FIXED);
 }
+
+#[test]
+fn a_file_that_the_user_saves_during_a_command_is_not_said_to_be_the_commands() {
+    let (project, mut editor) = desk(Profile::Helix, "yolo", vec![shell("touch ../began; cat ../go")]);
+    project.sh("mkfifo ../go");
+    editor.prompt("go");
+    editor.until("the command", |_| project.has("../began"));
+    editor.type_over(FILE, "w + h", "h + w");
+    editor.save(FILE);
+    editor.type_over(FILE, "return total", "return total + 1");
+    editor.hover(FILE, 0);
+    std::fs::write(project.root.join("../go"), "").unwrap();
+    editor.finish();
+    assert_lacks(&project.model.results()[0], "open in the editor");
+}

@@ -333,7 +333,8 @@ fn hooks_that_follow_an_edit_see_it_where_the_editor_saves() {
 /// Helix in `auto-edit`, once a linter's hook waits for the fix to be saved.
 fn waiting_to_lint(event: &str) -> (Project, Editor) {
     let linter = command("touch ../ran; grep -q 'w + h' *.py && echo 'It adds.' >&2 && exit 2; true");
-    let project = hooked(event, vec![linter], vec![fix()]);
+    let log = json!({ "type": "command", "command": "touch ../logged", "async": true });
+    let project = hooked(event, vec![linter, log], vec![fix()]);
     let hello = json!({ "initializationOptions": { "mode": "auto-edit" } });
     let mut editor = Editor::start(&project, Profile::Helix, hello);
     editor.open(FILE);
@@ -366,6 +367,7 @@ fn a_hook_that_waits_can_be_run_anyway_rejected_or_cancelled() {
     editor.choose(FILE, "Reject the PostToolUse hook");
     editor.finish();
     assert_has(&project.model.results()[0], "hook was not run");
+    poll(String::new, || project.has("../logged"));
     assert!(!project.has("../ran"));
 
     let (project, mut editor) = waiting_to_lint("Stop");
@@ -385,4 +387,28 @@ fn what_a_hook_writes_is_told_to_the_model_and_undone_with_the_run() {
         assert_eq!(project.invoke(&["undo", "--yes"]).code, Some(0));
         assert_eq!((&*project.read(FILE), &*project.read("log")), (SOURCE, "ran\n"));
     }
+}
+
+#[test]
+fn what_a_hook_wrote_before_a_cancel_or_after_a_subagent_is_undone() {
+    let format = r"sed -i 's/w \* h/(h * w)/' *.py";
+    let project = hooked("Stop", vec![command(&format!("{format}; touch ../ran; sleep 60"))], vec![fix()]);
+    let hello = json!({ "initializationOptions": { "mode": "yolo" } });
+    let mut editor = Editor::start(&project, Profile::Helix, hello);
+    editor.open(FILE);
+    editor.prompt("fix it");
+    editor.approval("to run the Stop hook");
+    editor.save(FILE);
+    poll(String::new, || project.has("../ran"));
+    editor.command("emend.cancel", json!([]));
+    editor.finish();
+    editor.close(FILE);
+    assert_has(editor.perform("emend.undo", json!([])), "Undid");
+    assert_eq!(project.read(FILE), SOURCE);
+
+    let project = hooked("SubagentStop", vec![command(format)], vec![agent("Fix it", json!({})), fix()]);
+    project.run(&["--yolo"]);
+    assert_has(project.read(FILE), "(h * w)");
+    project.invoke(&["undo", "--yes"]);
+    assert_eq!(project.read(FILE), SOURCE);
 }

@@ -1,6 +1,8 @@
 -- Keeping buffers and the disk in step around the agent's commands, without ever raising a prompt.
 local M = {}
 
+local RETRY_MS = 1000
+
 ---@param buffer integer
 ---@return string? # Changes whenever the file does.
 local function stamp(buffer)
@@ -28,7 +30,23 @@ function M.watch()
 end
 
 ---@param buffer integer
-local function save(buffer)
+---@return boolean
+local function is_inserting(buffer)
+  return buffer == vim.api.nvim_get_current_buf() and vim.startswith(vim.fn.mode(), 'i')
+end
+
+---@param buffer integer
+---@param may_rewrite? boolean Whether a program may then rewrite the file, which would clash with typing.
+local function save(buffer, may_rewrite)
+  if not vim.api.nvim_buf_is_loaded(buffer) or vim.bo[buffer].readonly or has_changed_on_disk(buffer) then
+    return
+  end
+  if may_rewrite and is_inserting(buffer) then
+    vim.defer_fn(function()
+      save(buffer, true)
+    end, RETRY_MS)
+    return
+  end
   local ignored = vim.o.eventignore
   -- Formatting on save would change the line that is being typed.
   if buffer == vim.api.nvim_get_current_buf() and vim.fn.mode() ~= 'n' then
@@ -41,17 +59,11 @@ local function save(buffer)
 end
 
 ---The server asks the user about whatever is still unsaved afterwards.
----@param params { uris: string[] }
+---@param params { uris: string[], mayRewrite: boolean? }
 ---@return any
 function M.on_save(_, params)
-  for _, buffer in ipairs(vim.tbl_map(vim.uri_to_bufnr, params.uris)) do
-    if
-      vim.api.nvim_buf_is_loaded(buffer)
-      and not vim.bo[buffer].readonly
-      and not has_changed_on_disk(buffer)
-    then
-      save(buffer)
-    end
+  for _, uri in ipairs(params.uris) do
+    save(vim.uri_to_bufnr(uri), params.mayRewrite)
   end
   return vim.NIL
 end
@@ -70,32 +82,46 @@ end
 ---@return any
 function M.on_edit(...)
   require('emend.predict.ghost').clear()
-  return M.as_one_undo_step(vim.lsp.handlers['workspace/applyEdit'], ...)
+  local is_appending = is_inserting(vim.api.nvim_get_current_buf()) and vim.fn.col('.') == vim.fn.col('$')
+  local result = M.as_one_undo_step(vim.lsp.handlers['workspace/applyEdit'], ...)
+  -- Neovim keeps the column in a line that is replaced, so the next key would land inside a word.
+  if is_appending then
+    vim.api.nvim_win_set_cursor(0, { vim.fn.line('.'), vim.v.maxcol })
+  end
+  return result
+end
+
+---@param lines string[]
+---@return string
+local function joined(lines)
+  return table.concat(lines, '\n') .. '\n'
 end
 
 ---@param old string[]
 ---@param new string[]
 ---@param row integer From 1.
----@return integer # The row at which that line of `old` now stands, or what replaced it.
+---@return integer row Where that line of `old` now stands, or what replaced it.
+---@return boolean is_removed Whether nothing replaced it. The row is then that of the line after it.
 local function row_after(old, new, row)
-  local hunks =
-    require('emend.text').differences(table.concat(old, '\n') .. '\n', table.concat(new, '\n') .. '\n', true)
   local shift = 0
-  for _, hunk in ipairs(hunks) do
+  for _, hunk in ipairs(require('emend.text').differences(joined(old), joined(new), true)) do
     local old_start, old_count, new_start, new_count = unpack(hunk)
     if old_start + math.max(old_count, 1) <= row then
       shift = shift + new_count - old_count
+    elseif old_count > 0 and old_start <= row and new_count == 0 then
+      return new_start + 1, true
     elseif old_count > 0 and old_start <= row then
-      return math.max(1, new_start + math.min(row - old_start, math.max(new_count - 1, 0)))
+      return new_start + math.min(row - old_start, new_count - 1), false
     end
   end
-  return row + shift
+  return row + shift, false
 end
 
 ---Neovim keeps each cursor's line number, so whoever is typing would go on in another line.
 ---@param buffer integer
 local function reload(buffer)
-  local old, cursors = vim.api.nvim_buf_get_lines(buffer, 0, -1, true), {}
+  local old = vim.api.nvim_buf_get_lines(buffer, 0, -1, true)
+  local cursors = {}
   for _, window in ipairs(vim.fn.win_findbuf(buffer)) do
     cursors[window] = vim.api.nvim_win_get_cursor(window)
   end
@@ -104,16 +130,20 @@ local function reload(buffer)
   end)
   local new = vim.api.nvim_buf_get_lines(buffer, 0, -1, true)
   for window, cursor in pairs(cursors) do
-    local row, column = math.min(row_after(old, new, cursor[1]), #new), cursor[2]
+    local row, is_removed = row_after(old, new, cursor[1])
     local line = old[cursor[1]]
-    local is_typing = window == vim.api.nvim_get_current_win() and vim.startswith(vim.fn.mode(), 'i')
-    -- A formatter may have taken the blank that was just typed, or respaced what is before the cursor.
-    if is_typing and line ~= new[row] and line:gsub('%s', '') == new[row]:gsub('%s', '') then
-      vim.api.nvim_buf_set_lines(buffer, row - 1, row, true, { line })
-    elseif is_typing and column >= #line then
-      column = #new[row]
+    local column = cursor[2]
+    if window == vim.api.nvim_get_current_win() and is_inserting(buffer) then
+      -- A formatter takes the empty line or the blank that was just typed, and the next key needs it.
+      if is_removed and vim.trim(line) == '' then
+        vim.api.nvim_buf_set_lines(buffer, row - 1, row - 1, true, { line })
+      elseif line ~= new[row] and line:gsub('%s+$', '') == new[row] then
+        vim.api.nvim_buf_set_lines(buffer, row - 1, row, true, { line })
+      elseif column >= #line then
+        column = vim.v.maxcol
+      end
     end
-    vim.api.nvim_win_set_cursor(window, { row, column })
+    vim.api.nvim_win_set_cursor(window, { math.min(row, vim.api.nvim_buf_line_count(buffer)), column })
   end
 end
 
@@ -129,6 +159,16 @@ function M.reload_changed()
       end
     end
   end
+end
+
+---A list or a document opens beside the user's file, as the chat's column has no room for it.
+---@param params lsp.ShowDocumentParams
+function M.on_show(problem, params, ...)
+  local window = require('emend.panel').file_window()
+  if window and vim.b.emend_panel then
+    vim.api.nvim_set_current_win(window)
+  end
+  return vim.lsp.handlers['window/showDocument'](problem, params, ...)
 end
 
 return M
