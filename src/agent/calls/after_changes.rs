@@ -8,22 +8,14 @@ use futures::future::join_all;
 use serde_json::Value;
 
 use super::error::CallError;
-use super::scheduler::Scheduler;
+use super::scheduler::{HookResults, Scheduler};
 use crate::api::{Event, Level};
 use crate::config::HookEvent;
 use crate::hooks::{Answer, HookCall};
 use crate::workspace::DiskTimes;
 
 /// The text that matchers are compared with, and what the hooks are told.
-pub type HookInput<'a> = (Option<&'a str>, Value);
-
-#[derive(Default)]
-pub struct HookResults {
-    /// There is one for each input, unless a cancel came first.
-    pub answers: Vec<Answer>,
-    /// What the model must be told about the files.
-    pub note: String,
-}
+type HookInput<'a> = (Option<&'a str>, Value);
 
 impl Scheduler<'_> {
     /// Runs the event's hooks for each input in turn. `follows_edit` says whether what they follow may have been one.

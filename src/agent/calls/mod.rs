@@ -1,6 +1,6 @@
 //! This module answers the model's tool calls. It orders them, asks the gate's questions, and calls hooks.
 
-pub mod after_changes;
+mod after_changes;
 mod approval_wording;
 pub mod candidate;
 pub mod error;

@@ -9,7 +9,6 @@ use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 use tracing::Instrument;
 
-use super::after_changes::HookResults;
 use super::approval_wording::short_title;
 use super::candidate::{Candidate, GateReport, as_own_call, is_shown_as_part};
 use super::error::CallError;
@@ -37,6 +36,14 @@ pub struct Scheduler<'a> {
     pub diagnostics: &'a NewDiagnostics,
     /// The call that is being answered, once there is one.
     pub call: CallId,
+}
+
+#[derive(Default)]
+pub struct HookResults {
+    /// There is one for each input, unless a cancel came first.
+    pub answers: Vec<Answer>,
+    /// What the model must be told about the files.
+    pub note: String,
 }
 
 impl Scheduler<'_> {

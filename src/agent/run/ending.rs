@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::Run;
-use crate::agent::calls::after_changes::HookResults;
+use crate::agent::calls::scheduler::HookResults;
 use crate::agent::conversation::history::History;
 use crate::agent::loop_guard::{self, Lapse};
 use crate::api::text::one_line;
