@@ -205,7 +205,10 @@ impl Driver {
                 answer = self.terminal.next_answer() => self.send(answer).await?,
                 Some(actions) = OptionFuture::from(self.host.as_mut().map(Host::next)), if takes_input => {
                     for action in actions {
-                        self.perform(action).await?;
+                        let Some(performed) = unless_stuck(self.deadline, self.perform(action)).await else {
+                            return Ok(EXIT_BUDGET);
+                        };
+                        performed?
                     }
                 }
                 Some(server) = self.hosted.recv() => {
@@ -215,6 +218,9 @@ impl Driver {
                 }
                 event = self.engine.next_event() => {
                     let event = event.map_err(io::Error::other)?;
+                    if matches!(event, Event::RunStarted) && self.deadline.is_none() {
+                        self.start_time_limit();
+                    }
                     let Some(presented) = unless_stuck(self.deadline, self.present(event)).await else {
                         return Ok(EXIT_BUDGET);
                     };
@@ -222,6 +228,11 @@ impl Driver {
                 }
             }
         }
+    }
+
+    fn start_time_limit(&mut self) {
+        let limit = self.engine.manager.catalog.setting(|settings| settings.max_time).flatten();
+        self.deadline = limit.and_then(|time| Instant::now().checked_add(time));
     }
 
     async fn send(&mut self, command: Command) -> io::Result<()> {
@@ -290,13 +301,7 @@ impl Driver {
             self.perform(action).await?;
         }
         match event {
-            Event::RunStarted => {
-                self.is_busy = true;
-                if self.host.is_none() && self.deadline.is_none() {
-                    let limit = self.engine.manager.catalog.setting(|settings| settings.max_time).flatten();
-                    self.deadline = limit.and_then(|time| Instant::now().checked_add(time));
-                }
-            }
+            Event::RunStarted => self.is_busy = true,
             Event::Document { text, .. } => self.document = text,
             Event::Changes { changes, .. } => self.document = changes.diff,
             Event::Concluded(conclusion) => self.conclude(conclusion).await?,
@@ -328,8 +333,10 @@ impl Driver {
 
     async fn conclude(&mut self, conclusion: Conclusion) -> io::Result<()> {
         self.is_busy = false;
-        // A host reads each result, and takes any code but 0 for a crash.
-        if self.host.is_none() && !self.is_ending {
+        // A host reads each result, and takes any code but 0 for a crash. It may take its time before the next prompt.
+        if self.host.is_some() {
+            self.deadline = None;
+        } else if !self.is_ending {
             self.is_ending = true;
             self.code = match conclusion.outcome {
                 Outcome::Answered(_) | Outcome::Done(_) => 0,
