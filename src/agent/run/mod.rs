@@ -13,6 +13,7 @@ mod prompts;
 pub mod retry;
 mod round_trip;
 mod slash;
+mod uncommitted;
 mod window;
 
 use std::panic::AssertUnwindSafe;

@@ -9,7 +9,7 @@ use crate::agent::conversation::answered::Answered;
 use crate::agent::conversation::prompts::pass_hooks;
 use crate::api::patterns::nearest;
 use crate::api::text::{fenced, slash_command};
-use crate::api::{CallStatus, Image, Level, Outcome, Prompt, Quote, StopReason, ToolCall, tool_names};
+use crate::api::{CallStatus, Image, Level, Outcome, Prompt, StopReason, ToolCall, tool_names};
 use crate::config::HookEvent;
 use crate::context::{self, CustomCommand, Piece, Syntax};
 use crate::tools::EXIT_CODE;
@@ -85,14 +85,6 @@ impl Run {
             }
         }
         Some(Ok(Expansion { text, is_review: built_in.name == REVIEW, ..Expansion::default() }))
-    }
-
-    /// Runs git for `@diff`, through the gate, which knows what of a diff may be shown.
-    pub(super) async fn uncommitted_changes(&self) -> Option<Quote> {
-        let command = "git status --short && git diff HEAD";
-        let output = self.call(tool_names::SHELL, json!({ "command": command })).await.output;
-        let text = output.text.strip_prefix(&format!("{EXIT_CODE}0\n"))?.to_owned();
-        Some(Quote { at: None, text })
     }
 
     async fn fill(&self, command: CustomCommand, arguments: &str) -> Result<Expansion, String> {

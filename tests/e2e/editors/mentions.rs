@@ -94,17 +94,26 @@ fn what_a_client_offers_passes_the_screen() {
 }
 
 #[test]
-fn the_diff_has_no_file_that_is_denied() {
+fn the_diff_has_every_file_but_those_that_are_denied() {
+    const ODD_NAME: &str = "private/it's é $(true)[1].txt";
     let project = Project::new(Vec::new())
         .with("a.txt", "old\n")
         .with("b.txt", "old\n")
+        .with(ODD_NAME, "old\n")
         .committed()
         .with("a.txt", "shown\n");
     project.invoke(&["run", "look at @diff"]);
     assert_has(project.model.last_prompt(), "+shown");
-    let project = project.with("b.txt", "hidden\n").with(CONFIG, "permissions.deny = ['Read(b.txt)']");
-    project.invoke(&["run", "look at @diff"]);
+    let project = project
+        .with("b.txt", "hidden\n")
+        .with(ODD_NAME, "hidden\n")
+        .with(CONFIG, "permissions.deny = ['Read(b.txt)', 'Read(private/**)']");
+    let ran = project.invoke(&["run", "look at @diff"]);
     assert_lacks(project.model.last_request(), "+hidden");
+    assert_has(project.model.last_prompt(), "+shown");
+    let words = format!("@diff leaves out what may not be read: b.txt, {ODD_NAME}");
+    assert_has(project.model.last_prompt(), &words);
+    assert_has(ran.stderr, &words);
 }
 
 #[test]
