@@ -182,7 +182,7 @@ impl Driver {
                         self.request(Command::Prompt(prompt), Purpose::Prompt).await?
                     }
                     None if self.is_ending || self.host.as_ref().is_none_or(Host::is_gone) => {
-                        let finished = unless_stuck(self.deadline, self.transcript.finish()).await;
+                        let finished = unless_stuck(self.current_deadline(), self.transcript.finish()).await;
                         return finished.map_or(Ok(EXIT_BUDGET), |finished| finished.map(|()| self.code));
                     }
                     None => {}
@@ -205,7 +205,7 @@ impl Driver {
                 answer = self.terminal.next_answer() => self.send(answer).await?,
                 Some(actions) = OptionFuture::from(self.host.as_mut().map(Host::next)), if takes_input => {
                     for action in actions {
-                        let Some(performed) = unless_stuck(self.deadline, self.perform(action)).await else {
+                        let Some(performed) = unless_stuck(self.current_deadline(), self.perform(action)).await else {
                             return Ok(EXIT_BUDGET);
                         };
                         performed?
@@ -218,10 +218,7 @@ impl Driver {
                 }
                 event = self.engine.next_event() => {
                     let event = event.map_err(io::Error::other)?;
-                    if matches!(event, Event::RunStarted) && self.deadline.is_none() {
-                        self.start_time_limit();
-                    }
-                    let Some(presented) = unless_stuck(self.deadline, self.present(event)).await else {
+                    let Some(presented) = unless_stuck(self.current_deadline(), self.present(event)).await else {
                         return Ok(EXIT_BUDGET);
                     };
                     presented?
@@ -230,9 +227,12 @@ impl Driver {
         }
     }
 
-    fn start_time_limit(&mut self) {
-        let limit = self.engine.manager.catalog.setting(|settings| settings.max_time).flatten();
-        self.deadline = limit.and_then(|time| Instant::now().checked_add(time));
+    /// Outside a run, each write gets the whole time limit.
+    fn current_deadline(&self) -> Option<Instant> {
+        self.deadline.or_else(|| {
+            let limit = self.engine.manager.catalog.setting(|settings| settings.max_time).flatten();
+            Instant::now().checked_add(limit?)
+        })
     }
 
     async fn send(&mut self, command: Command) -> io::Result<()> {
@@ -301,7 +301,10 @@ impl Driver {
             self.perform(action).await?;
         }
         match event {
-            Event::RunStarted => self.is_busy = true,
+            Event::RunStarted => {
+                self.is_busy = true;
+                self.deadline = self.current_deadline();
+            }
             Event::Document { text, .. } => self.document = text,
             Event::Changes { changes, .. } => self.document = changes.diff,
             Event::Concluded(conclusion) => self.conclude(conclusion).await?,

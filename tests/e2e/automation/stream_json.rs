@@ -153,13 +153,16 @@ fn a_signal_ends_emend_though_nobody_reads_what_it_writes() {
 #[test]
 fn the_time_limit_holds_though_the_host_reads_nothing() {
     let numbers: Vec<String> = (0..30_000).map(|number| number.to_string()).collect();
-    let project = Project::new(vec![say(&numbers.join(" "))]);
-    project.model.allow_unplayed_replies();
-    let mut command = project.emend();
-    command.args(FLAGS).arg("--max-time=1s").stdin(Stdio::piped()).stdout(Stdio::piped());
-    let mut emend = command.spawn().unwrap();
-    writeln!(emend.stdin.as_mut().unwrap(), "{}", user("go")).unwrap();
-    assert_eq!(exit_code(&mut emend), Some(55));
+    for (prompt, count) in [("go", 1), ("/help", 200)] {
+        let project = Project::new(vec![say(&numbers.join(" "))]);
+        project.model.allow_unplayed_replies();
+        let mut command = project.emend();
+        command.args(FLAGS).arg("--max-time=1s").stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut emend = command.spawn().unwrap();
+        let lines = format!("{}\n", user(prompt)).repeat(count);
+        emend.stdin.as_mut().unwrap().write_all(lines.as_bytes()).unwrap();
+        assert_eq!(exit_code(&mut emend), Some(55), "{prompt}");
+    }
 }
 
 #[test]
