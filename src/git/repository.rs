@@ -47,6 +47,27 @@ impl Repository {
         query::ask(&self.folder, arguments, &variables)
     }
 
+    /// Returns `HEAD`, or the hash of the empty tree if there is no commit yet.
+    pub fn head_or_empty_tree(&self) -> Result<String, GitError> {
+        if self.ask(&["rev-parse", "--verify", "HEAD"])?.code == Some(0) {
+            return Ok("HEAD".to_owned());
+        }
+        Ok(self.ask(&["hash-object", "-t", "tree", "--stdin"])?.text.trim().to_owned())
+    }
+
+    /// Returns the name of each file that differs from `base`, and both names of one that was moved.
+    pub fn changes_since(&self, base: &str) -> Result<Vec<Vec<String>>, GitError> {
+        let arguments = ["-c", "diff.relative=false", "diff", "--name-status", "-z", "-M", base, "--"];
+        let listing = self.ask(&arguments)?.text;
+        let mut fields = listing.split_terminator('\0');
+        let mut changes = Vec::new();
+        while let Some(status) = fields.next() {
+            let count = if status.starts_with('R') { 2 } else { 1 };
+            changes.push(fields.by_ref().take(count).map(str::to_owned).collect());
+        }
+        Ok(changes)
+    }
+
     /// Whether `core.worktree` points git at files other than those beside the repository.
     pub fn has_distant_work_tree(&self) -> bool {
         let is_beside_repository = |top: &Path| self.folder.starts_with(top) && top.join(".git").exists();

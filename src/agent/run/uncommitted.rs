@@ -1,55 +1,58 @@
 //! This module runs git for `@diff`. It goes through the gate, which knows what of a diff may be shown.
 
+use std::path::Path;
+
 use serde_json::json;
 
 use super::Run;
 use crate::api::text::one_line;
-use crate::api::{CallStatus, Level, Quote, tool_names};
+use crate::api::{Level, Quote, tool_names};
+use crate::git::Repository;
+use crate::permissions::Screen;
 use crate::sys::blocking;
 use crate::tools::EXIT_CODE;
 
-const STATUS_AND_DIFF: &str = "git status --short && git diff HEAD";
-const CHANGED_FILES: &str = "git diff HEAD --name-only --no-renames --relative -z";
 const MAX_NAMES_CHARS: usize = 200;
 
-impl Run {
-    pub(super) async fn uncommitted_changes(&self) -> Option<Quote> {
-        let text = match self.printed_by(STATUS_AND_DIFF).await {
-            Ok(text) => text,
-            Err(CallStatus::Failed(_)) => self.diff_of_readable_files().await?,
-            Err(_) => return None,
-        };
-        Some(Quote { at: None, text })
-    }
+struct DiffPlan {
+    base: String,
+    /// The changed files that a mention would not attach, by their names from the top of the repository.
+    withheld: Vec<String>,
+}
 
-    /// The gate refuses a whole diff for one file that may not be read, so this leaves such files out.
-    async fn diff_of_readable_files(&self) -> Option<String> {
-        let changed = self.printed_by(CHANGED_FILES).await.ok()?;
+impl Run {
+    /// The gate refuses a whole diff for one file that may not be read, so such files are left out beforehand.
+    pub(super) async fn uncommitted_changes(&self) -> Option<Quote> {
         let screen = self.conversation.gate.screen();
         let project = self.conversation.workspace.roots.first();
-        let withheld: Vec<String> = blocking::run(move || {
-            changed.lines().filter(|name| !screen.may_quote(&project.join(name))).map(str::to_owned).collect()
-        })
-        .await;
-        if withheld.is_empty() {
-            return None;
-        }
-        let mut command = format!("{STATUS_AND_DIFF} -- .");
+        let DiffPlan { base, withheld } = blocking::run(move || plan_diff(&project, &screen)).await?;
+        let mut command = format!("git status --short && git diff {base} --");
         for name in &withheld {
-            command += &format!(" {}", shlex::try_quote(&format!(":(exclude,literal){name}")).ok()?);
+            command += &format!(" {}", shlex::try_quote(&format!(":(exclude,literal,top){name}")).ok()?);
         }
-        let text = self.printed_by(&command).await.ok()?;
-        let names = one_line(&withheld.join(", "), MAX_NAMES_CHARS);
-        let line = format!("@diff leaves out what may not be read: {names}");
-        self.conversation.notify(Level::Warning, &line).await;
-        Some(format!("{text}\n[{line}]"))
+        let output = self.call(tool_names::SHELL, json!({ "command": command })).await.output;
+        let mut text = output.text.strip_prefix(&format!("{EXIT_CODE}0\n"))?.to_owned();
+        if !withheld.is_empty() {
+            let names = one_line(&withheld.join(", "), MAX_NAMES_CHARS);
+            let line = format!("@diff leaves out what may not be attached: {names}");
+            self.conversation.notify(Level::Warning, &line).await;
+            text += &format!("\n[{line}]");
+        }
+        Some(Quote { at: None, text })
     }
+}
 
-    async fn printed_by(&self, command: &str) -> Result<String, CallStatus> {
-        let answered = self.call(tool_names::SHELL, json!({ "command": command })).await;
-        match answered.output.text.strip_prefix(&format!("{EXIT_CODE}0\n")) {
-            Some(printed) => Ok(printed.to_owned()),
-            None => Err(answered.status),
+/// Returns `None` outside a repository, or if git fails. This blocks.
+fn plan_diff(project: &Path, screen: &Screen) -> Option<DiffPlan> {
+    let repository = Repository::inspect(project, true).ok()?;
+    let top = repository.top.as_ref()?;
+    let base = repository.head_or_empty_tree().ok()?;
+    let mut withheld = Vec::new();
+    for names in repository.changes_since(&base).ok()? {
+        // Without its old name, a file that was moved would be shown whole.
+        if names.iter().any(|name| !screen.may_quote(&top.join(name))) {
+            withheld.extend(names);
         }
     }
+    Some(DiffPlan { base, withheld })
 }

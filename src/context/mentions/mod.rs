@@ -21,7 +21,7 @@ pub const DIFF: &str = "diff";
 pub const DIAGNOSTICS: &str = "diagnostics";
 /// The mentions that name no file, each with why it may have nothing to attach. A file of the same name wins.
 pub const KEYWORDS: &[(&str, &str)] = &[
-    (DIFF, "needs a prompt for which `git diff HEAD` runs and is allowed"),
+    (DIFF, "needs a git repository, and a prompt for which `git diff HEAD` runs and is allowed"),
     (DIAGNOSTICS, "is empty: the editor has reported none"),
     ("quickfix", "is empty, or this is not the Neovim plugin"),
     ("terminal", "is empty, or this editor has no plugin of emend's"),

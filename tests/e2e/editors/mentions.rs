@@ -111,9 +111,38 @@ fn the_diff_has_every_file_but_those_that_are_denied() {
     let ran = project.invoke(&["run", "look at @diff"]);
     assert_lacks(project.model.last_request(), "+hidden");
     assert_has(project.model.last_prompt(), "+shown");
-    let words = format!("@diff leaves out what may not be read: b.txt, {ODD_NAME}");
+    let words = format!("@diff leaves out what may not be attached: b.txt, {ODD_NAME}");
     assert_has(project.model.last_prompt(), &words);
-    assert_has(ran.stderr, &words);
+    assert_has(&ran.stderr, &words);
+    assert_lacks(ran.stderr, "Denied");
+}
+
+#[test]
+fn the_diff_has_what_is_staged_for_a_first_commit() {
+    let project = Project::new(Vec::new()).with("a.txt", "shown\n");
+    assert_has(project.invoke(&["run", "look at @diff"]).stderr, "@diff needs a git repository");
+    assert!(project.command("sh").args(["-c", "git init -q && git add a.txt"]).status().unwrap().success());
+    project.invoke(&["run", "look at @diff"]);
+    assert_has(project.model.last_prompt(), "+shown");
+}
+
+#[test]
+fn the_diff_has_no_secrets_file_even_under_a_new_name_and_none_outside_the_project() {
+    let project = Project::new(Vec::new())
+        .with("app/a.txt", "old\n")
+        .with("app/.env", "A=hidden\n")
+        .with("app/.env.local", "B=1\n")
+        .with("other/b.txt", "old\n")
+        .committed()
+        .with("app/a.txt", "shown\n")
+        .with("app/.env.local", "B=hidden\n")
+        .with("other/b.txt", "hidden\n");
+    assert!(project.command("git").args(["mv", "app/.env", "app/plain"]).status().unwrap().success());
+    let run = project.emend().current_dir(project.root.join("app")).args(["run", "look at @diff"]).output();
+    assert!(run.unwrap().status.success());
+    assert_has(project.model.last_prompt(), "+shown");
+    assert_has(project.model.last_prompt(), "attached: app/.env.local, app/.env, app/plain, other/b.txt");
+    assert_lacks(project.model.last_prompt(), "hidden");
 }
 
 #[test]
