@@ -150,6 +150,7 @@ impl Workspace {
                 self.writes.note_recorded(path, &known, Some(Rope::from_str(&now.text)));
                 let patch = blocking::run(move || Patch::between(written, &now.text)).await;
                 let applied = Applied::untracked(patch, Landing::Disk);
+                journal.note_approval(is_approved);
                 journal.record_edit(path, &applied).await;
                 self.mark_edit(path, &applied, cause).await;
             }

@@ -331,6 +331,7 @@ impl Scheduler<'_> {
         gate_report.any_hunk_rejected |= !is_allowed;
         if is_allowed {
             self.execute(hunk, &action, &self.context.approved()).await?;
+            self.conversation.note_edit(&action.effect.changed_paths());
             gate_report.any_hunk_applied = true;
             gate_report.note_applied(&action.effect, &self.context.secrets);
         }

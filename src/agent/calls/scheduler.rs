@@ -44,6 +44,8 @@ pub struct HookResults {
     pub answers: Vec<Answer>,
     /// What the model must be told about the files.
     pub note: String,
+    /// Whether the note has words of the user's, so that the run must not end before the model has seen it.
+    pub needs_reply: bool,
 }
 
 impl Scheduler<'_> {
@@ -88,7 +90,7 @@ impl Scheduler<'_> {
         }
         let may_have_edited = !calls.iter().all(|call| self.is_read_only(call));
         let inputs = vec![(None, json!({ "tool_calls": reports }))];
-        let HookResults { answers, mut note } =
+        let HookResults { answers, mut note, .. } =
             self.run_hooks_after(HookEvent::PostToolBatch, inputs, may_have_edited).await;
         for answer in answers {
             note += &answer.context_note();
@@ -308,7 +310,7 @@ impl Scheduler<'_> {
             action.effect.file_calls().iter().map(|call| (call.tool, as_own_call(fields.clone(), call)));
         let whole = (!is_shown_as_part(tool, &action)).then(|| (tool, fields.clone()));
         let inputs = whole.into_iter().chain(parts).map(|(tool, fields)| (Some(tool), fields)).collect();
-        let HookResults { answers, note } =
+        let HookResults { answers, note, .. } =
             self.run_hooks_after(event, inputs, action.effect.changes_files()).await;
         gate_report.notes += &note;
         for answer in answers {

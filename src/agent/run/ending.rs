@@ -116,7 +116,7 @@ impl Run {
         &mut self,
         answer: String,
         stop: StopReason,
-        HookResults { mut answers, note }: HookResults,
+        HookResults { mut answers, note, needs_reply }: HookResults,
         history: &mut History,
     ) -> Option<Outcome> {
         let conversation = &self.conversation;
@@ -130,6 +130,10 @@ impl Run {
                 "[A hook says that you are not done: {reason}]{note}{}",
                 said.context_note()
             ));
+            return None;
+        }
+        if needs_reply && said.halt.is_none() {
+            history.add_note(note.trim_start());
             return None;
         }
         if objection.is_some() {

@@ -367,8 +367,13 @@ fn a_hook_that_waits_can_be_run_anyway_rejected_or_cancelled() {
     editor.choose(FILE, "Reject the PostToolUse hook");
     editor.finish();
     assert_has(&project.model.results()[0], "hook was not run");
+    editor.message("The PostToolUse hook was not run");
     poll(String::new, || project.has("../logged"));
     assert!(!project.has("../ran"));
+
+    let (project, mut editor) = waiting_to_lint("Stop");
+    editor.command("emend.reject", json!(["Name it better first."]));
+    poll(String::new, || project.model.last_request().contains("The user said: Name it better first."));
 
     let (project, mut editor) = waiting_to_lint("Stop");
     editor.command("emend.cancel", json!([]));
@@ -387,6 +392,66 @@ fn what_a_hook_writes_is_told_to_the_model_and_undone_with_the_run() {
         assert_eq!(project.invoke(&["undo", "--yes"]).code, Some(0));
         assert_eq!((&*project.read(FILE), &*project.read("log")), (SOURCE, "ran\n"));
     }
+}
+
+#[test]
+fn what_a_hook_writes_after_a_command_or_a_read_is_undone_too() {
+    for (tool, later) in [("Bash", shell("touch z")), ("Read", read(FILE))] {
+        let group = json!({ "matcher": tool, "hooks": [command(r"sed -i 's/w \* h/(h * w)/' *.py")] });
+        let settings = json!({ "hooks": { "PostToolUse": [group] } });
+        let project = Project::new(vec![fix(), later]).with(FILE, SOURCE).with(QWEN, settings.to_string());
+        project.run(&["--yolo"]);
+        assert_has(project.model.last_request(), "A hook has since changed");
+        assert_eq!(project.invoke(&["undo", "--yes"]).code, Some(0));
+        assert_eq!(project.read(FILE), SOURCE);
+    }
+}
+
+#[test]
+fn the_model_is_told_when_the_editor_has_not_reloaded_what_a_hook_wrote() {
+    let project = hooked("PostToolUse", vec![command("sed -i '1i # checked' *.py")], vec![fix()]);
+    let mut editor =
+        Editor::start(&project, Profile::Helix, json!({ "initializationOptions": { "mode": "yolo" } }));
+    editor.open(FILE);
+    editor.prompt("fix it");
+    editor.approval("to run the PostToolUse hook");
+    editor.save(FILE);
+    editor.finish();
+    assert_has(&project.model.results()[0], &format!("see the old text, and refuse to edit it: {FILE}"));
+}
+
+#[test]
+fn a_hook_waits_for_the_save_of_a_single_hunk() {
+    let project = hooked("Stop", vec![command("true")], vec![edit("b.py", "a\n-\nb\n", "A\n-\nB\n")])
+        .with("b.py", "a\n-\nb\n");
+    let mut editor = Editor::start(&project, Profile::Helix, json!({}));
+    editor.open(FILE);
+    editor.open("b.py");
+    editor.prompt("go");
+    editor.approval("(+2 -2)");
+    editor.command("emend.approve", json!(["hunk", 1]));
+    editor.approval("(+1 -1)");
+    editor.command("emend.reject", json!([]));
+    editor.approval("Save b.py to run the Stop hook");
+}
+
+#[test]
+fn undo_leaves_no_mark_on_a_line_that_a_hook_and_then_the_agent_changed() {
+    let gate = Gate::default();
+    let script = vec![edit("b.txt", "a", "A"), edit("b.txt", "G", "G2").pause(&gate)];
+    let project = hooked("PostToolUse", vec![command("sed -i s/g/G/ b.txt")], script)
+        .with("b.txt", "a\nb\nc\nd\ne\nf\ng\n");
+    let hello = json!({ "initializationOptions": { "mode": "auto-edit" }, "capabilities": { "experimental": { "emend": { "save": true } } } });
+    let mut editor = Editor::start(&project, Profile::Neovim, hello);
+    editor.open(FILE);
+    editor.prompt("go");
+    editor.message("hook changed b.txt");
+    editor.reload("b.txt");
+    gate.open();
+    editor.finish();
+    editor.see_marks("b.txt", &[0, 6]);
+    editor.perform("emend.undo", json!([]));
+    editor.see_marks("b.txt", &[]);
 }
 
 #[test]

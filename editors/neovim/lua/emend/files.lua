@@ -43,7 +43,10 @@ local function save(buffer, may_rewrite)
   end
   if may_rewrite and is_inserting(buffer) then
     vim.defer_fn(function()
-      save(buffer, true)
+      -- With no question left, nothing waits for the save any more.
+      if require('emend.state').current.approvals[1] then
+        save(buffer, true)
+      end
     end, RETRY_MS)
     return
   end
