@@ -126,7 +126,13 @@ impl CommandEffects {
             operands.remove(0);
         }
         let mut walk = FolderWalk::of(program, &arguments);
+        let mut words: Vec<&str> = arguments.iter().map(String::as_str).collect();
         if program == "git" && is_read_only && is_known {
+            // Naming a file in order to leave it out is no reading of it.
+            if git::from_verb(&arguments).first().is_some_and(|verb| verb == "diff") {
+                operands.retain(|word| !git::is_exclusion(word));
+                words.retain(|word| !git::is_exclusion(word));
+            }
             // Git is asked which files it would show, so no folder needs to be walked.
             if walk.take().is_some() {
                 for name in &operands {
@@ -144,9 +150,7 @@ impl CommandEffects {
         {
             operands.push(".");
         }
-        for name in
-            operands.iter().copied().chain(arguments.iter().flat_map(|argument| names_within(argument)))
-        {
+        for name in operands.iter().copied().chain(words.into_iter().flat_map(names_within)) {
             let is_operand = operands.contains(&name);
             self.add_access(folder, name, usage, walk.clone().filter(|_| is_operand));
         }

@@ -111,6 +111,11 @@ pub fn from_verb<T: AsRef<str>>(mut arguments: &[T]) -> &[T] {
     arguments
 }
 
+/// Whether the argument is a pathspec that leaves files out.
+pub fn is_exclusion(argument: &str) -> bool {
+    [":!", ":^", ":(exclude"].iter().any(|start| argument.starts_with(start))
+}
+
 /// This function blocks.
 pub fn only_reads(arguments: &[String], folder: &Path) -> bool {
     let arguments = if arguments.first().is_some_and(|first| first == "--no-pager") {

@@ -107,7 +107,7 @@ fn the_diff_has_every_file_but_those_that_are_denied() {
     let project = project
         .with("b.txt", "hidden\n")
         .with(ODD_NAME, "hidden\n")
-        .with(CONFIG, "permissions.deny = ['Read(b.txt)', 'Read(private/**)']");
+        .with(CONFIG, "permissions.deny = ['Read(b.txt)', 'Read(it*)']");
     let ran = project.invoke(&["run", "look at @diff"]);
     assert_lacks(project.model.last_request(), "+hidden");
     assert_has(project.model.last_prompt(), "+shown");

@@ -88,6 +88,7 @@ fn git_asks_only_when_it_would_show_a_secrets_file() {
     project.sh("git mv app/.env app/renamed");
     let showing = [
         "git diff HEAD",
+        "git diff HEAD -- ':!a.txt'",
         "git -C app diff --cached --relative",
         "git status -v",
         "git show HEAD~",
@@ -101,7 +102,7 @@ fn git_asks_only_when_it_would_show_a_secrets_file() {
         &format!("git grep needle {}", tree.trim()),
         "git log -sRwbp",
     ];
-    assert_each_has(&project.results_in("default", showing.map(shell)), &[ASKED; 13]);
+    assert_each_has(&project.results_in("default", showing.map(shell)), &[ASKED; 14]);
     let others = project.results_in("default", [shell("git diff HEAD -- a.txt"), shell("git diff nothing")]);
     assert_each_has(&others, &["+three", "Exit code: 128"]);
 }
