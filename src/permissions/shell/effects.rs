@@ -129,10 +129,9 @@ impl CommandEffects {
         let mut words: Vec<&str> = arguments.iter().map(String::as_str).collect();
         if program == "git" && is_read_only && is_known {
             // Naming a file in order to leave it out is no reading of it.
-            if git::from_verb(&arguments).first().is_some_and(|verb| verb == "diff") {
-                operands.retain(|word| !git::is_exclusion(word));
-                words.retain(|word| !git::is_exclusion(word));
-            }
+            let exclusions = git::exclusions_in(&arguments);
+            operands.retain(|word| !exclusions.contains(word));
+            words.retain(|word| !exclusions.contains(word));
             // Git is asked which files it would show, so no folder needs to be walked.
             if walk.take().is_some() {
                 for name in &operands {

@@ -1,5 +1,6 @@
 //! This module tells which uses of git only read.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::read_only::has_flag;
@@ -111,9 +112,14 @@ pub fn from_verb<T: AsRef<str>>(mut arguments: &[T]) -> &[T] {
     arguments
 }
 
-/// Whether the argument is a pathspec that leaves files out.
-pub fn is_exclusion(argument: &str) -> bool {
-    [":!", ":^", ":(exclude"].iter().any(|start| argument.starts_with(start))
+/// Returns the words that only leave files out of a `git diff`. Before `--`, git may take such a word for a revision.
+pub fn exclusions_in(arguments: &[String]) -> HashSet<&str> {
+    let arguments = from_verb(arguments);
+    let separator = arguments.iter().position(|argument| argument == "--");
+    let Some(separator) = separator.filter(|_| arguments[0] == "diff") else { return HashSet::new() };
+    let (before, paths) = arguments.split_at(separator);
+    let is_exclusion = |path: &&String| [":!", ":^", ":(exclude"].iter().any(|start| path.starts_with(start));
+    paths.iter().filter(is_exclusion).filter(|path| !before.contains(path)).map(String::as_str).collect()
 }
 
 /// This function blocks.

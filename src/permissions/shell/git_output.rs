@@ -9,12 +9,17 @@ use super::git::{GitRead, shows_text};
 use super::read_only::has_flag;
 use crate::git::{GitError, Repository, has_credentials};
 
-/// The number of objects to check is limited because each costs a call of git.
+/// The objects to check, and the colons in their names, are limited because each costs a call of git.
 const MAX_OBJECTS: usize = 16;
+const MAX_COLONS: usize = 32;
 /// Flags of `git grep` that start with `--no-`, and undo nothing that our own flags ask for.
 const HARMLESS_NEGATIONS: &[&str] = &["--no-color", "--no-recursive", "--no-textconv"];
-/// The start of the hash of the tree with no files, against which people compare a first commit.
-const EMPTY_TREE: &str = "4b825dc";
+/// The hashes, by SHA-1 and SHA-256, of the tree with no files, against which people compare a first commit.
+const EMPTY_TREES: &[&str] = &[
+    "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
+    "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321",
+];
+const SHORT_HASH_LENGTH: usize = 7;
 
 pub enum GitOutput {
     /// The command shows the text of these files, and of no others.
@@ -77,10 +82,11 @@ impl GitRead {
     /// Returns the names in `HEAD:path`, in `-L1,9:path` and after `blame`, which need not be on disk any more.
     fn named_in_arguments(&self) -> Vec<String> {
         let mut names = Vec::new();
+        let mut is_pathspec = false;
         for argument in self.rest() {
-            let is_exclusion =
-                argument.starts_with(":!") || argument.starts_with(":^") || argument.starts_with(":(");
-            let is_operand = !argument.starts_with('-') && !is_exclusion;
+            is_pathspec |= argument == "--";
+            let has_magic = is_pathspec && [":!", ":^", ":("].iter().any(|start| argument.starts_with(start));
+            let is_operand = !argument.starts_with('-') && !has_magic;
             if is_operand && self.verb() == "blame" {
                 names.push(argument.clone());
             }
@@ -94,24 +100,41 @@ impl GitRead {
 
     /// Whether an operand is a blob or a tree, whose text comes with no path, or with only part of one.
     fn names_bare_object(&self, repository: &Repository) -> Result<bool, GitError> {
+        // Git refuses a word that is both a file and an object, unless `--` settles that it is the object.
+        let has_separator = self.rest().iter().any(|argument| argument == "--");
+        let is_file = |argument: &str| !has_separator && self.folder.join(argument).exists();
         let operands = self.rest().iter().take_while(|argument| *argument != "--");
         let objects: Vec<&str> = operands
-            .filter(|argument| !argument.starts_with('-') && !self.folder.join(argument).exists())
+            .filter(|argument| !argument.starts_with('-') && !is_file(argument))
             .flat_map(|argument| argument.split(".."))
             .map(|name| name.trim_start_matches('.'))
             .filter(|name| !name.is_empty() && *name != "HEAD")
             .collect();
-        if objects.len() > MAX_OBJECTS {
+        let colons: usize = objects.iter().map(|object| object.matches(':').count()).sum();
+        if objects.len() > MAX_OBJECTS || colons > MAX_COLONS {
             return Ok(true);
         }
+        let type_of =
+            |name: &str| Ok::<_, GitError>(repository.ask(&["cat-file", "-t", name])?.text.trim().to_owned());
+        // The suffix follows a tag to what it points at, and keeps `REVISION:path` from being found.
+        let type_behind = |name: &str| type_of(&format!("{name}^{{}}"));
         for object in objects {
-            let has_path = object.contains(':');
-            // The suffix follows a tag to what it points at.
-            let name = if has_path { object.to_owned() } else { format!("{object}^{{}}") };
-            match repository.ask(&["cat-file", "-t", &name])?.text.trim() {
-                "blob" if !has_path => return Ok(true),
-                "tree" if self.verb() != "show" && !object.starts_with(EMPTY_TREE) => return Ok(true),
-                _ => {}
+            // A colon need not start a path, because git takes any name that ends in `-gHASH` for that object.
+            let kind = type_behind(object)?;
+            if kind == "blob" {
+                return Ok(true);
+            }
+            let is_tree = kind == "tree" || (object.contains(':') && type_of(object)? == "tree");
+            let is_empty =
+                object.len() >= SHORT_HASH_LENGTH && EMPTY_TREES.iter().any(|hash| hash.starts_with(object));
+            if is_tree && !is_empty && self.verb() != "show" {
+                return Ok(true);
+            }
+            // The path in `TREE:path` starts at that tree, which may be any folder.
+            for (at, _) in object.match_indices(':') {
+                if type_behind(&object[..at])? == "tree" {
+                    return Ok(true);
+                }
             }
         }
         Ok(false)

@@ -67,6 +67,31 @@ fn a_token_in_a_remote_asks_and_a_plain_remote_does_not() {
 }
 
 #[test]
+fn git_shows_no_denied_file_under_another_name() {
+    let project = Project::new(Vec::new())
+        .with("private/key", SECRET)
+        .with("a.txt", "one\n")
+        .with("!a b", "one\n")
+        .committed();
+    let project = project.with(CONFIG, "permissions.deny = ['Read(private/**)']");
+    let [plain, folder, key] = ["a.txt", "private", "private/key"]
+        .map(|name| project.git(&format!("rev-parse HEAD:{name}")).trim().to_owned());
+    project.write(&key, "A file that has the name of the hash\n");
+    let range = format!("':!x-g{plain}..HEAD:private/key'");
+    let commands = [
+        format!("git diff {range}"),
+        format!("git diff {range} -- {range}"),
+        format!("git show {folder}:key"),
+        format!("git show HEAD^{{tree}}:a.txt {folder}:key"),
+        format!("git show {key} --"),
+        "git diff ':!a b..:private/key'".to_owned(),
+    ];
+    let results = project.results_in("default", commands.map(|command| shell(&command)));
+    assert_each_has(&results, &["Denied"; 6]);
+    assert_lacks(project.model.last_request(), SECRET);
+}
+
+#[test]
 fn git_asks_only_when_it_would_show_a_secrets_file() {
     let project = Project::new(Vec::new()).with("app/.env", SECRET).with("a.txt", "one\n").committed();
     project.sh("echo two > a.txt; git commit -qam 'Leave .env'; echo three > a.txt");
@@ -101,8 +126,11 @@ fn git_asks_only_when_it_would_show_a_secrets_file() {
         &format!("git show --stat {}", blob.trim()),
         &format!("git grep needle {}", tree.trim()),
         "git log -sRwbp",
+        &format!("git show :x-g{}", blob.trim()),
+        &format!("git diff ':!x-g{}' a.txt", blob.trim()),
+        &format!("git grep needle 4b825dc-g{}", tree.trim()),
     ];
-    assert_each_has(&project.results_in("default", showing.map(shell)), &[ASKED; 14]);
+    assert_each_has(&project.results_in("default", showing.map(shell)), &[ASKED; 17]);
     let others = project.results_in("default", [shell("git diff HEAD -- a.txt"), shell("git diff nothing")]);
     assert_each_has(&others, &["+three", "Exit code: 128"]);
 }
