@@ -97,7 +97,9 @@ impl Run {
         let conversation = &self.conversation;
         let kind = conversation.role().map(|role| &*role.kind);
         let event = if kind.is_some() { HookEvent::SubagentStop } else { HookEvent::Stop };
-        if !conversation.hooks.listen_to(event) {
+        // If the model has only answered the user's reason, the rejection stands.
+        let is_rejected = self.stop_hook_rejected_in.is_some_and(|turn| turn + 1 == self.turns);
+        if is_rejected || !conversation.hooks.listen_to(event) {
             return HookResults::default();
         }
         let used = conversation.meter.in_window();
@@ -133,6 +135,7 @@ impl Run {
             return None;
         }
         if needs_reply && said.halt.is_none() {
+            self.stop_hook_rejected_in = Some(self.turns);
             history.add_note(note.trim_start());
             return None;
         }

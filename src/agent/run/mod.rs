@@ -68,6 +68,8 @@ pub struct Run {
     turns: usize,
     /// How often `Stop` hooks have kept the run going.
     extensions: u64,
+    /// The turn in which the user rejected a `Stop` hook and gave a reason.
+    stop_hook_rejected_in: Option<usize>,
     /// How often the check for a missed step has kept the run going.
     nudges: u32,
     /// Whether the model has been sent back to errors that came in only after its answer.
@@ -195,6 +197,7 @@ impl Run {
             is_review: false,
             turns: 0,
             extensions: 0,
+            stop_hook_rejected_in: None,
             nudges: 0,
             has_heard_late_errors: false,
             lapses: 0,

@@ -373,7 +373,9 @@ fn a_hook_that_waits_can_be_run_anyway_rejected_or_cancelled() {
 
     let (project, mut editor) = waiting_to_lint("Stop");
     editor.command("emend.reject", json!(["Name it better first."]));
-    poll(String::new, || project.model.last_request().contains("The user said: Name it better first."));
+    editor.finish();
+    assert_has(project.model.last_request(), "The user said: Name it better first.");
+    assert!(!project.has("../ran"));
 
     let (project, mut editor) = waiting_to_lint("Stop");
     editor.command("emend.cancel", json!([]));

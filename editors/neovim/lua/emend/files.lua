@@ -35,6 +35,13 @@ local function is_inserting(buffer)
   return buffer == vim.api.nvim_get_current_buf() and vim.startswith(vim.fn.mode(), 'i')
 end
 
+---@return boolean # Whether the server still has a question open that asks for files to be saved.
+local function is_save_awaited()
+  return vim.iter(require('emend.state').current.approvals):any(function(approval)
+    return approval.title:find('Save ', 1, true) ~= nil
+  end)
+end
+
 ---@param buffer integer
 ---@param may_rewrite? boolean Whether a program may then rewrite the file, which would clash with typing.
 local function save(buffer, may_rewrite)
@@ -43,8 +50,7 @@ local function save(buffer, may_rewrite)
   end
   if may_rewrite and is_inserting(buffer) then
     vim.defer_fn(function()
-      -- With no question left, nothing waits for the save any more.
-      if require('emend.state').current.approvals[1] then
+      if is_save_awaited() then
         save(buffer, true)
       end
     end, RETRY_MS)
