@@ -47,6 +47,11 @@ impl Repository {
         query::ask(&self.folder, arguments, &variables)
     }
 
+    /// Returns the object's type, such as `blob`. It is empty if no object has that name.
+    pub fn type_of(&self, name: &str) -> Result<String, GitError> {
+        Ok(self.ask(&["cat-file", "-t", name])?.text.trim().to_owned())
+    }
+
     /// Returns `HEAD`, or the hash of the empty tree if there is no commit yet.
     pub fn head_or_empty_tree(&self) -> Result<String, GitError> {
         if self.ask(&["rev-parse", "--verify", "HEAD"])?.code == Some(0) {

@@ -59,6 +59,8 @@ const NEUTRAL_FLAGS: &[&str] = &[
     "-w",
     "-z",
 ];
+/// A pathspec that starts with one of these leaves files out.
+const EXCLUSION_STARTS: &[&str] = &[":!", ":^", ":(exclude"];
 /// Options before the verb that take the next argument.
 const VALUED_OPTIONS: &[&str] = &["-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"];
 
@@ -115,11 +117,18 @@ pub fn from_verb<T: AsRef<str>>(mut arguments: &[T]) -> &[T] {
 /// Returns the words that only leave files out of a `git diff`. Before `--`, git may take such a word for a revision.
 pub fn exclusions_in(arguments: &[String]) -> HashSet<&str> {
     let arguments = from_verb(arguments);
-    let separator = arguments.iter().position(|argument| argument == "--");
-    let Some(separator) = separator.filter(|_| arguments[0] == "diff") else { return HashSet::new() };
-    let (before, paths) = arguments.split_at(separator);
-    let is_exclusion = |path: &&String| [":!", ":^", ":(exclude"].iter().any(|start| path.starts_with(start));
-    paths.iter().filter(is_exclusion).filter(|path| !before.contains(path)).map(String::as_str).collect()
+    let mut exclusions = HashSet::new();
+    if let Some(separator) = arguments.iter().position(|argument| argument == "--")
+        && arguments[0] == "diff"
+    {
+        let (before, paths) = arguments.split_at(separator);
+        for path in paths {
+            if EXCLUSION_STARTS.iter().any(|start| path.starts_with(start)) && !before.contains(path) {
+                exclusions.insert(path.as_str());
+            }
+        }
+    }
+    exclusions
 }
 
 /// This function blocks.

@@ -114,17 +114,15 @@ impl GitRead {
         if objects.len() > MAX_OBJECTS || colons > MAX_COLONS {
             return Ok(true);
         }
-        let type_of =
-            |name: &str| Ok::<_, GitError>(repository.ask(&["cat-file", "-t", name])?.text.trim().to_owned());
         // The suffix follows a tag to what it points at, and keeps `REVISION:path` from being found.
-        let type_behind = |name: &str| type_of(&format!("{name}^{{}}"));
+        let type_behind = |name: &str| repository.type_of(&format!("{name}^{{}}"));
         for object in objects {
             // A colon need not start a path, because git takes any name that ends in `-gHASH` for that object.
             let kind = type_behind(object)?;
             if kind == "blob" {
                 return Ok(true);
             }
-            let is_tree = kind == "tree" || (object.contains(':') && type_of(object)? == "tree");
+            let is_tree = kind == "tree" || (object.contains(':') && repository.type_of(object)? == "tree");
             let is_empty =
                 object.len() >= SHORT_HASH_LENGTH && EMPTY_TREES.iter().any(|hash| hash.starts_with(object));
             if is_tree && !is_empty && self.verb() != "show" {
