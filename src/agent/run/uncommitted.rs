@@ -7,7 +7,7 @@ use serde_json::json;
 use super::Run;
 use crate::api::text::one_line;
 use crate::api::{Level, Quote, tool_names};
-use crate::git::Repository;
+use crate::git::{GitError, Repository};
 use crate::permissions::Screen;
 use crate::sys::blocking;
 use crate::tools::EXIT_CODE;
@@ -25,7 +25,13 @@ impl Run {
     pub(super) async fn uncommitted_changes(&self) -> Option<Quote> {
         let screen = self.conversation.gate.screen();
         let project = self.conversation.workspace.roots.first();
-        let DiffPlan { base, withheld } = blocking::run(move || plan_diff(&project, &screen)).await?;
+        let DiffPlan { base, withheld } = match blocking::run(move || plan_diff(&project, &screen)).await {
+            Ok(plan) => plan?,
+            Err(error) => {
+                self.conversation.notify(Level::Warning, &format!("@diff could not be made: {error}")).await;
+                return None;
+            }
+        };
         let mut command = format!("git status --short && git diff {base} --");
         for name in &withheld {
             command += &format!(" {}", shlex::try_quote(&format!(":(exclude,literal,top){name}")).ok()?);
@@ -42,17 +48,17 @@ impl Run {
     }
 }
 
-/// Returns `None` outside a repository, or if git fails. This blocks.
-fn plan_diff(project: &Path, screen: &Screen) -> Option<DiffPlan> {
-    let repository = Repository::inspect(project, true).ok()?;
-    let top = repository.top.as_ref()?;
-    let base = repository.head_or_empty_tree().ok()?;
+/// Returns `None` outside a repository. This blocks.
+fn plan_diff(project: &Path, screen: &Screen) -> Result<Option<DiffPlan>, GitError> {
+    let repository = Repository::inspect(project, true)?;
+    let Some(top) = &repository.top else { return Ok(None) };
+    let base = repository.head_or_empty_tree()?;
     let mut withheld = Vec::new();
-    for names in repository.changes_since(&base).ok()? {
+    for names in repository.changes_since(&base)? {
         // Without its old name, a file that was moved would be shown whole.
         if names.iter().any(|name| !screen.may_quote(&top.join(name))) {
             withheld.extend(names);
         }
     }
-    Some(DiffPlan { base, withheld })
+    Ok(Some(DiffPlan { base, withheld }))
 }

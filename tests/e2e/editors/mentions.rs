@@ -121,9 +121,15 @@ fn the_diff_has_every_file_but_those_that_are_denied() {
 fn the_diff_has_what_is_staged_for_a_first_commit() {
     let project = Project::new(Vec::new()).with("a.txt", "shown\n");
     assert_has(project.invoke(&["run", "look at @diff"]).stderr, "@diff needs a git repository");
-    assert!(project.command("sh").args(["-c", "git init -q && git add a.txt"]).status().unwrap().success());
+    project.sh("git init -q && git add a.txt");
     project.invoke(&["run", "look at @diff"]);
     assert_has(project.model.last_prompt(), "+shown");
+}
+
+#[test]
+fn a_diff_that_git_cannot_make_names_the_cause() {
+    let project = Project::new(Vec::new()).with("a.txt", "old\n").committed().with(".git/config", "[broken");
+    assert_has(project.invoke(&["run", "look at @diff"]).stderr, "the configuration is damaged");
 }
 
 #[test]
@@ -137,7 +143,7 @@ fn the_diff_has_no_secrets_file_even_under_a_new_name_and_none_outside_the_proje
         .with("app/a.txt", "shown\n")
         .with("app/.env.local", "B=hidden\n")
         .with("other/b.txt", "hidden\n");
-    assert!(project.command("git").args(["mv", "app/.env", "app/plain"]).status().unwrap().success());
+    project.git("mv app/.env app/plain");
     let run = project.emend().current_dir(project.root.join("app")).args(["run", "look at @diff"]).output();
     assert!(run.unwrap().status.success());
     assert_has(project.model.last_prompt(), "+shown");
