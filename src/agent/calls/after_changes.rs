@@ -8,7 +8,7 @@ use futures::future::join_all;
 use serde_json::Value;
 
 use super::error::CallError;
-use super::scheduler::{HookResults, Scheduler};
+use super::scheduler::{HookCommands, HookResults, Scheduler};
 use crate::api::{Event, Level};
 use crate::config::HookEvent;
 use crate::hooks::HookCall;
@@ -20,39 +20,34 @@ const NOT_RELOADED: &str =
 /// The text that matchers are compared with, and what the hooks are told.
 type HookInput<'a> = (Option<&'a str>, Value);
 
-/// What is done with the hooks that are commands and are waited for.
-#[derive(PartialEq)]
-enum Commands {
-    Run,
-    Skip,
-}
-
 impl Scheduler<'_> {
-    /// Runs the event's hooks for each input in turn. They wait for saves if `follows_edit` says that what they follow
-    /// may have been an edit.
+    /// Runs the event's hooks for each input in turn.
     pub(in crate::agent) async fn run_hooks_after(
         &self,
         event: HookEvent,
         inputs: Vec<HookInput<'_>>,
-        follows_edit: bool,
+        commands: HookCommands,
     ) -> HookResults {
         let conversation = self.conversation;
-        let mut commands = BTreeSet::new();
+        let mut labels = BTreeSet::new();
         for (subject, _) in &inputs {
-            commands.extend(conversation.hooks.awaited_commands(event, *subject));
+            labels.extend(conversation.hooks.awaited_commands(event, *subject));
         }
-        if commands.is_empty() || conversation.signals.edited.lock().is_empty() {
-            return self.ask_each(event, inputs, Commands::Run).await;
+        if labels.is_empty()
+            || commands == HookCommands::Skip
+            || conversation.signals.edited.lock().is_empty()
+        {
+            return self.ask_each(event, inputs, commands).await;
         }
         let hook = format!("{event} hook");
-        if !follows_edit {
-            return self.run_watched(event, inputs, &hook).await;
+        if commands == HookCommands::Run {
+            return self.run_watched(event, inputs, &hook, &self.unsaved_paths().await).await;
         }
         self.context.cancel.run_until_cancelled(conversation.workspace.save_edits_for_hook()).await;
-        match self.wait_for_saves(&hook, &Vec::from_iter(commands).join(", "), false).await {
+        match self.wait_for_saves(&hook, &Vec::from_iter(labels).join(", "), false).await {
             Ok(_) => {
                 let unseen = self.unsaved_paths().await;
-                let mut results = self.run_watched(event, inputs, &hook).await;
+                let mut results = self.run_watched(event, inputs, &hook, &unseen).await;
                 results.note += &self
                     .note_on("The hook did not see your edits to these, which are not yet on disk", &unseen);
                 results
@@ -61,7 +56,7 @@ impl Scheduler<'_> {
             Err(refusal) => {
                 let line = format!("The {hook} was not run.");
                 conversation.notify(Level::Info, &line).await;
-                let mut results = self.ask_each(event, inputs, Commands::Skip).await;
+                let mut results = self.ask_each(event, inputs, HookCommands::Skip).await;
                 results.note = format!("\n[{line}]");
                 if let CallError::Rejected { reason: Some(reason) } = refusal {
                     results.note += &format!("\n[The user said: {reason}]");
@@ -76,13 +71,13 @@ impl Scheduler<'_> {
         &self,
         event: HookEvent,
         inputs: Vec<HookInput<'_>>,
-        commands: Commands,
+        commands: HookCommands,
     ) -> HookResults {
         let mut results = HookResults::default();
         if !self.conversation.hooks.listen_to(event) {
             return results;
         }
-        let skips_commands = commands == Commands::Skip;
+        let skips_commands = commands == HookCommands::Skip;
         for (subject, fields) in inputs {
             let call = HookCall { skips_commands, ..self.conversation.hook_call(event, subject, fields) };
             let answer = self.context.cancel.run_until_cancelled(self.conversation.ask_hooks(call)).await;
@@ -92,16 +87,21 @@ impl Scheduler<'_> {
     }
 
     /// Only the run's own files are watched, so that undo leaves a hook's log alone.
-    async fn run_watched(&self, event: HookEvent, inputs: Vec<HookInput<'_>>, hook: &str) -> HookResults {
+    async fn run_watched(
+        &self,
+        event: HookEvent,
+        inputs: Vec<HookInput<'_>>,
+        hook: &str,
+        unsaved: &BTreeSet<PathBuf>,
+    ) -> HookResults {
         let workspace = &self.conversation.workspace;
         let journal = &self.conversation.journal;
-        let unsaved = self.unsaved_paths().await;
         let times = workspace.disk_times().await;
         let edited: BTreeSet<PathBuf> =
-            self.conversation.signals.edited.lock().difference(&unsaved).cloned().collect();
+            self.conversation.signals.edited.lock().difference(unsaved).cloned().collect();
         let watch = workspace.watch_files(edited.clone()).await;
 
-        let mut results = self.ask_each(event, inputs, Commands::Run).await;
+        let mut results = self.ask_each(event, inputs, HookCommands::Run).await;
 
         // The user chose the hook, so its work needs no mark of its own.
         let is_approved = true;

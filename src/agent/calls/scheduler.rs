@@ -38,6 +38,15 @@ pub struct Scheduler<'a> {
     pub call: CallId,
 }
 
+/// What is done with the hooks that are commands and are waited for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum HookCommands {
+    Run,
+    /// What they follow may have been an edit, so they wait until it is saved.
+    RunAfterSaves,
+    Skip,
+}
+
 #[derive(Default)]
 pub struct HookResults {
     /// There is one for each input, unless a cancel came first.
@@ -88,10 +97,11 @@ impl Scheduler<'_> {
             history.add_note(&self.context.secrets.scrub(&news.note));
             self.conversation.notify(Level::Info, &news.summary).await;
         }
-        let may_have_edited = !calls.iter().all(|call| self.is_read_only(call));
+        let has_only_read = calls.iter().all(|call| self.is_read_only(call));
+        let commands = if has_only_read { HookCommands::Run } else { HookCommands::RunAfterSaves };
         let inputs = vec![(None, json!({ "tool_calls": reports }))];
         let HookResults { answers, mut note, .. } =
-            self.run_hooks_after(HookEvent::PostToolBatch, inputs, may_have_edited).await;
+            self.run_hooks_after(HookEvent::PostToolBatch, inputs, commands).await;
         for answer in answers {
             note += &answer.context_note();
             if let Some(reason) = answer.block {
@@ -310,8 +320,9 @@ impl Scheduler<'_> {
             action.effect.file_calls().iter().map(|call| (call.tool, as_own_call(fields.clone(), call)));
         let whole = (!is_shown_as_part(tool, &action)).then(|| (tool, fields.clone()));
         let inputs = whole.into_iter().chain(parts).map(|(tool, fields)| (Some(tool), fields)).collect();
-        let HookResults { answers, note, .. } =
-            self.run_hooks_after(event, inputs, action.effect.changes_files()).await;
+        let commands =
+            if action.effect.changes_files() { HookCommands::RunAfterSaves } else { HookCommands::Run };
+        let HookResults { answers, note, .. } = self.run_hooks_after(event, inputs, commands).await;
         gate_report.notes += &note;
         for answer in answers {
             gate_report.notes += &answer.context_note();

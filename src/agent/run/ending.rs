@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::Run;
-use crate::agent::calls::scheduler::HookResults;
+use crate::agent::calls::scheduler::{HookCommands, HookResults};
 use crate::agent::conversation::history::History;
 use crate::agent::loop_guard::{self, Lapse};
 use crate::api::text::one_line;
@@ -97,9 +97,7 @@ impl Run {
         let conversation = &self.conversation;
         let kind = conversation.role().map(|role| &*role.kind);
         let event = if kind.is_some() { HookEvent::SubagentStop } else { HookEvent::Stop };
-        // If the model has only answered the user's reason, the rejection stands.
-        let is_rejected = self.stop_hook_rejected_in.is_some_and(|turn| turn + 1 == self.turns);
-        if is_rejected || !conversation.hooks.listen_to(event) {
+        if !conversation.hooks.listen_to(event) {
             return HookResults::default();
         }
         let used = conversation.meter.in_window();
@@ -111,7 +109,10 @@ impl Run {
             "background_tasks": conversation.tasks.running(), "crons": conversation.tasks.schedules(),
             "agent_transcript_path": conversation.role().map(|_| conversation.transcript().to_string_lossy()),
         });
-        self.scheduler(stop).run_hooks_after(event, vec![(kind, fields)], true).await
+        // If the model has only answered the user's reason, the rejection stands.
+        let is_rejected = self.stop_hook_rejected_in.is_some_and(|turn| turn + 1 == self.turns);
+        let commands = if is_rejected { HookCommands::Skip } else { HookCommands::RunAfterSaves };
+        self.scheduler(stop).run_hooks_after(event, vec![(kind, fields)], commands).await
     }
 
     async fn decide_outcome(

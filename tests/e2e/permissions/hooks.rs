@@ -333,7 +333,7 @@ fn hooks_that_follow_an_edit_see_it_where_the_editor_saves() {
 /// Helix in `auto-edit`, once a linter's hook waits for the fix to be saved.
 fn waiting_to_lint(event: &str) -> (Project, Editor) {
     let linter = command("touch ../ran; grep -q 'w + h' *.py && echo 'It adds.' >&2 && exit 2; true");
-    let log = json!({ "type": "command", "command": "touch ../logged", "async": true });
+    let log = json!({ "type": "command", "command": "echo ran >> ../logged", "async": true });
     let project = hooked(event, vec![linter, log], vec![fix()]);
     let hello = json!({ "initializationOptions": { "mode": "auto-edit" } });
     let mut editor = Editor::start(&project, Profile::Helix, hello);
@@ -375,6 +375,7 @@ fn a_hook_that_waits_can_be_run_anyway_rejected_or_cancelled() {
     editor.command("emend.reject", json!(["Name it better first."]));
     editor.finish();
     assert_has(project.model.last_request(), "The user said: Name it better first.");
+    poll(String::new, || project.has("../logged") && project.read("../logged") == "ran\nran\n");
     assert!(!project.has("../ran"));
 
     let (project, mut editor) = waiting_to_lint("Stop");

@@ -38,7 +38,7 @@ end
 ---@return boolean # Whether the server still has a question open that asks for files to be saved.
 local function is_save_awaited()
   return vim.iter(require('emend.state').current.approvals):any(function(approval)
-    return approval.title:find('Save ', 1, true) ~= nil
+    return vim.startswith(approval.title, 'Save ')
   end)
 end
 
